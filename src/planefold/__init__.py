@@ -1,0 +1,60 @@
+"""Planefold shows what a neural network does to data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from planefold import views as views
+    from planefold.data.dataset import Dataset as Dataset
+    from planefold.data.sources import dataset as dataset
+    from planefold.errors import PlanefoldError as PlanefoldError
+    from planefold.exchange.export import export as export
+    from planefold.exchange.models import from_model as from_model
+    from planefold.exchange.recorder import Recorder as Recorder
+    from planefold.figure import Figure as Figure
+    from planefold.figure import Page as Page
+    from planefold.geometry.regions import regions as regions
+    from planefold.learning.run import Run as Run
+    from planefold.learning.runfile import load as load
+    from planefold.learning.train import train as train
+    from planefold.lessons.explain import explain as explain
+    from planefold.network import InputMap as InputMap
+    from planefold.network import Layer as Layer
+    from planefold.network import Network as Network
+    from planefold.playground.widget import play as play
+
+__version__ = "0.1.0"
+
+# Each name is imported on first use, so that `import planefold` costs nothing.
+_HOMES = {
+    "Dataset": "data.dataset",
+    "Figure": "figure",
+    "InputMap": "network",
+    "Layer": "network",
+    "Network": "network",
+    "Page": "figure",
+    "PlanefoldError": "errors",
+    "Recorder": "exchange.recorder",
+    "Run": "learning.run",
+    "dataset": "data.sources",
+    "explain": "lessons.explain",
+    "export": "exchange.export",
+    "from_model": "exchange.models",
+    "load": "learning.runfile",
+    "play": "playground.widget",
+    "regions": "geometry.regions",
+    "train": "learning.train",
+}
+__all__ = [*_HOMES, "views"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "views":
+        return import_module("planefold.views")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'planefold' has no attribute {name!r}")
+    return getattr(import_module(f"planefold.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Data sets: the value, reading tables, and the generated sets."""

@@ -1,0 +1,21 @@
+"""The one error that a user can cause, and the usual way to word it."""
+
+from collections.abc import Iterable
+
+
+class PlanefoldError(ValueError):
+    """A mistake in what the user supplied. The message names the cause and the repair."""
+
+
+def listed(items: Iterable[object], most: int = 12) -> str:
+    """Join items for a message, abridging a long list."""
+    names = [str(item) for item in items]
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def check_choice(kind: str, value: object, allowed: Iterable[object]) -> None:
+    """Refuse a value that is not among those allowed."""
+    allowed = list(allowed)
+    if value not in allowed:
+        raise PlanefoldError(f"Unknown {kind} {value!r}. Choose from: {listed(allowed, 30)}.")

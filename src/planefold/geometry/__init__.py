@@ -1,0 +1,1 @@
+"""Lines, contours, exact regions, slices and projections: arrays in, arrays out."""

@@ -1,0 +1,45 @@
+"""Summaries and samples of rows, which neither overflow nor defer to one outlier."""
+
+import numpy as np
+
+from planefold.arrays import Array
+
+
+def standardiser(X: Array) -> tuple[Array, Array]:
+    """Each column's mean and standard deviation. A constant column gets a scale of its size."""
+    size = np.abs(X).max(axis=0)
+    size = np.where(size > 0, size, 1.0)
+    unit = X / size  # Squares of 1e300 overflow.
+    spread = unit.std(axis=0)
+    return unit.mean(axis=0) * size, np.where(spread > 1e-14, spread, 1.0) * size
+
+
+def inliers(X: Array) -> Array:
+    """Mark the rows that are not so far out that a picture of all would shrink to a dot."""
+    if len(X) < 10:
+        return np.ones(len(X), bool)
+    low, high = np.quantile(X, [0.02, 0.98], axis=0, method="nearest")
+    reach = np.where(high > low, 3 * (high - low), np.inf)
+    near = ((X >= low - reach) & (X <= high + reach)).all(axis=1)
+    return near if near.mean() > 0.8 else np.ones(len(X), bool)
+
+
+def score(guess: Array, truth: Array, classifies: bool) -> float:
+    """Accuracy, or R² for regression."""
+    if classifies:
+        return float(np.mean(guess == truth))
+    _, scale = standardiser(truth)
+    missed = np.mean(np.clip((guess - truth) / scale, -1e6, 1e6) ** 2)
+    return float(1 - missed) if np.ptp(truth) else float(missed < 1e-12)
+
+
+def evenly(count: int, most: int) -> Array:
+    """At most `most` positions out of `count`, evenly spaced, with the first and the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def sample(count: int, most: int) -> Array:
+    """At most `most` positions out of `count`, in order: random, but always the same."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))

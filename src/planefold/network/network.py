@@ -1,0 +1,213 @@
+"""A chain of dense layers that takes and returns the user's own units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from planefold import limits
+from planefold.arrays import Array, Numeric
+from planefold.errors import PlanefoldError, listed
+from planefold.network.inputs import InputMap
+from planefold.network.layer import Layer, frozen_numbers
+
+Label = str | int | float | bool
+
+# Rows go through in blocks, so that a million of them need little memory.
+BLOCK = 8192
+
+
+@final
+@dataclass(frozen=True, eq=False, init=False)
+class Network:
+    """Layers, with the names of what goes in and comes out.
+
+    `classes` is empty for regression. Left out, one linear output means regression, and
+    anything else means classes numbered from 0. With `targets`, (classes, outputs), the class
+    is that of the point nearest to the output.
+    """
+
+    layers: tuple[Layer, ...]
+    features: tuple[str, ...]
+    classes: tuple[Label, ...]
+    targets: Array | None
+    input_map: InputMap | None
+
+    def __init__(
+        self,
+        layers: Sequence[Layer],
+        features: Sequence[str] = (),
+        classes: Sequence[Label] | None = None,
+        targets: ArrayLike | None = None,
+        input_map: InputMap | None = None,
+    ) -> None:
+        _check_chain(layers, input_map)
+        inputs, last = len(input_map.centre) if input_map else layers[0].inputs, layers[-1]
+        points = None if targets is None else frozen_numbers(targets, "Target points")
+        if points is not None and points.shape[1:] != (last.width,):
+            raise PlanefoldError(f"Target points need shape (classes, {last.width}).")
+        count = max(2, last.width) if points is None else len(points)
+        if classes is None:
+            bounded = last.activation in ("step", "sigmoid", "tanh")
+            classes = range(count) if bounded or last.width > 1 or points is not None else ()
+        if len(classes) not in (0, count):
+            raise PlanefoldError(
+                f"The network tells {count} classes apart, but got {len(classes)}: "
+                f"{listed(classes)}."
+            )
+        limits.check(len(classes), limits.CLASSES, "classes")
+        if len(features) not in (0, inputs):
+            raise PlanefoldError(
+                f"The network takes {inputs} features, but got {len(features)}: {listed(features)}."
+            )
+        vars(self).update(
+            layers=tuple(layers),
+            features=tuple(map(str, features)) or tuple(f"x{i + 1}" for i in range(inputs)),
+            classes=tuple(c.item() if isinstance(c, np.generic) else c for c in classes),
+            targets=points,
+            input_map=input_map,
+        )
+
+    def __repr__(self) -> str:
+        activations = ", ".join(layer.activation for layer in self.layers)
+        return f"<Network {'-'.join(map(str, self.sizes))} ({activations})>"
+
+    @property
+    def sizes(self) -> list[int]:
+        """The number of features, then each layer's width."""
+        return [len(self.features), *(layer.width for layer in self.layers)]
+
+    @property
+    def hyperplanes(self) -> int:
+        """One for each neuron."""
+        return sum(self.sizes[1:])
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        """What the first layer reads: the features, or those derived from them."""
+        return self.input_map.names(self.features) if self.input_map else self.features
+
+    @property
+    def parameters(self) -> Array:
+        """One vector: each layer's weights, row by row, and then its biases."""
+        return np.concatenate([np.append(layer.weights, layer.bias) for layer in self.layers])
+
+    def split(self, parameters: Numeric) -> list[tuple[Numeric, Numeric]]:
+        """Each layer's (weights, bias) in a vector laid out like `parameters`."""
+        pairs, start = [], 0
+        for layer in self.layers:
+            middle = start + layer.weights.size
+            weights = parameters[start:middle].reshape(layer.weights.shape)
+            start = middle + layer.width
+            pairs.append((weights, parameters[middle:start]))
+        return pairs
+
+    def with_parameters(self, parameters: Array) -> "Network":
+        pairs = zip(self.layers, self.split(parameters), strict=True)
+        return replace(self, layers=tuple(replace(old, weights=w, bias=b) for old, (w, b) in pairs))
+
+    def after(self, depth: int, names: Sequence[str] = ()) -> "Network":
+        """The rest of the network, as a function of the outputs of its first `depth` layers."""
+        return Network(self.layers[depth:], names, self.classes, self.targets) if depth else self
+
+    def trace(self, x: Numeric, parameters: Numeric = None) -> list[tuple[Numeric, Numeric]]:
+        """Each layer's (sums, outputs) for x, (rows, features), optionally with other weights."""
+        own = [(layer.weights, layer.bias) for layer in self.layers]
+        x, steps = self.input_map(x) if self.input_map else x, []
+        pairs = own if parameters is None else self.split(parameters)
+        for layer, (weights, bias) in zip(self.layers, pairs, strict=True):
+            sums = x @ weights + bias
+            x = layer.activate(sums)
+            steps.append((sums, x))
+        return steps
+
+    def read_scores(self, sums: Numeric, outputs: Numeric) -> Numeric:
+        """A score for each class, from the last layer. The largest wins; a tie goes to the first.
+
+        Sums decide where they can, because outputs round to equal values as they saturate.
+        For regression, the scores are the outputs.
+        """
+        last = self.layers[-1]
+        if not self.classes:
+            return outputs
+        if self.targets is not None:
+            return outputs @ self.targets.T - (self.targets**2).sum(axis=1) / 2
+        rising = last.activation in ("identity", "sigmoid", "tanh", "softmax", "softplus")
+        scores = sums if rising else outputs
+        return scores @ np.array([[0.0, 1.0]]) if last.width == 1 else scores
+
+    def scores(self, X: Any) -> Array:
+        """(rows, classes); see `read_scores`."""
+        return np.concatenate([self.read_scores(*self.trace(x)[-1]) for x in self._blocks(X)])
+
+    def __call__(self, X: Any) -> Array:
+        """The outputs, (rows, outputs). A data frame's columns are matched by name."""
+        return np.concatenate([self.trace(x)[-1][1] for x in self._blocks(X)])
+
+    def decide(self, X: Any) -> Array:
+        """Each row's class by its position in `classes`; for regression, the first output."""
+        scores = self.scores(X)
+        return scores.argmax(axis=1) if self.classes else scores[:, 0]
+
+    def predict(self, X: Any) -> Array:
+        """Each row's class in the user's own labels; for regression, the predicted values."""
+        if self.classes:
+            return np.array(self.classes)[self.decide(X)]
+        outputs = self(X)
+        return outputs[:, 0] if outputs.shape[1] == 1 else outputs
+
+    def backward(self, x: Array, gradient: Array) -> tuple[Array, list[Array]]:
+        """Carry a gradient by the last layer's sums back: by the features, and by each layer's sums."""
+        by_sums = [gradient]
+        steps = zip(pairwise(self.layers), self.trace(x), strict=False)
+        for (layer, following), (sums, _) in reversed(list(steps)):
+            by_sums.insert(0, by_sums[0] @ following.weights.T * layer.slope(sums))
+        by_inputs = by_sums[0] @ self.layers[0].weights.T
+        return self.input_map.pull_back(x, by_inputs) if self.input_map else by_inputs, by_sums
+
+    def _blocks(self, X: Any) -> list[Array]:
+        count = len(self.features)
+        if hasattr(X, "columns"):
+            if set(self.features) <= set(X.columns):
+                X = X[list(self.features)]
+            elif set(self.features) & set(X.columns):
+                raise PlanefoldError(
+                    f"The network takes {listed(self.features)}, but got {listed(X.columns)}."
+                )
+        try:
+            x = np.asarray(X, dtype=float)
+        except (TypeError, ValueError) as error:
+            raise PlanefoldError(
+                f"The network takes numbers for {listed(self.features)}."
+            ) from error
+        if x.ndim < 2:
+            x = x.reshape(-1, 1) if count == 1 else x.reshape(1, -1)
+        if x.shape[1:] != (count,):
+            raise PlanefoldError(
+                f"The network takes rows of {count} features ({listed(self.features)}), "
+                f"but got shape {x.shape}."
+            )
+        if not np.isfinite(x).all():
+            row = np.isfinite(x).all(axis=1).argmin() + 1
+            raise PlanefoldError(f"Row {row} holds a missing or infinite value.")
+        return [x[start : start + BLOCK] for start in range(0, max(1, len(x)), BLOCK)]
+
+
+def _check_chain(layers: Sequence[Layer], input_map: InputMap | None) -> None:
+    if not layers or not all(isinstance(layer, Layer) for layer in layers):
+        raise PlanefoldError("A network needs a list of one or more Layers.")
+    limits.check(len(layers), limits.LAYERS, "layers")
+    limits.check(sum(layer.weights.size for layer in layers), limits.WEIGHTS, "weights")
+    given = len(input_map.terms) if input_map else layers[0].inputs
+    for number, layer in enumerate(layers, 1):
+        if layer.inputs != given:
+            raise PlanefoldError(
+                f"Layer {number} takes {layer.inputs} inputs, but is given {given}. "
+                "Weights have the shape (inputs, outputs)."
+            )
+        if layer.activation == "softmax" and (number < len(layers) or layer.width == 1):
+            raise PlanefoldError("Softmax can only end a network, with two or more outputs.")
+        given = layer.width
