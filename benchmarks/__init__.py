@@ -1,0 +1,1 @@
+"""Each module measures part of the product beside its peers."""

@@ -1,0 +1,41 @@
+"""One row of results, and the table that rows make."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    """`met` is None for a figure that has no target."""
+
+    work: str
+    ours: str
+    peers: str = ""
+    result: str = ""
+    target: str = ""
+    met: bool | None = None
+
+
+def best_of(repeats: int, work: Callable[[], object]) -> float:
+    """The shortest of several timings, in seconds."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def table(rows: Iterable[Row]) -> str:
+    verdicts = {True: "yes", False: "**no**", None: ""}
+    lines = ["| work | Planefold | peers | result | target | met |", "|" + " --- |" * 6]
+    for r in rows:
+        lines.append(
+            f"| {r.work} | {r.ours} | {r.peers} | {r.result} | {r.target} | {verdicts[r.met]} |"
+        )
+    return "\n".join(lines)
+
+
+def show(rows: Iterable[Row]) -> None:
+    print(table(rows))
