@@ -1,0 +1,49 @@
+"""The one way that the package compiles a function."""
+
+import inspect
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import event
+
+from planefold.progress import remark
+
+
+def jit(
+    function: Callable[..., Any] | None = None, *, uses: Sequence[Any] = (), **options: Any
+) -> Any:
+    """Compile with Numba on first call, without the GIL, and keep the result on disk if possible.
+
+    Numba notices edits to the function's own file alone, so `uses` lists the other modules whose
+    code is compiled into it. `options` go to `numba.njit`. Division by zero follows NumPy.
+    """
+    if function is None:
+        return partial(jit, uses=uses, **options)
+    for module in uses:  # The cache's files are named after the function.
+        function.__qualname__ += f"_{zlib.crc32(Path(inspect.getfile(module)).read_bytes()):x}"
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with suppress(RuntimeError):  # No folder can be written, so each process compiles afresh.
+        compiled.enable_caching()
+    return compiled
+
+
+class _Announcer(event.Listener):
+    """Explains the pause, once. A function found in the cache raises no event."""
+
+    said = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        if not self.said and compiling.data["dispatcher"].__module__.startswith("planefold."):
+            self.said = True
+            remark("Compiling for this machine, which takes a few seconds on a first run.")
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
