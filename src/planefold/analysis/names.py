@@ -1,0 +1,95 @@
+"""Naming hidden neurons for the class that they track, and turning them to face it."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.data.dataset import Dataset
+from planefold.geometry.statistics import sample
+from planefold.network import Layer, Network
+from planefold.network.algebra import MIRROR_SUMS, flip_parameters
+from planefold.network.naming import plain_names
+
+JUDGED_ROWS = 2000
+# A neuron tracks a class when one threshold puts this share of every class on the proper side...
+TRACKED_SHARE = 0.85
+# ...and the gap below that class is this share of the range of the classes' means.
+CLEAR_GAP = 0.6
+
+
+def neuron_names(network: Network, data: Dataset | None = None) -> list[tuple[str, ...]]:
+    """Each layer's names. A hidden neuron that singles out one class is named for it."""
+    names = plain_names(network, data.label if data else "")
+    if not data or not data.classes:
+        return names
+    for depth, (tracked, signs) in enumerate(_tracking(network, data.X, data.y)):
+        chosen, used = list(names[depth]), Counter[str]()
+        for neuron in np.flatnonzero(signs):
+            label = str(data.classes[tracked[neuron]])
+            name = _likeness(label) if signs[neuron] > 0 else f"not {label}"
+            used[name] += 1
+            chosen[neuron] = name if used[name] == 1 else f"{name} ({used[name]})"
+        names[depth] = tuple(chosen)
+    return names
+
+
+def face_classes(network: Network, X: Array, y: Array) -> list[Array]:
+    """Each layer's signs for `algebra.flip`: -1 where a neuron is low for one class alone."""
+    signs = [np.ones(layer.width) for layer in network.layers]
+    if len(network.classes) > 2:  # Of two classes, a neuron always faces one.
+        for depth, (_, found) in enumerate(_tracking(network, X, y)):
+            if network.layers[depth].activation in MIRROR_SUMS:
+                signs[depth][found < 0] = -1
+    return signs
+
+
+def facing(network: Network, X: Array, y: Array) -> Callable[[Array], Array]:
+    """The flips that suit `network`, as a map of parameters or of (checkpoints, parameters)."""
+    return partial(flip_parameters, network, face_classes(network, X, y))
+
+
+def _tracking(network: Network, X: Array, y: Array) -> Iterator[tuple[Array, Array]]:
+    """For each hidden layer, each neuron's class and a sign: 1 high for it, -1 low, 0 neither."""
+    present = np.flatnonzero(np.bincount(y))
+    if len(present) < 2:
+        return
+    # Sampling class by class keeps the rare ones.
+    groups = [np.flatnonzero(y == c) for c in present]
+    groups = [rows[sample(len(rows), JUDGED_ROWS // len(present))] for rows in groups]
+    sizes = np.array([len(rows) for rows in groups])
+    steps = network.trace(X[np.concatenate(groups)])
+    for layer, (_, outputs) in zip(network.layers[:-1], steps, strict=False):
+        top, is_high = _singled_out(layer, outputs, sizes)
+        bottom, is_low = _singled_out(layer, -outputs, sizes)
+        signs = np.where(is_high, 1, -1 * is_low) * (not layer.names)
+        yield present[np.where(is_high, top, bottom)], signs
+
+
+def _singled_out(layer: Layer, outputs: Array, sizes: Array) -> tuple[Array, Array]:
+    """Each neuron's highest class, and whether it stands alone. Rows come grouped by class."""
+
+    def by_class(values: Array) -> Array:
+        return np.add.reduceat(values, sizes.cumsum() - sizes, dtype=float) / sizes[:, None]
+
+    means = by_class(outputs)
+    top, ranked = means.argmax(axis=0), np.sort(means, axis=0)
+    gap = ranked[-1] - ranked[-2]
+    # An unbounded neuron varies most where it fires, so the best threshold is not always midway.
+    is_top = np.arange(len(sizes))[:, None] == top
+    shares = [by_class(outputs > ranked[-2] + part * gap) for part in (0.25, 0.5, 0.75)]
+    share = np.where(is_top, shares, 1 - np.array(shares)).min(axis=1).max(axis=0)
+    low, high = layer.function.span
+    # A bounded neuron that barely moves is neither high nor low, however steadily it does so.
+    least = (high - low) / 4 if np.isfinite(high - low) else 0
+    clear = gap > np.maximum(least, CLEAR_GAP * (ranked[-1] - ranked[0]))
+    return top, clear & (share >= TRACKED_SHARE)
+
+
+def _likeness(label: str) -> str:
+    if re.fullmatch(r"[a-z]{2,6}[bdefghklmprtw]", label):
+        return f"{label}ness"
+    return f"like {label}" if re.search(r"\W", label) else f"{label}-like"
