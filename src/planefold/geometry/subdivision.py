@@ -19,9 +19,9 @@ from planefold.network import Layer
 SQUARE = Polygons(np.array([[-1.0, -1], [1, -1], [1, 1], [-1, 1]]), np.array([0, 4]))
 # A sum this small, as a share of the terms that make it, is rounding error.
 ROUNDING = 1e-12
-# Pieces go through a layer in batches of about this many neurons, which fit a core's cache.
-BATCH = 16_384
-FORECAST_PIECES = 256
+# Pieces go through a layer in batches of this many, or fewer if they would hold too many neurons.
+BATCH = 256
+BATCH_NEURONS = 1_000_000
 
 
 class TooManyRegions(PlanefoldError):
@@ -97,12 +97,12 @@ class Subdivision:
                 raise TooManyRegions(self.most)
             if not any(map(has_creases, self.layers[depth + 1 :])):
                 return
-            chosen = sample(len(pieces), min(FORECAST_PIECES, 16 * self._batch_size(depth)))
+            chosen = sample(len(pieces), self._batch_size(depth))
             cells = Polygons.joined([pieces.part(i, i + 1) for i in chosen])
             sums = self._next_sums(depth, cells, sums, parents[chosen])
 
     def _batch_size(self, depth: int) -> int:
-        return max(1, BATCH // max(self.layers[depth + 1].weights.shape))
+        return max(1, min(BATCH, BATCH_NEURONS // max(self.layers[depth + 1].weights.shape)))
 
     def _split(self, depth: int, cells: Polygons, sums: Array) -> tuple[Polygons, Array, Array]:
         """The pieces that a layer cuts cells into, each piece's cell, and the cuts."""
