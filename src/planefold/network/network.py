@@ -113,6 +113,18 @@ class Network:
         """The rest of the network, as a function of the outputs of its first `depth` layers."""
         return Network(self.layers[depth:], names, self.classes, self.targets) if depth else self
 
+    def collapsed(self) -> "Network":
+        """The same function, with each linear layer merged into the layer after it."""
+        from planefold.network.algebra import collapsed
+
+        return collapsed(self)
+
+    def formula(self, latex: bool = False, digits: int = 4) -> str:
+        """The network written out with its weights, to at least `digits` significant digits."""
+        from planefold.network.notation import formula
+
+        return formula(self, latex, digits)
+
     def trace(self, x: Numeric, parameters: Numeric = None) -> list[tuple[Numeric, Numeric]]:
         """Each layer's (sums, outputs) for x, (rows, features), optionally with other weights."""
         own = [(layer.weights, layer.bias) for layer in self.layers]
@@ -160,7 +172,7 @@ class Network:
         return outputs[:, 0] if outputs.shape[1] == 1 else outputs
 
     def backward(self, x: Array, gradient: Array) -> tuple[Array, list[Array]]:
-        """Carry a gradient by the last layer's sums back: by the features, and by each layer's sums."""
+        """Carry a gradient by the last sums back: by the features, and by each layer's sums."""
         by_sums = [gradient]
         steps = zip(pairwise(self.layers), self.trace(x), strict=False)
         for (layer, following), (sums, _) in reversed(list(steps)):

@@ -1,0 +1,151 @@
+"""A network written out with its real weights, as text or LaTeX."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import final
+
+import numpy as np
+
+from planefold.network.inputs import InputMap
+from planefold.network.layer import Layer
+from planefold.network.naming import plain_names
+from planefold.network.network import Network
+
+# One nested expression reads well up to this many weights. Past the second count, lines are cut.
+NESTED_WEIGHTS = 10
+UNABRIDGED_WEIGHTS = 500
+
+LATEX_FUNCTIONS = {"sigmoid": r"\sigma", "tanh": r"\tanh", "sin": r"\sin"}
+LATEX_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "#$%&_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+)
+
+
+def formula(network: Network, latex: bool = False, digits: int = 4) -> str:
+    """One equation a line. In text, a name that is not one word stands in square brackets."""
+    lines = equations(network, latex, digits)
+    if not latex or len(lines) == 1:
+        return "\n".join(f"{left} = {right}" if left else right for left, right in lines)
+    rows = (f"{left} &= {right}" if left else f"&{right}" for left, right in lines)
+    return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
+
+
+def equations(network: Network, latex: bool = False, digits: int = 4) -> list[tuple[str, str]]:
+    """The two sides of each line of `formula`. A line that marks a gap has no left side."""
+    weights = sum(layer.weights.size for layer in network.layers)
+    nested = weights <= NESTED_WEIGHTS and len(network.layers) <= 2 and network.sizes[-1] == 1
+    pen = _Pen(latex, abridges=weights > UNABRIDGED_WEIGHTS)
+    values = [pen.symbol(name) for name in network.features]
+    if network.input_map:
+        values = _derive(pen, network.input_map, values, digits)
+    for depth, (layer, names) in enumerate(zip(network.layers, plain_names(network), strict=True)):
+        is_last = depth + 1 == len(network.layers)
+        # Folded scaling leaves the first layer large terms that nearly cancel.
+        precision = digits + (0 if depth else _digits_lost(abs(layer.bias).max()))
+        neurons = pen.shown(layer.width)
+        sums = {j: pen.sum(layer.weights[:, j], values, layer.bias[j], precision) for j in neurons}
+        if layer.activation == "softmax":
+            pen.define({j: (pen.entry("z", names[j]), sums[j]) for j in neurons})
+            pen.lines.append(("y", pen.call("softmax", "z")))
+            break
+        outputs = {j: _activated(pen, layer, sums[j]) for j in neurons}
+        if nested and not is_last:
+            values = [f"({v})" if layer.activation == "identity" else v for v in outputs.values()]
+            continue
+        by_class = is_last and network.classes and network.targets is None
+        values = [pen.entry("y", name) if by_class else pen.symbol(name) for name in names]
+        pen.define({j: (values[j], outputs[j]) for j in neurons})
+    return pen.lines
+
+
+def _derive(pen: "_Pen", input_map: InputMap, features: Sequence[str], digits: int) -> list[str]:
+    """Define the features that are centred and scaled, and return the terms made of them."""
+    units = list(features)
+    for i, (centre, scale) in enumerate(zip(input_map.centre, input_map.scale, strict=True)):
+        if (centre, scale) != (0, 1):
+            units[i] = pen.symbol(f"u{i + 1}")
+            moved = pen.sum([1], [features[i]], -centre, digits + _digits_lost(centre / scale))
+            pen.lines.append((units[i], f"({moved}) / {pen.number(scale, digits)}"))
+    product = r"{}\,{}" if pen.latex else "{}*{}"
+    forms = {"x": "{}", "square": "{}^2", "product": product, "sine": pen.call("sin", "{}")}
+    return [forms[kind].format(*(units[c] for c in used)) for kind, used in input_map.terms]
+
+
+def _activated(pen: "_Pen", layer: Layer, total: str) -> str:
+    if layer.activation == "identity":
+        return total
+    if layer.function.parameter:
+        total += f", {pen.number(layer.parameter, 6)}"
+    return pen.call("sin" if layer.activation == "sine" else layer.activation, total)
+
+
+def _digits_lost(size: float) -> int:
+    return int(np.log10(max(1.0, abs(size))))
+
+
+@final
+@dataclass
+class _Pen:
+    """Spells the parts of equations in one notation, and collects the lines."""
+
+    latex: bool
+    abridges: bool
+    lines: list[tuple[str, str]] = field(default_factory=list)
+    taken: set[str] = field(default_factory=set)
+
+    def shown(self, count: int) -> Sequence[int]:
+        return [0, 1, count - 1] if self.abridges and count > 4 else range(count)
+
+    def define(self, sides: dict[int, tuple[str, str]]) -> None:
+        for position, (j, line) in enumerate(sides.items()):
+            if j > position:
+                gap = f"({j - position} more)"
+                self.lines.append(("", rf"\vdots \text{{ {gap}}}" if self.latex else f"... {gap}"))
+            self.lines.append(line)
+
+    def symbol(self, name: str) -> str:
+        """A variable, primed if its name is already in use."""
+        while name in self.taken:
+            name += "′"
+        self.taken.add(name)
+        if not self.latex:
+            return name if name.isidentifier() else f"[{name}]"
+        if short := re.fullmatch(r"([A-Za-z])([0-9]*)", name):
+            return f"{short[1]}_{{{short[2]}}}" if short[2] else name
+        return _latex_text(name)
+
+    def entry(self, vector: str, name: str) -> str:
+        return f"{vector}_{{{_latex_text(name)}}}" if self.latex else f"{vector}[{name}]"
+
+    def call(self, function: str, argument: str) -> str:
+        if self.latex:
+            plain = function.replace("_", r"\_")
+            function = LATEX_FUNCTIONS.get(function, rf"\operatorname{{{plain}}}")
+        return f"{function}({argument})"
+
+    def number(self, value: float, digits: int) -> str:
+        if not value or 1e-5 <= abs(value) < 1e9:
+            return np.format_float_positional(value, digits, fractional=False, trim="-")
+        mantissa, power = np.format_float_scientific(value, digits - 1, trim="-").split("e")
+        return mantissa + (rf" \times 10^{{{int(power)}}}" if self.latex else f"e{int(power)}")
+
+    def sum(self, weights: Iterable[float], values: Sequence[str], bias: float, digits: int) -> str:
+        terms = [(w, value) for w, value in zip(weights, values, strict=True) if w]
+        parts = []
+        for position, i in enumerate(self.shown(len(terms))):
+            weight, value = terms[i]
+            if i > position:
+                parts.append(r"+ \dots" if self.latex else "+ ...")
+            size = self.number(abs(weight), digits)
+            factor = "" if size == "1" else size + (r"\," if self.latex else "*")
+            parts.append(f"{'-' if weight < 0 else '+'} {factor}{value}")
+        if bias or not parts:
+            parts.append(f"{'-' if bias < 0 else '+'} {self.number(abs(bias), digits)}")
+        text = " ".join(parts)
+        return text[0].strip("+") + text[2:]
+
+
+def _latex_text(name: str) -> str:
+    return rf"\text{{{' '.join(name.split()).translate(LATEX_ESCAPES)}}}"
