@@ -1,0 +1,116 @@
+"""A bounded record of training, which keeps most where the network changes most."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.data.dataset import Dataset
+from planefold.geometry.statistics import sample
+from planefold.learning.losses import loss
+from planefold.learning.run import History
+from planefold.network import Network
+
+MOST = 100
+# All checkpoints together hold about this many weights at most.
+STORED_WEIGHTS = 10_000_000
+# On a larger table, the losses are those of a fixed sample of each part.
+SCORED_ROWS = 10_000
+
+Losses = tuple[float, float | None]
+
+
+def scored_rows(held_out: Array) -> list[Array]:
+    """The positions of the training rows and of the test rows behind the recorded losses."""
+    parts = np.flatnonzero(~held_out), np.flatnonzero(held_out)
+    return [rows[sample(len(rows), SCORED_ROWS)] for rows in parts]
+
+
+@dataclass
+class _Checkpoint:
+    epoch: float
+    parameters: Array
+    look: Array  # What the layers make of a few rows.
+    losses: Losses | None = None
+
+
+class Checkpoints:
+    """Takes any number of checkpoints, and keeps the first, the last and an evenly moving few.
+
+    `network` gives the shape. `kind` names the loss; see `losses.loss`. A faster way to the
+    (training, test) losses of given parameters may be passed as `losses`.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        data: Dataset,
+        held_out: Array | None = None,
+        kind: str | None = None,
+        most: int = MOST,
+        losses: Callable[[Array], Losses] | None = None,
+    ) -> None:
+        self.most = max(2, min(most, STORED_WEIGHTS // len(network.parameters)))
+        self._network, self._data, self._kind = network, data, kind
+        self._rows = scored_rows(np.zeros(len(data), bool) if held_out is None else held_out)
+        self._probe = data.X[self._rows[0][sample(len(self._rows[0]), 48)]]
+        self._losses = losses or self._measure
+        self._unit = 1.0 if data.classes else float(np.ptp(data.y[self._rows[0]])) / 2 or 1.0
+        self._kept: list[_Checkpoint] = []
+        self._gaps: list[float] = []  # What dropping each of `_kept[1:-1]` would leave.
+
+    def __len__(self) -> int:
+        return len(self._kept)
+
+    def add(self, epoch: float, parameters: Array) -> None:
+        """Record parameters in the user's units. Any from this epoch on are forgotten first."""
+        kept = self._kept
+        while kept and kept[-1].epoch >= epoch:
+            kept.pop()
+        del self._gaps[max(0, len(kept) - 2) :]
+        kept.append(_Checkpoint(epoch, np.array(parameters, float), self._look(parameters)))
+        if len(kept) > 2:
+            self._gaps.append(self._gap(len(kept) - 2))
+        if len(kept) > self.most:
+            least = self._gaps.index(min(self._gaps))
+            del kept[least + 1], self._gaps[least]
+            for neighbour in range(max(0, least - 1), min(least + 1, len(self._gaps))):
+                self._gaps[neighbour] = self._gap(neighbour + 1)
+
+    def history(self) -> History:
+        """What is kept now. Each checkpoint's losses are computed once."""
+        losses = []
+        for point in self._kept:
+            point.losses = point.losses or self._losses(point.parameters)
+            losses.append(point.losses)
+        train, test = zip(*losses, strict=True)
+        return History(
+            np.array([point.epoch for point in self._kept], float),
+            np.array([point.parameters for point in self._kept]),
+            np.array(train),
+            None if test[0] is None else np.array(test),
+        )
+
+    def _look(self, parameters: Array) -> Array:
+        *hidden, last = (outputs for _, outputs in self._network.trace(self._probe, parameters))
+        parts = [outputs[:, :16] for outputs in hidden[-1:]] + [last[:, :16] / self._unit]
+        # Squashed, so that a far row or an unbounded neuron does not drown the rest.
+        return np.concatenate([np.tanh(part).ravel() / part.size**0.5 for part in parts])
+
+    def _gap(self, position: int) -> float:
+        before, after = self._kept[position - 1], self._kept[position + 1]
+        change = after.look - before.look
+        # Time counts a little, so that a loss curve keeps some points on its plateaus.
+        return float(change @ change) ** 0.5 + 0.3 * (1 - before.epoch / after.epoch) * (
+            after.epoch - before.epoch > 1
+        )
+
+    def _measure(self, parameters: Array) -> Losses:
+        network, data = self._network.with_parameters(parameters), self._data
+        train, *test = (
+            loss(network, data.X[rows], data.y[rows], self._kind)
+            for rows in self._rows
+            if len(rows)
+        )
+        return train, test[0] if test else None

@@ -1,0 +1,110 @@
+"""Standard units, in which the loop trains, and the way back to the user's own."""
+
+from dataclasses import dataclass
+from typing import final
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.data.dataset import Dataset
+from planefold.errors import PlanefoldError
+from planefold.geometry.statistics import inliers, sample, standardiser
+from planefold.network import Network
+from planefold.network.network import BLOCK
+
+# Training draws a row in to this many standard deviations, so that one typo cannot steer it.
+REACH = 12.0
+# Scales are measured on a sample of about this many numbers.
+MEASURED_CELLS = 1_000_000
+
+
+def typical_rows(data: Dataset, rows: Array) -> Array:
+    """The features of a sample of `rows`, less far outliers."""
+    X = data.X[rows[sample(len(rows), max(1000, MEASURED_CELLS // len(data.features)))]]
+    return X[inliers(X / 8)]  # Differences of the largest floats overflow.
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """The first layer's inputs and the outputs, each as `(value - centre) / scale`.
+
+    `network` gives only the shape. `varies` marks the inputs that are not constant.
+    """
+
+    network: Network
+    centre: Array
+    scale: Array
+    varies: Array
+    output_centre: float = 0.0
+    output_scale: float = 1.0
+
+    @staticmethod
+    def measure(network: Network, data: Dataset, rows: Array) -> "Scaling":
+        inputs = _inputs(network, typical_rows(data, rows))
+        centre, scale = standardiser(inputs)
+        # A rare value, such as one of a one-hot column, must stay within reach.
+        scale = np.maximum(scale, np.abs(inputs / REACH - centre / REACH).max(axis=0) * 1.01)
+        if scale.min() < 1e-303 or scale.max() > 1e303:
+            name = network.input_names[np.abs(np.log(scale + 5e-324)).argmax()]
+            raise _out_of_range(name, "1e-300 and 1e300")
+        varies = (inputs != inputs[0]).any(axis=0)
+        if data.classes or network.layers[-1].activation != "identity":
+            return Scaling(network, centre, scale, varies)
+        middle, spread = map(float, standardiser(data.y[rows]))
+        if spread < 1e-140 or np.abs(data.y).max() > 1e140:  # Its square is the loss.
+            raise _out_of_range(data.label, "1e-140 and 1e140")
+        return Scaling(network, centre, scale, varies, middle, spread)
+
+    def rows(self, data: Dataset, rows: Array, reach: float = REACH) -> tuple[Array, Array, Array]:
+        """Float32 inputs in standard units, with y and the factor that drew each row in."""
+        X, pull = np.empty((len(rows), len(self.scale)), np.float32), np.ones(len(rows))
+        for start in range(0, len(rows), BLOCK):
+            part = slice(start, start + BLOCK)
+            with np.errstate(over="ignore", invalid="ignore"):
+                block = (_inputs(self.network, data.X[rows[part]]) - self.centre) / self.scale
+            if not (np.abs(block) < 1e302).all():
+                name = self.network.input_names[(np.abs(block) < 1e302).all(axis=0).argmin()]
+                raise PlanefoldError(
+                    f"{name} has a value too far from the rest to compute with. "
+                    "Mend or remove that row."
+                )
+            pull[part] = reach / np.maximum(np.abs(block).max(axis=1), reach)
+            X[part] = block * pull[part, None]
+        y = data.y[rows]
+        return X, y if data.classes else (y - self.output_centre) / self.output_scale, pull
+
+    def fold(self, standard: Array) -> Array:
+        """Parameters in standard units, as float64 parameters in the user's units."""
+        parameters = standard.astype(float)
+        pairs = self.network.split(parameters)
+        weights, bias = pairs[0]
+        bias -= (self.centre / self.scale) @ weights
+        weights /= self.scale[:, None]
+        weights, bias = pairs[-1]
+        weights *= self.output_scale
+        bias[:] = bias * self.output_scale + self.output_centre
+        return parameters
+
+    def unfold(self, own: Array) -> Array:
+        """The inverse of `fold`."""
+        parameters = own.astype(float)
+        pairs = self.network.split(parameters)
+        weights, bias = pairs[-1]
+        weights /= self.output_scale
+        bias[:] = (bias - self.output_centre) / self.output_scale
+        weights, bias = pairs[0]
+        bias += self.centre @ weights
+        weights *= self.scale[:, None]
+        return parameters
+
+
+def _inputs(network: Network, X: Array) -> Array:
+    return network.input_map(X) if network.input_map else X
+
+
+def _out_of_range(name: str, sizes: str) -> PlanefoldError:
+    return PlanefoldError(
+        f"The values of {name} are too large or too small to compute with. "
+        f"Change its unit, so that they lie between {sizes}."
+    )

@@ -1,0 +1,231 @@
+"""The options of training: read, checked, and completed with defaults."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from itertools import pairwise
+from typing import Any, final
+
+import numpy as np
+
+from planefold import limits
+from planefold.data.dataset import Dataset
+from planefold.errors import PlanefoldError, check_choice, listed
+from planefold.network import ACTIVATIONS, DERIVED
+from planefold.network.layer import frozen_numbers
+
+OUTPUTS = ("softmax", "sigmoid", "points", "linear")
+LOSSES = ("cross_entropy", "squared_error")
+OPTIMIZERS = ("sgd", "momentum", "adam")
+HIDDEN_ACTIVATIONS = tuple(name for name in ACTIVATIONS if name != "softmax")
+MOST_RESTARTS = 1000
+
+
+@final
+@dataclass(frozen=True)
+class Settings:
+    """Each option takes a Python value or the command line's text. None asks for the default.
+
+    Once read, `hidden` is "auto" or a tuple of widths, `activation` a name or a tuple of names,
+    `output` a name or a tuple of points, and `derived` a tuple of kinds or of terms.
+    """
+
+    hidden: Any = "auto"
+    activation: Any = None
+    output: Any = None
+    derived: Any = ()
+    loss: Any = None
+    optimizer: Any = None
+    learning_rate: Any = None
+    batch_size: Any = None
+    epochs: Any = None
+    l1: Any = 0
+    l2: Any = 0
+    restarts: Any = None
+    test_share: Any = 0.2
+    seed: Any = 0
+
+    def __post_init__(self) -> None:
+        readers = {
+            "hidden": _hidden,
+            "activation": _activation,
+            "output": _output,
+            "derived": _derived,
+            "loss": lambda v: _choice("loss", v, LOSSES),
+            "optimizer": lambda v: _choice("optimizer", v, OPTIMIZERS),
+            "learning_rate": lambda v: _number("learning_rate", v, 1e-12, 1e12),
+            "batch_size": lambda v: _whole("batch_size", v, 1, limits.ROWS),
+            "epochs": lambda v: _whole("epochs", v, 0, limits.EPOCHS),
+            "l1": lambda v: _number("l1", v, 0, 1e12),
+            "l2": lambda v: _number("l2", v, 0, 1e12),
+            "restarts": lambda v: _whole("restarts", v, 1, MOST_RESTARTS),
+            "test_share": lambda v: _number("test_share", v, 0, 0.99),
+            "seed": lambda v: _whole("seed", v, 0, 2**63 - 1),
+        }
+        for field in fields(self):
+            value = getattr(self, field.name)
+            value = field.default if value is None else value
+            vars(self)[field.name] = None if value is None else readers[field.name](value)
+        names = self.activation
+        if "step" in _items(names or ()) and self.hidden:
+            raise PlanefoldError(
+                "A step has no slope, so a network of steps cannot learn by gradient. Use "
+                "activation sigmoid, or hidden none for one step neuron and the perceptron rule."
+            )
+        if isinstance(names, tuple) and self.hidden != "auto" and len(names) != len(self.hidden):
+            raise PlanefoldError(
+                f"Got {len(names)} activations ({listed(names)}) for {len(self.hidden)} hidden "
+                "layers. Give one for all, or one a hidden layer."
+            )
+
+    @property
+    def perceptron(self) -> bool:
+        return bool(self.activation == "step")
+
+    @property
+    def narrow(self) -> bool:
+        """Whether the network is deep and only two or three neurons wide, so hard to train."""
+        return self.hidden != "auto" and len(self.hidden) > 2 and max(self.hidden) <= 3
+
+    def plain(self) -> dict[str, Any]:
+        """The options as values that JSON holds and `train` takes."""
+        return {name: _lists(value) for name, value in vars(self).items()}
+
+    def resolved(self, data: Dataset, rows: int) -> "Settings":
+        """With defaults for `rows` training rows of `data`, but for epochs and restarts."""
+        if self.hidden == "auto":
+            raise PlanefoldError("Only train() can choose hidden auto. Give widths, such as 8,8.")
+        output = self.output or ("linear", "", "sigmoid", "softmax")[min(len(data.classes), 3)]
+        by_chance = output in ("softmax", "sigmoid") and not self.perceptron
+        loss = self.loss or ("cross_entropy" if by_chance else "squared_error")
+        if self.perceptron:
+            _check_perceptron(data, output, loss, self.optimizer or "sgd")
+        _check_output(data, output, loss)
+        optimizer = self.optimizer or ("sgd" if self.perceptron else "adam")
+        batch = self.batch_size or (1 if self.perceptron else 32 if rows <= 8000 else 256)
+        rate = {"sgd": 0.1, "momentum": 0.02, "adam": 0.01}[optimizer]
+        # A wide layer adds up many small changes, and a linear output passes them all on.
+        widest = max((len(data.features), *self.hidden))
+        rate /= 10 if widest > 100 else 2 if widest > 16 or not data.classes else 1
+        return replace(
+            self,
+            activation=self.activation or "tanh",
+            output=output,
+            loss=loss,
+            optimizer=optimizer,
+            learning_rate=self.learning_rate or rate,
+            batch_size=min(batch, rows),
+        )
+
+
+def _check_perceptron(data: Dataset, output: Any, loss: str, optimizer: str) -> None:
+    if len(data.classes) != 2:
+        raise PlanefoldError(
+            f"One step neuron tells two classes apart, but {data.label} has "
+            f"{len(data.classes) or 'numbers to predict'}. Choose another activation."
+        )
+    if (output, loss, optimizer) != ("sigmoid", "squared_error", "sgd"):
+        raise PlanefoldError(
+            "A step neuron learns by the perceptron rule. Leave out output, loss and optimizer."
+        )
+
+
+def _check_output(data: Dataset, output: Any, loss: str) -> None:
+    shown = output if isinstance(output, str) else "points"
+    if (output == "linear") == bool(data.classes):
+        fitting = "softmax, sigmoid or points" if data.classes else "linear"
+        raise PlanefoldError(f"Output {shown} does not suit {data.task}. Use {fitting}.")
+    if loss == "cross_entropy" and shown in ("points", "linear"):
+        raise PlanefoldError(
+            f"Loss cross_entropy needs probabilities, which output {shown} does not give. "
+            "Use squared_error."
+        )
+    if isinstance(output, tuple) and len(output) != len(data.classes):
+        raise PlanefoldError(
+            f"Got {len(output)} target points for {len(data.classes)} classes "
+            f"({listed(data.classes)}). Give one a class."
+        )
+
+
+def _lists(value: Any) -> Any:
+    return [_lists(item) for item in value] if isinstance(value, tuple) else value
+
+
+def _items(value: Any) -> list[Any]:
+    if isinstance(value, str):
+        return [part.strip().lower() for part in value.split(",") if part.strip()]
+    return list(value) if np.iterable(value) else [value]
+
+
+def _choice(kind: str, value: Any, allowed: Iterable[str]) -> str:
+    name = str(value).strip().lower().replace("-", "_").replace(" ", "_")
+    check_choice(kind, name, allowed)
+    return name
+
+
+def _float(value: Any) -> float:
+    try:
+        return math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+
+
+def _number(name: str, value: Any, low: float, high: float) -> float:
+    if not low <= _float(value) <= high:
+        raise PlanefoldError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}.")
+    return float(value)
+
+
+def _whole(name: str, value: Any, low: int, high: int) -> int:
+    if not (_float(value).is_integer() and low <= float(value) <= high):
+        raise PlanefoldError(
+            f"{name} must be a whole number from {low} to {high:,}, not {value!r}."
+        )
+    return int(value) if str(value).isdecimal() else int(float(value))
+
+
+def _hidden(value: Any) -> str | tuple[int, ...]:
+    items = _items(value)
+    if isinstance(value, str) and items in (["auto"], ["none"]):
+        return "auto" if items == ["auto"] else ()
+    if not all(_float(item).is_integer() and float(item) > 0 for item in items):
+        raise PlanefoldError(
+            f"hidden must be auto, none, or widths of 1 or more such as 8,8, not {value!r}."
+        )
+    widths = tuple(int(float(item)) for item in items)
+    limits.check(len(widths) + 1, limits.LAYERS, "layers")
+    limits.check(sum(a * b for a, b in pairwise((1.0, *widths, 1))), limits.WEIGHTS, "weights")
+    return widths
+
+
+def _activation(value: Any) -> str | tuple[str, ...] | None:
+    names = tuple(_choice("activation", name, HIDDEN_ACTIVATIONS) for name in _items(value))
+    return names[0] if len(names) == 1 else names or None
+
+
+def _output(value: Any) -> str | tuple[tuple[float, ...], ...]:
+    if isinstance(value, str):
+        return _choice("output", value, OUTPUTS)
+    points = frozen_numbers(value, "Target points")
+    if points.ndim != 2 or not points.size or len(np.unique(points, axis=0)) < len(points):
+        raise PlanefoldError(
+            f"output must be one of {listed(OUTPUTS)}, or a different point for each class, "
+            "such as [[-1, -1], [1, 1]]."
+        )
+    if not 1e-3 <= np.abs(points).max() <= 1e3:
+        raise PlanefoldError("Target points must reach between 0.001 and 1,000 from the origin.")
+    return tuple(map(tuple, points.tolist()))
+
+
+def _derived(value: Any) -> tuple[Any, ...]:
+    items = _items(value)
+    if all(isinstance(item, str) for item in items):
+        kinds = {_choice("derived feature", k, list(DERIVED)[1:]) for k in items if k != "none"}
+        return tuple(kind for kind in DERIVED if kind in kinds)
+    try:
+        return tuple((str(kind), tuple(map(int, columns))) for kind, columns in items)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise PlanefoldError(
+            "derived takes square, product and sine, or terms such as ('product', (0, 1)), "
+            f"not {value!r}."
+        ) from error

@@ -1,0 +1,75 @@
+"""The network that training starts from."""
+
+from itertools import combinations, pairwise
+from math import comb
+
+import numpy as np
+
+from planefold import limits
+from planefold.arrays import Array
+from planefold.data.dataset import Dataset
+from planefold.geometry.statistics import standardiser
+from planefold.learning.scaling import typical_rows
+from planefold.learning.settings import Settings
+from planefold.network import DERIVED, InputMap, Layer, Network
+
+
+def blank_network(data: Dataset, rows: Array, settings: Settings) -> Network:
+    """The shape that resolved settings ask for, with zero weights."""
+    input_map = _input_map(data, rows, settings.derived) if settings.derived else None
+    classes, output, targets = len(data.classes), settings.output, None
+    if output == "softmax":
+        width, last = classes, "softmax"
+    elif output == "sigmoid":
+        width, last = classes if classes > 2 else 1, "step" if settings.perceptron else "sigmoid"
+    elif output == "linear":
+        width, last = 1, "identity"
+    else:
+        targets = _points(classes) if output == "points" else np.array(output)
+        width, last = targets.shape[1], "identity"
+    sizes = [len(input_map.terms if input_map else data.features), *settings.hidden, width]
+    limits.check(sum(a * b for a, b in pairwise(sizes)), limits.WEIGHTS, "weights")
+    names = settings.activation
+    names = [*((names,) * len(settings.hidden) if isinstance(names, str) else names), last]
+    shapes = zip(pairwise(sizes), names, strict=True)
+    layers = [Layer(np.zeros(shape), np.zeros(shape[1]), name) for shape, name in shapes]
+    return Network(layers, data.features, data.classes, targets, input_map)
+
+
+def first_weights(network: Network, varies: Array, narrow: bool, rng: np.random.Generator) -> Array:
+    """Random parameters, in standard units. An input that never varies gets no weight."""
+    parameters = network.parameters
+    pairs = network.split(parameters)
+    for depth, (layer, (weights, bias)) in enumerate(zip(network.layers, pairs, strict=True)):
+        hidden = depth < len(pairs) - 1
+        gain = {"sigmoid": 2.0, "tanh": 1.0, "identity": 1.0, "sine": 1.0}.get(
+            layer.activation, 1.4
+        )
+        weights[:] = rng.normal(0, (gain if hidden else 0.5) / layer.inputs**0.5, weights.shape)
+        # Lines that all cross at the centre are slow to come apart.
+        bias[:] = rng.normal(0, gain * (0.5 if depth == 0 else 0.1) * hidden, bias.shape)
+        if narrow and hidden:
+            # A narrow layer cannot recover what an earlier one squashes, so start with none lost.
+            weights[:] = np.eye(*weights.shape) + 0.1 * weights
+            bias *= 0.2
+    pairs[0][0][~varies] = 0
+    return parameters
+
+
+def _points(classes: int) -> Array:
+    """(-1, -1) and (1, 1) for two classes; for more, points evenly round a circle."""
+    if classes == 2:
+        return np.array([[-1.0, -1.0], [1.0, 1.0]])
+    angles = 2 * np.pi * np.arange(classes) / classes
+    return np.column_stack([np.sin(angles), np.cos(angles)]).round(12) + 0.0
+
+
+def _input_map(data: Dataset, rows: Array, derived: tuple) -> InputMap:
+    count, terms = len(data.features), derived
+    if isinstance(derived[0], str):
+        kinds = ("x", *derived)
+        total = sum(comb(count, DERIVED[kind]) for kind in kinds)
+        limits.check(total, limits.COLUMNS, "derived features")
+        terms = tuple((k, used) for k in kinds for used in combinations(range(count), DERIVED[k]))
+    limits.check(len(terms) * len(data), limits.CELLS, "derived values")
+    return InputMap(terms, *standardiser(typical_rows(data, rows)))

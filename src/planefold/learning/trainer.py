@@ -1,0 +1,236 @@
+"""Training that can be paused, changed and resumed."""
+
+import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.data.dataset import Dataset
+from planefold.errors import PlanefoldError, check_choice, listed
+from planefold.geometry.statistics import sample
+from planefold.learning import loop
+from planefold.learning.checkpoints import scored_rows
+from planefold.learning.losses import goals, row_losses, wanted
+from planefold.learning.scaling import REACH, Scaling
+from planefold.learning.settings import OPTIMIZERS, Settings
+from planefold.learning.start import blank_network, first_weights
+from planefold.network import Network
+
+CHANGEABLE = ("learning_rate", "l1", "l2", "batch_size", "optimizer")
+# Rows times weights in one call of the loop: some hundredths of a second, so Ctrl-C is prompt.
+STINT = 300_000_000
+# A loss this many times an untrained network's has blown up, if it stays so for so many steps.
+BLOWN, BLOWN_STEPS = 4, 500
+
+Rows = tuple[Array, Array]  # Inputs and ideal outputs, in standard units.
+
+
+class Diverged(PlanefoldError):
+    """Training blew up. The trainer has gone back to its last good weights."""
+
+
+class Trainer:
+    """One network learning from the rows of `data` that are not `held_out`.
+
+    The result depends on the settings and the epochs run, and not on how they were divided
+    among calls of `advance`. A `start` replaces the network that the settings describe.
+    """
+
+    def __init__(
+        self,
+        data: Dataset,
+        held_out: Array | None,
+        settings: Settings,
+        start: Network | None = None,
+    ) -> None:
+        self.data = data
+        self.held_out = np.zeros(len(data), bool) if held_out is None else held_out
+        rows = np.flatnonzero(~self.held_out)
+        check_learnable(data, rows)
+        if start:
+            settings = settings_for(start, data, settings)
+        self.settings = settings.resolved(data, len(rows))
+        self._shape = start or blank_network(data, rows, self.settings)
+        self._scaling = Scaling.measure(self._shape, data, rows)
+        self._X, y, pull = self._scaling.rows(data, rows)
+        # A row drawn in takes its value along, which keeps a straight-line relation true.
+        table = goals(self._shape) if data.classes else (y * pull)[:, None]
+        self._goals = table.astype(np.float32)
+        self._y = (y if data.classes else np.arange(len(y))).astype(np.int32)
+        watched = sample(len(rows), 2000)
+        self._watched = self._X[watched], np.asfortranarray(table[self._y[watched]])
+        self._scored: list[Rows] = []
+        self._begin(0)
+        if start:
+            self.resume(start)
+
+    @property
+    def epoch(self) -> float:
+        return int(self._clock[0]) / len(self._X)
+
+    @property
+    def parameters(self) -> Array:
+        """`network.parameters`, without the cost of making a Network."""
+        return self._scaling.fold(self._state[loop.WEIGHTS, : self.size])
+
+    @property
+    def network(self) -> Network:
+        """The network as it is now, in the user's units."""
+        return self._shape.with_parameters(self.parameters)
+
+    def restarted(self, number: int) -> "Trainer":
+        """A trainer at epoch 0 from another random start. Number 0 is the usual one."""
+        other = copy.copy(self)
+        other._begin(number)
+        return other
+
+    def advance(self, epochs: float = 1) -> None:
+        """Train on, by whole batches. Raises `Diverged`, having kept the last good weights."""
+        self._asked += epochs
+        until, s = round(self._asked * len(self._X)), self.settings
+        while self._clock[0] < until:
+            stop = min(until, self._clock[0] + 1 + STINT // (self.size + 300))
+            loop.descend(
+                self._layers, self._state, self._work, self._X, self._goals, self._y, self._order,
+                self._clock, stop, self._shuffle_seed, s.batch_size,
+                s.loss == "squared_error" and not s.perceptron, OPTIMIZERS.index(s.optimizer),
+                s.learning_rate, s.l1, s.l2,
+            )  # fmt: skip
+            self.fit = self.judge(self._watched)
+            finite = np.isfinite(self._state).all() and np.isfinite(self.fit)
+            if finite and self.fit <= self._ceiling:
+                self._good, self._blown_at = (self._state.copy(), self._clock[:2].copy()), None
+                continue
+            self._blown_at = self._blown_at or self._clock[1]
+            if not finite or self._clock[1] - self._blown_at >= BLOWN_STEPS:
+                raise self._fall_back()
+
+    def check(self) -> None:
+        """Raise `Diverged` if the loss is blown up now, however briefly. For a run's end."""
+        if self._blown_at:
+            raise self._fall_back()
+
+    def change(self, **options: Any) -> None:
+        """Set any of `CHANGEABLE` for the epochs to come. None asks for the default."""
+        for name in options:
+            check_choice("setting to change while training", name, CHANGEABLE)
+        settings = replace(self.settings, **options).resolved(self.data, len(self._X))
+        if settings.optimizer != self.settings.optimizer:
+            self._go_on()
+        self.settings = settings
+
+    def resume(self, network: Network, epoch: float | None = None) -> None:
+        """Go on from other weights of the same shape, and from `epoch` if that is given."""
+        if _outline(network) != _outline(self._shape):
+            raise PlanefoldError(f"Cannot go on from {network!r}: training has {self._shape!r}.")
+        weights = self._scaling.unfold(network.parameters)
+        if not np.abs(weights).max() < 1e9:
+            raise PlanefoldError("Those weights are too large to train from. Make them smaller.")
+        self._state[loop.WEIGHTS, : self.size] = weights
+        if epoch is not None:
+            self._clock[0], self._asked = round(epoch * len(self._X)), epoch
+        self._go_on()
+
+    def losses(self, parameters: Array | None = None) -> tuple[float, float | None]:
+        """The training and test loss in the user's units, now or with other parameters."""
+        if not self._scored:
+            self._scored += [self.rows(r, 1e12) for r in scored_rows(self.held_out) if len(r)]
+        weights = None if parameters is None else self._scaling.unfold(parameters).astype("f4")
+        unit = self._scaling.output_scale**2
+        train, *test = (self.judge(rows, weights) * unit for rows in self._scored)
+        return train, test[0] if test else None
+
+    def rows(self, positions: Array, reach: float = REACH) -> Rows:
+        """Rows of the data, made ready for `judge`."""
+        X, y, pull = self._scaling.rows(self.data, positions, reach)
+        return X, np.asfortranarray(wanted(self._shape, y if self.data.classes else y * pull))
+
+    def judge(self, rows: Rows, weights: Array | None = None) -> float:
+        """The loss in standard units. `fit` keeps this for a sample of the training rows."""
+        weights = self._state[loop.WEIGHTS] if weights is None else weights
+        with np.errstate(all="ignore"):
+            sums = loop.last_sums(self._layers, weights, self._work, rows[0])
+            return float(row_losses(self._shape, sums, rows[1], self.settings.loss).mean())
+
+    def guess(self) -> float:
+        """What `fit` would be if the network gave every row the same, best answer."""
+        ideal = self._watched[1]
+        if self.settings.loss == "squared_error":
+            return max(float(ideal.var(axis=0).sum()), 1e-3)
+        shares = ideal.mean(axis=0).clip(1e-4, 1 - 1e-4)
+        if self.settings.output == "sigmoid":
+            shares = np.append(shares, 1 - shares)
+        return float(-shares @ np.log(shares))
+
+    def _begin(self, restart: int) -> None:
+        rng = np.random.default_rng([self.settings.seed, 1, restart])
+        self._layers, self._state, self._work = loop.lay_out(self._shape)
+        weights = first_weights(self._shape, self._scaling.varies, self.settings.narrow, rng)
+        self.restart, self.size = restart, len(weights)
+        self._state[loop.WEIGHTS, : self.size] = weights
+        self._shuffle_seed = int(rng.integers(2**62))
+        self._order = np.zeros(len(self._X), np.int32)
+        self._clock, self._asked, self._ceiling = np.array([0, 0, -1]), 0.0, 0.0
+        self._go_on()
+
+    def _go_on(self) -> None:
+        """Take the present weights as good, and forget the optimiser's memory of earlier ones."""
+        self._state[[loop.MEAN, loop.SQUARE]] = self._clock[1] = 0
+        self.fit = self.judge(self._watched)
+        self._ceiling = max(self._ceiling, BLOWN * self.fit, BLOWN * self.guess())
+        self._good, self._blown_at = (self._state.copy(), self._clock[:2].copy()), None
+
+    def _fall_back(self) -> Diverged:
+        epoch, s = self.epoch, self.settings
+        self._state[:], self._clock[:2] = self._good
+        self._asked = self.epoch
+        self._go_on()
+        name = "l1" if s.l1 > s.l2 else "l2"
+        penalty = getattr(s, name)
+        if penalty * s.learning_rate > 0.1 and penalty > s.learning_rate:
+            cause = f"the {name} penalty {penalty:g} is too strong. Try 0.001"
+        else:
+            usual = replace(s, learning_rate=None).resolved(self.data, len(self._X)).learning_rate
+            lower = min(usual, s.learning_rate / 10)
+            cause = f"the learning rate {s.learning_rate:g} is too high. Try {lower:g}"
+        return Diverged(f"Training diverged by epoch {np.ceil(epoch):,.0f}: {cause}.")
+
+
+def check_learnable(data: Dataset, rows: Array) -> None:
+    """Refuse data that holds nothing to learn."""
+    if not data.label:
+        raise PlanefoldError("These rows have no labels to learn. Name the label's column.")
+    if len(rows) < 2:
+        raise PlanefoldError(f"Training needs at least 2 rows, but has {len(rows)}.")
+    if len(data.classes) == 1:
+        raise PlanefoldError(
+            f"{data.label} has only one class, {listed(data.classes)}. Training needs two or more."
+        )
+
+
+def settings_for(network: Network, data: Dataset, settings: Settings) -> Settings:
+    """`settings`, with the shape of a given network."""
+    if (len(network.features), network.classes) != (len(data.features), data.classes):
+        raise PlanefoldError(f"{network!r} does not have the features and classes of {data!r}.")
+    *hidden, last = network.layers
+    outputs = {"softmax": "softmax", "sigmoid": "sigmoid", "step": "sigmoid"}
+    output: Any = outputs.get(last.activation, "softmax") if data.classes else "linear"
+    fits = last.activation in outputs if data.classes else last.width == 1
+    if network.targets is None and not fits:
+        raise PlanefoldError(
+            f"Cannot train {network!r}: it must end in a softmax, sigmoids, target points, "
+            "or one number for regression."
+        )
+    return replace(
+        settings,
+        hidden=[layer.width for layer in hidden],
+        activation="step" if last.activation == "step" else [h.activation for h in hidden],
+        output=output if network.targets is None else network.targets,
+        derived=network.input_map.terms if network.input_map else (),
+    )
+
+
+def _outline(network: Network) -> list[tuple[Any, ...]]:
+    return [(layer.weights.shape, layer.activation, layer.parameter) for layer in network.layers]
