@@ -1,0 +1,252 @@
+"""From measurements to faults, each in a sentence with its remedy.
+
+Sound networks have idle ReLUs and confident tanh units too. So a sign is reported only if it is
+extreme, or if it is marked and the network does worse than a simple rival.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import sqrt
+from typing import final
+
+import numpy as np
+
+from planefold.analysis.vitals import STEEPEST, Vitals
+from planefold.errors import listed
+from planefold.network import Layer, Network
+
+# Shares of a layer: (extreme, marked).
+DEAD = (0.4, 0.25)
+SATURATED = (0.85, 0.5)
+# Sums that vary less than this have vanished, and those that vary more than this have exploded.
+FAINT = 0.02
+LOUD = 50
+# A layer no wider than this is a likely bottleneck, and one no wider than this a possible one.
+VERY_NARROW = 4
+NARROW = 8
+
+STANDARDISE = "Standardise the inputs, or supply the scaling that the model was trained with."
+INITIALISE = "Start from He weights for ReLU or Xavier weights for tanh"
+
+
+@final
+@dataclass(frozen=True)
+class Finding:
+    """`layer` is a position in `Network.layers`: where the fault first shows.
+
+    `kind` is identical, vanishing, exploding, saturated, dead, narrow, linear or undertrained.
+    """
+
+    kind: str
+    layer: int
+    text: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.remedy}"
+
+
+def findings(network: Network, vitals: Vitals) -> tuple[Finding, ...]:
+    """At most one finding of each kind, with causes before their effects."""
+    case = _Case(network, vitals)
+    by_kind: dict[str, list[Finding]] = {}
+    for depth in range(len(network.layers)):
+        if found := next(case.faults_of(depth), None):
+            by_kind.setdefault(found.kind, []).append(found)
+            # The layers after such a fault look ill too, but only because of it.
+            is_shut = not vitals.layers[depth].spread or case.dead_share(depth) > 0.75
+            if is_shut or found.kind in ("vanishing", "exploding"):
+                break
+    faults = [_merged(same) for same in by_kind.values()]
+    is_unexplained = case.lags and not any(map(case.is_explained_by, faults))
+    return (*faults, *(case.shortfalls() if is_unexplained else ()))
+
+
+def _merged(same: list[Finding]) -> Finding:
+    first, others = same[0], [str(finding.layer + 1) for finding in same[1:]]
+    if not others:
+        return first
+    also = f"Layer {others[0]} has" if len(others) == 1 else f"Layers {listed(others)} have"
+    return replace(first, text=f"{first.text} {also} the same fault.")
+
+
+@final
+@dataclass(frozen=True)
+class _Case:
+    network: Network
+    vitals: Vitals
+
+    @cached_property
+    def rival(self) -> float:
+        """The best score that is known to be within reach."""
+        return max(*self.vitals.separation[:-1], self.vitals.neighbours)
+
+    @cached_property
+    def margin(self) -> float:
+        """The least gap between scores that both matters and is more than luck."""
+        rival, rows = self.rival, self.vitals.rows
+        if not self.network.classes:
+            return max(0.1, 2.5 * (1 - rival) / sqrt(rows))
+        luck = 2.5 * sqrt(rival * (1 - rival) / rows) + 2 / rows
+        return max(luck, min(0.06, (rival - self.vitals.guess) / 2))
+
+    @property
+    def lags(self) -> bool:
+        return self.vitals.score < self.rival - self.margin
+
+    @property
+    def struggles(self) -> bool:
+        """It lags, or has learnt nothing, which on hard data may be true of its rivals too."""
+        guess = self.vitals.guess
+        return self.lags or self.vitals.score <= guess + 0.02 * (1 - guess) < 1
+
+    @property
+    def is_trained(self) -> bool:
+        """Whether the last layer makes the most of what it is given."""
+        return self.vitals.score >= self.vitals.separation[-2] - self.margin
+
+    def is_explained_by(self, fault: Finding) -> bool:
+        """A few dead neurons do not explain a poor score, nor does a narrow layer's straining."""
+        if fault.kind == "saturated":
+            return self.network.layers[fault.layer].width > VERY_NARROW
+        return fault.kind != "dead" or self.dead_share(fault.layer) >= DEAD[0]
+
+    def dead_share(self, depth: int) -> float:
+        return float(self.vitals.layers[depth].is_dead.mean())
+
+    def shown(self, score: float) -> str:
+        return f"{score:.0%}" if self.network.classes else f"R² {score:.2f}"
+
+    def faults_of(self, depth: int) -> Iterator[Finding]:
+        """What is wrong with one layer's neurons, with the deepest cause first."""
+        layer, seen = self.network.layers[depth], self.vitals.layers[depth]
+        name, is_hidden = f"layer {depth + 1}", depth + 1 < len(self.network.layers)
+        of_its = f"of the {layer.width} {layer.function.label} neurons in {name}"
+        # A step has no scale, a regression's output has the user's, and a trained one is confident.
+        has_scale = layer.activation != "step" and (
+            is_hidden or (bool(self.network.classes) and not self.is_trained)
+        )
+
+        # Neurons that differ only in bias are parallel lines, which may well be meant.
+        alike = _most_alike(layer, by_bias=not self.struggles or layer.inputs == 1)
+        if is_hidden and alike > max(1, layer.width / 2):
+            yield Finding(
+                "identical",
+                depth,
+                f"{alike} {of_its} have the same weights, so they all look in one direction.",
+                "Neurons that start equal get equal updates: start from random weights, "
+                "not from a constant.",
+            )
+        if self.struggles and has_scale and is_hidden and seen.spread < FAINT:
+            yield Finding(
+                "vanishing",
+                depth,
+                f"The signal vanishes: in {name}, a sum varies by only {seen.spread:.1g} from "
+                "row to row, so later layers can hardly tell rows apart and gradients are tiny.",
+                f"{INITIALISE}, which keep the signal's size, "
+                + ("or use fewer layers." if depth else "and standardise the inputs."),
+            )
+        if self.struggles and has_scale and seen.spread > LOUD and not seen.saturated.any():
+            yield Finding(
+                "exploding",
+                depth,
+                f"The signal explodes: in {name}, a sum varies by {seen.spread:,.3g} from row to "
+                "row, where about 1 is healthy, so each step of training overshoots.",
+                f"{INITIALISE}, and lower the learning rate." if depth else STANDARDISE,
+            )
+        if is_hidden and (sign := self._saturation(depth)):
+            yield Finding(
+                "saturated",
+                depth,
+                f"Layer {depth + 1} is saturated: {sign}, where almost no gradient passes.",
+                "Start from smaller weights, lower the learning rate, or use ReLU."
+                + f" {STANDARDISE}" * (not depth),
+            )
+        share = self.dead_share(depth)
+        extreme = is_hidden and share >= DEAD[0] and seen.dead_count > 2
+        if layer.activation != "step" and (extreme or (self.struggles and share >= DEAD[1])):
+            yield Finding(
+                "dead",
+                depth,
+                f"{seen.dead_count} {of_its} {'is' if seen.dead_count == 1 else 'are'} dead: "
+                f"off for all {self.vitals.rows:,} rows tried, and so unable to learn."
+                + " The network manages without them."
+                * (not self.struggles),
+                "Lower the learning rate, start the biases at zero, or use leaky ReLU.",
+            )
+
+    def _saturation(self, depth: int) -> str:
+        layer, seen = self.network.layers[depth], self.vitals.layers[depth]
+        if layer.activation not in STEEPEST:
+            return ""
+        share, label = seen.saturated.mean(), layer.function.label
+        stuck = int((seen.is_saturated & np.isin(seen.active, (0, 1))).sum())
+        # A confident neuron sits just onto the flat, and a saturated one far along it.
+        extreme = share >= SATURATED[0] and seen.size * sqrt(STEEPEST[layer.activation]) > 12
+        if extreme or (self.struggles and layer.width > VERY_NARROW and share >= SATURATED[1]):
+            return f"{share:.0%} of its values lie on a flat end of the {label}"
+        if stuck > 2 and stuck >= DEAD[self.struggles] * layer.width:
+            return f"{stuck} of its {layer.width} neurons stay on one flat end of the {label}"
+        return ""
+
+    def shortfalls(self) -> Iterator[Finding]:
+        """Why a network lags when its neurons are well."""
+        vitals, hidden = self.vitals, self.network.layers[:-1]
+        own, offered = self.shown(vitals.score), vitals.separation[-2]
+        fit = "a straight cut" if self.network.classes else "a linear fit"
+        losses = list(self._bottlenecks(fit, NARROW if self.is_trained else VERY_NARROW))
+        yield from losses[:1]
+        if not self.is_trained:
+            yield Finding(
+                "undertrained",
+                len(hidden),
+                f"The network scores {own}, yet {fit} scores "
+                f"{self.shown(offered)} on what its last layer is given, so that layer has more "
+                "to learn.",
+                "Train for longer or at another learning rate, and check that the inputs are "
+                "scaled, and the labels numbered, as they were in training.",
+            )
+        if losses or not self.is_trained:
+            return
+        rival = "asking each row's nearest neighbours" if self.rival == vitals.neighbours else fit
+        gap = f"it scores {own}, where {rival} scores {self.shown(self.rival)}"
+        widths = [layer.width for layer in hidden]
+        if not self.network.input_map and all(layer.activation == "identity" for layer in hidden):
+            text = f"The network has no layer that bends, and the data needs one: {gap}."
+            yield Finding("linear", 0, text, "Add a hidden layer of tanh or ReLU neurons.")
+        elif widths and min(widths) <= VERY_NARROW:
+            depth = int(np.argmin(widths))
+            text = f"{self._narrow(depth)}, probably holds the network back: {gap}."
+            yield Finding("narrow", depth, text, "Widen it, or try more restarts.")
+        else:
+            text = f"The network has not fitted the data: {gap}."
+            yield Finding("undertrained", len(hidden), text, "Train for longer, or add neurons.")
+
+    def _bottlenecks(self, fit: str, widest: int) -> Iterator[Finding]:
+        separation = self.vitals.separation
+        for depth, layer in enumerate(self.network.layers[:-1]):
+            before, after = max(separation[: depth + 1]), separation[depth + 1]
+            is_lost = max(separation[depth + 1 :]) < before - self.margin
+            if is_lost and layer.width <= min(widest, layer.inputs - 1):
+                yield Finding(
+                    "narrow",
+                    depth,
+                    f"{self._narrow(depth)}, is too narrow and loses what it is given: {fit} "
+                    f"scores {self.shown(before)} before it and {self.shown(after)} after.",
+                    "Widen it.",
+                )
+
+    def _narrow(self, depth: int) -> str:
+        width = self.network.layers[depth].width
+        return f"Layer {depth + 1}, with {width} neuron{'s' * (width > 1)}"
+
+
+def _most_alike(layer: Layer, by_bias: bool) -> int:
+    """The size of the largest group of neurons with equal weights."""
+    # A penalty takes unused neurons to zero, which is no fault unless it takes them all.
+    used = layer.weights.any(axis=0) | (not layer.weights.any())
+    columns = np.vstack([layer.weights, layer.bias * by_bias])[:, used]
+    marks = np.sort(np.random.default_rng(0).uniform(1, 2, len(columns)) @ columns)
+    is_new = abs(np.diff(marks)) > 1e-5 * abs(marks[1:])
+    return int(np.bincount(np.r_[0, is_new.cumsum()]).max())

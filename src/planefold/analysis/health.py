@@ -1,0 +1,55 @@
+"""A network's health on data: measurements layer by layer, and the faults that they reveal."""
+
+from dataclasses import dataclass
+from typing import final
+
+import numpy as np
+
+from planefold.analysis.findings import Finding, findings
+from planefold.analysis.probes import nearest_neighbours, straight_cut
+from planefold.analysis.vitals import Vitals, measure
+from planefold.data.dataset import Dataset
+from planefold.errors import PlanefoldError
+from planefold.geometry.statistics import inliers, sample, score
+from planefold.network import Network
+
+# At most this many rows are used, and fewer if they would hold more than this many values.
+MOST_ROWS = 4000
+MOST_VALUES = 10_000_000
+# Larger values are cut to this, so that their squares are finite.
+HUGE = 1e150
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Health(Vitals):
+    """The measurements, with what is wrong. A sound network has no findings."""
+
+    findings: tuple[Finding, ...]
+
+
+def health(network: Network, data: Dataset | None) -> Health:
+    """Examine a network on the rows of `data`, or on a sample of `Health.rows` of them."""
+    if not data:
+        raise PlanefoldError(
+            "A network's health is measured on data, and there is none. Give some."
+        )
+    if data.X.shape[1] != len(network.features) or len(data.classes) != len(network.classes):
+        raise PlanefoldError(
+            f"The network has {len(network.features)} features and {len(network.classes)} "
+            f"classes, but the data has {data.X.shape[1]} and {len(data.classes)}."
+        )
+    rows = sample(len(data), min(MOST_ROWS, max(100, MOST_VALUES // sum(network.sizes))))
+    X, y, classifies = data.X[rows], data.y[rows], bool(network.classes)
+    with np.errstate(over="ignore", invalid="ignore"):  # Exploding sums are a finding.
+        steps = [np.nan_to_num(np.clip(step, -HUGE, HUGE), nan=HUGE) for step in network.trace(X)]
+        decisions = np.nan_to_num(network.decide(X))
+        layers = [measure(a, sums) for a, (sums, _) in zip(network.layers, steps, strict=True)]
+        own_score = score(decisions, y, classifies)
+    guess, usual = float(np.bincount(y).max() / len(y)) if classifies else 0.0, inliers(X)
+    # A cut that misses every row is still a cut, so none does worse than the guess.
+    stages = [X, *(outputs for _, outputs in steps)]
+    separation = [max(guess, straight_cut(values, y, classifies, usual)) for values in stages]
+    neighbours = nearest_neighbours(X, y, classifies, usual)
+    vitals = Vitals(len(y), tuple(layers), tuple(separation), own_score, guess, neighbours)
+    return Health(**vars(vitals), findings=findings(network, vitals))
