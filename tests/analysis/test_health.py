@@ -115,6 +115,14 @@ def test_a_too_narrow_layer_is_found(name, hidden, layer, words):
     assert words in finding.text and finding.remedy.startswith("Widen")
 
 
+def test_unscaled_inputs_are_blamed_once():
+    data = data_named("penguins")
+    for activation, kind in [("tanh", "saturated"), ("relu", "exploding")]:
+        (finding,) = health(untrained(data, [16, 16], activation), data).findings
+        assert (finding.kind, finding.layer) == (kind, 0)
+        assert "Standardise the inputs" in finding.remedy
+
+
 def test_a_linear_network_on_bent_data_and_an_untrained_one_are_told_apart():
     assert found(trained("ring", ()), data_named("ring")) == [("linear", 0)]
     digits = data_named("digits")

@@ -33,7 +33,7 @@ def test_neurons_are_named_for_what_they_track():
 
 @pytest.mark.parametrize(
     ("label", "name"),
-    [("Adelie", "Adelie-like"), ("healthy", "healthy-like"), (7, "7-like"), ("a b", "like a b")],
+    [("Adelie", "Adelie-like"), ("healthy", "healthy-like"), (7, "7-like"), ("a b", "detects a b")],
 )
 def test_only_plain_words_take_ness(label, name):
     data = three_heaps((label, "b", "c"))

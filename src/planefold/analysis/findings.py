@@ -55,7 +55,8 @@ def findings(network: Network, vitals: Vitals) -> tuple[Finding, ...]:
         if found := next(case.faults_of(depth), None):
             by_kind.setdefault(found.kind, []).append(found)
             # The layers after such a fault look ill too, but only because of it.
-            is_shut = not vitals.layers[depth].spread or case.dead_share(depth) > 0.75
+            seen = vitals.layers[depth]
+            is_shut = not seen.spread or (seen.is_dead | seen.is_stuck).mean() > 0.75
             if is_shut or found.kind in ("vanishing", "exploding"):
                 break
     faults = [_merged(same) for same in by_kind.values()]
@@ -67,7 +68,11 @@ def _merged(same: list[Finding]) -> Finding:
     first, others = same[0], [str(finding.layer + 1) for finding in same[1:]]
     if not others:
         return first
-    also = f"Layer {others[0]} has" if len(others) == 1 else f"Layers {listed(others)} have"
+    also = (
+        f"Layer {others[0]} has"
+        if len(others) == 1
+        else f"Layers {listed(others[:-1])} and {others[-1]} have"
+    )
     return replace(first, text=f"{first.text} {also} the same fault.")
 
 
@@ -106,11 +111,20 @@ class _Case:
         """Whether the last layer makes the most of what it is given."""
         return self.vitals.score >= self.vitals.separation[-2] - self.margin
 
+    @property
+    def is_pinched(self) -> bool:
+        """Whether it has learnt what it could through a very narrow layer."""
+        has_learnt = self.is_trained and self.vitals.score > self.vitals.guess + self.margin
+        return has_learnt and any(width <= VERY_NARROW for width in self.network.sizes[1:-1])
+
+    def is_suspect(self, depth: int) -> bool:
+        """Whether a marked sign counts. Wide layers show some from straining at a narrow one."""
+        is_wide = self.network.layers[depth].width > VERY_NARROW
+        return self.struggles and not (is_wide and self.is_pinched)
+
     def is_explained_by(self, fault: Finding) -> bool:
-        """A few dead neurons do not explain a poor score, nor does a narrow layer's straining."""
-        if fault.kind == "saturated":
-            return self.network.layers[fault.layer].width > VERY_NARROW
-        return fault.kind != "dead" or self.dead_share(fault.layer) >= DEAD[0]
+        is_slight = fault.kind == "dead" and self.dead_share(fault.layer) < DEAD[0]
+        return not (is_slight or self.is_pinched)
 
     def dead_share(self, depth: int) -> float:
         return float(self.vitals.layers[depth].is_dead.mean())
@@ -165,7 +179,9 @@ class _Case:
             )
         share = self.dead_share(depth)
         extreme = is_hidden and share >= DEAD[0] and seen.dead_count > 2
-        if layer.activation != "step" and (extreme or (self.struggles and share >= DEAD[1])):
+        if layer.activation != "step" and (
+            extreme or (self.is_suspect(depth) and share >= DEAD[1])
+        ):
             yield Finding(
                 "dead",
                 depth,
@@ -181,12 +197,14 @@ class _Case:
         if layer.activation not in STEEPEST:
             return ""
         share, label = seen.saturated.mean(), layer.function.label
-        stuck = int((seen.is_saturated & np.isin(seen.active, (0, 1))).sum())
+        stuck = int(seen.is_stuck.sum())
         # A confident neuron sits just onto the flat, and a saturated one far along it.
         extreme = share >= SATURATED[0] and seen.size * sqrt(STEEPEST[layer.activation]) > 12
-        if extreme or (self.struggles and layer.width > VERY_NARROW and share >= SATURATED[1]):
+        if extreme or (
+            self.is_suspect(depth) and layer.width > VERY_NARROW and share >= SATURATED[1]
+        ):
             return f"{share:.0%} of its values lie on a flat end of the {label}"
-        if stuck > 2 and stuck >= DEAD[self.struggles] * layer.width:
+        if stuck > 2 and stuck >= DEAD[self.is_suspect(depth)] * layer.width:
             return f"{stuck} of its {layer.width} neurons stay on one flat end of the {label}"
         return ""
 

@@ -92,4 +92,4 @@ def _singled_out(layer: Layer, outputs: Array, sizes: Array) -> tuple[Array, Arr
 def _likeness(label: str) -> str:
     if re.fullmatch(r"[a-z]{2,6}[bdefghklmprtw]", label):
         return f"{label}ness"
-    return f"like {label}" if re.search(r"\W", label) else f"{label}-like"
+    return f"detects {label}" if " " in label else f"{label}-like"

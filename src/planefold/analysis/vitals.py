@@ -38,6 +38,11 @@ class LayerHealth:
         return self.saturated >= MOSTLY
 
     @property
+    def is_stuck(self) -> Array:
+        """Saturated at the same end for every row."""
+        return self.is_saturated & np.isin(self.active, (0, 1))
+
+    @property
     def dead_count(self) -> int:
         return int(self.is_dead.sum())
 
