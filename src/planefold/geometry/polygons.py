@@ -65,13 +65,11 @@ def outer_edges(polygons: Polygons) -> tuple[Array, Array]:
     end = start[polygons.following]
     # Neighbours walk a shared edge in opposite directions, so the directions cancel.
     keys = np.minimum(start, end) * len(places) + np.maximum(start, end)
-    _, edge = np.unique(keys, return_inverse=True)
-    direction = np.sign(end - start)
-    left = np.bincount(edge, direction).astype(int)
-    key_of = np.empty_like(left)
-    key_of[edge] = keys
-    edges = np.stack(np.divmod(key_of.repeat(abs(left)), len(places)), axis=1)
-    edges = np.where((left.repeat(abs(left)) > 0)[:, None], edges, edges[:, ::-1])
+    keys, edge = np.unique(keys, return_inverse=True)
+    left = np.bincount(edge, np.sign(end - start)).astype(int)
+    remaining = np.arange(len(keys)).repeat(np.abs(left))
+    edges = np.stack(np.divmod(keys[remaining], len(places)), axis=1)
+    edges = np.where(left[remaining, None] > 0, edges, edges[:, ::-1])
     return np.stack([us[places // len(vs)], vs[places % len(vs)]], axis=1), edges
 
 
