@@ -6,10 +6,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from planefold.progress import remark
 
@@ -28,8 +31,26 @@ def jit(
         function.__qualname__ += f"_{zlib.crc32(Path(inspect.getfile(module)).read_bytes()):x}"
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # No folder can be written, so each process compiles afresh.
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return compiled
+
+
+class _Cache(FunctionCache):
+    """Numba's cache, but quicker to read, and no cause of failure."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import all that it needs to compile, which takes longer than training.
+        rtsys.initialize(context)
+        try:
+            return self._load_overload(signature, context)
+        except (OSError, EOFError, UnpicklingError):
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # Such as a full disk.
+            super().save_overload(signature, compiled)
 
 
 class _Announcer(event.Listener):

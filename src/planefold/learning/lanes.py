@@ -17,6 +17,7 @@ from numba.extending import intrinsic, models, register_model
 
 # Two of the processor's registers, so that four sums in flight keep its multipliers busy.
 LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 16
+HALF = LANES // 2
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
@@ -35,23 +36,60 @@ class _VectorModel(models.PrimitiveModel):
 VECTOR = VectorType("Vector")
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    start = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return builder.bitcast(builder.gep(start, [values[1]]), _FLOATS.as_pointer())
+def _instruction(typing: Callable[..., Any]) -> Any:
+    """`intrinsic`, whose own type would make callers seem to lack an argument."""
+    return intrinsic(typing)
 
 
-@intrinsic
+def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
+    start = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(start, [at]), _FLOATS.as_pointer())
+
+
+@_instruction
 def load(typing: Any, array: Any, at: Any) -> Any:
     """The vector that starts `at` numbers into a float32 array."""
-    return VECTOR(array, types.intp), lambda *call: call[1].load(_address(*call), align=4)
+
+    def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, *values), align=4)
+
+    return VECTOR(array, types.intp), write
 
 
-@intrinsic
+@_instruction
 def store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
     def write(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, signature, values), align=4)
+        builder.store(values[2], _address(context, builder, array, *values[:2]), align=4)
 
     return types.void(array, types.intp, VECTOR), write
+
+
+@_instruction
+def transpose(typing: Any, source: Any, at: Any, target: Any, to: Any, count: Any) -> Any:
+    """Copy a square of `HALF` a side, turned. Rows are `LANES` apart, and zero after `count`."""
+    half_vector = ir.VectorType(ir.FloatType(), HALF)
+    riffles = [
+        ir.VectorType(ir.IntType(32), HALF)([s + i // 2 + i % 2 * HALF for i in range(HALF)])
+        for s in (0, HALF // 2)
+    ]
+
+    def write(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        def places(array: int) -> list[Any]:
+            start = _address(context, builder, signature.args[array], *values[array : array + 2])
+            steps = (builder.gep(start, [ir.IntType(32)(i)]) for i in range(HALF))
+            return [builder.bitcast(step, half_vector.as_pointer()) for step in steps]
+
+        rows = []
+        for i, place in enumerate(places(0)):
+            counts = builder.icmp_signed(">", values[4], values[4].type(i))
+            rows.append(builder.select(counts, builder.load(place, align=4), half_vector(None)))
+        for _ in range(HALF.bit_length() - 1):  # Riffling like cards, so often, is a transpose.
+            pairs = zip(rows[: HALF // 2], rows[HALF // 2 :], strict=True)
+            rows = [builder.shuffle_vector(a, b, riffle) for a, b in pairs for riffle in riffles]
+        for row, place in zip(rows, places(2), strict=True):
+            builder.store(row, place, align=4)
+
+    return types.void(source, types.intp, target, types.intp, types.intp), write
 
 
 def lanewise(formula: Callable[..., Any]) -> Any:

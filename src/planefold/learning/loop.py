@@ -12,7 +12,7 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.compiled import jit
 from planefold.learning import lanes
-from planefold.learning.lanes import LANES, lanewise, load, one_of, store
+from planefold.learning.lanes import HALF, LANES, lanewise, load, one_of, store, transpose
 from planefold.learning.settings import OPTIMIZERS
 from planefold.network import ACTIVATIONS, Network, activations
 
@@ -104,13 +104,19 @@ def _add_product(
 
 
 @helper
-def _forward(
-    layers: Array, weights: Array, outputs: Array, sums: Array, X: Array, rows: Array
-) -> None:
-    for lane in range(len(rows)):
-        row = np.uintp(rows[lane])
-        for column in range(X.shape[1]):
-            outputs[np.uintp(column * LANES + lane)] = X[row, column]
+def _forward(layers: Array, weights: Array, work: Array, X: Array, rows: Array) -> None:
+    outputs, sums, scratch = work[0], work[1], work[3]
+    whole = X.shape[1] - X.shape[1] % LANES
+    for column in range(0, whole, LANES):
+        for lane in range(len(rows)):
+            store(scratch, lane * LANES, load(X[rows[lane]], column))
+        for half in range(0, LANES, HALF):
+            for lane in range(0, len(rows), HALF):
+                at = (column + half) * LANES + lane
+                transpose(scratch, lane * LANES + half, outputs, at, HALF)
+    for column in range(whole, X.shape[1]):
+        for lane in range(len(rows)):
+            outputs[np.uintp(column * LANES + lane)] = X[np.uintp(rows[lane]), column]
     for layer in layers:
         first, end = layer.at, layer.at + layer.width * LANES
         for at in range(first, end, LANES):
@@ -159,12 +165,12 @@ def _backward(
                 slopes = slope(layer.kind, load(sums, at), load(outputs, at), layer.parameter)
                 store(errors, at, times(load(errors, at), slopes))
         # A weight's gradient sums over rows, so the errors are turned to put neurons in lanes.
+        # Lanes past the last neuron are zero, and add nothing to the weights that they overlap.
         for first in range(0, layer.width, LANES):
-            for lane in range(len(rows)):
-                store(scratch, lane * LANES, fill(0))
-                for neuron in range(min(LANES, layer.width - first)):
-                    at = layer.at + (first + neuron) * LANES + lane
-                    scratch[np.uintp(lane * LANES + neuron)] = errors[np.uintp(at)]
+            for half in range(0, LANES, HALF):
+                at, left = layer.at + (first + half) * LANES, layer.width - first - half
+                for lane in range(0, len(rows), HALF):
+                    transpose(errors, at + lane, scratch, lane * LANES + half, left)
             _add_product(
                 state[GRADIENT], layer.weights + first, layer.width, outputs, layer.below, LANES,
                 1, scratch, 0, layer.inputs + 1, len(rows),
@@ -231,7 +237,7 @@ def descend(
         end = min(start + batch, len(order))
         for first in range(start, end, LANES):
             rows = order[first : min(first + LANES, end)]
-            _forward(layers, state[WEIGHTS], work[0], work[1], X, rows)
+            _forward(layers, state[WEIGHTS], work, X, rows)
             # Dividing by the full size keeps the few rows left at an epoch's end from jolting.
             _backward(layers, state, work, goals, y, rows, squared, 1 / batch)
         clock[0], clock[1], clock[2] = clock[0] + end - start, clock[1] + 1, epoch
@@ -244,7 +250,7 @@ def _evaluate(
 ) -> None:
     last: Any = layers[len(layers) - 1]
     for first in range(0, len(rows), LANES):
-        _forward(layers, weights, work[0], work[1], X, rows[first : first + LANES])
+        _forward(layers, weights, work, X, rows[first : first + LANES])
         for neuron in range(last.width):
             store(result[neuron], first, load(work[1], last.at + neuron * LANES))
 

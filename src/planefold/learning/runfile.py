@@ -1,4 +1,4 @@
-"""A Run as a `.npz` file: arrays of numbers and one JSON header. docs/training.md has the layout."""
+"""A Run as a `.npz` file: arrays of numbers and a JSON header. docs/training.md has the layout."""
 
 import json
 import math

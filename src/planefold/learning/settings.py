@@ -102,11 +102,11 @@ class Settings:
             _check_perceptron(data, output, loss, self.optimizer or "sgd")
         _check_output(data, output, loss)
         optimizer = self.optimizer or ("sgd" if self.perceptron else "adam")
-        batch = self.batch_size or (1 if self.perceptron else 32 if rows <= 8000 else 256)
+        batch = self.batch_size or (1 if self.perceptron else default_batch(rows))
         rate = {"sgd": 0.1, "momentum": 0.02, "adam": 0.01}[optimizer]
-        # A wide layer adds up many small changes, and a linear output passes them all on.
+        # A wide layer adds up many small changes.
         widest = max((len(data.features), *self.hidden))
-        rate /= 10 if widest > 100 else 2 if widest > 16 or not data.classes else 1
+        rate /= 10 if widest > 100 else 2 if widest > 16 else 1
         return replace(
             self,
             activation=self.activation or "tanh",
@@ -116,6 +116,10 @@ class Settings:
             learning_rate=self.learning_rate or rate,
             batch_size=min(batch, rows),
         )
+
+
+def default_batch(rows: int) -> int:
+    return 32 if rows <= 8000 else 256
 
 
 def _check_perceptron(data: Dataset, output: Any, loss: str, optimizer: str) -> None:

@@ -13,6 +13,9 @@ from planefold.learning.scaling import typical_rows
 from planefold.learning.settings import Settings
 from planefold.network import DERIVED, InputMap, Layer, Network
 
+# The spread of a layer's first sums. The rest are kin to ReLU, which passes on half.
+GAINS = {"identity": 1.0, "sine": 1.0, "tanh": 1.0, "sigmoid": 2.0}
+
 
 def blank_network(data: Dataset, rows: Array, settings: Settings) -> Network:
     """The shape that resolved settings ask for, with zero weights."""
@@ -42,10 +45,12 @@ def first_weights(network: Network, varies: Array, narrow: bool, rng: np.random.
     pairs = network.split(parameters)
     for depth, (layer, (weights, bias)) in enumerate(zip(network.layers, pairs, strict=True)):
         hidden = depth < len(pairs) - 1
-        gain = {"sigmoid": 2.0, "tanh": 1.0, "identity": 1.0, "sine": 1.0}.get(
-            layer.activation, 1.4
-        )
-        weights[:] = rng.normal(0, (gain if hidden else 0.5) / layer.inputs**0.5, weights.shape)
+        gain = GAINS.get(layer.activation, 1.4) if hidden else 0.5
+        if hidden and depth == 0 and layer.inputs <= 2 and not narrow:
+            gain *= rng.uniform(
+                1, 2.5
+            )  # Shapes in a plane may be fine or coarse: let starts differ.
+        weights[:] = rng.normal(0, gain / layer.inputs**0.5, weights.shape)
         # Lines that all cross at the centre are slow to come apart.
         bias[:] = rng.normal(0, gain * (0.5 if depth == 0 else 0.1) * hidden, bias.shape)
         if narrow and hidden:

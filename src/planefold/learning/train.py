@@ -75,7 +75,7 @@ def _notes(trainer: Trainer) -> tuple[str, ...]:
         )
     if max(held_out.sum(), (~held_out).sum()) > SCORED_ROWS:
         notes.append(f"The loss curves are measured on samples of at most {SCORED_ROWS:,} rows.")
-    if settings.perceptron and trainer.fit:
+    if settings.perceptron and trainer.fit():
         notes.append(
             "The perceptron rule did not settle: it does only if a line parts the classes."
         )

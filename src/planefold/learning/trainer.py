@@ -23,6 +23,8 @@ CHANGEABLE = ("learning_rate", "l1", "l2", "batch_size", "optimizer")
 STINT = 300_000_000
 # A loss this many times an untrained network's has blown up, if it stays so for so many steps.
 BLOWN, BLOWN_STEPS = 4, 500
+# A weight past this, in standard units, has blown up whatever the loss.
+HUGE = 1e6
 
 Rows = tuple[Array, Array]  # Inputs and ideal outputs, in standard units.
 
@@ -59,8 +61,10 @@ class Trainer:
         table = goals(self._shape) if data.classes else (y * pull)[:, None]
         self._goals = table.astype(np.float32)
         self._y = (y if data.classes else np.arange(len(y))).astype(np.int32)
-        watched = sample(len(rows), 2000)
-        self._watched = self._X[watched], np.asfortranarray(table[self._y[watched]])
+        self._watched, self._glanced = (
+            (self._X[few], np.asfortranarray(table[self._y[few]]))
+            for few in (sample(len(rows), 4000), sample(len(rows), 128))
+        )
         self._scored: list[Rows] = []
         self._begin(0)
         if start:
@@ -98,10 +102,10 @@ class Trainer:
                 s.loss == "squared_error" and not s.perceptron, OPTIMIZERS.index(s.optimizer),
                 s.learning_rate, s.l1, s.l2,
             )  # fmt: skip
-            self.fit = self.judge(self._watched)
-            finite = np.isfinite(self._state).all() and np.isfinite(self.fit)
-            if finite and self.fit <= self._ceiling:
-                self._good, self._blown_at = (self._state.copy(), self._clock[:2].copy()), None
+            loss = self.judge(self._glanced)
+            finite = np.isfinite(loss) and np.abs(self._state[loop.WEIGHTS]).max() < HUGE
+            if finite and loss <= self._ceiling:
+                self._mark_good()
                 continue
             self._blown_at = self._blown_at or self._clock[1]
             if not finite or self._clock[1] - self._blown_at >= BLOWN_STEPS:
@@ -126,7 +130,7 @@ class Trainer:
         if _outline(network) != _outline(self._shape):
             raise PlanefoldError(f"Cannot go on from {network!r}: training has {self._shape!r}.")
         weights = self._scaling.unfold(network.parameters)
-        if not np.abs(weights).max() < 1e9:
+        if not np.abs(weights).max() < HUGE:
             raise PlanefoldError("Those weights are too large to train from. Make them smaller.")
         self._state[loop.WEIGHTS, : self.size] = weights
         if epoch is not None:
@@ -148,11 +152,15 @@ class Trainer:
         return X, np.asfortranarray(wanted(self._shape, y if self.data.classes else y * pull))
 
     def judge(self, rows: Rows, weights: Array | None = None) -> float:
-        """The loss in standard units. `fit` keeps this for a sample of the training rows."""
+        """The loss in standard units."""
         weights = self._state[loop.WEIGHTS] if weights is None else weights
         with np.errstate(all="ignore"):
             sums = loop.last_sums(self._layers, weights, self._work, rows[0])
             return float(row_losses(self._shape, sums, rows[1], self.settings.loss).mean())
+
+    def fit(self) -> float:
+        """The loss in standard units on the training rows, or on a sample of many."""
+        return self.judge(self._watched)
 
     def guess(self) -> float:
         """What `fit` would be if the network gave every row the same, best answer."""
@@ -178,13 +186,15 @@ class Trainer:
     def _go_on(self) -> None:
         """Take the present weights as good, and forget the optimiser's memory of earlier ones."""
         self._state[[loop.MEAN, loop.SQUARE]] = self._clock[1] = 0
-        self.fit = self.judge(self._watched)
-        self._ceiling = max(self._ceiling, BLOWN * self.fit, BLOWN * self.guess())
-        self._good, self._blown_at = (self._state.copy(), self._clock[:2].copy()), None
+        self._ceiling = max(self._ceiling, BLOWN * self.judge(self._glanced), BLOWN * self.guess())
+        self._mark_good()
+
+    def _mark_good(self) -> None:
+        self._good, self._blown_at = (self._state[loop.WEIGHTS].copy(), self._clock[0]), None
 
     def _fall_back(self) -> Diverged:
         epoch, s = self.epoch, self.settings
-        self._state[:], self._clock[:2] = self._good
+        self._state[loop.WEIGHTS], self._clock[0] = self._good
         self._asked = self.epoch
         self._go_on()
         name = "l1" if s.l1 > s.l2 else "l2"
