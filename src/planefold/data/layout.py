@@ -1,0 +1,219 @@
+"""Finding the table in a text: what separates its cells, and where its header and data begin."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from typing import NamedTuple, final
+
+from planefold import limits
+from planefold.data.spelling import folded, is_gap, number
+from planefold.data.table import LABEL_NAMES
+
+Row = list[str]
+
+SAMPLE_CELLS = 4000  # Enough to tell the layout by, once past the first `LEAST_ROWS`.
+LEAST_ROWS = 120
+
+
+class Dialect(NamedTuple):
+    """`regular` rewrites whole lines so that one `delimiter` stands between two cells."""
+
+    delimiter: str
+    regular: Callable[[str], str] = str
+
+
+@final
+@dataclass(frozen=True)
+class Layout:
+    dialect: Dialect
+    width: int
+    header: Row  # Empty if there is none.
+    skip: int  # The lines before the first data row.
+    notes: tuple[str, ...] = ()
+
+
+def _single_blanks(text: str) -> str:
+    text = text.replace("\t", " ")
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return text.replace("\n ", "\n").replace(" \n", "\n").strip(" ")
+
+
+def _wide_blanks(text: str) -> str:
+    return "\n".join(re.sub(r"\s{2,}", "\t", line.strip()) for line in text.split("\n"))
+
+
+COMMAS = Dialect(",")
+# A tie goes to the first: a comma may be a decimal mark, and a blank part of a name.
+DIALECTS = (
+    *map(Dialect, "\t;|"),
+    COMMAS,
+    Dialect(" ", _single_blanks),
+    Dialect("\t", _wide_blanks),
+)
+
+
+def find_layout(head: str, dialect: Dialect | None = None) -> Layout:
+    """The layout of a text that begins with `head`, which is whole lines."""
+    dialect = dialect or _best_dialect(head)
+    rows, ends = _rows(head, dialect)
+    width = _usual_width(rows)
+    limits.check(width, limits.COLUMNS, "columns")
+    if not rows:
+        return Layout(dialect, 1, [], 0)
+    top, first = _Sample(rows, width).header_and_data()
+    header = [] if top is None else rows[top]
+    if header and header[0].startswith("# "):
+        header[0] = header[0][2:]
+    if header and len(header) == width - 1 and any(row[width - 1 :] > [""] for row in rows):
+        header = ["", *header]  # R gives its column of row names no heading.
+    width = max(width, len(header))
+    above = first if top is None else top
+    notes = ["The text above the table was skipped."] * (above > 0)
+    if top is not None and first > top + 1:
+        notes.append("The row under the header holds no numbers, and was skipped as units.")
+    header += [""] * (width - len(header)) if header else []
+    return Layout(dialect, width, header, ends[first - 1] if first else 0, tuple(notes))
+
+
+def _rows(head: str, dialect: Dialect) -> tuple[list[Row], list[int]]:
+    """The first rows that hold anything, and the line on which each ends."""
+    lines = map(dialect.regular, io.StringIO(head))
+    reader = csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=True)
+    rows, ends, cells = [], [], 0
+    try:
+        for row in reader:
+            if row[:1] == ["#"] and dialect.delimiter == " ":
+                row = row[1:]  # NumPy writes its header as a comment.
+            if "".join(row).strip():
+                rows.append([cell.strip() for cell in row])
+                ends.append(reader.line_num)
+                cells += len(row)
+            if cells > SAMPLE_CELLS and (len(rows) > LEAST_ROWS or cells > 25 * SAMPLE_CELLS):
+                break
+    except csv.Error:  # An endless cell. The rows before it will do, and loading names the cause.
+        pass
+    return rows, ends
+
+
+def _usual_width(rows: list[Row]) -> int:
+    widths = Counter(len(row) for row in rows if not row[0].startswith("#"))
+    return max(widths, key=lambda width: (widths[width] * min(width, 2), width), default=1)
+
+
+def _best_dialect(head: str) -> Dialect:
+    """The one that gives rows of equal width, and leaves the fewest separators inside cells."""
+
+    def merit(dialect: Dialect) -> float:
+        rows = [row for row in _rows(head, dialect)[0] if not row[0].startswith("#")]
+        width = _usual_width(rows)
+        even = [row for row in rows if len(row) == width]
+        if width == 1 or (dialect.delimiter == " " and len(even) == 1 < len(rows)):
+            return 0
+        cells = list(islice((cell for row in reversed(even) for cell in row), 500))
+        joined = sum(bool(re.search(r"[,;|\t]|\d +-?\d", c)) and not number(c) for c in cells)
+        return len(even) / len(rows) + 1 - joined / len(cells)
+
+    return max(DIALECTS, key=merit)
+
+
+class _Sample:
+    """The first rows, and what their lower half says each column holds."""
+
+    def __init__(self, rows: list[Row], width: int) -> None:
+        self.rows = [(row + [""] * width)[:width] for row in rows]
+        self.sizes = [len(row) for row in rows]
+        body = self.rows[len(rows) // 2 :][-30:]
+        self.numeric, self.textual = [], []
+        for j in range(width):
+            cells = [row[j] for row in body if not is_gap(row[j])]
+            if cells and 2 * sum(bool(number(cell)) for cell in cells) >= len(cells):
+                self.numeric.append(j)
+            elif cells:
+                self.textual.append(j)
+        # Different rows only, so that a repeated header does not pass for a class.
+        different = set(map(tuple, self.rows))
+        self.seen = {j: Counter(row[j] for row in different) for j in self.textual}
+        used = len(self.numeric) + len(self.textual)
+        self.least = max(min(2, used), (used + 1) // 2)
+
+    def header_and_data(self) -> tuple[int | None, int]:
+        """The position of the header, if there is one, and of the first data row."""
+        headers, data, run = [], [], 0
+        for i, row in enumerate(self.rows[:LEAST_ROWS]):
+            if not self._full(i):
+                continue
+            if self._names(row, first=not headers and not data):
+                if not any(row == self.rows[j] for j in headers):
+                    headers.append(i)
+                run = 0
+            else:
+                data.append(i)
+                if (run := run + 1) == 3:  # One or two could be export details, such as a date.
+                    break
+        if not headers:
+            return None, self._first_data(data)
+        breadth = {i: len(set(self.rows[i]) - {""}) for i in headers}
+        broadest = [i for i in headers if breadth[i] == max(breadth.values())]
+        top = broadest[-1]
+        while top - 1 in broadest and (len(self.rows[top]) > 2 or self._units(top)):
+            top -= 1
+        units = top + 1 < len(self.rows) - 1 and self._units(top + 1)
+        return top, top + 1 + units
+
+    def _first_data(self, full: list[int]) -> int:
+        """With no header, data begins at the first row that has a number and the usual width."""
+        start = full[0] if full else 0
+        while (
+            start
+            and self.sizes[start - 1] == self.sizes[start]
+            and self._split(self.rows[start - 1])[0]
+        ):
+            start -= 1
+        return start
+
+    def _full(self, i: int) -> bool:
+        """Not a title, a comment or a "key:, value" line."""
+        row = self.rows[i]
+        cells = [cell for cell in row if cell]
+        fits = len(row) - 1 <= self.sizes[i] <= len(row) + 1 or not row[0].startswith("#")
+        detail = len(cells) == 2 and cells[0].endswith(":")
+        return fits and not detail and len(cells) >= self.least and not row[0].startswith("```")
+
+    def _split(self, row: Row) -> tuple[list[float], int]:
+        """A row's numbers, and its count of words, in the numeric columns."""
+        read = [number(row[j]) for j in self.numeric if not is_gap(row[j])]
+        numbers = [n.value(".") for n in read if n]
+        return numbers, len(read) - len(numbers)
+
+    def _recurs(self, row: Row) -> bool:
+        return any(row[j] and self.seen[j][row[j]] > 1 for j in self.textual)
+
+    def _units(self, i: int) -> bool:
+        numbers, words = self._split(self.rows[i])
+        return words > 0 and not numbers and not self._recurs(self.rows[i])
+
+    def _names(self, row: Row, first: bool) -> bool:
+        numbers, words = self._split(row)
+        if words > max(1, len(numbers)):
+            return True
+        if self._recurs(row):
+            return False
+        if not first:
+            return words > len(numbers) and (words > 1 or bool(self.textual))
+        if not self.numeric or words > len(numbers):
+            return True
+        if any(folded(cell) in LABEL_NAMES and len(cell) > 1 for cell in row):
+            return True
+        # Columns may be named by numbers: years, wavelengths, or a data frame's 0, 1, 2.
+        steps = [b - a for a, b in pairwise(numbers)]
+        if len(numbers) > 2 and row[-len(numbers) :] == list(map(str, range(len(numbers)))):
+            return len(numbers) > 4 or any(value % 1 for value in self._split(self.rows[-1])[0])
+        lone = any(len(seen) * 4 < seen.total() and row[j] for j, seen in self.seen.items())
+        ordered = all(step > 0 for step in steps) or all(step < 0 for step in steps)
+        whole = all(value % 1 == 0 for value in numbers)
+        return bool(numbers) and ordered and (whole or len(numbers) > 5) and (words > 0 or lone)
