@@ -20,7 +20,7 @@ def inliers(X: Array) -> Array:
         return np.ones(len(X), bool)
     low, high = np.quantile(X, [0.02, 0.98], axis=0, method="nearest")
     reach = np.where(high > low, 3 * (high - low), np.inf)
-    near = ((X >= low - reach) & (X <= high + reach)).all(axis=1)
+    near = ((low - reach <= X) & (high + reach >= X)).all(axis=1)
     return near if near.mean() > 0.8 else np.ones(len(X), bool)
 
 

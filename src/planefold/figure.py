@@ -1,0 +1,156 @@
+"""What a view gives the user: a Figure to save or show, and a Page of figures and prose."""
+
+import os
+import re
+import sys
+import tempfile
+import webbrowser
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from html import escape
+from pathlib import Path
+from typing import Any, final
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.errors import PlanefoldError, check_choice
+from planefold.files import PathLike, check_output, whole_file
+from planefold.render import page
+from planefold.scene import Scene
+from planefold.scene.formula import Evaluator
+
+STILLS, FILMS = (".png", ".svg", ".pdf"), (".mp4", ".gif")
+SUFFIXES = (*STILLS, *FILMS, ".html")
+
+
+class Showable(ABC):
+    """Something that can be a web page, and so shows itself in a notebook."""
+
+    @abstractmethod
+    def html(self, theme: str = "auto") -> str:
+        """The whole offline page."""
+
+    def _repr_html_(self) -> str:
+        # A frame keeps each figure's styles and script apart, and survives export to HTML.
+        style = "width:100%;height:760px;border:0"
+        return f'<iframe title="Planefold" style="{style}" srcdoc="{escape(self.html())}"></iframe>'
+
+    def show(self) -> None:
+        """Show the live page: in the notebook if this is one, and otherwise in a browser."""
+        shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+        if hasattr(shell, "kernel"):
+            sys.modules["IPython"].display.display(self)
+            return
+        handle, name = tempfile.mkstemp(".html", "planefold-")
+        with os.fdopen(handle, "w", encoding="utf-8") as file:
+            file.write(self.html())
+        webbrowser.open(Path(name).as_uri())
+
+    def _save_page(self, path: PathLike, theme: str | None) -> None:
+        with whole_file(check_output(path, [".html"])) as draft:
+            draft.write_text(self.html(theme or "auto"), "utf-8", "replace")
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Figure(Showable):
+    """One picture, which can become a still, a film or a page."""
+
+    scene: Scene
+
+    def __repr__(self) -> str:
+        return f"<Figure: {self.scene.title}>"
+
+    @property
+    def controls(self) -> dict[str, Array]:
+        """Each control's name and present value."""
+        return {name: self.value(control) for name, control in self.scene.controls.items()}
+
+    def at(self, **settings: Numeric) -> "Figure":
+        """This figure with some controls set, such as `at(stage=3)`."""
+        values = dict(self.scene.settings)
+        for name, value in settings.items():
+            check_choice("control", name, sorted(self.scene.controls))
+            values[name], shape = np.array(value, float), self.scene.controls[name].shape
+            if values[name].shape != shape or not np.isfinite(values[name]).all():
+                raise PlanefoldError(f"{name} takes finite numbers of shape {shape}, not {value}.")
+        return Figure(replace(self.scene, settings=values))
+
+    def titled(self, title: str | None = None, caption: str | None = None) -> "Figure":
+        """This figure with other words above it."""
+        title = self.scene.title if title is None else title
+        caption = self.scene.caption if caption is None else caption
+        return Figure(replace(self.scene, title=title, caption=caption))
+
+    def value(self, formula: Numeric) -> Array:
+        """A part of the scene, such as a mark's column, under the present controls."""
+        return Evaluator(self.scene.settings)(formula)
+
+    def html(self, theme: str = "auto") -> str:
+        return page.html(self.scene.title, [self.scene], theme)
+
+    def save(
+        self,
+        path: PathLike,
+        *,
+        size: tuple[int, int] | None = None,
+        theme: str | None = None,
+        fps: float = 30,
+        seconds: float | None = None,
+    ) -> None:
+        """Write a still (.png, .svg, .pdf), a film (.mp4, .gif) or a page (.html).
+
+        `size` is in pixels. `theme` is "light" or "dark"; left out, a page follows its reader.
+        """
+        suffix = check_output(path, SUFFIXES).suffix.lower()
+        if suffix in STILLS:
+            from planefold.render.still import save_still
+
+            with whole_file(path) as draft:
+                save_still(self.scene, draft, size, theme or "light")
+        elif suffix in FILMS:
+            from planefold.render.film import save_film
+
+            with whole_file(path) as draft:
+                save_film(self.scene, draft, size, theme or "light", fps, seconds)
+        else:
+            self._save_page(path, theme)
+
+    def draw(self, ax: Any, theme: str = "light") -> None:
+        """Paint the panels in your own matplotlib axes, one in each, for as many as you give."""
+        from planefold.render.still import draw_in
+
+        for axes, panel in zip(np.ravel(ax), self.scene.panels, strict=False):
+            draw_in(axes, panel, Evaluator(self.scene.settings), theme)
+
+
+@final
+@dataclass(frozen=True, eq=False, init=False)
+class Page(Showable):
+    """An offline article: a title, then Markdown prose and figures in order."""
+
+    title: str
+    parts: tuple[str | Figure, ...]
+
+    def __init__(self, title: str, *parts: str | Figure) -> None:
+        for part in parts:
+            if not isinstance(part, str | Figure):
+                raise PlanefoldError(f"A page holds text and figures, not a {type(part).__name__}.")
+        vars(self).update(title=title, parts=parts)
+
+    def __repr__(self) -> str:
+        return f"<Page: {self.title}>"
+
+    @staticmethod
+    def literal(text: object) -> str:
+        """Text, such as a column's name, escaped so that prose shows it as typed."""
+        return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(text).split()))
+
+    def html(self, theme: str = "auto") -> str:
+        parts = [part if isinstance(part, str) else part.scene for part in self.parts]
+        return page.html(self.title, parts, theme)
+
+    def save(self, path: PathLike, *, theme: str | None = None) -> None:
+        """Write the page as one .html file."""
+        self._save_page(path, theme)

@@ -1,0 +1,1 @@
+"""Painting scenes: stills, films and pages."""

@@ -1,0 +1,97 @@
+"""A scene with its controls bound: as PNG, SVG or PDF, or in a user's own axes."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, final
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+from planefold.arrays import Array
+from planefold.render.canvas import Canvas
+from planefold.render.painter import Painter
+from planefold.scene import Panel, Scene
+from planefold.scene.formula import Evaluator
+from planefold.scene.marks import map_columns
+from planefold.scene.theme import PAPER, palette
+
+# Text stays text, and the same scene gives the same file whatever the user's own settings.
+VECTOR_SETTINGS: Any = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "planefold",
+    "pdf.fonttype": 42,
+    "savefig.bbox": None,
+    "savefig.transparent": False,
+}
+
+
+@final
+class Painting(Artist):
+    """Lets matplotlib call a painter."""
+
+    def __init__(self, paint: Callable[[Any], None]) -> None:
+        super().__init__()
+        self._paint = paint
+        self.set(zorder=0.9, in_layout=False)
+
+    def draw(self, renderer: Any) -> None:
+        if self.get_visible():
+            self._paint(renderer)
+
+
+def blank(canvas: Canvas) -> RendererAgg:
+    """A renderer filled with the paper's colour."""
+    renderer = RendererAgg(*canvas.size, 72)
+    paper = (canvas.palette[PAPER] * 255).round().astype(np.uint8)
+    np.asarray(renderer.buffer_rgba()).view(np.uint32)[:] = paper.view(np.uint32)
+    return renderer
+
+
+def pixels(scene: Scene, size: tuple[int, int] | None = None, theme: str = "light") -> Array:
+    """The still as bytes of red, green, blue and opacity, (height, width, 4)."""
+    canvas = Canvas(scene, size, theme)
+    renderer = blank(canvas)
+    canvas.paint(renderer, Evaluator(scene.settings), canvas.items)
+    return np.asarray(renderer.buffer_rgba())
+
+
+def save_still(scene: Scene, path: Path, size: tuple[int, int] | None, theme: str) -> None:
+    if path.suffix.lower() == ".png":
+        Image.fromarray(pixels(scene, size, theme)).convert("RGB").save(path, compress_level=2)
+        return
+    canvas, values = Canvas(scene, size, theme), Evaluator(scene.settings)
+    figure = Figure(np.array(canvas.size) / 144, facecolor=tuple(canvas.palette[PAPER]))  # type: ignore
+    figure.add_artist(Painting(lambda r: canvas.paint(r, values, canvas.items, zoom=0.5)))
+    undated = {"Date" if path.suffix.lower() == ".svg" else "CreationDate": None}
+    with rc_context(VECTOR_SETTINGS):
+        figure.savefig(path, dpi=216, facecolor="auto", metadata=undated)
+
+
+def draw_in(ax: Axes, panel: Panel, values: Evaluator, theme: str) -> None:
+    """Paint a panel in the data coordinates of `ax`, so that the user can draw over it."""
+    marks, colours = [map_columns(mark, values) for mark in panel.marks], palette(theme)
+
+    def paint(renderer: Any) -> None:
+        window, box = np.array([*ax.get_xlim(), *ax.get_ylim()]), ax.bbox.get_points().T.ravel()
+        scale = np.min(np.diff(box)[::2] / np.diff(panel.frame.box)[::2])
+        for mark in marks:
+            Painter(renderer, colours, window, box, scale).paint(mark)
+
+    ax.add_artist(Painting(paint))
+    window = values(panel.frame.window)
+    ax.set(xlim=window[:2], ylim=window[2:], facecolor=tuple(colours[PAPER]))
+    if np.isclose(*values(panel.frame.unit), atol=0):
+        ax.set_aspect("equal")
+    title = "\n".join(filter(None, (str(values(text)) for text in (panel.title, panel.note))))
+    ax.set_title(title, parse_math=False, size="medium")
+    for axis, label, named in zip((ax.xaxis, ax.yaxis), panel.labels, panel.ticks, strict=True):
+        axis.set_visible(label is not None)
+        axis.set_label_text("" if label is None else str(values(label)), parse_math=False)
+        if named:
+            axis.set_ticks(*named, parse_math=False)
+    ax.set_frame_on(any(label is not None for label in panel.labels))

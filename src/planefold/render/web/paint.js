@@ -1,0 +1,124 @@
+/** The four drawing calls, on a canvas, mirroring `render/painter.py`. */
+
+const FONT = `-apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif`;
+const [NONE, PAPER] = [0, 1];
+
+/**
+ * Where and how to paint. `x` and `y` take the window's coordinates to the canvas's.
+ * @typedef {object} Brush
+ * @property {CanvasRenderingContext2D} context
+ * @property {string[]} colours
+ * @property {number[][]} palette
+ * @property {(x: number) => number} x
+ * @property {(y: number) => number} y
+ * @property {number} scale canvas pixels to a pixel of the scene, for sizes and widths
+ */
+
+/** @typedef {Record<string, Value>} Columns */
+
+/** @type {(column: Value, i: number) => any} */
+const item = ({ data }, i) => data[data.length === 1 ? 0 : i];
+
+/**
+ * Fill and stroke the current path as item `i` of the mark.
+ * @param {Brush} brush
+ * @param {Columns} mark
+ * @param {number} i
+ */
+function ink({ context, colours, scale }, mark, i) {
+  const [fill, stroke, alpha] = [item(mark.fill, i), item(mark.stroke, i), item(mark.alpha, i)];
+  if (fill !== NONE) {
+    context.globalAlpha = Math.min(alpha * item(mark.tint, i), 1);
+    context.fillStyle = colours[fill];
+    context.fill();
+  }
+  if (stroke !== NONE && item(mark.width, i) > 0) {
+    context.globalAlpha = Math.min(alpha, 1);
+    context.strokeStyle = colours[stroke];
+    context.lineWidth = item(mark.width, i) * scale;
+    context.stroke();
+  }
+}
+
+/**
+ * @param {Brush} brush
+ * @param {Columns} mark
+ * @param {number} i
+ * @param {number} x
+ * @param {number} y
+ */
+function marker(brush, mark, i, x, y) {
+  const [{ context }, size, shape] = [brush, item(mark.size, i) * brush.scale, item(mark.shape, i)];
+  context.beginPath();
+  if (shape === 0) context.arc(x, y, size / 2, 0, 2 * Math.PI);
+  else for (const [u, v] of LOOK.shapes[shape]) context.lineTo(x + u * size, y - v * size);
+  context.closePath();
+  ink(brush, mark, i);
+}
+
+/** @type {Record<string, (brush: Brush, mark: Columns) => void>} */
+export const PAINTERS = {
+  Points(brush, mark) {
+    const xy = mark.xy.data;
+    for (let i = 0; 2 * i < xy.length; i++) {
+      if (item(mark.alpha, i) > 0) marker(brush, mark, i, brush.x(xy[2 * i]), brush.y(xy[2 * i + 1]));
+    }
+  },
+
+  Paths(brush, mark) {
+    const { context } = brush;
+    const { shape, data } = mark.xy;
+    for (let i = 0; i < shape[0]; i++) {
+      if (!(item(mark.alpha, i) > 0)) continue;
+      context.beginPath();
+      for (let k = 2 * i * shape[1], down = false; k < 2 * (i + 1) * shape[1]; k += 2) {
+        const [x, y] = [brush.x(data[k]), brush.y(data[k + 1])];
+        if (down) context.lineTo(x, y);
+        else context.moveTo(x, y);
+        down = Number.isFinite(x + y);
+      }
+      const dash = item(mark.dash, i) * brush.scale;
+      context.setLineDash(dash ? [dash] : []);
+      context.lineCap = dash ? "butt" : "round";
+      ink(brush, mark, i);
+    }
+  },
+
+  Image({ context, palette, x, y }, { colour, extent, alpha }) {
+    const [height, width] = colour.shape;
+    const image = new ImageData(width, height);
+    for (let i = 0; i < width * height; i++) {
+      image.data.set(palette[colour.data[i]], 4 * i);
+      image.data[4 * i + 3] = colour.data[i] === NONE ? 0 : 255 * item(alpha, i);
+    }
+    const source = new OffscreenCanvas(width, height);
+    source.getContext("2d")?.putImageData(image, 0, 0);
+    const [x0, x1, y0, y1] = extent.data;
+    context.transform(x(x1) - x(x0), 0, 0, y(y1) - y(y0), x(x0), y(y0));
+    context.drawImage(source, 0, 0, 1, 1);
+  },
+
+  Text({ context, colours, scale, x, y }, mark) {
+    const xy = mark.xy.data;
+    for (let i = 0; 2 * i < xy.length; i++) {
+      const [text, alpha] = [item(mark.text, i), Math.min(item(mark.alpha, i), 1)];
+      const [size, k] = [item(mark.size, i) * scale, (2 * i) % mark.offset.data.length];
+      const left = x(xy[2 * i]) + mark.offset.data[k] * scale;
+      const top = y(xy[2 * i + 1]) - mark.offset.data[k + 1] * scale;
+      if (!text || !(alpha > 0) || !Number.isFinite(left + top)) continue;
+      context.font = `${item(mark.bold, i) ? 600 : 400} ${size}px ${FONT}`;
+      context.setTransform(1, 0, 0, 1, left, top);
+      context.rotate((-item(mark.angle, i) * Math.PI) / 180);
+      const start = -item(mark.align, i) * context.measureText(text).width;
+      if (item(mark.halo, i)) {
+        context.globalAlpha = 0.85 * alpha;
+        context.strokeStyle = colours[PAPER];
+        context.lineWidth = 3 * scale;
+        context.strokeText(text, start, 0.35 * size);
+      }
+      context.globalAlpha = alpha;
+      context.fillStyle = colours[item(mark.colour, i)];
+      context.fillText(text, start, 0.35 * size);
+    }
+  },
+};

@@ -1,0 +1,176 @@
+/** Shows a scene in an element and keeps it in step with its controls. */
+
+import { element, write } from "./dom.js";
+import { Evaluator } from "./formula.js";
+import { listen } from "./gestures.js";
+import { Surface } from "./surface.js";
+import { WIDGETS } from "./widgets.js";
+
+const PREFERS_DARK = matchMedia("(prefers-color-scheme: dark)");
+
+/**
+ * The element gets a `player` property, and sends a bubbling "control" event, whose detail is
+ * `{name, value}`, whenever the reader sets a control.
+ */
+export class Player {
+  /**
+   * @param {HTMLElement} root
+   * @param {Scene} scene
+   */
+  constructor(root, scene) {
+    this.root = Object.assign(root, { player: this });
+    this.scene = scene;
+    this.values = new Evaluator(scene.nodes, new Map());
+    for (const [name, id] of Object.entries(scene.settings)) {
+      this.values.set(name, this.values.get(id));
+    }
+    /** @type {Surface[]} */
+    this.surfaces = [];
+    /** @type {(() => void)[]} */
+    this.refreshers = [];
+    this.outline = "";
+    this.frame = 0;
+    this.resizes = new ResizeObserver(() => this.measure());
+    PREFERS_DARK.addEventListener("change", () => this.schedule());
+    root.classList.add("pf-figure");
+    this.show(scene);
+  }
+
+  /**
+   * Show another scene. Controls that were set keep their values, and a drag goes on.
+   * @param {Scene} scene
+   */
+  show(scene) {
+    this.scene = scene;
+    this.values = new Evaluator(scene.nodes, this.values.settings);
+    const outline = JSON.stringify([
+      scene.panels.map(({ size, gestures }) => [size, gestures.map((g) => g.kind)]),
+      scene.widgets.map(({ kind, label, options, group }) => [kind, label, options, group]),
+      scene.legend.map((key) => key.label),
+    ]);
+    if (outline !== this.outline) this.build();
+    this.outline = outline;
+    this.schedule();
+  }
+
+  /**
+   * @param {string} name
+   * @param {number | ArrayLike<number>} value
+   */
+  set(name, value) {
+    const data = Float64Array.from(typeof value === "number" ? [value] : value);
+    this.values.set(name, { shape: [], data });
+    this.schedule();
+  }
+
+  /**
+   * Set a widget's or gesture's control, and then those that follow from it.
+   * @param {Setter} setter
+   * @param {number | number[]} value
+   */
+  apply({ control, then }, value) {
+    const nameOf = (/** @type {number} */ id) => this.scene.nodes[id][2].name;
+    if (!then.length && String(this.values.get(control).data) === String(value)) return;
+    this.set(nameOf(control), value);
+    const results = then.map(([, formula]) => this.values.get(formula).data);
+    for (const [i, [target]] of then.entries()) this.set(nameOf(target), results[i]);
+    const detail = { name: nameOf(control), value };
+    this.root.dispatchEvent(new CustomEvent("control", { detail, bubbles: true }));
+  }
+
+  /** @param {number} place a panel's position in the scene */
+  viewport(place) {
+    const sheet = this.scene.panels[place].sheets[1];
+    return this.surfaces[place].viewport(sheet, this.values.get(sheet.window).data);
+  }
+
+  get theme() {
+    const chosen = this.root.closest("[data-theme]")?.getAttribute("data-theme") ?? "";
+    return chosen in LOOK.palettes ? chosen : PREFERS_DARK.matches ? "dark" : "light";
+  }
+
+  schedule() {
+    this.frame ||= requestAnimationFrame(() => this.paint());
+  }
+
+  paint() {
+    cancelAnimationFrame(this.frame);
+    this.frame = 0;
+    for (const refresh of this.refreshers) refresh();
+  }
+
+  measure() {
+    for (const surface of this.surfaces) surface.width = surface.canvas.clientWidth;
+    this.paint();
+  }
+
+  build() {
+    this.refreshers = [];
+    this.resizes.disconnect();
+    const heading = element(
+      "figcaption",
+      {},
+      this.words("pf-title", () => this.scene.title),
+      this.words("pf-caption", () => this.scene.caption),
+      this.words("pf-hint", () => this.scene.hint),
+    );
+    const status = this.words("pf-status", () => this.values.get(this.scene.status).data.join("\n"));
+    status.role = "status";
+    const notes = this.words("pf-notes", () => this.scene.notes.join(" "));
+    this.root.replaceChildren(heading, this.legend(), this.panels(), status, this.widgets(), notes);
+  }
+
+  /**
+   * @param {string} className
+   * @param {() => string} text
+   */
+  words(className, text) {
+    const node = element("div", { className });
+    this.refreshers.push(() => write(node, text()));
+    return node;
+  }
+
+  legend() {
+    const keys = this.scene.legend.map(({ label, sheet }, i) => {
+      const swatch = new Surface([sheet.box[1], sheet.box[3]]);
+      swatch.width = swatch.size[0];
+      this.refreshers.push(() => swatch.paint([this.scene.legend[i].sheet], this.values, this.theme));
+      return element("li", {}, swatch.canvas, label);
+    });
+    return element("ul", { className: "pf-legend" }, ...keys);
+  }
+
+  panels() {
+    this.surfaces = this.scene.panels.map(({ size }) => new Surface(size));
+    const boxes = this.surfaces.map((surface, i) => {
+      const { title, size } = this.scene.panels[i];
+      Object.assign(surface.canvas, { role: "img", ariaLabel: title || this.scene.title });
+      listen(this, i);
+      this.resizes.observe(surface.canvas);
+      this.refreshers.push(() => surface.paint(this.scene.panels[i].sheets, this.values, this.theme));
+      const box = element("div", { className: "pf-panel" }, surface.canvas);
+      box.style.setProperty("--width", String(size[0]));
+      return box;
+    });
+    this.root.dataset.panels = String(boxes.length);
+    this.root.style.setProperty("--first", String(this.scene.panels[0]?.size[0]));
+    return element("div", { className: "pf-panels" }, ...boxes);
+  }
+
+  widgets() {
+    const all = element("div", { className: "pf-widgets" });
+    /** @type {Map<string, HTMLElement>} */
+    const groups = new Map([["", all]]);
+    this.scene.widgets.forEach(({ kind, group }, i) => {
+      if (!groups.has(group)) {
+        const inner = element("div", { className: "pf-widgets" });
+        all.append(element("details", {}, element("summary", {}, group), inner));
+        groups.set(group, inner);
+      }
+      const { node, refresh } = WIDGETS[kind](() => this.scene.widgets[i], this);
+      groups.get(group)?.append(node);
+      this.refreshers.push(refresh);
+    });
+    return all;
+  }
+}

@@ -1,0 +1,52 @@
+/** What `render/wire.py` sends. A number that stands for a value is the position of a node. */
+
+/** An array, flat, with its last axis varying fastest. */
+interface Value {
+  shape: number[];
+  data: any;
+}
+
+type SceneNode = [op: string, args: number[], options: any];
+
+interface Mark {
+  kind: "Points" | "Paths" | "Image" | "Text";
+  name: string;
+  columns: Record<string, number>;
+}
+
+interface Sheet {
+  window: number;
+  box: number[];
+  marks: Mark[];
+}
+
+/** A widget or a gesture; see `scene/controls.py` for each kind's fields. */
+interface Setter {
+  kind: string;
+  control: number;
+  then: [number, number][];
+  [field: string]: any;
+}
+
+interface Panel {
+  size: number[];
+  title: string;
+  sheets: Sheet[];
+  gestures: Setter[];
+}
+
+interface Scene {
+  title: string;
+  caption: string;
+  hint: string;
+  notes: string[];
+  status: number;
+  legend: { label: string; sheet: Sheet }[];
+  widgets: Setter[];
+  panels: Panel[];
+  settings: Record<string, number>;
+  nodes: SceneNode[];
+}
+
+/** Python writes this ahead of the script. */
+declare const LOOK: { palettes: Record<string, number[][]>; shapes: number[][][] };

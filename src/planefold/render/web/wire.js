@@ -1,0 +1,22 @@
+/** Reads what `render/wire.py` writes. */
+
+/** @type {Record<string, any>} */
+const ARRAY_TYPES = { uint8: Uint8Array, float32: Float32Array, float64: Float64Array };
+
+/**
+ * @param {ArrayBuffer} buffer
+ * @returns {Scene}
+ */
+export function unpack(buffer) {
+  const length = new DataView(buffer).getUint32(0, true);
+  /** @type {Scene} */
+  const scene = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
+  for (const [op, , value] of scene.nodes) {
+    if (op !== "constant" || typeof value.data?.[0] === "string") continue;
+    const count = value.shape.reduce((/** @type {number} */ a, /** @type {number} */ b) => a * b, 1);
+    const stored = value.data ?? new ARRAY_TYPES[value.type](buffer, 4 + length + value.offset, count);
+    // One type for all numbers keeps the evaluator's loops fast.
+    value.data = new Float64Array(stored);
+  }
+  return scene;
+}

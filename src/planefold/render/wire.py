@@ -1,0 +1,148 @@
+"""A scene as bytes for the player: a length, a JSON description, and the arrays it refers to.
+
+Every array and formula is a node, `[operation, arguments, options]`, listed after its arguments
+and named by its position.
+"""
+
+import json
+from dataclasses import fields
+from typing import Any, final
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.scene import Formula, Scene, now
+from planefold.scene.marks import columns
+from planefold.scene.panel import Sheet
+from planefold.scene.theme import SHAPES, THEMES, palette
+
+# Arrays that enter arithmetic keep full precision up to this size, so shown sums equal Python's.
+EXACT_SIZE = 8192
+NODE_FIELDS = {"control", "text", "shows", "at", "xy"}
+
+
+def pack(scene: Scene) -> bytes:
+    packer = _Packer()
+    description = {
+        "title": scene.title,
+        "caption": scene.caption,
+        "hint": scene.hint,
+        "notes": list(scene.notes),
+        "status": packer.node(scene.status),
+        "legend": [{"label": k.label, "sheet": packer.sheet(k.sheet)} for k in scene.legend],
+        "widgets": [packer.setter(widget) for widget in scene.widgets],
+        "panels": [
+            {
+                "size": panel.frame.size,
+                "title": str(now(panel.title)),
+                "sheets": [packer.sheet(sheet) for sheet in panel.sheets],
+                "gestures": [packer.setter(gesture) for gesture in panel.gestures],
+            }
+            for panel in scene.panels
+        ],
+        "settings": {name: packer.node(value, True) for name, value in scene.settings.items()},
+        "nodes": packer.nodes,
+    }
+    header = json.dumps(description, separators=(",", ":"), default=np.generic.item).encode()
+    header += b" " * (-(len(header) + 4) % 8)
+    return b"".join([len(header).to_bytes(4, "little"), header, *packer.blocks])
+
+
+def look() -> dict[str, Any]:
+    """What the player needs of the themes."""
+    colours = {t: (palette(t)[:, :3] * 255).round().astype(int).tolist() for t in THEMES}
+    return {"palettes": colours, "shapes": [shape.round(3).tolist() for shape in SHAPES]}
+
+
+@final
+class _Packer:
+    def __init__(self) -> None:
+        self.nodes: list[Any] = []
+        self.blocks: list[bytes] = []
+        self._length = 0
+        self._places: dict[Any, int] = {}
+        self._packed: dict[tuple[Formula, bool], int] = {}
+
+    def sheet(self, sheet: Sheet) -> dict[str, Any]:
+        marks = [
+            {"kind": type(mark).__name__, "name": mark.name}
+            | {"columns": {key: self.node(value) for key, value in columns(mark).items()}}
+            for mark in sheet.marks
+        ]
+        window = self.node(sheet.frame.window, True)
+        return {"window": window, "box": sheet.frame.box.tolist(), "marks": marks}
+
+    def setter(self, setter: Any) -> dict[str, Any]:
+        """A widget or gesture."""
+        record: dict[str, Any] = {f.name: getattr(setter, f.name) for f in fields(setter)}
+        for key in NODE_FIELDS & record.keys():
+            record[key] = None if record[key] is None else self.node(record[key])
+        record["then"] = [(self.node(to), self.node(x, True)) for to, x in setter.then.items()]
+        return record | {"kind": type(setter).__name__}
+
+    def node(self, root: Numeric, exact: bool = False) -> int:
+        if not isinstance(root, Formula):
+            return self._constant(root, exact)
+        # A stack of our own, as a deep network's formula is deeper than Python's.
+        pending = [(root, exact)]
+        while pending:
+            formula, precise = pending[-1]
+            inner = [(arg, True) for arg in formula.args if isinstance(arg, Formula)]
+            if missing := [key for key in inner if key not in self._packed]:
+                pending += missing
+                continue
+            if pending[-1] not in self._packed:
+                self._packed[pending[-1]] = self._operation(formula, precise)
+            pending.pop()
+        return self._packed[root, exact]
+
+    def _operation(self, formula: Formula, exact: bool) -> int:
+        if formula.op == "control":
+            return self._add("control", [self._constant(formula.value, True)], formula.options)
+        args = [self.node(arg, True) for arg in formula.args]
+        if formula.op == "pick":
+            case, count = formula.options["case"], formula.options["count"]
+            cases = [self._constant(case(i), exact) for i in range(count)]
+            return cases[0] if len(set(cases)) == 1 else self._add("pick", args + cases, {})
+        return args[0] if formula.op == "defer" else self._add(formula.op, args, formula.options)
+
+    def _add(self, op: str, args: list[int], options: dict[str, Any], key: Any = None) -> int:
+        """Equal nodes are stored, and so computed, once."""
+        key = key or (op, tuple(args), repr(options))
+        if key not in self._places:
+            self._places[key] = len(self.nodes)
+            self.nodes.append([op, args, options])
+        return self._places[key]
+
+    def _constant(self, value: Numeric, exact: bool) -> int:
+        array = now(value)
+        key = (array.shape, array.dtype.str, array.tobytes(), exact and array.size > 8)
+        if key in self._places:
+            return self._places[key]
+        options: dict[str, Any] = {"shape": array.shape}
+        if array.dtype.kind == "U" or (array.size <= 8 and np.isfinite(array).all()):
+            options["data"] = array.ravel().tolist()
+        else:
+            stored = _narrowed(array, exact)
+            options |= {"type": stored.dtype.name, "offset": self._length}
+            self.blocks.append(stored.tobytes() + bytes(-stored.nbytes % 8))
+            self._length += len(self.blocks[-1])
+        return self._add("constant", [], options, key)
+
+
+def _narrowed(array: Array, exact: bool) -> Array:
+    """The array in the smallest type that keeps what can be seen of it."""
+    with np.errstate(all="ignore"):
+        small, single = array.astype(np.uint8), array.astype(np.float32)
+        if np.array_equal(small, array):
+            return small
+        error = np.abs(single - array)
+        if not (error > 0).any():
+            return single
+        if exact and array.size <= EXACT_SIZE:
+            return array
+        # Each column is judged by its own range: years and time stamps lie far from zero.
+        table = array.reshape(-1, array.shape[-1] if array.ndim > 1 else 1)
+        spread = np.fmax.reduce(table) - np.fmin.reduce(table)
+        allowed = np.where(spread > 0, spread, np.abs(np.fmax.reduce(table))) * 2e-5
+        return array if (error.reshape(table.shape) > allowed).any() else single

@@ -1,0 +1,86 @@
+"""The one description of a picture, from which every output is made."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import final
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.scene.controls import Film, Widget
+from planefold.scene.formula import Formula
+from planefold.scene.marks import Mark, Paths, Points, columns
+from planefold.scene.panel import Frame, Panel, Sheet
+from planefold.scene.theme import NONE
+
+SWATCH = (18, 16)
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Key:
+    """One entry of a legend: a label, and a sample of the mark that it explains."""
+
+    label: str
+    mark: Mark
+
+    @classmethod
+    def point(cls, label: str, **style: Numeric) -> "Key":
+        return cls(label, Points(np.array([[9.0, 8.0]]), **({"size": 9} | style)))
+
+    @classmethod
+    def line(cls, label: str, colour: Numeric, width: float = 2, **style: Numeric) -> "Key":
+        return cls(label, Paths(np.array([[[1.0, 8.0], [17.0, 8.0]]]), colour, width, **style))
+
+    @classmethod
+    def area(cls, label: str, colour: Numeric, tint: float = 1) -> "Key":
+        square = np.array([[[2.0, 2.0], [16.0, 2.0], [16.0, 14.0], [2.0, 14.0]]])
+        return cls(label, Paths(square, NONE, fill=colour, tint=tint))
+
+    @property
+    def sheet(self) -> Sheet:
+        return Sheet(Frame.pixels(SWATCH), [self.mark])
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Panels and the words around them.
+
+    `caption` says how to read the picture, and `hint` what a reader can do with it on a page.
+    `status` is live text: one line or an array of them. `notes` are the small print. `settings`
+    replace the defaults of controls.
+    """
+
+    title: str
+    caption: str
+    panels: Sequence[Panel]
+    legend: Sequence[Key] = ()
+    widgets: Sequence[Widget] = ()
+    status: Numeric = ""
+    notes: Sequence[str] = ()
+    hint: str = ""
+    film: Film | None = None
+    settings: Mapping[str, Array] = field(default_factory=dict)
+
+    @cached_property
+    def controls(self) -> dict[str, Formula]:
+        """Every control that the picture depends on, by name."""
+        pending, seen, found = list(self._properties()), set(), {}
+        while pending:
+            node = pending.pop()
+            if isinstance(node, Formula) and node.controls and id(node) not in seen:
+                seen.add(id(node))
+                pending += node.args
+                if node.op == "control":
+                    found[node.name] = node
+        return found
+
+    def _properties(self) -> Iterator[Numeric]:
+        yield self.status
+        for panel in self.panels:
+            for sheet in panel.sheets:
+                yield sheet.frame.window
+                for mark in sheet.marks:
+                    yield from columns(mark).values()

@@ -1,0 +1,136 @@
+"""Three dimensions through the same flat marks: a cube that two angles turn."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import ClassVar, final
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.scene.controls import Film, Turn
+from planefold.scene.formula import Formula, control, now, take
+from planefold.scene.marks import Mark, Paths, Points, Text, columns
+from planefold.scene.panel import BARE, SQUARE, Frame, Panel
+from planefold.scene.shapes import QUARTER_TURN, arrows
+from planefold.scene.theme import FAINT, INK, MUTED
+from planefold.scene.words import shorten, significant
+
+CORNERS = np.array(list(product([-1.0, 1.0], repeat=3)))
+EDGES = np.array([(a, a | bit) for bit in (4, 2, 1) for a in range(8) if not a & bit])
+FACES = np.column_stack([np.vstack([np.eye(3), -np.eye(3)]), np.ones(6)])
+
+
+def angles() -> Formula:
+    """The turn about the upright axis and the tilt. Every solid of a scene shares them."""
+    return control("angles", [-0.55, 0.36])
+
+
+def spin(turn: Formula) -> Film:
+    return Film({turn: now(turn) + np.array([[0, 0], [2 * np.pi, 0]])}, seconds=10)
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Solid:
+    """The box `bounds`, (3, 2), drawn as a cube with its third axis upright."""
+
+    bounds: Array
+    names: Sequence[str]
+    turn: Formula
+    frame: ClassVar = Frame((-1.85, 1.85, -1.9, 1.8), SQUARE, BARE).equal()
+
+    @cached_property
+    def _rotation(self) -> Numeric:
+        (c, ct), (s, st) = np.cos(self.turn), np.sin(self.turn)
+        rows = [c, s * st, -s * ct, -s, c * st, -c * ct, 0 * c, ct, st]
+        return np.stack(rows).reshape(3, 3)
+
+    def _in_cube(self, xyz: Numeric) -> Numeric:
+        return (xyz - self.bounds.mean(axis=1)) / (np.ptp(self.bounds, axis=1) / 2)
+
+    def project(self, xyz: Numeric) -> Numeric:
+        """(..., 3) to (..., 2) in the panel."""
+        return self._in_cube(xyz) @ self._rotation[:, :2]
+
+    def show(self, mark: Points | Paths) -> Points | Paths:
+        """A mark whose `xy` has three coordinates, flattened, with its far items drawn first."""
+        nearness = self._in_cube(mark.xy) @ self._rotation[:, 2]
+        # Rounding keeps items at equal depth in one order in every output.
+        depth = np.sum(nearness, axis=1) if isinstance(mark, Paths) else nearness
+        order = np.argsort(np.floor(depth * 4096 + 0.37))
+        flat = replace(mark, xy=self.project(mark.xy))
+        each = {key: take(v, order) for key, v in columns(flat).items() if now(v).ndim}
+        return replace(mark, **each)
+
+    def arrows(
+        self, start: Numeric, end: Numeric, colour: Numeric = INK, **style: Numeric
+    ) -> Paths:
+        return arrows(self.frame, self.project(start), self.project(end), colour, 6, **style)
+
+    def cut(self, plane: Array, limits: Iterable[Array] = ()) -> Array:
+        """The closed outline, (12, 3), of a plane in the box, where each of `limits` is positive.
+
+        A plane or limit (a, b, c, d) is the function `a x + b y + c z + d`.
+        """
+        middle, half = self.bounds.mean(axis=1), np.ptp(self.bounds, axis=1) / 2
+
+        def in_cube(f: Array) -> Array:
+            g = np.append(f[:3] * half, f[:3] @ middle + f[3])
+            return g / (np.abs(g).max() or 1)
+
+        normal, offset = np.split(in_cube(plane), [3])
+        points = np.zeros((0, 3))
+        if normal @ normal > 1e-3:
+            across = np.linalg.svd(normal[None])[2][1:]
+            points = 2 * CORNERS[[0, 1, 3, 2], 1:] @ across - offset * normal / (normal @ normal)
+        for limit in [*FACES, *map(in_cube, limits)]:
+            points = _clipped(points, points @ limit[:3] + limit[3])
+        points = points if len(points) else np.zeros((1, 3))
+        return middle + half * np.concatenate([points, points[:1].repeat(12 - len(points), 0)])
+
+    def panel(self, marks: Sequence[Mark], title: Numeric = "", **rest: Numeric) -> Panel:
+        """The marks in a wire cube with named axes, turned by dragging."""
+        flat = self._rotation[:, :2]
+        cube = Paths(CORNERS[EDGES] @ flat, FAINT, name="cube")
+        gestures = [Turn(self.turn), *rest.pop("gestures", ())]
+        return Panel(
+            self.frame, [cube, *marks, *self._axes(flat)], title, gestures=gestures, **rest
+        )
+
+    def _axes(self, flat: Numeric) -> list[Mark]:
+        """Names and ranges along the two nearest floor edges and the leftmost upright one."""
+        x, y = np.where(self._rotation[:2, 2] >= 0, 1.0, -1.0)
+        left, back = np.where(self._rotation[:2, 0] >= 0, -1.0, 1.0)
+        zero = 0 * x
+        middles = np.stack([zero, y, zero - 1, x, zero, zero - 1, left, back, zero]).reshape(3, 3)
+        along, spots = flat + np.zeros((3, 2)), middles @ flat
+        outward = (middles * [1, 1, 0.4]) @ flat
+        reach = np.hypot(along[:, 0], along[:, 1])
+        normal = along @ QUARTER_TURN / np.maximum(reach, 1e-9)[:, None]
+        normal = normal * np.where(np.sum(normal * outward, axis=1) >= 0, 1, -1)[:, None]
+        upright = np.where(along[:, 0] >= 0, 1, -1)
+        angle = np.arctan2(along[:, 1] * upright, along[:, 0] * upright) * 180 / np.pi
+        # An axis that points at the reader has no room for words.
+        alpha = np.clip(reach * 5 - 2, 0, 1)
+        names = [shorten(name, 170, 12) for name in self.names]
+        marks: list[Mark] = [
+            Text(spots + normal * 0.27, names, INK, angle=angle, alpha=alpha, halo=1)
+        ]
+        for side, values in zip((-0.84, 0.84), self.bounds.T, strict=True):
+            place = spots + along * side + normal * 0.1
+            marks.append(Text(place, significant(values, 2), MUTED, 10, angle=angle, alpha=alpha))
+        return marks
+
+
+def _clipped(polygon: Array, heights: Array) -> Array:
+    """The part of a convex polygon where a linear function, given at its corners, is positive."""
+    kept = []
+    for i in range(len(polygon)):
+        before, here = heights[i - 1], heights[i]
+        if (before >= 0) != (here >= 0):
+            kept.append(polygon[i - 1] + (polygon[i] - polygon[i - 1]) * before / (before - here))
+        if here >= 0:
+            kept.append(polygon[i])
+    return np.reshape(kept, (-1, 3))

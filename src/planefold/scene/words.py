@@ -1,0 +1,70 @@
+"""Text: numbers as formulas, and fitting words to a width."""
+
+import unicodedata
+from functools import cache, reduce
+
+import numpy as np
+
+from planefold.arrays import Numeric
+from planefold.scene.formula import apply
+
+# How much wider bold text is.
+BOLD = 0.13
+
+
+def number(x: Numeric, decimals: Numeric = 2) -> Numeric:
+    """Each number as text."""
+    return apply("number", x, decimals)
+
+
+def significant(x: Numeric, digits: Numeric = 3) -> Numeric:
+    """Each number as text, to at least so many significant digits."""
+    size = np.where(x == 0, 10.0**digits, np.abs(x))
+    return number(x, digits - 1 - np.floor(np.log10(size) + 1e-9))
+
+
+def join(*parts: Numeric) -> Numeric:
+    """Texts end to end, element by element."""
+    return reduce(lambda a, b: apply("join", a, b), parts)
+
+
+@cache
+def _advance(character: str) -> float:
+    """A character's width in ems: about that of DejaVu Sans, the widest face that shows it."""
+    if unicodedata.combining(character):
+        return 0
+    if unicodedata.east_asian_width(character) in "WF" or character in "mwMW%@—…→":
+        return 0.97
+    if character in "iljI.,:;'| ·":
+        return 0.31
+    if character in "ftr()-/[]":
+        return 0.39
+    return 0.84 if character in "+=−×<>" else 0.7 if character.isupper() else 0.625
+
+
+def width(text: str, size: float) -> float:
+    return size * sum(map(_advance, text))
+
+
+def shorten(text: str, room: float, size: float) -> str:
+    """The text on one line, less its middle if it is wider than `room`."""
+    text = " ".join(text.split())
+    if width(text, size) <= room:
+        return text
+    for kept in range(min(len(text), int(room / size / 0.3)), 1, -1):
+        tail = kept // 3
+        short = text[: kept - tail].rstrip() + "…" + text[len(text) - tail :]
+        if width(short, size) <= room:
+            return short
+    return text[:1] + "…"
+
+
+def wrap(text: str, room: float, size: float) -> list[str]:
+    """Lines no wider than `room`."""
+    lines: list[str] = []
+    for word in text.split():
+        if lines and width(f"{lines[-1]} {word}", size) <= room:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(shorten(word, room, size))
+    return lines

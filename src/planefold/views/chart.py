@@ -1,0 +1,222 @@
+"""A flat map of one of the network's spaces: the input, or the outputs of a layer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, final
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.geometry.planes import Plane
+from planefold.geometry.projection import variance_kept
+from planefold.geometry.statistics import standardiser
+from planefold.network import Network
+from planefold.scene import Frame, Mark, Panel, Paths, Text
+from planefold.scene.panel import MARGINS, around
+from planefold.scene.shapes import arrows, labels, length, pair, segments
+from planefold.scene.theme import ACCENT, MUTED
+from planefold.scene.words import width
+from planefold.views import pointer
+from planefold.views.background import FINE, Background, background
+from planefold.views.dots import dots, hovering
+from planefold.views.subject import Subject
+from planefold.views.wording import agreement, joined, layer_name, percent
+
+MOST_FEATURE_ARROWS = 6
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """The space after `depth` layers. With one dimension, height is the class or the target.
+
+    `taken` collects the boxes of its labels, so that later ones keep clear of them.
+    """
+
+    subject: Subject
+    depth: int = 0
+    taken: list[Array] = field(default_factory=list)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.subject.names[self.depth] if self.depth else self.subject.network.features
+
+    @cached_property
+    def rest(self) -> Network | None:
+        """The network from here on, if any of it is left."""
+        network = self.subject.network
+        return network.after(self.depth) if self.depth < len(network.layers) else None
+
+    @cached_property
+    def values(self) -> Array:
+        """The rows shown, in this space."""
+        return self.reach(self.subject.X)
+
+    @cached_property
+    def plane(self) -> Plane:
+        plane = self.subject.planes[self.depth] if self.depth else self.subject.plane
+        if self.depth and self.rest:
+            return plane.judged(self.rest, self.subject.values[self.depth])
+        return plane
+
+    @cached_property
+    def xy(self) -> Array:
+        return self.place(self.values)
+
+    @cached_property
+    def frame(self) -> Frame:
+        subject = self.subject
+        window = self.window_for(subject.values[self.depth]) if self.depth else subject.window
+        if len(self.names) > 1:
+            return Frame(window).equal() if self.plane.kind == "shadow" else Frame(window)
+        if classes := subject.network.classes:
+            room = min(max(width(str(name), 11) for name in classes) + 10, 130)
+            margins = (max(room, MARGINS[0]), *MARGINS[1:])
+            return Frame(np.append(window[:2], [-0.6, len(classes) - 0.4]), margins=margins)
+        fitted = np.append(subject.network.decide(subject.typical), subject.y[subject.near])
+        return Frame(np.append(window[:2], around(fitted[:, None])))
+
+    def reach(self, x: Numeric, parameters: Numeric = None) -> Numeric:
+        """Inputs, (rows, features), as they arrive in this space."""
+        return self.subject.network.trace(x, parameters)[self.depth - 1][1] if self.depth else x
+
+    def place(self, values: Numeric) -> Numeric:
+        """Where the rows shown are drawn, given their values in this space."""
+        if len(self.names) > 1:
+            return self.plane.project(values)
+        y = self.subject.y
+        scatter = np.random.default_rng(0).uniform(-0.27, 0.27, len(y))
+        return pair(values[:, 0], y + scatter if self.subject.network.classes else y)
+
+    def window_for(self, values: Array) -> Array:
+        """A window on a layer's values: all that its activation can give, if they use much of it."""
+        window = around(self.plane.project(values))
+        low, high = self.subject.network.layers[self.depth - 1].function.span
+        used = np.diff(window)[::2][: len(self.names)].min() / (high - low)
+        whole = len(self.names) <= 2 and used > 0.25
+        return around(np.array([[low, low], [high, high]], float)) if whole else window
+
+    @property
+    def has_background(self) -> bool:
+        asked_for = not self.depth and self.plane is not self.subject.run.plane
+        return self.rest is not None and (self.plane.is_true or asked_for)
+
+    def background(self, side: int = FINE) -> Background:
+        if not self.has_background or not self.rest:
+            return Background([], np.ones(len(self.subject.network.classes), bool))
+        return background(self.subject, self.rest, self.plane, self.frame.window, side)
+
+    def missed(self, drawn: Background) -> list[str]:
+        """A note on the classes that have no area in the background."""
+        lost = [str(self.subject.network.classes[c]) for c in np.flatnonzero(~drawn.won)]
+        where = "Inside this frame" if self.plane.kind == "whole" else "On this part of the plane"
+        return [f"{where} the network never predicts {joined(lost)}."] if lost else []
+
+    @property
+    def labels(self) -> tuple[str, str]:
+        if len(self.names) == 1:
+            return self.names[0], "" if self.subject.network.classes else self.subject.names[-1][0]
+        if self.plane.axes:
+            return self.names[self.plane.axes[0]], self.names[self.plane.axes[1]]
+        mix = (
+            f"{len(self.names)} neurons"
+            if self.depth
+            else f"{len(self.names)} standardised features"
+        )
+        return f"first mix of {mix}", f"second mix of {mix}"
+
+    @property
+    def note(self) -> str:
+        """How much a slice or projection keeps."""
+        subject, plane = self.subject, self.plane
+        if plane.kind == "whole":
+            return ""
+        if not self.depth:
+            return "A slice" + f" that {agreement(subject, plane.agreement)}" * bool(len(subject.X))
+        kept = percent(variance_kept(plane, subject.values[self.depth]))
+        true = f"; agreement {percent(plane.agreement)}" if self.has_background else ""
+        return f"A projection that keeps {kept} of the variance{true}"
+
+    @property
+    def title(self) -> str:
+        return (
+            f"After {layer_name(self.subject.network, self.depth)}" if self.depth else "The input"
+        )
+
+    def panel(
+        self,
+        under: Sequence[Mark] = (),
+        over: Sequence[Mark] = (),
+        *,
+        with_x: bool = False,
+        rows: Mark | None = None,
+        **changes: Any,
+    ) -> Panel:
+        """The rows between other marks. Words among those are lifted above the rows."""
+        subject, frame = self.subject, changes.pop("frame", self.frame)
+        rows = rows or dots(subject, self.xy)
+        under = [*under, *self._feature_arrows()]
+        marks = [m for m in under if not isinstance(m, Text)]
+        marks += [rows, *over, *(m for m in under if isinstance(m, Text))]
+        ring, gestures = hovering(subject, frame, vars(rows)["xy"])
+        moves = (
+            pointer.gestures(subject, self.x_place, self.xy) if with_x and not self.depth else []
+        )
+        classes = subject.network.classes
+        strips = (np.arange(len(classes)), list(map(str, classes)))
+        parts: dict[str, Any] = {
+            "title": self.title,
+            "labels": self.labels,
+            "ticks": (None, strips if len(self.names) == 1 and classes else None),
+            "note": self.note,
+            "gestures": [*gestures, *moves],
+        }
+        return Panel(
+            frame, [*marks, *(self._x_marks() if with_x else []), *ring], **parts | changes
+        )
+
+    @cached_property
+    def x_place(self) -> Numeric:
+        """Where X is drawn, (2,)."""
+        subject = self.subject
+        values = subject.x_values[self.depth][0] if self.depth else subject.x
+        if len(self.names) > 1:
+            return self.plane.project(values)
+        between = len(subject.network.classes) // 2 - 0.5
+        return pair(values[0], between if subject.network.classes else subject.x_values[-1][0, 0])
+
+    def _x_marks(self) -> list[Mark]:
+        if len(self.names) > 1:
+            return pointer.marker(self.x_place)
+        ends = pair(self.x_place[0], self.frame.window[2:])
+        return [Paths(segments(ends[:1], ends[1:]), ACCENT, 1.2), *pointer.marker(self.x_place)]
+
+    def _feature_arrows(self) -> list[Mark]:
+        """On a slanted plane, the way that each feature moves a point, for those that move it most."""
+        if self.depth or self.plane.axes:
+            return []
+        frame = self.frame
+        pulls = self.plane.projector * standardiser(self.subject.typical)[1][:, None] / frame.unit
+        strongest = np.argsort(-length(pulls)[:, 0])[:MOST_FEATURE_ARROWS]
+        pulls = pulls[strongest] / length(pulls).max() * 105
+        long = length(pulls)[:, 0] > 22
+        pulls, names = pulls[long], [self.names[i] for i in strongest[long]]
+        centre = frame.low + frame.span / 2
+        # A label sits just past its arrow's tip, or slides a little around it.
+        half = np.array([[min(width(name, 10), 130) / 2 + 3, 8] for name in names])
+        way = pulls / length(pulls)
+        nudges = np.array([[0, 0], [0, 12], [0, -12], [0, 24], [0, -24]])
+        places = (pulls + half * way / np.abs(way).max(axis=1, keepdims=True))[:, None] + nudges
+        return [
+            arrows(frame, centre[None], centre + pulls * frame.unit, MUTED, 6, name="features"),
+            labels(
+                frame,
+                centre + places * frame.unit,
+                names,
+                self.xy[:0],
+                self.taken,
+                10,
+                colour=MUTED,
+            ),
+        ]

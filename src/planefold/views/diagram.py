@@ -1,0 +1,198 @@
+"""The network as circles and edges."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import final
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.geometry.statistics import standardiser
+from planefold.scene import (
+    Frame,
+    Key,
+    Mark,
+    Panel,
+    Paths,
+    Points,
+    Text,
+    join,
+    number,
+    significant,
+    take,
+)
+from planefold.scene.panel import SQUARE
+from planefold.scene.shapes import pair
+from planefold.scene.theme import INK, MUTED, NEGATIVE, PAPER, POSITIVE
+from planefold.scene.words import shorten
+from planefold.views.subject import Subject
+
+MOST_NODES = 8
+# Up to this many edges between two layers, each carries its weight in figures.
+MOST_NUMBERED = 9
+
+
+def sign_colour(x: Numeric) -> Numeric:
+    return np.where(x < 0, NEGATIVE, POSITIVE)
+
+
+def sign_keys(what: str = "weight") -> list[Key]:
+    return [Key.line(f"positive {what}", POSITIVE), Key.line(f"negative {what}", NEGATIVE)]
+
+
+def figures(x: Numeric) -> Numeric:
+    """Numbers short enough for a circle."""
+    return np.where(
+        (np.abs(x) < 10) * ((np.abs(x) >= 0.1) + (x == 0)),
+        number(x, 2),
+        significant(x, 2 + (np.abs(x) >= 10)),
+    )
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Diagram:
+    """Column 0 is the input. With `split`, a neuron is two circles: its sum, then its output."""
+
+    subject: Subject
+    split: bool = False
+
+    @cached_property
+    def units(self) -> list[Array]:
+        """The units drawn in each column: all, or those that matter most."""
+        widths = enumerate(map(len, self.subject.names))
+        return [
+            self.subject.prominent(d, n if n <= MOST_NODES else MOST_NODES - 2) for d, n in widths
+        ]
+
+    @cached_property
+    def frame(self) -> Frame:
+        across = len(self.units) * (150 if self.split else 104)
+        return Frame.pixels((max(SQUARE[0], across), SQUARE[1]))
+
+    @cached_property
+    def size(self) -> float:
+        """The diameter of a circle."""
+        return 34 if max(map(len, self.units)) <= 5 else 25
+
+    @cached_property
+    def centres(self) -> list[Array]:
+        edge = min(self.frame.size[0] / len(self.units) / 2, 75)
+        columns = np.linspace(edge, self.frame.size[0] - edge, len(self.units))
+        places = []
+        for x, units, names in zip(columns, self.units, self.subject.names, strict=True):
+            rows = len(units) + 0.6 * (len(units) < len(names))
+            places.append(
+                pair(x, 204 - (np.arange(len(units)) - (rows - 1) / 2) * min(372 / rows, 96))
+            )
+        return places
+
+    def side(self, depth: int, way: int) -> Array:
+        """Where edges arrive at a column (`way` −1) or leave it (1)."""
+        return self.centres[depth] + [way * self.size * 0.53 * (self.split and depth > 0), 0]
+
+    def along(self, depth: int, share: Numeric) -> Numeric:
+        """Places, (edges, shares, 2), on the edges into column `depth`, input by input."""
+        start, end = self.side(depth - 1, 1), self.side(depth, -1)
+        start, end = start.repeat(len(end), axis=0), np.tile(end, (len(start), 1))
+        return start[:, None] + (end - start)[:, None] * share[:, None]
+
+    def drawn(self, depth: int, weights: Numeric) -> Numeric:
+        """Of a layer's (inputs, outputs), the entries that have edges, in the order of `along`."""
+        return take(take(weights, self.units[depth - 1]), self.units[depth], 1).reshape(-1)
+
+    def strengths(self, depth: int, weights: Numeric) -> Numeric:
+        """Each edge's size from 0 to 1. An input's units are its own, so it counts by its spread."""
+        spread = standardiser(self.subject.values[0])[1][:, None] if depth == 1 else 1
+        largest = np.abs(
+            self.drawn(depth, self.subject.network.layers[depth - 1].weights * spread)
+        ).max()
+        return np.minimum(np.abs(self.drawn(depth, weights * spread)) / (largest or 1), 1.5)
+
+    def edges(self, depth: int, weights: Numeric) -> list[Mark]:
+        shown, strength = self.drawn(depth, weights), self.strengths(depth, weights)
+        heaviest = 4.5 if len(shown) <= 20 else 3
+        lines = self.along(depth, np.array([0.0, 1.0]))
+        colour = sign_colour(shown)
+        marks: list[Mark] = [
+            Paths(
+                lines,
+                colour,
+                0.4 + heaviest * strength,
+                0.3 + 0.4 * strength,
+                name=f"edges {depth}",
+            )
+        ]
+        if len(shown) > MOST_NUMBERED or np.ptp(lines[0, :, 0]) < 125:
+            return marks
+        # Where edges fan out, their figures lie furthest apart short of where the first cross.
+        share = 0.5 if min(map(len, self.units[depth - 1 : depth + 1])) == 1 else 0.3
+        share = share if len(self.units[depth]) <= len(self.units[depth - 1]) else 1 - share
+        places = self.along(depth, np.array([share]))[:, 0]
+        return [*marks, Text(places, figures(shown), colour, 9.5, halo=1, name=f"weights {depth}")]
+
+    def circles(self, places: Array, values: Numeric, fullness: Numeric, name: str) -> list[Mark]:
+        """Circles that fill, up to a `fullness` of 1, with the values written in them."""
+        tint = 0.5 * np.minimum(np.abs(fullness), 1)
+        return [
+            Points(places, PAPER, self.size),
+            Points(places, sign_colour(fullness), self.size, 0, MUTED, 1.1, tint=tint),
+            Text(places, figures(values), INK, self.size * 0.16 + 4.4, name=name),
+        ]
+
+    def nodes(self, depth: int, outputs: Numeric, sums: Numeric = None) -> list[Mark]:
+        """A column's circles for one row's outputs, (width,), and when split its sums."""
+        units, typical = self.units[depth], self.subject.values[depth][:, self.units[depth]]
+        centre, scale = (0, np.abs(typical).max() or 1) if depth else standardiser(typical)
+        values = take(outputs, units)
+        fullness = (values - centre) / (scale if depth else 2 * scale)
+        marks = self.circles(self.side(depth, 1), values, fullness, f"values {depth}")
+        if self.split and depth:
+            marks += self.circles(
+                self.side(depth, -1), take(sums, units), np.zeros(1), f"sums {depth}"
+            )
+        return marks
+
+    def captions(self, depth: int, bias: Numeric = None) -> list[Mark]:
+        """A column's heading, its names above the circles and its biases below."""
+        network, names, centres = (
+            self.subject.network,
+            self.subject.names[depth],
+            self.centres[depth],
+        )
+        room = min(b[0, 0] - a[0, 0] for a, b in pairwise(self.centres)) - 6
+        room = min(room, 2 * self.centres[0][0, 0] - 2)
+        size, reach = (
+            (10.5 if self.size > 30 else 9),
+            self.size / 2 + (8 if self.size > 30 else 5.5),
+        )
+        shown = [shorten(names[i], room, size) for i in self.units[depth]]
+        heading = network.layers[depth - 1].function.label if depth else "input"
+        heading = f"sum, {heading}" if self.split and depth else heading
+        marks: list[Mark] = [
+            Text(centres + [0, reach], shown, INK, size, halo=1),
+            Text(np.array([[centres[0, 0], 399]]), heading, MUTED, 10.5),
+        ]
+        if depth:
+            text = join("bias ", figures(take(bias, self.units[depth])))
+            marks.append(
+                Text(centres - [0, reach], text, MUTED, size - 0.5, halo=1, name=f"biases {depth}")
+            )
+        if rest := len(names) - len(shown):
+            marks.append(
+                Text(centres[-1:] - [0, reach + 18], f"+ {rest:,} more", MUTED, 10.5, bold=1)
+            )
+        return marks
+
+    def panel(self, marks: list[Mark], title: str = "The network") -> Panel:
+        return Panel(self.frame, marks, title)
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [
+            "An input's edges are as wide as the weight times that input's standard deviation."
+        ]
+        if any(len(u) < len(n) for u, n in zip(self.units, self.subject.names, strict=True)):
+            notes.append("Of a wide layer, the graph shows the units that matter most to the next.")
+        return notes

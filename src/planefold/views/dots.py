@@ -1,0 +1,93 @@
+"""The rows as points: one colour and one shape a class, in every panel."""
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.scene import (
+    Frame,
+    Key,
+    Mark,
+    Nearest,
+    Points,
+    Text,
+    control,
+    join,
+    number,
+    significant,
+    take,
+)
+from planefold.scene.panel import around
+from planefold.scene.theme import INK, MUTED, NONE, PAPER, class_colour, class_shape, ramp
+from planefold.scene.words import shorten
+from planefold.views.subject import Subject
+from planefold.views.wording import amount
+
+# The position among the rows shown of the one under the pointer, in whichever panel.
+HOVER = control("hover", -1)
+
+
+def value_range(subject: Subject) -> Array:
+    """The values that the ends of the colour ramp stand for, in regression."""
+    values = subject.y if len(subject.y) else subject.network.decide(subject.typical)
+    return around(np.quantile(values, [[0.01], [0.99]], method="nearest"), 0)
+
+
+def colour_of(subject: Subject, decisions: Numeric) -> Numeric:
+    """The colour of each class, or of each value in regression."""
+    if subject.network.classes:
+        return class_colour(decisions)
+    low, high = value_range(subject)
+    return ramp((decisions - low) / (high - low))
+
+
+def dot_size(subject: Subject) -> float:
+    return float(np.clip(26 / max(len(subject.y), 1) ** 0.24, 4.4, 12))
+
+
+def dots(subject: Subject, xy: Numeric, hollow: Array | bool = False, **style: Numeric) -> Points:
+    colour = colour_of(subject, subject.y)
+    look = {
+        "fill": np.where(hollow, PAPER, colour),
+        "stroke": np.where(hollow, colour, PAPER),
+        "width": np.where(hollow, 1.3, 0.5),
+        "size": dot_size(subject) - hollow,
+        "shape": class_shape(subject.y) if subject.network.classes else 0,
+    }
+    return Points(xy, name="rows", **(look | style))
+
+
+def legend(subject: Subject) -> list[Key]:
+    if classes := subject.network.classes:
+        return [
+            Key.point(str(name), fill=class_colour(i), shape=class_shape(i))
+            for i, name in enumerate(classes)
+        ]
+    low, high = value_range(subject)
+    digits = int(np.clip(np.log10(max(abs(low), abs(high)) / (high - low)) + 3, 3, 9))
+    texts = [amount(value, digits) for value in np.linspace(low, high, 5)]
+    texts[0] = f"{subject.names[-1][0]}: {texts[0]}"
+    return [Key.point(text, fill=ramp(i / 4)) for i, text in enumerate(texts)]
+
+
+def hollow_key() -> Key:
+    return Key.point("test row", fill=PAPER, stroke=MUTED, width=1.3, size=7)
+
+
+def hovering(subject: Subject, frame: Frame, xy: Numeric) -> tuple[list[Mark], list[Nearest]]:
+    """A ring and a name on the row that the pointer is over, in this panel or another."""
+    data = subject.run.data
+    if not data:
+        return [], []
+    at, over = take(xy, HOVER)[None], HOVER >= 0
+    y = take(subject.y, HOVER)
+    names = [shorten(str(name), 170, 12) for name in data.classes]
+    label = take(names, y) if names else significant(y, 4)
+    text = join("row ", number(take(data.row_numbers[subject.shown], HOVER), 0), ": ", label)
+    # The name slides and swaps sides so as to stay inside the frame.
+    across, up = (at[0] - frame.low) / frame.span
+    offset = np.stack([0 * up, np.where(up > 0.85, -19, 19)])
+    marks: list[Mark] = [
+        Points(at, NONE, 16, stroke=INK, width=2, alpha=over, name="hovered"),
+        Text(at, text, align=across, offset=offset, bold=1, halo=1, alpha=over, name="row name"),
+    ]
+    return marks, [Nearest(HOVER, xy)]

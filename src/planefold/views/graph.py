@@ -1,0 +1,43 @@
+import numpy as np
+
+from planefold.arrays import Numeric
+from planefold.scene import Mark, Panel, Points, Scene
+from planefold.scene.theme import ACCENT, NONE
+from planefold.views import pointer, readout
+from planefold.views.diagram import Diagram, sign_keys
+from planefold.views.subject import Subject
+from planefold.views.view import view
+from planefold.views.wording import recipe, shape
+
+
+@view
+def graph(subject: Subject, *, split: bool = False) -> Scene:
+    """The network as circles and edges, filled with its values for X.
+
+    `split` shows each neuron as its sum and then its activation.
+    """
+    diagram = Diagram(subject, bool(split))
+    menu, depth, index = readout.choose_neuron(subject)
+    return Scene(
+        f"The {shape(subject.network)} network, at work on X",
+        "An edge's width is the size of its weight. Each circle holds its value for X.",
+        [graph_panel(diagram, (depth, index), "")],
+        sign_keys(),
+        [menu, *pointer.sliders(subject)],
+        np.stack([readout.verdict(subject), readout.written_sum(subject, depth, index)]),
+        [*diagram.notes, recipe(subject)],
+        film=pointer.tour(subject),
+    )
+
+
+def graph_panel(diagram: Diagram, chosen: tuple[Numeric, Numeric], title: str) -> Panel:
+    subject = diagram.subject
+    edges: list[Mark] = []
+    nodes = [*diagram.captions(0), *diagram.nodes(0, subject.x_values[0][0])]
+    for depth, layer in enumerate(subject.network.layers, 1):
+        sums, outputs = subject.x_trace[depth - 1]
+        ringed = (chosen[0] == depth) * (chosen[1] == diagram.units[depth])
+        edges += diagram.edges(depth, layer.weights)
+        nodes += [*diagram.captions(depth, layer.bias), *diagram.nodes(depth, outputs[0], sums[0])]
+        nodes.append(Points(diagram.side(depth, 1), NONE, diagram.size, 0, ACCENT, 2.5, ringed))
+    return diagram.panel([*edges, *nodes], title)

@@ -1,0 +1,58 @@
+import numpy as np
+
+from planefold.arrays import Numeric
+from planefold.scene import Panel, Scene
+from planefold.scene.solid import angles, spin
+from planefold.views import pointer, readout
+from planefold.views.chart import Chart
+from planefold.views.cube import cube, fits_cube
+from planefold.views.dots import legend
+from planefold.views.neuron_lines import drawn_neurons, left_out, neuron_lines
+from planefold.views.subject import Subject
+from planefold.views.view import view
+from planefold.views.wording import layer_name, small_print
+
+
+@view
+def lines(subject: Subject, *, layer: int = 1, areas: bool = False) -> Scene:
+    """Each neuron of a layer as a line in the data's own units, thickening as it fires for X.
+
+    Later layers give curves, and three features planes. `areas` shades each class's area too.
+    """
+    chart, layer, network = Chart(subject), subject.layer(layer), subject.network
+    solid = layer == 1 and fits_cube(chart)
+    kind = "plane" if solid else "line" if layer == 1 and not network.input_map else "curve"
+    title = f"Each neuron of {layer_name(network, layer)} is a {kind}"
+    caption = (
+        f"On its {kind} a neuron's sum is zero. It fires on the side that its arrows point to, "
+        f"and its {kind} thickens as it fires for X."
+    )
+    if not len(drawn_neurons(subject, layer)):
+        title = "The boundaries between classes" if network.classes else "The output's level lines"
+        caption = (
+            "Only differences between the classes' sums count, so no class has a line of its own."
+        )
+        caption = (
+            caption if network.classes else "An output that is a number has no one line of its own."
+        )
+        areas = True
+    return Scene(
+        title,
+        caption,
+        [cube(chart, with_x=True) if solid else lines_panel(chart, layer, areas)],
+        legend(subject),
+        pointer.sliders(subject),
+        np.stack([readout.verdict(subject), readout.position(subject)]),
+        small_print(subject, *left_out(subject, layer), flat=not solid),
+        "Drag to turn the cube." if solid else pointer.hint(subject),
+        spin(angles()) if solid else pointer.tour(subject),
+    )
+
+
+def lines_panel(
+    chart: Chart, layer: int, areas: bool, chosen: tuple[Numeric, Numeric] | None = None
+) -> Panel:
+    shade = chart.background().marks if areas else []
+    # Where the plane is not true, a point's side of a line would be a false one.
+    drawn = neuron_lines(chart, layer, True, chosen) if chart.has_background or not chosen else []
+    return chart.panel([*shade, *drawn], with_x=True)

@@ -1,0 +1,119 @@
+"""Neurons as the lines, or curves, on which their sums are zero."""
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.geometry.contours import Grid
+from planefold.network import Network
+from planefold.scene import Frame, Mark, Paths, take
+from planefold.scene.shapes import QUARTER_TURN, arrows, crossing, labels, length, padded
+from planefold.scene.theme import ACCENT, INK, class_colour
+from planefold.views.chart import Chart
+from planefold.views.subject import Subject
+
+MOST_LINES, MOST_NAMED = 12, 8
+ARROW = 13
+# Shares of a line's length at which its arrows, and the choices for its name, may stand.
+ARROWS_AT = np.array([0.08, 0.36, 0.64, 0.92])
+NAMES_AT = np.array([0.2, 0.8, 0.26, 0.74, 0.15, 0.85, 0.5, 0.44, 0.56, 0.02, 0.98])
+
+
+def drawn_neurons(subject: Subject, layer: int) -> Array:
+    """The neurons of a layer whose lines mean something and are few enough to read.
+
+    Adding the same to all of softmax's sums changes nothing, so a class has no line of its own.
+    """
+    network = subject.network
+    if layer == len(network.layers):
+        last = network.layers[-1]
+        if not network.classes or (last.width > 1 and last.activation in ("softmax", "identity")):
+            return np.zeros(0, int)
+    return subject.prominent(layer, MOST_LINES)
+
+
+def left_out(subject: Subject, layer: int) -> list[str]:
+    width, drawn = subject.network.sizes[layer], len(drawn_neurons(subject, layer))
+    note = (
+        f"Of layer {layer}'s {width} neurons, the {drawn} that matter most to the next are drawn."
+    )
+    return [note] if 0 < drawn < width else []
+
+
+def colours(subject: Subject, layer: int, neurons: Array) -> Array:
+    """An output neuron has its class's colour, unless it serves two classes."""
+    network = subject.network
+    own_class = layer == len(network.layers) and network.sizes[-1] > 1 and network.targets is None
+    return class_colour(neurons) if own_class else np.full(len(neurons), INK)
+
+
+def firing(subject: Subject, layer: int, neurons: Array) -> Numeric:
+    """How strongly each neuron answers X, from 0 to 1."""
+    low, high = subject.network.layers[layer - 1].function.span
+    if not np.isfinite(high):
+        low, high = 0, np.maximum(np.abs(subject.values[layer][:, neurons]).max(axis=0), 1e-300)
+    return np.clip((take(subject.x_values[layer][0], neurons) - low) / (high - low), 0, 1)
+
+
+def courses(chart: Chart, rest: Network, layer: int, neurons: Array, window: Array) -> list[Array]:
+    """Each neuron's course across the window, with its positive side on the left."""
+    plane, first = chart.plane, rest.layers[0]
+    if layer == chart.depth + 1 and not rest.input_map:
+        weights = first.weights[:, neurons]
+        ends, crosses = crossing(
+            window, plane.basis @ weights, plane.origin @ weights + first.bias[neurons]
+        )
+        return [line[: 2 * int(seen)] for line, seen in zip(ends, crosses, strict=True)]
+    grid = Grid(window, 110)
+    sums = rest.trace(plane.lift(grid.points))[layer - chart.depth - 1][0]
+    return [grid.curves(sums[:, i], [0])[0] for i in neurons]
+
+
+def neuron_lines(
+    chart: Chart, layer: int, fire: bool = False, chosen: tuple[Numeric, Numeric] | None = None
+) -> list[Mark]:
+    """Named lines with arrows. With `fire` they thicken for X; a `chosen` (layer, place) stands out."""
+    subject, frame = chart.subject, chart.frame
+    neurons = drawn_neurons(subject, layer)
+    if not chart.rest or not len(neurons):
+        return []
+    paths = courses(chart, chart.rest, layer, neurons, frame.window)
+    colour: Numeric = colours(subject, layer, neurons)
+    if chosen:
+        colour = np.where((chosen[0] == layer) * (chosen[1] == neurons), ACCENT, colour)
+    strength = firing(subject, layer, neurons) if fire else np.full(len(neurons), 0.25)
+    crowd = 1 if len(neurons) <= 4 else 0.65
+    alpha = (0.55 + 0.4 * strength) * crowd
+    stations = np.append(ARROWS_AT if len(neurons) <= 4 else ARROWS_AT[[0, 3]], NAMES_AT)
+    places, facing = (
+        np.array(a) for a in zip(*(_stations(frame, p, stations) for p in paths), strict=True)
+    )
+    count = len(stations) - len(NAMES_AT)
+    feet, owner = places[:, :count].reshape(-1, 2), np.arange(len(neurons)).repeat(count)
+    tips = feet + facing[:, :count].reshape(-1, 2) * ARROW * frame.unit
+    marks: list[Mark] = [
+        Paths(padded(paths), colour, (0.8 + 2.8 * strength) * crowd, alpha, name="lines"),
+        arrows(
+            frame, feet, tips, take(colour, owner), 5.5, alpha=take(alpha, owner), name="facing"
+        ),
+    ]
+    if len(neurons) > MOST_NAMED:
+        return marks
+    names = [subject.names[layer][i] for i in neurons]
+    avoid = np.concatenate([chart.xy, tips.repeat(5, axis=0)])
+    return [
+        *marks,
+        labels(frame, places[:, count:], names, avoid, chart.taken, colour=colour, bold=1),
+    ]
+
+
+def _stations(frame: Frame, path: Array, shares: Array) -> tuple[Array, Array]:
+    """Places along a path, and the direction on the screen of its left side at each."""
+    steps = np.diff(path, axis=0) / frame.unit
+    lengths = np.nan_to_num(length(steps)[:, 0])
+    if lengths.sum() < 20:
+        return np.full((len(shares), 2), np.nan), np.zeros((len(shares), 2))
+    ends = lengths.cumsum()
+    step = np.searchsorted(ends, shares * ends[-1])
+    way = steps[step] / lengths[step, None]
+    back = (ends[step] - shares * ends[-1])[:, None]
+    return path[step + 1] - way * back * frame.unit, way @ QUARTER_TURN

@@ -1,0 +1,95 @@
+"""The point X: how it is drawn, moved and toured."""
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.geometry.statistics import standardiser
+from planefold.scene import (
+    Choice,
+    Drag,
+    Film,
+    Mark,
+    Nearest,
+    Points,
+    Slider,
+    Text,
+    control,
+    number,
+    take,
+)
+from planefold.scene.controls import Gesture, Widget
+from planefold.scene.theme import ACCENT, PAPER
+from planefold.views.subject import Subject
+
+# With more features than this, one slider serves whichever is chosen.
+MOST_SLIDERS = 16
+# Whole rows are stored so that X can become one, up to this many numbers.
+STORED_NUMBERS = 400_000
+
+
+def marker(at: Numeric) -> list[Mark]:
+    return [
+        Points(at[None], ACCENT, 19, stroke=PAPER, width=2, name="X"),
+        Text(at[None], "X", PAPER, 11, bold=1),
+    ]
+
+
+def clickable(subject: Subject) -> int:
+    """How many of the rows shown X can become. They are shuffled, so the first are a sample."""
+    count = len(subject.network.features)
+    return min(len(subject.X), STORED_NUMBERS // count) if count > 2 else 0
+
+
+def gestures(subject: Subject, at: Numeric, rows_at: Array) -> list[Gesture]:
+    """A drag puts X on the plane, and a click on a row gives it all of that row's features."""
+    place, row, count = control("pointer", [0, 0]), control("row", 0), clickable(subject)
+    drag = Drag(place, at, then={subject.x: subject.plane.lift(place)})
+    if not count:
+        return [drag]
+    return [drag, Nearest(row, rows_at[:count], True, {subject.x: take(subject.X[:count], row)})]
+
+
+def hint(subject: Subject) -> str:
+    count = clickable(subject)
+    if count in (0, len(subject.X)):
+        return "Drag X, or click a point to make X that row." if count else "Drag X."
+    return f"Drag X, or click a point: a sample of {count:,} rows can become X."
+
+
+def decimals(subject: Subject) -> Array:
+    """For each feature, enough decimals to show a thousandth of its range."""
+    return np.ceil(2.5 - np.log10(np.ptp(subject.ranges, axis=1)))
+
+
+def sliders(subject: Subject) -> list[Widget]:
+    x, names, group = subject.x, subject.network.features, "Set X feature by feature"
+    texts, places = number(x, decimals(subject)), np.arange(len(names))
+    if len(names) > MOST_SLIDERS:
+        chosen, share = control("feature", 0), control("share", 0)
+        low, high = take(subject.ranges, chosen)
+        then = {x: np.where(places == chosen, low + share * (high - low), x)}
+        shows = (x[chosen] - low) / (high - low)
+        slider = Slider(share, "value", 0, 1, 0.002, texts[chosen], 0, shows, group, then)
+        return [Choice(chosen, "feature", names, group), slider]
+    widgets: list[Widget] = []
+    for i, (name, edges, step) in enumerate(
+        zip(names, subject.ranges, 10 ** -decimals(subject), strict=True)
+    ):
+        value = control(f"feature {i + 1}", 0)
+        low, high = (float(f"{edge:.13g}") for edge in np.round(edges / step) * step)
+        then = {x: np.where(places == i, value, x)}
+        widgets.append(
+            Slider(value, name, low, high, float(f"{step:.0e}"), texts[i], 0, x[i], group, then)
+        )
+    return widgets
+
+
+def tour(subject: Subject) -> Film:
+    """X visits the most central real row of each class, and comes back."""
+    centre, scale = standardiser(subject.typical)
+    standard, stops = (subject.typical - centre) / scale, []
+    for group in np.unique(subject.groups)[:12]:
+        members = np.flatnonzero(subject.groups == group)
+        distances = np.linalg.norm(standard[members] - standard[members].mean(axis=0), axis=1)
+        stops.append(subject.typical[members[distances.argmin()]])
+    return Film({subject.x: np.array([*stops, stops[0]])}, 2.5 * len(stops) + 1, hold=0.35)

@@ -1,0 +1,91 @@
+"""Live text about X: the verdict, and a neuron's sum written out."""
+
+import numpy as np
+
+from planefold.arrays import Numeric
+from planefold.scene import Choice, Formula, control, join, number, significant, take
+from planefold.views import pointer
+from planefold.views.subject import Subject
+
+MOST_TERMS, MOST_CHOICES = 8, 32
+
+
+def verdict(subject: Subject) -> Numeric:
+    network = subject.network
+    sums, outputs = (values[0] for values in subject.x_trace[-1])
+    if not network.classes:
+        return join(
+            f"For X, the network predicts {subject.names[-1][0]} = ", significant(outputs[0], 4)
+        )
+    winner = np.argmax(network.read_scores(sums, outputs))
+    name = join("The network says X is ", take(list(map(str, network.classes)), winner))
+    if network.targets is not None:
+        return join(name, ", the nearest target point")
+    last = network.layers[-1]
+    if last.activation == "softmax" or (last.activation, last.width) == ("sigmoid", 1):
+        chance = outputs[winner] if last.width > 1 else np.maximum(outputs[0], 1 - outputs[0])
+        return join(name, " (", number(100 * chance, 1), "%)")
+    return join(name, " (output ", number(outputs[winner], 3), ")")
+
+
+def position(subject: Subject) -> Numeric:
+    """X's features, or the few that matter most."""
+    names, values = subject.network.features, number(subject.x, pointer.decimals(subject))
+    shown = np.arange(len(names))[:6] if subject.network.input_map else subject.prominent(0, 6)
+    parts = [part for i in shown for part in (f", {names[i]} = ", values[i])]
+    rest = len(names) - len(shown)
+    return join("X has" + parts[0][1:], *parts[1:], f" and {rest} more features" if rest else "")
+
+
+def choose_neuron(subject: Subject) -> tuple[Choice, Formula, Formula]:
+    """A menu of neurons, with the chosen one's layer (from 1) and its place in that layer."""
+    depths = range(1, len(subject.names))
+    neurons = [(d, int(i)) for d in depths for i in subject.prominent(d, MOST_CHOICES)]
+    chosen = control("neuron", 0)
+    options = [f"layer {d}: {subject.names[d][i]}" for d, i in neurons]
+    depth, index = take(neurons, chosen)
+    return Choice(chosen, "Write out the sum of", options), depth, index
+
+
+def written_sum(subject: Subject, depth: Numeric, index: Numeric) -> Numeric:
+    """Such as "h1: 0.52 × 3.1 − 1.2 × 0.4 + 0.3 = 1.43, and tanh makes that 0.892"."""
+    lines = [_layer_sum(subject, d, index) for d in range(len(subject.network.layers))]
+    return take(np.stack(lines), depth - 1)
+
+
+def _layer_sum(subject: Subject, depth: int, index: Numeric) -> Numeric:
+    layer, inputs = subject.network.layers[depth], subject.x_values[depth][0]
+    sums, outputs = (values[0][index] for values in subject.x_trace[depth])
+    shown = subject.prominent(depth, MOST_TERMS)
+    weights, bias = take(layer.weights[shown], index, 1), take(layer.bias, index)
+    terms = weights * inputs[shown]
+    # Terms in the user's units can be large and nearly cancel, so they get the digits to add up.
+    size = np.max(np.abs(terms)) + np.abs(bias)
+    total_decimals = np.minimum(2, 4 - np.floor(np.log10(np.abs(sums) + 1e-300)))
+    total_decimals = np.maximum(total_decimals, 1 - np.floor(np.log10(size + (size == 0))))
+    digits = np.clip(np.ceil(np.log10(size + 1e-300)) + total_decimals + 2, 3, 12)
+    factors = significant(inputs[shown], digits)
+    factors = np.where(inputs[shown] < 0, join("(", factors, ")"), factors)
+    products = join(_sign(weights), significant(np.abs(weights), digits), " × ", factors)
+    first = join(significant(weights[0], digits), " × ", factors[0])
+    parts = [first, *(products[i] for i in range(1, len(shown)))]
+    if others := layer.inputs - len(shown):
+        rest = sums - bias - np.sum(terms)
+        parts += [
+            _sign(rest),
+            number(np.abs(rest), total_decimals + 1),
+            f" (from {others} more inputs)",
+        ]
+    parts += [
+        _sign(bias),
+        number(np.abs(bias), total_decimals + 1),
+        " = ",
+        number(sums, total_decimals),
+    ]
+    if layer.activation != "identity":
+        parts += [f", and {layer.function.label} makes that ", number(outputs, 3)]
+    return join(take(subject.names[depth + 1], index), ": ", *parts)
+
+
+def _sign(x: Numeric) -> Numeric:
+    return np.where(x < 0, " − ", " + ")

@@ -1,0 +1,96 @@
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.geometry.regions import is_exact
+from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, Scene
+from planefold.scene.panel import around
+from planefold.scene.shapes import labels, pair, segments
+from planefold.scene.theme import INK, MUTED, NONE, class_colour, ramp
+from planefold.views.background import FINE
+from planefold.views.chart import Chart
+from planefold.views.dots import dot_size, dots, hollow_key, legend
+from planefold.views.neuron_lines import MOST_NAMED
+from planefold.views.subject import Subject
+from planefold.views.view import view
+from planefold.views.wording import amount, joined, small_print
+
+
+@view
+def regions(subject: Subject) -> Scene:
+    """Each class's area, with wrong rows ringed and test rows hollow; or the fitted curve or field."""
+    run, network, chart = subject.run, subject.network, Chart(subject)
+    drawn, keys, rings = chart.background(), legend(subject), []
+    tested = np.zeros(len(subject.y), bool) if run.held_out is None else run.held_out[subject.shown]
+    keys += [hollow_key()] * bool(tested.any())
+    if network.classes and (wrong := network.decide(subject.X) != subject.y).any():
+        rings = [
+            Points(chart.xy[wrong], NONE, dot_size(subject) + 6, 0, INK, 0.9, 0.8, name="wrong")
+        ]
+        keys.append(Key.point("predicted wrongly", fill=NONE, stroke=INK, size=11))
+    panels = [chart.panel(drawn.marks, rings, rows=dots(subject, chart.xy, tested), title="")]
+    notes = chart.missed(drawn)
+    if network.classes and chart.has_background and is_exact(network) and not drawn.exact:
+        notes.append(
+            f"There are too many linear regions to trace, so a {FINE}×{FINE} grid is sampled."
+        )
+    if network.classes:
+        title = "Where the network predicts each class"
+        caption = "The shade deepens with the winning class's lead over the runner-up."
+    else:
+        title = f"What the network predicts for {subject.names[-1][0]}"
+        caption = (
+            "The background is the prediction, and each point has the colour of its true value."
+        )
+    if len(network.features) == 1:
+        more, cuts = _curves(chart)
+        panels, notes = panels + more, cuts + notes
+        caption = (
+            caption if network.classes else "The curve is the prediction, and the points the truth."
+        )
+    elif not chart.has_background:
+        title, caption = "The rows, projected", "No plane shows this network's regions truly."
+    return Scene(title, caption, panels, keys, notes=small_print(subject, *notes))
+
+
+def _curves(chart: Chart) -> tuple[list[Panel], list[str]]:
+    """For one feature: the outputs and first hidden neurons as curves, and where the class changes."""
+    subject, network = chart.subject, chart.subject.network
+    x = np.linspace(*chart.frame.window[:2], 400)
+    steps, cuts = network.trace(x[:, None]), _cut_points(subject, x)
+
+    def panel(depth: int, title: str) -> Panel:
+        units = subject.prominent(depth, MOST_NAMED)
+        heights = steps[depth - 1][1][:, units].T
+        frame = Frame(np.append(x[[0, -1]], around(heights.reshape(-1, 1), 0.1)))
+        colour = ramp(np.linspace(0, 0.75, len(units)))
+        if depth == len(steps) and network.targets is None:
+            colour = class_colour(units + (network.sizes[-1] == 1))
+        curves, names = pair(x, heights), [subject.names[depth][i] for i in units]
+        places = curves[:, [340, 60, 200, 270, 130]] + frame.unit * [0, 10]
+        marks: list[Mark] = [
+            Paths(segments(*(pair(cuts, y) for y in frame.window[2:])), MUTED, dash=3, name="cuts"),
+            Paths(curves, colour, 2, name="curves"),
+            labels(frame, places, names, curves[:, ::4].reshape(-1, 2), [], colour=colour, bold=1),
+        ]
+        note = f"The {len(units)} of {network.sizes[depth]} that matter most" * (
+            len(units) < network.sizes[depth]
+        )
+        return Panel(frame, marks, title, (network.features[0], "output"), note=note)
+
+    panels = [panel(1, "Layer 1's neurons")] if len(steps) > 1 else []
+    panels += [panel(len(steps), "The network's output")] if network.classes else []
+    said = f"The predicted class changes at {joined([amount(cut, 4) for cut in cuts])}."
+    return panels, [said] if len(cuts) else []
+
+
+def _cut_points(subject: Subject, x: Array) -> Array:
+    network = subject.network
+    if not network.classes:
+        return np.zeros(0)
+    before = np.flatnonzero(np.diff(network.decide(x)))
+    low, high = x[before], x[before + 1]
+    for _ in range(24):
+        middle = (low + high) / 2
+        same = network.decide(middle) == network.decide(low)
+        low, high = np.where(same, middle, low), np.where(same, high, middle)
+    return high

@@ -1,0 +1,57 @@
+from typing import Any
+
+from planefold.arrays import Numeric
+from planefold.scene import Panel, Scene, Turn
+from planefold.scene.solid import spin
+from planefold.views.chart import Chart
+from planefold.views.cube import cube, fits_cube
+from planefold.views.dots import legend
+from planefold.views.framing import items
+from planefold.views.neuron_lines import left_out, neuron_lines
+from planefold.views.subject import Subject
+from planefold.views.view import view
+from planefold.views.wording import layer_name, small_print
+
+
+@view
+def space(subject: Subject, *, layer: Any = None) -> Scene:
+    """The data after a layer, with the next layer's neurons as lines or planes among it.
+
+    `layer` is a number (0 is the input), several, or "all". It defaults to the last hidden one.
+    """
+    network = subject.network
+    count = len(network.layers)
+    wanted = range(count + 1) if layer == "all" else items(count - 1 if layer is None else layer)
+    depths = [subject.layer(number, lowest=0) for number in wanted]
+    panels = [space_panel(Chart(subject, depth)) for depth in depths]
+    turns = [g.control for panel in panels for g in panel.gestures if isinstance(g, Turn)]
+    where = f"after {layer_name(network, depths[0])}" if depths[0] else "as it enters the network"
+    shapes = "planes" if turns and len(panels) == 1 else "lines"
+    notes = [
+        n
+        for d in depths
+        if d < count and len(subject.names[d]) < 4
+        for n in left_out(subject, d + 1)
+    ]
+    return Scene(
+        f"The data {where}" if len(depths) == 1 else "The data, layer by layer",
+        "Each axis is a neuron's output, or a mix of them, and each point a row. "
+        f"The next layer can only draw flat {shapes} here.",
+        panels,
+        legend(subject),
+        notes=small_print(subject, *notes, flat=0 in depths and len(network.features) > 3),
+        hint="Drag a cube to turn it." if turns else "",
+        film=spin(turns[0]) if turns else None,
+    )
+
+
+def space_panel(
+    chart: Chart, with_x: bool = False, chosen: tuple[Numeric, Numeric] | None = None
+) -> Panel:
+    """A square, a cube or a projection. Lines are drawn only where the picture is the whole space."""
+    if fits_cube(chart):
+        return cube(chart, with_x)
+    marks = chart.background().marks
+    if chart.rest and chart.plane.kind == "whole":
+        marks += neuron_lines(chart, chart.depth + 1, with_x, chosen)
+    return chart.panel(marks, with_x=with_x)

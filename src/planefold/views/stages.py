@@ -1,0 +1,64 @@
+"""The network as a series of moves, each ending in a flat picture of the rows and a grid."""
+
+from dataclasses import dataclass
+from typing import final
+
+from planefold.arrays import Array, Numeric
+from planefold.geometry.planes import Plane
+from planefold.geometry.projection import shadow, variance_kept
+from planefold.views.chart import Chart
+from planefold.views.subject import Subject
+from planefold.views.wording import layer_name, percent, sentence
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """Where points are after a move: `xy`, (points, 2).
+
+    `kind` is "input", "derive", "multiply", "add" or "activate". `note` says what a projection keeps.
+    """
+
+    kind: str
+    depth: int
+    title: str
+    labels: tuple[str, str]
+    note: str
+    xy: Numeric
+
+
+def stages(subject: Subject, inputs: Numeric) -> list[Stage]:
+    """Carry `inputs`, (points, features), through every move."""
+    network, chart, planes = subject.network, Chart(subject), subject.planes
+    found = [Stage("input", 0, "The input", chart.labels, chart.note, planes[0].project(inputs))]
+    values = inputs
+
+    def reach(kind: str, depth: int, title: str, plane: Plane, typical: Array, form: str) -> None:
+        names, note = subject.names[depth], ""
+        labels = (form.format(names[0]), form.format(names[1]) if len(names) > 1 else "")
+        if len(names) > 2:
+            labels = (f"first mix of {len(names)} values", f"second mix of {len(names)} values")
+            note = (
+                f"A projection that keeps {percent(variance_kept(plane, typical))} of the variance"
+            )
+        found.append(Stage(kind, depth, title, labels, note, plane.project(values)))
+
+    def flat(typical: Array, depth: int) -> Plane:
+        """Sums are seen from the side that best matches the outputs they are about to become."""
+        like = planes[depth].project(subject.values[depth] if depth else subject.typical)
+        return shadow(typical, subject.groups, like)
+
+    if network.input_map:
+        values, typical = network.input_map(values), subject.values[0]
+        reach("derive", 0, "Compute the derived features", flat(typical, 0), typical, "{}")
+    for depth, layer in enumerate(network.layers, 1):
+        name, sums = sentence(layer_name(network, depth)), subject.values[depth - 1] @ layer.weights
+        plane = flat(sums, depth)
+        values = values @ layer.weights
+        reach("multiply", depth, f"{name}: multiply by W", plane, sums, "weighted inputs of {}")
+        values = values + layer.bias
+        reach("add", depth, f"{name}: add the bias b", plane, sums, "sum of {}")
+        if layer.activation != "identity":
+            values, title = layer.activate(values), f"{name}: apply {layer.function.label}"
+            reach("activate", depth, title, planes[depth], subject.values[depth], "{}")
+    return found

@@ -1,0 +1,208 @@
+"""What a view draws: a run, the rows that are shown, and the point X."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, final
+
+import numpy as np
+
+from planefold.analysis.names import neuron_names
+from planefold.arrays import Array, Numeric
+from planefold.data.dataset import Dataset
+from planefold.errors import PlanefoldError, check_choice
+from planefold.geometry.planes import Plane
+from planefold.geometry.projection import shadow
+from planefold.geometry.statistics import inliers, sample, standardiser
+from planefold.learning.run import History, Run
+from planefold.network import Network
+from planefold.scene import Formula, control
+from planefold.scene.panel import around
+from planefold.views import framing
+
+# More points than this hide one another, and slow a page.
+MOST_SHOWN = 1500
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A run as views see it. `shown` holds the positions in the data of the rows drawn."""
+
+    run: Run
+    shown: Array
+    plane_choice: Any = None
+    point_choice: Any = None
+    bounds: Array | None = None
+
+    @staticmethod
+    def of(
+        source: Any, *, plane: Any = None, x: Any = None, row: Any = None, bounds: Any = None
+    ) -> "Subject":
+        if isinstance(source, Subject):
+            return source
+        run = Run(source) if isinstance(source, Network) else source
+        if not isinstance(run, Run):
+            raise PlanefoldError(
+                f"A view draws a run or a network, but got {type(source).__name__}. "
+                "Make a run with train(data) or from_model(model, data)."
+            )
+        if row is not None:
+            if x is not None:
+                raise PlanefoldError("X is placed by x or by row, not by both.")
+            index = framing.row_position(run, row)
+            x = run.data and run.data.X[index]
+        window = None if bounds is None else framing.chosen_window(bounds)
+        return Subject(run, _shown(run.data), plane, x, window)
+
+    @property
+    def network(self) -> Network:
+        return self.run.network
+
+    @cached_property
+    def X(self) -> Array:
+        """The features of the rows shown; there are none without data."""
+        data = self.run.data
+        return data.X[self.shown] if data else np.zeros((0, len(self.network.features)))
+
+    @cached_property
+    def y(self) -> Array:
+        return self.run.data.y[self.shown] if self.run.data else np.zeros(0, int)
+
+    @cached_property
+    def near(self) -> Array:
+        """Marks the rows shown that are not far outliers. Windows are fitted to these."""
+        return inliers(self.X)
+
+    @cached_property
+    def ranges(self) -> Array:
+        """Each feature's lowest and highest value worth drawing, (features, 2)."""
+        if len(self.X):
+            return around(self.X[self.near]).reshape(-1, 2)
+        default = np.tile([-2.0, 2.0], (len(self.network.features), 1))
+        return default if self.run.bounds is None else self.run.bounds
+
+    @cached_property
+    def plane(self) -> Plane:
+        return framing.chosen_plane(self.run, self.plane_choice, self.ranges)
+
+    @cached_property
+    def window(self) -> Array:
+        """The part of the plane that is drawn. With one feature, y runs from 0 to 1."""
+        axes = self.plane.axes
+        if len(self.X) or not axes:
+            window = around(self.plane.project(self.X[self.near]))
+        else:
+            window = np.resize(self.ranges[list(axes)], 4)
+        if self.point_choice is not None:
+            x = around(np.stack([*window.reshape(2, 2).T, self.plane.project(self.start)]), 0.04)
+            window = window if _within(self.plane.project(self.start), window) else x
+        if len(axes) == 1:
+            window[2:] = 0, 1
+        return window if self.bounds is None else np.append(self.bounds, window[len(self.bounds) :])
+
+    @cached_property
+    def typical(self) -> Array:
+        """Inputs to measure scales on: the rows that are not outliers, or else an even grid."""
+        if len(self.X):
+            return self.X[self.near]
+        u, v = (np.linspace(*edges, 21) for edges in self.window.reshape(2, 2))
+        return self.plane.lift(np.stack(np.meshgrid(u, v), axis=-1).reshape(-1, 2))
+
+    @cached_property
+    def values(self) -> list[Array]:
+        """At the typical inputs: what the first layer reads, then each layer's outputs."""
+        inputs = self.network.input_map(self.typical) if self.network.input_map else self.typical
+        return [inputs, *(outputs for _, outputs in self.network.trace(self.typical))]
+
+    @cached_property
+    def groups(self) -> Array:
+        """For each typical input, its class, or in regression which third of the values it has."""
+        y = self.y[self.near] if len(self.X) else self.network.decide(self.typical)
+        return y if self.network.classes else np.argsort(np.argsort(y)) * 3 // len(y)
+
+    @cached_property
+    def planes(self) -> list[Plane]:
+        """How the input, and each layer's outputs, are seen flat. Each agrees with the last."""
+        planes, drawn = [self.plane], self.plane.project(self.typical)
+        drawn = drawn / standardiser(drawn)[1]
+        for values in self.values[1:]:
+            planes.append(shadow(values, self.groups, drawn))
+            drawn = planes[-1].project(values)
+        return planes
+
+    @cached_property
+    def names(self) -> list[tuple[str, ...]]:
+        """The names of what the first layer reads, then of each layer's neurons."""
+        return [self.network.input_names, *neuron_names(self.network, self.run.data)]
+
+    def prominent(self, depth: int, most: int) -> Array:
+        """In order, the `most` units after `depth` layers that move the next layer most."""
+        sway = standardiser(self.values[depth])[1] * (np.ptp(self.values[depth], axis=0) > 0)
+        if depth < len(self.network.layers):
+            sway = sway * np.abs(self.network.layers[depth].weights).sum(axis=1)
+        return np.sort(np.argsort(-sway, kind="stable")[:most])
+
+    @cached_property
+    def start(self) -> Array:
+        """Where X begins: as chosen, or amid the data on a true plane, or else at a real row."""
+        if not len(self.X):
+            default = self.ranges.mean(axis=1)
+        elif self.plane.is_true:
+            default = self.plane.lift(
+                around(self.plane.project(self.typical)).reshape(2, 2).mean(1)
+            )
+        else:
+            default = self.typical[0]
+        if self.point_choice is None:
+            return default
+        return framing.chosen_point(self.point_choice, default, self.network.features)
+
+    @cached_property
+    def x(self) -> Formula:
+        """The point X, (features,): the control that links a scene's panels."""
+        return control("x", self.start)
+
+    @cached_property
+    def x_trace(self) -> list[tuple[Numeric, Numeric]]:
+        """Each layer's sums and outputs for X, each (1, width)."""
+        return self.network.trace(self.x[None])
+
+    @cached_property
+    def x_values(self) -> list[Numeric]:
+        """Like `values`, for X."""
+        inputs = self.network.input_map(self.x[None]) if self.network.input_map else self.x[None]
+        return [inputs, *(outputs for _, outputs in self.x_trace)]
+
+    def layer(self, number: Any, lowest: int = 1) -> int:
+        """A layer's number, checked. The input is 0 and the output layer the last."""
+        numbers = range(lowest, len(self.network.layers) + 1)
+        check_choice("layer", str(number), map(str, numbers))
+        return int(number)
+
+    def need_data(self, view: str) -> Dataset:
+        if not self.run.data:
+            raise PlanefoldError(f"{view} needs data, and this network has none. Try regions.")
+        return self.run.data
+
+    def need_history(self, view: str) -> History:
+        if not self.run.history or len(self.run.history) < 2:
+            raise PlanefoldError(
+                f"{view} needs checkpoints, and this run has none. Train it here, or record "
+                "your own training with a Recorder. Try regions for the network as it is."
+            )
+        return self.run.history
+
+
+def _within(point: Array, window: Array) -> bool:
+    return bool(((point >= window[::2]) & (point <= window[1::2])).all())
+
+
+def _shown(data: Dataset | None) -> Array:
+    """A sample that leaves no class out, shuffled so that no class lies on top of the rest."""
+    if not data:
+        return np.zeros(0, int)
+    rows = sample(len(data), MOST_SHOWN)
+    if data.classes and len(rows) < len(data):
+        present, first = np.unique(data.y, return_index=True)
+        rows = np.append(rows, first[~np.isin(present, data.y[rows])])
+    return np.random.default_rng(0).permutation(rows)

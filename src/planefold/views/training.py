@@ -1,0 +1,124 @@
+from functools import cache
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.geometry.projection import variance_kept
+from planefold.geometry.statistics import score
+from planefold.scene import Frame, Mark, Panel, Paths, Scene, join, pick, pick_marks
+from planefold.scene.marks import columns
+from planefold.scene.shapes import padded
+from planefold.views.background import COARSE, background
+from planefold.views.chart import Chart
+from planefold.views.dots import dots, legend
+from planefold.views.neuron_lines import colours, courses, drawn_neurons, left_out
+from planefold.views.subject import Subject
+from planefold.views.timeline import Timeline
+from planefold.views.view import view
+from planefold.views.wording import percent, small_print
+
+# About how many bytes of a page the checkpoints may fill, and how many sums they may cost.
+PAGE_BUDGET, WORK_BUDGET = 520_000, 4e10
+
+
+@view
+def training(subject: Subject, *, checkpoints: int | None = None) -> Scene:
+    """Regions, lines and the last hidden space, epoch by epoch, beside the loss.
+
+    `checkpoints` is how many to stop at. By default it is as many as keep a page small.
+    """
+    subject.need_history("training")
+    network, chart = subject.network, Chart(subject)
+    charts = [chart] if chart.has_background or len(network.layers) == 1 else []
+    charts += [Chart(subject, len(network.layers) - 1)] if len(network.layers) > 1 else []
+    timeline = Timeline.of(subject, "training", checkpoints or _affordable(charts))
+    status = timeline.status
+
+    def judged(i: int) -> str:
+        decisions = subject.run.at(timeline.kept[i]).decide(subject.X)
+        share = score(decisions, subject.y, bool(network.classes))
+        if network.classes:
+            return f"; {percent(share)} of the rows drawn are right"
+        return f"; R² of the rows drawn is {share:.2f}".replace("-", "−")
+
+    if subject.run.data and subject.run.data.label:
+        status = join(status, pick(timeline.clock, len(timeline), judged))
+    notes = left_out(subject, 1) if chart in charts else []
+    if any(c.plane.kind != "whole" for c in charts):
+        notes.append("Every epoch is seen from the direction that suits the trained network.")
+    return Scene(
+        "The network as it learns",
+        "Training moves every neuron's line a little at each step, to lower the loss.",
+        [*(_panel(c, timeline) for c in charts), timeline.loss_panel()],
+        [*legend(subject), *timeline.keys],
+        [timeline.slider],
+        status,
+        small_print(subject, *notes),
+        film=timeline.film,
+    )
+
+
+def _scenery(chart: Chart, checkpoint: int, window: Array) -> list[Mark]:
+    """A checkpoint's background and lines."""
+    subject, layer = chart.subject, chart.depth + 1
+    if not chart.has_background or (chart.depth and chart.plane.kind != "whole"):
+        return []
+    rest, neurons = subject.run.at(checkpoint).after(chart.depth), drawn_neurons(subject, layer)
+    paths = padded(courses(chart, rest, layer, neurons, window))
+    style = (1.2, 0.6) if len(neurons) <= 4 else (0.8, 0.4)
+    lines = Paths(paths, colours(subject, layer, neurons), *style, name="lines")
+    return [*background(subject, rest, chart.plane, window, COARSE).marks, lines]
+
+
+def _panel(chart: Chart, timeline: Timeline) -> Panel:
+    subject, clock, count = chart.subject, timeline.clock, len(timeline)
+    parameters = timeline.history.parameters[timeline.kept]
+    window = chart.frame.window
+    if not chart.depth:
+        marks = pick_marks(clock, count, lambda i: _scenery(chart, timeline.kept[i], window))
+        return chart.panel(marks, note=chart.note and "A slice, the same for every epoch")
+
+    @cache
+    def values(i: int) -> Array:
+        return chart.reach(subject.X, parameters[i])
+
+    def window_at(i: int) -> Array:
+        """The trained network's window, widened if the rows were once outside it."""
+        xy = chart.place(values(i))[subject.near]
+        low, high = xy.min(axis=0, initial=np.inf), xy.max(axis=0, initial=-np.inf)
+        pad = 0.03 * chart.frame.span
+        edges = np.minimum(window[::2], low - pad), np.maximum(window[1::2], high + pad)
+        return np.stack(edges, axis=1).ravel()
+
+    def note(i: int) -> str:
+        kept = percent(variance_kept(chart.plane, values(i)))
+        return f"A projection that keeps {kept} of the variance" if chart.note else ""
+
+    xy: Numeric = pick(clock, count, lambda i: chart.place(values(i)))
+    if _is_light(subject):
+        xy = chart.place(
+            chart.reach(subject.X, timeline.of_checkpoint(timeline.history.parameters))
+        )
+    return chart.panel(
+        pick_marks(clock, count, lambda i: _scenery(chart, timeline.kept[i], window_at(i))),
+        rows=dots(subject, xy),
+        frame=Frame(pick(clock, count, window_at), margins=chart.frame.margins),
+        note=pick(clock, count, note),
+    )
+
+
+def _is_light(subject: Subject) -> bool:
+    """Whether a checkpoint's weights take less room than the places that they give the rows."""
+    return subject.network.parameters.size < len(subject.X)
+
+
+def _affordable(charts: list[Chart]) -> int:
+    subject = charts[0].subject
+    last, weights = len(subject.need_history("training")) - 1, subject.network.parameters.size
+    marks = [mark for chart in charts for mark in _scenery(chart, last, chart.frame.window)]
+    arrays = [np.asarray(value) for mark in marks for value in columns(mark).values()]
+    # Coordinates take four bytes, and an image's pixels about half of one once compressed.
+    size = sum(np.isfinite(a).sum() * (4 if a.ndim == 3 else 0.5) for a in arrays) + 200
+    size += (4 * weights if _is_light(subject) else 8 * len(subject.X)) * (charts[-1].depth > 0)
+    work = weights * (COARSE**2 * bool(marks) + 2 * len(subject.X) + 1)
+    return int(max(12, min(PAGE_BUDGET / (1.4 * size), WORK_BUDGET / work)))

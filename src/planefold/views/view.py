@@ -1,0 +1,39 @@
+"""What turns a function of a Subject into a public view."""
+
+from collections.abc import Callable
+from inspect import Parameter, signature
+from typing import Any
+
+from planefold.errors import check_choice
+from planefold.figure import Figure
+from planefold.scene import Scene
+from planefold.views.subject import Subject
+
+View = Callable[..., Figure]
+
+VIEWS: dict[str, View] = {}
+
+# The options that every view takes.
+SHARED = list(signature(Subject.of).parameters.values())[1:]
+
+
+def view(draw: Callable[..., Scene]) -> View:
+    """List a view. Its first parameter is a Subject; a view that needs none takes only keywords."""
+    parameters = signature(draw).parameters.values()
+    own = [p for p in parameters if p.kind is Parameter.KEYWORD_ONLY]
+    needs_subject = len(own) < len(parameters)
+    shared = SHARED if needs_subject else []
+
+    def figure(source: Any = None, **options: Any) -> Figure:
+        for name in options:
+            check_choice(f"option of {draw.__name__}", name, [p.name for p in own + shared])
+        framing = {p.name: options.pop(p.name) for p in shared if p.name in options}
+        subject = [Subject.of(source, **framing)] if needs_subject else []
+        return Figure(draw(*subject, **options))
+
+    first = Parameter("source", Parameter.POSITIONAL_OR_KEYWORD, default=None)
+    vars(figure)["__signature__"] = signature(figure).replace(parameters=[first, *own, *shared])
+    figure.__name__ = figure.__qualname__ = draw.__name__
+    figure.__doc__, figure.__module__ = draw.__doc__, draw.__module__
+    VIEWS[draw.__name__] = figure
+    return figure

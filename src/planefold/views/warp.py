@@ -1,0 +1,192 @@
+from typing import Any
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.errors import PlanefoldError
+from planefold.geometry.projection import best_turn
+from planefold.scene import (
+    Film,
+    Frame,
+    Panel,
+    Paths,
+    Scene,
+    Slider,
+    control,
+    deferred,
+    join,
+    now,
+    number,
+    take,
+)
+from planefold.scene.controls import eased
+from planefold.scene.panel import around
+from planefold.scene.shapes import pair, segments
+from planefold.scene.theme import FAINT, MUTED
+from planefold.scene.words import shorten
+from planefold.views.dots import dots, hovering, legend
+from planefold.views.stages import Stage, stages
+from planefold.views.subject import Subject
+from planefold.views.view import view
+from planefold.views.wording import amount, counted, small_print
+
+LINES = 21
+# The share of each move's time spent at rest, which also gives the slider a notch at each stage.
+HOLD = 0.3
+# A page carries the points through a network this small itself, rather than storing every stage.
+LIGHT_WEIGHTS = 3000
+
+
+@view
+def warp(subject: Subject, *, stage: Any = None) -> Scene:
+    """A grid and the data, carried through each layer: multiply by W, add b, apply the activation.
+
+    `stage` counts the moves made, from 0. It defaults to the end of the last hidden layer.
+    """
+    network, rows = subject.network, len(subject.X)
+    grid = _grid(subject)
+    inputs = np.concatenate([subject.X, subject.plane.lift(grid.reshape(-1, 2))])
+    light = network.parameters.size <= LIGHT_WEIGHTS and len(network.features) <= 8
+    steps = stages(subject, deferred(inputs) if light else inputs)
+    framed = np.append(subject.near, np.ones(len(inputs) - rows, bool))
+    moves, last = len(steps) - 1, max(1, len(network.layers) - 1)
+    default = max(i for i, step in enumerate(steps) if step.depth <= last)
+    if stage is not None and not (isinstance(stage, int | float) and 0 <= stage <= moves):
+        raise PlanefoldError(f"stage must be a number from 0 to {moves}, not {stage!r}.")
+    clock = control("stage", default if stage is None else stage)
+    place = eased(clock, HOLD)
+    frame, xy = _in_motion(steps, framed, place)
+    current = np.ceil(place)
+
+    def of_stage(texts: list[str]) -> Numeric:
+        return take(texts, current)
+
+    ends = frame.window.reshape(2, 2)
+    zero_lines = segments(*(np.stack([pair(ends[0, i], 0), pair(0, ends[1, i])]) for i in (0, 1)))
+    lines = xy[rows:].reshape(-1, grid.shape[1], 2)
+    # The grid's border and middle lines are stronger, so that the eye can follow a turn.
+    strong = np.arange(len(grid)) % LINES % 10 == 0
+    ring, gestures = hovering(subject, frame, xy[:rows])
+    marks = [
+        Paths(zero_lines, FAINT, name="zero"),
+        Paths(lines, MUTED, np.where(strong, 1.1, 0.6), np.where(strong, 0.75, 0.45), name="grid"),
+        dots(subject, xy[:rows]),
+        *ring,
+    ]
+    labels = tuple(of_stage([_fitted(s.labels[axis]) for s in steps]) for axis in (0, 1))
+    title, note = of_stage([s.title for s in steps]), of_stage([s.note for s in steps])
+    count = join(number(current, 0), f" of {moves}")
+    return Scene(
+        "How the network bends space",
+        "A grid and the data go through each layer in three moves: multiply by W, add b, and apply "
+        "the activation. The camera follows, so watch the axes.",
+        [Panel(frame, marks, title, (labels[0], labels[1]), note=note, gestures=gestures)],
+        legend(subject),
+        [Slider(clock, "Move", 0, moves, 0.01, count, seconds=1.8 * moves)],
+        of_stage([_told(subject, steps, i) for i in range(len(steps))]),
+        small_print(subject),
+        film=Film({clock: np.array([0.0, moves])}, 1.8 * moves),
+    )
+
+
+def _grid(subject: Subject) -> Array:
+    """Lines across the plane, (lines, vertices, 2); finer where many layers will bend them."""
+    u, v = (
+        np.linspace(*edges, 81 if len(subject.network.layers) < 4 else 161)
+        for edges in subject.window.reshape(2, 2)
+    )
+    if len(subject.network.features) == 1:
+        return pair(u, 0)[None]
+    every = (len(u) - 1) // (LINES - 1)
+    return np.concatenate([pair(u[::every, None], v), pair(u, v[::every, None])])
+
+
+def _cameras(steps: list[Stage], framed: Array) -> tuple[Array, Array]:
+    """Each stage's centre and half-size, (stages, 2) each."""
+    windows = np.array([around(now(step.xy)[framed], 0.04) for step in steps])
+    for i, step in enumerate(steps):
+        # A shift can only be seen by a camera that stays put, unless it would leave a mere dot.
+        both = around(windows[i - 1 : i + 1].reshape(-1, 2, 2).transpose(0, 2, 1).reshape(-1, 2), 0)
+        if step.kind == "add" and np.diff(both)[::2].max() < 2 * np.diff(windows[i])[::2].max():
+            windows[i - 1 : i + 1] = both
+    centres, halves = windows.reshape(-1, 2, 2).mean(axis=2), np.diff(windows)[:, ::2] / 2
+    for half, step in zip(halves, steps, strict=True):
+        if not step.labels[1] or not np.ptp(now(step.xy)[:, 1]):
+            half[1] = half[0]
+        # The input keeps its own proportions when its two axes are in unlike units.
+        if step.depth or half.max() < 2 * half.min():
+            half[:] = half.max()
+    return centres, halves
+
+
+def _in_motion(steps: list[Stage], framed: Array, place: Numeric) -> tuple[Frame, Numeric]:
+    """The camera and the points part of the way through a move. Each end is exact.
+
+    A move is blended as the camera sees it, with its rotation taken out and done as a rotation.
+    """
+    centres, halves = _cameras(steps, framed)
+    # Space turns about zero when zero is in sight, and otherwise about the middle of the picture.
+    pivots = np.where((np.abs(centres) <= halves).all(axis=1, keepdims=True), 0, centres)
+    seen = [
+        (step.xy - pivot) / half for step, pivot, half in zip(steps, pivots, halves, strict=True)
+    ]
+    turns = [
+        best_turn(now(seen[i])[framed], now(seen[i + 1])[framed]) * (step.kind == "multiply")
+        for i, step in enumerate(steps[1:])
+    ]
+    move = np.minimum(np.floor(place), len(steps) - 2)
+    t, turn, stack = place - move, take(turns, move), np.stack(seen)
+
+    def blend(values: Array) -> Numeric:
+        return take(values, move) * (1 - t) + take(values, move + 1) * t
+
+    points = take(stack, move) @ (_rotation(t * turn) * (1 - t))
+    points = points + take(stack, move + 1) @ (_rotation((t - 1) * turn) * t)
+    half, middle = np.exp(blend(np.log(halves))), blend((centres - pivots) / halves)
+    pivot = blend(pivots / halves)
+    # Corners swing out in mid-turn, so the camera backs away just enough.
+    reach = np.maximum(1, 1.02 * np.max(np.abs(points - middle) * framed[:, None]))
+    low, high = (pivot + middle - reach) * half, (pivot + middle + reach) * half
+    return Frame(np.stack([low, high], axis=1).reshape(-1)), (points + pivot) * half
+
+
+def _rotation(angle: Numeric) -> Numeric:
+    cos, sin = np.cos(angle), np.sin(angle)
+    return np.stack([cos, sin, -sin, cos]).reshape(2, 2)
+
+
+def _fitted(label: str) -> str:
+    return shorten(label, 340, 12)
+
+
+def _told(subject: Subject, steps: list[Stage], index: int) -> str:
+    """What the move that ends at a stage does."""
+    step, layers = steps[index], subject.network.layers
+    if not step.depth:
+        return (
+            "Squares, products or sines of the features bend the grid."
+            if index
+            else "The rows, on a straight grid."
+        )
+    layer = layers[step.depth - 1]
+    if step.kind == "add":
+        shift = f" by ({', '.join(map(amount, layer.bias))})" if layer.width <= 3 else ""
+        return f"Adding b slides everything{shift}."
+    if step.kind == "activate":
+        low, high = layer.function.span
+        if layer.activation == "softmax":
+            return "Softmax turns the sums into chances that add up to 1."
+        if layer.activation in ("sine", "step") or np.isfinite(high):
+            verb = {"sine": "folds", "step": "snaps"}.get(layer.activation, "squeezes")
+            return f"Applying {layer.function.label} {verb} each axis into the range from {amount(low, 1)} to {high:g}."
+        return f"Applying {layer.function.label} flattens what is below zero on each axis."
+    if layer.weights.shape != (2, 2):
+        return f"W takes {counted(layer.inputs, 'dimension')} to {layer.width}, and keeps straight lines straight."
+    (a, b), (c, d) = layer.weights / (np.abs(layer.weights).max() or 1)
+    if a * d == b * c:
+        return "W flattens the plane onto a line."
+    return (
+        "W turns space, stretches it and flips it over."
+        if a * d < b * c
+        else "W turns space and stretches it."
+    )

@@ -1,0 +1,108 @@
+"""Sentences that several views share."""
+
+from math import floor
+
+from planefold.errors import listed
+from planefold.network import Network
+from planefold.scene import significant
+from planefold.views.subject import Subject
+
+
+def percent(share: float) -> str:
+    """A share in whole percent, which says 100% only of all and 0% only of none."""
+    if 0.995 <= share < 1:
+        return f"{floor(share * 1000) / 10}%"
+    return "under 1%" if 0 < share < 0.005 else f"{share:.0%}".replace("-", "−")
+
+
+def amount(value: float, digits: int = 3) -> str:
+    return str(significant(value, digits))
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def joined(words: list[str], most: int = 6) -> str:
+    """As in "a, b and c"."""
+    if not 1 < len(words) <= most:
+        return listed(words, most)
+    return f"{', '.join(words[:-1])} and {words[-1]}"
+
+
+def shape(network: Network) -> str:
+    return "-".join(map(str, network.sizes))
+
+
+def layer_name(network: Network, depth: int) -> str:
+    if depth == 0:
+        return "the input"
+    return "the output layer" if depth == len(network.layers) else f"layer {depth}"
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def recipe(subject: Subject) -> str:
+    """The network's shape, activations, output function and loss."""
+    network = subject.network
+    *hidden, last = (layer.function.label for layer in network.layers)
+    if last == "identity":
+        last = "logit" if network.classes and network.targets is None else "linear"
+    parts = [f"{joined(list(dict.fromkeys(hidden)))} hidden neurons"] if hidden else []
+    parts.append(
+        f"{last} output{' read by the nearest target point' * (network.targets is not None)}"
+    )
+    if loss := subject.run.settings.get("loss"):
+        parts.append(f"{loss.replace('_', '-')} loss")
+    return f"A {shape(network)} network: {', '.join(parts)}."
+
+
+def rows_note(subject: Subject) -> list[str]:
+    """Whether the rows drawn are all of the data."""
+    data, notes = subject.run.data, []
+    if not data:
+        return ["There is no data, so it is drawn between stated bounds."]
+    if len(subject.shown) < len(data):
+        notes.append(f"The points are a sample: {len(subject.shown):,} of {len(data):,} rows.")
+    if far := int((~subject.near).sum()):
+        notes.append(f"The frame is not stretched to fit {counted(far, 'far outlier')}.")
+    if not data.label:
+        notes.append("The rows have no labels, so they are coloured by prediction.")
+    return notes
+
+
+def agreement(subject: Subject, share: float) -> str:
+    if subject.network.classes:
+        return f"agrees with {percent(share)} of real predictions"
+    return f"explains {percent(max(share, 0))} of real predictions' variance"
+
+
+def plane_note(subject: Subject) -> list[str]:
+    """What the input's plane is, when it is not the whole space, and how far to trust it."""
+    plane, count = subject.plane, len(subject.network.features)
+    if plane.kind == "whole":
+        return []
+    if not subject.run.data:
+        return [f"This is a slice through {count} features, with the rest at their bounds' middle."]
+    which = {
+        "features": "along two features, with the rest at their means",
+        "rows": "through three chosen rows",
+        "gradients": "along the directions to which the network responds most",
+        "components": "along the data's principal components",
+    }[plane.kind]
+    text = (
+        f"The plane is a slice through {count} features, {which}, and rows are projected onto it. "
+        f"It {agreement(subject, plane.agreement)}"
+    )
+    if plane.is_true:
+        return [f"{text}."]
+    if subject.plane is subject.run.plane:
+        return [f"{text}: no plane is true to this network, so no background is drawn."]
+    return [f"{text}, so the background says little about the points on it."]
+
+
+def small_print(subject: Subject, *more: str, flat: bool = True) -> list[str]:
+    """The notes under a figure. `flat` says that it shows the input's plane."""
+    return [*(plane_note(subject) if flat else []), *more, *rows_note(subject), recipe(subject)]
