@@ -1,0 +1,72 @@
+"""Joining an imported model to data, or to bounds, as a Run."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.errors import PlanefoldError, listed
+from planefold.exchange.chance import chance_note
+from planefold.exchange.columns import matched_rows
+from planefold.exchange.imported import Imported
+from planefold.exchange.options import items
+from planefold.exchange.outputs import given_classes, known_task, read_outputs, relabelled
+from planefold.exchange.preprocess import with_preprocess
+from planefold.learning.run import Run
+from planefold.network import Network
+from planefold.network.layer import frozen_numbers
+
+UNLABELLED_NOTE = (
+    "No label was given, so the rows show what the model says of them, and there is no score. "
+    "If a column holds the truth, name it with label= (--label)."
+)
+
+
+def join(
+    bare: Imported, source: Any, preprocess: Any, classes: Any, bounds: Any, **options: Any
+) -> Run:
+    """`options` are those of `dataset`."""
+    model, given = with_preprocess(bare, preprocess), given_classes(classes)
+    task = options["task"] = known_task(model, given, options["task"])
+    data, notes = (None, []) if source is None else matched_rows(model, source, **options)
+    classes, assumed = read_outputs(model, data, given, task)
+    notes = [*model.notes, *notes, *assumed]
+    features = data.features if data else items(options["features"]) or model.features
+    targets = model.targets if classes else None
+    network = Network(model.layers, features, classes, targets, model.input_map)
+    if data and data.label:
+        data = relabelled(data, classes)
+        unscaled = None if preprocess is None else Network(bare.layers, (), classes, targets)
+        notes[:0] = filter(None, [chance_note(network, data, unscaled)])
+    elif data:
+        data = replace(data, y=network.decide(data.X), classes=network.classes)
+        notes.append(UNLABELLED_NOTE)
+    if bounds is not None or not data:
+        box = _bounds((-1, 1) if bounds is None else bounds, model.inputs)
+        notes += [] if data else [_bounds_note(network, box, bounds is not None)]
+        bounds = box
+    return Run(network, data, None, None, {"source": model.source}, tuple(notes), bounds)
+
+
+def _bounds(given: Any, count: int) -> Array:
+    """(features, 2), from one pair for all features or a pair for each."""
+    box = frozen_numbers(items(given), "Bounds")
+    if box.shape not in ((2,), (1, 2), (count, 2), (2 * count,)):
+        raise PlanefoldError(
+            f"Bounds need one (low, high), or one for each of {count} features, "
+            f"but got {box.size} numbers."
+        )
+    box = np.broadcast_to(box.reshape(-1, 2), (count, 2)).copy()
+    if (box[:, 0] >= box[:, 1]).any():
+        low, high = box[(box[:, 0] >= box[:, 1]).argmax()]
+        raise PlanefoldError(f"In bounds, low must be below high, but got ({low:g}, {high:g}).")
+    return box
+
+
+def _bounds_note(network: Network, box: Array, given: bool) -> str:
+    spans = [f"from {low:g} to {high:g}" for low, high in box]
+    each = listed(map(" ".join, zip(network.features, spans, strict=True)), 6)
+    where = f"every feature {spans[0]}" if len(set(spans)) == 1 else each
+    advice = "" if given else " Give data, or bounds= (--bounds), to draw it elsewhere."
+    return f"There is no data, so the model is drawn with {where}.{advice}"
