@@ -2,7 +2,9 @@ import os
 from pathlib import Path
 
 import pytest
+from chromium import launch
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 os.environ.setdefault("KERAS_BACKEND", "torch")
 
@@ -17,3 +19,37 @@ def shared():
     if not folder.is_dir():
         pytest.skip("../shared is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with sync_playwright() as playwright:
+        chromium = launch(playwright)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Open a Figure, Page or file offline. Any console error or request fails the test."""
+    contexts, faults = [], []
+
+    def opened(shown, **options):
+        path = shown
+        if not isinstance(shown, Path):
+            path = tmp_path / f"page{len(contexts)}.html"
+            shown.save(path)
+        options = {"viewport": {"width": 1280, "height": 1400}} | options
+        contexts.append(browser.new_context(offline=True, **options))
+        page = contexts[-1].new_page()
+        page.on("console", lambda m: m.type in ("error", "warning") and faults.append(m.text))
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("request", lambda r: r.url.startswith("file:") or faults.append(r.url))
+        page.goto(path.as_uri())
+        page.wait_for_selector("html[data-ready]", state="attached", timeout=20_000)
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
+    assert not faults

@@ -16,9 +16,9 @@ from planefold.scene.words import BOLD, number, shorten, width
 
 Size = tuple[float, float]
 
-SQUARE: Size = (420, 424)
+SQUARE: Size = (420, 428)
 # Left, bottom, right and top, around a box with axes and around one without.
-MARGINS, BARE = (62, 44, 10, 32), (4, 4, 4, 32)
+MARGINS, BARE = (62, 44, 10, 36), (4, 4, 4, 36)
 TICK_SIZE = 11
 
 
@@ -108,7 +108,7 @@ class Panel:
         left = max(left, 8)
         decor = [
             self._line(self.title, (left, height - 9), right - left, 13, INK, bold=1, align=0),
-            self._line(self.note, (left, height - 24), right - left, 10.5, MUTED, align=0),
+            self._line(self.note, (left, height - 26), right - left, 10.5, MUTED, align=0),
         ]
         axes = [mark for a in (0, 1) if self.labels[a] is not None for mark in self._axis(a)]
         return Sheet(Frame.pixels(self.frame.size), decor + axes), Sheet(self.frame, self.marks)

@@ -31,6 +31,11 @@ class Background:
     won: Array
     exact: bool = False
 
+    @property
+    def shade(self) -> list[Mark]:
+        """The marks less their lines, which could be taken for those of neurons."""
+        return [mark for mark in self.marks if mark.name not in ("boundary", "contours")]
+
 
 def background(
     subject: Subject, network: Network, plane: Plane, window: Array, side: int = FINE

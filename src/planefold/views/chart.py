@@ -13,17 +13,16 @@ from planefold.geometry.projection import variance_kept
 from planefold.geometry.statistics import standardiser
 from planefold.network import Network
 from planefold.scene import Frame, Mark, Panel, Paths, Text
+from planefold.scene.compass import compass
 from planefold.scene.panel import MARGINS, around
-from planefold.scene.shapes import arrows, labels, length, pair, segments
-from planefold.scene.theme import ACCENT, MUTED
+from planefold.scene.shapes import pair, segments
+from planefold.scene.theme import ACCENT
 from planefold.scene.words import width
 from planefold.views import pointer
 from planefold.views.background import FINE, Background, background
 from planefold.views.dots import dots, hovering
 from planefold.views.subject import Subject
 from planefold.views.wording import agreement, joined, layer_name, percent
-
-MOST_FEATURE_ARROWS = 6
 
 
 @final
@@ -107,6 +106,10 @@ class Chart:
             return Background([], np.ones(len(self.subject.network.classes), bool))
         return background(self.subject, self.rest, self.plane, self.frame.window, side)
 
+    def under(self, lines: list[Mark]) -> list[Mark]:
+        """The background, with these lines in place of its own if there are any."""
+        return [*self.background().shade, *lines] if lines else self.background().marks
+
     def missed(self, drawn: Background) -> list[str]:
         """A note on the classes that have no area in the background."""
         lost = [str(self.subject.network.classes[c]) for c in np.flatnonzero(~drawn.won)]
@@ -156,7 +159,7 @@ class Chart:
         """The rows between other marks. Words among those are lifted above the rows."""
         subject, frame = self.subject, changes.pop("frame", self.frame)
         rows = rows or dots(subject, self.xy)
-        under = [*under, *self._feature_arrows()]
+        under = [*under, *self.compass]
         marks = [m for m in under if not isinstance(m, Text)]
         marks += [rows, *over, *(m for m in under if isinstance(m, Text))]
         ring, gestures = hovering(subject, frame, vars(rows)["xy"])
@@ -192,31 +195,10 @@ class Chart:
         ends = pair(self.x_place[0], self.frame.window[2:])
         return [Paths(segments(ends[:1], ends[1:]), ACCENT, 1.2), *pointer.marker(self.x_place)]
 
-    def _feature_arrows(self) -> list[Mark]:
-        """On a slanted plane, the way that each feature moves a point, for those that move it most."""
+    @cached_property
+    def compass(self) -> list[Mark]:
+        """On a slanted plane, the way that each feature moves a row."""
         if self.depth or self.plane.axes:
             return []
-        frame = self.frame
-        pulls = self.plane.projector * standardiser(self.subject.typical)[1][:, None] / frame.unit
-        strongest = np.argsort(-length(pulls)[:, 0])[:MOST_FEATURE_ARROWS]
-        pulls = pulls[strongest] / length(pulls).max() * 105
-        long = length(pulls)[:, 0] > 22
-        pulls, names = pulls[long], [self.names[i] for i in strongest[long]]
-        centre = frame.low + frame.span / 2
-        # A label sits just past its arrow's tip, or slides a little around it.
-        half = np.array([[min(width(name, 10), 130) / 2 + 3, 8] for name in names])
-        way = pulls / length(pulls)
-        nudges = np.array([[0, 0], [0, 12], [0, -12], [0, 24], [0, -24]])
-        places = (pulls + half * way / np.abs(way).max(axis=1, keepdims=True))[:, None] + nudges
-        return [
-            arrows(frame, centre[None], centre + pulls * frame.unit, MUTED, 6, name="features"),
-            labels(
-                frame,
-                centre + places * frame.unit,
-                names,
-                self.xy[:0],
-                self.taken,
-                10,
-                colour=MUTED,
-            ),
-        ]
+        pulls = self.plane.projector * standardiser(self.subject.typical)[1][:, None]
+        return compass(self.frame, pulls, self.names, self.xy, self.taken)

@@ -23,14 +23,14 @@ from planefold.scene import (
     take,
 )
 from planefold.scene.panel import SQUARE
-from planefold.scene.shapes import pair
+from planefold.scene.shapes import pair, segments
 from planefold.scene.theme import INK, MUTED, NEGATIVE, PAPER, POSITIVE
 from planefold.scene.words import shorten
 from planefold.views.subject import Subject
 
 MOST_NODES = 8
 # Up to this many edges between two layers, each carries its weight in figures.
-MOST_NUMBERED = 9
+MOST_NUMBERED = 8
 
 
 def sign_colour(x: Numeric) -> Numeric:
@@ -74,7 +74,7 @@ class Diagram:
     @cached_property
     def size(self) -> float:
         """The diameter of a circle."""
-        return 34 if max(map(len, self.units)) <= 5 else 25
+        return 37 if max(map(len, self.units)) <= 5 else 25
 
     @cached_property
     def centres(self) -> list[Array]:
@@ -84,7 +84,7 @@ class Diagram:
         for x, units, names in zip(columns, self.units, self.subject.names, strict=True):
             rows = len(units) + 0.6 * (len(units) < len(names))
             places.append(
-                pair(x, 204 - (np.arange(len(units)) - (rows - 1) / 2) * min(372 / rows, 96))
+                pair(x, 204 - (np.arange(len(units)) - (rows - 1) / 2) * min(372 / rows, 120))
             )
         return places
 
@@ -126,11 +126,17 @@ class Diagram:
         ]
         if len(shown) > MOST_NUMBERED or np.ptp(lines[0, :, 0]) < 125:
             return marks
-        # Where edges fan out, their figures lie furthest apart short of where the first cross.
-        share = 0.5 if min(map(len, self.units[depth - 1 : depth + 1])) == 1 else 0.3
-        share = share if len(self.units[depth]) <= len(self.units[depth - 1]) else 1 - share
-        places = self.along(depth, np.array([share]))[:, 0]
-        return [*marks, Text(places, figures(shown), colour, 9.5, halo=1, name=f"weights {depth}")]
+        # Each figure takes the first place on its edge that is clear of the others.
+        choices = self.along(depth, np.array([0.5, 0.42, 0.58, 0.34, 0.66]))
+        taken, reach = np.zeros((0, 2)), np.array([34, 13])
+        for spots in choices:
+            room = np.abs((spots[:, None] - taken) / reach).max(axis=2).min(axis=1, initial=1)
+            taken = np.vstack([taken, spots[room.argmax()]])
+        return [
+            *marks,
+            Paths(segments(taken - np.array([9, 0]), taken + np.array([9, 0])), PAPER, 12),
+            Text(taken, figures(shown), colour, 9.5, name=f"weights {depth}"),
+        ]
 
     def circles(self, places: Array, values: Numeric, fullness: Numeric, name: str) -> list[Mark]:
         """Circles that fill, up to a `fullness` of 1, with the values written in them."""
@@ -138,7 +144,7 @@ class Diagram:
         return [
             Points(places, PAPER, self.size),
             Points(places, sign_colour(fullness), self.size, 0, MUTED, 1.1, tint=tint),
-            Text(places, figures(values), INK, self.size * 0.16 + 4.4, name=name),
+            Text(places, figures(values), INK, self.size * 0.15 + 4.4, name=name),
         ]
 
     def nodes(self, depth: int, outputs: Numeric, sums: Numeric = None) -> list[Mark]:
@@ -171,7 +177,7 @@ class Diagram:
         heading = network.layers[depth - 1].function.label if depth else "input"
         heading = f"sum, {heading}" if self.split and depth else heading
         marks: list[Mark] = [
-            Text(centres + [0, reach], shown, INK, size, halo=1),
+            Text(centres + np.array([0, reach]), shown, INK, size, halo=1),
             Text(np.array([[centres[0, 0], 399]]), heading, MUTED, 10.5),
         ]
         if depth:

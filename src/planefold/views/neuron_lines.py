@@ -5,7 +5,7 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.geometry.contours import Grid
 from planefold.network import Network
-from planefold.scene import Frame, Mark, Paths, take
+from planefold.scene import Frame, Mark, Paths, now, take
 from planefold.scene.shapes import QUARTER_TURN, arrows, crossing, labels, length, padded
 from planefold.scene.theme import ACCENT, INK, class_colour
 from planefold.views.chart import Chart
@@ -82,7 +82,7 @@ def neuron_lines(
         colour = np.where((chosen[0] == layer) * (chosen[1] == neurons), ACCENT, colour)
     strength = firing(subject, layer, neurons) if fire else np.full(len(neurons), 0.25)
     crowd = 1 if len(neurons) <= 4 else 0.65
-    alpha = (0.55 + 0.4 * strength) * crowd
+    alpha = (0.55 + 0.3 * strength) * crowd
     stations = np.append(ARROWS_AT if len(neurons) <= 4 else ARROWS_AT[[0, 3]], NAMES_AT)
     places, facing = (
         np.array(a) for a in zip(*(_stations(frame, p, stations) for p in paths), strict=True)
@@ -91,7 +91,7 @@ def neuron_lines(
     feet, owner = places[:, :count].reshape(-1, 2), np.arange(len(neurons)).repeat(count)
     tips = feet + facing[:, :count].reshape(-1, 2) * ARROW * frame.unit
     marks: list[Mark] = [
-        Paths(padded(paths), colour, (0.8 + 2.8 * strength) * crowd, alpha, name="lines"),
+        Paths(padded(paths), colour, (0.9 + 2.2 * strength) * crowd, alpha, name="lines"),
         arrows(
             frame, feet, tips, take(colour, owner), 5.5, alpha=take(alpha, owner), name="facing"
         ),
@@ -99,7 +99,11 @@ def neuron_lines(
     if len(neurons) > MOST_NAMED:
         return marks
     names = [subject.names[layer][i] for i in neurons]
-    avoid = np.concatenate([chart.xy, tips.repeat(5, axis=0)])
+    # The compass is placed first, as it is the harder to find room for.
+    _ = chart.compass
+    avoid = np.concatenate(
+        [chart.xy, tips.repeat(5, axis=0), now(chart.x_place)[None].repeat(50, 0)]
+    )
     return [
         *marks,
         labels(frame, places[:, count:], names, avoid, chart.taken, colour=colour, bold=1),

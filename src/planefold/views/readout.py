@@ -63,7 +63,7 @@ def _layer_sum(subject: Subject, depth: int, index: Numeric) -> Numeric:
     size = np.max(np.abs(terms)) + np.abs(bias)
     total_decimals = np.minimum(2, 4 - np.floor(np.log10(np.abs(sums) + 1e-300)))
     total_decimals = np.maximum(total_decimals, 1 - np.floor(np.log10(size + (size == 0))))
-    digits = np.clip(np.ceil(np.log10(size + 1e-300)) + total_decimals + 2, 3, 12)
+    digits = np.clip(np.ceil(np.log10(size + 1e-300)) + total_decimals + 1, 3, 12)
     factors = significant(inputs[shown], digits)
     factors = np.where(inputs[shown] < 0, join("(", factors, ")"), factors)
     products = join(_sign(weights), significant(np.abs(weights), digits), " × ", factors)

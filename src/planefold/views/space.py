@@ -51,7 +51,6 @@ def space_panel(
     """A square, a cube or a projection. Lines are drawn only where the picture is the whole space."""
     if fits_cube(chart):
         return cube(chart, with_x)
-    marks = chart.background().marks
-    if chart.rest and chart.plane.kind == "whole":
-        marks += neuron_lines(chart, chart.depth + 1, with_x, chosen)
-    return chart.panel(marks, with_x=with_x)
+    whole = chart.rest and chart.plane.kind == "whole"
+    lines = neuron_lines(chart, chart.depth + 1, with_x, chosen) if whole else []
+    return chart.panel(chart.under(lines), with_x=with_x)

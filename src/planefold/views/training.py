@@ -67,7 +67,8 @@ def _scenery(chart: Chart, checkpoint: int, window: Array) -> list[Mark]:
     paths = padded(courses(chart, rest, layer, neurons, window))
     style = (1.2, 0.6) if len(neurons) <= 4 else (0.8, 0.4)
     lines = Paths(paths, colours(subject, layer, neurons), *style, name="lines")
-    return [*background(subject, rest, chart.plane, window, COARSE).marks, lines]
+    drawn = background(subject, rest, chart.plane, window, COARSE)
+    return [*drawn.shade, lines] if len(neurons) else drawn.marks
 
 
 def _panel(chart: Chart, timeline: Timeline) -> Panel:

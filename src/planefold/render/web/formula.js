@@ -49,11 +49,16 @@ export class Evaluator {
     if (op === "constant") return options;
     if (op === "control") {
       const [initial, set] = [this.get(args[0]), this.settings.get(options.name)];
-      return set?.data.length === initial.data.length ? { ...initial, data: set.data } : initial;
+      return set && set.data.length === initial.data.length
+        ? { ...initial, data: set.data }
+        : initial;
     }
     if (op === "pick") {
       return this.get(args[1 + clamp(Math.floor(this.get(args[0]).data[0]), 0, args.length - 2)]);
     }
-    return OPERATIONS[op](args.map((arg) => this.get(arg)), options);
+    return OPERATIONS[op](
+      args.map((arg) => this.get(arg)),
+      options,
+    );
   }
 }

@@ -152,7 +152,17 @@ function writeNumber(x, decimals) {
 }
 
 const SAME_AS_MATH = /** @type {const} */ ([
-  "exp", "log", "log10", "log1p", "tanh", "sin", "cos", "sqrt", "sign", "floor", "ceil",
+  "exp",
+  "log",
+  "log10",
+  "log1p",
+  "tanh",
+  "sin",
+  "cos",
+  "sqrt",
+  "sign",
+  "floor",
+  "ceil",
 ]);
 
 /** @type {Record<string, (args: Value[], options: any) => Value>} */
@@ -206,7 +216,11 @@ export const OPERATIONS = {
   },
   transpose([a], /** @type {{axes: number[]}} */ { axes }) {
     const strides = stridesOf(a.shape);
-    return restride(a, axes.map((i) => a.shape[i]), axes.map((i) => strides[i]));
+    return restride(
+      a,
+      axes.map((i) => a.shape[i]),
+      axes.map((i) => strides[i]),
+    );
   },
   take: ([a, index], { axis }) => take(a, index, axis),
   slice([a], { axis, start, stop }) {
@@ -215,7 +229,10 @@ export const OPERATIONS = {
   },
   concatenate(parts, { axis }) {
     const along = parts.reduce((total, part) => total + part.shape[axis], 0);
-    const out = blank(parts[0].shape.map((n, i) => (i === axis ? along : n)), isText(parts[0]));
+    const out = blank(
+      parts[0].shape.map((n, i) => (i === axis ? along : n)),
+      isText(parts[0]),
+    );
     const [before] = about(out.shape, axis);
     let written = 0;
     for (let i = 0; i < before; i++) {

@@ -61,7 +61,8 @@ export const PAINTERS = {
   Points(brush, mark) {
     const xy = mark.xy.data;
     for (let i = 0; 2 * i < xy.length; i++) {
-      if (item(mark.alpha, i) > 0) marker(brush, mark, i, brush.x(xy[2 * i]), brush.y(xy[2 * i + 1]));
+      if (item(mark.alpha, i) > 0)
+        marker(brush, mark, i, brush.x(xy[2 * i]), brush.y(xy[2 * i + 1]));
     }
   },
 

@@ -114,7 +114,9 @@ export class Player {
       this.words("pf-caption", () => this.scene.caption),
       this.words("pf-hint", () => this.scene.hint),
     );
-    const status = this.words("pf-status", () => this.values.get(this.scene.status).data.join("\n"));
+    const status = this.words("pf-status", () =>
+      this.values.get(this.scene.status).data.join("\n"),
+    );
     status.role = "status";
     const notes = this.words("pf-notes", () => this.scene.notes.join(" "));
     this.root.replaceChildren(heading, this.legend(), this.panels(), status, this.widgets(), notes);
@@ -134,7 +136,9 @@ export class Player {
     const keys = this.scene.legend.map(({ label, sheet }, i) => {
       const swatch = new Surface([sheet.box[1], sheet.box[3]]);
       swatch.width = swatch.size[0];
-      this.refreshers.push(() => swatch.paint([this.scene.legend[i].sheet], this.values, this.theme));
+      this.refreshers.push(() =>
+        swatch.paint([this.scene.legend[i].sheet], this.values, this.theme),
+      );
       return element("li", {}, swatch.canvas, label);
     });
     return element("ul", { className: "pf-legend" }, ...keys);
@@ -147,7 +151,9 @@ export class Player {
       Object.assign(surface.canvas, { role: "img", ariaLabel: title || this.scene.title });
       listen(this, i);
       this.resizes.observe(surface.canvas);
-      this.refreshers.push(() => surface.paint(this.scene.panels[i].sheets, this.values, this.theme));
+      this.refreshers.push(() =>
+        surface.paint(this.scene.panels[i].sheets, this.values, this.theme),
+      );
       const box = element("div", { className: "pf-panel" }, surface.canvas);
       box.style.setProperty("--width", String(size[0]));
       return box;

@@ -33,7 +33,9 @@ export class Surface {
         return { sheet, mark, window, inputs, columns: Object.fromEntries(bound) };
       }),
     );
-    const same = jobs.map(({ inputs }, i) => inputs.every((x, k) => x === this.painted[i]?.inputs[k]));
+    const same = jobs.map(({ inputs }, i) =>
+      inputs.every((x, k) => x === this.painted[i]?.inputs[k]),
+    );
     if (same.every(Boolean) && jobs.length === this.painted.length) return;
 
     if (canvas.width !== width || !this.painted.length) {

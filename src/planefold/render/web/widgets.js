@@ -67,11 +67,18 @@ export const WIDGETS = {
   },
 
   Choice(widget, player) {
-    const options = widget().options.map((/** @type {string} */ text) => element("option", {}, text));
+    const options = widget().options.map((/** @type {string} */ text) =>
+      element("option", {}, text),
+    );
     const select = element("select", { ariaLabel: widget().label }, ...options);
     select.addEventListener("change", () => player.apply(widget(), select.selectedIndex));
     return {
-      node: element("label", { className: "pf-choice" }, element("span", {}, widget().label), select),
+      node: element(
+        "label",
+        { className: "pf-choice" },
+        element("span", {}, widget().label),
+        select,
+      ),
       refresh() {
         const index = Math.floor(player.values.get(widget().control).data[0]);
         if (select.selectedIndex !== index) select.selectedIndex = index;

@@ -13,8 +13,12 @@ export function unpack(buffer) {
   const scene = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
   for (const [op, , value] of scene.nodes) {
     if (op !== "constant" || typeof value.data?.[0] === "string") continue;
-    const count = value.shape.reduce((/** @type {number} */ a, /** @type {number} */ b) => a * b, 1);
-    const stored = value.data ?? new ARRAY_TYPES[value.type](buffer, 4 + length + value.offset, count);
+    const count = value.shape.reduce(
+      (/** @type {number} */ a, /** @type {number} */ b) => a * b,
+      1,
+    );
+    const stored =
+      value.data ?? new ARRAY_TYPES[value.type](buffer, 4 + length + value.offset, count);
     // One type for all numbers keeps the evaluator's loops fast.
     value.data = new Float64Array(stored);
   }
