@@ -61,14 +61,13 @@ def read_module(module: torch.nn.Module) -> Imported:
 
 @contextmanager
 def _at_rest(module: torch.nn.Module) -> Iterator[None]:
-    """Evaluate without a trace: each part's mode and the random generator are put back."""
+    """Evaluate with no gradients, and put each part's mode back afterwards."""
     modes = [(part, part.training) for part in module.modules()]
     try:
         module.eval()
         with (
             torch.inference_mode(False),
             torch.no_grad(),
-            torch.random.fork_rng(devices=[]),
             torch.autocast("cpu", enabled=False),
         ):
             yield
@@ -115,6 +114,8 @@ class _Watcher(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, func.overloadpacket.__name__.removesuffix("_")
+        if torch.Tag.nondeterministic_seeded in func.tags:
+            raise refusal(f"random numbers ({name}) even in eval mode")
         result = func(*args, **kwargs)
         flat = [x for arg in args for x in (arg if isinstance(arg, list | tuple) else [arg])]
         if any(id(x) in self.flows for x in flat):

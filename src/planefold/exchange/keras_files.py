@@ -42,7 +42,7 @@ class _Store:
         self._file, self._values_read = file, 0
 
     def by_position(self, addresses: Sequence[Address]) -> list[Array]:
-        """The layout of `.keras`, which Keras 2 nested under another word, and by the OS's slash."""
+        """The layout of `.keras`. Keras 2 used another word, and the system's own slash."""
         for word in ("layers", "_layer_checkpoint_dependencies"):
             for slash in "/\\":
                 key = slash.join(f"{word}{slash}{address.position}" for address in addresses)
