@@ -49,6 +49,8 @@ def unfit(column: Column, constants: bool = False) -> str:
         return "mostly empty"
     if not constants and np.nanmin(column.numbers) == np.nanmax(column.numbers):
         return "constant"
+    if re.search(r"(^|[ _])date($|[ _])", folded(column.name)) and np.nanmin(column.numbers) > 9999:
+        return "dates"  # As a spreadsheet numbers them. Spelt out, they would be text.
     return "row numbers or ids" if _is_id(column) else ""
 
 
@@ -160,6 +162,4 @@ def _one_hot(column: Column, values: list[str]) -> dict[str, Array]:
 
 def feature_matrix(table: Table, features: Sequence[Feature]) -> Array:
     """(rows, features), with every row in its place and NaN where it cannot be read."""
-    X = np.stack(feature_values(table, features), axis=1)
-    X[table.broken] = np.nan
-    return X
+    return np.stack(feature_values(table, features), axis=1)

@@ -1,7 +1,7 @@
 """Tables that are already in memory: data frames and arrays."""
 
+import sys
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -69,8 +69,8 @@ def _cells(values: Array) -> list[Any]:
         value = value.item() if isinstance(value, np.generic) else value
         if isinstance(value, str):
             return value
-        if isinstance(value, Real):
-            return value if abs(value) <= np.finfo(float).max.item() else ""  # NaN fails this too.
+        if isinstance(value, int | float):
+            return value if abs(value) <= sys.float_info.max else ""  # NaN fails this too.
         return "" if value is None else str(value)
 
     return list(map(cell, values.tolist()))

@@ -1,7 +1,6 @@
 """Turning a column into classes, or into values to predict."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, final
 
@@ -166,7 +165,7 @@ def categories(column: Column) -> tuple[tuple[Label, ...], Array, list[tuple[str
     return tuple(classes), places[codes], [pair for pair in names.items() if pair[0] != pair[1]]
 
 
-def _natural(label: Label) -> Sequence[Any]:
+def _natural(label: Label) -> tuple[int, Any, str]:
     """An order in which numbers come by value, and "size 2" before "size 10"."""
     text = str(label)
     if read := number(text):

@@ -143,7 +143,9 @@ class _Sample:
 
     def header_and_data(self) -> tuple[int | None, int]:
         """The position of the header, if there is one, and of the first data row."""
-        headers, data, run = [], [], 0
+        headers: list[int] = []
+        data: list[int] = []
+        run = 0
         for i, row in enumerate(self.rows[:LEAST_ROWS]):
             if not self._full(i):
                 continue
@@ -166,13 +168,12 @@ class _Sample:
         return top, top + 1 + units
 
     def _first_data(self, full: list[int]) -> int:
-        """With no header, data begins at the first row that has a number and the usual width."""
+        """With no header, a row above the first full one is data if it has a number or a class."""
         start = full[0] if full else 0
-        while (
-            start
-            and self.sizes[start - 1] == self.sizes[start]
-            and self._split(self.rows[start - 1])[0]
-        ):
+        while start and self.sizes[start - 1] == self.sizes[start]:
+            above = self.rows[start - 1]
+            if not self._split(above)[0] and not self._recurs(above):
+                break
             start -= 1
         return start
 
@@ -195,7 +196,8 @@ class _Sample:
 
     def _units(self, i: int) -> bool:
         numbers, words = self._split(self.rows[i])
-        return words > 0 and not numbers and not self._recurs(self.rows[i])
+        dashes = set(self.rows[i]) == {"-"}
+        return (words > 0 or dashes) and not numbers and not self._recurs(self.rows[i])
 
     def _names(self, row: Row, first: bool) -> bool:
         numbers, words = self._split(row)
@@ -213,7 +215,7 @@ class _Sample:
         steps = [b - a for a, b in pairwise(numbers)]
         if len(numbers) > 2 and row[-len(numbers) :] == list(map(str, range(len(numbers)))):
             return len(numbers) > 4 or any(value % 1 for value in self._split(self.rows[-1])[0])
-        lone = any(len(seen) * 4 < seen.total() and row[j] for j, seen in self.seen.items())
-        ordered = all(step > 0 for step in steps) or all(step < 0 for step in steps)
-        whole = all(value % 1 == 0 for value in numbers)
-        return bool(numbers) and ordered and (whole or len(numbers) > 5) and (words > 0 or lone)
+        lone = any(list(seen.values()).count(1) == 1 and row[j] for j, seen in self.seen.items())
+        ordered = len(numbers) > 5 and (min(steps) > 0 or max(steps) < 0)
+        even = set(steps) == {1} or (len(numbers) > 2 and len(set(steps)) == 1 and steps[0] != 0)
+        return (ordered or even) and (words > 0 or lone)

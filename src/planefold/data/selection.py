@@ -59,7 +59,8 @@ def select(
     values = feature_values(table, chosen)
     unlabelled = np.isnan(target.y) & ~table.broken
     keep = ~table.broken & ~unlabelled
-    incomplete, lacking = np.zeros(len(table), bool), {}
+    incomplete = np.zeros(len(table), bool)
+    lacking: dict[str, None] = {}
     for feature, column in zip(chosen, values, strict=True):
         if (gaps := np.isnan(column) & keep).any():
             incomplete |= gaps

@@ -178,7 +178,7 @@ class Store:
         return f"coalesce(CASE WHEN NOT ({unsafe}) THEN try_cast({digits} AS DOUBLE) END, 'nan')"
 
     def _cells(self, j: int) -> list[Any]:
-        cells = self._fetch([self.text(j)])[0][self.data_rows].tolist()
+        cells = np.where(self.broken, "", self._fetch([self.text(j)])[0])[self.data_rows].tolist()
         truth = {"true": True, "false": False}
         return [truth.get(cell, "") for cell in cells] if self.types[j] == "BOOLEAN" else cells
 
@@ -193,8 +193,9 @@ class Store:
         self.data_rows = np.flatnonzero(is_data)
         if not len(self.data_rows):
             raise PlanefoldError(f"{self.name} has no rows of data.")
+        self.broken = self._broken(is_data)
         columns = list(self._columns(is_data))
-        return Table(self.name, columns, self._broken(), bool(self.header), tuple(self.notes))
+        return Table(self.name, columns, self.broken[is_data], bool(self.header), tuple(self.notes))
 
     def _filler(self) -> str:
         """SQL for a row that is empty, a comment, or the header again."""
@@ -227,14 +228,14 @@ class Store:
             adds_up = np.isclose(np.nansum(above, axis=1), ends, rtol=1e-6, atol=0) & (ends != 0)
         return bool((adds_up & telling).sum() >= max(2, telling.sum() - 1))
 
-    def _broken(self) -> Array:
+    def _broken(self, is_data: Array) -> Array:
         """Rows with too many cells, and those with too few unless the file makes a habit of it."""
         last = max((j for j, name in enumerate(self.header) if name), default=len(self.types) - 1)
         long, short = self._fetch(
             ["coalesce(trim(extra), '') <> ''", f"c{last} IS NULL AND extra IS NULL"]
         )
-        long, short = long[self.data_rows], short[self.data_rows]
-        habit = short.sum() > max(2, len(short) / 10) and self.delimiter != " "
+        long, short = long & is_data, short & is_data
+        habit = short.sum() > max(2, is_data.sum() / 10) and self.delimiter != " "
         return long if habit else long | short
 
     def _columns(self, is_data: Array) -> Iterator[Column]:
@@ -249,9 +250,12 @@ class Store:
             plain = {j: self._plain(j, marks[j]) for j in group}
             for j, numbers in zip(group, self._fetch(list(plain.values())), strict=True):
                 odd = ~np.isfinite(numbers)
-                rest: Any = []
-                if (odd & is_data).any():
-                    rest = self._fetch([self.text(j)], f"NOT isfinite({plain[j]})")[0][is_data[odd]]
+                numbers[self.broken] = np.nan  # Cells that slipped must not sway a column's kind.
+                unread = is_data & ~np.isfinite(numbers)
+                rest = np.full(unread.sum(), "", object)
+                if (wanted := odd & is_data & ~self.broken).any():
+                    found = self._fetch([self.text(j)], f"NOT isfinite({plain[j]})")[0]
+                    rest[wanted[unread]] = found[wanted[odd]]
                 yield read_column(
-                    names[j], numbers[is_data], rest, marks[j], partial(self._cells, j)
+                    names[j], numbers[is_data], rest.tolist(), marks[j], partial(self._cells, j)
                 )

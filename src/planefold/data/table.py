@@ -54,7 +54,7 @@ class Table:
 
     name: str
     columns: Sequence[Column]
-    broken: Array  # Marks the rows whose cells may have slipped into the wrong columns.
+    broken: Array  # Marks the rows left blank because their cells may be in the wrong columns.
     headed: bool = True
     notes: tuple[str, ...] = ()
 
@@ -63,7 +63,7 @@ class Table:
 
     @cached_property
     def _by_name(self) -> list[tuple[Callable[[str], str], dict[str, list[Column]]]]:
-        indexes = []
+        indexes: list[Any] = []
         for key in (tidy, folded, _letters):
             index: dict[str, list[Column]] = {}
             for column in self.columns:
@@ -86,7 +86,7 @@ class Table:
         if re.fullmatch(r"\d{1,9}", text) and 1 <= int(text) <= len(names):
             return self.columns[int(text) - 1]
         spelt = {folded(name): name for name in names}
-        near = [repr(spelt[name]) for name in get_close_matches(folded(text), spelt)]
+        near = [repr(spelt[name]) for name in get_close_matches(folded(text), spelt, cutoff=0.7)]
         raise PlanefoldError(
             f"{self.name} has no column {text!r}. "
             + (f"Did you mean {' or '.join(near)}? " if near else "")

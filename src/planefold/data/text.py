@@ -15,8 +15,9 @@ from planefold.errors import PlanefoldError
 BLOCK = 1 << 22
 LONGEST_LINE = 2_000_000
 
-# What spreadsheets save in. Among all that exist, a few accents match an obscure one by chance.
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251", "cp932"]
+# What spreadsheets save in, each with how much odd-looking text counts against it. A table has too
+# few words to tell more encodings apart, and bytes that are valid Unicode are so on purpose.
+ENCODINGS = {"utf_8": 0, "utf_16": 0, "utf_32": 0, "cp1252": 1, "cp1251": 2}
 
 
 @final
@@ -64,5 +65,7 @@ def _encoding(path: Path) -> str | None:
         blocks = chain([first], iter(partial(file.read, BLOCK), b""))
         block = next((block for block in blocks if not block.isascii()), first)
     whole = block[: block.rfind(b"\n")] if len(block) == BLOCK else block
-    match = from_bytes(whole, cp_isolation=ENCODINGS, threshold=1.0).best()
-    return match and match.encoding
+    matches = from_bytes(whole, cp_isolation=list(ENCODINGS), threshold=100)
+    oddness = {name: match.chaos for match in matches for name in match.could_be_from_charset}
+    possible = [name for name in ENCODINGS if name in oddness]
+    return min(possible, key=lambda name: oddness[name] * ENCODINGS[name], default=None)

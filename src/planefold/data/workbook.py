@@ -75,7 +75,7 @@ def _position(letters: bytes) -> int:
 
 
 def _rows(book: CalamineWorkbook, name: str) -> Any:
-    sheet = book.get_sheet_by_name(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     return sheet.iter_rows() if sheet.height else iter(())
 
 

@@ -1,0 +1,151 @@
+"""Workbooks, Parquet, data frames, arrays and Datasets."""
+
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+import planefold as pf
+from planefold import limits
+from planefold.data import workbook
+
+COLUMNS = {
+    "size": [1.234, None, 2.5, 0.125, 7.0],
+    "legs": [6, 8, 4, 6, 2],
+    "winged": [True, False, False, True, True],
+    "town": ["Oslo", "Rome", None, "Oslo", "Lima"],
+    "label": [3, 4, 4, None, 3],
+}
+ROWS = [list(COLUMNS), *zip(*COLUMNS.values(), strict=True)]
+
+
+def check(data):
+    assert (data.features, repr(data.classes)) == (("size", "legs", "winged"), "(3, 4)")
+    assert data.X.tolist() == [[1.234, 6, 1], [2.5, 4, 0], [7, 2, 1]]
+    assert (data.rows_read, data.row_numbers.tolist()) == (5, [1, 3, 5])
+
+
+def save_book(path, **sheets):
+    book = openpyxl.Workbook()  # Its first sheet stays empty.
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    "frame", [pd.DataFrame(COLUMNS), pd.DataFrame(COLUMNS).convert_dtypes(), pl.DataFrame(COLUMNS)]
+)
+def test_frames(frame):
+    check(pf.dataset(frame))
+    check(pf.dataset((frame[list(COLUMNS)[:4]], frame["label"])))
+
+
+def test_parquet(tmp_path, monkeypatch):
+    path = tmp_path / "t[1].parquet"
+    pl.DataFrame(COLUMNS).with_columns(nested=pl.Series([[1, 2]] * 5)).write_parquet(path)
+    check(pf.dataset(path))
+    assert pf.dataset(path, label="winged").classes == (False, True)
+    monkeypatch.setattr(limits, "ROWS", 4)
+    with pytest.raises(pf.PlanefoldError, match="Too many rows"):
+        pf.dataset(path)
+
+
+def test_a_workbook_with_notes_a_title_and_a_margin(tmp_path):
+    rows = [[], [None, "Insects"], [], *[[None, *row] for row in ROWS]]
+    check(pf.dataset(save_book(tmp_path / "t.xlsx", notes=[["Read me"]], data=rows)))
+
+
+def test_choosing_a_sheet(tmp_path):
+    other = [["a", "y"], *[[i / 8, i % 2] for i in range(6)]]
+    path = save_book(tmp_path / "t.xlsx", first=other, Insects=ROWS)
+    assert pf.dataset(path).left_out == ("Only the sheet first was read.",)
+    check(pf.dataset(path, sheet="insects"))
+    check(pf.dataset(path, sheet=3))
+    with pytest.raises(pf.PlanefoldError, match="Choose from: Sheet, first, Insects"):
+        pf.dataset(path, sheet="x")
+
+
+def test_a_number_cell_is_never_taken_for_thousands(tmp_path):
+    rows = [["a", "y"], [1.234, "p"], ["2,5", "q"], ["3,5", "p"]]
+    assert pf.dataset(save_book(tmp_path / "t.xlsx", s=rows)).X.tolist() == [[1.234], [2.5], [3.5]]
+
+
+def test_a_far_cell_is_refused_before_the_sheet_is_built(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = 1, 2
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(pf.PlanefoldError, match="Too many cells in a sheet"):
+        pf.dataset(tmp_path / "t.xlsx")
+
+
+def test_a_workbook_that_unpacks_to_too_much(tmp_path, monkeypatch):
+    path = save_book(tmp_path / "t.xlsx", data=ROWS)
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/filler.xml", b" " * 2_000_000)
+    monkeypatch.setattr(workbook, "UNPACKED_BYTES", 1_000_000)
+    with pytest.raises(pf.PlanefoldError, match="Too many bytes"):
+        pf.dataset(path)
+
+
+def test_arrays_keep_every_column():
+    X = np.c_[np.arange(6), np.zeros(6)]
+    data = pf.dataset((X, ["1", "2"] * 3))
+    assert (data.features, data.classes, data.X.tolist()) == (("x1", "x2"), ("1", "2"), X.tolist())
+    named = pf.dataset((X, [True, False] * 3), features=["a", "b"], label="ok")
+    assert (named.features, named.label, repr(named.classes)) == (("a", "b"), "ok", "(False, True)")
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ((np.ones((3, 2)), [0, 1]), "each of X's 3 rows"),
+        ((np.ones((3, 2)), np.eye(3)), "argmax"),
+        ((np.ones((2, 2, 2)), [0, 1]), "shape"),
+        (([[1, 2], [3]], [0, 1]), "equal length"),
+        ((np.ones((0, 2)), []), "no rows"),
+        (np.ones((3, 2)), "no labels"),
+        (None, "Cannot read data from a NoneType"),
+    ],
+)
+def test_bad_arrays(source, message):
+    with pytest.raises(pf.PlanefoldError, match=message):
+        pf.dataset(source)
+
+
+@pytest.mark.filterwarnings("error")
+@given(
+    arrays(
+        float,
+        st.tuples(st.integers(1, 8), st.integers(2, 4)),
+        elements=st.sampled_from([0, 1, 2.5, 1e300, -1e300, 1e-300, np.inf, np.nan]),
+    )
+)
+def test_extreme_values_give_the_finite_rows_or_a_message(cells):
+    finite = cells[np.isfinite(cells).all(axis=1)]
+    try:
+        data = pf.dataset((cells[:, 1:], cells[:, 0]))
+    except pf.PlanefoldError:
+        assert len(set(finite[:, 0])) < 2
+    else:
+        assert np.c_[data.labels, data.X].tolist() == finite.tolist()
+
+
+def test_options_apply_to_a_dataset():
+    penguins = pf.dataset("penguins")
+    assert pf.dataset(penguins) is penguins
+    assert pf.dataset(penguins, label="species") is penguins
+    two = pf.dataset(penguins, features=[4, 1])
+    assert two.X.tolist() == penguins.X[:, [3, 0]].tolist()
+    mass = pf.dataset("penguins", label="body mass (g)", drop=1)
+    assert mass.y.tolist() == penguins.X[:, 3].tolist()
+    assert mass.features == penguins.features[1:3]
+    assert (mass.credit, mass.rows_read, mass.row_numbers[3]) == (penguins.credit, 344, 5)

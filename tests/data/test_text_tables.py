@@ -1,0 +1,311 @@
+"""A file as people save it reads like a clean one."""
+
+import csv
+import io
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import planefold as pf
+from planefold import limits
+from planefold.data import text
+from planefold.data.spelling import number
+
+HEADER = "size,mass,kind\n"
+BODY = (
+    "1.5,1200.25,ant\n-2.25,980,bee\n3,1500,ant\n4.75,2250.5,bee\n"
+    "0.5,700,ant\n6.125,3100,bee\n2.5,1010,ant\n7,4000.75,bee\n"
+)
+CLEAN = HEADER + BODY
+X = np.loadtxt(io.StringIO(BODY), delimiter=",", usecols=(0, 1))
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+SAME = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "aligned": "".join("{:>9}{:>10} {:<6}\n".format(*r.split(",")) for r in CLEAN.split()),
+    "doubled tabs": CLEAN.replace(",", "\t").replace("3\t", "3\t\t").replace("700", "700\t"),
+    "decimal commas": EUROPEAN,
+    "decimal commas and tabs": EUROPEAN.replace(";", "\t"),
+    "decimal commas and blanks": EUROPEAN.replace(";", " "),
+    "quoted decimal commas": re.sub(r"(-?\d+)\.(\d+)", r'"\1,\2"', CLEAN),
+    "thousands points": re.sub(r";(\d)(\d{3})", r";\1.\2", EUROPEAN),
+    "thousands spaces": re.sub(r";(\d)(\d{3})", ";\\1\xa0\\2", EUROPEAN),
+    "thousands commas": re.sub(r",(\d)(\d{3}[.\d]*)", r',"\1,\2"', CLEAN),
+    "one decimal comma": CLEAN.replace("4.75", '"4,75"'),
+    "units": re.sub(r"(\d),(ant|bee)", r"\1 mg,\2", CLEAN),
+    "money": re.sub(r",(\d)", r",$\1", CLEAN),
+    "brackets": CLEAN.replace("-2.25", "(2.25)"),
+    "minus sign": CLEAN.replace("-", "−"),
+    "wide digits": CLEAN.replace("980", "９８０"),
+    "bom": "\ufeff" + CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("ant\n", "ant\r\n"),
+    "no last line end": CLEAN.strip(),
+    "title": "Insects, by size\n\n" + CLEAN,
+    "padded title": "Insects,,\n,,\n" + CLEAN,
+    "export details": "Exported:,2024\nRows,8\n\n" + CLEAN,
+    "comments": "# one, two, three\n# four\n" + CLEAN.replace("3,1500", "# later\n3,1500"),
+    "numpy header": "# " + CLEAN.replace(",", " "),
+    "sep line": "sep=;\n" + EUROPEAN,
+    "fence": f"```csv\n{CLEAN}```\n",
+    "group row": "body,body,name\n" + CLEAN,
+    "units row": HEADER + "mm,mg,\n" + BODY,
+    "row of dashes": HEADER + "-,-,-\n" + BODY,
+    "header twice": HEADER + CLEAN,
+    "header again": CLEAN.replace("0.5,700", HEADER + "0.5,700"),
+    "empty rows": "\n" + CLEAN.replace("3,1500", "\n,,\n   \n3,1500") + ",,\n\n",
+    "total": CLEAN + "23.125,14741.5,Total\n",
+    "unnamed total": CLEAN + "23.125,14741.5,\n",
+    "padding": CLEAN.replace(",", " , "),
+    "padded labels": CLEAN.replace("980,bee", "980,  bee\xa0"),
+    "label case": CLEAN.replace("980,bee", "980,BEE").replace("700,ant", "700,ant."),
+    "all quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "trailing separator below the header": HEADER + BODY.replace("\n", ",\n"),
+    "margin": "".join(f",{line}\n" for line in CLEAN.split()),
+    "row names": HEADER + "".join(f"{i},{r}\n" for i, r in enumerate(BODY.split(), 1)),
+    "line break in a cell": "note," + HEADER + "".join(f'"a,\nb",{r}\n' for r in BODY.split()),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_reads_like_the_clean_file(write, form):
+    data = pf.dataset(write(SAME[form]), label="kind")
+    assert (data.features, data.classes, data.rows_read) == (("size", "mass"), ("ant", "bee"), 8)
+    assert data.X.tolist() == X.tolist()
+    assert data.y.tolist() == [0, 1] * 4
+
+
+@pytest.mark.parametrize("start", ["", "Insects\n\n", "Insects,,\n"])
+@pytest.mark.parametrize("delimiter", ",;\t ")
+def test_with_no_header_the_last_column_is_the_label(write, start, delimiter):
+    data = pf.dataset(write((start + BODY).replace(",", delimiter)))
+    assert (data.label, data.features) == ("column 3", ("column 1", "column 2"))
+    assert data.X.tolist() == X.tolist()
+
+
+@pytest.mark.parametrize("header", ["", HEADER])
+@pytest.mark.parametrize("row", range(4))
+@pytest.mark.parametrize("bad", ["?,?,ant", "l.5,3,ant", ",,ant", "2,3,"])
+def test_an_early_bad_row_is_neither_header_nor_title(write, header, row, bad):
+    lines = BODY.split()
+    lines.insert(row, bad)
+    data = pf.dataset(write(header + "\n".join(lines)), label=3)
+    assert (data.rows_read, data.X.tolist()) == (9, X.tolist())
+    assert data.left_out[0].startswith(f"Left out row {row + 1}:")
+
+
+@pytest.mark.parametrize("header", ["0,1,label", "2019,2020,kind", "Na,K,kind", "ant,bee,kind"])
+def test_headers_that_look_like_data(write, header):
+    data = pf.dataset(write(f"{header}\n{BODY * 2}"), label=3)
+    assert [*data.features, data.label] == header.split(",")
+    assert len(data) == 16
+
+
+def test_aligned_text_may_have_blanks_inside_cells(write):
+    lines = ["wing length   body mass   kind", "1.5    20   red ant", "2.5    31   bee"]
+    data = pf.dataset(write("\n".join([*lines, "3.5    12   red ant"])), label="kind")
+    assert (data.features, data.classes) == (("wing length", "body mass"), ("bee", "red ant"))
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [
+        *[(w, "cp1252") for w in ("Größe", "café", "año", "crème brûlée", "µm", "°C", "€", "m²")],
+        ("Размер крыла", "cp1251"),
+        *[("大きさ ü", e) for e in ("utf-8", "utf-8-sig", "utf-16", "utf-32")],
+        ("wing", "utf-16-le"),
+    ],
+)
+def test_encodings(write, word, encoding):
+    path = write(CLEAN.replace("size", word).replace("bee", word), encoding=encoding)
+    data = pf.dataset(path, label="kind")
+    assert data.features[0] == word
+    assert word in data.classes
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_a_first_accent_far_into_the_file(write, monkeypatch, encoding):
+    monkeypatch.setattr(text, "BLOCK", 512)
+    data = pf.dataset(write(CLEAN + BODY * 20 + "1,2,café\n", encoding=encoding), label="kind")
+    assert data.classes == ("ant", "bee", "café")
+    assert data.X[:-1].tolist() == X.tolist() * 21
+
+
+@pytest.mark.parametrize(
+    ("content", "cell"),
+    [
+        ("a;y\n1.234;p\n2.500;q\n", "1.234"),
+        ("a;y\n1,234;p\n987;q\n", "1,234"),
+        ('a,y\n"1,234",p\n"2,500",q\n', "1,234"),
+        ("a\ty\n1.234\tp\n987\tq\n", "1.234"),
+    ],
+)
+def test_an_ambiguous_number_is_named(write, content, cell):
+    with pytest.raises(pf.PlanefoldError, match=f"Row 1 of column 'a' holds {cell}, which could"):
+        pf.dataset(write(content))
+
+
+@pytest.mark.parametrize(
+    ("content", "value"),
+    [
+        ("a,y\n1.234,p\n987,q\n", 1.234),
+        ("a\ty\n1.234\tp\n2.500\tq\n", 1.234),
+        ("a;b;y\n1.234;0,5;p\n987;1,5;q\n", 1234),
+        ("a;b;y\n1,234;0,5;p\n987;1,5;q\n", 1.234),
+        ("a;b;y\n1.234;0.5;p\n987;1.5;q\n", 1.234),
+    ],
+)
+def test_the_rest_of_the_file_settles_a_mark(write, content, value):
+    assert pf.dataset(write(content)).X[0, 0] == value
+
+
+def test_ambiguity_in_an_unused_column_does_not_matter(write):
+    data = pf.dataset(write("a;b;y\n1,234;7;p\n987;9;q\n"), drop="a")
+    assert data.X.tolist() == [[7], [9]]
+
+
+@pytest.mark.parametrize(
+    "cell", ["NA", "?", "", "nan", "inf", "1e999", "#DIV/0!", "4..75", "4_75", "12k", '"4,750"']
+)
+def test_an_unreadable_cell_costs_one_row(write, cell):
+    data = pf.dataset(write(CLEAN.replace("4.75", cell)), label="kind")
+    assert data.X.tolist() == np.delete(X, 3, axis=0).tolist()
+    assert data.row_numbers.tolist() == [1, 2, 3, 5, 6, 7, 8]
+    assert data.left_out == ("Left out row 4: a missing or unreadable value in size.",)
+
+
+@pytest.mark.parametrize("row", ["4,75,2250.5,bee", "4.752250.5,bee"])
+def test_slipped_cells_are_not_read_into_other_columns(write, row):
+    data = pf.dataset(write(CLEAN.replace("4.75,2250.5,bee", row)), label="kind")
+    assert data.classes == ("ant", "bee")
+    assert data.left_out == ("Left out row 4: too many or too few cells.",)
+
+
+def test_an_open_quote_does_not_swallow_rows(write):
+    with pytest.raises(pf.PlanefoldError, match=r"Row 2 .* quotation mark"):
+        pf.dataset(write(CLEAN.replace("980,bee", '980,"bee')), label="kind")
+
+
+@pytest.mark.parametrize("name", ["t*.csv", "t[1].csv", "it's.csv", "a=b.csv", "t.csv.gz", "T.XLS"])
+def test_a_name_is_only_a_name(write, name):
+    write("a,kind\n1,x\n2,y\n", "t1.csv")
+    data = pf.dataset(write(CLEAN, name), label="kind")
+    assert (data.name, len(data)) == (name, 8)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "no rows"),
+        (b"\n \n", "no rows"),
+        (b"a,b,label\n", "no rows"),
+        (b"\x1f\x8b\x08\x00", "compressed"),
+        (b"\xd0\xcf\x11\xe0....", "old or password-protected"),
+        (b"PK\x03\x04 cut short", "damaged"),
+        (b"PAR1 cut short", "damaged"),
+    ],
+)
+def test_files_that_hold_no_table(write, content, cause):
+    with pytest.raises(pf.PlanefoldError, match=cause):
+        pf.dataset(write(content))
+
+
+def test_a_missing_file_and_a_folder(tmp_path):
+    with pytest.raises(pf.PlanefoldError, match=r"gone\.csv does not exist"):
+        pf.dataset(tmp_path / "gone.csv")
+    with pytest.raises(pf.PlanefoldError, match="is not a file"):
+        pf.dataset(tmp_path)
+
+
+@pytest.mark.parametrize("limit", ["ROWS", "COLUMNS", "CELLS"])
+def test_limits(write, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 2)
+    with pytest.raises(pf.PlanefoldError, match=f"Too many {limit.lower()}"):
+        pf.dataset(write(CLEAN), label="kind")
+
+
+def test_reading_csv_imports_no_data_frame_library():
+    code = "import sys, planefold; planefold.dataset('penguins'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"pandas", "polars", "pyarrow", "narwhals", "scipy"} & set(loaded)
+
+
+@given(st.floats(allow_nan=False, allow_infinity=False))
+def test_numbers_agree_with_python(value):
+    assert number(repr(value)).value(".") == value
+    assert number(repr(value).replace(".", ",")).value(",") == value
+    if abs(value) < 1e30:
+        assert number(f"{value:,.2f}").value(".") == float(f"{value:.2f}")
+
+
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from(",;\t"),
+    st.sampled_from([1e-300, 1, 1e300]),
+    st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
+    st.booleans(),
+)
+def test_what_is_written_is_read(tmp_path_factory, seed, delimiter, scale, quoting, headed):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(rng.integers(6, 40), rng.integers(1, 6))) * scale
+    labels = np.resize(['say "a"', "b, c", "</script>"], len(values)).tolist()
+    path = tmp_path_factory.mktemp("table") / "t.csv"
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file, delimiter=delimiter, quoting=quoting)
+        writer.writerows([[*"abcde"[: values.shape[1]], "label"]] * headed)
+        writer.writerows([*row, y] for row, y in zip(values.tolist(), labels, strict=True))
+    data = pf.dataset(path)
+    assert data.X.tolist() == values.tolist()
+    assert data.labels.tolist() == labels
+
+
+@given(st.lists(st.tuples(st.integers(0, len(CLEAN)), st.sampled_from(b',;"\n\r\t #\0\xff9e'))))
+def test_damage_ends_in_data_or_a_message(tmp_path_factory, edits):
+    content = bytearray(CLEAN.encode())
+    for place, byte in edits:
+        content.insert(place, byte)
+    path = tmp_path_factory.mktemp("table") / "t.csv"
+    path.write_bytes(content)
+    try:
+        data = pf.dataset(path, label=3)
+    except pf.PlanefoldError as error:
+        assert str(path.parent) not in str(error)
+    else:
+        assert np.isfinite(data.X).all()
+        assert len(data.X) == len(data.y) <= data.rows_read
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "read", "used", "features", "classes"),
+    [
+        ("penguins.csv", "species", 344, 342, 5, 3),
+        ("penguins_raw.csv", "Species", 344, 330, 6, 3),
+        ("processed.cleveland.data", 14, 303, 297, 13, 5),
+        ("winequality-red.csv", "quality", 1599, 1599, 11, 6),
+        ("seeds_dataset.txt", "8", 210, 210, 7, 3),
+        ("ENB2012_data.xlsx", "Y1", 768, 768, 9, 0),
+    ],
+)
+def test_public_tables(shared, name, label, read, used, features, classes):
+    data = pf.dataset(shared / "tables" / name, label=label)
+    assert (data.rows_read, *data.X.shape, len(data.classes)) == (read, used, features, classes)
+
+
+@pytest.mark.parametrize("word", ["焦磺桨稗", "Gië Sôdô-Meçfîrâ", "＝1"])
+def test_utf8_is_never_taken_for_a_code_page(write, word):
+    assert word in pf.dataset(write(CLEAN.replace("bee", word) + BODY * 3), label="kind").classes
+
+
+def test_a_slipped_cell_does_not_change_the_task(write):
+    content = CLEAN.replace("ant", "0").replace("bee", "1").replace("4.75", "4,75")
+    assert pf.dataset(write(content), label="kind").classes == (0, 1)
