@@ -113,6 +113,7 @@ def test_arrays_keep_every_column():
         (([[1, 2], [3]], [0, 1]), "equal length"),
         ((np.ones((0, 2)), []), "no rows"),
         (np.ones((3, 2)), "no labels"),
+        ([np.ones((1, 2)), [0]], "only one row"),
         (None, "Cannot read data from a NoneType"),
     ],
 )

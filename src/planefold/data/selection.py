@@ -1,5 +1,6 @@
 """From a table to a Dataset: the label, the features, and an account of what is left out."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,6 +24,8 @@ def choose(
     table: Table, label: Column | None, features: Any, drop: Any, constants: bool = False
 ) -> tuple[list[Feature], list[str]]:
     """The features to use, and sentences on the columns that are not."""
+    if label and len(table) == 1:
+        raise PlanefoldError(f"{table.name} has only one row. Learning needs two or more.")
     dropped = [table.find(name) for name in names_in(table, drop)]
     if label and label in dropped:
         raise PlanefoldError(f"{label.name!r} is the label, so it cannot be dropped.")
@@ -38,11 +41,7 @@ def choose(
             raise PlanefoldError(f"{label.name!r} is the label, so it cannot be a feature too.")
         others = {"not among the chosen features": [c.name for c in rest if c not in used]}
     others["dropped as asked"] = [column.name for column in dropped]
-    notes = [
-        f"Left out {_counted('column', len(names))} {listed(names)}: {reason}."
-        for reason, names in others.items()
-        if names
-    ]
+    notes = [f"Left out {_columns(names)}: {reason}." for reason, names in others.items() if names]
     if not chosen:
         raise PlanefoldError(
             " ".join([f"{table.name} has no numeric features.", *notes])
@@ -104,6 +103,11 @@ def select(
 
 def _counted(noun: str, count: int) -> str:
     return noun + "s" * (count != 1)
+
+
+def _columns(names: Sequence[str]) -> str:
+    short = (re.sub(r"^column (?=\d+$)", "", name) for name in names)
+    return f"{_counted('column', len(names))} {listed(short)}"
 
 
 def _rows(mask: Array) -> str:

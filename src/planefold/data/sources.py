@@ -121,7 +121,10 @@ def _is_path(source: Any) -> bool:
 
 
 def _is_pair(source: Any) -> bool:
-    return isinstance(source, tuple) and len(source) == 2
+    """(X, y), or [X, y] where that cannot be two rows of numbers."""
+    if not isinstance(source, tuple | list) or len(source) != 2:
+        return False
+    return isinstance(source, tuple) or len(getattr(source[0], "shape", ())) > 1
 
 
 def _built_in(name: str, seed: int, shape: dict[str, Any]) -> Dataset:

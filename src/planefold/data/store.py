@@ -111,7 +111,7 @@ class Store:
 
     def _create(self, select: str) -> None:
         # Past this much memory, cells wait on disk. Each column needs some blocks to itself.
-        self.database.execute(f"SET memory_limit = '{400 + 3 * len(self.types)}MB'")
+        self.database.execute(f"SET memory_limit = '{200 + 3 * len(self.types)}MB'")
         self.database.execute(f"CREATE TABLE cells AS {select}")
 
     def _load_parquet(self, path: Path) -> None:
@@ -157,9 +157,12 @@ class Store:
         return bool(_NUMBER_TYPE.fullmatch(self.types[j]))
 
     def _fetch(self, terms: Sequence[str], where: str = "true") -> list[Array]:
-        select = ", ".join(f"{term} AS v{i}" for i, term in enumerate(terms))
-        found = self.database.execute(f"SELECT {select} FROM cells WHERE {where}").fetchnumpy()
-        return list(found.values())
+        found: list[Array] = []
+        for start in range(0, len(terms), 200):  # Planning a query takes more than linear time.
+            select = ", ".join(f"{t} AS v{i}" for i, t in enumerate(terms[start : start + 200]))
+            result = self.database.execute(f"SELECT {select} FROM cells WHERE {where}")
+            found += result.fetchnumpy().values()
+        return found
 
     def _rows_where(self, condition: str) -> Array:
         return self._fetch(["rowid"], condition)[0]
