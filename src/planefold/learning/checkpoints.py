@@ -1,13 +1,14 @@
 """A bounded record of training, which keeps most where the network changes most."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, Numeric
 from planefold.data.dataset import Dataset
-from planefold.geometry.statistics import sample
+from planefold.errors import PlanefoldError
+from planefold.geometry.statistics import sample, standardiser
 from planefold.learning.losses import loss
 from planefold.learning.run import History
 from planefold.network import Network
@@ -22,9 +23,20 @@ Losses = tuple[float, float | None]
 
 
 def scored_rows(held_out: Array) -> list[Array]:
-    """The positions of the training rows and of the test rows behind the recorded losses."""
+    """The positions of the training rows and any test rows behind the recorded losses."""
     parts = np.flatnonzero(~held_out), np.flatnonzero(held_out)
-    return [rows[sample(len(rows), SCORED_ROWS)] for rows in parts]
+    return [rows[sample(len(rows), SCORED_ROWS)] for rows in parts if len(rows)]
+
+
+def as_losses(measured: Iterable[float]) -> Losses:
+    """The (training, test) pair, from a loss for each part that `scored_rows` gives."""
+    with np.errstate(all="ignore"):
+        train, *test = measured
+    if not np.isfinite([train, *test]).all():
+        raise PlanefoldError(
+            "The loss is too large to compute. Mend or remove the rows that lie far from the rest."
+        )
+    return train, test[0] if test else None
 
 
 @dataclass
@@ -52,11 +64,15 @@ class Checkpoints:
         losses: Callable[[Array], Losses] | None = None,
     ) -> None:
         self.most = max(2, min(most, STORED_WEIGHTS // len(network.parameters)))
-        self._network, self._data, self._kind = network, data, kind
-        self._rows = scored_rows(np.zeros(len(data), bool) if held_out is None else held_out)
-        self._probe = data.X[self._rows[0][sample(len(self._rows[0]), 48)]]
-        self._losses = losses or self._measure
-        self._unit = 1.0 if data.classes else float(np.ptp(data.y[self._rows[0]])) / 2 or 1.0
+        parts = scored_rows(np.zeros(len(data), bool) if held_out is None else held_out)
+        self._network, self._probe = network, data.X[parts[0][sample(len(parts[0]), 48)]]
+        self._units: Numeric = (0, 1) if data.classes else standardiser(data.y[parts[0]])
+
+        def measure(parameters: Array) -> Losses:
+            then = network.with_parameters(parameters)
+            return as_losses(loss(then, data.X[rows], data.y[rows], kind) for rows in parts)
+
+        self._losses = losses or measure
         self._kept: list[_Checkpoint] = []
         self._gaps: list[float] = []  # What dropping each of `_kept[1:-1]` would leave.
 
@@ -92,9 +108,11 @@ class Checkpoints:
             None if test[0] is None else np.array(test),
         )
 
+    @np.errstate(over="ignore")
     def _look(self, parameters: Array) -> Array:
         *hidden, last = (outputs for _, outputs in self._network.trace(self._probe, parameters))
-        parts = [outputs[:, :16] for outputs in hidden[-1:]] + [last[:, :16] / self._unit]
+        centre, scale = self._units
+        parts = [part[:, :16] for part in (*hidden[-1:], (last - centre) / scale)]
         # Squashed, so that a far row or an unbounded neuron does not drown the rest.
         return np.concatenate([np.tanh(part).ravel() / part.size**0.5 for part in parts])
 
@@ -102,15 +120,5 @@ class Checkpoints:
         before, after = self._kept[position - 1], self._kept[position + 1]
         change = after.look - before.look
         # Time counts a little, so that a loss curve keeps some points on its plateaus.
-        return float(change @ change) ** 0.5 + 0.3 * (1 - before.epoch / after.epoch) * (
-            after.epoch - before.epoch > 1
-        )
-
-    def _measure(self, parameters: Array) -> Losses:
-        network, data = self._network.with_parameters(parameters), self._data
-        train, *test = (
-            loss(network, data.X[rows], data.y[rows], self._kind)
-            for rows in self._rows
-            if len(rows)
-        )
-        return train, test[0] if test else None
+        elapsed = (after.epoch - before.epoch) / (after.epoch + 1)
+        return float(change @ change) ** 0.5 + 0.03 * elapsed

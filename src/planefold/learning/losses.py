@@ -28,7 +28,7 @@ def goals(network: Network) -> Array:
 
 def wanted(network: Network, y: Array) -> Array:
     """The ideal outputs for each row, (rows, outputs). `y` is as in `Dataset.y`."""
-    return goals(network)[y] if network.classes else np.reshape(y, (len(y), -1))
+    return goals(network)[y] if network.classes else np.asarray(y)[:, None]
 
 
 def loss(network: Network, X: Array, y: Array, kind: str | None = None) -> float:

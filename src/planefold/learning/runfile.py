@@ -142,9 +142,10 @@ def _header(text: Array) -> dict[str, Any]:
 
 
 def _assemble(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Run:
-    def take(name: str, *shape: int | None, kinds: str = "fiu") -> Any:
-        """The array, if it is there, having checked it. None in a shape is any length."""
+    def take(name: str, *shape: int | None, kinds: str = "fiu", optional: bool = False) -> Any:
+        """An array, having checked it. None in a shape is any length."""
         if name not in arrays:
+            _require(optional, name)
             return None
         array = arrays[name]
         _require(array.dtype.kind in kinds and array.ndim == len(shape), name)
@@ -165,7 +166,8 @@ def _assemble(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Run:
     terms = header["terms"]
     input_map = InputMap(terms, take("centre", None), take("scale", None)) if terms else None
     features, classes = _texts(header["features"]), _labels(header["classes"])
-    network = Network(layers, features, classes, take("targets", None, None), input_map)
+    targets = take("targets", None, None, optional=True)
+    network = Network(layers, features, classes, targets, input_map)
     count = len(network.features)
     limits.check(count, limits.COLUMNS, "features")
 
@@ -176,7 +178,7 @@ def _assemble(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Run:
         y = take("y", rows, kinds="iu" if classes else "fiu")
         _require(not classes or 0 <= y.min() <= y.max() < len(classes), "y")
         _require(_labels(facts["classes"]) == classes, "the list of classes")
-        _require(len(y) == rows and len(facts["features"]) == count, "the list of features")
+        _require(len(facts["features"]) == count, "the list of features")
         _require(type(facts["rows_read"]) is int and facts["rows_read"] >= 0, "rows_read")
         label, name, credit = _texts([facts["label"], facts["name"], facts["credit"]])
         data = Dataset(
@@ -184,14 +186,14 @@ def _assemble(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Run:
             facts["rows_read"], take("row_numbers", rows, kinds="iu"), _texts(facts["left_out"]),
             credit,
         )  # fmt: skip
-        held_out = take("held_out", rows, kinds="b")
-    if (epochs := take("epochs", None)) is not None:
-        size = len(epochs)
+        held_out = take("held_out", rows, kinds="b", optional=True)
+    if any(field.name in arrays for field in fields(History)):
+        size = len(epochs := take("epochs", None))
+        _require(epochs[0] >= 0 and (epochs[1:] >= epochs[:-1]).all(), "epochs")
         parameters = take("parameters", size, len(network.parameters))
-        history = History(epochs, parameters, take("train_loss", size), take("test_loss", size))
-        _require(parameters is not None and history.train_loss is not None, "the history")
-        _require(epochs[0] >= 0 and (np.diff(epochs) >= 0).all(), "epochs")
-    bounds = take("bounds", count, 2)
+        losses = take("train_loss", size), take("test_loss", size, optional=True)
+        history = History(epochs, parameters, *losses)
+    bounds = take("bounds", count, 2, optional=True)
     _require(bounds is None or (bounds[:, 0] <= bounds[:, 1]).all(), "bounds")
     _require(isinstance(header["settings"], dict), "settings")
     return Run(
@@ -212,4 +214,4 @@ def _labels(values: Any) -> tuple[Any, ...]:
 
 def _require(holds: Any, what: str) -> None:
     if not holds:
-        raise PlanefoldError(f"{what} is damaged, or does not fit the rest of the run.")
+        raise PlanefoldError(f"{what} is missing, damaged, or at odds with the rest of the run.")

@@ -14,6 +14,8 @@ from planefold.network.network import BLOCK
 
 # Training draws a row in to this many standard deviations, so that one typo cannot steer it.
 REACH = 12.0
+# Past this, a weight times the real row could overflow.
+FARTHEST = 1e302
 # Scales are measured on a sample of about this many numbers.
 MEASURED_CELLS = 1_000_000
 
@@ -56,23 +58,25 @@ class Scaling:
             raise _out_of_range(data.label, "1e-140 and 1e140")
         return Scaling(network, centre, scale, varies, middle, spread)
 
-    def rows(self, data: Dataset, rows: Array, reach: float = REACH) -> tuple[Array, Array, Array]:
-        """Float32 inputs in standard units, with y and the factor that drew each row in."""
+    def rows(self, data: Dataset, rows: Array) -> tuple[Array, Array]:
+        """Float32 inputs and y, in standard units, with far rows drawn in towards the centre."""
         X, pull = np.empty((len(rows), len(self.scale)), np.float32), np.ones(len(rows))
         for start in range(0, len(rows), BLOCK):
             part = slice(start, start + BLOCK)
             with np.errstate(over="ignore", invalid="ignore"):
                 block = (_inputs(self.network, data.X[rows[part]]) - self.centre) / self.scale
-            if not (np.abs(block) < 1e302).all():
-                name = self.network.input_names[(np.abs(block) < 1e302).all(axis=0).argmin()]
+            if not (np.abs(block) < FARTHEST).all():
+                name = self.network.input_names[(np.abs(block) < FARTHEST).all(axis=0).argmin()]
                 raise PlanefoldError(
                     f"{name} has a value too far from the rest to compute with. "
                     "Mend or remove that row."
                 )
-            pull[part] = reach / np.maximum(np.abs(block).max(axis=1), reach)
+            pull[part] = REACH / np.maximum(np.abs(block).max(axis=1), REACH)
             X[part] = block * pull[part, None]
-        y = data.y[rows]
-        return X, y if data.classes else (y - self.output_centre) / self.output_scale, pull
+        if data.classes:
+            return X, data.y[rows]
+        # A row drawn in takes its value along, which keeps a straight-line relation true.
+        return X, (data.y[rows] - self.output_centre) / self.output_scale * pull
 
     def fold(self, standard: Array) -> Array:
         """Parameters in standard units, as float64 parameters in the user's units."""

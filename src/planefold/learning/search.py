@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from planefold import limits
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
@@ -54,8 +55,10 @@ class Race:
     """Several starts trained side by side. Threads only share out the work."""
 
     def __init__(self, first: Trainer, pool: ThreadPoolExecutor) -> None:
-        self.trainers = [first.restarted(number) for number in range(restarts(first))]
         self.rows, self.guess, self._pool = int((~first.held_out).sum()), first.guess(), pool
+        held = restarts(first) * (6 * first.size + self.rows)
+        limits.check(held, limits.CELLS, "numbers to hold for so many restarts")
+        self.trainers = [first.restarted(number) for number in range(restarts(first))]
         self.leader, self.fit = first, 0.0
         self.steps_an_epoch = math.ceil(self.rows / first.settings.batch_size)
         self.patience = PLATEAU_STEPS / self.steps_an_epoch
@@ -106,7 +109,7 @@ def restarts(trainer: Trainer) -> int:
         return int(settings.restarts)
     if not settings.hidden or trainer.size * len(trainer.data) > 1e9:
         return 1
-    return 16 if settings.narrow else 8 if trainer.size < 100 else 2
+    return 2 if trainer.size >= 100 else 16 if settings.fragile else 8
 
 
 def choose(data: Dataset, held_out: Array, settings: Settings, report: Report) -> Trainer:

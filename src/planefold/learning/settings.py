@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
-from itertools import pairwise
 from typing import Any, final
 
 import numpy as np
@@ -83,9 +82,9 @@ class Settings:
         return bool(self.activation == "step")
 
     @property
-    def narrow(self) -> bool:
-        """Whether the network is deep and only two or three neurons wide, so hard to train."""
-        return self.hidden != "auto" and len(self.hidden) > 2 and max(self.hidden) <= 3
+    def fragile(self) -> bool:
+        """Whether the layers are so narrow or so many that a random start loses the data."""
+        return len(self.hidden) > (2 if max(self.hidden, default=0) <= 3 else 8)
 
     def plain(self) -> dict[str, Any]:
         """The options as values that JSON holds and `train` takes."""
@@ -104,9 +103,11 @@ class Settings:
         optimizer = self.optimizer or ("sgd" if self.perceptron else "adam")
         batch = self.batch_size or (1 if self.perceptron else default_batch(rows))
         rate = {"sgd": 0.1, "momentum": 0.02, "adam": 0.01}[optimizer]
-        # A wide layer adds up many small changes.
+        # Wide layers, or many, add up many small changes.
         widest = max((len(data.features), *self.hidden))
-        rate /= 10 if widest > 100 else 2 if widest > 16 else 1
+        rate /= 10 if widest > 100 or len(self.hidden) > 8 else 2 if widest > 16 else 1
+        if optimizer != "adam" and output not in ("softmax", "sigmoid"):
+            rate /= 5  # Nothing bounds a linear output's gradient, and only Adam makes up for that.
         return replace(
             self,
             activation=self.activation or "tanh",
@@ -198,7 +199,7 @@ def _hidden(value: Any) -> str | tuple[int, ...]:
         )
     widths = tuple(int(float(item)) for item in items)
     limits.check(len(widths) + 1, limits.LAYERS, "layers")
-    limits.check(sum(a * b for a, b in pairwise((1.0, *widths, 1))), limits.WEIGHTS, "weights")
+    limits.check(max(widths, default=0), limits.COLUMNS, "neurons in a layer")
     return widths
 
 

@@ -4,6 +4,7 @@ from itertools import combinations, pairwise
 from math import comb
 
 import numpy as np
+from numpy.random import Generator
 
 from planefold import limits
 from planefold.arrays import Array
@@ -39,24 +40,27 @@ def blank_network(data: Dataset, rows: Array, settings: Settings) -> Network:
     return Network(layers, data.features, data.classes, targets, input_map)
 
 
-def first_weights(network: Network, varies: Array, narrow: bool, rng: np.random.Generator) -> Array:
+def first_weights(network: Network, varies: Array, fragile: bool, rng: Generator) -> Array:
     """Random parameters, in standard units. An input that never varies gets no weight."""
     parameters = network.parameters
-    pairs = network.split(parameters)
-    for depth, (layer, (weights, bias)) in enumerate(zip(network.layers, pairs, strict=True)):
-        hidden = depth < len(pairs) - 1
-        gain = GAINS.get(layer.activation, 1.4) if hidden else 0.5
-        if hidden and depth == 0 and layer.inputs <= 2 and not narrow:
-            gain *= rng.uniform(
-                1, 2.5
-            )  # Shapes in a plane may be fine or coarse: let starts differ.
+    *hidden, (last, _) = pairs = network.split(parameters)
+    level, slope = 0.0, 1.0  # What the layer below makes of the centre, and of a step from it.
+    for depth, (weights, bias) in enumerate(hidden):
+        layer = network.layers[depth]
+        gain = GAINS.get(layer.activation, 1.4)
+        if depth == 0 and layer.inputs <= 2 and not fragile:
+            gain *= rng.uniform(1, 2.5)  # Shapes in a plane are fine or coarse, so starts differ.
         weights[:] = rng.normal(0, gain / layer.inputs**0.5, weights.shape)
         # Lines that all cross at the centre are slow to come apart.
-        bias[:] = rng.normal(0, gain * (0.5 if depth == 0 else 0.1) * hidden, bias.shape)
-        if narrow and hidden:
-            # A narrow layer cannot recover what an earlier one squashes, so start with none lost.
-            weights[:] = np.eye(*weights.shape) + 0.1 * weights
-            bias *= 0.2
+        bias[:] = rng.normal(0, gain * (0.5 if depth == 0 else 0.1), bias.shape)
+        if fragile:
+            # What one layer squashes is lost for good, so each starts by passing on what it gets.
+            if layer.inputs == layer.width:
+                weights[:] = (np.eye(layer.width) + 0.1 * weights / gain) / slope
+            straight = 0.0 if layer.activation in GAINS else 2.0
+            bias[:] = 0.2 * bias + straight - level * weights.sum(axis=0)
+            level, slope = layer.activate(straight), layer.slope(straight)
+    last[:] = rng.normal(0, 0.5 / len(last) ** 0.5, last.shape)
     pairs[0][0][~varies] = 0
     return parameters
 

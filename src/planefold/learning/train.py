@@ -75,8 +75,13 @@ def _notes(trainer: Trainer) -> tuple[str, ...]:
         )
     if max(held_out.sum(), (~held_out).sum()) > SCORED_ROWS:
         notes.append(f"The loss curves are measured on samples of at most {SCORED_ROWS:,} rows.")
-    if settings.perceptron and trainer.fit():
+    if settings.perceptron:
+        if trainer.fit():
+            notes.append("The perceptron rule did not settle: no line seems to part the classes.")
+    elif settings.epochs and trainer.fit() > 0.98 * trainer.guess():
+        remedy = "a weaker penalty" if settings.l1 or settings.l2 else "a lower learning rate"
         notes.append(
-            "The perceptron rule did not settle: it does only if a line parts the classes."
+            "The network learnt next to nothing. If the features do bear on the label, "
+            f"try {remedy}, more epochs or other layers."
         )
     return tuple(notes)

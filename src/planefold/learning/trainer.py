@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError, check_choice, listed
 from planefold.geometry.statistics import sample
 from planefold.learning import loop
-from planefold.learning.checkpoints import scored_rows
+from planefold.learning.checkpoints import Losses, as_losses, scored_rows
 from planefold.learning.losses import goals, row_losses, wanted
 from planefold.learning.scaling import REACH, Scaling
 from planefold.learning.settings import OPTIMIZERS, Settings
@@ -56,16 +57,15 @@ class Trainer:
         self.settings = settings.resolved(data, len(rows))
         self._shape = start or blank_network(data, rows, self.settings)
         self._scaling = Scaling.measure(self._shape, data, rows)
-        self._X, y, pull = self._scaling.rows(data, rows)
-        # A row drawn in takes its value along, which keeps a straight-line relation true.
-        table = goals(self._shape) if data.classes else (y * pull)[:, None]
+        self._X, y = self._scaling.rows(data, rows)
+        table = goals(self._shape) if data.classes else y[:, None]
         self._goals = table.astype(np.float32)
         self._y = (y if data.classes else np.arange(len(y))).astype(np.int32)
         self._watched, self._glanced = (
             (self._X[few], np.asfortranarray(table[self._y[few]]))
             for few in (sample(len(rows), 4000), sample(len(rows), 128))
         )
-        self._scored: list[Rows] = []
+        self._blown_at: int | None = None  # The step since which the loss has been blown up.
         self._begin(0)
         if start:
             self.resume(start)
@@ -104,7 +104,9 @@ class Trainer:
             )  # fmt: skip
             loss = self.judge(self._glanced)
             finite = np.isfinite(loss) and np.abs(self._state[loop.WEIGHTS]).max() < HUGE
-            if finite and loss <= self._ceiling:
+            # So strong an L1 flings weights to and fro, and looks well at every other step.
+            flung = s.optimizer != "adam" and s.l1 * s.learning_rate > 1
+            if finite and loss <= self._ceiling and not flung:
                 self._mark_good()
                 continue
             self._blown_at = self._blown_at or self._clock[1]
@@ -137,19 +139,26 @@ class Trainer:
             self._clock[0], self._asked = round(epoch * len(self._X)), epoch
         self._go_on()
 
-    def losses(self, parameters: Array | None = None) -> tuple[float, float | None]:
+    def losses(self, parameters: Array | None = None) -> Losses:
         """The training and test loss in the user's units, now or with other parameters."""
-        if not self._scored:
-            self._scored += [self.rows(r, 1e12) for r in scored_rows(self.held_out) if len(r)]
-        weights = None if parameters is None else self._scaling.unfold(parameters).astype("f4")
-        unit = self._scaling.output_scale**2
-        train, *test = (self.judge(rows, weights) * unit for rows in self._scored)
-        return train, test[0] if test else None
+        own = self.parameters if parameters is None else parameters
+        weights, kind = self._scaling.unfold(own).astype(np.float32), self.settings.loss
 
-    def rows(self, positions: Array, reach: float = REACH) -> Rows:
+        def mean_loss(near: Rows, far: Array) -> float:
+            count = len(near[0])
+            total = count and count * self.judge(near, weights) * self._scaling.output_scale**2
+            if len(far):  # The loop's copy was drawn in, but a reported loss is of the real row.
+                sums = self._shape.trace(self.data.X[far], own)[-1][0]
+                ideal = wanted(self._shape, self.data.y[far])
+                total += row_losses(self._shape, sums, ideal, kind).sum()
+            return float(total / (count + len(far)))
+
+        return as_losses(mean_loss(*part) for part in self._scored)
+
+    def rows(self, positions: Array) -> Rows:
         """Rows of the data, made ready for `judge`."""
-        X, y, pull = self._scaling.rows(self.data, positions, reach)
-        return X, np.asfortranarray(wanted(self._shape, y if self.data.classes else y * pull))
+        X, y = self._scaling.rows(self.data, positions)
+        return X, np.asfortranarray(wanted(self._shape, y))
 
     def judge(self, rows: Rows, weights: Array | None = None) -> float:
         """The loss in standard units."""
@@ -172,10 +181,19 @@ class Trainer:
             shares = np.append(shares, 1 - shares)
         return float(-shares @ np.log(shares))
 
+    @cached_property
+    def _scored(self) -> list[tuple[Rows, Array]]:
+        """For each part behind `losses`, its near rows and the positions of its far ones."""
+        parts = []
+        for positions in scored_rows(self.held_out):
+            far = np.abs(self.rows(positions)[0]).max(axis=1) > 0.999 * REACH
+            parts.append((self.rows(positions[~far]), positions[far]))
+        return parts
+
     def _begin(self, restart: int) -> None:
         rng = np.random.default_rng([self.settings.seed, 1, restart])
         self._layers, self._state, self._work = loop.lay_out(self._shape)
-        weights = first_weights(self._shape, self._scaling.varies, self.settings.narrow, rng)
+        weights = first_weights(self._shape, self._scaling.varies, self.settings.fragile, rng)
         self.restart, self.size = restart, len(weights)
         self._state[loop.WEIGHTS, : self.size] = weights
         self._shuffle_seed = int(rng.integers(2**62))
@@ -217,6 +235,11 @@ def check_learnable(data: Dataset, rows: Array) -> None:
     if len(data.classes) == 1:
         raise PlanefoldError(
             f"{data.label} has only one class, {listed(data.classes)}. Training needs two or more."
+        )
+    if not data.classes and (data.y[rows] == data.y[rows[0]]).all():
+        raise PlanefoldError(
+            f"{data.label} is {data.y[rows[0]]:g} in every training row, so there is nothing to "
+            "learn. Choose another label."
         )
 
 

@@ -1,0 +1,223 @@
+"""Training speed on one core, in float32, beside JAX, scikit-learn and PyTorch."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+import planefold as pf
+from benchmarks.report import Row, best_of, show
+
+
+@dataclass(frozen=True)
+class Work:
+    name: str
+    data: pf.Dataset
+    hidden: tuple[int, ...]
+    activation: str
+    optimizer: str
+    rate: float
+    batch: int
+    epochs: int
+    target: float
+
+    @property
+    def sizes(self) -> list[int]:
+        classes = len(self.data.classes)
+        return [len(self.data.features), *self.hidden, classes if classes > 2 else 1]
+
+    @property
+    def standard(self) -> np.ndarray:
+        """The features as the peers get them: scaled beforehand, which is not timed."""
+        X = self.data.X
+        return ((X - X.mean(axis=0)) / np.where(X.std(axis=0), X.std(axis=0), 1)).astype("f4")
+
+
+def works() -> list[Work]:
+    from sklearn.datasets import load_digits
+
+    ring, spirals = pf.dataset("ring", rows=500), pf.dataset("spirals3", rows=3000)
+    digits = pf.dataset(load_digits(return_X_y=True))
+    return [
+        Work("W1: 2-8-8-1 tanh, batch 10, SGD", ring, (8, 8), "tanh", "sgd", 0.03, 10, 2000, 3),
+        Work(
+            "W2: 2-32-32-3 ReLU, batch 32, Adam",
+            spirals,
+            (32, 32),
+            "relu",
+            "adam",
+            1e-3,
+            32,
+            400,
+            2,
+        ),
+        Work(
+            "W3: digits, 64-64-32-10 ReLU, batch 64, Adam",
+            digits,
+            (64, 32),
+            "relu",
+            "adam",
+            1e-3,
+            64,
+            400,
+            1.5,
+        ),
+    ]
+
+
+# Each side returns a function that trains from scratch and gives the training accuracy.
+
+
+def with_planefold(work: Work):
+    def run() -> float:
+        trained = pf.train(
+            work.data, hidden=work.hidden, activation=work.activation, optimizer=work.optimizer,
+            learning_rate=work.rate, batch_size=work.batch, epochs=work.epochs, restarts=1,
+            test_share=0,
+        )  # fmt: skip
+        return np.mean(trained.decisions == work.data.y)
+
+    return run
+
+
+def with_jax(work: Work):
+    import jax
+    import jax.numpy as jnp
+    import optax
+
+    X, y = jnp.asarray(work.standard), jnp.asarray(work.data.y)
+    optimizer, steps = getattr(optax, work.optimizer)(work.rate), len(X) // work.batch
+    rng, binary = np.random.default_rng(0), work.sizes[-1] == 1
+    start = [
+        (jnp.asarray(rng.normal(0, a**-0.5, (a, b)), "float32"), jnp.zeros(b))
+        for a, b in pairwise(work.sizes)
+    ]
+
+    def logits(layers, x):
+        for weights, bias in layers[:-1]:
+            x = getattr(jax.nn, work.activation)(x @ weights + bias)
+        return x @ layers[-1][0] + layers[-1][1]
+
+    def loss(layers, x, labels):
+        if binary:
+            return optax.sigmoid_binary_cross_entropy(logits(layers, x)[:, 0], labels).mean()
+        return optax.softmax_cross_entropy_with_integer_labels(logits(layers, x), labels).mean()
+
+    def step(carry, batch):
+        updates, state = optimizer.update(jax.grad(loss)(carry[0], *batch), carry[1])
+        return (optax.apply_updates(carry[0], updates), state), None
+
+    @jax.jit
+    def fit(orders):
+        def epoch(carry, order):
+            return jax.lax.scan(step, carry, (X[order], y[order]))
+
+        return logits(jax.lax.scan(epoch, (start, optimizer.init(start)), orders)[0][0], X)
+
+    def run() -> float:
+        # NumPy shuffles much faster than jax.random.permutation does on a CPU.
+        orders = np.array([rng.permutation(len(X)) for _ in range(work.epochs)], np.int32)
+        scores = np.asarray(fit(orders[:, : steps * work.batch].reshape(-1, steps, work.batch)))
+        return np.mean((scores[:, 0] > 0 if binary else scores.argmax(axis=1)) == work.data.y)
+
+    return run
+
+
+def with_scikit_learn(work: Work):
+    from sklearn.neural_network import MLPClassifier
+
+    X = work.standard
+    model = MLPClassifier(
+        work.hidden, work.activation, solver=work.optimizer, alpha=0, batch_size=work.batch,
+        learning_rate_init=work.rate, max_iter=work.epochs, n_iter_no_change=work.epochs,
+        momentum=0, random_state=0,
+    )  # fmt: skip
+    return lambda: model.fit(X, work.data.y).score(X, work.data.y)
+
+
+def with_pytorch(work: Work):
+    import torch
+    from torch import nn
+
+    torch.set_num_threads(1)
+    X, y, binary = torch.tensor(work.standard), torch.tensor(work.data.y), work.sizes[-1] == 1
+    wanted, loss = (
+        (y[:, None].float(), nn.BCEWithLogitsLoss()) if binary else (y, nn.CrossEntropyLoss())
+    )
+
+    def run() -> float:
+        torch.manual_seed(0)
+        bend = {"tanh": nn.Tanh(), "relu": nn.ReLU()}[work.activation]
+        parts = [part for shape in pairwise(work.sizes) for part in (nn.Linear(*shape), bend)]
+        model = nn.Sequential(*parts[:-1])
+        kind = {"sgd": torch.optim.SGD, "adam": torch.optim.Adam}[work.optimizer]
+        optimizer = kind(model.parameters(), work.rate)
+        for _ in range(work.epochs):
+            for rows in torch.randperm(len(X)).split(work.batch):
+                optimizer.zero_grad()
+                loss(model(X[rows]), wanted[rows]).backward()
+                optimizer.step()
+        scores = model(X)
+        return ((scores[:, 0] > 0 if binary else scores.argmax(1)) == y).float().mean().item()
+
+    return run
+
+
+def timed(side, work: Work) -> dict[str, float]:
+    """Microseconds a sample, the accuracy reached, and the seconds that only a first call takes."""
+    run, start = side(work), time.perf_counter()
+    accuracy = float(run())
+    first, best = time.perf_counter() - start, best_of(3, run)
+    each = 1e6 * best / (work.epochs * len(work.data))
+    return {"each": each, "accuracy": accuracy, "compile": max(0, first - best)}
+
+
+def on_one_core() -> list[Row]:
+    warnings.simplefilter("ignore")  # scikit-learn warns when it is stopped at a set epoch.
+    rows, compiling = [], []
+    for work in works():
+        ours, jax = timed(with_planefold, work), timed(with_jax, work)
+        short = replace(work, epochs=work.epochs // 40)  # These two are far slower.
+        learn, torch = timed(with_scikit_learn, short), timed(with_pytorch, short)
+        ratio = jax["each"] / ours["each"]
+        rows.append(
+            Row(
+                f"{work.name}, {work.epochs:,} epochs",
+                f"{ours['each']:.3f} µs a sample, accuracy {ours['accuracy']:.1%}",
+                f"JAX {jax['each']:.2f} (accuracy {jax['accuracy']:.1%}), "
+                f"scikit-learn {learn['each']:.1f}, PyTorch {torch['each']:.1f}",
+                f"{ratio:.1f}x JAX",
+                f"{work.target}x JAX",
+                ratio >= work.target and ours["accuracy"] >= jax["accuracy"] - 0.01,
+            )
+        )
+        compiling.append((ours["compile"], jax["compile"]))
+    each = ", ".join(f"{seconds:.1f}" for _, seconds in compiling)
+    once = f"{compiling[0][0]:.1f} s, once for every network"
+    return [*rows, Row("Compiling the training loop", once, f"JAX {each} s, in each process")]
+
+
+def measure() -> list[Row]:
+    """Runs in a new process, since thread pools are sized and the loop is compiled only once."""
+    script = (
+        "import json, os\n"
+        "if hasattr(os, 'sched_setaffinity'):\n"
+        "    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])\n"
+        "from benchmarks.training import on_one_core\n"
+        "print(json.dumps([vars(row) for row in on_one_core()]))"
+    )
+    with tempfile.TemporaryDirectory() as cache:
+        env = os.environ | {"NUMBA_CACHE_DIR": cache, "OMP_NUM_THREADS": "1"}
+        printed = subprocess.check_output([sys.executable, "-c", script], env=env)
+    return [Row(**row) for row in json.loads(printed)]
+
+
+if __name__ == "__main__":
+    show(measure())
