@@ -86,7 +86,8 @@ def main(rounds, *paths):
         if sys.platform == "linux":
             used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
             resource.setrlimit(resource.RLIMIT_AS, (used + 2**31, resource.RLIM_INFINITY))
-        for seed in range(int(rounds)):
+        # Each Keras file starts a process, so those get fewer rounds.
+        for seed in range(int(rounds) // (10 if source.suffix in (".keras", ".h5") else 1)):
             damage(source, target := source.with_stem("damaged"), random.Random(seed))
             faulthandler.dump_traceback_later(60, exit=True)
             try:

@@ -18,6 +18,7 @@ from skl2onnx import to_onnx
 from sklearn.neural_network import MLPClassifier
 
 import planefold as pf
+from planefold.exchange import hdf5
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -52,11 +53,19 @@ def test_fuzzing_finds_no_traceback_hang_or_runaway_allocation(files):
         "error::RuntimeWarning",
         Path(__file__).with_name("fuzz_models.py"),
     ]
-    done = subprocess.run([*command, "120", *paths], capture_output=True, text=True, timeout=600)
+    done = subprocess.run([*command, "200", *paths], capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     outcomes = json.loads(done.stdout)
-    assert outcomes["read"] + outcomes["refused"] == 120 * len(paths)
+    assert outcomes["read"] + outcomes["refused"] == 4 * 200 + 2 * 20
     assert min(outcomes.values()) > 100
+
+
+def test_a_file_that_makes_hdf5_loop(files, monkeypatch):
+    monkeypatch.setattr(hdf5, "SECONDS", 2)
+    data = (files / "m.h5").read_bytes()
+    first_text = data.index(b"GCOL") + 16  # An entry of no length is read again and again.
+    (files / "m.h5").write_bytes(data[:first_text] + bytes(16) + data[first_text + 16 :])
+    refused(files / "m.h5", "damaged")
 
 
 def test_no_code_runs(tmp_path):
@@ -128,5 +137,7 @@ def test_a_missing_library_gives_the_install_command(name, library, files, monke
 def test_what_is_no_model(tmp_path):
     refused(tmp_path / "absent.onnx", "no model file")
     refused("table.csv", r"ends in \.onnx")
+    refused(onnx.ModelProto(), "damaged")
+    refused({"weight": np.array([["text"]])}, "damaged")
     refused([1, 2], "from a list")
     refused({"epoch": 3}, "no weights among the keys: epoch")

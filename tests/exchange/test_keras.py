@@ -1,6 +1,8 @@
+import json
 import subprocess
 import sys
 
+import h5py
 import keras
 import numpy as np
 import pytest
@@ -113,3 +115,17 @@ def test_files_open_without_a_framework(tmp_path):
     model.save_weights(tmp_path / "m.weights.h5")
     with pytest.raises(pf.PlanefoldError, match="only its weights"):
         pf.from_model(tmp_path / "m.weights.h5")
+
+
+def test_the_layout_of_keras_2(agree, tmp_path):
+    kernel, dense = X[:3, :2], {"name": "d", "activation": "linear", "use_bias": False}
+    layers = [
+        {"class_name": "Dense", "config": dense | {"batch_input_shape": [None, 3]}},
+        {"class_name": "LeakyReLU", "config": {"name": "l", "alpha": 0.1}},
+    ]
+    with h5py.File(tmp_path / "m.h5", "w") as file:
+        description = {"class_name": "Sequential", "config": {"layers": layers}}
+        file.attrs["model_config"] = np.bytes_(json.dumps(description))
+        file["model_weights/d/d/kernel:0"] = kernel
+        file["model_weights/d"].attrs["weight_names"] = np.array([b"d/kernel:0"])
+    agree(pf.from_model(tmp_path / "m.h5").network(X), np.maximum(X @ kernel, 0.1 * X @ kernel))

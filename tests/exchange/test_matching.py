@@ -42,6 +42,13 @@ def test_a_mismatch_shows_both_sides():
         pf.from_model(NAMED, TABLE.replace("barolo", "gavi"), label="kind")
     with pytest.raises(pf.PlanefoldError, match=r"not know 3.*0, 1, 2.*1, 2, 3"):
         pf.from_model(SCALED, (X, Y + 1))
+    with pytest.raises(pf.PlanefoldError, match=r"takes: alcohol.*has: bill"):
+        pf.from_model(NAMED, "penguins")
+
+
+def test_images_are_rows_of_pixels():
+    run = pf.from_model(SCALED, (X.reshape(-1, 2, 2), Y), preprocess=SCALER)
+    assert np.array_equal(run.data.X, X)
 
 
 def test_data_may_lack_classes():
@@ -147,3 +154,14 @@ def test_bounds_are_stated():
 def test_bad_options(options, message):
     with pytest.raises(pf.PlanefoldError, match=message):
         pf.from_model(SCALED, **options)
+
+
+def test_default_bounds_follow_folded_scaling():
+    model = make_pipeline(StandardScaler(), LogisticRegression()).fit(X[:, [0, 3]], Y)
+    (low, high), middle = pf.from_model(model).bounds.T, X[:, [0, 3]].mean(axis=0)
+    assert ((low < middle) & (middle < high)).all()
+
+
+def test_more_numbered_classes_than_a_table_would_have():
+    run = pf.from_model({"weight": np.eye(30)}, (np.eye(30), np.arange(30)))
+    assert (len(run.network.classes), run.summary()["score"]) == (30, 1)

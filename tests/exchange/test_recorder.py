@@ -85,3 +85,13 @@ def test_divergence_keeps_the_last_good_checkpoint():
     run = recorder.run
     assert run.history.epochs[-1] == 3
     assert run.notes[0].startswith("Training diverged: by epoch 4")
+
+
+def test_a_learnt_slope_does_not_stop_the_loop():
+    module = nn.Sequential(nn.Linear(2, 2), nn.PReLU(), nn.Linear(2, 2))
+    recorder = pf.Recorder(module, (torch.tensor(X), torch.tensor(Y)))
+    module[1].weight.data += 0.25
+    recorder.record()
+    run = recorder.run
+    assert (run.history, run.network.layers[0].parameter) == (None, 0.5)
+    assert "no checkpoints" in run.notes[-1]

@@ -50,7 +50,7 @@ def _repairs(
     """The score after each repair, the simplest first."""
     mean, spread = standardiser(X)
     ranged = (X - X.min(axis=0)) / np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1)
-    advice = "so it was probably trained on such: pass their scaler as preprocess="
+    advice = "which it was probably trained on. Give that scaling as preprocess="
     ways = [
         ("", network.decide(X)),
         (f"on standardised inputs, {advice}", network.decide((X - mean) / spread)),

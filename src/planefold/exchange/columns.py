@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from planefold.data.dataset import Dataset
-from planefold.data.sources import NoLabel, columns_of, dataset, read_features
+from planefold.data.sources import BUILT_IN, NoLabel, columns_of, dataset, read_features
 from planefold.data.spelling import folded
 from planefold.errors import PlanefoldError, listed
 from planefold.exchange.imported import Imported
@@ -21,6 +21,10 @@ def matched_rows(model: Imported, source: Any, **options: Any) -> tuple[Dataset,
 
     `options` are those of `dataset`. Rows with no label get an empty `label`, and zeros for `y`.
     """
+    if isinstance(source, str) and source in BUILT_IN:
+        source = dataset(source)
+    elif isinstance(source, tuple) and source and getattr(source[0], "ndim", 0) > 2:
+        source = (source[0].reshape(len(source[0]), -1), *source[1:])  # Images, as rows of pixels.
     if model.features and options["features"] is None:
         try:
             data = _rows(source, **options | {"features": list(model.features)})

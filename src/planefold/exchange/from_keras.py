@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from math import prod
 from typing import Any, NamedTuple
 
@@ -36,20 +37,20 @@ IDENTITIES = (
 ACTIVATIONS: dict[str, tuple[str, float | None]] = {
     "swish": ("silu", None),
     "leaky_relu": ("leaky_relu", 0.2),
-    **{n: (n, None) for n in ("relu", "tanh", "sigmoid", "softmax", "softplus", "elu", "gelu")},
-    "silu": ("silu", None),
+    **{name: (name, None) for name in ("relu", "tanh", "sigmoid", "softmax")},
+    **{name: (name, None) for name in ("softplus", "elu", "gelu", "silu")},
 }
 
 
 def read_description(model: Description, weights: Weights, source: str) -> Imported:
     layers = _flatten(model, ())
+    for layer, _ in layers:  # Before their inputs can be refused for their size.
+        if re.search("Conv|LSTM|GRU|RNN|Embedding|Attention", layer["class_name"]):
+            raise refusal(layer["class_name"])
     first = layers[0][0]["config"]
     shape = first.get("batch_shape") or first.get("batch_input_shape")
     shape = shape or model.get("build_config", {}).get("input_shape")
     if not shape or not all(isinstance(size, int) for size in shape[1:]):
-        for layer, _ in layers:
-            if re.search("Conv|LSTM|GRU|RNN|Embedding|Attention", layer["class_name"]):
-                raise refusal(layer["class_name"])
         raise PlanefoldError("The Keras model does not state its input size. Give it an Input.")
     chain, flat = Chain.start(prod(shape[1:])), len(shape) <= 2
     for layer, addresses in layers:
@@ -59,7 +60,7 @@ def read_description(model: Description, weights: Weights, source: str) -> Impor
                 raise refusal("Flatten with channels_first")
             flat = len(config.get("target_shape", ())) <= 1
         elif kind not in IDENTITIES:
-            chain = _step(chain, layer, lambda at=addresses: weights(at))  # type: ignore[misc]
+            chain = _step(chain, layer, partial(weights, addresses))
             if not flat and chain.stages and chain.stages[-1].activation == "softmax":
                 raise refusal("softmax on part of a row at a time")
     return Imported(source, chain.layers())
@@ -72,7 +73,8 @@ def _flatten(model: Description, at: tuple[Address, ...]) -> list[tuple[Descript
             f"The Keras model is a {model['class_name']}, whose code is not in the file. "
             "Load it in Python and pass the model."
         )
-    layers, seen = [], Counter[str]()
+    layers: list[tuple[Description, Any]] = []
+    seen = Counter[str]()
     if model["class_name"] != "Sequential":
         _check_wiring(model["config"])
     for layer in model["config"]["layers"]:

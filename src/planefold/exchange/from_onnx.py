@@ -111,7 +111,8 @@ def _follow(model: onnx.ModelProto, nodes: list[Any], values: dict[str, Any]) ->
     opset = max(o.version for o in model.opset_import if o.domain in ("", "ai.onnx", "ai.onnx.ml"))
     work = 0
     for node in nodes:
-        op, inputs = node.op_type, [values[name] if name else None for name in node.input]
+        op = node.op_type
+        inputs: list[Any] = [values[name] if name else None for name in node.input]
         if node.domain not in ("", "ai.onnx", "ai.onnx.ml"):
             raise refusal(f"{node.domain}.{op}")
         if model.producer_name == "skl2onnx" and op == "MatMul" and "transform" in node.input[1]:
@@ -184,6 +185,7 @@ def _run(
             onnx.helper.make_model(part, **versions).SerializeToString(),
             settings,
             ["CPUExecutionProvider"],
+            enable_fallback=False,
         )
         (rows, axis), outputs = batching, []
         for start in range(0, len(x), rows):

@@ -14,7 +14,7 @@ from planefold.exchange.from_sklearn import read_estimator
 from planefold.exchange.from_weights import read_weights
 from planefold.exchange.imported import Imported
 from planefold.exchange.keras_files import read_keras_file
-from planefold.exchange.model_files import library, reading
+from planefold.exchange.model_files import check_file, library, reading
 from planefold.exchange.options import FORMATS, PICKLE_SUFFIXES, items
 from planefold.exchange.weight_files import load_safetensors, load_torch
 from planefold.learning.run import Run
@@ -28,7 +28,8 @@ def read_model(model: Any, activation: Any = None, verify: bool = True) -> Impor
         if isinstance(model, str | os.PathLike):
             return _read_file(Path(model).expanduser(), activation)
         if isinstance(model, Mapping):
-            return read_weights(model, activation, "state dict")
+            with reading("the mapping", "a state dict"):
+                return read_weights(model, activation, "state dict")
         imported = _read_object(model)
         _refuse_activation(activation, imported.source)
         if verify:
@@ -51,7 +52,8 @@ def _read_object(model: Any) -> Imported:
     if "onnx" in packages and hasattr(model, "graph"):
         from planefold.exchange.from_onnx import read_onnx
 
-        return read_onnx(model, "ONNX model")
+        with reading("the model", "ONNX"):
+            return read_onnx(model, "ONNX model")
     raise PlanefoldError(
         f"Cannot read a model from a {type(model).__name__}. Give a fitted scikit-learn, PyTorch "
         "or Keras model, a state dict, a Network, or the path of a model file."
@@ -73,7 +75,8 @@ def _read_file(path: Path, activation: Sequence[str]) -> Imported:
     if suffix not in FORMATS:
         raise PlanefoldError(f"Cannot read {path.name}: a model file ends in {listed(FORMATS)}.")
     source = f"{FORMATS[suffix]} file"
-    with reading(path, FORMATS[suffix]):
+    check_file(path)
+    with reading(path.name, FORMATS[suffix]):
         match FORMATS[suffix]:
             case "PyTorch":
                 return read_weights(load_torch(path), activation, source)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError, listed
 from planefold.exchange.chance import chance_note
 from planefold.exchange.columns import matched_rows
@@ -30,6 +31,8 @@ def join(
     model, given = with_preprocess(bare, preprocess), given_classes(classes)
     task = options["task"] = known_task(model, given, options["task"])
     data, notes = (None, []) if source is None else matched_rows(model, source, **options)
+    if data and not task and _numbers_classes(data, model.layers[-1].width):
+        data, notes = matched_rows(model, source, **options | {"task": "classification"})
     classes, assumed = read_outputs(model, data, given, task)
     notes = [*model.notes, *notes, *assumed]
     features = data.features if data else items(options["features"]) or model.features
@@ -43,10 +46,34 @@ def join(
         data = replace(data, y=network.decide(data.X), classes=network.classes)
         notes.append(UNLABELLED_NOTE)
     if bounds is not None or not data:
-        box = _bounds((-1, 1) if bounds is None else bounds, model.inputs)
+        box = _default_bounds(network) if bounds is None else _bounds(bounds, model.inputs)
         notes += [] if data else [_bounds_note(network, box, bounds is not None)]
         bounds = box
     return Run(network, data, None, None, {"source": model.source}, tuple(notes), bounds)
+
+
+def _numbers_classes(data: Dataset, outputs: int) -> bool:
+    """Whether a label that has too many values to pass for classes has one output for each."""
+    is_regression = data.label and not data.classes
+    return bool(is_regression and not (data.y % 1).any() and np.ptp(data.y) < outputs)
+
+
+def _default_bounds(network: Network) -> Array:
+    """From -1 to 1, unless scaling has moved the first layer's hyperplanes far from there."""
+    first = network.layers[0]
+    centre, reach = np.zeros(first.inputs), np.ones(first.inputs)
+    size = np.abs(first.weights)
+    if network.input_map:
+        centre, reach = network.input_map.centre, 2 * np.abs(network.input_map.scale)
+    elif np.mean(np.abs(first.bias) <= 2 * size.sum(axis=0)) < 0.5 and size.any():
+        # Around the point nearest to all the hyperplanes, as far as changes a sum by about 4.
+        reach = 4 / np.clip(np.where(size.any(axis=1), size.max(axis=1), 4), 1e-100, 1e100)
+        centre = reach * np.linalg.lstsq(first.weights.T * reach, -first.bias)[0]
+    unit = 10 ** np.floor(np.log10(reach))
+    return (
+        np.stack([np.floor((centre - reach) / unit), np.ceil((centre + reach) / unit)], 1)
+        * unit[:, None]
+    )
 
 
 def _bounds(given: Any, count: int) -> Array:

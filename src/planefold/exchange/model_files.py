@@ -22,12 +22,15 @@ def library(name: str, purpose: str) -> ModuleType:
         raise PlanefoldError(f"{purpose} needs {name}. Install it: pip install {name}") from error
 
 
-@contextmanager
-def reading(path: Path, kind: str) -> Iterator[None]:
-    """Check a file's size, and put any failure to read it in plain words."""
+def check_file(path: Path) -> None:
     if not path.is_file():
         raise PlanefoldError(f"There is no model file at {path}.")
     limits.check(path.stat().st_size, MOST_BYTES, "bytes in the model file")
+
+
+@contextmanager
+def reading(name: str, kind: str) -> Iterator[None]:
+    """Put any failure to read a model in plain words."""
     try:
         yield
     except PlanefoldError:
@@ -35,7 +38,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     except Exception as error:  # A damaged file can make a parser raise anything.
         cause = " ".join(str(error).split())[:160] or type(error).__name__
         raise PlanefoldError(
-            f"Cannot read {path.name} as {kind}: it is damaged, or in another format ({cause})."
+            f"Cannot read {name} as {kind}: it is damaged, or in another format ({cause})."
         ) from error
 
 

@@ -11,7 +11,9 @@ from onnx import numpy_helper
 from planefold import limits
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
+from planefold.exchange.chain import refusal
 
+NOT_DENSE = ("MaxPool", "AveragePool", "GlobalAveragePool", "RNN", "GRU", "LSTM", "Attention")
 MOST_NODES = 40 * limits.LAYERS + limits.COLUMNS
 
 
@@ -27,6 +29,13 @@ def load_onnx(path: Path) -> onnx.ModelProto:
 def sized_tensors(model: onnx.ModelProto) -> list[onnx.TensorProto]:
     """Every stored tensor, once the sizes that they claim are known to be within the limits."""
     graph = model.graph
+    for node in graph.node:  # Before such a network can be refused for its size.
+        if (
+            any(a.name == "pads" and any(a.ints) for a in node.attribute)
+            or node.op_type in NOT_DENSE
+        ):
+            has_conv = any(other.op_type == "Conv" for other in graph.node)
+            raise refusal("Conv, a convolution" if has_conv else node.op_type)
     limits.check(len(graph.node), MOST_NODES, "operations in the model")
     constants = [a.t for node in graph.node for a in node.attribute if a.HasField("t")]
     tensors = [*graph.initializer, *constants]

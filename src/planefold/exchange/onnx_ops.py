@@ -126,8 +126,8 @@ def _step(op: str, x: Any, rest: list[Any], options: Options, opset: int) -> Any
             epsilon = options.get("epsilon", 1e-5)
             return x.mapped(1, op, lambda c: c.batch_norm(gain, bias, mean, variance, epsilon))
         case "Conv" if _covers_input(x, rest[0], options):
-            weights, flat = rest[0].reshape(len(rest[0]), -1).T, x.cells.reshape(x.shape[0], -1)
-            flow = x.moved(flat).mapped(1, op, lambda chain: chain.dense(weights, *rest[1:]))
+            weights, rows = rest[0].reshape(len(rest[0]), -1).T, x.cells.reshape(x.shape[0], -1)
+            flow = x.moved(rows).mapped(1, op, lambda chain: chain.dense(weights, *rest[1:]))
             return flow.moved(flow.cells.reshape(flow.shape + (1,) * (len(x.shape) - 2)))
         case "Scaler":
             offset, scale = options.get("offset", 0), options.get("scale", 1)
@@ -164,8 +164,8 @@ def _move(op: str, x: Array, rest: list[Any], options: Options) -> Array:
         case "Transpose":
             return x.transpose(options.get("perm"))
         case "Slice":
-            bounds = rest or [options.get(name) for name in ("starts", "ends", "axes")]
-            starts, ends, along, steps = [*bounds, None, None][:4]
+            bounds: list[Any] = rest or [options.get(name) for name in ("starts", "ends", "axes")]
+            starts, ends, along, steps = bounds + [None] * (4 - len(bounds))
             cuts = [slice(None)] * x.ndim
             for i, axis in enumerate(range(len(starts)) if along is None else along):
                 cuts[axis] = slice(starts[i], ends[i], None if steps is None else steps[i])
@@ -193,15 +193,9 @@ def _gemm(a: Any, rest: list[Any], options: Options) -> Flow:
 
 def _covers_input(x: Flow, kernel: Array, options: Options) -> bool:
     """Whether a convolution has one position only. MATLAB writes dense layers so."""
-    padded = any(options.get("pads", ())) or "SAME" in options.get("auto_pad", "")
+    same = "SAME" in options.get("auto_pad", "") and prod(kernel.shape[2:]) > 1
     plain = options.get("group", 1) == 1 and set(options.get("dilations", [1])) == {1}
-    return (
-        kernel.shape[1:] == x.shape[1:] and plain and (not padded or _never_pads(kernel, options))
-    )
-
-
-def _never_pads(kernel: Array, options: Options) -> bool:
-    return prod(kernel.shape[2:]) == 1 and not any(options.get("pads", ()))
+    return kernel.shape[1:] == x.shape[1:] and plain and not (same or any(options.get("pads", ())))
 
 
 def _adds_up_to_one(chain: Chain) -> bool:

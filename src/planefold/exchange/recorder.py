@@ -20,6 +20,11 @@ from planefold.network import Network
 # A call is skipped until their count has grown by this share, so a million read about 600 times.
 GROWTH = 0.02
 
+CHANGED_NOTE = (
+    "The model's layers or activations changed while it trained, as a PReLU's slope does, "
+    "so there are no checkpoints."
+)
+
 
 class Recorder:
     """Call `record()` after each epoch or step, then draw `run`. `options` are `from_model`'s."""
@@ -33,6 +38,7 @@ class Recorder:
         self._start: Run | None = None
         self._calls, self._due, self._epoch = 0, 0.0, 0.0
         self._diverged = inf  # The epoch at which the weights stopped being finite.
+        self._changed = False
         # scikit-learn, and Keras without an Input, make their weights in the first step.
         unfitted = hasattr(model, "partial_fit") and not hasattr(model, "n_features_in_")
         if not unfitted and getattr(model, "built", True):
@@ -64,7 +70,10 @@ class Recorder:
             raise PlanefoldError("The model's weights hold NaN or infinity from the start.")
         history, start = self._kept.history(), self._start
         if not isfinite(self._diverged):
-            return replace(from_model(self._model, self._data, **self._options), history=history)
+            run = from_model(self._model, self._data, **self._options)
+            if self._changed:
+                return replace(run, notes=(*run.notes, CHANGED_NOTE))
+            return replace(run, history=history)
         note = (
             f"Training diverged: by epoch {self._diverged:g} the weights held NaN or infinity. "
             f"This is the model at epoch {history.epochs[-1]:g}. Lower the learning rate."
@@ -78,10 +87,12 @@ class Recorder:
         except NotFinite:  # The user's loop goes on, as it would without a recorder.
             self._diverged = min(self._diverged, self._epoch)
         else:
-            self._diverged = inf
-            self._kept.add(self._epoch, parameters)
+            self._diverged, self._changed = inf, parameters is None
+            if parameters is not None:
+                self._kept.add(self._epoch, parameters)
 
-    def _parameters(self) -> Array:
+    def _parameters(self) -> Array | None:
+        """The weights, or None if they no longer fit the first checkpoint's network."""
         if self._start is None:
             start = from_model(self._model, self._data, **self._options)
             if not start.data or not start.data.label:
@@ -90,13 +101,8 @@ class Recorder:
             return start.network.parameters
         model = read_model(self._model, self._options.get("activation"), verify=False)
         layers = with_preprocess(model, self._options.get("preprocess")).layers
-        network, first = Network(layers, classes=(), input_map=model.input_map), self._start.network
-        if _form(network) != _form(first):
-            raise PlanefoldError(
-                f"The model changed from {first!r} to {network!r} while it was being recorded. "
-                "Only its weights and biases may change: start a new Recorder."
-            )
-        return network.parameters
+        network = Network(layers, classes=(), input_map=model.input_map)
+        return network.parameters if _form(network) == _form(self._start.network) else None
 
 
 def _form(network: Network) -> list[Any]:

@@ -56,7 +56,7 @@ def load_safetensors(path: Path) -> dict[str, Array]:
     safetensors = library("safetensors", "Reading a safetensors file")
     with safetensors.safe_open(path, "numpy") as file:
         shapes = [file.get_slice(key).get_shape() for key in file.keys()]  # noqa: SIM118
-    count = sum(np.prod(shape, dtype=float) for shape in shapes if len(shape) > 1)
+    count = sum(np.prod(shape, dtype=float) for shape in shapes if len(shape) == 2)
     limits.check(count, limits.WEIGHTS, "weights")
     state = {}
     # Raw bytes, because NumPy has no bfloat16: it is the upper half of a float32.
