@@ -1,5 +1,6 @@
 """Progress bars and remarks, which go to standard error."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,7 +8,12 @@ from contextlib import contextmanager
 
 def remark(text: str) -> None:
     """Tell the user something that is not a result."""
-    print(text, file=sys.stderr)
+    print("\n".join(map(printable, text.splitlines())), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelt out, so that a terminal does not obey them."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
 @contextmanager

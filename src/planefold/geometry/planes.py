@@ -82,15 +82,12 @@ def best_plane(network: Network, X: Array | None, bounds: Array | None = None) -
     few = few[inliers(few)]
     centre, scale = standardiser(few)
     standard = (few - centre) / scale
-    spread = standard.T @ standard / len(few)
     slopes = _score_gradients(network, few) * scale
-    slopes /= np.abs(slopes).max() or 1
-    pull = slopes.T @ slopes
     # With one score the gradients may span only a line; the data's spread supplies the rest.
-    along_gradients = leading_directions(pull / (np.trace(pull) or 1) + 1e-4 * spread / count)
+    along_gradients = leading_directions(np.vstack([unit_norm(slopes), unit_norm(standard) / 100]))
     candidates = [
         _spanned(centre, scale, along_gradients, "gradients"),
-        _spanned(centre, scale, leading_directions(spread), "components"),
+        _spanned(centre, scale, leading_directions(standard), "components"),
     ]
     # The rows need not centre on an unbent slice: lean it to follow them where they are left out.
     uv = standard @ along_gradients
@@ -99,9 +96,22 @@ def best_plane(network: Network, X: Array | None, bounds: Array | None = None) -
     return max((plane.judged(network, X) for plane in candidates), key=lambda p: p.agreement)
 
 
-def leading_directions(scatter: Array) -> Array:
-    """The two leading eigenvectors, (dimensions, 2), each with its largest entry positive."""
-    vectors = np.linalg.eigh(scatter)[1][:, :-3:-1]
+def unit_norm(values: Array) -> Array:
+    """The values, scaled so that their squares add up to 1, unless they are all zero."""
+    values = values / (np.abs(values).max() or 1)
+    return values / (np.linalg.norm(values) or 1)
+
+
+def leading_directions(rows: Array) -> Array:
+    """The two along which the rows reach furthest, (columns, 2), with largest entries positive."""
+    space = np.eye(min(rows.shape[1], 100))
+    if rows.shape[1] > len(space):
+        # Repeated products find the few directions that matter far sooner than a decomposition.
+        space = np.random.default_rng(0).normal(size=(rows.shape[1], 16))
+        for _ in range(6):
+            space = np.linalg.qr(rows.T @ (rows @ space))[0]
+    reduced = rows @ space
+    vectors = space @ np.linalg.eigh(reduced.T @ reduced)[1][:, :-3:-1]
     return vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), [0, 1]])
 
 

@@ -5,8 +5,11 @@ import re
 import zlib
 from base64 import b64encode
 from collections.abc import Sequence
+from functools import cache
 from html import escape
 from pathlib import Path
+from textwrap import dedent
+from typing import Any
 
 from planefold.errors import check_choice
 from planefold.render.wire import look, pack
@@ -16,12 +19,14 @@ from planefold.scene.theme import THEMES
 WEB = Path(__file__).with_name("web")
 # The browser itself holds a page to making no request, whatever its prose says.
 POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
+GENERATOR = '<meta name="generator" content="Planefold">'
 IMPORT = re.compile(r'^import [^;]*? from "(\.[^"]+)";\n', re.MULTILINE)
 
 TEMPLATE = """<!doctype html>
 <html lang="en"{theme}>
 <head>
 <meta charset="utf-8">
+{generator}
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="{policy}">
 <link rel="icon" href="data:,">
@@ -63,6 +68,7 @@ def html(title: str, parts: Sequence[str | Scene], theme: str = "auto") -> str:
     body += [_prose(part) if isinstance(part, str) else _figure(part) for part in parts]
     return TEMPLATE.format(
         theme="" if theme == "auto" else f' data-theme="{theme}"',
+        generator=GENERATOR,
         policy=POLICY,
         title=escape(title),
         style="".join((WEB / name).read_text("utf-8") for name in ("player.css", "page.css")),
@@ -72,12 +78,22 @@ def html(title: str, parts: Sequence[str | Scene], theme: str = "auto") -> str:
     )
 
 
+def is_ours(path: Path) -> bool:
+    """Whether a file is a page that Planefold wrote."""
+    with path.open("rb") as file:
+        return GENERATOR.encode() in file.read(300)
+
+
 def _figure(scene: Scene) -> str:
     return f'<figure data-scene="{b64encode(zlib.compress(pack(scene), 4)).decode()}"></figure>'
 
 
 def _prose(markdown: str) -> str:
+    return f'<div class="prose">{_markdown().render(dedent(markdown))}</div>'
+
+
+@cache
+def _markdown() -> Any:
     from markdown_it import MarkdownIt
 
-    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
-    return f'<div class="prose">{parser.render(markdown)}</div>'
+    return MarkdownIt("commonmark", {"html": False}).enable("table")

@@ -34,7 +34,7 @@ def compass(
     high = frame.box[1::2] - (middles + halves).max(axis=0) - 4
     x, y = np.linspace(low, high, 9).T
     spots = pair(x[:, None], y).reshape(-1, 2)
-    crowd = frame.to_pixels(avoid[:400])
+    crowd = frame.to_pixels(avoid)
     apart = np.abs(crowd[:, None, None] - spots[:, None] - middles) - halves
     covered = np.exp(-np.maximum(apart.max(axis=3), 0) / 10).sum(axis=(0, 2))
     spot = spots[covered.argmin()]

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.scene.marks import Paths, Text
+from planefold.scene.formula import now
+from planefold.scene.marks import Mark, Paths, Text
 from planefold.scene.panel import Frame
-from planefold.scene.theme import INK
-from planefold.scene.words import shorten, width
+from planefold.scene.theme import INK, PAPER
+from planefold.scene.words import BOLD, shorten, width
 
 QUARTER_TURN = np.array([[0.0, 1.0], [-1.0, 0.0]])
 
@@ -54,6 +55,14 @@ def arrows(
     return Paths(xy, colour, fill=colour, **style)
 
 
+def plated(text: Text) -> list[Mark]:
+    """Text in a frame of pixels, on strips of paper that keep lines from running through it."""
+    lengths = np.array([width(line, text.size) - text.size / 2 for line in now(text.text).tolist()])
+    start = text.xy - pair(lengths * text.align, 0)
+    strips = segments(start, start + pair(lengths, 0))
+    return [Paths(strips, PAPER, text.size + 1, 0.88), text]
+
+
 def crossing(window: Numeric, weights: Numeric, bias: Numeric) -> tuple[Numeric, Numeric]:
     """Where each line `xy @ weights + bias = 0` crosses a window, and whether it does.
 
@@ -87,11 +96,12 @@ def labels(
     Clear means inside the frame, off the points `avoid`, and off the boxes `taken`, to which its
     own is added. A text with no clear place is left out.
     """
-    texts = [shorten(text, 130, size) for text in texts]
+    ems = size * (1 + BOLD * style.get("bold", 0))
+    texts = [shorten(text, 130, ems) for text in texts]
     low, high = frame.box[::2], frame.box[1::2]
     crowd, xy, shown = frame.to_pixels(avoid), np.zeros((len(texts), 2)), np.zeros(len(texts))
     for i, text in enumerate(texts):
-        half = np.array([width(text, size) / 2 + 3, size * 0.7])
+        half = np.array([width(text, ems) / 2 + 3, size * 0.7])
         centres = np.clip(frame.to_pixels(places[i]), low + half, high - half)
         cost = (np.abs(crowd - centres[:, None]) < half + 3).all(axis=2).sum(axis=1) * 1.0
         for box in taken:

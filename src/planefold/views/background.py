@@ -104,6 +104,6 @@ def _field(subject: Subject, network: Network, plane: Plane, grid: Grid) -> list
     values = network.decide(plane.lift(grid.points))
     curves = grid.curves(values, list(np.linspace(*value_range(subject), 9)))
     return [
-        Image(colour_of(subject, values).reshape(grid.side, -1), grid.extent, 0.4, name="field"),
+        Image(colour_of(subject, values).reshape(grid.side, -1), grid.extent, 0.3, name="field"),
         Paths(padded(curves), INK, 0.7, alpha=0.3, name="contours"),
     ]

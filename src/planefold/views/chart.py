@@ -11,11 +11,11 @@ from planefold.arrays import Array, Numeric
 from planefold.geometry.planes import Plane
 from planefold.geometry.projection import variance_kept
 from planefold.geometry.statistics import standardiser
-from planefold.network import Network
+from planefold.network import Layer, Network
 from planefold.scene import Frame, Mark, Panel, Paths, Text
 from planefold.scene.compass import compass
 from planefold.scene.panel import MARGINS, around
-from planefold.scene.shapes import pair, segments
+from planefold.scene.shapes import crossing, pair, segments
 from planefold.scene.theme import ACCENT
 from planefold.scene.words import width
 from planefold.views import pointer
@@ -110,6 +110,13 @@ class Chart:
         """The background, with these lines in place of its own if there are any."""
         return [*self.background().shade, *lines] if lines else self.background().marks
 
+    def crossings(self, layer: Layer, neurons: Array, window: Array | None = None) -> list[Array]:
+        """The ends of each of the next layer's lines; none where it misses the window."""
+        weights, plane = layer.weights[:, neurons], self.plane
+        on_plane = plane.basis @ weights, plane.origin @ weights + layer.bias[neurons]
+        ends, crosses = crossing(self.frame.window if window is None else window, *on_plane)
+        return [line[: 2 * int(seen)] for line, seen in zip(ends, crosses, strict=True)]
+
     def missed(self, drawn: Background) -> list[str]:
         """A note on the classes that have no area in the background."""
         lost = [str(self.subject.network.classes[c]) for c in np.flatnonzero(~drawn.won)]
@@ -201,4 +208,9 @@ class Chart:
         if self.depth or self.plane.axes:
             return []
         pulls = self.plane.projector * standardiser(self.subject.typical)[1][:, None]
-        return compass(self.frame, pulls, self.names, self.xy, self.taken)
+        avoid = self.xy[:400]
+        if self.has_background and not self.subject.network.input_map:
+            ends = self.crossings(self.subject.network.layers[0], self.subject.prominent(1, 6))
+            on_lines = [np.linspace(*line, 25) for line in ends if len(line)]
+            avoid = np.concatenate([avoid, *on_lines])
+        return compass(self.frame, pulls, self.names, avoid, self.taken)

@@ -23,12 +23,13 @@ from planefold.scene import (
     take,
 )
 from planefold.scene.panel import SQUARE
-from planefold.scene.shapes import pair, segments
+from planefold.scene.shapes import pair, plated
 from planefold.scene.theme import INK, MUTED, NEGATIVE, PAPER, POSITIVE
 from planefold.scene.words import shorten
 from planefold.views.subject import Subject
 
-MOST_NODES = 8
+# A longer column is abridged. Outputs may be packed closer, as their words can stand beside them.
+MOST_NODES, MOST_OUTPUTS = 8, 15
 # Up to this many edges between two layers, each carries its weight in figures.
 MOST_NUMBERED = 8
 
@@ -61,9 +62,11 @@ class Diagram:
     @cached_property
     def units(self) -> list[Array]:
         """The units drawn in each column: all, or those that matter most."""
-        widths = enumerate(map(len, self.subject.names))
+        widths = list(map(len, self.subject.names))
+        limits = [MOST_NODES] * (len(widths) - 1) + [MOST_OUTPUTS]
         return [
-            self.subject.prominent(d, n if n <= MOST_NODES else MOST_NODES - 2) for d, n in widths
+            self.subject.prominent(depth, n if n <= most else most - 2)
+            for depth, (n, most) in enumerate(zip(widths, limits, strict=True))
         ]
 
     @cached_property
@@ -74,12 +77,13 @@ class Diagram:
     @cached_property
     def size(self) -> float:
         """The diameter of a circle."""
-        return 37 if max(map(len, self.units)) <= 5 else 25
+        return 37 if max(map(len, self.units)) <= 5 else 24 + 3 * (len(self.units[-1]) < 14)
 
     @cached_property
     def centres(self) -> list[Array]:
         edge = min(self.frame.size[0] / len(self.units) / 2, 75)
-        columns = np.linspace(edge, self.frame.size[0] - edge, len(self.units))
+        right = 85 + self.size * self.split / 2 if len(self.units[-1]) > MOST_NODES else edge
+        columns = np.linspace(edge, self.frame.size[0] - right, len(self.units))
         places = []
         for x, units, names in zip(columns, self.units, self.subject.names, strict=True):
             rows = len(units) + 0.6 * (len(units) < len(names))
@@ -112,18 +116,11 @@ class Diagram:
 
     def edges(self, depth: int, weights: Numeric) -> list[Mark]:
         shown, strength = self.drawn(depth, weights), self.strengths(depth, weights)
-        heaviest = 4.5 if len(shown) <= 20 else 3
+        heaviest, darkest = (4.5, 0.7) if len(shown) <= 20 else (2.4, 0.55)
         lines = self.along(depth, np.array([0.0, 1.0]))
         colour = sign_colour(shown)
-        marks: list[Mark] = [
-            Paths(
-                lines,
-                colour,
-                0.4 + heaviest * strength,
-                0.3 + 0.4 * strength,
-                name=f"edges {depth}",
-            )
-        ]
+        style = 0.4 + heaviest * strength, darkest - 0.4 * (1 - strength)
+        marks: list[Mark] = [Paths(lines, colour, *style, name=f"edges {depth}")]
         if len(shown) > MOST_NUMBERED or np.ptp(lines[0, :, 0]) < 125:
             return marks
         # Each figure takes the first place on its edge that is clear of the others.
@@ -134,26 +131,33 @@ class Diagram:
             taken = np.vstack([taken, spots[room.argmax()]])
         return [
             *marks,
-            Paths(segments(taken - np.array([9, 0]), taken + np.array([9, 0])), PAPER, 12),
-            Text(taken, figures(shown), colour, 9.5, name=f"weights {depth}"),
+            *plated(Text(taken, significant(shown), colour, 9.5, name=f"weights {depth}")),
         ]
 
-    def circles(self, places: Array, values: Numeric, fullness: Numeric, name: str) -> list[Mark]:
-        """Circles that fill, up to a `fullness` of 1, with the values written in them."""
+    def circles(
+        self, places: Array, values: Numeric, fullness: Numeric, name: str, usual: Numeric = None
+    ) -> list[Mark]:
+        """Circles that fill, up to a `fullness` of 1, with the values written in them.
+
+        Given the `usual` size of such values, a far smaller one is written as 0.00.
+        """
+        texts = figures(values)
+        if usual is not None:
+            texts = np.where((usual >= 0.1) * (np.abs(values) < 0.1), number(values, 2), texts)
         tint = 0.5 * np.minimum(np.abs(fullness), 1)
         return [
             Points(places, PAPER, self.size),
             Points(places, sign_colour(fullness), self.size, 0, MUTED, 1.1, tint=tint),
-            Text(places, figures(values), INK, self.size * 0.15 + 4.4, name=name),
+            Text(places, texts, INK, self.size * 0.15 + 4.4, name=name),
         ]
 
     def nodes(self, depth: int, outputs: Numeric, sums: Numeric = None) -> list[Mark]:
         """A column's circles for one row's outputs, (width,), and when split its sums."""
         units, typical = self.units[depth], self.subject.values[depth][:, self.units[depth]]
-        centre, scale = (0, np.abs(typical).max() or 1) if depth else standardiser(typical)
+        # A layer's neurons share one scale, but each input has its own units.
+        scale = np.maximum(np.abs(typical).max(axis=None if depth else 0), 1e-300)
         values = take(outputs, units)
-        fullness = (values - centre) / (scale if depth else 2 * scale)
-        marks = self.circles(self.side(depth, 1), values, fullness, f"values {depth}")
+        marks = self.circles(self.side(depth, 1), values, values / scale, f"values {depth}", scale)
         if self.split and depth:
             marks += self.circles(
                 self.side(depth, -1), take(sums, units), np.zeros(1), f"sums {depth}"
@@ -162,33 +166,25 @@ class Diagram:
 
     def captions(self, depth: int, bias: Numeric = None) -> list[Mark]:
         """A column's heading, its names above the circles and its biases below."""
-        network, names, centres = (
-            self.subject.network,
-            self.subject.names[depth],
-            self.centres[depth],
-        )
+        names, centres = self.subject.names[depth], self.centres[depth]
+        size, reach = (10.5, self.size / 2 + 8) if self.size > 30 else (9, self.size / 2 + 5)
         room = min(b[0, 0] - a[0, 0] for a, b in pairwise(self.centres)) - 6
         room = min(room, 2 * self.centres[0][0, 0] - 2)
-        size, reach = (
-            (10.5 if self.size > 30 else 9),
-            self.size / 2 + (8 if self.size > 30 else 5.5),
-        )
+        above, below, align = centres + pair(0, reach), centres - pair(0, reach), 0.5
+        if len(centres) > MOST_NODES:
+            above, below = (self.side(depth, 1) + pair(reach, dy) for dy in (5, -5))
+            room, align = 66, 0
         shown = [shorten(names[i], room, size) for i in self.units[depth]]
-        heading = network.layers[depth - 1].function.label if depth else "input"
+        heading = self.subject.network.layers[depth - 1].function.label if depth else "input"
         heading = f"sum, {heading}" if self.split and depth else heading
-        marks: list[Mark] = [
-            Text(centres + np.array([0, reach]), shown, INK, size, halo=1),
-            Text(np.array([[centres[0, 0], 399]]), heading, MUTED, 10.5),
-        ]
+        marks = plated(Text(above, shown, INK, size, align))
+        marks.append(Text(pair(centres[:1, 0], 399), heading, MUTED, 10.5))
         if depth:
             text = join("bias ", figures(take(bias, self.units[depth])))
-            marks.append(
-                Text(centres - [0, reach], text, MUTED, size - 0.5, halo=1, name=f"biases {depth}")
-            )
+            marks += plated(Text(below, text, MUTED, size - 0.5, align, name=f"biases {depth}"))
         if rest := len(names) - len(shown):
-            marks.append(
-                Text(centres[-1:] - [0, reach + 18], f"+ {rest:,} more", MUTED, 10.5, bold=1)
-            )
+            at = centres[-1:] - pair(0, reach + (18 if align else 4))
+            marks.append(Text(at, f"+ {rest:,} more", MUTED, 10.5, bold=1))
         return marks
 
     def panel(self, marks: list[Mark], title: str = "The network") -> Panel:

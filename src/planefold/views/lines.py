@@ -52,6 +52,6 @@ def lines(subject: Subject, *, layer: int = 1, areas: bool = False) -> Scene:
 def lines_panel(
     chart: Chart, layer: int, areas: bool, chosen: tuple[Numeric, Numeric] | None = None
 ) -> Panel:
-    # Where the plane is not true, a point's side of a line would be a false one.
+    # Unless the lines are the whole point, none are drawn on a plane that is not true.
     drawn = neuron_lines(chart, layer, True, chosen) if chart.has_background or not chosen else []
     return chart.panel(chart.under(drawn) if areas else drawn, with_x=True)

@@ -6,7 +6,7 @@ from planefold.arrays import Array, Numeric
 from planefold.geometry.contours import Grid
 from planefold.network import Network
 from planefold.scene import Frame, Mark, Paths, now, take
-from planefold.scene.shapes import QUARTER_TURN, arrows, crossing, labels, length, padded
+from planefold.scene.shapes import QUARTER_TURN, arrows, labels, length, padded
 from planefold.scene.theme import ACCENT, INK, class_colour
 from planefold.views.chart import Chart
 from planefold.views.subject import Subject
@@ -56,15 +56,10 @@ def firing(subject: Subject, layer: int, neurons: Array) -> Numeric:
 
 def courses(chart: Chart, rest: Network, layer: int, neurons: Array, window: Array) -> list[Array]:
     """Each neuron's course across the window, with its positive side on the left."""
-    plane, first = chart.plane, rest.layers[0]
     if layer == chart.depth + 1 and not rest.input_map:
-        weights = first.weights[:, neurons]
-        ends, crosses = crossing(
-            window, plane.basis @ weights, plane.origin @ weights + first.bias[neurons]
-        )
-        return [line[: 2 * int(seen)] for line, seen in zip(ends, crosses, strict=True)]
+        return chart.crossings(rest.layers[0], neurons, window)
     grid = Grid(window, 110)
-    sums = rest.trace(plane.lift(grid.points))[layer - chart.depth - 1][0]
+    sums = rest.trace(chart.plane.lift(grid.points))[layer - chart.depth - 1][0]
     return [grid.curves(sums[:, i], [0])[0] for i in neurons]
 
 

@@ -15,6 +15,7 @@ from planefold.views.view import view
 from planefold.views.wording import small_print
 
 MOST_SPACES = 7
+LINES = "A neuron's line thickens as it fires for X, and its arrows point to where it does."
 
 
 @view
@@ -28,8 +29,7 @@ def probe(subject: Subject) -> Scene:
     sums = readout.written_sum(subject, depth, index)
     return Scene(
         "Follow one point through the network",
-        "X is the same row in every panel. A neuron's line thickens as it fires for X, "
-        "and its arrows point to the side where it does.",
+        "X is the same row in every panel. " + (LINES if chart.has_background else ""),
         [
             lines_panel(chart, 1, True, (depth, index)),
             *(space_panel(space, True, (depth, index)) for space in spaces),

@@ -23,9 +23,10 @@ def regions(subject: Subject) -> Scene:
     tested = np.zeros(len(subject.y), bool) if run.held_out is None else run.held_out[subject.shown]
     keys += [hollow_key()] * bool(tested.any())
     if network.classes and (wrong := network.decide(subject.X) != subject.y).any():
-        rings = [
-            Points(chart.xy[wrong], NONE, dot_size(subject) + 6, 0, INK, 0.9, 0.8, name="wrong")
-        ]
+        # Hundreds of bold rings would hide the rows that they mark.
+        bold = min(1, (40 / wrong.sum()) ** 0.33)
+        size = dot_size(subject) + 6 * bold
+        rings = [Points(chart.xy[wrong], NONE, size, 0, INK, bold, 0.8 * bold, name="wrong")]
         keys.append(Key.point("predicted wrongly", fill=NONE, stroke=INK, size=11))
     panels = [chart.panel(drawn.marks, rings, rows=dots(subject, chart.xy, tested), title="")]
     notes = chart.missed(drawn)

@@ -20,7 +20,7 @@ from planefold.scene.panel import around
 from planefold.views import framing
 
 # More points than this hide one another, and slow a page.
-MOST_SHOWN = 1500
+MOST_SHOWN = 2000
 
 
 @final
@@ -148,9 +148,10 @@ class Subject:
         if not len(self.X):
             default = self.ranges.mean(axis=1)
         elif self.plane.is_true:
-            default = self.plane.lift(
-                around(self.plane.project(self.typical)).reshape(2, 2).mean(1)
-            )
+            # Between one class and the middle, the answer is clear but no neuron is yet at rest.
+            uv = self.plane.project(self.typical)
+            first = standardiser(uv[self.groups == self.groups.min()])[0]
+            default = self.plane.lift((first + standardiser(uv)[0]) / 2)
         else:
             default = self.typical[0]
         if self.point_choice is None:

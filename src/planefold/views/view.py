@@ -37,3 +37,9 @@ def view(draw: Callable[..., Scene]) -> View:
     figure.__doc__, figure.__module__ = draw.__doc__, draw.__module__
     VIEWS[draw.__name__] = figure
     return figure
+
+
+def own_options(listed: View) -> list[str]:
+    """The options of a view that the others do not share."""
+    common = {"source", *(p.name for p in SHARED)}
+    return [name for name in signature(listed).parameters if name not in common]

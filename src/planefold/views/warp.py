@@ -5,6 +5,7 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError
 from planefold.geometry.projection import best_turn
+from planefold.network import Network
 from planefold.scene import (
     Film,
     Frame,
@@ -33,8 +34,6 @@ from planefold.views.wording import amount, counted, small_print
 LINES = 21
 # The share of each move's time spent at rest, which also gives the slider a notch at each stage.
 HOLD = 0.3
-# A page carries the points through a network this small itself, rather than storing every stage.
-LIGHT_WEIGHTS = 3000
 
 
 @view
@@ -45,9 +44,9 @@ def warp(subject: Subject, *, stage: Any = None) -> Scene:
     """
     network, rows = subject.network, len(subject.X)
     grid = _grid(subject)
-    inputs = np.concatenate([subject.X, subject.plane.lift(grid.reshape(-1, 2))])
-    light = network.parameters.size <= LIGHT_WEIGHTS and len(network.features) <= 8
-    steps = stages(subject, deferred(inputs) if light else inputs)
+    places = deferred(grid) if _is_light(network) else grid
+    inputs = np.concatenate([subject.X, subject.plane.lift(places.reshape(-1, 2))])
+    steps = stages(subject, inputs)
     framed = np.append(subject.near, np.ones(len(inputs) - rows, bool))
     moves, last = len(steps) - 1, max(1, len(network.layers) - 1)
     default = max(i for i, step in enumerate(steps) if step.depth <= last)
@@ -85,20 +84,24 @@ def warp(subject: Subject, *, stage: Any = None) -> Scene:
         [Slider(clock, "Move", 0, moves, 0.01, count, seconds=1.8 * moves)],
         of_stage([_told(subject, steps, i) for i in range(len(steps))]),
         small_print(subject),
+        "Press Play, or drag the slider.",
         film=Film({clock: np.array([0.0, moves])}, 1.8 * moves),
     )
 
 
+def _is_light(network: Network) -> bool:
+    """Whether a page should carry the points through the network, rather than store each stage."""
+    return network.parameters.size <= 3000 and len(network.features) <= 30
+
+
 def _grid(subject: Subject) -> Array:
     """Lines across the plane, (lines, vertices, 2); finer where many layers will bend them."""
-    u, v = (
-        np.linspace(*edges, 81 if len(subject.network.layers) < 4 else 161)
-        for edges in subject.window.reshape(2, 2)
-    )
+    network = subject.network
+    fineness = 3 if not _is_light(network) else 4 if len(network.layers) < 4 else 7
+    u, v = np.linspace(*subject.window.reshape(2, 2).T, fineness * (LINES - 1) + 1).T
     if len(subject.network.features) == 1:
         return pair(u, 0)[None]
-    every = (len(u) - 1) // (LINES - 1)
-    return np.concatenate([pair(u[::every, None], v), pair(u, v[::every, None])])
+    return np.concatenate([pair(u[::fineness, None], v), pair(u, v[::fineness, None])])
 
 
 def _cameras(steps: list[Stage], framed: Array) -> tuple[Array, Array]:

@@ -1,0 +1,48 @@
+# Needs Python 3.11 or later. `lint` also needs Node.js.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench gallery browser
+
+demo: .venv/product
+	$(BIN)/planefold explain penguins -o penguins.html
+
+test: .venv/test browser
+	$(BIN)/pytest -n 2 --dist worksteal
+
+lint: .venv/test node_modules
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	npm run --silent check
+
+bench: .venv/bench browser
+	$(BIN)/python -m benchmarks
+
+gallery: .venv/product
+	$(BIN)/python docs/gallery.py
+
+.venv/product: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet "pip>=25.1"
+	$(BIN)/pip install --quiet -e .
+	touch $@
+
+.venv/test: .venv/product
+	$(BIN)/pip install --quiet -e ".[models]" --group test
+	touch $@
+
+.venv/bench: .venv/test
+	$(BIN)/pip install --quiet --group bench
+	touch $@
+
+# The system's Chromium if there is one or root can install it, and otherwise Playwright's own.
+browser: .venv/test
+	@command -v chromium || command -v chromium-browser \
+	|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium; } \
+	|| $(BIN)/playwright install chromium
+
+node_modules: package.json
+	npm install --silent
+	touch $@

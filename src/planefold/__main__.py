@@ -1,0 +1,3 @@
+from planefold.cli import main
+
+main()

@@ -1,0 +1,204 @@
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import planefold as pf
+from planefold.cli import main
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Run the command in an empty folder, and give its exit code, output and remarks."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["planefold", *map(str, words)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def table(tmp_path):
+    data = pf.dataset("fruit")
+    rows = [f"{x},{y},{name}" for (x, y), name in zip(data.X, data.labels, strict=True)]
+    (tmp_path / "fruit.csv").write_text("\n".join(["weight,width,kind", *rows, "NA,5,pear"]))
+    return "fruit.csv"
+
+
+def test_with_no_arguments_explain_does_fruit(command, visit):
+    code, out, _ = command("explain")
+    assert code == 0 and "Wrote fruit.html" in out
+    assert visit(Path("fruit.html").resolve()).locator("figure").count() == 4
+    assert command("explain")[0] == 0
+
+
+def test_a_default_name_never_replaces_someone_elses_file(command):
+    Path("fruit.html").write_text("mine")
+    code, _, err = command("explain")
+    assert (code, Path("fruit.html").read_text()) == (2, "mine") and "-o" in err
+
+
+def test_train_info_predict_and_export(command, table):
+    code, out, _ = command(
+        "train", table, "--label", " KIND", "--hidden", "3,2", "-o", "r.npz", "--json"
+    )
+    facts, run = json.loads(out), pf.load("r.npz")
+    assert code == 0 and facts == run.summary()
+    assert (facts["rows_read"], facts["rows_used"], facts["layers"]) == (151, 150, [2, 3, 2, 3])
+    assert json.loads(command("info", "r.npz", "--json")[1]) == facts | {"findings": []}
+    assert r"\tanh" in command("info", "r.npz", "--latex")[1]
+    assert command("export", "r.npz", "-o", "m.onnx")[0] == 0
+    for model in ("r.npz", "m.onnx"):
+        _, out, err = command("predict", model, table)
+        said = [row[3] for row in csv.reader(out.splitlines()[1:])]
+        assert said == [*run.network.predict(run.data.X), ""] and "1 of 151" in err
+    imported = json.loads(
+        command("explain", table, "--label", "kind", "--model", "m.onnx", "--json")[1]
+    )
+    assert "test_score" not in imported
+    assert imported["score"] == np.mean(run.network.predict(run.data.X) == run.data.labels)
+
+
+def test_means_scales_and_classes_fit_a_model_to_raw_data(command, table):
+    data = pf.dataset(table, label="kind")
+    mean, scale = data.X.mean(axis=0), data.X.std(axis=0)
+    trained = pf.train(((data.X - mean) / scale, 2 - data.y))
+    pf.export(pf.Network(trained.network.layers), "m.onnx")
+    words = ["info", table, "--label", "kind", "--model", "m.onnx"]
+    assert "no better than" in command(*words)[1].splitlines()[0]
+    words += ["--means", "{},{}".format(*mean), "--scales", "{},{}".format(*scale)]
+    assert json.loads(command(*words, "--classes", "pear,orange,apple", "--json")[1])["score"] > 0.9
+
+
+def test_info_counts_hyperplanes(command):
+    layers = [pf.Layer(np.ones((a, b)), np.zeros(b), "tanh") for a, b in [(3, 4), (4, 4), (4, 2)]]
+    pf.Run(pf.Network(layers)).save("r.npz")
+    assert "10 hyperplanes" in command("info", "r.npz")[1]
+
+
+@pytest.mark.parametrize("view", pf.views.VIEWS)
+def test_draw_every_view(command, view):
+    words = [
+        "draw",
+        view,
+        "moons",
+        "--rows",
+        80,
+        "--hidden",
+        3,
+        "--activation",
+        "relu",
+        "--epochs",
+        20,
+    ]
+    for name in ("out.png", "out.html"):
+        assert command(*words, "-o", name, "--size", "400x300", "--theme", "dark")[0] == 0
+        assert Path(name).stat().st_size > 5000
+    assert f"\n{view} " in "\n" + command("views")[1]
+
+
+def test_draw_passes_options_and_controls(command):
+    assert command("draw", "warp", "-o", "a.svg", "--at", "stage=2", "--title", "Mine $1")[0] == 0
+    assert all(words in Path("a.svg").read_text() for words in ("add the bias b", "Mine $1"))
+    assert command("draw", "data", "-o", "b.svg", "--with", "neighbours=3", "--x", "155,5")[0] == 0
+    assert "3 nearest rows vote for pear" in Path("b.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "cause"),
+    [
+        (None, [], "t.csv"),
+        ("a,b,y\n1,2,x\n3,4,z\n", ["--label", "kind"], "kind"),
+        ("a,b,y\n1,2,x\n3,5,x\n", [], "class"),
+        ("a,b,y\n", [], "rows"),
+        ("a,y\n1,.5\n2,.1\n3,.9\n", ["--optimizer", "sgd", "--learning-rate", "1e9"], "learning"),
+        ("a,y\n1,x\n3,z\n", ["--hidden", "2", "--activation", "step"], "gradient"),
+        ("a,y\n1,x\n3,z\n", ["--classes", "x,z"], "--classes cannot be used"),
+        ("a,y\n1,x\n3,z\n", ["--theme", "pink"], "light, dark"),
+    ],
+)
+def test_a_mistake_is_named_and_leaves_the_output_alone(command, text, words, cause):
+    if text:
+        Path("t.csv").write_text(text)
+    Path("page.html").write_text("old")
+    code, out, err = command("explain", "t.csv", *words, "-o", "page.html")
+    assert (code, out) == (2, "") and cause in err and len(err) < 400
+    assert Path("page.html").read_text() == "old"
+    assert set(os.listdir()) <= {"t.csv", "page.html"}
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["explain", "-o", "nowhere/page.html"], "does not exist"),
+        (["train", "-o", "run.txt"], ".npz"),
+        (["draw", "warp", "-o", "."], "folder"),
+        (["draw", "wrap", "-o", "a.png"], "warp"),
+        (["draw", "warp", "-o", "a.png", "--size", "big"], "1280x720"),
+        (["train", "r.npz", "-o", "./r.npz"], "also an input"),
+        (["info", "r.npz", "--epochs", "3"], "--epochs cannot be used with a saved run"),
+        (["predict", "t.csv", "t.csv"], "not a saved run"),
+    ],
+)
+def test_a_bad_request_is_found_before_training(command, monkeypatch, words, cause):
+    Path("r.npz").write_text("kept")
+    monkeypatch.setattr("planefold.learning.train.train", None)
+    code, _, err = command(*words)
+    assert code == 2 and cause in err
+
+
+def test_the_terminal_shows_names_as_typed(command):
+    Path("t.csv").write_text("[bold]é,\x1b[2Jb,y\n1,2,[/x]\n3,5,z\n2,2,z\n")
+    out = command("info", "t.csv")[1]
+    assert "[bold]é" in out and "[/x]" in out and "\x1b" not in out
+
+
+def test_help_and_import_load_nothing_heavy():
+    code = "import sys, planefold.cli.commands; print({'numpy', 'rich'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_ctrl_c_stops_training_cleanly(tmp_path):
+    (tmp_path / "r.npz").write_text("old")
+    code = (
+        "import planefold as pf, planefold.cli; pf.train(); print(flush=True); planefold.cli.main()"
+    )
+    words = ["train", "spirals", "--hidden", "64,64", "--epochs", "9000000", "-o", "r.npz"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": tmp_path}
+    # A test runner started in the background hands down an ignored SIGINT.
+    code = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler); {code}"
+    with subprocess.Popen([sys.executable, "-c", code, *words], **pipes) as process:
+        try:
+            process.stdout.readline()
+            with pytest.raises(subprocess.TimeoutExpired):
+                process.wait(3)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130 and "Traceback" not in process.stderr.read()
+        finally:
+            process.kill()
+    assert os.listdir(tmp_path) == ["r.npz"] and (tmp_path / "r.npz").read_text() == "old"
+
+
+@pytest.mark.parametrize("name", ["a.html", "a.png", "a.pdf", "a.svg", "a.mp4", "a.gif", "a.npz"])
+def test_a_full_disk_leaves_the_old_file(tmp_path, name):
+    pf.train().save(tmp_path / "r.npz")
+    (tmp_path / name).write_text("old")
+    code = "import resource as r, planefold.cli, matplotlib.font_manager\n"
+    code += "r.setrlimit(r.RLIMIT_FSIZE, (3000, 3000)); planefold.cli.main()"
+    words = ["train"] if name == "a.npz" else ["draw", "warp", "--seconds", "1"]
+    arguments = [sys.executable, "-B", "-c", code, *words, "r.npz", "-o", name]
+    done = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2 and f"Cannot write {name}" in done.stderr
+    assert (
+        sorted(os.listdir(tmp_path)) == [name, "r.npz"] and (tmp_path / name).read_text() == "old"
+    )

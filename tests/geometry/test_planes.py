@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from matplotlib.path import Path
+from sklearn import datasets
+from sklearn.decomposition import PCA
+
+import planefold as pf
+from planefold.geometry.contours import Grid
+from planefold.geometry.planes import leading_directions, plane_through
+from planefold.geometry.projection import best_turn, shadow, variance_kept
+
+
+@pytest.mark.parametrize("hidden", ["auto", [16, 8]])
+@pytest.mark.parametrize("name", ["penguins", "iris", "wine", "breast_cancer"])
+def test_the_best_plane_is_true(name, hidden):
+    source = name if name == "penguins" else getattr(datasets, f"load_{name}")(return_X_y=True)
+    run = pf.train(source, hidden=hidden)
+    X, plane = run.data.X, run.plane
+    same = run.network.predict(plane.lift(plane.project(X))) == run.network.predict(X)
+    assert run.summary()["slice_agreement"] == same.mean() >= 0.97
+    np.testing.assert_allclose(plane.basis @ plane.projector, np.eye(2), atol=1e-8)
+
+
+def test_a_plane_through_three_rows_holds_them():
+    X = np.random.default_rng(0).normal(size=(50, 6)) * [1, 1e3, 1e-3, 1, 5, 9]
+    plane = plane_through(X[:3], X)
+    np.testing.assert_allclose(plane.lift(plane.project(X[:3])), X[:3])
+    with pytest.raises(pf.PlanefoldError, match="one line"):
+        plane_through(np.array([X[0], X[1], (X[0] + X[1]) / 2]), X)
+
+
+@pytest.mark.parametrize("width", [5, 400])
+def test_leading_directions_are_the_principal_components(width):
+    rows = np.random.default_rng(0).normal(size=(600, width)) / np.arange(1, width + 1)
+    rows -= rows.mean(axis=0)
+    overlap = PCA(2, svd_solver="full").fit(rows).components_ @ leading_directions(rows)
+    np.testing.assert_allclose(np.abs(overlap), np.eye(2), atol=1e-3)
+
+
+def test_a_shadow_keeps_the_way_up_of_the_picture_before():
+    rng = np.random.default_rng(0)
+    before = rng.normal(size=(200, 2)) * [2, 1]
+    values = before @ np.linalg.qr(rng.normal(size=(9, 2)))[0].T
+    plane = shadow(values, before[:, 0] > 0, before)
+    np.testing.assert_allclose(plane.project(values), before, atol=1e-9)
+    assert variance_kept(plane, values) == pytest.approx(1)
+
+
+def test_the_best_turn_of_a_rotation_is_its_angle():
+    points = np.random.default_rng(0).normal(size=(20, 2))
+    turned = 3 * (points @ [1, 1j]) * np.exp(2j)
+    assert best_turn(points, np.column_stack([turned.real, turned.imag])) == pytest.approx(2)
+
+
+def test_contours_follow_a_circle_with_the_high_side_on_the_left():
+    grid = Grid(np.array([-2.0, 2, -2, 2]), 100)
+    (ring,) = grid.areas(1 - np.hypot(*grid.points.T), [0])
+    np.testing.assert_allclose(np.hypot(*((ring[1:] + ring[:-1]) / 2).T), 1, atol=0.003)
+    x, y = ring.T
+    assert np.sum(x[:-1] * y[1:] - x[1:] * y[:-1]) / 2 == pytest.approx(np.pi, 0.005)
+    assert len(ring) < 100
+
+
+def test_an_area_reaches_the_corners_of_its_window():
+    grid = Grid(np.array([0.0, 1, 10, 20]), 30)
+    (ring,) = grid.areas(grid.points[:, 0] - 0.5, [0])
+    inside = Path(ring).contains_points([[1, 10], [1, 20], [0.51, 15], [0.49, 15]])
+    assert inside.tolist() == [True, True, True, False]

@@ -1,0 +1,172 @@
+"""What must hold for all views: the player's parity with Python, every format, and odd input."""
+
+import json
+import re
+import warnings
+from contextlib import suppress
+from xml.etree import ElementTree
+
+import av
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+from runs import RECIPES, run
+
+import planefold as pf
+from planefold.scene import Choice, Slider, Switch
+from planefold.scene.formula import Evaluator
+from planefold.scene.marks import columns
+from planefold.views import VIEWS
+
+READ_ALL = """(figure, settings) => {
+    const {player} = figure;
+    for (const [name, value] of Object.entries(settings)) player.set(name, value);
+    player.paint();
+    const read = (id) => {
+        const {data} = player.values.get(id);
+        const step = Math.ceil(data.length / 40);
+        return [data.length, Array.from(data).filter((_, i) => i % step === 0)];
+    };
+    const sheets = player.scene.panels.flatMap((panel) => panel.sheets);
+    const ids = sheets.flatMap((s) => [s.window, ...s.marks.flatMap((m) => Object.values(m.columns))]);
+    return JSON.stringify([player.scene.status, ...ids].map(read));
+}"""  # noqa: E501
+
+
+def properties(scene):
+    yield "status", scene.status
+    for panel in scene.panels:
+        for sheet in panel.sheets:
+            yield "window", sheet.frame.window
+            for mark in sheet.marks:
+                yield from ((f"{mark.name} {key}", x) for key, x in columns(mark).items())
+
+
+def stirred(scene, rng):
+    """Values for all of a scene's controls, such as a reader might set."""
+    values = {
+        name: c.value * rng.uniform(0.97, 1.03, c.shape) for name, c in scene.controls.items()
+    }
+    values |= scene.film.at(rng.uniform()) if scene.film else {}
+    for widget in scene.widgets:
+        if isinstance(widget, Slider):
+            steps = round((widget.high - widget.low) / widget.step)
+            values[widget.control.name] = widget.low + widget.step * rng.integers(steps + 1)
+        elif isinstance(widget, Choice | Switch):
+            values[widget.control.name] = rng.integers(len(getattr(widget, "options", "01")))
+    return values | {"hover": 1}
+
+
+def figure_of(view, source):
+    """The figure, or None if the view refuses and names one that works."""
+    try:
+        return VIEWS[view](source)
+    except pf.PlanefoldError as error:
+        assert any(re.search(rf"\b{other}\b", str(error)) for other in set(VIEWS) - {view})
+        return None
+
+
+def test_all_views_are_listed():
+    assert set(VIEWS) == set(
+        "data lines regions space moves graph probe warp surfaces vectors training backprop "  # noqa: SIM905
+        "descent neuron activations pieces health capacity".split()
+    )
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_the_player_agrees_with_python(view, visit):
+    figures = [figure for name in RECIPES if (figure := figure_of(view, run(name)))]
+    assert figures
+    page, rng = visit(pf.Page(view, *figures)), np.random.default_rng(0)
+    for place, figure in enumerate(figures):
+        values = stirred(figure.scene, rng)
+        flat = {name: np.ravel(value).tolist() for name, value in values.items()}
+        shown = json.loads(page.locator("figure").nth(place).evaluate(READ_ALL, flat))
+        evaluate = Evaluator(values)
+        for (name, formula), (size, sample) in zip(properties(figure.scene), shown, strict=True):
+            expected = evaluate(formula).ravel()
+            assert size == expected.size, name
+            few = expected[:: max(1, -(-size // 40))]
+            if expected.dtype.kind == "U":
+                assert sample == few.tolist(), name
+            else:
+                scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+                few = np.where(np.isfinite(few), few, np.nan)
+                sample = np.array(sample, float)
+                np.testing.assert_allclose(sample, few, atol=1e-4 * scale + 1e-9, err_msg=name)
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_every_format(view, tmp_path):
+    figure = VIEWS[view](run("relu"))
+    for suffix in ("png", "svg", "pdf"):
+        figure.save(tmp_path / f"still.{suffix}", size=(640, 400))
+    image = Image.open(tmp_path / "still.png")
+    assert image.size == (640, 400)
+    assert len(image.getcolors(10**6)) > 50
+    words = "".join(ElementTree.parse(tmp_path / "still.svg").getroot().itertext())
+    assert figure.scene.title.split()[0] in words
+    assert (tmp_path / "still.pdf").read_bytes().startswith(b"%PDF")
+    for path in (tmp_path / "film.mp4", tmp_path / "film.gif"):
+        if figure.scene.film:
+            figure.save(path, size=(320, 200), fps=4, seconds=1)
+            with av.open(path) as film:
+                frames = [frame.to_ndarray(format="rgb24") for frame in film.decode(video=0)]
+            assert any((frame != frames[0]).any() for frame in frames)
+        else:
+            with pytest.raises(pf.PlanefoldError, match="warp"):
+                figure.save(path)
+            assert not path.exists()
+
+
+@st.composite
+def awkward_runs(draw):
+    rng = np.random.default_rng(draw(st.integers(0, 1000)))
+    rows, width = draw(st.sampled_from([1, 2, 3, 12, 40])), draw(st.sampled_from([1, 2, 3, 5]))
+    X = rng.normal(size=(rows, width))
+    for column in X.T:
+        quirk = draw(st.sampled_from(["plain", "plain", "constant", "twin", "whole", "far", "inf"]))
+        column[:] = {"constant": 3, "twin": X[:, 0], "whole": column.round()}.get(quirk, column)
+        column[0] = {"far": 1e6, "inf": np.inf}.get(quirk, column[0])
+    with np.errstate(over="ignore"):
+        X *= 10.0 ** np.array([draw(st.sampled_from([0, 0, 0, 6, -300, 300])) for _ in X.T])
+    classes = draw(st.sampled_from([0, 2, 3]))
+    y = np.arange(rows) % 2 if classes else rng.normal(size=rows)
+    y[-1] = 2 if classes == 3 else y[-1]
+    options = {
+        "hidden": draw(st.sampled_from([[], [1], [2], [3, 1], [1, 4], [9, 2]])),
+        "activation": draw(st.sampled_from(["tanh", "relu", "sine", "identity"])),
+        "output": draw(st.sampled_from([None, "sigmoid", "points"])) if classes else None,
+        "derived": draw(st.sampled_from([(), (), "square"])),
+    }
+    return (X, y), options
+
+
+@settings(max_examples=40)
+@given(awkward_runs())
+def test_awkward_input_gives_a_sound_picture_or_a_clear_error(case):
+    source, options = case
+    try:
+        trained = pf.train(source, epochs=3, restarts=1, **options)
+    except pf.PlanefoldError:
+        return
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        for view in VIEWS.values():
+            with suppress(pf.PlanefoldError):
+                assert_sound(view(trained))
+        assert "nan" not in "".join(p for p in pf.explain(trained).parts if isinstance(p, str))
+
+
+def assert_sound(figure):
+    for name, formula in properties(figure.scene):
+        value, where = figure.value(formula), (figure.scene.title, name)
+        if value.dtype.kind == "U":
+            assert not re.search(r"\b(nan|inf)\b", " ".join(value.ravel())), where
+        elif name == "window":
+            assert np.isfinite(value).all() and (value[::2] < value[1::2]).all(), where
+        elif name == "rows xy" or not name.endswith("xy"):
+            assert np.isfinite(value).all(), where
+    assert not re.search(r"\b(nan|inf)\b", " ".join(figure.scene.notes))

@@ -1,0 +1,109 @@
+"""`space`, `graph`, `probe`, `warp` and `training`, as data."""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from runs import forward, numbers, run
+
+import planefold as pf
+from planefold.views.subject import Subject
+
+
+def column(figure, mark, key="xy", panel=0):
+    return figure.value(getattr(figure.scene.panels[panel].mark(mark), key))
+
+
+def test_space_shows_a_layers_outputs():
+    outputs = forward(run("relu").network, Subject.of(run("relu")).X)[1][1]
+    np.testing.assert_allclose(column(pf.views.space(run("relu")), "rows"), outputs)
+
+
+def test_a_projection_says_how_much_it_keeps():
+    figure = pf.views.space(run("digits"), layer=1)
+    outputs = forward(run("digits").network, Subject.of(run("digits")).X)[0][1]
+    kept = column(figure, "rows").var(axis=0).sum() / outputs.var(axis=0).sum()
+    stated = int(re.search(r"keeps (\d+)%", figure.scene.panels[0].note)[1])
+    assert stated == pytest.approx(100 * kept, abs=2)
+
+
+def test_digits_come_apart_without_flipping():
+    figure, y = pf.views.space(run("digits"), layer="all"), Subject.of(run("digits")).y
+    pictures = [column(figure, "rows", panel=depth) for depth in range(4)]
+
+    def sorted_by_nearest_mean(xy):
+        means = np.array([xy[y == c].mean(axis=0) for c in range(10)])
+        return np.mean(np.linalg.norm(xy[:, None] - means, axis=2).argmin(axis=1) == y)
+
+    shares = list(map(sorted_by_nearest_mean, pictures))
+    assert shares == sorted(shares) and shares[-1] > 0.95
+    for before, after in pairwise(pictures):
+        match = np.cov(before.T, after.T)[:2, 2:]
+        assert np.linalg.det(match) > 0 and np.trace(match) > 0
+
+
+def test_the_graph_shows_every_value_and_bias():
+    network, x = run("bare"), [0.4, -1.1]
+    figure = pf.views.graph(network, x=x, split=True)
+    for depth, (sums, outputs) in enumerate(forward(network, x), 1):
+        biases = [text.removeprefix("bias ") for text in column(figure, f"biases {depth}", "text")]
+        np.testing.assert_allclose(numbers(biases), network.layers[depth - 1].bias, atol=0.005)
+        for name, values in (("sums", sums), ("values", outputs)):
+            shown = numbers(column(figure, f"{name} {depth}", "text"))
+            np.testing.assert_allclose(shown, values, atol=0.005)
+
+
+@pytest.mark.parametrize("name", ["bare", "fruit", "penguins", "digits"])
+def test_a_written_sum_adds_up_to_the_total_shown(name):
+    figure = pf.views.probe(run(name))
+    for neuron in range(len(figure.scene.widgets[0].options)):
+        line = figure.at(neuron=neuron).value(figure.scene.status)[2].replace("−", "-")
+        terms, total = re.search(r": (.*) = ([-\d.]+)", re.sub(r" \(from .*?\)", "", line)).groups()
+        assert eval(terms.replace("×", "*")) == pytest.approx(float(total), abs=0.012)
+
+
+@pytest.mark.parametrize("name", ["fruit", "points"])
+def test_each_move_of_the_warp_ends_at_the_networks_value(name):
+    network, figure, X = run(name).network, pf.views.warp(run(name)), Subject.of(run(name)).X
+    expected = [X]
+    for layer, (sums, outputs) in zip(network.layers, forward(network, X), strict=True):
+        expected += [sums - layer.bias, sums, outputs] * (layer.width == 2)
+    for stage, values in enumerate(expected[: int(figure.scene.widgets[0].high) + 1]):
+        np.testing.assert_allclose(column(figure.at(stage=stage), "rows"), values, atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["fruit", "penguins", "relu", "band", "derived"])
+def test_the_warp_stays_in_frame_and_fills_it(name):
+    figure = pf.views.warp(run(name))
+    for stage in np.arange(0, figure.scene.widgets[0].high, 0.1):
+        shown = figure.at(stage=stage)
+        window = shown.value(figure.scene.panels[0].frame.window)
+        xy = np.vstack([column(shown, "rows"), column(shown, "grid").reshape(-1, 2)])
+        share = (xy - window[::2]) / (window[1::2] - window[::2])
+        assert share.min() >= 0 and share.max() <= 1
+        assert np.ptp(share, axis=0).max() > 0.3
+
+
+def test_a_turn_is_shown_as_a_turn_and_a_reflection_is_named():
+    def warped(weights):
+        return pf.views.warp(pf.Network([pf.Layer(weights, [0, 0], "tanh")]))
+
+    half_turn = warped([[-1, 0.01], [-0.01, -1]])
+    start, halfway = (column(half_turn.at(stage=stage), "grid") for stage in (0, 0.5))
+    np.testing.assert_allclose(halfway, start @ [[0, 1], [-1, 0]], atol=0.02)
+    mirror = warped([[0, 1], [1, 0]])
+    assert "flips" in str(mirror.at(stage=1).value(mirror.scene.status))
+    assert "flips" not in str(half_turn.at(stage=1).value(half_turn.scene.status))
+
+
+def test_training_shows_each_checkpoint_as_it_was():
+    trained = run("fruit")
+    figure, X = pf.views.training(trained, checkpoints=1000), Subject.of(trained).X
+    for i in (0, 9, len(trained.history) - 1):
+        shown, network = figure.at(checkpoint=i), trained.at(i)
+        np.testing.assert_allclose(column(shown, "rows", panel=1), forward(network, X)[0][1])
+        for neuron, line in enumerate(column(shown, "lines")):
+            assert not (np.abs(forward(network, line)[0][0][:, neuron]) > 1e-9).any()
+        loss = float(re.search(r"training loss ([\d.]+)", str(shown.value(figure.scene.status)))[1])
+        assert loss == pytest.approx(trained.history.train_loss[i], 0.01)

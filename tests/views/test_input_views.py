@@ -1,0 +1,166 @@
+"""`data`, `lines` and `regions`, as data."""
+
+import re
+
+import numpy as np
+import pytest
+from matplotlib.path import Path
+from runs import forward, run
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import planefold as pf
+from planefold.scene.theme import PAPER
+from planefold.views.subject import Subject
+
+
+def column(figure, mark, key="xy", panel=0):
+    return figure.value(getattr(figure.scene.panels[panel].mark(mark), key))
+
+
+def painted_colour(figure, points):
+    """The colour of the area under each point, by the nonzero rule."""
+    colours = np.zeros(len(points))
+    areas = zip(column(figure, "areas")[::4], column(figure, "areas", "fill")[::4], strict=True)
+    for xy, colour in areas:
+        rings = [r[np.isfinite(r[:, 0])] for r in np.split(xy, np.flatnonzero(np.isnan(xy[:, 0])))]
+        depth = sum(Path(ring).contains_points(points) * 1 for ring in rings if len(ring) > 2)
+        colours[np.broadcast_to(depth % 2 == 1, len(points))] = colour
+    return colours
+
+
+@pytest.mark.parametrize("name", ["fruit", "penguins", "relu", "derived", "points", "band"])
+def test_the_background_is_the_prediction(name):
+    trained, figure = run(name), pf.views.regions(run(name))
+    window = figure.scene.panels[0].frame.window
+    points = np.random.default_rng(0).uniform(window[::2], window[1::2], (2000, 2))
+    predicted = trained.network.decide(trained.plane.lift(points))
+    keys = np.array([key.mark.fill for key in figure.scene.legend])
+    agree = np.mean(painted_colour(figure, points) == keys[predicted])
+    assert agree == 1 if name == "relu" else agree > 0.998
+
+
+def test_wrong_rows_are_ringed_and_test_rows_hollow():
+    trained, figure = run("fruit"), pf.views.regions(run("fruit"))
+    X, wrong = trained.data.X, trained.network.predict(trained.data.X) != trained.data.labels
+    hollow = column(figure, "rows")[column(figure, "rows", "fill") == PAPER]
+    assert sorted(column(figure, "wrong").tolist()) == sorted(X[wrong].tolist())
+    assert sorted(hollow.tolist()) == sorted(X[trained.held_out].tolist())
+
+
+@pytest.mark.parametrize("labels", [[3, 4], [1, 2], ["no", "yes"]])
+def test_the_users_labels_colour_points_and_regions_alike(labels):
+    X = np.random.default_rng(0).integers(0, 6, (200, 2))
+    trained = pf.train((X, np.array(labels)[(X.sum(axis=1) > 5) * 1]), test_share=0)
+    figure = pf.views.regions(trained)
+    assert [key.label for key in figure.scene.legend] == list(map(str, labels))
+    under = painted_colour(figure, column(figure, "rows"))
+    np.testing.assert_array_equal(under, column(figure, "rows", "fill"))
+    # Whole-number features still give a boundary that passes between them.
+    boundary = column(figure, "boundary").reshape(-1, 2)
+    assert np.nanmax(np.abs(boundary.sum(axis=1) - 5.5)) < 0.5
+
+
+def test_a_far_outlier_does_not_shrink_the_picture():
+    rng = np.random.default_rng(0)
+    y = np.arange(400) % 10 == 1
+    X = (rng.normal(size=(400, 2)) + 5 * y[:, None]) * [0.01, 1e6]
+    X[0] = 1e4, 1e12
+    figure = pf.views.regions(pf.train((X, y)))
+    assert (figure.scene.panels[0].frame.span < 1.2 * np.ptp(X[1:], axis=0)).all()
+    assert "1 far outlier" in " ".join(figure.scene.notes)
+
+
+def test_a_class_that_the_plane_misses_is_named():
+    network = pf.Network([pf.Layer(np.eye(3), [0, 0, -9], "softmax")], classes=["a", "b", "c"])
+    assert "never predicts c." in " ".join(pf.views.regions(network).scene.notes)
+
+
+def test_fifteen_classes_have_fifteen_colours():
+    figure = pf.views.data(pf.train(pf.dataset("blobs", classes=15), hidden=[2], epochs=1))
+    assert len(set(column(figure, "rows", "fill"))) == len(figure.scene.legend) == 15
+
+
+def test_a_sample_says_so_and_keeps_a_rare_class():
+    X = np.random.default_rng(0).normal(size=(30_000, 2))
+    y = np.where(np.arange(30_000) == 7, 2, X[:, 0] > 0)
+    figure = pf.views.data(pf.train((X, y), hidden="none", epochs=1))
+    drawn = len(column(figure, "rows"))
+    assert f"{drawn:,} of 30,000 rows" in " ".join(figure.scene.notes)
+    assert len(set(column(figure, "rows", "fill"))) == 3
+
+
+def test_cut_points_are_where_one_feature_changes_class():
+    cuts = column(pf.views.regions(run("band")), "cuts", panel=2)[:, 0, :1]
+    assert len(cuts) == 2
+    np.testing.assert_allclose(run("band").network(cuts), 0.5, atol=1e-6)
+
+
+@pytest.mark.parametrize(("name", "layer"), [("fruit", 1), ("penguins", 1), ("penguins", 2)])
+def test_lines_are_where_sums_are_zero_and_arrows_face_the_rise(name, layer):
+    trained, figure = run(name), pf.views.lines(run(name), layer=layer)
+
+    def sums(xy):
+        return forward(trained.network, trained.plane.lift(xy))[layer - 1][0]
+
+    lines = column(figure, "lines")
+    for neuron, (line, arrows) in enumerate(
+        zip(lines, np.split(column(figure, "facing"), len(lines)), strict=True)
+    ):
+        assert np.nanmax(np.abs(sums(line)[:, neuron])) < (1e-9 if layer == 1 else 0.02)
+        assert (sums(arrows[:, 3])[:, neuron] > 0).all()
+
+
+def test_a_line_thickens_as_its_neuron_fires():
+    figure, X = pf.views.lines(run("fruit")), run("fruit").data.X[::10]
+    widths = np.array([column(figure.at(x=x), "lines", "width") for x in X])
+    outputs = forward(run("fruit").network, X)[0][1]
+    assert np.corrcoef(widths.ravel(), outputs.ravel())[0, 1] == pytest.approx(1)
+
+
+def test_softmax_classes_have_boundaries_and_no_lines():
+    names = [mark.name for mark in pf.views.lines(run("fruit"), layer=2).scene.panels[0].marks]
+    assert "boundary" in names and "lines" not in names
+
+
+def test_the_neighbours_vote_as_scikit_learns_do():
+    data = run("penguins").data
+    oracle = make_pipeline(StandardScaler(), KNeighborsClassifier(5)).fit(data.X, data.labels)
+    figure = pf.views.data(run("penguins"), neighbours=5)
+    for x in (data.X[:160:8] + data.X[-160::8]) / 2 + 0.01:
+        votes, winner = re.match(
+            r"(\d).* for (\w+)", figure.at(x=x).value(figure.scene.status)[0]
+        ).groups()
+        assert (winner, int(votes)) == (
+            oracle.predict([x])[0],
+            round(5 * oracle.predict_proba([x]).max()),
+        )
+
+
+def test_choosing_the_plane_and_x():
+    trained = run("penguins")
+    data, figure = trained.data, pf.views.lines(trained, plane="Body Mass (g), 1", row=5)
+    assert figure.scene.panels[0].labels == (data.features[3], data.features[0])
+    np.testing.assert_array_equal(figure.controls["x"], data.X[data.row_numbers == 5][0])
+    plane = Subject.of(trained, plane=[1, 200, 300]).plane
+    rows = data.X[np.isin(data.row_numbers, [1, 200, 300])]
+    np.testing.assert_allclose(plane.lift(plane.project(rows)), rows)
+    assert pf.views.lines(trained, x={"body mass (g)": 9000}).controls["x"][3] == 9000
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"plane": "1,beak"}, "Unknown feature 'beak'"),
+        ({"plane": "1,1"}, "two different features"),
+        ({"row": 4}, "Row 4 is not among"),
+        ({"x": [1, 2]}, "one value for each"),
+        ({"layer": 9}, "Choose from: 1, 2, 3"),
+        ({"bounds": [1, 0, 0, 1]}, "low to high"),
+        ({"colour": "red"}, "Unknown option of lines"),
+    ],
+)
+def test_bad_options_are_named(options, words):
+    with pytest.raises(pf.PlanefoldError, match=words):
+        pf.views.lines(run("penguins"), **options)
