@@ -103,10 +103,7 @@ class Source:
             self._allow("a saved run")
             return pf.load(self.name)
         self._allow("a model that is already trained", *TABLE, *IMPORT)
-        model: Any = self.model or self.name
         data: Any = self.source if self.model else None
-        if _suffix(model) == ".npz":
-            model = pf.load(model).network
         if data and _suffix(data) == ".npz":
             data = pf.load(data).data
         options = self.given(*TABLE, "activation", "classes", "bounds")
@@ -114,7 +111,7 @@ class Source:
             if not (self.means and self.scales):
                 raise PlanefoldError("Give both --means and --scales, one of each for each input.")
             options["preprocess"] = self.means.split(","), self.scales.split(",")
-        return pf.from_model(model, data, **options)
+        return pf.from_model(self.model or self.name, data, **options)
 
     def _allow(self, what: str, *names: str) -> None:
         """An option that would be ignored is a mistake."""

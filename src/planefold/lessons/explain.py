@@ -84,11 +84,12 @@ def _regions(subject: Subject, examined: Health | None) -> Parts:
         return
     yield "## No plane is true"
     yield _said(
-        f"{slice_}, and the best flat slice through them only {agreement(subject, plane.agreement)}.",
+        f"{slice_}, and the best flat slice through them",
+        f"only {agreement(subject, plane.agreement)}.",
         "Regions drawn on it would mislead, so there are none. Here instead are the rows",
         "themselves, as each layer places them.",
     )
-    yield views.space(subject, layer=evenly(last + 1, 6))
+    yield views.space(subject, layer=evenly(last + 1, 6).tolist())
     if examined and network.classes:
         shares = [percent(examined.separation[depth]) for depth in evenly(last + 1, 6)]
         yield _said(
@@ -123,7 +124,7 @@ def _warp(subject: Subject) -> Parts:
         else "the answer rises along one direction"
     )
     yield _said(
-        "Weights and biases can only turn, stretch and slide space, so straight lines stay straight.",
+        "Weights and biases can only turn, stretch and slide space: straight lines stay so.",
         f"The bending is all done by {joined(list(dict.fromkeys(bends)))}."
         if bends
         else "Nothing here bends it.",
@@ -139,7 +140,8 @@ def _training(subject: Subject) -> Parts:
         first, last = history.train_loss[[0, -1]]
         yield _said(
             "The loss measures how wrong the network is, and an epoch is one pass over the rows.",
-            f"By epoch {history.epochs[-1]:,.0f}, the loss went from {amount(first)} to {amount(last)}.",
+            f"By epoch {history.epochs[-1]:,.0f},",
+            f"the loss went from {amount(first)} to {amount(last)}.",
         )
         yield views.training(subject)
 
@@ -149,6 +151,6 @@ def _health(subject: Subject, examined: Health | None) -> Parts:
         return
     yield "## Its health"
     if not examined.findings:
-        yield "No layer is held back by dead or saturated neurons, a fading signal or too few neurons."
+        yield "A check for dead or saturated neurons, fading signals and bottlenecks found none."
         return
     yield views.health(subject)

@@ -37,7 +37,7 @@ def origin(run: Run) -> str:
     """Where the network came from."""
     network, settings = run.network, run.settings
     size = (
-        f"The network is {shape(network)}, with {counted(network.parameters.size, 'weight or bias', 'weights and biases')}. "
+        f"The network is {shape(network)}, with {network.parameters.size:,} weights and biases. "
         f"Each neuron is one hyperplane, so it has {counted(network.hyperplanes, 'hyperplane')}."
     )
     if run.held_out is None:
@@ -47,7 +47,8 @@ def origin(run: Run) -> str:
     )
     rule = {"adam": "Adam", "sgd": "SGD", "momentum": "SGD with momentum"}.get(str(rule), rule)
     epochs = counted(round(settings.get("epochs") or 0), "epoch")
-    return f"{size} It was trained by {rule} for {epochs} on {counted(int((~run.held_out).sum()), 'row')}."
+    rows = counted(int((~run.held_out).sum()), "row")
+    return f"{size} It was trained by {rule} for {epochs} on {rows}."
 
 
 def judged_rows(run: Run) -> tuple[Array, str] | None:
@@ -82,7 +83,8 @@ def performance(run: Run) -> list[str]:
     else:
         guess, mean = 0, standardiser(data.y[known])[0]
         sentences = [
-            f"On {which}, the network is off by {amount(np.abs(said - y).mean())} on average, and R² is {amount(own)}.",
+            f"On {which}, the network is off by {amount(np.abs(said - y).mean())} on average, "
+            f"and R² is {amount(own)}.",
             f"Always guessing the mean is off by {amount(np.abs(mean - y).mean())}.",
         ]
         seen = f"an R² of {amount(trained)}"

@@ -33,7 +33,7 @@ class Points:
 @final
 @dataclass(frozen=True, eq=False)
 class Paths:
-    """Lines through `xy`, (paths, vertices, 2). NaN lifts the pen. Fills are by the nonzero rule."""
+    """Lines through `xy`, (paths, vertices, 2). NaN lifts the pen. Fills use the nonzero rule."""
 
     xy: Numeric
     stroke: Numeric = INK

@@ -78,7 +78,7 @@ def palette(theme: str) -> Array:
     check_choice("theme", theme, THEMES)
     roles = _rgb(_ROLES[theme])
     hues = np.concatenate([_rgb(_CLASSES), _gradient(_rgb(_RAMP))])
-    lift = 0.2 if theme == "dark" else 0
+    lift = 0.17 if theme == "dark" else 0
     signs = _gradient(roles[[NEGATIVE, PAPER, POSITIVE]])
     colours = np.concatenate([roles, lift + (1 - lift) * hues, signs])
     return np.column_stack([colours, np.arange(len(colours)) != NONE])

@@ -89,7 +89,7 @@ class Chart:
         return pair(values[:, 0], y + scatter if self.subject.network.classes else y)
 
     def window_for(self, values: Array) -> Array:
-        """A window on a layer's values: all that its activation can give, if they use much of it."""
+        """A window on a layer's values: the activation's whole span, if they use much of it."""
         window = around(self.plane.project(values))
         low, high = self.subject.network.layers[self.depth - 1].function.span
         used = np.diff(window)[::2][: len(self.names)].min() / (high - low)

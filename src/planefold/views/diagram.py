@@ -107,7 +107,7 @@ class Diagram:
         return take(take(weights, self.units[depth - 1]), self.units[depth], 1).reshape(-1)
 
     def strengths(self, depth: int, weights: Numeric) -> Numeric:
-        """Each edge's size from 0 to 1. An input's units are its own, so it counts by its spread."""
+        """Each edge's size from 0 to 1. Inputs differ in units, so each counts by its spread."""
         spread = standardiser(self.subject.values[0])[1][:, None] if depth == 1 else 1
         largest = np.abs(
             self.drawn(depth, self.subject.network.layers[depth - 1].weights * spread)

@@ -66,7 +66,7 @@ def courses(chart: Chart, rest: Network, layer: int, neurons: Array, window: Arr
 def neuron_lines(
     chart: Chart, layer: int, fire: bool = False, chosen: tuple[Numeric, Numeric] | None = None
 ) -> list[Mark]:
-    """Named lines with arrows. With `fire` they thicken for X; a `chosen` (layer, place) stands out."""
+    """Named lines with arrows. `fire` thickens them for X; a `chosen` (layer, place) stands out."""
     subject, frame = chart.subject, chart.frame
     neurons = drawn_neurons(subject, layer)
     if not chart.rest or not len(neurons):

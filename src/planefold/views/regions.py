@@ -17,7 +17,7 @@ from planefold.views.wording import amount, joined, small_print
 
 @view
 def regions(subject: Subject) -> Scene:
-    """Each class's area, with wrong rows ringed and test rows hollow; or the fitted curve or field."""
+    """Each class's area, with wrong rows ringed and test rows hollow; or the fitted values."""
     run, network, chart = subject.run, subject.network, Chart(subject)
     drawn, keys, rings = chart.background(), legend(subject), []
     tested = np.zeros(len(subject.y), bool) if run.held_out is None else run.held_out[subject.shown]
@@ -54,7 +54,7 @@ def regions(subject: Subject) -> Scene:
 
 
 def _curves(chart: Chart) -> tuple[list[Panel], list[str]]:
-    """For one feature: the outputs and first hidden neurons as curves, and where the class changes."""
+    """For one feature: the outputs and first hidden neurons as curves, and the cut points."""
     subject, network = chart.subject, chart.subject.network
     x = np.linspace(*chart.frame.window[:2], 400)
     steps, cuts = network.trace(x[:, None]), _cut_points(subject, x)

@@ -21,7 +21,8 @@ def space(subject: Subject, *, layer: Any = None) -> Scene:
     """
     network = subject.network
     count = len(network.layers)
-    wanted = range(count + 1) if layer == "all" else items(count - 1 if layer is None else layer)
+    wanted = items(count - 1 if layer is None else layer)
+    wanted = list(range(count + 1)) if wanted == ["all"] else wanted
     depths = [subject.layer(number, lowest=0) for number in wanted]
     panels = [space_panel(Chart(subject, depth)) for depth in depths]
     turns = [g.control for panel in panels for g in panel.gestures if isinstance(g, Turn)]
@@ -48,7 +49,7 @@ def space(subject: Subject, *, layer: Any = None) -> Scene:
 def space_panel(
     chart: Chart, with_x: bool = False, chosen: tuple[Numeric, Numeric] | None = None
 ) -> Panel:
-    """A square, a cube or a projection. Lines are drawn only where the picture is the whole space."""
+    """A square, a cube or a projection. Lines are drawn only on the whole of a space."""
     if fits_cube(chart):
         return cube(chart, with_x)
     whole = chart.rest and chart.plane.kind == "whole"

@@ -16,7 +16,7 @@ from planefold.views.wording import layer_name, percent, sentence
 class Stage:
     """Where points are after a move: `xy`, (points, 2).
 
-    `kind` is "input", "derive", "multiply", "add" or "activate". `note` says what a projection keeps.
+    `kind` is "input", "derive", "multiply", "add" or "activate". `note` is on any projection.
     """
 
     kind: str

@@ -176,15 +176,15 @@ def _told(subject: Subject, steps: list[Stage], index: int) -> str:
         shift = f" by ({', '.join(map(amount, layer.bias))})" if layer.width <= 3 else ""
         return f"Adding b slides everything{shift}."
     if step.kind == "activate":
-        low, high = layer.function.span
+        (low, high), name = layer.function.span, layer.function.label
         if layer.activation == "softmax":
             return "Softmax turns the sums into chances that add up to 1."
-        if layer.activation in ("sine", "step") or np.isfinite(high):
+        if np.isfinite(high):
             verb = {"sine": "folds", "step": "snaps"}.get(layer.activation, "squeezes")
-            return f"Applying {layer.function.label} {verb} each axis into the range from {amount(low, 1)} to {high:g}."
-        return f"Applying {layer.function.label} flattens what is below zero on each axis."
+            return f"Applying {name} {verb} each axis to lie from {amount(low, 1)} to {high:g}."
+        return f"Applying {name} flattens what is below zero on each axis."
     if layer.weights.shape != (2, 2):
-        return f"W takes {counted(layer.inputs, 'dimension')} to {layer.width}, and keeps straight lines straight."
+        return f"W takes {counted(layer.inputs, 'dimension')} to {layer.width}, bending nothing."
     (a, b), (c, d) = layer.weights / (np.abs(layer.weights).max() or 1)
     if a * d == b * c:
         return "W flattens the plane onto a line."
