@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 import planefold as pf
-from benchmarks.report import Row, best_of, show
+from benchmarks.report import Row, show
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,12 @@ class Work:
     optimizer: str
     rate: float
     batch: int
-    epochs: int
     target: float
+    samples: int = 2_000_000
+
+    @property
+    def epochs(self) -> int:
+        return round(self.samples / len(self.data))
 
     @property
     def sizes(self) -> list[int]:
@@ -46,7 +50,7 @@ def works() -> list[Work]:
     ring, spirals = pf.dataset("ring", rows=500), pf.dataset("spirals3", rows=3000)
     digits = pf.dataset(load_digits(return_X_y=True))
     return [
-        Work("W1: 2-8-8-1 tanh, batch 10, SGD", ring, (8, 8), "tanh", "sgd", 0.03, 10, 2000, 3),
+        Work("W1: 2-8-8-1 tanh, batch 10, SGD", ring, (8, 8), "tanh", "sgd", 0.03, 10, 3),
         Work(
             "W2: 2-32-32-3 ReLU, batch 32, Adam",
             spirals,
@@ -55,7 +59,6 @@ def works() -> list[Work]:
             "adam",
             1e-3,
             32,
-            400,
             2,
         ),
         Work(
@@ -66,7 +69,6 @@ def works() -> list[Work]:
             "adam",
             1e-3,
             64,
-            400,
             1.5,
         ),
     ]
@@ -172,11 +174,13 @@ def with_pytorch(work: Work):
 
 def timed(side, work: Work) -> dict[str, float]:
     """Microseconds a sample, the accuracy reached, and the seconds that only a first call takes."""
-    run, start = side(work), time.perf_counter()
-    accuracy = float(run())
-    first, best = time.perf_counter() - start, best_of(3, run)
-    each = 1e6 * best / (work.epochs * len(work.data))
-    return {"each": each, "accuracy": accuracy, "compile": max(0, first - best)}
+    run, times = side(work), []
+    for _ in range(6):
+        start = time.process_time()  # On one core this is the clock, less other programs' turns.
+        accuracy = float(run())
+        times.append(time.process_time() - start)
+    each = 1e6 * min(times) / (work.epochs * len(work.data))
+    return {"each": each, "accuracy": accuracy, "compile": times[0] - min(times)}
 
 
 def on_one_core() -> list[Row]:
@@ -184,7 +188,7 @@ def on_one_core() -> list[Row]:
     rows, compiling = [], []
     for work in works():
         ours, jax = timed(with_planefold, work), timed(with_jax, work)
-        short = replace(work, epochs=work.epochs // 40)  # These two are far slower.
+        short = replace(work, samples=work.samples // 100)  # These two are far slower.
         learn, torch = timed(with_scikit_learn, short), timed(with_pytorch, short)
         ratio = jax["each"] / ours["each"]
         rows.append(

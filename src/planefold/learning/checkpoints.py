@@ -65,7 +65,7 @@ class Checkpoints:
     ) -> None:
         self.most = max(2, min(most, STORED_WEIGHTS // len(network.parameters)))
         parts = scored_rows(np.zeros(len(data), bool) if held_out is None else held_out)
-        self._network, self._probe = network, data.X[parts[0][sample(len(parts[0]), 48)]]
+        self._network, self._probe = network, data.X[parts[0][sample(len(parts[0]), 32)]]
         self._units: Numeric = (0, 1) if data.classes else standardiser(data.y[parts[0]])
 
         def measure(parameters: Array) -> Losses:

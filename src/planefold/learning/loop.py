@@ -259,4 +259,4 @@ def last_sums(layers: Array, weights: Array, work: Array, X: Array) -> Array:
     """The last layer's sums, (rows, outputs)."""
     result = np.empty((layers[-1]["width"], len(X) + LANES), np.float32)
     _evaluate(layers, weights, work, X, np.arange(len(X), dtype=np.int32), result)
-    return result[:, : len(X)].astype(float).T
+    return result[:, : len(X)].T

@@ -48,7 +48,7 @@ def first_weights(network: Network, varies: Array, fragile: bool, rng: Generator
     for depth, (weights, bias) in enumerate(hidden):
         layer = network.layers[depth]
         gain = GAINS.get(layer.activation, 1.4)
-        if depth == 0 and layer.inputs <= 2 and not fragile:
+        if depth == 0 and layer.inputs <= 2 and layer.activation in GAINS and not fragile:
             gain *= rng.uniform(1, 2.5)  # Shapes in a plane are fine or coarse, so starts differ.
         weights[:] = rng.normal(0, gain / layer.inputs**0.5, weights.shape)
         # Lines that all cross at the centre are slow to come apart.

@@ -58,11 +58,10 @@ class Trainer:
         self._shape = start or blank_network(data, rows, self.settings)
         self._scaling = Scaling.measure(self._shape, data, rows)
         self._X, y = self._scaling.rows(data, rows)
-        table = goals(self._shape) if data.classes else y[:, None]
-        self._goals = table.astype(np.float32)
+        self._goals = (goals(self._shape) if data.classes else y[:, None]).astype(np.float32)
         self._y = (y if data.classes else np.arange(len(y))).astype(np.int32)
         self._watched, self._glanced = (
-            (self._X[few], np.asfortranarray(table[self._y[few]]))
+            (self._X[few], np.asfortranarray(self._goals[self._y[few]]))
             for few in (sample(len(rows), 4000), sample(len(rows), 128))
         )
         self._blown_at: int | None = None  # The step since which the loss has been blown up.
@@ -158,14 +157,16 @@ class Trainer:
     def rows(self, positions: Array) -> Rows:
         """Rows of the data, made ready for `judge`."""
         X, y = self._scaling.rows(self.data, positions)
-        return X, np.asfortranarray(wanted(self._shape, y))
+        return X, np.asfortranarray(wanted(self._shape, y), np.float32)
 
     def judge(self, rows: Rows, weights: Array | None = None) -> float:
         """The loss in standard units."""
         weights = self._state[loop.WEIGHTS] if weights is None else weights
         with np.errstate(all="ignore"):
             sums = loop.last_sums(self._layers, weights, self._work, rows[0])
-            return float(row_losses(self._shape, sums, rows[1], self.settings.loss).mean())
+            return float(
+                row_losses(self._shape, sums, rows[1], self.settings.loss).mean(dtype=float)
+            )
 
     def fit(self) -> float:
         """The loss in standard units on the training rows, or on a sample of many."""
@@ -173,7 +174,7 @@ class Trainer:
 
     def guess(self) -> float:
         """What `fit` would be if the network gave every row the same, best answer."""
-        ideal = self._watched[1]
+        ideal = self._watched[1].astype(float)
         if self.settings.loss == "squared_error":
             return max(float(ideal.var(axis=0).sum()), 1e-3)
         shares = ideal.mean(axis=0).clip(1e-4, 1 - 1e-4)
