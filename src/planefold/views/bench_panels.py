@@ -1,0 +1,204 @@
+"""The neuron on the bench, four ways: its wiring, truth table, line and activation."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.network.activations import sigmoid
+from planefold.scene import (
+    Frame,
+    Key,
+    Mark,
+    Panel,
+    Paths,
+    Points,
+    Text,
+    join,
+    number,
+    significant,
+    take,
+)
+from planefold.scene.panel import around
+from planefold.scene.shapes import QUARTER_TURN, arrows, crossing, length, pair, segments
+from planefold.scene.solid import CORNERS, EDGES, Solid, angles
+from planefold.scene.theme import ACCENT, FAINT, INK, MUTED, NONE, PAPER, POSITIVE
+from planefold.scene.words import shorten
+from planefold.views import pointer
+from planefold.views.bench import Bench
+from planefold.views.diagram import figures, sign_colour
+from planefold.views.dots import dots
+from planefold.views.nerve_cell import SIZE
+
+
+def plain(x: Numeric, digits: int = 0) -> Numeric:
+    """Numbers, short or to so many digits, without the zeros that round ones do not need."""
+
+    def is_whole(y: Numeric) -> Numeric:
+        return (np.abs(y - np.floor(y + 0.5)) <= 1e-9 * np.abs(y)) * (np.abs(y) < 1e6)
+
+    full = significant(x, digits) if digits else figures(x)
+    return np.where(is_whole(x), number(x, 0), np.where(is_whole(10 * x), number(x, 1), full))
+
+
+def wiring(bench: Bench) -> Panel:
+    count = len(bench.names)
+    inputs = pair(50, 140 - (np.arange(count) - (count - 1) / 2) * min(190 / count, 66) * 1.08)
+    total, gate, output = np.array([[[212.0, 140.0]], [[296.0, 140.0]], [[378.0, 140.0]]])
+    colour, middles = sign_colour(bench.weights), 0.55 * inputs + 0.45 * total
+    frame, z = Frame.pixels(SIZE), np.linspace(-4, 4, 65)
+    curve = sigmoid(z) if bench.layer.activation == "softmax" else bench.layer.activate(z)
+    icon = gate + pair(z * 3.6, 24 * ((curve - curve.min()) / np.ptp(curve) - 0.5))
+    box = gate + 20 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]])
+    circles, sizes = np.vstack([inputs, total, output]), np.array([*[34] * count, 54, 42])
+    values = np.concatenate([bench.inputs, np.stack([bench.total(bench.inputs), bench.output])])
+    fullness = np.concatenate([bench.levels, np.stack([0 * bench.firing, bench.firing])])
+    word, value = ("threshold ", bench.threshold) if bench.by_threshold else ("bias ", bench.bias)
+    more = f"+ {plain(bench.rest)} from {bench.others:,} more inputs" * bool(bench.others)
+    headings = pair(np.array([50, middles[0, 0], 212, 296, 378]), 16)
+    marks: list[Mark] = [
+        Paths(segments(inputs, total), colour, 0.6 + 4 * bench.strengths, 0.35 + 0.5 * bench.levels),
+        arrows(frame, np.vstack([total, gate]), np.vstack([gate, output]) - [22, 0], MUTED),
+        Paths(box[None], MUTED, 1.1, fill=PAPER),
+        Paths(icon[None], INK, 1.8),
+        Points(circles, PAPER, sizes),
+        Points(circles, ACCENT, sizes, 0, MUTED, 1.1, tint=0.35 * fullness),
+        Text(circles, plain(values), INK, 11.5, name="values"),
+        Paths(segments(middles - [13, 0], middles + np.array([13, 0])), PAPER, 16),
+        Text(middles, plain(bench.weights), colour, 11.5, bold=1, name="weights"),
+        Text(inputs, [shorten(n, 96, 10.5) for n in bench.names], INK, 10.5, offset=(0, 25), halo=1),
+        Text(output, shorten(bench.name, 80, 10.5), INK, 10.5, offset=(0, 31)),
+        Text(gate, shorten(bench.layer.function.label, 78, 10.5), INK, 10.5, offset=(0, 31)),
+        Text(gate if bench.by_threshold else total, join(word, plain(value)), INK, 10.5, offset=(0, -40), halo=1),
+        Text(total, more.replace("+ −", "− "), MUTED, 10.5, 0.15, (0, -56)),
+        Text(headings, ["inputs", "weights", "sum", "activation", "output"], INK, 11, bold=1),
+    ]  # fmt: skip
+    return Panel(frame, marks, "An artificial neuron")
+
+
+def _cases(bench: Bench) -> Array:
+    return np.array(list(product([0.0, 1.0], repeat=len(bench.names))))
+
+
+def truth_table(bench: Bench) -> Panel:
+    cases = _cases(bench)
+    names = [*bench.names, "sum", bench.name]
+    x = 14 + (np.arange(len(names)) + 0.5) * 396 / len(names)
+    pitch = min(232 / len(cases), 40)
+    y, size = 240 - (np.arange(len(cases)) + 0.5) * pitch, min(12, pitch * 0.72)
+    excess = bench.excess(cases)
+    answers = np.stack([bench.total(cases), bench.activate(excess, cases)], axis=1)
+    cells = plain(np.concatenate([cases, answers], axis=1))
+    bands = pair(
+        np.array([14, 410, 410, 14, 14]), y[:, None] + np.array([-1, -1, 1, 1, -1]) * pitch / 2
+    )
+    current = np.sum(bench.inputs * 2.0 ** np.arange(len(bench.names))[::-1])
+    marks: list[Mark] = [
+        Paths(bands, NONE, fill=POSITIVE, tint=0.16 * (excess > 0), name="firing"),
+        Paths(np.array([[[14, 240], [410, 240]]]), FAINT),
+        Paths(take(bands, current)[None], ACCENT, 1.8),
+        Text(pair(x, 252), [shorten(n, 380 / len(x) / 1.13, 11) for n in names], size=11, bold=1),
+        Text(pair(x, y[:, None]).reshape(-1, 2), cells.reshape(-1), size=size, name="table"),
+    ]
+    note = "Shaded where it fires" + "; the other inputs are held" * bool(bench.others)
+    return Panel(Frame.pixels(SIZE), marks, "Its truth table", note=note)
+
+
+def line(bench: Bench) -> Panel:
+    """Where the sum meets the threshold: among two inputs a line, and among three a plane."""
+    count = len(bench.names)
+    if count == 3:
+        return _plane(bench)
+    ranges = around(bench.ranges.T, 0.3 * bench.is_binary)
+    frame = Frame(np.append(ranges, [-1, 1])[:4])
+    flat = np.eye(count, 2)
+    weights = (bench.weights[None] @ flat).T
+    bias = bench.excess(bench.inputs * (np.arange(count) > 1))
+    ends, crosses = crossing(frame.window, weights, bias[None])
+    along = (ends[0, 1] - ends[0, 0]) / frame.unit
+    feet = ends[0, 0] + np.array([[0.12], [0.5], [0.88]]) * (ends[0, 1] - ends[0, 0])
+    tips = feet + (along / length(along))[None] @ QUARTER_TURN * 16 * frame.unit
+    marks: list[Mark] = [
+        Paths(ends, INK, 2, crosses, name="line"),
+        arrows(frame, feet, tips, INK, 6, alpha=crosses[0]),
+    ]
+    if count <= 2:
+        marks += [_rows(bench, flat)]
+    ticks = (np.arange(2), ["0", "1"]) if bench.is_binary else None
+    return Panel(
+        frame,
+        [*marks, *pointer.marker((bench.inputs[None] @ flat)[0])],
+        "Its line" if count > 1 else "Its cut point",
+        (bench.names[0], bench.names[1] if count > 1 else None),
+        (ticks, ticks),
+        "It fires on the arrows' side" + "; the other inputs are as set" * (count > 2),
+    )
+
+
+def _rows(bench: Bench, axes: Array) -> Points:
+    """The data; or for a gate every case, filled if it fires."""
+    subject = bench.subject
+    if bench.is_binary:
+        fill = np.where(bench.excess(_cases(bench)) > 0, POSITIVE, PAPER)
+        size = 14 if len(axes) == 3 else 27
+        return Points(_cases(bench) @ axes, fill, size, 0, POSITIVE, 1.5, name="cases")
+    network, X = subject.network, subject.X
+    values = network.input_map(X) if network.input_map else X
+    xy = (network.trace(X)[bench.depth - 2][1] if bench.depth > 1 else values) @ axes
+    if len(axes) == 1:
+        xy[:, 1] = np.random.default_rng(0).uniform(-0.3, 0.3, len(xy))
+    return dots(subject, xy)
+
+
+def _plane(bench: Bench) -> Panel:
+    """The plane is cut by a formula, as the sliders move it: a corner on each edge that it meets."""
+    solid = Solid(bench.ranges, bench.names, angles())
+    corners = np.where(CORNERS > 0, bench.ranges[:, 1], bench.ranges[:, 0])
+    heights = bench.excess(corners)
+    first, last = (take(heights, ends) for ends in EDGES.T)
+    meets = ((first > 0) != (last > 0)) * 1.0
+    share = np.where(meets, first / (first - last), 0)[:, None]
+    xyz = corners[EDGES[:, 0]] * (1 - share) + corners[EDGES[:, 1]] * share
+    met = np.sum(meets)
+    middle = np.sum(xyz * meets[:, None], axis=0) / np.maximum(met, 1)
+    out = solid.project(xyz) - solid.project(middle[None])
+    order = np.argsort(np.where(meets, np.arctan2(out[:, 1], out[:, 0]), 9))
+    outline = take(xyz, take(order, np.where(np.arange(7) < met, np.arange(7), 0)))
+    span = np.ptp(bench.ranges, axis=1)
+    normal = bench.weights * span
+    step = 0.3 * span * normal / np.sqrt(np.sum(normal * normal) + 1e-300)
+    marks: list[Mark] = [
+        Paths(solid.project(outline)[None], INK, 1.4, met > 0, POSITIVE, 0.2, name="plane"),
+        solid.arrows(middle[None], (middle + step)[None], alpha=met > 0, width=1.5),
+        solid.show(_rows(bench, np.eye(3))),
+        *pointer.marker(solid.project(bench.inputs[None])[0]),
+    ]
+    return solid.panel(marks, "Its plane", note="It fires on the arrow's side")
+
+
+def activation_keys(bench: Bench) -> list[Key]:
+    """Its own activation, and then those that it is set against."""
+    own = bench.layer.function.label
+    rivals = [name for name in ("step", "sigmoid") if name != own]
+    dashes = {"step": 2, "sigmoid": 5}
+    return [Key.line(own, INK, 2.2), *(Key.line(n, MUTED, 1.4, dash=dashes[n]) for n in rivals)]
+
+
+def activation(bench: Bench) -> Panel:
+    excess = bench.excess(bench.inputs)
+    reach = np.maximum(6, 1.15 * np.abs(excess))
+    z = np.concatenate([np.linspace(-1, 0, 60) ** 3, np.linspace(1e-4, 1, 60) ** 3]) * reach
+    own, keys = bench.activate(z, bench.inputs), activation_keys(bench)
+    rivals = {"step": (z > 0) * 1.0, "sigmoid": sigmoid(z)}
+    low, high = np.minimum(np.min(own), 0), np.maximum(np.max(own), 1)
+    pad = 0.08 * (high - low)
+    frame = Frame((bench.threshold - reach, bench.threshold + reach, low - pad, high + pad))
+    x, at = z + bench.threshold, pair(bench.total(bench.inputs), bench.output)
+    marks: list[Mark] = [
+        replace(key.mark, xy=pair(x, rivals.get(key.label, own))[None], name=key.label)  # type: ignore[call-arg]
+        for key in reversed(keys)
+    ]
+    marks += [Paths(pair(at[0], frame.window[2:])[None], ACCENT, 1.2), *pointer.marker(at)]
+    title = "Step against sigmoid" if len(keys) == 2 else "Its activation, against step and sigmoid"
+    return Panel(frame, marks, title, ("sum", "output"))

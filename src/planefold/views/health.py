@@ -1,0 +1,140 @@
+import numpy as np
+
+from planefold.analysis.health import Health
+from planefold.analysis.health import health as examine
+from planefold.arrays import Array
+from planefold.geometry.statistics import evenly
+from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, Scene, Text
+from planefold.scene.panel import around
+from planefold.scene.shapes import labels, pair, segments
+from planefold.scene.theme import ACCENT, INK, MUTED, NEGATIVE, PAPER, POSITIVE, class_colour
+from planefold.views.subject import Subject
+from planefold.views.view import view
+from planefold.views.wording import amount, counted, percent, recipe
+
+# Past this many columns, words no longer fit over each.
+MOST_LABELLED = 6
+STATES = ("working", "saturated", "dead")
+STATE_COLOURS, STATE_SHAPES = np.array([POSITIVE, class_colour(1), NEGATIVE]), np.array([0, 3, 6])
+SHARES = (np.linspace(0, 1, 5), ["0%", "25%", "50%", "75%", "100%"])
+
+
+@view
+def health(subject: Subject) -> Scene:
+    """Layer by layer: how well a straight cut does, and which neurons are dead or saturated.
+
+    Each fault found is stated in a sentence, with its remedy.
+    """
+    data, network = subject.need_data("health"), subject.network
+    report = examine(network, data)
+    cuts, keys = _separation(subject, report)
+    panels, faults = [cuts], report.findings
+    if len(network.layers) > 1:
+        panels.append(_neurons(report))
+        looks = zip(STATES, STATE_COLOURS, STATE_SHAPES, strict=True)
+        keys += [Key.point(f"{state} neuron", fill=c, shape=s) for state, c, s in looks]
+    if any(fault.kind in ("vanishing", "exploding") for fault in faults):
+        panels.append(_signal(report))
+    cut = "logistic regression" if network.classes else "linear fit"
+    judged = "cross-validated" if report.is_cross_validated else "scored on its own rows"
+    sampled = f"a sample of {report.rows:,}" if report.rows < len(data) else f"all {len(data):,}"
+    notes = [
+        f"A straight cut is a {cut} on a layer's outputs, {judged}.",
+        f"Measured on {sampled} rows, whether trained on or not.",
+        "A dead neuron is off for every row; a saturated one is on a flat end for nearly all."
+        * (len(panels) > 1),
+        "The rows have no labels, so the network's own answers stand in." * (not data.label),
+        recipe(subject),
+    ]
+    return Scene(
+        f"The network's health: {counted(len(faults), 'fault') if faults else 'no fault'} found",
+        "A layer helps when a straight cut does better after it than before it.",
+        panels,
+        keys,
+        status=np.array([str(fault) for fault in faults]) if faults else "",
+        notes=[note for note in notes if note],
+    )
+
+
+def _columns(first: int, last: int, output: int) -> tuple[Array, list[str]]:
+    """Ticks for the layers from `first` to `last`, where the input is 0."""
+    places = first + evenly(last - first + 1, 8)
+    word = "layer " * (last - first < MOST_LABELLED)
+    ends = {0: "input", output: "output" if word else "out"}
+    return places, [ends.get(place, f"{word}{place}") for place in places]
+
+
+def _separation(subject: Subject, report: Health) -> tuple[Panel, list[Key]]:
+    classifies, scores = bool(subject.network.classes), np.array(report.separation)
+    last = len(scores) - 1
+
+    def said(score: float) -> str:
+        return percent(score) if classifies else amount(score, 2)
+
+    frame = Frame((-0.5, last + 0.5, -0.04, 1.1))
+    xy, levels = pair(np.arange(last + 1), scores), np.array([report.score, report.guess])
+    across = segments(pair(-0.5, levels), pair(last + 0.5, levels))
+    few = evenly(last + 1, 8)
+    places = xy[few, None] + np.array([[0, 14], [0, -14], [-14, 14], [14, -14]]) * frame.unit
+    dense = np.linspace(0, last, 200)
+    lines = np.vstack([pair(dense, np.interp(dense, *xy.T)), *pair(dense, levels[:, None])])
+    marks: list[Mark] = [
+        Paths(across, np.array([ACCENT, MUTED]), 1.4, dash=np.array([0, 3]), name="levels"),
+        Paths(xy[None], INK, 2),
+        Points(xy, INK, 9 if last < 16 else 6, stroke=PAPER, name="separation"),
+        labels(frame, places, [said(score) for score in scores[few]], lines, [], 10.5, bold=1),
+    ]
+    keys = [
+        Key.line("a straight cut", INK),
+        Key.line(f"the network ({said(report.score)})", ACCENT, 1.4),
+        Key.line(f"always one answer ({said(report.guess)})", MUTED, 1.4, dash=3),
+    ]
+    title = "How well a straight cut " + ("parts the classes" if classifies else "fits the values")
+    axes = ("where the cut is made", "rows right" if classifies else "R²")
+    ticks = (_columns(0, last, last), SHARES if classifies else None)
+    return Panel(frame, marks, title, axes, ticks), keys
+
+
+def _neurons(report: Health) -> Panel:
+    """A dot for each hidden neuron, as high as the share of rows that turn it on."""
+    layers = report.layers[:-1]
+    widths = np.array([len(layer.active) for layer in layers])
+    states = np.concatenate([np.where(seen.is_dead, 2, seen.is_saturated) for seen in layers])
+    x = np.concatenate(
+        [d + 0.7 * ((np.arange(n) + 0.5) / n - 0.5) for d, n in enumerate(widths, 1)]
+    )
+    xy = pair(x, np.concatenate([layer.active for layer in layers]))
+    size = np.clip(34 / len(x) ** 0.35, 3.5, 12)
+    marks: list[Mark] = [
+        Points(xy, STATE_COLOURS[states], size, STATE_SHAPES[states], PAPER, 0.5, name="neurons")
+    ]
+    dead, saturated = np.array([(seen.dead_count, seen.saturated_count) for seen in layers]).T
+    if len(layers) < MOST_LABELLED:
+        ill, middles = dead + saturated, np.arange(len(layers)) + 1.0
+        counts = [f"{bad or count:,} of {count:,}" for bad, count in zip(ill, widths, strict=True)]
+        worst = np.where(dead > 0, 2, saturated > 0)
+        for words, up in (counts, 7), ([STATES[state] for state in worst], -6):
+            marks.append(Text(pair(middles, 1.1), words, STATE_COLOURS[worst], 10.5, 0.5, (0, up)))
+    return Panel(
+        Frame((0.5, len(layers) + 0.5, -0.04, 1.17)),
+        marks,
+        "Each hidden neuron",
+        ("hidden layer", "rows for which its sum is positive"),
+        (_columns(1, len(layers), -1), SHARES),
+        f"Of {widths.sum():,}: {dead.sum():,} dead, {saturated.sum():,} saturated",
+    )
+
+
+def _signal(report: Health) -> Panel:
+    """How much the sums vary from row to row, on a log scale."""
+    powers = np.log10(np.maximum([layer.spread for layer in report.layers], 1e-30))
+    xy, last = pair(np.arange(len(powers)) + 1.0, powers), len(powers)
+    low, high = around(np.append(powers, [-1, 1])[:, None])
+    marked = np.arange(np.ceil(low), high, np.ceil((high - low) / 7))
+    return Panel(
+        Frame((0.5, last + 0.5, low, high)),
+        [Paths(xy[None], INK, 2), Points(xy, INK, 7, stroke=PAPER, name="spread")],
+        "The signal's strength",
+        ("layer", "spread of a neuron's sum (log scale)"),
+        (_columns(1, last, last), (marked, [amount(10**power, 1) for power in marked])),
+    )
