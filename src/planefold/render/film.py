@@ -1,18 +1,29 @@
 """A scene with a clock on its controls, as MP4 or GIF."""
 
-from fractions import Fraction
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from numbers import Real
 from pathlib import Path
+from typing import Any
 
-import av
+import numpy as np
 
+from planefold import limits
+from planefold.arrays import Array
 from planefold.errors import PlanefoldError
-from planefold.progress import progress
+from planefold.progress import progress, remark
 from planefold.render.canvas import Canvas
-from planefold.render.still import blank
+from planefold.render.gif import FASTEST_GIF, Inks, gif_file
+from planefold.render.mp4 import mp4_file
+from planefold.render.reel import Reel
 from planefold.scene import Scene
-from planefold.scene.formula import Evaluator
 
 SIZE = (1280, 720)
+SLOWEST, FASTEST = 0.01, 240
+# How many pictures may wait for the encoder, and how many a GIF's colours are chosen from.
+WAITING, SAMPLES = 3, 9
 
 
 def save_film(
@@ -23,22 +34,70 @@ def save_film(
     fps: float,
     seconds: float | None,
 ) -> None:
-    import numpy as np
+    """Write `round(fps * seconds)` frames, as a GIF or an MP4 by the path's suffix."""
+    film, is_gif = scene.film, path.suffix.lower() == ".gif"
+    if film is None:
+        raise PlanefoldError(
+            "Nothing in this figure moves, so save it as .png, .svg, .pdf or .html. "
+            "Views that make films include warp, training, probe and lines."
+        )
+    seconds = min(film.seconds, limits.FILM_SECONDS) if seconds is None else seconds
+    _check_timing(fps, seconds)
+    canvas = Canvas(scene, SIZE if size is None else size, theme)
+    if is_gif and fps > FASTEST_GIF:
+        remark(f"A GIF plays at most {FASTEST_GIF} frames a second, so it gets that many.")
+        fps = FASTEST_GIF
+    fps, count = float(fps), max(1, round(fps * seconds))
+    reel = Reel(canvas, scene.settings)
 
-    if scene.film is None:
-        raise PlanefoldError("This figure does not move. Try warp, probe, lines or training.")
-    count = round(fps * (seconds or scene.film.seconds))
-    canvas, values = Canvas(scene, size or SIZE, theme), Evaluator(scene.settings)
-    gif = path.suffix.lower() == ".gif"
-    with av.open(str(path), "w") as file, progress("Filming") as done:
-        stream = file.add_stream("gif" if gif else "libx264", Fraction(fps).limit_denominator(1001))
-        stream.width, stream.height = (n + n % 2 for n in canvas.size)  # type: ignore
-        stream.pix_fmt = "rgb8" if gif else "yuv420p"  # type: ignore
-        for index in range(count):
-            values.set(scene.film.at(index / max(count - 1, 1)))
-            renderer = blank(canvas)
-            canvas.paint(renderer, values, canvas.items)
-            frame = av.VideoFrame.from_ndarray(np.asarray(renderer.buffer_rgba()), "rgba")
-            file.mux(stream.encode(frame))  # type: ignore
-            done(index / count)
-        file.mux(stream.encode())  # type: ignore
+    def picture(share: float) -> Array:
+        return reel.picture(film.at(share))
+
+    with progress("Filming") as done:
+        # A film that ends as it began leaves out its last moment, so as to loop with no stutter.
+        steps = count if _alike(picture(1), picture(0)) else max(1, count - 1)
+        if is_gif:
+            inks = Inks(map(picture, np.linspace(0, 1, SAMPLES)), canvas.palette)
+            file = gif_file(path, canvas.size, fps, inks)
+        else:
+            file = mp4_file(path, canvas.size, fps)
+        _record((picture(i / steps) for i in range(count)), file, lambda n: done(n / count))
+
+
+def _check_timing(fps: Any, seconds: Any) -> None:
+    if not (_is_number(fps) and SLOWEST <= fps <= FASTEST):
+        raise PlanefoldError(f"fps must be a number from {SLOWEST} to {FASTEST}, not {fps!r}.")
+    if not (_is_number(seconds) and 0 < seconds <= limits.FILM_SECONDS):
+        raise PlanefoldError(
+            f"seconds must be a number above 0 and up to {limits.FILM_SECONDS}, not {seconds!r}."
+        )
+    if not round(fps * seconds):
+        raise PlanefoldError(
+            f"At fps={fps}, a film of seconds={seconds} has no frames. Raise one of them."
+        )
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _alike(a: Array, b: Array) -> bool:
+    """Whether two pictures differ by no more than rounding."""
+    return np.count_nonzero(a != b) < 1e-4 * a.size
+
+
+def _record(
+    pictures: Iterable[Array],
+    file: AbstractContextManager[Callable[[Array], None]],
+    done: Callable[[int], None],
+) -> None:
+    """Paint in this thread and encode in another. An error in either is raised here."""
+    waiting: deque[Future[None]] = deque()
+    with file as write, ThreadPoolExecutor(1, "planefold-film") as encoder:
+        for count, picture in enumerate(pictures, 1):
+            waiting.append(encoder.submit(write, picture))
+            if len(waiting) > WAITING:
+                waiting.popleft().result()
+            done(count)
+        for written in waiting:
+            written.result()

@@ -6,19 +6,21 @@ from typing import Any, final
 import numpy as np
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
-from matplotlib.image import BboxImage
 from matplotlib.path import Path
 from matplotlib.text import Text as TextArtist
 from matplotlib.transforms import Affine2D, Bbox, IdentityTransform
+from PIL import Image as Picture
 
 from planefold.arrays import Array
 from planefold.render import lettering
 from planefold.scene import Image, Mark, Paths, Points, Text
-from planefold.scene.theme import NONE, PAPER, SHAPES
+from planefold.scene.theme import PAPER, SHAPES
 
 MARKERS = [Path.circle(radius=0.5)]
 MARKERS += [Path(np.vstack([shape, shape[:1]]), closed=True) for shape in SHAPES[1:]]
 HALO = 3.0
+# So many points are worth a compiled loop, where the renderer has one.
+MANY = 64
 # Agg's fixed-point arithmetic overflows on places much further out than this.
 FAR = 1e6
 
@@ -38,6 +40,8 @@ class Painter:
     scale: float
 
     def paint(self, mark: Mark) -> None:
+        if not np.any(mark.alpha):
+            return
         match mark:
             case Points():
                 self._points(mark)
@@ -80,23 +84,24 @@ class Painter:
         if not len(seen):
             return
         points = self.scale / self.renderer.points_to_pixels(1)
-        dashes = [(0, [d * points] * 2 if d else None) for d in _each(dash, count)[seen]]
+        dashed = np.any(dash)
+        lengths = _each(dash, count)[seen] if dashed else [0]
         context = self.renderer.new_gc()
         context.set_clip_rectangle(self._clip)
         context.set_snap(False)  # Snapping makes slow marks jitter in a film.
         context.set_joinstyle("round")
-        context.set_capstyle("butt" if np.any(dash) else "round")
+        context.set_capstyle("butt" if dashed else "round")
         self.renderer.draw_path_collection(
             context,
             IdentityTransform(),
-            [paths[i] for i in seen],
+            paths if len(seen) == count else [paths[i] for i in seen],
             np.zeros((0, 3, 3)) if matrices is None else matrices[seen],
             xy[seen],
             IdentityTransform(),
             fill[seen] if fill[:, 3].any() else np.zeros((0, 4)),
             stroke[seen] if stroke[:, 3].any() else np.zeros((0, 4)),
             (_each(width, count) * points * (stroke[:, 3] > 0))[seen],
-            dashes if np.any(dash) else dashes[:1],
+            [(0, [d * points] * 2 if d else None) for d in lengths],
             [True],
             [None],
             "screen",
@@ -111,9 +116,14 @@ class Painter:
 
     def _points(self, mark: Points) -> None:
         count = len(mark.xy)
-        markers = [MARKERS[shape] for shape in _each(mark.shape, count).astype(int).tolist()]
-        matrices = _matrices(_each(mark.size, count) * self.scale, 0)
-        self._batch(markers, *self._inks(mark), self._place(mark.xy), matrices)
+        xy, (fill, stroke, width) = self._place(mark.xy), self._inks(mark)
+        sizes, shapes = _each(mark.size, count) * self.scale, _each(mark.shape, count).astype(int)
+        if count >= MANY and hasattr(self.renderer, "stamp"):
+            widths = _each(width, count) * self.scale
+            self.renderer.stamp(self.box, shapes, [xy, sizes, widths, fill, stroke])
+            return
+        markers = [MARKERS[shape] for shape in shapes.tolist()]
+        self._batch(markers, fill, stroke, width, xy, _matrices(sizes, 0))
 
     def _paths(self, mark: Paths) -> None:
         xy = self._place(mark.xy)
@@ -127,25 +137,38 @@ class Painter:
         self._batch(paths, *self._inks(mark), dash=mark.dash)
 
     def _image(self, mark: Image) -> None:
-        corners = self._place(mark.extent.reshape(2, 2).T)
-        image = BboxImage(Bbox(corners), origin="lower", interpolation="bilinear")
-        image.set_figure(Figure(dpi=self.renderer.points_to_pixels(72)))
+        """Only the part inside the box is enlarged, so a far zoom costs no more."""
+        start, end = self._place(mark.extent.reshape(2, 2).T)
+        low, high = np.clip(np.sort([start, end], axis=0), self.box[::2], self.box[1::2])
+        dots = self.renderer.get_image_magnification()
+        low, high = np.floor(low * dots + 0.5), np.floor(high * dots + 0.5)
+        if not (high > low).all():
+            return
         rgba = self.palette[mark.colour.astype(int)]
-        rgba[..., 3] *= mark.alpha
-        image.set(data=rgba, clip_box=self._clip)
-        image.draw(self.renderer)
+        rgba[..., 3] *= np.clip(mark.alpha, 0, 1)
+        across, up = np.sign(end - start).astype(int)
+        cells = Picture.fromarray((rgba[::up, ::across] * 255).round().astype(np.uint8))
+        shares = (np.array([low, high]) / dots - np.minimum(start, end)) / np.abs(end - start)
+        part = (np.clip(shares, 0, 1) * cells.size).ravel().tolist()
+        # Bands are enlarged apart, as Pillow would round faint colours in multiplying by opacity.
+        size, smooth = (high - low).astype(int).tolist(), Picture.Resampling.BILINEAR
+        bands = [band.resize(size, smooth, part) for band in cells.split()]
+        context = self.renderer.new_gc()
+        self.renderer.draw_image(context, *low / dots, np.stack(bands, axis=2))
+        context.restore()
 
     def _text(self, mark: Text) -> None:
         count = len(mark.xy)
         xy = self._place(mark.xy) + np.asarray(mark.offset) * self.scale
         texts, bold, align = (_each(c, count).tolist() for c in (mark.text, mark.bold, mark.align))
         size, angle = _each(mark.size, count) * self.scale, _each(mark.angle, count)
-        ink, none = self._colours(mark.colour, mark.alpha, count), self._colours(NONE, 0, count)
+        ink, none = self._colours(mark.colour, mark.alpha, count), np.zeros((count, 4))
         texts = [text if opacity else "" for text, opacity in zip(texts, ink[:, 3], strict=True)]
         outlines = [lettering.outline(*line) for line in zip(texts, bold, align, strict=True)]
         matrices = _matrices(size, np.radians(angle))
-        halo = self._colours(PAPER, mark.alpha * mark.halo * 0.85, count)
-        self._batch(outlines, none, halo, np.array(HALO), xy, matrices)
+        if np.any(mark.halo):
+            halo = self._colours(PAPER, mark.alpha * mark.halo * 0.85, count)
+            self._batch(outlines, none, halo, np.array(HALO), xy, matrices)
         if isinstance(self.renderer, RendererAgg):
             self._batch(outlines, ink, none, np.array(0), xy, matrices)
             return
@@ -153,23 +176,25 @@ class Painter:
         dots = self.renderer.points_to_pixels(1)
         figure = Figure(dpi=72 * dots)
         for i in np.flatnonzero(self._inside(xy)):
-            if texts[i]:
+            if text := lettering.printable(texts[i]):
                 # Editors keep text anchored only at its start, middle or end.
                 side = round(align[i] * 2)
                 shift = (side / 2 - align[i]) * np.ptp(outlines[i].vertices[:, 0])  # type: ignore
                 x, y = xy[i] + Affine2D(matrices[i]).transform((shift, -lettering.BASELINE))
-                artist = TextArtist(x, y, texts[i], ink[i], parse_math=False, usetex=False)
-                artist.set(fontproperties=lettering.font(texts[i], bold[i]), figure=figure)
+                font = lettering.font([*lettering.families(text, bold[i]), "sans-serif"], bold[i])
+                artist = TextArtist(x, y, text, ink[i], parse_math=False, usetex=False)
+                artist.set(fontproperties=font, figure=figure, path_effects=[])
                 artist.set(size=size[i] / dots, ha=("left", "center", "right")[side], va="baseline")
                 artist.set(rotation=angle[i], rotation_mode="anchor")
-                artist.draw(self.renderer)
+                with lettering.any_weight():
+                    artist.draw(self.renderer)
 
     def _inside(self, xy: Array) -> Array:
         return ((xy >= self.box[::2] - 1) & (xy <= self.box[1::2] + 1)).all(axis=1)
 
 
 def _each(column: Any, count: int) -> Array:
-    return np.broadcast_to(column, count)
+    return np.full(count, column)
 
 
 def _matrices(size: Array, angle: Any) -> Array:

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any, final
 
 import numpy as np
-from matplotlib import rc_context
+from matplotlib import rcParams, style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
 from planefold.arrays import Array
+from planefold.render import lettering
 from planefold.render.canvas import Canvas
 from planefold.render.painter import Painter
 from planefold.scene import Panel, Scene
@@ -25,8 +25,7 @@ VECTOR_SETTINGS: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "planefold",
     "pdf.fonttype": 42,
-    "savefig.bbox": None,
-    "savefig.transparent": False,
+    "font.sans-serif": ["Helvetica", "Arial", lettering.FAMILY],  # For a reader who lacks the last.
 }
 
 
@@ -44,19 +43,11 @@ class Painting(Artist):
             self._paint(renderer)
 
 
-def blank(canvas: Canvas) -> RendererAgg:
-    """A renderer filled with the paper's colour."""
-    renderer = RendererAgg(*canvas.size, 72)
-    paper = (canvas.palette[PAPER] * 255).round().astype(np.uint8)
-    np.asarray(renderer.buffer_rgba()).view(np.uint32)[:] = paper.view(np.uint32)
-    return renderer
-
-
 def pixels(scene: Scene, size: tuple[int, int] | None = None, theme: str = "light") -> Array:
     """The still as bytes of red, green, blue and opacity, (height, width, 4)."""
     canvas = Canvas(scene, size, theme)
-    renderer = blank(canvas)
-    canvas.paint(renderer, Evaluator(scene.settings), canvas.items)
+    renderer = canvas.blank()
+    canvas.paint_all(renderer, Evaluator(scene.settings))
     return np.asarray(renderer.buffer_rgba())
 
 
@@ -65,11 +56,11 @@ def save_still(scene: Scene, path: Path, size: tuple[int, int] | None, theme: st
         Image.fromarray(pixels(scene, size, theme)).convert("RGB").save(path, compress_level=2)
         return
     canvas, values = Canvas(scene, size, theme), Evaluator(scene.settings)
-    figure = Figure(np.array(canvas.size) / 144, facecolor=tuple(canvas.palette[PAPER]))  # type: ignore
-    figure.add_artist(Painting(lambda r: canvas.paint(r, values, canvas.items, zoom=0.5)))
     undated = {"Date" if path.suffix.lower() == ".svg" else "CreationDate": None}
-    with rc_context(VECTOR_SETTINGS):
-        figure.savefig(path, dpi=216, facecolor="auto", metadata=undated)
+    with style.context(["default", VECTOR_SETTINGS]):
+        figure = Figure(np.array(canvas.size) / 144, facecolor=tuple(canvas.palette[PAPER]))  # type: ignore
+        figure.add_artist(Painting(lambda r: canvas.paint_all(r, values, zoom=0.5)))
+        figure.savefig(path, dpi=144, metadata=undated)
 
 
 def draw_in(ax: Axes, panel: Panel, values: Evaluator, theme: str) -> None:
@@ -87,11 +78,23 @@ def draw_in(ax: Axes, panel: Panel, values: Evaluator, theme: str) -> None:
     ax.set(xlim=window[:2], ylim=window[2:], facecolor=tuple(colours[PAPER]))
     if np.isclose(*values(panel.frame.unit), atol=0):
         ax.set_aspect("equal")
-    title = "\n".join(filter(None, (str(values(text)) for text in (panel.title, panel.note))))
-    ax.set_title(title, parse_math=False, size="medium")
+    title = "\n".join(filter(None, (_said(values(text)) for text in (panel.title, panel.note))))
+    ax.set_title(title, size="medium", **_as_typed(title))
     for axis, label, named in zip((ax.xaxis, ax.yaxis), panel.labels, panel.ticks, strict=True):
+        text = "" if label is None else _said(values(label))
         axis.set_visible(label is not None)
-        axis.set_label_text("" if label is None else str(values(label)), parse_math=False)
+        axis.set_label_text(text, **_as_typed(text))
         if named:
-            axis.set_ticks(*named, parse_math=False)
+            names = [_said(name) for name in named[1]]
+            axis.set_ticks(named[0], names, **_as_typed("".join(names)))
     ax.set_frame_on(any(label is not None for label in panel.labels))
+
+
+def _said(text: object) -> str:
+    return lettering.printable(str(text))
+
+
+def _as_typed(text: str) -> dict[str, Any]:
+    """Settings for text in the user's own font, with others behind it for what that lacks."""
+    families = [*rcParams["font.family"], *lettering.families(text.replace("\n", ""), False)]
+    return {"parse_math": False, "usetex": False, "fontfamily": families}

@@ -1,130 +1,222 @@
 """Placing a scene's words and panels on a fixed rectangle, for a still or a film."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
-from typing import final
+from functools import lru_cache
+from typing import NamedTuple, final
 
 import numpy as np
 
 from planefold.arrays import Numeric
-from planefold.scene.formula import now
+from planefold.scene.formula import Evaluator, Formula
 from planefold.scene.marks import Text
-from planefold.scene.panel import Frame, Panel, Sheet, Size
+from planefold.scene.panel import MARGINS, Frame, Panel, Sheet, Size
 from planefold.scene.scene import SWATCH, Scene
 from planefold.scene.theme import INK, MUTED
 from planefold.scene.words import BOLD, shorten, width, wrap
 
 EDGE, GAP = 16, 12
-SIDE_COLUMN = 330
-LEADING = 1.4
+SIDE_COLUMNS, WIDE_LINES = (330, 270, 220), (0, 560, 720, 900)
+LEADING, CELL_ZOOM = 1.4, 1.3
 PARAGRAPH = "paragraph"
+# Widths of text are estimates, so a paragraph's sheet is this much wider than its lines.
+SLACK = 8
 
-# A sheet, and how far its upper left corner is from the layout's: to the right, and down.
-Placed = tuple[Sheet, float, float]
+# A paragraph's texts, each of which starts a line.
+Texts = tuple[str, ...]
+
+
+class Placed(NamedTuple):
+    """A sheet, enlarged by `zoom`, whose upper left corner is `x` to the right and `y` down."""
+
+    sheet: Sheet
+    x: float = 0
+    y: float = 0
+    zoom: float = 1
 
 
 @final
 @dataclass(frozen=True, eq=False)
 class Layout:
+    """Sheets overlap only where they cover the same rectangle, as a panel's do."""
+
     size: Size
     sheets: Sequence[Placed]
 
 
 def lay_out(scene: Scene, shape: Size | None = None) -> Layout:
     """The arrangement that is largest in a rectangle of that shape, or the most compact."""
-    counts = range(1, len(scene.panels) + 1)
+    panels, statuses = _trimmed(scene.panels), _statuses(scene)
+    blocks = [Layout(p.frame.size, [Placed(sheet) for sheet in p.sheets]) for p in panels]
+    count = len(blocks)
     if shape is None:
-        across = len(counts) if len(counts) <= 3 else 2 if len(counts) == 4 else 3
-        return _arrange(scene, across, beside=False, least=0)
-    options = [_arrange(scene, n, side, 0) for n, side in product(counts[:6], (False, True))]
-    # Wider lines of text are fewer, which leaves the panels more room.
-    options += [_arrange(scene, n, False, wide) for n, wide in product(counts[:3], (560, 900))]
-    return max(options, key=lambda o: min(shape[0] / o.size[0], shape[1] / o.size[1]))
+        across = count if count <= 3 else 2 if count == 4 else 3
+        return _above(scene, statuses, _grid(blocks, across), 0)
+    grids = [_grid(blocks, across) for across in range(1, min(count, 8) + 1)]
+
+    def scale(layout: Layout) -> float:
+        return min(shape[0] / layout.size[0], shape[1] / layout.size[1])
+
+    options = []
+    for grid in sorted(grids, key=scale, reverse=True)[:3]:
+        # Wider lines of text are fewer, which leaves the panels more room.
+        options += [_above(scene, statuses, grid, least) for least in WIDE_LINES]
+        options += [_beside(scene, statuses, grid, room) for room in SIDE_COLUMNS]
+    if count > 2:  # The words can take the place of a panel, where a row has one to spare.
+        cell = _column(scene, statuses, blocks[0].size[0] / CELL_ZOOM - 2 * GAP, CELL_ZOOM)
+        if cell.size[1] <= blocks[0].size[1]:
+            cells = [Layout(blocks[0].size, cell.sheets), *blocks]
+            options += [_edged(_grid(cells, n), 1) for n in (2, 3, 4) if len(cells) % n == 0]
+    # Of those that are about as large, the first is the easiest to read.
+    largest = max(map(scale, options))
+    return next(option for option in options if scale(option) > 0.98 * largest)
 
 
-def _arrange(scene: Scene, across: int, beside: bool, least: float) -> Layout:
-    panels = _grid(scene.panels, across)
-    room = SIDE_COLUMN if beside else max(panels.size[0], least)
+def _trimmed(panels: Sequence[Panel]) -> Sequence[Panel]:
+    """A lone panel with no title gives up the room for one."""
+    panel, frame = panels[0], panels[0].frame
+    titled = any(not isinstance(text, str) or text for text in (panel.title, panel.note))
+    if len(panels) > 1 or titled or frame.margins != MARGINS:
+        return panels
+    size = frame.size[0], frame.size[1] - MARGINS[3] + SLACK
+    return [replace(panel, frame=replace(frame, size=size, margins=(*MARGINS[:3], SLACK)))]
+
+
+def _statuses(scene: Scene) -> set[Texts]:
+    """The longest things that the status says in a film, whose stills are laid out alike."""
+    values, said = Evaluator(scene.settings), set()
+    live = scene.film and isinstance(scene.status, Formula)
+    for share in np.linspace(0, 1, 41 if live else 1):
+        values.set(scene.film.at(share) if scene.film else {})
+        said.add(tuple(np.atleast_1d(values(scene.status)).tolist()))
+    return set(sorted(said, key=lambda texts: (width("".join(texts), 1), texts))[-4:])
+
+
+def _above(scene: Scene, statuses: set[Texts], panels: Layout, least: float) -> Layout:
+    zoom = _word_zoom(panels)
+    room = max(panels.size[0], least * zoom)
+    heading, footing = (_stack(part, 7, zoom) for part in _words(scene, statuses, room / zoom))
+    centred = Layout((room, panels.size[1]), _moved(panels, (room - panels.size[0]) / 2, 0))
+    return _edged(_stack([heading, centred, footing], 9 * zoom), zoom)
+
+
+def _beside(scene: Scene, statuses: set[Texts], panels: Layout, room: float) -> Layout:
+    zoom = _word_zoom(panels)
+    words = _column(scene, statuses, room, zoom)
+    left, height = (room + 2 * GAP) * zoom, max(words.size[1], panels.size[1])
+    sheets = _moved(words, 0, (height - words.size[1]) / 2)
+    sheets += _moved(panels, left, (height - panels.size[1]) / 2)
+    return _edged(Layout((left + panels.size[0], height), sheets), zoom)
+
+
+def _column(scene: Scene, statuses: set[Texts], room: float, zoom: float) -> Layout:
+    heading, footing = _words(scene, statuses, room)
+    return _stack([*heading, *footing], 14, zoom)
+
+
+def _word_zoom(panels: Layout) -> float:
+    """Many panels make each one small, and the words around them must not shrink as much."""
+    return float(np.clip(np.hypot(*panels.size) / 1050, 1, 1.6))
+
+
+def _words(scene: Scene, statuses: set[Texts], room: float) -> tuple[list[Layout], list[Layout]]:
     heading = [
         _paragraph(scene.title, room, 17, INK, bold=1),
         _paragraph(scene.caption, room, 11.5, MUTED),
         _legend(scene, room),
     ]
     footing = [
-        _paragraph(scene.status, room, 12, INK, spare=0.5 if scene.film else 0),
+        _paragraph(scene.status, room, 12, INK, says=statuses),
         _paragraph(" ".join(scene.notes), room, 9.5, MUTED),
     ]
-    if beside:
-        words = _stack([*heading, *footing], 14)
-        height = max(words.size[1], panels.size[1])
-        sheets = _moved(words, 0, (height - words.size[1]) / 2)
-        sheets += _moved(panels, room + 2 * GAP, (height - panels.size[1]) / 2)
-        whole = Layout((room + 2 * GAP + panels.size[0], height), sheets)
-    else:
-        centred = Layout((room, panels.size[1]), _moved(panels, (room - panels.size[0]) / 2, 0))
-        whole = _stack([*heading, centred, *footing], 7)
-    return Layout((whole.size[0] + 2 * EDGE, whole.size[1] + 2 * EDGE), _moved(whole, EDGE, EDGE))
+    return heading, footing
 
 
-def _moved(layout: Layout, right: float, down: float) -> list[Placed]:
-    return [(sheet, x + right, y + down) for sheet, x, y in layout.sheets]
+def _moved(layout: Layout, right: float, down: float, zoom: float = 1) -> list[Placed]:
+    return [
+        Placed(p.sheet, (p.x + right) * zoom, (p.y + down) * zoom, p.zoom * zoom)
+        for p in layout.sheets
+    ]
 
 
-def _stack(blocks: Sequence[Layout], gap: float) -> Layout:
+def _edged(layout: Layout, zoom: float) -> Layout:
+    (w, h), edge = layout.size, EDGE * zoom
+    return Layout((w + 2 * edge, h + 2 * edge), _moved(layout, edge, edge))
+
+
+def _stack(blocks: Sequence[Layout], gap: float, zoom: float = 1) -> Layout:
     sheets, depth = [], 0.0
     for block in blocks:
         if block.size[1]:
-            sheets += _moved(block, 0, depth)
+            sheets += _moved(block, 0, depth, zoom)
             depth += block.size[1] + gap
-    return Layout((max(block.size[0] for block in blocks), max(0, depth - gap)), sheets)
+    return Layout((max(b.size[0] for b in blocks) * zoom, max(0, depth - gap) * zoom), sheets)
 
 
-def _grid(panels: Sequence[Panel], across: int) -> Layout:
-    """Rows as wide as `across` of the first panel, so a wide one takes the place of several."""
-    room = across * (panels[0].frame.size[0] + GAP) * 1.1
+def _grid(blocks: Sequence[Layout], across: int) -> Layout:
+    """Rows as wide as `across` of the first block, so a wide one takes the place of several."""
+    room = (across + 0.3) * (blocks[0].size[0] + GAP)
     sheets: list[Placed] = []
     x = y = wide = tall = 0.0
-    for panel in panels:
-        w, h = panel.frame.size
+    for block in blocks:
+        w, h = block.size
         if x and x + w > room:
             x, y = 0, tall + GAP
-        sheets += [(sheet, x, y) for sheet in panel.sheets]
+        sheets += _moved(block, x, y)
         x, wide, tall = x + w + GAP, max(wide, x + w), max(tall, y + h)
     return Layout((wide, tall), sheets)
 
 
 def _paragraph(
-    text: Numeric, room: float, size: float, colour: int, bold: int = 0, spare: float = 0
+    text: Numeric, room: float, size: float, colour: int, bold: int = 0, says: Iterable[Texts] = ()
 ) -> Layout:
-    """Text that the painter wraps, as a film's may change; `spare` keeps room for it to grow."""
-    texts = np.atleast_1d(now(text)).tolist()
-    count = sum(len(wrap(t, room / (1 + spare), size * (1 + BOLD * bold))) for t in texts)
-    height = count * size * LEADING
-    xy = np.array([[0, height - size * LEADING / 2]])
-    mark = Text(xy, text, colour, size, align=0, bold=bold, name=PARAGRAPH)
-    return Layout((room, height), [(Sheet(Frame.pixels((room + 8, height or 1)), [mark]), 0, 0)])
+    """Text that `flow` wraps. Text that can change gets room for all that it `says`."""
+    count = max(len(_lines(texts, room, size * (1 + BOLD * bold))) for texts in says or [(text,)])
+    height = max(count, isinstance(text, Formula)) * size * LEADING
+    mark = Text(np.zeros((1, 2)), text, colour, size, align=0, bold=bold, name=PARAGRAPH)
+    sheet = Sheet(Frame.pixels((room + SLACK, height or 1)), [mark])
+    return Layout((room, height), [Placed(sheet)])
 
 
 def flow(mark: Text, frame: Frame) -> Text:
-    """A bound paragraph as lines."""
-    size = float(mark.size * (1 + BOLD * mark.bold))
-    texts = np.atleast_1d(mark.text).tolist()
-    lines = [line for text in texts for line in wrap(text, frame.size[0] - 8, size)]
-    xy = mark.xy - np.arange(len(lines))[:, None] * [0, mark.size * LEADING]
-    return replace(mark, xy=xy, text=np.array(lines, str))
+    """A bound paragraph as lines, in smaller type if that is the only way to fit the frame."""
+    texts, (room, height) = tuple(np.atleast_1d(mark.text).tolist()), frame.size
+    for size in float(mark.size) * 0.95 ** np.arange(40):
+        lines = _lines(texts, room - SLACK, float(size * (1 + BOLD * mark.bold)))
+        if len(lines) * size * LEADING < height + 1e-6:
+            break
+    xy = [0, height] - (np.arange(len(lines))[:, None] + 0.5) * [0, size * LEADING]
+    return replace(mark, xy=xy, text=np.array(lines, str), size=size)
+
+
+@lru_cache(256)
+def _lines(texts: Texts, room: float, size: float) -> list[str]:
+    return [line for text in texts for line in wrap(text, room + 1e-6, size)]
 
 
 def _legend(scene: Scene, room: float) -> Layout:
-    sheets: list[Placed] = []
-    x = y = 0.0
-    for key in scene.legend:
-        label = shorten(key.label, min(room - 24, 300), 11)
-        length = width(label, 11) + 2
-        if x and x + SWATCH[0] + length > room:
-            x, y = 0, y + SWATCH[1] + 2
+    """Keys on one line if they fit, and otherwise in columns unless that takes far more lines."""
+    labels = [shorten(key.label, min(room - 24, 300), 11) for key in scene.legend]
+    lengths = [SWATCH[0] + width(label, 11) + 2 + GAP for label in labels]
+    places = _wrapped(lengths, room + GAP)
+    if places and (lines := places[-1][1]):
+        column = max(n for n in lengths if n <= 1.45 * np.median(lengths))
+        tabbed = _wrapped([np.ceil(n / column) * column for n in lengths], room + GAP)
+        places = tabbed if tabbed[-1][1] <= 1.34 * lines else places
+    sheets, pitch = [], SWATCH[1] + 2
+    for key, label, length, (x, line) in zip(scene.legend, labels, lengths, places, strict=True):
         text = Text(np.array([[2, SWATCH[1] / 2]]), label, INK, 11, align=0)
-        words = Sheet(Frame.pixels((length + 12, SWATCH[1])), [text])
-        sheets += [(key.sheet, x, y), (words, x + SWATCH[0], y)]
-        x += SWATCH[0] + length + 11
-    return Layout((room, y + SWATCH[1] if sheets else 0), sheets)
+        words = Sheet(Frame.pixels((length - SWATCH[0], SWATCH[1])), [text])
+        sheets += [Placed(key.sheet, x, line * pitch), Placed(words, x + SWATCH[0], line * pitch)]
+    return Layout((room, places[-1][1] * pitch + SWATCH[1] if places else 0), sheets)
+
+
+def _wrapped(lengths: Sequence[float], room: float) -> list[tuple[float, int]]:
+    """Where each length starts, and on which line."""
+    places, x, line = [], 0.0, 0
+    for length in lengths:
+        if x and x + length > room:
+            x, line = 0, line + 1
+        places.append((x, line))
+        x += length
+    return places
