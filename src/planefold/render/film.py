@@ -83,7 +83,7 @@ def _is_number(value: object) -> bool:
 
 def _alike(a: Array, b: Array) -> bool:
     """Whether two pictures differ by no more than rounding."""
-    return np.count_nonzero(a != b) < 1e-4 * a.size
+    return int(np.count_nonzero(a != b)) < 1e-4 * a.size
 
 
 def _record(

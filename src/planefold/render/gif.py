@@ -26,7 +26,8 @@ class Inks:
     """A palette for the pictures of which these are `samples`, drawn from a theme's `colours`."""
 
     def __init__(self, samples: Iterable[Array], colours: Array) -> None:
-        seen, counts = np.zeros(0, np.uint32), np.zeros(0)
+        seen: Array = np.zeros(0, np.uint32)
+        counts: Array = np.zeros(0)
         for sample in samples:
             found, times = np.unique(sample[::2] & RGB, return_counts=True)
             seen, places = np.unique(np.append(seen, found), return_inverse=True)

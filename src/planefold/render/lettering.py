@@ -92,8 +92,8 @@ def outline(text: str, bold: bool, align: float) -> Path:
     text = printable(text)
     face = get_font([_file(family, bold) for family in families(text, bold)])
     face.set_size(text_to_path.FONT_SCALE, text_to_path.DPI)
-    placed, new, _ = text_to_path.get_glyphs_with_font(face, text, _glyphs, True)  # type: ignore
-    _glyphs.update(new)  # type: ignore[arg-type]
+    placed, new, _ = text_to_path.get_glyphs_with_font(face, text, _glyphs, True)
+    _glyphs.update(new)
     if not any(len(_glyphs[name][0]) for name, *_ in placed):
         return Path(np.zeros((1, 2)))
     vertices = np.concatenate([_glyphs[name][0] + (x, y) for name, x, y, _ in placed])

@@ -77,7 +77,7 @@ class Painter:
         matrices: Array | None = None,
         dash: Any = 0,
     ) -> None:
-        """Draw the paths that can be seen in one call, each turned by a matrix and moved to `xy`."""
+        """Draw the visible paths in one call, each turned by a matrix and moved to `xy`."""
         count = len(paths)
         xy = np.zeros((count, 2)) if xy is None else xy
         seen = np.flatnonzero((fill[:, 3] + stroke[:, 3] > 0) & np.isfinite(xy).all(axis=1))
@@ -127,7 +127,7 @@ class Painter:
 
     def _paths(self, mark: Paths) -> None:
         xy = self._place(mark.xy)
-        drawn = np.isfinite(xy).all(axis=2)
+        drawn: Any = np.isfinite(xy).all(axis=2)
         codes = np.full(drawn.shape, Path.MOVETO)
         codes[:, 1:][drawn[:, :-1]] = Path.LINETO
         paths = [
@@ -152,7 +152,7 @@ class Painter:
         part = (np.clip(shares, 0, 1) * cells.size).ravel().tolist()
         # Bands are enlarged apart, as Pillow would round faint colours in multiplying by opacity.
         size, smooth = (high - low).astype(int).tolist(), Picture.Resampling.BILINEAR
-        bands = [band.resize(size, smooth, part) for band in cells.split()]
+        bands = [np.asarray(band.resize(size, smooth, part)) for band in cells.split()]
         context = self.renderer.new_gc()
         self.renderer.draw_image(context, *low / dots, np.stack(bands, axis=2))
         context.restore()
@@ -182,14 +182,14 @@ class Painter:
                 shift = (side / 2 - align[i]) * np.ptp(outlines[i].vertices[:, 0])  # type: ignore
                 x, y = xy[i] + Affine2D(matrices[i]).transform((shift, -lettering.BASELINE))
                 font = lettering.font([*lettering.families(text, bold[i]), "sans-serif"], bold[i])
-                artist = TextArtist(x, y, text, ink[i], parse_math=False, usetex=False)
+                artist = TextArtist(x, y, text, color=ink[i], parse_math=False, usetex=False)
                 artist.set(fontproperties=font, figure=figure, path_effects=[])
                 artist.set(size=size[i] / dots, ha=("left", "center", "right")[side], va="baseline")
                 artist.set(rotation=angle[i], rotation_mode="anchor")
                 with lettering.any_weight():
                     artist.draw(self.renderer)
 
-    def _inside(self, xy: Array) -> Array:
+    def _inside(self, xy: Array) -> Any:
         return ((xy >= self.box[::2] - 1) & (xy <= self.box[1::2] + 1)).all(axis=1)
 
 

@@ -6,7 +6,7 @@ from typing import final
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, Numeric
 from planefold.render.canvas import Canvas, Item
 from planefold.render.stamps import Stamper
 from planefold.scene import Formula
@@ -52,7 +52,8 @@ class _Tile:
             for item in items
         ]
         self._bound: list[Item] = []
-        self._depth, self._under = 0, canvas.paper
+        self._depth = 0
+        self._under: Numeric = canvas.paper
 
     def update(self, values: Evaluator, changed: frozenset[str]) -> bool:
         """Bring the pixels up to date, and say whether that took any painting."""
@@ -82,7 +83,7 @@ class _Tile:
         return moved
 
 
-def _parts(item: Item) -> list[Array]:
+def _parts(item: Item) -> list[Numeric]:
     return [item.window, *columns(item.mark).values()]
 
 

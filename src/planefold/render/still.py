@@ -1,5 +1,6 @@
 """A scene with its controls bound: as PNG, SVG or PDF, or in a user's own axes."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, final
@@ -58,7 +59,7 @@ def save_still(scene: Scene, path: Path, size: tuple[int, int] | None, theme: st
     canvas, values = Canvas(scene, size, theme), Evaluator(scene.settings)
     undated = {"Date" if path.suffix.lower() == ".svg" else "CreationDate": None}
     with style.context(["default", VECTOR_SETTINGS]):
-        figure = Figure(np.array(canvas.size) / 144, facecolor=tuple(canvas.palette[PAPER]))  # type: ignore
+        figure = Figure(np.array(canvas.size) / 144, facecolor=tuple(canvas.palette[PAPER]))
         figure.add_artist(Painting(lambda r: canvas.paint_all(r, values, zoom=0.5)))
         figure.savefig(path, dpi=144, metadata=undated)
 
@@ -76,7 +77,7 @@ def draw_in(ax: Axes, panel: Panel, values: Evaluator, theme: str) -> None:
     ax.add_artist(Painting(paint))
     window = values(panel.frame.window)
     ax.set(xlim=window[:2], ylim=window[2:], facecolor=tuple(colours[PAPER]))
-    if np.isclose(*values(panel.frame.unit), atol=0):
+    if math.isclose(*values(panel.frame.unit), rel_tol=1e-5):
         ax.set_aspect("equal")
     title = "\n".join(filter(None, (_said(values(text)) for text in (panel.title, panel.note))))
     ax.set_title(title, size="medium", **_as_typed(title))
