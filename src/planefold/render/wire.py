@@ -11,18 +11,20 @@ from typing import Any, final
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.scene import Formula, Scene, now
+from planefold.scene import Formula, Scene, Slider, now
+from planefold.scene.formula import Evaluator
 from planefold.scene.marks import columns
 from planefold.scene.panel import Sheet
 from planefold.scene.theme import SHAPES, THEMES, palette
 
-# Arrays that enter arithmetic keep full precision up to this size, so shown sums equal Python's.
+# Arrays keep full precision up to this size, so that the sums shown equal Python's.
 EXACT_SIZE = 8192
+NO_PLACE = 65535
 NODE_FIELDS = {"control", "text", "shows", "at", "xy"}
 
 
 def pack(scene: Scene) -> bytes:
-    packer = _Packer()
+    packer = _Packer(scene)
     description = {
         "title": scene.title,
         "caption": scene.caption,
@@ -40,7 +42,7 @@ def pack(scene: Scene) -> bytes:
             }
             for panel in scene.panels
         ],
-        "settings": {name: packer.node(value, True) for name, value in scene.settings.items()},
+        "settings": {name: packer.node(value) for name, value in scene.settings.items()},
         "nodes": packer.nodes,
     }
     header = json.dumps(description, separators=(",", ":"), default=np.generic.item).encode()
@@ -56,12 +58,16 @@ def look() -> dict[str, Any]:
 
 @final
 class _Packer:
-    def __init__(self) -> None:
+    def __init__(self, scene: Scene) -> None:
+        self._present = Evaluator(scene.settings)
+        self._steps: dict[Any, float] = {
+            w.control: w.step for w in scene.widgets if isinstance(w, Slider)
+        }
         self.nodes: list[Any] = []
         self.blocks: list[bytes] = []
         self._length = 0
         self._places: dict[Any, int] = {}
-        self._packed: dict[tuple[Formula, bool], int] = {}
+        self._packed: dict[Formula, int] = {}
 
     def sheet(self, sheet: Sheet) -> dict[str, Any]:
         marks = [
@@ -69,7 +75,7 @@ class _Packer:
             | {"columns": {key: self.node(value) for key, value in columns(mark).items()}}
             for mark in sheet.marks
         ]
-        window = self.node(sheet.frame.window, True)
+        window = self.node(sheet.frame.window)
         return {"window": window, "box": sheet.frame.box.tolist(), "marks": marks}
 
     def setter(self, setter: Any) -> dict[str, Any]:
@@ -77,32 +83,33 @@ class _Packer:
         record: dict[str, Any] = {f.name: getattr(setter, f.name) for f in fields(setter)}
         for key in NODE_FIELDS & record.keys():
             record[key] = None if record[key] is None else self.node(record[key])
-        record["then"] = [(self.node(to), self.node(x, True)) for to, x in setter.then.items()]
+        record["then"] = [(self.node(to), self.node(x)) for to, x in setter.then.items()]
         return record | {"kind": type(setter).__name__}
 
-    def node(self, root: Numeric, exact: bool = False) -> int:
+    def node(self, root: Numeric) -> int:
         if not isinstance(root, Formula):
-            return self._constant(root, exact)
+            return self._constant(root)
         # A stack of our own, as a deep network's formula is deeper than Python's.
-        pending = [(root, exact)]
+        pending = [root]
         while pending:
-            formula, precise = pending[-1]
-            inner = [(arg, True) for arg in formula.args if isinstance(arg, Formula)]
-            if missing := [key for key in inner if key not in self._packed]:
+            inner = [arg for arg in pending[-1].args if isinstance(arg, Formula)]
+            if missing := [arg for arg in inner if arg not in self._packed]:
                 pending += missing
-                continue
-            if pending[-1] not in self._packed:
-                self._packed[pending[-1]] = self._operation(formula, precise)
-            pending.pop()
-        return self._packed[root, exact]
+            elif (formula := pending.pop()) not in self._packed:
+                self._packed[formula] = self._operation(formula)
+        return self._packed[root]
 
-    def _operation(self, formula: Formula, exact: bool) -> int:
+    def _operation(self, formula: Formula) -> int:
         if formula.op == "control":
-            return self._add("control", [self._constant(formula.value, True)], formula.options)
-        args = [self.node(arg, True) for arg in formula.args]
+            return self._add("control", [self._constant(formula.value)], formula.options)
+        args = [self.node(arg) for arg in formula.args]
         if formula.op == "pick":
             case, count = formula.options["case"], formula.options["count"]
-            cases = [self._constant(case(i), exact) for i in range(count)]
+            # Cases that a slider steps over are for films, and are not computed or stored.
+            index = formula.args[0]
+            step, present = max(1, int(self._steps.get(index, 1))), int(self._present(index))
+            stops = (i if i == present else i - i % step for i in range(count))
+            cases = [self._constant(case(i), picked=True) for i in stops]
             return cases[0] if len(set(cases)) == 1 else self._add("pick", args + cases, {})
         return args[0] if formula.op == "defer" else self._add(formula.op, args, formula.options)
 
@@ -114,35 +121,57 @@ class _Packer:
             self.nodes.append([op, args, options])
         return self._places[key]
 
-    def _constant(self, value: Numeric, exact: bool) -> int:
+    def _constant(self, value: Numeric, picked: bool = False) -> int:
         array = now(value)
-        key = (array.shape, array.dtype.str, array.tobytes(), exact and array.size > 8)
+        key = (array.shape, array.dtype.str, array.tobytes())
         if key in self._places:
             return self._places[key]
         options: dict[str, Any] = {"shape": array.shape}
         if array.dtype.kind == "U" or (array.size <= 8 and np.isfinite(array).all()):
             options["data"] = array.ravel().tolist()
         else:
-            stored = _narrowed(array, exact)
-            options |= {"type": stored.dtype.name, "offset": self._length}
+            with np.errstate(all="ignore"):
+                stored, scale = _on_lattice(array, picked) or (_narrowed(array), {})
+            options |= {"type": stored.dtype.name, "offset": self._length, **scale}
             self.blocks.append(stored.tobytes() + bytes(-stored.nbytes % 8))
             self._length += len(self.blocks[-1])
         return self._add("constant", [], options, key)
 
 
-def _narrowed(array: Array, exact: bool) -> Array:
+def _are_places(array: Array) -> bool:
+    return array.size > 64 and array.ndim > 1 and array.shape[-1] == 2
+
+
+def _on_lattice(array: Array, picked: bool) -> tuple[Array, dict[str, Any]] | None:
+    """Stored pictures as 16-bit steps from their lowest corner, if no eye could tell."""
+    if not (_are_places(array) and (picked or array.ndim > 2)):
+        return None
+    xy = array.reshape(-1, 2)
+    finite = xy[np.isfinite(xy[:, 0] + xy[:, 1])]
+    if not len(finite):
+        return None
+    low, high = finite.T.min(axis=1), finite.T.max(axis=1)
+    # A far outlier would take up all of the steps.
+    few = np.sort(finite[:: len(finite) // 100 + 1], axis=0)
+    if (high - low > 12 * (few[-1 - len(few) // 20] - few[len(few) // 20])).any():
+        return None
+    step = np.where(high > low, (high - low) / (NO_PLACE - 1), 1)
+    steps = np.fmin((xy - low) / step + 0.5, NO_PLACE).astype(np.uint16)
+    return steps, {"low": low.tolist(), "step": step.tolist()}
+
+
+def _narrowed(array: Array) -> Array:
     """The array in the smallest type that keeps what can be seen of it."""
-    with np.errstate(all="ignore"):
-        small, single = array.astype(np.uint8), array.astype(np.float32)
-        if np.array_equal(small, array):
-            return small
-        error = np.abs(single - array)
-        if not (error > 0).any():
-            return single
-        if exact and array.size <= EXACT_SIZE:
-            return array
-        # Each column is judged by its own range: years and time stamps lie far from zero.
-        table = array.reshape(-1, array.shape[-1] if array.ndim > 1 else 1)
-        spread = np.fmax.reduce(table) - np.fmin.reduce(table)
-        allowed = np.where(spread > 0, spread, np.abs(np.fmax.reduce(table))) * 2e-5
-        return array if (error.reshape(table.shape) > allowed).any() else single
+    small, single = array.astype(np.uint8), array.astype(np.float32)
+    if np.array_equal(small, array):
+        return small
+    error = np.abs(single - array)
+    if not (error > 0).any():
+        return single
+    if array.size <= (512 if _are_places(array) else EXACT_SIZE):
+        return array
+    # Each column is judged by its own range: years and time stamps lie far from zero.
+    table = array.reshape(-1, array.shape[-1] if array.ndim > 1 else 1)
+    spread = np.fmax.reduce(table) - np.fmin.reduce(table)
+    allowed = np.where(spread > 0, spread, np.abs(np.fmax.reduce(table))) * 2e-5
+    return array if (error.reshape(table.shape) > allowed).any() else single

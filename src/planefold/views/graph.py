@@ -5,6 +5,7 @@ from planefold.scene import Mark, Panel, Points, Scene
 from planefold.scene.theme import ACCENT, NONE
 from planefold.views import pointer, readout
 from planefold.views.diagram import Diagram, sign_keys
+from planefold.views.options import flag
 from planefold.views.subject import Subject
 from planefold.views.view import view
 from planefold.views.wording import recipe, shape
@@ -16,7 +17,7 @@ def graph(subject: Subject, *, split: bool = False) -> Scene:
 
     `split` shows each neuron as its sum and then its activation.
     """
-    diagram = Diagram(subject, bool(split))
+    diagram = Diagram(subject, flag("split", split))
     menu, depth, index = readout.choose_neuron(subject)
     return Scene(
         f"The {shape(subject.network)} network, at work on X",

@@ -8,6 +8,7 @@ from planefold.views.chart import Chart
 from planefold.views.cube import cube, fits_cube
 from planefold.views.dots import legend
 from planefold.views.neuron_lines import drawn_neurons, left_out, neuron_lines
+from planefold.views.options import flag
 from planefold.views.subject import Subject
 from planefold.views.view import view
 from planefold.views.wording import layer_name, small_print
@@ -20,6 +21,7 @@ def lines(subject: Subject, *, layer: int = 1, areas: bool = False) -> Scene:
     Later layers give curves, and three features planes. `areas` shades each class's area too.
     """
     chart, layer, network = Chart(subject), subject.layer(layer), subject.network
+    areas = flag("areas", areas)
     solid = layer == 1 and fits_cube(chart)
     kind = "plane" if solid else "line" if layer == 1 and not network.input_map else "curve"
     title = f"Each neuron of {layer_name(network, layer)} is a {kind}"

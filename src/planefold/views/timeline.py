@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 from typing import final
 
 import numpy as np
@@ -34,15 +35,21 @@ from planefold.views.subject import Subject
 @final
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """`kept` holds the positions in the history of the checkpoints that the slider stops at."""
+    """`kept` holds the positions in the history of the checkpoints that a film passes through.
+
+    A page's slider stops at one in every `stride` of them.
+    """
 
     history: History
     kept: Array
+    stride: int = 1
 
     @staticmethod
-    def of(subject: Subject, view: str, most: int = 120) -> "Timeline":
+    def of(subject: Subject, view: str, stops: int = 120) -> "Timeline":
         history = subject.need_history(view)
-        return Timeline(history, evenly(len(history), max(2, most)))
+        steps = len(history) - 1
+        stride = ceil(steps / max(1, stops - 1))
+        return Timeline(history, evenly(len(history), steps - steps % stride + 1), stride)
 
     def __len__(self) -> int:
         return len(self.kept)
@@ -62,7 +69,7 @@ class Timeline:
 
     @property
     def slider(self) -> Slider:
-        return Slider(self.clock, "Epoch", 0, len(self) - 1, 1, self.epoch, seconds=7)
+        return Slider(self.clock, "Epoch", 0, len(self) - 1, self.stride, self.epoch, seconds=7)
 
     @property
     def film(self) -> Film:

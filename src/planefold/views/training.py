@@ -5,33 +5,35 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.geometry.projection import variance_kept
 from planefold.geometry.statistics import score
-from planefold.scene import Frame, Mark, Panel, Paths, Scene, join, pick, pick_marks
+from planefold.scene import Frame, Mark, Panel, Paths, Scene, join, number, pick, pick_marks
 from planefold.scene.marks import columns
 from planefold.scene.shapes import padded
 from planefold.views.background import COARSE, background
 from planefold.views.chart import Chart
 from planefold.views.dots import dots, legend
 from planefold.views.neuron_lines import colours, courses, drawn_neurons, left_out
+from planefold.views.options import real
 from planefold.views.subject import Subject
 from planefold.views.timeline import Timeline
 from planefold.views.view import view
 from planefold.views.wording import percent, small_print
 
 # About how many bytes of a page the checkpoints may fill, and how many sums they may cost.
-PAGE_BUDGET, WORK_BUDGET = 520_000, 4e10
+PAGE_BUDGET, WORK_BUDGET = 400_000, 4e10
 
 
 @view
 def training(subject: Subject, *, checkpoints: int | None = None) -> Scene:
     """Regions, lines and the last hidden space, epoch by epoch, beside the loss.
 
-    `checkpoints` is how many to stop at. By default it is as many as keep a page small.
+    `checkpoints` is the most that a page stops at; by default, as many as keep it small.
     """
     subject.need_history("training")
     network, chart = subject.network, Chart(subject)
     charts = [chart] if chart.has_background or len(network.layers) == 1 else []
     charts += [Chart(subject, len(network.layers) - 1)] if len(network.layers) > 1 else []
-    timeline = Timeline.of(subject, "training", checkpoints or _affordable(charts))
+    stops = _affordable(charts) if checkpoints is None else real("checkpoints", checkpoints, 2, 1e6)
+    timeline = Timeline.of(subject, "training", int(stops))
     status = timeline.status
 
     def judged(i: int) -> str:
@@ -39,7 +41,7 @@ def training(subject: Subject, *, checkpoints: int | None = None) -> Scene:
         share = score(decisions, subject.y, bool(network.classes))
         if network.classes:
             return f"; {percent(share)} of the rows drawn are right"
-        return f"; R² of the rows drawn is {share:.2f}".replace("-", "−")
+        return f"; R² of the rows drawn is {number(share)}"
 
     if subject.run.data and subject.run.data.label:
         status = join(status, pick(timeline.clock, len(timeline), judged))
@@ -97,9 +99,7 @@ def _panel(chart: Chart, timeline: Timeline) -> Panel:
 
     xy: Numeric = pick(clock, count, lambda i: chart.place(values(i)))
     if _is_light(subject):
-        xy = chart.place(
-            chart.reach(subject.X, timeline.of_checkpoint(timeline.history.parameters))
-        )
+        xy = chart.place(chart.reach(subject.X, pick(clock, count, parameters.__getitem__)))
     return chart.panel(
         pick_marks(clock, count, lambda i: _scenery(chart, timeline.kept[i], window_at(i))),
         rows=dots(subject, xy),
@@ -110,7 +110,7 @@ def _panel(chart: Chart, timeline: Timeline) -> Panel:
 
 def _is_light(subject: Subject) -> bool:
     """Whether a checkpoint's weights take less room than the places that they give the rows."""
-    return subject.network.parameters.size < len(subject.X)
+    return 2 * subject.network.parameters.size < len(subject.X)
 
 
 def _affordable(charts: list[Chart]) -> int:
@@ -118,8 +118,8 @@ def _affordable(charts: list[Chart]) -> int:
     last, weights = len(subject.need_history("training")) - 1, subject.network.parameters.size
     marks = [mark for chart in charts for mark in _scenery(chart, last, chart.frame.window)]
     arrays = [np.asarray(value) for mark in marks for value in columns(mark).values()]
-    # Coordinates take four bytes, and an image's pixels about half of one once compressed.
-    size = sum(np.isfinite(a).sum() * (4 if a.ndim == 3 else 0.5) for a in arrays) + 200
-    size += (4 * weights if _is_light(subject) else 8 * len(subject.X)) * (charts[-1].depth > 0)
+    # A coordinate takes two bytes, and an image's pixel about half of one once compressed.
+    size = sum(np.isfinite(a).sum() * (2 if a.ndim == 3 else 0.5) for a in arrays) + 200
+    size += (8 * weights if _is_light(subject) else 4 * len(subject.X)) * (charts[-1].depth > 0)
     work = weights * (COARSE**2 * bool(marks) + 2 * len(subject.X) + 1)
-    return int(max(12, min(PAGE_BUDGET / (1.4 * size), WORK_BUDGET / work)))
+    return int(max(12, min(PAGE_BUDGET / (1.3 * size), WORK_BUDGET / work)))

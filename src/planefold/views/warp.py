@@ -3,7 +3,6 @@ from typing import Any
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.errors import PlanefoldError
 from planefold.geometry.projection import best_turn
 from planefold.network import Network
 from planefold.scene import (
@@ -26,6 +25,7 @@ from planefold.scene.shapes import pair, segments
 from planefold.scene.theme import FAINT, MUTED
 from planefold.scene.words import shorten
 from planefold.views.dots import dots, hovering, legend
+from planefold.views.options import real
 from planefold.views.stages import Stage, stages
 from planefold.views.subject import Subject
 from planefold.views.view import view
@@ -50,9 +50,7 @@ def warp(subject: Subject, *, stage: Any = None) -> Scene:
     framed = np.append(subject.near, np.ones(len(inputs) - rows, bool))
     moves, last = len(steps) - 1, max(1, len(network.layers) - 1)
     default = max(i for i, step in enumerate(steps) if step.depth <= last)
-    if stage is not None and not (isinstance(stage, int | float) and 0 <= stage <= moves):
-        raise PlanefoldError(f"stage must be a number from 0 to {moves}, not {stage!r}.")
-    clock = control("stage", default if stage is None else stage)
+    clock = control("stage", default if stage is None else real("stage", stage, 0, moves))
     place = eased(clock, HOLD)
     frame, xy = _in_motion(steps, framed, place)
     current = np.ceil(place)

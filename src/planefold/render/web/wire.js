@@ -1,7 +1,13 @@
 /** Reads what `render/wire.py` writes. */
 
 /** @type {Record<string, any>} */
-const ARRAY_TYPES = { uint8: Uint8Array, float32: Float32Array, float64: Float64Array };
+const ARRAY_TYPES = {
+  uint8: Uint8Array,
+  uint16: Uint16Array,
+  float32: Float32Array,
+  float64: Float64Array,
+};
+const NO_PLACE = 65535;
 
 /**
  * @param {ArrayBuffer} buffer
@@ -20,7 +26,11 @@ export function unpack(buffer) {
     const stored =
       value.data ?? new ARRAY_TYPES[value.type](buffer, 4 + length + value.offset, count);
     // One type for all numbers keeps the evaluator's loops fast.
-    value.data = new Float64Array(stored);
+    const { low, step } = value;
+    const data = new Float64Array(stored);
+    value.data = step
+      ? data.map((n, i) => (n === NO_PLACE ? Number.NaN : low[i % 2] + n * step[i % 2]))
+      : data;
   }
   return scene;
 }
