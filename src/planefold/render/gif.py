@@ -17,7 +17,7 @@ TICKS, FASTEST_GIF = 100, 50
 # The place in the palette that leaves a pixel as it was.
 CLEAR = 0
 # How far, in steps of 1/255, the rarest colour may be from its ink. Fewer inks pack smaller.
-TOLERANCE = 80
+TOLERANCE = 40
 RGB = 0xFFFFFF
 
 
@@ -82,7 +82,7 @@ def _spread(colours: Array, counts: Array) -> Array:
 def gif_file(
     path: Path, size: tuple[int, int], fps: float, inks: Inks
 ) -> Iterator[Callable[[Array], None]]:
-    """Yield a function that adds a picture. The encoder writes the rectangle that changed."""
+    """Yield a function that adds a picture. The encoder writes only the pixels that changed."""
     places, palette, frames = np.zeros(size[::-1], np.uint8), inks.palette, count()
     last: Any = np.zeros(size[::-1], np.uint32)
 
@@ -100,6 +100,6 @@ def gif_file(
             file.mux(packet)
 
     with av.open(f"file:{path}", "w", "gif", options={"loop": "0"}) as file:
-        stream: Any = file.add_stream("gif", Fraction(TICKS), {"gifflags": "offsetting"})
+        stream: Any = file.add_stream("gif", Fraction(TICKS))
         (stream.width, stream.height), stream.pix_fmt = size, "pal8"
         yield write

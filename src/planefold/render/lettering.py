@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 from matplotlib import get_cachedir
-from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
+from matplotlib.font_manager import FontPath, FontProperties, findfont, fontManager, get_font
 from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
@@ -47,7 +47,10 @@ def any_weight() -> Iterator[None]:
 
 def font(names: list[str], bold: bool) -> FontProperties:
     """Every property is given, so that none comes from the user's settings."""
-    return FontProperties(names, "normal", "normal", "bold" if bold else "normal", "normal", 1)
+    weight = "bold" if bold else "normal"
+    return FontProperties(
+        family=names, style="normal", variant="normal", weight=weight, stretch="normal", size=1
+    )
 
 
 @cache
@@ -57,18 +60,29 @@ def _file(family: str, bold: bool) -> str:
 
 
 @cache
-def _covered(family: str, bold: bool) -> frozenset[int]:
-    return frozenset(get_font(_file(family, bold)).get_charmap())
+def _covered(file: str) -> frozenset[int]:
+    try:
+        return frozenset(get_font(file).get_charmap())
+    except OSError:  # Matplotlib's list outlives a font that is removed.
+        return frozenset()
+
+
+@cache
+def _installed() -> list[tuple[str, str]]:
+    """Each family and one of its files, with those most like the default first."""
+    files = {f.name: FontPath(f.fname, f.index) for f in fontManager.ttflist if f.name != BOXES}
+    return sorted(files.items(), key=lambda f: ("Sans" not in f[0], "Mono" in f[0], f[0]))
 
 
 @cache
 def _family_for(character: str, bold: bool) -> str:
     """The default family, or for other scripts an installed one that has the character."""
-    if character.isascii() or ord(character) in _covered(FAMILY, bold):
+    code = ord(character)
+    if character.isascii() or code in _covered(_file(FAMILY, bold)):
         return FAMILY
-    installed = {entry.name for entry in fontManager.ttflist} - {BOXES}
-    for family in sorted(installed, key=lambda name: ("Sans" not in name, "Mono" in name, name)):
-        if ord(character) in _covered(family, bold):
+    for family, file in _installed():
+        # Finding a family's own file is slow, and a system may have thousands.
+        if code in _covered(file) and code in _covered(_file(family, bold)):
             return family
     if not _unmet:
         _unmet.append(character)

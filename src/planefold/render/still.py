@@ -88,7 +88,8 @@ def draw_in(ax: Axes, panel: Panel, values: Evaluator, theme: str) -> None:
         if named:
             names = [_said(name) for name in named[1]]
             axis.set_ticks(named[0], names, **_as_typed("".join(names)))
-    ax.set_frame_on(any(label is not None for label in panel.labels))
+    if all(label is None for label in panel.labels):
+        ax.spines[:].set_visible(False)
 
 
 def _said(text: object) -> str:
