@@ -58,7 +58,9 @@ def wiring(bench: Bench) -> Panel:
     more = f"+ {plain(bench.rest)} from {bench.others:,} more inputs" * bool(bench.others)
     headings = pair(np.array([50, middles[0, 0], 212, 296, 378]), 16)
     marks: list[Mark] = [
-        Paths(segments(inputs, total), colour, 0.6 + 4 * bench.strengths, 0.35 + 0.5 * bench.levels),
+        Paths(
+            segments(inputs, total), colour, 0.6 + 4 * bench.strengths, 0.35 + 0.5 * bench.levels
+        ),
         arrows(frame, np.vstack([total, gate]), np.vstack([gate, output]) - [22, 0], MUTED),
         Paths(box[None], MUTED, 1.1, fill=PAPER),
         Paths(icon[None], INK, 1.8),
@@ -67,13 +69,22 @@ def wiring(bench: Bench) -> Panel:
         Text(circles, plain(values), INK, 11.5, name="values"),
         Paths(segments(middles - [13, 0], middles + np.array([13, 0])), PAPER, 16),
         Text(middles, plain(bench.weights), colour, 11.5, bold=1, name="weights"),
-        Text(inputs, [shorten(n, 96, 10.5) for n in bench.names], INK, 10.5, offset=(0, 25), halo=1),
+        Text(
+            inputs, [shorten(n, 96, 10.5) for n in bench.names], INK, 10.5, offset=(0, 25), halo=1
+        ),
         Text(output, shorten(bench.name, 80, 10.5), INK, 10.5, offset=(0, 31)),
         Text(gate, shorten(bench.layer.function.label, 78, 10.5), INK, 10.5, offset=(0, 31)),
-        Text(gate if bench.by_threshold else total, join(word, plain(value)), INK, 10.5, offset=(0, -40), halo=1),
+        Text(
+            gate if bench.by_threshold else total,
+            join(word, plain(value)),
+            INK,
+            10.5,
+            offset=(0, -40),
+            halo=1,
+        ),
         Text(total, more.replace("+ −", "− "), MUTED, 10.5, 0.15, (0, -56)),
         Text(headings, ["inputs", "weights", "sum", "activation", "output"], INK, 11, bold=1),
-    ]  # fmt: skip
+    ]
     return Panel(frame, marks, "An artificial neuron")
 
 
@@ -152,7 +163,7 @@ def _rows(bench: Bench, axes: Array) -> Points:
 
 
 def _plane(bench: Bench) -> Panel:
-    """The plane is cut by a formula, as the sliders move it: a corner on each edge that it meets."""
+    """Sliders move the plane, so it is cut by a formula: a corner on each edge that it meets."""
     solid = Solid(bench.ranges, bench.names, angles())
     corners = np.where(CORNERS > 0, bench.ranges[:, 1], bench.ranges[:, 0])
     heights = bench.excess(corners)
@@ -196,7 +207,7 @@ def activation(bench: Bench) -> Panel:
     frame = Frame((bench.threshold - reach, bench.threshold + reach, low - pad, high + pad))
     x, at = z + bench.threshold, pair(bench.total(bench.inputs), bench.output)
     marks: list[Mark] = [
-        replace(key.mark, xy=pair(x, rivals.get(key.label, own))[None], name=key.label)  # type: ignore[call-arg]
+        replace(key.mark, xy=pair(x, rivals.get(key.label, own))[None], name=key.label)
         for key in reversed(keys)
     ]
     marks += [Paths(pair(at[0], frame.window[2:])[None], ACCENT, 1.2), *pointer.marker(at)]

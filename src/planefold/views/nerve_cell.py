@@ -69,8 +69,8 @@ def nerve_cell(bench: Bench) -> Panel:
         shorten(name, x - 18, 10.5) for name, x in zip(bench.names, synapses[:, 0], strict=True)
     ]
     marks.append(Text(fibres[:, 0], names, INK, 10.5, 0, (0, 10), halo=1))
-    parts, matches, places, tails, tips = zip(*PARTS, strict=True)
-    tips = np.array([tip or synapses[-1] - [2, 8] for tip in tips])
+    parts, matches, places, tails, named = zip(*PARTS, strict=True)
+    tips = np.array([tip or synapses[-1] - [2, 8] for tip in named])
     marks += [
         Paths(segments(np.array(tails), tips), FAINT),
         Text(np.array(places), parts, INK, 12, bold=1, halo=1, name="parts"),

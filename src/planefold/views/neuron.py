@@ -40,7 +40,8 @@ def neuron(
     """One neuron on a bench, beside a nerve cell. With no run, it decides on going to a match.
 
     `neuron` is a name, or a number from 1, in `layer`. `threshold` shows minus the bias as a level
-    to pass, which is the default for a step. `parts` picks from cell, wiring, table, line, activation.
+    to pass, which is the default for a step. `parts` picks panels from cell, wiring, table, line
+    and activation.
     """
     subject = thinned(subject, MOST_ROWS)
     depth = subject.layer(layer)

@@ -1,0 +1,258 @@
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.errors import PlanefoldError
+from planefold.learning.losses import default_loss, row_losses, wanted
+from planefold.network import Network
+from planefold.scene import (
+    Film,
+    Mark,
+    Panel,
+    Paths,
+    Points,
+    Scene,
+    Slider,
+    Text,
+    control,
+    join,
+    number,
+    pick_marks,
+    significant,
+    take,
+)
+from planefold.scene.controls import eased
+from planefold.scene.theme import ACCENT, FAINT, PAPER
+from planefold.views.diagram import Diagram, sign_colour, sign_keys
+from planefold.views.framing import position
+from planefold.views.options import real
+from planefold.views.step import Step
+from planefold.views.subject import Subject
+from planefold.views.view import view
+from planefold.views.wording import amount, layer_name, recipe
+
+HOLD = 0.3
+# The weights move through this many real networks, from before the step to after it.
+GLIDE = 7
+
+
+@view
+def backprop(
+    subject: Subject,
+    *,
+    epoch: Any = None,
+    target: Any = None,
+    learning_rate: Any = None,
+    stage: Any = None,
+) -> Scene:
+    """One step: values flow forward, the error appears, gradients flow back, and weights move.
+
+    The step starts from the checkpoint nearest `epoch`, by default the first. It is on X,
+    by default a row with a high loss, and aims at `target`, by default that row's label. `stage`
+    counts the moves made, from 0.
+    """
+    if any(layer.activation == "step" for layer in subject.network.layers):
+        raise PlanefoldError(
+            "A step has no slope, so no gradient flows back through it. Try neuron."
+        )
+    subject, when = _at_epoch(subject, epoch)
+    step, which = _lesson(subject, target)
+    rate = (
+        step.safe_rate if learning_rate is None else real("learning_rate", learning_rate, 0, 1e12)
+    )
+    diagram, count = Diagram(subject), len(subject.network.layers)
+    last = 2 * count + 2
+    clock = control("stage", last - 1 if stage is None else real("stage", stage, 0, last))
+    place = eased(clock, HOLD)
+
+    def done(stage: int) -> Numeric:
+        """How much of the move that ends at a stage has been made."""
+        return np.clip(place - stage + 1, 0, 1)
+
+    return Scene(
+        "One step of learning",
+        "Values flow forward and give an error. Gradients flow back: each says how fast the loss "
+        "rises with a weight, which then moves the other way.",
+        [_forward(diagram, step, rate, done), _backward(diagram, step, done)],
+        sign_keys("weight or gradient"),
+        [
+            Slider(
+                clock,
+                "Move",
+                0,
+                last,
+                0.01,
+                join(number(np.ceil(place), 0), f" of {last}"),
+                2 * last,
+            )
+        ],
+        np.stack(
+            [
+                take(_told(subject, step, rate), np.ceil(place)),
+                np.array(f"{which} {_outcome(step, rate)}"),
+            ]
+        ),
+        [
+            *when,
+            "The gradient by a circle is that of its sum, and so of its bias.",
+            "Widths and fillings are scaled layer by layer.",
+            "This is plain gradient descent on one row, in the data's own units.",
+            *diagram.notes[1:],
+            recipe(subject),
+        ],
+        film=Film({clock: np.array([0.0, last])}, 2 * last),
+    )
+
+
+def _at_epoch(subject: Subject, epoch: Any) -> tuple[Subject, list[str]]:
+    """The subject with earlier weights, as a trained network has little error left to show."""
+    if epoch is None and not subject.run.history:
+        return subject, []
+    history = (
+        subject.need_history("backprop with an epoch") if epoch is not None else subject.run.history
+    )
+    assert history
+    index = int(np.abs(history.epochs - real("epoch", epoch or 0, 0, 1e12)).argmin())
+    run = replace(subject.run, network=subject.run.at(index))
+    return replace(subject, run=run), [
+        f"The weights are those of epoch {history.epochs[index]:,.6g}."
+    ]
+
+
+def _lesson(subject: Subject, target: Any) -> tuple[Step, str]:
+    """The row to learn from and its right answer, with a sentence that says what they are."""
+    network, data = subject.network, subject.run.data
+    if not network.classes and network.sizes[-1] > 1:
+        raise PlanefoldError(
+            "backprop needs one right answer, but this network predicts several numbers. Try graph."
+        )
+    kind = subject.run.settings.get("loss") or default_loss(network)
+    x, rows = subject.start, np.zeros(0, int)
+    if data and subject.point_choice is None:
+        rows = subject.shown[subject.near]
+        losses = row_losses(
+            network, network.trace(data.X[rows])[-1][0], wanted(network, data.y[rows]), kind
+        )
+        rows = rows[np.argsort(losses, kind="stable")[len(rows) * 9 // 10 :]]
+        x = data.X[rows[0]]
+    elif data:
+        rows = np.flatnonzero(np.equal(data.X, x).all(axis=1))
+    elif subject.point_choice is None:
+        # Inputs of zero would give the first layer no gradient.
+        x = subject.ranges @ [0.25, 0.75]
+    who, why = f"Row {data.row_numbers[rows[0]]}" if data and len(rows) else "X", ""
+    if target is not None:
+        y = (
+            position("class", target, network.classes)
+            if network.classes
+            else real("target", target)
+        )
+    elif data and len(rows):
+        y = data.y[rows[0]]
+    else:
+        scores, why = network.scores(x[None])[0], ", for the sake of example"
+        y = np.argsort(-scores)[1] if network.classes else scores[0] + 1
+    answer = network.classes[int(y)] if network.classes else amount(y)
+    return Step(network, x[None], np.array([y]), kind), f"{who} should be {answer}{why}."
+
+
+def _outcome(step: Step, rate: float) -> str:
+    before, after = step.loss(), step.loss(rate)
+    return f"A step at rate {rate:g} takes its loss from {amount(before)} to {amount(after)}."
+
+
+def _told(subject: Subject, step: Step, rate: float) -> list[str]:
+    """What happens in the move that ends at each stage."""
+    network = subject.network
+    layers = [layer_name(network, d) for d in range(1, len(network.layers) + 1)]
+    outputs, ideal = step.values(network)[-1], wanted(network, step.y)[0]
+    worst = int(np.abs(outputs - ideal).argmax())
+    name, got, right = subject.names[-1][worst], amount(outputs[worst]), amount(ideal[worst])
+    gap = f"the output for {name} is {got}, and should be {right}"
+    if network.layers[-1].activation == "identity" and step.kind == "cross_entropy":
+        gap = "the scores, read as chances, are set against the right class"
+    return [
+        "The row's values enter on the left.",
+        *(
+            f"Forward: {name} weighs its inputs, adds its bias and gives its outputs."
+            for name in layers
+        ),
+        f"The error: {gap}. The loss is {amount(step.loss())}.",
+        *(
+            f"Back through {name}: an edge's gradient is the value at its left end "
+            "times the gradient at its right."
+            for name in reversed(layers)
+        ),
+        f"Each weight and bias moves by −{rate:g} times its gradient, and the values follow.",
+    ]
+
+
+def _faded(marks: list[Mark], share: Numeric) -> list[Mark]:
+    return [replace(mark, alpha=mark.alpha * share) for mark in marks]
+
+
+def _pulses(diagram: Diagram, depth: int, share: Numeric, sizes: Array) -> Mark:
+    """Beads on their way along the edges, each as large as what it carries."""
+    sizes = np.abs(diagram.drawn(depth, sizes))
+    beads = diagram.along(depth, share[None])[:, 0]
+    return Points(
+        beads, ACCENT, 3 + 7 * sizes / (sizes.max() or 1), alpha=(share > 0) * (share < 1)
+    )
+
+
+def _blanks(diagram: Diagram) -> Mark:
+    return Points(np.concatenate(diagram.centres), PAPER, diagram.size, 0, FAINT)
+
+
+def _forward(diagram: Diagram, step: Step, rate: float, done: Callable[[int], Numeric]) -> Panel:
+    depths, values = range(1, len(diagram.units)), step.values(step.network)
+    moved = cache(lambda i: step.moved(rate * i / (GLIDE - 1)))
+    glide = np.floor(done(2 * len(depths) + 2) * (GLIDE - 1) + 0.5)
+
+    def live(draw: Callable[[Network], list[Mark]]) -> list[Mark]:
+        return pick_marks(glide, GLIDE, lambda i: draw(moved(i)))
+
+    def column(depth: int) -> tuple[list[Mark], list[Mark]]:
+        layer = step.network.layers[depth - 1]
+        edges = live(lambda network: diagram.edges(depth, network.layers[depth - 1].weights))
+        pulses = _pulses(diagram, depth, done(depth), values[depth - 1][:, None] * layer.weights)
+        nodes = live(lambda network: diagram.nodes(depth, step.values(network)[depth]))
+        words = live(lambda network: diagram.captions(depth, network.layers[depth - 1].bias))
+        return [*edges, pulses], [*_faded(nodes, done(depth) > 0.85), *words]
+
+    under, over = (list(chain(*part)) for part in zip(*map(column, depths), strict=True))
+    inputs = [*diagram.nodes(0, values[0]), *diagram.captions(0)]
+    return diagram.panel([*under, _blanks(diagram), *inputs, *over], "Forward: weights and values")
+
+
+def _backward(diagram: Diagram, step: Step, done: Callable[[int], Numeric]) -> Panel:
+    count = len(step.by_sums)
+    under, over = [], diagram.captions(0)
+    for depth, (by_weights, by_sums) in enumerate(
+        zip(step.by_weights, step.by_sums, strict=True), 1
+    ):
+        arrived, passed = done(2 * count + 1 - depth) > 0.85, done(2 * count + 2 - depth)
+        lines, *figures = diagram.edges(depth, by_weights)
+        sizes = np.abs(diagram.drawn(depth, by_weights))
+        sizes = sizes / (sizes.max() or 1)
+        assert isinstance(lines, Paths)
+        lines = replace(lines, width=0.4 + 4 * sizes, alpha=0.3 + 0.4 * sizes)
+        under += [
+            Paths(lines.xy, FAINT, 0.6, 0.6 * (1 - passed)),
+            *_faded([lines, *figures], passed),
+        ]
+        under.append(_pulses(diagram, depth, 1 - passed, by_weights))
+        own = by_sums[diagram.units[depth]]
+        circles = diagram.circles(diagram.centres[depth], own, own / (np.abs(own).max() or 1), "")
+        over += _faded([mark for mark in circles if not isinstance(mark, Text)], arrived)
+        # A gradient can be too long for a circle, so it stands where the bias did.
+        for mark in diagram.captions(depth, by_sums):
+            if isinstance(mark, Text) and mark.name == f"biases {depth}":
+                mark = replace(mark, text=significant(own), colour=sign_colour(own), alpha=arrived)
+            over.append(mark)
+    return diagram.panel([*under, _blanks(diagram), *over], "Backward: gradients of the loss")

@@ -1,0 +1,72 @@
+"""A layer's neurons as a sheet of small heat maps over the input."""
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.geometry.contours import Grid
+from planefold.scene import Frame, Image, Key, Mark, Panel, Paths, Points, Text
+from planefold.scene.panel import SQUARE
+from planefold.scene.shapes import pair
+from planefold.scene.theme import FAINT, INK, signed
+from planefold.scene.words import shorten
+from planefold.views.chart import Chart
+from planefold.views.dots import dots
+from planefold.views.subject import Subject
+from planefold.views.wording import layer_name, sentence
+
+MOST_TILES, SIDE = 16, 44
+# Up to this many tiles are large enough to carry the rows as well.
+ROOMY = 9
+DEEPEST = 0.75
+FRAME = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
+
+
+def heat_keys(subject: Subject, depths: list[int]) -> list[Key]:
+    shades = (("negative output", -DEEPEST), ("positive output", DEEPEST))
+    lowest = min(subject.network.layers[depth - 1].function.span[0] for depth in depths)
+    return [Key.area(label, signed(share)) for label, share in shades[int(lowest >= 0) :]]
+
+
+def heat_sheet(chart: Chart, depth: int) -> Panel:
+    """Where no plane is true, a tile holds the rows instead, coloured by their real outputs."""
+    subject, window = chart.subject, chart.frame.window
+    network, units = subject.network, subject.prominent(depth, MOST_TILES)
+    across = max(2, int(np.ceil(np.sqrt(len(units)))))
+    pitch = pair(404 / across, 387 / across)
+    size, places = pitch - [8, 19], np.arange(len(units))
+    lows = pair(8 + places % across * pitch[0], 389 - (1 + places // across) * pitch[1])
+    shares = (chart.xy - chart.frame.low) / chart.frame.span
+    inside = (np.abs(shares - 0.5) <= 0.5).all(axis=1)
+    rows = lows[:, None] + np.where(inside[:, None], shares, np.nan) * size
+    marks: list[Mark] = []
+    if chart.has_background:
+        # A grid reaches past its window, so this one is drawn in to end at the tile's edge.
+        grid = Grid(window, SIDE)
+        points = (
+            window[::2]
+            + (grid.points - grid.extent[::2]) * chart.frame.span / np.diff(grid.extent)[::2]
+        )
+        heat = _shares(network.trace(chart.plane.lift(points))[depth - 1][1][:, units])
+        for low, values, unit in zip(lows, heat, units, strict=True):
+            extent = np.stack([low, low + size], axis=1).ravel()
+            colours = signed(DEEPEST * values).reshape(SIDE, SIDE)
+            marks.append(Image(colours, extent, name=f"heat {unit + 1}"))
+        if len(units) <= ROOMY:
+            marks += [dots(subject, xy, size=9 / across) for xy in rows]
+    else:
+        heat = _shares(network.trace(subject.X)[depth - 1][1][:, units])
+        colours = signed(heat).ravel()
+        marks.append(Points(rows.reshape(-1, 2), colours, 3.4, 0, FAINT, 0.3, name="outputs"))
+    names = [shorten(subject.names[depth][unit], size[0], 10.5) for unit in units]
+    marks += [
+        Paths(lows[:, None] + FRAME * size, FAINT),
+        Text(lows + size * [0, 1], names, INK, 10.5, 0, (0, 8)),
+    ]
+    width = network.sizes[depth]
+    note = f"The {len(units)} of {width:,} that matter most" * (len(units) < width)
+    return Panel(Frame.pixels(SQUARE), marks, sentence(layer_name(network, depth)), note=note)
+
+
+def _shares(outputs: Array) -> Array:
+    """(neurons, places), each as a share of that neuron's largest."""
+    return (outputs / np.maximum(np.abs(outputs).max(axis=0), 1e-300)).T

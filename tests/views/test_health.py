@@ -1,0 +1,52 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+
+import planefold as pf
+
+
+@pytest.fixture(scope="module")
+def run():
+    return pf.train("moons", hidden=[12, 6], activation="relu", epochs=40)
+
+
+def with_first_layer(run, **changes):
+    first, *rest = run.network.layers
+    return pf.Run(replace(run.network, layers=(replace(first, **changes), *rest)), run.data)
+
+
+def test_straight_cuts_score_as_scikit_learns_do(run):
+    figure = pf.views.health(run)
+    drawn = figure.scene.panels[0].mark("separation").xy[:, 1]
+    stages = [run.data.X, *(outputs for _, outputs in run.network.trace(run.data.X))]
+    model = LogisticRegression(C=1e3, max_iter=2000)
+    expected = [cross_val_score(model, values, run.data.y, cv=3).mean() for values in stages]
+    assert drawn == pytest.approx(expected, abs=0.02)
+    assert "no fault" in figure.scene.title
+
+
+def test_dead_neurons_lie_on_the_floor_and_get_a_remedy(run):
+    bias = np.where(np.arange(12) < 8, -99, run.network.layers[0].bias)
+    sick = with_first_layer(run, bias=bias)
+    scene = pf.views.health(sick).scene
+    neurons = scene.panels[1].mark("neurons")
+    on = (run.data.X @ sick.network.layers[0].weights + bias > 0).mean(axis=0)
+    assert neurons.xy[:12, 1] == pytest.approx(on)
+    assert np.array_equal(neurons.fill[:12] == neurons.fill[0], on == 0)
+    assert "dead" in scene.status[0]
+    assert "leaky ReLU" in scene.status[0]
+
+
+def test_an_exploding_signal_gets_its_own_panel(run):
+    first = run.network.layers[0]
+    loud = with_first_layer(run, weights=first.weights * 1e4)
+    spread = pf.views.health(loud).scene.panels[2].mark("spread").xy[0, 1]
+    assert 10**spread == pytest.approx((run.data.X @ first.weights * 1e4).std(axis=0).mean())
+
+
+def test_without_data_it_names_another_view(run):
+    with pytest.raises(pf.PlanefoldError, match=r"needs data.*regions"):
+        pf.views.health(run.network)
