@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench gallery browser
+.PHONY: demo test lint wheel bench gallery browser
 
 demo: .venv/product
 	$(BIN)/planefold explain penguins -o penguins.html
@@ -16,6 +16,9 @@ lint: .venv/test node_modules
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	npm run --silent check
+
+wheel: .venv/product
+	$(BIN)/python .ci/wheel.py
 
 bench: .venv/bench browser
 	$(BIN)/python -m benchmarks

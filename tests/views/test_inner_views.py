@@ -107,3 +107,9 @@ def test_training_shows_each_checkpoint_as_it_was():
             assert not (np.abs(forward(network, line)[0][0][:, neuron]) > 1e-9).any()
         loss = float(re.search(r"training loss ([\d.]+)", str(shown.value(figure.scene.status)))[1])
         assert loss == pytest.approx(trained.history.train_loss[i], 0.01)
+
+
+@pytest.mark.parametrize("names", [{"h1": "size", "pearness": "shape"}, "h1=size,h2=shape"])
+def test_neurons_are_named_for_their_class_or_by_the_user(names):
+    assert pf.views.space(run("fruit")).scene.panels[0].labels == ("appleness", "pearness")
+    assert pf.views.space(run("fruit"), names=names).scene.panels[0].labels == ("size", "shape")

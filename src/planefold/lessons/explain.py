@@ -19,7 +19,7 @@ Parts = Iterator[str | Figure]
 def explain(run: Any, **framing: Any) -> Page:
     """The story of a run or a bare network, with every sentence computed from it.
 
-    `plane`, `x`, `row` and `bounds` say where to look, as they do for a view.
+    `plane`, `x`, `row`, `bounds` and `names` are as for a view.
     """
     subject = Subject.of(run, **framing)
     run, data = subject.run, subject.run.data

@@ -1,6 +1,7 @@
-"""Reading the options that say where to look: the plane, the point X and the bounds."""
+"""Reading the options that every view takes: the plane, the point X, bounds and names."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from planefold.geometry.planes import Plane, feature_plane, plane_through
 from planefold.geometry.statistics import standardiser
 from planefold.learning.run import Run
 from planefold.network.layer import frozen_numbers
+
+Names = list[tuple[str, ...]]
 
 
 def items(value: Any) -> list[Any]:
@@ -81,3 +84,15 @@ def chosen_window(bounds: Any) -> Array:
             f"Bounds are ((x0, x1), (y0, y1)), each from low to high, not {bounds}."
         )
     return edges
+
+
+def chosen_names(wanted: Any, shown: Names, plain: Names) -> Names:
+    """The neurons' names, changed by a mapping from a name as shown, or such as "h1", to another."""
+    if not isinstance(wanted, Mapping):
+        wanted = dict(str(pair).partition("=")[::2] for pair in items(wanted))
+    for old in wanted:
+        check_choice("neuron", old, dict.fromkeys(chain(*shown, *plain)))
+    return [
+        tuple(str(wanted.get(a, wanted.get(b, a))) for a, b in zip(*layer, strict=True))
+        for layer in zip(shown, plain, strict=True)
+    ]

@@ -15,6 +15,7 @@ from planefold.geometry.projection import shadow
 from planefold.geometry.statistics import inliers, sample, standardiser
 from planefold.learning.run import History, Run
 from planefold.network import Network
+from planefold.network.naming import plain_names
 from planefold.scene import Formula, control
 from planefold.scene.panel import around
 from planefold.views import framing
@@ -33,10 +34,17 @@ class Subject:
     plane_choice: Any = None
     point_choice: Any = None
     bounds: Array | None = None
+    renamed: Any = None
 
     @staticmethod
     def of(
-        source: Any, *, plane: Any = None, x: Any = None, row: Any = None, bounds: Any = None
+        source: Any,
+        *,
+        plane: Any = None,
+        x: Any = None,
+        row: Any = None,
+        bounds: Any = None,
+        names: Any = None,
     ) -> "Subject":
         if isinstance(source, Subject):
             return source
@@ -52,7 +60,7 @@ class Subject:
             index = framing.row_position(run, row)
             x = run.data and run.data.X[index]
         window = None if bounds is None else framing.chosen_window(bounds)
-        return Subject(run, _shown(run.data), plane, x, window)
+        return Subject(run, _shown(run.data), plane, x, window, names)
 
     @property
     def network(self) -> Network:
@@ -133,7 +141,10 @@ class Subject:
     @cached_property
     def names(self) -> list[tuple[str, ...]]:
         """The names of what the first layer reads, then of each layer's neurons."""
-        return [self.network.input_names, *neuron_names(self.network, self.run.data)]
+        found = neuron_names(self.network, self.run.data)
+        if self.renamed:
+            found = framing.chosen_names(self.renamed, found, plain_names(self.network))
+        return [self.network.input_names, *found]
 
     def prominent(self, depth: int, most: int) -> Array:
         """In order, the `most` units after `depth` layers that move the next layer most."""

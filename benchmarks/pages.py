@@ -1,0 +1,96 @@
+"""Pages: their size, and the time to repaint as X or a slider is dragged."""
+
+import tempfile
+import time
+from pathlib import Path
+
+from planefold.lessons.site import write_lessons
+from playwright.sync_api import Browser, sync_playwright
+from sklearn.datasets import load_digits, make_classification
+
+import planefold as pf
+from benchmarks.report import Row, show
+from tests.chromium import launch
+
+# For each slider and drag of each figure: the median time to set it, evaluate, paint, and have
+# the pixels, which reading one back forces. Gives the worst of those medians.
+SLOWEST_FRAME = """() => {
+    const medians = [[0, ""]];
+    for (const {player} of document.querySelectorAll("figure")) {
+        const {scene} = player;
+        const drags = scene.panels.flatMap((panel, place) => panel.gestures
+            .filter((g) => g.kind === "Drag" || g.kind === "Turn")
+            .map((g) => [g, (t) => {
+                const [x0, x1, y0, y1] = player.values.get(panel.sheets[1].window).data;
+                return g.kind === "Turn" ? [6 * t, t] : [x0 + t * (x1 - x0), y0 + t * (y1 - y0)];
+            }]));
+        const sliders = scene.widgets.filter((w) => w.kind === "Slider").slice(0, 3)
+            .map((w) => [w, (t) => w.low + w.step * Math.round(t * (w.high - w.low) / w.step)]);
+        for (const [setter, at] of [...drags, ...sliders]) {
+            const times = Array.from({length: 41}, (_, i) => {
+                const start = performance.now();
+                player.apply(setter, at(i / 40));
+                player.paint();
+                for (const {canvas} of player.surfaces) canvas.getContext("2d").getImageData(0, 0, 1, 1);
+                return performance.now() - start;
+            });
+            medians.push([times.sort((a, b) => a - b)[20], scene.title]);
+        }
+    }
+    return medians.sort((a, b) => b[0] - a[0])[0];
+}"""  # noqa: E501
+
+
+def page_rows(browser: Browser, name: str, path: Path, budget: float) -> list[Row]:
+    page = browser.new_page(viewport={"width": 1440, "height": 900})
+    page.goto(path.as_uri())
+    page.wait_for_selector("html[data-ready]", state="attached")
+    (frame, where), size = page.evaluate(SLOWEST_FRAME), path.stat().st_size / 1e6
+    page.close()
+    return [
+        Row(
+            f"{name}: size, and a frame of its slowest drag",
+            f"{size:.2f} MB, {frame:.1f} ms",
+            result=where,
+            target=f"{budget:g} MB, 16 ms",
+            met=size <= budget and frame < 16,
+        )
+    ]
+
+
+def wide_model() -> tuple[pf.Network, tuple]:
+    X, y = make_classification(
+        10_000, 784, n_informative=40, n_classes=10, class_sep=3, random_state=0
+    )
+    return pf.train((X, y), hidden=[256, 128], activation="relu", epochs=3, restarts=1).network, (
+        X,
+        y,
+    )
+
+
+def measure() -> list[Row]:
+    sources = {name: name for name in ("fruit", "penguins")}
+    sources |= {
+        "spirals": pf.dataset("spirals", turns=1.75),
+        "digits": load_digits(return_X_y=True),
+    }
+    rows = []
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        browser, path = launch(playwright), Path(folder, "page.html")
+        for name, source in sources.items():
+            pf.explain(pf.train(source)).save(path)
+            rows += page_rows(browser, f"`explain` page of {name}", path, 1)
+        network, data = wide_model()
+        start = time.perf_counter()
+        pf.explain(pf.from_model(network, data)).save(path)
+        taken, name = time.perf_counter() - start, "`explain` of 784-256-128-10 on 10,000 rows"
+        rows.append(Row(name, f"{taken:.1f} s", target="30 s", met=taken <= 30))
+        rows += page_rows(browser, name, path, 10)
+        for lesson in write_lessons(Path(folder, "site")):
+            if lesson.stem != "index":
+                rows += page_rows(browser, f"lesson `{lesson.stem}`", lesson, 3)
+    return rows
+
+
+if __name__ == "__main__":
+    show(measure())

@@ -1,0 +1,53 @@
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+import planefold as pf
+from planefold.cli.commands import app
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+examples = runpy.run_path(str(ROOT / "docs" / "gallery.py"))["examples"]
+
+
+@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path):
+    words = [sys.executable, "-c", examples(page)]
+    done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
+                assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_commands_in_the_docs_parse():
+    commands = get_command(app).commands
+    text = "\n".join(page.read_text("utf-8") for page in PAGES)
+    lines = re.findall(r"^planefold (\w+)([^#\n]*)", text, re.M)
+    assert lines
+    for name, rest in lines:
+        if "[" not in rest:
+            assert commands[name].make_context(name, rest.split()).params is not None
+
+
+def test_every_view_and_option_is_documented():
+    gallery, reference = (
+        (ROOT / "docs" / f"{n}.md").read_text("utf-8") for n in ("gallery", "reference")
+    )
+    assert set(re.findall(r"^## (\w+)", gallery, re.M)) == set(pf.views.VIEWS)
+    for name, command in get_command(app).commands.items():
+        assert f"planefold {name}" in reference
+        for option in command.params:
+            assert option.param_type_name == "argument" or any(o in reference for o in option.opts)
