@@ -1,4 +1,4 @@
-"""Install the wheel, and then the git checkout, with no extras, and use each as a stranger would."""
+"""Install the wheel, and then the git checkout, with no extras, and use each as a user would."""
 
 import re
 import subprocess

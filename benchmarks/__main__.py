@@ -35,17 +35,17 @@ Measured on {machine}, with Python {python}, {libraries}.
 
 ## Targets
 
-A result is a ratio to a peer doing the same work in the same run, so above 1× Planefold is faster.
-Training is timed on one core, in float32, through `pf.train` with `restarts=1`, with shuffling and
-checkpoints included and each side's compiling left out. All else uses every core and default options.
-A page's frame is the median time to evaluate and paint, in headless Chromium with no GPU.
+A result is a ratio to a peer doing the same work in the same run; above 1×, Planefold is faster.
+Training is timed on one core, in float32, through `pf.train` with `restarts=1`, with shuffling
+and checkpoints included and each side's compiling left out. All else uses every core and default
+options. A page's frame is the median time to evaluate and paint, in headless Chromium with no GPU.
 
 {targets}
 
 ## Every view in every format
 
-Seconds from the library, and then for the whole `planefold draw` process, starting from a saved run.
-Films are {seconds} seconds of 1280×720 at 30 frames a second. A dash means that the view does not move.
+Seconds from the library, and then for the whole `planefold draw` process, from a saved run. Films
+are {seconds} seconds of 1280×720 at 30 frames a second. A dash means that the view does not move.
 
 {matrix}"""
 

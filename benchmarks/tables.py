@@ -57,7 +57,7 @@ def explain_row(path: Path, size: str) -> Row:
     return Row(f"`explain`, {size}", shown(seconds, peak), target=target, met=met)
 
 
-def measure(explain: bool = False) -> list[Row]:
+def measure() -> list[Row]:
     rows = []
     with TemporaryDirectory() as folder:
         path, out = Path(folder, "table.csv"), Path(folder, "predictions.csv")
@@ -65,11 +65,10 @@ def measure(explain: bool = False) -> list[Row]:
             cost("-c", WRITE, path, count, COLUMNS)
             size = f"{count:,} rows × {COLUMNS} columns ({path.stat().st_size / 1e6:.0f} MB)"
             ours, peer = cost("-c", READ, path), cost("-c", PEER, path)
-            ratio = f"{peer[0] / ours[0]:.1f}x"
+            ratio = f"{peer[0] / ours[0]:.1f}×"
             rows.append(Row(f"read a CSV, {size}", shown(*ours), f"pandas {shown(*peer)}", ratio))
             rows.append(Row(f"predict, {size}", shown(*cost("-c", PREDICT, path, out, COLUMNS))))
-            if explain:
-                rows.append(explain_row(path, size))
+            rows.append(explain_row(path, size))
     return rows
 
 

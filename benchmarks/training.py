@@ -186,7 +186,8 @@ def timed(side, work: Work) -> dict[str, float]:
 def on_one_core() -> list[Row]:
     warnings.simplefilter("ignore")  # scikit-learn warns when it is stopped at a set epoch.
     rows, compiling = [], []
-    for work in works():
+    # Checkpoints cost the same however long the run, so a short one shows them at their dearest.
+    for work in [*works(), replace(works()[-1], samples=720_000)]:
         ours, jax = timed(with_planefold, work), timed(with_jax, work)
         short = replace(work, samples=work.samples // 100)  # These two are far slower.
         learn, torch = timed(with_scikit_learn, short), timed(with_pytorch, short)
@@ -197,13 +198,13 @@ def on_one_core() -> list[Row]:
                 f"{ours['each']:.3f} µs a sample, accuracy {ours['accuracy']:.1%}",
                 f"JAX {jax['each']:.2f} (accuracy {jax['accuracy']:.1%}), "
                 f"scikit-learn {learn['each']:.1f}, PyTorch {torch['each']:.1f}",
-                f"{ratio:.1f}x JAX",
-                f"{work.target}x JAX",
+                f"{ratio:.2f}× JAX",
+                f"{work.target}× JAX",
                 ratio >= work.target and ours["accuracy"] >= jax["accuracy"] - 0.01,
             )
         )
         compiling.append((ours["compile"], jax["compile"]))
-    each = ", ".join(f"{seconds:.1f}" for _, seconds in compiling)
+    each = ", ".join(f"{seconds:.1f}" for _, seconds in compiling[:3])
     once = f"{compiling[0][0]:.1f} s, once for every network"
     return [*rows, Row("Compiling the training loop", once, f"JAX {each} s, in each process")]
 

@@ -17,7 +17,9 @@ from planefold.files import check_output
 if TYPE_CHECKING:
     from planefold import Dataset, Run
 
-Text, Whole, Real = str | None, int | None, float | None
+Text = str | None
+Whole = int | None
+Real = float | None
 
 TABLE = ("label", "features", "drop", "task", "sheet")
 GENERATED = ("rows", "noise", "turns")

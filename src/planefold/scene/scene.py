@@ -27,7 +27,8 @@ class Key:
 
     @classmethod
     def point(cls, label: str, **style: Numeric) -> "Key":
-        return cls(label, Points(np.array([[9.0, 8.0]]), **({"size": 9} | style)))
+        style.setdefault("size", 9)
+        return cls(label, Points(np.array([[9.0, 8.0]]), **style))
 
     @classmethod
     def line(cls, label: str, colour: Numeric, width: float = 2, **style: Numeric) -> "Key":

@@ -100,11 +100,12 @@ def _off_frame(rings: Array, window: Array) -> Array:
 
 def _field(subject: Subject, network: Network, plane: Plane, grid: Grid) -> list[Mark]:
     if len(plane.axes) == 1:
-        x = np.linspace(*grid.window[:2], 2 * grid.side)
+        x = np.linspace(grid.window[0], grid.window[1], 2 * grid.side)
         return [Paths(pair(x, network.decide(x[:, None]))[None], INK, 2.2, name="fit")]
     grid = Grid(grid.window, grid.side * 2 // 3)
     values = network.decide(plane.lift(grid.points))
-    curves = grid.curves(values, list(np.linspace(*value_range(subject), 9)))
+    low, high = value_range(subject)
+    curves = grid.curves(values, list(np.linspace(low, high, 9)))
     return [
         Image(colour_of(subject, values).reshape(grid.side, -1), grid.extent, 0.3, name="field"),
         Paths(padded(curves), INK, 0.7, alpha=0.3, name="contours"),

@@ -167,7 +167,7 @@ class Chart:
         subject, frame = self.subject, changes.pop("frame", self.frame)
         rows = rows or dots(subject, self.xy)
         under = [*under, *self.compass]
-        marks = [m for m in under if not isinstance(m, Text)]
+        marks: list[Mark] = [m for m in under if not isinstance(m, Text)]
         marks += [rows, *over, *(m for m in under if isinstance(m, Text))]
         ring, gestures = hovering(subject, frame, vars(rows)["xy"])
         moves = (
@@ -211,6 +211,6 @@ class Chart:
         avoid = self.xy[:400]
         if self.has_background and not self.subject.network.input_map:
             ends = self.crossings(self.subject.network.layers[0], self.subject.prominent(1, 6))
-            on_lines = [np.linspace(*line, 25) for line in ends if len(line)]
+            on_lines = [np.linspace(line[0], line[1], 25) for line in ends if len(line)]
             avoid = np.concatenate([avoid, *on_lines])
         return compass(self.frame, pulls, self.names, avoid, self.taken)

@@ -66,7 +66,10 @@ def _planes(chart: Chart, solid: Solid, fire: bool) -> list[Mark]:
     steps = normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300) * half
     names = [subject.names[layer][i] for i in neurons]
     corners = outlines[np.arange(len(neurons)), outlines[..., 2].argmax(axis=1)]
-    marks = [solid.show(sheets), solid.arrows(feet, feet + 0.3 * steps, colour, alpha=seen)]
+    marks: list[Mark] = [
+        solid.show(sheets),
+        solid.arrows(feet, feet + 0.3 * steps, colour, alpha=seen),
+    ]
     if len(neurons) > 4:
         return marks
     return [

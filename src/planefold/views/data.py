@@ -19,7 +19,8 @@ def data(subject: Subject, *, neighbours: int = 0) -> Scene:
     """The labelled points and an unknown point X, with the vote of its nearest `neighbours`."""
     table, chart = subject.need_data("data"), Chart(subject)
     check_choice("number of neighbours", neighbours, range(min(len(subject.X), 25) + 1))
-    status, marks, notes = [readout.position(subject)], [], []
+    status, notes = [readout.position(subject)], []
+    marks: list[Mark] = []
     if chart.plane.kind != "whole":
         notes.append(
             f"The rows have {len(table.features)} features, and are projected onto a plane."

@@ -87,7 +87,7 @@ def chosen_window(bounds: Any) -> Array:
 
 
 def chosen_names(wanted: Any, shown: Names, plain: Names) -> Names:
-    """The neurons' names, changed by a mapping from a name as shown, or such as "h1", to another."""
+    """The neurons' names, changed by a mapping from old names (as shown, or "h1") to new."""
     if not isinstance(wanted, Mapping):
         wanted = dict(str(pair).partition("=")[::2] for pair in items(wanted))
     for old in wanted:

@@ -56,7 +56,7 @@ def regions(subject: Subject) -> Scene:
 def _curves(chart: Chart) -> tuple[list[Panel], list[str]]:
     """For one feature: the outputs and first hidden neurons as curves, and the cut points."""
     subject, network = chart.subject, chart.subject.network
-    x = np.linspace(*chart.frame.window[:2], 400)
+    x = np.linspace(chart.frame.window[0], chart.frame.window[1], 400)
     steps, cuts = network.trace(x[:, None]), _cut_points(subject, x)
 
     def panel(depth: int, title: str) -> Panel:

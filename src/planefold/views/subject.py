@@ -113,7 +113,7 @@ class Subject:
         """Inputs to measure scales on: the rows that are not outliers, or else an even grid."""
         if len(self.X):
             return self.X[self.near]
-        u, v = (np.linspace(*edges, 21) for edges in self.window.reshape(2, 2))
+        u, v = np.linspace(self.window[::2], self.window[1::2], 21).T
         return self.plane.lift(np.stack(np.meshgrid(u, v), axis=-1).reshape(-1, 2))
 
     @cached_property

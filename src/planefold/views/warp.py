@@ -96,7 +96,7 @@ def _grid(subject: Subject) -> Array:
     """Lines across the plane, (lines, vertices, 2); finer where many layers will bend them."""
     network = subject.network
     fineness = 3 if not _is_light(network) else 4 if len(network.layers) < 4 else 7
-    u, v = np.linspace(*subject.window.reshape(2, 2).T, fineness * (LINES - 1) + 1).T
+    u, v = np.linspace(subject.window[::2], subject.window[1::2], fineness * (LINES - 1) + 1).T
     if len(subject.network.features) == 1:
         return pair(u, 0)[None]
     return np.concatenate([pair(u[::fineness, None], v), pair(u, v[::fineness, None])])
