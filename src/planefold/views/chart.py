@@ -198,7 +198,7 @@ class Chart:
 
     def _x_marks(self) -> list[Mark]:
         if len(self.names) > 1:
-            return pointer.marker(self.x_place)
+            return pointer.marker(self.x_place, self.frame)
         ends = pair(self.x_place[0], self.frame.window[2:])
         return [Paths(segments(ends[:1], ends[1:]), ACCENT, 1.2), *pointer.marker(self.x_place)]
 

@@ -8,6 +8,7 @@ from planefold.scene import (
     Choice,
     Drag,
     Film,
+    Frame,
     Mark,
     Nearest,
     Points,
@@ -27,11 +28,18 @@ MOST_SLIDERS = 16
 STORED_NUMBERS = 400_000
 
 
-def marker(at: Numeric) -> list[Mark]:
-    return [
+def marker(at: Numeric, frame: Frame | None = None) -> list[Mark]:
+    """Given a frame, it says at the edge when X has left it."""
+    marks: list[Mark] = [
         Points(at[None], ACCENT, 19, stroke=PAPER, width=2, name="X"),
         Text(at[None], "X", PAPER, 11, bold=1),
     ]
+    if frame is None:
+        return marks
+    share = (at - frame.low) / frame.span
+    edge = (frame.low + np.clip(share, 0.03, 0.97) * frame.span)[None]
+    look = {"bold": 1, "halo": 1, "alpha": np.max(np.abs(share - 0.5)) > 0.51}
+    return [*marks, Text(edge, "X is off the chart", ACCENT, 11, np.clip(share[0], 0, 1), **look)]
 
 
 def clickable(subject: Subject) -> int:

@@ -75,8 +75,8 @@ def warp(subject: Subject, *, stage: Any = None) -> Scene:
     count = join(number(current, 0), f" of {moves}")
     return Scene(
         "How the network bends space",
-        "A grid and the data go through each layer in three moves: multiply by W, add b, and apply "
-        "the activation. The camera follows, so watch the axes.",
+        "Each layer makes three moves: multiply by W, add b, apply the activation. "
+        "The camera follows, so watch the axes.",
         [Panel(frame, marks, title, (labels[0], labels[1]), note=note, gestures=gestures)],
         legend(subject),
         [Slider(clock, "Move", 0, moves, 0.01, count, seconds=1.8 * moves)],
