@@ -21,6 +21,8 @@ def race(activation: str, path: Path) -> Row:
     model = MLPClassifier((32, 32), activation, learning_rate_init=0.01, random_state=0)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         model.fit(data.X, data.y)
+    for weights in model.coefs_:  # Dead neurons' weights decay to denormals, which slow the peer.
+        weights[abs(weights) < 1e-20] = 0
     run = pf.from_model(model, (data.X, data.y))
 
     def ours() -> None:

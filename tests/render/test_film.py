@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
@@ -271,6 +272,33 @@ def test_a_fault_while_painting_ends_cleanly(tmp_path, monkeypatch, suffix, faul
     with pytest.raises(fault):
         sliding().save(path, size=SMALL)
     assert_left_as_it_was(path)
+
+
+def test_ctrl_c_is_not_lost_in_code_that_swallows_it(tmp_path, monkeypatch):
+    path, picture, calls = tmp_path / "a.mp4", Reel.picture, iter(range(1000))
+    path.write_text("older")
+
+    def swallowing(reel, settings):
+        if next(calls) == 5:
+            with suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGINT)
+        return picture(reel, settings)
+
+    monkeypatch.setattr(Reel, "picture", swallowing)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            sliding().save(path, size=SMALL)
+    finally:
+        assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
+    assert next(calls) == 6
+    assert_left_as_it_was(path)
+
+
+def test_a_film_can_be_saved_from_another_thread(tmp_path):
+    with ThreadPoolExecutor() as pool:
+        pool.submit(sliding().save, tmp_path / "a.mp4", size=SMALL, fps=5).result()
+    assert len(decoded(tmp_path / "a.mp4")) == 5
 
 
 @pytest.mark.parametrize("failing", [0, 29])

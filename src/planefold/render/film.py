@@ -1,11 +1,13 @@
 """A scene with a clock on its controls, as MP4 or GIF."""
 
+import signal
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from numbers import Real
 from pathlib import Path
+from threading import current_thread, main_thread
 from typing import Any
 
 import numpy as np
@@ -50,10 +52,12 @@ def save_film(
     fps, count = float(fps), max(1, round(fps * seconds))
     reel = Reel(canvas, scene.settings)
 
-    def picture(share: float) -> Array:
-        return reel.picture(film.at(share))
+    with progress("Filming") as done, _interruptible() as check:
 
-    with progress("Filming") as done:
+        def picture(share: float) -> Array:
+            check()
+            return reel.picture(film.at(share))
+
         # A film that ends as it began leaves out its last moment, so as to loop with no stutter.
         steps = count if _alike(picture(1), picture(0)) else max(1, count - 1)
         if is_gif:
@@ -84,6 +88,34 @@ def _is_number(value: object) -> bool:
 def _alike(a: Array, b: Array) -> bool:
     """Whether two pictures differ by no more than rounding."""
     return int(np.count_nonzero(a != b)) < 1e-4 * a.size
+
+
+@contextmanager
+def _interruptible() -> Iterator[Callable[[], None]]:
+    """Hold a first Ctrl-C until the function yielded is called.
+
+    NumPy and Agg now and then swallow one that lands inside them, or turn it into another error.
+    """
+    presses: list[int] = []
+
+    def check() -> None:
+        if presses:
+            raise KeyboardInterrupt
+
+    def press(number: int, frame: object) -> None:
+        check()
+        presses.append(number)
+
+    usual = signal.default_int_handler
+    ours = current_thread() is main_thread() and signal.getsignal(signal.SIGINT) is usual
+    if ours:
+        signal.signal(signal.SIGINT, press)
+    try:
+        yield check
+    finally:
+        if ours:
+            signal.signal(signal.SIGINT, usual)
+    check()
 
 
 def _record(

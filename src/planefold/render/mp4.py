@@ -15,9 +15,9 @@ from planefold.arrays import Array
 
 OPTIONS = {
     "preset": "veryfast",
-    "crf": "24",
-    # These four are for camera footage. On line art they cost time, and blur the busy parts.
-    "x264-params": "psy=0:aq-mode=0:weightp=0:bframes=0",
+    "crf": "20",
+    # For line art. The defaults suit a camera, and leave ghosts where a faint line has been.
+    "x264-params": "dct-decimate=0:me=umh:psy=0:weightp=0:b-adapt=0",
     # The pixels are sRGB. Untagged, each player guesses, and the colours shift.
     "colorspace": "bt709",
     "color_primaries": "bt709",

@@ -16,8 +16,8 @@ from planefold.scene.theme import INK, MUTED
 from planefold.scene.words import BOLD, shorten, width, wrap
 
 EDGE, GAP = 16, 12
-SIDE_COLUMNS, WIDE_LINES = (330, 270, 220), (0, 560, 720, 900)
-LEADING, CELL_ZOOM = 1.4, 1.3
+SIDE_COLUMNS, WIDE_LINES = (330, 295, 230), (0, 560, 720, 900)
+LEADING = 1.4
 PARAGRAPH = "paragraph"
 # Widths of text are estimates, so a paragraph's sheet is this much wider than its lines.
 SLACK = 8
@@ -61,9 +61,11 @@ def lay_out(scene: Scene, shape: Size | None = None) -> Layout:
     for grid in sorted(grids, key=scale, reverse=True)[:3]:
         # Wider lines of text are fewer, which leaves the panels more room.
         options += [_above(scene, statuses, grid, least) for least in WIDE_LINES]
-        options += [_beside(scene, statuses, grid, room) for room in SIDE_COLUMNS]
+        zooms = [_word_zoom(grid) * more for more in (1.35, 1)[count == 1 :]]
+        options += [_beside(scene, statuses, grid, w, z) for z in zooms for w in SIDE_COLUMNS]
     if count > 2:  # The words can take the place of a panel, where a row has one to spare.
-        cell = _column(scene, statuses, blocks[0].size[0] / CELL_ZOOM - 2 * GAP, CELL_ZOOM)
+        zoom = 1.3 if count < 8 else 1.6
+        cell = _column(scene, statuses, blocks[0].size[0] / zoom - 2 * GAP, zoom)
         if cell.size[1] <= blocks[0].size[1]:
             cells = [Layout(blocks[0].size, cell.sheets), *blocks]
             options += [_edged(_grid(cells, n), 1) for n in (2, 3, 4) if len(cells) % n == 0]
@@ -100,8 +102,7 @@ def _above(scene: Scene, statuses: set[Texts], panels: Layout, least: float) -> 
     return _edged(_stack([heading, centred, footing], 9 * zoom), zoom)
 
 
-def _beside(scene: Scene, statuses: set[Texts], panels: Layout, room: float) -> Layout:
-    zoom = _word_zoom(panels)
+def _beside(scene: Scene, statuses: set[Texts], panels: Layout, room: float, zoom: float) -> Layout:
     words = _column(scene, statuses, room, zoom)
     left, height = (room + 2 * GAP) * zoom, max(words.size[1], panels.size[1])
     sheets = _moved(words, 0, (height - words.size[1]) / 2)
