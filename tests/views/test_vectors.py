@@ -67,3 +67,11 @@ def test_training_starts_from_the_first_checkpoint_and_leaves_a_darkening_trail(
     assert (np.diff(figure.value(trails.alpha)[::3]) > 0).all()
     with pytest.raises(pf.PlanefoldError, match="checkpoints"):
         pf.views.vectors(PETS, training=True)
+
+
+def test_one_vector_leaves_the_other_axis_to_the_rows_and_not_to_a_dead_neuron():
+    hidden = pf.Layer([[1, 0, 0], [0, 0, 1]], [5, -1, 5], "relu")
+    network = pf.Network([hidden, pf.Layer([[2], [0.01], [0]], 0, "sigmoid")])
+    figure = pf.views.vectors(pf.Run(network, pf.dataset("moons")))
+    assert drawn(figure, "vectors")[0, 3, 1] == pytest.approx(0, abs=1e-6)
+    assert drawn(figure, "rows")[:, 1].std() == pytest.approx(1, abs=0.01)

@@ -39,6 +39,8 @@ from planefold.views.wording import amount, layer_name, recipe
 HOLD = 0.3
 # The weights move through this many real networks, from before the step to after it.
 GLIDE = 7
+# The squares of gradients must stay finite.
+HUGE = 1e140
 
 
 @view
@@ -62,6 +64,12 @@ def backprop(
         )
     subject, when = _at_epoch(subject, epoch)
     step, which = _lesson(subject, target)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if not np.abs(step.gradient).max() < HUGE:
+            raise PlanefoldError(
+                "This row's gradients are too large to compute with. Change the units of the "
+                "data, or choose another row. Try graph for the forward pass alone."
+            )
     rate = (
         step.safe_rate if learning_rate is None else real("learning_rate", learning_rate, 0, 1e12)
     )

@@ -16,6 +16,7 @@ from planefold.scene import (
     Points,
     Text,
     join,
+    now,
     number,
     significant,
     take,
@@ -54,6 +55,7 @@ def wiring(bench: Bench) -> Panel:
     circles, sizes = np.vstack([inputs, total, output]), np.array([*[34] * count, 54, 42])
     values = np.concatenate([bench.inputs, np.stack([bench.total(bench.inputs), bench.output])])
     fullness = np.concatenate([bench.levels, np.stack([0 * bench.firing, bench.firing])])
+    is_long = (np.abs(values) < 0.1) * (values != 0) + (np.abs(values) >= 1e4)
     word, value = ("threshold ", bench.threshold) if bench.by_threshold else ("bias ", bench.bias)
     more = f"+ {plain(bench.rest)} from {bench.others:,} more inputs" * bool(bench.others)
     headings = pair(np.array([50, middles[0, 0], 212, 296, 378]), 16)
@@ -66,7 +68,7 @@ def wiring(bench: Bench) -> Panel:
         Paths(icon[None], INK, 1.8),
         Points(circles, PAPER, sizes),
         Points(circles, ACCENT, sizes, 0, MUTED, 1.1, tint=0.35 * fullness),
-        Text(circles, plain(values), INK, 11.5, name="values"),
+        Text(circles, plain(values), INK, np.where(is_long, 8.5, 11), name="values"),
         Paths(segments(middles - [13, 0], middles + np.array([13, 0])), PAPER, 16),
         Text(middles, plain(bench.weights), colour, 11.5, bold=1, name="weights"),
         Text(
@@ -121,11 +123,12 @@ def line(bench: Bench) -> Panel:
     count = len(bench.names)
     if count == 3:
         return _plane(bench)
-    ranges = around(bench.ranges.T, 0.3 * bench.is_binary)
+    axes = np.sort(np.argsort(-now(bench.strengths), kind="stable")[:2])
+    ranges = around(bench.ranges[axes].T, 0.3 * bench.is_binary)
     frame = Frame(np.append(ranges, [-1, 1])[:4])
-    flat = np.eye(count, 2)
+    flat = np.eye(count)[:, axes] @ np.eye(len(axes), 2)
     weights = (bench.weights[None] @ flat).T
-    bias = bench.excess(bench.inputs * (np.arange(count) > 1))
+    bias = bench.excess(bench.inputs * ~flat.any(axis=1))
     ends, crosses = crossing(frame.window, weights, bias[None])
     along = (ends[0, 1] - ends[0, 0]) / frame.unit
     feet = ends[0, 0] + np.array([[0.12], [0.5], [0.88]]) * (ends[0, 1] - ends[0, 0])
@@ -141,7 +144,7 @@ def line(bench: Bench) -> Panel:
         frame,
         [*marks, *pointer.marker((bench.inputs[None] @ flat)[0])],
         "Its line" if count > 1 else "Its cut point",
-        (bench.names[0], bench.names[1] if count > 1 else None),
+        (bench.names[axes[0]], bench.names[axes[1]] if count > 1 else None),
         (ticks, ticks),
         "It fires on the arrows' side" + "; the other inputs are as set" * (count > 2),
     )

@@ -64,7 +64,8 @@ def capacity(
         _panel(rung, f"{_named(n)}: {text}")
         for rung, n, text in zip(rungs, widths, said, strict=True)
     ]
-    tested = len(scores) > 1
+    held = int(np.sum(runs[0].splits().get("test_score", 0)))
+    tested = held > 0
     verdict = f"{_named(widths[enough])}: {said[enough]}, which is about as good as any tried."
     if enough == len(widths) - 1 and scores[-1, enough] < 1 - CLOSE:
         verdict = f"The widest does best ({said[enough]}), so a wider one may do better still."
@@ -72,7 +73,7 @@ def capacity(
     notes = [
         f"Each network is trained afresh on the plain features, with one {label} hidden layer."
         * bool(widths[-1]),
-        "Scores in titles are on test rows."
+        f"Scores in titles are on {counted(held, 'test row')}, so small gaps may be luck."
         if tested
         else "With too few rows to hold any out, scores are on the training rows.",
         "A very narrow layer can do worse than none, as all must pass through it."
@@ -118,7 +119,7 @@ def _named(width: int) -> str:
 
 def _scores(run: Run, data: Dataset) -> list[float]:
     """On the training rows, and on any test rows."""
-    parts = [rows for rows in (~run.held_out, run.held_out) if rows.any()]  # type: ignore[operator, union-attr]
+    parts = run.splits().values()
     return [score(run.decisions[rows], data.y[rows], bool(data.classes)) for rows in parts]
 
 

@@ -64,7 +64,7 @@ class ClassVectors:
             return np.eye(vectors.shape[1], 2)
         parts = vectors, self.standard(self.subject.values[self.depth])
         ways, rows = (p / (np.abs(p).max() or 1) / np.sqrt(len(p)) for p in parts)
-        return leading_directions(ways.T @ ways + 1e-9 * rows.T @ rows)
+        return leading_directions(np.vstack([ways, 1e-4 * rows]))
 
     @cached_property
     def is_flat(self) -> bool:

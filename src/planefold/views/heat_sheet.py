@@ -31,7 +31,7 @@ def heat_sheet(chart: Chart, depth: int) -> Panel:
     """Where no plane is true, a tile holds the rows instead, coloured by their real outputs."""
     subject, window = chart.subject, chart.frame.window
     network, units = subject.network, subject.prominent(depth, MOST_TILES)
-    across = max(2, int(np.ceil(np.sqrt(len(units)))))
+    across = int(np.ceil(np.sqrt(len(units))))
     pitch = pair(404 / across, 387 / across)
     size, places = pitch - [8, 19], np.arange(len(units))
     lows = pair(8 + places % across * pitch[0], 389 - (1 + places // across) * pitch[1])
@@ -52,7 +52,7 @@ def heat_sheet(chart: Chart, depth: int) -> Panel:
             colours = signed(DEEPEST * values).reshape(SIDE, SIDE)
             marks.append(Image(colours, extent, name=f"heat {unit + 1}"))
         if len(units) <= ROOMY:
-            marks += [dots(subject, xy, size=9 / across) for xy in rows]
+            marks += [dots(subject, xy, size=min(6, 9 / across)) for xy in rows]
     else:
         heat = _shares(network.trace(subject.X)[depth - 1][1][:, units])
         colours = signed(heat).ravel()

@@ -65,7 +65,7 @@ def neuron(
     elif placed and len(subject.X):
         keys, notes = legend(subject) + keys, rows_note(subject)
     if bench.others:
-        notes.append(f"Its {counted(bench.others, 'other input')} stay at their values for X.")
+        notes.append(f"X fixes its {counted(bench.others, 'other input')}.")
     if bench.pivot.any():
         notes.append("A weight's slider moves the bias too, so that the line turns about the data.")
     notes += ["The likeness to a nerve cell is loose."] * ("cell" in chosen)

@@ -23,7 +23,7 @@ from planefold.views.wording import layer_name, sentence, small_print
 
 MOST_PANELS = 6
 # All the surfaces turn together, so they share these many tiles and rows between them.
-TILES, ROWS = 1100, 900
+TILES, ROWS = 1000, 800
 
 
 @view

@@ -174,6 +174,7 @@ class VectorPicture:
             else axes
         )
         title = f"After {layer_name(subject.network, space.depth)}" if space.depth else "The input"
+        title = "The derived features" if subject.network.input_map and not space.depth else title
         note = "A projection" + " that holds every vector" * self._is_flat
         return Panel(
             frame,
@@ -249,6 +250,6 @@ class VectorPicture:
             "The vectors leave this plane, so right angles slant. Scores are exact.": slanted,
             "Each class's vector is its target point.": aims,
             f"Feet are drawn for the {MOST_FEET} largest scores.": len(self.names) > MOST_FEET,
-            "A trail runs from light to dark as training goes on.": bool(self.timeline),
+            "A vector's trail starts faint, and deepens as training goes on.": bool(self.timeline),
         }
         return [note for note, applies in notes.items() if applies]
