@@ -1,0 +1,1 @@
+"""A live training session, and the server and notebook widget that carry it."""

@@ -1,0 +1,81 @@
+"""Form controls as plain lists, `[tag, attributes, *children]`, which the page turns into DOM."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from planefold.playground.options import as_text
+
+# An element, or text. An empty text keeps the place of an element that is not shown.
+Node = list[Any] | str
+
+
+def el(kind: str, *children: Node, **attributes: Any) -> Node:
+    """`kind` is a tag and its classes, as in "div.row.wide". False and None leave a name out."""
+    tag, *classes = kind.split(".")
+    named = {
+        name.replace("_", "-"): value
+        for name, value in attributes.items()
+        if value is not None and (value is not False or name == "checked")
+    }
+    if classes:
+        named["class"] = " ".join(f"pg-{name}" for name in classes)
+    return [tag, named, *children]
+
+
+def button(text: Node, name: str, value: Any = "", kind: str = "", **attributes: Any) -> Node:
+    return el(f"button{kind}", text, type="button", name=name, value=str(value), **attributes)
+
+
+def field(label: str, control: Node) -> Node:
+    return el("label.field", el("span", label), control)
+
+
+def menu(name: str, value: Any, options: Mapping[Any, str], **attributes: Any) -> Node:
+    """A drop-down list. A value that is not among the options is added to them."""
+    value = value if isinstance(value, str) else as_text(value)
+    texts = {key if isinstance(key, str) else as_text(key): text for key, text in options.items()}
+    texts.setdefault(value, value)
+    items = [el("option", text, value=key) for key, text in texts.items()]
+    return el("select", *items, name=name, value=value, **attributes)
+
+
+def numbers(values: Iterable[float]) -> dict[float, str]:
+    return {value: f"{value:,.5f}".rstrip("0").rstrip(".") for value in values}
+
+
+def box(name: str, value: Any, **attributes: Any) -> Node:
+    return el("input", type="number", name=name, **attributes, value=as_text(value))
+
+
+def slider(label: str, name: str, value: float, span: tuple[float, ...], text: str = "") -> Node:
+    low, high, step = span
+    text = text or f"{value:,g}"
+    control = el(
+        "input", type="range", name=name, min=low, max=high, step=step, value=str(value),
+        aria_label=label, aria_valuetext=text,
+    )  # fmt: skip
+    return el("label.slider", el("span", label), control, el("span.reading", text))
+
+
+def switch(label: str, name: str, on: bool, kind: str = "switch") -> Node:
+    return el(f"label.{kind}", el("input", type="checkbox", name=name, checked=bool(on)), label)
+
+
+def pressed(text: Node, name: str, value: str, now: str, **attributes: Any) -> Node:
+    """One of a row of buttons, of which one is down."""
+    return button(text, name, value, aria_pressed=as_text(value == now), **attributes)
+
+
+def stepper(name: str, what: str, middle: Node, value: int, low: int, high: int) -> Node:
+    less = button("−", name, -1, aria_label=f"Remove {what}", aria_disabled=as_text(value <= low))
+    more = button("+", name, 1, aria_label=f"Add {what}", aria_disabled=as_text(value >= high))
+    return el("span.stepper", less, middle, more)
+
+
+def fold(summary: str, *children: Node, kind: str = "fold") -> Node:
+    return el(f"details.{kind}", el("summary", summary), el("div", *children))
+
+
+def picture(name: str, **attributes: Any) -> Node:
+    """A place for a scene. With `data_sends`, changes to that control are sent under its name."""
+    return el("figure", data_picture=name, **attributes)

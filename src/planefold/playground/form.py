@@ -1,0 +1,254 @@
+"""The whole page, as elements."""
+
+import math
+from dataclasses import dataclass
+from typing import final
+
+import numpy as np
+
+from planefold.geometry.statistics import score
+from planefold.learning.checkpoints import scored_rows
+from planefold.learning.run import Run
+from planefold.learning.settings import HIDDEN_ACTIVATIONS
+from planefold.network import ACTIVATIONS
+from planefold.playground.downloads import DOWNLOADS
+from planefold.playground.elements import (
+    Node,
+    box,
+    button,
+    el,
+    field,
+    fold,
+    menu,
+    picture,
+    pressed,
+    slider,
+    stepper,
+    switch,
+)
+from planefold.playground.options import MOST_LAYERS, MOST_WIDTH, TABS, as_text
+from planefold.playground.session import Session
+from planefold.playground.sidebar import sidebar
+from planefold.views.dots import value_range
+from planefold.views.subject import Subject
+from planefold.views.wording import amount, layer_name, percent, recipe, rows_note, shape
+
+FUNCTIONS = {name: ACTIVATIONS[name].label for name in HIDDEN_ACTIVATIONS if name != "step"}
+MOST_WEIGHTS = 100
+
+
+def judged(run: Run) -> tuple[str, str]:
+    """The name and value of the score on the test rows, or without any on the training rows."""
+    assert run.data and run.held_out is not None
+    rows, classes = scored_rows(run.held_out)[-1], bool(run.data.classes)
+    part = run.held_out if run.held_out.any() else ~run.held_out
+    share = score(run.network.decide(run.data.X[rows]), run.data.y[rows], classes)
+    name = f"{'Test' if run.held_out.any() else 'Training'} {'accuracy' if classes else 'R²'}"
+    text = percent(share) if classes else f"{share:.3f}".replace("-", "−")
+    return name + " (sample)" * int(len(rows) < part.sum()), text
+
+
+def _loss(value: float) -> str:
+    return f"{value:.3f}" if 0.01 <= value < 100 else amount(value, 2)
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Form:
+    """`said` is the network's caption, or on another tab the reason that it has no picture."""
+
+    session: Session
+    subject: Subject
+    said: str
+    edition: str
+    upload_bytes: int
+
+    def tree(self) -> Node:
+        options = self.session.options
+        tabs = [pressed(tab.title(), "view", tab, options.view) for tab in TABS]
+        warning = self.session.notice
+        top = el(
+            "div.top",
+            self._shown("tabs", el("nav.tabs", *tabs, aria_label="Views")),
+            el("p.notice" + ".warning" * bool(warning), warning or self._hint(), role="status"),
+        )
+        if options.view == "network":
+            body = el("div.bench", self._network(), self._output())
+        else:
+            figure = self.said or picture(options.view, data_edition=self.edition)
+            body = el("section.view", figure)
+        side = sidebar(self.session, self.upload_bytes)
+        return el("div.app", self._bar(), el("div.main", top, body), side, data_theme=options.theme)
+
+    def _shown(self, key: str, node: Node) -> Node:
+        return "" if key in self.session.options.hide else node
+
+    def _hint(self) -> str:
+        session, experiment = self.session, self.session.experiment
+        if session.options.view == "network" and session.tool == "paint":
+            return "Click or drag on the large picture to paint training points."
+        if session.options.view == "network" and session.tool == "line":
+            if session.chosen[0] > 1 or experiment.network.input_map:
+                return (
+                    "Only the first layer's straight lines can be dragged. Type this one's weights."
+                )
+            return "Drag a line to slide it, or a handle to turn it. It fires on the arrow's side."
+        if experiment.position < len(experiment.history) - 1:
+            return "Rewound. Play goes on from here, and forgets the later epochs."
+        if pinned := session.pinned:
+            name, text = judged(pinned)
+            return (
+                f"Pinned, in violet: {shape(pinned.network)} at epoch "
+                f"{pinned.settings['epochs']:,}, {name[0].lower()}{name[1:]} {text}."
+            )
+        if not experiment.epoch and not session.playing:
+            return "Press Play to train this network, and watch the picture change."
+        return recipe(self.subject)
+
+    def _bar(self) -> Node:
+        session, experiment = self.session, self.session.experiment
+        history, at = experiment.history, experiment.position
+        epoch = f"{math.floor(experiment.epoch * 100) / 100:,.2f}".removesuffix(".00")
+        if session.playing and experiment.epoch >= 1:
+            epoch = epoch.partition(".")[0]
+        train, test = experiment.trainer.losses()
+        readings = [("epoch", "Epoch", epoch), ("train", "Training loss", _loss(train))]
+        readings += [("test", "Test loss", _loss(test))] if test is not None else []
+        readings += [("score", *judged(self.subject.run))]
+        play = button(
+            "Pause" if session.playing else "Play", "play", as_text(not session.playing), ".go",
+            aria_keyshortcuts="Space",
+        )  # fmt: skip
+        rewind = slider("Rewind", "rewind", at, (0, len(history) - 1, 1), f"epoch {epoch}")
+        sends = self._shown("rewind", "pointer") or None
+        files = [button(label, "download", name) for name, (label, _) in DOWNLOADS.items()]
+        pin = "Unpin" if session.pinned else "Pin to compare"
+        return el(
+            "header.bar",
+            el(
+                "div.transport",
+                el("h1", "Planefold ", el("span", "playground")),
+                play,
+                button("Step", "step", title="Train for one epoch"),
+                button("Reset", "reset", title="Back to the first weights"),
+            ),
+            el("dl.readings", *(el(f"div.{k}", el("dt", a), el("dd", b)) for k, a, b in readings)),
+            el("div.history", picture("loss", data_sends=sends), self._shown("rewind", rewind)),
+            el(
+                "div.keep",
+                self._shown("pin", button(pin, "pin")),
+                self._shown("download", fold("Download…", *files, kind="menu")),
+            ),
+        )
+
+    def _network(self) -> Node:
+        options, network = self.session.options, self.subject.network
+        widths, names = options.training.hidden, options.activations
+        depth = stepper("depth", "a layer", el("b", str(len(widths))), len(widths), 0, MOST_LAYERS)
+        same = names[0] if len(set(names)) == 1 else "mixed"
+        heads = [el("div.head", el("span.small", "inputs"))]
+        for layer, (width, name) in enumerate(zip(widths, names, strict=True), 1):
+            count = box(f"width/{layer}", width, aria_label=f"Neurons in layer {layer}")
+            count = stepper(
+                f"widen/{layer}", f"a neuron, layer {layer}", count, width, 1, MOST_WIDTH
+            )
+            label = f"Activation of layer {layer}"
+            function = menu(f"activation/{layer}", name, FUNCTIONS, aria_label=label)
+            heads.append(
+                el(
+                    "div.head",
+                    self._shown("layers", count),
+                    self._shown("activation", function) or el("span.small", FUNCTIONS[name]),
+                )
+            )
+        last = network.layers[-1].function.label.replace("identity", "linear")
+        heads.append(el("div.head", el("span.small", f"{last} output")))
+        return el(
+            "section.network",
+            el(
+                "div.row",
+                self._shown("layers", el("div.field", el("span", "Hidden layers"), depth)),
+                self._shown("activation", field("Activation", menu("activation", same, FUNCTIONS)))
+                if widths
+                else "",
+            ),
+            el(
+                "div.scroll",
+                el(
+                    "div.board",
+                    el("div.heads", *heads),
+                    picture("network", data_sends="pointer"),
+                    data_columns=len(heads),
+                ),
+            ),
+            el("p.small", self.said),
+            self._shown("weights", self._neuron()),
+            aria_label="The network",
+        )
+
+    def _neuron(self) -> Node:
+        """The chosen neuron's weights and bias, to edit."""
+        network, names, (depth, place) = (
+            self.subject.network,
+            self.subject.names,
+            self.session.chosen,
+        )
+        layer = network.layers[depth - 1]
+        neurons = {
+            f"{d}/{i}": f"{layer_name(network, d).removeprefix('the ')}, neuron {i + 1}"
+            for d, width in enumerate(network.sizes)
+            for i in range(width if d else 0)
+        }
+
+        def weight(label: str, source: object, value: float) -> Node:
+            control = box(f"weight/{source}", f"{value:.5g}", step="any", aria_label=label)
+            return el("label.weight", el("span", label, title=label), control)
+
+        sources = enumerate(names[depth - 1][:MOST_WEIGHTS])
+        weights = [weight(f"× {name}", i, layer.weights[i, place]) for i, name in sources]
+        chosen = menu("neuron", f"{depth}/{place}", neurons, aria_label="Neuron to edit")
+        return el(
+            "div.neuron",
+            el("label.weight", el("span", "Click a neuron to edit it"), chosen),
+            weight("bias", "bias", layer.bias[place]),
+            *weights,
+        )
+
+    def _output(self) -> Node:
+        session, options = self.session, self.session.options
+        why = None if session.can_paint else "Painting needs one or two features."
+        paint = pressed(
+            "Paint points", "tool", "paint", session.tool, disabled=bool(why), title=why
+        )
+        tools = el(
+            "div.tools",
+            pressed("Look", "tool", "look", session.tool),
+            self._shown("paint", paint),
+            self._shown("weights", pressed("Move a line", "tool", "line", session.tool)),
+        )
+        switches = [
+            switch("Test points", "tests", options.tests),
+            switch("Hard regions", "hard", options.hard) if self.subject.network.classes else "",
+        ]
+        return el(
+            "section.output",
+            el("div.row", tools),
+            picture("regions", data_sends="pointer", data_tool=session.tool),
+            el("div.row", *(self._brushes() if session.tool == "paint" else switches)),
+            el("p.small", " ".join(rows_note(self.subject))),
+            aria_label="What the network predicts",
+        )
+
+    def _brushes(self) -> list[Node]:
+        network, brushes = self.subject.network, {}
+        if network.classes:
+            brushes = {str(i): str(name) for i, name in enumerate(network.classes)}
+            brushes["new"] = "a new class"
+        elif len(network.features) == 1:
+            brushes = {"0": "points"}
+        else:
+            low, high = value_range(self.subject)
+            values = np.linspace(low, high, 5)
+            brushes = {f"{value:.3g}": amount(value) for value in values}
+        brush = menu("brush", self.session.brush, brushes | {"rubber": "the eraser"})
+        return [field("Paint with", brush), button("Clear the points", "clear")]

@@ -1,0 +1,177 @@
+"""The playground's scenes, put together from the parts of the views."""
+
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from planefold import views
+from planefold.arrays import Numeric
+from planefold.data.dataset import Dataset
+from planefold.data.sources import dataset
+from planefold.learning.run import History, Run
+from planefold.network import Layer, Network
+from planefold.network.naming import plain_names
+from planefold.playground.handwork import handles
+from planefold.render.wire import pack
+from planefold.scene import Drag, Frame, Key, Mark, Panel, Paths, Points, Scene, control, now
+from planefold.scene.panel import Size
+from planefold.scene.shapes import QUARTER_TURN, arrows, length, padded
+from planefold.scene.theme import ACCENT, INK, NONE, PAPER
+from planefold.views.background import COARSE, ODDS, background
+from planefold.views.chart import Chart
+from planefold.views.dots import dots, hollow_key, legend
+from planefold.views.neuron_lines import courses, drawn_neurons
+from planefold.views.subject import Subject
+from planefold.views.timeline import Timeline
+from planefold.views.wording import agreement, amount
+
+# The cells a side of a background at rest, and what one may cost in rows times weights.
+SHARP, MOVING_WORK, RESTING_WORK = 170, 20e6, 70e6
+POINTER = control("pointer", [0, 0])
+# With something to follow it, a press is heard even where the last one was.
+HEARD = {control("pressed", 0): 1}
+
+
+def drag(at: Numeric) -> Drag:
+    return Drag(POINTER, at, HEARD)
+
+
+def steady_chart(subject: Subject, last: Chart | None, search: bool) -> Chart:
+    """The chart of the input. Its plane is kept while it is nearly as true as the best."""
+    if last and last.subject.run.data is subject.run.data:
+        kept = last.plane.judged(subject.network, subject.X).agreement
+        if kept > 0.98 or not search or kept > subject.plane.agreement - 0.03:
+            return last
+    return Chart(subject)
+
+
+def backdrop(subject: Subject, chart: Chart, network: Network, moving: bool) -> list[Mark]:
+    # An activation costs about as much as thirty weights.
+    cost = len(network.parameters) + 30 * network.hyperplanes
+    affordable = ((MOVING_WORK if moving else RESTING_WORK) / cost) ** 0.5
+    side = int(np.clip(affordable, 40, COARSE if moving else SHARP))
+    return background(subject, network, chart.plane, chart.frame.window, side).marks
+
+
+def hardened(marks: list[Mark]) -> list[Mark]:
+    """A background with one even shade for each class."""
+    every = len(ODDS)
+    return [
+        Paths(m.xy[::every], NONE, fill=m.fill[::every], tint=0.26, name=m.name)
+        if isinstance(m, Paths) and m.name == "areas"
+        else m
+        for m in marks
+    ]
+
+
+def pinned_outline(subject: Subject, chart: Chart, pinned: Run) -> list[Mark]:
+    """The pinned network's boundary or curve, if it reads the same features."""
+    ours, theirs = subject.network, pinned.network
+    if (ours.features, bool(ours.classes)) != (theirs.features, bool(theirs.classes)):
+        return []
+    marks = backdrop(subject, chart, theirs, True)
+    lines = [m for m in marks if isinstance(m, Paths) and m.name in ("boundary", "fit")]
+    return [Paths(m.xy, ACCENT, 1.3, 0.6, name="pinned") for m in lines]
+
+
+def neuron_marks(subject: Subject, chart: Chart, chosen: tuple[int, int]) -> tuple[list[Mark], Any]:
+    """The lines of the chosen neuron's layer, and the chosen one's handles if it has any."""
+    network, (depth, place), frame = subject.network, chosen, chart.frame
+    if not len(neurons := drawn_neurons(subject, depth)):
+        return [], None
+    *others, own = courses(chart, network, depth, np.append(neurons, place), frame.window)
+    marks: list[Mark] = [
+        Paths(padded(others), INK, 1, 0.45, name="lines"),
+        Paths(padded([own]), ACCENT, 2.6, name="chosen line"),
+    ]
+    if depth > 1 or network.input_map or not len(own):
+        return marks, None
+    ends = handles(chart, network)[place]
+    middle, left = ends.mean(axis=0)[None], (ends[1:] - ends[:1]) / frame.unit @ QUARTER_TURN
+    tip = middle + 20 * left / length(left) * frame.unit
+    return [*marks, arrows(frame, middle, tip, ACCENT, width=2)], ends
+
+
+def regions(
+    subject: Subject,
+    chart: Chart,
+    *,
+    tests: bool,
+    hard: bool,
+    moving: bool,
+    tool: str,
+    chosen: tuple[int, int],
+    pinned: list[Mark],
+) -> Scene:
+    """The large picture: what the network predicts, under the rows."""
+    network, held_out = subject.network, subject.run.held_out
+    assert held_out is not None
+    plane, tested = chart.plane.judged(network, subject.X), held_out[subject.shown]
+    note = f"A slice that {agreement(subject, plane.agreement)}" * (plane.kind != "whole")
+    under, over, ends = [], [], None
+    if plane.is_true:
+        under = backdrop(subject, chart, network, moving)
+        under = [*(hardened(under) if hard else under), *pinned]
+    else:
+        note = "A projection. No slice is true to this network, so it has no shading"
+    if tool == "line" and plane.is_true:
+        lines, ends = neuron_marks(subject, chart, chosen)
+        under += lines
+    if ends is not None:
+        over = [Points(ends, PAPER, 14, stroke=ACCENT, width=3, name="handles")]
+    rows = dots(chart.subject, chart.xy, tested, alpha=1 if tests else ~tested)
+    title = "What the network predicts" if plane.is_true else "The rows"
+    panel = chart.panel(under, over, rows=rows, title=title, note=note)
+    if tool != "look":
+        middle = chart.frame.low + chart.frame.span / 2
+        at = ends[0] if ends is not None else control("pointer", middle)
+        panel = replace(panel, gestures=[drag(at)])
+    keys = legend(chart.subject) + [hollow_key()] * bool(tests and tested.any())
+    keys += [Key.line("pinned", ACCENT, 1.3)] * bool(pinned)
+    return Scene(title, "", [panel], keys)
+
+
+def losses(history: History, position: int, pinned: Run | None, size: Size) -> Scene:
+    """The loss curves, small, with a cursor that can be dragged."""
+    panel = Timeline(history, np.array([position])).loss_panel()
+    window, marks, epochs = panel.frame.window, list(panel.marks), panel.ticks[0]
+    if pinned and pinned.history:
+        other = Timeline(pinned.history, np.zeros(1, int)).loss_panel()
+        epochs = other.ticks[0] if other.frame.window[1] > window[1] else epochs
+        window = np.maximum(window, other.frame.window)
+        look = {"stroke": ACCENT, "alpha": 0.6, "name": "pinned"}
+        marks.insert(0, Paths(**vars(other.mark("losses")) | look))
+    top = float(f"{0.75 * window[3]:.1g}")
+    ticks = (epochs, (np.array([0, top]), ["0", amount(top, 1)]))
+    at = now(vars(panel.mark("cursor"))["xy"])[0].mean(axis=0)
+    frame = Frame(window, size, (38, 19, 10, 5))
+    return Scene(
+        "The loss, epoch by epoch", "", [Panel(frame, marks, "", ("", ""), ticks, "", [drag(at)])]
+    )
+
+
+def view(name: str, subject: Subject, moving: bool) -> Scene:
+    """One of the product's views. Neurons keep their plain names while they are changing."""
+    if moving:
+        network, label = subject.network, subject.names[-1][0]
+        named = zip(network.layers, plain_names(network, label), strict=True)
+        network = replace(network, layers=tuple(replace(old, names=new) for old, new in named))
+        subject = replace(subject, run=replace(subject.run, network=network))
+    options = {"layer": "all"} if name == "space" else {}
+    return views.VIEWS[name](subject, **options).scene
+
+
+def thumbnail(data: Dataset) -> bytes:
+    count, outputs = len(data.features), max(1, len(data.classes))
+    layer = Layer(np.zeros((count, outputs)), np.zeros(outputs))
+    chart = Chart(Subject.of(Run(Network([layer], data.features, data.classes), data)))
+    rows = dots(chart.subject, chart.xy[:260], size=2.2 if len(data) > 30 else 6, stroke=NONE)
+    frame = Frame(chart.frame.window, (40, 40), (1, 1, 1, 1))
+    return pack(Scene(data.name, "", [Panel(frame, [rows])]))
+
+
+@cache
+def built_in_thumbnail(name: str) -> bytes:
+    return thumbnail(dataset(name))

@@ -1,0 +1,201 @@
+/** Shows the frames that Python sends, and sends back what the reader does. See `screen.py`. */
+
+import { element } from "../../render/web/dom.js";
+import { Player } from "../../render/web/player.js";
+import { unpack } from "../../render/web/wire.js";
+import { patch } from "./form.js";
+
+/** In milliseconds: between pictures while training, and the wait that is worth showing. */
+const [PERIOD, LONG_WAIT] = [25, 400];
+const MOST_EVENTS = 200;
+
+/** @typedef {{event: [string, unknown], file?: ArrayBuffer}} Queued */
+/** @typedef {{element: HTMLElement & {player?: Player}, sum?: number, edition?: string}} Slot */
+
+/** The root sends a "frame" event, whose detail is the frame's header, after each one. */
+export class Playground {
+  /**
+   * @param {HTMLElement} root
+   * @param {(request: Uint8Array<ArrayBuffer>) => void} send
+   */
+  constructor(root, send) {
+    this.root = root;
+    this.send = send;
+    this.form = element("div");
+    this.banner = element("p", { className: "pg-banner", role: "status" });
+    /** @type {Queued[]} */
+    this.queue = [];
+    /** @type {Map<string, Slot>} */
+    this.slots = new Map();
+    /** Only one request is ever on its way, and none until the carrier is ready. */
+    this.waiting = true;
+    this.prompted = false;
+    this.stale = false;
+    this.sentAt = this.timer = 0;
+    this.resizes = new ResizeObserver(() => {
+      this.stale = true;
+      this.request();
+    });
+    root.classList.add("planefold", "pg-root");
+    root.replaceChildren(this.form, this.banner);
+    this.listen();
+  }
+
+  /**
+   * Start, or start again after a break.
+   * @param {string} link
+   */
+  open(link) {
+    this.waiting = false;
+    this.queue.unshift({ event: ["open", link] });
+    this.request();
+  }
+
+  /** @param {string} reason */
+  close(reason) {
+    clearTimeout(this.timer);
+    this.waiting = true;
+    this.banner.textContent = reason;
+  }
+
+  /**
+   * @param {string} name
+   * @param {unknown} value
+   * @param {ArrayBuffer} [file]
+   */
+  emit(name, value, file) {
+    this.queue.push({ event: [name, value], file });
+    this.request();
+  }
+
+  request() {
+    if (this.waiting || !(this.queue.length || this.stale)) return;
+    const withFile = this.queue.slice(0, MOST_EVENTS).findIndex(({ file }) => file);
+    const batch = this.queue.splice(0, withFile + 1 || MOST_EVENTS);
+    const each = (/** @type {(slot: Slot) => unknown} */ read) =>
+      Object.fromEntries([...this.slots].map(([name, slot]) => [name, read(slot)]));
+    const header = {
+      events: batch.map(({ event }) => event),
+      have: each(({ sum }) => sum),
+      room: each(({ element: e }) =>
+        e.dataset.sends && e.clientWidth ? [e.clientWidth, e.clientHeight] : undefined,
+      ),
+    };
+    const text = new TextEncoder().encode(JSON.stringify(header));
+    const file = new Uint8Array(batch.at(-1)?.file ?? new ArrayBuffer(0));
+    const bytes = new Uint8Array(4 + text.length + file.length);
+    new DataView(bytes.buffer).setUint32(0, text.length, true);
+    bytes.set(text, 4);
+    bytes.set(file, 4 + text.length);
+    [this.waiting, this.stale, this.prompted] = [true, false, batch.length > 0];
+    this.sentAt = performance.now();
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.banner.replaceChildren("Waiting for Python…"), LONG_WAIT);
+    this.send(bytes);
+  }
+
+  /** @param {ArrayBuffer} frame */
+  receive(frame) {
+    let start = 4 + new DataView(frame).getUint32(0, true);
+    const header = JSON.parse(new TextDecoder().decode(frame.slice(4, start)));
+    clearTimeout(this.timer);
+    this.banner.replaceChildren();
+    this.waiting = false;
+    patch(
+      this.form,
+      [header.form],
+      (name) => this.slot(name).element,
+      (control) =>
+        this.queue.length > 0 || (!this.prompted && control.matches("[type=number]:focus")),
+    );
+    for (const [name, sum, length] of header.pictures) {
+      this.show(this.slot(name), sum, unpack(frame.slice(start, start + length)));
+      start += length;
+    }
+    // The theme may have changed.
+    if (this.prompted) for (const slot of this.slots.values()) slot.element.player?.schedule();
+    if (header.file) {
+      const href = URL.createObjectURL(new Blob([frame.slice(start)]));
+      element("a", { href, download: header.file }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    }
+    this.root.dispatchEvent(new CustomEvent("frame", { detail: header }));
+    if (header.playing) {
+      const next = () => {
+        this.stale = true;
+        this.request();
+      };
+      this.timer = setTimeout(next, this.sentAt + PERIOD - performance.now());
+    }
+    this.request();
+  }
+
+  /** @param {string} name */
+  slot(name) {
+    const slot = this.slots.get(name) ?? { element: element("figure") };
+    if (!this.slots.has(name)) this.resizes.observe(slot.element);
+    this.slots.set(name, slot);
+    return slot;
+  }
+
+  /**
+   * @param {Slot} slot
+   * @param {number} sum
+   * @param {Scene} scene
+   */
+  show(slot, sum, scene) {
+    const { player, dataset } = slot.element;
+    if (slot.edition !== dataset.edition) player?.values.settings.clear();
+    Object.assign(slot, { sum, edition: dataset.edition });
+    if (player) player.show(scene);
+    else new Player(slot.element, scene);
+  }
+
+  listen() {
+    /** @type {(type: string, hear: (target: any, event: any) => void) => void} */
+    const on = (type, hear) => this.root.addEventListener(type, (e) => hear(e.target, e));
+    on("click", (target) => {
+      const button = target.closest("button[name]");
+      if (button) this.emit(button.name, button.value);
+      for (const menu of this.root.querySelectorAll(".pg-menu[open]")) {
+        if (button || !menu.contains(target)) menu.removeAttribute("open");
+      }
+    });
+    on("input", ({ name, type, value }) => {
+      if (!name || type !== "range") return;
+      if (this.queue.at(-1)?.event[0] === name) this.queue.pop();
+      this.emit(name, value);
+    });
+    on("change", (control) => {
+      const { name, type, value, checked } = control;
+      if (type === "file")
+        this.upload(control.files[0]).then(() => Object.assign(control, { value: "" }));
+      else if (name && type !== "range")
+        this.emit(name, type === "checkbox" ? `${checked}` : value);
+    });
+    on("control", ({ dataset }, { detail }) => {
+      if (dataset.sends === detail.name) this.emit(dataset.picture, detail.value);
+    });
+    for (const end of ["pointerup", "pointercancel", "keyup"]) {
+      on(end, (target) => {
+        const figure = target.closest("figure[data-sends]");
+        if (figure) this.emit(figure.dataset.picture, null);
+      });
+    }
+    for (const type of ["dragover", "drop"]) {
+      on(type, (_, event) => {
+        event.preventDefault();
+        event.stopPropagation();
+        if (type === "drop") this.upload(event.dataTransfer.files[0]);
+      });
+    }
+  }
+
+  /** @param {File | undefined} file */
+  async upload(file) {
+    const most = Number(this.root.querySelector("[type=file]")?.getAttribute("data-most"));
+    if (!file || !most) return;
+    const content = file.size <= most ? await file.arrayBuffer() : undefined;
+    this.emit(`upload/${file.name}`, file.size, content);
+  }
+}
