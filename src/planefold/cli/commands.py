@@ -119,6 +119,7 @@ def draw(
 ) -> None:
     """Draw one view as a figure, a film or a page."""
     from planefold.figure import SUFFIXES
+    from planefold.views.examples import EXAMPLES
 
     check_choice("view", view, pf.views.VIEWS)
     source.check_output(path, *SUFFIXES)
@@ -127,7 +128,7 @@ def draw(
     named = {"layer": layer and _value(layer), "plane": plane, "x": x, "row": row}
     options = {name: value for name, value in named.items() if value is not None}
     options |= _pairs(view_options)
-    run = None if source.is_blank and view in ("neuron", "activations") else source.run()
+    run = None if source.is_blank and view in EXAMPLES else source.run()
     for note in run.notes if run else ():
         remark(note)
     figure = pf.views.VIEWS[view](run, **options).at(**controls).titled(title)

@@ -7,7 +7,6 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from planefold import __version__
 from planefold.network import InputMap, Layer, Network
 
 METADATA = "planefold"
@@ -50,7 +49,6 @@ def to_onnx(network: Network, double_input: bool) -> onnx.ModelProto:
         opset_imports=[helper.make_opsetid("", 20)],
         ir_version=9,
         producer_name="planefold",
-        producer_version=__version__,
     )
     helper.set_model_props(model, {METADATA: json.dumps(_facts(network))})
     return model

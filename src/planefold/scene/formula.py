@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
+from operator import is_
 from typing import Any, final
 
 import numpy as np
@@ -136,11 +137,13 @@ def pick(index: Numeric, count: int, case: Callable[[int], Numeric]) -> Numeric:
 
 @final
 class Evaluator:
-    """Formulas' values under given controls, each computed again only when its controls change."""
+    """Formulas' values under given controls, each computed again only when its inputs change."""
 
     def __init__(self, settings: Mapping[str, Numeric] | None = None) -> None:
         self._settings: dict[str, Array] = {}
-        self._known: dict[int, tuple[Formula, Array]] = {}
+        # For each formula: its value, the values that gave it, and when it was last checked.
+        self._known: dict[Formula, tuple[Array, list[Array], int]] = {}
+        self._time = 0
         self.set(settings or {})
 
     def set(self, settings: Mapping[str, Numeric]) -> frozenset[str]:
@@ -148,22 +151,25 @@ class Evaluator:
         old = self._settings
         changed = frozenset(k for k, v in settings.items() if not np.array_equal(old.get(k, ()), v))
         old.update({name: as_value(settings[name]) for name in changed})
-        self._known = {k: v for k, v in self._known.items() if changed.isdisjoint(v[0].controls)}
+        self._time += bool(changed)
         return changed
 
     def __call__(self, x: Numeric) -> Array:
         # A stack of our own, as a deep network's formula is deeper than Python's.
-        pending = [x]
+        pending = [x] if self._ready(x) is None else []
         while pending:
             node = pending[-1]
-            if self._ready(node) is None:
-                values = [self._ready(arg) for arg in node.args]
-                missing = [a for a, v in zip(node.args, values, strict=True) if v is None]
-                if missing:
-                    pending += missing
-                    continue
-                self._known[id(node)] = node, compute(node.op, values, node.options)
-            pending.pop()
+            values = [self._ready(arg) for arg in node.args]
+            if missing := [a for a, v in zip(node.args, values, strict=True) if v is None]:
+                pending += missing
+                continue
+            value, before, _ = self._known.get(pending.pop(), (None, [], 0))
+            if value is None or not all(map(is_, before, values)):
+                fresh = compute(node.op, values, node.options)
+                # A rounded number often stays the same, and then all that follows from it does.
+                same = value is not None and fresh.size == 1 and np.array_equal(fresh, value)
+                value = value if same else fresh
+            self._known[node] = value, values, self._time
         return self._ready(x)
 
     def _ready(self, x: Numeric) -> Any:
@@ -171,7 +177,8 @@ class Evaluator:
             return now(x)
         if x.op == "control":
             return self._settings[x.name]
-        return self._known[id(x)][1] if id(x) in self._known else None
+        value, _, time = self._known.get(x, (None, [], -1))
+        return value if time == self._time else None
 
 
 def _reshape(a: Numeric, shape: Sequence[int]) -> Numeric:

@@ -66,7 +66,6 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
 }
 
 
+@np.errstate(all="ignore")  # A branch that `where` discards may well divide by zero.
 def compute(op: str, values: list[Array], options: dict[str, Any]) -> Array:
-    # A branch that `where` discards may well divide by zero.
-    with np.errstate(all="ignore"):
-        return as_value(OPERATIONS[op](*values, **options))
+    return as_value(OPERATIONS[op](*values, **options))

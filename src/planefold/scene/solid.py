@@ -39,7 +39,7 @@ class Solid:
     bounds: Array
     names: Sequence[str]
     turn: Formula
-    frame: ClassVar = Frame((-1.85, 1.85, -1.9, 1.8), SQUARE, BARE).equal()
+    frame: ClassVar = Frame((-1.78, 1.78, -1.85, 1.65), SQUARE, BARE).equal()
 
     @cached_property
     def _rotation(self) -> Numeric:
@@ -118,7 +118,7 @@ class Solid:
         marks: list[Mark] = [
             Text(spots + normal * 0.27, names, INK, angle=angle, alpha=alpha, halo=1)
         ]
-        for side, values in zip((-0.84, 0.84), self.bounds.T, strict=True):
+        for side, values in zip((-0.78, 0.78), self.bounds.T, strict=True):
             place = spots + along * side + normal * 0.1
             marks.append(Text(place, significant(values, 2), MUTED, 10, angle=angle, alpha=alpha))
         return marks

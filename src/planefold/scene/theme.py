@@ -10,10 +10,14 @@ from planefold.errors import check_choice
 NONE, PAPER, INK, MUTED, FAINT, GRID, POSITIVE, NEGATIVE, ACCENT = range(9)
 
 # Each in turn is as far as can be from those before it, in Oklab, for full colour vision,
-# deuteranopia and protanopia at once.
-_CLASSES = """#2f6fd0 #f28e1c #14a38b #b02f5c #6cc0f2 #4e3a08 #58088a #08ee9e #9e6c08 #a880f8
-#dad008 #f86cb2 #126c76 #a8b276 #6c1244 #8a4ea8 #1c6208 #da6258 #263ab2 #e4a8bc"""
-_CLASS_COUNT, _STEPS = len(_CLASSES.split()), 49
+# deuteranopia and protanopia at once. The dark theme has the same hues, lighter.
+_CLASSES = {
+    "light": "#2f6fd0 #f28e1c #14a38b #b02f5c #6cc0f2 #4e3a08 #58088a #08ee9e #9e6c08 #a880f8 "
+    "#dad008 #f86cb2 #126c76 #a8b276 #6c1244 #8a4ea8 #1c6208 #da6258 #263ab2 #e4a8bc",
+    "dark": "#5287d8 #f4a143 #3cb39f #bd5278 #85cbf4 #806c3a #944eb2 #62da8a #bc9e76 #a894d0 "
+    "#eeee08 #e4b2c6 #088a94 #dae4b2 #da4ea8 #e480f8 #4e9408 #da6c58 #5858da #f880a8",
+}
+_CLASS_COUNT, _STEPS = 20, 49
 _FIRST_CLASS = ACCENT + 1
 _FIRST_RAMP = _FIRST_CLASS + _CLASS_COUNT
 _FIRST_SIGNED = _FIRST_RAMP + _STEPS
@@ -77,8 +81,8 @@ def palette(theme: str) -> Array:
     """Red, green, blue and opacity from 0 to 1, (colours, 4)."""
     check_choice("theme", theme, THEMES)
     roles = _rgb(_ROLES[theme])
-    hues = np.concatenate([_rgb(_CLASSES), _gradient(_rgb(_RAMP))])
     lift = 0.17 if theme == "dark" else 0
+    quantities = lift + (1 - lift) * _gradient(_rgb(_RAMP))
     signs = _gradient(roles[[NEGATIVE, PAPER, POSITIVE]])
-    colours = np.concatenate([roles, lift + (1 - lift) * hues, signs])
+    colours = np.concatenate([roles, _rgb(_CLASSES[theme]), quantities, signs])
     return np.column_stack([colours, np.arange(len(colours)) != NONE])

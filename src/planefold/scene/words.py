@@ -1,5 +1,6 @@
 """Text: numbers as formulas, and fitting words to a width."""
 
+import re
 import unicodedata
 from functools import cache, reduce
 
@@ -62,7 +63,7 @@ def shorten(text: str, room: float, size: float) -> str:
 def wrap(text: str, room: float, size: float) -> list[str]:
     """Lines no wider than `room`."""
     lines: list[str] = []
-    for word in text.split():
+    for word in filter(None, re.split(r"[^\S\xa0]", text)):  # A no-break space holds.
         if lines and width(f"{lines[-1]} {word}", size) <= room:
             lines[-1] += f" {word}"
         else:

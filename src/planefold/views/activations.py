@@ -24,7 +24,7 @@ from planefold.scene import (
 from planefold.scene.panel import around
 from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT, FAINT, PAPER, class_colour
-from planefold.views.examples import CLASSICS, by_default
+from planefold.views.examples import CLASSICS
 from planefold.views.framing import items, position
 from planefold.views.options import real
 from planefold.views.subject import Subject
@@ -39,7 +39,6 @@ CURVES = [
 ]
 
 
-@by_default(CLASSICS)
 @view
 def activations(subject: Subject, *, functions: Any = None, at: Any = 1) -> Scene:
     """Activation functions and their slopes, with a cursor `at` one sum.

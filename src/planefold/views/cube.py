@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.scene import Mark, Panel, Paths, Text
+from planefold.scene import Mark, Panel, Paths, Text, now
 from planefold.scene.panel import around
 from planefold.scene.solid import Solid, angles
 from planefold.scene.theme import ACCENT, MUTED
@@ -65,7 +65,14 @@ def _planes(chart: Chart, solid: Solid, fire: bool) -> list[Mark]:
     feet = np.array([np.unique(outline, axis=0).mean(axis=0) for outline in outlines])
     steps = normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300) * half
     names = [subject.names[layer][i] for i in neurons]
-    corners = outlines[np.arange(len(neurons)), outlines[..., 2].argmax(axis=1)]
+    # Each name goes on the corner of its plane that starts furthest from the other names.
+    corners = np.zeros((0, 3))
+    for outline in outlines:
+        places = now(solid.project(outline))
+        gaps = np.linalg.norm((places[:, None] - now(solid.project(corners))) / [3, 1], axis=2)
+        corners = np.vstack(
+            [corners, outline[(gaps.min(axis=1, initial=0.2) * 99 + places[:, 1]).argmax()]]
+        )
     marks: list[Mark] = [
         solid.show(sheets),
         solid.arrows(feet, feet + 0.3 * steps, colour, alpha=seen),

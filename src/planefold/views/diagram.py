@@ -31,7 +31,7 @@ from planefold.views.subject import Subject
 # A longer column is abridged. Outputs may be packed closer, as their words can stand beside them.
 MOST_NODES, MOST_OUTPUTS = 8, 15
 # Up to this many edges between two layers, each carries its weight in figures.
-MOST_NUMBERED = 8
+MOST_NUMBERED = 6
 
 
 def sign_colour(x: Numeric) -> Numeric:
@@ -123,15 +123,19 @@ class Diagram:
         marks: list[Mark] = [Paths(lines, colour, *style, name=f"edges {depth}")]
         if len(shown) > MOST_NUMBERED or np.ptp(lines[0, :, 0]) < 125:
             return marks
-        # Each figure takes the first place on its edge that is clear of the others.
-        choices = self.along(depth, np.array([0.5, 0.42, 0.58, 0.34, 0.66]))
-        taken, reach = np.zeros((0, 2)), np.array([34, 13])
+        # Each figure takes the first place on its edge that is clear of all other words.
+        choices = self.along(depth, np.array([0.5, 0.42, 0.58, 0.35, 0.65, 0.29, 0.71]))
+        circles = np.concatenate(self.centres[depth - 1 : depth + 1])
+        words = pair(np.array([[-12], [12]]), np.array([-1, 1]) * (self.size / 2 + 7))
+        taken, reach = (circles[:, None, None] + words).reshape(-1, 2), np.array([40, 13])
         for spots in choices:
             room = np.abs((spots[:, None] - taken) / reach).max(axis=2).min(axis=1, initial=1)
             taken = np.vstack([taken, spots[room.argmax()]])
         return [
             *marks,
-            *plated(Text(taken, significant(shown), colour, 9.5, name=f"weights {depth}")),
+            *plated(
+                Text(taken[-len(shown) :], significant(shown), colour, 9.5, name=f"weights {depth}")
+            ),
         ]
 
     def circles(

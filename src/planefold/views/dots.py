@@ -49,7 +49,7 @@ def dots(subject: Subject, xy: Numeric, hollow: Array | bool = False, **style: N
     look = {
         "fill": np.where(hollow, PAPER, colour),
         "stroke": np.where(hollow, colour, PAPER),
-        "width": np.where(hollow, 1.3, 0.5),
+        "width": np.where(hollow, 1.3, 0.5 if len(subject.y) < 400 else 0.3),
         "size": dot_size(subject) - hollow,
         "shape": class_shape(subject.y) if subject.network.classes else 0,
     }

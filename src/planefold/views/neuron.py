@@ -19,7 +19,6 @@ from planefold.views.bench_panels import (
 )
 from planefold.views.diagram import sign_keys
 from planefold.views.dots import legend
-from planefold.views.examples import MATCH, by_default
 from planefold.views.framing import items, position
 from planefold.views.nerve_cell import nerve_cell
 from planefold.views.neuron_lines import drawn_neurons
@@ -32,7 +31,6 @@ from planefold.views.wording import counted, layer_name, recipe, rows_note
 MOST_ROWS = 600
 
 
-@by_default(MATCH)
 @view
 def neuron(
     subject: Subject, *, layer: Any = 1, neuron: Any = 1, threshold: Any = None, parts: Any = None

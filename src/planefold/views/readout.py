@@ -32,7 +32,7 @@ def position(subject: Subject) -> Numeric:
     """X's features, or the few that matter most."""
     names, values = subject.network.features, number(subject.x, pointer.decimals(subject))
     shown = np.arange(len(names))[:6] if subject.network.input_map else subject.prominent(0, 6)
-    parts = [part for i in shown for part in (f", {names[i]} = ", values[i])]
+    parts = [part for i in shown for part in (f", {names[i]}\xa0=\xa0", values[i])]
     rest = len(names) - len(shown)
     return join("X has" + parts[0][1:], *parts[1:], f" and {rest} more features" if rest else "")
 

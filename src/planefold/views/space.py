@@ -27,7 +27,6 @@ def space(subject: Subject, *, layer: Any = None) -> Scene:
     panels = [space_panel(Chart(subject, depth)) for depth in depths]
     turns = [g.control for panel in panels for g in panel.gestures if isinstance(g, Turn)]
     where = f"after {layer_name(network, depths[0])}" if depths[0] else "as it enters the network"
-    shapes = "planes" if turns and len(panels) == 1 else "lines"
     notes = [
         n
         for d in depths
@@ -37,7 +36,7 @@ def space(subject: Subject, *, layer: Any = None) -> Scene:
     return Scene(
         f"The data {where}" if len(depths) == 1 else "The data, layer by layer",
         "Each axis is a neuron's output, or a mix of them, and each point a row. "
-        f"The next layer can only draw flat {shapes} here.",
+        "The next layer can only make straight cuts here.",
         panels,
         legend(subject),
         notes=small_print(subject, *notes, flat=0 in depths and len(network.features) > 3),

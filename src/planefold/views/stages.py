@@ -55,9 +55,9 @@ def stages(subject: Subject, inputs: Numeric) -> list[Stage]:
         name, sums = sentence(layer_name(network, depth)), subject.values[depth - 1] @ layer.weights
         plane = flat(sums, depth)
         values = values @ layer.weights
-        reach("multiply", depth, f"{name}: multiply by W", plane, sums, "weighted inputs of {}")
+        reach("multiply", depth, f"{name}: multiply by W", plane, sums, "{}: weighted inputs")
         values = values + layer.bias
-        reach("add", depth, f"{name}: add the bias b", plane, sums, "sum of {}")
+        reach("add", depth, f"{name}: add the bias b", plane, sums, "{}: sum")
         if layer.activation != "identity":
             values, title = layer.activate(values), f"{name}: apply {layer.function.label}"
             reach("activate", depth, title, planes[depth], subject.values[depth], "{}")

@@ -7,6 +7,7 @@ from typing import Any
 from planefold.errors import check_choice
 from planefold.figure import Figure
 from planefold.scene import Scene
+from planefold.views.examples import EXAMPLES
 from planefold.views.subject import Subject
 
 View = Callable[..., Figure]
@@ -18,21 +19,18 @@ SHARED = list(signature(Subject.of).parameters.values())[1:]
 
 
 def view(draw: Callable[..., Scene]) -> View:
-    """List a view. Its first parameter is a Subject; a view that needs none takes only keywords."""
-    parameters = signature(draw).parameters.values()
-    own = [p for p in parameters if p.kind is Parameter.KEYWORD_ONLY]
-    needs_subject = len(own) < len(parameters)
-    shared = SHARED if needs_subject else []
+    """List a view: a function of a Subject and of keywords, which are its own options."""
+    own = list(signature(draw).parameters.values())[1:]
 
     def figure(source: Any = None, **options: Any) -> Figure:
         for name in options:
-            check_choice(f"option of {draw.__name__}", name, [p.name for p in own + shared])
-        framing = {p.name: options.pop(p.name) for p in shared if p.name in options}
-        subject = [Subject.of(source, **framing)] if needs_subject else []
-        return Figure(draw(*subject, **options))
+            check_choice(f"option of {draw.__name__}", name, [p.name for p in own + SHARED])
+        framing = {p.name: options.pop(p.name) for p in SHARED if p.name in options}
+        source = EXAMPLES.get(draw.__name__) if source is None else source
+        return Figure(draw(Subject.of(source, **framing), **options))
 
     first = Parameter("source", Parameter.POSITIONAL_OR_KEYWORD, default=None)
-    vars(figure)["__signature__"] = signature(figure).replace(parameters=[first, *own, *shared])
+    vars(figure)["__signature__"] = signature(figure).replace(parameters=[first, *own, *SHARED])
     figure.__name__ = figure.__qualname__ = draw.__name__
     figure.__doc__, figure.__module__ = draw.__doc__, draw.__module__
     VIEWS[draw.__name__] = figure

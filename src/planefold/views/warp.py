@@ -44,8 +44,8 @@ def warp(subject: Subject, *, stage: Any = None) -> Scene:
     """
     network, rows = subject.network, len(subject.X)
     grid = _grid(subject)
-    places = deferred(grid) if _is_light(network) else grid
-    inputs = np.concatenate([subject.X, subject.plane.lift(places.reshape(-1, 2))])
+    places = deferred(grid.reshape(-1, 2)) if _is_light(network) else grid.reshape(-1, 2)
+    inputs = np.concatenate([subject.X, subject.plane.lift(places)])
     steps = stages(subject, inputs)
     framed = np.append(subject.near, np.ones(len(inputs) - rows, bool))
     moves, last = len(steps) - 1, max(1, len(network.layers) - 1)
@@ -115,8 +115,9 @@ def _cameras(steps: list[Stage], framed: Array) -> tuple[Array, Array]:
         if not step.labels[1] or not np.ptp(now(step.xy)[:, 1]):
             half[1] = half[0]
         # The input keeps its own proportions when its two axes are in unlike units.
+        # Later stages have one scale, so that a turn looks like one, unless that leaves a sliver.
         if step.depth or half.max() < 2 * half.min():
-            half[:] = half.max()
+            half[:] = np.minimum(half.max(), 3 * half)
     return centres, halves
 
 

@@ -119,7 +119,8 @@ export class Player {
     );
     status.role = "status";
     const notes = this.words("pf-notes", () => this.scene.notes.join(" "));
-    this.root.replaceChildren(heading, this.legend(), this.panels(), status, this.widgets(), notes);
+    const dock = element("div", { className: "pf-dock" }, status, this.widgets());
+    this.root.replaceChildren(heading, this.legend(), this.panels(), dock, notes);
   }
 
   /**
