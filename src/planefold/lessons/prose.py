@@ -1,0 +1,37 @@
+"""Computed facts, spelt as the lessons print them."""
+
+from collections.abc import Iterable, Iterator
+
+import planefold as pf
+
+# What a section of a lesson yields.
+Parts = Iterator[str | pf.Figure]
+
+
+def number(value: float, decimals: int = 2) -> str:
+    """Rounded, with a true minus sign and no trailing zeros."""
+    return f"{round(float(value), decimals) + 0:g}".replace("-", "−")
+
+
+def point(values: Iterable[float], decimals: int = 2) -> str:
+    return "(" + ",\N{NO-BREAK SPACE}".join(number(value, decimals) for value in values) + ")"
+
+
+def right(run: pf.Run) -> str:
+    """Such as "144 of the 150" or "all 150", counting every row."""
+    assert run.data
+    count, total = (run.decisions == run.data.y).sum(), len(run.data)
+    return f"all {total:,}" if count == total else f"{count:,} of the {total:,}"
+
+
+def shape(network: pf.Network) -> str:
+    return "\N{NON-BREAKING HYPHEN}".join(map(str, network.sizes))
+
+
+def formula(network: pf.Network, digits: int = 3) -> str:
+    """The network written out, in the signs of school arithmetic."""
+    return "```\n" + network.formula(digits=digits).replace("*", "·").replace("-", "−") + "\n```"
+
+
+def table(headings: list[str], rows: Iterable[Iterable[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [headings, ["-"] * len(headings), *rows])
