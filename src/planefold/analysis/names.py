@@ -26,10 +26,11 @@ def neuron_names(network: Network, data: Dataset | None = None) -> list[tuple[st
     names = plain_names(network, data.label if data else "")
     if not data or not data.classes:
         return names
+    labels = _brief(list(map(str, data.classes)))
     for depth, (tracked, signs) in enumerate(_tracking(network, data.X, data.y)):
         chosen, used = list(names[depth]), Counter[str]()
         for neuron in np.flatnonzero(signs):
-            label = str(data.classes[tracked[neuron]])
+            label = labels[tracked[neuron]]
             name = _likeness(label) if signs[neuron] > 0 else f"not {label}"
             used[name] += 1
             chosen[neuron] = name if used[name] == 1 else f"{name} ({used[name]})"
@@ -89,7 +90,13 @@ def _singled_out(layer: Layer, outputs: Array, sizes: Array) -> tuple[Array, Arr
     return top, clear & (share >= TRACKED_SHARE)
 
 
+def _brief(labels: list[str]) -> list[str]:
+    """Long labels' first words, if those tell them apart."""
+    firsts = [label.partition(" ")[0] for label in labels]
+    return firsts if max(map(len, labels)) > 20 and len(set(firsts)) == len(labels) else labels
+
+
 def _likeness(label: str) -> str:
-    if re.fullmatch(r"[a-z]{2,6}[bdefghklmprtw]", label):
+    if re.fullmatch(r"[a-z]{2,6}[bdefghklmprtw]", label) and not label.endswith("er"):
         return f"{label}ness"
     return f"detects {label}" if " " in label else f"{label}-like"

@@ -13,6 +13,7 @@ from planefold.files import PathLike
 from planefold.geometry.planes import Plane, best_plane
 from planefold.geometry.statistics import score
 from planefold.network import Network
+from planefold.network.layer import frozen_numbers
 
 
 @final
@@ -51,6 +52,10 @@ class Run:
     settings: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     bounds: Array | None = None
+
+    def __post_init__(self) -> None:
+        if self.bounds is not None:
+            vars(self)["bounds"] = frozen_numbers(self.bounds, "Bounds")
 
     def __repr__(self) -> str:
         return f"<Run of {self.network!r} on {self.data!r}>"

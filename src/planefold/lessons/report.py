@@ -102,7 +102,7 @@ def by_class(run: Run) -> list[list[str]]:
         return []
     classes, rows = run.data.classes, judged[0]
     counts = confusion(run.decisions[rows], run.data.y[rows], len(classes))
-    table = [[run.data.label, "rows", "right", "most often taken for"]]
+    table = [[run.data.label, "rows", "right", "taken for"]]
     for index, (name, row) in enumerate(zip(classes, counts, strict=True)):
         wrong = np.where(np.arange(len(row)) == index, 0, row)
         right = f"{row[index]:,} ({percent(row[index] / row.sum())})" if row.sum() else "–"

@@ -73,7 +73,7 @@ def backprop(
     rate = (
         step.safe_rate if learning_rate is None else real("learning_rate", learning_rate, 0, 1e12)
     )
-    diagram, count = Diagram(subject), len(subject.network.layers)
+    diagram, count = Diagram(subject, roomy=True), len(subject.network.layers)
     last = 2 * count + 2
     clock = control("stage", last - 1 if stage is None else real("stage", stage, 0, last))
     place = eased(clock, HOLD)

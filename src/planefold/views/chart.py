@@ -208,9 +208,9 @@ class Chart:
         if self.depth or self.plane.axes:
             return []
         pulls = self.plane.projector * standardiser(self.subject.typical)[1][:, None]
-        avoid = self.xy[:400]
+        avoid = self.xy
         if self.has_background and not self.subject.network.input_map:
             ends = self.crossings(self.subject.network.layers[0], self.subject.prominent(1, 6))
-            on_lines = [np.linspace(line[0], line[1], 25) for line in ends if len(line)]
+            on_lines = [np.linspace(line[0], line[1], 30) for line in ends if len(line)]
             avoid = np.concatenate([avoid, *on_lines])
         return compass(self.frame, pulls, self.names, avoid, self.taken)

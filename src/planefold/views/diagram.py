@@ -54,10 +54,14 @@ def figures(x: Numeric) -> Numeric:
 @final
 @dataclass(frozen=True, eq=False)
 class Diagram:
-    """Column 0 is the input. With `split`, a neuron is two circles: its sum, then its output."""
+    """Column 0 is the input. With `split`, a neuron is two circles: its sum, then its output.
+
+    A `roomy` diagram stands beside no square panel, so it takes the shape that suits it.
+    """
 
     subject: Subject
     split: bool = False
+    roomy: bool = False
 
     @cached_property
     def units(self) -> list[Array]:
@@ -71,8 +75,12 @@ class Diagram:
 
     @cached_property
     def frame(self) -> Frame:
-        across = len(self.units) * (150 if self.split else 104)
-        return Frame.pixels((max(SQUARE[0], across), SQUARE[1]))
+        columns, rows = len(self.units), max(map(len, self.units))
+        wide = max(SQUARE[0], columns * (150 if self.split else 104))
+        if not self.roomy:
+            return Frame.pixels((wide, SQUARE[1]))
+        wide = max(wide, min(columns * 175, 530) + 70 * self.split)
+        return Frame.pixels((wide, min(SQUARE[1], 60 + 105 * rows)))
 
     @cached_property
     def size(self) -> float:
@@ -84,11 +92,16 @@ class Diagram:
         edge = min(self.frame.size[0] / len(self.units) / 2, 75)
         right = 85 + self.size * self.split / 2 if len(self.units[-1]) > MOST_NODES else edge
         columns = np.linspace(edge, self.frame.size[0] - right, len(self.units))
-        places = []
+        places, tall = [], self.frame.size[1] - 56
         for x, units, names in zip(columns, self.units, self.subject.names, strict=True):
             rows = len(units) + 0.6 * (len(units) < len(names))
             places.append(
-                pair(x, 204 - (np.arange(len(units)) - (rows - 1) / 2) * min(372 / rows, 120))
+                pair(
+                    x,
+                    18
+                    + tall / 2
+                    - (np.arange(len(units)) - (rows - 1) / 2) * min(tall / rows, 120),
+                )
             )
         return places
 
@@ -121,15 +134,18 @@ class Diagram:
         colour = sign_colour(shown)
         style = 0.4 + heaviest * strength, darkest - 0.4 * (1 - strength)
         marks: list[Mark] = [Paths(lines, colour, *style, name=f"edges {depth}")]
-        if len(shown) > MOST_NUMBERED or np.ptp(lines[0, :, 0]) < 125:
+        if len(shown) > MOST_NUMBERED or np.ptp(lines[0, :, 0]) < 70 + 16 * len(shown):
             return marks
-        # Each figure takes the first place on its edge that is clear of all other words.
+        # Each figure takes the first place on its edge that is clear of other words and edges.
         choices = self.along(depth, np.array([0.5, 0.42, 0.58, 0.35, 0.65, 0.29, 0.71]))
         circles = np.concatenate(self.centres[depth - 1 : depth + 1])
         words = pair(np.array([[-12], [12]]), np.array([-1, 1]) * (self.size / 2 + 7))
         taken, reach = (circles[:, None, None] + words).reshape(-1, 2), np.array([40, 13])
-        for spots in choices:
-            room = np.abs((spots[:, None] - taken) / reach).max(axis=2).min(axis=1, initial=1)
+        heights = np.sort(np.abs(choices[:, None, :, 1] - choices[:, :, 1]), axis=1)[:, 1:]
+        for spots, gaps in zip(choices, heights.min(axis=1, initial=11) / 11, strict=True):
+            room = np.minimum(
+                np.abs((spots[:, None] - taken) / reach).max(axis=2).min(axis=1), gaps
+            )
             taken = np.vstack([taken, spots[room.argmax()]])
         return [
             *marks,
@@ -182,7 +198,7 @@ class Diagram:
         heading = self.subject.network.layers[depth - 1].function.label if depth else "input"
         heading = f"sum, {heading}" if self.split and depth else heading
         marks = plated(Text(above, shown, INK, size, align))
-        marks.append(Text(pair(centres[:1, 0], 399), heading, MUTED, 10.5))
+        marks.append(Text(pair(centres[:1, 0], self.frame.size[1] - 29), heading, MUTED, 10.5))
         if depth:
             text = join("bias ", figures(take(bias, self.units[depth])))
             marks += plated(Text(below, text, MUTED, size - 0.5, align, name=f"biases {depth}"))

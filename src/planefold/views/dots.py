@@ -16,11 +16,10 @@ from planefold.scene import (
     significant,
     take,
 )
-from planefold.scene.panel import around
+from planefold.scene.panel import around, ticks
 from planefold.scene.theme import INK, MUTED, NONE, PAPER, class_colour, class_shape, ramp
 from planefold.scene.words import shorten
 from planefold.views.subject import Subject
-from planefold.views.wording import amount
 
 # The position among the rows shown of the one under the pointer, in whichever panel.
 HOVER = control("hover", -1)
@@ -57,16 +56,22 @@ def dots(subject: Subject, xy: Numeric, hollow: Array | bool = False, **style: N
 
 
 def legend(subject: Subject) -> list[Key]:
-    if classes := subject.network.classes:
+    classes = subject.network.classes
+    if classes and not subject.run.data:
+        return [Key.area(str(name), class_colour(i), 0.4) for i, name in enumerate(classes)]
+    if classes:
         return [
             Key.point(str(name), fill=class_colour(i), shape=class_shape(i))
             for i, name in enumerate(classes)
         ]
     low, high = value_range(subject)
-    digits = int(np.clip(np.log10(max(abs(low), abs(high)) / (high - low)) + 3, 3, 9))
-    texts = [amount(value, digits) for value in np.linspace(low, high, 5)]
-    texts[0] = f"{subject.names[-1][0]}: {texts[0]}"
-    return [Key.point(text, fill=ramp(i / 4)) for i, text in enumerate(texts)]
+    values, texts = ticks(low, high - low, 7)
+    keys = zip(values[values <= high], texts.tolist(), strict=False)
+    name = f"{subject.names[-1][0]}: "
+    return [
+        Key.point(name * (i == 0) + text, fill=colour_of(subject, value))
+        for i, (value, text) in enumerate(keys)
+    ]
 
 
 def hollow_key() -> Key:

@@ -17,7 +17,7 @@ def graph(subject: Subject, *, split: bool = False) -> Scene:
 
     `split` shows each neuron as its sum and then its activation.
     """
-    diagram = Diagram(subject, flag("split", split))
+    diagram = Diagram(subject, flag("split", split), roomy=True)
     menu, depth, index = readout.choose_neuron(subject)
     return Scene(
         f"The {shape(subject.network)} network, at work on X",

@@ -72,7 +72,11 @@ def moves(subject: Subject, *, layer: Any = 1, only: Any = None) -> Scene:
     ]
     rescaled = (scale != 1).any() or shift[0]
     labels = [
-        end if rescaled or not start or start == end else f"{start}, then {end}" if end else start
+        end
+        if rescaled or not start or start == end
+        else f"{start} (before), {end} (after)"
+        if end
+        else start
         for start, end in zip(*(_axes(chart) for chart in (before, after)), strict=True)
     ]
     notes = ["The axes measure the ends; the starts are rescaled to fit."] * bool(rescaled)

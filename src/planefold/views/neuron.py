@@ -65,7 +65,7 @@ def neuron(
     if bench.others:
         notes.append(f"X fixes its {counted(bench.others, 'other input')}.")
     if bench.pivot.any():
-        notes.append("A weight's slider moves the bias too, so that the line turns about the data.")
+        notes.append("Changing a weight moves the bias too, so that the line turns about the data.")
     notes += ["The likeness to a nerve cell is loose."] * ("cell" in chosen)
     alone, turns = subject.network.hyperplanes == 1, placed and len(bench.names) == 3
     return Scene(

@@ -8,6 +8,7 @@ from planefold.network import Network
 from planefold.scene import Frame, Mark, Paths, now, take
 from planefold.scene.shapes import QUARTER_TURN, arrows, labels, length, padded
 from planefold.scene.theme import ACCENT, INK, class_colour
+from planefold.scene.words import width
 from planefold.views.chart import Chart
 from planefold.views.subject import Subject
 
@@ -15,7 +16,8 @@ MOST_LINES, MOST_NAMED = 12, 8
 ARROW = 13
 # Shares of a line's length at which its arrows, and the choices for its name, may stand.
 ARROWS_AT = np.array([0.08, 0.36, 0.64, 0.92])
-NAMES_AT = np.array([0.2, 0.8, 0.26, 0.74, 0.15, 0.85, 0.5, 0.44, 0.56, 0.02, 0.98])
+SLIDES = np.array([0, 0.03, -0.03, 0.06, -0.06])
+NAMES_AT = np.array([0.12, 0.88, 0.2, 0.8, 0.05, 0.95, 0.3, 0.7, 0.4, 0.6, 0.5])
 
 
 def drawn_neurons(subject: Subject, layer: int) -> Array:
@@ -32,11 +34,11 @@ def drawn_neurons(subject: Subject, layer: int) -> Array:
 
 
 def left_out(subject: Subject, layer: int) -> list[str]:
-    width, drawn = subject.network.sizes[layer], len(drawn_neurons(subject, layer))
+    count, drawn = subject.network.sizes[layer], len(drawn_neurons(subject, layer))
     note = (
-        f"Of layer {layer}'s {width} neurons, the {drawn} that matter most to the next are drawn."
+        f"Of layer {layer}'s {count} neurons, the {drawn} that matter most to the next are drawn."
     )
-    return [note] if 0 < drawn < width else []
+    return [note] if 0 < drawn < count else []
 
 
 def colours(subject: Subject, layer: int, neurons: Array) -> Array:
@@ -77,16 +79,12 @@ def neuron_lines(
         colour = np.where((chosen[0] == layer) * (chosen[1] == neurons), ACCENT, colour)
     strength = firing(subject, layer, neurons) if fire else np.full(len(neurons), 0.25)
     crowd = 1 if len(neurons) <= 4 else 0.65
-    alpha = (0.55 + 0.3 * strength) * crowd
-    stations = np.append(ARROWS_AT if len(neurons) <= 4 else ARROWS_AT[[0, 3]], NAMES_AT)
-    places, facing = (
-        np.array(a) for a in zip(*(_stations(frame, p, stations) for p in paths), strict=True)
-    )
-    count = len(stations) - len(NAMES_AT)
-    feet, owner = places[:, :count].reshape(-1, 2), np.arange(len(neurons)).repeat(count)
-    tips = feet + facing[:, :count].reshape(-1, 2) * ARROW * frame.unit
+    alpha = (0.65 + 0.25 * strength) * crowd
+    shares = ARROWS_AT if len(neurons) <= 4 else ARROWS_AT[[0, 3]]
+    feet, tips = np.concatenate([_arrows_on(chart, path, shares) for path in paths], axis=1)
+    owner = np.arange(len(neurons)).repeat(len(shares))
     marks: list[Mark] = [
-        Paths(padded(paths), colour, (0.9 + 2.2 * strength) * crowd, alpha, name="lines"),
+        Paths(padded(paths), colour, (1.25 + 2 * strength) * crowd, alpha, name="lines"),
         arrows(
             frame, feet, tips, take(colour, owner), 5.5, alpha=take(alpha, owner), name="facing"
         ),
@@ -94,15 +92,24 @@ def neuron_lines(
     if len(neurons) > MOST_NAMED:
         return marks
     names = [subject.names[layer][i] for i in neurons]
-    # The compass is placed first, as it is the harder to find room for.
-    _ = chart.compass
-    avoid = np.concatenate(
-        [chart.xy, tips.repeat(5, axis=0), now(chart.x_place)[None].repeat(50, 0)]
-    )
-    return [
-        *marks,
-        labels(frame, places[:, count:], names, avoid, chart.taken, colour=colour, bold=1),
-    ]
+    # A name stands just behind its line, on the side without arrows.
+    halves = np.array([[min(width(name, 12.5), 130) / 2, 8] for name in names])[:, None]
+    places, facing = np.stack([_stations(frame, path, NAMES_AT) for path in paths], axis=1)
+    places -= facing * (np.abs(facing) * halves).sum(axis=2, keepdims=True) * frame.unit
+    _ = chart.compass  # It has the fewer places to choose from, so it chooses first.
+    x = now(chart.x_place)[None]
+    avoid = np.concatenate([chart.xy, tips.repeat(5, axis=0), x.repeat(50, axis=0)])
+    return [*marks, labels(frame, places, names, avoid, chart.taken, colour=colour, bold=1)]
+
+
+def _arrows_on(chart: Chart, path: Array, shares: Array) -> Array:
+    """Feet and tips near these shares of a path, where the fewest rows would cover them."""
+    unit = chart.frame.unit
+    feet, facing = _stations(chart.frame, path, (shares[:, None] + SLIDES).ravel())
+    tips = feet + facing * ARROW * unit
+    covering = (np.abs((chart.xy[:600, None] - (feet + 2 * tips) / 3) / unit) < 9).all(axis=2)
+    best = covering.sum(axis=0).reshape(len(shares), -1).argmin(axis=1)
+    return np.stack([feet, tips])[:, np.arange(len(shares)) * len(SLIDES) + best]
 
 
 def _stations(frame: Frame, path: Array, shares: Array) -> tuple[Array, Array]:

@@ -18,7 +18,8 @@ def verdict(subject: Subject) -> Numeric:
             f"For X, the network predicts {subject.names[-1][0]} = ", significant(outputs[0], 4)
         )
     winner = np.argmax(network.read_scores(sums, outputs))
-    name = join("The network says X is ", take(list(map(str, network.classes)), winner))
+    classes = [f"“{name}”" if " " in name else name for name in map(str, network.classes)]
+    name = join("The network says X is ", take(classes, winner))
     if network.targets is not None:
         return join(name, ", the nearest target point")
     last = network.layers[-1]

@@ -62,12 +62,17 @@ def _curves(chart: Chart) -> tuple[list[Panel], list[str]]:
     def panel(depth: int, title: str) -> Panel:
         units = subject.prominent(depth, MOST_NAMED)
         heights = steps[depth - 1][1][:, units].T
-        frame = Frame(np.append(x[[0, -1]], around(heights.reshape(-1, 1), 0.1)))
-        colour = ramp(np.linspace(0, 0.75, len(units)))
+        # A bounded activation keeps its whole span, so that a flat curve looks flat.
+        span = network.layers[depth - 1].function.span
+        seen = np.array(span) if np.isfinite(span).all() else heights
+        frame = Frame(np.append(x[[0, -1]], around(seen.reshape(-1, 1), 0.1)))
+        colour = ramp(np.linspace(0.2, 0.8, len(units)))
         if depth == len(steps) and network.targets is None:
             colour = class_colour(units + (network.sizes[-1] == 1))
         curves, names = pair(x, heights), [subject.names[depth][i] for i in units]
-        places = curves[:, [340, 60, 200, 270, 130]] + frame.unit * [0, 10]
+        places = curves[:, [340, 60, 200, 270, 130] * 2] + frame.unit * np.repeat(
+            [[0, 12], [0, -12]], 5, 0
+        )
         marks: list[Mark] = [
             Paths(segments(*(pair(cuts, y) for y in frame.window[2:])), MUTED, dash=3, name="cuts"),
             Paths(curves, colour, 2, name="curves"),

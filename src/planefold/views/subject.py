@@ -98,7 +98,8 @@ class Subject:
         """The part of the plane that is drawn. With one feature, y runs from 0 to 1."""
         axes = self.plane.axes
         if len(self.X) or not axes:
-            window = around(self.plane.project(self.X[self.near]))
+            # A slanted plane has a wider margin, as room for its features' arrows.
+            window = around(self.plane.project(self.X[self.near]), 0.07 if axes else 0.12)
         else:
             window = np.resize(self.ranges[list(axes)], 4)
         if self.point_choice is not None:

@@ -202,7 +202,7 @@ class VectorPicture:
                 Network([Layer(weights, self.biases)]),
                 feature_plane(np.zeros(2), [0, 1]),
             )
-            return [*background(space.subject, scorer, plane, window, 120).shade, *marks]
+            return [*background(space.subject, scorer, plane, window, 120).marks, *marks]
         return marks
 
     def _trail_marks(self) -> list[Mark]:
@@ -228,9 +228,8 @@ class VectorPicture:
     @property
     def status(self) -> Numeric:
         """The verdict, and the leading scores worked out."""
-        foot, size, bias, score = (
-            significant(x) for x in (self.distances, self.lengths, abs(self.biases), self.scores)
-        )
+        foot, size, score = map(significant, (self.distances, self.lengths, self.scores))
+        bias = significant(abs(self.biases) * (abs(self.biases) > 1e-4 * self.reach))
         sign = np.where(self.biases < 0, " − ", " + ")
         worked = join(
             self.names, ": foot at ", foot, " × length ", size, sign, bias, " (bias) = ", score

@@ -61,8 +61,8 @@ def warp(subject: Subject, *, stage: Any = None) -> Scene:
     ends = frame.window.reshape(2, 2)
     zero_lines = segments(*(np.stack([pair(ends[0, i], 0), pair(0, ends[1, i])]) for i in (0, 1)))
     lines = xy[rows:].reshape(-1, grid.shape[1], 2)
-    # The grid's border and middle lines are stronger, so that the eye can follow a turn.
-    strong = np.arange(len(grid)) % LINES % 10 == 0
+    # The grid's border is stronger, so that the eye can follow a turn.
+    strong = np.arange(len(grid)) % LINES % (LINES - 1) == 0
     ring, gestures = hovering(subject, frame, xy[:rows])
     marks = [
         Paths(zero_lines, FAINT, name="zero"),
@@ -78,7 +78,7 @@ def warp(subject: Subject, *, stage: Any = None) -> Scene:
         "Each layer makes three moves: multiply by W, add b, apply the activation. "
         "The camera follows, so watch the axes.",
         [Panel(frame, marks, title, (labels[0], labels[1]), note=note, gestures=gestures)],
-        legend(subject),
+        legend(subject) if rows else [],
         [Slider(clock, "Move", 0, moves, 0.01, count, seconds=1.8 * moves)],
         of_stage([_told(subject, steps, i) for i in range(len(steps))]),
         small_print(subject),
@@ -168,7 +168,7 @@ def _told(subject: Subject, steps: list[Stage], index: int) -> str:
         return (
             "Squares, products or sines of the features bend the grid."
             if index
-            else "The rows, on a straight grid."
+            else "The grid starts straight."
         )
     layer = layers[step.depth - 1]
     if step.kind == "add":

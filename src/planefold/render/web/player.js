@@ -114,10 +114,13 @@ export class Player {
       this.words("pf-caption", () => this.scene.caption),
       this.words("pf-hint", () => this.scene.hint),
     );
-    const status = this.words("pf-status", () =>
-      this.values.get(this.scene.status).data.join("\n"),
+    const lines = () => this.values.get(this.scene.status).data;
+    const status = element(
+      "div",
+      { className: "pf-status", role: "status" },
+      this.words("pf-verdict", () => lines()[0] ?? ""),
+      this.words("pf-detail", () => lines().slice(1).join("\n")),
     );
-    status.role = "status";
     const notes = this.words("pf-notes", () => this.scene.notes.join(" "));
     const dock = element("div", { className: "pf-dock" }, status, this.widgets());
     this.root.replaceChildren(heading, this.legend(), this.panels(), dock, notes);

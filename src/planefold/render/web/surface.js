@@ -81,8 +81,8 @@ export class Surface {
       colours: COLOURS[theme],
       x: (x) => left + ((x - x0) / (x1 - x0)) * wide,
       y: (y) => bottom - ((y - y0) / (y1 - y0)) * tall,
-      // In a large panel the words and markers grow more slowly than the space between them.
-      scale: zoom / Math.max(1, this.width / this.size[0]) ** 0.4,
+      // Words and markers grow and shrink more slowly than the space between them.
+      scale: zoom / Math.max(0.78, this.width / this.size[0]) ** 0.4,
     };
   }
 
