@@ -85,7 +85,7 @@ def _input(session: Session, key: str, value: str) -> None:
 
 def _column(session: Session, place: str, value: str) -> None:
     """Switch one of an uploaded table's columns on or off as a feature."""
-    if not session.upload or session.options.data != "uploaded":
+    if not (session.upload and session.upload.options) or session.options.data != "uploaded":
         raise PlanefoldError("Columns can be chosen only for a table that was dropped here.")
     names = [column.name for column in session.upload.columns]
     name = names[whole("The column", place, 0, len(names) - 1)]

@@ -168,7 +168,8 @@ class Board:
     @property
     def caption(self) -> str:
         layers = self.subject.network.layers
-        said = "Each square maps a neuron's output. Slate is positive and red negative."
+        where = " on the large picture's slice" * (self.chart.plane.kind != "whole")
+        said = f"Each square maps a neuron's output{where}. Slate is positive, red negative."
         if any(layer.weights.size > MOST_EDGES for layer in layers):
             said += f" The strongest {MOST_EDGES} weights of a layer are drawn."
         return said + f" The first {MOST_TILES} inputs are drawn." * (layers[0].inputs > MOST_TILES)
@@ -222,4 +223,4 @@ class Board:
         if crowded or own.sum() > MOST_NUMBERED:
             return []
         colour = sign_colour(weights[own])
-        return [Text(curves[own, 3], figures(weights[own]), colour, 11, bold=1, halo=1)]
+        return [Text(curves[own, 4], figures(weights[own]), colour, 11, bold=1, halo=1)]

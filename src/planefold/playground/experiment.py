@@ -77,12 +77,16 @@ class Experiment:
         if self._rewound:
             self._depart("Training went on from an earlier epoch, with a fresh optimiser.")
         pieces = math.ceil(len(self.data) * (self.trainer.size + 300) / PIECE)
-        deadline = time.monotonic() + seconds
+        deadline, offered = time.monotonic() + seconds, self._asked
         try:
             while self._asked < goal:
                 stop = min(goal, (math.floor(self._asked * pieces + 1e-6) + 1) / pieces)
                 self.trainer.advance(stop - self._asked)
                 self._asked = stop
+                # Learning is quickest at first, and one picture may span all of that.
+                if stop < goal and stop > 1.15 * offered:
+                    self._kept.add(self.trainer.epoch, self.trainer.parameters)
+                    offered = stop
                 if time.monotonic() > deadline:
                     break
         except Diverged:

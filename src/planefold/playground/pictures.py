@@ -141,7 +141,7 @@ def losses(history: History, position: int, pinned: Run | None, size: Size) -> S
         other = Timeline(pinned.history, np.zeros(1, int)).loss_panel()
         epochs = other.ticks[0] if other.frame.window[1] > window[1] else epochs
         window = np.maximum(window, other.frame.window)
-        look = {"stroke": ACCENT, "alpha": 0.6, "name": "pinned"}
+        look: dict[str, Any] = {"stroke": ACCENT, "alpha": 0.6, "name": "pinned"}
         marks.insert(0, Paths(**vars(other.mark("losses")) | look))
     top = float(f"{0.75 * window[3]:.1g}")
     ticks = (epochs, (np.array([0, top]), ["0", amount(top, 1)]))

@@ -9,7 +9,7 @@ import socket
 import threading
 import webbrowser
 from collections import Counter
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import Any, final
 
 import uvicorn
@@ -34,6 +34,7 @@ HOST, USUAL_PORT = "127.0.0.1", 8642
 # A name that merely resolves to this machine could belong to any web site.
 LOCAL = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?")
 MOST_SESSIONS = 32
+TURN = 0.025  # Seconds.
 HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
@@ -76,7 +77,7 @@ class Site:
         self._cookie = f"planefold-{port}"
         self.screens: dict[str, tuple[Screen, asyncio.Lock]] = {}
         self._open: Counter[str] = Counter()
-        self._turn = asyncio.Lock()
+        self._turn, self._in_use = asyncio.Lock(), ""
         self.app = Starlette(routes=[Route("/", self.page), WebSocketRoute("/live", self.live)])
 
     def _admits(self, connection: HTTPConnection) -> bool:
@@ -111,8 +112,13 @@ class Site:
             with suppress(WebSocketDisconnect):
                 while (message := await link.receive())["type"] == "websocket.receive":
                     request = message.get("bytes") or b""
-                    # Tabs that are merely training take turns, so one that is used waits for none.
-                    async with self._turn if is_tick(request) else nullcontext(), lock:
+                    if not is_tick(request):
+                        self._in_use = tab
+                    elif tab != self._in_use:
+                        # The other tabs draw in turn, which leaves time for the one being used.
+                        async with self._turn:
+                            await asyncio.sleep(TURN)
+                    async with lock:
                         frame = await run_in_threadpool(screen.answer, request)
                     await link.send_bytes(frame)
         finally:

@@ -14,17 +14,15 @@ from planefold.errors import PlanefoldError
 
 @final
 class Upload:
-    """The file, in a private folder that goes when this does, and the options that read it."""
+    """A file's bytes, and the options of `dataset` that last read them."""
 
     def __init__(self, name: str, content: bytes) -> None:
-        self._folder = TemporaryDirectory(prefix="planefold-")
-        # The name is only for messages, so nothing in it may lead out of the folder.
+        # The name is only for messages, so nothing in it may lead out of a folder.
         self.name = re.sub(r"[^\w.()\- ]", "_", name)[-60:].strip(". ") or "table"
-        self._path = Path(self._folder.name, self.name)
+        self._content = content
         self.options: dict[str, Any] = {}
-        with self._reading():
-            self._path.write_bytes(content)
-            self.columns = columns_of(self._path)
+        with self._file() as path:
+            self.columns = columns_of(path)
         if not self.columns:
             raise PlanefoldError(f"{self.name} has no columns with anything in them.")
 
@@ -35,14 +33,17 @@ class Upload:
         return (ranked[0] if ranked[0].likely_label else self.columns[-1]).name
 
     def read(self, options: dict[str, Any]) -> Dataset:
-        with self._reading():
-            return dataset(self._path, **options)
+        with self._file() as path:
+            return dataset(path, **options)
 
     @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except PlanefoldError as error:
-            raise PlanefoldError(str(error).replace(str(self._path), self.name)) from error
-        except OSError as error:
-            raise PlanefoldError(f"Cannot keep {self.name}: {error.strerror}.") from error
+    def _file(self) -> Iterator[Path]:
+        with TemporaryDirectory(prefix="planefold-") as folder:
+            path = Path(folder, self.name)
+            try:
+                path.write_bytes(self._content)
+                yield path
+            except PlanefoldError as error:
+                raise PlanefoldError(str(error).replace(str(path), self.name)) from error
+            except OSError as error:
+                raise PlanefoldError(f"Cannot read {self.name}: {error.strerror}.") from error

@@ -3,6 +3,7 @@
 from typing import Any, final
 
 import anywidget
+import traitlets
 
 from planefold.learning.run import Run
 from planefold.playground import assets
@@ -18,7 +19,7 @@ class Playground(anywidget.AnyWidget):
     """A live playground. It trains while its cell is on a page and the kernel is free."""
 
     _esm = assets.script("notebook.js")
-    _css = assets.style()
+    styles = traitlets.Unicode(assets.style()).tag(sync=True)
 
     def __init__(self, session: Session) -> None:
         super().__init__()

@@ -31,6 +31,8 @@ export class Playground {
     this.waiting = true;
     this.prompted = false;
     this.stale = false;
+    /** The box that holds something typed and not yet sent. @type {Element | undefined} */
+    this.typing = undefined;
     this.sentAt = this.timer = 0;
     this.resizes = new ResizeObserver(() => {
       this.stale = true;
@@ -106,7 +108,9 @@ export class Playground {
       [header.form],
       (name) => this.slot(name).element,
       (control) =>
-        this.queue.length > 0 || (!this.prompted && control.matches("[type=number]:focus")),
+        this.queue.length > 0 ||
+        control === this.typing ||
+        (!this.prompted && control.matches("[type=number]:focus")),
     );
     for (const [name, sum, length] of header.pictures) {
       this.show(this.slot(name), sum, unpack(frame.slice(start, start + length)));
@@ -147,7 +151,7 @@ export class Playground {
     const { player, dataset } = slot.element;
     if (slot.edition !== dataset.edition) player?.values.settings.clear();
     Object.assign(slot, { sum, edition: dataset.edition });
-    if (player) player.show(scene);
+    if (player) player.show(sharing(scene, player.scene));
     else new Player(slot.element, scene);
   }
 
@@ -161,13 +165,19 @@ export class Playground {
         if (button || !menu.contains(target)) menu.removeAttribute("open");
       }
     });
-    on("input", ({ name, type, value }) => {
+    on("focusout", () => {
+      this.typing = undefined;
+    });
+    on("input", (control) => {
+      const { name, type, value } = control;
+      if (type === "number") this.typing = control;
       if (!name || type !== "range") return;
       if (this.queue.at(-1)?.event[0] === name) this.queue.pop();
       this.emit(name, value);
     });
     on("change", (control) => {
       const { name, type, value, checked } = control;
+      this.typing = undefined;
       if (type === "file")
         this.upload(control.files[0]).then(() => Object.assign(control, { value: "" }));
       else if (name && type !== "range")
@@ -198,4 +208,25 @@ export class Playground {
     const content = file.size <= most ? await file.arrayBuffer() : undefined;
     this.emit(`upload/${file.name}`, file.size, content);
   }
+}
+
+/**
+ * The scene with the very arrays of the last wherever they are equal, so that the player can tell
+ * which marks need no repainting.
+ * @type {(scene: Scene, last: Scene) => Scene}
+ */
+function sharing(scene, last) {
+  const key = (/** @type {Value} */ { shape, data }) => `${shape} ${data[0]} ${data.at(-1)}`;
+  const constants = (/** @type {Scene} */ { nodes }) => nodes.filter(([op]) => op === "constant");
+  /** @type {Map<string, Value[]>} */
+  const known = new Map();
+  for (const [, , value] of constants(last)) {
+    known.set(key(value), [...(known.get(key(value)) ?? []), value]);
+  }
+  for (const node of constants(scene)) {
+    const equal = (/** @type {Value} */ { data }) =>
+      data.every((/** @type {unknown} */ x, /** @type {number} */ i) => x === node[2].data[i]);
+    node[2] = known.get(key(node[2]))?.find(equal) ?? node[2];
+  }
+  return scene;
 }

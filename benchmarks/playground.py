@@ -1,0 +1,142 @@
+"""The playground in Chromium: how soon it answers, how often it draws, and what it holds on to."""
+
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from statistics import median
+from typing import Any
+
+import psutil
+from playwright.sync_api import sync_playwright
+
+from benchmarks.report import Row, show
+from tests.chromium import launch
+
+SPIRALS = "data=spirals&hidden=8,8"
+CASES = {
+    "the default, 2-4-2-3 on fruit": "",
+    "2-8-8-1 on spirals": SPIRALS,
+    "4-4-2-3 on penguins": "data=penguins",
+    "2-64-64-1 on spirals": "data=spirals&hidden=64,64",
+}
+# Milliseconds from a click until the frame that answers it has been painted.
+ANSWER = """selector => new Promise((done) => {
+  const [main, start] = [document.querySelector("main"), performance.now()];
+  const shown = () => main.querySelector("[name='width/1']").value;
+  const before = shown();
+  main.addEventListener("frame", function heard() {
+    if (shown() === before) return;
+    main.removeEventListener("frame", heard);
+    requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
+  });
+  main.querySelector(selector).click();
+})"""
+# Counts the screen's refreshes that show a new frame.
+COUNT = """() => {
+  let fresh = false;
+  Object.assign(window, { painted: 0, began: performance.now() });
+  document.querySelector("main").addEventListener("frame", () => { fresh = true; });
+  const look = () => { [painted, fresh] = [painted + fresh, false]; requestAnimationFrame(look); };
+  look();
+}"""
+RATE = "1000 * painted / (performance.now() - began)"
+
+
+@contextmanager
+def playground() -> Iterator[tuple[Any, psutil.Process]]:
+    """A function that opens a tab on a new server, and the server's process."""
+    command = [sys.executable, "-c", "from planefold.cli import main; main()", "play"]
+    command += ["--no-open", "--port", "0"]
+    with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = server.stdout.readline().strip()
+            with sync_playwright() as playwright:
+                context = launch(playwright).new_context(viewport={"width": 1366, "height": 680})
+
+                def tab(link: str) -> Any:
+                    page = context.new_page()
+                    page.goto(f"{address}#{link}")
+                    page.wait_for_selector(".pg-go")
+                    return page
+
+                yield tab, server
+        finally:
+            server.send_signal(signal.SIGINT)
+
+
+def answer_time(page: Any) -> float:
+    """The median over taking a neuron away and putting it back, which rebuilds everything."""
+    clicks = [f"[name='widen/1'][value='{change}']" for change in (-1, 1) * 6]
+    return median(page.evaluate(ANSWER, click) for click in clicks)
+
+
+def rates(pages: list[Any], seconds: float = 4) -> list[float]:
+    for page in pages:
+        page.evaluate("document.querySelector('.pg-go').click()")
+    pages[0].wait_for_timeout(1000)
+    for page in pages:
+        page.evaluate(COUNT)
+    pages[0].wait_for_timeout(1000 * seconds)
+    return [page.evaluate(RATE) for page in pages]
+
+
+def speeds() -> Iterator[Row]:
+    def rate_row(name: str, page: Any) -> Row:
+        rate = rates([page])[0]
+        page.close()
+        work = f"playground pictures while training, {name}"
+        return Row(work, f"{rate:.0f} a second", target="30 a second", met=rate >= 30)
+
+    with playground() as (tab, _):
+        for name, link in CASES.items():
+            wait = answer_time(page := tab(link))
+            work = f"a playground setting to its picture, {name}"
+            yield Row(work, f"{wait:.0f} ms", target="100 ms", met=wait <= 100)
+            yield rate_row(name, page)
+        for view in ("probe", "space", "warp"):
+            yield rate_row(f"the {view} tab on fruit", tab(f"view={view}"))
+        pages = [tab(SPIRALS) for _ in range(10)]
+        *others, used = rates(pages)
+        first = median(page.evaluate(ANSWER, "[name='widen/1']") for page in pages[::-1])
+        wait = answer_time(pages[0])
+        ours = (
+            f"a setting takes {wait:.0f} ms, or {first:.0f} ms on changing tabs; {used:.0f} "
+            f"pictures a second in the tab in use, and at least {min(others):.0f} in the rest"
+        )
+        work = "ten playground tabs training, all of them painting"
+        yield Row(work, ours, target="responsive: 500 ms", met=max(wait, first) <= 500)
+
+
+def soak(minutes: float) -> Row:
+    """Memory after the first tenth of a long run, and at its end."""
+    with playground() as (tab, server):
+        page = tab(SPIRALS)
+        tools = page.context.new_cdp_session(page)
+        page.click(".pg-go")
+        held = []
+        for share in (0.1, 0.9):
+            page.wait_for_timeout(60_000 * minutes * share)
+            tools.send("HeapProfiler.collectGarbage")
+            heap = tools.send("Runtime.getHeapUsage")
+            script = heap["usedSize"] + heap.get("backingStorageSize", 0)
+            held.append((server.memory_info().rss / 1e6, script / 1e6))
+        assert page.inner_text(".pg-go") == "Pause", "Training stopped early."
+        epochs = page.inner_text(".pg-epoch dd")
+    (python, script), (python_after, script_after) = held
+    return Row(
+        f"playground memory over {minutes:g} minutes ({epochs} epochs)",
+        f"server {python:.0f} to {python_after:.0f} MB; page {script:.1f} to {script_after:.1f} MB",
+        target="flat: under 5 MB more in each",
+        met=max(python_after - python, script_after - script) < 5,
+    )
+
+
+def measure(soak_minutes: float = 10) -> list[Row]:
+    return [*speeds(), *([soak(soak_minutes)] if soak_minutes else [])]
+
+
+if __name__ == "__main__":
+    # An argument sets the minutes of the long run; 0 leaves it out.
+    show(measure(*map(float, sys.argv[1:2])))

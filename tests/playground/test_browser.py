@@ -1,0 +1,235 @@
+"""The playground as a visitor uses it, in Chromium."""
+
+import re
+from base64 import b64encode
+
+import numpy as np
+import pytest
+from chromium import on_screen, setting, settle
+from playground.test_session import PENGUINS
+from playwright.sync_api import expect
+
+import planefold as pf
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+def enter(browser, address):
+    """Open the playground. Any console error fails the test."""
+    contexts, faults = [], []
+
+    def entered(link="", width=1366, height=680, before="", **options):
+        contexts.append(browser.new_context(viewport={"width": width, "height": height}, **options))
+        contexts[-1].add_init_script(before)
+        page = contexts[-1].new_page()
+        page.on("console", lambda m: m.type == "error" and faults.append(m.text))
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.goto(f"{address}#{link}")
+        expect(page.locator(".pg-go")).to_be_visible()
+        return page
+
+    yield entered
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+def reading(page, name):
+    return page.locator(f".pg-{name} dd")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).first.click()
+
+
+def train_to(page, epoch):
+    press(page, "Play")
+    expect(reading(page, "epoch")).to_have_text(str(epoch))
+    expect(page.locator(".pg-go")).to_have_text("Play")
+
+
+def downloaded(page):
+    page.get_by_text("Download…").click()
+    with page.expect_download() as download:
+        press(page, "The run, for pf.load (.npz)")
+    return pf.load(download.value.path())
+
+
+def picture(page, name):
+    return page.locator(f'[data-picture="{name}"]')
+
+
+def test_a_spiral_is_solved_and_its_run_predicts_what_the_page_shows(enter):
+    page = enter("epochs=150&speed=1000")
+    press(page, "spirals: Two spiral arms")
+    page.get_by_label("Neurons in layer 1").fill("8")
+    for _ in range(4):
+        press(page, "Add a neuron, layer 2")
+    expect(page.get_by_label("Neurons in layer 2")).to_have_value("6")
+    train_to(page, 150)
+    expect(reading(page, "score")).to_have_text("100%")
+    run = downloaded(page)
+    assert run.network.sizes == [2, 8, 6, 1] and run.summary()["test_score"] == 1
+    again = pf.train("spirals", hidden=[8, 6], epochs=150, restarts=1)
+    grid = np.mgrid[-1:1:30j, -1:1:30j].reshape(2, -1).T
+    np.testing.assert_array_equal(run.network.predict(grid), again.network.predict(grid))
+    # Away from the rows, the canvas is blue where the run says A and orange where it says B.
+    sure = grid[np.abs(run.network.scores(grid)[:, 1]) > 5]
+    clear = sure[np.linalg.norm(sure[:, None] - run.data.X, axis=2).min(axis=1) > 0.15]
+    clear = clear[(np.abs(clear) < 0.75).all(axis=1)]
+    settle(page)
+    bluer = picture(page, "regions").evaluate(
+        """(f, places) => places.map(([x, y]) => {
+          const canvas = f.player.surfaces[0].canvas, box = canvas.getBoundingClientRect();
+          const [u, v] = f.player.viewport(0).toClient(x, y);
+          const [r, , b] = canvas.getContext("2d").getImageData(u - box.x, v - box.y, 1, 1).data;
+          return b > r;
+        })""",
+        clear.tolist(),
+    )
+    assert len(clear) > 50 and np.mean(bluer == (run.network.predict(clear) == "A")) > 0.97
+
+
+def test_penguins_are_dropped_and_a_label_is_picked(enter):
+    page = enter("epochs=60&speed=1000")
+    dropped = page.evaluate_handle(
+        """text => {
+          const files = new DataTransfer();
+          files.items.add(new File([atob(text)], "penguins.csv"));
+          return files;
+        }""",
+        b64encode(PENGUINS).decode(),
+    )
+    page.dispatch_event(".pg-network", "drop", {"dataTransfer": dropped})
+    expect(page.locator(".pg-about")).to_have_text("penguins.csv · 342 rows · 3 classes")
+    train_to(page, 60)
+    assert downloaded(page).summary()["test_score"] > 0.95
+    page.locator("[name=label]").select_option("body mass (g)")
+    expect(page.locator(".pg-about")).to_contain_text("regression")
+
+
+def test_the_published_penguins_upload(enter, shared):
+    page = enter()
+    page.set_input_files("[type=file]", shared / "tables" / "penguins.csv")
+    expect(page.locator(".pg-about")).to_have_text("penguins.csv · 342 rows · 3 classes")
+
+
+def test_a_tables_words_stay_words_and_a_huge_file_is_refused(enter, tmp_path):
+    page, name = enter(), "<img src=x onerror=alert(1)>"
+    rows = "".join(f"{i % 7}.5,{i % 5}.25,{(name, 'b')[i % 2]}\n" for i in range(40))
+    (table := tmp_path / "odd.csv").write_text(f"<i>a</i>,b,label\n{rows}")
+    page.set_input_files("[type=file]", table)
+    expect(page.locator(".pf-legend").get_by_text(name)).to_be_visible()
+    assert not page.locator("img, i").count()
+    with (huge := tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(101_000_000)
+    page.set_input_files("[type=file]", huge)
+    expect(page.locator(".pg-warning")).to_contain_text("the limit here is 100 MB")
+    press(page, "Step")
+    expect(reading(page, "epoch")).to_have_text("1")
+
+
+def test_points_are_painted_a_weight_is_typed_and_a_line_is_dragged(enter):
+    page = enter()
+    press(page, "Paint points")
+    page.locator("[name=brush]").select_option(label="pear")
+    settle(page)
+    page.mouse.move(*on_screen(picture(page, "regions"), (150, 10)))
+    page.mouse.down()
+    page.mouse.move(*on_screen(picture(page, "regions"), (160, 10)), steps=5)
+    page.mouse.up()
+    expect(page.locator(".pg-about")).to_contain_text("156 rows")
+    data = downloaded(page).data
+    assert set(data.labels[150:]) == {"pear"}
+    np.testing.assert_allclose(data.X[150:], [[x, 10] for x in range(150, 161, 2)], atol=0.2)
+
+    page.mouse.click(
+        *on_screen(picture(page, "network"), mark(page, "network", "biases 1")[2] + [0, 25])
+    )
+    expect(page.get_by_label("Neuron to edit")).to_have_value("1/2")
+    for label, value in {"× weight (g)": "0.5", "× diameter (cm)": "0", "bias": "-70"}.items():
+        page.get_by_label(label, exact=True).fill(value)
+        page.keyboard.press("Enter")
+        layer = downloaded(page).network.layers[0]
+    np.testing.assert_allclose([*layer.weights[:, 2], layer.bias[2]], [0.5, 0, -70], atol=1e-4)
+
+    page.mouse.move(*on_screen(picture(page, "regions"), (140, 6)))
+    page.mouse.down()
+    page.mouse.move(*on_screen(picture(page, "regions"), (150, 6)), steps=3)
+    page.mouse.up()
+    layer = downloaded(page).network.layers[0]
+    assert -layer.bias[2] / layer.weights[0, 2] == pytest.approx(150, abs=0.3)
+
+
+def mark(page, name, wanted):
+    script = """(f, name) => {
+      const found = f.player.scene.panels[0].sheets[1].marks.find((m) => m.name === name);
+      return [...f.player.values.get(found.columns.xy).data];
+    }"""
+    return np.reshape(picture(page, name).evaluate(script, wanted), (-1, 2))
+
+
+def test_rewinding_reloading_and_a_dropped_connection_lose_no_work(enter):
+    watch = """const Real = WebSocket;
+      window.WebSocket = function (url) { return (window.socket = new Real(url)); };"""
+    page = enter("data=moons", before=watch)
+    for _ in range(5):
+        press(page, "Step")
+    expect(reading(page, "epoch")).to_have_text("5")
+    whole = downloaded(page)
+    page.get_by_role("slider", name="Rewind").fill("2")
+    expect(reading(page, "epoch")).to_have_text("2")
+    page.reload()
+    expect(reading(page, "epoch")).to_have_text("2")
+    np.testing.assert_array_equal(downloaded(page).network.parameters, whole.history.parameters[2])
+    page.evaluate("socket.close()")
+    expect(page.locator(".pg-banner")).to_contain_text("Not connected")
+    press(page, "Step")
+    expect(reading(page, "epoch")).to_have_text("3")
+
+
+def test_the_address_holds_the_settings_and_no_secret(enter):
+    page = enter()
+    page.locator("[name=learning_rate]").select_option("0.3")
+    page.get_by_text("Hide controls for a class").click()
+    page.locator('[name="hiding/layers"]').check()
+    expect(page).to_have_url(re.compile(r":\d+/#data=fruit&hide=layers&learning_rate=0.3$"))
+    press(page, "Step")
+    expect(reading(page, "epoch")).to_have_text("1")
+    with page.context.expect_page() as opening:  # Like a duplicated tab, it inherits the storage.
+        page.evaluate("open(location.href)")
+    other = opening.value
+    expect(other.locator("[name=learning_rate]")).to_have_value("0.3")
+    expect(reading(other, "epoch")).to_have_text("0")
+    assert not other.get_by_label("Add a layer").count()
+
+
+def test_x_is_dragged_in_the_live_probe_while_training(enter):
+    page = enter("view=probe")
+    page.keyboard.press("Space")
+    expect(page.locator(".pg-go")).to_have_text("Pause")
+    probe = picture(page, "probe")
+    settle(page)
+    page.mouse.move(*on_screen(probe, (130, 6)))
+    page.mouse.down()
+    expect(reading(page, "epoch")).to_have_text(re.compile(r"^[5-9]\d$|^\d{3}"))
+    page.mouse.move(*on_screen(probe, (156, 5)), steps=3)
+    page.mouse.up()
+    np.testing.assert_allclose(setting(probe, "x"), (156, 5), atol=0.3)
+    expect(probe.locator(".pf-status")).to_contain_text("X is pear")
+    press(page, "ring: A disc inside a ring")
+    expect(probe.locator(".pf-status")).to_contain_text(re.compile(r"x1\s=\s\D?0\."))
+
+
+def test_the_essentials_fit_a_laptop_and_nothing_is_wider_than_a_phone(enter):
+    page = enter(height=650)
+    for part in (".pg-go", ".pg-shelf", ".pg-neuron", ".pg-output .pf-figure", "[name=batch_size]"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    assert page.evaluate("document.documentElement.scrollHeight") <= 650
+    page = enter(width=360, height=740, has_touch=True, color_scheme="dark")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.get_by_text("Paint points").tap()
+    expect(page.locator("[name=brush]")).to_be_visible()
+    page.touchscreen.tap(*on_screen(picture(page, "regions"), (160, 9)))
+    expect(page.locator(".pg-about")).to_contain_text("151 rows")

@@ -1,0 +1,349 @@
+"""A playground, driven by the messages that its page sends."""
+
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import onnxruntime
+import pytest
+from playground.driving import Reader, column, opened, request
+
+import planefold as pf
+from planefold.playground import session
+from planefold.playground.downloads import RUN_FILE
+from planefold.playground.options import HIDEABLE, Options
+from planefold.playground.sidebar import SHELF
+from planefold.scene.theme import signed
+
+PENGUINS = (Path(pf.__file__).parent / "data" / "penguins.csv").read_bytes()
+
+
+@pytest.fixture
+def wait(monkeypatch):
+    """Lets seconds pass for a reader, in uneven ticks, on a clock of the test's own."""
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(session, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(session, "SLICE", 60)
+    monkeypatch.setattr(session, "FINISH", 60)
+
+    def passing(reader, ticks, seconds=0.037):
+        for _ in range(ticks):
+            clock.now += seconds
+            said = reader.send()
+        return said
+
+    return passing
+
+
+def rerun(reader, folder, monkeypatch):
+    """The downloaded script, and the run that it makes."""
+    monkeypatch.chdir(folder)
+    reader.do("download", "planefold-script.py")
+    Path("script.py").write_bytes(text := reader.file)
+    if RUN_FILE.encode() in text:
+        reader.do("download", RUN_FILE)
+        Path(RUN_FILE).write_bytes(reader.file)
+    return text.decode(), runpy.run_path("script.py")["run"]
+
+
+def assert_same(ours, theirs):
+    np.testing.assert_array_equal(ours.data.X, theirs.data.X)
+    X = ours.data.X
+    np.testing.assert_allclose(ours.network(X), theirs.network(X), rtol=1e-6, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        "data=fruit",
+        "data=spirals&noise=0.05&draw=3&hidden=5,3&activation=relu,sine&optimizer=momentum&seed=4",
+        "data=ring&hidden=none&inputs=square-1,square-2&l1=0.001&test_share=0.5&batch_size=7",
+        "data=bumps&hidden=6&optimizer=sgd&l2=0.01&inputs=x,product",
+    ],
+)
+def test_the_script_trains_the_same_network(link, wait, tmp_path, monkeypatch):
+    reader = Reader()
+    reader.do("link", link)
+    reader.do("play", "true")
+    wait(reader, 9)
+    reader.do("play", "false")
+    assert reader.run.history.epochs[-1] == 7
+    text, again = rerun(reader, tmp_path, monkeypatch)
+    assert "pf.train" in text and RUN_FILE not in text
+    assert_same(reader.run, again)
+
+
+def test_the_script_reads_an_uploaded_table_again(tmp_path, monkeypatch):
+    reader = Reader()
+    assert not reader.upload("penguins.csv", PENGUINS)
+    names = [c.name for c in reader.session.upload.columns]
+    reader.do(f"column/{names.index('body mass (g)')}", "false")
+    reader.do("step", times=3)
+    assert len(reader.run.data.features) == 3
+    (tmp_path / "penguins.csv").write_bytes(PENGUINS)
+    text, again = rerun(reader, tmp_path, monkeypatch)
+    assert RUN_FILE not in text
+    assert_same(reader.run, again)
+
+
+@pytest.mark.parametrize(
+    ("events", "reason"),
+    [
+        ([("weight/0", "0.5")], "by hand"),
+        ([("learning_rate", "0.1"), ("step", "")], "Settings were changed"),
+        ([("rewind", "1"), ("step", "")], "earlier epoch"),
+        ([("tool", "paint"), ("regions", [140, 4])], "painted"),
+    ],
+)
+def test_the_script_says_when_it_needs_the_run(events, reason, tmp_path, monkeypatch):
+    reader = Reader()
+    reader.do("step", times=3)
+    assert not reader.send(*events)
+    text, again = rerun(reader, tmp_path, monkeypatch)
+    assert reason in text and "pf.train" not in text
+    assert_same(reader.run, again)
+    reader.do("reset")
+    reader.do("step")
+    text, again = rerun(reader, tmp_path, monkeypatch)
+    assert "pf.train" in text
+    assert_same(reader.run, again)
+
+
+def test_downloads_are_the_files_they_claim_to_be():
+    reader = Reader()
+    reader.do("step", times=3)
+    X = reader.run.data.X
+    reader.do("download", "planefold-model.onnx")
+    outputs = onnxruntime.InferenceSession(reader.file).run(None, {"input": X.astype("f4")})[0]
+    np.testing.assert_allclose(outputs, reader.run.network(X), atol=1e-4)
+    signs = {
+        "figure.png": b"PNG",
+        "figure.svg": b"<svg",
+        "film.mp4": b"ftyp",
+        "page.html": b"<html",
+    }
+    for name, sign in signs.items():
+        reader.do("download", f"planefold-{name}")
+        assert reader.header["file"] == f"planefold-{name}" and sign in reader.file[:400]
+
+
+def test_training_keeps_its_pace_and_stops_at_the_chosen_epoch(wait):
+    reader = Reader(epochs=25, speed=10)
+    reader.do("play", "true")
+    wait(reader, 4, 0.5)
+    assert reader.header["playing"] and reader.run.history.epochs[-1] == 20
+    wait(reader, 2, 0.5)
+    assert not reader.header["playing"] and reader.run.history.epochs[-1] == 25
+    assert "stops at epoch 25" in reader.send(("play", "true"))
+
+
+def test_checkpoints_are_bounded_and_rewinding_loses_nothing_until_training_goes_on():
+    reader = Reader()
+    reader.do("step", times=150)
+    full = reader.run
+    assert len(full.history) == 100
+    reader.do("rewind", "10")
+    np.testing.assert_array_equal(reader.run.network.parameters, full.history.parameters[10])
+    reader.do("rewind", "99")
+    np.testing.assert_array_equal(reader.run.network.parameters, full.network.parameters)
+    reader.do("rewind", "10")
+    reader.do("step")
+    assert list(reader.run.history.epochs) == [
+        *full.history.epochs[:11],
+        full.history.epochs[10] + 1,
+    ]
+
+
+def test_divergence_pauses_on_good_weights_and_names_the_remedy(wait):
+    reader = Reader("bumps", activation="relu", optimizer="sgd", learning_rate=0.01)
+    reader.do("step", times=3)
+    good = reader.run
+    reader.send(("learning_rate", "1000"), ("play", "true"))
+    said = wait(reader, 10, 1)
+    assert "learning rate 1000 is too high" in said and "epoch 3, the last good" in said
+    assert not reader.header["playing"]
+    assert_same(reader.run, good)
+    reader.do("learning_rate", "0.01")
+    reader.do("step")
+    assert reader.run.history.train_loss[-1] < good.history.train_loss[0]
+
+
+def test_each_heat_map_is_its_neuron_over_the_window():
+    reader = Reader(hidden=[3])
+    reader.do("step", times=5)
+    board, layer = reader.screen._board, reader.run.network.layers[0]
+    image = column(reader.pictures["network"], "maps 1", "colour")
+    x0, x1, y0, y1 = column(reader.pictures["network"], "maps 1", "extent")
+    tiles, window = board.columns[1], board.chart.frame.window
+    for neuron, centre in enumerate(tiles.centres):
+        for share in np.array([[0.2, 0.3], [0.8, 0.25], [0.5, 0.9]]):
+            u, v = centre + (share - 0.5) * tiles.size
+            cell = image[
+                int((v - y0) / (y1 - y0) * len(image)), int((u - x0) / (x1 - x0) * image.shape[1])
+            ]
+            near = (
+                window[::2]
+                + (share + 0.07 * np.mgrid[-1:2, -1:2].reshape(2, -1).T) * np.diff(window)[::2]
+            )
+            colours = signed(np.tanh(near @ layer.weights + layer.bias)[:, neuron])
+            assert colours.min() <= cell <= colours.max()
+
+
+@pytest.mark.parametrize("name", ["fruit", "penguins"])
+def test_a_dragged_line_passes_through_the_pointer(name):
+    reader = Reader(name)
+    reader.do("step", times=20)
+    reader.do("tool", "line")
+    before, chart = reader.run.network, reader.screen._chart
+    moved, pivot = column(reader.pictures["regions"], "handles", "xy")
+    target = moved + chart.frame.unit * [25, 30]
+    reader.stroke(moved, target)
+    layer = reader.run.network.layers[0]
+    sums = chart.plane.lift(np.array([target, pivot])) @ layer.weights + layer.bias
+    np.testing.assert_allclose(sums[:, 0], 0, atol=1e-4)
+    np.testing.assert_allclose(layer.weights[:, 1:], before.layers[0].weights[:, 1:], rtol=1e-6)
+    X = reader.run.data.X
+    sides = [net.trace(X)[0][0][:, 0] > 0 for net in (before, reader.run.network)]
+    assert np.mean(sides[0] == sides[1]) > 0.6
+
+
+def test_painting_adds_rubs_out_and_makes_classes():
+    reader = Reader("moons")
+    reader.do("step", times=2)
+    before = reader.run
+    reader.send(("tool", "paint"), ("brush", "1"))
+    reader.stroke((1.2, 0.8), (1.2001, 0.8), (1.4, 0.8))
+    data = reader.run.data
+    assert data.X[1000:].tolist() == [[1.2, 0.8], [1.4, 0.8]] and list(data.y[1000:]) == [1, 1]
+    np.testing.assert_array_equal(reader.run.held_out, [*before.held_out, False, False])
+    np.testing.assert_allclose(reader.run.network.parameters, before.network.parameters, atol=1e-5)
+    reader.do("brush", "rubber")
+    reader.stroke((1.4, 0.8))
+    assert [1.4, 0.8] not in reader.run.data.X.tolist()
+    window = reader.screen._chart.frame.window
+    reader.do("clear")
+    assert list(reader.run.data.counts) == [1, 1]
+    np.testing.assert_array_equal(reader.screen._chart.frame.window, window)
+    reader.do("brush", "new")
+    reader.stroke((0, 0), (0.5, 0))
+    assert list(reader.run.data.counts) == [1, 1, 2] and reader.run.network.sizes[-1] == 3
+    reader.do("data", "ring")
+    reader.do("data", "painted")
+    assert list(reader.run.data.counts) == [1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("event", "said"),
+    [
+        (("width/1", "65"), "from 1 to 64"),
+        (("hidden", "8,8,8,8,8,8,8,8,8"), "limit is 8"),
+        (("hidden", "4,5000"), "limit is 64"),
+        (("rows", "1e9"), "rows must be"),
+        (("weight/0", "1e30"), "too large"),
+        (("weight/0", "nan"), "must be a number"),
+        (("data", "notes.csv"), "Unknown data"),
+        (("data", "uploaded"), "uploaded"),
+        (("download", "../run.npz"), "Unknown download"),
+        (("link", "data=moons&speed=fast"), "speed must be"),
+        (("activation", "step"), "no slope"),
+        (("upload/empty.csv", 0), "empty"),
+        (("upload/big.csv", 2e8), "limit here is 100 MB"),
+    ],
+)
+def test_a_refusal_loses_nothing(event, said):
+    reader = Reader()
+    reader.do("step", times=2)
+    before, link = reader.run, reader.header["link"]
+    assert said in reader.send(event)
+    assert reader.header["link"] == link
+    np.testing.assert_array_equal(reader.run.history.parameters, before.history.parameters)
+
+
+def test_an_upload_is_only_its_bytes_whatever_it_is_called(tmp_path):
+    other = tmp_path / "other.csv"
+    other.write_text("mine")
+    reader = Reader()
+    assert not reader.upload(str(other), PENGUINS)
+    assert other.read_text() == "mine" and "/" not in reader.run.data.name
+    assert reader.run.data.label == "species" and len(reader.run.data) == 342
+
+
+def test_a_table_whose_guessed_label_fails_can_be_given_another():
+    reader = Reader()
+    rows = "".join(f"{i % 7}.5,{i % 5}.25,same\n" for i in range(40))
+    assert reader.upload("t.csv", f"a,b,label\n{rows}".encode())
+    assert reader.run.data.name == "fruit"
+    reader.do("label", "b")
+    assert (reader.run.data.label, reader.run.data.features) == ("b", ("a",))
+
+
+def test_a_link_restores_every_setting():
+    reader = Reader()
+    events = {"data": "blobs", "classes": "7", "regenerate": "", "depth": "1", "widen/3": "1"}
+    events |= {"activation/2": "relu", "input/sine-2": "true", "l2": "0.003", "hard": "true"}
+    events |= {"training_share": "65", "hiding/rate": "true", "epochs": "40", "view": "space"}
+    assert not reader.send(*events.items())
+    assert Options.from_link(reader.header["link"]) == reader.session.options
+    other = Reader()
+    other.do("link", reader.header["link"])
+    assert other.run.network.sizes == [2, 4, 2, 3, 7] and other.run.held_out.sum() == 350
+    assert [layer.activation for layer in other.run.network.layers[:3]] == ["tanh", "relu", "tanh"]
+    assert_same(reader.run, other.run)
+
+
+def test_a_teacher_can_hide_each_control():
+    def names(*hide):
+        reader = Reader(hide=hide)
+        return {(e[1]["name"], e[1].get("value")) for e in reader.controls}
+
+    everything = {name for name in names() if not name[0].startswith("hiding")}
+    assert all(everything - names(key) for key in HIDEABLE if key != "teacher")
+    left = {name for name, _ in names(*HIDEABLE)}
+    assert left == {"play", "step", "reset", "tool", "tests", "hard"}
+
+
+def test_a_pinned_run_is_drawn_beside_the_next():
+    reader = Reader()
+    reader.do("step", times=4)
+    first = reader.run
+    reader.do("pin")
+    reader.do("depth", "-1")
+    drawn = column(reader.pictures["loss"], "pinned", "xy")
+    np.testing.assert_allclose(drawn[0, :, 1], first.history.train_loss, atol=1e-4)
+    edge = column(reader.pictures["regions"], "pinned", "xy").reshape(-1, 2)
+    low, high = reader.screen._chart.frame.window.reshape(2, 2).T
+    inside = ((edge > low + 0.01) & (edge < high - 0.01)).all(axis=1)
+    scores = np.sort(first.network.scores(edge[inside]), axis=1)
+    assert np.median(scores[:, -1] - scores[:, -2]) < 0.01
+
+
+def test_a_run_is_taken_up_where_it_ended():
+    run = pf.train("xor", hidden=[5], activation="relu", derived="product", epochs=6, restarts=1)
+    reader = Reader(run)
+    assert_same(reader.run, run)
+    reader.do("l2", "0.001")
+    reader.do("step")
+    assert reader.run.history.epochs[-1] == 7 and reader.run.history.epochs[0] == 0
+    np.testing.assert_array_equal(reader.run.held_out, run.held_out)
+    with pytest.raises(pf.PlanefoldError, match="its own network"):
+        pf.play(run, hidden=[3])
+    with pytest.raises(pf.PlanefoldError, match="needs data"):
+        pf.play(pf.Run(run.network))
+
+
+@pytest.mark.parametrize("name", SHELF)
+def test_every_set_trains_and_has_every_view(name):
+    reader = Reader(name)
+    reader.do("step", times=8)
+    assert reader.run.history.train_loss[-1] < reader.run.history.train_loss[0]
+    for view in ("probe", "space", "warp", "network"):
+        reader.do("view", view)
+        assert view in reader.pictures
+
+
+def test_only_pictures_that_the_page_lacks_are_sent():
+    reader = Reader()
+    have = {name: checksum for name, checksum, _ in reader.header["pictures"]}
+    _, pictures, _ = opened(reader.screen.answer(request(("hard", "true"), have=have)))
+    assert list(pictures) == ["regions"]
