@@ -45,7 +45,7 @@ options. A page's frame is the median time to evaluate and paint, in headless Ch
 ## Every view in every format
 
 Seconds from the library, and then for the whole `planefold draw` process, from a saved run. Films
-are {seconds} seconds of 1280×720 at 30 frames a second. A dash means that the view does not move.
+are {seconds} seconds at the default size and rate. A dash means that the view does not move.
 
 {matrix}"""
 

@@ -18,4 +18,5 @@ def check_choice(kind: str, value: object, allowed: Iterable[object]) -> None:
     """Refuse a value that is not among those allowed."""
     allowed = list(allowed)
     if value not in allowed:
-        raise PlanefoldError(f"Unknown {kind} {value!r}. Choose from: {listed(allowed, 30)}.")
+        choices = f"Choose from: {listed(allowed, 30)}" if allowed else "There are none"
+        raise PlanefoldError(f"Unknown {kind} {value!r}. {choices}.")

@@ -17,7 +17,7 @@ from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError, check_choice
 from planefold.files import PathLike, check_output, whole_file
 from planefold.render import page
-from planefold.scene import Scene
+from planefold.scene import Scene, Slider
 from planefold.scene.formula import Evaluator
 
 STILLS, FILMS = (".png", ".svg", ".pdf"), (".mp4", ".gif")
@@ -75,7 +75,18 @@ class Figure(Showable):
             values[name], shape = np.array(value, float), self.scene.controls[name].shape
             if values[name].shape != shape or not np.isfinite(values[name]).all():
                 raise PlanefoldError(f"{name} takes finite numbers of shape {shape}, not {value}.")
+        for slider in (w for w in self.scene.widgets if isinstance(w, Slider)):
+            value = settings.get(slider.control.name, slider.low)
+            if slider.seconds and not slider.low <= value <= slider.high:
+                raise PlanefoldError(
+                    f"{slider.control.name} runs from {slider.low:g} to {slider.high:g}, not {value}."
+                )
         return Figure(replace(self.scene, settings=values))
+
+    def brief(self) -> "Figure":
+        """This figure for a slide: no caption or small print, and one line of live text."""
+        status = np.reshape(self.scene.status, [-1])[0]
+        return Figure(replace(self.scene, caption="", notes=(), status=status))
 
     def titled(self, title: str | None = None, caption: str | None = None) -> "Figure":
         """This figure with other words above it."""
@@ -96,7 +107,7 @@ class Figure(Showable):
         *,
         size: tuple[int, int] | None = None,
         theme: str | None = None,
-        fps: float = 30,
+        fps: float | None = None,
         seconds: float | None = None,
     ) -> None:
         """Write a still (.png, .svg, .pdf), a film (.mp4, .gif) or a page (.html).

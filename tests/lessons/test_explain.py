@@ -133,7 +133,7 @@ def test_the_sentences_are_this_runs(shared):
         f"On {len(truth)} rows that it never saw in training, the network gets {right.sum()}"
         in text
     )
-    assert f"guessing Adelie, the commonest, gets {np.mean(truth == 'Adelie'):.0%}" in text
+    assert f"guessing the commonest class, Adelie, gets {np.mean(truth == 'Adelie'):.0%}" in text
     assert f"| Gentoo | {np.sum(truth == 'Gentoo')} | {right[truth == 'Gentoo'].sum()} (" in text
     assert len(page.html().encode()) <= 1_000_000
 

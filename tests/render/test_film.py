@@ -232,7 +232,7 @@ def test_memory_does_not_grow_with_length(tmp_path, suffix):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        *(({"fps": fps}, "fps must be") for fps in (0, -1, np.nan, np.inf, 1e6, "30", None, True)),
+        *(({"fps": fps}, "fps must be") for fps in (0, -1, np.nan, np.inf, 1e6, "30", True)),
         *(({"seconds": s}, "up to 600") for s in (0, -1, np.nan, np.inf, 601, "8")),
         ({"fps": 1, "seconds": 0.2}, "no frames"),
         *(({"size": s}, "A size is") for s in (0, (), (10, 720), (np.nan, 99), "1280x720", (99,))),

@@ -127,7 +127,7 @@ def test_a_layout_cuts_nothing_off_and_overlaps_nothing(panels, size):
         assert (np.minimum(a[1::2], b[1::2]) <= np.maximum(a[::2], b[::2])).any()
     for item in canvas.items:
         mark = item.bound(Evaluator()).mark
-        if isinstance(mark, Text) and not item.mark.align:
+        if isinstance(mark, Text) and not np.any(mark.align):
             mark = flow(mark, item.frame) if mark.name == PARAGRAPH else mark
             for line in np.atleast_1d(mark.text).tolist():
                 length = lettering.outline(line, bool(mark.bold), 0).vertices[:, 0].max()

@@ -59,7 +59,9 @@ def test_a_written_sum_adds_up_to_the_total_shown(name):
     figure = pf.views.probe(run(name))
     for neuron in range(len(figure.scene.widgets[0].options)):
         line = figure.at(neuron=neuron).value(figure.scene.status)[2].replace("−", "-")
-        terms, total = re.search(r": (.*) = ([-\d.]+)", re.sub(r" \(from .*?\)", "", line)).groups()
+        terms, total = re.search(
+            r": (.*) = ([-\d.]+)", re.sub(r" \(from .*?\)|\xa0", "", line)
+        ).groups()
         assert eval(terms.replace("×", "*")) == pytest.approx(float(total), abs=0.012)
 
 
@@ -113,3 +115,27 @@ def test_training_shows_each_checkpoint_as_it_was():
 def test_neurons_are_named_for_their_class_or_by_the_user(names):
     assert pf.views.space(run("fruit")).scene.panels[0].labels == ("appleness", "pearness")
     assert pf.views.space(run("fruit"), names=names).scene.panels[0].labels == ("size", "shape")
+
+
+def test_training_states_each_epochs_own_agreement():
+    trained = run("penguins")
+    figure, X, plane = pf.views.training(trained), trained.data.X, trained.plane
+    start = trained.at(0)
+    share = np.mean(start.predict(plane.lift(plane.project(X))) == start.predict(X))
+    assert share < 0.95 < plane.agreement
+    assert f"{share:.0%}" in str(figure.at(checkpoint=0).value(figure.scene.panels[0].note))
+
+
+def test_a_layer_that_sends_every_row_to_one_point_says_so():
+    dead = pf.Layer(np.zeros((2, 5)), -np.ones(5), "relu")
+    network = pf.Network([dead, pf.Layer(np.ones((5, 1)), [0], "sigmoid")])
+    assert "same point" in pf.views.space(network).scene.panels[0].note
+
+
+def test_controls_are_checked_and_a_brief_figure_keeps_its_verdict():
+    with pytest.raises(pf.PlanefoldError, match="stage runs from 0 to 6"):
+        pf.views.warp(run("fruit")).at(stage=99)
+    with pytest.raises(pf.PlanefoldError, match="no checkpoint 1000"):
+        run("fruit").at(1000)
+    brief = pf.views.probe(run("fruit"), x=[155, 5]).brief()
+    assert not brief.scene.notes and "X is pear" in brief.value(brief.scene.status).item()

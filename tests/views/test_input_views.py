@@ -54,7 +54,7 @@ def test_the_users_labels_colour_points_and_regions_alike(labels):
     X = np.random.default_rng(0).integers(0, 6, (200, 2))
     trained = pf.train((X, np.array(labels)[(X.sum(axis=1) > 5) * 1]), test_share=0)
     figure = pf.views.regions(trained)
-    assert [key.label for key in figure.scene.legend] == list(map(str, labels))
+    assert [key.label.split(": ")[-1] for key in figure.scene.legend] == list(map(str, labels))
     under = painted_colour(figure, column(figure, "rows"))
     np.testing.assert_array_equal(under, column(figure, "rows", "fill"))
     # Whole-number features still give a boundary that passes between them.
@@ -164,3 +164,29 @@ def test_choosing_the_plane_and_x():
 def test_bad_options_are_named(options, words):
     with pytest.raises(pf.PlanefoldError, match=words):
         pf.views.lines(run("penguins"), **options)
+
+
+def test_a_frame_trains_directly_and_its_rows_are_matched_by_name():
+    import pandas as pd
+
+    data = run("fruit").data
+    frame = pd.DataFrame({"kind": data.labels, "b": data.X[:, 1], "a": data.X[:, 0]})
+    trained = pf.train(frame, label="kind", features=["a", "b"])
+    assert trained.network.predict(frame.iloc[0]) == trained.network.predict(data.X[:1])
+    np.testing.assert_array_equal(pf.views.lines(trained, x=frame.iloc[0]).controls["x"], data.X[0])
+    with pytest.raises(pf.PlanefoldError, match="Unknown option 'lr'"):
+        pf.train(frame, lr=0.1)
+
+
+def test_each_area_carries_its_own_name_and_the_score_is_stated():
+    trained, figure = run("fruit"), pf.views.regions(run("fruit"))
+    names = column(figure, "area names", "text")
+    assert trained.network.predict(column(figure, "area names")).tolist() == names.tolist()
+    assert figure.scene.status == f"On 30 test rows: {trained.summary()['test_score']:.0%} right"
+
+
+def test_a_value_has_one_colour_however_many_rows_are_drawn():
+    legends = [view(run("bumps")).scene.legend[:3] for view in (pf.views.regions, pf.views.moves)]
+    assert [(k.label, k.mark.fill) for k in legends[0]] == [
+        (k.label, k.mark.fill) for k in legends[1]
+    ]

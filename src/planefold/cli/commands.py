@@ -105,9 +105,12 @@ def draw(
     path: Annotated[Path, out("A .png, .svg, .pdf, .gif, .mp4 or .html file.")],
     size: Annotated[Text, option("Width and height in pixels.", "1280x720")] = None,
     theme: Theme = None,
-    fps: Annotated[float, option("A film's frames a second (30).")] = 30,
+    fps: Annotated[Real, option("A film's frames a second.")] = None,
     seconds: Annotated[Real, option("A film's length.")] = None,
     title: Annotated[Text, option("Your own title.", "TEXT")] = None,
+    brief: Annotated[
+        bool, Option("--brief", help="Leave out the caption and small print.")
+    ] = False,
     layer: Annotated[Text, option("The layer to show, from 1.")] = None,
     plane: Plane = None,
     x: Point = None,
@@ -132,6 +135,7 @@ def draw(
     for note in run.notes if run else ():
         remark(note)
     figure = pf.views.VIEWS[view](run, **options).at(**controls).titled(title)
+    figure = figure.brief() if brief else figure
     figure.save(path, size=shape, theme=theme, fps=fps, seconds=seconds)
     _wrote(path)
 

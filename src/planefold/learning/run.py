@@ -9,6 +9,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
+from planefold.errors import PlanefoldError
 from planefold.files import PathLike
 from planefold.geometry.planes import Plane, best_plane
 from planefold.geometry.statistics import score
@@ -62,7 +63,11 @@ class Run:
 
     def at(self, checkpoint: int) -> Network:
         """The network as it was at a checkpoint."""
-        assert self.history is not None
+        count = len(self.history or ())
+        if self.history is None or checkpoint not in range(-count, count):
+            raise PlanefoldError(
+                f"There is no checkpoint {checkpoint}: this run has {count}, from 0."
+            )
         return self.network.with_parameters(self.history.parameters[checkpoint])
 
     @cached_property

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from planefold.data.sources import dataset
+from planefold.errors import check_choice
 from planefold.learning.checkpoints import SCORED_ROWS, Checkpoints
 from planefold.learning.run import History, Run
 from planefold.learning.search import choose
@@ -13,6 +14,8 @@ from planefold.learning.settings import Settings
 from planefold.learning.split import hold_out
 from planefold.learning.trainer import Trainer
 from planefold.progress import progress
+
+READING = ("label", "features", "drop", "task", "sheet", "rows", "noise", "turns")
 
 
 def train(
@@ -32,19 +35,23 @@ def train(
     restarts: int | None = None,
     test_share: float = 0.2,
     seed: int = 0,
+    **reading: Any,
 ) -> Run:
     """Train a network on a Dataset, or on anything that `dataset` takes.
 
     `hidden` is a list of widths, "none" or "auto". `activation` is one name, or one a hidden
     layer. `output` is "softmax", "sigmoid", "points" or a point for each class. `derived` adds
     "square", "product" or "sine" features. What is left as None is chosen from the training
-    rows, and `train(data, **run.settings)` gives the same run again.
+    rows, and `train(data, **run.settings)` gives the same run again. Options such as `label` go
+    to `dataset`.
     """
     settings = Settings(
         hidden, activation, output, derived, loss, optimizer, learning_rate, batch_size, epochs,
         l1, l2, restarts, test_share, seed,
     )  # fmt: skip
-    data = dataset(data)
+    for name in reading:
+        check_choice("option", name, [*vars(settings), *READING])
+    data = dataset(data, **reading)
     held_out = hold_out(data, settings.test_share, settings.seed)
     with progress("Training") as report:
         trainer = choose(data, held_out, settings, lambda share: report(0.8 * share))

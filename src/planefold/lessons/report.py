@@ -77,8 +77,12 @@ def performance(run: Run) -> list[str]:
         guess = float(np.mean(y == commonest))
         sentences = [
             f"On {which}, the network gets {(said == y).sum():,} right: {percent(own)}.",
-            f"Always guessing {data.classes[commonest]}, the commonest, gets {percent(guess)}.",
+            f"Always guessing the commonest class, {data.classes[commonest]}, gets {percent(guess)}.",
         ]
+        if never := [
+            str(c) for i, c in enumerate(data.classes) if data.counts[i] and i not in run.decisions
+        ]:
+            sentences.append(f"It predicts {joined(never)} for no row at all.")
         seen = percent(trained)
     else:
         guess, mean = 0, standardiser(data.y[known])[0]

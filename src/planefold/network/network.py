@@ -182,13 +182,14 @@ class Network:
 
     def _blocks(self, X: Any) -> list[Array]:
         count = len(self.features)
-        if hasattr(X, "columns"):
-            if set(self.features) <= set(X.columns):
-                X = X[list(self.features)]
-            elif set(self.features) & set(X.columns):
-                raise PlanefoldError(
-                    f"The network takes {listed(self.features)}, but got {listed(X.columns)}."
-                )
+        # A data frame has named columns, and a row of one, or a dictionary, has keys.
+        names = list(X.columns if hasattr(X, "columns") else X.keys() if hasattr(X, "keys") else ())
+        if set(self.features) <= set(names):
+            X = np.transpose([np.asarray(X[name]) for name in self.features])
+        elif set(self.features) & set(names):
+            raise PlanefoldError(
+                f"The network takes {listed(self.features)}, but got {listed(names)}."
+            )
         try:
             x = np.asarray(X, dtype=float)
         except (TypeError, ValueError) as error:

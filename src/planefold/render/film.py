@@ -22,7 +22,8 @@ from planefold.render.mp4 import mp4_file
 from planefold.render.reel import Reel
 from planefold.scene import Scene
 
-SIZE = (1280, 720)
+# The default size and rate. A GIF is for a web page, and at a video's size would be too heavy.
+VIDEO, GIF = ((1280, 720), 30), ((800, 450), 20)
 SLOWEST, FASTEST = 0.01, 240
 # How many pictures may wait for the encoder, and how many a GIF's colours are chosen from.
 WAITING, SAMPLES = 3, 9
@@ -33,7 +34,7 @@ def save_film(
     path: Path,
     size: tuple[int, int] | None,
     theme: str,
-    fps: float,
+    fps: float | None,
     seconds: float | None,
 ) -> None:
     """Write `round(fps * seconds)` frames, as a GIF or an MP4 by the path's suffix."""
@@ -44,8 +45,10 @@ def save_film(
             "Views that make films include warp, training, probe and lines."
         )
     seconds = min(film.seconds, limits.FILM_SECONDS) if seconds is None else seconds
+    usual_size, usual_fps = GIF if is_gif else VIDEO
+    fps = usual_fps if fps is None else fps
     _check_timing(fps, seconds)
-    canvas = Canvas(scene, SIZE if size is None else size, theme)
+    canvas = Canvas(scene, usual_size if size is None else size, theme)
     if is_gif and fps > FASTEST_GIF:
         remark(f"A GIF plays at most {FASTEST_GIF} frames a second, so it gets that many.")
         fps = FASTEST_GIF

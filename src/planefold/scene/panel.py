@@ -133,8 +133,12 @@ class Panel:
         def at(along: Numeric, across: float) -> Numeric:
             return np.stack([along, 0 * along + across][:: -1 if axis else 1], axis=-1)
 
+        longest = max(width(text, TICK_SIZE) for text in now(texts)) or 1
         # Long numbers beside the upright axis would run into its label, so they turn with it.
-        turned = axis and not named and max(width(t, TICK_SIZE) for t in now(texts)) > near - 22
+        turned = axis and not named and longest > near - 22
+        # The last number slides back rather than run off the panel.
+        align = np.clip(1 - (self.frame.size[axis] - along) / longest, 0.5, 1)
+        align = 1 if axis and not turned else align
         label_at = at(np.array((start + end) / 2), near - (52 if axis else 33))
         return [
             Paths(np.stack([at(along, near), at(along, far)], axis=1), GRID, alpha=shown),
@@ -144,7 +148,7 @@ class Panel:
                 texts,
                 MUTED,
                 TICK_SIZE,
-                align=1 if axis and not turned else 0.5,
+                align=align,
                 angle=90 * turned,
                 alpha=shown,
                 name="ticks",

@@ -89,12 +89,13 @@ def labels(
     avoid: Array,
     taken: list[Array],
     size: float = 11,
+    most_covered: float = 1e9,
     **style: Numeric,
 ) -> Text:
     """Each text at the clearest of its `places`, (texts, choices, 2), the earliest if equal.
 
     Clear means inside the frame, off the points `avoid`, and off the boxes `taken`, to which its
-    own is added. A text with no clear place is left out.
+    own is added. A text that would cover a box, or more than `most_covered` points, is left out.
     """
     ems = size * (1 + BOLD * style.get("bold", 0))
     texts = [shorten(text, 130, ems) for text in texts]
@@ -107,7 +108,7 @@ def labels(
         for box in taken:
             cost[(np.abs(centres - box[:2]) < half + box[2:]).all(axis=1)] = np.inf
         cost[np.isnan(centres).any(axis=1)] = np.inf
-        if np.isfinite(cost.min()):
+        if cost.min() <= most_covered:
             xy[i], shown[i] = centres[cost.argmin()], 1
             taken.append(np.append(xy[i], half))
     return Text(frame.from_pixels(xy), texts, size=size, halo=1, alpha=shown, **style)

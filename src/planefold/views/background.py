@@ -57,7 +57,7 @@ def background(
             lead = np.where(winner == index, np.maximum(best - second, 1e-12), own - best)
             areas.append(grid.areas(lead, leads))
     colours = class_colour(np.arange(len(areas))).repeat(len(leads))
-    tints = np.tile([0.09, *[0.055] * (len(leads) - 1)], len(areas))
+    tints = np.tile([0.115, *[0.05] * (len(leads) - 1)], len(areas))
     shades = padded([ring for rings in areas for ring in rings])
     outlines = padded([_off_frame(rings[0], window) for rings in areas])
     marks: list[Mark] = [

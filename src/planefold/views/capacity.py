@@ -83,7 +83,7 @@ def capacity(
         "Rows are projected onto each network's plane, with a background only where that is true."
         * (len(data.features) > 2),
     ]
-    keys = [Key.line("training rows", MUTED, 1.6, dash=3), *[Key.line("test rows", INK)] * tested]
+    keys = [Key.line("training rows", INK), *[Key.line("test rows", MUTED, dash=3)] * tested]
     return Scene(
         "How many hidden neurons are enough?",
         "With none, a network can only draw straight lines. More of them allow more bends.",
@@ -132,11 +132,9 @@ def _score_panel(widths: list[int], scores: Array, enough: int, classifies: bool
     x, count = np.arange(len(widths)), len(scores)
     xy = pair(x, scores * (100 if classifies else 1))
     heights = around(np.append(xy[..., 1], 100 if classifies else 1)[:, None], 0.1)
-    colours = np.array([MUTED, INK])[:count]
+    colours = np.array([INK, MUTED])[:count]
     marks: list[Mark] = [
-        Paths(
-            xy, colours, np.array([1.6, 2])[:count], dash=np.array([3, 0])[:count], name="scores"
-        ),
+        Paths(xy, colours, 1.8, dash=np.array([0, 3])[:count], name="scores"),
         Points(xy[-1], colours[-1], 8, stroke=PAPER),
         Points(xy[-1, enough][None], NONE, 18, 0, ACCENT, 2, name="enough"),
     ]

@@ -1,7 +1,7 @@
 """A flat map of one of the network's spaces: the input, or the outputs of a layer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, final
 
@@ -9,7 +9,6 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.geometry.planes import Plane
-from planefold.geometry.projection import variance_kept
 from planefold.geometry.statistics import standardiser
 from planefold.network import Layer, Network
 from planefold.scene import Frame, Mark, Panel, Paths, Text
@@ -22,20 +21,16 @@ from planefold.views import pointer
 from planefold.views.background import FINE, Background, background
 from planefold.views.dots import dots, hovering
 from planefold.views.subject import Subject
-from planefold.views.wording import agreement, joined, layer_name, percent
+from planefold.views.wording import agreement, joined, layer_name, percent, projection_note
 
 
 @final
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """The space after `depth` layers. With one dimension, height is the class or the target.
-
-    `taken` collects the boxes of its labels, so that later ones keep clear of them.
-    """
+    """The space after `depth` layers. With one dimension, height is the class or the target."""
 
     subject: Subject
     depth: int = 0
-    taken: list[Array] = field(default_factory=list)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -140,13 +135,12 @@ class Chart:
     def note(self) -> str:
         """How much a slice or projection keeps."""
         subject, plane = self.subject, self.plane
-        if plane.kind == "whole":
-            return ""
-        if not self.depth:
-            return "A slice" + f" that {agreement(subject, plane.agreement)}" * bool(len(subject.X))
-        kept = percent(variance_kept(plane, subject.values[self.depth]))
-        true = f"; agreement {percent(plane.agreement)}" if self.has_background else ""
-        return f"A projection that keeps {kept} of the variance{true}"
+        if self.depth:
+            judged = self.has_background and plane.kind != "whole"
+            true = f"; agreement {percent(plane.agreement)}" * judged
+            return projection_note(plane, subject.values[self.depth]) + true
+        true = f" that {agreement(subject, plane.agreement)}" * bool(len(subject.X))
+        return "" if plane.kind == "whole" else f"A slice{true}"
 
     @property
     def title(self) -> str:
@@ -166,7 +160,7 @@ class Chart:
         """The rows between other marks. Words among those are lifted above the rows."""
         subject, frame = self.subject, changes.pop("frame", self.frame)
         rows = rows or dots(subject, self.xy)
-        under = [*under, *self.compass]
+        under = [*under, *self._compass[0]]
         marks: list[Mark] = [m for m in under if not isinstance(m, Text)]
         marks += [rows, *over, *(m for m in under if isinstance(m, Text))]
         ring, gestures = hovering(subject, frame, vars(rows)["xy"])
@@ -202,15 +196,21 @@ class Chart:
         ends = pair(self.x_place[0], self.frame.window[2:])
         return [Paths(segments(ends[:1], ends[1:]), ACCENT, 1.2), *pointer.marker(self.x_place)]
 
+    @property
+    def taken(self) -> list[Array]:
+        """The boxes of the labels so far, which later ones keep clear of and add to."""
+        return self._compass[1]
+
     @cached_property
-    def compass(self) -> list[Mark]:
-        """On a slanted plane, the way that each feature moves a row."""
+    def _compass(self) -> tuple[list[Mark], list[Array]]:
+        """On a slanted plane, the way that each feature moves a row; and the room that takes."""
+        taken: list[Array] = []
         if self.depth or self.plane.axes:
-            return []
+            return [], taken
         pulls = self.plane.projector * standardiser(self.subject.typical)[1][:, None]
         avoid = self.xy
         if self.has_background and not self.subject.network.input_map:
             ends = self.crossings(self.subject.network.layers[0], self.subject.prominent(1, 6))
             on_lines = [np.linspace(line[0], line[1], 30) for line in ends if len(line)]
             avoid = np.concatenate([avoid, *on_lines])
-        return compass(self.frame, pulls, self.names, avoid, self.taken)
+        return compass(self.frame, pulls, self.names, avoid, taken), taken

@@ -74,8 +74,9 @@ def descent(subject: Subject, *, weights: Any = None) -> Scene:
             f"The path is projected onto it{kept}, so the ground under the path can differ from "
             "the loss that training met."
         )
+    fell = timeline and timeline.history.train_loss[-1] < 0.95 * timeline.history.train_loss[0]
     return Scene(
-        "Training walks downhill on the loss" if timeline else "The loss around this network",
+        "Training walks downhill on the loss" if fell else "The loss around this network",
         "Each place is a choice of weights, and its height or colour is the loss that they give.",
         panels,
         keys,
@@ -157,8 +158,10 @@ def _panels(
         Panel(Frame(grid.window), flat, "From above", (names[0], names[1])),
         solid.panel([solid.show(tiles), *walk(solid.project(path))], "In relief"),
     ]
-    levels = np.linspace(low, high, 4)
-    keys = [Key.area("loss " * bool(h == low) + amount(10**h, 2), colour(h), 0.6) for h in levels]
+    levels, digits = np.linspace(low, high, 4), int(np.clip(2.5 - np.log10(high - low), 2, 9))
+    keys = [
+        Key.area("loss " * bool(h == low) + amount(10**h, digits), colour(h), 0.6) for h in levels
+    ]
     keys += [Key.point("start", fill=PAPER, stroke=INK, width=1.5, size=8)] * bool(timeline)
     keys.append(Key.point("the weights", fill=ACCENT))
     if timeline:

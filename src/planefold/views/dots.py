@@ -3,6 +3,7 @@
 import numpy as np
 
 from planefold.arrays import Array, Numeric
+from planefold.geometry.statistics import inliers, sample
 from planefold.scene import (
     Frame,
     Key,
@@ -27,8 +28,10 @@ HOVER = control("hover", -1)
 
 def value_range(subject: Subject) -> Array:
     """The values that the ends of the colour ramp stand for, in regression."""
-    values = subject.y if len(subject.y) else subject.network.decide(subject.typical)
-    return around(np.quantile(values, [[0.01], [0.99]], method="nearest"), 0)
+    data = subject.run.data
+    # They come from the whole data, so that a value has one colour however few rows are drawn.
+    values = data.y[sample(len(data), 5000)] if data else subject.network.decide(subject.typical)
+    return around(values[inliers(values[:, None]), None], 0)
 
 
 def colour_of(subject: Subject, decisions: Numeric) -> Numeric:
@@ -56,22 +59,20 @@ def dots(subject: Subject, xy: Numeric, hollow: Array | bool = False, **style: N
 
 
 def legend(subject: Subject) -> list[Key]:
-    classes = subject.network.classes
-    if classes and not subject.run.data:
-        return [Key.area(str(name), class_colour(i), 0.4) for i, name in enumerate(classes)]
-    if classes:
-        return [
-            Key.point(str(name), fill=class_colour(i), shape=class_shape(i))
-            for i, name in enumerate(classes)
-        ]
-    low, high = value_range(subject)
-    values, texts = ticks(low, high - low, 7)
-    keys = zip(values[values <= high], texts.tolist(), strict=False)
-    name = f"{subject.names[-1][0]}: "
-    return [
-        Key.point(name * (i == 0) + text, fill=colour_of(subject, value))
-        for i, (value, text) in enumerate(keys)
-    ]
+    classes, data = subject.network.classes, subject.run.data
+    levels, texts = np.arange(len(classes)), list(map(str, classes))
+    if not classes:
+        low, high = value_range(subject)
+        levels, written = ticks(low, high - low, 7)
+        texts = written[levels <= high + 1e-9 * (high - low)].tolist()
+    # Bare numbers need the name of what they count.
+    name = (data.label if data else "") if classes else subject.names[-1][0]
+    if name and not any(isinstance(each, str) for each in classes):
+        texts[0] = f"{name}: {texts[0]}"
+    keys = zip(texts, colour_of(subject, levels), class_shape(levels * bool(classes)), strict=False)
+    if not data:
+        return [Key.area(text, colour, 0.4) for text, colour, _ in keys]
+    return [Key.point(text, fill=colour, shape=shape) for text, colour, shape in keys]
 
 
 def hollow_key() -> Key:

@@ -68,6 +68,8 @@ def chosen_plane(run: Run, choice: Any, ranges: Array) -> Plane:
 def chosen_point(values: Any, default: Array, features: Sequence[str]) -> Array:
     """A value for each feature, or a mapping that changes some by name."""
     point = default.copy()
+    if hasattr(values, "to_dict"):  # A row of a data frame, which may have other columns too.
+        values = {name: values[name] for name in features if name in values} or list(values)
     named = isinstance(values, Mapping)
     numbers = frozen_numbers(list(values.values()) if named else items(values), "X's values")
     if not named and numbers.shape != point.shape:

@@ -96,7 +96,6 @@ def neuron_lines(
     halves = np.array([[min(width(name, 12.5), 130) / 2, 8] for name in names])[:, None]
     places, facing = np.stack([_stations(frame, path, NAMES_AT) for path in paths], axis=1)
     places -= facing * (np.abs(facing) * halves).sum(axis=2, keepdims=True) * frame.unit
-    _ = chart.compass  # It has the fewer places to choose from, so it chooses first.
     x = now(chart.x_place)[None]
     avoid = np.concatenate([chart.xy, tips.repeat(5, axis=0), x.repeat(50, axis=0)])
     return [*marks, labels(frame, places, names, avoid, chart.taken, colour=colour, bold=1)]

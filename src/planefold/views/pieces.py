@@ -75,7 +75,7 @@ def pieces(subject: Subject, *, most: Any = 50_000) -> Scene:
         title,
         "On a crease, a neuron switches on or off. Between creases, every sum is linear.",
         [chart.panel([*under, *marks, *over], rows=rows, title="")],
-        [*legend(subject), *keys],
+        [*(legend(subject) if under or len(subject.X) else []), *keys],
         [Slider(clock, "Layers", 0, len(depths), 1, number(clock, 0), len(depths) + 1)] * moves,
         notes=small_print(subject, *notes, flat=chart.has_background),
         film=Film({clock: np.array([0, len(depths) + 0.99])}, 1.5 * len(depths) + 1.5)

@@ -3,9 +3,11 @@
 import numpy as np
 
 from planefold.arrays import Numeric
+from planefold.network.activations import softmax
 from planefold.scene import Choice, Formula, control, join, number, significant, take
 from planefold.views import pointer
 from planefold.views.subject import Subject
+from planefold.views.wording import counted
 
 MOST_TERMS, MOST_CHOICES = 8, 32
 
@@ -26,6 +28,9 @@ def verdict(subject: Subject) -> Numeric:
     if last.activation == "softmax" or (last.activation, last.width) == ("sigmoid", 1):
         chance = outputs[winner] if last.width > 1 else np.maximum(outputs[0], 1 - outputs[0])
         return join(name, " (", number(100 * chance, 1), "%)")
+    if last.activation == "identity":
+        chance = np.max(softmax(network.read_scores(sums, outputs)))
+        return join(name, " (", number(100 * chance, 1), "%, reading its outputs as logits)")
     return join(name, " (output ", number(outputs[winner], 3), ")")
 
 
@@ -35,7 +40,9 @@ def position(subject: Subject) -> Numeric:
     shown = np.arange(len(names))[:6] if subject.network.input_map else subject.prominent(0, 6)
     parts = [part for i in shown for part in (f", {names[i]}\xa0=\xa0", values[i])]
     rest = len(names) - len(shown)
-    return join("X has" + parts[0][1:], *parts[1:], f" and {rest} more features" if rest else "")
+    return join(
+        "X has" + parts[0][1:], *parts[1:], f" and {counted(rest, 'more feature')}" if rest else ""
+    )
 
 
 def choose_neuron(subject: Subject) -> tuple[Choice, Formula, Formula]:
@@ -67,15 +74,15 @@ def _layer_sum(subject: Subject, depth: int, index: Numeric) -> Numeric:
     digits = np.clip(np.ceil(np.log10(size + 1e-300)) + total_decimals + 1, 3, 12)
     factors = significant(inputs[shown], digits)
     factors = np.where(inputs[shown] < 0, join("(", factors, ")"), factors)
-    products = join(_sign(weights), significant(np.abs(weights), digits), " × ", factors)
-    first = join(significant(weights[0], digits), " × ", factors[0])
+    products = join(_sign(weights), significant(np.abs(weights), digits), "\xa0×\xa0", factors)
+    first = join(significant(weights[0], digits), "\xa0×\xa0", factors[0])
     parts = [first, *(products[i] for i in range(1, len(shown)))]
     if others := layer.inputs - len(shown):
         rest = sums - bias - np.sum(terms)
         parts += [
             _sign(rest),
             number(np.abs(rest), total_decimals + 1),
-            f" (from {others} more inputs)",
+            f" (from {counted(others, 'more input')})",
         ]
     parts += [
         _sign(bias),

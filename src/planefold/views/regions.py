@@ -2,17 +2,20 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.geometry.regions import is_exact
+from planefold.geometry.statistics import score
+from planefold.learning.run import Run
 from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, Scene
 from planefold.scene.panel import around
-from planefold.scene.shapes import labels, pair, segments
+from planefold.scene.shapes import labels, padded, pair, segments
 from planefold.scene.theme import INK, MUTED, NONE, class_colour, ramp
+from planefold.scene.words import width
 from planefold.views.background import FINE
 from planefold.views.chart import Chart
 from planefold.views.dots import dot_size, dots, hollow_key, legend
 from planefold.views.neuron_lines import MOST_NAMED
 from planefold.views.subject import Subject
 from planefold.views.view import view
-from planefold.views.wording import amount, joined, small_print
+from planefold.views.wording import amount, counted, joined, percent, small_print
 
 
 @view
@@ -28,7 +31,10 @@ def regions(subject: Subject) -> Scene:
         size = dot_size(subject) + 6 * bold
         rings = [Points(chart.xy[wrong], NONE, size, 0, INK, bold, 0.8 * bold, name="wrong")]
         keys.append(Key.point("predicted wrongly", fill=NONE, stroke=INK, size=11))
-    panels = [chart.panel(drawn.marks, rings, rows=dots(subject, chart.xy, tested), title="")]
+    names = _area_names(chart) if chart.has_background and len(network.features) > 1 else []
+    panels = [
+        chart.panel([*drawn.marks, *names], rings, rows=dots(subject, chart.xy, tested), title="")
+    ]
     notes = chart.missed(drawn)
     if network.classes and chart.has_background and is_exact(network) and not drawn.exact:
         notes.append(
@@ -39,9 +45,8 @@ def regions(subject: Subject) -> Scene:
         caption = "The shade deepens with the winning class's lead over the runner-up."
     else:
         title = f"What the network predicts for {subject.names[-1][0]}"
-        caption = (
-            "The background is the prediction, and each point has the colour of its true value."
-        )
+        truth = ", and each point has the colour of its true value" * bool(len(subject.X))
+        caption = f"The background is the prediction, in paler colours{truth}."
     if len(network.features) == 1:
         more, cuts = _curves(chart)
         panels, notes = panels + more, cuts + notes
@@ -50,7 +55,56 @@ def regions(subject: Subject) -> Scene:
         )
     elif not chart.has_background:
         title, caption = "The rows, projected", "No plane shows this network's regions truly."
-    return Scene(title, caption, panels, keys, notes=small_print(subject, *notes))
+    return Scene(
+        title, caption, panels, keys, status=_scored(run), notes=small_print(subject, *notes)
+    )
+
+
+def _scored(run: Run) -> str:
+    """The fairest score that the run has."""
+    if not run.data or not (splits := run.splits()):
+        return ""
+    name, rows = list(splits.items())[-1]
+    share = score(run.decisions[rows], run.data.y[rows], bool(run.network.classes))
+    noun = {"test_score": "test row", "train_score": "training row", "score": "row"}[name]
+    result = f"{percent(share)} right" if run.network.classes else f"R² {amount(share)}"
+    return f"On {counted(int(rows.sum()), noun)}: {result}"
+
+
+def _area_names(chart: Chart) -> list[Mark]:
+    """Each class's name, well inside its area and off the rows."""
+    network, frame = chart.subject.network, chart.frame
+    if not network.classes:
+        return []
+    steps = np.linspace(0.05, 0.95, 15)
+    spots = frame.low + frame.span * pair(steps, steps[:, None]).reshape(-1, 2)
+    names, places = [], []
+    for index, name in enumerate(map(str, network.classes[:20])):
+        reach = pair(min(width(name, 12.5), 130) / 2 + 5, 11) * frame.unit
+        corners = spots[:, None] + reach * np.array([[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]])
+        said = network.decide(chart.plane.lift(corners.reshape(-1, 2))).reshape(-1, 5)
+        inside = spots[(said == index).all(axis=1)]
+        inside = inside[
+            np.argsort(
+                np.linalg.norm(
+                    (inside - inside.sum(axis=0) / (len(inside) or 1)) / frame.span, axis=1
+                )
+            )
+        ]
+        names.append(name)
+        places.append(inside[:40])
+    return [
+        labels(
+            frame,
+            padded(places),
+            names,
+            chart.xy,
+            chart.taken,
+            most_covered=0,
+            bold=1,
+            name="area names",
+        )
+    ]
 
 
 def _curves(chart: Chart) -> tuple[list[Panel], list[str]]:

@@ -21,7 +21,7 @@ def score_bars(
     order = np.arange(count) if count == len(names) else np.argsort(-scores)[:count]
     shown, y = take(scores, order), (count - 1) / 2 - np.arange(count)
     longest = np.maximum(np.max(np.abs(shown)), 0 if threshold is None else np.abs(threshold))
-    half, tall = 1.4 * np.maximum(reach, longest), max(count, 5) / 2
+    half, tall = 1.4 * np.clip(reach, longest, 10 * longest + 1e-3 * reach), max(count, 5) / 2
     frame = Frame((-half, half, -tall, tall), margins=(16, 44, 16, 36))
     bars = pair(shown[:, None] * np.array([0, 1, 1, 0]), y[:, None] + [-0.3, -0.3, 0.3, 0.3])
     right, leads = (shown >= 0) * 1.0, shown == np.max(shown)

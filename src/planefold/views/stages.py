@@ -5,10 +5,10 @@ from typing import final
 
 from planefold.arrays import Array, Numeric
 from planefold.geometry.planes import Plane
-from planefold.geometry.projection import shadow, variance_kept
+from planefold.geometry.projection import shadow
 from planefold.views.chart import Chart
 from planefold.views.subject import Subject
-from planefold.views.wording import layer_name, percent, sentence
+from planefold.views.wording import layer_name, projection_note, sentence
 
 
 @final
@@ -34,13 +34,10 @@ def stages(subject: Subject, inputs: Numeric) -> list[Stage]:
     values = inputs
 
     def reach(kind: str, depth: int, title: str, plane: Plane, typical: Array, form: str) -> None:
-        names, note = subject.names[depth], ""
+        names, note = subject.names[depth], projection_note(plane, typical)
         labels = (form.format(names[0]), form.format(names[1]) if len(names) > 1 else "")
         if len(names) > 2:
             labels = (f"first mix of {len(names)} values", f"second mix of {len(names)} values")
-            note = (
-                f"A projection that keeps {percent(variance_kept(plane, typical))} of the variance"
-            )
         found.append(Stage(kind, depth, title, labels, note, plane.project(values)))
 
     def flat(typical: Array, depth: int) -> Plane:

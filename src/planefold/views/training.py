@@ -3,7 +3,6 @@ from functools import cache
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.geometry.projection import variance_kept
 from planefold.geometry.statistics import score
 from planefold.scene import Frame, Mark, Panel, Paths, Scene, join, number, pick, pick_marks
 from planefold.scene.marks import columns
@@ -16,7 +15,7 @@ from planefold.views.options import real
 from planefold.views.subject import Subject
 from planefold.views.timeline import Timeline
 from planefold.views.view import view
-from planefold.views.wording import percent, small_print
+from planefold.views.wording import agreement, percent, projection_note, small_print
 
 # About how many bytes of a page the checkpoints may fill, and how many sums they may cost.
 PAGE_BUDGET, WORK_BUDGET = 400_000, 4e10
@@ -47,7 +46,10 @@ def training(subject: Subject, *, checkpoints: int | None = None) -> Scene:
         status = join(status, pick(timeline.clock, len(timeline), judged))
     notes = left_out(subject, 1) if chart in charts else []
     if any(c.plane.kind != "whole" for c in charts):
-        notes.append("Every epoch is seen from the direction that suits the trained network.")
+        notes.append(
+            "Rows are projected onto the plane that suits the trained network, at every epoch. "
+            "Where a slice's agreement is low, its background says little about the rows."
+        )
     return Scene(
         "The network as it learns",
         "Training moves every neuron's line a little at each step, to lower the loss.",
@@ -55,7 +57,7 @@ def training(subject: Subject, *, checkpoints: int | None = None) -> Scene:
         [*legend(subject), *timeline.keys],
         [timeline.slider],
         status,
-        small_print(subject, *notes),
+        small_print(subject, *notes, flat=False),
         film=timeline.film,
     )
 
@@ -79,7 +81,12 @@ def _panel(chart: Chart, timeline: Timeline) -> Panel:
     window = chart.frame.window
     if not chart.depth:
         marks = pick_marks(clock, count, lambda i: _scenery(chart, timeline.kept[i], window))
-        return chart.panel(marks, note=chart.note and "A slice, the same for every epoch")
+
+        def agreed(i: int) -> str:
+            share = chart.plane.judged(subject.run.at(timeline.kept[i]), subject.X).agreement
+            return f"This slice now {agreement(subject, share)}"
+
+        return chart.panel(marks, note=chart.note and pick(clock, count, agreed))
 
     @cache
     def values(i: int) -> Array:
@@ -93,10 +100,6 @@ def _panel(chart: Chart, timeline: Timeline) -> Panel:
         edges = np.minimum(window[::2], low - pad), np.maximum(window[1::2], high + pad)
         return np.stack(edges, axis=1).ravel()
 
-    def note(i: int) -> str:
-        kept = percent(variance_kept(chart.plane, values(i)))
-        return f"A projection that keeps {kept} of the variance" if chart.note else ""
-
     xy: Numeric = pick(clock, count, lambda i: chart.place(values(i)))
     if _is_light(subject):
         xy = chart.place(chart.reach(subject.X, pick(clock, count, parameters.__getitem__)))
@@ -104,7 +107,9 @@ def _panel(chart: Chart, timeline: Timeline) -> Panel:
         pick_marks(clock, count, lambda i: _scenery(chart, timeline.kept[i], window_at(i))),
         rows=dots(subject, xy),
         frame=Frame(pick(clock, count, window_at), margins=chart.frame.margins),
-        note=pick(clock, count, note),
+        note=pick(clock, count, lambda i: projection_note(chart.plane, values(i)))
+        if len(subject.X)
+        else "",
     )
 
 

@@ -76,7 +76,7 @@ def warp(subject: Subject, *, stage: Any = None) -> Scene:
     return Scene(
         "How the network bends space",
         "Each layer makes three moves: multiply by W, add b, apply the activation. "
-        "The camera follows, so watch the axes.",
+        "The camera follows.",
         [Panel(frame, marks, title, (labels[0], labels[1]), note=note, gestures=gestures)],
         legend(subject) if rows else [],
         [Slider(clock, "Move", 0, moves, 0.01, count, seconds=1.8 * moves)],
@@ -180,8 +180,8 @@ def _told(subject: Subject, steps: list[Stage], index: int) -> str:
             return "Softmax turns the sums into chances that add up to 1."
         if np.isfinite(high):
             verb = {"sine": "folds", "step": "snaps"}.get(layer.activation, "squeezes")
-            return f"Applying {name} {verb} each axis to lie from {amount(low, 1)} to {high:g}."
-        return f"Applying {name} flattens what is below zero on each axis."
+            return f"Applying {name} {verb} each sum into the range {amount(low, 1)}\xa0to\xa0{high:g}."
+        return f"Applying {name} flattens each sum that is below zero."
     if layer.weights.shape != (2, 2):
         return f"W takes {counted(layer.inputs, 'dimension')} to {layer.width}, bending nothing."
     (a, b), (c, d) = layer.weights / (np.abs(layer.weights).max() or 1)

@@ -2,7 +2,12 @@
 
 from math import floor
 
+import numpy as np
+
+from planefold.arrays import Array
 from planefold.errors import listed
+from planefold.geometry.planes import Plane
+from planefold.geometry.projection import variance_kept
 from planefold.network import Network
 from planefold.scene import significant
 from planefold.views.subject import Subject
@@ -56,7 +61,15 @@ def recipe(subject: Subject) -> str:
     )
     if loss := subject.run.settings.get("loss"):
         parts.append(f"{loss.replace('_', '-')} loss")
-    return f"A {shape(network)} network: {', '.join(parts)}."
+    return f"The network is {shape(network)}: {', '.join(parts)}."
+
+
+def projection_note(plane: Plane, values: Array) -> str:
+    """How much of a layer's values their shadow keeps."""
+    if len(values) > 1 and not np.ptp(values, axis=0).any():
+        return "Every row lands on the same point"
+    kept = f"A projection that keeps {percent(variance_kept(plane, values))} of the variance"
+    return "" if plane.kind == "whole" else kept
 
 
 def rows_note(subject: Subject) -> list[str]:
@@ -68,6 +81,8 @@ def rows_note(subject: Subject) -> list[str]:
         notes.append(f"The points are a sample: {len(subject.shown):,} of {len(data):,} rows.")
     if far := int((~subject.near).sum()):
         notes.append(f"The frame is not stretched to fit {counted(far, 'far outlier')}.")
+    if 2 * (distinct := len({row.tobytes() for row in subject.X})) < len(subject.X):
+        notes.append(f"Equal rows lie on one another: there are {distinct:,} different ones.")
     if not data.label:
         notes.append("The rows have no labels, so they are coloured by prediction.")
     return notes
@@ -75,8 +90,8 @@ def rows_note(subject: Subject) -> list[str]:
 
 def agreement(subject: Subject, share: float) -> str:
     if subject.network.classes:
-        return f"agrees with {percent(share)} of real predictions"
-    return f"explains {percent(max(share, 0))} of real predictions' variance"
+        return f"agrees with the network on {percent(share)} of rows"
+    return f"explains {percent(max(share, 0))} of the network's variance"
 
 
 def plane_note(subject: Subject) -> list[str]:
@@ -92,9 +107,10 @@ def plane_note(subject: Subject) -> list[str]:
         "gradients": "along the directions to which the network responds most",
         "components": "along the data's principal components",
     }[plane.kind]
+    arrows = ", and grey arrows show which way features move them" * (not plane.axes)
     text = (
-        f"The plane is a slice through {count} features, {which}, and rows are projected onto it. "
-        f"It {agreement(subject, plane.agreement)}"
+        f"The plane is a slice through {count} features, {which}. Rows are projected onto "
+        f"it{arrows}. The slice {agreement(subject, plane.agreement)}"
     )
     if plane.is_true:
         return [f"{text}."]
