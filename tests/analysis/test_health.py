@@ -16,6 +16,7 @@ from sklearn.preprocessing import scale
 import planefold as pf
 from planefold import Dataset, Layer, Network, PlanefoldError
 from planefold.analysis.health import health
+from planefold.learning.run import History
 
 
 def table(X, y, classifies=True):
@@ -214,3 +215,39 @@ def test_missing_or_unfitting_data_is_refused():
 def test_health_needs_only_numpy():
     code = "import sys, planefold.analysis.health; sys.exit(any(map(sys.modules.get, sys.argv)))"
     assert not subprocess.run([sys.executable, "-c", code, "scipy", "sklearn", "numba"]).returncode
+
+
+def history_of(networks, losses):
+    return History(
+        np.array([0.0, 100]), np.array([n.parameters for n in networks]), np.array(losses)
+    )
+
+
+def test_a_wholly_dead_layer_leads_and_its_history_gives_the_cause():
+    data = data_named("moons")
+    sound = untrained(data, [16, 16, 16], "relu")
+    idle = altered(sound, 0, bias=-9.0 * (np.arange(16) < 6))
+    dead = altered(idle, 1, bias=np.full(16, -30.0))
+    (plain,) = health(dead, data).findings
+    assert plain.text.startswith("Nothing passes layer 2") and "layer 1" not in plain.text
+    assert "to 50% there" in plain.text
+    (born,) = health(dead, data, history_of([dead, dead], [0.695, 0.693])).findings
+    assert "began with 16 of its 16" in born.text and "from 0.695 to 0.693" in born.text
+    assert "biases" in born.remedy and "learning rate" not in born.remedy
+    (died,) = health(dead, data, history_of([sound, dead], [0.9, 0.693])).findings
+    assert died.remedy.startswith("Lower the learning rate") and "hardly moved" not in died.text
+
+
+def test_the_worst_of_several_ill_layers_leads():
+    data = data_named("moons")
+    ill = altered(untrained(data, [16, 16], "relu"), 0, bias=-9.0 * (np.arange(16) < 7))
+    ill = altered(ill, 1, bias=np.where(np.arange(16) < 15, -30.0, 5))
+    first = health(ill, data).findings[0]
+    assert first.text.startswith("15 of the 16 ReLU neurons in layer 2") and "layer 1" in first.text
+
+
+def test_huge_weights_are_named_as_drawn_and_claim_nothing_of_training():
+    data = data_named("moons")
+    text = " ".join(map(str, health(untrained(data, [16, 16], "sigmoid", 400), data).findings))
+    assert text.startswith("Layer 1 is saturated")
+    assert "in the output layer" in text and "layer 3" not in text and "overshoot" not in text

@@ -50,3 +50,34 @@ def test_an_exploding_signal_gets_its_own_panel(run):
 def test_without_data_it_names_another_view(run):
     with pytest.raises(pf.PlanefoldError, match=r"needs data.*regions"):
         pf.views.health(run.network)
+
+
+def test_constant_and_identical_neurons_are_not_drawn_as_working(run):
+    first, second, last = run.network.layers
+    layers = (
+        replace(first, bias=np.full(12, -99.0)),
+        replace(second, bias=np.arange(6) + 1.0),
+        last,
+    )
+    blocked = pf.views.health(pf.Run(replace(run.network, layers=layers), run.data))
+    assert "Of 18: 6 constant, 12 dead" in vars(blocked.scene.panels[1]).values()
+    clones = pf.views.health(with_first_layer(run, weights=np.ones((2, 12)), bias=np.zeros(12)))
+    assert any("12 identical" in str(part) for part in vars(clones.scene.panels[1]).values())
+
+
+def test_an_idle_neuron_is_called_harmless(run):
+    first, second, last = run.network.layers
+    weights, bias = np.c_[first.weights, [1, 1]], np.r_[first.bias, -99]
+    wider = replace(second, weights=np.vstack([second.weights, np.ones(6)]))
+    layers = (replace(first, weights=weights, bias=bias), wider, last)
+    scene = pf.views.health(pf.Run(replace(run.network, layers=layers), run.data)).scene
+    assert "no fault" in scene.title and "no harm" in str(scene.status)
+
+
+def test_an_epoch_shows_that_checkpoint(run):
+    scene = pf.views.health(run, epoch=0).scene
+    on = (run.at(0).trace(run.data.X)[0][0] > 0).mean(axis=0)
+    assert scene.panels[1].mark("neurons").xy[:12, 1] == pytest.approx(on)
+    assert "at epoch 0" in scene.title
+    with pytest.raises(pf.PlanefoldError, match="from 0 to 40"):
+        pf.views.health(run, epoch=41)

@@ -4,7 +4,7 @@ Sound networks have idle ReLUs and confident tanh units too. So a sign is report
 extreme, or if it is marked and the network does worse than a simple rival.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import sqrt
@@ -12,9 +12,9 @@ from typing import final
 
 import numpy as np
 
-from planefold.analysis.vitals import STEEPEST, Vitals
+from planefold.analysis.vitals import STEEPEST, Vitals, alike
 from planefold.errors import listed
-from planefold.network import Layer, Network
+from planefold.network import Network
 
 # Shares of a layer: (extreme, marked).
 DEAD = (0.4, 0.25)
@@ -27,13 +27,14 @@ VERY_NARROW = 4
 NARROW = 8
 
 STANDARDISE = "Standardise the inputs, or supply the scaling that the model was trained with."
+REVIVE = "Start the biases at zero, lower the learning rate, or use leaky ReLU."
 INITIALISE = "Start from He weights for ReLU or Xavier weights for tanh"
 
 
 @final
 @dataclass(frozen=True)
 class Finding:
-    """`layer` is a position in `Network.layers`: where the fault first shows.
+    """`layer` is a position in `Network.layers`: where the fault is worst.
 
     `kind` is identical, vanishing, exploding, saturated, dead, narrow, linear or undertrained.
     """
@@ -47,33 +48,27 @@ class Finding:
         return f"{self.text} {self.remedy}"
 
 
-def findings(network: Network, vitals: Vitals) -> tuple[Finding, ...]:
-    """At most one finding of each kind, with causes before their effects."""
-    case = _Case(network, vitals)
-    by_kind: dict[str, list[Finding]] = {}
-    for depth in range(len(network.layers)):
+def findings(
+    network: Network, vitals: Vitals, dated: Callable[[Finding], Finding]
+) -> tuple[Finding, ...]:
+    """At most one finding of each kind, the worst first. `dated` adds when a fault began."""
+    case, faults = _Case(network, vitals), []
+    for depth in range(len(network.layers) if case.blocked is None else case.blocked):
         if found := next(case.faults_of(depth), None):
-            by_kind.setdefault(found.kind, []).append(found)
+            faults.append(found)
             # The layers after such a fault look ill too, but only because of it.
             seen = vitals.layers[depth]
-            is_shut = not seen.spread or (seen.is_dead | seen.is_stuck).mean() > 0.75
+            is_shut = seen.is_constant.all() or (seen.is_dead | seen.is_stuck).mean() > 0.75
             if is_shut or found.kind in ("vanishing", "exploding"):
                 break
-    faults = [_merged(same) for same in by_kind.values()]
-    is_unexplained = case.lags and not any(map(case.is_explained_by, faults))
-    return (*faults, *(case.shortfalls() if is_unexplained else ()))
-
-
-def _merged(same: list[Finding]) -> Finding:
-    first, others = same[0], [str(finding.layer + 1) for finding in same[1:]]
-    if not others:
-        return first
-    also = (
-        f"Layer {others[0]} has"
-        if len(others) == 1
-        else f"Layers {listed(others[:-1])} and {others[-1]} have"
-    )
-    return replace(first, text=f"{first.text} {also} the same fault.")
+    if case.blocked is not None:
+        faults.append(case.blockage(case.blocked))
+    elif case.lags and not any(map(case.is_explained_by, faults)):
+        faults += case.shortfalls()
+    by_kind: dict[str, list[Finding]] = {}
+    for fault in sorted(faults, key=case.harm, reverse=True):
+        by_kind.setdefault(fault.kind, []).append(fault)
+    return tuple(case.merged(dated(worst), others) for worst, *others in by_kind.values())
 
 
 @final
@@ -117,10 +112,26 @@ class _Case:
         has_learnt = self.is_trained and self.vitals.score > self.vitals.guess + self.margin
         return has_learnt and any(width <= VERY_NARROW for width in self.network.sizes[1:-1])
 
+    @cached_property
+    def blocked(self) -> int | None:
+        """The first hidden layer whose neurons are all dead."""
+        for depth, layer in enumerate(self.network.layers[:-1]):
+            if self.dead_share(depth) == 1 and layer.activation != "step":
+                return depth
+        return None
+
+    def harm(self, fault: Finding) -> tuple[bool, float, float]:
+        """Whether nothing passes, then what a straight cut loses, then the share of neurons."""
+        before, after = self.vitals.separation[fault.layer : fault.layer + 2]
+        share = self.dead_share(fault.layer) if fault.kind == "dead" else 1
+        # The output layer is narrow by design, so a cut loses there for no fault of its neurons.
+        loses = before - after > self.margin and fault.layer + 1 < len(self.network.layers)
+        return fault.layer == self.blocked, (before - after) * loses, share
+
     def is_suspect(self, depth: int) -> bool:
         """Whether a marked sign counts. Wide layers show some from straining at a narrow one."""
         is_wide = self.network.layers[depth].width > VERY_NARROW
-        return self.struggles and not (is_wide and self.is_pinched)
+        return self.struggles and self.blocked is None and not (is_wide and self.is_pinched)
 
     def is_explained_by(self, fault: Finding) -> bool:
         is_slight = fault.kind == "dead" and self.dead_share(fault.layer) < DEAD[0]
@@ -129,13 +140,40 @@ class _Case:
     def dead_share(self, depth: int) -> float:
         return float(self.vitals.layers[depth].is_dead.mean())
 
+    @property
+    def fit(self) -> str:
+        return "a straight cut" if self.network.classes else "a linear fit"
+
     def shown(self, score: float) -> str:
         return f"{score:.0%}" if self.network.classes else f"R² {score:.2f}"
+
+    def name(self, depth: int) -> str:
+        return f"layer {depth + 1}" if depth + 1 < len(self.network.layers) else "the output layer"
+
+    def merged(self, worst: Finding, others: list[Finding]) -> Finding:
+        if not others:
+            return worst
+        *most, last = (self.name(depth) for depth in sorted(fault.layer for fault in others))
+        where = f"{listed(most)} and {last}" if most else last
+        also = "Some are dead" if worst.kind == "dead" else "The same fault shows"
+        return replace(worst, text=f"{worst.text} {also} in {where} too.")
+
+    def blockage(self, depth: int) -> Finding:
+        """The fault of a wholly dead layer, unless equal weights are what killed it."""
+        layer, fault = self.network.layers[depth], next(self.faults_of(depth), None)
+        before, after = map(self.shown, self.vitals.separation[depth : depth + 2])
+        text = (
+            f"Nothing passes {self.name(depth)}: all its {layer.function.label} neurons are dead, "
+            f"off for all {self.vitals.rows:,} rows tried."
+        ) + f" {self.fit.capitalize()} falls from {before} to {after} there." * (before != after)
+        if fault and fault.kind == "identical":
+            return replace(fault, text=f"{text} {fault.text}")
+        return Finding("dead", depth, text, REVIVE)
 
     def faults_of(self, depth: int) -> Iterator[Finding]:
         """What is wrong with one layer's neurons, with the deepest cause first."""
         layer, seen = self.network.layers[depth], self.vitals.layers[depth]
-        name, is_hidden = f"layer {depth + 1}", depth + 1 < len(self.network.layers)
+        name, is_hidden = self.name(depth), depth + 1 < len(self.network.layers)
         of_its = f"of the {layer.width} {layer.function.label} neurons in {name}"
         # A step has no scale, a regression's output has the user's, and a trained one is confident.
         has_scale = layer.activation != "step" and (
@@ -143,12 +181,12 @@ class _Case:
         )
 
         # Neurons that differ only in bias are parallel lines, which may well be meant.
-        alike = _most_alike(layer, by_bias=not self.struggles or layer.inputs == 1)
-        if is_hidden and alike > max(1, layer.width / 2):
+        equal = alike(layer, by_bias=not self.struggles or layer.inputs == 1).max()
+        if is_hidden and equal > max(1, layer.width / 2):
             yield Finding(
                 "identical",
                 depth,
-                f"{alike} {of_its} have the same weights, so they all look in one direction.",
+                f"{equal} {of_its} have the same weights, so they all look in one direction.",
                 "Neurons that start equal get equal updates: start from random weights, "
                 "not from a constant.",
             )
@@ -156,8 +194,8 @@ class _Case:
             yield Finding(
                 "vanishing",
                 depth,
-                f"The signal vanishes: in {name}, a sum varies by only {seen.spread:.1g} from "
-                "row to row, so later layers can hardly tell rows apart and gradients are tiny.",
+                f"The signal vanishes: in {name}, a sum varies by only {seen.spread:.3g} from "
+                "row to row, where about 1 is healthy.",
                 f"{INITIALISE}, which keep the signal's size, "
                 + ("or use fewer layers." if depth else "and standardise the inputs."),
             )
@@ -166,7 +204,7 @@ class _Case:
                 "exploding",
                 depth,
                 f"The signal explodes: in {name}, a sum varies by {seen.spread:,.3g} from row to "
-                "row, where about 1 is healthy, so each step of training overshoots.",
+                "row, where about 1 is healthy.",
                 f"{INITIALISE}, and lower the learning rate." if depth else STANDARDISE,
             )
         if is_hidden and (sign := self._saturation(depth)):
@@ -189,7 +227,7 @@ class _Case:
                 f"off for all {self.vitals.rows:,} rows tried, and so unable to learn."
                 + " The network manages without them."
                 * (not self.struggles),
-                "Lower the learning rate, start the biases at zero, or use leaky ReLU.",
+                REVIVE,
             )
 
     def _saturation(self, depth: int) -> str:
@@ -212,7 +250,7 @@ class _Case:
         """Why a network lags when its neurons are well."""
         vitals, hidden = self.vitals, self.network.layers[:-1]
         own, offered = self.shown(vitals.score), vitals.separation[-2]
-        fit = "a straight cut" if self.network.classes else "a linear fit"
+        fit = self.fit
         losses = list(self._bottlenecks(fit, NARROW if self.is_trained else VERY_NARROW))
         yield from losses[:1]
         if not self.is_trained:
@@ -258,13 +296,3 @@ class _Case:
     def _narrow(self, depth: int) -> str:
         width = self.network.layers[depth].width
         return f"Layer {depth + 1}, with {width} neuron{'s' * (width > 1)}"
-
-
-def _most_alike(layer: Layer, by_bias: bool) -> int:
-    """The size of the largest group of neurons with equal weights."""
-    # A penalty takes unused neurons to zero, which is no fault unless it takes them all.
-    used = layer.weights.any(axis=0) | (not layer.weights.any())
-    columns = np.vstack([layer.weights, layer.bias * by_bias])[:, used]
-    marks = np.sort(np.random.default_rng(0).uniform(1, 2, len(columns)) @ columns)
-    is_new = abs(np.diff(marks)) > 1e-5 * abs(marks[1:])
-    return int(np.bincount(np.r_[0, is_new.cumsum()]).max())

@@ -6,8 +6,10 @@ from typing import final
 import numpy as np
 
 from planefold.analysis.findings import Finding, findings
+from planefold.analysis.origins import Past, dated, has_stalled, stalled
 from planefold.analysis.probes import nearest_neighbours, straight_cut
-from planefold.analysis.vitals import Vitals, measure
+from planefold.analysis.vitals import LayerHealth, Vitals, measure
+from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import inliers, sample, score
@@ -28,8 +30,11 @@ class Health(Vitals):
     findings: tuple[Finding, ...]
 
 
-def health(network: Network, data: Dataset | None) -> Health:
-    """Examine a network on the rows of `data`, or on a sample of `Health.rows` of them."""
+def health(network: Network, data: Dataset | None, history: Past | None = None) -> Health:
+    """Examine a network on the rows of `data`, or on a sample of `Health.rows` of them.
+
+    The run's `history` tells a fault of the starting weights from one that training brought on.
+    """
     if not data:
         raise PlanefoldError(
             "A network's health is measured on data, and there is none. Give some."
@@ -41,15 +46,30 @@ def health(network: Network, data: Dataset | None) -> Health:
         )
     rows = sample(len(data), min(MOST_ROWS, max(100, MOST_VALUES // sum(network.sizes))))
     X, y, classifies = data.X[rows], data.y[rows], bool(network.classes)
-    with np.errstate(over="ignore", invalid="ignore"):  # Exploding sums are a finding.
-        steps = [np.nan_to_num(np.clip(step, -HUGE, HUGE), nan=HUGE) for step in network.trace(X)]
-        decisions = np.nan_to_num(network.decide(X))
-        layers = [measure(a, sums) for a, (sums, _) in zip(network.layers, steps, strict=True)]
-        own_score = score(decisions, y, classifies)
+    layers, stages = _examined(network, X)
+    with np.errstate(over="ignore", invalid="ignore"):
+        own_score = score(np.nan_to_num(network.decide(X)), y, classifies)
     guess, usual = float(np.bincount(y).max() / len(y)) if classifies else 0.0, inliers(X)
     # A cut that misses every row is still a cut, so none does worse than the guess.
-    stages = [X, *(outputs for _, outputs in steps)]
     separation = [max(guess, straight_cut(values, y, classifies, usual)) for values in stages]
     neighbours = nearest_neighbours(X, y, classifies, usual)
-    vitals = Vitals(len(y), tuple(layers), tuple(separation), own_score, guess, neighbours)
-    return Health(**vars(vitals), findings=findings(network, vitals))
+    vitals = Vitals(len(y), layers, tuple(separation), own_score, guess, neighbours)
+
+    def with_origin(fault: Finding) -> Finding:
+        if history is None or history.epochs[0]:  # A later first checkpoint is not the start.
+            return fault
+        start, _ = _examined(network.with_parameters(history.parameters[0]), X)
+        return dated(fault, start[fault.layer], vitals)
+
+    faults = findings(network, vitals, with_origin)
+    if faults and history is not None and has_stalled(history):
+        faults = (stalled(faults[0], history), *faults[1:])
+    return Health(**vars(vitals), findings=faults)
+
+
+@np.errstate(over="ignore", invalid="ignore")  # Exploding sums are a finding.
+def _examined(network: Network, X: Array) -> tuple[tuple[LayerHealth, ...], list[Array]]:
+    """Each layer's health, and the values at the input and after each layer."""
+    steps = [np.nan_to_num(np.clip(step, -HUGE, HUGE), nan=HUGE) for step in network.trace(X)]
+    layers = [measure(a, sums) for a, (sums, _) in zip(network.layers, steps, strict=True)]
+    return tuple(layers), [X, *(outputs for _, outputs in steps)]

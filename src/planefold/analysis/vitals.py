@@ -23,13 +23,16 @@ class LayerHealth:
     """One layer on the rows used. The arrays have an entry for each neuron.
 
     `active` is the share of rows with a sum above zero, and `saturated` the share on a flat end
-    of a sigmoid or tanh. A dead neuron is off and passes no gradient for every row. `size` is
-    the median size of a sum, and `spread` how much a typical neuron's sum varies between rows.
+    of a sigmoid or tanh. A dead neuron is off and passes no gradient for every row. A constant
+    one has the same sum for every row, and a twin the weights and bias of another. `size` is the
+    median size of a sum, and `spread` how much a typical neuron's sum varies between rows.
     """
 
     active: Array
     saturated: Array
     is_dead: Array
+    is_constant: Array
+    is_twin: Array
     size: float
     spread: float
 
@@ -58,7 +61,24 @@ def measure(layer: Layer, sums: Array) -> LayerHealth:
     saturated = (slopes < FLAT * steepest).mean(axis=0)
     is_dead = (active == 0) & (slopes.max(axis=0) < 1e-3) & (layer.activation != "softmax")
     size, spread = float(np.median(abs(sums))), float(sums.std(axis=0).mean())
-    return LayerHealth(active, saturated, is_dead & (not steepest), size, spread)
+    is_constant = (np.ptp(sums, axis=0) <= 1e-14 * abs(sums[0])) & (len(sums) > 1)
+    is_dead, is_twin = is_dead & (not steepest), alike(layer, by_bias=True) > 1
+    return LayerHealth(active, saturated, is_dead, is_constant, is_twin, size, spread)
+
+
+def alike(layer: Layer, by_bias: bool) -> Array:
+    """For each neuron, how many have its weights, counting itself."""
+    columns = np.vstack([layer.weights, layer.bias * by_bias])
+    marks = np.random.default_rng(0).uniform(1, 2, len(columns)) @ columns
+    order, groups = marks.argsort(), np.empty(layer.width, int)
+    is_new = abs(np.diff(marks[order])) > 1e-5 * abs(marks[order][1:])
+    groups[order] = np.r_[0, is_new.cumsum()]
+    # One mark can be close by luck, so the weights themselves must agree with the group's first.
+    first = np.unique(groups, return_index=True)[1][groups]
+    agrees = abs(columns - columns[:, first]).max(axis=0) <= 1e-3 * abs(columns).max(axis=0)
+    # A penalty takes unused neurons to zero, which is no fault unless it takes them all.
+    counts = agrees & (layer.weights.any(axis=0) | (not layer.weights.any()))
+    return np.where(counts, np.bincount(groups, counts)[groups], 1).astype(int)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 
 from planefold.analysis.health import Health
 from planefold.analysis.health import health as examine
+from planefold.analysis.vitals import LayerHealth
 from planefold.arrays import Array
+from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import evenly
+from planefold.learning.run import History
 from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, Scene, Text
 from planefold.scene.panel import around
 from planefold.scene.shapes import labels, pair, segments
@@ -14,25 +19,42 @@ from planefold.views.wording import amount, counted, percent, recipe
 
 # Past this many columns, words no longer fit over each.
 MOST_LABELLED = 6
-STATES = ("working", "saturated", "dead")
-STATE_COLOURS, STATE_SHAPES = np.array([POSITIVE, class_colour(1), NEGATIVE]), np.array([0, 3, 6])
+# From the best to the worst. A neuron is drawn in the worst state that it is in.
+STATES = {
+    "working": "",
+    "identical": "An identical neuron has the weights and bias of another.",
+    "saturated": "A saturated neuron is on a flat end for nearly every row.",
+    "constant": "A constant neuron has the same sum for every row.",
+    "dead": "A dead neuron is off for every row.",
+}
+STATE_COLOURS = np.array([POSITIVE, class_colour(2), class_colour(1), MUTED, NEGATIVE])
+STATE_SHAPES = np.array([0, 2, 3, 1, 6])
+HARMLESS = "Some idle or saturated neurons are usual, and do no harm while the rest do the work."
 SHARES = (np.linspace(0, 1, 5), ["0%", "25%", "50%", "75%", "100%"])
 
 
 @view
-def health(subject: Subject) -> Scene:
+def health(subject: Subject, *, epoch: float | None = None) -> Scene:
     """Layer by layer: how well a straight cut does, and which neurons are dead or saturated.
 
-    Each fault found is stated in a sentence, with its remedy.
+    Each fault found is stated in a sentence, with its remedy, the worst first. `epoch` examines
+    the nearest checkpoint instead of the final network: 0 is the start of training.
     """
     data, network = subject.need_data("health"), subject.network
-    report = examine(network, data)
+    history, when = subject.run.history, ""
+    if epoch is not None:
+        history = _until(subject.need_history("health at an epoch"), epoch)
+        network, when = subject.run.at(len(history) - 1), f" at epoch {history.epochs[-1]:g}"
+    report = examine(network, data, history)
     cuts, keys = _separation(subject, report)
-    panels, faults = [cuts], report.findings
-    if len(network.layers) > 1:
-        panels.append(_neurons(report))
-        looks = zip(STATES, STATE_COLOURS, STATE_SHAPES, strict=True)
-        keys += [Key.point(f"{state} neuron", fill=c, shape=s) for state, c, s in looks]
+    states = [_states(layer) for layer in report.layers[:-1]]
+    seen = sorted({int(state) for layer in states for state in layer})
+    panels, faults, names = [cuts], report.findings, list(STATES)
+    if states:
+        panels.append(_neurons(report, states))
+    keys += [
+        Key.point(f"{names[s]} neuron", fill=STATE_COLOURS[s], shape=STATE_SHAPES[s]) for s in seen
+    ]
     if any(fault.kind in ("vanishing", "exploding") for fault in faults):
         panels.append(_signal(report))
     cut = "logistic regression" if network.classes else "linear fit"
@@ -41,19 +63,34 @@ def health(subject: Subject) -> Scene:
     notes = [
         f"A straight cut is a {cut} on a layer's outputs, {judged}.",
         f"Measured on {sampled} rows, whether trained on or not.",
-        "A dead neuron is off for every row; a saturated one is on a flat end for nearly all."
-        * (len(panels) > 1),
+        *(STATES[names[state]] for state in seen),
         "The rows have no labels, so the network's own answers stand in." * (not data.label),
         recipe(subject),
     ]
+    found = counted(len(faults), "fault") if faults else "no fault"
     return Scene(
-        f"The network's health: {counted(len(faults), 'fault') if faults else 'no fault'} found",
+        f"The network's health{when}: {found} found",
         "A layer helps when a straight cut does better after it than before it.",
         panels,
         keys,
-        status=np.array([str(fault) for fault in faults]) if faults else "",
+        status=np.array([str(fault) for fault in faults]) if faults else HARMLESS * any(seen),
         notes=[note for note in notes if note],
     )
+
+
+def _until(history: History, epoch: float) -> History:
+    """The history up to the checkpoint nearest to `epoch`."""
+    last = history.epochs[-1]
+    if not isinstance(epoch, int | float | np.number) or not 0 <= epoch <= last:
+        raise PlanefoldError(f"epoch must be a number from 0 to {last:g}, not {epoch!r}.")
+    count = abs(history.epochs - epoch).argmin() + 1
+    return replace(history, **{k: v[:count] for k, v in vars(history).items() if v is not None})
+
+
+def _states(layer: LayerHealth) -> Array:
+    """Each neuron's position in STATES."""
+    signs = np.array([layer.is_twin, layer.is_saturated, layer.is_constant, layer.is_dead])
+    return (signs * np.arange(1, len(STATES))[:, None]).max(axis=0)
 
 
 def _columns(first: int, last: int, output: int) -> tuple[Array, list[str]]:
@@ -95,11 +132,11 @@ def _separation(subject: Subject, report: Health) -> tuple[Panel, list[Key]]:
     return Panel(frame, marks, title, axes, ticks), keys
 
 
-def _neurons(report: Health) -> Panel:
+def _neurons(report: Health, by_layer: list[Array]) -> Panel:
     """A dot for each hidden neuron, as high as the share of rows that turn it on."""
     layers = report.layers[:-1]
     widths = np.array([len(layer.active) for layer in layers])
-    states = np.concatenate([np.where(seen.is_dead, 2, seen.is_saturated) for seen in layers])
+    states, names = np.concatenate(by_layer), list(STATES)
     x = np.concatenate(
         [d + 0.7 * ((np.arange(n) + 0.5) / n - 0.5) for d, n in enumerate(widths, 1)]
     )
@@ -108,12 +145,14 @@ def _neurons(report: Health) -> Panel:
     marks: list[Mark] = [
         Points(xy, STATE_COLOURS[states], size, STATE_SHAPES[states], PAPER, 0.5, name="neurons")
     ]
-    dead, saturated = np.array([(seen.dead_count, seen.saturated_count) for seen in layers]).T
+    totals = [f"{n:,} {names[state]}" for state, n in enumerate(np.bincount(states)) if n]
     if len(layers) < MOST_LABELLED:
-        ill, middles = dead + saturated, np.arange(len(layers)) + 1.0
-        counts = [f"{bad or count:,} of {count:,}" for bad, count in zip(ill, widths, strict=True)]
-        worst = np.where(dead > 0, 2, saturated > 0)
-        for words, up in (counts, 7), ([STATES[state] for state in worst], -6):
+        # Over each layer, its commonest ill.
+        tallies = np.array([np.bincount(layer, minlength=len(names)) for layer in by_layer])
+        worst = np.where(tallies[:, 1:].any(axis=1), tallies[:, 1:].argmax(axis=1) + 1, 0)
+        middles = np.arange(len(layers)) + 1.0
+        counts = [f"{row[w]:,} of {row.sum():,}" for row, w in zip(tallies, worst, strict=True)]
+        for words, up in (counts, 7), ([names[state] for state in worst], -6):
             marks.append(Text(pair(middles, 1.1), words, STATE_COLOURS[worst], 10.5, 0.5, (0, up)))
     return Panel(
         Frame((0.5, len(layers) + 0.5, -0.04, 1.17)),
@@ -121,8 +160,13 @@ def _neurons(report: Health) -> Panel:
         "Each hidden neuron",
         ("hidden layer", "rows for which its sum is positive"),
         (_columns(1, len(layers), -1), SHARES),
-        f"Of {widths.sum():,}: {dead.sum():,} dead, {saturated.sum():,} saturated",
+        f"Of {widths.sum():,}: {', '.join(totals)}",
     )
+
+
+def _power_of_ten(power: int) -> str:
+    """Short enough to keep clear of the axis's title."""
+    return f"{10.0**power:g}" if -2 <= power <= 3 else f"1e{power}"
 
 
 def _signal(report: Health) -> Panel:
@@ -136,5 +180,5 @@ def _signal(report: Health) -> Panel:
         [Paths(xy[None], INK, 2), Points(xy, INK, 7, stroke=PAPER, name="spread")],
         "The signal's strength",
         ("layer", "spread of a neuron's sum (log scale)"),
-        (_columns(1, last, last), (marked, [amount(10**power, 1) for power in marked])),
+        (_columns(1, last, last), (marked, [_power_of_ten(int(power)) for power in marked])),
     )
