@@ -98,7 +98,6 @@ def test_named_text_is_one_hot(survey, features):
     [
         ({"label": "knid"}, "no column 'knid'. Did you mean 'Kind'"),
         ({"label": 0}, "position from 1 to 7"),
-        ({"label": "site"}, "only one class, 7"),
         ({"label": "Kind", "drop": "size,n"}, "no numeric features"),
         ({"label": "Kind", "drop": "Kind"}, "is the label"),
         ({"label": "Kind", "features": "size,Kind"}, "is the label"),

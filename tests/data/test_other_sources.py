@@ -14,6 +14,7 @@ from hypothesis.extra.numpy import arrays
 import planefold as pf
 from planefold import limits
 from planefold.data import workbook
+from planefold.data.sources import columns_of
 
 COLUMNS = {
     "size": [1.234, None, 2.5, 0.125, 7.0],
@@ -113,7 +114,6 @@ def test_arrays_keep_every_column():
         (([[1, 2], [3]], [0, 1]), "equal length"),
         ((np.ones((0, 2)), []), "no rows"),
         (np.ones((3, 2)), "no labels"),
-        ([np.ones((1, 2)), [0]], "only one row"),
         (None, "Cannot read data from a NoneType"),
     ],
 )
@@ -150,3 +150,26 @@ def test_options_apply_to_a_dataset():
     assert mass.y.tolist() == penguins.X[:, 3].tolist()
     assert mass.features == penguins.features[1:3]
     assert (mass.credit, mass.rows_read, mass.row_numbers[3]) == (penguins.credit, 344, 5)
+
+
+def test_x_and_y_may_be_two_arguments():
+    data = pf.dataset(np.eye(3), ["b", "a", "b"])
+    assert (data.X.tolist(), data.labels.tolist()) == (np.eye(3).tolist(), ["b", "a", "b"])
+    with pytest.raises(pf.PlanefoldError, match="label="):
+        pf.dataset("penguins", "species")
+
+
+def test_a_built_in_set_lists_its_columns():
+    data, columns = pf.dataset("moons"), columns_of("moons")
+    assert [column.name for column in columns] == [*data.features, data.label]
+    assert [column.default_label for column in columns] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [(["a"], "at least 2 rows"), (["a"] * 30, "only one class"), ([0.5] * 30, "nothing to learn")],
+)
+def test_training_refuses_rows_with_one_answer(y, message):
+    data = pf.dataset(np.random.default_rng(0).normal(size=(len(y), 2)), y)
+    with pytest.raises(pf.PlanefoldError, match=message):
+        pf.train(data)

@@ -3,7 +3,7 @@ import io
 
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 import planefold as pf
 from planefold.data.predictions import predictions_csv
@@ -69,3 +69,29 @@ def test_a_mistake_loses_nothing(write):
     with pytest.raises(pf.PlanefoldError, match="also an input"):
         predictions_csv(network(), table, table)
     assert (out.read_text(), table.read_text()) == ("kept", "a,c\n1,2\n")
+
+
+@pytest.mark.parametrize(
+    "text", ["a,b\n3,1\n", "id,a,note,b,label\n7,3,x,1,0\n", "x,y\n3,1\n4,1\n5,1\n6,1\n7,1\n"]
+)
+def test_a_model_with_no_names_takes_columns_in_order(write, capsys, text):
+    rows, _ = predict(pf.Network(network("identity").layers, classes=()), write(text))
+    assert float(rows[1][-1]) == 2 * 3 - 1
+    assert f"taken as: {'x, y' if text[0] == 'x' else 'a, b'}." in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("text", ["a,b,c\n1,2,3\n", "a,label\n1,0\n", "id,a\n1,2\n"])
+def test_position_is_not_guessed_among_other_columns(write, text):
+    with pytest.raises(pf.PlanefoldError, match="takes 2 inputs and does not name them"):
+        predict(pf.Network(network().layers), write(text))
+
+
+def test_logits_become_probabilities(write):
+    table = write("a,b\n1,3\n900,0\n")
+    rows, _ = predict(network("identity"), table)
+    assert np.array(rows)[1:, 3:].astype(float) == pytest.approx(expit([[1, -1], [-1800, 1800]]))
+    weights = np.array([[1.0, 0, -1], [0, 1, 2]])
+    rows, _ = predict(pf.Network([pf.Layer(weights, [0, 0, 0], "identity")], ["a", "b"]), table)
+    assert rows[0][3:] == ["P(0)", "P(1)", "P(2)"]
+    expected = softmax([[1, 3], [900, 0]] @ weights, axis=1)
+    assert np.array(rows)[1:, 3:].astype(float) == pytest.approx(expected)

@@ -16,6 +16,7 @@ _ID = re.compile(
     r"(.*[ _.-])?(id|uuid)|id[ _.-].*|unnamed: \d+|__index_level_\d+__|row ?names?|rowid"
     r"|(sample|row|record|case|serial|subject|patient)[ _.-]*(code )?(id|number|num|no\.?|nr\.?|#)"
 )
+_CAMEL_ID = re.compile(r"[a-z](Id|ID)$")
 _COUNTER = re.compile(r"index|idx|row|no\.?|nr\.?|#|number")
 
 
@@ -54,11 +55,16 @@ def unfit(column: Column, constants: bool = False) -> str:
     return "row numbers or ids" if _is_id(column) else ""
 
 
+def is_named_as_id(column: Column) -> bool:
+    name = folded(column.name)
+    return bool(_ID.fullmatch(name) or _COUNTER.fullmatch(name) or _CAMEL_ID.search(column.name))
+
+
 def _is_id(column: Column) -> bool:
     name = folded(column.name)
     if not is_whole(column.numbers):
         return False
-    if _ID.fullmatch(name) or re.search(r"[a-z](Id|ID)$", column.name):
+    if _ID.fullmatch(name) or _CAMEL_ID.search(column.name):
         return True
     values = column.numbers[np.isfinite(column.numbers)]
     if len(np.unique(values)) < len(values) or abs(values).max() > 2**53:
@@ -74,10 +80,8 @@ def default_features(
     """The columns that are fit to be features, and the names of the others by reason."""
     reasons = {column: unfit(column, constants) for column in columns}
     counters = [c for c, reason in reasons.items() if reason == "row numbers or ids"]
-    if all(reasons.values()) and len(counters) == 1:
-        name = folded(counters[0].name)
-        if not _ID.fullmatch(name) and not _COUNTER.fullmatch(name):
-            reasons[counters[0]] = ""  # With nothing else to go on, 1, 2, 3 is a day or a dose.
+    if all(reasons.values()) and len(counters) == 1 and not is_named_as_id(counters[0]):
+        reasons[counters[0]] = ""  # With nothing else to go on, 1, 2, 3 is a day or a dose.
     others: dict[str, list[str]] = {}
     for column, reason in reasons.items():
         # A margin or a trailing separator is no column of the user's.
@@ -114,15 +118,20 @@ def chosen_features(table: Table, names: Sequence[Any]) -> list[Feature]:
     return features
 
 
+def nameless(names: Iterable[str]) -> bool:
+    """Whether these are the names that columns get when they come with none."""
+    return all(re.fullmatch(r"(x|column )\d+", name) for name in names)
+
+
 def matched_features(table: Table, names: Sequence[str]) -> list[Feature]:
     """The features that a network takes, which must all be in the table."""
     found = [by_name(table, name) for name in names]
     if not any(found) or (not table.headed and not all(found)):
         filled = [column for column in table.columns if column.filled]
         # An array has no names to match, and nor has a network that was trained on one.
-        nameless = all(name == f"x{j}" for j, name in enumerate(names, 1))
+        numbered = all(name == f"x{j}" for j, name in enumerate(names, 1))
         array = not table.headed and table.columns[0].name == "x1"
-        if len(filled) == len(names) and (array or (nameless and not table.headed)):
+        if len(filled) == len(names) and (array or (numbered and not table.headed)):
             return [Feature(column) for column in filled]
     if missing := [name for name, feature in zip(names, found, strict=True) if not feature]:
         has = listed((column.name for column in table.columns), 30)

@@ -3,17 +3,28 @@
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.data.features import feature_matrix, matched_features
+from planefold.data.features import (
+    Feature,
+    default_features,
+    feature_matrix,
+    is_named_as_id,
+    matched_features,
+    nameless,
+)
+from planefold.data.spelling import folded
 from planefold.data.store import Store, open_store, quoted
-from planefold.data.table import unique_names
+from planefold.data.table import LABEL_NAMES, Table, unique_names
+from planefold.errors import PlanefoldError, listed
 from planefold.files import PathLike, check_output, whole_file
 from planefold.network import Network
+from planefold.progress import remark
 
 # Both Python and SQL read these. A spreadsheet runs a cell that starts like a formula, unless it
 # is only a number; and where it splits at semicolons or tabs, those must be inside quotes.
@@ -37,14 +48,14 @@ def predictions_csv(
 ) -> Predicted:
     """Write each row of `table` to a path or a text stream, followed by its prediction.
 
-    Where the outputs are probabilities, a column for each class comes last.
+    Where the outputs are probabilities or logits, a column for each class comes last.
     """
     if isinstance(out, str | os.PathLike):
         check_output(out, inputs=[table])
         with whole_file(out) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
             return predictions_csv(network, table, stream, sheet=sheet, label=label)
     with open_store(Path(table), sheet) as store:
-        X = feature_matrix(store.table, matched_features(store.table, network.features))
+        X = feature_matrix(store.table, _inputs(store.table, network.features))
         names = [column.name for column in store.table.columns]
         added = unique_names([*names, *_headings(network, label)])[len(names) :]
         out.write(",".join(map(_cell, [*(store.header or names), *added])) + "\n")
@@ -57,6 +68,29 @@ def predictions_csv(
             out.write("".join(lines + ends))
             answered += len(rows)
         return Predicted(len(X), len(X) - answered)
+
+
+def _inputs(table: Table, names: tuple[str, ...]) -> list[Feature]:
+    """The columns that the network takes: by name or, if it has no names, by position."""
+    if not nameless(names) or any(map(table.named, names)) or not table.headed:
+        return matched_features(table, names)
+    # A label is never an input, but beside x, y is a coordinate.
+    labels = set(LABEL_NAMES) - ({"y"} if table.named("x") else set())
+    columns = [column for column in table.columns if folded(column.name) not in labels]
+    usable, _ = default_features(columns, constants=True)
+    # A column that counts up looks like row numbers, but may be an input all the same.
+    numeric = [Feature(column) for column in columns if column.numeric]
+    if len(usable) < len(names) and not any(is_named_as_id(f.column) for f in numeric):
+        usable = numeric
+    found = listed((feature.name for feature in usable), 30)
+    if len(usable) != len(names):
+        raise PlanefoldError(
+            f"The model takes {len(names)} inputs and does not name them, but the usable numeric "
+            f"columns of {table.name} are: {found or 'none'}. Keep only its inputs, in order, or "
+            f"name them {listed(names)}."
+        )
+    remark(f"The model does not name its inputs, so they are taken as: {found}.")
+    return usable
 
 
 def _cell(value: object) -> str:
@@ -89,8 +123,8 @@ def _lines(store: Store) -> Iterator[tuple[int, Array]]:
 
 
 def _gives_probabilities(network: Network) -> bool:
-    squashed = network.layers[-1].activation in ("softmax", "sigmoid")
-    return squashed and bool(network.classes) and network.targets is None
+    is_read = network.layers[-1].activation in ("softmax", "sigmoid", "identity")
+    return is_read and bool(network.classes) and network.targets is None
 
 
 def _headings(network: Network, label: str) -> list[str]:
@@ -114,6 +148,9 @@ def _answers(network: Network, X: Array) -> tuple[Array, list[str]]:
         names = np.array([_cell(each) for each in network.classes], object)
         form, columns = ",%s", [names[scores.argmax(axis=1)]]
         if _gives_probabilities(network):
+            if (last := network.layers[-1]).activation == "identity":  # Logits.
+                squash = "sigmoid" if last.width == 1 else "softmax"
+                outputs = replace(last, activation=squash).activate(outputs)
             shares = np.c_[1 - outputs, outputs] if outputs.shape[1] == 1 else outputs
             form, columns = form + ",%.7g" * shares.shape[1], columns + shares.T.tolist()
     return rows, list(map((form + "\n").__mod__, zip(*columns, strict=True)))

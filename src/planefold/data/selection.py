@@ -24,14 +24,12 @@ def choose(
     table: Table, label: Column | None, features: Any, drop: Any, constants: bool = False
 ) -> tuple[list[Feature], list[str]]:
     """The features to use, and sentences on the columns that are not."""
-    if label and len(table) == 1:
-        raise PlanefoldError(f"{table.name} has only one row. Learning needs two or more.")
     dropped = [table.find(name) for name in names_in(table, drop)]
     if label and label in dropped:
         raise PlanefoldError(f"{label.name!r} is the label, so it cannot be dropped.")
     rest = [column for column in table.columns if column is not label and column not in dropped]
     if features is None:
-        chosen, others = default_features(rest, constants)
+        chosen, others = default_features(rest, constants or len(table) == 1)
     else:
         chosen = [
             f for f in chosen_features(table, names_in(table, features)) if f.column not in dropped
@@ -80,11 +78,6 @@ def select(
         if lost := [name for i, name in enumerate(classes) if i not in present]:
             rows.append(f"No rows remain of {listed(lost)}.")
         classes = tuple(classes[i] for i in present)
-    if y.min() == y.max():
-        only = f"one class, {classes[0]!r}" if classes else f"one value, {y[0]:g}"
-        raise PlanefoldError(
-            " ".join([f"The label {label.name!r} has only {only}. It needs two or more.", *rows])
-        )
     X = np.empty((len(y), len(values)))
     for start in range(0, len(values), 8):  # A few columns at a time, to spare memory and cache.
         X[:, start : start + 8] = np.array([v[keep] for v in values[start : start + 8]]).T

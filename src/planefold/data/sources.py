@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -35,6 +35,7 @@ class ColumnInfo(NamedTuple):
 
 def dataset(
     source: Any = "fruit",
+    y: Any = None,
     *,
     label: str | int | None = None,
     features: Sequence[str | int] | str | None = None,
@@ -49,9 +50,17 @@ def dataset(
 ) -> Dataset:
     """Labelled rows from a built-in name, a table's path, a data frame, (X, y) or a Dataset.
 
+    `dataset(X, y)` is `dataset((X, y))`.
     A column is given by its name or its position from 1. `rows`, `noise`, `turns`, `classes` and
     `seed` shape the generated sets.
     """
+    if y is not None:
+        if _is_path(source) or isinstance(y, str | int):
+            raise PlanefoldError(
+                "A second argument is the labels of an array, as in dataset(X, y). "
+                "Name a table's label column with label=."
+            )
+        source = (source, y)
     if task is not None:
         check_choice("task", task, TASKS)
     shape = {"rows": rows, "noise": noise, "turns": turns, "classes": classes}
@@ -82,7 +91,6 @@ def read_features(
 
     Every row keeps its place. With no `features`, they are the numeric columns, less ids.
     """
-    source = _built_in(source, 0, {}) if _is_built_in(source) else source
     with _opened(source, sheet, {}) as table:
         if features is not None:
             return (
@@ -90,19 +98,22 @@ def read_features(
                 tuple(features),
                 table.name,
             )
-        bare = not _is_path(source) and not is_frame(source)
+        bare = _is_built_in(source) or not (_is_path(source) or is_frame(source))
         chosen, _ = choose(table, None, _numeric(table) if bare else None, drop, constants=True)
         return feature_matrix(table, chosen), tuple(f.name for f in chosen), table.name
 
 
 def columns_of(source: Any, sheet: str | int | None = None) -> list[ColumnInfo]:
     """What each column of a table holds, for choosing a label."""
+    source = dataset(source) if _is_built_in(source) else source
     with _opened(source, sheet, {}) as table:
+        default = None
+        if isinstance(source, Dataset) and source.label:
+            default = column_of(source.label, source.labels)
+            table = replace(table, columns=[*table.columns, default])
+        with suppress(NoLabel):
+            default = default or default_label(table)
         likely = likely_labels(table)
-        try:
-            default = default_label(table)
-        except NoLabel:
-            default = None
         return [
             ColumnInfo(
                 c.name, c.numeric, count_values(c), c in likely or c is default, c is default
@@ -138,6 +149,7 @@ def _built_in(name: str, seed: int, shape: dict[str, Any]) -> Dataset:
 
 @contextmanager
 def _opened(source: Any, sheet: str | int | None, shape: dict[str, Any]) -> Iterator[Table]:
+    source = _built_in(source, 0, {}) if _is_built_in(source) else source
     if _is_path(source):
         from planefold.data.store import open_store
 
