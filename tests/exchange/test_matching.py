@@ -140,7 +140,7 @@ def test_bounds_are_stated():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"classes": "a,b"}, "3 classes apart, but classes= has 2"),
+        ({"classes": "a,b"}, "3 classes apart, but classes= .* has 2"),
         ({"classes": "a,a,b"}, "different"),
         ({"bounds": (1, 0)}, "low must be below high"),
         ({"bounds": [(0, 1)] * 3}, "each of 4 features"),
@@ -165,3 +165,14 @@ def test_default_bounds_follow_folded_scaling():
 def test_more_numbered_classes_than_a_table_would_have():
     run = pf.from_model({"weight": np.eye(30)}, (np.eye(30), np.arange(30)))
     assert (len(run.network.classes), run.summary()["score"]) == (30, 1)
+
+
+@pytest.mark.parametrize(("rows", "score"), [("2,1,high\n", 1), ("2,1,high\n0,1,high\n", 0.5)])
+@pytest.mark.parametrize("names", [(), ("a", "b")])
+def test_a_classifier_takes_one_class_or_one_row(tmp_path, rows, score, names):
+    (tmp_path / "few.csv").write_text("a,b,label\n" + rows)
+    network = pf.Network([pf.Layer([[1], [-1]], [0], "sigmoid")], names, ("low", "high"))
+    run = pf.from_model(network, tmp_path / "few.csv")
+    assert (run.summary()["score"], run.data.classes) == (score, ("low", "high"))
+    assert not any("chance" in note for note in run.notes)
+    pf.explain(run).save(tmp_path / "few.html")

@@ -95,3 +95,15 @@ def test_a_learnt_slope_does_not_stop_the_loop():
     run = recorder.run
     assert (run.history, run.network.layers[0].parameter) == (None, 0.5)
     assert "no checkpoints" in run.notes[-1]
+
+
+def test_a_model_that_does_not_learn_is_told_why():
+    torch.manual_seed(0)
+    net = nn.Sequential(nn.Linear(2, 8), nn.ReLU(), nn.Linear(8, 2))
+    nn.init.constant_(net[0].bias, -9)
+    recorder = pf.Recorder(net, "moons")
+    recorder.record()
+    recorded, imported = recorder.run.notes[0], pf.from_model(net, "moons").notes[0]
+    assert "Nothing passes layer 1" in recorded and "Nothing passes layer 1" in imported
+    assert "initialisation is at fault" in recorded
+    assert "columns" not in recorded and "was trained" not in recorded

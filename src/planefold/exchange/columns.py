@@ -1,7 +1,5 @@
 """Matching a table's columns to a model's inputs."""
 
-import re
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -9,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from planefold.data.dataset import Dataset
-from planefold.data.sources import BUILT_IN, NoLabel, columns_of, dataset, read_features
+from planefold.data.features import nameless
+from planefold.data.sources import NoLabel, columns_of, dataset, read_features
 from planefold.data.spelling import folded
 from planefold.errors import PlanefoldError, listed
 from planefold.exchange.imported import Imported
@@ -21,9 +20,7 @@ def matched_rows(model: Imported, source: Any, **options: Any) -> tuple[Dataset,
 
     `options` are those of `dataset`. Rows with no label get an empty `label`, and zeros for `y`.
     """
-    if isinstance(source, str) and source in BUILT_IN:
-        source = dataset(source)
-    elif isinstance(source, tuple) and source and getattr(source[0], "ndim", 0) > 2:
+    if isinstance(source, tuple) and source and getattr(source[0], "ndim", 0) > 2:
         source = (source[0].reshape(len(source[0]), -1), *source[1:])  # Images, as rows of pixels.
     if model.features and options["features"] is None:
         try:
@@ -35,7 +32,7 @@ def matched_rows(model: Imported, source: Any, **options: Any) -> tuple[Dataset,
             missing = [n for n in model.features if not {folded(n), folded(n.split("=")[0])} & have]
             if not missing:
                 raise
-            if not _nameless(model.features) and not _nameless(columns):
+            if not nameless(model.features) and not nameless(columns):
                 raise PlanefoldError(
                     f"The data lacks {listed(missing)}. The model takes: "
                     f"{listed(model.features, 30)}. The data has: {listed(columns, 30)}. Rename "
@@ -47,16 +44,11 @@ def matched_rows(model: Imported, source: Any, **options: Any) -> tuple[Dataset,
         return replace(
             data, X=data.X[:, order], features=tuple(data.features[i] for i in order)
         ), []
-    if _nameless(data.features) and not _nameless(model.features):
+    if nameless(data.features) and not nameless(model.features):
         return replace(data, features=model.features), []
-    guessed = options["features"] is None and not _nameless(data.features) and model.inputs > 1
+    guessed = options["features"] is None and not nameless(data.features) and model.inputs > 1
     note = f"The model does not name its inputs, so they are taken as: {listed(data.features)}."
     return data, [note] * guessed
-
-
-def _nameless(names: Iterable[str]) -> bool:
-    """Whether these are the names that columns get when they come with none."""
-    return all(re.fullmatch(r"(x|column )\d+", name) for name in names)
 
 
 def _by_position(model: Imported, source: Any, options: dict[str, Any]) -> Dataset:
@@ -69,7 +61,7 @@ def _by_position(model: Imported, source: Any, options: dict[str, Any]) -> Datas
         every = [name for name in numeric if name != data.label]
         if len((wider := _rows(source, **options | {"features": every})).features) == model.inputs:
             return wider
-        if options["label"] is None and _nameless([data.label]) and len(numeric) == model.inputs:
+        if options["label"] is None and nameless([data.label]) and len(numeric) == model.inputs:
             return _unlabelled(source, numeric, options["drop"], options["sheet"])
     return data
 

@@ -14,7 +14,7 @@ from planefold.exchange.imported import Imported
 from planefold.exchange.options import items
 from planefold.exchange.outputs import given_classes, known_task, read_outputs, relabelled
 from planefold.exchange.preprocess import with_preprocess
-from planefold.learning.run import Run
+from planefold.learning.run import History, Run
 from planefold.network import Network
 from planefold.network.layer import frozen_numbers
 
@@ -25,9 +25,17 @@ UNLABELLED_NOTE = (
 
 
 def join(
-    bare: Imported, source: Any, preprocess: Any, classes: Any, bounds: Any, **options: Any
+    bare: Imported,
+    source: Any,
+    history: History | None = None,
+    *,
+    preprocess: Any = None,
+    classes: Any = None,
+    bounds: Any = None,
+    **options: Any,
 ) -> Run:
-    """`options` are those of `dataset`."""
+    """`options` are those of `dataset`. `history` is the model's training, if it was recorded."""
+    options = dict.fromkeys(("task", "label", "features", "drop", "sheet")) | options
     model, given = with_preprocess(bare, preprocess), given_classes(classes)
     task = options["task"] = known_task(model, given, options["task"])
     data, notes = (None, []) if source is None else matched_rows(model, source, **options)
@@ -41,7 +49,7 @@ def join(
     if data and data.label:
         data = relabelled(data, classes)
         unscaled = None if preprocess is None else Network(bare.layers, (), classes, targets)
-        notes[:0] = filter(None, [chance_note(network, data, unscaled)])
+        notes[:0] = filter(None, [chance_note(network, data, unscaled, history)])
     elif data:
         data = replace(data, y=network.decide(data.X), classes=network.classes)
         notes.append(UNLABELLED_NOTE)
@@ -49,7 +57,7 @@ def join(
         box = _default_bounds(network) if bounds is None else _bounds(bounds, model.inputs)
         notes += [] if data else [_bounds_note(network, box, bounds is not None)]
         bounds = box
-    return Run(network, data, None, None, {"source": model.source}, tuple(notes), bounds)
+    return Run(network, data, None, history, {"source": model.source}, tuple(notes), bounds)
 
 
 def _numbers_classes(data: Dataset, outputs: int) -> bool:

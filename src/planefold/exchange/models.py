@@ -36,4 +36,5 @@ def from_model(
     from planefold.exchange.joining import join
 
     options = {"task": task, "label": label, "features": features, "drop": drop, "sheet": sheet}
-    return join(read_model(model, activation), data, preprocess, classes, bounds, **options)
+    bare = read_model(model, activation)
+    return join(bare, data, preprocess=preprocess, classes=classes, bounds=bounds, **options)

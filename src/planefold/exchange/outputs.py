@@ -78,12 +78,12 @@ def read_outputs(
     if given is not None:
         if len(given) != count:
             raise PlanefoldError(
-                f"The model tells {count} classes apart, but classes= has {len(given)}: "
-                f"{listed(given)}."
+                f"The model tells {count} classes apart, but classes= (--classes) has "
+                f"{len(given)}: {listed(given)}."
             )
         if not _numbered(own) and set(given) == set(own) and given != own:
             raise PlanefoldError(
-                f"The model's classes are, in order: {listed(own)}. Leave out classes=."
+                f"The model's classes are, in order: {listed(own)}. Leave out classes= (--classes)."
             )
         own = given
     elif labels and _numbered(own):

@@ -19,7 +19,8 @@ def with_preprocess(model: Imported, preprocess: Any) -> Imported:
         return model
     if model.input_map:
         raise PlanefoldError(
-            "A network with derived features scales them itself. Drop preprocess=."
+            "A network with derived features scales them itself. "
+            "Drop preprocess= (--means, --scales)."
         )
     if hasattr(preprocess, "transform"):
         chain, features = read_transformer(preprocess), input_names(preprocess)

@@ -11,6 +11,7 @@ from planefold.errors import PlanefoldError
 from planefold.exchange.chain import NotFinite
 from planefold.exchange.from_keras import keras_package
 from planefold.exchange.importers import read_model
+from planefold.exchange.joining import join
 from planefold.exchange.models import from_model
 from planefold.exchange.preprocess import with_preprocess
 from planefold.learning.checkpoints import Checkpoints
@@ -70,10 +71,10 @@ class Recorder:
             raise PlanefoldError("The model's weights hold NaN or infinity from the start.")
         history, start = self._kept.history(), self._start
         if not isfinite(self._diverged):
-            run = from_model(self._model, self._data, **self._options)
-            if self._changed:
-                return replace(run, notes=(*run.notes, CHANGED_NOTE))
-            return replace(run, history=history)
+            options = dict(self._options)
+            model = read_model(self._model, options.pop("activation", None))
+            run = join(model, self._data, None if self._changed else history, **options)
+            return replace(run, notes=(*run.notes, CHANGED_NOTE)) if self._changed else run
         note = (
             f"Training diverged: by epoch {self._diverged:g} the weights held NaN or infinity. "
             f"This is the model at epoch {history.epochs[-1]:g}. Lower the learning rate."
