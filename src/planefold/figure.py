@@ -76,11 +76,9 @@ class Figure(Showable):
             if values[name].shape != shape or not np.isfinite(values[name]).all():
                 raise PlanefoldError(f"{name} takes finite numbers of shape {shape}, not {value}.")
         for slider in (w for w in self.scene.widgets if isinstance(w, Slider)):
-            value = settings.get(slider.control.name, slider.low)
-            if slider.seconds and not slider.low <= value <= slider.high:
-                raise PlanefoldError(
-                    f"{slider.control.name} runs from {slider.low:g} to {slider.high:g}, not {value}."
-                )
+            name, low, high = slider.control.name, slider.low, slider.high
+            if slider.seconds and not low <= settings.get(name, low) <= high:
+                raise PlanefoldError(f"{name} runs from {low:g} to {high:g}, not {settings[name]}.")
         return Figure(replace(self.scene, settings=values))
 
     def brief(self) -> "Figure":

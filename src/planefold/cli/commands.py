@@ -173,7 +173,7 @@ def info(
 @app.command()
 def predict(
     run: Annotated[str, Argument(help="A saved run or a model file.")],
-    table: Annotated[Path, Argument(help="Rows with the run's features, matched by name.")],
+    table: Annotated[Path, Argument(help="Rows with the network's features.")],
     path: Annotated[Path | None, out("The CSV file to write (standard output).")] = None,
     sheet: Annotated[Text, option("The sheet of a workbook.", "NAME")] = None,
 ) -> None:

@@ -21,7 +21,7 @@ def print_json(run: Run, **more: Any) -> None:
 
 def findings(run: Run) -> list[str]:
     labelled = run.data and run.data.label
-    return list(map(str, health(run.network, run.data).findings)) if labelled else []
+    return list(map(str, health(run.network, run.data, run.history).findings)) if labelled else []
 
 
 def print_outcome(run: Run) -> None:

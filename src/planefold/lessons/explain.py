@@ -23,7 +23,7 @@ def explain(run: Any, **framing: Any) -> Page:
     """
     subject = Subject.of(run, **framing)
     run, data = subject.run, subject.run.data
-    examined = health(run.network, data) if data and data.label else None
+    examined = health(run.network, data, run.history) if data and data.label else None
     parts = [
         *(f"> {Page.literal(note)}" for note in run.notes),
         *_reading(run),

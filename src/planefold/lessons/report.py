@@ -79,9 +79,7 @@ def performance(run: Run) -> list[str]:
             f"On {which}, the network gets {(said == y).sum():,} right: {percent(own)}.",
             f"Always guessing the commonest class, {data.classes[commonest]}, gets {percent(guess)}.",
         ]
-        if never := [
-            str(c) for i, c in enumerate(data.classes) if data.counts[i] and i not in run.decisions
-        ]:
+        if never := [str(data.classes[i]) for i in np.setdiff1d(data.y, run.decisions)]:
             sentences.append(f"It predicts {joined(never)} for no row at all.")
         seen = percent(trained)
     else:

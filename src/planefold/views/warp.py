@@ -180,7 +180,7 @@ def _told(subject: Subject, steps: list[Stage], index: int) -> str:
             return "Softmax turns the sums into chances that add up to 1."
         if np.isfinite(high):
             verb = {"sine": "folds", "step": "snaps"}.get(layer.activation, "squeezes")
-            return f"Applying {name} {verb} each sum into the range {amount(low, 1)}\xa0to\xa0{high:g}."
+            return f"Applying {name} {verb} each sum to between {amount(low, 1)} and\xa0{high:g}."
         return f"Applying {name} flattens each sum that is below zero."
     if layer.weights.shape != (2, 2):
         return f"W takes {counted(layer.inputs, 'dimension')} to {layer.width}, bending nothing."
