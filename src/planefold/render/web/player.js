@@ -46,7 +46,6 @@ export class Player {
     const outline = JSON.stringify([
       scene.panels.map(({ size, gestures }) => [size, gestures.map((g) => g.kind)]),
       scene.widgets.map(({ kind, label, options, group }) => [kind, label, options, group]),
-      scene.legend.map((key) => key.label),
     ]);
     if (outline !== this.outline) this.build();
     this.outline = outline;
@@ -136,16 +135,24 @@ export class Player {
     return node;
   }
 
+  /** It follows the scene by itself, since building everything again would end a drag. */
   legend() {
-    const keys = this.scene.legend.map(({ label, sheet }, i) => {
-      const swatch = new Surface([sheet.box[1], sheet.box[3]]);
-      swatch.width = swatch.size[0];
-      this.refreshers.push(() =>
-        swatch.paint([this.scene.legend[i].sheet], this.values, this.theme),
-      );
-      return element("li", {}, swatch.canvas, label);
+    const list = element("ul", { className: "pf-legend" });
+    let [labels, swatches] = ["[]", /** @type {Surface[]} */ ([])];
+    this.refreshers.push(() => {
+      const keys = this.scene.legend;
+      const wanted = JSON.stringify(keys.map((key) => key.label));
+      if (wanted !== labels) {
+        labels = wanted;
+        swatches = keys.map(({ sheet }) => new Surface([sheet.box[1], sheet.box[3]]));
+        list.replaceChildren(...keys.map((k, i) => element("li", {}, swatches[i].canvas, k.label)));
+      }
+      swatches.forEach((swatch, i) => {
+        swatch.width = swatch.size[0];
+        swatch.paint([keys[i].sheet], this.values, this.theme);
+      });
     });
-    return element("ul", { className: "pf-legend" }, ...keys);
+    return list;
   }
 
   panels() {
