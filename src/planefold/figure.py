@@ -42,6 +42,9 @@ class Showable(ABC):
         if hasattr(shell, "kernel"):
             sys.modules["IPython"].display.display(self)
             return
+        if "marimo" in sys.modules and sys.modules["marimo"].running_in_notebook():
+            sys.modules["marimo"].output.append(self)
+            return
         handle, name = tempfile.mkstemp(".html", "planefold-")
         with os.fdopen(handle, "w", encoding="utf-8") as file:
             file.write(self.html())
