@@ -41,7 +41,7 @@ COUNT = """() => {
   const look = () => { [painted, fresh] = [painted + fresh, false]; requestAnimationFrame(look); };
   look();
 }"""
-RATE = "1000 * painted / (performance.now() - began)"
+PLAY = "document.querySelector('.pg-go').click()"
 
 
 @contextmanager
@@ -72,22 +72,21 @@ def answer_time(page: Any) -> float:
     return median(page.evaluate(ANSWER, click) for click in clicks)
 
 
-def rates(pages: list[Any], seconds: float = 4) -> list[float]:
-    for page in pages:
-        page.evaluate("document.querySelector('.pg-go').click()")
-    pages[0].wait_for_timeout(1000)
-    for page in pages:
-        page.evaluate(COUNT)
-    pages[0].wait_for_timeout(1000 * seconds)
-    return [page.evaluate(RATE) for page in pages]
+def rate(page: Any) -> float:
+    """Press Play, and count the pictures painted in a second."""
+    page.evaluate(PLAY)
+    page.wait_for_timeout(1000)
+    page.evaluate(COUNT)
+    page.wait_for_timeout(4000)
+    return page.evaluate("1000 * painted / (performance.now() - began)")
 
 
 def speeds() -> Iterator[Row]:
     def rate_row(name: str, page: Any) -> Row:
-        rate = rates([page])[0]
+        drawn = rate(page)
         page.close()
         work = f"playground pictures while training, {name}"
-        return Row(work, f"{rate:.0f} a second", target="30 a second", met=rate >= 30)
+        return Row(work, f"{drawn:.1f} a second", target="30 a second", met=drawn >= 30)
 
     with playground() as (tab, _):
         for name, link in CASES.items():
@@ -97,16 +96,25 @@ def speeds() -> Iterator[Row]:
             yield rate_row(name, page)
         for view in ("probe", "space", "warp"):
             yield rate_row(f"the {view} tab on fruit", tab(f"view={view}"))
-        pages = [tab(SPIRALS) for _ in range(10)]
-        *others, used = rates(pages)
-        first = median(page.evaluate(ANSWER, "[name='widen/1']") for page in pages[::-1])
-        wait = answer_time(pages[0])
-        ours = (
-            f"a setting takes {wait:.0f} ms, or {first:.0f} ms on changing tabs; {used:.0f} "
-            f"pictures a second in the tab in use, and at least {min(others):.0f} in the rest"
-        )
-        work = "ten playground tabs training, all of them painting"
-        yield Row(work, ours, target="responsive: 500 ms", met=max(wait, first) <= 500)
+        yield crowd([tab(SPIRALS) for _ in range(10)])
+
+
+def crowd(pages: list[Any]) -> Row:
+    """All train at once. The reader watches the last, and then changes a setting in each."""
+    for page in pages[:-1]:
+        page.evaluate(PLAY)
+    drawn, waits = rate(pages[-1]), []
+    assert all(float(page.inner_text(".pg-epoch dd")) > 20 for page in pages), "A tab stalled."
+    for page in pages:
+        page.bring_to_front()
+        waits.append(page.evaluate(ANSWER, "[name='widen/1']"))
+    return Row(
+        "ten playground tabs training",
+        f"a setting takes {median(waits):.0f} ms, and at worst {max(waits):.0f} ms; "
+        f"{drawn:.0f} pictures a second in the tab in use",
+        target="responsive: 250 ms",
+        met=max(waits) <= 250,
+    )
 
 
 def soak(minutes: float) -> Row:

@@ -162,6 +162,19 @@ def test_points_are_painted_a_weight_is_typed_and_a_line_is_dragged(enter):
     assert -layer.bias[2] / layer.weights[0, 2] == pytest.approx(150, abs=0.3)
 
 
+def test_a_stroke_goes_on_when_its_new_class_joins_the_legend(enter):
+    page = enter()
+    press(page, "Paint points")
+    page.locator("[name=brush]").select_option("new")
+    settle(page)
+    page.mouse.move(*on_screen(picture(page, "regions"), (150, 10)))
+    page.mouse.down()
+    expect(page.locator(".pg-output .pf-legend")).to_contain_text("class 4")
+    page.mouse.move(*on_screen(picture(page, "regions"), (160, 10)), steps=2)
+    page.mouse.up()
+    expect(page.locator(".pg-about")).to_contain_text("153 rows · 4 classes")
+
+
 def mark(page, name, wanted):
     script = """(f, name) => {
       const found = f.player.scene.panels[0].sheets[1].marks.find((m) => m.name === name);
@@ -227,8 +240,14 @@ def test_the_essentials_fit_a_laptop_and_nothing_is_wider_than_a_phone(enter):
     for part in (".pg-go", ".pg-shelf", ".pg-neuron", ".pg-output .pf-figure", "[name=batch_size]"):
         expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
     assert page.evaluate("document.documentElement.scrollHeight") <= 650
-    page = enter(width=360, height=740, has_touch=True, color_scheme="dark")
+    page = enter(
+        "hidden=2,2,2,2,2,2,2,2", width=360, height=740, has_touch=True, color_scheme="dark"
+    )
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    widths = [
+        page.locator(p).bounding_box()["width"] for p in (".pg-heads", "[data-picture=network]")
+    ]
+    assert widths[0] == widths[1] > 600  # Each layer's buttons stay above it.
     page.get_by_text("Paint points").tap()
     expect(page.locator("[name=brush]")).to_be_visible()
     page.touchscreen.tap(*on_screen(picture(page, "regions"), (160, 9)))

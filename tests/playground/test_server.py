@@ -113,6 +113,8 @@ def test_tabs_are_apart_and_a_silent_one_is_sent_nothing(address):
     with live(address, "one") as one, live(address, "two") as two:
         assert ask(one, request(("step", ""), ("play", "true")))["playing"]
         assert epoch(ask(two, request(("open", "")))) == "0"
+        assert ask(one, request())["playing"]
+        one.send(b"")
         with pytest.raises(TimeoutError):
             one.recv(timeout=0.3)
 

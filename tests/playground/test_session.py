@@ -225,12 +225,22 @@ def test_painting_adds_rubs_out_and_makes_classes():
     reader.do("clear")
     assert list(reader.run.data.counts) == [1, 1]
     np.testing.assert_array_equal(reader.screen._chart.frame.window, window)
+    reader.do("brush", "0")
+    reader.stroke((-1, 0.5))
+    assert reader.run.data.X[reader.run.data.y == 0].tolist() == [[-1, 0.5]]
     reader.do("brush", "new")
     reader.stroke((0, 0), (0.5, 0))
     assert list(reader.run.data.counts) == [1, 1, 2] and reader.run.network.sizes[-1] == 3
     reader.do("data", "ring")
     reader.do("data", "painted")
     assert list(reader.run.data.counts) == [1, 1, 2]
+
+
+def test_the_brush_never_outlives_its_class():
+    reader = Reader("blobs", classes=6)
+    reader.send(("tool", "paint"), ("brush", "5"), ("classes", "2"), ("tool", "paint"))
+    reader.stroke((0, 0))
+    assert list(reader.run.data.counts) == [501, 500]
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,8 @@ def input_keys(features: int) -> dict[str, str]:
 
 def inputs_on(session: Session) -> list[str]:
     keys = input_keys(len(session.experiment.data.features))
-    return [key for key, kind in keys.items() if {key, kind} & set(session.options.inputs)]
+    on = session.options.inputs
+    return [key for key, kind in keys.items() if kind in on or any(k.startswith(key) for k in on)]
 
 
 def _toggled(words: Iterable[str], word: str, value: str) -> list[str]:

@@ -176,7 +176,7 @@ class Board:
 
     def _tiles(self, depth: int, values: Array) -> list[Mark]:
         subject, column = self.subject, self.columns[depth]
-        centres, reach = column.centres, np.array([0, column.size / 2 + 7])
+        centres, reach = column.centres, np.array([0, column.size / 2 + 5.5 + 1.5 * column.lines])
         colours, alpha = self._colours(depth, values)
         alpha = column.sheet(alpha) if isinstance(alpha, np.ndarray) else alpha
         marks: list[Mark] = [
@@ -187,7 +187,7 @@ class Board:
         if column.lines > bool(depth):
             names = [shorten(name, room * 1.1, 11) for name in subject.names[depth]]
             above = 1 if column.lines == 2 else -1
-            marks.append(Text(centres + above * 1.04 * reach, names, INK, 11, halo=1))
+            marks.append(Text(centres + above * reach, names, INK, 11, halo=1))
         if depth:
             bias = subject.network.layers[depth - 1].bias
             if column.lines:

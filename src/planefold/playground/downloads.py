@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, final
 
 from planefold import views
+from planefold.errors import PlanefoldError
 from planefold.exchange.export import export
 from planefold.learning.run import Run
 
@@ -52,8 +53,10 @@ def _figure(work: Work, path: Path) -> None:
 
 
 def _film(work: Work, path: Path) -> None:
-    view = views.VIEWS[work.view if work.view in ("probe", "warp") else "training"]
-    view(work.run).save(path, theme=work.theme)
+    name = work.view if work.view in ("probe", "warp") else "training"
+    if name == "training" and not (work.run.history and len(work.run.history) > 1):
+        raise PlanefoldError("The film shows the training, so press Play first.")
+    views.VIEWS[name](work.run).save(path, theme=work.theme)
 
 
 def _page(work: Work, path: Path) -> None:

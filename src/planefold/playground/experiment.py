@@ -70,8 +70,11 @@ class Experiment:
         held_out = self.trainer.held_out
         return Run(self.network, self.data, held_out, history, settings.plain(), tuple(notes))
 
-    def advance(self, goal: float, seconds: float = math.inf) -> None:
-        """Train towards an epoch, for about `seconds` at most. Raises `Diverged`."""
+    def advance(self, goal: float, seconds: float, last: bool = False) -> None:
+        """Train towards an epoch, for about `seconds` at most. Raises `Diverged`.
+
+        If it is the `last` epoch, even a brief blow-up there counts, as it does for `train`.
+        """
         if goal <= self._asked:
             return
         if self._rewound:
@@ -89,6 +92,8 @@ class Experiment:
                     offered = stop
                 if time.monotonic() > deadline:
                     break
+            if last and self._asked == goal:
+                self.trainer.check()
         except Diverged:
             self._asked, self._rewound = self.trainer.epoch, True
             raise

@@ -178,7 +178,6 @@ class Form:
                     "div.board",
                     el("div.heads", *heads),
                     picture("network", data_sends="pointer"),
-                    data_columns=len(heads),
                 ),
             ),
             el("p.small", self.said),

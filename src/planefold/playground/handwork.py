@@ -50,6 +50,16 @@ def rubbed(rows: Rows, chart: Chart, place: Array | None) -> Rows:
     groups = data.y[trained] if data.classes else data.y[trained] > data.y[trained].min()
     for group in np.setdiff1d(groups, groups[keep[trained]]):
         keep[trained[groups == group][0]] = True
+    return _only(rows, keep)
+
+
+def less_stub(rows: Rows, stubs: Dataset, painted_class: int) -> Rows:
+    """Less the row that stood in for a class until it was painted."""
+    return _only(rows, ~np.isin(rows[0].row_numbers, stubs.row_numbers[stubs.y == painted_class]))
+
+
+def _only(rows: Rows, keep: Array) -> Rows:
+    data, held_out = rows
     data = replace(data, X=data.X[keep], y=data.y[keep], row_numbers=data.row_numbers[keep])
     return data, held_out[keep]
 

@@ -115,7 +115,7 @@ def regions(
         under = backdrop(subject, chart, network, moving)
         under = [*(hardened(under) if hard else under), *pinned]
     else:
-        note = "A projection. No slice is true to this network, so it has no shading"
+        note = "A projection: no slice is true here. Try the Space tab"
     if tool == "line" and plane.is_true:
         lines, ends = neuron_marks(subject, chart, chosen)
         under += lines
@@ -146,7 +146,8 @@ def losses(history: History, position: int, pinned: Run | None, size: Size) -> S
     top = float(f"{0.75 * window[3]:.1g}")
     ticks = (epochs, (np.array([0, top]), ["0", amount(top, 1)]))
     at = now(vars(panel.mark("cursor"))["xy"])[0].mean(axis=0)
-    frame = Frame(window, size, (38, 19, 10, 5))
+    # The dots at epoch 0 need a little room.
+    frame = Frame(window - [0.012 * window[1], 0, 0, 0], size, (38, 19, 10, 5))
     return Scene(
         "The loss, epoch by epoch", "", [Panel(frame, marks, "", ("", ""), ticks, "", [drag(at)])]
     )

@@ -161,8 +161,10 @@ class Screen:
         if last and last.subject.run.data is run.data:
             subject = replace(last.subject, run=run)
         else:
-            bounds = session.bounds if session.options.data == "painted" else None
-            subject, self._data_count = Subject.of(run, bounds=bounds), self._data_count + 1
+            subject, self._data_count = Subject.of(run), self._data_count + 1
+            if session.options.data == "painted":  # A sample could leave out what was just painted.
+                every = np.arange(len(session.experiment.data))
+                subject = replace(subject, shown=every, bounds=session.bounds)
         # A plane must not swing round under a hand that is moving a line.
         due = self._frames % SEARCH_EVERY == 0 if session.playing else session.tool != "line"
         self._chart = pictures.steady_chart(subject, last, due)

@@ -7,6 +7,7 @@ import re
 import secrets
 import socket
 import threading
+import time
 import webbrowser
 from collections import Counter
 from contextlib import suppress
@@ -34,7 +35,8 @@ HOST, USUAL_PORT = "127.0.0.1", 8642
 # A name that merely resolves to this machine could belong to any web site.
 LOCAL = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?")
 MOST_SESSIONS = 32
-TURN = 0.025  # Seconds.
+# The seconds between pictures, among all the tabs but the one that was last used.
+TURN = 0.05
 HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
@@ -77,7 +79,8 @@ class Site:
         self._cookie = f"planefold-{port}"
         self.screens: dict[str, tuple[Screen, asyncio.Lock]] = {}
         self._open: Counter[str] = Counter()
-        self._turn, self._in_use = asyncio.Lock(), ""
+        self._turn = 0.0
+        self._in_use: WebSocket | None = None
         self.app = Starlette(routes=[Route("/", self.page), WebSocketRoute("/live", self.live)])
 
     def _admits(self, connection: HTTPConnection) -> bool:
@@ -110,20 +113,27 @@ class Site:
         self._open[tab] += 1
         try:
             with suppress(WebSocketDisconnect):
-                while (message := await link.receive())["type"] == "websocket.receive":
-                    request = message.get("bytes") or b""
-                    if not is_tick(request):
-                        self._in_use = tab
-                    elif tab != self._in_use:
-                        # The other tabs draw in turn, which leaves time for the one being used.
-                        async with self._turn:
-                            await asyncio.sleep(TURN)
-                    async with lock:
-                        frame = await run_in_threadpool(screen.answer, request)
-                    await link.send_bytes(frame)
+                await self._converse(link, screen, lock)
         finally:
             self._open -= Counter([tab])
         return None
+
+    async def _converse(self, link: WebSocket, screen: Screen, lock: asyncio.Lock) -> None:
+        """Answer each request. An empty message only says that the reader is waiting."""
+        coming = asyncio.ensure_future(link.receive())
+        while (message := await coming)["type"] == "websocket.receive":
+            coming = asyncio.ensure_future(link.receive())
+            if (request := message.get("bytes")) == b"":
+                continue
+            if not is_tick(request or b""):
+                self._in_use = link
+            elif link is not self._in_use:
+                # The other tabs draw in turn, which leaves time for the one being used.
+                self._turn = max(self._turn, time.monotonic()) + TURN
+                await asyncio.wait([coming], timeout=self._turn - TURN - time.monotonic())
+            async with lock:
+                frame = await run_in_threadpool(screen.answer, request or b"")
+            await link.send_bytes(frame)
 
     def _screen(self) -> Screen:
         return Screen(Session(self.source, self.options))

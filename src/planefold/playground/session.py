@@ -44,6 +44,7 @@ class Session:
         self.tool, self.brush, self.chosen = "look", "0", (1, 0)
         # Painting leaves the frame where it was.
         self.bounds: Array | None = None
+        self._stubs: Dataset | None = None  # The rows that clearing had to leave.
         self._grip: handwork.Grip | None = None
         self._last_place: Array | None = None
         self._clock = self._goal = 0.0
@@ -78,11 +79,11 @@ class Session:
         self, options: Options, data: Dataset | None = None, afresh: bool = False
     ) -> None:
         """Take on other options. Training starts again only if the data or the network differ."""
-        old = self.options
+        old, before = self.options, self.experiment.data
         if data is None and (options.data, options.shape) != (old.data, old.shape):
             data = self._data(options)
         afresh = afresh or data is not None or _recipe(options) != _recipe(old)
-        data = self.experiment.data if data is None else data
+        data = before if data is None else data
         settings = options.settings(len(data.features))
         if afresh:
             self.experiment, self._goal = Experiment(data, settings), 0
@@ -94,7 +95,7 @@ class Session:
             )
         else:
             self.experiment.change(settings)
-        if options.data != old.data:
+        if (data.features, data.classes) != (before.features, before.classes):
             self.tool, self.brush = "look", "0"
         if options.data in OWN:
             self.own[options.data] = data
@@ -189,13 +190,18 @@ class Session:
         """Use the brush at a place, or with None rub out everything."""
         if not self.can_paint:
             raise PlanefoldError("Points can be painted only where there are one or two features.")
+        if self.options.data != "painted":
+            self._stubs = None
         data, fresh = self.experiment.data, place is not None and self.brush == "new"
         rows = handwork.with_new_class(data) if fresh else data, self.experiment.trainer.held_out
         if place is None or self.brush == "rubber":
             rows = handwork.rubbed(rows, chart, place)
+            self._stubs = rows[0] if place is None else self._stubs
         elif data.classes:
             brush = len(data.classes) if fresh else self.brush
-            rows = handwork.painted(rows, chart, place, whole("The class", brush, 0, 99))
+            rows = handwork.painted(rows, chart, place, int(brush))
+            if self._stubs:
+                rows = handwork.less_stub(rows, self._stubs, int(brush))
         else:
             rows = handwork.painted(rows, chart, place, float(self.brush))
         name = data.name.removesuffix(", painted") + ", painted"
@@ -222,7 +228,7 @@ class Session:
 
     def _train(self, goal: float, seconds: float) -> None:
         try:
-            self.experiment.advance(goal, seconds)
+            self.experiment.advance(goal, seconds, goal == self._stop)
         except Diverged as error:
             self.playing = False
             self.notice = f"{error} Paused at epoch {self.experiment.epoch:,g}, the last good one."

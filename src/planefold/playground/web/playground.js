@@ -17,10 +17,12 @@ export class Playground {
   /**
    * @param {HTMLElement} root
    * @param {(request: Uint8Array<ArrayBuffer>) => void} send
+   * @param {() => void} hurry tells Python that the reader is waiting on the last request
    */
-  constructor(root, send) {
+  constructor(root, send, hurry = () => {}) {
     this.root = root;
     this.send = send;
+    this.hurry = hurry;
     this.form = element("div");
     this.banner = element("p", { className: "pg-banner", role: "status" });
     /** @type {Queued[]} */
@@ -67,6 +69,7 @@ export class Playground {
    */
   emit(name, value, file) {
     this.queue.push({ event: [name, value], file });
+    if (this.waiting) this.hurry();
     this.request();
   }
 
@@ -92,7 +95,8 @@ export class Playground {
     [this.waiting, this.stale, this.prompted] = [true, false, batch.length > 0];
     this.sentAt = performance.now();
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.banner.replaceChildren("Waiting for Python…"), LONG_WAIT);
+    const patience = this.prompted ? LONG_WAIT : 8 * LONG_WAIT;
+    this.timer = setTimeout(() => this.banner.replaceChildren("Waiting for Python…"), patience);
     this.send(bytes);
   }
 
@@ -129,7 +133,10 @@ export class Playground {
         this.stale = true;
         this.request();
       };
-      this.timer = setTimeout(next, this.sentAt + PERIOD - performance.now());
+      // When late, it asks at once, so that Python draws while the page paints.
+      const wait = this.sentAt + PERIOD - performance.now();
+      if (wait > 0) this.timer = setTimeout(next, wait);
+      else next();
     }
     this.request();
   }

@@ -16,7 +16,11 @@ addEventListener("pagehide", () => {
 
 /** @type {WebSocket} */
 let socket;
-const playground = new Playground(main, (request) => socket.send(request));
+const playground = new Playground(
+  main,
+  (request) => socket.send(request),
+  () => socket.readyState === WebSocket.OPEN && socket.send(new Uint8Array()),
+);
 
 function connect() {
   socket = new WebSocket(`ws://${location.host}/live?tab=${tab}`);
