@@ -12,7 +12,7 @@ from planefold.data.sources import NoLabel, columns_of, dataset, read_features
 from planefold.data.spelling import folded
 from planefold.errors import PlanefoldError, listed
 from planefold.exchange.imported import Imported
-from planefold.exchange.options import items
+from planefold.options import items
 
 
 def matched_rows(model: Imported, source: Any, **options: Any) -> tuple[Dataset, list[str]]:

@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 
 from planefold.errors import PlanefoldError, listed
+from planefold.exchange.formats import FORMATS, PICKLE_SUFFIXES
 from planefold.exchange.from_keras import keras_package, read_keras
 from planefold.exchange.from_sklearn import read_estimator
 from planefold.exchange.from_weights import read_weights
 from planefold.exchange.imported import Imported
 from planefold.exchange.keras_files import read_keras_file
 from planefold.exchange.model_files import check_file, library, reading
-from planefold.exchange.options import FORMATS, PICKLE_SUFFIXES, items
 from planefold.exchange.weight_files import load_safetensors, load_torch
 from planefold.learning.run import Run
 from planefold.network import Network
+from planefold.options import items
 
 
 def read_model(model: Any, activation: Any = None, verify: bool = True) -> Imported:

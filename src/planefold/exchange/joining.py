@@ -11,12 +11,12 @@ from planefold.errors import PlanefoldError, listed
 from planefold.exchange.chance import chance_note
 from planefold.exchange.columns import matched_rows
 from planefold.exchange.imported import Imported
-from planefold.exchange.options import items
 from planefold.exchange.outputs import given_classes, known_task, read_outputs, relabelled
 from planefold.exchange.preprocess import with_preprocess
 from planefold.learning.run import History, Run
 from planefold.network import Network
 from planefold.network.layer import frozen_numbers
+from planefold.options import items
 
 UNLABELLED_NOTE = (
     "No label was given, so the rows show what the model says of them, and there is no score. "

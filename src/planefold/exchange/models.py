@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from planefold.exchange.options import FORMATS, PICKLE_SUFFIXES
+from planefold.exchange.formats import FORMATS, PICKLE_SUFFIXES
 
 if TYPE_CHECKING:
     from planefold.learning.run import Run

@@ -12,8 +12,8 @@ from planefold.data.dataset import Dataset
 from planefold.data.spelling import folded
 from planefold.errors import PlanefoldError, check_choice, listed
 from planefold.exchange.imported import Imported
-from planefold.exchange.options import items
 from planefold.network import Label
+from planefold.options import items
 
 
 def given_classes(classes: Any) -> tuple[Label, ...] | None:

@@ -9,8 +9,8 @@ from planefold.errors import PlanefoldError
 from planefold.exchange.chain import Chain
 from planefold.exchange.from_sklearn import input_names, read_transformer
 from planefold.exchange.imported import Imported
-from planefold.exchange.options import items
 from planefold.network.layer import frozen_numbers
+from planefold.options import items
 
 
 def with_preprocess(model: Imported, preprocess: Any) -> Imported:

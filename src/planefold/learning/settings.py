@@ -1,6 +1,5 @@
 """The options of training: read, checked, and completed with defaults."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from typing import Any, final
@@ -12,6 +11,7 @@ from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError, check_choice, listed
 from planefold.network import ACTIVATIONS, DERIVED
 from planefold.network.layer import frozen_numbers
+from planefold.options import as_float, items, real, whole
 
 OUTPUTS = ("softmax", "sigmoid", "points", "linear")
 LOSSES = ("cross_entropy", "squared_error")
@@ -52,14 +52,14 @@ class Settings:
             "derived": _derived,
             "loss": lambda v: _choice("loss", v, LOSSES),
             "optimizer": lambda v: _choice("optimizer", v, OPTIMIZERS),
-            "learning_rate": lambda v: _number("learning_rate", v, 1e-12, 1e12),
-            "batch_size": lambda v: _whole("batch_size", v, 1, limits.ROWS),
-            "epochs": lambda v: _whole("epochs", v, 0, limits.EPOCHS),
-            "l1": lambda v: _number("l1", v, 0, 1e12),
-            "l2": lambda v: _number("l2", v, 0, 1e12),
-            "restarts": lambda v: _whole("restarts", v, 1, MOST_RESTARTS),
-            "test_share": lambda v: _number("test_share", v, 0, 0.99),
-            "seed": lambda v: _whole("seed", v, 0, 2**63 - 1),
+            "learning_rate": lambda v: real("learning_rate", v, 1e-12, 1e12),
+            "batch_size": lambda v: whole("batch_size", v, 1, limits.ROWS),
+            "epochs": lambda v: whole("epochs", v, 0, limits.EPOCHS),
+            "l1": lambda v: real("l1", v, 0, 1e12),
+            "l2": lambda v: real("l2", v, 0, 1e12),
+            "restarts": lambda v: whole("restarts", v, 1, MOST_RESTARTS),
+            "test_share": lambda v: real("test_share", v, 0, 0.99),
+            "seed": lambda v: whole("seed", v, 0, 2**63 - 1),
         }
         for field in fields(self):
             value = getattr(self, field.name)
@@ -157,9 +157,7 @@ def _lists(value: Any) -> Any:
 
 
 def _items(value: Any) -> list[Any]:
-    if isinstance(value, str):
-        return [part.strip().lower() for part in value.split(",") if part.strip()]
-    return list(value) if np.iterable(value) else [value]
+    return [item.lower() if isinstance(item, str) else item for item in items(value)]
 
 
 def _choice(kind: str, value: Any, allowed: Iterable[str]) -> str:
@@ -168,36 +166,15 @@ def _choice(kind: str, value: Any, allowed: Iterable[str]) -> str:
     return name
 
 
-def _float(value: Any) -> float:
-    try:
-        return math.nan if isinstance(value, bool) else float(value)
-    except (TypeError, ValueError, OverflowError):
-        return math.nan
-
-
-def _number(name: str, value: Any, low: float, high: float) -> float:
-    if not low <= _float(value) <= high:
-        raise PlanefoldError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}.")
-    return float(value)
-
-
-def _whole(name: str, value: Any, low: int, high: int) -> int:
-    if not (_float(value).is_integer() and low <= float(value) <= high):
-        raise PlanefoldError(
-            f"{name} must be a whole number from {low} to {high:,}, not {value!r}."
-        )
-    return int(value) if str(value).isdecimal() else int(float(value))
-
-
 def _hidden(value: Any) -> str | tuple[int, ...]:
-    items = _items(value)
-    if isinstance(value, str) and items in (["auto"], ["none"]):
-        return "auto" if items == ["auto"] else ()
-    if not all(_float(item).is_integer() and float(item) > 0 for item in items):
+    parts = _items(value)
+    if isinstance(value, str) and parts in (["auto"], ["none"]):
+        return "auto" if parts == ["auto"] else ()
+    if not all(as_float(item).is_integer() and float(item) > 0 for item in parts):
         raise PlanefoldError(
             f"hidden must be auto, none, or widths of 1 or more such as 8,8, not {value!r}."
         )
-    widths = tuple(int(float(item)) for item in items)
+    widths = tuple(int(float(item)) for item in parts)
     limits.check(len(widths) + 1, limits.LAYERS, "layers")
     limits.check(max(widths, default=0), limits.COLUMNS, "neurons in a layer")
     return widths
@@ -223,12 +200,12 @@ def _output(value: Any) -> str | tuple[tuple[float, ...], ...]:
 
 
 def _derived(value: Any) -> tuple[Any, ...]:
-    items = _items(value)
-    if all(isinstance(item, str) for item in items):
-        kinds = {_choice("derived feature", k, list(DERIVED)[1:]) for k in items if k != "none"}
+    parts = _items(value)
+    if all(isinstance(item, str) for item in parts):
+        kinds = {_choice("derived feature", k, list(DERIVED)[1:]) for k in parts if k != "none"}
         return tuple(kind for kind in DERIVED if kind in kinds)
     try:
-        return tuple((str(kind), tuple(map(int, columns))) for kind, columns in items)
+        return tuple((str(kind), tuple(map(int, columns))) for kind, columns in parts)
     except (TypeError, ValueError, OverflowError) as error:
         raise PlanefoldError(
             "derived takes square, product and sine, or terms such as ('product', (0, 1)), "

@@ -77,7 +77,8 @@ def performance(run: Run) -> list[str]:
         guess = float(np.mean(y == commonest))
         sentences = [
             f"On {which}, the network gets {(said == y).sum():,} right: {percent(own)}.",
-            f"Always guessing the commonest class, {data.classes[commonest]}, gets {percent(guess)}.",
+            f"Always guessing the commonest class, {data.classes[commonest]},"
+            f" gets {percent(guess)}.",
         ]
         if never := [str(data.classes[i]) for i in np.setdiff1d(data.y, run.decisions)]:
             sentences.append(f"It predicts {joined(never)} for no row at all.")

@@ -10,6 +10,7 @@ from typing import Any
 
 from planefold.data.sources import BUILT_IN
 from planefold.errors import PlanefoldError
+from planefold.options import flag, real, whole
 from planefold.playground.options import (
     HIDDEN,
     HIDEABLE,
@@ -21,10 +22,8 @@ from planefold.playground.options import (
     all_terms,
     one_of,
     term_key,
-    whole,
 )
 from planefold.playground.session import Session
-from planefold.views.options import flag, real
 
 TOOLS = ("look", "paint", "line")
 

@@ -14,9 +14,8 @@ from planefold.errors import PlanefoldError, check_choice
 from planefold.learning.settings import Settings
 from planefold.network import DERIVED
 from planefold.network.inputs import Term
+from planefold.options import flag, items, real, whole
 from planefold.scene.theme import THEMES
-from planefold.views.framing import items
-from planefold.views.options import flag, real
 
 MOST_LAYERS, MOST_WIDTH, MOST_INPUTS = 8, 64, 1000
 # Data that came from Python or the command line, from a dropped file, and from the brush.
@@ -43,12 +42,6 @@ HIDEABLE = {
     "teacher": "this list",
 }
 HIDDEN = (4, 2)
-
-
-def whole(name: str, value: Any, low: int, high: int) -> int:
-    if not (read := real(name, value, low, high)).is_integer():
-        raise PlanefoldError(f"{name} must be a whole number, not {value!r}.")
-    return int(read)
 
 
 def one_of(name: str, value: Any, allowed: Iterable[str]) -> str:

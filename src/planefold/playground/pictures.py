@@ -159,7 +159,7 @@ def view(name: str, subject: Subject, moving: bool) -> Scene:
         network, label = subject.network, subject.names[-1][0]
         named = zip(network.layers, plain_names(network, label), strict=True)
         network = replace(network, layers=tuple(replace(old, names=new) for old, new in named))
-        subject = replace(subject, run=replace(subject.run, network=network))
+        subject = replace(subject, run=replace(subject.run, network=network), hurried=True)
     options = {"layer": "all"} if name == "space" else {}
     return views.VIEWS[name](subject, **options).scene
 

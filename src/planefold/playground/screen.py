@@ -21,19 +21,19 @@ from planefold import limits
 from planefold.arrays import Array
 from planefold.data.sources import BUILT_IN
 from planefold.errors import PlanefoldError
+from planefold.options import real, whole
 from planefold.playground import pictures
 from planefold.playground.actions import ACTIONS
 from planefold.playground.board import Board
 from planefold.playground.downloads import DOWNLOADS, Work, download
 from planefold.playground.form import Form
-from planefold.playground.options import one_of, whole
+from planefold.playground.options import one_of
 from planefold.playground.session import Session
 from planefold.playground.sidebar import SHELF
 from planefold.playground.upload import Upload
 from planefold.render.wire import pack
 from planefold.scene import Mark
 from planefold.views.chart import Chart
-from planefold.views.options import real
 from planefold.views.subject import Subject
 
 MOST_JSON, MOST_EVENTS, LONGEST_VALUE, LONGEST_NOTICE = 100_000, 200, 4000, 500

@@ -25,8 +25,8 @@ from threadpoolctl import threadpool_limits
 from planefold import limits
 from planefold.errors import PlanefoldError
 from planefold.learning.trainer import Diverged
+from planefold.options import whole
 from planefold.playground import assets
-from planefold.playground.options import whole
 from planefold.playground.screen import MOST_JSON, Screen, is_tick
 from planefold.playground.session import Session
 from planefold.progress import remark

@@ -14,13 +14,13 @@ from planefold.errors import PlanefoldError, check_choice
 from planefold.learning.run import Run
 from planefold.learning.settings import Settings
 from planefold.learning.trainer import CHANGEABLE, Diverged, settings_for
+from planefold.options import real, whole
 from planefold.playground import handwork
 from planefold.playground.experiment import Experiment
-from planefold.playground.options import OWN, Options, whole
+from planefold.playground.options import OWN, Options
 from planefold.playground.upload import Upload
 from planefold.views.chart import Chart
 from planefold.views.neuron_lines import drawn_neurons
-from planefold.views.options import real
 from planefold.views.subject import Subject
 
 # In seconds: how long training may hold up a picture or a pause, and the lost time it makes up.

@@ -142,7 +142,7 @@ class Evaluator:
     def __init__(self, settings: Mapping[str, Numeric] | None = None) -> None:
         self._settings: dict[str, Array] = {}
         # For each formula: its value, the values that gave it, and when it was last checked.
-        self._known: dict[Formula, tuple[Array, list[Array], int]] = {}
+        self._known: dict[Formula, tuple[Any, list[Array], int]] = {}
         self._time = 0
         self.set(settings or {})
 

@@ -6,6 +6,7 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError
 from planefold.network import ACTIVATIONS, Layer
+from planefold.options import items, real
 from planefold.scene import (
     Drag,
     Film,
@@ -25,8 +26,7 @@ from planefold.scene.panel import around
 from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT, FAINT, PAPER, class_colour
 from planefold.views.examples import CLASSICS
-from planefold.views.framing import items, position
-from planefold.views.options import real
+from planefold.views.framing import position
 from planefold.views.subject import Subject
 from planefold.views.view import view
 

@@ -10,6 +10,7 @@ from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError
 from planefold.learning.losses import default_loss, row_losses, wanted
 from planefold.network import Network
+from planefold.options import real
 from planefold.scene import (
     Film,
     Mark,
@@ -30,7 +31,6 @@ from planefold.scene.controls import eased
 from planefold.scene.theme import ACCENT, FAINT, PAPER
 from planefold.views.diagram import Diagram, sign_colour, sign_keys
 from planefold.views.framing import position
-from planefold.views.options import real
 from planefold.views.step import Step
 from planefold.views.subject import Subject
 from planefold.views.view import view

@@ -9,6 +9,7 @@ from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import sample, score
 from planefold.learning.run import Run
 from planefold.learning.train import train
+from planefold.options import items, real
 from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, Scene
 from planefold.scene.panel import around
 from planefold.scene.shapes import pair
@@ -16,8 +17,6 @@ from planefold.scene.theme import ACCENT, INK, MUTED, NONE, PAPER
 from planefold.views.background import COARSE
 from planefold.views.chart import Chart
 from planefold.views.dots import legend
-from planefold.views.framing import items
-from planefold.views.options import real
 from planefold.views.subject import Subject
 from planefold.views.thinning import thinned
 from planefold.views.view import view

@@ -18,7 +18,7 @@ from planefold.scene.shapes import crossing, pair, segments
 from planefold.scene.theme import ACCENT
 from planefold.scene.words import width
 from planefold.views import pointer
-from planefold.views.background import FINE, Background, background
+from planefold.views.background import COARSE, FINE, Background, background
 from planefold.views.dots import dots, hovering
 from planefold.views.subject import Subject
 from planefold.views.wording import agreement, joined, layer_name, percent, projection_note
@@ -96,9 +96,10 @@ class Chart:
         asked_for = not self.depth and self.plane is not self.subject.run.plane
         return self.rest is not None and (self.plane.is_true or asked_for)
 
-    def background(self, side: int = FINE) -> Background:
+    def background(self, side: int | None = None) -> Background:
         if not self.has_background or not self.rest:
             return Background([], np.ones(len(self.subject.network.classes), bool))
+        side = side or (COARSE if self.subject.hurried else FINE)
         return background(self.subject, self.rest, self.plane, self.frame.window, side)
 
     def under(self, lines: list[Mark]) -> list[Mark]:

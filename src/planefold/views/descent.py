@@ -11,12 +11,13 @@ from planefold.geometry.contours import Grid
 from planefold.geometry.statistics import sample
 from planefold.learning.losses import default_loss, row_losses, wanted
 from planefold.learning.scaling import Scaling
+from planefold.options import items
 from planefold.scene import Frame, Image, Key, Mark, Panel, Paths, Points, Scene, take
 from planefold.scene.panel import around
 from planefold.scene.shapes import padded
 from planefold.scene.solid import Solid, angles, spin
 from planefold.scene.theme import ACCENT, INK, PAPER, ramp
-from planefold.views.framing import items, position
+from planefold.views.framing import position
 from planefold.views.relief import relief
 from planefold.views.subject import Subject
 from planefold.views.timeline import Timeline

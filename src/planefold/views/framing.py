@@ -12,15 +12,9 @@ from planefold.geometry.planes import Plane, feature_plane, plane_through
 from planefold.geometry.statistics import standardiser
 from planefold.learning.run import Run
 from planefold.network.layer import frozen_numbers
+from planefold.options import items
 
 Names = list[tuple[str, ...]]
-
-
-def items(value: Any) -> list[Any]:
-    """A list, from a sequence, one value, or the command line's text with commas."""
-    if isinstance(value, str):
-        return [part.strip() for part in value.split(",")]
-    return list(value) if np.iterable(value) else [value]
 
 
 def position(kind: str, wanted: Any, names: Sequence[Any]) -> int:

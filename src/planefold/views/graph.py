@@ -1,11 +1,11 @@
 import numpy as np
 
 from planefold.arrays import Numeric
+from planefold.options import flag
 from planefold.scene import Mark, Panel, Points, Scene
 from planefold.scene.theme import ACCENT, NONE
 from planefold.views import pointer, readout
 from planefold.views.diagram import Diagram, sign_keys
-from planefold.views.options import flag
 from planefold.views.subject import Subject
 from planefold.views.view import view
 from planefold.views.wording import recipe, shape

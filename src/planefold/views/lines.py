@@ -1,6 +1,7 @@
 import numpy as np
 
 from planefold.arrays import Numeric
+from planefold.options import flag
 from planefold.scene import Panel, Scene
 from planefold.scene.solid import angles, spin
 from planefold.views import pointer, readout
@@ -8,7 +9,6 @@ from planefold.views.chart import Chart
 from planefold.views.cube import cube, fits_cube
 from planefold.views.dots import legend
 from planefold.views.neuron_lines import drawn_neurons, left_out, neuron_lines
-from planefold.views.options import flag
 from planefold.views.subject import Subject
 from planefold.views.view import view
 from planefold.views.wording import layer_name, small_print

@@ -5,6 +5,7 @@ import numpy as np
 
 from planefold.arrays import Numeric
 from planefold.errors import PlanefoldError
+from planefold.options import flag, items
 from planefold.scene import Key, Panel, Scene, join
 from planefold.scene.solid import angles, spin
 from planefold.scene.theme import PAPER, POSITIVE
@@ -19,10 +20,9 @@ from planefold.views.bench_panels import (
 )
 from planefold.views.diagram import sign_keys
 from planefold.views.dots import legend
-from planefold.views.framing import items, position
+from planefold.views.framing import position
 from planefold.views.nerve_cell import nerve_cell
 from planefold.views.neuron_lines import drawn_neurons
-from planefold.views.options import flag
 from planefold.views.subject import Subject
 from planefold.views.thinning import thinned
 from planefold.views.view import view

@@ -8,13 +8,13 @@ from planefold.errors import PlanefoldError
 from planefold.geometry.contours import Grid
 from planefold.geometry.regions import Regions, TooManyRegions, is_exact, regions
 from planefold.geometry.switches import has_creases, switches
+from planefold.options import real
 from planefold.scene import Film, Image, Key, Mark, Paths, Scene, Slider, control, number, pick
 from planefold.scene.shapes import padded
 from planefold.scene.theme import ACCENT, INK, MUTED, NEGATIVE, NONE, class_colour
 from planefold.views.background import COARSE, background
 from planefold.views.chart import Chart
 from planefold.views.dots import dot_size, dots, legend
-from planefold.views.options import real
 from planefold.views.subject import Subject
 from planefold.views.thinning import thinned
 from planefold.views.view import view

@@ -35,6 +35,7 @@ class Subject:
     point_choice: Any = None
     bounds: Array | None = None
     renamed: Any = None
+    hurried: bool = False  # One frame of many, for which a coarse background will do.
 
     @staticmethod
     def of(

@@ -6,6 +6,7 @@ from planefold.arrays import Array
 from planefold.errors import PlanefoldError, check_choice
 from planefold.geometry.contours import Grid
 from planefold.geometry.statistics import evenly
+from planefold.options import items
 from planefold.scene import Frame, Key, Mark, Panel, Paths, Scene
 from planefold.scene.panel import around
 from planefold.scene.shapes import pair
@@ -13,7 +14,7 @@ from planefold.scene.solid import CORNERS, Solid, angles, spin
 from planefold.scene.theme import ACCENT, INK, signed
 from planefold.views.chart import Chart
 from planefold.views.dots import dots, legend
-from planefold.views.framing import items, position
+from planefold.views.framing import position
 from planefold.views.heat_sheet import heat_keys, heat_sheet
 from planefold.views.relief import relief
 from planefold.views.subject import Subject

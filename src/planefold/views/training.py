@@ -4,6 +4,7 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.geometry.statistics import score
+from planefold.options import real
 from planefold.scene import Frame, Mark, Panel, Paths, Scene, join, number, pick, pick_marks
 from planefold.scene.marks import columns
 from planefold.scene.shapes import padded
@@ -11,7 +12,6 @@ from planefold.views.background import COARSE, background
 from planefold.views.chart import Chart
 from planefold.views.dots import dots, legend
 from planefold.views.neuron_lines import colours, courses, drawn_neurons, left_out
-from planefold.views.options import real
 from planefold.views.subject import Subject
 from planefold.views.timeline import Timeline
 from planefold.views.view import view

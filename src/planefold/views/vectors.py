@@ -3,6 +3,7 @@ from typing import Any
 
 import numpy as np
 
+from planefold.options import flag, real
 from planefold.scene import (
     Key,
     Scene,
@@ -17,7 +18,6 @@ from planefold.views.chart import Chart
 from planefold.views.class_vectors import ClassVectors, score_names
 from planefold.views.dots import legend
 from planefold.views.framing import position
-from planefold.views.options import flag, real
 from planefold.views.score_bars import score_bars
 from planefold.views.subject import Subject
 from planefold.views.thinning import thinned

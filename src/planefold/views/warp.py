@@ -5,6 +5,7 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.geometry.projection import best_turn
 from planefold.network import Network
+from planefold.options import real
 from planefold.scene import (
     Film,
     Frame,
@@ -25,7 +26,6 @@ from planefold.scene.shapes import pair, segments
 from planefold.scene.theme import FAINT, MUTED
 from planefold.scene.words import shorten
 from planefold.views.dots import dots, hovering, legend
-from planefold.views.options import real
 from planefold.views.stages import Stage, stages
 from planefold.views.subject import Subject
 from planefold.views.view import view
