@@ -4,12 +4,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from planefold.lessons.site import write_lessons
 from playwright.sync_api import Browser, sync_playwright
 from sklearn.datasets import load_digits, make_classification
 
 import planefold as pf
 from benchmarks.report import Row, show
+from planefold.lessons.site import write_lessons
 from tests.chromium import launch
 
 # For each slider and drag of each figure: the median time to set it, evaluate, paint, and have
