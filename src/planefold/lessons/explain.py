@@ -9,7 +9,7 @@ from planefold.figure import Figure, Page
 from planefold.geometry.statistics import evenly
 from planefold.learning.run import Run
 from planefold.lessons import report
-from planefold.views.chart import Chart
+from planefold.views.parts.chart import Chart
 from planefold.views.subject import Subject
 from planefold.views.wording import agreement, amount, counted, joined, percent
 

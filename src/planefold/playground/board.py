@@ -28,9 +28,9 @@ from planefold.scene.panel import Size
 from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT, INK, MUTED, PAPER, class_colour, signed
 from planefold.scene.words import shorten
-from planefold.views.chart import Chart
-from planefold.views.diagram import figures, sign_colour
-from planefold.views.dots import colour_of
+from planefold.views.parts.chart import Chart
+from planefold.views.parts.diagram import figures, sign_colour
+from planefold.views.parts.dots import colour_of
 from planefold.views.subject import Subject
 
 SIDE, LARGEST = 28, 62  # A heat map's cells a side, and its pixels at most.

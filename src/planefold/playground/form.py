@@ -29,7 +29,7 @@ from planefold.playground.elements import (
 from planefold.playground.options import MOST_LAYERS, MOST_WIDTH, TABS, as_text
 from planefold.playground.session import Session
 from planefold.playground.sidebar import sidebar
-from planefold.views.dots import value_range
+from planefold.views.parts.dots import value_range
 from planefold.views.subject import Subject
 from planefold.views.wording import amount, layer_name, percent, recipe, rows_note, shape
 

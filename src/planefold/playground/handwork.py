@@ -10,7 +10,7 @@ from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.network import Network
 from planefold.scene.shapes import QUARTER_TURN, crossing
-from planefold.views.chart import Chart
+from planefold.views.parts.chart import Chart
 
 # In pixels: between a stroke's points, the rubber's radius, and how near counts as on a line.
 SPACING, RUBBER, REACH = 7, 16, 16

@@ -19,12 +19,12 @@ from planefold.scene import Drag, Frame, Key, Mark, Panel, Paths, Points, Scene,
 from planefold.scene.panel import Size
 from planefold.scene.shapes import QUARTER_TURN, arrows, length, padded
 from planefold.scene.theme import ACCENT, INK, NONE, PAPER
-from planefold.views.background import COARSE, ODDS, background
-from planefold.views.chart import Chart
-from planefold.views.dots import dots, hollow_key, legend
-from planefold.views.neuron_lines import courses, drawn_neurons
+from planefold.views.parts.background import COARSE, ODDS, background
+from planefold.views.parts.chart import Chart
+from planefold.views.parts.dots import dots, hollow_key, legend
+from planefold.views.parts.neuron_lines import courses, drawn_neurons
+from planefold.views.parts.timeline import Timeline
 from planefold.views.subject import Subject
-from planefold.views.timeline import Timeline
 from planefold.views.wording import agreement, amount
 
 # The cells a side of a background at rest, and what one may cost in rows times weights.

@@ -33,7 +33,7 @@ from planefold.playground.sidebar import SHELF
 from planefold.playground.upload import Upload
 from planefold.render.wire import pack
 from planefold.scene import Mark
-from planefold.views.chart import Chart
+from planefold.views.parts.chart import Chart
 from planefold.views.subject import Subject
 
 MOST_JSON, MOST_EVENTS, LONGEST_VALUE, LONGEST_NOTICE = 100_000, 200, 4000, 500

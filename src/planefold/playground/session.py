@@ -19,8 +19,8 @@ from planefold.playground import handwork
 from planefold.playground.experiment import Experiment
 from planefold.playground.options import OWN, Options
 from planefold.playground.upload import Upload
-from planefold.views.chart import Chart
-from planefold.views.neuron_lines import drawn_neurons
+from planefold.views.parts.chart import Chart
+from planefold.views.parts.neuron_lines import drawn_neurons
 from planefold.views.subject import Subject
 
 # In seconds: how long training may hold up a picture or a pause, and the lost time it makes up.

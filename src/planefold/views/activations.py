@@ -26,7 +26,7 @@ from planefold.scene.panel import around
 from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT, FAINT, PAPER, class_colour
 from planefold.views.examples import CLASSICS
-from planefold.views.framing import position
+from planefold.views.parts.framing import position
 from planefold.views.subject import Subject
 from planefold.views.view import view
 

@@ -29,9 +29,9 @@ from planefold.scene import (
 )
 from planefold.scene.controls import eased
 from planefold.scene.theme import ACCENT, FAINT, PAPER
-from planefold.views.diagram import Diagram, sign_colour, sign_keys
-from planefold.views.framing import position
-from planefold.views.step import Step
+from planefold.views.parts.diagram import Diagram, sign_colour, sign_keys
+from planefold.views.parts.framing import position
+from planefold.views.parts.step import Step
 from planefold.views.subject import Subject
 from planefold.views.view import view
 from planefold.views.wording import amount, layer_name, recipe

@@ -14,11 +14,11 @@ from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, Scene
 from planefold.scene.panel import around
 from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT, INK, MUTED, NONE, PAPER
-from planefold.views.background import COARSE
-from planefold.views.chart import Chart
-from planefold.views.dots import legend
+from planefold.views.parts.background import COARSE
+from planefold.views.parts.chart import Chart
+from planefold.views.parts.dots import legend
+from planefold.views.parts.thinning import thinned
 from planefold.views.subject import Subject
-from planefold.views.thinning import thinned
 from planefold.views.view import view
 from planefold.views.wording import amount, counted, percent, rows_note
 

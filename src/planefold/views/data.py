@@ -6,9 +6,9 @@ from planefold.geometry.statistics import standardiser
 from planefold.scene import Mark, Paths, Points, Scene, deferred, join, number, significant, take
 from planefold.scene.shapes import segments
 from planefold.scene.theme import ACCENT, NONE
-from planefold.views import pointer, readout
-from planefold.views.chart import Chart
-from planefold.views.dots import dot_size, legend
+from planefold.views.parts import pointer, readout
+from planefold.views.parts.chart import Chart
+from planefold.views.parts.dots import dot_size, legend
 from planefold.views.subject import Subject
 from planefold.views.view import view
 from planefold.views.wording import counted, rows_note

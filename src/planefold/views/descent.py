@@ -17,10 +17,10 @@ from planefold.scene.panel import around
 from planefold.scene.shapes import padded
 from planefold.scene.solid import Solid, angles, spin
 from planefold.scene.theme import ACCENT, INK, PAPER, ramp
-from planefold.views.framing import position
-from planefold.views.relief import relief
+from planefold.views.parts.framing import position
+from planefold.views.parts.relief import relief
+from planefold.views.parts.timeline import Timeline
 from planefold.views.subject import Subject
-from planefold.views.timeline import Timeline
 from planefold.views.view import view
 from planefold.views.wording import amount, percent, recipe
 

@@ -4,11 +4,11 @@ from planefold.arrays import Numeric
 from planefold.options import flag
 from planefold.scene import Panel, Scene
 from planefold.scene.solid import angles, spin
-from planefold.views import pointer, readout
-from planefold.views.chart import Chart
-from planefold.views.cube import cube, fits_cube
-from planefold.views.dots import legend
-from planefold.views.neuron_lines import drawn_neurons, left_out, neuron_lines
+from planefold.views.parts import pointer, readout
+from planefold.views.parts.chart import Chart
+from planefold.views.parts.cube import cube, fits_cube
+from planefold.views.parts.dots import legend
+from planefold.views.parts.neuron_lines import drawn_neurons, left_out, neuron_lines
 from planefold.views.subject import Subject
 from planefold.views.view import view
 from planefold.views.wording import layer_name, small_print

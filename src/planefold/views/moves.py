@@ -21,11 +21,11 @@ from planefold.scene import (
 from planefold.scene.panel import around
 from planefold.scene.shapes import arrows, length
 from planefold.scene.theme import MUTED, PAPER, class_shape
-from planefold.views.chart import Chart
-from planefold.views.dots import colour_of, hovering, legend
-from planefold.views.framing import position
+from planefold.views.parts.chart import Chart
+from planefold.views.parts.dots import colour_of, hovering, legend
+from planefold.views.parts.framing import position
+from planefold.views.parts.thinning import thinned
 from planefold.views.subject import Subject
-from planefold.views.thinning import thinned
 from planefold.views.view import view
 from planefold.views.wording import layer_name, recipe, rows_note
 

@@ -9,8 +9,8 @@ from planefold.options import flag, items
 from planefold.scene import Key, Panel, Scene, join
 from planefold.scene.solid import angles, spin
 from planefold.scene.theme import PAPER, POSITIVE
-from planefold.views.bench import Bench
-from planefold.views.bench_panels import (
+from planefold.views.parts.bench import Bench
+from planefold.views.parts.bench_panels import (
     activation,
     activation_keys,
     line,
@@ -18,13 +18,13 @@ from planefold.views.bench_panels import (
     truth_table,
     wiring,
 )
-from planefold.views.diagram import sign_keys
-from planefold.views.dots import legend
-from planefold.views.framing import position
-from planefold.views.nerve_cell import nerve_cell
-from planefold.views.neuron_lines import drawn_neurons
+from planefold.views.parts.diagram import sign_keys
+from planefold.views.parts.dots import legend
+from planefold.views.parts.framing import position
+from planefold.views.parts.nerve_cell import nerve_cell
+from planefold.views.parts.neuron_lines import drawn_neurons
+from planefold.views.parts.thinning import thinned
 from planefold.views.subject import Subject
-from planefold.views.thinning import thinned
 from planefold.views.view import view
 from planefold.views.wording import counted, layer_name, recipe, rows_note
 

@@ -12,11 +12,11 @@ from planefold.options import real
 from planefold.scene import Film, Image, Key, Mark, Paths, Scene, Slider, control, number, pick
 from planefold.scene.shapes import padded
 from planefold.scene.theme import ACCENT, INK, MUTED, NEGATIVE, NONE, class_colour
-from planefold.views.background import COARSE, background
-from planefold.views.chart import Chart
-from planefold.views.dots import dot_size, dots, legend
+from planefold.views.parts.background import COARSE, background
+from planefold.views.parts.chart import Chart
+from planefold.views.parts.dots import dot_size, dots, legend
+from planefold.views.parts.thinning import thinned
 from planefold.views.subject import Subject
-from planefold.views.thinning import thinned
 from planefold.views.view import view
 from planefold.views.wording import agreement, counted, layer_name, small_print
 

@@ -2,13 +2,13 @@ import numpy as np
 
 from planefold.geometry.statistics import evenly
 from planefold.scene import Scene
-from planefold.views import pointer, readout
-from planefold.views.chart import Chart
-from planefold.views.diagram import Diagram, sign_keys
-from planefold.views.dots import legend
 from planefold.views.graph import graph_panel
 from planefold.views.lines import lines_panel
-from planefold.views.neuron_lines import left_out
+from planefold.views.parts import pointer, readout
+from planefold.views.parts.chart import Chart
+from planefold.views.parts.diagram import Diagram, sign_keys
+from planefold.views.parts.dots import legend
+from planefold.views.parts.neuron_lines import left_out
 from planefold.views.space import space_panel
 from planefold.views.subject import Subject
 from planefold.views.view import view

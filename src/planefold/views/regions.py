@@ -9,10 +9,10 @@ from planefold.scene.panel import around
 from planefold.scene.shapes import labels, padded, pair, segments
 from planefold.scene.theme import INK, MUTED, NONE, class_colour, ramp
 from planefold.scene.words import width
-from planefold.views.background import FINE
-from planefold.views.chart import Chart
-from planefold.views.dots import dot_size, dots, hollow_key, legend
-from planefold.views.neuron_lines import MOST_NAMED
+from planefold.views.parts.background import FINE
+from planefold.views.parts.chart import Chart
+from planefold.views.parts.dots import dot_size, dots, hollow_key, legend
+from planefold.views.parts.neuron_lines import MOST_NAMED
 from planefold.views.subject import Subject
 from planefold.views.view import view
 from planefold.views.wording import amount, counted, joined, percent, small_print

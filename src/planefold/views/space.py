@@ -4,10 +4,10 @@ from planefold.arrays import Numeric
 from planefold.options import items
 from planefold.scene import Panel, Scene, Turn
 from planefold.scene.solid import spin
-from planefold.views.chart import Chart
-from planefold.views.cube import cube, fits_cube
-from planefold.views.dots import legend
-from planefold.views.neuron_lines import left_out, neuron_lines
+from planefold.views.parts.chart import Chart
+from planefold.views.parts.cube import cube, fits_cube
+from planefold.views.parts.dots import legend
+from planefold.views.parts.neuron_lines import left_out, neuron_lines
 from planefold.views.subject import Subject
 from planefold.views.view import view
 from planefold.views.wording import layer_name, small_print

@@ -18,7 +18,7 @@ from planefold.network import Network
 from planefold.network.naming import plain_names
 from planefold.scene import Formula, control
 from planefold.scene.panel import around
-from planefold.views import framing
+from planefold.views.parts import framing
 
 # More points than this hide one another, and slow a page.
 MOST_SHOWN = 2000

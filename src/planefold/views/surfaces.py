@@ -12,13 +12,13 @@ from planefold.scene.panel import around
 from planefold.scene.shapes import pair
 from planefold.scene.solid import CORNERS, Solid, angles, spin
 from planefold.scene.theme import ACCENT, INK, signed
-from planefold.views.chart import Chart
-from planefold.views.dots import dots, legend
-from planefold.views.framing import position
-from planefold.views.heat_sheet import heat_keys, heat_sheet
-from planefold.views.relief import relief
+from planefold.views.parts.chart import Chart
+from planefold.views.parts.dots import dots, legend
+from planefold.views.parts.framing import position
+from planefold.views.parts.heat_sheet import heat_keys, heat_sheet
+from planefold.views.parts.relief import relief
+from planefold.views.parts.thinning import thinned
 from planefold.views.subject import Subject
-from planefold.views.thinning import thinned
 from planefold.views.view import view
 from planefold.views.wording import layer_name, sentence, small_print
 

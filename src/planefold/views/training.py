@@ -8,12 +8,12 @@ from planefold.options import real
 from planefold.scene import Frame, Mark, Panel, Paths, Scene, join, number, pick, pick_marks
 from planefold.scene.marks import columns
 from planefold.scene.shapes import padded
-from planefold.views.background import COARSE, background
-from planefold.views.chart import Chart
-from planefold.views.dots import dots, legend
-from planefold.views.neuron_lines import colours, courses, drawn_neurons, left_out
+from planefold.views.parts.background import COARSE, background
+from planefold.views.parts.chart import Chart
+from planefold.views.parts.dots import dots, legend
+from planefold.views.parts.neuron_lines import colours, courses, drawn_neurons, left_out
+from planefold.views.parts.timeline import Timeline
 from planefold.views.subject import Subject
-from planefold.views.timeline import Timeline
 from planefold.views.view import view
 from planefold.views.wording import agreement, percent, projection_note, small_print
 

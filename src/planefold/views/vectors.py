@@ -13,16 +13,16 @@ from planefold.scene import (
     significant,
 )
 from planefold.scene.theme import ACCENT, INK, PAPER
-from planefold.views import pointer
-from planefold.views.chart import Chart
-from planefold.views.class_vectors import ClassVectors, score_names
-from planefold.views.dots import legend
-from planefold.views.framing import position
-from planefold.views.score_bars import score_bars
+from planefold.views.parts import pointer
+from planefold.views.parts.chart import Chart
+from planefold.views.parts.class_vectors import ClassVectors, score_names
+from planefold.views.parts.dots import legend
+from planefold.views.parts.framing import position
+from planefold.views.parts.score_bars import score_bars
+from planefold.views.parts.thinning import thinned
+from planefold.views.parts.timeline import Timeline
+from planefold.views.parts.vector_picture import VectorPicture
 from planefold.views.subject import Subject
-from planefold.views.thinning import thinned
-from planefold.views.timeline import Timeline
-from planefold.views.vector_picture import VectorPicture
 from planefold.views.view import view
 from planefold.views.wording import small_print
 

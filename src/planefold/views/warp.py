@@ -25,8 +25,8 @@ from planefold.scene.panel import around
 from planefold.scene.shapes import pair, segments
 from planefold.scene.theme import FAINT, MUTED
 from planefold.scene.words import shorten
-from planefold.views.dots import dots, hovering, legend
-from planefold.views.stages import Stage, stages
+from planefold.views.parts.dots import dots, hovering, legend
+from planefold.views.parts.stages import Stage, stages
 from planefold.views.subject import Subject
 from planefold.views.view import view
 from planefold.views.wording import amount, counted, small_print

@@ -9,10 +9,10 @@ from planefold.scene import Mark, Panel, Paths, Text, now
 from planefold.scene.panel import around
 from planefold.scene.solid import Solid, angles
 from planefold.scene.theme import ACCENT, MUTED
-from planefold.views import pointer
-from planefold.views.chart import Chart
-from planefold.views.dots import dots, hovering
-from planefold.views.neuron_lines import MOST_NAMED, colours, drawn_neurons, firing
+from planefold.views.parts import pointer
+from planefold.views.parts.chart import Chart
+from planefold.views.parts.dots import dots, hovering
+from planefold.views.parts.neuron_lines import MOST_NAMED, colours, drawn_neurons, firing
 
 MOST_WALLED_CLASSES = 6
 

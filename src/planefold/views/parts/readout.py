@@ -5,7 +5,7 @@ import numpy as np
 from planefold.arrays import Numeric
 from planefold.network.activations import softmax
 from planefold.scene import Choice, Formula, control, join, number, significant, take
-from planefold.views import pointer
+from planefold.views.parts import pointer
 from planefold.views.subject import Subject
 from planefold.views.wording import counted
 

@@ -9,8 +9,8 @@ from planefold.scene.panel import SQUARE
 from planefold.scene.shapes import pair
 from planefold.scene.theme import FAINT, INK, signed
 from planefold.scene.words import shorten
-from planefold.views.chart import Chart
-from planefold.views.dots import dots
+from planefold.views.parts.chart import Chart
+from planefold.views.parts.dots import dots
 from planefold.views.subject import Subject
 from planefold.views.wording import layer_name, sentence
 

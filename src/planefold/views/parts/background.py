@@ -13,7 +13,7 @@ from planefold.network import Network
 from planefold.scene import Image, Mark, Paths
 from planefold.scene.shapes import padded, pair
 from planefold.scene.theme import INK, NONE, class_colour
-from planefold.views.dots import colour_of, value_range
+from planefold.views.parts.dots import colour_of, value_range
 from planefold.views.subject import Subject
 
 # The shade deepens where the winner's odds against the runner-up pass each of these.

@@ -9,8 +9,8 @@ from planefold.scene import Frame, Mark, Panel, Paths, Points, Text
 from planefold.scene.shapes import pair, segments
 from planefold.scene.theme import ACCENT, FAINT, GRID, INK, MUTED, NONE, PAPER, signed
 from planefold.scene.words import shorten
-from planefold.views.bench import Bench
-from planefold.views.diagram import sign_colour
+from planefold.views.parts.bench import Bench
+from planefold.views.parts.diagram import sign_colour
 
 SIZE = (420, 300)
 BODY, AXON_END = np.array([190.0, 142.0]), 366

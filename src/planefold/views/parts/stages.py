@@ -6,7 +6,7 @@ from typing import final
 from planefold.arrays import Array, Numeric
 from planefold.geometry.planes import Plane
 from planefold.geometry.projection import shadow
-from planefold.views.chart import Chart
+from planefold.views.parts.chart import Chart
 from planefold.views.subject import Subject
 from planefold.views.wording import layer_name, projection_note, sentence
 

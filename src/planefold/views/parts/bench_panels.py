@@ -26,11 +26,11 @@ from planefold.scene.shapes import QUARTER_TURN, arrows, crossing, length, pair,
 from planefold.scene.solid import CORNERS, EDGES, Solid, angles
 from planefold.scene.theme import ACCENT, FAINT, INK, MUTED, NONE, PAPER, POSITIVE
 from planefold.scene.words import shorten
-from planefold.views import pointer
-from planefold.views.bench import Bench
-from planefold.views.diagram import figures, sign_colour
-from planefold.views.dots import dots
-from planefold.views.nerve_cell import SIZE
+from planefold.views.parts import pointer
+from planefold.views.parts.bench import Bench
+from planefold.views.parts.diagram import figures, sign_colour
+from planefold.views.parts.dots import dots
+from planefold.views.parts.nerve_cell import SIZE
 
 
 def plain(x: Numeric, digits: int = 0) -> Numeric:

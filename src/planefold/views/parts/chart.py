@@ -17,9 +17,9 @@ from planefold.scene.panel import MARGINS, around
 from planefold.scene.shapes import crossing, pair, segments
 from planefold.scene.theme import ACCENT
 from planefold.scene.words import width
-from planefold.views import pointer
-from planefold.views.background import COARSE, FINE, Background, background
-from planefold.views.dots import dots, hovering
+from planefold.views.parts import pointer
+from planefold.views.parts.background import COARSE, FINE, Background, background
+from planefold.views.parts.dots import dots, hovering
 from planefold.views.subject import Subject
 from planefold.views.wording import agreement, joined, layer_name, percent, projection_note
 

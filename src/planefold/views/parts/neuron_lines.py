@@ -9,7 +9,7 @@ from planefold.scene import Frame, Mark, Paths, now, take
 from planefold.scene.shapes import QUARTER_TURN, arrows, labels, length, padded
 from planefold.scene.theme import ACCENT, INK, class_colour
 from planefold.scene.words import width
-from planefold.views.chart import Chart
+from planefold.views.parts.chart import Chart
 from planefold.views.subject import Subject
 
 MOST_LINES, MOST_NAMED = 12, 8

@@ -27,11 +27,11 @@ from planefold.scene import (
 from planefold.scene.panel import around
 from planefold.scene.shapes import arrows, crossing, labels, length, pair, segments
 from planefold.scene.theme import ACCENT, FAINT, INK, PAPER, class_colour
-from planefold.views import pointer, readout
-from planefold.views.background import background
-from planefold.views.class_vectors import ClassVectors, score_names
-from planefold.views.dots import dots, hovering
-from planefold.views.timeline import Timeline
+from planefold.views.parts import pointer, readout
+from planefold.views.parts.background import background
+from planefold.views.parts.class_vectors import ClassVectors, score_names
+from planefold.views.parts.dots import dots, hovering
+from planefold.views.parts.timeline import Timeline
 from planefold.views.wording import amount, layer_name
 
 # Of many classes, only the leading few get a foot and a line of arithmetic.
