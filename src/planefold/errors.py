@@ -14,6 +14,10 @@ def listed(items: Iterable[object], most: int = 12) -> str:
     return ", ".join(names[:most]) + rest
 
 
+def plural(noun: str, count: int) -> str:
+    return noun + "s" * (count != 1)
+
+
 def check_choice(kind: str, value: object, allowed: Iterable[object]) -> None:
     """Refuse a value that is not among those allowed."""
     allowed = list(allowed)

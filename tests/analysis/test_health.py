@@ -95,7 +95,7 @@ def test_saturated_layers_are_found(activation):
     assert found(network, data) == []
     steep = altered(network, 0, weights=first.weights * 50, bias=first.bias * 50)
     assert found(steep, data) == [("saturated", 0)]
-    assert health(steep, data).layers[0].saturated_count >= 6
+    assert health(steep, data).layers[0].is_saturated.sum() >= 6
     stuck = altered(network, 0, bias=first.bias + np.arange(8) % 2 * 100)
     assert found(stuck, data) == [("saturated", 0)]
 

@@ -5,7 +5,7 @@ import pytest
 
 from planefold import Dataset, Layer, Network
 from planefold.analysis.names import face_classes, facing, neuron_names
-from planefold.network.algebra import flip
+from planefold.network.algebra import flip_parameters
 
 
 def three_heaps(classes=("apple", "orange", "pear"), counts=(100, 100, 100)):
@@ -78,7 +78,8 @@ def test_outputs_of_regression_and_of_target_points():
 def test_facing_turns_a_neuron_to_its_class_in_every_checkpoint(activation):
     data = three_heaps()
     network = detector(data, activation)
-    faced = flip(network, face_classes(network, data.X, data.y))
+    turns = face_classes(network, data.X, data.y)
+    faced = network.with_parameters(flip_parameters(network, turns, network.parameters))
     assert neuron_names(faced, data)[0][:2] == ("appleness", "pearness")
 
     history = network.parameters * np.linspace(0.1, 1, 4)[:, None]

@@ -10,7 +10,7 @@ from matplotlib.mathtext import MathTextParser
 
 from planefold import InputMap, Layer, Network, PlanefoldError
 from planefold.network import ACTIVATIONS
-from planefold.network.algebra import flip
+from planefold.network.algebra import flip_parameters
 from planefold.network.notation import equations
 
 HIDDEN = sorted(set(ACTIVATIONS) - {"softmax"})
@@ -126,7 +126,7 @@ def test_flipping_keeps_the_function(network, seed):
     rng, X = np.random.default_rng(seed), rows_for(network)
     signs = [rng.choice([-1, 1], width) for width in network.sizes[1:]]
     signs[-1][:] = 1
-    flipped = flip(network, signs)
+    flipped = network.with_parameters(flip_parameters(network, signs, network.parameters))
     for sign, (before, _), (after, _) in zip(
         signs, network.trace(X), flipped.trace(X), strict=True
     ):
@@ -136,4 +136,5 @@ def test_flipping_keeps_the_function(network, seed):
 @pytest.mark.parametrize("signs", [[[-1, 1], [1]], [[1, 1], [-1]]])
 def test_relus_and_outputs_cannot_be_flipped(signs):
     with pytest.raises(PlanefoldError, match="would change the function"):
-        flip(random_network(0, [2, 2, 1], ["relu", "sigmoid"]), signs)
+        relu = random_network(0, [2, 2, 1], ["relu", "sigmoid"])
+        flip_parameters(relu, signs, relu.parameters)

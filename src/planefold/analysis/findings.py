@@ -13,7 +13,7 @@ from typing import final
 import numpy as np
 
 from planefold.analysis.vitals import STEEPEST, Vitals, alike
-from planefold.errors import listed
+from planefold.errors import listed, plural
 from planefold.network import Network
 
 # Shares of a layer: (extreme, marked).
@@ -295,4 +295,4 @@ class _Case:
 
     def _narrow(self, depth: int) -> str:
         width = self.network.layers[depth].width
-        return f"Layer {depth + 1}, with {width} neuron{'s' * (width > 1)}"
+        return f"Layer {depth + 1}, with {width} {plural('neuron', width)}"

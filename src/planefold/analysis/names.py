@@ -39,7 +39,7 @@ def neuron_names(network: Network, data: Dataset | None = None) -> list[tuple[st
 
 
 def face_classes(network: Network, X: Array, y: Array) -> list[Array]:
-    """Each layer's signs for `algebra.flip`: -1 where a neuron is low for one class alone."""
+    """Each layer's signs for `flip_parameters`: -1 where a neuron is low for one class alone."""
     signs = [np.ones(layer.width) for layer in network.layers]
     if len(network.classes) > 2:  # Of two classes, a neuron always faces one.
         for depth, (_, found) in enumerate(_tracking(network, X, y)):

@@ -49,10 +49,6 @@ class LayerHealth:
     def dead_count(self) -> int:
         return int(self.is_dead.sum())
 
-    @property
-    def saturated_count(self) -> int:
-        return int(self.is_saturated.sum())
-
 
 def measure(layer: Layer, sums: Array) -> LayerHealth:
     """The health of a layer whose sums are `sums`, (rows, neurons)."""

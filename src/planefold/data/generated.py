@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from numbers import Integral, Real
 from string import ascii_uppercase
 from typing import Any, final
 
@@ -15,8 +14,16 @@ from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError, listed
 from planefold.network import Label
+from planefold.options import real, whole
 
 PLANE = ("x1", "x2")
+
+_READERS: dict[str, Callable[[Any], float]] = {
+    "rows": lambda v: whole("rows", v, 2, limits.ROWS),
+    "classes": lambda v: whole("classes", v, 2, limits.CLASSES),
+    "noise": lambda v: real("noise", v, 0, 100),
+    "turns": lambda v: real("turns", v, 0, 100),
+}
 
 # X, y and the classes.
 Rows = tuple[Array, Array, tuple[Label, ...]]
@@ -40,10 +47,8 @@ def generate(name: str, seed: int = 0, **options: float) -> Dataset:
     """Draw a built-in set, with the defaults for any options left out."""
     recipe = BUILT_IN[name]
     assert recipe.draw
-    options = {**recipe.options, **options}
-    for option, value in {"seed": seed, **options}.items():
-        _check(option, value)
-    X, y, classes = recipe.draw(np.random.default_rng(seed), **options)
+    options = {option: _READERS[option](v) for option, v in {**recipe.options, **options}.items()}
+    X, y, classes = recipe.draw(np.random.default_rng(whole("seed", seed, 0, 2**64)), **options)
     if len(X) < len(classes):
         raise PlanefoldError(f"{name} needs at least {len(classes)} rows, but got {len(X)}.")
     return Dataset(X, y, recipe.features, recipe.label, classes, name, credit=recipe.credit)
@@ -54,19 +59,6 @@ def refuse_options(name: str, given: Mapping[str, Any], allowed: Mapping[str, An
     if extra := [option for option in given if option not in allowed]:
         takes = f" It takes {listed(allowed)}." if allowed else ""
         raise PlanefoldError(f"{listed(extra)} cannot be set for {name}. Leave it out.{takes}")
-
-
-def _check(option: str, value: Any) -> None:
-    kind, low, high = {
-        "seed": (Integral, 0, 2**64),
-        "rows": (Integral, 2, limits.ROWS),
-        "classes": (Integral, 2, limits.CLASSES),
-        "noise": (Real, 0, 100),
-        "turns": (Real, 0, 100),
-    }[option]
-    if not isinstance(value, kind) or not low <= value <= high:  # type: ignore[operator]
-        what = "a whole number" if kind is Integral else "a number"
-        raise PlanefoldError(f"{option} must be {what} from {low} to {high:,}, but got {value!r}.")
 
 
 def _dealt(rng: Generator, rows: int, classes: int) -> Array:

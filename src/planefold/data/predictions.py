@@ -122,14 +122,9 @@ def _lines(store: Store) -> Iterator[tuple[int, Array]]:
         yield start, store.database.execute(query).fetchnumpy()["line"]
 
 
-def _gives_probabilities(network: Network) -> bool:
-    is_read = network.layers[-1].activation in ("softmax", "sigmoid", "identity")
-    return is_read and bool(network.classes) and network.targets is None
-
-
 def _headings(network: Network, label: str) -> list[str]:
     name = f"predicted {label}" if label else "prediction"
-    if _gives_probabilities(network):
+    if network.gives_probabilities:
         return [name, *(f"P({each})" for each in network.classes)]
     outputs = 1 if network.classes else network.layers[-1].width
     return [name] if outputs == 1 else [f"{name} {i + 1}" for i in range(outputs)]
@@ -147,7 +142,7 @@ def _answers(network: Network, X: Array) -> tuple[Array, list[str]]:
     else:
         names = np.array([_cell(each) for each in network.classes], object)
         form, columns = ",%s", [names[scores.argmax(axis=1)]]
-        if _gives_probabilities(network):
+        if network.gives_probabilities:
             if (last := network.layers[-1]).activation == "identity":  # Logits.
                 squash = "sigmoid" if last.width == 1 else "softmax"
                 outputs = replace(last, activation=squash).activate(outputs)

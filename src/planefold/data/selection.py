@@ -17,7 +17,7 @@ from planefold.data.features import (
 )
 from planefold.data.labels import read_target
 from planefold.data.table import Column, Table
-from planefold.errors import PlanefoldError, listed
+from planefold.errors import PlanefoldError, listed, plural
 
 
 def choose(
@@ -68,7 +68,9 @@ def select(
         f"no readable value for {label.name}": unlabelled,
         f"a missing or unreadable value in {listed(lacking, 6)}": incomplete,
     }
-    rows = [f"Left out {_rows(mask)}: {reason}." for reason, mask in reasons.items() if mask.any()]
+    rows = [
+        f"Left out {named_rows(mask)}: {reason}." for reason, mask in reasons.items() if mask.any()
+    ]
     if not keep.any():
         raise PlanefoldError(" ".join([f"{table.name} has no rows that can be used.", *rows]))
 
@@ -94,17 +96,14 @@ def select(
     )
 
 
-def _counted(noun: str, count: int) -> str:
-    return noun + "s" * (count != 1)
-
-
 def _columns(names: Sequence[str]) -> str:
     short = (re.sub(r"^column (?=\d+$)", "", name) for name in names)
-    return f"{_counted('column', len(names))} {listed(short)}"
+    return f"{plural('column', len(names))} {listed(short)}"
 
 
-def _rows(mask: Array) -> str:
+def named_rows(mask: Array) -> str:
+    """As in "rows 3, 8"."""
     numbers = np.flatnonzero(mask) + 1
     if len(numbers) > 8:
         return f"{len(numbers):,} rows ({listed(numbers[:6])}, …)"
-    return f"{_counted('row', len(numbers))} {listed(numbers)}"
+    return f"{plural('row', len(numbers))} {listed(numbers)}"

@@ -8,6 +8,7 @@ import numpy as np
 
 from planefold.data.dataset import Dataset
 from planefold.data.features import nameless
+from planefold.data.selection import named_rows
 from planefold.data.sources import NoLabel, columns_of, dataset, read_features
 from planefold.data.spelling import folded
 from planefold.errors import PlanefoldError, listed
@@ -94,10 +95,7 @@ def _unlabelled(source: Any, features: Any, drop: Any, sheet: Any) -> Dataset:
     whole = np.isfinite(X).all(axis=1)
     if not whole.any():
         raise PlanefoldError(f"{name} has no row with a value for each of {listed(features)}.")
-    gaps = np.flatnonzero(~whole) + 1
-    left_out = (
-        f"Left out row{'s' * (len(gaps) > 1)} {listed(gaps, 8)}: a missing or unreadable value."
-    )
+    gaps = [] if whole.all() else [f"Left out {named_rows(~whole)}: a missing or unreadable value."]
     return Dataset(
         X[whole],
         np.zeros(whole.sum()),
@@ -106,5 +104,5 @@ def _unlabelled(source: Any, features: Any, drop: Any, sheet: Any) -> Dataset:
         name=name,
         rows_read=len(X),
         row_numbers=np.flatnonzero(whole) + 1,
-        left_out=(left_out,) if len(gaps) else (),
+        left_out=tuple(gaps),
     )

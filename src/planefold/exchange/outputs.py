@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from planefold.data.dataset import Dataset
+from planefold.data.sources import TASKS
 from planefold.data.spelling import folded
 from planefold.errors import PlanefoldError, check_choice, listed
 from planefold.exchange.imported import Imported
@@ -33,7 +34,7 @@ def given_classes(classes: Any) -> tuple[Label, ...] | None:
 def known_task(model: Imported, classes: Sequence[Label] | None, task: str | None) -> str | None:
     """The task, if the user or the model tells it. Otherwise the data may."""
     if task is not None:
-        check_choice("task", task, ("classification", "regression"))
+        check_choice("task", task, TASKS)
         if classes is not None and bool(classes) != (task == "classification"):
             raise PlanefoldError(f"classes= (--classes) does not go with the task {task}.")
         return task
@@ -56,9 +57,8 @@ def read_outputs(
     if labels is not None:
         classifies = bool(labels)
         if labels and not task and last.width == 1 and len(labels) > 2:
-            classifies = any(
-                isinstance(label, str) for label in labels
-            )  # Else a score, say 1 to 5.
+            # Numbers are then a score, such as 1 to 5.
+            classifies = any(isinstance(label, str) for label in labels)
     elif task or model.classes is not None:
         classifies = task == "classification" if task else bool(model.classes)
     else:

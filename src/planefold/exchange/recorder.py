@@ -103,8 +103,4 @@ class Recorder:
         model = read_model(self._model, self._options.get("activation"), verify=False)
         layers = with_preprocess(model, self._options.get("preprocess")).layers
         network = Network(layers, classes=(), input_map=model.input_map)
-        return network.parameters if _form(network) == _form(self._start.network) else None
-
-
-def _form(network: Network) -> list[Any]:
-    return [(layer.weights.shape, layer.activation, layer.parameter) for layer in network.layers]
+        return network.parameters if network.outline == self._start.network.outline else None

@@ -12,9 +12,7 @@ from planefold.network.network import BLOCK
 
 def default_loss(network: Network) -> str:
     """Cross-entropy where the outputs are probabilities or logits, and otherwise squared error."""
-    chances = network.layers[-1].activation in ("softmax", "sigmoid", "identity")
-    suits = chances and network.classes and network.targets is None
-    return "cross_entropy" if suits else "squared_error"
+    return "cross_entropy" if network.gives_probabilities else "squared_error"
 
 
 def goals(network: Network) -> Array:

@@ -9,13 +9,12 @@ from planefold.data.dataset import Dataset
 FEWEST_ROWS = 20
 
 
-def hold_out(data: Dataset, share: float, seed: int, among: Array | None = None) -> Array:
-    """Mark `share` of each class, leaving it at least one row. Only rows `among` are drawn."""
-    rows = np.arange(len(data)) if among is None else np.flatnonzero(among)
+def hold_out(data: Dataset, share: float, seed: int) -> Array:
+    """Mark `share` of each class, leaving it at least one row."""
     held = np.zeros(len(data), bool)
-    if len(rows) < FEWEST_ROWS:
+    if len(data) < FEWEST_ROWS:
         return held
-    rows = np.random.default_rng([seed, len(rows)]).permutation(rows)
+    rows = np.random.default_rng([seed, len(data)]).permutation(len(data))
     groups = data.y[rows] if data.classes else np.zeros(len(rows), int)
     for group in np.flatnonzero(np.bincount(groups)):
         members = rows[groups == group]

@@ -128,7 +128,7 @@ class Trainer:
 
     def resume(self, network: Network, epoch: float | None = None) -> None:
         """Go on from other weights of the same shape, and from `epoch` if that is given."""
-        if _outline(network) != _outline(self._shape):
+        if network.outline != self._shape.outline:
             raise PlanefoldError(f"Cannot go on from {network!r}: training has {self._shape!r}.")
         weights = self._scaling.unfold(network.parameters)
         if not np.abs(weights).max() < HUGE:
@@ -264,7 +264,3 @@ def settings_for(network: Network, data: Dataset, settings: Settings) -> Setting
         output=output if network.targets is None else network.targets,
         derived=network.input_map.terms if network.input_map else (),
     )
-
-
-def _outline(network: Network) -> list[tuple[Any, ...]]:
-    return [(layer.weights.shape, layer.activation, layer.parameter) for layer in network.layers]

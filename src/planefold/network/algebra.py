@@ -14,13 +14,11 @@ from planefold.network.network import Network
 MIRROR_SUMS = {"sigmoid": 1.0, "tanh": 0.0}
 
 
-def flip(network: Network, signs: Sequence[Array]) -> Network:
-    """The same function, with each hidden neuron whose sign is -1 facing the other way."""
-    return network.with_parameters(flip_parameters(network, signs, network.parameters))
-
-
 def flip_parameters(network: Network, signs: Sequence[Array], parameters: Array) -> Array:
-    """`flip` for a copy of one vector of parameters, or of (checkpoints, parameters)."""
+    """Parameters for the same function, with each hidden neuron whose sign is -1 turned round.
+
+    `parameters` is one vector, or (checkpoints, parameters).
+    """
     flipped = np.array(parameters)
     places = network.split(np.arange(flipped.shape[-1]))
     for depth, (layer, sign) in enumerate(zip(network.layers, signs, strict=True)):

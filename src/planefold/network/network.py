@@ -95,6 +95,17 @@ class Network:
         """One vector: each layer's weights, row by row, and then its biases."""
         return np.concatenate([np.append(layer.weights, layer.bias) for layer in self.layers])
 
+    @property
+    def outline(self) -> list[tuple[Any, ...]]:
+        """What two networks must share for one's `parameters` to serve the other."""
+        return [(layer.weights.shape, layer.activation, layer.parameter) for layer in self.layers]
+
+    @property
+    def gives_probabilities(self) -> bool:
+        """Whether the outputs are the classes' probabilities, or their logits."""
+        fits = self.layers[-1].activation in ("softmax", "sigmoid", "identity")
+        return fits and bool(self.classes) and self.targets is None
+
     def split(self, parameters: Numeric) -> list[tuple[Numeric, Numeric]]:
         """Each layer's (weights, bias) in a vector laid out like `parameters`."""
         pairs, start = [], 0
