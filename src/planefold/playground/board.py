@@ -29,9 +29,9 @@ from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT, INK, MUTED, PAPER, class_colour, signed
 from planefold.scene.words import shorten
 from planefold.views.parts.chart import Chart
-from planefold.views.parts.diagram import figures, sign_colour
 from planefold.views.parts.dots import colour_of
-from planefold.views.subject import Subject
+from planefold.views.parts.numerals import figures, sign_colour
+from planefold.views.subject import Subject, layer_values
 
 SIDE, LARGEST = 28, 62  # A heat map's cells a side, and its pixels at most.
 MOST_TILES, MOST_EDGES, MOST_NUMBERED = 100, 100, 8
@@ -142,13 +142,11 @@ class Board:
     def scene(self) -> Scene:
         network, column = self.subject.network, self.columns[self.chosen[0]]
         x = self.chart.plane.lift(Grid(self.chart.frame.window, SIDE).points)
-        values = [network.input_map(x) if network.input_map else x]
-        values += [outputs for _, outputs in network.trace(x)]
         marks: list[Mark] = [
             Paths(curves, sign_colour(w), 0.5 + 5 * s / max(1, len(w) / 20) ** 0.5, 0.25 + 0.5 * s)
             for curves, w, s, _ in self.edges
         ]
-        for depth, outputs in enumerate(values):
+        for depth, outputs in enumerate(layer_values(network, x)):
             marks += self._tiles(depth, outputs[:, :MOST_TILES])
         ring = column.centres[self.chosen[1]] + CORNERS * (column.size + 1)
         spots = np.concatenate([edges[0][:, 3:8:2] for edges in self.edges]).reshape(-1, 2)

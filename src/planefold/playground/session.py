@@ -54,10 +54,8 @@ class Session:
         if isinstance(source, str) and source in BUILT_IN:
             first = Options(data=source)
         else:
-            first, self.own["given"] = (
-                Options(data="given"),
-                dataset(start.data if start else source),
-            )
+            first = Options(data="given")
+            self.own["given"] = dataset(start.data if start else source)
         if start and start.data:
             known = {k: v for k, v in start.settings.items() if k in vars(Settings())}
             shaped = settings_for(start.network, start.data, Settings(**known))
@@ -89,10 +87,8 @@ class Session:
             self.experiment, self._goal = Experiment(data, settings), 0
             layers = self.experiment.network.layers
             depth = min(self.chosen[0], len(layers))
-            self.chosen, self._grip = (
-                (depth, min(self.chosen[1], layers[depth - 1].width - 1)),
-                None,
-            )
+            self.chosen = depth, min(self.chosen[1], layers[depth - 1].width - 1)
+            self._grip = None
         else:
             self.experiment.change(settings)
         if (data.features, data.classes) != (before.features, before.classes):

@@ -1,4 +1,4 @@
-"""The closed set of operations that formulas are made of. `render/web/formula.js` mirrors it.
+"""The closed set of operations that formulas are made of. `render/web/operations.js` mirrors it.
 
 Every value is an array of float64 or of strings; truth is 1 and falsehood 0.
 """

@@ -12,31 +12,25 @@ from planefold.learning.losses import default_loss, row_losses, wanted
 from planefold.network import Network
 from planefold.options import real
 from planefold.scene import (
-    Film,
     Mark,
     Panel,
     Paths,
     Points,
     Scene,
-    Slider,
     Text,
-    control,
-    join,
-    number,
     pick_marks,
     significant,
-    take,
 )
-from planefold.scene.controls import eased
 from planefold.scene.theme import ACCENT, FAINT, PAPER
-from planefold.views.parts.diagram import Diagram, sign_colour, sign_keys
+from planefold.views.parts.diagram import Diagram
 from planefold.views.parts.framing import position
+from planefold.views.parts.numerals import sign_colour, sign_keys
+from planefold.views.parts.stage_clock import StageClock
 from planefold.views.parts.step import Step
 from planefold.views.subject import Subject
 from planefold.views.view import view
 from planefold.views.wording import amount, layer_name, recipe
 
-HOLD = 0.3
 # The weights move through this many real networks, from before the step to after it.
 GLIDE = 7
 # The squares of gradients must stay finite.
@@ -75,33 +69,17 @@ def backprop(
     )
     diagram, count = Diagram(subject, roomy=True), len(subject.network.layers)
     last = 2 * count + 2
-    clock = control("stage", last - 1 if stage is None else real("stage", stage, 0, last))
-    place = eased(clock, HOLD)
-
-    def done(stage: int) -> Numeric:
-        """How much of the move that ends at a stage has been made."""
-        return np.clip(place - stage + 1, 0, 1)
-
+    clock = StageClock.of(stage, last - 1, last, 2)
     return Scene(
         "One step of learning",
         "Values flow forward and give an error. Gradients flow back: each says how fast the loss "
         "rises with a weight, which then moves the other way.",
-        [_forward(diagram, step, rate, done), _backward(diagram, step, done)],
+        [_forward(diagram, step, rate, clock.done), _backward(diagram, step, clock.done)],
         sign_keys("weight or gradient"),
-        [
-            Slider(
-                clock,
-                "Move",
-                0,
-                last,
-                0.01,
-                join(number(np.ceil(place), 0), f" of {last}"),
-                2 * last,
-            )
-        ],
+        [clock.slider],
         np.stack(
             [
-                take(_told(subject, step, rate), np.ceil(place)),
+                clock.of_stage(_told(subject, step, rate)),
                 np.array(f"{which} {_outcome(step, rate)}"),
             ]
         ),
@@ -113,7 +91,7 @@ def backprop(
             *diagram.notes[1:],
             recipe(subject),
         ],
-        film=Film({clock: np.array([0.0, last])}, 2 * last),
+        film=clock.film,
     )
 
 

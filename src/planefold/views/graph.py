@@ -5,7 +5,8 @@ from planefold.options import flag
 from planefold.scene import Mark, Panel, Points, Scene
 from planefold.scene.theme import ACCENT, NONE
 from planefold.views.parts import pointer, readout
-from planefold.views.parts.diagram import Diagram, sign_keys
+from planefold.views.parts.diagram import Diagram
+from planefold.views.parts.numerals import sign_keys
 from planefold.views.subject import Subject
 from planefold.views.view import view
 from planefold.views.wording import recipe, shape

@@ -105,7 +105,7 @@ def moves(subject: Subject, *, layer: Any = 1, only: Any = None) -> Scene:
 
 def _axes(chart: Chart) -> tuple[str, str]:
     if len(chart.names) > 2:
-        return chart.labels if chart.plane.axes else ("first mix", "second mix")
+        return chart.short_labels
     return chart.names[0], "".join(chart.names[1:])
 
 

@@ -14,15 +14,14 @@ from planefold.views.parts.bench_panels import (
     activation,
     activation_keys,
     line,
-    plain,
     truth_table,
     wiring,
 )
-from planefold.views.parts.diagram import sign_keys
 from planefold.views.parts.dots import legend
 from planefold.views.parts.framing import position
 from planefold.views.parts.nerve_cell import nerve_cell
 from planefold.views.parts.neuron_lines import drawn_neurons
+from planefold.views.parts.numerals import plain, sign_keys
 from planefold.views.parts.thinning import thinned
 from planefold.views.subject import Subject
 from planefold.views.view import view

@@ -6,9 +6,10 @@ from planefold.views.graph import graph_panel
 from planefold.views.lines import lines_panel
 from planefold.views.parts import pointer, readout
 from planefold.views.parts.chart import Chart
-from planefold.views.parts.diagram import Diagram, sign_keys
+from planefold.views.parts.diagram import Diagram
 from planefold.views.parts.dots import legend
 from planefold.views.parts.neuron_lines import left_out
+from planefold.views.parts.numerals import sign_keys
 from planefold.views.space import space_panel
 from planefold.views.subject import Subject
 from planefold.views.view import view

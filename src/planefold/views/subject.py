@@ -24,6 +24,12 @@ from planefold.views.parts import framing
 MOST_SHOWN = 2000
 
 
+def layer_values(network: Network, x: Numeric) -> list[Numeric]:
+    """For inputs, (rows, features): what the first layer reads, then each layer's outputs."""
+    inputs = network.input_map(x) if network.input_map else x
+    return [inputs, *(outputs for _, outputs in network.trace(x))]
+
+
 @final
 @dataclass(frozen=True, eq=False)
 class Subject:
@@ -121,8 +127,7 @@ class Subject:
     @cached_property
     def values(self) -> list[Array]:
         """At the typical inputs: what the first layer reads, then each layer's outputs."""
-        inputs = self.network.input_map(self.typical) if self.network.input_map else self.typical
-        return [inputs, *(outputs for _, outputs in self.network.trace(self.typical))]
+        return layer_values(self.network, self.typical)
 
     @cached_property
     def groups(self) -> Array:

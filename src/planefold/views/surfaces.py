@@ -109,7 +109,9 @@ def _panel(chart: Chart, depth: int, index: int, side: int) -> Panel:
         ]
         frame = Frame(np.append(window[:2], around(span[:, None])))
         return Panel(frame, marks, title, (chart.labels[0], "output"))
-    solid = Solid(np.vstack([window.reshape(2, 2), span]), [*_axes(chart), "output"], angles())
+    solid = Solid(
+        np.vstack([window.reshape(2, 2), span]), [*chart.short_labels, "output"], angles()
+    )
     xyz = np.column_stack([uv, z]).reshape(side, side, 3)
     tiles = relief(xyz, lambda h: signed(0.3 + 0.5 * (h - span[0]) / np.ptp(span)), 0.4)
     corners = np.where(CORNERS[[0, 2, 6, 4, 0], :2] > 0, window[1::2], window[::2])
@@ -127,10 +129,6 @@ def _panel(chart: Chart, depth: int, index: int, side: int) -> Panel:
         solid.show(dots(subject, rows, size=5.5 if len(rows) > 30 else 10)),
     ]
     return solid.panel(marks, title, note=chart.note)
-
-
-def _axes(chart: Chart) -> tuple[str, str]:
-    return chart.labels if chart.plane.axes else ("first mix", "second mix")
 
 
 def _sheets(subject: Subject, depths: list[int]) -> Scene:

@@ -5,35 +5,27 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.geometry.projection import best_turn
 from planefold.network import Network
-from planefold.options import real
 from planefold.scene import (
-    Film,
     Frame,
     Panel,
     Paths,
     Scene,
-    Slider,
-    control,
     deferred,
-    join,
     now,
-    number,
     take,
 )
-from planefold.scene.controls import eased
 from planefold.scene.panel import around
 from planefold.scene.shapes import pair, segments
 from planefold.scene.theme import FAINT, MUTED
 from planefold.scene.words import shorten
 from planefold.views.parts.dots import dots, hovering, legend
+from planefold.views.parts.stage_clock import StageClock
 from planefold.views.parts.stages import Stage, stages
 from planefold.views.subject import Subject
 from planefold.views.view import view
 from planefold.views.wording import amount, counted, small_print
 
 LINES = 21
-# The share of each move's time spent at rest, which also gives the slider a notch at each stage.
-HOLD = 0.3
 
 
 @view
@@ -50,14 +42,8 @@ def warp(subject: Subject, *, stage: Any = None) -> Scene:
     framed = np.append(subject.near, np.ones(len(inputs) - rows, bool))
     moves, last = len(steps) - 1, max(1, len(network.layers) - 1)
     default = max(i for i, step in enumerate(steps) if step.depth <= last)
-    clock = control("stage", default if stage is None else real("stage", stage, 0, moves))
-    place = eased(clock, HOLD)
-    frame, xy = _in_motion(steps, framed, place)
-    current = np.ceil(place)
-
-    def of_stage(texts: list[str]) -> Numeric:
-        return take(texts, current)
-
+    clock = StageClock.of(stage, default, moves, 1.8)
+    frame, xy = _in_motion(steps, framed, clock.place)
     ends = frame.window.reshape(2, 2)
     zero_lines = segments(*(np.stack([pair(ends[0, i], 0), pair(0, ends[1, i])]) for i in (0, 1)))
     lines = xy[rows:].reshape(-1, grid.shape[1], 2)
@@ -70,20 +56,19 @@ def warp(subject: Subject, *, stage: Any = None) -> Scene:
         dots(subject, xy[:rows]),
         *ring,
     ]
-    labels = tuple(of_stage([_fitted(s.labels[axis]) for s in steps]) for axis in (0, 1))
-    title, note = of_stage([s.title for s in steps]), of_stage([s.note for s in steps])
-    count = join(number(current, 0), f" of {moves}")
+    labels = tuple(clock.of_stage([_fitted(s.labels[axis]) for s in steps]) for axis in (0, 1))
+    title, note = clock.of_stage([s.title for s in steps]), clock.of_stage([s.note for s in steps])
     return Scene(
         "How the network bends space",
         "Each layer makes three moves: multiply by W, add b, apply the activation. "
         "The camera follows.",
         [Panel(frame, marks, title, (labels[0], labels[1]), note=note, gestures=gestures)],
         legend(subject) if rows else [],
-        [Slider(clock, "Move", 0, moves, 0.01, count, seconds=1.8 * moves)],
-        of_stage([_told(subject, steps, i) for i in range(len(steps))]),
+        [clock.slider],
+        clock.of_stage([_told(subject, steps, i) for i in range(len(steps))]),
         small_print(subject),
         "Press Play, or drag the slider.",
-        film=Film({clock: np.array([0.0, moves])}, 1.8 * moves),
+        film=clock.film,
     )
 
 

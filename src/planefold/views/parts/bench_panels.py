@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from planefold.arrays import Array, Numeric
+from planefold.arrays import Array
 from planefold.network.activations import sigmoid
 from planefold.scene import (
     Frame,
@@ -17,8 +17,6 @@ from planefold.scene import (
     Text,
     join,
     now,
-    number,
-    significant,
     take,
 )
 from planefold.scene.panel import around
@@ -28,19 +26,10 @@ from planefold.scene.theme import ACCENT, FAINT, INK, MUTED, NONE, PAPER, POSITI
 from planefold.scene.words import shorten
 from planefold.views.parts import pointer
 from planefold.views.parts.bench import Bench
-from planefold.views.parts.diagram import figures, sign_colour
 from planefold.views.parts.dots import dots
 from planefold.views.parts.nerve_cell import SIZE
-
-
-def plain(x: Numeric, digits: int = 0) -> Numeric:
-    """Numbers, short or to so many digits, without the zeros that round ones do not need."""
-
-    def is_whole(y: Numeric) -> Numeric:
-        return (np.abs(y - np.floor(y + 0.5)) <= 1e-9 * np.abs(y)) * (np.abs(y) < 1e6)
-
-    full = significant(x, digits) if digits else figures(x)
-    return np.where(is_whole(x), number(x, 0), np.where(is_whole(10 * x), number(x, 1), full))
+from planefold.views.parts.numerals import plain, sign_colour
+from planefold.views.subject import layer_values
 
 
 def wiring(bench: Bench) -> Panel:
@@ -157,9 +146,7 @@ def _rows(bench: Bench, axes: Array) -> Points:
         fill = np.where(bench.excess(_cases(bench)) > 0, POSITIVE, PAPER)
         size = 14 if len(axes) == 3 else 27
         return Points(_cases(bench) @ axes, fill, size, 0, POSITIVE, 1.5, name="cases")
-    network, X = subject.network, subject.X
-    values = network.input_map(X) if network.input_map else X
-    xy = (network.trace(X)[bench.depth - 2][1] if bench.depth > 1 else values) @ axes
+    xy = layer_values(subject.network, subject.X)[bench.depth - 1] @ axes
     if len(axes) == 1:
         xy[:, 1] = np.random.default_rng(0).uniform(-0.3, 0.3, len(xy))
     return dots(subject, xy)

@@ -133,6 +133,10 @@ class Chart:
         return f"first mix of {mix}", f"second mix of {mix}"
 
     @property
+    def short_labels(self) -> tuple[str, str]:
+        return self.labels if self.plane.axes else ("first mix", "second mix")
+
+    @property
     def note(self) -> str:
         """How much a slice or projection keeps."""
         subject, plane = self.subject, self.plane

@@ -10,7 +10,7 @@ from planefold.arrays import Array, Numeric
 from planefold.geometry.planes import leading_directions
 from planefold.geometry.statistics import standardiser
 from planefold.network import Network
-from planefold.views.subject import Subject
+from planefold.views.subject import Subject, layer_values
 
 
 @final
@@ -44,9 +44,7 @@ class ClassVectors:
 
     def points(self, network: Network, X: Array) -> Array:
         """Inputs as they lie in the space, for this network or one of its checkpoints."""
-        if self.depth:
-            return self.standard(network.trace(X)[self.depth - 1][1])
-        return self.standard(network.input_map(X) if network.input_map else X)
+        return self.standard(layer_values(network, X)[self.depth])
 
     def of(self, network: Network) -> tuple[Array, Array]:
         """Vectors, (chosen, dimensions), and biases, which give the network's own scores."""

@@ -11,7 +11,6 @@ from planefold.arrays import Array, Numeric
 from planefold.geometry.statistics import standardiser
 from planefold.scene import (
     Frame,
-    Key,
     Mark,
     Panel,
     Paths,
@@ -24,31 +23,15 @@ from planefold.scene import (
 )
 from planefold.scene.panel import SQUARE
 from planefold.scene.shapes import pair, plated
-from planefold.scene.theme import INK, MUTED, NEGATIVE, PAPER, POSITIVE
+from planefold.scene.theme import INK, MUTED, PAPER
 from planefold.scene.words import shorten
+from planefold.views.parts.numerals import figures, sign_colour
 from planefold.views.subject import Subject
 
 # A longer column is abridged. Outputs may be packed closer, as their words can stand beside them.
 MOST_NODES, MOST_OUTPUTS = 8, 15
 # Up to this many edges between two layers, each carries its weight in figures.
 MOST_NUMBERED = 6
-
-
-def sign_colour(x: Numeric) -> Numeric:
-    return np.where(x < 0, NEGATIVE, POSITIVE)
-
-
-def sign_keys(what: str = "weight") -> list[Key]:
-    return [Key.line(f"positive {what}", POSITIVE), Key.line(f"negative {what}", NEGATIVE)]
-
-
-def figures(x: Numeric) -> Numeric:
-    """Numbers short enough for a circle."""
-    return np.where(
-        (np.abs(x) < 10) * ((np.abs(x) >= 0.1) + (x == 0)),
-        number(x, 2),
-        significant(x, 2 + (np.abs(x) >= 10)),
-    )
 
 
 @final

@@ -9,6 +9,7 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.learning.losses import loss, loss_gradient
 from planefold.network import Network
+from planefold.views.subject import layer_values
 
 # From 1 downwards: 1, 0.3, 0.1, 0.03…
 RATES = [float(f"{digit}e{-power}") for power in range(300) for digit in (3, 1)][1:]
@@ -26,8 +27,7 @@ class Step:
 
     def values(self, network: Network) -> list[Array]:
         """What the first layer reads, then each layer's outputs, each (width,)."""
-        inputs = network.input_map(self.x) if network.input_map else self.x
-        return [inputs[0], *(outputs[0] for _, outputs in network.trace(self.x))]
+        return [values[0] for values in layer_values(network, self.x)]
 
     @cached_property
     def by_sums(self) -> list[Array]:
