@@ -6,6 +6,7 @@ import sys
 import tempfile
 import webbrowser
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
@@ -52,7 +53,7 @@ class Showable(ABC):
 
     def _save_page(self, path: PathLike, theme: str | None) -> None:
         with whole_file(check_output(path, [".html"])) as draft:
-            draft.write_text(self.html(theme or "auto"), "utf-8", "replace")
+            draft.write_text(self.html(theme or "auto"), "utf-8")
 
 
 @final
@@ -75,12 +76,14 @@ class Figure(Showable):
         values = dict(self.scene.settings)
         for name, value in settings.items():
             check_choice("control", name, sorted(self.scene.controls))
-            values[name], shape = np.array(value, float), self.scene.controls[name].shape
+            values[name], shape = np.array(np.nan), self.scene.controls[name].shape
+            with suppress(TypeError, ValueError):
+                values[name] = np.array(value, float)
             if values[name].shape != shape or not np.isfinite(values[name]).all():
                 raise PlanefoldError(f"{name} takes finite numbers of shape {shape}, not {value}.")
         for slider in (w for w in self.scene.widgets if isinstance(w, Slider)):
             name, low, high = slider.control.name, slider.low, slider.high
-            if slider.seconds and not low <= settings.get(name, low) <= high:
+            if slider.seconds and not low <= (values[name] if name in settings else low) <= high:
                 raise PlanefoldError(f"{name} runs from {low:g} to {high:g}, not {settings[name]}.")
         return Figure(replace(self.scene, settings=values))
 

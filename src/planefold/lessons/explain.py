@@ -22,6 +22,7 @@ def explain(run: Any, **framing: Any) -> Page:
     `plane`, `x`, `row`, `bounds` and `names` are as for a view.
     """
     subject = Subject.of(run, **framing)
+    subject.need_finite()
     run, data = subject.run, subject.run.data
     examined = health(run.network, data, run.history) if data and data.label else None
     parts = [
@@ -117,6 +118,7 @@ def _probe(subject: Subject) -> Parts:
 def _warp(subject: Subject) -> Parts:
     network = subject.network
     bends = [layer.function.label for layer in network.layers if layer.activation != "identity"]
+    bends = ["the derived features"] * bool(network.input_map) + bends
     yield "## The same thing, as a bending of space"
     aim = (
         "the classes can be parted by straight cuts"

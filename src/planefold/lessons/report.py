@@ -21,6 +21,8 @@ def reading(run: Run) -> list[str]:
         else f"All {len(data):,}"
     )
     said = [f"{used} rows of {data.name} are used, with {inputs}."]
+    if data.rows_read == 1:
+        said = [f"The one row of {data.name} is used, with {inputs}."]
     if data.label and data.classes:
         sizes = [
             f"{name} ({count:,})" for name, count in zip(data.classes, data.counts, strict=True)
@@ -40,7 +42,7 @@ def origin(run: Run) -> str:
         f"The network is {shape(network)}, with {network.parameters.size:,} weights and biases. "
         f"Each neuron is one hyperplane, so it has {counted(network.hyperplanes, 'hyperplane')}."
     )
-    if run.held_out is None:
+    if run.held_out is None or "epochs" not in settings:
         return size + (f" Source: {settings['source']}." if "source" in settings else "")
     rule = (
         "the perceptron rule" if settings.get("activation") == "step" else settings.get("optimizer")

@@ -66,7 +66,7 @@ def html(title: str, parts: Sequence[str | Scene], theme: str = "auto") -> str:
     lone = len(parts) == 1 and isinstance(parts[0], Scene)
     body = [] if lone else [f"<h1>{escape(title)}</h1>"]
     body += [_prose(part) if isinstance(part, str) else _figure(part) for part in parts]
-    return TEMPLATE.format(
+    text = TEMPLATE.format(
         theme="" if theme == "auto" else f' data-theme="{theme}"',
         generator=GENERATOR,
         policy=POLICY,
@@ -76,6 +76,8 @@ def html(title: str, parts: Sequence[str | Scene], theme: str = "auto") -> str:
         body="\n".join(body),
         script=bundle(WEB / "page.js"),
     )
+    # A name may hold half a character, which no file or notebook can.
+    return text.encode(errors="replace").decode()
 
 
 def is_ours(path: Path) -> bool:

@@ -1,6 +1,7 @@
 from typing import Any
 
 from planefold.arrays import Numeric
+from planefold.errors import PlanefoldError
 from planefold.options import items
 from planefold.scene import Panel, Scene, Turn
 from planefold.scene.solid import spin
@@ -24,6 +25,8 @@ def space(subject: Subject, *, layer: Any = None) -> Scene:
     wanted = items(count - 1 if layer is None else layer)
     wanted = list(range(count + 1)) if wanted == ["all"] else wanted
     depths = [subject.layer(number, lowest=0) for number in wanted]
+    if not depths:
+        raise PlanefoldError("No layer is chosen. Give a layer's number, or all.")
     panels = [space_panel(Chart(subject, depth)) for depth in depths]
     turns = [g.control for panel in panels for g in panel.gestures if isinstance(g, Turn)]
     where = f"after {layer_name(network, depths[0])}" if depths[0] else "as it enters the network"
@@ -33,10 +36,13 @@ def space(subject: Subject, *, layer: Any = None) -> Scene:
         if d < count and len(subject.names[d]) < 4
         for n in left_out(subject, d + 1)
     ]
+    axis = "a neuron's output" if any(depths) else "a feature"
+    # Derived features bend the first layer's cuts, and nothing follows the last layer.
+    cut = any(bool(network.input_map) <= depth < count for depth in depths)
     return Scene(
         f"The data {where}" if len(depths) == 1 else "The data, layer by layer",
-        "Each axis is a neuron's output, or a mix of them, and each point a row. "
-        "The next layer can only make straight cuts here.",
+        f"Each axis is {axis}, or a mix of them, and each point a row."
+        + " The next layer can only make straight cuts here." * cut,
         panels,
         legend(subject),
         notes=small_print(subject, *notes, flat=0 in depths and len(network.features) > 3),

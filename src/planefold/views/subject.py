@@ -198,6 +198,15 @@ class Subject:
         check_choice("layer", str(number), map(str, numbers))
         return int(number)
 
+    def need_finite(self) -> None:
+        with np.errstate(over="ignore", invalid="ignore"):
+            finite = [bool(np.isfinite(values).all()) for values in self.values]
+        if not all(finite):
+            raise PlanefoldError(
+                f"The network's sums overflow in layer {max(1, finite.index(False))}, so they "
+                "cannot be drawn. Check its weights and the units of the data. Try health."
+            )
+
     def need_data(self, view: str) -> Dataset:
         if not self.run.data:
             raise PlanefoldError(f"{view} needs data, and this network has none. Try regions.")

@@ -27,7 +27,10 @@ def view(draw: Callable[..., Scene]) -> View:
             check_choice(f"option of {draw.__name__}", name, [p.name for p in own + SHARED])
         framing = {p.name: options.pop(p.name) for p in SHARED if p.name in options}
         source = EXAMPLES.get(draw.__name__) if source is None else source
-        return Figure(draw(Subject.of(source, **framing), **options))
+        subject = Subject.of(source, **framing)
+        if draw.__name__ != "health":  # A broken network is what that view is for.
+            subject.need_finite()
+        return Figure(draw(subject, **options))
 
     first = Parameter("source", Parameter.POSITIONAL_OR_KEYWORD, default=None)
     vars(figure)["__signature__"] = signature(figure).replace(parameters=[first, *own, *SHARED])

@@ -166,10 +166,14 @@ def _told(subject: Subject, steps: list[Stage], index: int) -> str:
         if np.isfinite(high):
             verb = {"sine": "folds", "step": "snaps"}.get(layer.activation, "squeezes")
             return f"Applying {name} {verb} each sum to between {amount(low, 1)} and\xa0{high:g}."
+        if layer.activation == "leaky_relu":
+            return f"Applying {name} multiplies each negative sum by {layer.parameter:.3g}."
         return f"Applying {name} flattens each sum that is below zero."
+    if not layer.weights.any():
+        return "W is all zeros, so it sends everything to one point."
     if layer.weights.shape != (2, 2):
         return f"W takes {counted(layer.inputs, 'dimension')} to {layer.width}, bending nothing."
-    (a, b), (c, d) = layer.weights / (np.abs(layer.weights).max() or 1)
+    (a, b), (c, d) = layer.weights / np.abs(layer.weights).max()
     if a * d == b * c:
         return "W flattens the plane onto a line."
     return (

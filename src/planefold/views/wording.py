@@ -76,7 +76,10 @@ def rows_note(subject: Subject) -> list[str]:
     """Whether the rows drawn are all of the data."""
     data, notes = subject.run.data, []
     if not data:
-        return ["There is no data, so it is drawn between stated bounds."]
+        stated = subject.run.bounds is not None or subject.bounds is not None
+        return [
+            f"There is no data, so it is drawn between {'stated' if stated else 'default'} bounds."
+        ]
     if len(subject.shown) < len(data):
         notes.append(f"The points are a sample: {len(subject.shown):,} of {len(data):,} rows.")
     if far := int((~subject.near).sum()):

@@ -24,8 +24,8 @@ from planefold.views.subject import Subject
 
 # With more features than this, one slider serves whichever is chosen.
 MOST_SLIDERS = 16
-# Whole rows are stored so that X can become one, up to this many numbers.
-STORED_NUMBERS = 400_000
+# Whole rows are stored so that X can become one, up to this many numbers: half a megabyte.
+STORED_NUMBERS = 128_000
 
 
 def marker(at: Numeric, frame: Frame | None = None) -> list[Mark]:
