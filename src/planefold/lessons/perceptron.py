@@ -6,7 +6,6 @@ import numpy as np
 
 import planefold as pf
 from planefold.lessons.prose import Parts, number, shape, table
-from planefold.views.examples import MATCH
 
 TITLE = "One neuron makes a decision"
 SUMMARY = "Weights, a threshold, and the simple rule that one neuron can never follow."
@@ -28,8 +27,9 @@ def _gates_layer(*names: str) -> pf.Layer:
 
 
 def _match() -> Parts:
-    neuron = MATCH.layers[0]
-    (money, team, weather), threshold = neuron.weights[:, 0].astype(int), -neuron.bias[0]
+    money, team, weather, threshold = 5, 2, 1, 3.5
+    neuron = pf.Layer([[money], [team], [weather]], [-threshold], "step", names=("go",))
+    match = pf.Network([neuron], ["money", "team", "weather"], ["stay home", "go"])
     yield """
         A nerve cell listens to other cells through its branches. Some signals excite it and some
         calm it, and when the excitement is great enough it *fires*: it sends a pulse of its own.
@@ -39,7 +39,7 @@ def _match() -> Parts:
         If the sum is above its **threshold** it fires, and puts out 1. Otherwise it puts out 0.
         The one below is deciding whether to go to a football match.
         """
-    yield pf.views.neuron(MATCH, parts=["cell", "wiring"]).titled(
+    yield pf.views.neuron(match, parts=["cell", "wiring"]).titled(
         "A nerve cell, and the arithmetic that it inspired",
         "In both, signals come in on the left, are gathered in the middle and leave on the right.",
     )
@@ -57,7 +57,7 @@ def _match() -> Parts:
         weather {weather}. Set the threshold at {threshold}. There are only {2**neuron.inputs} kinds
         of day, so we can list what the neuron decides on every one.
         """
-    yield pf.views.neuron(MATCH, parts=["wiring", "table"]).titled(
+    yield pf.views.neuron(match, parts=["wiring", "table"]).titled(
         "Going to the match", "The table lists every kind of day, and marks the one you have set."
     )
     yield f"""
