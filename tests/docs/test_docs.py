@@ -15,7 +15,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 examples = runpy.run_path(str(ROOT / "docs" / "gallery.py"))["examples"]
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path):
     words = [sys.executable, "-c", examples(page)]
     done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True)
