@@ -1,7 +1,8 @@
-"""Writing outputs whole or not at all."""
+"""The files that a user names: inputs checked, and outputs written whole or not at all."""
 
 import os
 import secrets
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,15 +12,34 @@ from planefold.errors import PlanefoldError, listed
 PathLike = str | os.PathLike[str]
 
 
+def expanded(path: PathLike) -> Path:
+    """With ~ as the home folder. A shell leaves it alone in --model=~/m.onnx, as Python does."""
+    return Path(os.path.expanduser(path))
+
+
+def check_input(path: PathLike, what: str) -> Path:
+    """Refuse a path that is not a readable file. `what` is what it should hold, as "a table"."""
+    path = expanded(path)
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise PlanefoldError(f"{path} is not a file. Give the path of {what}.")
+        path.open("rb").close()
+    except FileNotFoundError as error:
+        raise PlanefoldError(f"{path} does not exist. Give the path of {what}.") from error
+    except OSError as error:
+        raise PlanefoldError(f"Cannot read {path}: {error.strerror}.") from error
+    return path
+
+
 def check_output(
     path: PathLike, suffixes: Iterable[str] = (), inputs: Iterable[PathLike | None] = ()
 ) -> Path:
     """Refuse a path that could not be written, or that would overwrite one of `inputs`."""
-    path, suffixes = Path(path), list(suffixes)
+    path, suffixes = expanded(path), list(suffixes)
     if os.path.isdir(path):
         raise PlanefoldError(f"{path} is a folder. Give the name of a file to write.")
     if os.path.exists(path):
-        if any(s and os.path.exists(s) and path.samefile(s) for s in inputs):
+        if any(os.path.exists(s) and path.samefile(s) for s in map(expanded, filter(None, inputs))):
             raise PlanefoldError(f"{path} is also an input. Choose another output name.")
         if not path.is_file():
             raise PlanefoldError(f"{path} is not an ordinary file. Choose another output name.")
@@ -35,7 +55,8 @@ def check_output(
 @contextmanager
 def whole_file(path: PathLike) -> Iterator[Path]:
     """Yield a draft path with the same suffix, which replaces `path` if the block succeeds."""
-    target = check_output(path).resolve()  # A symbolic link keeps pointing at the new file.
+    # A symbolic link keeps pointing at the new file.
+    target = Path(os.path.realpath(check_output(path)))
     draft = target.with_name(f".planefold-{secrets.token_hex(4)}{Path(path).suffix}")
     try:
         draft.touch(exist_ok=False)

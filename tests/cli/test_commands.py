@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 import planefold as pf
 from planefold.cli import main
@@ -155,6 +156,82 @@ def test_a_bad_request_is_found_before_training(command, monkeypatch, words, cau
     monkeypatch.setattr("planefold.learning.train.train", None)
     code, _, err = command(*words)
     assert code == 2 and cause in err
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".npz", ".onnx"])
+def test_every_reader_names_what_is_wrong_with_a_path(command, suffix):
+    os.mkdir(f"folder{suffix}")
+    os.symlink(f"loop{suffix}", f"loop{suffix}")
+    causes = {
+        "folder": "is not a file",
+        "loop": "symbolic links",
+        "~no-such-user/a": "does not exist",
+        "n" * 300: "too long",
+    }
+    for name, cause in causes.items():
+        code, _, err = command("info", name + suffix)
+        assert code == 2 and cause in err and "Errno" not in err
+
+
+def test_an_empty_name_is_not_fruit(command):
+    assert command("train", "")[:2] == (2, "")
+
+
+def test_the_home_folder_is_the_same_for_inputs_and_outputs(command, table, monkeypatch):
+    monkeypatch.setenv("HOME", os.getcwd())
+    assert command("train", "--epochs", 1, "--hidden", 2, "-o", "~/r.npz")[0] == 0
+    assert command("export", "~/r.npz", "-o", "m.onnx")[0] == 0
+    for words in (["export", "~/m.onnx", "m.onnx"], ["predict", "r.npz", f"~/{table}", table]):
+        code, _, err = command(*words[:-1], "-o", words[-1])
+        assert code == 2 and "also an input" in err
+
+
+def test_predict_takes_what_a_model_file_lacks_and_says_what_it_assumed(command):
+    first, last = np.array([[1.0], [-1.0]]), np.array([[0.0, 1.0], [1.0, 0.0]])
+    save_file({"0.weight": first, "2.weight": last}, "m.safetensors")
+    Path("t.csv").write_text("x1\n9\n11\n")
+    lacking = ["--activation", "relu", "--classes", "low,high", "--means", 10, "--scales", 2]
+    code, out, err = command("predict", "m.safetensors", "t.csv", *lacking)
+    rows = list(csv.reader(out.splitlines()[1:]))
+    assert code == 0 and [row[1] for row in rows] == ["low", "high"]
+    assert float(rows[1][3]) == pytest.approx(1 / (1 + np.exp(-0.5)))
+    assert "chain" in err and "no data" not in err
+
+
+def test_outputs_that_overflow_are_refused(command):
+    pf.Run(pf.Network([pf.Layer([[1e300], [-1e300]], [0])], ("a", "b"))).save("r.npz")
+    Path("t.csv").write_text("a,b,y\n1,2,.5\n1e300,1e300,.7\n")
+    code, out, err = command("info", "t.csv", "--model", "r.npz", "--json")
+    assert (code, out) == (2, "") and "row 2 is too large" in err
+
+
+def alone(*words, stdout=subprocess.PIPE, **environment):
+    """Run the command in a process of its own, with its output buffered as a user's is."""
+    env = os.environ | {"PYTHONUNBUFFERED": ""} | environment
+    arguments = [sys.executable, "-m", "planefold", *map(str, words)]
+    return subprocess.run(arguments, stdout=stdout, stderr=subprocess.PIPE, env=env)
+
+
+def test_predictions_are_utf_8_in_any_locale(tmp_path):
+    pf.Run(pf.Network([pf.Layer([[2]], [0])], ("a",))).save(tmp_path / "r.npz")
+    (tmp_path / "t.csv").write_bytes("a,name\n1,日本é\n".encode())
+    done = alone("predict", tmp_path / "r.npz", tmp_path / "t.csv", PYTHONIOENCODING="cp1252")
+    assert done.stdout.decode() == "a,name,prediction\n1,日本é,2.0\n"
+
+
+def test_a_closed_pipe_ends_the_command_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        assert alone("--version", stdout=pipe).stderr == b""
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_behind_standard_output_is_named():
+    with open("/dev/full", "wb") as full:
+        done = alone("--version", stdout=full)
+    [line] = done.stderr.splitlines()
+    assert done.returncode == 2 and b"No space left" in line
 
 
 def test_the_terminal_shows_names_as_typed(command):

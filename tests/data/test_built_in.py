@@ -50,6 +50,10 @@ def test_gates():
         assert pf.dataset(name).labels.tolist() == truth.tolist()
 
 
+def test_train_passes_on_the_number_of_classes():
+    assert len(pf.train("blobs", classes=5, hidden=2, epochs=1).network.classes) == 5
+
+
 def test_credits():
     assert "Synthetic" in pf.dataset("heart").credit
     assert "CC0" in pf.dataset("penguins").credit

@@ -135,7 +135,7 @@ def test_a_missing_library_gives_the_install_command(name, library, files, monke
 
 
 def test_what_is_no_model(tmp_path):
-    refused(tmp_path / "absent.onnx", "no model file")
+    refused(tmp_path / "absent.onnx", "absent.onnx does not exist")
     refused("table.csv", r"ends in \.onnx")
     refused(onnx.ModelProto(), "damaged")
     refused({"weight": np.array([["text"]])}, "damaged")

@@ -115,7 +115,7 @@ def test_other_files_are_named_for_what_they_are(tmp_path):
     (tmp_path / "pickle.npz").write_bytes(pickle.dumps([1]))
     (tmp_path / "cut.npz").write_bytes(FIXTURE.read_bytes()[:-200])
     for path, words in {
-        tmp_path / "absent.npz": "no such file",
+        tmp_path / "absent.npz": "absent.npz does not exist",
         tmp_path / "foreign.npz": "not a Planefold run",
         tmp_path / "pickle.npz": "not a Planefold run",
         tmp_path / "cut.npz": "damaged",

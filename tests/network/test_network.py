@@ -126,6 +126,14 @@ def test_a_data_frames_columns_are_matched_by_name():
         network(pd.DataFrame({"a": [1], "c": [2]}))
 
 
+def test_position_counts_only_where_one_side_has_no_names():
+    layers, other = [Layer([[1], [10]], [0])], pd.DataFrame({"B": [2], "A": [1]})
+    with pytest.raises(PlanefoldError, match="takes a, b, but got B, A"):
+        Network(layers, ("a", "b")).predict(other)
+    assert Network(layers).predict(other).tolist() == [12]
+    assert Network(layers, ("a", "b")).predict(pd.DataFrame([[2, 1]])).tolist() == [12]
+
+
 def test_a_layer_keeps_its_own_frozen_copy():
     weights = np.ones((1, 1))
     layer = Layer(weights, [0])

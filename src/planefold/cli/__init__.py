@@ -2,6 +2,7 @@
 
 import io
 import sys
+from contextlib import suppress
 
 from planefold.errors import PlanefoldError
 
@@ -10,11 +11,17 @@ def main() -> None:
     from planefold.cli.commands import app
     from planefold.progress import remark
 
-    # A name in a script that the terminal cannot encode must not end the command.
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # A name that the terminal cannot encode must not end the command. Flushing lines makes a
+        # closed pipe or a full disk show while the command runs, and not as Python exits.
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
         app(prog_name="planefold")
     except PlanefoldError as error:
         remark(f"planefold: {error}")
+        sys.exit(2)
+    except OSError as error:
+        remark(f"planefold: {error}")
+        with suppress(OSError):  # Python would try again to write what is left.
+            sys.stdout.close()
         sys.exit(2)

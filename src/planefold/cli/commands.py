@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs, so that `--help` is instant."""
 
+import io
 import json
 import sys
 from contextlib import suppress
@@ -9,8 +10,21 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 import planefold as pf
-from planefold.cli.source import TRAINING, Real, Source, Text, Whole, option, takes_source
+from planefold.cli.source import (
+    TRAINING,
+    Classes,
+    Means,
+    Real,
+    Scales,
+    Sheet,
+    Source,
+    Text,
+    Whole,
+    option,
+    takes_source,
+)
 from planefold.errors import PlanefoldError, check_choice
+from planefold.files import expanded
 from planefold.progress import printable, remark
 
 app = Typer(
@@ -175,19 +189,30 @@ def predict(
     run: Annotated[str, Argument(help="A saved run or a model file.")],
     table: Annotated[Path, Argument(help="Rows with the network's features.")],
     path: Annotated[Path | None, out("The CSV file to write (standard output).")] = None,
-    sheet: Annotated[Text, option("The sheet of a workbook.", "NAME")] = None,
+    sheet: Sheet = None,
+    activation: Annotated[Text, option("For a model file that holds only weights.", "NAME")] = None,
+    classes: Classes = None,
+    means: Means = None,
+    scales: Scales = None,
 ) -> None:
     """Add the network's prediction to each row of a table."""
     from planefold.data.predictions import predictions_csv
 
-    source = Source(run)
+    source = Source(run, activation=activation, classes=classes, means=means, scales=scales)
     if source.trains:
         raise PlanefoldError(
             f"{run} is not a saved run (.npz) or a model file. Make one with train."
         )
     if path:
         source.check_output(path, ".csv")
+    elif isinstance(sys.stdout, io.TextIOWrapper):  # The same bytes as in a file, in any locale.
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
     loaded = source.run()
+    if not loaded.data:
+        from planefold.exchange.joining import NO_DATA
+
+        for assumption in (note for note in loaded.notes if not note.startswith(NO_DATA)):
+            remark(assumption)
     label = loaded.data.label if loaded.data else ""
     done = predictions_csv(loaded.network, table, path or sys.stdout, sheet=sheet, label=label)
     if done.unreadable:
@@ -233,7 +258,7 @@ def lessons(
     """Write the lessons as offline pages."""
     from planefold.lessons.site import write_lessons
 
-    for path in write_lessons(folder, name):
+    for path in write_lessons(expanded(folder), name):
         _wrote(path)
 
 

@@ -34,6 +34,12 @@ def option(help: str, metavar: str = "N") -> Any:
     return Option(help=help, metavar=metavar, show_default=False)
 
 
+Sheet = Annotated[Text, option("The sheet of a workbook.", "NAME")]
+Classes = Annotated[Text, option("The class of each of a model's outputs.", "A,B")]
+Means = Annotated[Text, option("What was subtracted from a model's inputs.", "1,2")]
+Scales = Annotated[Text, option("What a model's inputs were then divided by.", "1,2")]
+
+
 @final
 @dataclass(frozen=True)
 class Source:
@@ -49,7 +55,7 @@ class Source:
     features: Annotated[Text, option("The columns to predict it from.", "A,B")] = None
     drop: Annotated[Text, option("Columns to leave out.", "A,B")] = None
     task: Annotated[Text, option("classification or regression.", "TASK")] = None
-    sheet: Annotated[Text, option("The sheet of a workbook.", "NAME")] = None
+    sheet: Sheet = None
     rows: Annotated[Whole, option("The size of a generated set.")] = None
     noise: Annotated[Real, option("The noise of a generated set.")] = None
     turns: Annotated[Real, option("How far the spirals turn.")] = None
@@ -70,14 +76,14 @@ class Source:
     test_share: Annotated[Real, option("The share of rows held out (0.2).")] = None
     seed: Annotated[Whole, option("One seed gives one run (0).")] = None
     model: Annotated[Text, option("Use this model or saved run, and train none.", "FILE")] = None
-    classes: Annotated[Text, option("The class of each of a model's outputs.", "A,B")] = None
-    means: Annotated[Text, option("What was subtracted from a model's inputs.", "1,2")] = None
-    scales: Annotated[Text, option("What a model's inputs were then divided by.", "1,2")] = None
+    classes: Classes = None
+    means: Means = None
+    scales: Scales = None
     bounds: Annotated[Text, option("Where to draw a model that has no data.", "LOW,HIGH")] = None
 
     @property
     def name(self) -> str:
-        return self.source or "fruit"
+        return "fruit" if self.source is None else self.source
 
     @property
     def is_blank(self) -> bool:
@@ -112,7 +118,7 @@ class Source:
         if self.means or self.scales:
             if not (self.means and self.scales):
                 raise PlanefoldError("Give both --means and --scales, one of each for each input.")
-            options["preprocess"] = self.means.split(","), self.scales.split(",")
+            options["preprocess"] = self.means, self.scales
         return pf.from_model(self.model or self.name, data, **options)
 
     def _allow(self, what: str, *names: str) -> None:

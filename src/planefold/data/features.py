@@ -118,11 +118,6 @@ def chosen_features(table: Table, names: Sequence[Any]) -> list[Feature]:
     return features
 
 
-def nameless(names: Iterable[str]) -> bool:
-    """Whether these are the names that columns get when they come with none."""
-    return all(re.fullmatch(r"(x|column )\d+", name) for name in names)
-
-
 def matched_features(table: Table, names: Sequence[str]) -> list[Feature]:
     """The features that a network takes, which must all be in the table."""
     found = [by_name(table, name) for name in names]

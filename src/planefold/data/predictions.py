@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple, TextIO
 
 import numpy as np
@@ -16,14 +15,13 @@ from planefold.data.features import (
     feature_matrix,
     is_named_as_id,
     matched_features,
-    nameless,
 )
 from planefold.data.spelling import folded
 from planefold.data.store import Store, open_store, quoted
 from planefold.data.table import LABEL_NAMES, Table, unique_names
 from planefold.errors import PlanefoldError, listed
 from planefold.files import PathLike, check_output, whole_file
-from planefold.network import Network
+from planefold.network import Network, nameless
 from planefold.progress import remark
 
 # Both Python and SQL read these. A spreadsheet runs a cell that starts like a formula, unless it
@@ -54,7 +52,7 @@ def predictions_csv(
         check_output(out, inputs=[table])
         with whole_file(out) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
             return predictions_csv(network, table, stream, sheet=sheet, label=label)
-    with open_store(Path(table), sheet) as store:
+    with open_store(table, sheet) as store:
         X = feature_matrix(store.table, _inputs(store.table, network.features))
         names = [column.name for column in store.table.columns]
         added = unique_names([*names, *_headings(network, label)])[len(names) :]

@@ -19,6 +19,7 @@ from planefold.data.labels import NoLabel, count_values, default_label, likely_l
 from planefold.data.selection import choose, select
 from planefold.data.table import Column, Table
 from planefold.errors import PlanefoldError, check_choice, listed
+from planefold.files import expanded
 
 __all__ = ["BUILT_IN", "ColumnInfo", "NoLabel", "columns_of", "dataset", "read_features"]
 
@@ -153,7 +154,7 @@ def _opened(source: Any, sheet: str | int | None, shape: dict[str, Any]) -> Iter
     if _is_path(source):
         from planefold.data.store import open_store
 
-        path = Path(os.path.expanduser(source))
+        path = expanded(source)
         if str(source) == path.stem and not os.path.exists(path):
             near = "".join(
                 f" Did you mean {n}?" for n in get_close_matches(path.stem.lower(), BUILT_IN, 1)

@@ -19,6 +19,7 @@ from planefold.data.spelling import decimal_marks, folded
 from planefold.data.table import Column, Table, check_size, read_column, unique_names
 from planefold.data.text import LONGEST_LINE, copy_rows
 from planefold.errors import PlanefoldError
+from planefold.files import PathLike, check_input
 
 _NUMBER_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)")
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?")
@@ -35,16 +36,11 @@ _OTHER_FORMATS = {
 
 
 @contextmanager
-def open_store(path: Path, sheet: str | int | None = None) -> Iterator["Store"]:
+def open_store(path: PathLike, sheet: str | int | None = None) -> Iterator["Store"]:
     """Load a table file. DuckDB sees only a copy, so no name can act as a pattern or a URL."""
-    try:
-        if not path.is_file():
-            problem = "is not a file" if path.exists() else "does not exist"
-            raise PlanefoldError(f"{path} {problem}. Give the path of a table.")
-        with path.open("rb") as file:
-            magic = file.read(4)
-    except OSError as error:
-        raise PlanefoldError(f"Cannot read {path}: {error.strerror}.") from error
+    path = check_input(path, "a table")
+    with path.open("rb") as file:
+        magic = file.read(4)
     settings: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from planefold.data.dataset import Dataset
-from planefold.data.features import nameless
 from planefold.data.selection import named_rows
 from planefold.data.sources import NoLabel, columns_of, dataset, read_features
 from planefold.data.spelling import folded
 from planefold.errors import PlanefoldError, listed
 from planefold.exchange.imported import Imported
+from planefold.network import nameless
 from planefold.options import items
 
 
@@ -92,7 +92,7 @@ def _unlabelled(source: Any, features: Any, drop: Any, sheet: Any) -> Dataset:
         names = list(map(str, items(features)))
         features = [name if name in columns else by_position.get(name, name) for name in names]
     X, features, name = read_features(source, features, sheet=sheet, drop=drop)
-    whole = np.isfinite(X).all(axis=1)
+    whole = np.all(np.isfinite(X), axis=1)
     if not whole.any():
         raise PlanefoldError(f"{name} has no row with a value for each of {listed(features)}.")
     gaps = [] if whole.all() else [f"Left out {named_rows(~whole)}: a missing or unreadable value."]

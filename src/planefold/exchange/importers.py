@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from planefold import limits
 from planefold.errors import PlanefoldError, listed
 from planefold.exchange.formats import FORMATS, PICKLE_SUFFIXES
 from planefold.exchange.from_keras import keras_package, read_keras
@@ -15,8 +16,9 @@ from planefold.exchange.from_sklearn import read_estimator
 from planefold.exchange.from_weights import read_weights
 from planefold.exchange.imported import Imported
 from planefold.exchange.keras_files import read_keras_file
-from planefold.exchange.model_files import check_file, library, reading
+from planefold.exchange.model_files import MOST_BYTES, library, reading
 from planefold.exchange.weight_files import load_safetensors, load_torch
+from planefold.files import check_input
 from planefold.learning.run import Run
 from planefold.network import Network
 from planefold.options import items
@@ -27,7 +29,7 @@ def read_model(model: Any, activation: Any = None, verify: bool = True) -> Impor
     activation = [re.sub("[- ](?=[a-z])", "_", str(name).lower()) for name in items(activation)]
     with np.errstate(all="ignore"):  # A weight that is not finite is refused in words.
         if isinstance(model, str | os.PathLike):
-            return _read_file(Path(model).expanduser(), activation)
+            return _read_file(Path(model), activation)
         if isinstance(model, Mapping):
             with reading("the mapping", "a state dict"):
                 return read_weights(model, activation, "state dict")
@@ -76,7 +78,8 @@ def _read_file(path: Path, activation: Sequence[str]) -> Imported:
     if suffix not in FORMATS:
         raise PlanefoldError(f"Cannot read {path.name}: a model file ends in {listed(FORMATS)}.")
     source = f"{FORMATS[suffix]} file"
-    check_file(path)
+    path = check_input(path, "a model")
+    limits.check(path.stat().st_size, MOST_BYTES, "bytes in the model file")
     with reading(path.name, FORMATS[suffix]):
         match FORMATS[suffix]:
             case "PyTorch":

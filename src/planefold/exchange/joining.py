@@ -18,6 +18,7 @@ from planefold.network import Network
 from planefold.network.layer import frozen_numbers
 from planefold.options import items
 
+NO_DATA = "There is no data"
 UNLABELLED_NOTE = (
     "No label was given, so the rows show what the model says of them, and there is no score. "
     "If a column holds the truth, name it with label= (--label)."
@@ -46,6 +47,8 @@ def join(
     features = data.features if data else items(options["features"]) or model.features
     targets = model.targets if classes else None
     network = Network(model.layers, features, classes, targets, model.input_map)
+    if data:
+        _check_in_range(network, data)
     if data and data.label:
         data = relabelled(data, classes)
         unscaled = None if preprocess is None else Network(bare.layers, (), classes, targets)
@@ -58,6 +61,17 @@ def join(
         notes += [] if data else [_bounds_note(network, box, bounds is not None)]
         bounds = box
     return Run(network, data, None, history, {"source": model.source}, tuple(notes), bounds)
+
+
+@np.errstate(all="ignore")
+def _check_in_range(network: Network, data: Dataset) -> None:
+    """A score that overflowed would give a class at random, and a NaN for R²."""
+    sound = np.isfinite(network.scores(data.X)).all(axis=1)
+    if not sound.all():
+        raise PlanefoldError(
+            f"The model's output for row {data.row_numbers[sound.argmin()]} is too large to "
+            "compute. Check the columns' units, or remove that row."
+        )
 
 
 def _numbers_classes(data: Dataset, outputs: int) -> bool:
@@ -104,4 +118,4 @@ def _bounds_note(network: Network, box: Array, given: bool) -> str:
     each = listed(map(" ".join, zip(network.features, spans, strict=True)), 6)
     where = f"every feature {spans[0]}" if len(set(spans)) == 1 else each
     advice = "" if given else " Give data, or bounds= (--bounds), to draw it elsewhere."
-    return f"There is no data, so the model is drawn with {where}.{advice}"
+    return f"{NO_DATA}, so the model is drawn with {where}.{advice}"

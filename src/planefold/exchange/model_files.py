@@ -22,12 +22,6 @@ def library(name: str, purpose: str) -> ModuleType:
         raise PlanefoldError(f"{purpose} needs {name}. Install it: pip install {name}") from error
 
 
-def check_file(path: Path) -> None:
-    if not path.is_file():
-        raise PlanefoldError(f"There is no model file at {path}.")
-    limits.check(path.stat().st_size, MOST_BYTES, "bytes in the model file")
-
-
 @contextmanager
 def reading(name: str, kind: str) -> Iterator[None]:
     """Put any failure to read a model in plain words."""

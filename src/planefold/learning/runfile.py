@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -16,7 +15,7 @@ from planefold import limits
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
-from planefold.files import PathLike, check_output, whole_file
+from planefold.files import PathLike, check_input, check_output, whole_file
 from planefold.learning.run import History, Run
 from planefold.network import InputMap, Layer, Network
 
@@ -49,15 +48,12 @@ def save(run: Run, path: PathLike) -> None:
 
 def load(path: PathLike) -> Run:
     """Open a saved run. Nothing in the file is ever executed."""
-    if not os.path.isfile(path):
-        raise PlanefoldError(f"Cannot open {path}: there is no such file.")
-    if not os.access(path, os.R_OK):
-        raise PlanefoldError(f"Cannot open {path}: permission denied.")
+    path = check_input(path, "a saved run")
     try:
         with zipfile.ZipFile(path) as archive:
             if f"{HEADER}.npy" not in archive.namelist():
                 raise PlanefoldError("it is not a Planefold run, such as `planefold train` saves.")
-            _check_claims(archive, os.path.getsize(path))
+            _check_claims(archive, path.stat().st_size)
             header = _header(_read(archive, f"{HEADER}.npy"))
             arrays = {name[:-4]: _read(archive, name) for name in archive.namelist()}
         return _assemble(header, arrays)

@@ -15,7 +15,7 @@ from planefold.learning.split import hold_out
 from planefold.learning.trainer import Trainer
 from planefold.progress import progress
 
-READING = ("label", "features", "drop", "task", "sheet", "rows", "noise", "turns")
+READING = ("label", "features", "drop", "task", "sheet", "rows", "noise", "turns", "classes")
 
 
 def train(

@@ -1,6 +1,7 @@
 """A chain of dense layers that takes and returns the user's own units."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, final
@@ -197,9 +198,10 @@ class Network:
         names = list(X.columns if hasattr(X, "columns") else X.keys() if hasattr(X, "keys") else ())
         if set(self.features) <= set(names):
             X = np.transpose([np.asarray(X[name]) for name in self.features])
-        elif set(self.features) & set(names):
+        elif set(self.features) & set(names) or not (nameless(names) or nameless(self.features)):
             raise PlanefoldError(
-                f"The network takes {listed(self.features)}, but got {listed(names)}."
+                f"The network takes {listed(self.features)}, but got {listed(names)}. "
+                "Rename the columns, or give an array in the network's order."
             )
         try:
             x = np.asarray(X, dtype=float)
@@ -218,6 +220,11 @@ class Network:
             row = np.isfinite(x).all(axis=1).argmin() + 1
             raise PlanefoldError(f"Row {row} holds a missing or infinite value.")
         return [x[start : start + BLOCK] for start in range(0, max(1, len(x)), BLOCK)]
+
+
+def nameless(names: Iterable[object]) -> bool:
+    """Whether these are the names that columns get when they come with none."""
+    return all(not isinstance(n, str) or re.fullmatch(r"(x|column )\d+", n) for n in names)
 
 
 def _check_chain(layers: Sequence[Layer], input_map: InputMap | None) -> None:
