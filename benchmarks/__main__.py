@@ -35,7 +35,8 @@ Measured on {machine}, with Python {python}, {libraries}.
 
 ## Targets
 
-A result is a ratio to a peer doing the same work in the same run; above 1×, Planefold is faster.
+A speed's result is how many times faster Planefold is than a peer doing the same work in the same
+run; a size's is its share of the peer's. The film peers need `ffmpeg` on the PATH.
 Training is timed on one core, in float32, through `pf.train` with `restarts=1`, with shuffling
 and checkpoints included and each side's compiling left out. All else uses every core and default
 options. A page's frame is the median time to evaluate and paint, in headless Chromium with no GPU.

@@ -155,8 +155,8 @@ def race(figure: pf.Figure, peer: Peer, path: Path) -> list[Row]:
     for name, goal in [("FuncAnimation", 4), ("hand-blitted", 1.5 if kind == "MP4" else None)]:
         theirs = f"{name} {rates[name]:.0f} frames/s, {megabytes(path.with_stem(name)):.2f} MB"
         ratio = rates["ours"] / rates[name]
-        verdict = (f"{goal}x", ratio >= goal) if goal else ()
-        rows.append(Row("the same" if rows else work, speed, theirs, f"{ratio:.1f}x", *verdict))
+        verdict = (f"{goal}×", ratio >= goal) if goal else ()
+        rows.append(Row("the same" if rows else work, speed, theirs, f"{ratio:.1f}×", *verdict))
     return [*rows, packing(figure, ours)]
 
 
@@ -168,7 +168,7 @@ def packing(figure: pf.Figure, ours: Path) -> Row:
     share, most = megabytes(ours) / megabytes(theirs), 1.5 if ours.suffix == ".mp4" else 0.5
     work = f"{ours.suffix[1:].upper()} size, and PSNR against stills, for the same pictures"
     peer = f"the peers' FFmpeg command {peer}"
-    return Row(work, own, peer, f"{share:.2f}x", f"at most {most}x", share <= most)
+    return Row(work, own, peer, f"{share:.2f}×", f"at most {most}×", share <= most)
 
 
 def memory(run: Path, suffix: str) -> Row:
@@ -177,7 +177,7 @@ def memory(run: Path, suffix: str) -> Row:
     short, long = (int(subprocess.check_output([*command, n])) / 1e6 for n in ("8", "40"))
     work = f"peak memory for an 8 s and a 40 s {suffix[1:].upper()}"
     growth = long / short
-    return Row(work, f"{short:.0f} and {long:.0f} MB", "", f"{growth:.2f}x", "flat", growth < 1.1)
+    return Row(work, f"{short:.0f} and {long:.0f} MB", "", f"{growth:.2f}×", "flat", growth < 1.1)
 
 
 def measure() -> list[Row]:

@@ -48,8 +48,8 @@ def measure() -> list[Row]:
             "exact regions, 2-128-128-128 ReLU",
             f"{ours:.3f} s, {count:,} regions",
             f"regioncam {theirs:.3f} s, {expected:,} regions",
-            f"{theirs / ours:.1f}x",
-            "4x regioncam, the same count",
+            f"{theirs / ours:.1f}×",
+            "4× regioncam, the same count",
             theirs / ours >= 4 and count == expected,
         ),
         Row(

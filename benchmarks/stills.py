@@ -42,8 +42,8 @@ def race(activation: str, path: Path) -> Row:
         f"a `regions` PNG, {SIDE}×{SIDE}, 2-32-32-3 {activation}",
         f"{own * 1000:.0f} ms",
         f"scikit-learn {peer * 1000:.0f} ms",
-        f"{peer / own:.1f}x",
-        "2x",
+        f"{peer / own:.1f}×",
+        "2×",
         peer / own >= 2,
     )
 
