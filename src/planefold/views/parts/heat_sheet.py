@@ -42,9 +42,8 @@ def heat_sheet(chart: Chart, depth: int) -> Panel:
     if chart.has_background:
         # A grid reaches past its window, so this one is drawn in to end at the tile's edge.
         grid = Grid(window, SIDE)
-        points = (
-            window[::2]
-            + (grid.points - grid.extent[::2]) * chart.frame.span / np.diff(grid.extent)[::2]
+        points = window[::2] + (grid.points - grid.extent[::2]) * (
+            chart.frame.span / np.diff(grid.extent)[::2]
         )
         heat = _shares(network.trace(chart.plane.lift(points))[depth - 1][1][:, units])
         for low, values, unit in zip(lows, heat, units, strict=True):
