@@ -139,3 +139,11 @@ def test_controls_are_checked_and_a_brief_figure_keeps_its_verdict():
         run("fruit").at(1000)
     brief = pf.views.probe(run("fruit"), x=[155, 5]).brief()
     assert not brief.scene.notes and "X is pear" in brief.value(brief.scene.status).item()
+
+
+def test_only_a_model_of_data_has_its_scores_read_as_chances():
+    network = pf.Network([pf.Layer(np.eye(2), [0, 0])], classes=["a", "b"])
+    joined = pf.from_model(network, (np.eye(2), ["a", "b"]))
+    bare, model = (pf.views.lines(source, x=[1, 0]) for source in (network, joined))
+    assert "X is a (output 1.000)" in bare.value(bare.scene.status)[0]
+    assert f"X is a ({np.e / (1 + np.e):.1%}" in model.value(model.scene.status)[0]

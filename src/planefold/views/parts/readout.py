@@ -28,7 +28,8 @@ def verdict(subject: Subject) -> Numeric:
     if last.activation == "softmax" or (last.activation, last.width) == ("sigmoid", 1):
         chance = outputs[winner] if last.width > 1 else np.maximum(outputs[0], 1 - outputs[0])
         return join(name, " (", number(100 * chance, 1), "%)")
-    if last.activation == "identity":
+    # A trained model's linear outputs are logits, but scores set by hand are no likelihoods.
+    if last.activation == "identity" and subject.run.data:
         chance = np.max(softmax(network.read_scores(sums, outputs)))
         return join(name, " (", number(100 * chance, 1), "%, reading its outputs as logits)")
     return join(name, " (output ", number(outputs[winner], 3), ")")
