@@ -15,7 +15,7 @@ def listed(items: Iterable[object], most: int = 12) -> str:
 
 
 def plural(noun: str, count: int) -> str:
-    return noun + "s" * (count != 1)
+    return noun + ("es" if noun.endswith("s") else "s") * (count != 1)
 
 
 def check_choice(kind: str, value: object, allowed: Iterable[object]) -> None:

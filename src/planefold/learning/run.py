@@ -95,7 +95,7 @@ class Run:
         facts["hyperplanes"] = network.hyperplanes
         if data:
             for name, rows in self.splits().items():
-                facts[name] = score(self.decisions[rows], data.y[rows], bool(network.classes))
+                facts[name] = self.score_on(rows)
             facts["slice_agreement"] = self.plane.agreement
             facts["left_out"] = list(data.left_out)
         return facts | {"settings": dict(self.settings), "notes": list(self.notes)}
@@ -108,6 +108,15 @@ class Run:
             return {"score": np.ones(len(self.data), bool)}
         masks = {"train_score": ~self.held_out, "test_score": self.held_out}
         return {name: rows for name, rows in masks.items() if rows.any()}
+
+    def fairest_split(self) -> tuple[str, Array] | None:
+        """The name and rows of the split that says most: the test rows, if there are any."""
+        return next(reversed(self.splits().items()), None)
+
+    def score_on(self, rows: Array) -> float:
+        """Accuracy on some of the data's rows, or R² for regression."""
+        assert self.data
+        return score(self.decisions[rows], self.data.y[rows], bool(self.network.classes))
 
     def save(self, path: PathLike) -> None:
         """Write a `.npz` file that `load` opens."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from planefold.analysis.scores import confusion
 from planefold.arrays import Array
-from planefold.geometry.statistics import score, standardiser
+from planefold.geometry.statistics import standardiser
 from planefold.learning.run import Run
 from planefold.views.wording import amount, counted, joined, percent, shape
 
@@ -55,15 +55,15 @@ def origin(run: Run) -> str:
 
 def judged_rows(run: Run) -> tuple[Array, str] | None:
     """The fairest rows to score on, and what to call them."""
-    splits = run.splits()
-    for name, words in [
-        ("test_score", "{} that it never saw in training"),
-        ("train_score", "the {} that it was trained on"),
-        ("score", "these {}, which it may have seen in training"),
-    ]:
-        if name in splits:
-            return splits[name], words.format(counted(int(splits[name].sum()), "row"))
-    return None
+    if not (fairest := run.fairest_split()):
+        return None
+    name, rows = fairest
+    words = {
+        "test_score": "{} that it never saw in training",
+        "train_score": "the {} that it was trained on",
+        "score": "these {}, which it may have seen in training",
+    }[name]
+    return rows, words.format(counted(int(rows.sum()), "row"))
 
 
 def performance(run: Run) -> list[str]:
@@ -73,7 +73,7 @@ def performance(run: Run) -> list[str]:
     (rows, which), data = judged, run.data
     known = run.splits().get("train_score", rows)
     said, y = run.decisions[rows], data.y[rows]
-    own, trained = (score(run.decisions[r], data.y[r], bool(data.classes)) for r in (rows, known))
+    own, trained = run.score_on(rows), run.score_on(known)
     if data.classes:
         commonest = np.bincount(data.y[known]).argmax()
         guess = float(np.mean(y == commonest))

@@ -29,7 +29,6 @@ from planefold.playground.elements import (
 from planefold.playground.options import MOST_LAYERS, MOST_WIDTH, TABS, as_text
 from planefold.playground.session import Session
 from planefold.playground.sidebar import sidebar
-from planefold.views.parts.dots import value_range
 from planefold.views.subject import Subject
 from planefold.views.wording import amount, layer_name, percent, recipe, rows_note, shape
 
@@ -246,7 +245,7 @@ class Form:
         elif len(network.features) == 1:
             brushes = {"0": "points"}
         else:
-            low, high = value_range(self.subject)
+            low, high = self.subject.value_range
             values = np.linspace(low, high, 5)
             brushes = {f"{value:.3g}": amount(value) for value in values}
         brush = menu("brush", self.session.brush, brushes | {"rubber": "the eraser"})

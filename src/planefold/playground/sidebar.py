@@ -41,7 +41,7 @@ def sidebar(session: Session, upload_bytes: int) -> Node:
     used, share = session.experiment.trainer.settings, round(100 * (1 - asked.test_share))
     rates = {None: f"auto ({used.learning_rate:g})" if not asked.learning_rate else "auto"}
     batches = {None: f"auto ({used.batch_size})" if not asked.batch_size else "auto"}
-    kind = counted(len(data.classes), "class", "classes") if data.classes else "regression"
+    kind = counted(len(data.classes), "class") if data.classes else "regression"
     chooser = el("input", type="file", name="upload", data_most=upload_bytes)
     training = [
         shown(

@@ -7,9 +7,8 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.scene.marks import Mark
 from planefold.scene.panel import Frame
-from planefold.scene.shapes import arrows, labels, length
+from planefold.scene.shapes import arrows, label_width, labels, length
 from planefold.scene.theme import MUTED
-from planefold.scene.words import width
 
 MOST_ARROWS, LONGEST, SHORTEST, TEXT_SIZE = 5, 38, 9, 10
 # Where a name may stand, in steps of its own half-size from the middle of its arrow.
@@ -29,7 +28,7 @@ def compass(
     tips = centre + pulls / np.abs(pulls / reach).max(axis=1, keepdims=True)
     middles, spans = tips - pulls / 2, np.abs(pulls) / 2 + 1
     taken += list(np.hstack([middles, spans]))
-    halves = np.array([[min(width(name, TEXT_SIZE), 130) / 2 + 4, 8] for name in names])
+    halves = np.array([[label_width(name, TEXT_SIZE) / 2 + 4, 8] for name in names])
     places = middles[:, None] + SIDES * (spans + halves)[:, None]
     places = frame.from_pixels(np.concatenate([places, places + SIDES * [0, 15]], axis=1))
     tails = frame.from_pixels(tips - pulls)

@@ -12,6 +12,7 @@ from planefold.scene.theme import INK, PAPER
 from planefold.scene.words import BOLD, shorten, width
 
 QUARTER_TURN = np.array([[0.0, 1.0], [-1.0, 0.0]])
+WIDEST_LABEL = 130
 
 
 def pair(x: Numeric, y: Numeric) -> Numeric:
@@ -82,6 +83,11 @@ def crossing(window: Numeric, weights: Numeric, bias: Numeric) -> tuple[Numeric,
     return ends * half + centre, crosses[:, 0] * 1.0
 
 
+def label_width(text: str, size: float) -> float:
+    """How wide a text will be, once `labels` has shortened it."""
+    return min(width(text, size), WIDEST_LABEL)
+
+
 def labels(
     frame: Frame,
     places: Array,
@@ -98,7 +104,7 @@ def labels(
     own is added. A text that would cover a box, or more than `most_covered` points, is left out.
     """
     ems = size * (1 + BOLD * style.get("bold", 0))
-    texts = [shorten(text, 130, ems) for text in texts]
+    texts = [shorten(text, WIDEST_LABEL, ems) for text in texts]
     low, high = frame.box[::2], frame.box[1::2]
     crowd, xy, shown = frame.to_pixels(avoid), np.zeros((len(texts), 2)), np.zeros(len(texts))
     for i, text in enumerate(texts):

@@ -6,8 +6,7 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
-from planefold.geometry.statistics import sample, score
-from planefold.learning.run import Run
+from planefold.geometry.statistics import sample
 from planefold.learning.train import train
 from planefold.options import items, real
 from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, Scene
@@ -50,7 +49,7 @@ def capacity(
         else train(data, hidden="none", seed=seed)
         for n in widths
     ]
-    scores = np.array([_scores(run, data) for run in runs]).T
+    scores = np.array([[run.score_on(rows) for rows in run.splits().values()] for run in runs]).T
     said = [percent(s) + " right" if data.classes else f"R² {amount(s, 2)}" for s in scores[-1]]
     enough = int(np.argmax(scores[-1] >= scores[-1].max() - CLOSE))
     rungs = [
@@ -114,12 +113,6 @@ def _widths(hidden: Any, default: tuple[int, ...]) -> list[int]:
 
 def _named(width: int) -> str:
     return counted(width, "hidden neuron") if width else "No hidden neurons"
-
-
-def _scores(run: Run, data: Dataset) -> list[float]:
-    """On the training rows, and on any test rows."""
-    parts = run.splits().values()
-    return [score(run.decisions[rows], data.y[rows], bool(data.classes)) for rows in parts]
 
 
 def _panel(subject: Subject, title: str) -> Panel:

@@ -1,12 +1,10 @@
 import numpy as np
 
 from planefold.geometry.regions import is_exact
-from planefold.geometry.statistics import score
 from planefold.learning.run import Run
 from planefold.scene import Key, Mark, Points, Scene
-from planefold.scene.shapes import labels, padded, pair
+from planefold.scene.shapes import label_width, labels, padded, pair
 from planefold.scene.theme import INK, NONE
-from planefold.scene.words import width
 from planefold.views.parts.background import FINE
 from planefold.views.parts.chart import Chart
 from planefold.views.parts.curves import curve_panels
@@ -60,10 +58,10 @@ def regions(subject: Subject) -> Scene:
 
 def _scored(run: Run) -> str:
     """The fairest score that the run has."""
-    if not run.data or not (splits := run.splits()):
+    if not (fairest := run.fairest_split()):
         return ""
-    name, rows = list(splits.items())[-1]
-    share = score(run.decisions[rows], run.data.y[rows], bool(run.network.classes))
+    name, rows = fairest
+    share = run.score_on(rows)
     noun = {"test_score": "test row", "train_score": "training row", "score": "row"}[name]
     result = f"{percent(share)} right" if run.network.classes else f"R² {amount(share)}"
     return f"On {counted(int(rows.sum()), noun)}: {result}"
@@ -78,7 +76,7 @@ def _area_names(chart: Chart) -> list[Mark]:
     spots = frame.low + frame.span * pair(steps, steps[:, None]).reshape(-1, 2)
     names, places = [], []
     for index, name in enumerate(map(str, network.classes[:20])):
-        reach = pair(min(width(name, 12.5), 130) / 2 + 5, 11) * frame.unit
+        reach = pair(label_width(name, 12.5) / 2 + 5, 11) * frame.unit
         corners = spots[:, None] + reach * np.array([[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]])
         said = network.decide(chart.plane.lift(corners.reshape(-1, 2))).reshape(-1, 5)
         inside = spots[(said == index).all(axis=1)]

@@ -130,6 +130,14 @@ class Subject:
         return layer_values(self.network, self.typical)
 
     @cached_property
+    def value_range(self) -> Array:
+        """The values that the ends of the colour ramp stand for, in regression."""
+        data = self.run.data
+        # They come from the whole data, so that a value has one colour however few rows are drawn.
+        values = data.y[sample(len(data), 5000)] if data else self.network.decide(self.typical)
+        return around(values[inliers(values[:, None]), None], 0)
+
+    @cached_property
     def groups(self) -> Array:
         """For each typical input, its class, or in regression which third of the values it has."""
         y = self.y[self.near] if len(self.X) else self.network.decide(self.typical)

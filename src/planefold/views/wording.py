@@ -5,7 +5,7 @@ from math import floor
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.errors import listed
+from planefold.errors import listed, plural
 from planefold.geometry.planes import Plane
 from planefold.geometry.projection import variance_kept
 from planefold.network import Network
@@ -24,8 +24,8 @@ def amount(value: float, digits: int = 3) -> str:
     return str(significant(value, digits))
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {plural(noun, count)}"
 
 
 def joined(words: list[str], most: int = 6) -> str:

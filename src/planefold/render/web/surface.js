@@ -1,5 +1,6 @@
 /** One canvas that shows sheets of marks, sharp at any size, repainting only what changed. */
 
+import { clamp } from "./operations.js";
 import { PAINTERS } from "./paint.js";
 
 /** A mark with this many numbers is kept as a bitmap for as long as it stays the same. */
@@ -101,8 +102,8 @@ export class Surface {
       toClient: (x, y) => [ox + ((x - x0) / (x1 - x0)) * wide, oy - ((y - y0) / (y1 - y0)) * tall],
       /** Places outside the window come back on its edge. @type {(x: number, y: number) => number[]} */
       toWindow: (x, y) => [
-        x0 + Math.min(Math.max((x - ox) / wide, 0), 1) * (x1 - x0),
-        y0 + Math.min(Math.max((oy - y) / tall, 0), 1) * (y1 - y0),
+        x0 + clamp((x - ox) / wide, 0, 1) * (x1 - x0),
+        y0 + clamp((oy - y) / tall, 0, 1) * (y1 - y0),
       ],
     };
   }

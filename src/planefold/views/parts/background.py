@@ -13,7 +13,7 @@ from planefold.network import Network
 from planefold.scene import Image, Mark, Paths
 from planefold.scene.shapes import padded, pair
 from planefold.scene.theme import INK, NONE, class_colour
-from planefold.views.parts.dots import colour_of, value_range
+from planefold.views.parts.dots import colour_of
 from planefold.views.subject import Subject
 
 # The shade deepens where the winner's odds against the runner-up pass each of these.
@@ -104,7 +104,7 @@ def _field(subject: Subject, network: Network, plane: Plane, grid: Grid) -> list
         return [Paths(pair(x, network.decide(x[:, None]))[None], INK, 2.2, name="fit")]
     grid = Grid(grid.window, grid.side * 2 // 3)
     values = network.decide(plane.lift(grid.points))
-    low, high = value_range(subject)
+    low, high = subject.value_range
     curves = grid.curves(values, list(np.linspace(low, high, 9)))
     return [
         Image(colour_of(subject, values).reshape(grid.side, -1), grid.extent, 0.3, name="field"),

@@ -3,7 +3,6 @@
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.geometry.statistics import inliers, sample
 from planefold.scene import (
     Frame,
     Key,
@@ -17,7 +16,7 @@ from planefold.scene import (
     significant,
     take,
 )
-from planefold.scene.panel import around, ticks
+from planefold.scene.panel import ticks
 from planefold.scene.theme import INK, MUTED, NONE, PAPER, class_colour, class_shape, ramp
 from planefold.scene.words import shorten
 from planefold.views.subject import Subject
@@ -26,19 +25,11 @@ from planefold.views.subject import Subject
 HOVER = control("hover", -1)
 
 
-def value_range(subject: Subject) -> Array:
-    """The values that the ends of the colour ramp stand for, in regression."""
-    data = subject.run.data
-    # They come from the whole data, so that a value has one colour however few rows are drawn.
-    values = data.y[sample(len(data), 5000)] if data else subject.network.decide(subject.typical)
-    return around(values[inliers(values[:, None]), None], 0)
-
-
 def colour_of(subject: Subject, decisions: Numeric) -> Numeric:
     """The colour of each class, or of each value in regression."""
     if subject.network.classes:
         return class_colour(decisions)
-    low, high = value_range(subject)
+    low, high = subject.value_range
     return ramp((decisions - low) / (high - low))
 
 
@@ -62,7 +53,7 @@ def legend(subject: Subject) -> list[Key]:
     classes, data = subject.network.classes, subject.run.data
     levels, texts = np.arange(len(classes)), list(map(str, classes))
     if not classes:
-        low, high = value_range(subject)
+        low, high = subject.value_range
         levels, written = ticks(low, high - low, 7)
         texts = written[levels <= high + 1e-9 * (high - low)].tolist()
     # Bare numbers need the name of what they count.

@@ -6,9 +6,8 @@ from planefold.arrays import Array, Numeric
 from planefold.geometry.contours import Grid
 from planefold.network import Network
 from planefold.scene import Frame, Mark, Paths, now, take
-from planefold.scene.shapes import QUARTER_TURN, arrows, labels, length, padded
+from planefold.scene.shapes import QUARTER_TURN, arrows, label_width, labels, length, padded
 from planefold.scene.theme import ACCENT, INK, class_colour
-from planefold.scene.words import width
 from planefold.views.parts.chart import Chart
 from planefold.views.subject import Subject
 
@@ -93,7 +92,7 @@ def neuron_lines(
         return marks
     names = [subject.names[layer][i] for i in neurons]
     # A name stands just behind its line, on the side without arrows.
-    halves = np.array([[min(width(name, 12.5), 130) / 2, 8] for name in names])[:, None]
+    halves = np.array([[label_width(name, 12.5) / 2, 8] for name in names])[:, None]
     places, facing = np.stack([_stations(frame, path, NAMES_AT) for path in paths], axis=1)
     places -= facing * (np.abs(facing) * halves).sum(axis=2, keepdims=True) * frame.unit
     x = now(chart.x_place)[None]
