@@ -1,6 +1,9 @@
 """The main job's page, in a real browser."""
 
+import os
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -196,3 +199,14 @@ def test_users_text_stays_text_and_nothing_else_leaks(visit, tmp_path):
     )
     for secret in ("private-name", "31337.5", str(tmp_path), str(pf.__path__[0])):
         assert secret not in held and secret not in explained.html()
+
+
+def test_one_seed_gives_one_page_in_any_process():
+    code = "import planefold as pf; print(ascii(pf.explain(pf.train('fruit')).html()))"
+    pages = {
+        subprocess.check_output(
+            [sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": n}
+        )
+        for n in "123"
+    }
+    assert len(pages) == 1

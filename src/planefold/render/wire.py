@@ -20,7 +20,7 @@ from planefold.scene.theme import SHAPES, THEMES, palette
 # Arrays keep full precision up to this size, so that the sums shown equal Python's.
 EXACT_SIZE = 8192
 NO_PLACE = 65535
-NODE_FIELDS = {"control", "text", "shows", "at", "xy"}
+NODE_FIELDS = ("control", "text", "shows", "at", "xy")
 
 
 def pack(scene: Scene) -> bytes:
@@ -81,8 +81,9 @@ class _Packer:
     def setter(self, setter: Any) -> dict[str, Any]:
         """A widget or gesture."""
         record: dict[str, Any] = {f.name: getattr(setter, f.name) for f in fields(setter)}
-        for key in NODE_FIELDS & record.keys():
-            record[key] = None if record[key] is None else self.node(record[key])
+        for key in NODE_FIELDS:
+            if record.get(key) is not None:
+                record[key] = self.node(record[key])
         record["then"] = [(self.node(to), self.node(x)) for to, x in setter.then.items()]
         return record | {"kind": type(setter).__name__}
 
