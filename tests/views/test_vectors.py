@@ -75,3 +75,9 @@ def test_one_vector_leaves_the_other_axis_to_the_rows_and_not_to_a_dead_neuron()
     figure = pf.views.vectors(pf.Run(network, pf.dataset("moons")))
     assert drawn(figure, "vectors")[0, 3, 1] == pytest.approx(0, abs=1e-6)
     assert drawn(figure, "rows")[:, 1].std() == pytest.approx(1, abs=0.01)
+
+
+def test_a_lone_vector_with_no_rows_has_no_key_for_other_classes():
+    network = pf.Network([pf.Layer([[3, -3], [3, 3]], [0, 0])], classes=["cat", "dog"])
+    keys = pf.views.vectors(network, only="cat").scene.legend
+    assert [key.label for key in keys] == ["X's foot", "threshold"]

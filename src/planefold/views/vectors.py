@@ -59,7 +59,9 @@ def vectors(
         score_bars(picture.scores, picture.names, picture.colours, picture.reach, level),
     ]
     widgets = [timeline.slider] if timeline else pointer.sliders(subject)
-    keys = [*legend(subject), Key.point("X's foot", fill=PAPER, stroke=INK, width=1.5, size=7)]
+    # A lone vector has no background, so without rows no class's colour needs a key.
+    keys = legend(subject) if len(subject.X) or not single else []
+    keys += [Key.point("X's foot", fill=PAPER, stroke=INK, width=1.5, size=7)]
     if level is not None:
         keys.append(Key.line("threshold", ACCENT, 1.6, dash=4))
         step = float(10 ** np.floor(np.log10(picture.reach / 20)))
