@@ -20,8 +20,8 @@ from matplotlib.figure import Figure
 import planefold as pf
 from benchmarks.report import Row, best_of, show
 from planefold.render.canvas import Canvas
+from planefold.render.frames import FrameRenderer
 from planefold.render.painter import MARKERS
-from planefold.render.reel import Reel
 from planefold.render.still import pixels
 
 SIZE, FPS, FRAMES, ROUNDS = (1280, 720), 30, 240, 2
@@ -162,8 +162,11 @@ def race(figure: pf.Figure, peer: Peer, path: Path) -> list[Row]:
 
 def packing(figure: pf.Figure, ours: Path) -> Row:
     """The peers' films lack the moving axes and words, so their encoder gets our own pictures."""
-    reel, theirs = Reel(Canvas(figure.scene, SIZE, "light"), {}), ours.with_stem("theirs")
-    pipe(lambda frame: reel.picture(moment(figure, frame).scene.settings).data, theirs)
+    renderer, theirs = (
+        FrameRenderer(Canvas(figure.scene, SIZE, "light"), {}),
+        ours.with_stem("theirs"),
+    )
+    pipe(lambda frame: renderer.picture(moment(figure, frame).scene.settings).data, theirs)
     own, peer = (f"{megabytes(p):.2f} MB, {fidelity(p, figure):.1f} dB" for p in (ours, theirs))
     share, most = megabytes(ours) / megabytes(theirs), 1.5 if ours.suffix == ".mp4" else 0.5
     work = f"{ours.suffix[1:].upper()} size, and PSNR against stills, for the same pictures"

@@ -21,7 +21,7 @@ SLOWEST_FRAME = """() => {
         const drags = scene.panels.flatMap((panel, place) => panel.gestures
             .filter((g) => g.kind === "Drag" || g.kind === "Turn")
             .map((g) => [g, (t) => {
-                const [x0, x1, y0, y1] = player.values.get(panel.sheets[1].window).data;
+                const [x0, x1, y0, y1] = player.values.get(panel.viewports[1].window).data;
                 return g.kind === "Turn" ? [6 * t, t] : [x0 + t * (x1 - x0), y0 + t * (y1 - y0)];
             }]));
         const sliders = scene.widgets.filter((w) => w.kind === "Slider").slice(0, 3)

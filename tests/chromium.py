@@ -19,7 +19,7 @@ def settle(page):
 def on_screen(figure, xy, panel=0):
     """Where a place in a panel's window is in the viewport. `figure` is a locator."""
     figure.locator(".pf-panel").nth(panel).scroll_into_view_if_needed()
-    script = "(f, [panel, x, y]) => f.player.viewport(panel).toClient(x, y)"
+    script = "(f, [panel, x, y]) => f.player.mapping(panel).toClient(x, y)"
     return figure.evaluate(script, [panel, *map(float, xy)])
 
 

@@ -8,20 +8,20 @@ if TYPE_CHECKING:
     from planefold.data.dataset import Dataset as Dataset
     from planefold.data.sources import dataset as dataset
     from planefold.errors import PlanefoldError as PlanefoldError
-    from planefold.exchange.export import export as export
-    from planefold.exchange.models import from_model as from_model
-    from planefold.exchange.recorder import Recorder as Recorder
     from planefold.figure import Figure as Figure
     from planefold.figure import Page as Page
     from planefold.geometry.regions import regions as regions
-    from planefold.learning.run import Run as Run
-    from planefold.learning.runfile import load as load
+    from planefold.importers.export import export as export
+    from planefold.importers.models import from_model as from_model
+    from planefold.importers.recorder import Recorder as Recorder
     from planefold.learning.train import train as train
-    from planefold.lessons.explain import explain as explain
-    from planefold.network import InputMap as InputMap
+    from planefold.network import Encoder as Encoder
     from planefold.network import Layer as Layer
     from planefold.network import Network as Network
     from planefold.playground.widget import play as play
+    from planefold.report.page import explain as explain
+    from planefold.run.run import Run as Run
+    from planefold.run.run import load as load
 
 __version__ = "0.1.0"
 
@@ -29,18 +29,18 @@ __version__ = "0.1.0"
 _HOMES = {
     "Dataset": "data.dataset",
     "Figure": "figure",
-    "InputMap": "network",
+    "Encoder": "network",
     "Layer": "network",
     "Network": "network",
     "Page": "figure",
     "PlanefoldError": "errors",
-    "Recorder": "exchange.recorder",
-    "Run": "learning.run",
+    "Recorder": "importers.recorder",
+    "Run": "run.run",
     "dataset": "data.sources",
-    "explain": "lessons.explain",
-    "export": "exchange.export",
-    "from_model": "exchange.models",
-    "load": "learning.runfile",
+    "explain": "report.page",
+    "export": "importers.export",
+    "from_model": "importers.models",
+    "load": "run.run",
     "play": "playground.widget",
     "regions": "geometry.regions",
     "train": "learning.train",

@@ -16,7 +16,7 @@ from sklearn.preprocessing import scale
 import planefold as pf
 from planefold import Dataset, Layer, Network, PlanefoldError
 from planefold.analysis.health import health
-from planefold.learning.run import History
+from planefold.run.history import History
 
 
 def table(X, y, classifies=True):

@@ -7,7 +7,7 @@ from sklearn.decomposition import PCA
 import planefold as pf
 from planefold.geometry.contours import Grid
 from planefold.geometry.planes import leading_directions, plane_through
-from planefold.geometry.projection import best_turn, shadow, variance_kept
+from planefold.geometry.projection import best_turn, projection, variance_kept
 
 
 @pytest.mark.parametrize("hidden", ["auto", [16, 8]])
@@ -41,7 +41,7 @@ def test_a_shadow_keeps_the_way_up_of_the_picture_before():
     rng = np.random.default_rng(0)
     before = rng.normal(size=(200, 2)) * [2, 1]
     values = before @ np.linalg.qr(rng.normal(size=(9, 2)))[0].T
-    plane = shadow(values, before[:, 0] > 0, before)
+    plane = projection(values, before[:, 0] > 0, before)
     np.testing.assert_allclose(plane.project(values), before, atol=1e-9)
     assert variance_kept(plane, values) == pytest.approx(1)
 

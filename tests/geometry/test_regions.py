@@ -246,7 +246,7 @@ def test_a_hopeless_network_is_refused():
 
 def test_curved_networks_are_refused_by_name():
     smooth = random_network(0, [2, 3, 2], "tanh")
-    squares = pf.InputMap((("square", (0,)), ("x", (1,))), np.zeros(2), np.ones(2))
+    squares = pf.Encoder((("square", (0,)), ("x", (1,))), np.zeros(2), np.ones(2))
     derived = replace(random_network(0, [2, 3, 2]), input_map=squares)
     for network, cause in [(smooth, "layer 1 uses tanh"), (derived, "derived features")]:
         assert not is_exact(network)

@@ -72,8 +72,8 @@ def check_gradient(data, **options):
     assert trainer.losses()[0] == pytest.approx(expected.item(), rel=1e-5)
     assert loss(network, data.X, data.y, kind) == pytest.approx(expected.item(), rel=1e-12)
 
-    _, by_sums = network.backward(data.X, loss_gradient(network, data.X, data.y, kind))
-    for ours, (_, bias) in zip(by_sums, network.split(parameters.grad), strict=True):
+    _, deltas = network.backward(data.X, loss_gradient(network, data.X, data.y, kind))
+    for ours, (_, bias) in zip(deltas, network.split(parameters.grad), strict=True):
         np.testing.assert_allclose(ours.mean(axis=0), bias, atol=1e-12)
 
     trainer.advance(1)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.mathtext import MathTextParser
 
-from planefold import InputMap, Layer, Network, PlanefoldError
+from planefold import Encoder, Layer, Network, PlanefoldError
 from planefold.network import ACTIVATIONS
 from planefold.network.algebra import flip_parameters
 from planefold.network.notation import equations
@@ -69,7 +69,7 @@ def test_folded_scaling_gets_the_digits_it_needs(centre):
 def test_derived_features_are_defined_first():
     terms = (("x", (0,)), ("square", (1,)), ("product", (0, 1)), ("sine", (0,)))
     layers = random_network(0, [4, 3, 1], ["tanh", "identity"]).layers
-    network = Network(layers, input_map=InputMap(terms, [140.123456, 0], [3, 1]))
+    network = Network(layers, input_map=Encoder(terms, [140.123456, 0], [3, 1]))
     assert network.formula().startswith("u1 = (x1 - 140.12) / 3\n")
     np.testing.assert_allclose(by_hand(network, [142, 0.5], 9), network([142, 0.5])[0], atol=1e-6)
 

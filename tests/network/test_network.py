@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from planefold import InputMap, Layer, Network, PlanefoldError
+from planefold import Encoder, Feature, Layer, Network, PlanefoldError
 from planefold.network import ACTIVATIONS
 
 ORACLES = {
@@ -60,7 +60,7 @@ def test_softmax_matches_pytorch_for_huge_sums_too():
 @pytest.mark.parametrize("name", ORACLES)
 def test_forward_and_backward_match_pytorch(name, derived):
     rng, centre, scale = np.random.default_rng(1), np.array([1.0, -2]), np.array([2.0, 0.5])
-    input_map = InputMap(TERMS, centre, scale) if derived else None
+    input_map = Encoder(TERMS, centre, scale) if derived else None
     network = Network(random_layers([4 if derived else 2, 5, 4, 3], name), input_map=input_map)
     X, gradient = rng.normal(size=(7, 2)), rng.normal(size=(7, 3))
 
@@ -75,8 +75,8 @@ def test_forward_and_backward_match_pytorch(name, derived):
     expected = torch.autograd.grad(values, [x, *sums], torch.tensor(gradient))
 
     np.testing.assert_allclose(network(X), values.detach(), atol=1e-10)
-    by_features, by_sums = network.backward(X, gradient)
-    for ours, theirs in zip([by_features, *by_sums], expected, strict=True):
+    by_features, deltas = network.backward(X, gradient)
+    for ours, theirs in zip([by_features, *deltas], expected, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-10)
 
 
@@ -142,7 +142,8 @@ def test_a_layer_keeps_its_own_frozen_copy():
 
 
 def test_derived_features_are_named_with_a_prime_when_scaled():
-    assert InputMap(TERMS, [0, 5], [1, 2]).names(["a", "b"]) == ("b′", "a²", "a·b′", "sin(b′)")
+    schema = [Feature("a"), Feature("b")]
+    assert Encoder(TERMS, [0, 5], [1, 2]).names(schema) == ("b′", "a²", "a·b′", "sin(b′)")
 
 
 @pytest.mark.parametrize(
@@ -160,7 +161,7 @@ def test_derived_features_are_named_with_a_prime_when_scaled():
         (lambda: Network(random_layers([1] * 66)), "Too many layers"),
         (lambda: Network(random_layers([2, 3]))([[1, 2, 3]]), "rows of 2 features"),
         (lambda: Network(random_layers([2, 3]))([[1, 2], [1, np.nan]]), "Row 2"),
-        (lambda: InputMap((("product", (0, 2)),), [0, 0], [1, 1]), "does not fit"),
+        (lambda: Encoder((("product", (0, 2)),), [0, 0], [1, 1]), "does not fit"),
     ],
 )
 def test_mistakes_are_named(mistake, message):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from planefold.playground.screen import Screen, parcel
+from planefold.playground.screen import Screen, pack_message
 from planefold.playground.session import Session
 from planefold.render.wire import NO_PLACE
 
@@ -27,7 +27,7 @@ def served(*arguments):
 
 
 def request(*events, content=b"", have=None):
-    return parcel({"events": events, "have": have or {}, "room": {}}, content)
+    return pack_message({"events": events, "have": have or {}, "room": {}}, content)
 
 
 def opened(frame):
@@ -54,7 +54,7 @@ def column(picture, mark, key):
     """A stored column of a named mark, from a packed scene."""
     start = 4 + int.from_bytes(picture[:4], "little")
     scene = json.loads(picture[4:start])
-    found = next(m for m in scene["panels"][0]["sheets"][1]["marks"] if m["name"] == mark)
+    found = next(m for m in scene["panels"][0]["viewports"][1]["marks"] if m["name"] == mark)
     value = scene["nodes"][found["columns"][key]][2]
     if "data" in value:
         return np.reshape(value["data"], value["shape"])

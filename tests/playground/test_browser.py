@@ -82,7 +82,7 @@ def test_a_spiral_is_solved_and_its_run_predicts_what_the_page_shows(enter):
     bluer = picture(page, "regions").evaluate(
         """(f, places) => places.map(([x, y]) => {
           const canvas = f.player.surfaces[0].canvas, box = canvas.getBoundingClientRect();
-          const [u, v] = f.player.viewport(0).toClient(x, y);
+          const [u, v] = f.player.mapping(0).toClient(x, y);
           const [r, , b] = canvas.getContext("2d").getImageData(u - box.x, v - box.y, 1, 1).data;
           return b > r;
         })""",
@@ -177,7 +177,7 @@ def test_a_stroke_goes_on_when_its_new_class_joins_the_legend(enter):
 
 def mark(page, name, wanted):
     script = """(f, name) => {
-      const found = f.player.scene.panels[0].sheets[1].marks.find((m) => m.name === name);
+      const found = f.player.scene.panels[0].viewports[1].marks.find((m) => m.name === name);
       return [...f.player.values.get(found.columns.xy).data];
     }"""
     return np.reshape(picture(page, name).evaluate(script, wanted), (-1, 2))

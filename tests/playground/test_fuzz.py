@@ -7,7 +7,7 @@ import pytest
 from playground.driving import Reader, elements, opened, request, warning
 
 from planefold.playground.actions import ACTIONS
-from planefold.playground.screen import MALFORMED, parcel
+from planefold.playground.screen import MALFORMED, pack_message
 
 ODD = [
     "", "0", "-1", "1", "2.5", "64", "1e9", "1e-9", "1e400", "nan", "none", "auto", "true", "step",
@@ -61,8 +61,13 @@ def test_damaged_requests_are_ignored():
     reader.do("step")
     before, good = reader.run.network.parameters, request(("reset", ""))
     damaged = [good[:cut] for cut in range(0, len(good), 5)] + [rng.randbytes(n) for n in range(12)]
-    damaged += [parcel({"events": events, "have": {}, "room": {}}) for events in (5, [5], [[1, 2]])]
-    damaged += [parcel({"events": [], "have": {}, "room": {"loss": "wide"}}), parcel({})]
+    damaged += [
+        pack_message({"events": events, "have": {}, "room": {}}) for events in (5, [5], [[1, 2]])
+    ]
+    damaged += [
+        pack_message({"events": [], "have": {}, "room": {"loss": "wide"}}),
+        pack_message({}),
+    ]
     damaged += [request(*[("reset", "")] * 201), request(("reset", "x" * 5000))]
     damaged += [(50_000).to_bytes(4, "little") + b"[" * 50_000]
     for message in damaged:

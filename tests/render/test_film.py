@@ -17,8 +17,8 @@ from PIL import Image, ImageSequence
 import planefold as pf
 from planefold.render import film
 from planefold.render.canvas import Canvas
+from planefold.render.frames import FrameRenderer
 from planefold.render.painter import Painter
-from planefold.render.reel import Reel
 from planefold.render.stamps import Stamper
 from planefold.render.still import pixels
 from planefold.scene import Film, Frame, Panel, Points, Scene, control, take
@@ -103,21 +103,21 @@ def test_each_move_of_warp_ends_on_the_still_of_its_stage(run, tmp_path, suffix,
 def test_repainting_what_changed_gives_the_picture_painted_afresh(run, view):
     scene = pf.views.VIEWS[view](run).scene
     canvas = Canvas(scene, (501, 333), "light")
-    reel = Reel(canvas, {})
+    renderer = FrameRenderer(canvas, {})
     for share in [0, 0.01, 0.3, 0.31, 0.9, 0.5, 1, 1]:
         fresh = canvas.blank(Stamper)
         canvas.paint_all(fresh, Evaluator(scene.film.at(share)))
         expected = np.asarray(fresh.buffer_rgba())[..., :3]
-        assert np.array_equal(rgb(reel.picture(scene.film.at(share))), expected)
+        assert np.array_equal(rgb(renderer.picture(scene.film.at(share))), expected)
 
 
 def test_only_what_moves_is_painted_again(monkeypatch):
-    reel = Reel(Canvas(sliding().scene, SMALL, "light"), {})
-    first, _ = reel.picture({"clock": 0}), reel.picture({"clock": 0.1})
+    renderer = FrameRenderer(Canvas(sliding().scene, SMALL, "light"), {})
+    first, _ = renderer.picture({"clock": 0}), renderer.picture({"clock": 0.1})
     painted = []
     monkeypatch.setattr(Painter, "paint", lambda self, mark: painted.append(type(mark)))
-    second = reel.picture({"clock": 0.5})
-    assert reel.picture({"clock": 0.5, "other": 1}) is second is not first
+    second = renderer.picture({"clock": 0.5})
+    assert renderer.picture({"clock": 0.5, "other": 1}) is second is not first
     assert painted == [Points]
 
 
@@ -135,9 +135,9 @@ def test_slow_points_glide(count):
     clock = control("clock", 0)
     xy = np.stack([20 + clock, 20 + 0 * clock]) + 500 * np.arange(count)[:, None]
     canvas = Canvas(Scene("", "", [Panel(Frame.pixels((64, 64)), [Points(xy)])]), (96, 96), "light")
-    reel, middles = Reel(canvas, {}), []
+    renderer, middles = FrameRenderer(canvas, {}), []
     for step in range(21):
-        ink = (255 - rgb(reel.picture({"clock": step / 10}))).sum(axis=(0, 2))
+        ink = (255 - rgb(renderer.picture({"clock": step / 10}))).sum(axis=(0, 2))
         middles.append(np.average(np.arange(96), weights=ink))
     assert np.diff(middles) == pytest.approx(0.1, abs=0.03)
 
@@ -149,7 +149,7 @@ def test_stamped_markers_look_like_those_of_agg(shape, fill, stroke, size):
     xy[0] = np.nan
     mark = Points(xy, fill, size, shape, stroke, 1.3, alpha=np.linspace(0, 1, 100), tint=0.8)
     scene = Scene("", "", [Panel(Frame.pixels((200, 200)), [mark])])
-    stamped = rgb(Reel(Canvas(scene, (300, 300), "light"), {}).picture({}))
+    stamped = rgb(FrameRenderer(Canvas(scene, (300, 300), "light"), {}).picture({}))
     drawn = pixels(scene, (300, 300))[..., :3].astype(int)
     assert np.abs(stamped - drawn).sum() < 0.1 * (255 - drawn).sum()
     assert (255 - stamped).sum() == pytest.approx((255 - drawn).sum(), rel=0.05)
@@ -260,31 +260,31 @@ def assert_left_as_it_was(path):
 @both_formats
 @pytest.mark.parametrize("fault", [RuntimeError, KeyboardInterrupt])
 def test_a_fault_while_painting_ends_cleanly(tmp_path, monkeypatch, suffix, fault):
-    path, picture, calls = tmp_path / f"a{suffix}", Reel.picture, iter(range(1000))
+    path, picture, calls = tmp_path / f"a{suffix}", FrameRenderer.picture, iter(range(1000))
     path.write_text("older")
 
-    def failing(reel, settings):
+    def failing(renderer, settings):
         if next(calls) == 20:
             raise fault
-        return picture(reel, settings)
+        return picture(renderer, settings)
 
-    monkeypatch.setattr(Reel, "picture", failing)
+    monkeypatch.setattr(FrameRenderer, "picture", failing)
     with pytest.raises(fault):
         sliding().save(path, size=SMALL)
     assert_left_as_it_was(path)
 
 
 def test_ctrl_c_is_not_lost_in_code_that_swallows_it(tmp_path, monkeypatch):
-    path, picture, calls = tmp_path / "a.mp4", Reel.picture, iter(range(1000))
+    path, picture, calls = tmp_path / "a.mp4", FrameRenderer.picture, iter(range(1000))
     path.write_text("older")
 
-    def swallowing(reel, settings):
+    def swallowing(renderer, settings):
         if next(calls) == 5:
             with suppress(KeyboardInterrupt):
                 signal.raise_signal(signal.SIGINT)
-        return picture(reel, settings)
+        return picture(renderer, settings)
 
-    monkeypatch.setattr(Reel, "picture", swallowing)
+    monkeypatch.setattr(FrameRenderer, "picture", swallowing)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):

@@ -52,7 +52,7 @@ def test_the_player_computes_every_operation_as_python_does(visit):
     script = """(figure, value) => {
         const {player} = figure;
         player.values.set("a", {data: Float64Array.from(value)});
-        const values = player.scene.panels[0].sheets[1].marks.map(m => player.values.get(m.columns.text));
+        const values = player.scene.panels[0].viewports[1].marks.map(m => player.values.get(m.columns.text));
         return values.map(({shape, data}) => [shape, [...data]]);
     }"""  # noqa: E501
     for seed in range(5):

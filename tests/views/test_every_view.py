@@ -29,8 +29,8 @@ READ_ALL = """(figure, settings) => {
         const step = Math.ceil(data.length / 40);
         return [data.length, Array.from(data).filter((_, i) => i % step === 0)];
     };
-    const sheets = player.scene.panels.flatMap((panel) => panel.sheets);
-    const ids = sheets.flatMap((s) => [s.window, ...s.marks.flatMap((m) => Object.values(m.columns))]);
+    const viewports = player.scene.panels.flatMap((panel) => panel.viewports);
+    const ids = viewports.flatMap((s) => [s.window, ...s.marks.flatMap((m) => Object.values(m.columns))]);
     return JSON.stringify([player.scene.status, ...ids].map(read));
 }"""  # noqa: E501
 
@@ -38,9 +38,9 @@ READ_ALL = """(figure, settings) => {
 def properties(scene):
     yield "status", scene.status
     for panel in scene.panels:
-        for sheet in panel.sheets:
-            yield "window", sheet.frame.window
-            for mark in sheet.marks:
+        for viewport in panel.viewports:
+            yield "window", viewport.frame.window
+            for mark in viewport.marks:
                 yield from ((f"{mark.name} {key}", x) for key, x in columns(mark).items())
 
 

@@ -8,7 +8,7 @@ import pytest
 from runs import forward, numbers, run
 
 import planefold as pf
-from planefold.views.subject import Subject
+from planefold.views.dense_context import DenseContext
 
 
 def column(figure, mark, key="xy", panel=0):
@@ -16,20 +16,20 @@ def column(figure, mark, key="xy", panel=0):
 
 
 def test_space_shows_a_layers_outputs():
-    outputs = forward(run("relu").network, Subject.of(run("relu")).X)[1][1]
+    outputs = forward(run("relu").network, DenseContext.of(run("relu")).X)[1][1]
     np.testing.assert_allclose(column(pf.views.space(run("relu")), "rows"), outputs)
 
 
 def test_a_projection_says_how_much_it_keeps():
     figure = pf.views.space(run("digits"), layer=1)
-    outputs = forward(run("digits").network, Subject.of(run("digits")).X)[0][1]
+    outputs = forward(run("digits").network, DenseContext.of(run("digits")).X)[0][1]
     kept = column(figure, "rows").var(axis=0).sum() / outputs.var(axis=0).sum()
     stated = int(re.search(r"keeps (\d+)%", figure.scene.panels[0].note)[1])
     assert stated == pytest.approx(100 * kept, abs=2)
 
 
 def test_digits_come_apart_without_flipping():
-    figure, y = pf.views.space(run("digits"), layer="all"), Subject.of(run("digits")).y
+    figure, y = pf.views.space(run("digits"), layer="all"), DenseContext.of(run("digits")).y
     pictures = [column(figure, "rows", panel=depth) for depth in range(4)]
 
     def sorted_by_nearest_mean(xy):
@@ -67,7 +67,7 @@ def test_a_written_sum_adds_up_to_the_total_shown(name):
 
 @pytest.mark.parametrize("name", ["fruit", "points"])
 def test_each_move_of_the_warp_ends_at_the_networks_value(name):
-    network, figure, X = run(name).network, pf.views.warp(run(name)), Subject.of(run(name)).X
+    network, figure, X = run(name).network, pf.views.warp(run(name)), DenseContext.of(run(name)).X
     expected = [X]
     for layer, (sums, outputs) in zip(network.layers, forward(network, X), strict=True):
         expected += [sums - layer.bias, sums, outputs] * (layer.width == 2)
@@ -101,7 +101,7 @@ def test_a_turn_is_shown_as_a_turn_and_a_reflection_is_named():
 
 def test_training_shows_each_checkpoint_as_it_was():
     trained = run("fruit")
-    figure, X = pf.views.training(trained, checkpoints=1000), Subject.of(trained).X
+    figure, X = pf.views.training(trained, checkpoints=1000), DenseContext.of(trained).X
     for i in (0, 9, len(trained.history) - 1):
         shown, network = figure.at(checkpoint=i), trained.at(i)
         np.testing.assert_allclose(column(shown, "rows", panel=1), forward(network, X)[0][1])

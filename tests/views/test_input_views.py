@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import planefold as pf
 from planefold.scene.theme import PAPER
-from planefold.views.subject import Subject
+from planefold.views.dense_context import DenseContext
 
 
 def column(figure, mark, key="xy", panel=0):
@@ -143,7 +143,7 @@ def test_choosing_the_plane_and_x():
     data, figure = trained.data, pf.views.lines(trained, plane="Body Mass (g), 1", row=5)
     assert figure.scene.panels[0].labels == (data.features[3], data.features[0])
     np.testing.assert_array_equal(figure.controls["x"], data.X[data.row_numbers == 5][0])
-    plane = Subject.of(trained, plane=[1, 200, 300]).plane
+    plane = DenseContext.of(trained, plane=[1, 200, 300]).plane
     rows = data.X[np.isin(data.row_numbers, [1, 200, 300])]
     np.testing.assert_allclose(plane.lift(plane.project(rows)), rows)
     assert pf.views.lines(trained, x={"body mass (g)": 9000}).controls["x"][3] == 9000

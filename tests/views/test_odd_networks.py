@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import planefold as pf
-from planefold.lessons import report
+from planefold.report import facts as report
 from planefold.views import VIEWS
 
 FRUIT = pf.dataset("fruit")
@@ -23,7 +23,7 @@ def told(figure):
 @pytest.mark.parametrize("draw", [*(VIEWS[v] for v in VIEWS if v != "health"), pf.explain])
 def test_sums_that_overflow_are_refused(draw):
     huge = pf.Layer(np.eye(2) * 1e200, [0, 0], "relu")
-    with pytest.raises(pf.PlanefoldError, match="overflow in layer 2"):
+    with pytest.raises(pf.PlanefoldError, match="sums overflow.*Try health"):
         draw(on_fruit(huge, huge))
 
 

@@ -6,14 +6,15 @@ from typing import final
 import numpy as np
 
 from planefold.analysis.findings import Finding, findings
-from planefold.analysis.origins import Past, dated, has_stalled, stalled
-from planefold.analysis.probes import nearest_neighbours, straight_cut
+from planefold.analysis.origins import dated, has_stalled, stalled
 from planefold.analysis.vitals import LayerHealth, Vitals, measure
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
+from planefold.geometry.probes import linear_probe, nearest_neighbours
 from planefold.geometry.statistics import inliers, sample, score
 from planefold.network import Network
+from planefold.run.history import History
 
 # At most this many rows are used, and fewer if they would hold more than this many values.
 MOST_ROWS = 4000
@@ -30,7 +31,7 @@ class Health(Vitals):
     findings: tuple[Finding, ...]
 
 
-def health(network: Network, data: Dataset | None, history: Past | None = None) -> Health:
+def health(network: Network, data: Dataset | None, history: History | None = None) -> Health:
     """Examine a network on the rows of `data`, or on a sample of `Health.rows` of them.
 
     The run's `history` tells a fault of the starting weights from one that training brought on.
@@ -51,7 +52,7 @@ def health(network: Network, data: Dataset | None, history: Past | None = None) 
         own_score = score(np.nan_to_num(network.decide(X)), y, classifies)
     guess, usual = float(np.bincount(y).max() / len(y)) if classifies else 0.0, inliers(X)
     # A cut that misses every row is still a cut, so none does worse than the guess.
-    separation = [max(guess, straight_cut(values, y, classifies, usual)) for values in stages]
+    separation = [max(guess, linear_probe(values, y, classifies, usual)) for values in stages]
     neighbours = nearest_neighbours(X, y, classifies, usual)
     vitals = Vitals(len(y), layers, tuple(separation), own_score, guess, neighbours)
 

@@ -1,13 +1,12 @@
 """What a run's history adds to its faults: when each began, and whether the loss ever moved."""
 
 from dataclasses import replace
-from typing import Protocol
 
 import numpy as np
 
 from planefold.analysis.findings import INITIALISE, Finding
 from planefold.analysis.vitals import LayerHealth, Vitals
-from planefold.arrays import Array
+from planefold.run.history import History
 
 # A fault was there from the start if this much of it was.
 INBORN = 0.75
@@ -24,18 +23,7 @@ REMEDIES = {
 }
 
 
-class Past(Protocol):
-    """What is read of a run's `History`."""
-
-    @property
-    def epochs(self) -> Array: ...
-    @property
-    def parameters(self) -> Array: ...
-    @property
-    def train_loss(self) -> Array: ...
-
-
-def has_stalled(history: Past | None) -> bool:
+def has_stalled(history: History | None) -> bool:
     """Whether training went on with no effect on the loss."""
     if history is None or len(history.epochs) < 2:
         return False
@@ -65,7 +53,7 @@ def dated(fault: Finding, start: LayerHealth, vitals: Vitals) -> Finding:
     )
 
 
-def stalled(fault: Finding, history: Past) -> Finding:
+def stalled(fault: Finding, history: History) -> Finding:
     """The worst fault of a run whose loss stood still, which more epochs will not mend."""
     first, last = history.train_loss[[0, -1]]
     text = (

@@ -5,8 +5,8 @@ from typing import final
 
 import numpy as np
 
-from planefold.analysis.probes import FEWEST_ROWS
 from planefold.arrays import Array
+from planefold.geometry.probes import FEWEST_ROWS
 from planefold.network import Layer
 
 # The greatest slope of each activation that saturates at both ends.

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from planefold.analysis.health import health
-from planefold.learning.run import Run
-from planefold.lessons import report
 from planefold.progress import printable
-from planefold.views.subject import Subject
+from planefold.report import facts as report
+from planefold.run.run import Run
+from planefold.views.dense_context import DenseContext
 from planefold.views.wording import plane_note, recipe
 
 # A network with more weights than this is no easier to follow for being written out.
@@ -32,10 +32,10 @@ def print_outcome(run: Run) -> None:
 
 
 def print_details(run: Run) -> None:
-    table, subject = report.by_class(run), Subject.of(run)
+    table, context = report.by_class(run), DenseContext.of(run)
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     _paragraph("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
-    _paragraph([recipe(subject), *plane_note(subject)])
+    _paragraph([recipe(context), *plane_note(context)])
     if run.network.parameters.size <= MOST_WRITTEN:
         _paragraph(run.network.formula().splitlines())
     if run.data and run.data.label:

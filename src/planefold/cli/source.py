@@ -11,8 +11,8 @@ from typer import Argument, Option
 
 import planefold as pf
 from planefold.errors import PlanefoldError, listed
-from planefold.exchange.models import MODEL_SUFFIXES
 from planefold.files import check_output
+from planefold.importers.models import MODEL_SUFFIXES
 
 if TYPE_CHECKING:
     from planefold import Dataset, Run

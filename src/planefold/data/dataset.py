@@ -1,19 +1,21 @@
 """Labelled rows, ready for a network."""
 
-from dataclasses import dataclass, field
-from typing import final
+from dataclasses import dataclass, field, replace
+from typing import Any, final
 
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.network import Label
+from planefold.network import Feature, Label
+from planefold.network.features import named_schema
 
 
 @final
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Finite features `X`, (rows, features), in the user's units, and a target `y`, (rows,).
+    """Features `X`, (rows, features), in the user's units, and a target `y`, (rows,).
 
+    `X` holds a category as its code in `schema`, and a gap as NaN.
     `y` holds positions in `classes`, or the values to predict when `classes` is empty.
     An empty `label` means that the rows came with none, and `y` is what a network said of them.
     """
@@ -28,11 +30,16 @@ class Dataset:
     row_numbers: Array = field(default_factory=lambda: np.zeros(0, int))  # In the source, from 1.
     left_out: tuple[str, ...] = ()  # Sentences on the rows and columns not used, and why.
     credit: str = ""  # Where the data comes from, or that it is synthetic.
+    schema: tuple[Feature, ...] = ()
+    held_out: Array | None = None  # Marks the user's own test rows.
+    row_names: Array | None = None  # Text for each row, from `name=`.
+    examples: Array | None = None  # Each row as itself: text, or uint8 (rows, height, width, 3).
 
     def __post_init__(self) -> None:
         if not len(self.row_numbers):
             vars(self)["row_numbers"] = np.arange(1, len(self.X) + 1)
         vars(self)["rows_read"] = self.rows_read or len(self.X)
+        vars(self)["schema"] = named_schema(self.features, self.schema)
 
     def __len__(self) -> int:
         return len(self.X)
@@ -41,6 +48,13 @@ class Dataset:
         return (
             f"<Dataset {self.name}: {len(self)} rows, {len(self.features)} features, {self.task}>"
         )
+
+    def subset(self, rows: Array) -> "Dataset":
+        """The rows at these positions, or under this mask."""
+        by_row: dict[str, Any] = {
+            k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)
+        }
+        return replace(self, **by_row)
 
     @property
     def task(self) -> str:

@@ -221,7 +221,7 @@ def _narrowed(
     if same or column is None:
         names = tuple(feature.name for feature in chosen)
         X = feature_matrix(table, chosen)
-        return replace(data, X=X, features=names, left_out=(*data.left_out, *notes))
+        return replace(data, X=X, features=names, schema=(), left_out=(*data.left_out, *notes))
     new = select(table, column, chosen, task, notes)
     return replace(
         new,

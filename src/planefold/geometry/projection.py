@@ -9,7 +9,7 @@ from planefold.geometry.planes import Plane, feature_plane, leading_directions, 
 from planefold.geometry.statistics import sample
 
 
-def shadow(values: Array, y: Array, previous: Array) -> Plane:
+def projection(values: Array, y: Array, previous: Array) -> Plane:
     """The plane that best spreads the classes `y`, and next the rows, seen at right angles.
 
     It is turned, and mirrored if need be, to match where the rows were drawn before: `previous`,
@@ -31,7 +31,7 @@ def shadow(values: Array, y: Array, previous: Array) -> Plane:
     )
     basis = basis @ left @ right
     # With its origin straight behind zero, the plane shows adding a bias as a plain shift.
-    plane = Plane(middle, basis.T, basis, "shadow")
+    plane = Plane(middle, basis.T, basis, "projection")
     return replace(plane, origin=middle - middle @ basis @ basis.T)
 
 

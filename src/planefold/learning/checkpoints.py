@@ -10,8 +10,8 @@ from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import sample, standardiser
 from planefold.learning.losses import loss
-from planefold.learning.run import History
 from planefold.network import Network
+from planefold.run.history import History
 
 MOST = 100
 # All checkpoints together hold about this many weights at most.

@@ -18,7 +18,7 @@ from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import sample
 from planefold.learning.settings import Settings, default_batch
 from planefold.learning.split import hold_out
-from planefold.learning.trainer import STINT, Diverged, Trainer, check_learnable
+from planefold.learning.trainer import CHUNK_WORK, Diverged, Trainer, check_learnable
 
 LADDER = ((2,), (3,), (4, 2), (8, 3), (16, 16, 2), (32, 32))
 # What one start may spend when no epochs are given: steps, and rows times weights.
@@ -32,7 +32,7 @@ Report = Callable[[float], None]
 
 
 @dataclass(frozen=True)
-class Rehearsal:
+class Trial:
     """Where a network did best on validation rows: the epoch, and its two losses there."""
 
     hidden: tuple[int, ...]
@@ -55,7 +55,11 @@ class Race:
     """Several starts trained side by side. Threads only share out the work."""
 
     def __init__(self, first: Trainer, pool: ThreadPoolExecutor) -> None:
-        self.rows, self.guess, self._pool = int((~first.held_out).sum()), first.guess(), pool
+        self.rows, self.baseline_loss, self._pool = (
+            int((~first.held_out).sum()),
+            first.baseline_loss(),
+            pool,
+        )
         held = restarts(first) * (6 * first.size + self.rows)
         limits.check(held, limits.CELLS, "numbers to hold for so many restarts")
         self.trainers = [first.restarted(number) for number in range(restarts(first))]
@@ -67,14 +71,14 @@ class Race:
 
     def run(self, epochs: int) -> Iterator[int]:
         """Train up to `epochs`, pausing ever less often to yield the epoch reached."""
-        epoch, stint = 0, STINT / (self.rows * (self.leader.size + 300))
+        epoch, stint = 0, CHUNK_WORK / (self.rows * (self.leader.size + 300))
         least = 1 if self.leader.settings.perceptron else 50 / self.steps_an_epoch
         while epoch < epochs:
             goal = min(epochs, epoch + math.ceil(max(least, epoch / 5)))
             pieces = math.ceil((goal - epoch) / stint)
             for _ in range(pieces):
                 self._advance((goal - epoch) / pieces)
-            fits = [trainer.fit() / self.guess for trainer in self.trainers]
+            fits = [trainer.train_loss() / self.baseline_loss for trainer in self.trainers]
             self.leader, self.fit = self.trainers[int(np.argmin(fits))], min(fits)
             yield (epoch := goal)
 
@@ -86,7 +90,7 @@ class Race:
                 return failure
             return None
 
-        brief = epochs * self.rows * (self.leader.size + 300) < STINT / 100
+        brief = epochs * self.rows * (self.leader.size + 300) < CHUNK_WORK / 100
         failures = list((map if brief else self._pool.map)(attempt, self.trainers))
         if failures[0] and all(failures):
             raise failures[0]
@@ -128,7 +132,7 @@ def choose(data: Dataset, held_out: Array, settings: Settings, report: Report) -
 
 
 def _final(
-    first: Trainer, plan: Rehearsal | None, pool: ThreadPoolExecutor, report: Report
+    first: Trainer, plan: Trial | None, pool: ThreadPoolExecutor, report: Report
 ) -> tuple[float, Trainer]:
     """Race the starts on all the training rows. Gives the winner's loss, and it at epoch 0."""
     race, epochs = Race(first, pool), first.settings.epochs
@@ -145,7 +149,7 @@ def _final(
     return race.fit, best
 
 
-def _enough(race: Race, epoch: int, plan: Rehearsal) -> bool:
+def _enough(race: Race, epoch: int, plan: Trial) -> bool:
     """Whether the rehearsal's epochs are done. A slower start gets time to catch up."""
     overdue = epoch >= 3 * plan.epochs + race.patience
     return epoch >= plan.epochs and (plan.matched_by(race.fit) or overdue)
@@ -153,7 +157,7 @@ def _enough(race: Race, epoch: int, plan: Rehearsal) -> bool:
 
 def _plans(
     data: Dataset, held_out: Array, settings: Settings, pool: ThreadPoolExecutor, report: Report
-) -> Iterator[Rehearsal]:
+) -> Iterator[Trial]:
     """Rehearsals of the networks that do about as well as any, smallest first."""
     rows = np.flatnonzero(~held_out)
     check_learnable(data, rows)
@@ -186,18 +190,18 @@ def _rungs(settings: Settings) -> list[tuple[int, ...]]:
     return [hidden for hidden in LADDER if len(hidden) == depth]
 
 
-def _rehearse(race: Race, brisk: bool) -> Rehearsal:
+def _rehearse(race: Race, brisk: bool) -> Trial:
     first = race.leader
     settings, validation = first.settings, first.held_out
     judged = first.rows(np.flatnonzero(validation if validation.any() else ~validation))
     luck = 1 / validation.sum() if first.data.classes and validation.any() else 0
-    best = Rehearsal(settings.hidden, 1, math.inf, math.inf, luck)
+    best = Trial(settings.hidden, 1, math.inf, math.inf, luck)
     budget = math.ceil(race.budget / 4) if brisk and settings.optimizer == "adam" else race.budget
     for epoch in race.run(min(budget, settings.epochs or budget)):
-        loss, clean = race.leader.judge(judged) / race.guess, race.fit <= solved(first)
+        loss, clean = race.leader.loss(judged) / race.baseline_loss, race.fit <= solved(first)
         # Later must be clearly better, unless the training rows are solved at no cost.
         if loss < (best.validation if clean else 0.99 * best.validation - luck):
-            best = Rehearsal(settings.hidden, epoch, loss, race.fit, luck)
+            best = Trial(settings.hidden, epoch, loss, race.fit, luck)
         if clean or epoch > 2 * best.epochs + race.patience:
             break
     return best

@@ -12,7 +12,7 @@ from planefold.data.dataset import Dataset
 from planefold.geometry.statistics import standardiser
 from planefold.learning.scaling import typical_rows
 from planefold.learning.settings import Settings
-from planefold.network import DERIVED, InputMap, Layer, Network
+from planefold.network import DERIVED, Encoder, Layer, Network
 
 # The spread of a layer's first sums. The rest are kin to ReLU, which passes on half.
 GAINS = {"identity": 1.0, "sine": 1.0, "tanh": 1.0, "sigmoid": 2.0}
@@ -73,7 +73,7 @@ def _points(classes: int) -> Array:
     return np.column_stack([np.sin(angles), np.cos(angles)]).round(12) + 0.0
 
 
-def _input_map(data: Dataset, rows: Array, derived: tuple) -> InputMap:
+def _input_map(data: Dataset, rows: Array, derived: tuple) -> Encoder:
     count, terms = len(data.features), derived
     if isinstance(derived[0], str):
         kinds = ("x", *derived)
@@ -81,4 +81,4 @@ def _input_map(data: Dataset, rows: Array, derived: tuple) -> InputMap:
         limits.check(total, limits.COLUMNS, "derived features")
         terms = tuple((k, used) for k in kinds for used in combinations(range(count), DERIVED[k]))
     limits.check(len(terms) * len(data), limits.CELLS, "derived values")
-    return InputMap(terms, *standardiser(typical_rows(data, rows)))
+    return Encoder(terms, *standardiser(typical_rows(data, rows)))

@@ -8,12 +8,13 @@ import numpy as np
 from planefold.data.sources import dataset
 from planefold.errors import check_choice
 from planefold.learning.checkpoints import SCORED_ROWS, Checkpoints
-from planefold.learning.run import History, Run
 from planefold.learning.search import choose
 from planefold.learning.settings import Settings
 from planefold.learning.split import hold_out
 from planefold.learning.trainer import Trainer
 from planefold.progress import progress
+from planefold.run.history import History
+from planefold.run.run import Run
 
 READING = ("label", "features", "drop", "task", "sheet", "rows", "noise", "turns", "classes")
 
@@ -83,9 +84,9 @@ def _notes(trainer: Trainer) -> tuple[str, ...]:
     if max(held_out.sum(), (~held_out).sum()) > SCORED_ROWS:
         notes.append(f"The loss curves are measured on samples of at most {SCORED_ROWS:,} rows.")
     if settings.perceptron:
-        if trainer.fit():
+        if trainer.train_loss():
             notes.append("The perceptron rule did not settle: no line seems to part the classes.")
-    elif settings.epochs and trainer.fit() > 0.98 * trainer.guess():
+    elif settings.epochs and trainer.train_loss() > 0.98 * trainer.baseline_loss():
         remedy = "a weaker penalty" if settings.l1 or settings.l2 else "a lower learning rate"
         notes.append(
             "The network learnt next to nothing. If the features do bear on the label, "

@@ -21,7 +21,7 @@ from planefold.network import Network
 
 CHANGEABLE = ("learning_rate", "l1", "l2", "batch_size", "optimizer")
 # Rows times weights in one call of the loop: some hundredths of a second, so Ctrl-C is prompt.
-STINT = 300_000_000
+CHUNK_WORK = 300_000_000
 # A loss this many times an untrained network's has blown up, if it stays so for so many steps.
 BLOWN, BLOWN_STEPS = 4, 500
 # A weight past this, in standard units, has blown up whatever the loss.
@@ -94,14 +94,14 @@ class Trainer:
         self._asked += epochs
         until, s = round(self._asked * len(self._X)), self.settings
         while self._clock[0] < until:
-            stop = min(until, self._clock[0] + 1 + STINT // (self.size + 300))
+            stop = min(until, self._clock[0] + 1 + CHUNK_WORK // (self.size + 300))
             loop.descend(
                 self._layers, self._state, self._work, self._X, self._goals, self._y, self._order,
                 self._clock, stop, self._shuffle_seed, s.batch_size,
                 s.loss == "squared_error" and not s.perceptron, OPTIMIZERS.index(s.optimizer),
                 s.learning_rate, s.l1, s.l2,
             )  # fmt: skip
-            loss = self.judge(self._glanced)
+            loss = self.loss(self._glanced)
             finite = np.isfinite(loss) and np.abs(self._state[loop.WEIGHTS]).max() < HUGE
             # So strong an L1 flings weights to and fro, and looks well at every other step.
             flung = s.optimizer != "adam" and s.l1 * s.learning_rate > 1
@@ -128,7 +128,7 @@ class Trainer:
 
     def resume(self, network: Network, epoch: float | None = None) -> None:
         """Go on from other weights of the same shape, and from `epoch` if that is given."""
-        if network.outline != self._shape.outline:
+        if network.architecture != self._shape.architecture:
             raise PlanefoldError(f"Cannot go on from {network!r}: training has {self._shape!r}.")
         weights = self._scaling.unfold(network.parameters)
         if not np.abs(weights).max() < HUGE:
@@ -145,7 +145,7 @@ class Trainer:
 
         def mean_loss(near: Rows, far: Array) -> float:
             count = len(near[0])
-            total = count and count * self.judge(near, weights) * self._scaling.output_scale**2
+            total = count and count * self.loss(near, weights) * self._scaling.output_scale**2
             if len(far):  # The loop's copy was drawn in, but a reported loss is of the real row.
                 sums = self._shape.trace(self.data.X[far], own)[-1][0]
                 ideal = wanted(self._shape, self.data.y[far])
@@ -155,11 +155,11 @@ class Trainer:
         return as_losses(mean_loss(*part) for part in self._scored)
 
     def rows(self, positions: Array) -> Rows:
-        """Rows of the data, made ready for `judge`."""
+        """Rows of the data, made ready for `loss`."""
         X, y = self._scaling.rows(self.data, positions)
         return X, np.asfortranarray(wanted(self._shape, y), np.float32)
 
-    def judge(self, rows: Rows, weights: Array | None = None) -> float:
+    def loss(self, rows: Rows, weights: Array | None = None) -> float:
         """The loss in standard units."""
         weights = self._state[loop.WEIGHTS] if weights is None else weights
         with np.errstate(all="ignore"):
@@ -168,12 +168,12 @@ class Trainer:
                 row_losses(self._shape, sums, rows[1], self.settings.loss).mean(dtype=float)
             )
 
-    def fit(self) -> float:
+    def train_loss(self) -> float:
         """The loss in standard units on the training rows, or on a sample of many."""
-        return self.judge(self._watched)
+        return self.loss(self._watched)
 
-    def guess(self) -> float:
-        """What `fit` would be if the network gave every row the same, best answer."""
+    def baseline_loss(self) -> float:
+        """What `train_loss` would be if the network gave every row the same, best answer."""
         ideal = self._watched[1].astype(float)
         if self.settings.loss == "squared_error":
             return max(float(ideal.var(axis=0).sum()), 1e-3)
@@ -205,7 +205,9 @@ class Trainer:
     def _go_on(self) -> None:
         """Take the present weights as good, and forget the optimiser's memory of earlier ones."""
         self._state[[loop.MEAN, loop.SQUARE]] = self._clock[1] = 0
-        self._ceiling = max(self._ceiling, BLOWN * self.judge(self._glanced), BLOWN * self.guess())
+        self._ceiling = max(
+            self._ceiling, BLOWN * self.loss(self._glanced), BLOWN * self.baseline_loss()
+        )
         self._mark_good()
 
     def _mark_good(self) -> None:

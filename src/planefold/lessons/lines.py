@@ -173,7 +173,9 @@ def _hidden(fruit: pf.Dataset) -> Parts:
 
 def _planes(fruit: pf.Dataset) -> Parts:
     sugar = np.random.default_rng(0).normal(np.where(fruit.labels == "apple", 14, 11), 1)
-    sweet = replace(fruit, X=np.c_[fruit.X, sugar], features=(*fruit.features, "sugar (g)"))
+    sweet = replace(
+        fruit, X=np.c_[fruit.X, sugar], features=(*fruit.features, "sugar (g)"), schema=()
+    )
     yield """
         ## From lines to planes
 

@@ -1,15 +1,18 @@
 """Layers, networks and the table of activations."""
 
 from planefold.network.activations import ACTIVATIONS, Activation
-from planefold.network.inputs import DERIVED, InputMap
+from planefold.network.encoder import DERIVED, Encoder
+from planefold.network.features import UNSEEN, Feature, Label
 from planefold.network.layer import Layer
-from planefold.network.network import Label, Network, nameless
+from planefold.network.network import Network, nameless
 
 __all__ = [
     "ACTIVATIONS",
     "DERIVED",
+    "UNSEEN",
     "Activation",
-    "InputMap",
+    "Encoder",
+    "Feature",
     "Label",
     "Layer",
     "Network",

@@ -12,10 +12,9 @@ from numpy.typing import ArrayLike
 from planefold import limits
 from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError, listed
-from planefold.network.inputs import InputMap
+from planefold.network.encoder import Encoder
+from planefold.network.features import Feature, Label, named_schema
 from planefold.network.layer import Layer, frozen_numbers
-
-Label = str | int | float | bool
 
 # Rows go through in blocks, so that a million of them need little memory.
 BLOCK = 8192
@@ -28,14 +27,17 @@ class Network:
 
     `classes` is empty for regression. Left out, one linear output means regression, and
     anything else means classes numbered from 0. With `targets`, (classes, outputs), the class
-    is that of the point nearest to the output.
+    is that of the point nearest to the output. `schema` gives the features their categories and
+    units. Of two classes, the second wins only if its score leads by more than `cut`.
     """
 
     layers: tuple[Layer, ...]
     features: tuple[str, ...]
     classes: tuple[Label, ...]
     targets: Array | None
-    input_map: InputMap | None
+    input_map: Encoder | None
+    schema: tuple[Feature, ...]
+    cut: float
 
     def __init__(
         self,
@@ -43,7 +45,10 @@ class Network:
         features: Sequence[str] = (),
         classes: Sequence[Label] | None = None,
         targets: ArrayLike | None = None,
-        input_map: InputMap | None = None,
+        input_map: Encoder | None = None,
+        *,
+        schema: Sequence[Feature] = (),
+        cut: float = 0.0,
     ) -> None:
         _check_chain(layers, input_map)
         inputs, last = len(input_map.centre) if input_map else layers[0].inputs, layers[-1]
@@ -64,12 +69,15 @@ class Network:
             raise PlanefoldError(
                 f"The network takes {inputs} features, but got {len(features)}: {listed(features)}."
             )
+        names = tuple(map(str, features)) or tuple(f"x{i + 1}" for i in range(inputs))
         vars(self).update(
             layers=tuple(layers),
-            features=tuple(map(str, features)) or tuple(f"x{i + 1}" for i in range(inputs)),
+            features=names,
             classes=tuple(c.item() if isinstance(c, np.generic) else c for c in classes),
             targets=points,
             input_map=input_map,
+            schema=named_schema(names, schema),
+            cut=float(cut),
         )
 
     def __repr__(self) -> str:
@@ -89,7 +97,7 @@ class Network:
     @property
     def input_names(self) -> tuple[str, ...]:
         """What the first layer reads: the features, or those derived from them."""
-        return self.input_map.names(self.features) if self.input_map else self.features
+        return self.input_map.names(self.schema) if self.input_map else self.features
 
     @property
     def parameters(self) -> Array:
@@ -97,7 +105,7 @@ class Network:
         return np.concatenate([np.append(layer.weights, layer.bias) for layer in self.layers])
 
     @property
-    def outline(self) -> list[tuple[Any, ...]]:
+    def architecture(self) -> list[tuple[Any, ...]]:
         """What two networks must share for one's `parameters` to serve the other."""
         return [(layer.weights.shape, layer.activation, layer.parameter) for layer in self.layers]
 
@@ -123,7 +131,9 @@ class Network:
 
     def after(self, depth: int, names: Sequence[str] = ()) -> "Network":
         """The rest of the network, as a function of the outputs of its first `depth` layers."""
-        return Network(self.layers[depth:], names, self.classes, self.targets) if depth else self
+        if not depth:
+            return self
+        return Network(self.layers[depth:], names, self.classes, self.targets, cut=self.cut)
 
     def collapsed(self) -> "Network":
         """The same function, with each linear layer merged into the layer after it."""
@@ -137,10 +147,14 @@ class Network:
 
         return formula(self, latex, digits)
 
+    def encode(self, x: Numeric) -> Numeric:
+        """What the first layer reads for x, (rows, features)."""
+        return self.input_map(x) if self.input_map else x
+
     def trace(self, x: Numeric, parameters: Numeric = None) -> list[tuple[Numeric, Numeric]]:
         """Each layer's (sums, outputs) for x, (rows, features), optionally with other weights."""
         own = [(layer.weights, layer.bias) for layer in self.layers]
-        x, steps = self.input_map(x) if self.input_map else x, []
+        x, steps = self.encode(x), []
         pairs = own if parameters is None else self.split(parameters)
         for layer, (weights, bias) in zip(self.layers, pairs, strict=True):
             sums = x @ weights + bias
@@ -161,7 +175,8 @@ class Network:
             return outputs @ self.targets.T - (self.targets**2).sum(axis=1) / 2
         rising = last.activation in ("identity", "sigmoid", "tanh", "softmax", "softplus")
         scores = sums if rising else outputs
-        return scores @ np.array([[0.0, 1.0]]) if last.width == 1 else scores
+        scores = scores @ np.array([[0.0, 1.0]]) if last.width == 1 else scores
+        return scores + np.array([self.cut, 0]) if self.cut else scores
 
     def scores(self, X: Any) -> Array:
         """(rows, classes); see `read_scores`."""
@@ -185,19 +200,19 @@ class Network:
 
     def backward(self, x: Array, gradient: Array) -> tuple[Array, list[Array]]:
         """Carry a gradient by the last sums back: by the features, and by each layer's sums."""
-        by_sums = [gradient]
+        deltas = [gradient]
         steps = zip(pairwise(self.layers), self.trace(x), strict=False)
         for (layer, following), (sums, _) in reversed(list(steps)):
-            by_sums.insert(0, by_sums[0] @ following.weights.T * layer.slope(sums))
-        by_inputs = by_sums[0] @ self.layers[0].weights.T
-        return self.input_map.pull_back(x, by_inputs) if self.input_map else by_inputs, by_sums
+            deltas.insert(0, deltas[0] @ following.weights.T * layer.slope(sums))
+        by_inputs = deltas[0] @ self.layers[0].weights.T
+        return self.input_map.pull_back(x, by_inputs) if self.input_map else by_inputs, deltas
 
     def _blocks(self, X: Any) -> list[Array]:
         count = len(self.features)
         # A data frame has named columns, and a row of one, or a dictionary, has keys.
         names = list(X.columns if hasattr(X, "columns") else X.keys() if hasattr(X, "keys") else ())
         if set(self.features) <= set(names):
-            X = np.transpose([np.asarray(X[name]) for name in self.features])
+            X = np.transpose([feature.encode(X[feature.name]) for feature in self.schema])
         elif set(self.features) & set(names) or not (nameless(names) or nameless(self.features)):
             raise PlanefoldError(
                 f"The network takes {listed(self.features)}, but got {listed(names)}. "
@@ -216,8 +231,8 @@ class Network:
                 f"The network takes rows of {count} features ({listed(self.features)}), "
                 f"but got shape {x.shape}."
             )
-        if not np.isfinite(x).all():
-            row = np.isfinite(x).all(axis=1).argmin() + 1
+        if (bad := np.isinf(x) if self.input_map else ~np.isfinite(x)).any():
+            row = bad.any(axis=1).argmax() + 1
             raise PlanefoldError(f"Row {row} holds a missing or infinite value.")
         return [x[start : start + BLOCK] for start in range(0, max(1, len(x)), BLOCK)]
 
@@ -227,7 +242,7 @@ def nameless(names: Iterable[object]) -> bool:
     return all(not isinstance(n, str) or re.fullmatch(r"(x|column )\d+", n) for n in names)
 
 
-def _check_chain(layers: Sequence[Layer], input_map: InputMap | None) -> None:
+def _check_chain(layers: Sequence[Layer], input_map: Encoder | None) -> None:
     if not layers or not all(isinstance(layer, Layer) for layer in layers):
         raise PlanefoldError("A network needs a list of one or more Layers.")
     limits.check(len(layers), limits.LAYERS, "layers")

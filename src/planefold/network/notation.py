@@ -7,7 +7,7 @@ from typing import final
 
 import numpy as np
 
-from planefold.network.inputs import InputMap
+from planefold.network.encoder import Encoder
 from planefold.network.layer import Layer
 from planefold.network.naming import plain_names
 from planefold.network.network import Network
@@ -60,7 +60,7 @@ def equations(network: Network, latex: bool = False, digits: int = 4) -> list[tu
     return pen.lines
 
 
-def _derive(pen: "_Pen", input_map: InputMap, features: Sequence[str], digits: int) -> list[str]:
+def _derive(pen: "_Pen", input_map: Encoder, features: Sequence[str], digits: int) -> list[str]:
     """Define the features that are centred and scaled, and return the terms made of them."""
     units = list(features)
     for i, (centre, scale) in enumerate(zip(input_map.centre, input_map.scale, strict=True)):

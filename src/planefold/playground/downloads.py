@@ -8,8 +8,8 @@ from typing import Any, final
 
 from planefold import views
 from planefold.errors import PlanefoldError
-from planefold.exchange.export import export
-from planefold.learning.run import Run
+from planefold.importers.export import export
+from planefold.run.run import Run
 
 RUN_FILE = "planefold-run.npz"
 
@@ -60,7 +60,7 @@ def _film(work: Work, path: Path) -> None:
 
 
 def _page(work: Work, path: Path) -> None:
-    from planefold.lessons.explain import explain
+    from planefold.report.page import explain
 
     explain(work.run).save(path)
 

@@ -8,11 +8,12 @@ from typing import final
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.learning.checkpoints import Checkpoints
-from planefold.learning.run import History, Run
 from planefold.learning.settings import Settings
 from planefold.learning.split import hold_out
 from planefold.learning.trainer import CHANGEABLE, Diverged, Trainer
 from planefold.network import Network
+from planefold.run.history import History
+from planefold.run.run import Run
 
 # Rows times weights between two looks at the clock: a few milliseconds.
 PIECE = 40_000_000

@@ -8,7 +8,6 @@ import numpy as np
 
 from planefold.geometry.statistics import score
 from planefold.learning.checkpoints import scored_rows
-from planefold.learning.run import Run
 from planefold.learning.settings import HIDDEN_ACTIVATIONS
 from planefold.network import ACTIVATIONS
 from planefold.playground.downloads import DOWNLOADS
@@ -29,7 +28,8 @@ from planefold.playground.elements import (
 from planefold.playground.options import MOST_LAYERS, MOST_WIDTH, TABS, as_text
 from planefold.playground.session import Session
 from planefold.playground.sidebar import sidebar
-from planefold.views.subject import Subject
+from planefold.run.run import Run
+from planefold.views.dense_context import DenseContext
 from planefold.views.wording import amount, layer_name, percent, recipe, rows_note, shape
 
 FUNCTIONS = {name: ACTIVATIONS[name].label for name in HIDDEN_ACTIVATIONS if name != "step"}
@@ -57,7 +57,7 @@ class Form:
     """`said` is the network's caption, or on another tab the reason that it has no picture."""
 
     session: Session
-    subject: Subject
+    context: DenseContext
     said: str
     edition: str
     upload_bytes: int
@@ -102,7 +102,7 @@ class Form:
             )
         if not experiment.epoch and not session.playing:
             return "Press Play to train this network, and watch the picture change."
-        return recipe(self.subject)
+        return recipe(self.context)
 
     def _bar(self) -> Node:
         session, experiment = self.session, self.session.experiment
@@ -113,7 +113,7 @@ class Form:
         train, test = experiment.trainer.losses()
         readings = [("epoch", "Epoch", epoch), ("train", "Training loss", _loss(train))]
         readings += [("test", "Test loss", _loss(test))] if test is not None else []
-        readings += [("score", *judged(self.subject.run))]
+        readings += [("score", *judged(self.context.run))]
         play = button(
             "Pause" if session.playing else "Play", "play", as_text(not session.playing), ".go",
             aria_keyshortcuts="Space",
@@ -141,7 +141,7 @@ class Form:
         )
 
     def _network(self) -> Node:
-        options, network = self.session.options, self.subject.network
+        options, network = self.session.options, self.context.network
         widths, names = options.training.hidden, options.activations
         depth = stepper("depth", "a layer", el("b", str(len(widths))), len(widths), 0, MOST_LAYERS)
         same = names[0] if len(set(names)) == 1 else "mixed"
@@ -187,8 +187,8 @@ class Form:
     def _neuron(self) -> Node:
         """The chosen neuron's weights and bias, to edit."""
         network, names, (depth, place) = (
-            self.subject.network,
-            self.subject.names,
+            self.context.network,
+            self.context.names,
             self.session.chosen,
         )
         layer = network.layers[depth - 1]
@@ -226,26 +226,26 @@ class Form:
         )
         switches = [
             switch("Test points", "tests", options.tests),
-            switch("Hard regions", "hard", options.hard) if self.subject.network.classes else "",
+            switch("Hard regions", "hard", options.hard) if self.context.network.classes else "",
         ]
         return el(
             "section.output",
             el("div.row", tools),
             picture("regions", data_sends="pointer", data_tool=session.tool),
             el("div.row", *(self._brushes() if session.tool == "paint" else switches)),
-            el("p.small", " ".join(rows_note(self.subject))),
+            el("p.small", " ".join(rows_note(self.context))),
             aria_label="What the network predicts",
         )
 
     def _brushes(self) -> list[Node]:
-        network, brushes = self.subject.network, {}
+        network, brushes = self.context.network, {}
         if network.classes:
             brushes = {str(i): str(name) for i, name in enumerate(network.classes)}
             brushes["new"] = "a new class"
         elif len(network.features) == 1:
             brushes = {"0": "points"}
         else:
-            low, high = self.subject.value_range
+            low, high = self.context.value_range
             values = np.linspace(low, high, 5)
             brushes = {f"{value:.3g}": amount(value) for value in values}
         brush = menu("brush", self.session.brush, brushes | {"rubber": "the eraser"})

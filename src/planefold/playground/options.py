@@ -13,7 +13,7 @@ from planefold.data.sources import BUILT_IN
 from planefold.errors import PlanefoldError, check_choice
 from planefold.learning.settings import Settings
 from planefold.network import DERIVED
-from planefold.network.inputs import Term
+from planefold.network.encoder import Term
 from planefold.options import flag, items, real, whole
 from planefold.scene.theme import THEMES
 

@@ -10,21 +10,33 @@ from planefold import views
 from planefold.arrays import Numeric
 from planefold.data.dataset import Dataset
 from planefold.data.sources import dataset
-from planefold.learning.run import History, Run
 from planefold.network import Layer, Network
 from planefold.network.naming import plain_names
-from planefold.playground.handwork import handles
+from planefold.playground.editing import handles
 from planefold.render.wire import pack
-from planefold.scene import Drag, Frame, Key, Mark, Panel, Paths, Points, Scene, control, now
+from planefold.run.history import History
+from planefold.run.run import Run
+from planefold.scene import (
+    Drag,
+    Frame,
+    Key,
+    Mark,
+    Panel,
+    Paths,
+    Points,
+    Scene,
+    control,
+    default_value,
+)
 from planefold.scene.panel import Size
 from planefold.scene.shapes import QUARTER_TURN, arrows, length, padded
 from planefold.scene.theme import ACCENT, INK, NONE, PAPER
-from planefold.views.parts.background import COARSE, ODDS, background
-from planefold.views.parts.chart import Chart
-from planefold.views.parts.dots import dots, hollow_key, legend
-from planefold.views.parts.neuron_lines import courses, drawn_neurons
-from planefold.views.parts.timeline import Timeline
-from planefold.views.subject import Subject
+from planefold.views.dense_context import DenseContext
+from planefold.views.parts.maps.background import COARSE, ODDS, background
+from planefold.views.parts.maps.chart import Chart
+from planefold.views.parts.maps.neuron_lines import courses, drawn_neurons
+from planefold.views.parts.motion.timeline import Timeline
+from planefold.views.parts.rows.dots import dots, hollow_key, legend
 from planefold.views.wording import agreement, amount
 
 # The cells a side of a background at rest, and what one may cost in rows times weights.
@@ -38,21 +50,21 @@ def drag(at: Numeric) -> Drag:
     return Drag(POINTER, at, HEARD)
 
 
-def steady_chart(subject: Subject, last: Chart | None, search: bool) -> Chart:
+def steady_chart(context: DenseContext, last: Chart | None, search: bool) -> Chart:
     """The chart of the input. Its plane is kept while it is nearly as true as the best."""
-    if last and last.subject.run.data is subject.run.data:
-        kept = last.plane.judged(subject.network, subject.X).agreement
-        if kept > 0.98 or not search or kept > subject.plane.agreement - 0.03:
+    if last and last.context.run.data is context.run.data:
+        kept = last.plane.judged(context.network, context.X).agreement
+        if kept > 0.98 or not search or kept > context.plane.agreement - 0.03:
             return last
-    return Chart(subject)
+    return Chart(context)
 
 
-def backdrop(subject: Subject, chart: Chart, network: Network, moving: bool) -> list[Mark]:
+def backdrop(context: DenseContext, chart: Chart, network: Network, moving: bool) -> list[Mark]:
     # An activation costs about as much as thirty weights.
     cost = len(network.parameters) + 30 * network.hyperplanes
     affordable = ((MOVING_WORK if moving else RESTING_WORK) / cost) ** 0.5
     side = int(np.clip(affordable, 40, COARSE if moving else SHARP))
-    return background(subject, network, chart.plane, chart.frame.window, side).marks
+    return background(context, network, chart.plane, chart.frame.window, side).marks
 
 
 def hardened(marks: list[Mark]) -> list[Mark]:
@@ -66,20 +78,22 @@ def hardened(marks: list[Mark]) -> list[Mark]:
     ]
 
 
-def pinned_outline(subject: Subject, chart: Chart, pinned: Run) -> list[Mark]:
+def pinned_outline(context: DenseContext, chart: Chart, pinned: Run) -> list[Mark]:
     """The pinned network's boundary or curve, if it reads the same features."""
-    ours, theirs = subject.network, pinned.network
+    ours, theirs = context.network, pinned.network
     if (ours.features, bool(ours.classes)) != (theirs.features, bool(theirs.classes)):
         return []
-    marks = backdrop(subject, chart, theirs, True)
+    marks = backdrop(context, chart, theirs, True)
     lines = [m for m in marks if isinstance(m, Paths) and m.name in ("boundary", "fit")]
     return [Paths(m.xy, ACCENT, 1.3, 0.6, name="pinned") for m in lines]
 
 
-def neuron_marks(subject: Subject, chart: Chart, chosen: tuple[int, int]) -> tuple[list[Mark], Any]:
+def neuron_marks(
+    context: DenseContext, chart: Chart, chosen: tuple[int, int]
+) -> tuple[list[Mark], Any]:
     """The lines of the chosen neuron's layer, and the chosen one's handles if it has any."""
-    network, (depth, place), frame = subject.network, chosen, chart.frame
-    if not len(neurons := drawn_neurons(subject, depth)):
+    network, (depth, place), frame = context.network, chosen, chart.frame
+    if not len(neurons := drawn_neurons(context, depth)):
         return [], None
     *others, own = courses(chart, network, depth, np.append(neurons, place), frame.window)
     marks: list[Mark] = [
@@ -95,7 +109,7 @@ def neuron_marks(subject: Subject, chart: Chart, chosen: tuple[int, int]) -> tup
 
 
 def regions(
-    subject: Subject,
+    context: DenseContext,
     chart: Chart,
     *,
     tests: bool,
@@ -106,29 +120,29 @@ def regions(
     pinned: list[Mark],
 ) -> Scene:
     """The large picture: what the network predicts, under the rows."""
-    network, held_out = subject.network, subject.run.held_out
+    network, held_out = context.network, context.run.held_out
     assert held_out is not None
-    plane, tested = chart.plane.judged(network, subject.X), held_out[subject.shown]
-    note = f"A slice that {agreement(subject, plane.agreement)}" * (plane.kind != "whole")
+    plane, tested = chart.plane.judged(network, context.X), held_out[context.shown]
+    note = f"A slice that {agreement(context, plane.agreement)}" * (plane.kind != "whole")
     under, over, ends = [], [], None
     if plane.is_true:
-        under = backdrop(subject, chart, network, moving)
+        under = backdrop(context, chart, network, moving)
         under = [*(hardened(under) if hard else under), *pinned]
     else:
         note = "A projection: no slice is true here. Try the Space tab"
     if tool == "line" and plane.is_true:
-        lines, ends = neuron_marks(subject, chart, chosen)
+        lines, ends = neuron_marks(context, chart, chosen)
         under += lines
     if ends is not None:
         over = [Points(ends, PAPER, 14, stroke=ACCENT, width=3, name="handles")]
-    rows = dots(chart.subject, chart.xy, tested, alpha=1 if tests else ~tested)
+    rows = dots(chart.context, chart.xy, tested, alpha=1 if tests else ~tested)
     title = "What the network predicts" if plane.is_true else "The rows"
     panel = chart.panel(under, over, rows=rows, title=title, note=note)
     if tool != "look":
         middle = chart.frame.low + chart.frame.span / 2
         at = ends[0] if ends is not None else control("pointer", middle)
         panel = replace(panel, gestures=[drag(at)])
-    keys = legend(chart.subject) + [hollow_key()] * bool(tests and tested.any())
+    keys = legend(chart.context) + [hollow_key()] * bool(tests and tested.any())
     keys += [Key.line("pinned", ACCENT, 1.3)] * bool(pinned)
     return Scene(title, "", [panel], keys)
 
@@ -145,7 +159,7 @@ def losses(history: History, position: int, pinned: Run | None, size: Size) -> S
         marks.insert(0, Paths(**vars(other.mark("losses")) | look))
     top = float(f"{0.75 * window[3]:.1g}")
     ticks = (epochs, (np.array([0, top]), ["0", amount(top, 1)]))
-    at = now(vars(panel.mark("cursor"))["xy"])[0].mean(axis=0)
+    at = default_value(vars(panel.mark("cursor"))["xy"])[0].mean(axis=0)
     # The dots at epoch 0 need a little room.
     frame = Frame(window - [0.012 * window[1], 0, 0, 0], size, (38, 19, 10, 5))
     return Scene(
@@ -153,22 +167,22 @@ def losses(history: History, position: int, pinned: Run | None, size: Size) -> S
     )
 
 
-def view(name: str, subject: Subject, moving: bool) -> Scene:
+def view(name: str, context: DenseContext, moving: bool) -> Scene:
     """One of the product's views. Neurons keep their plain names while they are changing."""
     if moving:
-        network, label = subject.network, subject.names[-1][0]
+        network, label = context.network, context.names[-1][0]
         named = zip(network.layers, plain_names(network, label), strict=True)
         network = replace(network, layers=tuple(replace(old, names=new) for old, new in named))
-        subject = replace(subject, run=replace(subject.run, network=network), hurried=True)
+        context = replace(context, run=replace(context.run, model=network), preview=True)
     options = {"layer": "all"} if name == "space" else {}
-    return views.VIEWS[name](subject, **options).scene
+    return views.VIEWS[name](context, **options).scene
 
 
 def thumbnail(data: Dataset) -> bytes:
     count, outputs = len(data.features), max(1, len(data.classes))
     layer = Layer(np.zeros((count, outputs)), np.zeros(outputs))
-    chart = Chart(Subject.of(Run(Network([layer], data.features, data.classes), data)))
-    rows = dots(chart.subject, chart.xy[:260], size=2.2 if len(data) > 30 else 6, stroke=NONE)
+    chart = Chart(DenseContext.of(Run(Network([layer], data.features, data.classes), data)))
+    rows = dots(chart.context, chart.xy[:260], size=2.2 if len(data) > 30 else 6, stroke=NONE)
     frame = Frame(chart.frame.window, (40, 40), (1, 1, 1, 1))
     return pack(Scene(data.name, "", [Panel(frame, [rows])]))
 

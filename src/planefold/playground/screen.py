@@ -1,7 +1,7 @@
 """A session as a page sees it: each request is answered with one frame.
 
 Python only ever answers, so a slow page gets the latest picture and a closed one trains nothing.
-Both ways, a parcel is a length, that many bytes of JSON, and then any binary parts.
+Both ways, a message is a length, that many bytes of JSON, and then any binary parts.
 
 A request has `events`, a list of [name, value]; `have`, the checksum of each picture that the
 page holds; and `room`, each picture's size. An uploaded file follows. A frame has the `form`, the
@@ -24,17 +24,17 @@ from planefold.errors import PlanefoldError
 from planefold.options import real, whole
 from planefold.playground import pictures
 from planefold.playground.actions import ACTIONS
-from planefold.playground.board import Board
 from planefold.playground.downloads import DOWNLOADS, Work, download
 from planefold.playground.form import Form
+from planefold.playground.network_panel import NetworkPanel
 from planefold.playground.options import one_of
 from planefold.playground.session import Session
 from planefold.playground.sidebar import SHELF
 from planefold.playground.upload import Upload
 from planefold.render.wire import pack
 from planefold.scene import Mark
-from planefold.views.parts.chart import Chart
-from planefold.views.subject import Subject
+from planefold.views.dense_context import DenseContext
+from planefold.views.parts.maps.chart import Chart
 
 MOST_JSON, MOST_EVENTS, LONGEST_VALUE, LONGEST_NOTICE = 100_000, 200, 4000, 500
 ROOM = {"network": (620.0, 360.0), "loss": (320.0, 70.0)}
@@ -43,7 +43,7 @@ SEARCH_EVERY = 10
 MALFORMED = "The page sent a message that could not be read, so it was ignored."
 
 
-def parcel(header: dict[str, Any], *parts: bytes) -> bytes:
+def pack_message(header: dict[str, Any], *parts: bytes) -> bytes:
     text = json.dumps(header, separators=(",", ":")).encode()
     return b"".join([len(text).to_bytes(4, "little"), text, *parts])
 
@@ -71,7 +71,7 @@ class Screen:
         self._room = dict(ROOM)
         self._frames = self._data_count = 0
         self._chart: Chart | None = None
-        self._board: Board | None = None
+        self._board: NetworkPanel | None = None
         self._file: tuple[str, bytes] | None = None
         self._thumbnails: dict[str, tuple[Any, bytes]] = {}
         self._outline: tuple[Any, list[Mark]] = None, []
@@ -154,29 +154,29 @@ class Screen:
         theme = "dark" if options.theme == "dark" else "light"
         return Work(session.run, options.view, theme, source)
 
-    def _look(self) -> tuple[Subject, Chart]:
+    def _look(self) -> tuple[DenseContext, Chart]:
         """The run as views see it, and the chart of its input."""
         session, last = self.session, self._chart
         run = session.run
-        if last and last.subject.run.data is run.data:
-            subject = replace(last.subject, run=run)
+        if last and last.context.run.data is run.data:
+            context = replace(last.context, run=run)
         else:
-            subject, self._data_count = Subject.of(run), self._data_count + 1
+            context, self._data_count = DenseContext.of(run), self._data_count + 1
             if session.options.data == "painted":  # A sample could leave out what was just painted.
                 every = np.arange(len(session.experiment.data))
-                subject = replace(subject, shown=every, bounds=session.bounds)
+                context = replace(context, shown=every, bounds=session.bounds)
         # A plane must not swing round under a hand that is moving a line.
         due = self._frames % SEARCH_EVERY == 0 if session.playing else session.tool != "line"
-        self._chart = pictures.steady_chart(subject, last, due)
-        return subject, self._chart
+        self._chart = pictures.steady_chart(context, last, due)
+        return context, self._chart
 
     def _frame(self, have: dict[str, Any]) -> bytes:
-        session, (subject, chart) = self.session, self._look()
+        session, (context, chart) = self.session, self._look()
         self._frames += 1
-        drawn, said = self._pictures(subject, chart)
+        drawn, said = self._pictures(context, chart)
         # A view's controls, such as X, are forgotten when they would no longer make sense.
-        edition = f"{self._data_count} {subject.network.sizes}"
-        form = Form(session, subject, said, edition, self.upload_bytes).tree()
+        edition = f"{self._data_count} {context.network.sizes}"
+        form = Form(session, context, said, edition, self.upload_bytes).tree()
         sums = {name: zlib.crc32(picture) for name, picture in drawn.items()}
         new = [name for name in drawn if have.get(name) != sums[name]]
         (file, content), self._file = self._file or (None, b""), None
@@ -187,9 +187,9 @@ class Screen:
             "pictures": [[name, sums[name], len(drawn[name])] for name in new],
             "file": file,
         }
-        return parcel(header, *(drawn[name] for name in new), content)
+        return pack_message(header, *(drawn[name] for name in new), content)
 
-    def _pictures(self, subject: Subject, chart: Chart) -> tuple[dict[str, bytes], str]:
+    def _pictures(self, context: DenseContext, chart: Chart) -> tuple[dict[str, bytes], str]:
         """Each picture by name, and the network's caption or the reason that there is no view."""
         session, options, experiment = self.session, self.session.options, self.session.experiment
         drawn = {f"data/{name}": pictures.built_in_thumbnail(name) for name in SHELF}
@@ -204,7 +204,7 @@ class Screen:
         )
         if options.view != "network":
             try:
-                scene = pictures.view(options.view, subject, session.playing)
+                scene = pictures.view(options.view, context, session.playing)
                 return drawn | {options.view: pack(scene)}, ""
             except PlanefoldError as error:
                 return drawn, str(error)
@@ -213,12 +213,12 @@ class Screen:
                 return drawn, "This view could not be drawn for this network."
         if self._outline[0] != (chart, session.pinned):
             marks = (
-                pictures.pinned_outline(subject, chart, session.pinned) if session.pinned else []
+                pictures.pinned_outline(context, chart, session.pinned) if session.pinned else []
             )
             self._outline = (chart, session.pinned), marks
-        self._board = Board(subject, chart, self._room["network"], session.chosen)
+        self._board = NetworkPanel(context, chart, self._room["network"], session.chosen)
         regions = pictures.regions(
-            subject,
+            context,
             chart,
             tests=options.tests,
             hard=options.hard,

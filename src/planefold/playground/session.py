@@ -11,17 +11,17 @@ from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.data.sources import BUILT_IN, dataset
 from planefold.errors import PlanefoldError, check_choice
-from planefold.learning.run import Run
 from planefold.learning.settings import Settings
 from planefold.learning.trainer import CHANGEABLE, Diverged, settings_for
 from planefold.options import real, whole
-from planefold.playground import handwork
+from planefold.playground import editing
 from planefold.playground.experiment import Experiment
 from planefold.playground.options import OWN, Options
 from planefold.playground.upload import Upload
-from planefold.views.parts.chart import Chart
-from planefold.views.parts.neuron_lines import drawn_neurons
-from planefold.views.subject import Subject
+from planefold.run.run import Run
+from planefold.views.dense_context import DenseContext
+from planefold.views.parts.maps.chart import Chart
+from planefold.views.parts.maps.neuron_lines import drawn_neurons
 
 # In seconds: how long training may hold up a picture or a pause, and the lost time it makes up.
 SLICE, FINISH, CATCH_UP = 0.008, 0.05, 1.5
@@ -45,7 +45,7 @@ class Session:
         # Painting leaves the frame where it was.
         self.bounds: Array | None = None
         self._stubs: Dataset | None = None  # The rows that clearing had to leave.
-        self._grip: handwork.Grip | None = None
+        self._grip: editing.Grip | None = None
         self._last_place: Array | None = None
         self._clock = self._goal = 0.0
         start = source if isinstance(source, Run) else None
@@ -161,7 +161,7 @@ class Session:
     @property
     def can_paint(self) -> bool:
         data = self.experiment.data
-        return len(data.features) <= 2 and len(data) <= handwork.MOST_PAINTED
+        return len(data.features) <= 2 and len(data) <= editing.MOST_PAINTED
 
     def press(self, chart: Chart, place: Array | None) -> None:
         """The pointer is down at a place in the large picture, or with None it has let go."""
@@ -169,14 +169,14 @@ class Session:
         if place is None:
             self._grip = self._last_place = None
         elif self.tool == "paint":
-            if last is None or np.hypot(*(place - last) / chart.frame.unit) >= handwork.SPACING:
+            if last is None or np.hypot(*(place - last) / chart.frame.unit) >= editing.SPACING:
                 self._last_place = place
                 self.paint(chart, place)
         elif self.tool == "line" and not network.input_map and self.chosen[0] == 1:
             self._last_place = place
-            if last is None and len(neurons := drawn_neurons(Subject.of(self.run), 1)):
+            if last is None and len(neurons := drawn_neurons(DenseContext.of(self.run), 1)):
                 neurons = np.append(self.chosen[1], neurons)
-                self._grip = handwork.Grip.at(chart, network, place, neurons)
+                self._grip = editing.Grip.at(chart, network, place, neurons)
             if self._grip:
                 self.chosen = 1, self._grip.neuron
                 if (place != self._grip.start).any():
@@ -189,17 +189,17 @@ class Session:
         if self.options.data != "painted":
             self._stubs = None
         data, fresh = self.experiment.data, place is not None and self.brush == "new"
-        rows = handwork.with_new_class(data) if fresh else data, self.experiment.trainer.held_out
+        rows = editing.with_new_class(data) if fresh else data, self.experiment.trainer.held_out
         if place is None or self.brush == "rubber":
-            rows = handwork.rubbed(rows, chart, place)
+            rows = editing.rubbed(rows, chart, place)
             self._stubs = rows[0] if place is None else self._stubs
         elif data.classes:
             brush = len(data.classes) if fresh else self.brush
-            rows = handwork.painted(rows, chart, place, int(brush))
+            rows = editing.painted(rows, chart, place, int(brush))
             if self._stubs:
-                rows = handwork.less_stub(rows, self._stubs, int(brush))
+                rows = editing.less_stub(rows, self._stubs, int(brush))
         else:
-            rows = handwork.painted(rows, chart, place, float(self.brush))
+            rows = editing.painted(rows, chart, place, float(self.brush))
         name = data.name.removesuffix(", painted") + ", painted"
         data, options = replace(rows[0], name=name), self.options.changed({"data": "painted"})
         if fresh:

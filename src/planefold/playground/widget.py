@@ -5,10 +5,10 @@ from typing import Any, final
 import anywidget
 import traitlets
 
-from planefold.learning.run import Run
 from planefold.playground import assets
 from planefold.playground.screen import Screen
 from planefold.playground.session import Session
+from planefold.run.run import Run
 
 # Jupyter drops a connection that sends 10 MiB at once.
 UPLOAD_BYTES = 8_000_000

@@ -55,13 +55,13 @@ class Canvas:
         scale = min(w / layout.size[0], h / layout.size[1])
         left, top = (w - layout.size[0] * scale) / 2, (h + layout.size[1] * scale) / 2
         self.items = []
-        for sheet, x, y, zoom in layout.sheets:
-            frame, (across, down) = sheet.frame, sheet.frame.size
+        for viewport, x, y, zoom in layout.viewports:
+            frame, (across, down) = viewport.frame, viewport.frame.size
             corner = np.repeat([left + x * scale, top - (y + down * zoom) * scale], 2)
             whole, box = corner + np.array([[0, across, 0, down], frame.box]) * scale * zoom
             area = tuple(np.floor(whole + 0.5).astype(int).tolist())  # As Agg rounds a clip.
             self.items += [
-                Item(mark, frame, frame.window, area, box, scale * zoom) for mark in sheet.marks
+                Item(mark, frame, frame.window, area, box, scale * zoom) for mark in viewport.marks
             ]
 
     @property

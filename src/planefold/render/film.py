@@ -17,9 +17,9 @@ from planefold.arrays import Array
 from planefold.errors import PlanefoldError
 from planefold.progress import progress, remark
 from planefold.render.canvas import Canvas
-from planefold.render.gif import FASTEST_GIF, Inks, gif_file
+from planefold.render.frames import FrameRenderer
+from planefold.render.gif import FASTEST_GIF, Palette, gif_file
 from planefold.render.mp4 import mp4_file
-from planefold.render.reel import Reel
 from planefold.scene import Scene
 
 # The default size and rate. A GIF is for a web page, and at a video's size would be too heavy.
@@ -53,18 +53,18 @@ def save_film(
         remark(f"A GIF plays at most {FASTEST_GIF} frames a second, so it gets that many.")
         fps = FASTEST_GIF
     fps, count = float(fps), max(1, round(fps * seconds))
-    reel = Reel(canvas, scene.settings)
+    renderer = FrameRenderer(canvas, scene.settings)
 
     with progress("Filming") as done, _interruptible() as check:
 
         def picture(share: float) -> Array:
             check()
-            return reel.picture(film.at(share))
+            return renderer.picture(film.at(share))
 
         # A film that ends as it began leaves out its last moment, so as to loop with no stutter.
         steps = count if _alike(picture(1), picture(0)) else max(1, count - 1)
         if is_gif:
-            inks = Inks(map(picture, np.linspace(0, 1, SAMPLES)), canvas.palette)
+            inks = Palette(map(picture, np.linspace(0, 1, SAMPLES)), canvas.palette)
             file = gif_file(path, canvas.size, fps, inks)
         else:
             file = mp4_file(path, canvas.size, fps)

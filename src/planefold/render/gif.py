@@ -22,7 +22,7 @@ RGB = 0xFFFFFF
 
 
 @final
-class Inks:
+class Palette:
     """A palette for the pictures of which these are `samples`, drawn from a theme's `colours`."""
 
     def __init__(self, samples: Iterable[Array], colours: Array) -> None:
@@ -80,7 +80,7 @@ def _spread(colours: Array, counts: Array) -> Array:
 
 @contextmanager
 def gif_file(
-    path: Path, size: tuple[int, int], fps: float, inks: Inks
+    path: Path, size: tuple[int, int], fps: float, inks: Palette
 ) -> Iterator[Callable[[Array], None]]:
     """Yield a function that adds a picture. The encoder writes only the pixels that changed."""
     places, palette, frames = np.zeros(size[::-1], np.uint8), inks.palette, count()

@@ -11,10 +11,10 @@ from typing import Any, final
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.scene import Formula, Scene, Slider, now
+from planefold.scene import Formula, Scene, Slider, default_value
 from planefold.scene.formula import Evaluator
 from planefold.scene.marks import columns
-from planefold.scene.panel import Sheet
+from planefold.scene.panel import Viewport
 from planefold.scene.theme import SHAPES, THEMES, palette
 
 # Arrays keep full precision up to this size, so that the sums shown equal Python's.
@@ -31,13 +31,15 @@ def pack(scene: Scene) -> bytes:
         "hint": scene.hint,
         "notes": list(scene.notes),
         "status": packer.node(scene.status),
-        "legend": [{"label": k.label, "sheet": packer.sheet(k.sheet)} for k in scene.legend],
+        "legend": [
+            {"label": k.label, "viewport": packer.viewport(k.viewport)} for k in scene.legend
+        ],
         "widgets": [packer.setter(widget) for widget in scene.widgets],
         "panels": [
             {
                 "size": panel.frame.size,
-                "title": str(now(panel.title)),
-                "sheets": [packer.sheet(sheet) for sheet in panel.sheets],
+                "title": str(default_value(panel.title)),
+                "viewports": [packer.viewport(viewport) for viewport in panel.viewports],
                 "gestures": [packer.setter(gesture) for gesture in panel.gestures],
             }
             for panel in scene.panels
@@ -69,14 +71,14 @@ class _Packer:
         self._places: dict[Any, int] = {}
         self._packed: dict[Formula, int] = {}
 
-    def sheet(self, sheet: Sheet) -> dict[str, Any]:
+    def viewport(self, viewport: Viewport) -> dict[str, Any]:
         marks = [
             {"kind": type(mark).__name__, "name": mark.name}
             | {"columns": {key: self.node(value) for key, value in columns(mark).items()}}
-            for mark in sheet.marks
+            for mark in viewport.marks
         ]
-        window = self.node(sheet.frame.window)
-        return {"window": window, "box": sheet.frame.box.tolist(), "marks": marks}
+        window = self.node(viewport.frame.window)
+        return {"window": window, "box": viewport.frame.box.tolist(), "marks": marks}
 
     def setter(self, setter: Any) -> dict[str, Any]:
         """A widget or gesture."""
@@ -123,7 +125,7 @@ class _Packer:
         return self._places[key]
 
     def _constant(self, value: Numeric, picked: bool = False) -> int:
-        array = now(value)
+        array = default_value(value)
         key = (array.shape, array.dtype.str, array.tobytes())
         if key in self._places:
             return self._places[key]

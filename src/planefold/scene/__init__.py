@@ -1,7 +1,7 @@
 """Pictures as plain data, which knows nothing of networks."""
 
 from planefold.scene.controls import Choice, Drag, Film, Nearest, Slider, Switch, Turn
-from planefold.scene.formula import Formula, control, deferred, now, pick, take
+from planefold.scene.formula import Formula, control, default_value, deferred, pick, take
 from planefold.scene.marks import Image, Mark, Paths, Points, Text, pick_marks
 from planefold.scene.panel import Frame, Panel
 from planefold.scene.scene import Key, Scene
@@ -26,9 +26,9 @@ __all__ = [
     "Text",
     "Turn",
     "control",
+    "default_value",
     "deferred",
     "join",
-    "now",
     "number",
     "pick",
     "pick_marks",

@@ -101,7 +101,7 @@ class Formula(NDArrayOperatorsMixin):
         return _FUNCTIONS[function](*args, **kwargs) if function in _FUNCTIONS else NotImplemented
 
 
-def now(x: Numeric) -> Array:
+def default_value(x: Numeric) -> Array:
     """The value of an array or formula with every control at its default."""
     return x.value if isinstance(x, Formula) else as_value(x)
 
@@ -109,7 +109,7 @@ def now(x: Numeric) -> Array:
 def apply(op: str, *operands: Numeric, **options: Any) -> Numeric:
     """Do an operation: at once if it has only arrays to work on, and otherwise as a formula."""
     args = [x if isinstance(x, Formula) else as_value(x) for x in operands]
-    value = compute(op, [now(x) for x in args], options)
+    value = compute(op, [default_value(x) for x in args], options)
     controls = [x.controls for x in args if isinstance(x, Formula)]
     return Formula(op, args, options, value, frozenset().union(*controls)) if controls else value
 
@@ -127,7 +127,7 @@ def deferred(array: Array) -> Formula:
 
 def take(a: Numeric, index: Numeric, axis: int = 0) -> Numeric:
     """`np.take`, which NumPy does not hand over to a formula that is only the index."""
-    return apply("take", a, index, axis=axis % now(a).ndim)
+    return apply("take", a, index, axis=axis % default_value(a).ndim)
 
 
 def pick(index: Numeric, count: int, case: Callable[[int], Numeric]) -> Numeric:
@@ -174,7 +174,7 @@ class Evaluator:
 
     def _ready(self, x: Numeric) -> Any:
         if not isinstance(x, Formula) or x.controls.isdisjoint(self._settings):
-            return now(x)
+            return default_value(x)
         if x.op == "control":
             return self._settings[x.name]
         value, _, time = self._known.get(x, (None, [], -1))
@@ -186,15 +186,15 @@ def _reshape(a: Numeric, shape: Sequence[int]) -> Numeric:
 
 
 def _transpose(a: Numeric, axes: Sequence[int] | None = None) -> Numeric:
-    return apply("transpose", a, axes=list(axes or range(now(a).ndim)[::-1]))
+    return apply("transpose", a, axes=list(axes or range(default_value(a).ndim)[::-1]))
 
 
 def _expand_dims(a: Numeric, axis: int) -> Numeric:
-    return _reshape(a, np.expand_dims(now(a), axis).shape)
+    return _reshape(a, np.expand_dims(default_value(a), axis).shape)
 
 
 def _concatenate(parts: Sequence[Numeric], axis: int = 0) -> Numeric:
-    return apply("concatenate", *parts, axis=axis % now(parts[0]).ndim)
+    return apply("concatenate", *parts, axis=axis % default_value(parts[0]).ndim)
 
 
 def _stack(parts: Sequence[Numeric], axis: int = 0) -> Numeric:

@@ -10,7 +10,7 @@ import numpy as np
 from planefold.arrays import Numeric
 from planefold.scene.formula import Evaluator, Formula
 from planefold.scene.marks import Text
-from planefold.scene.panel import MARGINS, Frame, Panel, Sheet, Size
+from planefold.scene.panel import MARGINS, Frame, Panel, Size, Viewport
 from planefold.scene.scene import SWATCH, Scene
 from planefold.scene.theme import INK, MUTED
 from planefold.scene.words import BOLD, shorten, width, wrap
@@ -19,7 +19,7 @@ EDGE, GAP = 16, 12
 SIDE_COLUMNS, WIDE_LINES = (330, 295, 230), (0, 560, 720, 900)
 LEADING = 1.4
 PARAGRAPH = "paragraph"
-# Widths of text are estimates, so a paragraph's sheet is this much wider than its lines.
+# Widths of text are estimates, so a paragraph's viewport is this much wider than its lines.
 SLACK = 8
 
 # A paragraph's texts, each of which starts a line.
@@ -27,9 +27,9 @@ Texts = tuple[str, ...]
 
 
 class Placed(NamedTuple):
-    """A sheet, enlarged by `zoom`, whose upper left corner is `x` to the right and `y` down."""
+    """A viewport, enlarged by `zoom`, whose upper left corner is `x` to the right and `y` down."""
 
-    sheet: Sheet
+    viewport: Viewport
     x: float = 0
     y: float = 0
     zoom: float = 1
@@ -41,13 +41,13 @@ class Layout:
     """Sheets overlap only where they cover the same rectangle, as a panel's do."""
 
     size: Size
-    sheets: Sequence[Placed]
+    viewports: Sequence[Placed]
 
 
 def lay_out(scene: Scene, shape: Size | None = None) -> Layout:
     """The arrangement that is largest in a rectangle of that shape, or the most compact."""
     panels, statuses = _trimmed(scene.panels), _statuses(scene)
-    blocks = [Layout(p.frame.size, [Placed(sheet) for sheet in p.sheets]) for p in panels]
+    blocks = [Layout(p.frame.size, [Placed(viewport) for viewport in p.viewports]) for p in panels]
     count = len(blocks)
     if shape is None:
         across = count if count <= 3 else 2 if count == 4 else 3
@@ -67,7 +67,7 @@ def lay_out(scene: Scene, shape: Size | None = None) -> Layout:
         zoom = 1.3 if count < 8 else 1.6
         cell = _column(scene, statuses, blocks[0].size[0] / zoom - 2 * GAP, zoom)
         if cell.size[1] <= blocks[0].size[1]:
-            cells = [Layout(blocks[0].size, cell.sheets), *blocks]
+            cells = [Layout(blocks[0].size, cell.viewports), *blocks]
             options += [_edged(_grid(cells, n), 1) for n in (2, 3, 4) if len(cells) % n == 0]
     # Of those that are about as large, the first is the easiest to read.
     largest = max(map(scale, options))
@@ -105,9 +105,9 @@ def _above(scene: Scene, statuses: set[Texts], panels: Layout, least: float) -> 
 def _beside(scene: Scene, statuses: set[Texts], panels: Layout, room: float, zoom: float) -> Layout:
     words = _column(scene, statuses, room, zoom)
     left, height = (room + 2 * GAP) * zoom, max(words.size[1], panels.size[1])
-    sheets = _moved(words, 0, (height - words.size[1]) / 2)
-    sheets += _moved(panels, left, (height - panels.size[1]) / 2)
-    return _edged(Layout((left + panels.size[0], height), sheets), zoom)
+    viewports = _moved(words, 0, (height - words.size[1]) / 2)
+    viewports += _moved(panels, left, (height - panels.size[1]) / 2)
+    return _edged(Layout((left + panels.size[0], height), viewports), zoom)
 
 
 def _column(scene: Scene, statuses: set[Texts], room: float, zoom: float) -> Layout:
@@ -135,8 +135,8 @@ def _words(scene: Scene, statuses: set[Texts], room: float) -> tuple[list[Layout
 
 def _moved(layout: Layout, right: float, down: float, zoom: float = 1) -> list[Placed]:
     return [
-        Placed(p.sheet, (p.x + right) * zoom, (p.y + down) * zoom, p.zoom * zoom)
-        for p in layout.sheets
+        Placed(p.viewport, (p.x + right) * zoom, (p.y + down) * zoom, p.zoom * zoom)
+        for p in layout.viewports
     ]
 
 
@@ -146,26 +146,26 @@ def _edged(layout: Layout, zoom: float) -> Layout:
 
 
 def _stack(blocks: Sequence[Layout], gap: float, zoom: float = 1) -> Layout:
-    sheets, depth = [], 0.0
+    viewports, depth = [], 0.0
     for block in blocks:
         if block.size[1]:
-            sheets += _moved(block, 0, depth, zoom)
+            viewports += _moved(block, 0, depth, zoom)
             depth += block.size[1] + gap
-    return Layout((max(b.size[0] for b in blocks) * zoom, max(0, depth - gap) * zoom), sheets)
+    return Layout((max(b.size[0] for b in blocks) * zoom, max(0, depth - gap) * zoom), viewports)
 
 
 def _grid(blocks: Sequence[Layout], across: int) -> Layout:
     """Rows as wide as `across` of the first block, so a wide one takes the place of several."""
     room = (across + 0.3) * (blocks[0].size[0] + GAP)
-    sheets: list[Placed] = []
+    viewports: list[Placed] = []
     x = y = wide = tall = 0.0
     for block in blocks:
         w, h = block.size
         if x and x + w > room:
             x, y = 0, tall + GAP
-        sheets += _moved(block, x, y)
+        viewports += _moved(block, x, y)
         x, wide, tall = x + w + GAP, max(wide, x + w), max(tall, y + h)
-    return Layout((wide, tall), sheets)
+    return Layout((wide, tall), viewports)
 
 
 def _paragraph(
@@ -175,8 +175,8 @@ def _paragraph(
     count = max(len(_lines(texts, room, size * (1 + BOLD * bold))) for texts in says or [(text,)])
     height = max(count, isinstance(text, Formula)) * size * LEADING
     mark = Text(np.zeros((1, 2)), text, colour, size, align=0, bold=bold, name=PARAGRAPH)
-    sheet = Sheet(Frame.pixels((room + SLACK, height or 1)), [mark])
-    return Layout((room, height), [Placed(sheet)])
+    viewport = Viewport(Frame.pixels((room + SLACK, height or 1)), [mark])
+    return Layout((room, height), [Placed(viewport)])
 
 
 def flow(mark: Text, frame: Frame) -> Text:
@@ -204,12 +204,15 @@ def _legend(scene: Scene, room: float) -> Layout:
         column = max(n for n in lengths if n <= 1.45 * np.median(lengths))
         tabbed = _wrapped([np.ceil(n / column) * column for n in lengths], room + GAP)
         places = tabbed if tabbed[-1][1] <= 1.34 * lines else places
-    sheets, pitch = [], SWATCH[1] + 2
+    viewports, pitch = [], SWATCH[1] + 2
     for key, label, length, (x, line) in zip(scene.legend, labels, lengths, places, strict=True):
         text = Text(np.array([[2, SWATCH[1] / 2]]), label, INK, 11, align=0)
-        words = Sheet(Frame.pixels((length - SWATCH[0], SWATCH[1])), [text])
-        sheets += [Placed(key.sheet, x, line * pitch), Placed(words, x + SWATCH[0], line * pitch)]
-    return Layout((room, places[-1][1] * pitch + SWATCH[1] if places else 0), sheets)
+        words = Viewport(Frame.pixels((length - SWATCH[0], SWATCH[1])), [text])
+        viewports += [
+            Placed(key.viewport, x, line * pitch),
+            Placed(words, x + SWATCH[0], line * pitch),
+        ]
+    return Layout((room, places[-1][1] * pitch + SWATCH[1] if places else 0), viewports)
 
 
 def _wrapped(lengths: Sequence[float], room: float) -> list[tuple[float, int]]:

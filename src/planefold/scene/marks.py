@@ -10,7 +10,7 @@ from functools import cache
 from typing import TypeVar, final
 
 from planefold.arrays import Numeric
-from planefold.scene.formula import now, pick
+from planefold.scene.formula import default_value, pick
 from planefold.scene.theme import INK, NONE
 
 
@@ -101,5 +101,5 @@ def pick_marks(index: Numeric, count: int, draw: Callable[[int], Sequence[Mark]]
 
     return [
         replace(mark, **{key: column(place, key) for key in columns(mark)})
-        for place, mark in enumerate(drawn(int(now(index))))
+        for place, mark in enumerate(drawn(int(default_value(index))))
     ]

@@ -9,7 +9,7 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.scene.controls import Gesture
-from planefold.scene.formula import now
+from planefold.scene.formula import default_value
 from planefold.scene.marks import Mark, Paths, Text
 from planefold.scene.theme import FAINT, GRID, INK, MUTED
 from planefold.scene.words import BOLD, number, shorten, width
@@ -74,7 +74,7 @@ class Frame:
 
 @final
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class Viewport:
     """Marks to paint, in a frame that clips them."""
 
     frame: Frame
@@ -102,7 +102,7 @@ class Panel:
         return next(mark for mark in self.marks if mark.name == name)
 
     @cached_property
-    def sheets(self) -> tuple[Sheet, Sheet]:
+    def viewports(self) -> tuple[Viewport, Viewport]:
         """The titles and axes, and over them the marks."""
         (left, right, _, _), (_, height) = self.frame.box, self.frame.size
         left = max(left, 8)
@@ -111,7 +111,9 @@ class Panel:
             self._line(self.note, (left, height - 26), right - left, 10.5, MUTED, align=0),
         ]
         axes = [mark for a in (0, 1) if self.labels[a] is not None for mark in self._axis(a)]
-        return Sheet(Frame.pixels(self.frame.size), decor + axes), Sheet(self.frame, self.marks)
+        return Viewport(Frame.pixels(self.frame.size), decor + axes), Viewport(
+            self.frame, self.marks
+        )
 
     def _axis(self, axis: int) -> list[Mark]:
         box = self.frame.box.reshape(2, 2)
@@ -123,7 +125,7 @@ class Panel:
             places, texts = named[0], [shorten(text, room, TICK_SIZE) for text in named[1]]
         else:
             places, texts = ticks(low, span, 7)
-            longest = max(width(text, TICK_SIZE) for text in now(texts))
+            longest = max(width(text, TICK_SIZE) for text in default_value(texts))
             if longest > 44:
                 places, texts = ticks(low, span, max(2, int((end - start) / (longest + 16))))
         share = (places - low) / span
@@ -133,7 +135,7 @@ class Panel:
         def at(along: Numeric, across: float) -> Numeric:
             return np.stack([along, 0 * along + across][:: -1 if axis else 1], axis=-1)
 
-        longest = max(width(text, TICK_SIZE) for text in now(texts)) or 1
+        longest = max(width(text, TICK_SIZE) for text in default_value(texts)) or 1
         # Long numbers beside the upright axis would run into its label, so they turn with it.
         turned = axis and not named and longest > near - 22
         # The last number slides back rather than run off the panel.

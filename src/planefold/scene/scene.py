@@ -11,7 +11,7 @@ from planefold.arrays import Array, Numeric
 from planefold.scene.controls import Film, Widget
 from planefold.scene.formula import Formula
 from planefold.scene.marks import Mark, Paths, Points, columns
-from planefold.scene.panel import Frame, Panel, Sheet
+from planefold.scene.panel import Frame, Panel, Viewport
 from planefold.scene.theme import NONE
 
 SWATCH = (18, 16)
@@ -40,8 +40,8 @@ class Key:
         return cls(label, Paths(square, NONE, fill=colour, tint=tint))
 
     @property
-    def sheet(self) -> Sheet:
-        return Sheet(Frame.pixels(SWATCH), [self.mark])
+    def viewport(self) -> Viewport:
+        return Viewport(Frame.pixels(SWATCH), [self.mark])
 
 
 @final
@@ -81,7 +81,7 @@ class Scene:
     def _properties(self) -> Iterator[Numeric]:
         yield self.status
         for panel in self.panels:
-            for sheet in panel.sheets:
-                yield sheet.frame.window
-                for mark in sheet.marks:
+            for viewport in panel.viewports:
+                yield viewport.frame.window
+                for mark in viewport.marks:
                     yield from columns(mark).values()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.scene.formula import now
+from planefold.scene.formula import default_value
 from planefold.scene.marks import Mark, Paths, Text
 from planefold.scene.panel import Frame
 from planefold.scene.theme import INK, PAPER
@@ -58,7 +58,9 @@ def arrows(
 
 def plated(text: Text) -> list[Mark]:
     """Text in a frame of pixels, on strips of paper that keep lines from running through it."""
-    lengths = np.array([width(line, text.size) - text.size / 2 for line in now(text.text).tolist()])
+    lengths = np.array(
+        [width(line, text.size) - text.size / 2 for line in default_value(text.text).tolist()]
+    )
     start = text.xy - pair(lengths * text.align, 0)
     strips = segments(start, start + pair(lengths, 0))
     return [Paths(strips, PAPER, text.size + 1, 0.88), text]

@@ -10,7 +10,7 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.scene.controls import Film, Turn
-from planefold.scene.formula import Formula, control, now, take
+from planefold.scene.formula import Formula, control, default_value, take
 from planefold.scene.marks import Mark, Paths, Points, Text, columns
 from planefold.scene.panel import BARE, SQUARE, Frame, Panel
 from planefold.scene.shapes import QUARTER_TURN, arrows
@@ -28,7 +28,7 @@ def angles() -> Formula:
 
 
 def spin(turn: Formula) -> Film:
-    return Film({turn: now(turn) + np.array([[0, 0], [2 * np.pi, 0]])}, seconds=10)
+    return Film({turn: default_value(turn) + np.array([[0, 0], [2 * np.pi, 0]])}, seconds=10)
 
 
 @final
@@ -61,7 +61,7 @@ class Solid:
         depth = np.sum(nearness, axis=1) if isinstance(mark, Paths) else nearness
         order = np.argsort(np.floor(depth * 4096 + 0.37))
         flat = replace(mark, xy=self.project(mark.xy))
-        each = {key: take(v, order) for key, v in columns(flat).items() if now(v).ndim}
+        each = {key: take(v, order) for key, v in columns(flat).items() if default_value(v).ndim}
         return replace(mark, **each)
 
     def arrows(

@@ -1,43 +1,67 @@
-"""What turns a function of a Subject into a public view."""
+"""What turns a function of a ViewContext into a public view."""
 
 from collections.abc import Callable
 from inspect import Parameter, signature
 from typing import Any
 
-from planefold.errors import check_choice
+from planefold.errors import PlanefoldError, check_choice
 from planefold.figure import Figure
 from planefold.scene import Scene
+from planefold.views.context import ViewContext, as_run, shown_rows
+from planefold.views.dense_context import DenseContext
 from planefold.views.examples import EXAMPLES
-from planefold.views.subject import Subject
+from planefold.views.needs import NEEDS, Need, require
+from planefold.views.options import row_position
 
 View = Callable[..., Figure]
 
 VIEWS: dict[str, View] = {}
-
 # The options that every view takes.
-SHARED = list(signature(Subject.of).parameters.values())[1:]
+SHARED = list(signature(DenseContext.of).parameters.values())[1:]
 
 
-def view(draw: Callable[..., Scene]) -> View:
-    """List a view: a function of a Subject and of keywords, which are its own options."""
-    own = list(signature(draw).parameters.values())[1:]
+def context_of(source: Any, **options: Any) -> ViewContext:
+    """The context for a run or a network, with the `SHARED` options. It is dense if it can be."""
+    if isinstance(source, ViewContext):
+        return source
+    run = as_run(source)
+    if run.is_dense:
+        return DenseContext.of(run, **options)
+    row = options.pop("row", None)
+    for name, value in options.items():
+        if value is not None:
+            raise PlanefoldError(f"{name} is for a dense network, and this model was recorded.")
+    return ViewContext(run, shown_rows(run), None if row is None else row_position(run, row))
 
-    def figure(source: Any = None, **options: Any) -> Figure:
-        for name in options:
-            check_choice(f"option of {draw.__name__}", name, [p.name for p in own + SHARED])
-        framing = {p.name: options.pop(p.name) for p in SHARED if p.name in options}
-        source = EXAMPLES.get(draw.__name__) if source is None else source
-        subject = Subject.of(source, **framing)
-        if draw.__name__ != "health":  # A broken network is what that view is for.
-            subject.need_finite()
-        return Figure(draw(subject, **options))
 
-    first = Parameter("source", Parameter.POSITIONAL_OR_KEYWORD, default=None)
-    vars(figure)["__signature__"] = signature(figure).replace(parameters=[first, *own, *SHARED])
-    figure.__name__ = figure.__qualname__ = draw.__name__
-    figure.__doc__, figure.__module__ = draw.__doc__, draw.__module__
-    VIEWS[draw.__name__] = figure
-    return figure
+def view(*needs: Need) -> Callable[[Callable[..., Scene]], View]:
+    """List a view: a function of a context, and of keywords that are its own options.
+
+    A run that lacks one of `needs` is refused. A view that needs `HEAD` is given the run's head.
+    """
+
+    def listed(draw: Callable[..., Scene]) -> View:
+        name, own = draw.__name__, list(signature(draw).parameters.values())[1:]
+
+        def figure(source: Any = None, **options: Any) -> Figure:
+            for option in options:
+                check_choice(f"option of {name}", option, [p.name for p in own + SHARED])
+            shared = {p.name: options.pop(p.name) for p in SHARED if p.name in options}
+            source = EXAMPLES.get(name) if source is None else source
+            run = source.run if isinstance(source, ViewContext) else as_run(source)
+            require(run, name, *needs)
+            if Need.HEAD in needs and not run.is_dense:
+                source = run.head
+            return Figure(draw(context_of(source, **shared), **options))
+
+        first = Parameter("source", Parameter.POSITIONAL_OR_KEYWORD, default=None)
+        vars(figure)["__signature__"] = signature(figure).replace(parameters=[first, *own, *SHARED])
+        figure.__name__ = figure.__qualname__ = name
+        figure.__doc__, figure.__module__ = draw.__doc__, draw.__module__
+        VIEWS[name], NEEDS[name] = figure, needs
+        return figure
+
+    return listed
 
 
 def own_options(listed: View) -> list[str]:

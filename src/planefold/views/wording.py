@@ -10,7 +10,7 @@ from planefold.geometry.planes import Plane
 from planefold.geometry.projection import variance_kept
 from planefold.network import Network
 from planefold.scene import significant
-from planefold.views.subject import Subject
+from planefold.views.dense_context import DenseContext
 
 
 def percent(share: float) -> str:
@@ -49,9 +49,9 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def recipe(subject: Subject) -> str:
+def recipe(context: DenseContext) -> str:
     """The network's shape, activations, output function and loss."""
-    network = subject.network
+    network = context.network
     *hidden, last = (layer.function.label for layer in network.layers)
     if last == "identity":
         last = "logit" if network.classes and network.targets is None else "linear"
@@ -59,7 +59,7 @@ def recipe(subject: Subject) -> str:
     parts.append(
         f"{last} output{' read by the nearest target point' * (network.targets is not None)}"
     )
-    if loss := subject.run.settings.get("loss"):
+    if loss := context.run.settings.get("loss"):
         parts.append(f"{loss.replace('_', '-')} loss")
     return f"The network is {shape(network)}: {', '.join(parts)}."
 
@@ -72,37 +72,37 @@ def projection_note(plane: Plane, values: Array) -> str:
     return "" if plane.kind == "whole" else kept
 
 
-def rows_note(subject: Subject) -> list[str]:
+def rows_note(context: DenseContext) -> list[str]:
     """Whether the rows drawn are all of the data."""
-    data, notes = subject.run.data, []
+    data, notes = context.run.data, []
     if not data:
-        stated = subject.run.bounds is not None or subject.bounds is not None
+        stated = context.run.bounds is not None or context.bounds is not None
         return [
             f"There is no data, so it is drawn between {'stated' if stated else 'default'} bounds."
         ]
-    if len(subject.shown) < len(data):
-        notes.append(f"The points are a sample: {len(subject.shown):,} of {len(data):,} rows.")
-    if far := int((~subject.near).sum()):
+    if len(context.shown) < len(data):
+        notes.append(f"The points are a sample: {len(context.shown):,} of {len(data):,} rows.")
+    if far := int((~context.near).sum()):
         notes.append(f"The frame is not stretched to fit {counted(far, 'far outlier')}.")
-    if 2 * (distinct := len({row.tobytes() for row in subject.X})) < len(subject.X):
+    if 2 * (distinct := len({row.tobytes() for row in context.X})) < len(context.X):
         notes.append(f"Equal rows lie on one another: there are {distinct:,} different ones.")
     if not data.label:
         notes.append("The rows have no labels, so they are coloured by prediction.")
     return notes
 
 
-def agreement(subject: Subject, share: float) -> str:
-    if subject.network.classes:
+def agreement(context: DenseContext, share: float) -> str:
+    if context.network.classes:
         return f"agrees with the network on {percent(share)} of rows"
     return f"explains {percent(max(share, 0))} of the network's variance"
 
 
-def plane_note(subject: Subject) -> list[str]:
+def plane_note(context: DenseContext) -> list[str]:
     """What the input's plane is, when it is not the whole space, and how far to trust it."""
-    plane, count = subject.plane, len(subject.network.features)
+    plane, count = context.plane, len(context.network.features)
     if plane.kind == "whole":
         return []
-    if not subject.run.data:
+    if not context.run.data:
         return [f"This is a slice through {count} features, with the rest at their bounds' middle."]
     which = {
         "features": "along two features, with the rest at their means",
@@ -113,15 +113,15 @@ def plane_note(subject: Subject) -> list[str]:
     arrows = ", and grey arrows show which way features move them" * (not plane.axes)
     text = (
         f"The plane is a slice through {count} features, {which}. Rows are projected onto "
-        f"it{arrows}. The slice {agreement(subject, plane.agreement)}"
+        f"it{arrows}. The slice {agreement(context, plane.agreement)}"
     )
     if plane.is_true:
         return [f"{text}."]
-    if subject.plane is subject.run.plane:
+    if context.plane is context.run.plane:
         return [f"{text}: no plane is true to this network, so no background is drawn."]
     return [f"{text}, so the background says little about the points on it."]
 
 
-def small_print(subject: Subject, *more: str, flat: bool = True) -> list[str]:
+def small_print(context: DenseContext, *more: str, flat: bool = True) -> list[str]:
     """The notes under a figure. `flat` says that it shows the input's plane."""
-    return [*(plane_note(subject) if flat else []), *more, *rows_note(subject), recipe(subject)]
+    return [*(plane_note(context) if flat else []), *more, *rows_note(context), recipe(context)]

@@ -22,7 +22,7 @@ export function listen(player, place) {
 
   /** @type {(gesture: Setter, x: number, y: number) => number} */
   const nearest = (gesture, x, y) => {
-    const [xy, { toClient }] = [read(gesture.xy), player.viewport(place)];
+    const [xy, { toClient }] = [read(gesture.xy), player.mapping(place)];
     let [best, least] = [-1, REACH];
     for (let i = 0; 2 * i < xy.length; i++) {
       const [u, v] = toClient(xy[2 * i], xy[2 * i + 1]);
@@ -35,7 +35,7 @@ export function listen(player, place) {
   /** @type {(x: number, y: number, dx: number, dy: number) => void} */
   const move = (x, y, dx, dy) => {
     const [drag, turn] = [find("Drag"), find("Turn")];
-    if (drag) player.apply(drag, player.viewport(place).toWindow(x, y));
+    if (drag) player.apply(drag, player.mapping(place).toWindow(x, y));
     if (turn) {
       const [around, tilt] = read(turn.control);
       player.apply(turn, [around + dx / 110, clamp(tilt + dy / 110, -1.5, 1.5)]);
@@ -51,7 +51,7 @@ export function listen(player, place) {
   const handle = () => {
     const drag = find("Drag");
     const [x, y] = drag ? read(drag.at) : [Number.NaN, Number.NaN];
-    return player.viewport(place).toClient(x, y);
+    return player.mapping(place).toClient(x, y);
   };
 
   canvas.addEventListener("pointerdown", ({ clientX: x, clientY: y, pointerId, pointerType }) => {

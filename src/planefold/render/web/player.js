@@ -78,9 +78,9 @@ export class Player {
   }
 
   /** @param {number} place a panel's position in the scene */
-  viewport(place) {
-    const sheet = this.scene.panels[place].sheets[1];
-    return this.surfaces[place].viewport(sheet, this.values.get(sheet.window).data);
+  mapping(place) {
+    const viewport = this.scene.panels[place].viewports[1];
+    return this.surfaces[place].mapping(viewport, this.values.get(viewport.window).data);
   }
 
   get theme() {
@@ -144,12 +144,12 @@ export class Player {
       const wanted = JSON.stringify(keys.map((key) => key.label));
       if (wanted !== labels) {
         labels = wanted;
-        swatches = keys.map(({ sheet }) => new Surface([sheet.box[1], sheet.box[3]]));
+        swatches = keys.map(({ viewport }) => new Surface([viewport.box[1], viewport.box[3]]));
         list.replaceChildren(...keys.map((k, i) => element("li", {}, swatches[i].canvas, k.label)));
       }
       swatches.forEach((swatch, i) => {
         swatch.width = swatch.size[0];
-        swatch.paint([keys[i].sheet], this.values, this.theme);
+        swatch.paint([keys[i].viewport], this.values, this.theme);
       });
     });
     return list;
@@ -163,7 +163,7 @@ export class Player {
       listen(this, i);
       this.resizes.observe(surface.canvas);
       this.refreshers.push(() =>
-        surface.paint(this.scene.panels[i].sheets, this.values, this.theme),
+        surface.paint(this.scene.panels[i].viewports, this.values, this.theme),
       );
       const box = element("div", { className: "pf-panel" }, surface.canvas);
       box.style.setProperty("--width", String(size[0]));

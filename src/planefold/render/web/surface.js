@@ -1,4 +1,4 @@
-/** One canvas that shows sheets of marks, sharp at any size, repainting only what changed. */
+/** One canvas that shows viewports of marks, sharp at any size, repainting only what changed. */
 
 import { clamp } from "./operations.js";
 import { PAINTERS } from "./paint.js";
@@ -18,20 +18,20 @@ export class Surface {
   }
 
   /**
-   * @param {Sheet[]} sheets
+   * @param {Viewport[]} viewports
    * @param {import("./formula.js").Evaluator} values
    * @param {string} theme
    */
-  paint(sheets, values, theme) {
+  paint(viewports, values, theme) {
     const { canvas, size } = this;
     const width = Math.round(this.width * devicePixelRatio);
     if (!width) return;
-    const jobs = sheets.flatMap((sheet) =>
-      sheet.marks.map((mark) => {
+    const jobs = viewports.flatMap((viewport) =>
+      viewport.marks.map((mark) => {
         const bound = Object.entries(mark.columns).map(([key, id]) => [key, values.get(id)]);
-        const window = values.get(sheet.window);
+        const window = values.get(viewport.window);
         const inputs = [width, theme, window, ...bound.map(([, value]) => value)];
-        return { sheet, mark, window, inputs, columns: Object.fromEntries(bound) };
+        return { viewport, mark, window, inputs, columns: Object.fromEntries(bound) };
       }),
     );
     const same = jobs.map(({ inputs }, i) =>
@@ -44,9 +44,9 @@ export class Surface {
     }
     const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
     context.clearRect(0, 0, canvas.width, canvas.height);
-    this.painted = jobs.map(({ sheet, mark, window, inputs, columns }, i) => {
+    this.painted = jobs.map(({ viewport, mark, window, inputs, columns }, i) => {
       const draw = (/** @type {HTMLCanvasElement} */ target) =>
-        PAINTERS[mark.kind](this.brush(target, sheet.box, window.data, theme), columns);
+        PAINTERS[mark.kind](this.brush(target, viewport.box, window.data, theme), columns);
       let bitmap = same[i] ? this.painted[i].bitmap : undefined;
       if (same[i] && !bitmap && columns.xy?.data.length > HEAVY) {
         bitmap = Object.assign(document.createElement("canvas"), { width, height: canvas.height });
@@ -88,11 +88,11 @@ export class Surface {
   }
 
   /**
-   * A place in a sheet's window as pixels of the browser's viewport.
-   * @param {Sheet} sheet
+   * A place in a viewport's window as pixels of the browser's viewport.
+   * @param {Viewport} viewport
    * @param {number[]} window
    */
-  viewport({ box }, [x0, x1, y0, y1]) {
+  mapping({ box }, [x0, x1, y0, y1]) {
     const { left, bottom, width } = this.canvas.getBoundingClientRect();
     const zoom = width / this.size[0];
     const [ox, oy] = [left + box[0] * zoom, bottom - box[2] * zoom];

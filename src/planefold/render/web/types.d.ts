@@ -14,7 +14,7 @@ interface Mark {
   columns: Record<string, number>;
 }
 
-interface Sheet {
+interface Viewport {
   window: number;
   box: number[];
   marks: Mark[];
@@ -31,7 +31,7 @@ interface Setter {
 interface Panel {
   size: number[];
   title: string;
-  sheets: Sheet[];
+  viewports: Viewport[];
   gestures: Setter[];
 }
 
@@ -41,7 +41,7 @@ interface Scene {
   hint: string;
   notes: string[];
   status: number;
-  legend: { label: string; sheet: Sheet }[];
+  legend: { label: string; viewport: Viewport }[];
   widgets: Setter[];
   panels: Panel[];
   settings: Record<string, number>;

@@ -1,0 +1,1 @@
+"""Reading a chain of dense layers as a Network."""

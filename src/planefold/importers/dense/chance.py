@@ -1,0 +1,97 @@
+"""Noticing that a model is no better than chance on the data, and finding why by trying."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from planefold.analysis.health import health
+from planefold.analysis.origins import has_stalled
+from planefold.analysis.scores import confusion
+from planefold.arrays import Array
+from planefold.data.dataset import Dataset
+from planefold.errors import listed
+from planefold.geometry.statistics import sample, score, standardiser
+from planefold.network import Network
+from planefold.run.history import History
+
+TRIED_ROWS = 5000
+
+
+def chance_note(
+    network: Network, data: Dataset, unscaled: Network | None, history: History | None
+) -> str | None:
+    """A warning with the likely cause. `unscaled` is the network without its `preprocess`."""
+    if not np.ptp(data.y):  # With one answer for all rows, chance has no meaning.
+        return None
+    reached = score(network.decide(data.X), data.y, bool(data.classes))
+    if data.classes:
+        chance = data.counts.max() / len(data)
+        luck = min(2 * np.sqrt(chance * (1 - chance) / len(data)), (1 - chance) / 10)
+        fact = f"it gets {reached:.0%} of the rows right, and a constant guess gets {chance:.0%}"
+    else:
+        chance = luck = 0
+        fact = f"its R² is {reached:.3g}, and always guessing the mean gives 0"
+    if reached > chance + luck:
+        return None
+    rows = sample(len(data), TRIED_ROWS)
+    tried = list(_repairs(network, data.X[rows], data.y[rows], unscaled))
+    best = max(result for result, _ in tried)
+    # The simplest repair that does about as well as any.
+    result, repair = next(pair for pair in tried if pair[0] >= best - 0.02)
+    # A model whose loss never moved has learnt nothing, so a repair could help only by luck.
+    if result > chance + (1 - chance) / 3 and not has_stalled(history):
+        shown = f"{result:.0%}" if data.classes else f"an R² of {result:.2f}"
+        cause = f"It reaches {shown} {repair}."
+    else:
+        cause = _own_fault(network, data, history)
+    return f"The model does no better than chance on this data: {fact}. {cause}"
+
+
+def _own_fault(network: Network, data: Dataset, history: History | None) -> str:
+    """The likely cause when no repair helps."""
+    worst = [str(fault) for fault in health(network, data, history).findings[:1]]
+    if history and worst:
+        return worst[0]
+    tried = "Rescaling does not help" + ", nor does another order of classes" * bool(data.classes)
+    return " ".join(
+        [f"{tried}.", *worst, f"Check the columns' order and units{' too' * len(worst)}."]
+    )
+
+
+def _repairs(
+    network: Network, X: Array, y: Array, unscaled: Network | None
+) -> Iterator[tuple[float, str]]:
+    """The score after each repair, the simplest first."""
+    mean, spread = standardiser(X)
+    ranged = (X - X.min(axis=0)) / np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1)
+    advice = (
+        "which it was probably trained on. Give that scaling as preprocess= (--means, --scales)"
+    )
+    ways = [
+        ("", network.decide(X)),
+        (f"on standardised inputs, {advice}", network.decide((X - mean) / spread)),
+        (f"on inputs scaled from 0 to 1, {advice}", network.decide(ranged)),
+    ]
+    if unscaled and unscaled.sizes[0] == X.shape[1]:
+        without = "without preprocess= (--means, --scales), so the data may be scaled already"
+        ways.insert(1, (without, unscaled.decide(X)))
+    for way, guess in ways[1:]:
+        yield score(guess, y, bool(network.classes)), way
+    for way, guess in ways:
+        result, change = _reordered(network, guess, y) if network.classes else _rescaled(guess, y)
+        yield result, f"{change}{', and ' if way else ''}{way}"
+
+
+def _reordered(network: Network, guess: Array, y: Array) -> tuple[float, str]:
+    from scipy.optimize import linear_sum_assignment
+
+    counts = confusion(guess, y, len(network.classes)).T
+    outputs, truths = linear_sum_assignment(counts, maximize=True)
+    order = listed(network.classes[truth] for truth in truths)
+    return counts[outputs, truths].sum() / len(y), f"with classes= (--classes) in the order {order}"
+
+
+def _rescaled(guess: Array, y: Array) -> tuple[float, str]:
+    (guess_mean, guess_spread), (mean, spread) = standardiser(guess), standardiser(y)
+    result = score((guess - guess_mean) / guess_spread * spread + mean, y, False)
+    return result, "with its output rescaled, as if it was trained on a scaled target"

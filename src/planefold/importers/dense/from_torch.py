@@ -1,0 +1,192 @@
+"""A live PyTorch module, read by watching the operations that its `forward` runs."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import special
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from planefold import limits
+from planefold.arrays import Array
+from planefold.errors import PlanefoldError
+from planefold.importers.dense.chain import Chain, refusal
+from planefold.importers.dense.flow import Flow, concatenate, elementwise, product
+from planefold.importers.dense.imported import Imported
+
+ROWS = 2  # More than one, so that mixing rows shows.
+NOT_DENSE = ("Conv", "RNN", "LSTM", "GRU", "Embedding", "Multihead", "Transformer", "Bilinear")
+ACTIVATIONS = {"sin": "sine"} | {name: name for name in ("relu", "tanh", "sigmoid", "silu")}
+MOVES = {
+    *("view", "_unsafe_view", "reshape", "squeeze", "unsqueeze", "expand", "t", "transpose"),
+    *("permute", "slice", "select"),
+}
+ELEMENTWISE: dict[str, Callable[..., Any]] = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": np.divide,
+    "pow": np.power,
+    "erf": special.erf,
+    "exp": np.exp,
+    "gt": np.greater,
+    "where": np.where,
+    "maximum": np.maximum,
+    "clamp_min": np.maximum,
+    "clamp": lambda x, low=-np.inf, high=np.inf: np.clip(x, low, high),
+}
+
+
+def read_module(module: torch.nn.Module) -> Imported:
+    for part in module.modules():
+        if type(part).__module__.startswith("torch.") and type(part).__name__.startswith(NOT_DENSE):
+            raise refusal(type(part).__name__)
+    tensors = [t for t in (*module.parameters(), *module.buffers()) if t.is_floating_point()]
+    if not tensors or any(torch.nn.parameter.is_lazy(t) for t in tensors):
+        raise PlanefoldError("The PyTorch module has no weights yet. Train it first.")
+    limits.check(sum(t.numel() for t in tensors if t.ndim > 1), limits.WEIGHTS, "weights")
+    like = next((t for t in tensors if t.ndim == 2), tensors[0])
+    layers, notes = _trace_any_width(module, tensors, like).result()
+
+    def original(x: Array) -> Array:
+        with _at_rest(module):
+            outputs = _numbers(module(torch.as_tensor(x).to(like)))
+        return np.exp(outputs) if notes else outputs
+
+    rounding = max(torch.finfo(like.dtype).eps, 1e-3 * like.is_cuda)  # A GPU may use TF32.
+    return Imported("PyTorch module", layers, notes=notes, original=original, rounding=rounding)
+
+
+@contextmanager
+def _at_rest(module: torch.nn.Module) -> Iterator[None]:
+    """Evaluate with no gradients, and put each part's mode back afterwards."""
+    modes = [(part, part.training) for part in module.modules()]
+    try:
+        module.eval()
+        with (
+            torch.inference_mode(False),
+            torch.no_grad(),
+            torch.autocast("cpu", enabled=False),
+        ):
+            yield
+    finally:
+        for part, mode in modes:
+            part.training = mode
+
+
+def _trace_any_width(module: torch.nn.Module, tensors: list[Any], like: torch.Tensor) -> Flow:
+    """A module does not state how many features it takes, so try the sizes of its weights."""
+    sizes = [t.shape[1] for t in tensors if t.ndim == 2] + [n for t in tensors for n in t.shape]
+    errors = []
+    for width in dict.fromkeys(sizes):
+        try:
+            return _trace(module, width, like)
+        except Exception as error:  # The user's `forward` may raise anything.
+            errors.append(error)
+    raise next(
+        (error for error in errors if isinstance(error, PlanefoldError)),
+        PlanefoldError(f"The PyTorch module does not run on one tensor of rows: {errors[0]}"),
+    )
+
+
+def _trace(module: torch.nn.Module, width: int, like: torch.Tensor) -> Flow:
+    flow = Flow.of(Chain.start(width), (ROWS, width), ROWS)
+    with _at_rest(module):
+        x = like.new_zeros(ROWS, width)
+        with _Watcher({id(x): (x, flow)}) as watcher:
+            output = module(x)
+    if id(output) not in watcher.flows:
+        raise PlanefoldError(
+            f"The PyTorch module returns a {type(output).__name__} that cannot be followed from "
+            "its input. Pass a module that returns one tensor, computed by PyTorch alone."
+        )
+    return watcher.flows[id(output)][1]
+
+
+class _Watcher(TorchDispatchMode):
+    """Keeps a Flow for each tensor that depends on the input."""
+
+    def __init__(self, flows: dict[int, tuple[torch.Tensor, Flow]]) -> None:
+        super().__init__()
+        self.flows = flows  # Holding each tensor stops its id from being used again.
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs, name = kwargs or {}, func.overloadpacket.__name__.removesuffix("_")
+        if torch.Tag.nondeterministic_seeded in func.tags:
+            raise refusal(f"random numbers ({name}) even in eval mode")
+        result = func(*args, **kwargs)
+        flat = [x for arg in args for x in (arg if isinstance(arg, list | tuple) else [arg])]
+        if any(id(x) in self.flows for x in flat):
+            if name in MOVES:
+                flow = self.flows[id(args[0])][1]
+                cells = torch.tensor(flow.cells.copy())
+                flow = flow.moved(func(cells, *args[1:], **kwargs).numpy())
+            else:
+                flow = _step(name, [self._value(arg) for arg in args], kwargs)
+            tensor = result[0] if isinstance(result, tuple) else result
+            self.flows[id(tensor)] = tensor, flow
+        return result
+
+    def _value(self, arg: Any) -> Any:
+        if isinstance(arg, list | tuple):
+            return [self._value(item) for item in arg]
+        if id(arg) in self.flows:
+            return self.flows[id(arg)][1]
+        return _numbers(arg) if isinstance(arg, torch.Tensor) else arg
+
+
+def _numbers(tensor: torch.Tensor) -> Array:
+    return tensor.detach().to("cpu", torch.float64, copy=True).numpy()
+
+
+def _step(name: str, args: list[Any], options: dict[str, Any]) -> Flow:
+    """One of PyTorch's primitive operations. Trailing arguments at their defaults are absent."""
+    x, *rest = args
+    match name, rest:
+        case "clone" | "detach" | "alias", _:
+            return x
+        case "_to_copy", _ if options.get("dtype", torch.float).is_floating_point:
+            return x
+        case "addmm", [left, right] if not options:
+            return elementwise("add", np.add, product(left, right), x)
+        case "mm" | "mv", [right]:
+            return product(x, right)
+        case "cat", _:
+            return concatenate(x, rest[0] if rest else 0)
+        case "_softmax" | "_log_softmax", [axis, _]:
+            return x.softmax(axis, logarithm=name == "_log_softmax")
+        case "native_batch_norm" | "cudnn_batch_norm", [*stored, training, _, epsilon]:
+            if training:
+                raise refusal("BatchNorm without running statistics")
+            return x.mapped(1, "BatchNorm", lambda chain: chain.batch_norm(*stored, epsilon))
+        case "leaky_relu" | "elu", [] | [_] | [_, 1] | [_, 1, 1]:
+            return x.activate(name, *rest[:1])
+        case "_prelu_kernel", [slopes] if np.ptp(slopes) == 0:
+            return x.activate("leaky_relu", slopes.flat[0])
+        case "gelu", _:
+            return x.activate("gelu_tanh" if options.get("approximate") == "tanh" else "gelu")
+        case "softplus", _ if min(rest[1:], default=20) >= 15:  # Past it, PyTorch's is linear.
+            beta = rest[0] if rest else 1
+            flow = elementwise(name, np.multiply, x, beta).activate(name)
+            return elementwise(name, np.divide, flow, beta)
+        case "neg", _:
+            return elementwise(name, np.multiply, x, -1)
+        case "rsub", [other]:
+            return elementwise(name, np.subtract, other, x)
+    if name in ACTIVATIONS:
+        return x.activate(ACTIVATIONS[name])
+    if name in ELEMENTWISE and not options and all(arg is not None for arg in args):
+        return elementwise(name, ELEMENTWISE[name], *args)
+    raise refusal(_USUAL_NAMES.get(name, name))
+
+
+_USUAL_NAMES = {
+    "native_layer_norm": "LayerNorm",
+    "native_group_norm": "GroupNorm",
+    "elu": "SELU or CELU",
+    "_prelu_kernel": "PReLU with a slope for each neuron",
+    "_local_scalar_dense": "a branch on its data",
+    "empty_like": "dropout that stays on in eval mode (pass it training=self.training)",
+}

@@ -1,0 +1,56 @@
+"""Keras's `.keras` and `.h5` files, read without Keras."""
+
+import json
+from collections.abc import Sequence
+from itertools import count, takewhile
+from pathlib import Path
+
+from planefold.arrays import Array
+from planefold.errors import PlanefoldError
+from planefold.importers.dense.from_keras import Address, read_description
+from planefold.importers.dense.hdf5 import Contents, read_hdf5
+from planefold.importers.dense.imported import Imported
+from planefold.importers.model_files import MOST_HEADER_BYTES, library, open_archive, read_member
+
+
+def read_keras_file(path: Path) -> Imported:
+    h5py = library("h5py", "Reading a Keras file")
+    if h5py.is_hdf5(path):  # Older versions of Keras wrote HDF5 under either suffix.
+        contents = read_hdf5(path.read_bytes())
+        text, find = contents.attributes.get("@model_config"), _by_name
+        if text is None:
+            raise PlanefoldError(
+                f"{path.name} holds no model, or only its weights. "
+                "Save the whole model with model.save('model.keras')."
+            )
+    else:
+        with open_archive(path) as archive:
+            text, find = read_member(archive, "config.json", MOST_HEADER_BYTES), _by_position
+            contents = read_hdf5(read_member(archive, "model.weights.h5"))
+
+    def weights(addresses: Sequence[Address]) -> list[Array]:
+        if contents.refusal:  # Only now, so that a large network is refused for its kind.
+            raise PlanefoldError(contents.refusal)
+        return find(contents, addresses)
+
+    return read_description(json.loads(text), weights, "Keras file")
+
+
+def _by_position(contents: Contents, addresses: Sequence[Address]) -> list[Array]:
+    """The layout of `.keras`. Keras 2 used another word, and the system's own slash."""
+    arrays = {
+        key.replace("\\", "/").replace("_layer_checkpoint_dependencies", "layers"): values
+        for key, values in contents.arrays.items()
+    }
+    folder = "/".join(f"layers/{address.position}" for address in addresses)
+    keys = (f"{folder}/vars/{number}" for number in count())
+    return [arrays[key] for key in takewhile(arrays.__contains__, keys)]
+
+
+def _by_name(contents: Contents, addresses: Sequence[Address]) -> list[Array]:
+    """The layout of `.h5`, where a nested model's layers share one group."""
+    folder = f"model_weights/{addresses[0].name}"
+    names = contents.attributes[f"{folder}@weight_names"]
+    if len(addresses) > 1:
+        names = [name for name in names if name.split("/")[-2:-1] == [addresses[-1].name]]
+    return [contents.arrays[f"{folder}/{name}"] for name in names]

@@ -1,0 +1,88 @@
+"""ONNX's file format: a model's tensors and options as plain values, sized up before reading."""
+
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+from planefold import limits
+from planefold.arrays import Array
+from planefold.errors import PlanefoldError
+from planefold.importers.dense.chain import refusal
+
+NOT_DENSE = ("MaxPool", "AveragePool", "GlobalAveragePool", "RNN", "GRU", "LSTM", "Attention")
+MOST_NODES = 40 * limits.LAYERS + limits.COLUMNS
+
+
+def load_onnx(path: Path) -> onnx.ModelProto:
+    """The model, with the weights that it keeps in files beside it."""
+    model = onnx.load_model_from_string(path.read_bytes())
+    for tensor in sized_tensors(model):
+        if tensor.data_location == onnx.TensorProto.EXTERNAL:
+            _fetch(tensor, path.parent)
+    return model
+
+
+def sized_tensors(model: onnx.ModelProto) -> list[onnx.TensorProto]:
+    """Every stored tensor, once the sizes that they claim are known to be within the limits."""
+    graph = model.graph
+    for node in graph.node:  # Before such a network can be refused for its size.
+        if (
+            any(a.name == "pads" and any(a.ints) for a in node.attribute)
+            or node.op_type in NOT_DENSE
+        ):
+            has_conv = any(other.op_type == "Conv" for other in graph.node)
+            raise refusal("Conv, a convolution" if has_conv else node.op_type)
+    limits.check(len(graph.node), MOST_NODES, "operations in the model")
+    constants = [a.t for node in graph.node for a in node.attribute if a.HasField("t")]
+    tensors = [*graph.initializer, *constants]
+    if any(size < 0 for tensor in tensors for size in tensor.dims):
+        raise ValueError("a negative size")
+    for matrices in (True, False):
+        sizes = [prod(map(float, t.dims)) for t in tensors if (len(t.dims) > 1) == matrices]
+        limits.check(sum(sizes), limits.WEIGHTS, "weights")
+    return tensors
+
+
+def _fetch(tensor: onnx.TensorProto, folder: Path) -> None:
+    entry = {item.key: item.value for item in tensor.external_data}
+    path = (folder / entry["location"]).resolve()
+    if not path.is_relative_to(folder.resolve()):
+        raise PlanefoldError(
+            f"The model keeps weights outside its own folder, in {entry['location']}, which is "
+            "not read. Save it again with its weights beside it."
+        )
+    if not path.is_file():
+        raise PlanefoldError(f"The model keeps weights in {path.name}, which is not beside it.")
+    size = prod(tensor.dims) * onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
+    with path.open("rb") as file:
+        file.seek(int(entry.get("offset", 0)))
+        tensor.raw_data = file.read(size)
+    tensor.data_location = onnx.TensorProto.DEFAULT
+    del tensor.external_data[:]
+
+
+def array(tensor: onnx.TensorProto) -> Array:
+    if tensor.data_location == onnx.TensorProto.EXTERNAL:
+        raise PlanefoldError("The ONNX model's weights are in another file. Pass the model's path.")
+    values = numpy_helper.to_array(tensor)
+    return values.astype(float) if "float" in values.dtype.name else values
+
+
+def options(node: onnx.NodeProto) -> dict[str, Any]:
+    def plain(value: Any) -> Any:
+        match value:
+            case bytes():
+                return value.decode()
+            case list():
+                return [plain(item) for item in value]
+            case onnx.TensorProto():
+                return array(value)
+        return value
+
+    values = {a.name: plain(onnx.helper.get_attribute_value(a)) for a in node.attribute}
+    # An option is a float32, so a slope of 0.01 would read as 0.009999999776.
+    return {k: float(str(np.float32(v))) if isinstance(v, float) else v for k, v in values.items()}

@@ -1,0 +1,40 @@
+"""Writing a network to an ONNX file."""
+
+import numpy as np
+
+from planefold.errors import PlanefoldError
+from planefold.files import PathLike, check_output, whole_file
+from planefold.geometry.statistics import sample
+from planefold.importers.model_files import library
+from planefold.network import Network
+from planefold.run.run import Run
+
+
+def export(source: Run | Network, path: PathLike) -> None:
+    """Write an ONNX model from "input", (rows, features), to "output", in the user's own units.
+
+    Both are float32, unless that is too coarse for the run's data, as it is for timestamps.
+    """
+    if not isinstance(source, Run | Network):
+        raise PlanefoldError(f"Cannot export a {type(source).__name__}. Give a Run or a Network.")
+    check_output(path, [".onnx"])
+    library("onnx", "Writing an ONNX file")
+    from planefold.importers.to_onnx import to_onnx
+
+    run = source if isinstance(source, Run) else Run(source)
+    model = to_onnx(run.network, double_input=_needs_double(run))
+    with whole_file(path) as draft:
+        draft.write_bytes(model.SerializeToString())
+
+
+def _needs_double(run: Run) -> bool:
+    if not run.data:
+        return False
+    x = run.data.X[sample(len(run.data), 1000)]
+    with np.errstate(over="ignore"):
+        rounded = x.astype(np.float32)
+    if not np.isfinite(rounded).all():
+        return True
+    exact = run.network(x)
+    size = np.abs(exact).max()
+    return bool(size > 1e38 or np.abs(run.network(rounded) - exact).max() > 1e-4 * size)

@@ -1,0 +1,1 @@
+"""Running any model, and keeping its spaces."""

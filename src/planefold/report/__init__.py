@@ -1,0 +1,1 @@
+"""The `explain` page, one file a section."""

@@ -1,0 +1,1 @@
+"""A model with its data: what every view draws, and the file that holds it."""

@@ -1,0 +1,178 @@
+"""A network with its data and the checkpoints of its training."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, final
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.data.dataset import Dataset
+from planefold.errors import PlanefoldError
+from planefold.files import PathLike
+from planefold.geometry.planes import Plane, best_plane
+from planefold.geometry.statistics import sample, score
+from planefold.network import Label, Network
+from planefold.network.layer import frozen_numbers
+from planefold.run import file
+from planefold.run.history import History
+from planefold.run.recording import RecordedLayer, Recording
+from planefold.run.space import Space, spaces_of
+
+# The spaces of a dense network hold a sample of at most this many rows.
+SPACE_ROWS = 4000
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What every view draws: a dense network, or a recording of any other model.
+
+    `held_out` marks the rows of `data` that training never saw; it is None when that is not
+    known, as for an imported model. `settings` holds the plain values of the options that
+    training used. `notes` are sentences that the reader should see. Without data, `bounds`,
+    (features, 2), says where to draw.
+    """
+
+    model: Network | Recording
+    data: Dataset | None = None
+    held_out: Array | None = None
+    history: History | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    bounds: Array | None = None
+
+    def __post_init__(self) -> None:
+        if self.bounds is not None:
+            vars(self)["bounds"] = frozen_numbers(self.bounds, "Bounds")
+
+    def __repr__(self) -> str:
+        return f"<Run of {self.model!r} on {self.data!r}>"
+
+    @property
+    def is_dense(self) -> bool:
+        return isinstance(self.model, Network)
+
+    @property
+    def network(self) -> Network:
+        if not isinstance(self.model, Network):
+            raise PlanefoldError(
+                "This model is not a chain of dense layers, so only its spaces were kept."
+            )
+        return self.model
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        """The classes that colour the rows. There are none in regression."""
+        return self.data.classes if self.data else self.network.classes
+
+    @property
+    def answers(self) -> bool:
+        """Whether the model's outputs are answers to the label, as an autoencoder's are not."""
+        if isinstance(self.model, Recording):
+            return self.model.scores is not None
+        return len(self.model.classes) == len(self.classes)
+
+    @cached_property
+    def scores(self) -> Array:
+        """For each row of the data, each class's score or the predicted value, (rows, outputs)."""
+        if not self.data or not self.answers:
+            return np.zeros((0, max(1, len(self.classes))))
+        if isinstance(self.model, Recording):
+            return np.asarray(self.model.scores)
+        return self.model.scores(self.data.X)
+
+    @cached_property
+    def spaces(self) -> tuple[Space, ...]:
+        """The rows at the input, where that is numeric, and after each layer."""
+        if not self.data:
+            return ()
+        if isinstance(self.model, Recording):
+            return spaces_of(self.model.layers, self.model.rows, self.data)
+        rows = sample(len(self.data), SPACE_ROWS)
+        X = self.data.X[rows]
+        *hidden, last = (outputs for _, outputs in self.model.trace(X))
+        layers = [
+            RecordedLayer("input", self.model.encode(X)),
+            *(RecordedLayer(f"layer {depth}", values) for depth, values in enumerate(hidden, 1)),
+            RecordedLayer("output", last),
+        ]
+        return spaces_of(layers, rows, self.data)
+
+    @cached_property
+    def head(self) -> "Run | None":
+        """The dense layers that end the model, as a run on the rows as those layers get them."""
+        if isinstance(self.model, Network):
+            return self
+        if not self.data or not self.model.head:
+            return None
+        rows, X = self.model.rows, self.model.layers[-1].values.astype(float)
+        data = replace(self.data.subset(rows), X=X, features=self.model.head.features, schema=())
+        return Run(self.model.head, data, None if self.held_out is None else self.held_out[rows])
+
+    def at(self, checkpoint: int) -> Network:
+        """The network as it was at a checkpoint."""
+        count = len(self.history or ())
+        if self.history is None or checkpoint not in range(-count, count):
+            raise PlanefoldError(
+                f"There is no checkpoint {checkpoint}: this run has {count}, from 0."
+            )
+        return self.network.with_parameters(self.history.parameters[checkpoint])
+
+    @cached_property
+    def decisions(self) -> Array:
+        """The model's answer for each row: a position in `classes`, or the predicted value."""
+        return self.scores.argmax(axis=1) if self.classes else self.scores[:, 0]
+
+    @cached_property
+    def plane(self) -> Plane:
+        """The plane through the features that best shows this network on this data."""
+        return best_plane(self.network, self.data.X if self.data else None, self.bounds)
+
+    def summary(self) -> dict[str, Any]:
+        """The facts of this run as plain values: what `--json` prints."""
+        network, data = self.network, self.data
+        facts: dict[str, Any] = {}
+        if data:
+            facts |= {"rows_read": data.rows_read, "rows_used": len(data), "label": data.label}
+        facts["task"] = "classification" if network.classes else "regression"
+        facts["features"] = list(network.features)
+        if data and data.classes:
+            facts["classes"] = dict(zip(map(str, data.classes), data.counts.tolist(), strict=True))
+        facts["layers"] = network.sizes
+        facts["activations"] = [layer.activation for layer in network.layers]
+        facts["hyperplanes"] = network.hyperplanes
+        if data:
+            for name, rows in self.splits().items():
+                facts[name] = self.score_on(rows)
+            facts["slice_agreement"] = self.plane.agreement
+            facts["left_out"] = list(data.left_out)
+        return facts | {"settings": dict(self.settings), "notes": list(self.notes)}
+
+    def splits(self) -> dict[str, Array]:
+        """The rows behind each score. Where training is unknown, no score is called held-out."""
+        if not self.data or not self.data.label or not self.answers:
+            return {}
+        if self.held_out is None:
+            return {"score": np.ones(len(self.data), bool)}
+        masks = {"train_score": ~self.held_out, "test_score": self.held_out}
+        return {name: rows for name, rows in masks.items() if rows.any()}
+
+    def fairest_split(self) -> tuple[str, Array] | None:
+        """The name and rows of the split that says most: the test rows, if there are any."""
+        return next(reversed(self.splits().items()), None)
+
+    def score_on(self, rows: Array) -> float:
+        """Accuracy on some of the data's rows, or R² for regression."""
+        assert self.data
+        return score(self.decisions[rows], self.data.y[rows], bool(self.classes))
+
+    def save(self, path: PathLike) -> None:
+        """Write a `.npz` file that `load` opens."""
+        file.write({field.name: getattr(self, field.name) for field in fields(self)}, path)
+
+
+def load(path: PathLike) -> Run:
+    """Open a saved run. Nothing in the file is ever executed."""
+    return Run(**file.read(path))

@@ -1,0 +1,85 @@
+"""What every view draws: a run, and the rows of it that are shown."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.data.dataset import Dataset
+from planefold.errors import PlanefoldError
+from planefold.geometry.statistics import inliers, sample
+from planefold.network import Label, Network
+from planefold.run.history import History
+from planefold.run.run import Run
+from planefold.scene.controls import Then
+from planefold.scene.panel import around
+
+# More points than this hide one another, and slow a page.
+MOST_SHOWN = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class ViewContext:
+    """`shown` holds the positions in the data of the rows drawn, and `row` that of a chosen one."""
+
+    run: Run
+    shown: Array
+    row: int | None = None
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.run.classes
+
+    @property
+    def data(self) -> Dataset:
+        """The data, for a view that declares its need of it."""
+        assert self.run.data
+        return self.run.data
+
+    @property
+    def history(self) -> History:
+        """The checkpoints, for a view that declares its need of them."""
+        assert self.run.history
+        return self.run.history
+
+    @cached_property
+    def y(self) -> Array:
+        return self.run.data.y[self.shown] if self.run.data else np.zeros(0, int)
+
+    @cached_property
+    def value_range(self) -> Array:
+        """The values that the ends of the colour ramp stand for, in regression."""
+        # They come from the whole data, so that a value has one colour however few rows are drawn.
+        return usual_range(self.data.y[sample(len(self.data), 5000)])
+
+    def become(self, shown: Numeric) -> Then:
+        """What else to set when the reader chooses the row at this place among those shown."""
+        return {}
+
+
+def usual_range(values: Array) -> Array:
+    """The lowest and highest value that is no far outlier."""
+    return around(values[inliers(values[:, None]), None], 0)
+
+
+def as_run(source: Any) -> Run:
+    run = Run(source) if isinstance(source, Network) else source
+    if not isinstance(run, Run):
+        raise PlanefoldError(
+            f"A view draws a run or a network, but got {type(source).__name__}. "
+            "Make a run with train(data) or from_model(model, data)."
+        )
+    return run
+
+
+def shown_rows(run: Run) -> Array:
+    """A sample that leaves no class out, shuffled so that no class lies on top of the rest."""
+    if not (data := run.data):
+        return np.zeros(0, int)
+    rows = sample(len(data), MOST_SHOWN)
+    if data.classes and len(rows) < len(data):
+        present, first = np.unique(data.y, return_index=True)
+        rows = np.append(rows, first[~np.isin(present, data.y[rows])])
+    return np.random.default_rng(0).permutation(rows)

@@ -1,0 +1,142 @@
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.data.dataset import Dataset
+from planefold.errors import PlanefoldError
+from planefold.geometry.statistics import sample
+from planefold.learning.train import train
+from planefold.options import items, real
+from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, Scene
+from planefold.scene.panel import around
+from planefold.scene.shapes import pair
+from planefold.scene.theme import ACCENT, INK, MUTED, NONE, PAPER
+from planefold.views.dense_context import DenseContext
+from planefold.views.needs import DENSE, Need
+from planefold.views.parts.maps.background import COARSE
+from planefold.views.parts.maps.chart import Chart
+from planefold.views.parts.rows.dots import legend
+from planefold.views.parts.rows.thinning import thinned
+from planefold.views.view import view
+from planefold.views.wording import amount, counted, percent, rows_note
+
+# A few classes need few neurons; a curve, or many classes, need more.
+SHORT_LADDER, LONG_LADDER = (0, 1, 2, 3, 8), (0, 1, 2, 4, 16)
+MOST_RUNGS, WIDEST = 8, 256
+MOST_ROWS, MOST_CELLS = 2000, 200_000
+# A score this near the best is as good.
+CLOSE = 0.015
+
+
+@view(*DENSE, Need.DATA)
+def capacity(
+    context: DenseContext, *, hidden: Any = None, activation: Any = None, seed: Any = 0
+) -> Scene:
+    """The same data under 0, 1, 2, 3… hidden neurons, with scores: how many are enough.
+
+    `hidden` lists the widths to train. `activation` defaults to the network's own, or else tanh.
+    """
+    whole, network = context.data, context.network
+    data, first = _sampled(whole), network.layers[0]
+    if activation is None:
+        usable = len(network.layers) > 1 and first.activation not in ("step", "identity")
+        activation = first.activation if usable else "tanh"
+    widths = _widths(hidden, SHORT_LADDER if 0 < len(data.classes) <= 4 else LONG_LADDER)
+    runs = [
+        train(data, hidden=[n], activation=activation, restarts=4, seed=seed)
+        if n
+        else train(data, hidden="none", seed=seed)
+        for n in widths
+    ]
+    scores = np.array([[run.score_on(rows) for rows in run.splits().values()] for run in runs]).T
+    said = [percent(s) + " right" if data.classes else f"R² {amount(s, 2)}" for s in scores[-1]]
+    enough = int(np.argmax(scores[-1] >= scores[-1].max() - CLOSE))
+    rungs = [
+        thinned(
+            replace(DenseContext.of(run), plane_choice=context.plane_choice, bounds=context.bounds),
+            500,
+        )
+        for run in runs
+    ]
+    panels = [
+        _panel(rung, f"{_named(n)}: {text}")
+        for rung, n, text in zip(rungs, widths, said, strict=True)
+    ]
+    held = int(np.sum(runs[0].splits().get("test_score", 0)))
+    tested = held > 0
+    verdict = f"{_named(widths[enough])}: {said[enough]}, which is about as good as any tried."
+    if enough == len(widths) - 1 and scores[-1, enough] < 1 - CLOSE:
+        verdict = f"The widest does best ({said[enough]}), so a wider one may do better still."
+    label = runs[-1].network.layers[0].function.label
+    notes = [
+        f"Each network is trained afresh on the plain features, with one {label} hidden layer."
+        * bool(widths[-1]),
+        f"Scores in titles are on {counted(held, 'test row')}, so small gaps may be luck."
+        if tested
+        else "With too few rows to hold any out, scores are on the training rows.",
+        "A very narrow layer can do worse than none, as all must pass through it."
+        * bool(widths[0] == 0 and scores[-1].min() < scores[-1, 0] - 3 * CLOSE),
+        f"They learn from a sample: {len(data):,} of {len(whole):,} rows."
+        * (len(data) < len(whole)),
+        "Rows are projected onto each network's plane, with a background only where that is true."
+        * (len(data.features) > 2),
+    ]
+    keys = [Key.line("training rows", INK), *[Key.line("test rows", MUTED, dash=3)] * tested]
+    return Scene(
+        "How many hidden neurons are enough?",
+        "With none, a network can only draw straight lines. More of them allow more bends.",
+        [*panels, _score_panel(widths, scores, enough, bool(data.classes))],
+        [*legend(rungs[0]), *keys],
+        status=verdict,
+        notes=[*filter(None, notes), *rows_note(rungs[0])],
+    )
+
+
+def _sampled(data: Dataset) -> Dataset:
+    """Few enough rows to train on quickly, with some of every class."""
+    rows = sample(len(data), max(300, min(MOST_ROWS, MOST_CELLS // len(data.features))))
+    for index in range(len(data.classes)):
+        rows = np.union1d(rows, np.flatnonzero(data.y == index)[:3])
+    return replace(data, X=data.X[rows], y=data.y[rows], row_numbers=data.row_numbers[rows])
+
+
+def _widths(hidden: Any, default: tuple[int, ...]) -> list[int]:
+    asked = [
+        real("Each of hidden", n, 0, WIDEST) for n in items(default if hidden is None else hidden)
+    ]
+    if not 0 < len(set(asked)) <= MOST_RUNGS or any(n % 1 for n in asked):
+        raise PlanefoldError(
+            f"hidden takes up to {MOST_RUNGS} whole numbers, such as 0,1,2,4, not {hidden!r}."
+        )
+    return sorted({int(n) for n in asked})
+
+
+def _named(width: int) -> str:
+    return counted(width, "hidden neuron") if width else "No hidden neurons"
+
+
+def _panel(context: DenseContext, title: str) -> Panel:
+    chart = Chart(context)
+    return chart.panel(chart.background(2 * COARSE).marks, title=title)
+
+
+def _score_panel(widths: list[int], scores: Array, enough: int, classifies: bool) -> Panel:
+    x, count = np.arange(len(widths)), len(scores)
+    xy = pair(x, scores * (100 if classifies else 1))
+    heights = around(np.append(xy[..., 1], 100 if classifies else 1)[:, None], 0.1)
+    colours = np.array([INK, MUTED])[:count]
+    marks: list[Mark] = [
+        Paths(xy, colours, 1.8, dash=np.array([0, 3])[:count], name="scores"),
+        Points(xy[-1], colours[-1], 8, stroke=PAPER),
+        Points(xy[-1, enough][None], NONE, 18, 0, ACCENT, 2, name="enough"),
+    ]
+    return Panel(
+        Frame(np.append([-0.4, len(x) - 0.6], heights)),
+        marks,
+        "Scores",
+        ("hidden neurons (not to scale)", "rows right (%)" if classifies else "R²"),
+        ((x, list(map(str, widths))), None),
+        "The ring marks the fewest that do about as well as any",
+    )

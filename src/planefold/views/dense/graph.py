@@ -1,0 +1,46 @@
+import numpy as np
+
+from planefold.arrays import Numeric
+from planefold.options import flag
+from planefold.scene import Mark, Panel, Points, Scene
+from planefold.scene.theme import ACCENT, NONE
+from planefold.views.dense_context import DenseContext
+from planefold.views.needs import DENSE
+from planefold.views.parts.rows import pointer, readout
+from planefold.views.parts.wiring.diagram import Diagram
+from planefold.views.parts.wiring.numerals import sign_keys
+from planefold.views.view import view
+from planefold.views.wording import recipe, shape
+
+
+@view(*DENSE)
+def graph(context: DenseContext, *, split: bool = False) -> Scene:
+    """The network as circles and edges, filled with its values for X.
+
+    `split` shows each neuron as its sum and then its activation.
+    """
+    diagram = Diagram(context, flag("split", split), roomy=True)
+    menu, depth, index = readout.choose_neuron(context)
+    return Scene(
+        f"The {shape(context.network)} network, at work on X",
+        "An edge's width is the size of its weight. Each circle holds its value for X.",
+        [graph_panel(diagram, (depth, index), "")],
+        sign_keys(),
+        [menu, *pointer.sliders(context)],
+        np.stack([readout.verdict(context), readout.written_sum(context, depth, index)]),
+        [*diagram.notes, recipe(context)],
+        film=pointer.tour(context),
+    )
+
+
+def graph_panel(diagram: Diagram, chosen: tuple[Numeric, Numeric], title: str) -> Panel:
+    context = diagram.context
+    edges: list[Mark] = []
+    nodes = [*diagram.captions(0), *diagram.nodes(0, context.x_values[0][0])]
+    for depth, layer in enumerate(context.network.layers, 1):
+        sums, outputs = context.x_trace[depth - 1]
+        ringed = (chosen[0] == depth) * (chosen[1] == diagram.units[depth])
+        edges += diagram.edges(depth, layer.weights)
+        nodes += [*diagram.captions(depth, layer.bias), *diagram.nodes(depth, outputs[0], sums[0])]
+        nodes.append(Points(diagram.side(depth, 1), NONE, diagram.size, 0, ACCENT, 2.5, ringed))
+    return diagram.panel([*edges, *nodes], title)

@@ -1,0 +1,60 @@
+import numpy as np
+
+from planefold.arrays import Numeric
+from planefold.options import flag
+from planefold.scene import Panel, Scene
+from planefold.scene.solid import angles, spin
+from planefold.views.dense_context import DenseContext
+from planefold.views.needs import DENSE
+from planefold.views.parts.maps.chart import Chart
+from planefold.views.parts.maps.cube import cube, fits_cube
+from planefold.views.parts.maps.neuron_lines import drawn_neurons, left_out, neuron_lines
+from planefold.views.parts.rows import pointer, readout
+from planefold.views.parts.rows.dots import legend
+from planefold.views.view import view
+from planefold.views.wording import layer_name, small_print
+
+
+@view(*DENSE)
+def lines(context: DenseContext, *, layer: int = 1, areas: bool = False) -> Scene:
+    """Each neuron of a layer as a line in the data's own units, thickening as it fires for X.
+
+    Later layers give curves, and three features planes. `areas` shades each class's area too.
+    """
+    chart, layer, network = Chart(context), context.layer(layer), context.network
+    areas = flag("areas", areas)
+    solid = layer == 1 and fits_cube(chart)
+    kind = "plane" if solid else "line" if layer == 1 and not network.input_map else "curve"
+    title = f"Each neuron of {layer_name(network, layer)} is a {kind}"
+    caption = (
+        f"On its {kind} a neuron's sum is zero. It fires on the side that its arrows point to, "
+        f"and its {kind} thickens as it fires for X."
+    )
+    if not len(drawn_neurons(context, layer)):
+        title = "The boundaries between classes" if network.classes else "The output's level lines"
+        caption = (
+            "Only differences between the classes' sums count, so no class has a line of its own."
+        )
+        caption = (
+            caption if network.classes else "An output that is a number has no one line of its own."
+        )
+        areas = True
+    return Scene(
+        title,
+        caption,
+        [cube(chart, with_x=True) if solid else lines_panel(chart, layer, areas)],
+        legend(context),
+        pointer.sliders(context),
+        np.stack([readout.verdict(context), readout.position(context)]),
+        small_print(context, *left_out(context, layer), flat=not solid),
+        "Drag to turn the cube." if solid else pointer.hint(context),
+        spin(angles()) if solid else pointer.tour(context),
+    )
+
+
+def lines_panel(
+    chart: Chart, layer: int, areas: bool, chosen: tuple[Numeric, Numeric] | None = None
+) -> Panel:
+    # Unless the lines are the whole point, none are drawn on a plane that is not true.
+    drawn = neuron_lines(chart, layer, True, chosen) if chart.has_background or not chosen else []
+    return chart.panel(chart.under(drawn) if areas else drawn, with_x=True)

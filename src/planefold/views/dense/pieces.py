@@ -1,0 +1,130 @@
+from typing import Any
+
+import numpy as np
+
+from planefold import limits
+from planefold.arrays import Array, Numeric
+from planefold.errors import PlanefoldError
+from planefold.geometry.contours import Grid
+from planefold.geometry.regions import Regions, TooManyRegions, is_exact, regions
+from planefold.geometry.switches import has_creases, switches
+from planefold.options import real
+from planefold.scene import Film, Image, Key, Mark, Paths, Scene, Slider, control, number, pick
+from planefold.scene.shapes import padded
+from planefold.scene.theme import ACCENT, INK, MUTED, NEGATIVE, NONE, class_colour
+from planefold.views.dense_context import DenseContext
+from planefold.views.needs import DENSE
+from planefold.views.parts.maps.background import COARSE, background
+from planefold.views.parts.maps.chart import Chart
+from planefold.views.parts.rows.dots import dot_size, dots, legend
+from planefold.views.parts.rows.thinning import thinned
+from planefold.views.view import view
+from planefold.views.wording import agreement, counted, layer_name, small_print
+
+SAMPLES = 400
+# A page can repaint about this many creases within a frame, so more than that get no slider.
+MOST_MOVING = 4000
+STROKE, OPACITY = 64, 0.75
+
+
+@view(*DENSE)
+def pieces(context: DenseContext, *, most: Any = 50_000) -> Scene:
+    """The exact linear regions, with creases coloured by layer, and the exact boundary.
+
+    Past `most` regions, the creases are sampled on a grid instead.
+    """
+    most = int(real("most", most, 1, limits.REGIONS))
+    context = thinned(context, 500)
+    network, chart = context.network, Chart(context)
+    depths = [d for d, layer in enumerate(network.layers) if has_creases(layer)]
+    # Layers take colours that no class has.
+    spare = class_colour(len(network.classes) + np.arange(len(network.layers)))
+    colours = np.append([ACCENT, NEGATIVE, MUTED], spare)
+    keys = [Key.line(f"creases of {layer_name(network, d + 1)}", colours[d]) for d in depths]
+    clock, cells = control("layers", len(depths)), _traced(chart, most)
+    moves = cells is not None and len(depths) > 1 and len(cells.creases) <= MOST_MOVING
+    if cells is None:
+        title = f"The network has more than {counted(most, 'linear piece')} here"
+        notes = [
+            f"That is too many to trace, so a {SAMPLES}×{SAMPLES} grid is sampled.",
+            "The option most sets that limit.",
+        ]
+        marks = _sampled(chart, colours)
+    else:
+        title, notes = f"The network is {counted(len(cells), 'linear piece')} here", []
+        width = float(np.clip(4.2 / len(cells) ** 0.28, 0.3, 1.3))
+        marks = [
+            Paths(
+                _strokes(cells.creases[cells.crease_layers == d]),
+                colours[d],
+                width * (1.3 if place == 0 else 1),
+                _shown_after(clock, place) if moves else OPACITY,
+                name=f"creases {d + 1}",
+            )
+            for place, d in reversed(list(enumerate(depths)))
+        ]
+    under, over = _verdicts(chart, cells)
+    keys += [Key.line("boundary" if network.classes else "prediction", INK, 1.8)] * bool(over)
+    if not chart.has_background:
+        notes.append(
+            f"The pieces are those of a slice through {len(network.features)} features. "
+            f"It {agreement(context, chart.plane.agreement)}, so it says little about the rows, "
+            "which are projected onto it."
+        )
+    rows = dots(context, chart.xy, size=min(dot_size(context), 5.5 if len(context.X) > 30 else 12))
+    return Scene(
+        title,
+        "On a crease, a neuron switches on or off. Between creases, every sum is linear.",
+        [chart.panel([*under, *marks, *over], rows=rows, title="")],
+        [*(legend(context) if under or len(context.X) else []), *keys],
+        [Slider(clock, "Layers", 0, len(depths), 1, number(clock, 0), len(depths) + 1)] * moves,
+        notes=small_print(context, *notes, flat=chart.has_background),
+        film=Film({clock: np.array([0, len(depths) + 0.99])}, 1.5 * len(depths) + 1.5)
+        if moves
+        else None,
+    )
+
+
+def _shown_after(clock: Numeric, place: int) -> Numeric:
+    """An opacity. It is picked, not computed, so a page repaints only the layer that changes."""
+    return pick(clock > place, 2, lambda shown: OPACITY * shown)
+
+
+def _traced(chart: Chart, most: int) -> Regions | None:
+    try:
+        return regions(
+            chart.context.network, chart.frame.window.reshape(2, 2), chart.plane, most=most
+        )
+    except TooManyRegions:
+        return None
+    except PlanefoldError as error:
+        raise PlanefoldError(f"{error} The regions view draws any network.") from error
+
+
+def _strokes(creases: Array) -> Array:
+    """Segments as a few paths that lift the pen, which paint far faster than a path each."""
+    count = -(-len(creases) // STROKE) or 1
+    xy = np.full((count * STROKE, 3, 2), np.nan)
+    xy[: len(creases), :2] = creases
+    return xy.reshape(count, -1, 2)
+
+
+def _sampled(chart: Chart, colours: Array) -> list[Mark]:
+    grid = Grid(chart.frame.window, SAMPLES)
+    rows = (chart.plane.lift(uv) for uv in grid.points.reshape(SAMPLES, SAMPLES, 2))
+    first = switches(chart.context.network, rows)
+    return [Image(np.where(first < 0, NONE, colours[first]), grid.extent, 0.55, name="creases")]
+
+
+def _verdicts(chart: Chart, cells: Regions | None) -> tuple[list[Mark], list[Mark]]:
+    """What lies under the creases and over them: the classes' areas and boundary, or the fit."""
+    context, network = chart.context, chart.context.network
+    if not network.classes:
+        return [], chart.background().marks if len(network.features) == 1 else []
+    if cells is None or not is_exact(network):
+        drawn = background(context, network, chart.plane, chart.frame.window, 2 * COARSE)
+        return [], [Paths(vars(drawn.marks[-1])["xy"], INK, 1.8, name="boundary")]
+    classes = np.arange(len(network.classes))
+    areas = padded([cells.area_of(int(c)) for c in classes])
+    shade = Paths(areas, NONE, fill=class_colour(classes), tint=0.11, name="areas")
+    return [shade], [Paths(_strokes(cells.boundary), INK, 1.8, name="boundary")]

@@ -1,0 +1,130 @@
+from functools import cache
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.geometry.statistics import score
+from planefold.options import real
+from planefold.scene import Frame, Mark, Panel, Paths, Scene, join, number, pick, pick_marks
+from planefold.scene.marks import columns
+from planefold.scene.shapes import padded
+from planefold.views.dense_context import DenseContext
+from planefold.views.needs import DENSE, Need
+from planefold.views.parts.maps.background import COARSE, background
+from planefold.views.parts.maps.chart import Chart
+from planefold.views.parts.maps.neuron_lines import colours, courses, drawn_neurons, left_out
+from planefold.views.parts.motion.timeline import Timeline
+from planefold.views.parts.rows.dots import dots, legend
+from planefold.views.view import view
+from planefold.views.wording import agreement, percent, projection_note, small_print
+
+# About how many bytes of a page the checkpoints may fill, and how many sums they may cost.
+PAGE_BUDGET, WORK_BUDGET = 400_000, 4e10
+
+
+@view(*DENSE, Need.HISTORY)
+def training(context: DenseContext, *, checkpoints: int | None = None) -> Scene:
+    """Regions, lines and the last hidden space, epoch by epoch, beside the loss.
+
+    `checkpoints` is the most that a page stops at; by default, as many as keep it small.
+    """
+    network, chart = context.network, Chart(context)
+    charts = [chart] if chart.has_background or len(network.layers) == 1 else []
+    charts += [Chart(context, len(network.layers) - 1)] if len(network.layers) > 1 else []
+    stops = _affordable(charts) if checkpoints is None else real("checkpoints", checkpoints, 2, 1e6)
+    timeline = Timeline.of(context, "training", int(stops))
+    status = timeline.status
+
+    def judged(i: int) -> str:
+        decisions = context.run.at(timeline.kept[i]).decide(context.X)
+        share = score(decisions, context.y, bool(network.classes))
+        if network.classes:
+            return f"; {percent(share)} of the rows drawn are right"
+        return f"; R² of the rows drawn is {number(share)}"
+
+    if context.run.data and context.run.data.label:
+        status = join(status, pick(timeline.clock, len(timeline), judged))
+    notes = left_out(context, 1) if chart in charts else []
+    if any(c.plane.kind != "whole" for c in charts):
+        notes.append(
+            "Rows are projected onto the plane that suits the trained network, at every epoch. "
+            "Where a slice's agreement is low, its background says little about the rows."
+        )
+    return Scene(
+        "The network as it learns",
+        "Training moves every neuron's line a little at each step, to lower the loss.",
+        [*(_panel(c, timeline) for c in charts), timeline.loss_panel()],
+        [*legend(context), *timeline.keys],
+        [timeline.slider],
+        status,
+        small_print(context, *notes, flat=False),
+        film=timeline.film,
+    )
+
+
+def _scenery(chart: Chart, checkpoint: int, window: Array) -> list[Mark]:
+    """A checkpoint's background and lines."""
+    context, layer = chart.context, chart.depth + 1
+    if not chart.has_background or (chart.depth and chart.plane.kind != "whole"):
+        return []
+    rest, neurons = context.run.at(checkpoint).after(chart.depth), drawn_neurons(context, layer)
+    paths = padded(courses(chart, rest, layer, neurons, window))
+    style = (1.2, 0.6) if len(neurons) <= 4 else (0.8, 0.4)
+    lines = Paths(paths, colours(context, layer, neurons), *style, name="lines")
+    drawn = background(context, rest, chart.plane, window, COARSE)
+    return [*drawn.shade, lines] if len(neurons) else drawn.marks
+
+
+def _panel(chart: Chart, timeline: Timeline) -> Panel:
+    context, clock, count = chart.context, timeline.clock, len(timeline)
+    parameters = timeline.history.parameters[timeline.kept]
+    window = chart.frame.window
+    if not chart.depth:
+        marks = pick_marks(clock, count, lambda i: _scenery(chart, timeline.kept[i], window))
+
+        def agreed(i: int) -> str:
+            share = chart.plane.judged(context.run.at(timeline.kept[i]), context.X).agreement
+            return f"This slice now {agreement(context, share)}"
+
+        return chart.panel(marks, note=chart.note and pick(clock, count, agreed))
+
+    @cache
+    def values(i: int) -> Array:
+        return chart.reach(context.X, parameters[i])
+
+    def window_at(i: int) -> Array:
+        """The trained network's window, widened if the rows were once outside it."""
+        xy = chart.place(values(i))[context.near]
+        low, high = xy.min(axis=0, initial=np.inf), xy.max(axis=0, initial=-np.inf)
+        pad = 0.03 * chart.frame.span
+        edges = np.minimum(window[::2], low - pad), np.maximum(window[1::2], high + pad)
+        return np.stack(edges, axis=1).ravel()
+
+    xy: Numeric = pick(clock, count, lambda i: chart.place(values(i)))
+    if _is_light(context):
+        xy = chart.place(chart.reach(context.X, pick(clock, count, parameters.__getitem__)))
+    return chart.panel(
+        pick_marks(clock, count, lambda i: _scenery(chart, timeline.kept[i], window_at(i))),
+        rows=dots(context, xy),
+        frame=Frame(pick(clock, count, window_at), margins=chart.frame.margins),
+        note=pick(clock, count, lambda i: projection_note(chart.plane, values(i)))
+        if len(context.X)
+        else "",
+    )
+
+
+def _is_light(context: DenseContext) -> bool:
+    """Whether a checkpoint's weights take less room than the places that they give the rows."""
+    return 2 * context.network.parameters.size < len(context.X)
+
+
+def _affordable(charts: list[Chart]) -> int:
+    context = charts[0].context
+    last, weights = len(context.history) - 1, context.network.parameters.size
+    marks = [mark for chart in charts for mark in _scenery(chart, last, chart.frame.window)]
+    arrays = [np.asarray(value) for mark in marks for value in columns(mark).values()]
+    # A coordinate takes two bytes, and an image's pixel about half of one once compressed.
+    size = sum(np.isfinite(a).sum() * (2 if a.ndim == 3 else 0.5) for a in arrays) + 200
+    size += (8 * weights if _is_light(context) else 4 * len(context.X)) * (charts[-1].depth > 0)
+    work = weights * (COARSE**2 * bool(marks) + 2 * len(context.X) + 1)
+    return int(max(12, min(PAGE_BUDGET / (1.3 * size), WORK_BUDGET / work)))

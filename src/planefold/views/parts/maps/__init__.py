@@ -1,0 +1,1 @@
+"""Flat maps and cubes of a space, and what is drawn under the rows."""

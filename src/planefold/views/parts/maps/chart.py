@@ -1,0 +1,221 @@
+"""A flat map of one of the network's spaces: the input, or the outputs of a layer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, final
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.geometry.planes import Plane
+from planefold.geometry.statistics import standardiser
+from planefold.network import Layer, Network
+from planefold.scene import Frame, Mark, Panel, Paths, Text
+from planefold.scene.compass import compass
+from planefold.scene.panel import MARGINS, around
+from planefold.scene.shapes import crossing, pair, segments
+from planefold.scene.theme import ACCENT
+from planefold.scene.words import width
+from planefold.views.dense_context import DenseContext
+from planefold.views.parts.maps.background import COARSE, FINE, Background, background
+from planefold.views.parts.rows import pointer
+from planefold.views.parts.rows.dots import dots, hovering
+from planefold.views.wording import agreement, joined, layer_name, percent, projection_note
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """The space after `depth` layers. With one dimension, height is the class or the target."""
+
+    context: DenseContext
+    depth: int = 0
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.context.names[self.depth] if self.depth else self.context.network.features
+
+    @cached_property
+    def rest(self) -> Network | None:
+        """The network from here on, if any of it is left."""
+        network = self.context.network
+        return network.after(self.depth) if self.depth < len(network.layers) else None
+
+    @cached_property
+    def values(self) -> Array:
+        """The rows shown, in this space."""
+        return self.reach(self.context.X)
+
+    @cached_property
+    def plane(self) -> Plane:
+        plane = self.context.planes[self.depth] if self.depth else self.context.plane
+        if self.depth and self.rest:
+            return plane.judged(self.rest, self.context.values[self.depth])
+        return plane
+
+    @cached_property
+    def xy(self) -> Array:
+        return self.place(self.values)
+
+    @cached_property
+    def frame(self) -> Frame:
+        context = self.context
+        window = self.window_for(context.values[self.depth]) if self.depth else context.window
+        if len(self.names) > 1:
+            return Frame(window).equal() if self.plane.kind == "projection" else Frame(window)
+        if classes := context.network.classes:
+            room = min(max(width(str(name), 11) for name in classes) + 10, 130)
+            margins = (max(room, MARGINS[0]), *MARGINS[1:])
+            return Frame(np.append(window[:2], [-0.6, len(classes) - 0.4]), margins=margins)
+        fitted = np.append(context.network.decide(context.typical), context.y[context.near])
+        return Frame(np.append(window[:2], around(fitted[:, None])))
+
+    def reach(self, x: Numeric, parameters: Numeric = None) -> Numeric:
+        """Inputs, (rows, features), as they arrive in this space."""
+        return self.context.network.trace(x, parameters)[self.depth - 1][1] if self.depth else x
+
+    def place(self, values: Numeric) -> Numeric:
+        """Where the rows shown are drawn, given their values in this space."""
+        if len(self.names) > 1:
+            return self.plane.project(values)
+        y = self.context.y
+        scatter = np.random.default_rng(0).uniform(-0.27, 0.27, len(y))
+        return pair(values[:, 0], y + scatter if self.context.network.classes else y)
+
+    def window_for(self, values: Array) -> Array:
+        """A window on a layer's values: the activation's whole span, if they use much of it."""
+        window = around(self.plane.project(values))
+        low, high = self.context.network.layers[self.depth - 1].function.span
+        used = np.diff(window)[::2][: len(self.names)].min() / (high - low)
+        whole = len(self.names) <= 2 and used > 0.25
+        return around(np.array([[low, low], [high, high]], float)) if whole else window
+
+    @property
+    def has_background(self) -> bool:
+        asked_for = not self.depth and self.plane is not self.context.run.plane
+        return self.rest is not None and (self.plane.is_true or asked_for)
+
+    def background(self, side: int | None = None) -> Background:
+        if not self.has_background or not self.rest:
+            return Background([], np.ones(len(self.context.network.classes), bool))
+        side = side or (COARSE if self.context.preview else FINE)
+        return background(self.context, self.rest, self.plane, self.frame.window, side)
+
+    def under(self, lines: list[Mark]) -> list[Mark]:
+        """The background, with these lines in place of its own if there are any."""
+        return [*self.background().shade, *lines] if lines else self.background().marks
+
+    def crossings(self, layer: Layer, neurons: Array, window: Array | None = None) -> list[Array]:
+        """The ends of each of the next layer's lines; none where it misses the window."""
+        weights, plane = layer.weights[:, neurons], self.plane
+        on_plane = plane.basis @ weights, plane.origin @ weights + layer.bias[neurons]
+        ends, crosses = crossing(self.frame.window if window is None else window, *on_plane)
+        return [line[: 2 * int(seen)] for line, seen in zip(ends, crosses, strict=True)]
+
+    def missed(self, drawn: Background) -> list[str]:
+        """A note on the classes that have no area in the background."""
+        lost = [str(self.context.network.classes[c]) for c in np.flatnonzero(~drawn.won)]
+        where = "Inside this frame" if self.plane.kind == "whole" else "On this part of the plane"
+        return [f"{where} the network never predicts {joined(lost)}."] if lost else []
+
+    @property
+    def labels(self) -> tuple[str, str]:
+        if len(self.names) == 1:
+            return self.names[0], "" if self.context.network.classes else self.context.names[-1][0]
+        if self.plane.axes:
+            return self.names[self.plane.axes[0]], self.names[self.plane.axes[1]]
+        mix = (
+            f"{len(self.names)} neurons"
+            if self.depth
+            else f"{len(self.names)} standardised features"
+        )
+        return f"first mix of {mix}", f"second mix of {mix}"
+
+    @property
+    def short_labels(self) -> tuple[str, str]:
+        return self.labels if self.plane.axes else ("first mix", "second mix")
+
+    @property
+    def note(self) -> str:
+        """How much a slice or projection keeps."""
+        context, plane = self.context, self.plane
+        if self.depth:
+            judged = self.has_background and plane.kind != "whole"
+            true = f"; agreement {percent(plane.agreement)}" * judged
+            return projection_note(plane, context.values[self.depth]) + true
+        true = f" that {agreement(context, plane.agreement)}" * bool(len(context.X))
+        return "" if plane.kind == "whole" else f"A slice{true}"
+
+    @property
+    def title(self) -> str:
+        return (
+            f"After {layer_name(self.context.network, self.depth)}" if self.depth else "The input"
+        )
+
+    def panel(
+        self,
+        under: Sequence[Mark] = (),
+        over: Sequence[Mark] = (),
+        *,
+        with_x: bool = False,
+        rows: Mark | None = None,
+        **changes: Any,
+    ) -> Panel:
+        """The rows between other marks. Words among those are lifted above the rows."""
+        context, frame = self.context, changes.pop("frame", self.frame)
+        rows = rows or dots(context, self.xy)
+        under = [*under, *self._compass[0]]
+        marks: list[Mark] = [m for m in under if not isinstance(m, Text)]
+        marks += [rows, *over, *(m for m in under if isinstance(m, Text))]
+        ring, gestures = hovering(context, frame, vars(rows)["xy"])
+        moves = (
+            pointer.gestures(context, self.x_place, self.xy) if with_x and not self.depth else []
+        )
+        classes = context.network.classes
+        strips = (np.arange(len(classes)), list(map(str, classes)))
+        parts: dict[str, Any] = {
+            "title": self.title,
+            "labels": self.labels,
+            "ticks": (None, strips if len(self.names) == 1 and classes else None),
+            "note": self.note,
+            "gestures": [*gestures, *moves],
+        }
+        return Panel(
+            frame, [*marks, *(self._x_marks() if with_x else []), *ring], **parts | changes
+        )
+
+    @cached_property
+    def x_place(self) -> Numeric:
+        """Where X is drawn, (2,)."""
+        context = self.context
+        values = context.x_values[self.depth][0] if self.depth else context.x
+        if len(self.names) > 1:
+            return self.plane.project(values)
+        between = len(context.network.classes) // 2 - 0.5
+        return pair(values[0], between if context.network.classes else context.x_values[-1][0, 0])
+
+    def _x_marks(self) -> list[Mark]:
+        if len(self.names) > 1:
+            return pointer.marker(self.x_place, self.frame)
+        ends = pair(self.x_place[0], self.frame.window[2:])
+        return [Paths(segments(ends[:1], ends[1:]), ACCENT, 1.2), *pointer.marker(self.x_place)]
+
+    @property
+    def taken(self) -> list[Array]:
+        """The boxes of the labels so far, which later ones keep clear of and add to."""
+        return self._compass[1]
+
+    @cached_property
+    def _compass(self) -> tuple[list[Mark], list[Array]]:
+        """On a slanted plane, the way that each feature moves a row; and the room that takes."""
+        taken: list[Array] = []
+        if self.depth or self.plane.axes:
+            return [], taken
+        pulls = self.plane.projector * standardiser(self.context.typical)[1][:, None]
+        avoid = self.xy
+        if self.has_background and not self.context.network.input_map:
+            ends = self.crossings(self.context.network.layers[0], self.context.prominent(1, 6))
+            on_lines = [np.linspace(line[0], line[1], 30) for line in ends if len(line)]
+            avoid = np.concatenate([avoid, *on_lines])
+        return compass(self.frame, pulls, self.names, avoid, taken), taken

@@ -1,0 +1,71 @@
+"""A layer's neurons as a sheet of small heat maps over the input."""
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.geometry.contours import Grid
+from planefold.scene import Frame, Image, Key, Mark, Panel, Paths, Points, Text
+from planefold.scene.panel import SQUARE
+from planefold.scene.shapes import pair
+from planefold.scene.theme import FAINT, INK, signed
+from planefold.scene.words import shorten
+from planefold.views.dense_context import DenseContext
+from planefold.views.parts.maps.chart import Chart
+from planefold.views.parts.rows.dots import dots
+from planefold.views.wording import layer_name, sentence
+
+MOST_TILES, SIDE = 16, 44
+# Up to this many tiles are large enough to carry the rows as well.
+ROOMY = 9
+DEEPEST = 0.75
+FRAME = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
+
+
+def heat_keys(context: DenseContext, depths: list[int]) -> list[Key]:
+    shades = (("negative output", -DEEPEST), ("positive output", DEEPEST))
+    lowest = min(context.network.layers[depth - 1].function.span[0] for depth in depths)
+    return [Key.area(label, signed(share)) for label, share in shades[int(lowest >= 0) :]]
+
+
+def heat_sheet(chart: Chart, depth: int) -> Panel:
+    """Where no plane is true, a tile holds the rows instead, coloured by their real outputs."""
+    context, window = chart.context, chart.frame.window
+    network, units = context.network, context.prominent(depth, MOST_TILES)
+    across = int(np.ceil(np.sqrt(len(units))))
+    pitch = pair(404 / across, 387 / across)
+    size, places = pitch - [8, 19], np.arange(len(units))
+    lows = pair(8 + places % across * pitch[0], 389 - (1 + places // across) * pitch[1])
+    shares = (chart.xy - chart.frame.low) / chart.frame.span
+    inside = (np.abs(shares - 0.5) <= 0.5).all(axis=1)
+    rows = lows[:, None] + np.where(inside[:, None], shares, np.nan) * size
+    marks: list[Mark] = []
+    if chart.has_background:
+        # A grid reaches past its window, so this one is drawn in to end at the tile's edge.
+        grid = Grid(window, SIDE)
+        points = window[::2] + (grid.points - grid.extent[::2]) * (
+            chart.frame.span / np.diff(grid.extent)[::2]
+        )
+        heat = _shares(network.trace(chart.plane.lift(points))[depth - 1][1][:, units])
+        for low, values, unit in zip(lows, heat, units, strict=True):
+            extent = np.stack([low, low + size], axis=1).ravel()
+            colours = signed(DEEPEST * values).reshape(SIDE, SIDE)
+            marks.append(Image(colours, extent, name=f"heat {unit + 1}"))
+        if len(units) <= ROOMY:
+            marks += [dots(context, xy, size=min(6, 9 / across)) for xy in rows]
+    else:
+        heat = _shares(network.trace(context.X)[depth - 1][1][:, units])
+        colours = signed(heat).ravel()
+        marks.append(Points(rows.reshape(-1, 2), colours, 3.4, 0, FAINT, 0.3, name="outputs"))
+    names = [shorten(context.names[depth][unit], size[0], 10.5) for unit in units]
+    marks += [
+        Paths(lows[:, None] + FRAME * size, FAINT),
+        Text(lows + size * [0, 1], names, INK, 10.5, 0, (0, 8)),
+    ]
+    width = network.sizes[depth]
+    note = f"The {len(units)} of {width:,} that matter most" * (len(units) < width)
+    return Panel(Frame.pixels(SQUARE), marks, sentence(layer_name(network, depth)), note=note)
+
+
+def _shares(outputs: Array) -> Array:
+    """(neurons, places), each as a share of that neuron's largest."""
+    return (outputs / np.maximum(np.abs(outputs).max(axis=0), 1e-300)).T

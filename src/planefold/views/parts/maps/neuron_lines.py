@@ -1,0 +1,123 @@
+"""Neurons as the lines, or curves, on which their sums are zero."""
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.geometry.contours import Grid
+from planefold.network import Network
+from planefold.scene import Frame, Mark, Paths, default_value, take
+from planefold.scene.shapes import QUARTER_TURN, arrows, label_width, labels, length, padded
+from planefold.scene.theme import ACCENT, INK, class_colour
+from planefold.views.dense_context import DenseContext
+from planefold.views.parts.maps.chart import Chart
+
+MOST_LINES, MOST_NAMED = 12, 8
+ARROW = 13
+# Shares of a line's length at which its arrows, and the choices for its name, may stand.
+ARROWS_AT = np.array([0.08, 0.36, 0.64, 0.92])
+SLIDES = np.array([0, 0.03, -0.03, 0.06, -0.06])
+NAMES_AT = np.array([0.12, 0.88, 0.2, 0.8, 0.05, 0.95, 0.3, 0.7, 0.4, 0.6, 0.5])
+
+
+def drawn_neurons(context: DenseContext, layer: int) -> Array:
+    """The neurons of a layer whose lines mean something and are few enough to read.
+
+    Adding the same to all of softmax's sums changes nothing, so a class has no line of its own.
+    """
+    network = context.network
+    if layer == len(network.layers):
+        last = network.layers[-1]
+        if not network.classes or (last.width > 1 and last.activation in ("softmax", "identity")):
+            return np.zeros(0, int)
+    return context.prominent(layer, MOST_LINES)
+
+
+def left_out(context: DenseContext, layer: int) -> list[str]:
+    count, drawn = context.network.sizes[layer], len(drawn_neurons(context, layer))
+    note = (
+        f"Of layer {layer}'s {count} neurons, the {drawn} that matter most to the next are drawn."
+    )
+    return [note] if 0 < drawn < count else []
+
+
+def colours(context: DenseContext, layer: int, neurons: Array) -> Array:
+    """An output neuron has its class's colour, unless it serves two classes."""
+    network = context.network
+    own_class = layer == len(network.layers) and network.sizes[-1] > 1 and network.targets is None
+    return class_colour(neurons) if own_class else np.full(len(neurons), INK)
+
+
+def firing(context: DenseContext, layer: int, neurons: Array) -> Numeric:
+    """How strongly each neuron answers X, from 0 to 1."""
+    low, high = context.network.layers[layer - 1].function.span
+    if not np.isfinite(high):
+        low, high = 0, np.maximum(np.abs(context.values[layer][:, neurons]).max(axis=0), 1e-300)
+    return np.clip((take(context.x_values[layer][0], neurons) - low) / (high - low), 0, 1)
+
+
+def courses(chart: Chart, rest: Network, layer: int, neurons: Array, window: Array) -> list[Array]:
+    """Each neuron's course across the window, with its positive side on the left."""
+    if layer == chart.depth + 1 and not rest.input_map:
+        return chart.crossings(rest.layers[0], neurons, window)
+    grid = Grid(window, 110)
+    sums = rest.trace(chart.plane.lift(grid.points))[layer - chart.depth - 1][0]
+    return [grid.curves(sums[:, i], [0])[0] for i in neurons]
+
+
+def neuron_lines(
+    chart: Chart, layer: int, fire: bool = False, chosen: tuple[Numeric, Numeric] | None = None
+) -> list[Mark]:
+    """Named lines with arrows. `fire` thickens them for X; a `chosen` (layer, place) stands out."""
+    context, frame = chart.context, chart.frame
+    neurons = drawn_neurons(context, layer)
+    if not chart.rest or not len(neurons):
+        return []
+    paths = courses(chart, chart.rest, layer, neurons, frame.window)
+    colour: Numeric = colours(context, layer, neurons)
+    if chosen:
+        colour = np.where((chosen[0] == layer) * (chosen[1] == neurons), ACCENT, colour)
+    strength = firing(context, layer, neurons) if fire else np.full(len(neurons), 0.25)
+    crowd = 1 if len(neurons) <= 4 else 0.65
+    alpha = (0.65 + 0.25 * strength) * crowd
+    shares = ARROWS_AT if len(neurons) <= 4 else ARROWS_AT[[0, 3]]
+    feet, tips = np.concatenate([_arrows_on(chart, path, shares) for path in paths], axis=1)
+    owner = np.arange(len(neurons)).repeat(len(shares))
+    marks: list[Mark] = [
+        Paths(padded(paths), colour, (1.25 + 2 * strength) * crowd, alpha, name="lines"),
+        arrows(
+            frame, feet, tips, take(colour, owner), 5.5, alpha=take(alpha, owner), name="facing"
+        ),
+    ]
+    if len(neurons) > MOST_NAMED:
+        return marks
+    names = [context.names[layer][i] for i in neurons]
+    # A name stands just behind its line, on the side without arrows.
+    halves = np.array([[label_width(name, 12.5) / 2, 8] for name in names])[:, None]
+    places, facing = np.stack([_stations(frame, path, NAMES_AT) for path in paths], axis=1)
+    places -= facing * (np.abs(facing) * halves).sum(axis=2, keepdims=True) * frame.unit
+    x = default_value(chart.x_place)[None]
+    avoid = np.concatenate([chart.xy, tips.repeat(5, axis=0), x.repeat(50, axis=0)])
+    return [*marks, labels(frame, places, names, avoid, chart.taken, colour=colour, bold=1)]
+
+
+def _arrows_on(chart: Chart, path: Array, shares: Array) -> Array:
+    """Feet and tips near these shares of a path, where the fewest rows would cover them."""
+    unit = chart.frame.unit
+    feet, facing = _stations(chart.frame, path, (shares[:, None] + SLIDES).ravel())
+    tips = feet + facing * ARROW * unit
+    covering = (np.abs((chart.xy[:600, None] - (feet + 2 * tips) / 3) / unit) < 9).all(axis=2)
+    best = covering.sum(axis=0).reshape(len(shares), -1).argmin(axis=1)
+    return np.stack([feet, tips])[:, np.arange(len(shares)) * len(SLIDES) + best]
+
+
+def _stations(frame: Frame, path: Array, shares: Array) -> tuple[Array, Array]:
+    """Places along a path, and the direction on the screen of its left side at each."""
+    steps = np.diff(path, axis=0) / frame.unit
+    lengths = np.nan_to_num(length(steps)[:, 0])
+    if lengths.sum() < 20:
+        return np.full((len(shares), 2), np.nan), np.zeros((len(shares), 2))
+    ends = lengths.cumsum()
+    step = np.searchsorted(ends, shares * ends[-1])
+    way = steps[step] / lengths[step, None]
+    back = (ends[step] - shares * ends[-1])[:, None]
+    return path[step + 1] - way * back * frame.unit, way @ QUARTER_TURN

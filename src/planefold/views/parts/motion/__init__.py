@@ -1,0 +1,1 @@
+"""What moves: stages, checkpoints and steps of training."""

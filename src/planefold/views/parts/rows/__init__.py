@@ -1,0 +1,1 @@
+"""The rows as points, and the point X."""

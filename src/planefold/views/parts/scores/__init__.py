@@ -1,0 +1,1 @@
+"""The last layer's vectors and scores."""

@@ -1,0 +1,1 @@
+"""Neurons as circles and edges."""

@@ -1,0 +1,1 @@
+"""Views that need only a run's spaces and answers."""

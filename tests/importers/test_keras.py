@@ -1,0 +1,131 @@
+import json
+import subprocess
+import sys
+
+import h5py
+import keras
+import numpy as np
+import pytest
+from keras import layers as L
+
+import planefold as pf
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+X = np.random.default_rng(0).normal(1, 2, size=(40, 3)).astype(np.float32)
+FUNCTIONS = ["relu", "tanh", "sigmoid", "elu", "gelu", "swish", "softplus", "leaky_relu", None]
+
+
+def random_model(seed):
+    random = np.random.default_rng(seed)
+    keras.utils.set_random_seed(seed)
+    parts = [
+        L.Normalization(),
+        L.Normalization(mean=X.mean(0), variance=[1, 2, 3]),
+        L.Rescaling(2, 1),
+    ]
+    parts = [parts[seed % 3]]
+    if seed % 3 == 0:
+        parts[0].adapt(X)
+    # Names that run backwards, since a .keras file goes by position.
+    for index in range(depth := random.integers(1, 4)):
+        function = FUNCTIONS[(seed + index) % 9]
+        parts.append(L.Dense(int(random.integers(2, 7)), function, name=f"dense_{depth - index}"))
+        if function is None:
+            parts.append([L.LeakyReLU(), L.ReLU(negative_slope=0.1), L.ELU(0.5)][seed % 3])
+        parts += [L.BatchNormalization(center=bool(seed % 2)), L.Dropout(0.5)] * random.integers(2)
+    ending = [None, "softmax", "sigmoid"][seed % 3]
+    parts = [parts[0], keras.Sequential(parts[1:])] if seed % 4 == 3 else parts
+    parts.append(L.Dense(3, ending, use_bias=seed != 4, name="dense"))
+    x = y = keras.Input((3,))
+    for part in parts:
+        y = part(y)
+    model = keras.Model(x, y) if seed % 2 else keras.Sequential([keras.Input((3,)), *parts])
+    for weight in model.weights:
+        if len(weight.shape) == 1 and "/normalization" not in f"/{weight.path}":
+            weight.assign(random.uniform(0.1, 1, weight.shape))
+    return model, depth + 1
+
+
+def outputs(model, x=X):
+    return model.predict(x, verbose=0)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_models_match_live_and_from_files(seed, agree, tmp_path):
+    model, depth = random_model(seed)
+    expected, paths = outputs(model), [tmp_path / f"m.{end}" for end in ("keras", "h5", "onnx")]
+    model.save(paths[0])
+    model.save(paths[1])
+    model.export(str(paths[2]), format="onnx", verbose=False)
+    for source in (model, *paths):
+        network = pf.from_model(source).network
+        assert len(network.layers) == depth
+        agree(network(X), expected)
+
+
+def test_images_and_an_activation_that_is_a_layer(agree):
+    model = keras.Sequential([keras.Input((2, 3)), L.Flatten(), L.Dense(2, L.LeakyReLU(0.1))])
+    agree(pf.from_model(model).network(X.reshape(-1, 6)), outputs(model, X.reshape(-1, 2, 3)))
+
+
+def test_a_subclass(agree):
+    class Own(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.last, self.first = L.Dense(2), L.Dense(4)
+
+        def call(self, x):
+            return self.last(keras.ops.relu(self.first(x)))
+
+    model = Own()
+    expected = outputs(model)
+    agree(pf.from_model(model).network(X), expected)
+
+
+@pytest.mark.parametrize(
+    ("middle", "named"),
+    [
+        (lambda h: L.Add()([h, L.Dense(4)(h)]), "skip connection"),
+        (lambda h: L.Flatten()(L.Conv1D(2, 2)(L.Reshape((4, 1))(h))), "Conv1D"),
+        (lambda h: L.Lambda(lambda z: z * z)(h), "Lambda"),
+        (lambda h: L.LayerNormalization()(h), "LayerNormalization"),
+        (lambda h: L.Activation("selu")(h), "selu"),
+        (lambda h: L.ReLU(6)(h), "ReLU with a threshold or a maximum"),
+        (lambda h: L.Dropout(0.5)(h, training=True), "training=True"),
+    ],
+)
+def test_refused_by_name(middle, named, tmp_path):
+    x = keras.Input((3,))
+    model = keras.Model(x, L.Dense(2)(middle(L.Dense(4)(x))))
+    model.save(tmp_path / "m.keras")
+    model.save(tmp_path / "m.h5")
+    for source in (model, tmp_path / "m.keras", tmp_path / "m.h5"):
+        with pytest.raises(pf.PlanefoldError, match=named):
+            pf.from_model(source)
+
+
+def test_files_open_without_a_framework(tmp_path):
+    model, _ = random_model(0)
+    model.save(tmp_path / "m.keras")
+    script = (
+        "import sys, planefold.importers.models as m; assert 'numpy' not in sys.modules;"
+        "m.from_model(sys.argv[1]); assert not {'keras', 'torch', 'sklearn'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path / "m.keras"], check=True)
+    model.save_weights(tmp_path / "m.weights.h5")
+    with pytest.raises(pf.PlanefoldError, match="only its weights"):
+        pf.from_model(tmp_path / "m.weights.h5")
+
+
+def test_the_layout_of_keras_2(agree, tmp_path):
+    kernel, dense = X[:3, :2], {"name": "d", "activation": "linear", "use_bias": False}
+    layers = [
+        {"class_name": "Dense", "config": dense | {"batch_input_shape": [None, 3]}},
+        {"class_name": "LeakyReLU", "config": {"name": "l", "alpha": 0.1}},
+    ]
+    with h5py.File(tmp_path / "m.h5", "w") as file:
+        description = {"class_name": "Sequential", "config": {"layers": layers}}
+        file.attrs["model_config"] = np.bytes_(json.dumps(description))
+        file["model_weights/d/d/kernel:0"] = kernel
+        file["model_weights/d"].attrs["weight_names"] = np.array([b"d/kernel:0"])
+    agree(pf.from_model(tmp_path / "m.h5").network(X), np.maximum(X @ kernel, 0.1 * X @ kernel))
