@@ -12,17 +12,12 @@ from scipy import sparse
 from planefold import limits
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
+from planefold.importers.errors import NotDense
 from planefold.network import Layer
 
 
 class NotFinite(PlanefoldError):
     """Weights that hold NaN or infinity."""
-
-
-def refusal(what: str) -> PlanefoldError:
-    return PlanefoldError(
-        f"The model uses {what}. Only a plain chain of dense layers and activations can be read."
-    )
 
 
 class Affine(NamedTuple):
@@ -80,7 +75,7 @@ class Chain:
         if not sparse.issparse(matrix):
             matrix = np.asarray(matrix, dtype=float)
         if matrix.ndim != 2 or matrix.shape[0] != self.width or not matrix.shape[1]:
-            raise refusal(f"weights of shape {matrix.shape} on a row of {self.width} values")
+            raise NotDense(f"weights of shape {matrix.shape} on a row of {self.width} values")
         width = matrix.shape[1]
         step, steps = Affine(matrix, _per_column(0 if shift is None else shift, width)), self.steps
         if steps and sparse.issparse(matrix) and sparse.issparse(steps[-1].matrix):
@@ -120,7 +115,7 @@ class Chain:
     def side_by_side(parts: Sequence["Chain"]) -> "Chain":
         """The columns of several affine maps of the same values."""
         if any(part.stages is not parts[0].stages for part in parts):
-            raise refusal("a concatenation of separate branches")
+            raise NotDense("a concatenation of separate branches")
         maps, size = [], 0
         for part in parts:
             maps.append(part.affine())
@@ -174,5 +169,5 @@ class Chain:
 def _per_column(values: ArrayLike, width: int) -> Array:
     flat = np.ravel(np.asarray(values, dtype=float))
     if len(flat) not in (1, width):
-        raise refusal(f"{len(flat)} shifts or scales on a row of {width} values")
+        raise NotDense(f"{len(flat)} shifts or scales on a row of {width} values")
     return np.broadcast_to(flat, width)

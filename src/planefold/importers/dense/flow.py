@@ -8,7 +8,8 @@ import numpy as np
 
 from planefold import limits
 from planefold.arrays import Array
-from planefold.importers.dense.chain import Chain, refusal
+from planefold.importers.dense.chain import Chain
+from planefold.importers.errors import NotDense
 from planefold.network import ACTIVATIONS, Layer
 
 # An activation spelt in several operations is recognised by its values at these sums.
@@ -51,9 +52,9 @@ class Flow:
     @property
     def chain(self) -> Chain:
         if isinstance(self.known, str):
-            raise refusal(self.known)
+            raise NotDense(self.known)
         if self.logarithm:
-            raise refusal("log-softmax before its last step")
+            raise NotDense("log-softmax before its last step")
         return self.known
 
     def moved(self, cells: Array) -> "Flow":
@@ -101,7 +102,7 @@ class Flow:
         chain = self.chain
         columns = lines - np.arange(len(lines))[:, None] * chain.width
         if len(lines) != self.rows or (columns != lines[0]).any() or lines[0].max() >= chain.width:
-            raise refusal(f"{what} across rows, or on part of a row at a time")
+            raise NotDense(f"{what} across rows, or on part of a row at a time")
         return chain.take(lines[0])
 
     def _scaled(self, name: str, factor: Any, shift: Any) -> Chain:
@@ -111,14 +112,14 @@ class Flow:
         for target, values in zip(by_column, (factor, shift), strict=True):
             target[columns] = values
             if not np.array_equal(target[columns], np.broadcast_to(values, self.shape), True):
-                raise refusal(f"{name} with a constant that differs from row to row")
+                raise NotDense(f"{name} with a constant that differs from row to row")
         return chain.scale(*by_column)
 
 
 def product(left: Any, right: Any) -> Flow:
     """A dense layer: a matrix product with the weights on either side."""
     if isinstance(left, Flow) and isinstance(right, Flow):
-        raise refusal("a matrix product of two computed tensors, as in attention")
+        raise NotDense("a matrix product of two computed tensors, as in attention")
     if isinstance(left, Flow):
         flow, weights, axis = left, right, -1
     else:
@@ -131,7 +132,7 @@ def product(left: Any, right: Any) -> Flow:
 
 def concatenate(parts: Sequence[Any], axis: int) -> Flow:
     if not all(isinstance(part, Flow) for part in parts):
-        raise refusal("a concatenation with a constant")
+        raise NotDense("a concatenation with a constant")
     chains = [part.along(axis, "a concatenation") for part in parts]
     return parts[0].mapped(axis, "a concatenation", lambda _: Chain.side_by_side(chains))
 
@@ -161,7 +162,7 @@ def elementwise(name: str, function: Callable[..., Any], *operands: Any) -> Any:
     if len(flows) > 1:
         what += " of two computed tensors" + (" (a skip connection)" * (function is np.add))
     if any(np.prod(shape) != flow.cells.size for flow in flows):
-        raise refusal(what if len(flows) > 1 else f"{name} that repeats a value")
+        raise NotDense(what if len(flows) > 1 else f"{name} that repeats a value")
     operands = tuple(
         x.moved(x.cells.reshape(shape)) if isinstance(x, Flow) else x for x in operands
     )

@@ -13,8 +13,9 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
-from planefold.importers.dense.chain import Chain, refusal
+from planefold.importers.dense.chain import Chain
 from planefold.importers.dense.imported import Imported
+from planefold.importers.errors import NotDense
 
 Description = dict[str, Any]
 
@@ -46,23 +47,23 @@ def read_description(model: Description, weights: Weights, source: str) -> Impor
     layers = _flatten(model, ())
     for layer, _ in layers:  # Before their inputs can be refused for their size.
         if re.search("Conv|LSTM|GRU|RNN|Embedding|Attention", layer["class_name"]):
-            raise refusal(layer["class_name"])
+            raise NotDense(layer["class_name"])
     first = layers[0][0]["config"]
     shape = first.get("batch_shape") or first.get("batch_input_shape")
     shape = shape or model.get("build_config", {}).get("input_shape")
     if not shape or not all(isinstance(size, int) for size in shape[1:]):
-        raise PlanefoldError("The Keras model does not state its input size. Give it an Input.")
+        raise NotDense("an input with no fixed number of features")
     chain, flat = Chain.start(prod(shape[1:])), len(shape) <= 2
     for layer, addresses in layers:
         kind, config = layer["class_name"], layer["config"]
         if kind in ("Flatten", "Reshape"):
             if not flat and config.get("data_format") == "channels_first":
-                raise refusal("Flatten with channels_first")
+                raise NotDense("Flatten with channels_first")
             flat = len(config.get("target_shape", ())) <= 1
         elif kind not in IDENTITIES:
             chain = _step(chain, layer, partial(weights, addresses))
             if not flat and chain.stages and chain.stages[-1].activation == "softmax":
-                raise refusal("softmax on part of a row at a time")
+                raise NotDense("softmax on part of a row at a time")
     return Imported(source, chain.layers())
 
 
@@ -93,20 +94,20 @@ def _check_wiring(config: Description) -> None:
         sources = _mentioned(layer["inbound_nodes"])
         if len(sources) > 1 and len(layer["inbound_nodes"]) == 1:
             skip = " (a skip connection)" * (layer["class_name"] == "Add")
-            raise refusal(f"{layer['class_name']} of two computed tensors{skip}")
+            raise NotDense(f"{layer['class_name']} of two computed tensors{skip}")
     for layer in config["layers"]:
         if _mentioned(layer["inbound_nodes"]) != previous:
-            raise refusal(f"a branch, second input or shared layer at {layer['name']}")
+            raise NotDense(f"a branch, second input or shared layer at {layer['name']}")
         previous = [layer["name"]]
     if _mentioned(config["output_layers"]) != previous:
-        raise refusal("several outputs")
+        raise NotDense("several outputs")
 
 
 def _mentioned(value: Any) -> list[str]:
     """The layers that tensors come from. Every version writes one as [name, call, output]."""
     match value:
         case {"training": True}:
-            raise refusal("a layer that is always called with training=True")
+            raise NotDense("a layer that is always called with training=True")
         case [str(name), int(), int(), *options]:
             return [name, *_mentioned(options)]
         case dict():
@@ -119,12 +120,12 @@ def _mentioned(value: Any) -> list[str]:
 def _step(chain: Chain, layer: Description, weights: Callable[[], list[Array]]) -> Chain:
     kind, config = layer["class_name"], layer["config"]
     if not re.match(r"(tf_)?keras(\.|$)", layer.get("module") or "keras"):
-        raise refusal(f"the custom layer {kind}")
+        raise NotDense(f"the custom layer {kind}")
     match kind:
         case "Dense":
             arrays = weights()
             if len(arrays) != 1 + config.get("use_bias", True):
-                raise refusal("a Dense layer that is quantised, adapted or missing its weights")
+                raise NotDense("a Dense layer that is quantised, adapted or missing its weights")
             return _activate(chain.dense(*arrays), config.get("activation"))
         case "Activation":
             return _activate(chain, config["activation"])
@@ -145,7 +146,7 @@ def _step(chain: Chain, layer: Description, weights: Callable[[], list[Array]]) 
             slope = float(_numbers(config.get("negative_slope", 0)))
             return chain.activate("leaky_relu", slope) if slope else chain.activate("relu")
         case "ReLU":
-            raise refusal("ReLU with a threshold or a maximum")
+            raise NotDense("ReLU with a threshold or a maximum")
         case "LeakyReLU":
             slope = config.get("negative_slope", config.get("alpha", 0.3))
             return chain.activate("leaky_relu", slope)
@@ -157,7 +158,7 @@ def _step(chain: Chain, layer: Description, weights: Callable[[], list[Array]]) 
             return chain.activate("softmax")
         case "Relu" | "Tanh" | "Sigmoid" | "Silu" | "Softplus":  # Calls of keras.ops.
             return chain.activate(kind.lower())
-    raise refusal(kind)
+    raise NotDense(kind)
 
 
 def _activate(chain: Chain, activation: Any) -> Chain:
@@ -166,9 +167,9 @@ def _activate(chain: Chain, activation: Any) -> Chain:
     if isinstance(activation, dict):
         if isinstance(activation["config"], dict) and activation["class_name"] != "__lambda__":
             return _step(chain, activation, list)
-        raise refusal("a custom activation")
+        raise NotDense("a custom activation")
     if activation not in ACTIVATIONS:
-        raise refusal(f"the activation {activation}")
+        raise NotDense(f"the activation {activation}")
     return chain.activate(*ACTIVATIONS[activation])
 
 
@@ -222,4 +223,4 @@ def _wire(model: Any, keras: Any) -> Any:
             return keras.Model(x, model.call(x))
         except Exception:  # The user's `call` may raise anything.
             continue
-    raise refusal(f"a `call` in {type(model).__name__} that does not run on rows of features")
+    raise NotDense(f"a `call` in {type(model).__name__} that does not run on rows of features")

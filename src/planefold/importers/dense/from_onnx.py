@@ -11,12 +11,13 @@ import onnx
 
 from planefold import limits
 from planefold.arrays import Array
-from planefold.errors import PlanefoldError, listed
+from planefold.errors import listed
 from planefold.importers.dense import onnx_file
-from planefold.importers.dense.chain import Chain, refusal
+from planefold.importers.dense.chain import Chain
 from planefold.importers.dense.flow import Flow
 from planefold.importers.dense.imported import Imported
 from planefold.importers.dense.onnx_ops import Decision, apply
+from planefold.importers.errors import NotDense
 from planefold.importers.to_onnx import METADATA, TERMS, input_map_nodes
 from planefold.network import Encoder
 
@@ -81,10 +82,7 @@ def _shape(value: onnx.ValueInfoProto) -> tuple[int, ...]:
     """An input's shape, with one row where their number is open."""
     sizes = [max(0, dim.dim_value) for dim in value.type.tensor_type.shape.dim]
     if not any(sizes) and len(sizes) != 1:
-        raise PlanefoldError(
-            f"The model does not state the size of its input {value.name}. "
-            "Export it with a fixed number of features."
-        )
+        raise NotDense(f"an input, {value.name}, with no fixed number of features")
     return tuple(size or 1 for size in sizes)
 
 
@@ -114,7 +112,7 @@ def _follow(model: onnx.ModelProto, nodes: list[Any], values: dict[str, Any]) ->
         op = node.op_type
         inputs: list[Any] = [values[name] if name else None for name in node.input]
         if node.domain not in ("", "ai.onnx", "ai.onnx.ml"):
-            raise refusal(f"{node.domain}.{op}")
+            raise NotDense(f"{node.domain}.{op}")
         if model.producer_name == "skl2onnx" and op == "MatMul" and "transform" in node.input[1]:
             # A pipeline's PCA is a change of coordinates, not a layer.
             outputs = [inputs[0].mapped(-1, op, lambda chain, m=inputs[1]: chain.project(m))]
@@ -137,7 +135,7 @@ def _output(graph: Any, nodes: list[Any], values: dict[str, Any]) -> tuple[Flow,
     passed = {values[name] for node in _needed(nodes, ends) for name in node.input if name in ends}
     last = [flow for flow in flows if flow not in passed]
     if len(last) != 1:
-        raise refusal(f"several separate outputs ({listed(o.name for o in graph.output)})")
+        raise NotDense(f"several separate outputs ({listed(o.name for o in graph.output)})")
     return last[0], classes
 
 
@@ -148,7 +146,7 @@ def _input_map(facts: dict[str, Any], nodes: list[Any]) -> Encoder | None:
     input_map = Encoder(**facts["input_map"])
     expected = input_map_nodes(input_map)
     if nodes[1 : len(expected) + 1] != expected:
-        raise refusal("derived features that were changed after export")
+        raise NotDense("derived features that were changed after export")
     return input_map
 
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
-from planefold.importers.dense.chain import Chain, refusal
+from planefold.importers.dense.chain import Chain
 from planefold.importers.dense.imported import Imported
+from planefold.importers.errors import NotDense
 
 ACTIVATIONS = {"logistic": "sigmoid"} | {n: n for n in ("identity", "tanh", "relu", "softmax")}
 LOGISTIC = ("LogisticRegression", "LogisticRegressionCV")
@@ -30,7 +31,7 @@ def read_estimator(model: Any) -> Imported:
         names = [last.activation] * (len(last.coefs_) - 1) + [last.out_activation_]
         for weights, bias, name in zip(last.coefs_, last.intercepts_, names, strict=True):
             if name not in ACTIVATIONS:
-                raise refusal(f"the activation {name}")
+                raise NotDense(f"the activation {name}")
             chain = chain.dense(weights, bias).activate(ACTIVATIONS[name])
     elif kind in (*LOGISTIC, *LINEAR_CLASSIFIERS, *LINEAR_REGRESSORS):
         weights = last.coef_.toarray() if hasattr(last.coef_, "toarray") else last.coef_
@@ -40,7 +41,7 @@ def read_estimator(model: Any) -> Imported:
         elif classes:
             method = "decision_function"
     else:
-        raise refusal(kind)
+        raise NotDense(kind)
     if len(classes) == 1:
         raise PlanefoldError(f"The {kind} was fitted to one class, {classes[0]}. It needs two.")
 
@@ -95,7 +96,7 @@ def _transform(chain: Chain, transformer: Any) -> Chain:
 def _linear_step(chain: Chain, step: Any) -> Chain:
     kind = _kind(step)
     if getattr(step, "clip", False):
-        raise refusal(f"{kind} with clip=True, which is not linear")
+        raise NotDense(f"{kind} with clip=True, which is not linear")
     match kind:
         case "StandardScaler":
             mean, spread = step.mean_ if step.with_mean else 0, step.scale_ if step.with_std else 1
@@ -121,7 +122,7 @@ def _linear_step(chain: Chain, step: Any) -> Chain:
             return _by_column(chain, step)
     if hasattr(step, "get_support"):
         return chain.take(step.get_support(indices=True))
-    raise refusal(f"{kind}, which is not a linear step")
+    raise NotDense(f"{kind}, which is not a linear step")
 
 
 def _by_column(chain: Chain, step: Any) -> Chain:

@@ -12,9 +12,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from planefold import limits
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
-from planefold.importers.dense.chain import Chain, refusal
+from planefold.importers.dense.chain import Chain
 from planefold.importers.dense.flow import Flow, concatenate, elementwise, product
 from planefold.importers.dense.imported import Imported
+from planefold.importers.errors import NotDense
 
 ROWS = 2  # More than one, so that mixing rows shows.
 NOT_DENSE = ("Conv", "RNN", "LSTM", "GRU", "Embedding", "Multihead", "Transformer", "Bilinear")
@@ -42,7 +43,7 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
 def read_module(module: torch.nn.Module) -> Imported:
     for part in module.modules():
         if type(part).__module__.startswith("torch.") and type(part).__name__.startswith(NOT_DENSE):
-            raise refusal(type(part).__name__)
+            raise NotDense(type(part).__name__)
     tensors = [t for t in (*module.parameters(), *module.buffers()) if t.is_floating_point()]
     if not tensors or any(torch.nn.parameter.is_lazy(t) for t in tensors):
         raise PlanefoldError("The PyTorch module has no weights yet. Train it first.")
@@ -87,7 +88,7 @@ def _trace_any_width(module: torch.nn.Module, tensors: list[Any], like: torch.Te
             errors.append(error)
     raise next(
         (error for error in errors if isinstance(error, PlanefoldError)),
-        PlanefoldError(f"The PyTorch module does not run on one tensor of rows: {errors[0]}"),
+        NotDense(f"a `forward` that does not run on one tensor of rows ({errors[0]})"),
     )
 
 
@@ -98,9 +99,8 @@ def _trace(module: torch.nn.Module, width: int, like: torch.Tensor) -> Flow:
         with _Watcher({id(x): (x, flow)}) as watcher:
             output = module(x)
     if id(output) not in watcher.flows:
-        raise PlanefoldError(
-            f"The PyTorch module returns a {type(output).__name__} that cannot be followed from "
-            "its input. Pass a module that returns one tensor, computed by PyTorch alone."
+        raise NotDense(
+            f"an output, a {type(output).__name__}, that cannot be followed from its input"
         )
     return watcher.flows[id(output)][1]
 
@@ -115,7 +115,7 @@ class _Watcher(TorchDispatchMode):
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, func.overloadpacket.__name__.removesuffix("_")
         if torch.Tag.nondeterministic_seeded in func.tags:
-            raise refusal(f"random numbers ({name}) even in eval mode")
+            raise NotDense(f"random numbers ({name}) even in eval mode")
         result = func(*args, **kwargs)
         flat = [x for arg in args for x in (arg if isinstance(arg, list | tuple) else [arg])]
         if any(id(x) in self.flows for x in flat):
@@ -159,7 +159,7 @@ def _step(name: str, args: list[Any], options: dict[str, Any]) -> Flow:
             return x.softmax(axis, logarithm=name == "_log_softmax")
         case "native_batch_norm" | "cudnn_batch_norm", [*stored, training, _, epsilon]:
             if training:
-                raise refusal("BatchNorm without running statistics")
+                raise NotDense("BatchNorm without running statistics")
             return x.mapped(1, "BatchNorm", lambda chain: chain.batch_norm(*stored, epsilon))
         case "leaky_relu" | "elu", [] | [_] | [_, 1] | [_, 1, 1]:
             return x.activate(name, *rest[:1])
@@ -179,7 +179,7 @@ def _step(name: str, args: list[Any], options: dict[str, Any]) -> Flow:
         return x.activate(ACTIVATIONS[name])
     if name in ELEMENTWISE and not options and all(arg is not None for arg in args):
         return elementwise(name, ELEMENTWISE[name], *args)
-    raise refusal(_USUAL_NAMES.get(name, name))
+    raise NotDense(_USUAL_NAMES.get(name, name))
 
 
 _USUAL_NAMES = {

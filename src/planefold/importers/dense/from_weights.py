@@ -11,8 +11,9 @@ import numpy as np
 from planefold import limits
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError, check_choice, listed
-from planefold.importers.dense.chain import Chain, refusal
+from planefold.importers.dense.chain import Chain
 from planefold.importers.dense.imported import Imported
+from planefold.importers.errors import NotDense
 from planefold.network import ACTIVATIONS
 
 Modules = dict[str, dict[str, Array]]
@@ -79,7 +80,7 @@ def _modules(state: Mapping[Any, Any]) -> Modules:
     matrices = [len(tensor.shape) > 1 for tensor in tensors.values()]
     for key, tensor in tensors.items():
         if len(tensor.shape) > 2:
-            raise refusal(f"a convolution ({key} has shape {tuple(tensor.shape)})")
+            raise NotDense(f"a convolution ({key} has shape {tuple(tensor.shape)})")
     for wanted in (True, False):
         count = sum(size for size, matrix in zip(sizes, matrices, strict=True) if matrix == wanted)
         limits.check(count, limits.WEIGHTS, "weights")
@@ -93,9 +94,9 @@ def _modules(state: Mapping[Any, Any]) -> Modules:
             continue
         if "weight" not in parts or not parts.keys() <= LINEAR or "embed" in name.lower():
             keys = listed(f"{name}.{part}".lstrip(".") for part in parts)
-            raise refusal(f"{keys}, which no Linear or BatchNorm layer has")
+            raise NotDense(f"{keys}, which no Linear or BatchNorm layer has")
         if parts["weight"].ndim != 2:
-            raise refusal(f"LayerNorm, PReLU or the like ({name}.weight is not a matrix)")
+            raise NotDense(f"LayerNorm, PReLU or the like ({name}.weight is not a matrix)")
     return modules
 
 

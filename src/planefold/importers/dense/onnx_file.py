@@ -11,7 +11,7 @@ from onnx import numpy_helper
 from planefold import limits
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
-from planefold.importers.dense.chain import refusal
+from planefold.importers.errors import NotDense
 
 NOT_DENSE = ("MaxPool", "AveragePool", "GlobalAveragePool", "RNN", "GRU", "LSTM", "Attention")
 MOST_NODES = 40 * limits.LAYERS + limits.COLUMNS
@@ -35,7 +35,7 @@ def sized_tensors(model: onnx.ModelProto) -> list[onnx.TensorProto]:
             or node.op_type in NOT_DENSE
         ):
             has_conv = any(other.op_type == "Conv" for other in graph.node)
-            raise refusal("Conv, a convolution" if has_conv else node.op_type)
+            raise NotDense("Conv, a convolution" if has_conv else node.op_type)
     limits.check(len(graph.node), MOST_NODES, "operations in the model")
     constants = [a.t for node in graph.node for a in node.attribute if a.HasField("t")]
     tensors = [*graph.initializer, *constants]

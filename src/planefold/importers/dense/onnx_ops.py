@@ -10,8 +10,9 @@ from scipy import special
 
 from planefold import limits
 from planefold.arrays import Array
-from planefold.importers.dense.chain import Chain, refusal
+from planefold.importers.dense.chain import Chain
 from planefold.importers.dense.flow import Flow, concatenate, elementwise, product
+from planefold.importers.errors import NotDense
 from planefold.network import Label
 
 Options = dict[str, Any]
@@ -97,7 +98,7 @@ def _step(op: str, x: Any, rest: list[Any], options: Options, opset: int) -> Any
         case "Gemm" if computed:
             return _gemm(x, rest, options)
     if not isinstance(x, Flow) or any(isinstance(value, Flow) for value in rest):
-        raise refusal(op)
+        raise NotDense(op)
     if op in ACTIVATIONS:
         return x.activate(ACTIVATIONS[op])
     match op:
@@ -144,7 +145,7 @@ def _step(op: str, x: Any, rest: list[Any], options: Options, opset: int) -> Any
         case "ArgMax":
             replace(x, logarithm=False).along(options.get("axis", 0), op)
             return Decision(x)
-    raise refusal({"Conv": "Conv, a convolution"}.get(op, op))
+    raise NotDense({"Conv": "Conv, a convolution"}.get(op, op))
 
 
 def _move(op: str, x: Array, rest: list[Any], options: Options) -> Array:
@@ -212,7 +213,7 @@ def _linear_classifier(x: Flow, options: Options) -> list[Any]:
     weights = np.reshape(options["coefficients"], (len(classes), -1)).T
     bias = np.array(options.get("intercepts", [0.0] * len(classes)))
     if after not in ("NONE", "LOGISTIC", "SOFTMAX"):
-        raise refusal(f"LinearClassifier with {after}")
+        raise NotDense(f"LinearClassifier with {after}")
     mirrored = len(classes) == 2 and not weights.sum(axis=1).any() and not bias.sum()
 
     def step(chain: Chain) -> Chain:
@@ -230,4 +231,4 @@ def _on_decision(op: str, inputs: list[Any]) -> Decision:
         return replace(inputs[1], classes=tuple(inputs[0].ravel().tolist()))
     if op in ("Identity", "Cast", "Reshape", "Flatten", "Squeeze", "Unsqueeze"):
         return inputs[0]
-    raise refusal(f"{op} after its choice of a class")
+    raise NotDense(f"{op} after its choice of a class")

@@ -1,0 +1,24 @@
+"""The entry to the dense importers."""
+
+from typing import Any
+
+from planefold.importers.dense.joining import join
+from planefold.importers.dense.read import read_model
+from planefold.run.history import History
+from planefold.run.run import Run
+
+
+def from_dense(
+    model: Any,
+    data: Any = None,
+    *,
+    history: History | None = None,
+    activation: Any = None,
+    **options: Any,
+) -> Run:
+    """Read a chain of dense layers, and join it to data. The options are `from_model`'s.
+
+    Any other kind of model raises `NotDense`, before the data is touched.
+    """
+    given = {name: value for name, value in options.items() if value is not None}
+    return join(read_model(model, activation), data, history, **given)
