@@ -1,4 +1,4 @@
-"""The four drawing calls, on any matplotlib renderer. `web/paint.js` mirrors them."""
+"""The drawing calls, on any matplotlib renderer. `web/paint.js` mirrors them."""
 
 from dataclasses import dataclass
 from typing import Any, final
@@ -14,11 +14,15 @@ from PIL import Image as Picture
 from planefold.arrays import Array
 from planefold.render import lettering
 from planefold.scene import Image, Mark, Paths, Points, Text
+from planefold.scene.marks import Thumbnails
 from planefold.scene.theme import PAPER, SHAPES
 
 MARKERS = [Path.circle(radius=0.5)]
 MARKERS += [Path(np.vstack([shape, shape[:1]]), closed=True) for shape in SHAPES[1:]]
+SQUARE = Path(Path.unit_rectangle().vertices - 0.5, closed=True)
 HALO = 3.0
+# A thumbnail with no more pixels a side than this shows them as squares.
+PIXELATED = 16
 # So many points are worth a compiled loop, where the renderer has one.
 MANY = 64
 # Agg's fixed-point arithmetic overflows on places much further out than this.
@@ -49,6 +53,8 @@ class Painter:
                 self._paths(mark)
             case Image():
                 self._image(mark)
+            case Thumbnails():
+                self._thumbnails(mark)
             case Text():
                 self._text(mark)
 
@@ -93,7 +99,7 @@ class Painter:
         context.set_capstyle("butt" if dashed else "round")
         self.renderer.draw_path_collection(
             context,
-            IdentityTransform(),
+            Affine2D(),
             paths if len(seen) == count else [paths[i] for i in seen],
             np.zeros((0, 3, 3)) if matrices is None else matrices[seen],
             xy[seen],
@@ -155,6 +161,27 @@ class Painter:
         bands = [np.asarray(band.resize(size, smooth, part)) for band in cells.split()]
         context = self.renderer.new_gc()
         self.renderer.draw_image(context, *low / dots, np.stack(bands, axis=2))
+        context.restore()
+
+    def _thumbnails(self, mark: Thumbnails) -> None:
+        count, sides = len(mark.xy), np.array(mark.images.shape[2:0:-1])
+        xy, index = self._place(mark.xy), _each(mark.index, count).astype(int)
+        sizes = np.outer(_each(mark.size, count) * self.scale, sides / sides.max())
+        alpha = np.clip(_each(mark.alpha, count), 0, 1) * (index >= 0)
+        border, width = self._colours(mark.stroke, alpha, count), _each(mark.width, count)
+        method = Picture.Resampling["NEAREST" if sides.max() <= PIXELATED else "BICUBIC"]
+        dots = self.renderer.get_image_magnification()
+        context = self.renderer.new_gc()
+        context.set_clip_rectangle(self._clip)
+        for i in np.flatnonzero((alpha > 0) & np.isfinite(xy).all(axis=1)):
+            low, high = np.floor((xy[i] + np.outer([-0.5, 0.5], sizes[i])) * dots + 0.5)
+            if (high > low).all():
+                picture = Picture.fromarray(mark.images[index[i], ::-1])
+                picture = picture.resize((high - low).astype(int).tolist(), method).convert("RGB")
+                picture.putalpha(round(alpha[i] * 255))
+                self.renderer.draw_image(context, *low / dots, np.array(picture))
+                outline = SQUARE.transformed(Affine2D().scale(*sizes[i]))
+                self._batch([outline], np.zeros((1, 4)), border[[i]], width[i], xy[[i]])
         context.restore()
 
     def _text(self, mark: Text) -> None:

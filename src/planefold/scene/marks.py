@@ -1,4 +1,4 @@
-"""The four marks. Each holds columns: a value for all its items, or one for each.
+"""The marks. Each holds columns: a value for all its items, or one for each.
 
 Positions are in the panel's window, sizes in pixels, and colours are positions in a theme's
 palette. Any column may be a formula.
@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import TypeVar, final
 
-from planefold.arrays import Numeric
+from planefold.arrays import Array, Numeric
 from planefold.scene.formula import default_value, pick
 from planefold.scene.theme import INK, NONE
 
@@ -58,6 +58,25 @@ class Image:
 
 @final
 @dataclass(frozen=True, eq=False)
+class Thumbnails:
+    """`images[index]` in true colour, centred at `xy`, (places, 2), the longer side `size` long.
+
+    `images` is a fixed uint8 array, (images, rows from the top, columns), with a last axis of 3
+    for colour. A negative index draws nothing. `stroke` and `width` draw a border.
+    """
+
+    xy: Numeric
+    images: Array
+    index: Numeric
+    size: Numeric = 40
+    stroke: Numeric = NONE
+    width: Numeric = 1.5
+    alpha: Numeric = 1
+    name: str = ""
+
+
+@final
+@dataclass(frozen=True, eq=False)
 class Text:
     """Single lines whose middles are at `xy`, (lines, 2), moved by `offset` pixels.
 
@@ -77,12 +96,12 @@ class Text:
     name: str = ""
 
 
-Mark = Points | Paths | Image | Text
+Mark = Points | Paths | Image | Thumbnails | Text
 AnyMark = TypeVar("AnyMark", bound=Mark)
 
 
 def columns(mark: Mark) -> dict[str, Numeric]:
-    return {key: value for key, value in vars(mark).items() if key != "name"}
+    return {key: value for key, value in vars(mark).items() if key not in ("name", "images")}
 
 
 def map_columns(mark: AnyMark, function: Callable[[Numeric], Numeric]) -> AnyMark:

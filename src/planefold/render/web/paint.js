@@ -1,7 +1,11 @@
-/** The four drawing calls, on a canvas, mirroring `render/painter.py`. */
+/** The drawing calls, on a canvas, mirroring `render/painter.py`. */
 
 const FONT = `-apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif`;
 const [NONE, PAPER] = [0, 1];
+const PIXELATED = 16;
+
+/** The decoded picture of each sheet that `render/sheet.py` made. @type {WeakMap<Value, HTMLImageElement>} */
+const SHEETS = new WeakMap();
 
 /**
  * Where and how to paint. `x` and `y` take the window's coordinates to the canvas's.
@@ -12,6 +16,8 @@ const [NONE, PAPER] = [0, 1];
  * @property {(x: number) => number} x
  * @property {(y: number) => number} y
  * @property {number} scale canvas pixels to a pixel of the scene, for sizes and widths
+ * @property {number} zoom the same for distances, which thumbnails follow so that a grid of them holds
+ * @property {() => void} repaint asks to be painted again
  */
 
 /** @typedef {Record<string, Value>} Columns */
@@ -97,6 +103,30 @@ export const PAINTERS = {
     const [x0, x1, y0, y1] = extent.data;
     context.transform(x(x1) - x(x0), 0, 0, y(y1) - y(y0), x(x0), y(y0));
     context.drawImage(source, 0, 0, 1, 1);
+  },
+
+  Thumbnails({ context, colours, scale, zoom, x, y, repaint }, mark) {
+    const { data, across, cell, sides } = /** @type {any} */ (mark.images);
+    const sheet = SHEETS.get(mark.images) ?? Object.assign(new Image(), { src: data[0] });
+    SHEETS.set(mark.images, sheet);
+    if (!sheet.complete) return sheet.addEventListener("load", repaint);
+    const [xy, longer] = [mark.xy.data, Math.max(...sides)];
+    context.imageSmoothingEnabled = longer > PIXELATED;
+    context.imageSmoothingQuality = "high";
+    for (let i = 0; 2 * i < xy.length; i++) {
+      const [index, alpha] = [item(mark.index, i), item(mark.alpha, i)];
+      if (!(index >= 0 && alpha > 0)) continue;
+      const enlarged = (item(mark.size, i) * zoom) / longer;
+      const [wide, tall] = [sides[0] * enlarged, sides[1] * enlarged];
+      const [left, top] = [x(xy[2 * i]) - wide / 2, y(xy[2 * i + 1]) - tall / 2];
+      const [u, v] = [(index % across) * cell[0], Math.floor(index / across) * cell[1]];
+      context.globalAlpha = Math.min(alpha, 1);
+      context.drawImage(sheet, u, v, sides[0], sides[1], left, top, wide, tall);
+      if (item(mark.stroke, i) === NONE || !(item(mark.width, i) > 0)) continue;
+      context.strokeStyle = colours[item(mark.stroke, i)];
+      context.lineWidth = item(mark.width, i) * scale;
+      context.strokeRect(left, top, wide, tall);
+    }
   },
 
   Text({ context, colours, scale, x, y }, mark) {

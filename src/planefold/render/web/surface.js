@@ -15,6 +15,7 @@ export class Surface {
     /** What each mark was last painted from. @type {{inputs: unknown[], bitmap?: HTMLCanvasElement}[]} */
     this.painted = [];
     this.width = 0;
+    this.repaint = () => {};
   }
 
   /**
@@ -26,6 +27,10 @@ export class Surface {
     const { canvas, size } = this;
     const width = Math.round(this.width * devicePixelRatio);
     if (!width) return;
+    this.repaint = () => {
+      this.painted = [];
+      this.paint(viewports, values, theme);
+    };
     const jobs = viewports.flatMap((viewport) =>
       viewport.marks.map((mark) => {
         const bound = Object.entries(mark.columns).map(([key, id]) => [key, values.get(id)]);
@@ -84,6 +89,8 @@ export class Surface {
       y: (y) => bottom - ((y - y0) / (y1 - y0)) * tall,
       // Words and markers grow and shrink more slowly than the space between them.
       scale: zoom / Math.max(0.78, this.width / this.size[0]) ** 0.4,
+      zoom,
+      repaint: () => this.repaint(),
     };
   }
 
