@@ -38,7 +38,7 @@ app = Typer(
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Theme = Annotated[Text, option("light or dark.", "NAME")]
 Plane = Annotated[Text, option("Two features, or three row numbers, to slice along.", "A,B")]
-Point = Annotated[Text, option("Where X starts: a value for each feature.", "1,2")]
+Point = Annotated[Text, option("Where X starts: all its values, or some by name.", "A=1,B=yes")]
 Row = Annotated[Whole, option("Start X at this row.")]
 Pairs = list[str] | None
 
@@ -78,7 +78,9 @@ def explain(
     from planefold.render.page import is_ours
 
     if page is None:
-        page = Path(Path(source.source or source.model or source.name).stem + ".html")
+        page = Path(
+            expanded(source.source or source.model or source.origin).absolute().stem + ".html"
+        )
         if page.is_file() and not is_ours(page):
             raise PlanefoldError(f"{page} exists, and is not a Planefold page. Name one with -o.")
     source.check_output(page, ".html")
@@ -245,8 +247,11 @@ def play(
 
     options = source.given(*TRAINING)
     # A built-in set goes by name, so that the playground can generate it afresh.
-    by_name = source.name in BUILT_IN and source.given(*vars(source)).keys() <= {"source", *options}
-    start = source.name if by_name else source.data() if source.trains else source.run()
+    by_name = source.origin in BUILT_IN and source.given(*vars(source)).keys() <= {
+        "source",
+        *options,
+    }
+    start = source.origin if by_name else source.data() if source.trains else source.run()
     serve(start, options if source.trains else {}, port, not no_open)
 
 

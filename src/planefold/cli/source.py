@@ -21,13 +21,14 @@ Text = str | None
 Whole = int | None
 Real = float | None
 
-TABLE = ("label", "features", "drop", "task", "sheet")
+READING = ("sheet", "decimal", "encoding")
+TABLE = ("label", "features", "drop", "categorical", "name", "held_out", "task", *READING)
 GENERATED = ("rows", "noise", "turns")
 TRAINING = (
     *("hidden", "activation", "output", "derived", "loss", "optimizer", "learning_rate"),
-    *("batch_size", "epochs", "l1", "l2", "restarts", "test_share", "seed"),
+    *("batch_size", "epochs", "l1", "l2", "restarts", "test_share", "seed", "threshold"),
 )
-IMPORT = ("model", "activation", "classes", "means", "scales", "bounds")
+IMPORT = ("activation", "classes", "bounds", "threshold", "network", "text", "layers")
 
 
 def option(help: str, metavar: str = "N") -> Any:
@@ -35,6 +36,10 @@ def option(help: str, metavar: str = "N") -> Any:
 
 
 Sheet = Annotated[Text, option("The sheet of a workbook.", "NAME")]
+Decimal = Annotated[Text, option("The decimal mark, where the table does not show it.", "MARK")]
+Encoding = Annotated[Text, option("A text file's encoding, such as shift_jis.", "NAME")]
+Threshold = Annotated[Real, option("The probability from which the second class wins (0.5).", "P")]
+Chosen = Annotated[Text, option("One of several networks in a model file.", "NAME")]
 Classes = Annotated[Text, option("The class of each of a model's outputs.", "A,B")]
 Means = Annotated[Text, option("What was subtracted from a model's inputs.", "1,2")]
 Scales = Annotated[Text, option("What a model's inputs were then divided by.", "1,2")]
@@ -47,15 +52,21 @@ class Source:
 
     source: Annotated[
         Text,
-        Argument(help="A built-in data set (fruit if none), a table, a saved run or a model file."),
+        Argument(help="A built-in set (fruit if none), table, image folder, saved run or model."),
     ] = None
     label: Annotated[
         Text, option("The column to predict: a name, or a position from 1.", "COLUMN")
     ] = None
     features: Annotated[Text, option("The columns to predict it from.", "A,B")] = None
     drop: Annotated[Text, option("Columns to leave out.", "A,B")] = None
+    categorical: Annotated[Text, option("Columns whose numbers are categories.", "A,B")] = None
+    name: Annotated[Text, option("A column that names rows in pictures.", "COLUMN")] = None
+    held_out: Annotated[Text, option("A column that marks your own test rows.", "COLUMN")] = None
+    threshold: Threshold = None
     task: Annotated[Text, option("classification or regression.", "TASK")] = None
     sheet: Sheet = None
+    decimal: Decimal = None
+    encoding: Encoding = None
     rows: Annotated[Whole, option("The size of a generated set.")] = None
     noise: Annotated[Real, option("The noise of a generated set.")] = None
     turns: Annotated[Real, option("How far the spirals turn.")] = None
@@ -75,14 +86,21 @@ class Source:
     restarts: Annotated[Whole, option("Starts to try; the best is kept.")] = None
     test_share: Annotated[Real, option("The share of rows held out (0.2).")] = None
     seed: Annotated[Whole, option("One seed gives one run (0).")] = None
-    model: Annotated[Text, option("Use this model or saved run, and train none.", "FILE")] = None
+    model: Annotated[
+        Text, option("Use this model, saved run or hf:NAME, and train none.", "FILE")
+    ] = None
+    network: Chosen = None
+    text: Annotated[Text, option("The column of sentences that a text model reads.", "COLUMN")] = (
+        None
+    )
+    layers: Annotated[Text, option("The blocks of a deep model to record.", "A,B")] = None
     classes: Classes = None
     means: Means = None
     scales: Scales = None
     bounds: Annotated[Text, option("Where to draw a model that has no data.", "LOW,HIGH")] = None
 
     @property
-    def name(self) -> str:
+    def origin(self) -> str:
         return "fruit" if self.source is None else self.source
 
     @property
@@ -91,7 +109,7 @@ class Source:
 
     @property
     def trains(self) -> bool:
-        return not self.model and _suffix(self.name) not in (".npz", *MODEL_SUFFIXES)
+        return not self.model and _suffix(self.origin) not in (".npz", *MODEL_SUFFIXES)
 
     def given(self, *names: str) -> dict[str, Any]:
         return {name: value for name in names if (value := getattr(self, name)) is not None}
@@ -102,24 +120,24 @@ class Source:
 
     def data(self) -> "Dataset":
         self._allow("training a network. Give --model to import one", *TABLE, *GENERATED, *TRAINING)
-        return pf.dataset(self.name, **self.given(*TABLE, *GENERATED, "seed"))
+        return pf.dataset(self.origin, **self.given(*TABLE, *GENERATED, "seed"))
 
     def run(self) -> "Run":
         if self.trains:
             return pf.train(self.data(), **self.given(*TRAINING))
-        if _suffix(self.name) == ".npz" and not self.model:
+        if _suffix(self.origin) == ".npz" and not self.model:
             self._allow("a saved run")
-            return pf.load(self.name)
-        self._allow("a model that is already trained", *TABLE, *IMPORT)
+            return pf.load(self.origin)
+        self._allow("a model that is already trained", *TABLE, *IMPORT, "model", "means", "scales")
         data: Any = self.source if self.model else None
         if data and _suffix(data) == ".npz":
             data = pf.load(data).data
-        options = self.given(*TABLE, "activation", "classes", "bounds")
+        options = self.given(*TABLE, *IMPORT)
         if self.means or self.scales:
             if not (self.means and self.scales):
                 raise PlanefoldError("Give both --means and --scales, one of each for each input.")
             options["preprocess"] = self.means, self.scales
-        return pf.from_model(self.model or self.name, data, **options)
+        return pf.from_model(self.model or self.origin, data, **options)
 
     def _allow(self, what: str, *names: str) -> None:
         """An option that would be ignored is a mistake."""

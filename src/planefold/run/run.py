@@ -84,13 +84,24 @@ class Run:
         return self.model.scores(self.data.X)
 
     @cached_property
+    def space_rows(self) -> Array:
+        """The positions in the data of the rows that spaces hold. A sample lacks no class."""
+        if isinstance(self.model, Recording):
+            return self.model.rows
+        rows = sample(len(self.data or ()), SPACE_ROWS)
+        if self.data and self.data.classes and len(rows) < len(self.data):
+            present, first = np.unique(self.data.y, return_index=True)
+            rows = np.union1d(rows, first[~np.isin(present, self.data.y[rows])])
+        return rows
+
+    @cached_property
     def spaces(self) -> tuple[Space, ...]:
         """The rows at the input, where that is numeric, and after each layer."""
         if not self.data:
             return ()
         if isinstance(self.model, Recording):
             return spaces_of(self.model.layers, self.model.rows, self.data)
-        rows = sample(len(self.data), SPACE_ROWS)
+        rows = self.space_rows
         X = self.data.X[rows]
         *hidden, last = (outputs for _, outputs in self.model.trace(X))
         layers = [

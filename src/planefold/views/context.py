@@ -18,6 +18,8 @@ from planefold.scene.panel import around
 
 # More points than this hide one another, and slow a page.
 MOST_SHOWN = 2000
+# A class is rare when the commonest has this many times its rows.
+RARE = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +77,18 @@ def as_run(source: Any) -> Run:
 
 
 def shown_rows(run: Run) -> Array:
-    """A sample that leaves no class out, shuffled so that no class lies on top of the rest."""
+    """A sample that leaves no class out, in the order of drawing.
+
+    It is shuffled so that no class hides another, but rare classes come last and so lie on top.
+    """
     if not (data := run.data):
         return np.zeros(0, int)
-    rows = sample(len(data), MOST_SHOWN)
-    if data.classes and len(rows) < len(data):
-        present, first = np.unique(data.y, return_index=True)
-        rows = np.append(rows, first[~np.isin(present, data.y[rows])])
-    return np.random.default_rng(0).permutation(rows)
+    kept = run.space_rows
+    rows = kept[sample(len(kept), MOST_SHOWN)]
+    if not data.classes:
+        return np.random.default_rng(0).permutation(rows)
+    present, first = np.unique(data.y[kept], return_index=True)
+    rows = np.append(rows, kept[first[~np.isin(present, data.y[rows])]])
+    rows = np.random.default_rng(0).permutation(rows)
+    is_rare = data.counts < data.counts.max() / RARE
+    return rows[np.argsort(is_rare[data.y[rows]], kind="stable")]
