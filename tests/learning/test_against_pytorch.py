@@ -21,6 +21,10 @@ FUNCTIONS = {
     "gelu_tanh": lambda z: F.gelu(z, approximate="tanh"),
     "silu": F.silu,
     "softplus": F.softplus,
+    "relu6": F.relu6,
+    "selu": F.selu,
+    "mish": F.mish,
+    "softsign": F.softsign,
     "sine": torch.sin,
     "softmax": lambda z: F.softmax(z, dim=1),
 }

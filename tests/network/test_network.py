@@ -20,6 +20,10 @@ ORACLES = {
     "gelu_tanh": lambda z, a: F.gelu(z, approximate="tanh"),
     "silu": lambda z, a: F.silu(z),
     "softplus": lambda z, a: F.softplus(z, threshold=40),
+    "relu6": lambda z, a: F.relu6(z),
+    "selu": lambda z, a: F.selu(z),
+    "mish": lambda z, a: F.mish(z),
+    "softsign": lambda z, a: F.softsign(z),
     "sine": lambda z, a: torch.sin(z),
 }
 TERMS = (("x", (1,)), ("square", (0,)), ("product", (0, 1)), ("sine", (1,)))

@@ -8,7 +8,8 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
-from planefold.geometry.statistics import inliers, sample, standardiser
+from planefold.geometry.statistics import standardiser
+from planefold.learning.encoding import measured_rows, without_outliers
 from planefold.network import Network
 from planefold.network.network import BLOCK
 
@@ -16,14 +17,6 @@ from planefold.network.network import BLOCK
 REACH = 12.0
 # Past this, a weight times the real row could overflow.
 FARTHEST = 1e302
-# Scales are measured on a sample of about this many numbers.
-MEASURED_CELLS = 1_000_000
-
-
-def typical_rows(data: Dataset, rows: Array) -> Array:
-    """The features of a sample of `rows`, less far outliers."""
-    X = data.X[rows[sample(len(rows), max(1000, MEASURED_CELLS // len(data.features)))]]
-    return X[inliers(X / 8)]  # Differences of the largest floats overflow.
 
 
 @final
@@ -32,31 +25,45 @@ class Scaling:
     """The first layer's inputs and the outputs, each as `(value - centre) / scale`.
 
     `network` gives only the shape. `varies` marks the inputs that are not constant.
+
+    Each of `blocks` lists the inputs of one categorical feature. Their weights are kept averaging
+    zero over the training rows, so that a category with no input has the column's average effect.
     """
 
     network: Network
     centre: Array
     scale: Array
     varies: Array
+    blocks: list[Array]
     output_centre: float = 0.0
     output_scale: float = 1.0
 
     @staticmethod
     def measure(network: Network, data: Dataset, rows: Array) -> "Scaling":
-        inputs = _inputs(network, typical_rows(data, rows))
+        measured = measured_rows(rows, network.layers[0].inputs)
+        inputs = without_outliers(network.encode(data.X[measured]))
         centre, scale = standardiser(inputs)
-        # A rare value, such as one of a one-hot column, must stay within reach.
+        flags = network.input_map.flags if network.input_map else np.zeros(len(scale), bool)
+        scale[flags] = 1  # Standardising would let a rare category shout.
+        blocks = []
+        for block in _category_inputs(network):
+            shares = (centre[block] + 1e-12) / (centre[block] + 1e-12).sum()
+            # A network from elsewhere has its own answer for a category with no input.
+            if np.allclose(shares @ network.layers[0].weights[block], 0):
+                centre[block] = shares
+                blocks.append(block)
+        # A rare value, such as a 1 among zeros, must stay within reach.
         scale = np.maximum(scale, np.abs(inputs / REACH - centre / REACH).max(axis=0) * 1.01)
         if scale.min() < 1e-303 or scale.max() > 1e303:
             name = network.input_names[np.abs(np.log(scale + 5e-324)).argmax()]
             raise _out_of_range(name, "1e-300 and 1e300")
         varies = (inputs != inputs[0]).any(axis=0)
         if data.classes or network.layers[-1].activation != "identity":
-            return Scaling(network, centre, scale, varies)
+            return Scaling(network, centre, scale, varies, blocks)
         middle, spread = map(float, standardiser(data.y[rows]))
         if spread < 1e-140 or np.abs(data.y).max() > 1e140:  # Its square is the loss.
             raise _out_of_range(data.label, "1e-140 and 1e140")
-        return Scaling(network, centre, scale, varies, middle, spread)
+        return Scaling(network, centre, scale, varies, blocks, middle, spread)
 
     def rows(self, data: Dataset, rows: Array) -> tuple[Array, Array]:
         """Float32 inputs and y, in standard units, with far rows drawn in towards the centre."""
@@ -64,7 +71,10 @@ class Scaling:
         for start in range(0, len(rows), BLOCK):
             part = slice(start, start + BLOCK)
             with np.errstate(over="ignore", invalid="ignore"):
-                block = (_inputs(self.network, data.X[rows[part]]) - self.centre) / self.scale
+                inputs = self.network.encode(data.X[rows[part]])
+                block = (inputs - self.centre) / self.scale
+            for columns in self.blocks:
+                block[np.ix_(~inputs[:, columns].any(axis=1), columns)] = 0
             if not (np.abs(block) < FARTHEST).all():
                 name = self.network.input_names[(np.abs(block) < FARTHEST).all(axis=0).argmin()]
                 raise PlanefoldError(
@@ -85,6 +95,10 @@ class Scaling:
         weights, bias = pairs[0]
         bias -= (self.centre / self.scale) @ weights
         weights /= self.scale[:, None]
+        for block in self.blocks:
+            average = self.centre[block] @ weights[block]
+            weights[block] -= average
+            bias += average
         weights, bias = pairs[-1]
         weights *= self.output_scale
         bias[:] = bias * self.output_scale + self.output_centre
@@ -103,8 +117,12 @@ class Scaling:
         return parameters
 
 
-def _inputs(network: Network, X: Array) -> Array:
-    return network.input_map(X) if network.input_map else X
+def _category_inputs(network: Network) -> list[Array]:
+    """The positions of each categorical feature's inputs."""
+    if not (encoder := network.input_map):
+        return []
+    categorical = sorted({used[0] for kind, used in encoder.terms if kind == "one_hot"})
+    return [np.flatnonzero(encoder.flags & (encoder.owners == feature)) for feature in categorical]
 
 
 def _out_of_range(name: str, sizes: str) -> PlanefoldError:

@@ -1,7 +1,6 @@
 """The network that training starts from."""
 
-from itertools import combinations, pairwise
-from math import comb
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
@@ -9,18 +8,18 @@ from numpy.random import Generator
 from planefold import limits
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
-from planefold.geometry.statistics import standardiser
-from planefold.learning.scaling import typical_rows
+from planefold.learning.encoding import fit_encoder, fit_fill
 from planefold.learning.settings import Settings
-from planefold.network import DERIVED, Encoder, Layer, Network
+from planefold.network import Layer, Network
 
 # The spread of a layer's first sums. The rest are kin to ReLU, which passes on half.
-GAINS = {"identity": 1.0, "sine": 1.0, "tanh": 1.0, "sigmoid": 2.0}
+GAINS = {"identity": 1.0, "sine": 1.0, "softsign": 1.0, "tanh": 1.0, "sigmoid": 2.0}
 
 
 def blank_network(data: Dataset, rows: Array, settings: Settings) -> Network:
     """The shape that resolved settings ask for, with zero weights."""
-    input_map = _input_map(data, rows, settings.derived) if settings.derived else None
+    fill = fit_fill(data, rows)
+    input_map = fit_encoder(data, rows, settings.derived, fill)
     classes, output, targets = len(data.classes), settings.output, None
     if output == "softmax":
         width, last = classes, "softmax"
@@ -37,7 +36,15 @@ def blank_network(data: Dataset, rows: Array, settings: Settings) -> Network:
     names = [*((names,) * len(settings.hidden) if isinstance(names, str) else names), last]
     shapes = zip(pairwise(sizes), names, strict=True)
     layers = [Layer(np.zeros(shape), np.zeros(shape[1]), name) for shape, name in shapes]
-    return Network(layers, data.features, data.classes, targets, input_map)
+    return Network(
+        layers,
+        data.features,
+        data.classes,
+        targets=targets,
+        input_map=input_map,
+        schema=data.schema,
+        fill=fill,
+    )
 
 
 def first_weights(network: Network, varies: Array, fragile: bool, rng: Generator) -> Array:
@@ -71,14 +78,3 @@ def _points(classes: int) -> Array:
         return np.array([[-1.0, -1.0], [1.0, 1.0]])
     angles = 2 * np.pi * np.arange(classes) / classes
     return np.column_stack([np.sin(angles), np.cos(angles)]).round(12) + 0.0
-
-
-def _input_map(data: Dataset, rows: Array, derived: tuple) -> Encoder:
-    count, terms = len(data.features), derived
-    if isinstance(derived[0], str):
-        kinds = ("x", *derived)
-        total = sum(comb(count, DERIVED[kind]) for kind in kinds)
-        limits.check(total, limits.COLUMNS, "derived features")
-        terms = tuple((k, used) for k in kinds for used in combinations(range(count), DERIVED[k]))
-    limits.check(len(terms) * len(data), limits.CELLS, "derived values")
-    return Encoder(terms, *standardiser(typical_rows(data, rows)))

@@ -11,7 +11,11 @@ from planefold.arrays import Numeric
 
 @dataclass(frozen=True)
 class Activation:
-    """A function of a neuron's sum `z`. `a` is its parameter, and `y` its value at `z`."""
+    """A function of a neuron's sum `z`. `a` is its parameter, and `y` its value at `z`.
+
+    `piecewise_linear` means straight on either side of zero, which exact regions rely on. So it
+    does not hold for ReLU6, which has a second crease.
+    """
 
     label: str
     value: Callable[[Numeric, float], Numeric]
@@ -45,6 +49,21 @@ def _gelu_tanh_slope(z: Numeric, y: Numeric, a: float) -> Numeric:
     return (1 + gate + z * (1 - gate * gate) * sqrt(2 / pi) * (1 + 0.134145 * z * z)) / 2
 
 
+def _softplus(z: Numeric) -> Numeric:
+    return np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z)))
+
+
+def _elu(z: Numeric, a: float) -> Numeric:
+    return np.maximum(z, 0) + a * (np.exp(np.minimum(z, 0)) - 1)
+
+
+def _mish_slope(z: Numeric, y: Numeric, a: float) -> Numeric:
+    gate = np.tanh(_softplus(z))
+    return gate + z * (1 - gate * gate) * sigmoid(z)
+
+
+SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
+
 ACTIVATIONS = {
     "identity": Activation(
         "identity", lambda z, a: z, lambda z, y, a: 0 * z + 1, piecewise_linear=True
@@ -68,11 +87,17 @@ ACTIVATIONS = {
         parameter=0.01,
         piecewise_linear=True,
     ),
-    "elu": Activation(
-        "ELU",
-        lambda z, a: np.maximum(z, 0) + a * (np.exp(np.minimum(z, 0)) - 1),
-        lambda z, y, a: (z > 0) + (z <= 0) * (y + a),
-        parameter=1.0,
+    "relu6": Activation(
+        "ReLU6",
+        lambda z, a: np.minimum(np.maximum(z, 0), 6),
+        lambda z, y, a: 1.0 * (z > 0) * (z < 6),
+        (0, 6),
+    ),
+    "elu": Activation("ELU", _elu, lambda z, y, a: (z > 0) + (z <= 0) * (y + a), parameter=1.0),
+    "selu": Activation(
+        "SELU",
+        lambda z, a: SELU_SCALE * _elu(z, SELU_ALPHA),
+        lambda z, y, a: SELU_SCALE * (z > 0) + (z <= 0) * (y + SELU_SCALE * SELU_ALPHA),
     ),
     "gelu": Activation(
         "GELU",
@@ -85,11 +110,15 @@ ACTIVATIONS = {
     "silu": Activation(
         "SiLU", lambda z, a: z * sigmoid(z), lambda z, y, a: y + sigmoid(z) * (1 - y)
     ),
+    "mish": Activation("Mish", lambda z, a: z * np.tanh(_softplus(z)), _mish_slope),
     "softplus": Activation(
-        "softplus",
-        lambda z, a: np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z))),
-        lambda z, y, a: sigmoid(z),
-        (0, inf),
+        "softplus", lambda z, a: _softplus(z), lambda z, y, a: sigmoid(z), (0, inf)
+    ),
+    "softsign": Activation(
+        "softsign",
+        lambda z, a: z / (1 + np.abs(z)),
+        lambda z, y, a: 1 / ((1 + np.abs(z)) * (1 + np.abs(z))),
+        (-1, 1),
     ),
     "sine": Activation("sine", lambda z, a: np.sin(z), lambda z, y, a: np.cos(z), (-1, 1)),
     # Softmax mixes a layer's neurons, so it only ends a network. This slope is its diagonal.

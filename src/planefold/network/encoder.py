@@ -55,6 +55,11 @@ class Encoder:
         return np.array([used[0] for _, used in self.terms])
 
     @cached_property
+    def flags(self) -> Array:
+        """Mark the terms that are only ever 0 or 1, (terms,)."""
+        return np.array([kind not in DERIVED for kind, _ in self.terms])
+
+    @cached_property
     def _groups(self) -> tuple[list[tuple[str, Array]], Array]:
         """Terms that one operation computes together, and each term's place among the results."""
         members: dict[tuple[str, int], list[int]] = {}

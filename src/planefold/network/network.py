@@ -18,6 +18,8 @@ from planefold.network.layer import Layer, frozen_numbers
 
 # Rows go through in blocks, so that a million of them need little memory.
 BLOCK = 8192
+# A larger sum always gives these activations a larger output.
+RISING = ("identity", "sigmoid", "tanh", "softmax", "softplus", "softsign")
 
 
 @final
@@ -29,6 +31,9 @@ class Network:
     anything else means classes numbered from 0. With `targets`, (classes, outputs), the class
     is that of the point nearest to the output. `schema` gives the features their categories and
     units. Of two classes, the second wins only if its score leads by more than `cut`.
+
+    `fill`, (features,), is what a gap stands for. An `input_map` brings its own, and a network
+    with neither refuses gaps.
     """
 
     layers: tuple[Layer, ...]
@@ -38,6 +43,7 @@ class Network:
     input_map: Encoder | None
     schema: tuple[Feature, ...]
     cut: float
+    fill: Array | None
 
     def __init__(
         self,
@@ -49,6 +55,7 @@ class Network:
         *,
         schema: Sequence[Feature] = (),
         cut: float = 0.0,
+        fill: ArrayLike | None = None,
     ) -> None:
         _check_chain(layers, input_map)
         inputs, last = len(input_map.centre) if input_map else layers[0].inputs, layers[-1]
@@ -57,7 +64,7 @@ class Network:
             raise PlanefoldError(f"Target points need shape (classes, {last.width}).")
         count = max(2, last.width) if points is None else len(points)
         if classes is None:
-            bounded = last.activation in ("step", "sigmoid", "tanh")
+            bounded = last.activation in ("step", "sigmoid", "tanh", "softsign")
             classes = range(count) if bounded or last.width > 1 or points is not None else ()
         if len(classes) not in (0, count):
             raise PlanefoldError(
@@ -69,6 +76,10 @@ class Network:
             raise PlanefoldError(
                 f"The network takes {inputs} features, but got {len(features)}: {listed(features)}."
             )
+        fill = input_map.fill if input_map else fill
+        fills = None if fill is None else frozen_numbers(fill, "Fills")
+        if fills is not None and fills.shape != (inputs,):
+            raise PlanefoldError(f"The network takes {inputs} features, so it needs as many fills.")
         names = tuple(map(str, features)) or tuple(f"x{i + 1}" for i in range(inputs))
         vars(self).update(
             layers=tuple(layers),
@@ -78,6 +89,7 @@ class Network:
             input_map=input_map,
             schema=named_schema(names, schema),
             cut=float(cut),
+            fill=fills,
         )
 
     def __repr__(self) -> str:
@@ -173,8 +185,7 @@ class Network:
             return outputs
         if self.targets is not None:
             return outputs @ self.targets.T - (self.targets**2).sum(axis=1) / 2
-        rising = last.activation in ("identity", "sigmoid", "tanh", "softmax", "softplus")
-        scores = sums if rising else outputs
+        scores = sums if last.activation in RISING else outputs
         scores = scores @ np.array([[0.0, 1.0]]) if last.width == 1 else scores
         return scores + np.array([self.cut, 0]) if self.cut else scores
 
@@ -231,9 +242,11 @@ class Network:
                 f"The network takes rows of {count} features ({listed(self.features)}), "
                 f"but got shape {x.shape}."
             )
-        if (bad := np.isinf(x) if self.input_map else ~np.isfinite(x)).any():
+        if (bad := ~np.isfinite(x) if self.fill is None else np.isinf(x)).any():
             row = bad.any(axis=1).argmax() + 1
             raise PlanefoldError(f"Row {row} holds a missing or infinite value.")
+        if self.fill is not None and not self.input_map and np.isnan(x).any():
+            x = np.where(np.isnan(x), self.fill, x)
         return [x[start : start + BLOCK] for start in range(0, max(1, len(x)), BLOCK)]
 
 

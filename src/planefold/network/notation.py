@@ -7,7 +7,8 @@ from typing import final
 
 import numpy as np
 
-from planefold.network.encoder import Encoder
+from planefold.network.encoder import DERIVED, Encoder, Term
+from planefold.network.features import Feature
 from planefold.network.layer import Layer
 from planefold.network.naming import plain_names
 from planefold.network.network import Network
@@ -33,13 +34,13 @@ def formula(network: Network, latex: bool = False, digits: int = 4) -> str:
 
 
 def equations(network: Network, latex: bool = False, digits: int = 4) -> list[tuple[str, str]]:
-    """The two sides of each line of `formula`. A line that marks a gap has no left side."""
+    """The two sides of each line of `formula`. A remark has no left side."""
     weights = sum(layer.weights.size for layer in network.layers)
     nested = weights <= NESTED_WEIGHTS and len(network.layers) <= 2 and network.sizes[-1] == 1
     pen = _Pen(latex, abridges=weights > UNABRIDGED_WEIGHTS)
     values = [pen.symbol(name) for name in network.features]
     if network.input_map:
-        values = _derive(pen, network.input_map, values, digits)
+        values = _derive(pen, network.input_map, network.schema, symbols=values, digits=digits)
     for depth, (layer, names) in enumerate(zip(network.layers, plain_names(network), strict=True)):
         is_last = depth + 1 == len(network.layers)
         # Folded scaling leaves the first layer large terms that nearly cancel.
@@ -60,17 +61,32 @@ def equations(network: Network, latex: bool = False, digits: int = 4) -> list[tu
     return pen.lines
 
 
-def _derive(pen: "_Pen", input_map: Encoder, features: Sequence[str], digits: int) -> list[str]:
+def _derive(
+    pen: "_Pen", input_map: Encoder, schema: Sequence[Feature], *, symbols: list[str], digits: int
+) -> list[str]:
     """Define the features that are centred and scaled, and return the terms made of them."""
-    units = list(features)
+    units = list(symbols)
     for i, (centre, scale) in enumerate(zip(input_map.centre, input_map.scale, strict=True)):
         if (centre, scale) != (0, 1):
             units[i] = pen.symbol(f"u{i + 1}")
-            moved = pen.sum([1], [features[i]], -centre, digits + _digits_lost(centre / scale))
+            moved = pen.sum([1], [symbols[i]], -centre, digits + _digits_lost(centre / scale))
             pen.lines.append((units[i], f"({moved}) / {pen.number(scale, digits)}"))
     product = r"{}\,{}" if pen.latex else "{}*{}"
     forms = {"x": "{}", "square": "{}^2", "product": product, "sine": pen.call("sin", "{}")}
-    return [forms[kind].format(*(units[c] for c in used)) for kind, used in input_map.terms]
+
+    def written(term: Term, name: str) -> str:
+        kind, used = term
+        if kind in DERIVED:
+            return forms[kind].format(*(units[c] for c in used))
+        if kind == "missing" and not schema[used[0]].categories:
+            fill = f"{input_map.fill[used[0]]:.{digits + 2}g}"
+            pen.remark(f"A gap in {schema[used[0]].name} counts as {fill}.")
+        return f"[{_latex_text(name)}]" if pen.latex else f"[{name}]"
+
+    terms = list(map(written, input_map.terms, input_map.names(schema)))
+    if input_map.flags.any():
+        pen.remark("A statement in square brackets is 1 if it is true, and otherwise 0.")
+    return terms
 
 
 def _activated(pen: "_Pen", layer: Layer, total: str) -> str:
@@ -104,6 +120,9 @@ class _Pen:
                 gap = f"({j - position} more)"
                 self.lines.append(("", rf"\vdots \text{{ {gap}}}" if self.latex else f"... {gap}"))
             self.lines.append(line)
+
+    def remark(self, text: str) -> None:
+        self.lines.append(("", _latex_text(text) if self.latex else text))
 
     def symbol(self, name: str) -> str:
         """A variable, primed if its name is already in use."""

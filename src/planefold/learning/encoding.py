@@ -1,0 +1,113 @@
+"""Fitting a network's encoder to the training rows."""
+
+from itertools import combinations
+from math import comb
+
+import numpy as np
+
+from planefold import limits
+from planefold.arrays import Array
+from planefold.data.dataset import Dataset
+from planefold.errors import PlanefoldError
+from planefold.geometry.statistics import inliers, sample, standardiser
+from planefold.network import DERIVED, UNSEEN, Encoder
+from planefold.network.encoder import Term, features_of
+
+# Statistics are measured on a sample of about this many numbers.
+MEASURED_CELLS = 1_000_000
+# A column has at most this many one-hot inputs, and the whole table about this many one-hot cells.
+MOST_CATEGORIES, ONE_HOT_CELLS = 200, 150_000_000
+# Gaps get an input if their rows' labels differ from the rest by this many standard errors.
+TELLING = 2.0
+
+
+def measured_rows(rows: Array, width: int) -> Array:
+    """The sample of `rows` that statistics of `width` columns are measured on."""
+    return rows[sample(len(rows), max(1000, MEASURED_CELLS // width))]
+
+
+def without_outliers(X: Array) -> Array:
+    return X[inliers(X / 8)]  # Differences of the largest floats overflow.
+
+
+def fit_fill(data: Dataset, rows: Array) -> Array:
+    """What a gap stands for in each feature: the median number, or an unseen category."""
+    X = np.sort(data.X[measured_rows(rows, len(data.features))], axis=0)  # Gaps sort last.
+    middle = np.maximum((X == X).sum(axis=0) - 1, 0) // 2
+    medians = np.nan_to_num(X[middle, np.arange(X.shape[1])])
+    return np.where([bool(feature.categories) for feature in data.schema], UNSEEN, medians)
+
+
+def fit_encoder(data: Dataset, rows: Array, derived: tuple, fill: Array) -> Encoder | None:
+    """The encoder for these training rows, or None where the columns can go in as they are.
+
+    `derived` is as in `Settings`. A term that names a categorical feature stands for its one-hot
+    inputs. Of the other rows, all that counts is whether any has a gap.
+    """
+    numeric = np.array([not feature.categories for feature in data.schema])
+    has_gaps = np.isnan(data.X.min(axis=0))
+    if numeric.all() and not has_gaps.any() and not derived:
+        return None
+    asked = _asked_terms(numeric, derived)
+    most = min(MOST_CATEGORIES, max(8, ONE_HOT_CELLS // (len(rows) * max(1, (~numeric).sum()))))
+    terms, read = [], set()
+    for term in asked:
+        features = features_of(term)
+        if term[0] in DERIVED and numeric[list(features)].all():
+            terms.append(term)
+        for feature in sorted(set(features) - read):
+            read.add(feature)
+            if not numeric[feature]:
+                terms += _category_terms(feature, data.X[rows, feature], most)
+            elif has_gaps[feature] and _gaps_tell(data, rows, feature):
+                terms.append(("missing", (feature,)))
+    if not terms:
+        raise PlanefoldError("No feature has a value in the training rows.")
+    limits.check(len(terms) * len(data), limits.CELLS, "derived values")
+    centre, scale = np.zeros(len(fill)), np.ones(len(fill))
+    if derived:
+        X = data.X[measured_rows(rows, len(fill))]
+        X = np.where(np.isnan(X), fill, X)[:, numeric]
+        centre[numeric], scale[numeric] = standardiser(without_outliers(X))
+    return Encoder(tuple(terms), centre, scale, fill)
+
+
+def _asked_terms(numeric: Array, derived: tuple) -> list[Term]:
+    count = len(numeric)
+    if derived and not isinstance(derived[0], str):
+        return list(Encoder(derived, np.zeros(count), np.ones(count)).terms)  # Checks them.
+    numbers = np.flatnonzero(numeric).tolist()
+    total = count + sum(comb(len(numbers), DERIVED[kind]) for kind in derived)
+    limits.check(total, limits.COLUMNS, "derived features")
+    made = [(kind, used) for kind in derived for used in combinations(numbers, DERIVED[kind])]
+    return [*(("x", (feature,)) for feature in range(count)), *made]
+
+
+def _category_terms(feature: int, codes: Array, most: int) -> list[Term]:
+    """An input for each common category, one for the rare ones together, and one for gaps."""
+    counts = np.bincount(codes[codes >= 0].astype(int))
+    least = 1 if len(codes) < 50 else 2 + len(codes) // 2000
+    ranked = np.argsort(-counts, kind="stable")[:most]
+    common = np.sort(ranked[counts[ranked] >= least])
+    rare = np.setdiff1d(np.flatnonzero(counts), common)
+    terms: list[Term] = [("one_hot", (feature, code)) for code in common.tolist()]
+    if counts[rare].sum() >= least:
+        terms.append(("one_hot", (feature, *rare.tolist())))
+    if np.isnan(codes).sum() >= least:
+        terms.append(("missing", (feature,)))
+    return terms
+
+
+def _gaps_tell(data: Dataset, rows: Array, feature: int) -> bool:
+    """Whether the rows with a gap in this feature have other labels than the rest."""
+    gaps, y = np.isnan(data.X[rows, feature]), data.y[rows]
+    if not 3 <= gaps.sum() < len(rows):
+        return False
+    if data.classes:
+        shares = np.bincount(y) / len(y)
+        shift = np.bincount(y[gaps], minlength=len(shares)) / gaps.sum() - shares
+        variance = shares * (1 - shares)
+    else:
+        ranks = np.searchsorted(np.sort(y), y)  # So that one wild value does not decide.
+        shift, variance = ranks[gaps].mean() - ranks.mean(), ranks.var()
+    return bool(np.any(shift**2 > TELLING**2 * variance * (1 / gaps.sum() - 1 / len(y))))
