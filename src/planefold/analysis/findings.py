@@ -268,7 +268,9 @@ class _Case:
         rival = "asking each row's nearest neighbours" if self.rival == vitals.neighbours else fit
         gap = f"it scores {own}, where {rival} scores {self.shown(self.rival)}"
         widths = [layer.width for layer in hidden]
-        if not self.network.input_map and all(layer.activation == "identity" for layer in hidden):
+        terms = self.network.input_map.terms if self.network.input_map else ()
+        encoder_bends = any(kind not in ("x", "one_hot", "missing") for kind, _ in terms)
+        if not encoder_bends and all(layer.activation == "identity" for layer in hidden):
             text = f"The network has no layer that bends, and the data needs one: {gap}."
             yield Finding("linear", 0, text, "Add a hidden layer of tanh or ReLU neurons.")
         elif widths and min(widths) <= VERY_NARROW:

@@ -50,10 +50,10 @@ def health(network: Network, data: Dataset | None, history: History | None = Non
     layers, stages = _examined(network, X)
     with np.errstate(over="ignore", invalid="ignore"):
         own_score = score(np.nan_to_num(network.decide(X)), y, classifies)
-    guess, usual = float(np.bincount(y).max() / len(y)) if classifies else 0.0, inliers(X)
+    guess, usual = float(np.bincount(y).max() / len(y)) if classifies else 0.0, inliers(stages[0])
     # A cut that misses every row is still a cut, so none does worse than the guess.
     separation = [max(guess, linear_probe(values, y, classifies, usual)) for values in stages]
-    neighbours = nearest_neighbours(X, y, classifies, usual)
+    neighbours = nearest_neighbours(stages[0], y, classifies, usual)
     vitals = Vitals(len(y), layers, tuple(separation), own_score, guess, neighbours)
 
     def with_origin(fault: Finding) -> Finding:
@@ -73,4 +73,4 @@ def _examined(network: Network, X: Array) -> tuple[tuple[LayerHealth, ...], list
     """Each layer's health, and the values at the input and after each layer."""
     steps = [np.nan_to_num(np.clip(step, -HUGE, HUGE), nan=HUGE) for step in network.trace(X)]
     layers = [measure(a, sums) for a, (sums, _) in zip(network.layers, steps, strict=True)]
-    return tuple(layers), [X, *(outputs for _, outputs in steps)]
+    return tuple(layers), [network.encode(X), *(outputs for _, outputs in steps)]
