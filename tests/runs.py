@@ -14,6 +14,31 @@ def _digits():
     return pf.train(data, hidden=[64, 32], activation="relu", epochs=20, restarts=1)
 
 
+def table(rows=300, seed=0):
+    """Customers who leave for a monthly plan and many calls. `branch` and `noise` do nothing."""
+    import pandas as pd
+
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "plan": rng.choice(["monthly", "yearly", "for life"], rows),
+            "calls": rng.integers(0, 9, rows),
+            "spend": rng.normal(50, 12, rows).round(2),
+            "branch": rng.choice(["north", "south"], rows),
+            "noise": rng.normal(size=rows).round(3),
+        }
+    )
+    lead = 4 * (frame.plan == "monthly") + frame.calls - (frame.spend - 50) / 8 - 6
+    frame["churn"] = (lead + rng.logistic(size=rows) / 2 > 0).astype(int)
+    frame.loc[rng.random(rows) < 0.1, "spend"] = np.nan
+    return frame
+
+
+def _mixed(**options):
+    data = pf.dataset(table(), label="churn", **options)
+    return pf.train(data, hidden=[4, 2], activation="relu", epochs=40)
+
+
 def _bare():
     rng = np.random.default_rng(0)
     hidden = pf.Layer(rng.normal(size=(2, 3)), [0.2, -0.3, 0.1], "relu")
@@ -30,6 +55,8 @@ RECIPES = {
     "bumps": lambda: pf.train(pf.dataset("bumps", rows=200), hidden=[5, 2], epochs=50),
     "derived": lambda: pf.train(pf.dataset("xor", rows=200), hidden=[2], derived="product"),
     "points": lambda: pf.train(pf.dataset("moons", rows=200), hidden=[2, 2], output="points"),
+    "mixed": _mixed,
+    "text": lambda: _mixed(features=["plan", "branch", "calls"], categorical="calls"),
     "digits": _digits,
     "bare": _bare,
 }

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from planefold import views as views
+    from planefold.analysis.contributions import contributions as contributions
+    from planefold.analysis.counterfactuals import counterfactual as counterfactual
     from planefold.data.dataset import Dataset as Dataset
     from planefold.data.sources import dataset as dataset
     from planefold.errors import PlanefoldError as PlanefoldError
@@ -15,7 +17,6 @@ if TYPE_CHECKING:
     from planefold.importers.models import from_model as from_model
     from planefold.importers.recorder import Recorder as Recorder
     from planefold.learning.train import train as train
-    from planefold.network import Encoder as Encoder
     from planefold.network import Layer as Layer
     from planefold.network import Network as Network
     from planefold.playground.widget import play as play
@@ -29,13 +30,14 @@ __version__ = "0.1.0"
 _HOMES = {
     "Dataset": "data.dataset",
     "Figure": "figure",
-    "Encoder": "network",
     "Layer": "network",
     "Network": "network",
     "Page": "figure",
     "PlanefoldError": "errors",
     "Recorder": "importers.recorder",
     "Run": "run.run",
+    "contributions": "analysis.contributions",
+    "counterfactual": "analysis.counterfactuals",
     "dataset": "data.sources",
     "explain": "report.page",
     "export": "importers.export",

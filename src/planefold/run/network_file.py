@@ -26,7 +26,9 @@ def network_parts(network: Network) -> tuple[Header, dict[str, Any]]:
     for number, layer in enumerate(network.layers):
         arrays |= {f"weights_{number}": layer.weights, f"bias_{number}": layer.bias}
     if encoder:
-        arrays |= {"centre": encoder.centre, "scale": encoder.scale, "fill": encoder.fill}
+        arrays |= {"centre": encoder.centre, "scale": encoder.scale}
+    if network.fill is not None:
+        arrays["fill"] = network.fill
     return header, arrays
 
 
@@ -54,6 +56,7 @@ def read_network(header: Header, arrays: Arrays) -> Network:
         targets=arrays.maybe("targets", None, None),
         input_map=encoder,
         schema=schema,
+        fill=arrays.maybe("fill", len(schema)),
         cut=float(header["cut"]),
     )
 

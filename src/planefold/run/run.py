@@ -1,6 +1,6 @@
 """A network with its data and the checkpoints of its training."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, final
@@ -18,10 +18,13 @@ from planefold.network.layer import frozen_numbers
 from planefold.run import file
 from planefold.run.history import History
 from planefold.run.recording import RecordedLayer, Recording
+from planefold.run.scores import Baseline, auc, constant_guess, linear_baseline, plain_inputs
 from planefold.run.space import Space, spaces_of
 
 # The spaces of a dense network hold a sample of at most this many rows.
 SPACE_ROWS = 4000
+# Fewer rows than this are too few to cross-validate a rival on.
+FEWEST_ROWS = 20
 
 
 @final
@@ -141,23 +144,47 @@ class Run:
         """The plane through the features that best shows this network on this data."""
         return best_plane(self.network, self.data.X if self.data else None, self.bounds)
 
+    def positions(self, numbers: Sequence[Any]) -> Array:
+        """The places in the data of the rows that have these numbers in their source."""
+        if not self.data:
+            raise PlanefoldError("Rows can only be chosen when there is data.")
+        known, wanted = self.data.row_numbers, frozen_numbers(numbers, "Row numbers").ravel()
+        order = np.argsort(known, kind="stable")
+        places = order[np.searchsorted(known, wanted, sorter=order).clip(max=len(known) - 1)]
+        if (lacking := wanted[known[places] != wanted]).size:
+            raise PlanefoldError(
+                f"Row {lacking[0]:g} is not among the rows used, which are numbered from "
+                f"{known.min()} to {known.max()}, less any left out."
+            )
+        return places
+
     def summary(self) -> dict[str, Any]:
         """The facts of this run as plain values: what `--json` prints."""
-        network, data = self.network, self.data
+        data = self.data
         facts: dict[str, Any] = {}
         if data:
             facts |= {"rows_read": data.rows_read, "rows_used": len(data), "label": data.label}
-        facts["task"] = "classification" if network.classes else "regression"
-        facts["features"] = list(network.features)
+        facts["task"] = "classification" if self.classes else "regression"
+        facts["features"] = list(
+            self.network.features if self.is_dense or not data else data.features
+        )
         if data and data.classes:
             facts["classes"] = dict(zip(map(str, data.classes), data.counts.tolist(), strict=True))
-        facts["layers"] = network.sizes
-        facts["activations"] = [layer.activation for layer in network.layers]
-        facts["hyperplanes"] = network.hyperplanes
+        if isinstance(self.model, Network):
+            facts["layers"] = self.model.sizes
+            facts["activations"] = [layer.activation for layer in self.model.layers]
+            facts["hyperplanes"] = self.model.hyperplanes
+        else:
+            facts["layers"] = [space.values.shape[1] for space in self.spaces]
+            facts["probe_scores"] = {space.name: space.probe_score for space in self.spaces}
         if data:
-            for name, rows in self.splits().items():
-                facts[name] = self.score_on(rows)
-            facts["slice_agreement"] = self.plane.agreement
+            facts |= {name: self.score_on(rows) for name, rows in self.splits().items()}
+            if fairest := self.fairest_split():
+                if len(self.classes) == 2:
+                    facts[fairest[0].replace("score", "auc")] = self.auc_on(fairest[1])
+                facts["baselines"] = {name: b.score for name, b in self.baselines.items()}
+            if self.is_dense and self.answers:
+                facts["slice_agreement"] = self.plane.agreement
             facts["left_out"] = list(data.left_out)
         return facts | {"settings": dict(self.settings), "notes": list(self.notes)}
 
@@ -178,6 +205,26 @@ class Run:
         """Accuracy on some of the data's rows, or R² for regression."""
         assert self.data
         return score(self.decisions[rows], self.data.y[rows], bool(self.classes))
+
+    def auc_on(self, rows: Array) -> float | None:
+        """The AUC on some rows, if there are two classes and the rows hold both."""
+        assert self.data
+        return auc(self.scores[rows], self.data.y[rows])
+
+    @cached_property
+    def baselines(self) -> dict[str, Baseline]:
+        """What a constant guess and, given columns, a linear model score on the fairest split."""
+        if not self.data or not (fairest := self.fairest_split()):
+            return {}
+        data, rows, known = self.data, fairest[1], self.splits().get("train_score")
+        guess = constant_guess(data, rows if known is None else known)
+        found = {
+            "guess": Baseline(score(np.full(rows.sum(), guess), data.y[rows], bool(data.classes)))
+        }
+        if data.features and len(data) >= (FEWEST_ROWS if known is None else 2):
+            encode = plain_inputs(self.network) if self.is_dense else np.nan_to_num
+            found["linear"] = linear_baseline(data, encode, known, rows)
+        return found
 
     def save(self, path: PathLike) -> None:
         """Write a `.npz` file that `load` opens."""

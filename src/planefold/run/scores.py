@@ -1,0 +1,104 @@
+"""How good answers are, how sure that is, and what guessing and a linear model reach."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.data.dataset import Dataset
+from planefold.geometry.linear import linear_scores
+from planefold.geometry.statistics import sample, score, standardiser
+from planefold.network import Network
+
+FOLDS = 3
+# The linear model is fitted to at most this many numbers, and scored on as many.
+LINEAR_CELLS = 8_000_000
+RESAMPLES = 400
+
+
+class Baseline(NamedTuple):
+    """A rival's accuracy or R², and its AUC where there are two classes."""
+
+    score: float
+    auc: float | None = None
+
+
+def auc(scores: Array, y: Array) -> float | None:
+    """The chance that a row of the second class outranks one of the first. A tie counts half."""
+    if scores.shape[1] != 2 or len(np.unique(y)) != 2:
+        return None
+    leads = scores[:, 1] - scores[:, 0]
+    first, second = np.sort(leads[y == 0]), leads[y == 1]
+    below = np.searchsorted(first, second, "left") + np.searchsorted(first, second, "right")
+    return float(below.mean() / 2 / len(first))
+
+
+def auc_error(value: float, y: Array) -> float:
+    """The standard error of an AUC, by Hanley and McNeil's formula."""
+    first, second = np.bincount(y)
+    spread = value * (1 - value)
+    spread += (second - 1) * (value / (2 - value) - value**2)
+    spread += (first - 1) * (2 * value**2 / (1 + value) - value**2)
+    return float(np.sqrt(spread / first / second))
+
+
+def interval(decisions: Array, y: Array, classifies: bool) -> tuple[float, float]:
+    """A 95% interval for the score: Wilson's for accuracy, and a bootstrap for R²."""
+    rows = len(y)
+    if classifies:
+        share, z2 = np.mean(decisions == y), 1.96**2
+        half = np.sqrt(z2 * share * (1 - share) / rows + z2**2 / 4 / rows**2)
+        low, high = (share + z2 / 2 / rows + np.array([-half, half])) / (1 + z2 / rows)
+    else:
+        draws = np.random.default_rng(0).integers(rows, size=(RESAMPLES, rows))
+        low, high = np.quantile([score(decisions[d], y[d], False) for d in draws], [0.025, 0.975])
+    return float(low), float(high)
+
+
+def constant_guess(data: Dataset, known: Array) -> float:
+    """The commonest class of the rows marked `known`, or their mean."""
+    y = data.y[known]
+    return int(np.bincount(y).argmax()) if data.classes else float(standardiser(y)[0])
+
+
+def plain_inputs(network: Network) -> Callable[[Array], Array]:
+    """The network's coding of categories and gaps, with every number and no derived feature."""
+    if not (encoder := network.input_map):
+        return network.encode
+    numbers = [("x", (i,)) for i, feature in enumerate(network.schema) if not feature.categories]
+    flags = [term for term in encoder.terms if term[0] in ("one_hot", "missing")]
+    return replace(encoder, terms=(*numbers, *flags))
+
+
+def linear_baseline(
+    data: Dataset, encode: Callable[[Array], Array], known: Array | None, judged: Array
+) -> Baseline:
+    """A linear model's score on the rows marked `judged`, having learnt from those `known`.
+
+    With none known, as for an imported model, it is cross-validated.
+    """
+    most = max(2000, LINEAR_CELLS // encode(data.X[:1]).shape[1])
+
+    def some(mask: Array) -> Array:
+        return np.flatnonzero(mask)[sample(int(mask.sum()), most)]
+
+    rows = some(judged)
+    if known is None:
+        folds = np.random.default_rng(0).permutation(len(rows)) % FOLDS
+        parts = [(rows[folds != k], rows[folds == k]) for k in range(FOLDS)]
+    else:
+        parts = [(some(known), rows)]
+    scores = np.concatenate(
+        [
+            linear_scores(
+                encode(data.X[a]), data.y[a], encode(data.X[b]), classes=len(data.classes)
+            )
+            for a, b in parts
+        ]
+    )
+    y = data.y[np.concatenate([b for _, b in parts])]
+    if not data.classes:
+        return Baseline(score(scores[:, 0], y, False))
+    return Baseline(score(scores.argmax(axis=1), y, True), auc(scores, y))
