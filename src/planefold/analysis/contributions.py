@@ -118,7 +118,7 @@ def logit(effects: Effects, scores: Numeric, chosen: Numeric) -> Numeric:
     if len(scores) == 2:
         return (scores[1] - scores[0] + effects.network.cut) * (2 * chosen - 1)
     is_own = np.equal(np.arange(len(scores))[:, None, None], chosen)
-    others = np.where(is_own, -1e300, scores)
+    others = np.where(is_own, -1e30, scores)
     best = np.max(others, axis=0)
     rivals = best + np.log(np.sum(np.exp(others - best), axis=0))
     return np.sum(np.where(is_own, scores, 0), axis=0) - rivals
