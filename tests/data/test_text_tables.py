@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import planefold as pf
 from planefold import limits
+from planefold.cells.spelling import number
 from planefold.data import text
-from planefold.data.spelling import number
 
 HEADER = "size,mass,kind\n"
 BODY = (

@@ -1,14 +1,13 @@
 """Tables that are already in memory: data frames and arrays."""
 
-import sys
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.data.spelling import decimal_marks
-from planefold.data.table import Column, Table, check_size, read_column, unique_names
+from planefold.cells.column import Column, column_of
+from planefold.data.table import Table, check_size, unique_names
 from planefold.errors import PlanefoldError
 
 
@@ -16,64 +15,60 @@ def is_frame(source: Any) -> bool:
     return hasattr(source, "columns") and not isinstance(source, np.ndarray)
 
 
-def memory_table(source: Any) -> Table:
+def memory_table(source: Any, decimal: str = "") -> Table:
     """A data frame, or an array of shape (rows, features) whose columns become x1, x2 and so on."""
     if is_frame(source):
-        columns = _frame_columns(source)
+        columns = _frame_columns(source, decimal)
     else:
         X = _array(source, "X")
         X = X[:, None] if X.ndim == 1 else X
         if X.ndim != 2:
             raise PlanefoldError(f"X needs the shape (rows, features), but got {X.shape}.")
         check_size(*X.shape)
-        columns = [column_of(f"x{j + 1}", X[:, j]) for j in range(X.shape[1])]
-    if not columns or not len(columns[0].numbers):
+        columns = [column_of(f"x{j + 1}", X[:, j], decimal) for j in range(X.shape[1])]
+    if not columns or not columns[0].rows:
         raise PlanefoldError(f"The data has no {'rows' if columns else 'columns'}.")
-    return Table("data", columns, np.zeros(len(columns[0].numbers), bool), is_frame(source))
+    return Table("data", columns, np.zeros(columns[0].rows, bool), is_frame(source))
 
 
-def label_column(y: Any, rows: int, name: str | None) -> Column:
-    """The y of (X, y): a series, or an array of shape (rows,) or (rows, 1)."""
+def rows_first(X: Any, y: Any) -> tuple[Any, Any]:
+    """(X, y) with a row for each example, where they come as (features, rows) and (1, rows)."""
+    across, down = getattr(X, "shape", ()), getattr(y, "shape", ())
+    turned = len(across) == len(down) == 2 and across[1] == down[1] > 1
+    # With as many features as rows of y, one-hot labels could lie either way.
+    if turned and (across[0] != down[0] or down[0] == 1):
+        return _array(X, "X").T, _array(y, "y").T
+    return X, y
+
+
+def label_column(y: Any, rows: int, decimal: str = "") -> Column:
+    """The y of (X, y): one label a row, or one-hot rows. Its name is "" if it has none."""
     if hasattr(y, "to_frame"):
-        name = name or (None if y.name else "label")
-        y = y.to_frame()
-    if is_frame(y):
-        columns = _frame_columns(y)
-        shape = (len(y), len(columns))
+        columns = _frame_columns(y.to_frame(), decimal)
+        columns = [replace(column, name=column.name if y.name else "") for column in columns]
+    elif is_frame(y):
+        columns = _frame_columns(y, decimal)
     else:
-        values = _array(y, "y")
-        shape, columns = values.shape, [column_of("label", values.ravel())]
-    if shape not in ((rows,), (rows, 1)):
-        raise PlanefoldError(
-            f"y needs one label for each of X's {rows:,} rows, but got the shape {shape}."
-            + " For one-hot labels, give y.argmax(axis=1)." * (len(shape) == 2 and shape[0] == rows)
-        )
-    return replace(columns[0], name=name or columns[0].name)
+        values = np.atleast_1d(_array(y, "y"))
+        if values.ndim > 2 or len(values) != rows:
+            raise _wrong_labels(rows, values.shape)
+        columns = [column_of("", cells, decimal) for cells in values.reshape(rows, -1).T]
+    if not columns or columns[0].rows != rows:
+        raise _wrong_labels(rows, y.shape)
+    if len(columns) == 1:
+        return columns[0]
+    hot = np.transpose([column.numbers for column in columns])
+    if not np.isin(hot, (0, 1)).all() or (hot.sum(axis=1) != 1).any():
+        raise _wrong_labels(rows, hot.shape)
+    names = [column.name or place for place, column in enumerate(columns)]
+    return replace(column_of("", np.array(names)[hot.argmax(axis=1)]), categorical=True)
 
 
-def column_of(name: str, values: Array) -> Column:
-    if values.dtype.kind in "iufb":
-        numbers = values.astype(float)
-        numbers[np.isinf(numbers)] = np.nan
-        return Column(name, numbers, lambda: _cells(values), categorical=values.dtype.kind == "b")
-    cells = _cells(values.astype(str) if values.dtype.kind in "mMS" else values)
-    numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in cells], float)
-    rest = [str(cells[i]) for i in np.flatnonzero(~np.isfinite(numbers))]
-    [mark] = decimal_marks([rest[:: 1 + len(rest) // 1000]])
-    column = read_column(name, numbers, rest, mark, lambda: cells)
-    return replace(column, categorical=all(isinstance(cell, str | bool) for cell in cells))
-
-
-def _cells(values: Array) -> list[Any]:
-    def cell(value: Any) -> Any:
-        value = value.item() if isinstance(value, np.generic) else value
-        if isinstance(value, str):
-            return value
-        if isinstance(value, int | float):
-            return value if abs(value) <= sys.float_info.max else ""  # NaN fails this too.
-        return "" if value is None else str(value)
-
-    return list(map(cell, values.tolist()))
+def _wrong_labels(rows: int, shape: tuple[int, ...]) -> PlanefoldError:
+    return PlanefoldError(
+        f"y needs one label, or one one-hot row, for each of X's {rows:,} rows, but got the "
+        f"shape {shape}."
+    )
 
 
 def _array(values: Any, what: str) -> Array:
@@ -92,7 +87,7 @@ def _array(values: Any, what: str) -> Array:
     return np.asarray(values, object) if array.dtype.kind == "U" else array
 
 
-def _frame_columns(source: Any) -> list[Column]:
+def _frame_columns(source: Any, decimal: str) -> list[Column]:
     import narwhals as nw
 
     names = unique_names(list(getattr(source, "column_names", source.columns)))
@@ -108,12 +103,11 @@ def _frame_columns(source: Any) -> list[Column]:
     columns = []
     for name, series in zip(names, frame.iter_columns(), strict=True):
         if series.dtype.is_numeric():
-            values = series.cast(nw.Float64).to_numpy()
+            whole = series.dtype.is_integer() and not series.null_count()
+            values = (series if whole else series.cast(nw.Float64)).to_numpy()
         else:
             values = np.fromiter(series.to_list(), object, len(series))
             values[series.is_null().to_numpy()] = None
-        column = column_of(name, values)
-        columns.append(
-            replace(column, categorical=True) if series.dtype == nw.Categorical else column
-        )
+        column = column_of(name, values, decimal)
+        columns.append(replace(column, categorical=series.dtype in (nw.Categorical, nw.Enum)))
     return columns

@@ -1,19 +1,25 @@
 """Turning a column into classes, or into values to predict."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, final
+from typing import final
 
 import numpy as np
 
 from planefold import limits
 from planefold.arrays import Array
-from planefold.data.spelling import ABSENT, folded, number, tidy
-from planefold.data.table import LABEL_NAMES, Column, Table, distinct
+from planefold.cells.categories import Label, read_categories
+from planefold.cells.column import FEW_VALUES, Column
+from planefold.cells.quantities import numbers_in, own_unit
+from planefold.cells.spelling import ABSENT, folded
+from planefold.data.notes import on_numbers, on_spellings
+from planefold.data.table import LABEL_NAMES, Table
 from planefold.errors import PlanefoldError, listed
-from planefold.network import Label
 
-MOST_NUMBERED_CLASSES = 20
+_CLASS_NAME = re.compile(
+    r"(.*[ _.-])?(class|category|cluster|species|type|kind)([ _.-]?(id|code))?"
+)
 
 
 class NoLabel(PlanefoldError):
@@ -30,9 +36,9 @@ class Target:
     notes: tuple[str, ...] = ()
 
 
-def default_label(table: Table) -> Column:
-    """The column with a label's name or, where there is no header, the last."""
-    filled = [column for column in table.columns if column.filled or column.words]
+def default_label(table: Table, taken: Sequence[Column] = ()) -> Column:
+    """The column with a label's name or, where there is no header, the last that is not `taken`."""
+    filled = [column for column in table.columns if not column.empty and column not in taken]
     if not table.headed and len(filled) > 1:
         return filled[-1]
     found = [column for column in filled if folded(column.name) in LABEL_NAMES]
@@ -45,10 +51,14 @@ def default_label(table: Table) -> Column:
     if len(found) == 1:
         return found[0]
     likely = [column.name for column in found or likely_labels(table)]
+    hint = (
+        f"Likely: {listed(likely)}"
+        if likely
+        else f"The columns are: {listed(c.name for c in table.columns)}"
+    )
     raise NoLabel(
         f"Which column of {table.name} is the label? Name it with --label (label= in Python). "
-        + (f"Likely: {listed(likely)}." if likely else "")
-        + ("" if likely else f"The columns are: {listed(c.name for c in table.columns)}.")
+        f"{hint}."
     )
 
 
@@ -63,112 +73,51 @@ def likely_labels(table: Table) -> list[Column]:
 def count_values(column: Column) -> int:
     """How many different values a column holds."""
     if column.numeric:
-        return len(np.unique(column.numbers[np.isfinite(column.numbers)]))
-    return len({str(cell).strip() for cell in set(column.cells())} - ABSENT)
+        return len(column.values)
+    return len({str(cell).strip() for cell in column.levels.cells} - ABSENT)
 
 
 def has_few_values(column: Column) -> bool:
-    if column.numeric and not is_whole(column.numbers):
+    if column.numeric and not column.whole:
         return False
-    most = MOST_NUMBERED_CLASSES if column.numeric else limits.CLASSES
-    filled = column.filled + column.words
-    return 2 * filled > len(column.numbers) and 1 < count_values(column) <= min(most, filled / 2)
+    most = FEW_VALUES if column.numeric else limits.CLASSES
+    filled = column.filled + len(column.words)
+    return 2 * filled > column.rows and 1 < count_values(column) <= min(most, filled / 2)
 
 
-def is_whole(numbers: Array) -> bool:
-    # The first few rows settle most columns.
-    return not any((np.nan_to_num(part) % 1).any() for part in (numbers[:100], numbers))
+def read_target(column: Column, task: str | None, known: Sequence[Label] = ()) -> Target:
+    """Words, or a few whole numbers, are classes. Other numbers are values to predict.
 
-
-def read_target(column: Column, task: str | None) -> Target:
-    """Words, or a few whole numbers, are classes. Other numbers are values to predict."""
-    numeric = column.filled >= max(1, column.words)
+    A cell that spells one of the `known` classes is that class, whatever else it might be.
+    """
+    numeric = column.numeric or column.filled >= max(1, len(column.words))
     if task == "regression" and not numeric:
         raise PlanefoldError(
             f"Regression needs numbers, but the label {column.name!r} holds text. "
             "Choose another label, or classification."
         )
-    if not numeric:
-        return _named_classes(column)
-    numbers = column.trusted()
-    values = np.unique(numbers[np.isfinite(numbers)])
-    few = len(values) <= MOST_NUMBERED_CLASSES
-    if task == "regression" or (task is None and not few):
-        return Target(numbers)
-    if task is None and not is_whole(values):
-        return Target(numbers)
-    _check_count(len(values), column)
-    if column.categorical or _spelt_as_names(column):
-        return _named_classes(column)
-    classes = tuple(int(v) if v % 1 == 0 and abs(v) < 2**63 else v for v in values.tolist())
-    return Target(np.where(np.isnan(numbers), np.nan, np.searchsorted(values, numbers)), classes)
+    if task == "regression" or (task is None and numeric and not known and _is_amount(column)):
+        unit = own_unit(column)
+        return Target(numbers_in(column, unit), notes=tuple(on_numbers(column, unit)))
+    if numeric and column.doubt:
+        raise PlanefoldError(column.doubt)
+    if (count := count_values(column)) <= 20 * limits.CLASSES:
+        names, codes, respelt = read_categories(column, known)
+        if (count := len(names)) <= limits.CLASSES:
+            return Target(codes, names, tuple(on_spellings(column, respelt)))
+    raise PlanefoldError(
+        f"Too many classes: {column.name!r} has {count:,} different values. The limit is "
+        f"{limits.CLASSES}. Choose {'regression' if column.numeric else 'another column'}."
+    )
 
 
-def _spelt_as_names(column: Column) -> bool:
-    """As 007, 10 mg and TRUE are, or 1, 2 and 3+. A word that comes once is a typo."""
-    cells, codes = distinct(column.cells())
-    readable = np.bincount(codes, np.isfinite(column.numbers)) > 0
-    for cell, count, is_number in zip(cells, np.bincount(codes), readable, strict=True):
-        text = str(cell).strip()
-        if is_number:
-            read = number(text)
-            if not read or read.unit or re.match(r"0\d", text):
-                return True
-        elif count > 1 and column.words > 1 and text not in ABSENT:
-            return True
-    return False
-
-
-def _check_count(count: int, column: Column) -> None:
-    if count > limits.CLASSES:
-        repair = "regression" if column.numeric else "another column"
-        raise PlanefoldError(
-            f"Too many classes: {column.name!r} has {count:,} different values. "
-            f"The limit is {limits.CLASSES}. Choose {repair}."
-        )
-
-
-def spelling_key(text: str) -> str:
-    """The same for "Yes", "yes" and "yes."."""
-    return folded(text).rstrip(".")
-
-
-def _named_classes(column: Column) -> Target:
-    names, y, merged = categories(column)
-    notes = tuple(f"In {column.name}, {old} was read as {new}." for old, new in merged[:5])
-    return Target(y, names, notes + (f"So were {len(merged) - 5} more.",) * (len(merged) > 5))
-
-
-def categories(column: Column) -> tuple[tuple[Label, ...], Array, list[tuple[str, str]]]:
-    """The sorted names in a column, each row's position among them, and the spellings merged."""
-    cells, codes = distinct(column.cells())
-    if len(cells) > 20 * limits.CLASSES:
-        _check_count(len(cells), column)
-    cells = [tidy(cell) if isinstance(cell, str) else cell for cell in cells]
-    if len({type(cell) for cell in cells if cell not in ABSENT}) > 1:
-        cells = list(map(str, cells))
-    counts: dict[Any, int] = {}
-    for cell, count in zip(cells, np.bincount(codes), strict=True):
-        if cell not in ABSENT:
-            counts[cell] = counts.get(cell, 0) + count
-    usual: dict[str, Any] = {}
-    names = {}
-    for cell in sorted(counts, key=lambda cell: (-counts[cell], str(cell))):
-        key = spelling_key(str(cell))
-        main = usual.setdefault(key, cell)
-        # Case tells "a" from "A" and "Aa" from "AA", unless one of them is a rare slip.
-        same = len(key) > 2 or key in ("no", "ok") or 10 * counts[cell] <= counts[main]
-        names[cell] = main if same else cell
-    classes = sorted(set(names.values()), key=_natural)
-    _check_count(len(classes), column)
-    places = np.array([classes.index(names[c]) if c in names else np.nan for c in cells], float)
-    return tuple(classes), places[codes], [pair for pair in names.items() if pair[0] != pair[1]]
-
-
-def _natural(label: Label) -> tuple[int, Any, str]:
-    """An order in which numbers come by value, and "size 2" before "size 10"."""
-    text = str(label)
-    if read := number(text):
-        return 0, read.value("."), text
-    parts = re.split(r"(\d{1,18})", folded(text))
-    return 1, [int(part) if i % 2 else part for i, part in enumerate(parts)], text
+def _is_amount(column: Column) -> bool:
+    """Whether a label's numbers are values to predict, rather than codes of classes."""
+    if column.categorical or column.coded:
+        return False
+    if not column.whole:
+        return True
+    values, name = column.values, folded(column.name)
+    codes = values[0] in (0, 1) and np.ptp(values) < len(values)
+    named = _CLASS_NAME.fullmatch(name) or (name == "label" and codes)
+    return len(values) > (limits.CLASSES if named else FEW_VALUES)

@@ -10,7 +10,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple, final
 
 from planefold import limits
-from planefold.data.spelling import folded, is_gap, number
+from planefold.cells.spelling import folded, is_gap, number
 from planefold.data.table import LABEL_NAMES
 
 Row = list[str]

@@ -2,23 +2,22 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import NamedTuple, TextIO
 
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.data.features import (
-    Feature,
-    default_features,
-    feature_matrix,
-    is_named_as_id,
-    matched_features,
-)
-from planefold.data.spelling import folded
+from planefold.cells.categories import UNSEEN
+from planefold.cells.column import Column
+from planefold.cells.spelling import folded
+from planefold.data.features import default_features, matched_columns, read_features
+from planefold.data.notes import on_gaps
 from planefold.data.store import Store, open_store, quoted
-from planefold.data.table import LABEL_NAMES, Table, unique_names
+from planefold.data.table import LABEL_NAMES, Reading, Table, unique_names
+from planefold.data.unfit import is_named_as_id
 from planefold.errors import PlanefoldError, listed
 from planefold.files import PathLike, check_output, whole_file
 from planefold.network import Network, nameless
@@ -29,6 +28,9 @@ from planefold.progress import remark
 _FORMULA = "^(?:[ \t\r\n]*[-=+@－＝＋＠]|[\t\r])"
 _NUMBER = " *[-+][.,]?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)?%? *"
 _NEEDS_QUOTES = '[",;\t\r\n]'
+
+# Further columns for the output. Each gives its text for rows of features, (rows, features).
+Extra = Mapping[str, Callable[[Array], Sequence[str]]]
 
 
 class Predicted(NamedTuple):
@@ -42,45 +44,69 @@ def predictions_csv(
     out: PathLike | TextIO,
     *,
     sheet: str | int | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
     label: str = "",
+    extra: Extra | None = None,
 ) -> Predicted:
     """Write each row of `table` to a path or a text stream, followed by its prediction.
 
-    Where the outputs are probabilities or logits, a column for each class comes last.
+    Where the outputs are probabilities or logits, a column for each class follows. The `extra`
+    columns come last. Gaps and unseen categories are remarked on.
     """
-    if isinstance(out, str | os.PathLike):
-        check_output(out, inputs=[table])
-        with whole_file(out) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
-            return predictions_csv(network, table, stream, sheet=sheet, label=label)
-    with open_store(table, sheet) as store:
-        X = feature_matrix(store.table, _inputs(store.table, network.features))
+    extra = extra or {}
+    reading = Reading(sheet, decimal, encoding, names=network.features, every_row=True)
+    with ExitStack() as stack:
+        if isinstance(out, str | os.PathLike):
+            check_output(out, inputs=[table])
+            draft = stack.enter_context(whole_file(out))
+            out = stack.enter_context(draft.open("w", encoding="utf-8", newline=""))
+        store = stack.enter_context(open_store(table, reading))
+        X, usable = _rows(store.table, network)
         names = [column.name for column in store.table.columns]
-        added = unique_names([*names, *_headings(network, label)])[len(names) :]
+        added = unique_names([*names, *_headings(network, label), *extra])[len(names) :]
         out.write(",".join(map(_cell, [*(store.header or names), *added])) + "\n")
         answered = 0
         for start, lines in _lines(store):
             first, last = np.searchsorted(store.data_rows, [start, start + len(lines)])
-            rows, answers = _answers(network, X[first:last])
+            rows = first + np.flatnonzero(usable[first:last])
+            sound, answers = _answers(network, X[rows], extra)
             ends = np.full(len(lines), "," * len(added) + "\n", object)
-            ends[store.data_rows[first:last][rows] - start] = answers
+            ends[store.data_rows[rows[sound]] - start] = answers
             out.write("".join(lines + ends))
-            answered += len(rows)
+            answered += len(answers)
         return Predicted(len(X), len(X) - answered)
 
 
-def _inputs(table: Table, names: tuple[str, ...]) -> list[Feature]:
+def _rows(table: Table, network: Network) -> tuple[Array, Array]:
+    """The table as the network's features, and a mask of the rows that it can answer."""
+    schema, X, notes = read_features(_inputs(table, network.features), network.schema, len(table))
+    gaps = np.isnan(X)
+    usable = ~(gaps.all(axis=1) if network.fill is not None else gaps.any(axis=1))
+    if gaps[usable].any():
+        notes += [*on_gaps(network.features, X[usable]), "Gaps were filled as in training."]
+    if any(
+        feature.categories and (x == UNSEEN).any() for feature, x in zip(schema, X.T, strict=True)
+    ):
+        notes.append("An unseen category sets none of its column's inputs.")
+    for note in notes:
+        remark(note)
+    return X, usable
+
+
+def _inputs(table: Table, names: tuple[str, ...]) -> list[Column]:
     """The columns that the network takes: by name or, if it has no names, by position."""
     if not nameless(names) or any(map(table.named, names)) or not table.headed:
-        return matched_features(table, names)
+        return matched_columns(table, names)
     # A label is never an input, but beside x, y is a coordinate.
     labels = set(LABEL_NAMES) - ({"y"} if table.named("x") else set())
     columns = [column for column in table.columns if folded(column.name) not in labels]
-    usable, _ = default_features(columns, constants=True)
+    numeric = [column for column in columns if column.numeric]
+    usable, _ = default_features(numeric, constants=True)
     # A column that counts up looks like row numbers, but may be an input all the same.
-    numeric = [Feature(column) for column in columns if column.numeric]
-    if len(usable) < len(names) and not any(is_named_as_id(f.column) for f in numeric):
+    if len(usable) < len(names) and not any(map(is_named_as_id, numeric)):
         usable = numeric
-    found = listed((feature.name for feature in usable), 30)
+    found = listed((column.name for column in usable), 30)
     if len(usable) != len(names):
         raise PlanefoldError(
             f"The model takes {len(names)} inputs and does not name them, but the usable numeric "
@@ -128,13 +154,12 @@ def _headings(network: Network, label: str) -> list[str]:
     return [name] if outputs == 1 else [f"{name} {i + 1}" for i in range(outputs)]
 
 
-def _answers(network: Network, X: Array) -> tuple[Array, list[str]]:
-    """The rows that have an answer, and the end of each one's line."""
-    rows = np.flatnonzero(np.isfinite(X).all(axis=1))
+def _answers(network: Network, X: Array, extra: Extra) -> tuple[Array, list[str]]:
+    """A mask of the rows that have an answer, and the end of each one's line."""
     with np.errstate(all="ignore"):  # A value near 1e308 overflows, and gets no answer.
-        outputs, scores = network(X[rows]), network.scores(X[rows])
+        outputs, scores = network(X), network.scores(X)
     sound = np.isfinite(outputs).all(axis=1) & np.isfinite(scores).all(axis=1)
-    rows, outputs, scores = rows[sound], outputs[sound], scores[sound]
+    outputs, scores = outputs[sound], scores[sound]
     if not network.classes:
         form, columns = ",%r" * outputs.shape[1], outputs.T.tolist()
     else:
@@ -146,4 +171,7 @@ def _answers(network: Network, X: Array) -> tuple[Array, list[str]]:
                 outputs = replace(last, activation=squash).activate(outputs)
             shares = np.c_[1 - outputs, outputs] if outputs.shape[1] == 1 else outputs
             form, columns = form + ",%.7g" * shares.shape[1], columns + shares.T.tolist()
-    return rows, list(map((form + "\n").__mod__, zip(*columns, strict=True)))
+    if sound.any():
+        form += ",%s" * len(extra)
+        columns += [list(map(_cell, texts(X[sound]))) for texts in extra.values()]
+    return sound, list(map((form + "\n").__mod__, zip(*columns, strict=True)))

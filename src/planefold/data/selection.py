@@ -1,109 +1,90 @@
-"""From a table to a Dataset: the label, the features, and an account of what is left out."""
+"""From a table to a Dataset: the rows that can be used, and an account of the rest."""
 
-import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.cells.column import Column
 from planefold.data.dataset import Dataset
-from planefold.data.features import (
-    Feature,
-    chosen_features,
-    default_features,
-    feature_values,
-    names_in,
-)
-from planefold.data.labels import read_target
-from planefold.data.table import Column, Table
-from planefold.errors import PlanefoldError, listed, plural
+from planefold.data.features import read_features
+from planefold.data.labels import Target, read_target
+from planefold.data.notes import named_rows, numbered_rows, on_gaps
+from planefold.data.roles import Choices, Chosen, held_out_rows
+from planefold.data.table import Table
+from planefold.errors import PlanefoldError, listed
+from planefold.network import Label
+
+__all__ = ["complete_rows", "named_rows", "select", "usable_rows"]
 
 
-def choose(
-    table: Table, label: Column | None, features: Any, drop: Any, constants: bool = False
-) -> tuple[list[Feature], list[str]]:
-    """The features to use, and sentences on the columns that are not."""
-    dropped = [table.find(name) for name in names_in(table, drop)]
-    if label and label in dropped:
-        raise PlanefoldError(f"{label.name!r} is the label, so it cannot be dropped.")
-    rest = [column for column in table.columns if column is not label and column not in dropped]
-    if features is None:
-        chosen, others = default_features(rest, constants or len(table) == 1)
+def select(table: Table, label: Column | None, chosen: Chosen, choices: Choices) -> Dataset:
+    """The rows that have a label and at least one feature. With no `label`, `y` is zeros."""
+    if label is None:
+        target = Target(np.zeros(len(table)))
     else:
-        chosen = [
-            f for f in chosen_features(table, names_in(table, features)) if f.column not in dropped
-        ]
-        used = {feature.column for feature in chosen}
-        if label and label in used:
-            raise PlanefoldError(f"{label.name!r} is the label, so it cannot be a feature too.")
-        others = {"not among the chosen features": [c.name for c in rest if c not in used]}
-    others["dropped as asked"] = [column.name for column in dropped]
-    notes = [f"Left out {_columns(names)}: {reason}." for reason, names in others.items() if names]
-    if not chosen:
-        raise PlanefoldError(
-            " ".join([f"{table.name} has no numeric features.", *notes])
-            + " Name the columns to use with --features; text columns are one-hot encoded."
-        )
-    return chosen, notes
-
-
-def select(
-    table: Table, label: Column, chosen: Sequence[Feature], task: str | None, notes: Sequence[str]
-) -> Dataset:
-    """The rows that have the label and every feature."""
-    target = read_target(label, task)
-    values = feature_values(table, chosen)
-    unlabelled = np.isnan(target.y) & ~table.broken
-    keep = ~table.broken & ~unlabelled
-    incomplete = np.zeros(len(table), bool)
-    lacking: dict[str, None] = {}
-    for feature, column in zip(chosen, values, strict=True):
-        if (gaps := np.isnan(column) & keep).any():
-            incomplete |= gaps
-            lacking[feature.column.name] = None
-    keep &= ~incomplete
-    reasons = {
-        "too many or too few cells": table.broken,
-        f"no readable value for {label.name}": unlabelled,
-        f"a missing or unreadable value in {listed(lacking, 6)}": incomplete,
-    }
-    rows = [
-        f"Left out {named_rows(mask)}: {reason}." for reason, mask in reasons.items() if mask.any()
-    ]
-    if not keep.any():
-        raise PlanefoldError(" ".join([f"{table.name} has no rows that can be used.", *rows]))
-
-    y, classes = target.y[keep], target.classes
-    if classes:
-        present, y = np.unique(y.astype(int), return_inverse=True)
-        if lost := [name for i, name in enumerate(classes) if i not in present]:
-            rows.append(f"No rows remain of {listed(lost)}.")
-        classes = tuple(classes[i] for i in present)
-    X = np.empty((len(y), len(values)))
-    for start in range(0, len(values), 8):  # A few columns at a time, to spare memory and cache.
-        X[:, start : start + 8] = np.array([v[keep] for v in values[start : start + 8]]).T
-    return Dataset(
+        target = read_target(label, choices.task, choices.known_classes)
+    given = choices.schema or [None] * len(chosen.columns)
+    schema, X, notes = read_features(chosen.columns, given, len(table))
+    data = Dataset(
         X,
-        y,
-        tuple(feature.name for feature in chosen),
-        label.name,
-        classes,
-        table.name,
-        len(table),
-        np.flatnonzero(keep) + 1,
-        (*rows, *notes, *target.notes, *table.notes),
+        target.y,
+        tuple(feature.name for feature in schema),
+        label="" if label is None else label.name or "label",
+        classes=target.classes,
+        name=table.name,
+        left_out=(*chosen.notes, *notes, *target.notes, *table.notes),
+        schema=schema,
+        held_out=held_out_rows(table, choices),
+        row_names=None if choices.name is None else table.find(choices.name).texts(),
+        examples=None if choices.text is None else table.find(choices.text).texts(),
     )
+    return usable_rows(data, table.broken)
 
 
-def _columns(names: Sequence[str]) -> str:
-    short = (re.sub(r"^column (?=\d+$)", "", name) for name in names)
-    return f"{plural('column', len(names))} {listed(short)}"
+def usable_rows(data: Dataset, broken: Array) -> Dataset:
+    """`data` less the rows that are `broken`, or have no label or no input, with notes on both."""
+    unusable = {
+        "too many or too few cells": broken,
+        f"no readable value for {data.label}": np.isnan(data.y),
+    }
+    if data.features:
+        blank = np.flatnonzero(np.isnan(data.X[:, 0]))
+        no_input = np.zeros(len(data), bool)
+        no_input[blank] = np.isnan(data.X[blank]).all(axis=1)
+        unusable["no value for any feature"] = no_input
+    elif data.examples is not None and data.examples.ndim == 1:
+        unusable["no text"] = data.examples == ""
+    return _without(data, unusable)
 
 
-def named_rows(mask: Array) -> str:
-    """As in "rows 3, 8"."""
-    numbers = np.flatnonzero(mask) + 1
-    if len(numbers) > 8:
-        return f"{len(numbers):,} rows ({listed(numbers[:6])}, …)"
-    return f"{plural('row', len(numbers))} {listed(numbers)}"
+def complete_rows(data: Dataset) -> Dataset:
+    """`data` less its rows with gaps, for a model that cannot fill them."""
+    gaps = np.isnan(data.X)
+    lacking = [name for name, has in zip(data.features, gaps.any(axis=0), strict=True) if has]
+    reason = f"a missing or unreadable value in {listed(lacking, 6)}"
+    return _without(data, {reason: gaps.any(axis=1)}) if lacking else data
+
+
+def _without(data: Dataset, unusable: Mapping[str, Array]) -> Dataset:
+    keep, notes = np.ones(len(data), bool), []
+    for reason, mask in unusable.items():
+        if (rows := mask & keep).any():
+            notes.append(f"Left out {numbered_rows(data.row_numbers[rows])}: {reason}.")
+            keep &= ~rows
+    if not keep.any():
+        raise PlanefoldError(" ".join([f"{data.name} has no rows that can be used.", *notes]))
+    data = data if keep.all() else data.subset(keep)
+    if data.classes:
+        y = data.y.astype(int)
+        present = np.bincount(y, minlength=len(data.classes)) > 0
+        if not present.all():
+            notes.append(f"No rows remain of {listed(_among(data.classes, ~present))}.")
+        data = replace(data, y=(present.cumsum() - 1)[y], classes=_among(data.classes, present))
+    earlier = [note for note in data.left_out if not note.startswith("Kept ")]
+    return replace(data, left_out=(*notes, *on_gaps(data.features, data.X), *earlier))
+
+
+def _among(classes: Sequence[Label], mask: Array) -> tuple[Label, ...]:
+    return tuple(name for name, marked in zip(classes, mask, strict=True) if marked)

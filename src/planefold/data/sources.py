@@ -8,20 +8,33 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from planefold.arrays import Array
+from planefold.cells.column import Column
+from planefold.data import features as feature_reader
 from planefold.data.dataset import Dataset
-from planefold.data.features import feature_matrix, matched_features, names_in
-from planefold.data.frames import column_of, is_frame, label_column, memory_table
+from planefold.data.frames import is_frame, label_column, memory_table, rows_first
 from planefold.data.generated import BUILT_IN, generate, refuse_options
 from planefold.data.labels import NoLabel, count_values, default_label, likely_labels
-from planefold.data.selection import choose, select
-from planefold.data.table import Column, Table
+from planefold.data.narrowing import dataset_table, narrowed
+from planefold.data.roles import Choices, choose, reserved, with_categorical
+from planefold.data.selection import select
+from planefold.data.table import Reading, Table
 from planefold.errors import PlanefoldError, check_choice, listed
 from planefold.files import expanded
+from planefold.network import Feature, Label
+from planefold.options import items
 
-__all__ = ["BUILT_IN", "ColumnInfo", "NoLabel", "columns_of", "dataset", "read_features"]
+__all__ = [
+    "BUILT_IN",
+    "ColumnInfo",
+    "NoLabel",
+    "columns_of",
+    "dataset",
+    "distinct_cells",
+    "unlabelled",
+]
+
+Names = Sequence[str | int] | str | None
 
 TASKS = ("classification", "regression")
 
@@ -39,10 +52,18 @@ def dataset(
     y: Any = None,
     *,
     label: str | int | None = None,
-    features: Sequence[str | int] | str | None = None,
-    drop: Sequence[str | int] | str | None = None,
+    features: Names = None,
+    drop: Names = None,
     task: str | None = None,
+    categorical: Names = None,
+    name: str | int | None = None,
+    held_out: Any = None,
+    text: str | int | None = None,
     sheet: str | int | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    schema: Sequence[Feature] = (),
+    known_classes: Sequence[Label] = (),
     rows: int | None = None,
     noise: float | None = None,
     turns: float | None = None,
@@ -51,9 +72,11 @@ def dataset(
 ) -> Dataset:
     """Labelled rows from a built-in name, a table's path, a data frame, (X, y) or a Dataset.
 
-    `dataset(X, y)` is `dataset((X, y))`.
-    A column is given by its name or its position from 1. `rows`, `noise`, `turns`, `classes` and
-    `seed` shape the generated sets.
+    `dataset(X, y)` is `dataset((X, y))`. A column is given by its name or its position from 1.
+    `categorical` columns hold codes, the `name` column names the rows, `held_out` is a column or a
+    mask of test rows, and `text` is a column of sentences to use in place of features.
+    For a trained model, `schema` is its features and `known_classes` its classes: cells are read
+    in their terms. `rows`, `noise`, `turns`, `classes` and `seed` shape the generated sets.
     """
     if y is not None:
         if _is_path(source) or isinstance(y, str | int):
@@ -69,59 +92,112 @@ def dataset(
     if _is_built_in(source):
         source = _built_in(source, seed, shape)
         shape = {}
-    with _opened(source, sheet, shape) as table:
-        if isinstance(source, Dataset):
-            return _narrowed(source, table, label, features, drop, task)
+    choices = Choices(
+        features=features,
+        drop=drop,
+        task=task,
+        categorical=categorical,
+        name=name,
+        held_out=held_out,
+        text=text,
+        schema=tuple(schema),
+        known_classes=tuple(known_classes),
+    )
+    reading = Reading(sheet, decimal, encoding, names=_expected(label, choices))
+    if isinstance(source, Dataset):
+        _refuse_file_options(source.name, reading, shape)
+        return narrowed(source, label, choices)
+    source = rows_first(*source) if _is_pair(source) else source
+    with _opened(source, reading, shape) as table:
         if _is_pair(source):
-            return _paired(table, source[1], label, features, drop, task)
+            column = label_column(source[1], len(table), reading.mark)
+            data = _paired(table, column, choices)
+            return data if label is None else replace(data, label=str(label))
         if label is None and not table.headed and not _is_path(source):
             raise NoLabel("An array comes with no labels. Give (X, y), or a position as label=.")
-        column = default_label(table) if label is None else table.find(label)
-        chosen, notes = choose(table, column, features, drop)
-        return select(table, column, chosen, task, notes)
+        table = with_categorical(table, choices)
+        column = _label(table, choices) if label is None else table.find(label)
+        return select(table, column, choose(table, column, choices), choices)
+
+
+def unlabelled(
+    source: Any,
+    *,
+    sheet: str | int | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    **options: Any,
+) -> Dataset:
+    """Rows that come with no label: `label` is "" and `y` is zeros. Options are `dataset`'s."""
+    choices = Choices(**options)
+    reading = Reading(sheet, decimal, encoding, names=_expected(None, choices))
+    with _opened(source, reading, {}) as table:
+        table = with_categorical(table, choices)
+        bare = _is_built_in(source) or not (_is_path(source) or is_frame(source))
+        return select(table, None, choose(table, None, choices, numbers=bare), choices)
 
 
 def read_features(
-    source: Any,
-    features: Sequence[str] | None,
-    *,
-    sheet: str | int | None = None,
-    drop: Sequence[str | int] | str | None = None,
+    source: Any, features: Sequence[str] | None, *, sheet: Any = None, drop: Names = None
 ) -> tuple[Array, tuple[str, ...], str]:
-    """Rows that need no label: X, with NaN where a cell cannot be read, its names, and the data's.
-
-    Every row keeps its place. With no `features`, they are the numeric columns, less ids.
-    """
-    with _opened(source, sheet, {}) as table:
-        if features is not None:
-            return (
-                feature_matrix(table, matched_features(table, features)),
-                tuple(features),
-                table.name,
-            )
+    """Rows that need no label: X, with NaN for a gap, its names, and the data's."""
+    with _opened(source, Reading(sheet), {}) as table:
         bare = _is_built_in(source) or not (_is_path(source) or is_frame(source))
-        chosen, _ = choose(table, None, _numeric(table) if bare else None, drop, constants=True)
-        return feature_matrix(table, chosen), tuple(f.name for f in chosen), table.name
+        choices = Choices(drop=drop, schema=[Feature(name) for name in features or ()])
+        columns = choose(table, None, choices, numbers=bare).columns
+        columns = [c for c in columns if features or c.numeric]
+        _, X, _ = feature_reader.read_features(columns, [None] * len(columns), len(table))
+        return X, tuple(features or (c.name for c in columns)), table.name
 
 
-def columns_of(source: Any, sheet: str | int | None = None) -> list[ColumnInfo]:
+def columns_of(
+    source: Any,
+    sheet: str | int | None = None,
+    *,
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> list[ColumnInfo]:
     """What each column of a table holds, for choosing a label."""
     source = dataset(source) if _is_built_in(source) else source
-    with _opened(source, sheet, {}) as table:
+    with _opened(source, Reading(sheet, decimal, encoding), {}) as table:
         default = None
         if isinstance(source, Dataset) and source.label:
-            default = column_of(source.label, source.labels)
-            table = replace(table, columns=[*table.columns, default])
+            table = dataset_table(source)
+            default = table.columns[-1]
         with suppress(NoLabel):
             default = default or default_label(table)
-        likely = likely_labels(table)
+        likely = {*likely_labels(table), default}
         return [
-            ColumnInfo(
-                c.name, c.numeric, count_values(c), c in likely or c is default, c is default
-            )
+            ColumnInfo(c.name, c.numeric, count_values(c), c in likely, c is default)
             for c in table.columns
-            if c.filled or c.words
+            if not c.empty
         ]
+
+
+def distinct_cells(
+    source: Any,
+    names: Sequence[str],
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+) -> dict[str, tuple[Label, ...]]:
+    """The different cells of each named column, exactly as they are written."""
+    with _opened(source, Reading(sheet, encoding=encoding), {}) as table:
+        return {name: tuple(c for c in table.find(name).levels.cells if c != "") for name in names}
+
+
+def _expected(label: str | int | None, choices: Choices) -> tuple[str, ...]:
+    """The names of columns that the options mention."""
+    named = [label, choices.name, choices.split, choices.text, *items(choices.features)]
+    return tuple(n for n in [*named, *(f.name for f in choices.schema)] if isinstance(n, str))
+
+
+def _label(table: Table, choices: Choices) -> Column:
+    taken = list(reserved(table, choices))
+    rest = [column for column in table.columns if not column.empty and column not in taken]
+    if choices.text is not None and len(rest) == 1:
+        return rest[0]
+    return default_label(table, taken)
 
 
 def _is_built_in(source: Any) -> bool:
@@ -149,7 +225,7 @@ def _built_in(name: str, seed: int, shape: dict[str, Any]) -> Dataset:
 
 
 @contextmanager
-def _opened(source: Any, sheet: str | int | None, shape: dict[str, Any]) -> Iterator[Table]:
+def _opened(source: Any, reading: Reading, shape: dict[str, Any]) -> Iterator[Table]:
     source = _built_in(source, 0, {}) if _is_built_in(source) else source
     if _is_path(source):
         from planefold.data.store import open_store
@@ -164,16 +240,14 @@ def _opened(source: Any, sheet: str | int | None, shape: dict[str, Any]) -> Iter
                 f"The built-in sets are: {listed(BUILT_IN, 30)}."
             )
         refuse_options(path.name, shape, {})
-        with open_store(path, sheet) as store:
+        with open_store(path, reading) as store:
             yield store.table
         return
-    name = source.name if isinstance(source, Dataset) else "data in memory"
-    refuse_options(name, shape if sheet is None else {**shape, "sheet": sheet}, {})
+    _refuse_file_options("data in memory", reading, shape)
     if isinstance(source, Dataset):
-        columns = [Column(n, x, x.tolist) for n, x in zip(source.features, source.X.T, strict=True)]
-        yield Table(source.name, columns, np.zeros(len(source), bool))
+        yield dataset_table(replace(source, label=""))
     elif hasattr(source, "shape") or is_frame(source) or isinstance(source, list | tuple):
-        yield memory_table(source[0] if _is_pair(source) else source)
+        yield memory_table(source[0] if _is_pair(source) else source, reading.mark)
     else:
         raise PlanefoldError(
             f"Cannot read data from a {type(source).__name__}. "
@@ -181,52 +255,18 @@ def _opened(source: Any, sheet: str | int | None, shape: dict[str, Any]) -> Iter
         )
 
 
-def _numeric(table: Table) -> list[str]:
-    return [column.name for column in table.columns if column.numeric]
+def _refuse_file_options(name: str, reading: Reading, shape: dict[str, Any]) -> None:
+    given = {"sheet": reading.sheet, "encoding": reading.encoding}
+    refuse_options(name, shape | {k: value for k, value in given.items() if value is not None}, {})
 
 
-def _paired(
-    table: Table, y: Any, label: Any, features: Any, drop: Any, task: str | None
-) -> Dataset:
-    """All of X was meant as features. `label` names y; `features` can name an array's columns."""
-    column = label_column(y, len(table), None if label is None else str(label))
-    names = names_in(table, features)
+def _paired(table: Table, label: Column, choices: Choices) -> Dataset:
+    """All of X was meant as features. `features` can name an array's columns."""
+    names = table.names_in(choices.features)
     fresh = all(isinstance(n, str) and not n.isdigit() and not table.named(n) for n in names)
     if not table.headed and fresh and len(set(names)) == len(table.columns):
         renamed = [replace(c, name=name) for c, name in zip(table.columns, names, strict=True)]
         table = replace(table, columns=renamed, headed=True)
-    chosen, notes = choose(table, column, _numeric(table) if features is None else names, drop)
-    if features is None:
-        notes = [note.replace("not among the chosen features", "not numbers") for note in notes]
-    return select(table, column, chosen, task, notes)
-
-
-def _narrowed(
-    data: Dataset, table: Table, label: Any, features: Any, drop: Any, task: str | None
-) -> Dataset:
-    """A Dataset with other options. Its own label counts as its last column."""
-    own = (
-        column_of(data.label, data.labels)
-        if label is not None or task not in (None, data.task)
-        else None
-    )
-    if own:
-        table = replace(table, columns=[*table.columns, own])
-    column = own if label is None else table.find(label)
-    same = column is own and task in (None, data.task)
-    if same and features is None and not names_in(table, drop):
-        return data
-    every = [c.name for c in table.columns if c is not column and c.numeric]
-    chosen, notes = choose(table, column, every if features is None else features, drop)
-    if same or column is None:
-        names = tuple(feature.name for feature in chosen)
-        X = feature_matrix(table, chosen)
-        return replace(data, X=X, features=names, schema=(), left_out=(*data.left_out, *notes))
-    new = select(table, column, chosen, task, notes)
-    return replace(
-        new,
-        rows_read=data.rows_read,
-        row_numbers=data.row_numbers[new.row_numbers - 1],
-        left_out=data.left_out + new.left_out,
-        credit=data.credit,
-    )
+        choices = replace(choices, features=None)
+    table = with_categorical(table, choices)
+    return select(table, label, choose(table, label, choices, numbers=True), choices)

@@ -14,9 +14,10 @@ import numpy as np
 
 from planefold import limits
 from planefold.arrays import Array
+from planefold.cells.column import Column, Levels, distinct, read_column
+from planefold.cells.spelling import decimal_marks, folded
 from planefold.data.layout import COMMAS, Dialect
-from planefold.data.spelling import decimal_marks, folded
-from planefold.data.table import Column, Table, check_size, read_column, unique_names
+from planefold.data.table import Reading, Table, check_size, unique_names
 from planefold.data.text import LONGEST_LINE, copy_rows
 from planefold.errors import PlanefoldError
 from planefold.files import PathLike, check_input
@@ -36,7 +37,7 @@ _OTHER_FORMATS = {
 
 
 @contextmanager
-def open_store(path: PathLike, sheet: str | int | None = None) -> Iterator["Store"]:
+def open_store(path: PathLike, reading: Reading) -> Iterator["Store"]:
     """Load a table file. DuckDB sees only a copy, so no name can act as a pattern or a URL."""
     path = check_input(path, "a table")
     with path.open("rb") as file:
@@ -50,7 +51,7 @@ def open_store(path: PathLike, sheet: str | int | None = None) -> Iterator["Stor
         settings["temp_directory"] = str(Path(scratch, "spill"))
         with duckdb.connect(config=settings) as database:
             try:
-                yield Store(database, path, magic, sheet, Path(scratch))
+                yield Store(database, path, magic, reading, Path(scratch))
             except duckdb.Error as error:
                 cause = str(error).partition("\n")[0].replace(str(Path(scratch, "rows")), path.name)
                 raise PlanefoldError(
@@ -71,16 +72,16 @@ class Store:
     """
 
     def __init__(
-        self, database: Any, path: Path, magic: bytes, sheet: str | int | None, scratch: Path
+        self, database: Any, path: Path, magic: bytes, reading: Reading, scratch: Path
     ) -> None:
-        self.database, self.name = database, path.name
+        self.database, self.name, self.reading = database, path.name, reading
         self.header: list[str] = []  # As written; empty if there is none.
         self.types: list[str] = []
         self.notes: list[str] = []
         self.delimiter = ","
         database.execute("SET enable_progress_bar = false")
         try:
-            self._load(path, magic, sheet, scratch)
+            self._load(path, magic, reading.sheet, scratch)
         except OSError as error:
             raise PlanefoldError(f"Cannot read {path}: {error.strerror}.") from error
         database.execute("SET enable_external_access = false")
@@ -125,7 +126,7 @@ class Store:
         self._create(f"SELECT {', '.join(columns)}, '' AS extra FROM {source}")
 
     def _load_text(self, path: Path, target: Path, dialect: Dialect | None = None) -> None:
-        copy = copy_rows(path, target, self.name, dialect)
+        copy = copy_rows(path, target, self.name, dialect, self.reading.encoding)
         layout, width = copy.layout, copy.layout.width
         self.header, self.types = layout.header, ["VARCHAR"] * width
         self.delimiter = layout.dialect.delimiter
@@ -176,17 +177,23 @@ class Store:
         digits = f"replace({c}, ',', '.')" if mark == "," else c
         return f"coalesce(CASE WHEN NOT ({unsafe}) THEN try_cast({digits} AS DOUBLE) END, 'nan')"
 
-    def _cells(self, j: int) -> list[Any]:
+    def _cells(self, j: int) -> Levels:
         cells = np.where(self.broken, "", self._fetch([self.text(j)])[0])[self.data_rows].tolist()
         truth = {"true": True, "false": False}
-        return [truth.get(cell, "") for cell in cells] if self.types[j] == "BOOLEAN" else cells
+        return distinct(
+            [truth.get(cell, "") for cell in cells] if self.types[j] == "BOOLEAN" else cells
+        )
 
     def _table(self) -> Table:
         [(count,)] = self.database.execute("SELECT count(*) FROM cells").fetchall()
         is_data = np.ones(count, bool)
         if all(kind == "VARCHAR" for kind in self.types):
             is_data[self._rows_where(self._filler())] = False
-        if is_data.sum() > 3 and self._is_total(np.flatnonzero(is_data)):
+        if (
+            not self.reading.every_row
+            and is_data.sum() > 3
+            and self._is_total(np.flatnonzero(is_data))
+        ):
             is_data[np.flatnonzero(is_data)[-1]] = False
             self.notes.append("The last row is a total, and was skipped.")
         self.data_rows = np.flatnonzero(is_data)
@@ -243,6 +250,7 @@ class Store:
         step = max(1, count // max(20, min(1000, 20_000 // width)))
         texts = ["''" if self._typed(j) else self.text(j) for j in range(width)]
         marks = decimal_marks(self._fetch(texts, f"rowid % {step} = 0"), self.delimiter)
+        marks = [self.reading.mark or mark for mark in marks]
         together = max(1, 2_000_000 // count)
         for start in range(0, width, together):
             group = range(start, min(width, start + together))
@@ -256,5 +264,7 @@ class Store:
                     found = self._fetch([self.text(j)], f"NOT isfinite({plain[j]})")[0]
                     rest[wanted[unread]] = found[wanted[odd]]
                 yield read_column(
-                    names[j], numbers[is_data], rest.tolist(), marks[j], partial(self._cells, j)
+                    Column(names[j], numbers[is_data], partial(self._cells, j)),
+                    distinct(rest.tolist()),
+                    marks[j],
                 )

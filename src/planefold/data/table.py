@@ -1,50 +1,41 @@
 """A table as its source holds it, before a label and features are chosen."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, final
 
-import numpy as np
-
 from planefold import limits
 from planefold.arrays import Array
-from planefold.data.spelling import Number, folded, is_gap, number, proven_mark, tidy
+from planefold.cells.column import Column
+from planefold.cells.spelling import folded, tidy
 from planefold.errors import PlanefoldError, listed
 
 LABEL_NAMES = ("label", "class", "target", "y")
-_TRUTH = {"true": Number(1, 1), "false": Number(0, 0)}
+_DECIMAL_MARKS = {".": ".", ",": ",", "point": ".", "dot": ".", "comma": ","}
 
 
 @final
-@dataclass(frozen=True, eq=False)
-class Column:
-    """One column, read as numbers. `cells` gives it as written, "" for a gap, at more cost."""
+@dataclass(frozen=True)
+class Reading:
+    """How to read a source. What is None is worked out from the source itself."""
 
-    name: str
-    numbers: Array  # NaN where a cell is not a finite number.
-    cells: Callable[[], Sequence[Any]]
-    words: int = 0  # How many cells are neither numbers nor gaps.
-    doubt: str = ""  # Why the numbers cannot be trusted. It matters only if they are used.
-    categorical: bool = False  # Its source says that the cells are names, even if they are digits.
-
-    @cached_property
-    def filled(self) -> int:
-        """How many cells are numbers."""
-        return int(np.isfinite(self.numbers).sum())
+    sheet: str | int | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    names: tuple[str, ...] = ()  # Columns that the user expects, which show where the header is.
+    every_row: bool = False  # Keep what looks like a row of units, a total or a footnote.
 
     @property
-    def numeric(self) -> bool:
-        """Numbers, but for gaps and a few typos."""
-        return self.filled > 0 and self.words <= min(self.filled, max(2, self.filled / 9))
-
-    def trusted(self) -> Array:
-        if self.doubt:
-            raise PlanefoldError(self.doubt)
-        return self.numbers
+    def mark(self) -> str:
+        """The decimal mark that was asked for, or ""."""
+        if self.decimal is None:
+            return ""
+        if str(self.decimal) not in _DECIMAL_MARKS:
+            raise PlanefoldError(f"decimal must be point or comma, not {self.decimal!r}.")
+        return _DECIMAL_MARKS[self.decimal]
 
 
 @final
@@ -87,16 +78,25 @@ class Table:
             return self.columns[int(text) - 1]
         spelt = {folded(name): name for name in names}
         near = [repr(spelt[name]) for name in get_close_matches(folded(text), spelt, cutoff=0.7)]
+        hint = f"Did you mean {' or '.join(near)}? " if near else ""
+        if self.headed:
+            hint += f"Its columns are: {listed(names, 30)}. Give a name or"
+        else:
+            hint += "It has no header. Give"
         raise PlanefoldError(
-            f"{self.name} has no column {text!r}. "
-            + (f"Did you mean {' or '.join(near)}? " if near else "")
-            + (
-                f"Its columns are: {listed(names, 30)}. Give"
-                if self.headed
-                else "It has no header. Give"
-            )
-            + f" {'a name or ' * self.headed}a position from 1 to {len(names)}."
+            f"{self.name} has no column {text!r}. {hint} a position from 1 to {len(names)}."
         )
+
+    def names_in(self, given: Any) -> list[Any]:
+        """An option that names columns, as a list. It may also be one name, or "a,b"."""
+        if given is None:
+            return []
+        if isinstance(given, str):
+            return [given] if self.named(given) else [n for n in given.split(",") if n.strip()]
+        return list(given) if isinstance(given, Iterable) else [given]
+
+    def find_all(self, given: Any) -> list[Column]:
+        return [self.find(name) for name in self.names_in(given)]
 
 
 def _letters(name: str) -> str:
@@ -119,53 +119,3 @@ def unique_names(header: Sequence[object]) -> list[str]:
             name = f"{base} ({(copy := copy + 1)})"
         names[name] = None
     return list(names)
-
-
-def distinct(cells: Sequence[Any]) -> tuple[list[Any], Array]:
-    """The different cells, in order of appearance, and each cell's position among them."""
-    places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
-    return list(places), np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
-
-
-def read_column(
-    name: str, numbers: Array, rest: Sequence[str], mark: str, cells: Callable[[], Sequence[Any]]
-) -> Column:
-    """Finish a column whose plain numbers are read. `rest` is the text of each other cell."""
-    rows = np.flatnonzero(~np.isfinite(numbers))
-    if not len(rows):
-        return Column(name, numbers, cells)
-    texts, codes = distinct(rest)
-    counts = np.bincount(codes)
-    gaps = np.array([is_gap(text) for text in texts])
-    read = _read_texts(texts, counts, len(numbers) - counts[gaps].sum())
-    mark = mark or proven_mark(read)
-    values = np.array([n.value(mark) if n else np.nan for n in read])
-    unsure = np.array([bool(n and n.ambiguous) for n in read])
-    numbers[rows] = np.where(unsure, np.nan, values)[codes]
-    doubt = ""
-    if unsure.any() and not mark:
-        first = int(unsure.argmax())
-        point, comma, _ = read[first] or Number(0, 0)
-        doubt = (
-            f"Row {rows[codes == first][0] + 1} of column {name!r} holds {texts[first].strip()}, "
-            f"which could be {point:g} or {comma:g}: nothing shows which mark is the decimal one. "
-            "Save the table as XLSX, or comma-separated with decimal points and no thousands marks."
-        )
-    elif 0 < counts[unsure].sum() <= 2 and np.isfinite(numbers).sum() > 4:
-        # A stray 1,234 among numbers like 1.235 is a slip of the finger, not a thousand.
-        values[unsure & (abs(values) / 50 > np.nanmax(abs(numbers)))] = np.nan
-    numbers[rows] = values[codes]
-    return Column(name, numbers, cells, int(counts[np.isnan(values) & ~gaps].sum()), doubt)
-
-
-def _read_texts(texts: list[str], counts: Array, filled: int) -> list[Number | None]:
-    if len(texts) > 5000 and not any(map(number, texts[:: len(texts) // 1000])):
-        return [None] * len(texts)  # Names or dates: trying every one would take seconds.
-    read = [number(text) or _TRUTH.get(text.strip().lower()) for text in texts]
-    units: Counter[str] = Counter()
-    for n, count in zip(read, counts, strict=True):
-        if n and n.unit:
-            units[n.unit] += count
-    # A unit counts only if most cells share it: "5 kg" among grams, or "12k", is not 5 or 12.
-    allowed = {"", *(unit for unit, count in units.items() if 2 * count > filled)}
-    return [n if n and n.unit in allowed else None for n in read]

@@ -27,12 +27,14 @@ class Copy:
     quotes: int  # How many quotation marks the data rows hold.
 
 
-def copy_rows(path: Path, target: Path, name: str, dialect: Dialect | None = None) -> Copy:
+def copy_rows(
+    path: Path, target: Path, name: str, dialect: Dialect | None = None, encoding: str | None = None
+) -> Copy:
     """Write the rows under the header as UTF-8, with one kind of line end and of separator."""
     refusal = PlanefoldError(
         f"{name} is not text in an encoding that Planefold knows. Save it as CSV (UTF-8) or XLSX."
     )
-    encoding = "utf_8" if dialect else _encoding(path)
+    encoding = "utf_8" if dialect else encoding or _encoding(path)
     if not encoding:
         raise refusal
     try:

@@ -11,7 +11,7 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from planefold import limits
-from planefold.data.spelling import folded, number
+from planefold.cells.spelling import folded, number
 from planefold.errors import PlanefoldError, listed
 
 # Lower than for other tables, because a whole sheet is unpacked in memory.

@@ -7,11 +7,12 @@ from typing import Any, final
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.cells.categories import UNSEEN, Label, codes_in
+from planefold.cells.column import Column, column_of
+from planefold.cells.quantities import numbers_in
+from planefold.errors import PlanefoldError
 
-Label = str | int | float | bool
-
-# The code of a category that a feature does not list.
-UNSEEN = -1
+__all__ = ["UNSEEN", "Feature", "Label", "named_schema"]
 
 
 @final
@@ -28,11 +29,18 @@ class Feature:
 
     def encode(self, cells: Any) -> Array:
         """Cells in the user's terms, (rows,), as numbers or codes."""
-        values = np.asarray(cells, object if self.categories else None)
-        if not self.categories:
-            return values.astype(float)
-        codes = {category: code for code, category in enumerate(self.categories)}
-        return np.array([np.nan if v is None or v != v else codes.get(v, UNSEEN) for v in values])
+        return self.read(column_of(self.name, cells))
+
+    def read(self, column: Column) -> Array:
+        """A column as this feature's codes, or as numbers in its unit. A stray word is a gap."""
+        if self.categories:
+            return codes_in(column, self.categories)
+        if len(column.words) and not column.filled:
+            raise PlanefoldError(
+                f"The network takes numbers for {self.name!r}, but row {column.words[0] + 1} holds "
+                f"{column.cell(column.words[0])!r}."
+            )
+        return numbers_in(column, self.unit)
 
     def decode(self, value: float) -> Label | None:
         """One number or code in the user's terms, or None for a gap."""

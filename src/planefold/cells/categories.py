@@ -1,0 +1,143 @@
+"""A column's cells as categories: finding its own, or matching those of a model."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.cells.column import Column
+from planefold.cells.spelling import ABSENT, folded, is_gap, number, tidy
+
+Label = str | int | float | bool
+
+# The code of a category that a feature does not list.
+UNSEEN = -1
+
+
+class Categories(NamedTuple):
+    names: tuple[Label, ...]
+    codes: Array  # Each row's position in `names`, or NaN for a gap.
+    respelt: tuple[tuple[str, str], ...] = ()  # Spellings, each with the name that it was read as.
+
+
+def read_categories(column: Column, known: Sequence[Label] = ()) -> Categories:
+    """The categories in a column, sorted. A cell that spells one of `known` is that one."""
+    if not known and column.filled and not _spelt_as_names(column):
+        names = tuple(
+            int(v) if v % 1 == 0 and abs(v) < 2**63 else v for v in column.values.tolist()
+        )
+        places = np.searchsorted(column.values, column.numbers)
+        return Categories(names, np.where(np.isnan(column.numbers), np.nan, places))
+    cells = [
+        c if column.literal or not isinstance(c, str) else tidy(c) for c in column.levels.cells
+    ]
+    if len({type(cell) for cell in cells if cell != ""}) > 1:
+        cells = list(map(str, cells))
+    counts: Counter[Any] = Counter()
+    for cell, count in zip(cells, column.levels.counts.tolist(), strict=True):
+        counts[cell] += count
+    gaps = {""} if column.literal else ABSENT - ({"NA"} if _na_is_a_code(counts) else set())
+    counts = Counter({cell: count for cell, count in counts.items() if count and cell not in gaps})
+    meant = {cell: cell for cell in counts} if column.literal else _usual_spellings(counts)
+    if known:
+        match = _matcher(known)
+        meant |= {cell: known[int(code)] for cell in cells if (code := match(cell)) >= 0}
+    names = tuple(sorted(set(meant.values()), key=_natural))
+    code_of = {name: code for code, name in enumerate(names)}
+    codes = np.array([code_of[meant[cell]] if cell in meant else np.nan for cell in cells], float)
+    respelt = tuple((a, b) for a, b in meant.items() if isinstance(b, str) and str(a) != b)
+    return Categories(names, codes[column.levels.places], respelt)
+
+
+def codes_in(column: Column, categories: Sequence[Label]) -> Array:
+    """Each row's position in `categories`, with UNSEEN for another value and NaN for a gap."""
+    cells, places = column.levels
+    return np.array(list(map(_matcher(categories), cells)), float)[places]
+
+
+def _matcher(categories: Sequence[Label]) -> Callable[[Any], float]:
+    """A cell is the category that it equals or, failing that, the only one that it could spell."""
+    exact = {str(c): code for code, c in enumerate(categories)}
+    loose: list[tuple[Callable[[str], Any], dict[Any, int]]] = []
+    for key in (tidy, _value, _loose_spelling):
+        codes: dict[Any, int] = {}
+        for text, code in exact.items():
+            spelt = key(text)
+            codes[spelt] = UNSEEN if spelt in codes else code
+        codes.pop(None, None)
+        loose.append((key, codes))
+
+    def match(cell: Any) -> float:
+        text = str(cell)
+        if text in exact:
+            return exact[text]
+        for key, codes in loose:
+            if (code := codes.get(key(text), UNSEEN)) != UNSEEN:
+                return code
+            if tidy(text) in ABSENT:
+                return np.nan
+        return np.nan if is_gap(text) and all(map(number, exact)) else UNSEEN
+
+    return match
+
+
+def _value(text: str) -> tuple[float, str] | None:
+    """The same for 1, "1.0" and TRUE."""
+    read = number({"true": "1", "false": "0"}.get(folded(text), text))
+    return (read.value("."), read.unit) if read and not read.bound else None
+
+
+def _loose_spelling(text: str) -> str | None:
+    """The same for "Yes", "yes" and "yes.". None where case is the point, as in Aa or AaBb."""
+    key = folded(text).rstrip(".")
+    return None if re.fullmatch(r"(([a-z])\2+)+", key) else key
+
+
+def _usual_spellings(counts: Counter[Any]) -> dict[Any, Any]:
+    """Each cell's commonest spelling, where another is plainly the same word typed differently."""
+    groups: dict[str, list[str]] = {}
+    for cell in sorted(counts, key=lambda cell: (-counts[cell], str(cell))):
+        if isinstance(cell, str) and (key := _loose_spelling(cell)):
+            groups.setdefault(key, []).append(cell)
+    meant = {cell: cell for cell in counts}
+    for key, (main, *others) in groups.items():
+        is_word = key in ("no", "ok") or len(key) > 2
+        for cell in others:
+            usual_case = cell in (main.lower(), main.upper(), main.title(), main.capitalize())
+            retyped = usual_case or cell.rstrip(".") == main.rstrip(".")
+            if (is_word and retyped and len(groups) > 1) or 10 * counts[cell] <= counts[main]:
+                meant[cell] = main
+    return meant
+
+
+def _na_is_a_code(counts: Counter[Any]) -> bool:
+    """NA is North America beside EU and APAC, but a gap beside MALE and FEMALE, or YES and NO."""
+    others = [str(cell) for cell in counts if cell not in ABSENT]
+    coded = all(re.fullmatch("[A-Z]{2,5}", cell) for cell in others)
+    alike = any(len(cell) == 2 for cell in others) or 10 * counts["NA"] >= counts.total()
+    return bool(others) and coded and alike and not {"YES", "TRUE", "FALSE"} & set(others)
+
+
+def _spelt_as_names(column: Column) -> bool:
+    """As 007, 10 mg and TRUE are, or 1, 2 and 3+. A word that comes once is a typo."""
+    if column.units or len(column.bounds) or not column.holds_numbers:
+        return True
+    cells, places = column.levels
+    if column.literal and all(isinstance(cell, str | bool) for cell in cells):
+        return True
+    if np.bincount(places[column.words]).max(initial=0) > 1:
+        return True
+    texts = (str(cells[place]).strip() for place in np.unique(places[np.isfinite(column.numbers)]))
+    return any(re.match(r"0\d|[tTfF]", text) for text in texts)
+
+
+def _natural(label: Label) -> tuple[int, Any, str]:
+    """An order in which numbers come by value, and "size 2" before "size 10"."""
+    text = str(label)
+    if read := number(text):
+        return 0, read.value("."), text
+    parts = re.split(r"(\d{1,18})", folded(text))
+    return 1, [int(part) if i % 2 else part for i, part in enumerate(parts)], text

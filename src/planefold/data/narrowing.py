@@ -1,0 +1,62 @@
+"""A Dataset as a table again, so that `dataset`'s options apply to it too."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.cells.categories import UNSEEN
+from planefold.cells.column import Column, column_of
+from planefold.data.dataset import Dataset
+from planefold.data.roles import Choices, choose, held_out_rows, with_categorical
+from planefold.data.selection import select
+from planefold.data.table import Table
+from planefold.network import Feature
+
+
+def dataset_table(data: Dataset) -> Table:
+    """The features, and then the label if there is one."""
+    columns = [_column(feature, x) for feature, x in zip(data.schema, data.X.T, strict=True)]
+    if data.label:
+        columns.append(column_of(data.label, data.labels))
+    return Table(data.name, columns, np.zeros(len(data), bool))
+
+
+def _column(feature: Feature, values: Array) -> Column:
+    if not feature.categories:
+        units = {feature.unit: np.flatnonzero(np.isfinite(values))} if feature.unit else {}
+        return replace(column_of(feature.name, values), units=units)
+    cells = np.array([*feature.categories, "", "other"], object)
+    places = np.nan_to_num(values, nan=UNSEEN - 1).astype(int)
+    return replace(column_of(feature.name, cells[places]), coded=True)
+
+
+def narrowed(data: Dataset, label: str | int | None, choices: Choices) -> Dataset:
+    """`data` with other options. Its own label counts as its last column."""
+    asked = (choices.features, choices.categorical, choices.name, choices.split, choices.text)
+    same_columns = all(option is None for option in asked) and not choices.schema
+    same_columns = same_columns and not len(np.atleast_1d(choices.drop or []))
+    same_task = choices.task in (None, data.task)
+    if same_columns and same_task and label in (None, data.label):
+        held_out = held_out_rows(Table(data.name, [], np.zeros(len(data), bool)), choices)
+        return data if held_out is None else replace(data, held_out=held_out)
+    table = with_categorical(dataset_table(data), choices)
+    own = table.columns[-1] if data.label else None
+    column = own if label is None else table.find(label)
+    same_label = column is own and same_task
+    if column is not own and own is not None and choices.features is None:
+        table = replace(table, columns=table.columns[:-1])  # It would give the new label away.
+    chosen = choose(table, column, choices, numbers=True)
+    new = select(table, None if same_label else column, chosen, choices)
+    old = data.subset(new.row_numbers - 1)
+    if not same_label:
+        old = replace(old, y=new.y, label=new.label, classes=new.classes)
+    return replace(
+        old,
+        X=new.X,
+        features=new.features,
+        schema=new.schema,
+        left_out=(*(note for note in data.left_out if not note.startswith("Kept ")), *new.left_out),
+        held_out=old.held_out if new.held_out is None else new.held_out,
+        row_names=old.row_names if new.row_names is None else new.row_names,
+    )

@@ -1,0 +1,140 @@
+"""The part that each of a table's columns plays: label, feature, name, split or text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, final
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.cells.column import Column
+from planefold.cells.spelling import folded, is_gap
+from planefold.data.features import default_features, matched_columns
+from planefold.data.notes import named_columns
+from planefold.data.table import Table
+from planefold.errors import PlanefoldError, listed
+from planefold.network import Feature, Label
+
+_TEST = {"test", "testing", "holdout", "held out", "held_out", "true", "yes", "y", "1", "1.0"}
+_VALIDATION = {"validation", "valid", "val", "dev", "eval"}
+_TRAINING = {"train", "training", "false", "no", "n", "0", "0.0"}
+
+
+@final
+@dataclass(frozen=True)
+class Choices:
+    """What the user asked of a table. `dataset` describes each."""
+
+    features: Any = None
+    drop: Any = None
+    task: str | None = None
+    categorical: Any = None
+    name: str | int | None = None
+    held_out: Any = None
+    text: str | int | None = None
+    schema: Sequence[Feature] = ()
+    known_classes: Sequence[Label] = ()
+
+    @property
+    def split(self) -> str | int | None:
+        """The column that marks the test rows, unless `held_out` is a mask."""
+        return self.held_out if isinstance(self.held_out, str | int) else None
+
+
+class Chosen(NamedTuple):
+    columns: list[Column]
+    notes: list[str]  # On the columns that are not used.
+
+
+def with_categorical(table: Table, choices: Choices) -> Table:
+    """The table, with the columns that the user calls categorical marked so."""
+    marked = set(table.find_all(choices.categorical))
+    columns = [replace(c, coded=True) if c in marked else c for c in table.columns]
+    return replace(table, columns=columns) if marked else table
+
+
+def reserved(table: Table, choices: Choices) -> dict[Column, str]:
+    """The columns that serve as neither feature nor label, each with what it does."""
+    jobs = {"names the rows": choices.name, "marks the test rows": choices.split}
+    jobs["holds the text"] = choices.text
+    return {table.find(name): job for job, name in jobs.items() if name is not None}
+
+
+def choose(
+    table: Table, label: Column | None, choices: Choices, *, numbers: bool = False
+) -> Chosen:
+    """The features. With `numbers`, every numeric column is one, even a constant or an id."""
+    dropped, taken = set(table.find_all(choices.drop)), reserved(table, choices)
+    if label in dropped:
+        raise PlanefoldError(f"{label.name!r} is the label, so it cannot be dropped.")
+    if label is not None:
+        if taken.get(label, "names the rows") != "names the rows":
+            raise PlanefoldError(f"{label.name!r} {taken[label]}, so it cannot be the label too.")
+        taken[label] = "is the label"
+    rest = [column for column in table.columns if column not in taken and column not in dropped]
+    if choices.text is not None and choices.features is not None:
+        raise PlanefoldError("With text, the sentences are the only input. Leave out features.")
+    if choices.features is None and choices.text is None and not choices.schema:
+        wanted = [c for c in rest if not c.empty and (c.coded or (numbers and c.numeric))]
+        constants = label is None or len(table) == 1
+        chosen, others = default_features(rest, wanted=wanted, constants=constants)
+    else:
+        chosen = _named_features(table, choices, taken, dropped)
+        used = set(chosen)
+        others = {"not among the chosen features": [c.name for c in rest if c not in used]}
+    others["dropped as asked"] = [column.name for column in table.columns if column in dropped]
+    notes = [f"Left out {named_columns(names)}: {why}." for why, names in others.items() if names]
+    if not chosen and choices.text is None:
+        advice = "Name the columns to use with --features, or a column of sentences with --text."
+        raise PlanefoldError(" ".join([f"{table.name} has no features.", *notes, advice]))
+    return Chosen(chosen, notes)
+
+
+def _named_features(
+    table: Table, choices: Choices, taken: dict[Column, str], dropped: set[Column]
+) -> list[Column]:
+    if choices.features is not None:
+        chosen = [column for column in table.find_all(choices.features) if column not in dropped]
+    else:
+        names = [feature.name for feature in choices.schema]
+        chosen = matched_columns(table, names, [*taken, *dropped], by_position=True)
+    names = [column.name for column in chosen]
+    if len(set(chosen)) < len(chosen):
+        raise PlanefoldError(f"A feature is named twice in: {listed(names)}. Name each once.")
+    if choices.schema and len(chosen) != len(choices.schema):
+        raise PlanefoldError(
+            f"The model takes {len(choices.schema)} features, but got {len(chosen)}: "
+            f"{listed(names, 30)}."
+        )
+    for column in chosen:
+        if taken.get(column, "names the rows") != "names the rows":
+            raise PlanefoldError(f"{column.name!r} {taken[column]}, so it cannot be a feature too.")
+        if column.empty and not choices.schema:
+            raise PlanefoldError(f"The column {column.name!r} is empty. Choose other features.")
+    return chosen
+
+
+def held_out_rows(table: Table, choices: Choices) -> Array | None:
+    """A mask of the user's own test rows, from a mask or from a column such as train/test."""
+    if choices.held_out is None:
+        return None
+    if choices.split is None:
+        mask = np.asarray(choices.held_out)
+        if (
+            mask.shape != (len(table),)
+            or mask.dtype.kind not in "biufO"
+            or not set(mask.tolist()) <= {0, 1}
+        ):
+            raise PlanefoldError(
+                f"held_out must be a column, or True or False for each of the {len(table):,} rows."
+            )
+        return mask.astype(bool)
+    column = table.find(choices.split)
+    words = [folded(str(cell)) for cell in column.levels.cells]
+    if odd := [w for w in words if w not in _TEST | _VALIDATION | _TRAINING and not is_gap(w)]:
+        raise PlanefoldError(
+            f"The column {column.name!r} holds {listed(odd, 5)}. To mark the test rows, it must "
+            "hold train and test, true and false, or 1 and 0."
+        )
+    held = _TEST if _TEST.intersection(words) else _VALIDATION
+    return np.array([word in held for word in words])[column.levels.places]
