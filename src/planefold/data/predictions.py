@@ -88,7 +88,10 @@ def _rows(table: Table, network: Network) -> tuple[Array, Array]:
     if any(
         feature.categories and (x == UNSEEN).any() for feature, x in zip(schema, X.T, strict=True)
     ):
-        notes.append("An unseen category sets none of its column's inputs.")
+        notes.append(
+            "A category that training never saw gets its column's average effect or, in an "
+            "imported model, whatever its own encoder gives it."
+        )
     for note in notes:
         remark(note)
     return X, usable
