@@ -208,7 +208,7 @@ def test_missing_or_unfitting_data_is_refused():
     network = untrained(data_named("wine"), [3])
     with pytest.raises(PlanefoldError, match="measured on data"):
         health(network, None)
-    with pytest.raises(PlanefoldError, match="13 features and 3 classes"):
+    with pytest.raises(PlanefoldError, match="13 features, but the data has 2"):
         health(network, data_named("moons"))
 
 

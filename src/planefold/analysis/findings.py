@@ -77,23 +77,9 @@ class _Case:
     network: Network
     vitals: Vitals
 
-    @cached_property
-    def rival(self) -> float:
-        """The best score that is known to be within reach."""
-        return max(*self.vitals.separation[:-1], self.vitals.neighbours)
-
-    @cached_property
-    def margin(self) -> float:
-        """The least gap between scores that both matters and is more than luck."""
-        rival, rows = self.rival, self.vitals.rows
-        if not self.network.classes:
-            return max(0.1, 2.5 * (1 - rival) / sqrt(rows))
-        luck = 2.5 * sqrt(rival * (1 - rival) / rows) + 2 / rows
-        return max(luck, min(0.06, (rival - self.vitals.guess) / 2))
-
     @property
     def lags(self) -> bool:
-        return self.vitals.score < self.rival - self.margin
+        return self.vitals.score < self.vitals.rival - self.vitals.margin
 
     @property
     def struggles(self) -> bool:
@@ -104,12 +90,12 @@ class _Case:
     @property
     def is_trained(self) -> bool:
         """Whether the last layer makes the most of what it is given."""
-        return self.vitals.score >= self.vitals.separation[-2] - self.margin
+        return self.vitals.score >= self.vitals.separation[-2] - self.vitals.margin
 
     @property
     def is_pinched(self) -> bool:
         """Whether it has learnt what it could through a very narrow layer."""
-        has_learnt = self.is_trained and self.vitals.score > self.vitals.guess + self.margin
+        has_learnt = self.is_trained and self.vitals.score > self.vitals.guess + self.vitals.margin
         return has_learnt and any(width <= VERY_NARROW for width in self.network.sizes[1:-1])
 
     @cached_property
@@ -125,8 +111,8 @@ class _Case:
         before, after = self.vitals.separation[fault.layer : fault.layer + 2]
         share = self.dead_share(fault.layer) if fault.kind == "dead" else 1
         # The output layer is narrow by design, so a cut loses there for no fault of its neurons.
-        loses = before - after > self.margin and fault.layer + 1 < len(self.network.layers)
-        return fault.layer == self.blocked, (before - after) * loses, share
+        loses = before - after > self.vitals.margin and fault.layer + 1 < len(self.network.layers)
+        return fault.layer == self.blocked, before - after if loses else 0, share
 
     def is_suspect(self, depth: int) -> bool:
         """Whether a marked sign counts. Wide layers show some from straining at a narrow one."""
@@ -139,13 +125,6 @@ class _Case:
 
     def dead_share(self, depth: int) -> float:
         return float(self.vitals.layers[depth].is_dead.mean())
-
-    @property
-    def fit(self) -> str:
-        return "a straight cut" if self.network.classes else "a linear fit"
-
-    def shown(self, score: float) -> str:
-        return f"{score:.0%}" if self.network.classes else f"R² {score:.2f}"
 
     def name(self, depth: int) -> str:
         return f"layer {depth + 1}" if depth + 1 < len(self.network.layers) else "the output layer"
@@ -161,11 +140,13 @@ class _Case:
     def blockage(self, depth: int) -> Finding:
         """The fault of a wholly dead layer, unless equal weights are what killed it."""
         layer, fault = self.network.layers[depth], next(self.faults_of(depth), None)
-        before, after = map(self.shown, self.vitals.separation[depth : depth + 2])
+        before, after = map(self.vitals.written, self.vitals.separation[depth : depth + 2])
         text = (
             f"Nothing passes {self.name(depth)}: all its {layer.function.label} neurons are dead, "
             f"off for all {self.vitals.rows:,} rows tried."
-        ) + f" {self.fit.capitalize()} falls from {before} to {after} there." * (before != after)
+        )
+        if before != after:
+            text += f" {self.vitals.probe_name.capitalize()} falls from {before} to {after} there."
         if fault and fault.kind == "identical":
             return replace(fault, text=f"{text} {fault.text}")
         return Finding("dead", depth, text, REVIVE)
@@ -213,7 +194,7 @@ class _Case:
                 depth,
                 f"Layer {depth + 1} is saturated: {sign}, where almost no gradient passes.",
                 "Start from smaller weights, lower the learning rate, or use ReLU."
-                + f" {STANDARDISE}" * (not depth),
+                + ("" if depth else f" {STANDARDISE}"),
             )
         share = self.dead_share(depth)
         extreme = is_hidden and share >= DEAD[0] and seen.dead_count > 2
@@ -225,8 +206,7 @@ class _Case:
                 depth,
                 f"{seen.dead_count} {of_its} {'is' if seen.dead_count == 1 else 'are'} dead: "
                 f"off for all {self.vitals.rows:,} rows tried, and so unable to learn."
-                + " The network manages without them."
-                * (not self.struggles),
+                + ("" if self.struggles else " The network manages without them."),
                 REVIVE,
             )
 
@@ -249,8 +229,8 @@ class _Case:
     def shortfalls(self) -> Iterator[Finding]:
         """Why a network lags when its neurons are well."""
         vitals, hidden = self.vitals, self.network.layers[:-1]
-        own, offered = self.shown(vitals.score), vitals.separation[-2]
-        fit = self.fit
+        own, offered = self.vitals.written(vitals.score), vitals.separation[-2]
+        fit = self.vitals.probe_name
         losses = list(self._bottlenecks(fit, NARROW if self.is_trained else VERY_NARROW))
         yield from losses[:1]
         if not self.is_trained:
@@ -258,15 +238,19 @@ class _Case:
                 "undertrained",
                 len(hidden),
                 f"The network scores {own}, yet {fit} scores "
-                f"{self.shown(offered)} on what its last layer is given, so that layer has more "
-                "to learn.",
+                f"{self.vitals.written(offered)} on what its last layer is given, so that "
+                "layer has more to learn.",
                 "Train for longer or at another learning rate, and check that the inputs are "
                 "scaled, and the labels numbered, as they were in training.",
             )
         if losses or not self.is_trained:
             return
-        rival = "asking each row's nearest neighbours" if self.rival == vitals.neighbours else fit
-        gap = f"it scores {own}, where {rival} scores {self.shown(self.rival)}"
+        rival = (
+            "asking each row's nearest neighbours"
+            if self.vitals.rival == vitals.neighbours
+            else fit
+        )
+        gap = f"it scores {own}, where {rival} scores {self.vitals.written(self.vitals.rival)}"
         widths = [layer.width for layer in hidden]
         terms = self.network.input_map.terms if self.network.input_map else ()
         encoder_bends = any(kind not in ("x", "one_hot", "missing") for kind, _ in terms)
@@ -284,14 +268,17 @@ class _Case:
     def _bottlenecks(self, fit: str, widest: int) -> Iterator[Finding]:
         separation = self.vitals.separation
         for depth, layer in enumerate(self.network.layers[:-1]):
-            before, after = max(separation[: depth + 1]), separation[depth + 1]
-            is_lost = max(separation[depth + 1 :]) < before - self.margin
+            best = int(np.argmax(separation[: depth + 1]))
+            before, after = separation[best], separation[depth + 1]
+            where = f"after {self.name(best - 1)}" if best else "on the input"
+            is_lost = max(separation[depth + 1 :]) < before - self.vitals.margin
             if is_lost and layer.width <= min(widest, layer.inputs - 1):
                 yield Finding(
                     "narrow",
                     depth,
                     f"{self._narrow(depth)}, is too narrow and loses what it is given: {fit} "
-                    f"scores {self.shown(before)} before it and {self.shown(after)} after.",
+                    f"scores {self.vitals.written(before)} {where} and "
+                    f"{self.vitals.written(after)} after this layer.",
                     "Widen it.",
                 )
 

@@ -1,76 +1,104 @@
-"""A network's health on data: measurements layer by layer, and the faults that they reveal."""
+"""A model's health on data: measurements layer by layer, and the faults that they reveal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import final
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from planefold.analysis.findings import Finding, findings
 from planefold.analysis.origins import dated, has_stalled, stalled
+from planefold.analysis.space_findings import space_findings
 from planefold.analysis.vitals import LayerHealth, Vitals, measure
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
-from planefold.errors import PlanefoldError
-from planefold.geometry.probes import linear_probe, nearest_neighbours
-from planefold.geometry.statistics import inliers, sample, score
+from planefold.errors import PlanefoldError, plural
+from planefold.geometry.linear import finite
 from planefold.network import Network
 from planefold.run.history import History
-
-# At most this many rows are used, and fewer if they would hold more than this many values.
-MOST_ROWS = 4000
-MOST_VALUES = 10_000_000
-# Larger values are cut to this, so that their squares are finite.
-HUGE = 1e150
+from planefold.run.run import Run
 
 
 @final
 @dataclass(frozen=True, eq=False)
 class Health(Vitals):
-    """The measurements, with what is wrong. A sound network has no findings."""
+    """The measurements, with what is wrong. A sound model has no findings."""
 
     findings: tuple[Finding, ...]
 
+    @property
+    def verdict(self) -> str:
+        """What the check found, in a sentence or two."""
+        if self.findings:
+            return " ".join(map(str, self.findings))
+        if not self.layers:
+            return "A check for constant values, overflow and unused information found no fault."
+        hidden = self.layers[:-1]
+        total = sum(len(layer.active) for layer in hidden)
+        counts = {
+            "dead": sum(layer.dead_count for layer in hidden),
+            "saturated": sum(int(layer.is_saturated.sum()) for layer in hidden),
+        }
+        idle = [f"{n:,} {'is' if n == 1 else 'are'} {state}" for state, n in counts.items() if n]
+        checked = "A check of its neurons, its signal and the width of its layers found no fault."
+        if not idle:
+            return checked
+        return (
+            f"{checked} Of {total:,} hidden {plural('neuron', total)}, {' and '.join(idle)}, "
+            "which is usual and does no harm while the rest do the work."
+        )
+
+
+_MEASURED: WeakKeyDictionary[Run, Health] = WeakKeyDictionary()
+
 
 def health(network: Network, data: Dataset | None, history: History | None = None) -> Health:
-    """Examine a network on the rows of `data`, or on a sample of `Health.rows` of them.
+    return health_of(Run(network, data, history=history))
 
-    The run's `history` tells a fault of the starting weights from one that training brought on.
-    """
-    if not data:
+
+def health_of(run: Run) -> Health:
+    """Examine a run on the rows of its spaces. Each run is measured only once."""
+    if run not in _MEASURED:
+        _MEASURED[run] = _examine(run)
+    return _MEASURED[run]
+
+
+@np.errstate(over="ignore", invalid="ignore")  # Exploding values are a finding.
+def _examine(run: Run) -> Health:
+    if not run.data:
+        raise PlanefoldError("A model's health is measured on data, and there is none. Give some.")
+    if run.is_dense and len(run.network.features) != len(run.data.features):
         raise PlanefoldError(
-            "A network's health is measured on data, and there is none. Give some."
+            f"The network has {len(run.network.features)} features, "
+            f"but the data has {len(run.data.features)}."
         )
-    if data.X.shape[1] != len(network.features) or len(data.classes) != len(network.classes):
-        raise PlanefoldError(
-            f"The network has {len(network.features)} features and {len(network.classes)} "
-            f"classes, but the data has {data.X.shape[1]} and {len(data.classes)}."
-        )
-    rows = sample(len(data), min(MOST_ROWS, max(100, MOST_VALUES // sum(network.sizes))))
-    X, y, classifies = data.X[rows], data.y[rows], bool(network.classes)
-    layers, stages = _examined(network, X)
-    with np.errstate(over="ignore", invalid="ignore"):
-        own_score = score(np.nan_to_num(network.decide(X)), y, classifies)
-    guess, usual = float(np.bincount(y).max() / len(y)) if classifies else 0.0, inliers(stages[0])
-    # A cut that misses every row is still a cut, so none does worse than the guess.
-    separation = [max(guess, linear_probe(values, y, classifies, usual)) for values in stages]
-    neighbours = nearest_neighbours(stages[0], y, classifies, usual)
-    vitals = Vitals(len(y), layers, tuple(separation), own_score, guess, neighbours)
+    rows, folds, history = run.space_rows, run.spaces[0].folds, run.history
+    vitals = Vitals(
+        rows=len(rows),
+        layers=(),
+        separation=tuple(space.probe_score for space in run.spaces),
+        score=folds.score(np.nan_to_num(run.decisions[rows])) if run.answers else np.nan,
+        guess=folds.guess,
+        neighbours=run.spaces[0].neighbour_score,
+        is_cross_validated=folds.is_cross_validated,
+        classifies=bool(run.classes),
+    )
+    if not (run.is_dense and run.answers):
+        return Health(**vars(vitals), findings=space_findings(run, vitals))
+    X = run.data.X[rows]
+    vitals = replace(vitals, layers=_layers(run.network, X))
 
     def with_origin(fault: Finding) -> Finding:
         if history is None or history.epochs[0]:  # A later first checkpoint is not the start.
             return fault
-        start, _ = _examined(network.with_parameters(history.parameters[0]), X)
-        return dated(fault, start[fault.layer], vitals)
+        return dated(fault, _layers(run.at(0), X)[fault.layer], vitals)
 
-    faults = findings(network, vitals, with_origin)
+    faults = findings(run.network, vitals, with_origin)
     if faults and history is not None and has_stalled(history):
         faults = (stalled(faults[0], history), *faults[1:])
     return Health(**vars(vitals), findings=faults)
 
 
-@np.errstate(over="ignore", invalid="ignore")  # Exploding sums are a finding.
-def _examined(network: Network, X: Array) -> tuple[tuple[LayerHealth, ...], list[Array]]:
-    """Each layer's health, and the values at the input and after each layer."""
-    steps = [np.nan_to_num(np.clip(step, -HUGE, HUGE), nan=HUGE) for step in network.trace(X)]
-    layers = [measure(a, sums) for a, (sums, _) in zip(network.layers, steps, strict=True)]
-    return tuple(layers), [network.encode(X), *(outputs for _, outputs in steps)]
+def _layers(network: Network, X: Array) -> tuple[LayerHealth, ...]:
+    steps = zip(network.layers, network.trace(X), strict=True)
+    return tuple(measure(layer, finite(sums)) for layer, (sums, _) in steps)

@@ -45,7 +45,7 @@ def dated(fault: Finding, start: LayerHealth, vitals: Vitals) -> Finding:
         is_inborn = 0.1 * now.spread <= start.spread <= 10 * now.spread
         then = f"sums that varied by {start.spread:,.3g}"
     cause = "the initialisation is at fault" if is_inborn else "training brought this on"
-    inputs = ", and standardise the inputs" * (not fault.layer)
+    inputs = "" if fault.layer else ", and standardise the inputs"
     return replace(
         fault,
         text=f"{fault.text} The layer began with {then}, so {cause}.",

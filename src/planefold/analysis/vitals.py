@@ -1,12 +1,12 @@
 """What can be measured of a network on data, layer by layer."""
 
 from dataclasses import dataclass
+from math import sqrt
 from typing import final
 
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.geometry.probes import FEWEST_ROWS
 from planefold.network import Layer
 
 # The greatest slope of each activation that saturates at both ends.
@@ -79,11 +79,11 @@ def alike(layer: Layer, by_bias: bool) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Vitals:
-    """A network on the `rows` rows used. Scores are accuracy, or R² for regression.
+    """A model on the `rows` rows used. Scores are accuracy, or R² for regression.
 
-    `separation` scores a straight cut through the input, and then through each layer's outputs;
-    it is cross-validated unless the rows are very few. `score` is the network's own, `guess`
-    that of always giving one answer, and `neighbours` that of asking a row's nearest rows.
+    `separation` holds each space's probe score. `score` is the model's own (NaN if it gives no
+    answers), `guess` that of always giving one answer, and `neighbours` that of asking a row's
+    nearest rows in the first space. `layers` is empty unless the model is a dense network.
     """
 
     rows: int
@@ -92,7 +92,31 @@ class Vitals:
     score: float
     guess: float
     neighbours: float
+    is_cross_validated: bool
+    classifies: bool
 
     @property
-    def is_cross_validated(self) -> bool:
-        return self.rows >= FEWEST_ROWS
+    def rival(self) -> float:
+        """The best score that is known to be within reach."""
+        return max(*self.separation[:-1], self.separation[0], self.neighbours)
+
+    @property
+    def margin(self) -> float:
+        """The least gap between scores that both matters and is more than luck."""
+        rival, rows = self.rival, self.rows
+        if not self.classifies:
+            return max(0.1, 2.5 * (1 - rival) / sqrt(rows))
+        luck = 2.5 * sqrt(rival * (1 - rival) / rows) + 2 / rows
+        return max(luck, min(0.06, (rival - self.guess) / 2))
+
+    @property
+    def probe_name(self) -> str:
+        return "a straight cut" if self.classifies else "a linear fit"
+
+    def written(self, score: float) -> str:
+        return written_score(score, classifies=self.classifies)
+
+
+def written_score(score: float, *, classifies: bool) -> str:
+    """A score as sentences and charts both give it."""
+    return f"{score:.0%}" if classifies else f"R² {score:.2f}"

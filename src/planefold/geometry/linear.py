@@ -15,6 +15,8 @@ MOST_VALUES = 4_000_000
 WIDEST = 1024
 # Larger values are cut to this, so that their squares are finite.
 HUGE = 1e150
+# Fewer different rows than this, such as a truth table's, have none to spare for validation.
+FEWEST_ROWS = 20
 STEPS = 30
 
 
@@ -44,8 +46,11 @@ class Components:
             return Components(centre, scale, mix @ directions, squares)
         return Components(centre, scale, *_principal(unit))
 
+    def scaled(self, values: Array) -> Array:
+        return np.clip((finite(values) - self.centre) / self.scale, -1e6, 1e6)
+
     def __call__(self, values: Array) -> Array:
-        return np.clip((finite(values) - self.centre) / self.scale, -1e6, 1e6) @ self.directions
+        return self.scaled(values) @ self.directions
 
 
 def finite(values: Array) -> Array:
@@ -85,12 +90,14 @@ def fit(
     size = 1.0 if classes else np.abs(y).max() or 1.0
     targets = 1.0 * (y[:, None] == np.arange(classes)) if classes else y[:, None] / size
     squares = np.einsum("ij,ij->j", components, components)
-    penalty = _penalty(components.T @ targets, squares, targets, distinct or len(y))
+    distinct = distinct or len(y)
+    is_tiny = distinct < FEWEST_ROWS or not len(squares)
+    penalty = 1e-6 if is_tiny else _penalty(components.T @ targets, squares, targets, distinct)
     # In these units the penalised Gram matrix is the identity.
     stretch = 1 / np.sqrt(squares + penalty)
     white = components * stretch
     # Logistic regression wins where rows are plenty, and discriminant analysis where they are few.
-    if classes and 2 * classes * len(squares) <= max(distinct or len(y), 20):
+    if classes and (is_tiny or 2 * classes * len(squares) <= distinct):
         weights, bias = _logistic(white, targets, fitted, penalty * stretch**2)
     else:
         solve = _discriminant if classes else _ridge
@@ -102,8 +109,6 @@ def fit(
 
 def _penalty(products: Array, squares: Array, targets: Array, distinct: int) -> float:
     """The ridge penalty that generalised cross-validation prefers."""
-    if not len(squares):
-        return 1.0
     least = 1e-6 + 1e-2 * (len(squares) / distinct) ** 2
     tried = squares.mean() * np.geomspace(least, 300, 24)
     shrunk = squares / (squares + tried[:, None])
@@ -149,8 +154,8 @@ def _logistic(white: Array, targets: Array, fitted: Array, penalty: Array) -> tu
     count, shape = len(white), (len(fitted), targets.shape[1], -1)
     inputs = np.vstack([white.T * np.sqrt(count), np.ones(count)]).astype(np.float32)
     truth, shares = targets.T.astype(np.float32, order="C"), np.float32(fitted[:, None] / count)
-    # The loss curves about a tenth as sharply as ridge regression's, so the penalty does too.
-    decay = np.append(penalty / 10, 0).astype(np.float32)
+    # The loss curves about a fifth as sharply as ridge regression's, so the penalty does too.
+    decay = np.append(penalty / 5, 0).astype(np.float32)
     weights = np.zeros((len(fitted) * len(truth), len(inputs)), np.float32)
     weights[:, -1] = log_shares(fitted @ targets).ravel()
     best, gradient, rate, least = weights, weights, 2.0, np.inf

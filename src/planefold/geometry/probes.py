@@ -1,92 +1,116 @@
-"""Simple rivals to a network, each scored on rows that it was not fitted to."""
+"""Simple readers of a layer's values. Each answers for a row without that row's label."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import final
 
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.geometry.statistics import sample, score, standardiser
+from planefold.geometry.folds import FOLDS, Folds
+from planefold.geometry.linear import fit, log_shares
+from planefold.geometry.statistics import sample
 
-FOLDS = 3
-# Fewer rows than this, such as a truth table, have none to spare: they are fitted and scored.
-FEWEST_ROWS = 20
-STEPS = 25
-# Wider values are first projected at random. A straight cut there is still a straight cut.
-WIDEST = 1024
-NEIGHBOURS = 5
-ASKED_ROWS = 500
-
-
-def linear_probe(values: Array, y: Array, classifies: bool, usual: Array) -> float:
-    """The cross-validated accuracy of logistic regression on `values`, or R² of a linear fit.
-
-    All rows are scored, but only those marked `usual` are fitted.
-    """
-    rows, fold = np.arange(len(y)), np.empty(len(y), int)
-    fold[y.argsort(kind="stable")] = rows % FOLDS
-    fitted = ((fold != np.arange(FOLDS)[:, None]) | (len(y) < FEWEST_ROWS)) & usual
-    shares = fitted / np.maximum(1, fitted.sum(axis=1, keepdims=True))
-    inputs = _whitened(values, usual)
-    if classifies:
-        guesses = _logistic(inputs, y, shares).argmax(axis=1)
-    else:
-        guesses = np.array([_least_squares(inputs, y, share) for share in shares])
-    return score(guesses[fold, rows], y, classifies)
+NEIGHBOURS = 10
+# Neighbours are scored, and a probe is calibrated, on a sample of this many rows.
+ASKED_ROWS = 1000
+# A gain in log-likelihood over guessing that noise reaches about once in a hundred times.
+EVIDENCE = 6
 
 
-def nearest_neighbours(X: Array, y: Array, classifies: bool, usual: Array) -> float:
-    """The score of asking each row's neighbours, which no bend in the data defeats."""
-    if len(y) < FEWEST_ROWS:
+@final
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """Each row's logits, (rows, classes), or prediction, (rows, 1), from the other folds' model."""
+
+    scores: Array
+    folds: Folds
+
+    @cached_property
+    def decisions(self) -> Array:
+        return self.scores.argmax(axis=1) if self.folds.classes else self.scores[:, 0]
+
+    @cached_property
+    def probabilities(self) -> Array:
+        return softmax(self.scores)
+
+    @cached_property
+    def score(self) -> float:
+        """Accuracy or R². Guessing is a linear model too, so none scores less."""
+        return max(self.folds.guess, self.folds.score(self.decisions))
+
+    @cached_property
+    def beats_chance(self) -> bool:
+        """Whether it reads more than luck would. Unlike accuracy, this notices a rare class."""
+        y, count = self.folds.y, len(self.folds.originals)
+        if self.folds.classes:
+            own = self.probabilities[np.arange(len(y)), y]
+            gain = np.mean(np.log(own + 1e-9) - log_shares(np.bincount(y))[y])
+        else:
+            gain = self.score / 2
+        return self.folds.is_cross_validated and bool(gain * count > EVIDENCE)
+
+
+def linear_probe(components: Array, folds: Folds, usual: Array) -> Probe:
+    """Cross-fit a linear model. All rows are scored, but only those marked `usual` are fitted."""
+    weights, bias = fit(
+        components[usual],
+        folds.y[usual],
+        folds.fitted[:, usual],
+        classes=folds.classes,
+        distinct=len(np.unique(folds.groups[usual])),
+    )
+    scores = np.empty((len(components), bias.shape[1]))
+    for fold in range(FOLDS):
+        rows = folds.fold == fold
+        scores[rows] = components[rows] @ weights[fold] + bias[fold]
+    return Probe(_calibrated(scores, folds.y, usual) if folds.classes else scores, folds)
+
+
+def softmax(logits: Array) -> Array:
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _calibrated(logits: Array, y: Array, usual: Array) -> Array:
+    """Logits at the one temperature that makes them as sure as they are right."""
+    prior = log_shares(np.bincount(y, minlength=logits.shape[1]))
+    rows = np.flatnonzero(usual)[sample(usual.sum(), ASKED_ROWS)]
+    evidence = logits - prior
+    evidence -= evidence.mean(axis=1, keepdims=True)
+    asked = evidence[rows]
+    own, low, high = asked[np.arange(len(rows)), y[rows]].sum(), -6.0, 3.0
+    for _ in range(8):
+        middle = (low + high) / 2
+        is_timid = np.vdot(softmax(np.exp(middle) * asked + prior), asked) < own
+        low, high = (middle, high) if is_timid else (low, middle)
+    return np.exp((low + high) / 2) * evidence + prior
+
+
+def nearest(points: Array, folds: Folds, asked: Array, count: int = NEIGHBOURS) -> Array:
+    """The rows nearest to each of those `asked`, (asked, count), nearest first, copies left out."""
+    pool = points[folds.originals].astype(np.float32)
+    count = min(count, len(pool) - 1)
+    distances = (-2 * pool[folds.groups[asked]]) @ pool.T
+    distances += np.einsum("ij,ij->i", pool, pool)
+    distances[np.arange(len(asked)), folds.groups[asked]] = np.inf
+    found = distances.argpartition(count, axis=1)[:, :count]
+    order = np.take_along_axis(distances, found, axis=1).argsort(axis=1)
+    return folds.originals[np.take_along_axis(found, order, axis=1)]
+
+
+def votes(neighbours: Array, folds: Folds) -> Array:
+    """Each class's share of each row's neighbours, (rows, classes)."""
+    shares = np.zeros((len(neighbours), folds.classes))
+    np.add.at(shares, (np.arange(len(shares))[:, None], folds.y[neighbours]), 1)
+    return shares / neighbours.shape[1]
+
+
+def neighbour_score(points: Array, folds: Folds) -> float:
+    """The score of asking each row's ten neighbours, which no bend in the data defeats."""
+    if not folds.is_cross_validated:
         return 0.0
-    points, asked = _standardised(X, usual), sample(len(y), ASKED_ROWS)
-    distances = (points**2).sum(axis=1) - 2 * points[asked] @ points.T
-    distances[np.arange(len(asked)), asked] = np.inf
-    votes = y[distances.argpartition(NEIGHBOURS - 1, axis=1)[:, :NEIGHBOURS]]
-    if classifies:
-        support = (votes[:, :, None] == votes[:, None]).sum(axis=2)
-        return score(votes[np.arange(len(asked)), support.argmax(axis=1)], y[asked], True)
-    return score(votes.mean(axis=1), y[asked], False)
-
-
-def _standardised(values: Array, usual: Array) -> Array:
-    centre, scale = standardiser(values[usual])
-    return np.clip(values / scale - centre / scale, -1e6, 1e6)
-
-
-def _whitened(values: Array, usual: Array) -> Array:
-    """Uncorrelated columns and then ones, so that a few gradient steps are enough."""
-    standard = _standardised(values, usual)
-    if standard.shape[1] > WIDEST:
-        mix = np.random.default_rng(0).normal(size=(standard.shape[1], WIDEST))
-        standard = standard @ mix / np.sqrt(len(mix))
-    known = standard[usual]
-    variances, directions = np.linalg.eigh(known.T @ known / len(known))
-    # With few rows for the width, faint directions are mostly noise, so they are left faint.
-    damping = 1e-6 + (standard.shape[1] / len(known)) ** 2
-    white = standard @ (directions / np.sqrt(variances + damping))
-    return np.column_stack([white, np.ones(len(white))])
-
-
-def _least_squares(inputs: Array, y: Array, share: Array) -> Array:
-    weighted, mean = inputs.T * share, share @ y
-    gram = weighted @ inputs + 1e-4 * np.eye(inputs.shape[1])
-    return mean + inputs @ np.linalg.solve(gram, weighted @ (y - mean))
-
-
-def _logistic(inputs: Array, y: Array, shares: Array) -> Array:
-    """Scores, (folds, classes, rows), after Barzilai-Borwein steps on all folds at once."""
-    truth = y == np.arange(y.max() + 1)[:, None]
-    weights = np.zeros((FOLDS * len(truth), inputs.shape[1]))
-    gradient, rate, least = weights, 2.0, np.inf
-    for step in range(STEPS):
-        scores = (weights @ inputs.T).reshape(FOLDS, len(truth), -1)
-        chances = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -50))
-        errors = chances / chances.sum(axis=1, keepdims=True) - truth
-        weighted = errors * shares[:, None]
-        # The steps sometimes overshoot, so the best fit on the way is kept.
-        if (misfit := float(np.vdot(weighted, errors))) < least:
-            best, least = scores, misfit
-        before, gradient = gradient, weighted.reshape(len(weights), -1) @ inputs + 1e-5 * weights
-        if step:
-            change = before - gradient
-            rate *= abs(float(np.vdot(before, change))) / (float(np.vdot(change, change)) + 1e-30)
-        weights = weights - rate * gradient
-    return best
+    asked = sample(len(points), ASKED_ROWS)
+    found = nearest(points, folds, asked)
+    answers = votes(found, folds).argmax(axis=1) if folds.classes else folds.y[found].mean(axis=1)
+    return folds.score(answers, asked)

@@ -1,4 +1,4 @@
-"""Flat shadows of a wide layer's values, turned to agree with one another."""
+"""Linear projections of a wide layer's values, turned to agree with one another."""
 
 from dataclasses import replace
 
@@ -7,6 +7,7 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.geometry.planes import Plane, feature_plane, leading_directions, unit_norm
 from planefold.geometry.statistics import sample
+from planefold.network import Network
 
 
 def projection(values: Array, y: Array, previous: Array) -> Plane:
@@ -26,13 +27,55 @@ def projection(values: Array, y: Array, previous: Array) -> Plane:
     basis = leading_directions(np.vstack([means * np.sqrt(counts), centred / 3]))
     if len(means) > 3:
         basis = _spread_out(basis, means, centred - members @ means)
-    left, _, right = np.linalg.svd(
-        (centred @ basis).T @ unit_norm(previous - previous.mean(axis=0))
-    )
-    basis = basis @ left @ right
+    basis = basis @ best_alignment(centred @ basis, previous)
     # With its origin straight behind zero, the plane shows adding a bias as a plain shift.
     plane = Plane(middle, basis.T, basis, "projection")
     return replace(plane, origin=middle - middle @ basis @ basis.T)
+
+
+def guided_projection(values: Array, guide: Array, previous: Array) -> Plane:
+    """The plane along which the values vary most with `guide`, (rows, any), seen at right angles.
+
+    A guide must never hold labels or answers: in a wide layer, some plane parts any classes at
+    all. The plane is turned, and mirrored if need be, to match where the rows were drawn before:
+    `previous`, (rows, 2). One or two dimensions are left as they are.
+    """
+    width = values.shape[1]
+    if width <= 2:
+        return feature_plane(np.zeros(width), range(width))
+    middle = values.mean(axis=0)
+    centred, guide = unit_norm(values - middle), unit_norm(guide - guide.mean(axis=0))
+    # For a class's score, this is the way in which that class's rows lie from the rest.
+    leanings = (guide / (np.linalg.norm(guide, axis=0) + 1e-12)).T @ centred
+    basis = leading_directions(np.vstack([leanings, centred / 3]))
+    if len(leanings) > 3:
+        residuals = centred - guide @ np.linalg.lstsq(guide, centred, rcond=1e-6)[0]
+        basis = _spread_out(basis, leanings * np.sqrt(len(leanings) / len(values)), residuals)
+    basis = basis @ best_alignment(centred @ basis, previous)
+    # With its origin straight behind zero, the plane shows adding a bias as a plain shift.
+    plane = Plane(middle, basis.T, basis, "projection")
+    return replace(plane, origin=middle - middle @ basis @ basis.T)
+
+
+def layer_planes(network: Network, X: Array, previous: Array) -> list[Plane]:
+    """A plane for each layer's outputs on `X`, each matching the last. No label plays a part.
+
+    The guide is the scores that the layers to come would give if each kept its average slope.
+    """
+    steps, last = network.trace(X), network.layers[-1]
+    readout = np.eye(last.width) if network.targets is None else network.targets.T
+    if network.classes and readout.shape[1] > 1:
+        readout = readout - readout.mean(axis=1, keepdims=True)
+    readouts = [readout]
+    for depth in range(len(steps) - 1, 0, -1):
+        layer, sums = network.layers[depth], steps[depth][0]
+        slopes = 1.0 if layer is last else layer.slope(sums).mean(axis=0)
+        readouts.insert(0, unit_norm(layer.weights * slopes @ readouts[0]))
+    planes = []
+    for (_, values), readout in zip(steps, readouts, strict=True):
+        planes.append(guided_projection(values, values @ readout, previous))
+        previous = planes[-1].project(values)
+    return planes
 
 
 def _spread_out(basis: Array, means: Array, residuals: Array) -> Array:
@@ -55,7 +98,7 @@ def _spread_out(basis: Array, means: Array, residuals: Array) -> Array:
 
 
 def variance_kept(plane: Plane, values: Array) -> float:
-    """The share of the values' variance that their shadow shows."""
+    """The share of the values' variance that their projection shows."""
     centred = unit_norm(values - values.mean(axis=0))
     total = np.sum(centred**2)
     return float(np.sum((centred @ plane.projector) ** 2) / total) if total else 1.0
@@ -65,3 +108,9 @@ def best_turn(before: Array, after: Array) -> float:
     """The angle of the rotation about zero that takes points, (rows, 2), nearest to others."""
     (a, b), (c, d) = unit_norm(before).T @ unit_norm(after)
     return float(np.arctan2(b - c, a + d))
+
+
+def best_alignment(xy: Array, previous: Array) -> Array:
+    """The turn or mirroring, (2, 2), that takes centred points nearest to where they were."""
+    left, _, right = np.linalg.svd(unit_norm(xy).T @ unit_norm(previous - previous.mean(axis=0)))
+    return left @ right
