@@ -18,7 +18,11 @@ from planefold.progress import remark
 
 
 def jit(
-    function: Callable[..., Any] | None = None, *, uses: Sequence[Any] = (), **options: Any
+    function: Callable[..., Any] | None = None,
+    *,
+    uses: Sequence[Any] = (),
+    cache: bool = True,
+    **options: Any,
 ) -> Any:
     """Compile with Numba on first call, without the GIL, and keep the result on disk if possible.
 
@@ -26,12 +30,13 @@ def jit(
     code is compiled into it. `options` go to `numba.njit`. Division by zero follows NumPy.
     """
     if function is None:
-        return partial(jit, uses=uses, **options)
+        return partial(jit, uses=uses, cache=cache, **options)
     for module in uses:  # The cache's files are named after the function.
         function.__qualname__ += f"_{zlib.crc32(Path(inspect.getfile(module)).read_bytes()):x}"
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    with suppress(RuntimeError):  # No folder can be written, so each process compiles afresh.
-        compiled._cache = _Cache(function)
+    if cache:
+        with suppress(RuntimeError):  # No folder can be written, so each process compiles afresh.
+            compiled._cache = _Cache(function)
     return compiled
 
 

@@ -11,12 +11,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 # Two of the processor's registers, so that four sums in flight keep its multipliers busy.
-LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 16
+# NUMBA_CPU_FEATURES holds Numba to fewer features than the processor has.
+_FEATURES = config.CPU_FEATURES or binding.get_host_cpu_features().flatten()
+LANES = 32 if "+avx512f" in _FEATURES else 8 if "-avx," in _FEATURES else 16
 HALF = LANES // 2
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
@@ -65,8 +67,8 @@ def store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
 
 
 @_instruction
-def transpose(typing: Any, source: Any, at: Any, target: Any, to: Any, count: Any) -> Any:
-    """Copy a square of `HALF` a side, turned. Rows are `LANES` apart, and zero after `count`."""
+def transpose(typing: Any, source: Any, target: Any) -> Any:
+    """Copy a square of `HALF` a side, turned. Each is an (array, start, distance between rows)."""
     half_vector = ir.VectorType(ir.FloatType(), HALF)
     riffles = [
         ir.VectorType(ir.IntType(32), HALF)([s + i // 2 + i % 2 * HALF for i in range(HALF)])
@@ -74,55 +76,64 @@ def transpose(typing: Any, source: Any, at: Any, target: Any, to: Any, count: An
     ]
 
     def write(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        def places(array: int) -> list[Any]:
-            start = _address(context, builder, signature.args[array], *values[array : array + 2])
-            steps = (builder.gep(start, [ir.IntType(32)(i)]) for i in range(HALF))
-            return [builder.bitcast(step, half_vector.as_pointer()) for step in steps]
+        def places(which: int) -> list[Any]:
+            array, start, down = cgutils.unpack_tuple(builder, values[which])
+            starts = (builder.add(start, builder.mul(down, down.type(i))) for i in range(HALF))
+            found = (_address(context, builder, source[0], array, at) for at in starts)
+            return [builder.bitcast(place, half_vector.as_pointer()) for place in found]
 
-        rows = []
-        for i, place in enumerate(places(0)):
-            counts = builder.icmp_signed(">", values[4], values[4].type(i))
-            rows.append(builder.select(counts, builder.load(place, align=4), half_vector(None)))
+        rows = [builder.load(place, align=4) for place in places(0)]
         for _ in range(HALF.bit_length() - 1):  # Riffling like cards, so often, is a transpose.
             pairs = zip(rows[: HALF // 2], rows[HALF // 2 :], strict=True)
             rows = [builder.shuffle_vector(a, b, riffle) for a, b in pairs for riffle in riffles]
-        for row, place in zip(rows, places(2), strict=True):
+        for row, place in zip(rows, places(1), strict=True):
             builder.store(row, place, align=4)
 
-    return types.void(source, types.intp, target, types.intp, types.intp), write
+    return types.void(source, target), write
 
 
 def lanewise(formula: Callable[..., Any]) -> Any:
     """Let compiled code call a formula on vectors, and on numbers, which fill every lane."""
-    return _compiled([formula], chosen=False)
 
-
-def one_of(formulas: Sequence[Callable[..., Any]]) -> Any:
-    """Like `lanewise`, with a first argument that picks a formula by its position."""
-    return _compiled(formulas, chosen=True)
-
-
-def _compiled(formulas: Sequence[Callable[..., Any]], chosen: bool) -> Any:
     def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        given = list(zip(cgutils.unpack_tuple(builder, values[0]), signature.args[0], strict=True))
-        arguments = [
-            Lanes(builder, v if kind == VECTOR else _fill(context, builder, v, kind))
-            for v, kind in given[chosen:]
-        ]
-        if not chosen:
-            return formulas[0](*arguments).value
-        result, end = cgutils.alloca_once(builder, _FLOATS), builder.append_basic_block()
-        switch = builder.switch(given[0][0], end)
-        for position, formula in enumerate(formulas):
+        return formula(*_arguments(context, builder, signature, values)).value
+
+    return intrinsic(lambda typing, *given: (VECTOR(types.StarArgTuple.from_types(given)), write))
+
+
+def one_of(formulas: Sequence[Callable[..., Any]], results: int = 1) -> Any:
+    """Like `lanewise`, with a first argument that picks a formula by its position."""
+
+    def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        position = builder.extract_value(values[0], 0)
+        arguments = _arguments(context, builder, signature, values)[1:]
+        kind = signature.return_type
+        result = cgutils.alloca_once(builder, context.get_value_type(kind))
+        end = builder.append_basic_block()
+        switch = builder.switch(position, end)
+        for case, formula in enumerate(formulas):
             block = builder.append_basic_block()
-            switch.add_case(position, block)
+            switch.add_case(case, block)
             builder.position_at_end(block)
-            builder.store(formula(*arguments).value, result)
+            made = formula(*arguments)
+            if results > 1:
+                builder.store(context.make_tuple(builder, kind, [m.value for m in made]), result)
+            else:
+                builder.store(made.value, result)
             builder.branch(end)
         builder.position_at_end(end)
         return builder.load(result)
 
-    return intrinsic(lambda typing, *given: (VECTOR(types.StarArgTuple.from_types(given)), write))
+    kind = types.UniTuple(VECTOR, results) if results > 1 else VECTOR
+    return intrinsic(lambda typing, *given: (kind(types.StarArgTuple.from_types(given)), write))
+
+
+def _arguments(context: Any, builder: Any, signature: Any, values: Any) -> list["Lanes"]:
+    given = zip(cgutils.unpack_tuple(builder, values[0]), signature.args[0], strict=True)
+    return [
+        Lanes(builder, value if kind == VECTOR else _fill(context, builder, value, kind))
+        for value, kind in given
+    ]
 
 
 def _fill(context: Any, builder: Any, number: Any, kind: Any) -> Any:
@@ -146,12 +157,12 @@ class Lanes(np.lib.mixins.NDArrayOperatorsMixin):
         builder, name = self.builder, ufunc.__name__
         if name in _DERIVED:
             return _DERIVED[name](*inputs)
-        a, *rest = (x.value if isinstance(x, Lanes) else _constant(x) for x in inputs)
+        a, *rest = map(_vector, inputs)
         if name in _ARITHMETIC:
             result = getattr(builder, _ARITHMETIC[name])(a, *rest, flags=["contract"])
         elif name in _COMPARISONS:
             holds = builder.fcmp_ordered(_COMPARISONS[name], a, *rest)
-            result = builder.select(holds, _constant(1), _constant(0))
+            result = builder.select(holds, _vector(1), _vector(0))
         elif name in ("maximum", "minimum"):  # A NaN on the left is kept, so divergence shows.
             beaten = builder.fcmp_ordered(">" if name == "maximum" else "<", *rest, a)
             result = builder.select(beaten, *rest, a)
@@ -163,6 +174,13 @@ class Lanes(np.lib.mixins.NDArrayOperatorsMixin):
             )
         return Lanes(builder, result)
 
+    def __array_function__(self, function: Any, kinds: Any, given: Any, options: Any) -> "Lanes":
+        if function is not np.where:
+            return NotImplemented
+        condition, yes, no = map(_vector, given)
+        holds = self.builder.fcmp_ordered(">", condition, _vector(0))
+        return Lanes(self.builder, self.builder.select(holds, yes, no))
+
     def as_power_of_two(self) -> "Lanes":
         """2 to the power of these whole numbers, made by writing a float's exponent."""
         exponent = self.builder.fptosi((self + 127).value, _INTEGERS)
@@ -170,8 +188,8 @@ class Lanes(np.lib.mixins.NDArrayOperatorsMixin):
         return Lanes(self.builder, self.builder.bitcast(bits, _FLOATS))
 
 
-def _constant(number: float) -> Any:
-    return _FLOATS([float(number)] * LANES)
+def _vector(x: Any) -> Any:
+    return x.value if isinstance(x, Lanes) else _FLOATS([float(x)] * LANES)
 
 
 def _polynomial(x: Any, coefficients: Sequence[float]) -> Any:
@@ -211,6 +229,7 @@ _DERIVED: dict[str, Callable[..., Any]] = {
     "negative": lambda x: -1 * x,
     "sign": lambda x: (x > 0) - (x < 0),
     "exp": _exp,
+    "power": lambda base, x: _exp(x * log(base)),
     "log1p": _log1p,
     "tanh": lambda x: 1 - 2 / (np.exp(2 * x) + 1),
     "sin": _sin,

@@ -2,12 +2,17 @@
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError, check_choice
 from planefold.learning.settings import LOSSES
 from planefold.network import Network
 from planefold.network.activations import sigmoid, softmax
 from planefold.network.network import BLOCK
+
+# A loss this many times an untrained network's has blown up, if it stays so for so many steps.
+BLOWN, BLOWN_STEPS = 4, 500
+# A weight past this, in standard units, has blown up whatever the loss.
+HUGE = 1e6
 
 
 def default_loss(network: Network) -> str:
@@ -53,13 +58,30 @@ def loss_gradient(network: Network, X: Array, y: Array, kind: str | None = None)
 
     It is (rows, outputs). Divide by the number of rows for the gradient of `loss`.
     """
-    sums, outputs = network.trace(X)[-1]
-    if _checked(network, kind) == "cross_entropy":
-        return (softmax if _exclusive(network) else sigmoid)(sums) - wanted(network, y)
-    by_outputs = 2 * (outputs - wanted(network, y))
+    sums = network.trace(X)[-1][0]
+    return sums_gradient(network, sums, wanted(network, y), kind=_checked(network, kind))
+
+
+def sums_gradient(network: Network, sums: Numeric, ideal: Numeric, kind: str) -> Numeric:
+    """The gradient of `row_losses` by the sums, (rows, outputs)."""
+    if kind == "cross_entropy":
+        return (softmax if _exclusive(network) else sigmoid)(sums) - ideal
+    outputs = network.layers[-1].activate(sums)
+    by_outputs = 2 * (outputs - ideal)
     if network.layers[-1].activation == "softmax":
         return outputs * (by_outputs - (by_outputs * outputs).sum(axis=1, keepdims=True))
     return by_outputs * network.layers[-1].slope(sums)
+
+
+def baseline_loss(ideal: Array, kind: str, output: object) -> float:
+    """The mean loss of giving every row the same, best answer. `output` is as in `Settings`."""
+    ideal = ideal.astype(float)
+    if kind == "squared_error":
+        return max(float(ideal.var(axis=0).sum()), 1e-3)
+    shares = ideal.mean(axis=0).clip(1e-4, 1 - 1e-4)
+    if output == "sigmoid":
+        shares = np.append(shares, 1 - shares)
+    return float(-shares @ np.log(shares))
 
 
 def _exclusive(network: Network) -> bool:

@@ -65,6 +65,22 @@ class Scaling:
             raise _out_of_range(data.label, "1e-140 and 1e140")
         return Scaling(network, centre, scale, varies, blocks, middle, spread)
 
+    @property
+    def groups(self) -> tuple[Array, Array]:
+        """The runs of inputs that the group lasso holds together: where each ends, and its size.
+
+        A categorical feature's inputs are one group, and any other input is its own. A size is
+        the spread of the group's inputs, so that no kind of column is easier to switch off.
+        """
+        encoder, count = self.network.input_map, len(self.scale)
+        if not encoder:
+            return np.arange(1, count + 1), np.ones(count)
+        owners = np.where(encoder.flags, encoder.owners, -1 - np.arange(count))
+        starts = np.flatnonzero(np.diff(owners, prepend=np.nan))
+        shares = self.centre * encoder.flags
+        variances = np.where(encoder.flags, shares * (1 - shares), 1)
+        return np.append(starts[1:], count), np.sqrt(np.add.reduceat(variances, starts) + 1e-3)
+
     def rows(self, data: Dataset, rows: Array) -> tuple[Array, Array]:
         """Float32 inputs and y, in standard units, with far rows drawn in towards the centre."""
         X, pull = np.empty((len(rows), len(self.scale)), np.float32), np.ones(len(rows))

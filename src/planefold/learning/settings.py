@@ -9,13 +9,14 @@ import numpy as np
 from planefold import limits
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError, check_choice, listed
+from planefold.learning.optimizers import RULES
 from planefold.network import ACTIVATIONS, DERIVED
 from planefold.network.layer import frozen_numbers
-from planefold.options import as_float, items, real, whole
+from planefold.options import as_float, flag, items, real, whole
 
 OUTPUTS = ("softmax", "sigmoid", "points", "linear")
 LOSSES = ("cross_entropy", "squared_error")
-OPTIMIZERS = ("sgd", "momentum", "adam")
+OPTIMIZERS = tuple(RULES)
 HIDDEN_ACTIVATIONS = tuple(name for name in ACTIVATIONS if name != "softmax")
 MOST_RESTARTS = 1000
 
@@ -43,6 +44,8 @@ class Settings:
     restarts: Any = None
     test_share: Any = 0.2
     seed: Any = 0
+    group_lasso: Any = 0
+    average: Any = False
 
     def __post_init__(self) -> None:
         readers = {
@@ -57,6 +60,8 @@ class Settings:
             "epochs": lambda v: whole("epochs", v, 0, limits.EPOCHS),
             "l1": lambda v: real("l1", v, 0, 1e12),
             "l2": lambda v: real("l2", v, 0, 1e12),
+            "group_lasso": lambda v: real("group_lasso", v, 0, 1e12),
+            "average": lambda v: flag("average", v),
             "restarts": lambda v: whole("restarts", v, 1, MOST_RESTARTS),
             "test_share": lambda v: real("test_share", v, 0, 0.99),
             "seed": lambda v: whole("seed", v, 0, 2**63 - 1),

@@ -36,6 +36,8 @@ def train(
     restarts: int | None = None,
     test_share: float = 0.2,
     seed: int = 0,
+    group_lasso: float = 0,
+    average: bool = False,
     **reading: Any,
 ) -> Run:
     """Train a network on a Dataset, or on anything that `dataset` takes.
@@ -48,7 +50,7 @@ def train(
     """
     settings = Settings(
         hidden, activation, output, derived, loss, optimizer, learning_rate, batch_size, epochs,
-        l1, l2, restarts, test_share, seed,
+        l1, l2, restarts, test_share, seed, group_lasso, average,
     )  # fmt: skip
     for name in reading:
         check_choice("option", name, [*vars(settings), *READING])

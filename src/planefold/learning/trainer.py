@@ -13,7 +13,17 @@ from planefold.errors import PlanefoldError, check_choice, listed
 from planefold.geometry.statistics import sample
 from planefold.learning import loop
 from planefold.learning.checkpoints import Losses, as_losses, scored_rows
-from planefold.learning.losses import goals, row_losses, wanted
+from planefold.learning.layout import AVERAGE, MEAN, PLAN, SQUARE, WEIGHTS, Examples, lay_out
+from planefold.learning.loop import SEEN, STEPS
+from planefold.learning.losses import (
+    BLOWN,
+    BLOWN_STEPS,
+    HUGE,
+    baseline_loss,
+    goals,
+    row_losses,
+    wanted,
+)
 from planefold.learning.scaling import REACH, Scaling
 from planefold.learning.settings import OPTIMIZERS, Settings
 from planefold.learning.start import blank_network, first_weights
@@ -22,10 +32,6 @@ from planefold.network import Network
 CHANGEABLE = ("learning_rate", "l1", "l2", "batch_size", "optimizer")
 # Rows times weights in one call of the loop: some hundredths of a second, so Ctrl-C is prompt.
 CHUNK_WORK = 300_000_000
-# A loss this many times an untrained network's has blown up, if it stays so for so many steps.
-BLOWN, BLOWN_STEPS = 4, 500
-# A weight past this, in standard units, has blown up whatever the loss.
-HUGE = 1e6
 
 Rows = tuple[Array, Array]  # Inputs and ideal outputs, in standard units.
 
@@ -58,10 +64,11 @@ class Trainer:
         self._shape = start or blank_network(data, rows, self.settings)
         self._scaling = Scaling.measure(self._shape, data, rows)
         self._X, y = self._scaling.rows(data, rows)
-        self._goals = (goals(self._shape) if data.classes else y[:, None]).astype(np.float32)
-        self._y = (y if data.classes else np.arange(len(y))).astype(np.int32)
+        ideal = (goals(self._shape) if data.classes else y[:, None]).astype(np.float32)
+        y = (y if data.classes else np.arange(len(y))).astype(np.int32)
+        self._examples = Examples(self._X, ideal, y, *self._scaling.groups)
         self._watched, self._glanced = (
-            (self._X[few], np.asfortranarray(self._goals[self._y[few]]))
+            (self._X[few], np.asfortranarray(ideal[y[few]]))
             for few in (sample(len(rows), 4000), sample(len(rows), 128))
         )
         self._blown_at: int | None = None  # The step since which the loss has been blown up.
@@ -71,12 +78,17 @@ class Trainer:
 
     @property
     def epoch(self) -> float:
-        return int(self._clock[0]) / len(self._X)
+        return int(self._clock[SEEN]) / len(self._X)
+
+    @property
+    def weights(self) -> Array:
+        """The parameters in standard units. Training goes on changing this array."""
+        return self._model.state[AVERAGE if self.settings.average else WEIGHTS, : self.size]
 
     @property
     def parameters(self) -> Array:
         """`network.parameters`, without the cost of making a Network."""
-        return self._scaling.fold(self._state[loop.WEIGHTS, : self.size])
+        return self._scaling.fold(self.weights)
 
     @property
     def network(self) -> Network:
@@ -93,23 +105,25 @@ class Trainer:
         """Train on, by whole batches. Raises `Diverged`, having kept the last good weights."""
         self._asked += epochs
         until, s = round(self._asked * len(self._X)), self.settings
-        while self._clock[0] < until:
-            stop = min(until, self._clock[0] + 1 + CHUNK_WORK // (self.size + 300))
+        while self._clock[SEEN] < until:
+            stop = min(until, self._clock[SEEN] + 1 + CHUNK_WORK // (self.size + 300))
             loop.descend(
-                self._layers, self._state, self._work, self._X, self._goals, self._y, self._order,
-                self._clock, stop, self._shuffle_seed, s.batch_size,
-                s.loss == "squared_error" and not s.perceptron, OPTIMIZERS.index(s.optimizer),
-                s.learning_rate, s.l1, s.l2,
-            )  # fmt: skip
+                self._model,
+                self._examples,
+                plans=self._plans(),
+                order=self._order,
+                clock=self._clock,
+                until=stop,
+            )
             loss = self.loss(self._glanced)
-            finite = np.isfinite(loss) and np.abs(self._state[loop.WEIGHTS]).max() < HUGE
+            finite = np.isfinite(loss) and np.abs(self.weights).max() < HUGE
             # So strong an L1 flings weights to and fro, and looks well at every other step.
             flung = s.optimizer != "adam" and s.l1 * s.learning_rate > 1
             if finite and loss <= self._ceiling and not flung:
                 self._mark_good()
                 continue
-            self._blown_at = self._blown_at or self._clock[1]
-            if not finite or self._clock[1] - self._blown_at >= BLOWN_STEPS:
+            self._blown_at = self._blown_at or self._clock[STEPS]
+            if not finite or self._clock[STEPS] - self._blown_at >= BLOWN_STEPS:
                 raise self._fall_back()
 
     def check(self) -> None:
@@ -133,9 +147,9 @@ class Trainer:
         weights = self._scaling.unfold(network.parameters)
         if not np.abs(weights).max() < HUGE:
             raise PlanefoldError("Those weights are too large to train from. Make them smaller.")
-        self._state[loop.WEIGHTS, : self.size] = weights
+        self.weights[:] = weights
         if epoch is not None:
-            self._clock[0], self._asked = round(epoch * len(self._X)), epoch
+            self._clock[SEEN], self._asked = round(epoch * len(self._X)), epoch
         self._go_on()
 
     def losses(self, parameters: Array | None = None) -> Losses:
@@ -161,9 +175,9 @@ class Trainer:
 
     def loss(self, rows: Rows, weights: Array | None = None) -> float:
         """The loss in standard units."""
-        weights = self._state[loop.WEIGHTS] if weights is None else weights
+        weights = self.weights if weights is None else weights
         with np.errstate(all="ignore"):
-            sums = loop.last_sums(self._layers, weights, self._work, rows[0])
+            sums = loop.last_sums(self._model, weights, rows[0])
             return float(
                 row_losses(self._shape, sums, rows[1], self.settings.loss).mean(dtype=float)
             )
@@ -174,13 +188,7 @@ class Trainer:
 
     def baseline_loss(self) -> float:
         """What `train_loss` would be if the network gave every row the same, best answer."""
-        ideal = self._watched[1].astype(float)
-        if self.settings.loss == "squared_error":
-            return max(float(ideal.var(axis=0).sum()), 1e-3)
-        shares = ideal.mean(axis=0).clip(1e-4, 1 - 1e-4)
-        if self.settings.output == "sigmoid":
-            shares = np.append(shares, 1 - shares)
-        return float(-shares @ np.log(shares))
+        return baseline_loss(self._watched[1], self.settings.loss, self.settings.output)
 
     @cached_property
     def _scored(self) -> list[tuple[Rows, Array]]:
@@ -193,29 +201,39 @@ class Trainer:
 
     def _begin(self, restart: int) -> None:
         rng = np.random.default_rng([self.settings.seed, 1, restart])
-        self._layers, self._state, self._work = loop.lay_out(self._shape)
+        self._model = lay_out(self._shape)
         weights = first_weights(self._shape, self._scaling.varies, self.settings.fragile, rng)
         self.restart, self.size = restart, len(weights)
-        self._state[loop.WEIGHTS, : self.size] = weights
+        self.weights[:] = weights
         self._shuffle_seed = int(rng.integers(2**62))
         self._order = np.zeros(len(self._X), np.int32)
         self._clock, self._asked, self._ceiling = np.array([0, 0, -1]), 0.0, 0.0
         self._go_on()
 
+    def _plans(self) -> Array:
+        s = self.settings
+        values = vars(s) | {
+            "seed": self._shuffle_seed,
+            "squared": s.loss == "squared_error" and not s.perceptron,
+            "optimizer": OPTIMIZERS.index(s.optimizer),
+        }
+        return np.array([tuple(values[name] for name in PLAN.names or ())], PLAN)
+
     def _go_on(self) -> None:
         """Take the present weights as good, and forget the optimiser's memory of earlier ones."""
-        self._state[[loop.MEAN, loop.SQUARE]] = self._clock[1] = 0
+        self._model.state[[MEAN, SQUARE]] = self._clock[STEPS] = 0
+        self._model.state[WEIGHTS, : self.size] = self.weights
         self._ceiling = max(
             self._ceiling, BLOWN * self.loss(self._glanced), BLOWN * self.baseline_loss()
         )
         self._mark_good()
 
     def _mark_good(self) -> None:
-        self._good, self._blown_at = (self._state[loop.WEIGHTS].copy(), self._clock[0]), None
+        self._good, self._blown_at = (self.weights.copy(), self._clock[SEEN]), None
 
     def _fall_back(self) -> Diverged:
         epoch, s = self.epoch, self.settings
-        self._state[loop.WEIGHTS], self._clock[0] = self._good
+        self.weights[:], self._clock[SEEN] = self._good
         self._asked = self.epoch
         self._go_on()
         name = "l1" if s.l1 > s.l2 else "l2"

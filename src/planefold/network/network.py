@@ -184,9 +184,10 @@ class Network:
         if not self.classes:
             return outputs
         if self.targets is not None:
-            return outputs @ self.targets.T - (self.targets**2).sum(axis=1) / 2
-        scores = sums if last.activation in RISING else outputs
-        scores = scores @ np.array([[0.0, 1.0]]) if last.width == 1 else scores
+            scores = outputs @ self.targets.T - (self.targets**2).sum(axis=1) / 2
+        else:
+            scores = sums if last.activation in RISING else outputs
+            scores = scores @ np.array([[0.0, 1.0]]) if last.width == 1 else scores
         return scores + np.array([self.cut, 0]) if self.cut else scores
 
     def scores(self, X: Any) -> Array:

@@ -1,0 +1,173 @@
+"""The compiled forward and backward passes, on a block of rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.compiled import jit
+from planefold.learning.lanes import HALF, LANES, lanewise, load, one_of, store, transpose
+from planefold.learning.layout import (
+    ERRORS,
+    KINDS,
+    OUTPUTS,
+    SCRATCH,
+    STRIDE,
+    SUMS,
+    UNROLL,
+    WEIGHTS,
+    Examples,
+    Model,
+)
+from planefold.network import ACTIVATIONS
+
+SOFTMAX = KINDS.index("softmax")
+
+# Softmax mixes neurons, so `forward` does it after a step that changes nothing.
+_TABLE = [ACTIVATIONS["identity" if kind == "softmax" else kind] for kind in KINDS]
+activate = one_of([activation.value for activation in _TABLE])
+slope = one_of([activation.slope for activation in _TABLE])
+
+fill = lanewise(lambda a: a)
+plus = lanewise(lambda a, b: a + b)
+times = lanewise(lambda a, b: a * b)
+inverse = lanewise(lambda a: 1 / a)
+larger = lanewise(np.maximum)
+plus_product = lanewise(lambda total, a, b: total + a * b)
+exp_gap = lanewise(lambda a, b: np.exp(a - b))
+gap_times = lanewise(lambda a, b, factor: (a - b) * factor)
+
+# A helper is compiled into its caller, so only the caller is cached.
+helper = jit(cache=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+inlined = jit(
+    cache=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, forceinline=True
+)
+
+
+class Matrix(NamedTuple):
+    """Entry (i, j) is `numbers[start + i * down + j * across]`."""
+
+    numbers: Array
+    start: int
+    down: int
+    across: int
+
+
+@inlined
+def _product(C: Matrix, A: Matrix, B: Matrix, shape: tuple[int, int]) -> None:
+    """C = A @ B, for an A of this shape, and a B and C one vector wide."""
+    for top in range(0, shape[0], UNROLL):
+        sum0 = sum1 = sum2 = sum3 = fill(0)
+        for k in range(shape[1]):
+            vector, a = load(B.numbers, B.start + k * B.down), A.start + top * A.down + k * A.across
+            sum0 = plus_product(sum0, A.numbers[np.uintp(a)], vector)
+            sum1 = plus_product(sum1, A.numbers[np.uintp(a + A.down)], vector)
+            sum2 = plus_product(sum2, A.numbers[np.uintp(a + 2 * A.down)], vector)
+            sum3 = plus_product(sum3, A.numbers[np.uintp(a + 3 * A.down)], vector)
+        c = C.start + top * C.down
+        store(C.numbers, c, sum0)
+        store(C.numbers, c + C.down, sum1)
+        store(C.numbers, c + 2 * C.down, sum2)
+        store(C.numbers, c + 3 * C.down, sum3)
+
+
+@helper
+def load_rows(work: Array, X: Array, rows: Array) -> None:
+    """Make these rows of X the inputs of `forward`."""
+    outputs, scratch = work[OUTPUTS], work[SCRATCH]
+    whole = X.shape[1] - X.shape[1] % LANES
+    for column in range(0, whole, LANES):
+        for row in range(len(rows)):
+            store(scratch, row * LANES, load(X[np.uintp(rows[row])], column))
+        for half in range(0, LANES, HALF):
+            for row in range(0, len(rows), HALF):
+                turned = (column + half) * STRIDE + row
+                transpose((scratch, row * LANES + half, LANES), (outputs, turned, STRIDE))
+    for column in range(whole, X.shape[1]):
+        for row in range(len(rows)):
+            outputs[np.uintp(column * STRIDE + row)] = X[np.uintp(rows[row]), column]
+
+
+@helper
+def forward(model: Model, weights: Array, count: int) -> None:
+    """Fill in every layer's sums and outputs for the `count` rows loaded."""
+    outputs, sums = model.work[OUTPUTS], model.work[SUMS]
+    for layer in model.layers:
+        kind, parameter, width = layer.kind, layer.parameter, layer.width
+        for row in range(0, count, LANES):
+            first, end = layer.at + row, layer.at + width * STRIDE
+            _product(
+                Matrix(sums, first, STRIDE, 1),
+                Matrix(weights, layer.weights, 1, width),
+                Matrix(outputs, layer.below + row, STRIDE, 1),
+                (width, layer.inputs + 1),
+            )
+            if kind != SOFTMAX:
+                for at in range(first, end, STRIDE):
+                    store(outputs, at, activate(kind, load(sums, at), parameter))
+                continue
+            top, total = load(sums, first), fill(0)
+            for at in range(first, end, STRIDE):
+                top = larger(top, load(sums, at))
+            for at in range(first, end, STRIDE):
+                store(outputs, at, exp_gap(load(sums, at), top))
+                total = plus(total, load(outputs, at))
+            for at in range(first, end, STRIDE):
+                store(outputs, at, times(load(outputs, at), inverse(total)))
+
+
+@helper
+def backward(model: Model, examples: Examples, rows: Array, squared: bool, share: float) -> None:
+    """Fill in every layer's errors, for `share` of each row's loss."""
+    outputs, sums, errors = model.work[OUTPUTS], model.work[SUMS], model.work[ERRORS]
+    deepest = len(model.layers) - 1
+    last = model.layers[deepest]
+    start, width = last.at, last.width
+    for row in range(len(rows)):
+        goal = examples.goals[np.uintp(examples.y[np.uintp(rows[row])])]
+        for neuron in range(width):
+            errors[np.uintp(start + neuron * STRIDE + row)] = goal[neuron]
+    for row in range(0, len(rows), LANES):
+        # Cross-entropy's gradient by the sums is the plain miss, and so is the perceptron rule.
+        factor, mixed = 2 * share if squared else share, fill(0)
+        for at in range(start + row, start + width * STRIDE, STRIDE):
+            store(errors, at, gap_times(load(outputs, at), load(errors, at), factor))
+            mixed = plus_product(mixed, load(errors, at), load(outputs, at))
+        if squared and last.kind == SOFTMAX:
+            for at in range(start + row, start + width * STRIDE, STRIDE):
+                store(errors, at, gap_times(load(errors, at), mixed, load(outputs, at)))
+    for depth in range(deepest, -1, -1):
+        layer = model.layers[depth]
+        kind, parameter = layer.kind, layer.parameter
+        for row in range(0, len(rows), LANES):
+            if squared or depth < deepest:
+                for at in range(layer.at + row, layer.at + layer.width * STRIDE, STRIDE):
+                    slopes = slope(kind, load(sums, at), load(outputs, at), parameter)
+                    store(errors, at, times(load(errors, at), slopes))
+            if depth:
+                _product(
+                    Matrix(errors, layer.below + row, STRIDE, 1),
+                    Matrix(model.state[WEIGHTS], layer.weights, layer.width, 1),
+                    Matrix(errors, layer.at + row, STRIDE, 1),
+                    (layer.inputs, layer.width),
+                )
+
+
+@helper
+def write_gradient(model: Model, gradient: Array, count: int) -> None:
+    """Sum the gradient of every parameter over the `count` rows that `backward` was given."""
+    outputs, errors, scratch = model.work[OUTPUTS], model.work[ERRORS], model.work[SCRATCH]
+    # What a product writes past a row's or a layer's end is overwritten by a later product.
+    for layer in model.layers:
+        for first in range((layer.width - 1) // LANES * LANES, -1, -LANES):
+            # The sum is over rows, so the errors are turned to put neurons in lanes.
+            for half in range(0, min(LANES, layer.width - first), HALF):
+                for row in range(0, count, HALF):
+                    at = layer.at + (first + half) * STRIDE + row
+                    transpose((errors, at, STRIDE), (scratch, row * LANES + half, LANES))
+            _product(
+                Matrix(gradient, layer.weights + first, layer.width, 1),
+                Matrix(outputs, layer.below, STRIDE, 1),
+                Matrix(scratch, 0, LANES, 1),
+                (layer.inputs + 1, count),
+            )
