@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any, final
 
 import numpy as np
@@ -17,9 +18,11 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError, check_choice
 from planefold.files import PathLike, check_output, whole_file
+from planefold.options import flag, items
 from planefold.render import page
-from planefold.scene import Scene, Slider
+from planefold.scene import Scene, Slider, join
 from planefold.scene.formula import Evaluator
+from planefold.scene.theme import Theme, ThemeLike
 
 STILLS, FILMS = (".png", ".svg", ".pdf"), (".mp4", ".gif")
 SUFFIXES = (*STILLS, *FILMS, ".html")
@@ -29,7 +32,7 @@ class Showable(ABC):
     """Something that can be a web page, and so shows itself in a notebook."""
 
     @abstractmethod
-    def html(self, theme: str = "auto") -> str:
+    def html(self, theme: ThemeLike = None) -> str:
         """The whole offline page."""
 
     def _repr_html_(self) -> str:
@@ -51,9 +54,9 @@ class Showable(ABC):
             file.write(self.html())
         webbrowser.open(Path(name).as_uri())
 
-    def _save_page(self, path: PathLike, theme: str | None) -> None:
+    def _save_page(self, path: PathLike, theme: ThemeLike) -> None:
         with whole_file(check_output(path, [".html"])) as draft:
-            draft.write_text(self.html(theme or "auto"), "utf-8")
+            draft.write_text(self.html(theme), "utf-8")
 
 
 @final
@@ -92,52 +95,110 @@ class Figure(Showable):
         status = np.reshape(self.scene.status, [-1])[0]
         return Figure(replace(self.scene, caption="", notes=(), status=status))
 
-    def titled(self, title: str | None = None, caption: str | None = None) -> "Figure":
-        """This figure with other words above it."""
-        title = self.scene.title if title is None else title
-        caption = self.scene.caption if caption is None else caption
-        return Figure(replace(self.scene, title=title, caption=caption))
+    def titled(
+        self,
+        title: str | None = None,
+        caption: str | None = None,
+        *,
+        status: str | None = None,
+        notes: str | None = None,
+        legend: Any = None,
+        headings: Any = None,
+        axes: Any = None,
+    ) -> "Figure":
+        """This figure in your own words. What is left out is kept, and "" removes it.
+
+        `legend` has a text for each key, and `headings` one for each panel, in place of its title
+        and note. `axes` has the two labels of every panel that has axes.
+        """
+        scene, panels = self.scene, self.scene.panels
+        if headings is not None:
+            named = zip(panels, _texts("headings", headings, len(panels)), strict=True)
+            panels = [replace(panel, title=text, note="") for panel, text in named]
+        if axes is not None:
+            panels = [panel.labelled(_texts("axes", axes, 2)) for panel in panels]
+        changes: dict[str, Any] = {"panels": panels}
+        for name, words in {"title": title, "caption": caption, "status": status}.items():
+            if words is not None:
+                changes[name] = str(words)
+        if notes is not None:
+            changes["notes"] = [str(notes)] if notes else []
+        if legend is not None:
+            keys = zip(scene.legend, _texts("legend", legend, len(scene.legend)), strict=True)
+            changes["legend"] = [replace(key, label=text) for key, text in keys if text]
+        return Figure(replace(scene, **changes))
 
     def value(self, formula: Numeric) -> Array:
         """A part of the scene, such as a mark's column, under the present controls."""
         return Evaluator(self.scene.settings)(formula)
 
-    def html(self, theme: str = "auto") -> str:
-        return page.html(self.scene.title, [self.scene], theme)
+    def html(self, theme: ThemeLike = None) -> str:
+        return page.html(self.scene.title, [self.scene], Theme.of(theme).mode)
 
     def save(
         self,
         path: PathLike,
         *,
         size: tuple[int, int] | None = None,
-        theme: str | None = None,
+        theme: ThemeLike = None,
+        width: str | float | None = None,
+        font_size: float | None = None,
+        letters: bool | None = None,
         fps: float | None = None,
         seconds: float | None = None,
     ) -> None:
         """Write a still (.png, .svg, .pdf), a film (.mp4, .gif) or a page (.html).
 
-        `size` is in pixels. `theme` is "light" or "dark"; left out, a page follows its reader.
+        `size` is in pixels. `theme` is a Theme, "light" or "dark"; left out, a page follows its
+        reader. For print, give a still a `width` such as "84mm" or "3.3in", and a `font_size` in
+        points. `letters` marks the panels a, b, c, as print does by default.
         """
         suffix = check_output(path, SUFFIXES).suffix.lower()
+        theme = Theme.of(theme)
+        theme = theme if font_size is None else replace(theme, font_size=font_size)
+        if width is not None and (size is not None or suffix not in STILLS):
+            raise PlanefoldError("width is for a .pdf, .svg or .png in print, and replaces size.")
+        lettered = width is not None if letters is None else flag("letters", letters)
+        scene = _lettered(self.scene) if lettered else self.scene
         if suffix in STILLS:
+            from planefold.render.canvas import Canvas
+            from planefold.render.printing import as_inches
             from planefold.render.still import save_still
 
+            canvas = Canvas(scene, size, theme, inches=None if width is None else as_inches(width))
             with whole_file(path) as draft:
-                save_still(self.scene, draft, size, theme or "light")
+                save_still(canvas, Evaluator(scene.settings), draft)
         elif suffix in FILMS:
             from planefold.render.film import save_film
 
             with whole_file(path) as draft:
-                save_film(self.scene, draft, size, theme or "light", fps, seconds)
+                save_film(scene, draft, size=size, theme=theme, fps=fps, seconds=seconds)
         else:
-            self._save_page(path, theme)
+            Figure(scene)._save_page(path, theme)
 
-    def draw(self, ax: Any, theme: str = "light") -> None:
-        """Paint the panels in your own matplotlib axes, one in each, for as many as you give."""
-        from planefold.render.still import draw_in
+    def draw(self, ax: Any, theme: ThemeLike = None) -> None:
+        """Paint the panels in your own matplotlib axes, one in each, for as many as you give.
 
-        for axes, panel in zip(np.ravel(ax), self.scene.panels, strict=False):
-            draw_in(axes, panel, Evaluator(self.scene.settings), theme)
+        With no `theme` the look follows your rcParams. `ax.legend()` then finds the keys.
+        """
+        from planefold.render.axes import draw_in
+
+        for place, axes in enumerate(np.ravel(ax)[: len(self.scene.panels)]):
+            draw_in(axes, self.scene, place=place, theme=theme)
+
+
+def _texts(name: str, value: Any, count: int) -> list[str]:
+    texts = [str(text) for text in items(value)] or [""] * count
+    if len(texts) != count:
+        raise PlanefoldError(f"{name} takes {count} texts for this figure, not {len(texts)}.")
+    return texts
+
+
+def _lettered(scene: Scene) -> Scene:
+    if not 1 < len(scene.panels) <= len(ascii_lowercase):
+        return scene
+    panels = zip(ascii_lowercase, scene.panels, strict=False)
+    return replace(scene, panels=[replace(p, title=join(f"({a}) ", p.title)) for a, p in panels])
 
 
 @final
@@ -162,10 +223,10 @@ class Page(Showable):
         """Text, such as a column's name, escaped so that prose shows it as typed."""
         return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(text).split()))
 
-    def html(self, theme: str = "auto") -> str:
+    def html(self, theme: ThemeLike = None) -> str:
         parts = [part if isinstance(part, str) else part.scene for part in self.parts]
-        return page.html(self.title, parts, theme)
+        return page.html(self.title, parts, Theme.of(theme).mode)
 
-    def save(self, path: PathLike, *, theme: str | None = None) -> None:
+    def save(self, path: PathLike, *, theme: ThemeLike = None) -> None:
         """Write the page as one .html file."""
         self._save_page(path, theme)

@@ -8,6 +8,7 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 import av
 import numpy as np
@@ -19,11 +20,10 @@ from planefold.render import film
 from planefold.render.canvas import Canvas
 from planefold.render.frames import FrameRenderer
 from planefold.render.painter import Painter
-from planefold.render.stamps import Stamper
+from planefold.render.stamps import stamp
 from planefold.render.still import pixels
 from planefold.scene import Film, Frame, Panel, Points, Scene, control, take
 from planefold.scene.formula import Evaluator
-from planefold.scene.layout import flow
 from planefold.scene.theme import INK, NONE, PAPER, SHAPES, class_colour, palette
 
 SMALL = (320, 180)
@@ -105,8 +105,9 @@ def test_repainting_what_changed_gives_the_picture_painted_afresh(run, view):
     canvas = Canvas(scene, (501, 333), "light")
     renderer = FrameRenderer(canvas, {})
     for share in [0, 0.01, 0.3, 0.31, 0.9, 0.5, 1, 1]:
-        fresh = canvas.blank(Stamper)
-        canvas.paint_all(fresh, Evaluator(scene.film.at(share)))
+        fresh = canvas.blank()
+        stamps = partial(stamp, np.asarray(fresh.buffer_rgba()).view(np.uint32)[..., 0])
+        canvas.paint_all(fresh, Evaluator(scene.film.at(share)), stamp=stamps)
         expected = np.asarray(fresh.buffer_rgba())[..., :3]
         assert np.array_equal(rgb(renderer.picture(scene.film.at(share))), expected)
 
@@ -173,7 +174,7 @@ def test_a_growing_status_stays_in_its_place(words):
         if getattr(i.mark, "text", "") is scene.status
     )
     for index, text in [(0, texts[0]), (200, texts[200]), (500, texts[500])]:
-        lines = flow(item.bound(Evaluator({"clock": (index + 0.5) / 501})).mark, item.frame)
+        lines = item.bound(Evaluator({"clock": (index + 0.5) / 501})).mark
         assert " ".join(lines.text) == text.strip()
         assert lines.xy[-1, 1] >= lines.size / 2
         assert lines.size == 12 or index == 200

@@ -19,7 +19,6 @@ from planefold.render.canvas import Canvas
 from planefold.render.still import pixels
 from planefold.scene import Frame, Image, Key, Panel, Paths, Points, Scene, Text
 from planefold.scene.formula import Evaluator
-from planefold.scene.layout import PARAGRAPH, flow
 from planefold.scene.theme import PAPER, class_colour, palette
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -42,7 +41,6 @@ ODD_SETTINGS = {
     "font.style": "italic",
     "font.stretch": "condensed",
     "font.size": 30,
-    "font.enable_last_resort": False,
     "svg.fonttype": "path",
     "svg.image_inline": False,
     "pdf.use14corefonts": True,
@@ -53,6 +51,8 @@ ODD_SETTINGS = {
     "savefig.bbox": "tight",
     "savefig.transparent": True,
 }
+if matplotlib.__version_info__ >= (3, 11):
+    ODD_SETTINGS["font.enable_last_resort"] = False
 needs_poppler = pytest.mark.skipif(not shutil.which("pdftoppm"), reason="needs Poppler")
 
 
@@ -128,7 +128,6 @@ def test_a_layout_cuts_nothing_off_and_overlaps_nothing(panels, size):
     for item in canvas.items:
         mark = item.bound(Evaluator()).mark
         if isinstance(mark, Text) and not np.any(mark.align):
-            mark = flow(mark, item.frame) if mark.name == PARAGRAPH else mark
             for line in np.atleast_1d(mark.text).tolist():
                 length = lettering.outline(line, bool(mark.bold), 0).vertices[:, 0].max()
                 assert mark.xy[0, 0] + length * mark.size <= item.frame.size[0]
@@ -162,12 +161,16 @@ def test_dollars_are_drawn_and_arabic_letters_join():
         return np.ptp(lettering.outline(text, False, 0).vertices[:, 0])
 
     assert length("$x$") > 2.5 * length("x")
-    assert length("ببب") < 2 * length("ب")
+    if matplotlib.__version_info__ >= (3, 11):  # Earlier ones do not shape text.
+        assert length("ببب") < 2 * length("ب")
 
 
 def test_a_character_of_another_installed_font_is_found(tmp_path, capsys, caplog):
     """Matplotlib brings the STIX fonts, which have this script letter. DejaVu Sans does not."""
-    assert lettering.families("\U0001d49c", False)[-1] not in (lettering.FAMILY, lettering.BOXES)
+    assert lettering.families("\U0001d49c", False)[-1] not in (
+        lettering.FAMILY,
+        lettering.LAST_RESORT,
+    )
     for suffix in (".png", ".svg", ".pdf"):
         figure_of(keys=["\U0001d49c"], title="\U0001d49c").save(tmp_path / f"a{suffix}")
     assert not capsys.readouterr().err and not caplog.records

@@ -1,5 +1,6 @@
 """A scene laid out on a rectangle of pixels, ready to paint."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, final
@@ -10,16 +11,20 @@ from matplotlib.backends.backend_agg import RendererAgg
 from planefold import limits
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
+from planefold.render import lettering, printing
 from planefold.render.painter import Painter
-from planefold.scene import Frame, Mark, Scene, Text
+from planefold.scene import Frame, Mark, Scene
+from planefold.scene.blocks import flow
 from planefold.scene.formula import Evaluator
-from planefold.scene.layout import PARAGRAPH, flow, lay_out
+from planefold.scene.layout import lay_out
 from planefold.scene.marks import map_columns
-from planefold.scene.theme import PAPER, palette
+from planefold.scene.theme import PAPER, Theme, ThemeLike, palette
 
 # With no size given, a still has this many pixels to each of the scene's.
 DENSITY = 2
 SMALLEST = 64
+# Pixels an inch, for a still that has no width in print.
+SCREEN_DPI = 144
 
 
 @final
@@ -28,6 +33,7 @@ class Item:
     """A mark on the canvas, at `scale` pixels to each of the scene's.
 
     Its frame covers `area`, and its `window` is stretched over `box`; all are (x0, x1, y0, y1).
+    A mark that `wraps` is a paragraph, broken into lines once its text is known.
     """
 
     mark: Mark
@@ -36,55 +42,89 @@ class Item:
     area: tuple[int, ...]
     box: Array
     scale: float
+    wraps: bool
 
     def bound(self, values: Evaluator) -> "Item":
         """This item with arrays for formulas."""
-        return replace(self, mark=map_columns(self.mark, values), window=values(self.window))
+        mark = map_columns(self.mark, values)
+        mark = flow(mark, self.frame) if self.wraps else mark
+        return replace(self, mark=mark, window=values(self.window))
 
 
 @final
 class Canvas:
-    """`items` are in painting order."""
+    """`items` are in painting order. Give a `size` in pixels, or for print a width in `inches`."""
 
-    def __init__(self, scene: Scene, size: tuple[int, int] | None, theme: str) -> None:
-        self.palette = palette(theme)
-        size = None if size is None else checked_size(size)
-        layout = lay_out(scene, size)
-        w, h = size or np.array(layout.size) * min(DENSITY, limits.PIXELS_A_SIDE / max(layout.size))
+    def __init__(
+        self,
+        scene: Scene,
+        size: tuple[int, int] | None = None,
+        theme: ThemeLike = None,
+        *,
+        inches: float | None = None,
+    ) -> None:
+        self.theme = Theme.of(theme)
+        self.palette, self.family = palette(theme), lettering.choose_family(self.theme.font)
+        if inches:
+            self.dpi = printing.DPI
+            layout = printing.lay_out(scene, inches, self.theme)
+            w, h = np.round(np.array(layout.size) * inches * self.dpi / layout.size[0])
+        else:
+            self.dpi, text_scale = SCREEN_DPI, self.theme.text_scale
+            size = None if size is None else checked_size(size)
+            layout = lay_out(scene, size, text_scale)
+            density = min(DENSITY * text_scale, limits.PIXELS_A_SIDE / max(layout.size))
+            w, h = size or np.array(layout.size) * density
         self.size = int(w), int(h)
-        scale = min(w / layout.size[0], h / layout.size[1])
+        scale = w / layout.size[0] if inches else min(w / layout.size[0], h / layout.size[1])
         left, top = (w - layout.size[0] * scale) / 2, (h + layout.size[1] * scale) / 2
         self.items = []
-        for viewport, x, y, zoom in layout.viewports:
+        for viewport, x, y, zoom, wraps in layout.viewports:
             frame, (across, down) = viewport.frame, viewport.frame.size
             corner = np.repeat([left + x * scale, top - (y + down * zoom) * scale], 2)
             whole, box = corner + np.array([[0, across, 0, down], frame.box]) * scale * zoom
             area = tuple(np.floor(whole + 0.5).astype(int).tolist())  # As Agg rounds a clip.
-            self.items += [
-                Item(mark, frame, frame.window, area, box, scale * zoom) for mark in viewport.marks
-            ]
+            place = {"window": frame.window, "area": area, "box": box, "scale": scale * zoom}
+            self.items += [Item(mark, frame, **place, wraps=wraps) for mark in viewport.marks]
+
+    @property
+    def background(self) -> Array:
+        """Red, green, blue and opacity from 0 to 1."""
+        return np.append(self.palette[PAPER, :3], 0 if self.theme.is_transparent else 1)
 
     @property
     def paper(self) -> np.uint32:
         """The background's four bytes as one number."""
-        return (self.palette[PAPER] * 255).round().astype(np.uint8).view(np.uint32)[0]
+        return (self.background * 255).round().astype(np.uint8).view(np.uint32)[0]
 
-    def blank(self, kind: type[RendererAgg] = RendererAgg) -> RendererAgg:
-        """A renderer filled with the paper's colour."""
-        renderer = kind(*self.size, 72)
+    def blank(self) -> RendererAgg:
+        """A renderer filled with the background."""
+        renderer = RendererAgg(*self.size, 72)
         np.asarray(renderer.buffer_rgba()).view(np.uint32)[:] = self.paper
         return renderer
 
-    def paint(self, renderer: Any, item: Item, zoom: float = 1) -> None:
-        """Paint a bound item."""
-        mark = item.mark
-        if isinstance(mark, Text) and mark.name == PARAGRAPH:
-            mark = flow(mark, item.frame)
-        Painter(renderer, self.palette, item.window, item.box * zoom, item.scale * zoom).paint(mark)
+    def paint(
+        self,
+        renderer: Any,
+        item: Item,
+        *,
+        zoom: float = 1,
+        stamp: Callable[..., None] | None = None,
+    ) -> None:
+        """Paint a bound item, on a renderer that has `zoom` pixels to each of the canvas's."""
+        Painter(
+            renderer,
+            palette=self.palette,
+            window=item.window,
+            box=item.box * zoom,
+            scale=item.scale * zoom,
+            family=self.family,
+            stamp=stamp,
+        ).paint(item.mark)
 
-    def paint_all(self, renderer: Any, values: Evaluator, zoom: float = 1) -> None:
+    def paint_all(self, renderer: Any, values: Evaluator, **options: Any) -> None:
         for item in self.items:
-            self.paint(renderer, item.bound(values), zoom)
+            self.paint(renderer, item.bound(values), **options)
 
 
 def checked_size(size: Any) -> tuple[int, int]:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from threading import current_thread, main_thread
@@ -21,6 +22,7 @@ from planefold.render.frames import FrameRenderer
 from planefold.render.gif import FASTEST_GIF, Palette, gif_file
 from planefold.render.mp4 import mp4_file
 from planefold.scene import Scene
+from planefold.scene.theme import Theme
 
 # The default size and rate. A GIF is for a web page, and at a video's size would be too heavy.
 VIDEO, GIF = ((1280, 720), 30), ((800, 450), 20)
@@ -32,8 +34,9 @@ WAITING, SAMPLES = 3, 9
 def save_film(
     scene: Scene,
     path: Path,
+    *,
     size: tuple[int, int] | None,
-    theme: str,
+    theme: Theme,
     fps: float | None,
     seconds: float | None,
 ) -> None:
@@ -48,6 +51,9 @@ def save_film(
     usual_size, usual_fps = GIF if is_gif else VIDEO
     fps = usual_fps if fps is None else fps
     _check_timing(fps, seconds)
+    if theme.is_transparent:
+        remark("A film cannot be transparent, so it gets the theme's usual background.")
+        theme = replace(theme, background="auto")
     canvas = Canvas(scene, usual_size if size is None else size, theme)
     if is_gif and fps > FASTEST_GIF:
         remark(f"A GIF plays at most {FASTEST_GIF} frames a second, so it gets that many.")
@@ -64,8 +70,8 @@ def save_film(
         # A film that ends as it began leaves out its last moment, so as to loop with no stutter.
         steps = count if _alike(picture(1), picture(0)) else max(1, count - 1)
         if is_gif:
-            inks = Palette(map(picture, np.linspace(0, 1, SAMPLES)), canvas.palette)
-            file = gif_file(path, canvas.size, fps, inks)
+            palette = Palette(map(picture, np.linspace(0, 1, SAMPLES)), canvas.palette)
+            file = gif_file(path, canvas.size, fps, palette)
         else:
             file = mp4_file(path, canvas.size, fps)
         _record((picture(i / steps) for i in range(count)), file, lambda n: done(n / count))

@@ -1,6 +1,7 @@
 """One picture after another on the same canvas, repainting only what has changed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import groupby
 from typing import final
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.render.canvas import Canvas, Item
-from planefold.render.stamps import Stamper
+from planefold.render.stamps import stamp
 from planefold.scene import Formula
 from planefold.scene.formula import Evaluator
 from planefold.scene.marks import columns
@@ -20,11 +21,12 @@ class FrameRenderer:
 
     def __init__(self, canvas: Canvas, settings: Mapping[str, Array]) -> None:
         self._values = Evaluator(settings)
-        self._renderer = canvas.blank(Stamper)
-        self._pixels = np.asarray(self._renderer.buffer_rgba()).view(np.uint32)[..., 0]
+        renderer = canvas.blank()
+        self._pixels = np.asarray(renderer.buffer_rgba()).view(np.uint32)[..., 0]
         self._picture: Array | None = None
+        paint = partial(canvas.paint, renderer, stamp=partial(stamp, self._pixels))
         self._tiles = [
-            _Tile(canvas, self._renderer, self._pixels, list(items))
+            _Tile(list(items), paint=paint, pixels=self._pixels, paper=canvas.paper)
             for _, items in groupby(canvas.items, lambda item: item.area)
         ]
 
@@ -42,9 +44,9 @@ class _Tile:
     """A panel or paragraph. It remembers its pixels under the lowest item that last changed."""
 
     def __init__(
-        self, canvas: Canvas, renderer: object, pixels: Array, items: Sequence[Item]
+        self, items: Sequence[Item], *, paint: Callable[[Item], None], pixels: Array, paper: Numeric
     ) -> None:
-        self._canvas, self._renderer, self._items = canvas, renderer, items
+        self._items, self._paint, self._paper = items, paint, paper
         x0, x1, y0, y1 = np.maximum(items[0].area, 0)
         self._pixels = pixels[::-1][y0:y1, x0:x1]
         self._controls = [
@@ -53,7 +55,7 @@ class _Tile:
         ]
         self._bound: list[Item] = []
         self._depth = 0
-        self._under: Numeric = canvas.paper
+        self._under: Numeric = paper
 
     def update(self, values: Evaluator, changed: frozenset[str]) -> bool:
         """Bring the pixels up to date, and say whether that took any painting."""
@@ -61,12 +63,12 @@ class _Tile:
         if not moved:
             return False
         if moved[0] < self._depth:
-            self._depth, self._under = 0, self._canvas.paper
+            self._depth, self._under = 0, self._paper
         self._pixels[:] = self._under
         for depth in range(self._depth, len(self._bound)):
             if depth == moved[0] > self._depth:
                 self._depth, self._under = depth, self._pixels.copy()
-            self._canvas.paint(self._renderer, self._bound[depth])
+            self._paint(self._bound[depth])
         return True
 
     def _bind(self, values: Evaluator, changed: frozenset[str]) -> list[int]:

@@ -50,7 +50,7 @@ class Palette:
         return places
 
     @property
-    def palette(self) -> Array:
+    def table(self) -> Array:
         """Opacity, red, green and blue, (256, 4)."""
         table = np.full((256, 4), 255, np.uint8)
         table[CLEAR] = 0
@@ -80,18 +80,18 @@ def _spread(colours: Array, counts: Array) -> Array:
 
 @contextmanager
 def gif_file(
-    path: Path, size: tuple[int, int], fps: float, inks: Palette
+    path: Path, size: tuple[int, int], fps: float, palette: Palette
 ) -> Iterator[Callable[[Array], None]]:
     """Yield a function that adds a picture. The encoder writes only the pixels that changed."""
-    places, palette, frames = np.zeros(size[::-1], np.uint8), inks.palette, count()
+    places, table, frames = np.zeros(size[::-1], np.uint8), palette.table, count()
     last: Any = np.zeros(size[::-1], np.uint32)
 
     def write(picture: Array) -> None:
         nonlocal last
         if picture is not last:
             changed, last = np.flatnonzero(picture != last), picture
-            places.reshape(-1)[changed] = inks.places(picture.take(changed))
-        frame = av.VideoFrame.from_ndarray((places, palette), "pal8")  # type: ignore[arg-type]
+            places.reshape(-1)[changed] = palette.places(picture.take(changed))
+        frame = av.VideoFrame.from_ndarray((places, table), "pal8")  # type: ignore[arg-type]
         # Each frame starts on the tick nearest its true time, so no error builds up.
         index = next(frames)
         frame.pts, end = round(index * TICKS / fps), round((index + 1) * TICKS / fps)
@@ -101,5 +101,6 @@ def gif_file(
 
     with av.open(f"file:{path}", "w", "gif", options={"loop": "0"}) as file:
         stream: Any = file.add_stream("gif", Fraction(TICKS))
-        (stream.width, stream.height), stream.pix_fmt = size, "pal8"
+        codec = stream.codec_context
+        (codec.width, codec.height), codec.pix_fmt = size, "pal8"
         yield write

@@ -2,21 +2,27 @@
 
 import logging
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
 
 import numpy as np
 from matplotlib import get_cachedir
-from matplotlib.font_manager import FontPath, FontProperties, findfont, fontManager, get_font
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
 from planefold.arrays import Array
 from planefold.progress import remark
+from planefold.scene.words import width
 
-# Both come with matplotlib. The second has a box for every character.
-FAMILY, BOXES = "DejaVu Sans", "Last Resort High-Efficiency"
+# These come with matplotlib.
+GENERIC = {"sans-serif": "DejaVu Sans", "serif": "DejaVu Serif", "monospace": "DejaVu Sans Mono"}
+FAMILY = GENERIC["sans-serif"]
+# This has a box for every character, and comes with matplotlib from 3.11.
+LAST_RESORT = "Last Resort High-Efficiency"
+SAMPLE = "The network's answer for each of 1,000 rows, layer by layer"
 # From a line's middle down to its baseline, in ems. The player uses the same.
 BASELINE = 0.35
 # What no font draws and XML forbids: control codes, half characters and non-characters.
@@ -31,8 +37,8 @@ def printable(text: str) -> str:
 
 
 @contextmanager
-def any_weight() -> Iterator[None]:
-    """Take a font's nearest weight in silence. Many scripts' fonts have just one."""
+def quietly() -> Iterator[None]:
+    """Silence matplotlib on missing weights, which are usual, and glyphs, which we report once."""
     log = logging.getLogger("matplotlib.font_manager")
 
     def other(record: logging.LogRecord) -> bool:
@@ -40,7 +46,9 @@ def any_weight() -> Iterator[None]:
 
     log.addFilter(other)
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+            yield
     finally:
         log.removeFilter(other)
 
@@ -55,7 +63,7 @@ def font(names: list[str], bold: bool) -> FontProperties:
 
 @cache
 def _file(family: str, bold: bool) -> str:
-    with any_weight():
+    with quietly():
         return findfont(font([family], bold))
 
 
@@ -70,16 +78,36 @@ def _covered(file: str) -> frozenset[int]:
 @cache
 def _installed() -> list[tuple[str, str]]:
     """Each family and one of its files, with those most like the default first."""
-    files = {f.name: FontPath(f.fname, f.index) for f in fontManager.ttflist if f.name != BOXES}
+    files = {font.name: font.fname for font in fontManager.ttflist if font.name != LAST_RESORT}
     return sorted(files.items(), key=lambda f: ("Sans" not in f[0], "Mono" in f[0], f[0]))
 
 
 @cache
-def _family_for(character: str, bold: bool) -> str:
-    """The default family, or for other scripts an installed one that has the character."""
+def choose_family(wanted: tuple[str, ...]) -> str:
+    """The first of a theme's fonts that is installed."""
+    known = {name.lower(): name for name, _ in _installed()} | GENERIC
+    for name in wanted:
+        if name.lower() in known:
+            return known[name.lower()]
+    remark(f"No installed font is called {' or '.join(wanted)}, so {FAMILY} stands in for it.")
+    return FAMILY
+
+
+@cache
+def narrowing(family: str) -> float:
+    """What to multiply sizes by, for a family wider than the one that layouts allow for."""
+    if family == FAMILY:
+        return 1
+    return min(1, width(SAMPLE, 1) / outline(SAMPLE, family=family).get_extents().x1)
+
+
+@cache
+def _family_for(character: str, bold: bool, first: str) -> str:
+    """The `first` family if it has the character, and otherwise an installed one that does."""
     code = ord(character)
-    if character.isascii() or code in _covered(_file(FAMILY, bold)):
-        return FAMILY
+    for family in (first, FAMILY):
+        if code in _covered(_file(family, bold)):
+            return family
     for family, file in _installed():
         # Finding a family's own file is slow, and a system may have thousands.
         if code in _covered(file) and code in _covered(_file(family, bold)):
@@ -91,22 +119,23 @@ def _family_for(character: str, bold: bool) -> str:
             "such character, except in SVG and HTML. Install a font that has it, such as one of "
             f"Noto's, and delete matplotlib's list of fonts in {get_cachedir()}."
         )
-    return BOXES
+    return LAST_RESORT if any(f.name == LAST_RESORT for f in fontManager.ttflist) else first
 
 
-def families(text: str, bold: bool) -> list[str]:
+def families(text: str, bold: bool, first: str = FAMILY) -> list[str]:
     """The families that between them have all of a printable text."""
-    others = {_family_for(character, bold) for character in text} - {FAMILY}
-    return [FAMILY, *sorted(others, key=lambda name: (name == BOXES, name))]
+    others = {_family_for(character, bold, first) for character in text} - {first}
+    return [first, *sorted(others, key=lambda name: (name == LAST_RESORT, name))]
 
 
 @lru_cache(1024)
-def outline(text: str, bold: bool, align: float) -> Path:
+def outline(text: str, bold: bool = False, align: float = 0, family: str = FAMILY) -> Path:
     """A line of text one unit high, anchored at the origin as a Text mark is."""
     text = printable(text)
-    face = get_font([_file(family, bold) for family in families(text, bold)])
+    face = get_font([_file(name, bold) for name in families(text, bold, family)])
     face.set_size(text_to_path.FONT_SCALE, text_to_path.DPI)
-    placed, new, _ = text_to_path.get_glyphs_with_font(face, text, _glyphs, True)
+    with quietly():
+        placed, new, _ = text_to_path.get_glyphs_with_font(face, text, _glyphs, True)
     _glyphs.update(new)
     if not any(len(_glyphs[name][0]) for name, *_ in placed):
         return Path(np.zeros((1, 2)))

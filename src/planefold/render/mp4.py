@@ -52,7 +52,8 @@ def mp4_file(path: Path, size: tuple[int, int], fps: float) -> Iterator[Callable
     # FFmpeg reads what comes before a colon in a path as a protocol, unless it is given one.
     with av.open(f"file:{path}", "w", "mp4", options={"movflags": "+faststart"}) as file:
         stream = file.add_stream("libx264", Fraction(fps).limit_denominator(1001), dict(OPTIONS))
-        stream.width, stream.height = width + width % 2, height + height % 2
-        stream.pix_fmt, stream.thread_type = "yuv420p", "FRAME"
+        codec = stream.codec_context
+        codec.width, codec.height = width + width % 2, height + height % 2
+        codec.pix_fmt, codec.thread_type = "yuv420p", "FRAME"
         yield write
         file.mux(stream.encode())

@@ -1,8 +1,10 @@
 """The drawing calls, on any matplotlib renderer. `web/paint.js` mirrors them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, final
 
+import matplotlib
 import numpy as np
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
@@ -15,18 +17,21 @@ from planefold.arrays import Array
 from planefold.render import lettering
 from planefold.scene import Image, Mark, Paths, Points, Text
 from planefold.scene.marks import Thumbnails
-from planefold.scene.theme import PAPER, SHAPES
+from planefold.scene.theme import NONE, PAPER, SHAPES
 
 MARKERS = [Path.circle(radius=0.5)]
 MARKERS += [Path(np.vstack([shape, shape[:1]]), closed=True) for shape in SHAPES[1:]]
 SQUARE = Path(Path.unit_rectangle().vertices - 0.5, closed=True)
-HALO = 3.0
+# The width of the stroke around text that has a halo, in ems.
+HALO = 0.25
 # A thumbnail with no more pixels a side than this shows them as squares.
 PIXELATED = 16
-# So many points are worth a compiled loop, where the renderer has one.
+# So many points are worth a compiled loop.
 MANY = 64
 # Agg's fixed-point arithmetic overflows on places much further out than this.
 FAR = 1e6
+# Matplotlib 3.11 needs this argument, and 3.10 refuses it.
+NO_HATCHES = {"hatchcolors": np.zeros((0, 4))} if matplotlib.__version_info__ >= (3, 11) else {}
 
 
 @final
@@ -35,13 +40,17 @@ class Painter:
     """Paints bound marks, with `window` stretched over `box`; both are (x0, x1, y0, y1).
 
     `box` is in the renderer's pixels, of which there are `scale` to a pixel of the scene.
+    `stamp` is a quicker way than the renderer's to paint many markers.
     """
 
     renderer: Any
+    _: KW_ONLY
     palette: Array
     window: Array
     box: Array
     scale: float
+    family: str = lettering.FAMILY
+    stamp: Callable[..., None] | None = None
 
     def paint(self, mark: Mark) -> None:
         if not np.any(mark.alpha):
@@ -76,15 +85,17 @@ class Painter:
     def _batch(
         self,
         paths: list[Path],
-        fill: Array,
-        stroke: Array,
-        width: Array,
+        inks: tuple[Array, Array, Any],
+        *,
         xy: Array | None = None,
         matrices: Array | None = None,
         dash: Any = 0,
     ) -> None:
-        """Draw the visible paths in one call, each turned by a matrix and moved to `xy`."""
-        count = len(paths)
+        """Draw the visible paths in one call, each turned by a matrix and moved to `xy`.
+
+        `inks` are their fills and strokes, each (paths, 4), and the strokes' widths.
+        """
+        count, (fill, stroke, width) = len(paths), inks
         xy = np.zeros((count, 2)) if xy is None else xy
         seen = np.flatnonzero((fill[:, 3] + stroke[:, 3] > 0) & np.isfinite(xy).all(axis=1))
         if not len(seen):
@@ -111,7 +122,7 @@ class Painter:
             [True],
             [None],
             "screen",
-            hatchcolors=np.zeros((0, 4)),
+            **NO_HATCHES,
         )
         context.restore()
 
@@ -124,12 +135,13 @@ class Painter:
         count = len(mark.xy)
         xy, (fill, stroke, width) = self._place(mark.xy), self._inks(mark)
         sizes, shapes = _each(mark.size, count) * self.scale, _each(mark.shape, count).astype(int)
-        if count >= MANY and hasattr(self.renderer, "stamp"):
+        if count >= MANY and self.stamp:
             widths = _each(width, count) * self.scale
-            self.renderer.stamp(self.box, shapes, [xy, sizes, widths, fill, stroke])
+            markers = np.column_stack([xy, sizes, widths, fill, stroke])
+            self.stamp(self.box, shapes, markers)
             return
-        markers = [MARKERS[shape] for shape in shapes.tolist()]
-        self._batch(markers, fill, stroke, width, xy, _matrices(sizes, 0))
+        outlines = [MARKERS[shape] for shape in shapes.tolist()]
+        self._batch(outlines, (fill, stroke, width), xy=xy, matrices=_matrices(sizes, 0))
 
     def _paths(self, mark: Paths) -> None:
         xy = self._place(mark.xy)
@@ -140,7 +152,7 @@ class Painter:
             Path(v[kept], c[kept]) if kept.any() else Path(np.zeros((1, 2)))
             for v, c, kept in zip(xy, codes, drawn, strict=True)
         ]
-        self._batch(paths, *self._inks(mark), dash=mark.dash)
+        self._batch(paths, self._inks(mark), dash=mark.dash)
 
     def _image(self, mark: Image) -> None:
         """Only the part inside the box is enlarged, so a far zoom costs no more."""
@@ -148,9 +160,9 @@ class Painter:
         low, high = np.clip(np.sort([start, end], axis=0), self.box[::2], self.box[1::2])
         dots = self.renderer.get_image_magnification()
         low, high = np.floor(low * dots + 0.5), np.floor(high * dots + 0.5)
-        if not (high > low).all():
+        if not (high > low).all() or not mark.colour.size:
             return
-        rgba = self.palette[mark.colour.astype(int)]
+        rgba = self.palette[np.nan_to_num(mark.colour, nan=NONE).astype(int)]
         rgba[..., 3] *= np.clip(mark.alpha, 0, 1)
         across, up = np.sign(end - start).astype(int)
         cells = Picture.fromarray((rgba[::up, ::across] * 255).round().astype(np.uint8))
@@ -181,23 +193,25 @@ class Painter:
                 picture.putalpha(round(alpha[i] * 255))
                 self.renderer.draw_image(context, *low / dots, np.array(picture))
                 outline = SQUARE.transformed(Affine2D().scale(*sizes[i]))
-                self._batch([outline], np.zeros((1, 4)), border[[i]], width[i], xy[[i]])
+                self._batch([outline], (np.zeros((1, 4)), border[[i]], width[i]), xy=xy[[i]])
         context.restore()
 
     def _text(self, mark: Text) -> None:
         count = len(mark.xy)
         xy = self._place(mark.xy) + np.asarray(mark.offset) * self.scale
         texts, bold, align = (_each(c, count).tolist() for c in (mark.text, mark.bold, mark.align))
-        size, angle = _each(mark.size, count) * self.scale, _each(mark.angle, count)
+        size = _each(mark.size, count) * self.scale * lettering.narrowing(self.family)
+        angle = _each(mark.angle, count)
         ink, none = self._colours(mark.colour, mark.alpha, count), np.zeros((count, 4))
         texts = [text if opacity else "" for text, opacity in zip(texts, ink[:, 3], strict=True)]
-        outlines = [lettering.outline(*line) for line in zip(texts, bold, align, strict=True)]
+        lines = zip(texts, bold, align, strict=True)
+        outlines = [lettering.outline(*line, self.family) for line in lines]
         matrices = _matrices(size, np.radians(angle))
         if np.any(mark.halo):
             halo = self._colours(PAPER, mark.alpha * mark.halo * 0.85, count)
-            self._batch(outlines, none, halo, np.array(HALO), xy, matrices)
+            self._batch(outlines, (none, halo, HALO * mark.size), xy=xy, matrices=matrices)
         if isinstance(self.renderer, RendererAgg):
-            self._batch(outlines, ink, none, np.array(0), xy, matrices)
+            self._batch(outlines, (ink, none, 0), xy=xy, matrices=matrices)
             return
         # In SVG and PDF, text stays text that can be found, copied and edited.
         dots = self.renderer.points_to_pixels(1)
@@ -208,12 +222,13 @@ class Painter:
                 side = round(align[i] * 2)
                 shift = (side / 2 - align[i]) * np.ptp(outlines[i].vertices[:, 0])  # type: ignore
                 x, y = xy[i] + Affine2D(matrices[i]).transform((shift, -lettering.BASELINE))
-                font = lettering.font([*lettering.families(text, bold[i]), "sans-serif"], bold[i])
+                families = lettering.families(text, bold[i], self.family)
+                font = lettering.font([*families, "sans-serif"], bold[i])
                 artist = TextArtist(x, y, text, color=ink[i], parse_math=False, usetex=False)
                 artist.set(fontproperties=font, figure=figure, path_effects=[])
                 artist.set(size=size[i] / dots, ha=("left", "center", "right")[side], va="baseline")
                 artist.set(rotation=angle[i], rotation_mode="anchor")
-                with lettering.any_weight():
+                with lettering.quietly():
                     artist.draw(self.renderer)
 
     def _inside(self, xy: Array) -> Any:

@@ -5,10 +5,8 @@ cover comes from its distance to the marker's outline, wherever that lies.
 """
 
 from functools import cache
-from typing import final
 
 import numpy as np
-from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.path import Path
 
 from planefold.arrays import Array
@@ -19,18 +17,15 @@ from planefold.scene.theme import SHAPES
 SIDE = 257
 
 
-@final
-class Stamper(RendererAgg):
-    """A renderer for opaque paper. The painter uses `stamp` where a renderer has it."""
+def stamp(pixels: Array, box: Array, shapes: Array, markers: Array) -> None:
+    """Paint markers inside `box`, on opaque pixels of one uint32 each.
 
-    def stamp(self, box: Array, shapes: Array, columns: list[Array]) -> None:
-        """`columns` are x and y, size and stroke width in pixels, then the fill and the stroke."""
-        pixels = np.asarray(self.buffer_rgba()).view(np.uint32)[..., 0]
-        clip = np.clip(np.floor(box + 0.5), 0, np.repeat(pixels.shape[::-1], 2))
-        markers = np.column_stack(columns)
-        kept = np.isfinite(markers).all(axis=1) & (markers[:, 2] > 0)
-        fields = _fields(int(shapes.max()) + 1)
-        _stamp(pixels, clip, fields, shapes[kept], np.ascontiguousarray(markers[kept]))
+    A row of `markers` is x and y, size and stroke width in pixels, then the fill and the stroke.
+    """
+    clip = np.clip(np.floor(box + 0.5), 0, np.repeat(pixels.shape[::-1], 2))
+    kept = np.isfinite(markers).all(axis=1) & (markers[:, 2] > 0)
+    fields = _fields(int(shapes.max()) + 1)
+    _stamp(pixels, clip, fields, shapes[kept], np.ascontiguousarray(markers[kept]))
 
 
 @cache

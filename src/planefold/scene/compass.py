@@ -10,7 +10,7 @@ from planefold.scene.panel import Frame
 from planefold.scene.shapes import arrows, label_width, labels, length
 from planefold.scene.theme import MUTED
 
-MOST_ARROWS, LONGEST, SHORTEST, TEXT_SIZE = 5, 38, 9, 10
+MOST_ARROWS, LONGEST, SHORTEST, TEXT_SIZE = 5, 38, 9, 11
 # Where a name may stand, in steps of its own half-size from the middle of its arrow.
 SIDES = np.array([[1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [-1, 1], [1, -1], [-1, -1]])
 

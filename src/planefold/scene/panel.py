@@ -9,9 +9,9 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.scene.controls import Gesture
-from planefold.scene.formula import default_value
+from planefold.scene.formula import Formula, default_value
 from planefold.scene.marks import Mark, Paths, Text
-from planefold.scene.theme import FAINT, GRID, INK, MUTED
+from planefold.scene.theme import FAINT, GRID, MUTED
 from planefold.scene.words import BOLD, number, shorten, width
 
 Size = tuple[float, float]
@@ -19,7 +19,8 @@ Size = tuple[float, float]
 SQUARE: Size = (420, 428)
 # Left, bottom, right and top, around a box with axes and around one without.
 MARGINS, BARE = (62, 44, 10, 36), (4, 4, 4, 36)
-TICK_SIZE = 11
+# Sizes of text. None is smaller than a tick's.
+TICK_SIZE, LABEL_SIZE, TITLE_SIZE = 11, 12, 13
 
 
 @final
@@ -86,29 +87,44 @@ class Viewport:
 class Panel:
     """Marks with a title and axes. An axis whose label is None is not drawn.
 
-    `ticks` replaces an axis's numbers with (places, texts). Titles and labels may be formulas.
+    `ticks` replaces an axis's numbers with (places, texts). These, titles and labels may be
+    formulas, whose texts are not shortened to fit. A panel that `fills` is all that a still or
+    film shows, from edge to edge, with its note and the scene's status written over it.
     """
 
     frame: Frame
     marks: Sequence[Mark]
     title: Numeric = ""
     labels: tuple[Numeric, Numeric] = (None, None)
-    ticks: tuple[tuple[Array, Sequence[str]] | None, ...] = (None, None)
+    ticks: tuple[tuple[Numeric, Numeric] | None, ...] = (None, None)
     note: Numeric = ""
     gestures: Sequence[Gesture] = ()
+    fills: bool = False
 
     def mark(self, name: str) -> Mark:
         """The first mark of that name."""
         return next(mark for mark in self.marks if mark.name == name)
+
+    def labelled(self, labels: Sequence[str]) -> "Panel":
+        """This panel with other labels on the axes that it has."""
+        x, y = (old if old is None else new for old, new in zip(self.labels, labels, strict=True))
+        return replace(self, labels=(x, y))
 
     @cached_property
     def viewports(self) -> tuple[Viewport, Viewport]:
         """The titles and axes, and over them the marks."""
         (left, right, _, _), (_, height) = self.frame.box, self.frame.size
         left = max(left, 8)
-        decor = [
-            self._line(self.title, (left, height - 9), right - left, 13, INK, bold=1, align=0),
-            self._line(self.note, (left, height - 26), right - left, 10.5, MUTED, align=0),
+        title, note = (np.array([[left, height - down]], float) for down in (9, 26))
+        decor: list[Mark] = [
+            Text(
+                title,
+                _fitted(self.title, right - left, TITLE_SIZE * (1 + BOLD)),
+                size=TITLE_SIZE,
+                align=0,
+                bold=1,
+            ),
+            Text(note, _fitted(self.note, right - left, TICK_SIZE), MUTED, TICK_SIZE, align=0),
         ]
         axes = [mark for a in (0, 1) if self.labels[a] is not None for mark in self._axis(a)]
         return Viewport(Frame.pixels(self.frame.size), decor + axes), Viewport(
@@ -119,29 +135,22 @@ class Panel:
         box = self.frame.box.reshape(2, 2)
         (start, end), (near, far) = box[axis], box[1 - axis]
         low, span = self.frame.low[axis], self.frame.span[axis]
-        texts: Numeric
-        if named := self.ticks[axis]:
-            room = near - 8 if axis else (end - start) / len(named[0])
-            places, texts = named[0], [shorten(text, room, TICK_SIZE) for text in named[1]]
-        else:
-            places, texts = ticks(low, span, 7)
-            longest = max(width(text, TICK_SIZE) for text in default_value(texts))
-            if longest > 44:
-                places, texts = ticks(low, span, max(2, int((end - start) / (longest + 16))))
+        places, texts = self._ticks(axis)
         share = (places - low) / span
-        shown = (share <= 1 + 1e-9) * 1.0
+        shown = (np.abs(share - 0.5) <= 0.5 + 1e-9) * 1.0
         along = start + (end - start) * share
 
         def at(along: Numeric, across: float) -> Numeric:
             return np.stack([along, 0 * along + across][:: -1 if axis else 1], axis=-1)
 
-        longest = max(width(text, TICK_SIZE) for text in default_value(texts)) or 1
+        longest = _longest(texts) or 1
         # Long numbers beside the upright axis would run into its label, so they turn with it.
-        turned = axis and not named and longest > near - 22
+        turned = axis and not self.ticks[axis] and longest > near - 22
         # The last number slides back rather than run off the panel.
         align = np.clip(1 - (self.frame.size[axis] - along) / longest, 0.5, 1)
         align = 1 if axis and not turned else align
-        label_at = at(np.array((start + end) / 2), near - (52 if axis else 33))
+        middle = (start + end) / 2
+        label_room = 2 * min(middle, self.frame.size[axis] - middle)
         return [
             Paths(np.stack([at(along, near), at(along, far)], axis=1), GRID, alpha=shown),
             Paths(at(np.array([start, end]), near)[None], FAINT),
@@ -155,16 +164,35 @@ class Panel:
                 alpha=shown,
                 name="ticks",
             ),
-            self._line(self.labels[axis], label_at, end - start, 12, INK, angle=90 * axis),
+            Text(
+                at(np.array([middle]), 10 if axis else near - 33),
+                _fitted(self.labels[axis], label_room, LABEL_SIZE),
+                size=LABEL_SIZE,
+                angle=90 * axis,
+            ),
         ]
 
-    @staticmethod
-    def _line(
-        text: Numeric, xy: Numeric, room: float, size: float, colour: int, **style: Numeric
-    ) -> Mark:
-        if isinstance(text, str):
-            text = shorten(text, room, size * (1 + BOLD * style.get("bold", 0)))
-        return Text(np.array([xy], float), text, colour, size, **style)
+    def _ticks(self, axis: int) -> tuple[Numeric, Numeric]:
+        """The places and texts along an axis: those given, or as many numbers as fit."""
+        length, near = np.diff(self.frame.box)[2 * axis], self.frame.box[2 - 2 * axis]
+        if named := self.ticks[axis]:
+            places, texts = named
+            if isinstance(texts, Formula):
+                return named
+            room = near - 8 if axis else length / len(places)
+            return places, [shorten(text, room, TICK_SIZE) for text in texts]
+        low, span = self.frame.low[axis], self.frame.span[axis]
+        longest = _longest(ticks(low, span, 7)[1])
+        pitch = 26 if axis and longest <= near - 22 else longest + 12
+        return ticks(low, span, int(np.clip(length / pitch, 2, 7)))
+
+
+def _longest(texts: Numeric) -> float:
+    return max((width(text, TICK_SIZE) for text in default_value(texts).tolist()), default=0)
+
+
+def _fitted(text: Numeric, room: float, size: float) -> Numeric:
+    return text if isinstance(text, Formula) else shorten(str(text), room, size)
 
 
 def ticks(low: Numeric, span: Numeric, most: int) -> tuple[Numeric, Numeric]:

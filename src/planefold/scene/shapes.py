@@ -1,4 +1,4 @@
-"""Arrows, clipped lines and labels that keep apart, made of the four marks."""
+"""Arrows, clipped lines and labels that keep apart, made of marks."""
 
 from collections.abc import Sequence
 

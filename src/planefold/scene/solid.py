@@ -120,7 +120,7 @@ class Solid:
         ]
         for side, values in zip((-0.78, 0.78), self.bounds.T, strict=True):
             place = spots + along * side + normal * 0.1
-            marks.append(Text(place, significant(values, 2), MUTED, 10, angle=angle, alpha=alpha))
+            marks.append(Text(place, significant(values, 2), MUTED, 11, angle=angle, alpha=alpha))
         return marks
 
 

@@ -11,6 +11,9 @@ from planefold.scene.formula import apply
 
 # How much wider bold text is.
 BOLD = 0.13
+# Chinese, Japanese, Thai and their neighbours have no spaces, and may break between any letters.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
+_WORD = re.compile(f" ?(?:[{_UNSPACED}]|[^ {_UNSPACED}]+)")
 
 
 def number(x: Numeric, decimals: Numeric = 2) -> Numeric:
@@ -63,9 +66,21 @@ def shorten(text: str, room: float, size: float) -> str:
 def wrap(text: str, room: float, size: float) -> list[str]:
     """Lines no wider than `room`."""
     lines: list[str] = []
-    for word in filter(None, re.split(r"[^\S\xa0]", text)):  # A no-break space holds.
-        if lines and width(f"{lines[-1]} {word}", size) <= room:
-            lines[-1] += f" {word}"
+    for word in _words(text):
+        if lines and width(lines[-1] + word, size) <= room:
+            lines[-1] += word
         else:
             lines.append(shorten(word, room, size))
     return lines
+
+
+def _words(text: str) -> list[str]:
+    """The pieces that a line may start with, each with any space before it."""
+    words: list[str] = []
+    for piece in _WORD.findall(re.sub(r"[^\S\xa0]+", " ", text)):  # A no-break space holds.
+        # Neither does a line start with an accent or a closing mark.
+        if words and unicodedata.category(piece[0]) in ("Mn", "Mc", "Lm", "Po", "Pe"):
+            words[-1] += piece
+        else:
+            words.append(piece)
+    return words

@@ -1,8 +1,12 @@
 /** The drawing calls, on a canvas, mirroring `render/painter.py`. */
 
-const FONT = `-apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif`;
 const [NONE, PAPER] = [0, 1];
-const PIXELATED = 16;
+const [PIXELATED, HALO] = [16, 0.25];
+
+/** Where an Image mark's pixels wait to be stretched. */
+const SCRATCH = /** @type {OffscreenCanvasRenderingContext2D} */ (
+  new OffscreenCanvas(1, 1).getContext("2d")
+);
 
 /** The decoded picture of each sheet that `render/sheet.py` made. @type {WeakMap<Value, HTMLImageElement>} */
 const SHEETS = new WeakMap();
@@ -12,7 +16,9 @@ const SHEETS = new WeakMap();
  * @typedef {object} Brush
  * @property {CanvasRenderingContext2D} context
  * @property {string[]} colours
- * @property {number[][]} palette
+ * @property {Uint32Array} palette each colour as a pixel with no opacity
+ * @property {number[]} across where the clip starts and ends
+ * @property {number} smallest the least size of text
  * @property {(x: number) => number} x
  * @property {(y: number) => number} y
  * @property {number} scale canvas pixels to a pixel of the scene, for sizes and widths
@@ -80,9 +86,10 @@ export const PAINTERS = {
       context.beginPath();
       for (let k = 2 * i * shape[1], down = false; k < 2 * (i + 1) * shape[1]; k += 2) {
         const [x, y] = [brush.x(data[k]), brush.y(data[k + 1])];
-        if (down) context.lineTo(x, y);
-        else context.moveTo(x, y);
-        down = Number.isFinite(x + y);
+        const seen = Number.isFinite(x + y);
+        if (seen && down) context.lineTo(x, y);
+        else if (seen) context.moveTo(x, y);
+        down = seen;
       }
       const dash = item(mark.dash, i) * brush.scale;
       context.setLineDash(dash ? [dash] : []);
@@ -93,13 +100,17 @@ export const PAINTERS = {
 
   Image({ context, palette, x, y }, { colour, extent, alpha }) {
     const [height, width] = colour.shape;
+    if (!colour.data.length || (alpha.data.length === 1 && !(alpha.data[0] > 0))) return;
     const image = new ImageData(width, height);
-    for (let i = 0; i < width * height; i++) {
-      image.data.set(palette[colour.data[i]], 4 * i);
-      image.data[4 * i + 3] = colour.data[i] === NONE ? 0 : 255 * item(alpha, i);
+    const pixels = new Uint32Array(image.data.buffer);
+    for (let i = 0; i < pixels.length; i++) {
+      const opacity = Math.round(255 * Math.max(0, Math.min(item(alpha, i), 1)));
+      if (colour.data[i] > NONE) pixels[i] = palette[colour.data[i]] | (opacity << 24);
     }
-    const source = new OffscreenCanvas(width, height);
-    source.getContext("2d")?.putImageData(image, 0, 0);
+    const source = SCRATCH.canvas;
+    if (source.width !== width || source.height !== height)
+      Object.assign(source, { width, height });
+    SCRATCH.putImageData(image, 0, 0);
     const [x0, x1, y0, y1] = extent.data;
     context.transform(x(x1) - x(x0), 0, 0, y(y1) - y(y0), x(x0), y(y0));
     context.drawImage(source, 0, 0, 1, 1);
@@ -129,27 +140,34 @@ export const PAINTERS = {
     }
   },
 
-  Text({ context, colours, scale, x, y }, mark) {
+  Text({ context, colours, scale, smallest, across, x, y }, mark) {
     const xy = mark.xy.data;
     for (let i = 0; 2 * i < xy.length; i++) {
       const [text, alpha] = [item(mark.text, i), Math.min(item(mark.alpha, i), 1)];
-      const [size, k] = [item(mark.size, i) * scale, (2 * i) % mark.offset.data.length];
+      const size = Math.max(item(mark.size, i) * scale, smallest);
+      const k = (2 * i) % mark.offset.data.length;
       const left = x(xy[2 * i]) + mark.offset.data[k] * scale;
       const top = y(xy[2 * i + 1]) - mark.offset.data[k + 1] * scale;
       if (!text || !(alpha > 0) || !Number.isFinite(left + top)) continue;
-      context.font = `${item(mark.bold, i) ? 600 : 400} ${size}px ${FONT}`;
+      context.font = `${item(mark.bold, i) ? 600 : 400} ${size}px ${LOOK.font ?? "Arial"}`;
       context.setTransform(1, 0, 0, 1, left, top);
       context.rotate((-item(mark.angle, i) * Math.PI) / 180);
-      const start = -item(mark.align, i) * context.measureText(text).width;
+      let length = context.measureText(text).width;
+      let start = -item(mark.align, i) * length;
+      if (!item(mark.angle, i) && left >= across[0] && left <= across[1]) {
+        // Text has a least size, so in a small panel it slides and narrows to stay whole.
+        length = Math.min(length, across[1] - across[0]);
+        start = Math.max(across[0] - left, Math.min(start, across[1] - left - length));
+      }
       if (item(mark.halo, i)) {
         context.globalAlpha = 0.85 * alpha;
         context.strokeStyle = colours[PAPER];
-        context.lineWidth = 3 * scale;
-        context.strokeText(text, start, 0.35 * size);
+        context.lineWidth = HALO * size;
+        context.strokeText(text, start, 0.35 * size, length);
       }
       context.globalAlpha = alpha;
       context.fillStyle = colours[item(mark.colour, i)];
-      context.fillText(text, start, 0.35 * size);
+      context.fillText(text, start, 0.35 * size, length);
     }
   },
 };

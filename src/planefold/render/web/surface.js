@@ -5,6 +5,8 @@ import { PAINTERS } from "./paint.js";
 
 /** A mark with this many numbers is kept as a bitmap for as long as it stays the same. */
 const HEAVY = 300;
+/** No text is smaller than so many CSS pixels. */
+const SMALLEST_TEXT = 11;
 
 export class Surface {
   /** @param {number[]} size in the scene's pixels */
@@ -83,12 +85,14 @@ export class Surface {
     context.lineJoin = "round";
     return {
       context,
-      palette: LOOK.palettes[theme],
+      palette: PIXELS[theme],
+      across: [left, left + wide],
+      smallest: SMALLEST_TEXT * devicePixelRatio,
       colours: COLOURS[theme],
       x: (x) => left + ((x - x0) / (x1 - x0)) * wide,
       y: (y) => bottom - ((y - y0) / (y1 - y0)) * tall,
       // Words and markers grow and shrink more slowly than the space between them.
-      scale: zoom / Math.max(0.78, this.width / this.size[0]) ** 0.4,
+      scale: zoom / Math.max(0.78, this.width / this.size[0] / (LOOK.text ?? 1)) ** 0.4,
       zoom,
       repaint: () => this.repaint(),
     };
@@ -124,4 +128,10 @@ const pixelBox = (...edges) => /** @type {any} */ (edges.map(Math.round));
 
 const COLOURS = Object.fromEntries(
   Object.entries(LOOK.palettes).map(([theme, rows]) => [theme, rows.map((rgb) => `rgb(${rgb})`)]),
+);
+const PIXELS = Object.fromEntries(
+  Object.entries(LOOK.palettes).map(([theme, rows]) => [
+    theme,
+    Uint32Array.from(rows, ([red, green, blue]) => red | (green << 8) | (blue << 16)),
+  ]),
 );

@@ -5,7 +5,7 @@ from typing import final
 
 from planefold.arrays import Array, Numeric
 from planefold.geometry.planes import Plane
-from planefold.geometry.projection import projection
+from planefold.geometry.projection import guided_projection
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.wording import layer_name, projection_note, sentence
@@ -43,7 +43,7 @@ def stages(context: DenseContext, inputs: Numeric) -> list[Stage]:
     def flat(typical: Array, depth: int) -> Plane:
         """Sums are seen from the side that best matches the outputs they are about to become."""
         like = planes[depth].project(context.values[depth] if depth else context.typical)
-        return projection(typical, context.groups, like)
+        return guided_projection(typical, like, like)
 
     if network.input_map:
         values, typical = network.input_map(values), context.values[0]
