@@ -46,10 +46,16 @@ class Shapley:
     """Fixed background rows and orders, so that a page and Python give the same numbers.
 
     `players` lists groups of features that change together; by default, each that has a weight.
+    `repeats` is the number of pairs of orders for each background row.
     """
 
     def __init__(
-        self, effects: Effects, background: Numeric, players: list[Array] | None = None
+        self,
+        effects: Effects,
+        background: Numeric,
+        players: list[Array] | None = None,
+        *,
+        repeats: int | None = None,
     ) -> None:
         self.effects = effects
         self._members = None
@@ -57,7 +63,7 @@ class Shapley:
             features = np.arange(len(effects.network.features))
             self._members = np.array([np.isin(features, group) for group in players], float)
         self.count = len(effects.used if players is None else players)
-        self.starts, self.orders = _orders(self.count, len(background))
+        self.starts, self.orders = _orders(self.count, len(background), repeats)
         self._background = self._played(effects(background))
         self._totals = np.sum(self._background, axis=1)
         # Where each player's credit lies among those of all steps and orders.
@@ -124,7 +130,7 @@ def logit(effects: Effects, scores: Numeric, chosen: Numeric) -> Numeric:
     return np.sum(np.where(is_own, scores, 0), axis=0) - rivals
 
 
-def _orders(players: int, background: int) -> tuple[Array, Array]:
+def _orders(players: int, background: int, repeats: int | None) -> tuple[Array, Array]:
     """Each path's background row, (paths,), and its order of the players, (paths, players)."""
     if players <= EXACT_COLUMNS:
         every = np.array(list(permutations(range(players))), int).reshape(
@@ -132,7 +138,7 @@ def _orders(players: int, background: int) -> tuple[Array, Array]:
         )
         return np.arange(background).repeat(len(every)), np.tile(every, (background, 1))
     # Few background rows average out little, so each gets many orders.
-    each = int(np.ceil((BACKGROUND_ROWS / background) ** 1.5))
+    each = repeats or int(np.ceil((BACKGROUND_ROWS / background) ** 1.5))
     ranks = np.tile(np.arange(players), (background * each, 1))
     orders = np.random.default_rng(0).permuted(ranks, axis=1)
     # An order and its reverse together are exact for every pair of columns that interact.

@@ -1,6 +1,7 @@
 """The `planefold` command: it parses options, calls the library and prints."""
 
 import io
+import signal
 import sys
 from contextlib import suppress
 
@@ -15,6 +16,11 @@ def main() -> None:
         # A name that the terminal cannot encode must not end the command. Flushing lines makes a
         # closed pipe or a full disk show while the command runs, and not as Python exits.
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    # Leaving by an exception removes drafts and temporary copies, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    if sys.stdout is None:
+        remark("planefold: Standard output is closed. Open it, or send it to a file.")
+        sys.exit(2)
     try:
         app(prog_name="planefold")
     except PlanefoldError as error:

@@ -63,7 +63,9 @@ class Source:
     name: Annotated[Text, option("A column that names rows in pictures.", "COLUMN")] = None
     held_out: Annotated[Text, option("A column that marks your own test rows.", "COLUMN")] = None
     threshold: Threshold = None
-    task: Annotated[Text, option("classification or regression.", "TASK")] = None
+    task: Annotated[
+        Text, option("classification or regression; for a model, embedding too.", "TASK")
+    ] = None
     sheet: Sheet = None
     decimal: Decimal = None
     encoding: Encoding = None

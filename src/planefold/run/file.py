@@ -50,6 +50,7 @@ def read(path: PathLike) -> Fields:
 
 def _take_apart(run: Fields) -> tuple[Header, dict[str, Array]]:
     header: Header = {"format": FORMAT, "settings": dict(run["settings"]), "notes": run["notes"]}
+    header["embeds"] = run["embeds"]
     header["network"], arrays = network_parts(run["model"])
     arrays |= {"held_out": run["held_out"], "bounds": run["bounds"]}
     if (data := run["data"]) is not None:
@@ -80,6 +81,7 @@ def _assemble(header: Header, arrays: Arrays) -> Fields:
     require(header["format"] == FORMAT, "the format number")
     require(isinstance(header["settings"], dict), "settings")
     run: Fields = {"settings": header["settings"], "notes": texts(header["notes"])}
+    run["embeds"] = header["embeds"] is True
     data = run["data"] = _data(header["data"], arrays) if header.get("data") else None
     run["held_out"] = arrays.maybe("held_out", len(data), kind=bool) if data else None
     network = run["model"] = read_network(header["network"], arrays)

@@ -26,7 +26,7 @@ def from_format_1(old: Header, arrays: Arrays) -> tuple[Header, Arrays]:
         stored |= changed
         if (bounds := arrays.maybe("bounds", len(names), 2)) is not None:
             stored["bounds"] = bounds[[places[0] for places, _ in columns.values()]]
-    header = {"format": 2, "network": network | {"features": features}}
+    header = {"format": 2, "embeds": False, "network": network | {"features": features}}
     if data := old["data"]:
         require(data["classes"] == old["classes"], "the list of classes")
         header["data"] = data | {"features": features}

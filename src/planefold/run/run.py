@@ -35,7 +35,8 @@ class Run:
     `held_out` marks the rows of `data` that training never saw; it is None when that is not
     known, as for an imported model. `settings` holds the plain values of the options that
     training used. `notes` are sentences that the reader should see. Without data, `bounds`,
-    (features, 2), says where to draw.
+    (features, 2), says where to draw. `embeds` marks a dense network whose outputs answer no
+    label, such as an autoencoder.
     """
 
     model: Network | Recording
@@ -45,6 +46,7 @@ class Run:
     settings: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     bounds: Array | None = None
+    embeds: bool = False
 
     def __post_init__(self) -> None:
         if self.bounds is not None:
@@ -75,7 +77,7 @@ class Run:
         """Whether the model's outputs are answers to the label, as an autoencoder's are not."""
         if isinstance(self.model, Recording):
             return self.model.scores is not None
-        return len(self.model.classes) == len(self.classes)
+        return not self.embeds and len(self.model.classes) == len(self.classes)
 
     @cached_property
     def scores(self) -> Array:
