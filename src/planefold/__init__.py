@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from planefold.report.page import explain as explain
     from planefold.run.run import Run as Run
     from planefold.run.run import load as load
+    from planefold.scene.theme import Theme as Theme
 
 __version__ = "0.1.0"
 
@@ -36,6 +37,7 @@ _HOMES = {
     "PlanefoldError": "errors",
     "Recorder": "importers.recorder",
     "Run": "run.run",
+    "Theme": "scene.theme",
     "contributions": "analysis.contributions",
     "counterfactual": "analysis.counterfactuals",
     "dataset": "data.sources",

@@ -10,19 +10,19 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 import planefold as pf
-from planefold.cli.source import (
-    TRAINING,
-    Classes,
-    Means,
+from planefold.cli.options import (
+    Framing,
+    Look,
+    ModelFile,
+    Reading,
     Real,
-    Scales,
-    Sheet,
-    Source,
     Text,
+    Training,
     Whole,
+    grouped,
     option,
-    takes_source,
 )
+from planefold.cli.source import Source
 from planefold.errors import PlanefoldError, check_choice
 from planefold.files import expanded
 from planefold.progress import printable, remark
@@ -36,10 +36,6 @@ app = Typer(
 )
 
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
-Theme = Annotated[Text, option("light or dark.", "NAME")]
-Plane = Annotated[Text, option("Two features, or three row numbers, to slice along.", "A,B")]
-Point = Annotated[Text, option("Where X starts: all its values, or some by name.", "A=1,B=yes")]
-Row = Annotated[Whole, option("Start X at this row.")]
 Pairs = list[str] | None
 
 
@@ -63,17 +59,16 @@ def planefold(
 
 
 @app.command()
-@takes_source
+@grouped
 def explain(
-    source: Source,
+    *,
     page: Annotated[Path | None, out("The page to write (SOURCE's name, with .html).")] = None,
-    theme: Theme = None,
-    plane: Plane = None,
-    x: Point = None,
-    row: Row = None,
+    source: Source,
+    framing: Framing,
+    look: Look,
     as_json: AsJson = False,
 ) -> None:
-    """Write one offline, interactive page on how a network treats the data."""
+    """Write one offline, interactive page on how a model treats the data."""
     from planefold.cli import printing
     from planefold.render.page import is_ours
 
@@ -84,15 +79,14 @@ def explain(
         if page.is_file() and not is_ours(page):
             raise PlanefoldError(f"{page} exists, and is not a Planefold page. Name one with -o.")
     source.check_output(page, ".html")
-    _check_theme(theme)
-    run = source.run()
-    pf.explain(run, plane=plane, x=x, row=row).save(page, theme=theme)
+    theme, run = look.as_theme(), source.run()
+    pf.explain(run, **framing.given()).save(page, theme=theme)
     (printing.print_json if as_json else printing.print_outcome)(run)
     _wrote(page, as_json)
 
 
 @app.command()
-@takes_source
+@grouped
 def train(
     source: Source,
     path: Annotated[Path | None, out("Save the run as this .npz file.")] = None,
@@ -114,13 +108,13 @@ def train(
 
 
 @app.command()
-@takes_source
+@grouped
 def draw(
     view: Annotated[str, Argument(help="One of those that `planefold views` lists.")],
-    source: Source,
+    *,
     path: Annotated[Path, out("A .png, .svg, .pdf, .gif, .mp4 or .html file.")],
     size: Annotated[Text, option("Width and height in pixels.", "1280x720")] = None,
-    theme: Theme = None,
+    width: Annotated[Text, option("A still's width in print.", "84mm")] = None,
     fps: Annotated[Real, option("A film's frames a second.")] = None,
     seconds: Annotated[Real, option("A film's length.")] = None,
     title: Annotated[Text, option("Your own title.", "TEXT")] = None,
@@ -128,13 +122,13 @@ def draw(
         bool, Option("--brief", help="Leave out the caption and small print.")
     ] = False,
     layer: Annotated[Text, option("The layer to show, from 1.")] = None,
-    plane: Plane = None,
-    x: Point = None,
-    row: Row = None,
     view_options: Annotated[
         Pairs, Option("--with", help="An option of the view.", metavar="NAME=VALUE")
     ] = None,
     at: Annotated[Pairs, option("Set a control, such as stage=3.", "NAME=VALUE")] = None,
+    framing: Framing,
+    look: Look,
+    source: Source,
 ) -> None:
     """Draw one view as a figure, a film or a page."""
     from planefold.figure import SUFFIXES
@@ -142,17 +136,14 @@ def draw(
 
     check_choice("view", view, pf.views.VIEWS)
     source.check_output(path, *SUFFIXES)
-    _check_theme(theme)
-    shape, controls = _size(size), _pairs(at)
-    named = {"layer": layer and _value(layer), "plane": plane, "x": x, "row": row}
-    options = {name: value for name, value in named.items() if value is not None}
-    options |= _pairs(view_options)
-    run = None if source.is_blank and view in EXAMPLES else source.run()
+    theme, shape, controls = look.as_theme(), _size(size), _pairs(at)
+    options = framing.given() | ({"layer": _value(layer)} if layer else {}) | _pairs(view_options)
+    run = None if not source.given() and view in EXAMPLES else source.run()
     for note in run.notes if run else ():
         remark(note)
     figure = pf.views.VIEWS[view](run, **options).at(**controls).titled(title)
     figure = figure.brief() if brief else figure
-    figure.save(path, size=shape, theme=theme, fps=fps, seconds=seconds)
+    figure.save(path, size=shape, theme=theme, width=width, fps=fps, seconds=seconds)
     _wrote(path)
 
 
@@ -162,12 +153,12 @@ def views() -> None:
     from planefold.views.view import own_options
 
     for name, view in pf.views.VIEWS.items():
-        options = f" Options: {', '.join(own_options(view))}." * bool(own_options(view))
+        options = f" Options: {', '.join(own_options(view))}." if own_options(view) else ""
         print(f"{name:<12}{(view.__doc__ or '').splitlines()[0]}{options}")
 
 
 @app.command()
-@takes_source
+@grouped
 def info(
     source: Source,
     as_json: AsJson = False,
@@ -187,20 +178,20 @@ def info(
 
 
 @app.command()
+@grouped
 def predict(
     run: Annotated[str, Argument(help="A saved run or a model file.")],
     table: Annotated[Path, Argument(help="Rows with the network's features.")],
+    *,
     path: Annotated[Path | None, out("The CSV file to write (standard output).")] = None,
-    sheet: Sheet = None,
-    activation: Annotated[Text, option("For a model file that holds only weights.", "NAME")] = None,
-    classes: Classes = None,
-    means: Means = None,
-    scales: Scales = None,
+    why: Annotated[bool, Option("--why", help="Add each row's main reasons.")] = False,
+    reading: Reading,
+    model: ModelFile,
 ) -> None:
     """Add the network's prediction to each row of a table."""
     from planefold.data.predictions import predictions_csv
 
-    source = Source(run, activation=activation, classes=classes, means=means, scales=scales)
+    source = Source(source=run, **model.given())
     if source.trains:
         raise PlanefoldError(
             f"{run} is not a saved run (.npz) or a model file. Make one with train."
@@ -216,7 +207,16 @@ def predict(
         for assumption in (note for note in loaded.notes if not note.startswith(NO_DATA)):
             remark(assumption)
     label = loaded.data.label if loaded.data else ""
-    done = predictions_csv(loaded.network, table, path or sys.stdout, sheet=sheet, label=label)
+    extra = {}
+    if why:
+        from planefold.report.reasons import reasons
+
+        # A model file holds no rows, so the table's own stand for the average.
+        joined = Source(source=str(table), model=run, **model.given(), **reading.given())
+        extra["why"] = reasons(loaded if loaded.data else joined.run())
+    done = predictions_csv(
+        loaded.network, table, path or sys.stdout, label=label, extra=extra, **reading.given()
+    )
     if done.unreadable:
         remark(f"{done.unreadable:,} of {done.rows:,} rows lack a value, so have no prediction.")
     if path:
@@ -224,7 +224,7 @@ def predict(
 
 
 @app.command()
-@takes_source
+@grouped
 def export(source: Source, path: Annotated[Path, out("The .onnx file to write.")]) -> None:
     """Write a run's network as an ONNX model."""
     source.check_output(path, ".onnx")
@@ -233,7 +233,7 @@ def export(source: Source, path: Annotated[Path, out("The .onnx file to write.")
 
 
 @app.command()
-@takes_source
+@grouped
 def play(
     source: Source,
     port: Annotated[
@@ -245,9 +245,9 @@ def play(
     from planefold.data.sources import BUILT_IN
     from planefold.playground.server import serve
 
-    options = source.given(*TRAINING)
+    options = source.given(Training)
     # A built-in set goes by name, so that the playground can generate it afresh.
-    by_name = source.origin in BUILT_IN and source.given(*vars(source)).keys() <= {
+    by_name = source.origin in BUILT_IN and source.given().keys() <= {
         "source",
         *options,
     }
@@ -270,12 +270,6 @@ def lessons(
 def _wrote(path: Path, aside: bool = False) -> None:
     """Say so on standard output, unless that is taken by JSON."""
     print(printable(f"Wrote {path}"), file=sys.stderr if aside else sys.stdout)
-
-
-def _check_theme(theme: str | None) -> None:
-    from planefold.scene.theme import THEMES
-
-    check_choice("theme", theme or "light", THEMES)
 
 
 def _size(text: str | None) -> tuple[int, int] | None:
