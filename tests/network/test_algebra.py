@@ -8,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.mathtext import MathTextParser
 
-from planefold import Encoder, Layer, Network, PlanefoldError
-from planefold.network import ACTIVATIONS
+from planefold import Layer, Network, PlanefoldError
+from planefold.network import ACTIVATIONS, Encoder
 from planefold.network.algebra import flip_parameters
-from planefold.network.notation import equations
 
 HIDDEN = sorted(set(ACTIVATIONS) - {"softmax"})
 
@@ -109,8 +108,9 @@ def test_latex_escapes_names():
 def test_latex_lines_parse(sizes):
     network = random_network(0, sizes, ["leaky_relu", "softmax"])
     assert network.formula(latex=True).startswith("\\begin{aligned}\nh_{1} &= ")
-    for left, right in equations(network, latex=True):
-        assert MathTextParser("path").parse(f"${left} = {right}$").width > 0
+    for line in network.formula(latex=True).splitlines()[1:-1]:
+        equation = line.replace("&", "").removesuffix(r" \\")
+        assert MathTextParser("path").parse(f"${equation}$").width > 0
 
 
 @given(networks(["identity", "identity", "relu"]))

@@ -6,8 +6,8 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from planefold import Encoder, Layer, Network, PlanefoldError
-from planefold.network import ACTIVATIONS, Feature
+from planefold import Layer, Network, PlanefoldError
+from planefold.network import ACTIVATIONS, Encoder, Feature
 
 ORACLES = {
     "identity": lambda z, a: z,

@@ -164,7 +164,7 @@ def _plans(
     batch = settings.batch_size or default_batch(len(rows))
     most = min(REHEARSED_ROWS, max(2000, REHEARSED_CELLS // len(data.features)))
     rows = rows[sample(len(rows), most)]
-    part = data.subset(rows)
+    part = replace(data.subset(rows), held_out=None)
     validation = hold_out(part, 0.25, settings.seed)
     rungs, done, offered = _rungs(settings), [], 0
     for hidden in rungs:

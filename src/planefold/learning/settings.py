@@ -1,24 +1,46 @@
 """The options of training: read, checked, and completed with defaults."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
-from typing import Any, final
+# ruff: noqa: RUF009 (the helpers return dataclass fields)
 
-import numpy as np
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, final
 
 from planefold import limits
-from planefold.data.dataset import Dataset
-from planefold.errors import PlanefoldError, check_choice, listed
+from planefold.errors import PlanefoldError, listed
 from planefold.learning.optimizers import RULES
-from planefold.network import ACTIVATIONS, DERIVED
-from planefold.network.layer import frozen_numbers
-from planefold.options import as_float, flag, items, real, whole
+from planefold.learning.reading import HIDDEN_ACTIVATIONS as HIDDEN_ACTIVATIONS
+from planefold.learning.reading import (
+    read_activation,
+    read_choice,
+    read_derived,
+    read_hidden,
+    read_output,
+)
+from planefold.network.network import probability
+from planefold.options import flag, items, real, whole
 
-OUTPUTS = ("softmax", "sigmoid", "points", "linear")
+if TYPE_CHECKING:
+    from planefold.data.dataset import Dataset
+
 LOSSES = ("cross_entropy", "squared_error")
 OPTIMIZERS = tuple(RULES)
-HIDDEN_ACTIVATIONS = tuple(name for name in ACTIVATIONS if name != "softmax")
+PENALTIES = ("l1", "l2", "group_lasso")
 MOST_RESTARTS = 1000
+
+
+def _option(help: str, metavar: str, read: Callable[[str, Any], Any], default: Any = None) -> Any:
+    """A field of `Settings`. `read` takes the option's name and a value, and checks it."""
+    return field(default=default, metadata={"help": help, "metavar": metavar, "read": read})
+
+
+def _number(help: str, read: Callable[..., float], span: tuple, default: Any = None) -> Any:
+    return _option(help, "N", partial(read, low=span[0], high=span[1]), default=default)
+
+
+def _named(help: str, allowed: Iterable[str]) -> Any:
+    return _option(help, "NAME", partial(read_choice, allowed=allowed))
 
 
 @final
@@ -30,48 +52,38 @@ class Settings:
     `output` a name or a tuple of points, and `derived` a tuple of kinds or of terms.
     """
 
-    hidden: Any = "auto"
-    activation: Any = None
-    output: Any = None
-    derived: Any = ()
-    loss: Any = None
-    optimizer: Any = None
-    learning_rate: Any = None
-    batch_size: Any = None
-    epochs: Any = None
-    l1: Any = 0
-    l2: Any = 0
-    restarts: Any = None
-    test_share: Any = 0.2
-    seed: Any = 0
-    group_lasso: Any = 0
-    average: Any = False
+    hidden: Any = _option(
+        "Hidden widths, none, or auto (the default).", "8,8", read_hidden, default="auto"
+    )
+    activation: Any = _option(
+        "One for all hidden layers (tanh), or one each.", "NAME", read_activation
+    )
+    output: Any = _option("softmax, sigmoid or points.", "KIND", read_output)
+    derived: Any = _option("Add features: square, product, sine.", "A,B", read_derived, default=())
+    loss: Any = _named("cross_entropy or squared_error.", LOSSES)
+    optimizer: Any = _named("sgd, momentum or adam (the default).", OPTIMIZERS)
+    learning_rate: Any = _number("The size of each step.", real, (1e-12, 1e12))
+    batch_size: Any = _number("Rows to a step.", whole, (1, limits.ROWS))
+    epochs: Any = _number("Run exactly this many epochs.", whole, (0, limits.EPOCHS))
+    l1: Any = _number("A penalty on the weights' sizes.", real, (0, 1e12))
+    l2: Any = _number("A penalty on the weights' squares.", real, (0, 1e12))
+    restarts: Any = _number("Starts to try; the best is kept.", whole, (1, MOST_RESTARTS))
+    test_share: Any = _number("The share of rows held out (0.2).", real, (0, 0.99), default=0.2)
+    seed: Any = _number("One seed gives one run (0).", whole, (0, 2**63 - 1), default=0)
+    group_lasso: Any = _number("A penalty that switches whole columns off.", real, (0, 1e12))
+    average: Any = _option("Keep the running average of the weights.", "yes|no", flag)
+    threshold: Any = _option(
+        "The probability above which the second class wins (0.5).", "P", lambda _, p: probability(p)
+    )
 
     def __post_init__(self) -> None:
-        readers = {
-            "hidden": _hidden,
-            "activation": _activation,
-            "output": _output,
-            "derived": _derived,
-            "loss": lambda v: _choice("loss", v, LOSSES),
-            "optimizer": lambda v: _choice("optimizer", v, OPTIMIZERS),
-            "learning_rate": lambda v: real("learning_rate", v, 1e-12, 1e12),
-            "batch_size": lambda v: whole("batch_size", v, 1, limits.ROWS),
-            "epochs": lambda v: whole("epochs", v, 0, limits.EPOCHS),
-            "l1": lambda v: real("l1", v, 0, 1e12),
-            "l2": lambda v: real("l2", v, 0, 1e12),
-            "group_lasso": lambda v: real("group_lasso", v, 0, 1e12),
-            "average": lambda v: flag("average", v),
-            "restarts": lambda v: whole("restarts", v, 1, MOST_RESTARTS),
-            "test_share": lambda v: real("test_share", v, 0, 0.99),
-            "seed": lambda v: whole("seed", v, 0, 2**63 - 1),
-        }
-        for field in fields(self):
-            value = getattr(self, field.name)
-            value = field.default if value is None else value
-            vars(self)[field.name] = None if value is None else readers[field.name](value)
+        for option in fields(self):
+            value = getattr(self, option.name)
+            value = option.default if value is None else value
+            if value is not None:
+                vars(self)[option.name] = option.metadata["read"](option.name, value)
         names = self.activation
-        if "step" in _items(names or ()) and self.hidden:
+        if "step" in items(names) and self.hidden:
             raise PlanefoldError(
                 "A step has no slope, so a network of steps cannot learn by gradient. Use "
                 "activation sigmoid, or hidden none for one step neuron and the perceptron rule."
@@ -87,15 +99,19 @@ class Settings:
         return bool(self.activation == "step")
 
     @property
+    def penalised(self) -> bool:
+        return any(getattr(self, name) for name in PENALTIES)
+
+    @property
     def fragile(self) -> bool:
         """Whether the layers are so narrow or so many that a random start loses the data."""
         return len(self.hidden) > (2 if max(self.hidden, default=0) <= 3 else 8)
 
     def plain(self) -> dict[str, Any]:
         """The options as values that JSON holds and `train` takes."""
-        return {name: _lists(value) for name, value in vars(self).items()}
+        return {name: _lists(value) for name, value in vars(self).items() if value is not None}
 
-    def resolved(self, data: Dataset, rows: int) -> "Settings":
+    def resolved(self, data: "Dataset", rows: int) -> "Settings":
         """With defaults for `rows` training rows of `data`, but for epochs and restarts."""
         if self.hidden == "auto":
             raise PlanefoldError("Only train() can choose hidden auto. Give widths, such as 8,8.")
@@ -121,14 +137,20 @@ class Settings:
             optimizer=optimizer,
             learning_rate=self.learning_rate or rate,
             batch_size=min(batch, rows),
+            average=bool(self.average),
+            **{name: getattr(self, name) or 0.0 for name in PENALTIES},
         )
+
+
+# Each option's help and metavar, for the command line.
+OPTIONS = {option.name: option.metadata for option in fields(Settings)}
 
 
 def default_batch(rows: int) -> int:
     return 32 if rows <= 8000 else 256
 
 
-def _check_perceptron(data: Dataset, output: Any, loss: str, optimizer: str) -> None:
+def _check_perceptron(data: "Dataset", output: Any, loss: str, optimizer: str) -> None:
     if len(data.classes) != 2:
         raise PlanefoldError(
             f"One step neuron tells two classes apart, but {data.label} has "
@@ -140,7 +162,7 @@ def _check_perceptron(data: Dataset, output: Any, loss: str, optimizer: str) -> 
         )
 
 
-def _check_output(data: Dataset, output: Any, loss: str) -> None:
+def _check_output(data: "Dataset", output: Any, loss: str) -> None:
     shown = output if isinstance(output, str) else "points"
     if (output == "linear") == bool(data.classes):
         fitting = "softmax, sigmoid or points" if data.classes else "linear"
@@ -159,60 +181,3 @@ def _check_output(data: Dataset, output: Any, loss: str) -> None:
 
 def _lists(value: Any) -> Any:
     return [_lists(item) for item in value] if isinstance(value, tuple) else value
-
-
-def _items(value: Any) -> list[Any]:
-    return [item.lower() if isinstance(item, str) else item for item in items(value)]
-
-
-def _choice(kind: str, value: Any, allowed: Iterable[str]) -> str:
-    name = str(value).strip().lower().replace("-", "_").replace(" ", "_")
-    check_choice(kind, name, allowed)
-    return name
-
-
-def _hidden(value: Any) -> str | tuple[int, ...]:
-    parts = _items(value)
-    if isinstance(value, str) and parts in (["auto"], ["none"]):
-        return "auto" if parts == ["auto"] else ()
-    if not all(as_float(item).is_integer() and float(item) > 0 for item in parts):
-        raise PlanefoldError(
-            f"hidden must be auto, none, or widths of 1 or more such as 8,8, not {value!r}."
-        )
-    widths = tuple(int(float(item)) for item in parts)
-    limits.check(len(widths) + 1, limits.LAYERS, "layers")
-    limits.check(max(widths, default=0), limits.COLUMNS, "neurons in a layer")
-    return widths
-
-
-def _activation(value: Any) -> str | tuple[str, ...] | None:
-    names = tuple(_choice("activation", name, HIDDEN_ACTIVATIONS) for name in _items(value))
-    return names[0] if len(names) == 1 else names or None
-
-
-def _output(value: Any) -> str | tuple[tuple[float, ...], ...]:
-    if isinstance(value, str):
-        return _choice("output", value, OUTPUTS)
-    points = frozen_numbers(value, "Target points")
-    if points.ndim != 2 or not points.size or len(np.unique(points, axis=0)) < len(points):
-        raise PlanefoldError(
-            f"output must be one of {listed(OUTPUTS)}, or a different point for each class, "
-            "such as [[-1, -1], [1, 1]]."
-        )
-    if not 1e-3 <= np.abs(points).max() <= 1e3:
-        raise PlanefoldError("Target points must reach between 0.001 and 1,000 from the origin.")
-    return tuple(map(tuple, points.tolist()))
-
-
-def _derived(value: Any) -> tuple[Any, ...]:
-    parts = _items(value)
-    if all(isinstance(item, str) for item in parts):
-        kinds = {_choice("derived feature", k, list(DERIVED)[1:]) for k in parts if k != "none"}
-        return tuple(kind for kind in DERIVED if kind in kinds)
-    try:
-        return tuple((str(kind), tuple(map(int, columns))) for kind, columns in parts)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise PlanefoldError(
-            "derived takes square, product and sine, or terms such as ('product', (0, 1)), "
-            f"not {value!r}."
-        ) from error

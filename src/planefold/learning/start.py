@@ -36,7 +36,7 @@ def blank_network(data: Dataset, rows: Array, settings: Settings) -> Network:
     names = [*((names,) * len(settings.hidden) if isinstance(names, str) else names), last]
     shapes = zip(pairwise(sizes), names, strict=True)
     layers = [Layer(np.zeros(shape), np.zeros(shape[1]), name) for shape, name in shapes]
-    return Network(
+    network = Network(
         layers,
         data.features,
         data.classes,
@@ -45,6 +45,7 @@ def blank_network(data: Dataset, rows: Array, settings: Settings) -> Network:
         schema=data.schema,
         fill=fill,
     )
+    return network.with_threshold(settings.threshold) if settings.threshold else network
 
 
 def first_weights(network: Network, varies: Array, fragile: bool, rng: Generator) -> Array:

@@ -1,65 +1,50 @@
 """From data to a Run."""
 
 from collections.abc import Callable
+from inspect import signature
 from typing import Any
 
 import numpy as np
 
 from planefold.data.sources import dataset
 from planefold.errors import check_choice
-from planefold.learning.checkpoints import SCORED_ROWS, Checkpoints
+from planefold.learning.checkpoints import Checkpoints
+from planefold.learning.notes import training_notes
 from planefold.learning.search import choose
-from planefold.learning.settings import Settings
+from planefold.learning.settings import OPTIONS, Settings
 from planefold.learning.split import hold_out
 from planefold.learning.trainer import Trainer
 from planefold.progress import progress
 from planefold.run.history import History
 from planefold.run.run import Run
 
-READING = ("label", "features", "drop", "task", "sheet", "rows", "noise", "turns", "classes")
 
-
-def train(
-    data: Any = "fruit",
-    *,
-    hidden: Any = "auto",
-    activation: Any = None,
-    output: Any = None,
-    derived: Any = (),
-    loss: str | None = None,
-    optimizer: str | None = None,
-    learning_rate: float | None = None,
-    batch_size: int | None = None,
-    epochs: int | None = None,
-    l1: float = 0,
-    l2: float = 0,
-    restarts: int | None = None,
-    test_share: float = 0.2,
-    seed: int = 0,
-    group_lasso: float = 0,
-    average: bool = False,
-    **reading: Any,
-) -> Run:
+def train(data: Any = "fruit", **options: Any) -> Run:
     """Train a network on a Dataset, or on anything that `dataset` takes.
 
-    `hidden` is a list of widths, "none" or "auto". `activation` is one name, or one a hidden
-    layer. `output` is "softmax", "sigmoid", "points" or a point for each class. `derived` adds
-    "square", "product" or "sine" features. What is left as None is chosen from the training
-    rows, and `train(data, **run.settings)` gives the same run again. Options such as `label` go
-    to `dataset`.
+    The options are those of `Settings`, such as `hidden`, `activation`, `epochs` and `seed`, and
+    those of `dataset`, such as `label`. What is left out is chosen from the training rows, and
+    `train(data, **run.settings)` gives the same run again.
     """
-    settings = Settings(
-        hidden, activation, output, derived, loss, optimizer, learning_rate, batch_size, epochs,
-        l1, l2, restarts, test_share, seed, group_lasso, average,
-    )  # fmt: skip
-    for name in reading:
-        check_choice("option", name, [*vars(settings), *READING])
-    data = dataset(data, **reading)
+    reading = [
+        name for name, p in signature(dataset).parameters.items() if p.kind is p.KEYWORD_ONLY
+    ]
+    for name in options:
+        check_choice("option", name, dict.fromkeys([*OPTIONS, *reading]))
+    settings = Settings(**{name: options.pop(name) for name in OPTIONS if name in options})
+    data = dataset(data, **options)
     held_out = hold_out(data, settings.test_share, settings.seed)
     with progress("Training") as report:
-        trainer = choose(data, held_out, settings, lambda share: report(0.8 * share))
+        trainer = choose(data, held_out, settings, report=lambda share: report(0.8 * share))
         history = _record(trainer, lambda share: report(0.8 + 0.2 * share))
-    return Run(trainer.network, data, held_out, history, trainer.settings.plain(), _notes(trainer))
+    return Run(
+        trainer.network,
+        data,
+        held_out,
+        history=history,
+        settings=trainer.settings.plain(),
+        notes=training_notes(trainer),
+    )
 
 
 def _record(trainer: Trainer, report: Callable[[float], None]) -> History:
@@ -75,23 +60,3 @@ def _record(trainer: Trainer, report: Callable[[float], None]) -> History:
         report(stop / max(epochs, 1))
     trainer.check()
     return kept.history()
-
-
-def _notes(trainer: Trainer) -> tuple[str, ...]:
-    settings, held_out, notes = trainer.settings, trainer.held_out, []
-    if settings.test_share and not held_out.any():
-        notes.append(
-            f"There are too few rows to hold any out, so all {len(held_out)} are trained on."
-        )
-    if max(held_out.sum(), (~held_out).sum()) > SCORED_ROWS:
-        notes.append(f"The loss curves are measured on samples of at most {SCORED_ROWS:,} rows.")
-    if settings.perceptron:
-        if trainer.train_loss():
-            notes.append("The perceptron rule did not settle: no line seems to part the classes.")
-    elif settings.epochs and trainer.train_loss() > 0.98 * trainer.baseline_loss():
-        remedy = "a weaker penalty" if settings.l1 or settings.l2 else "a lower learning rate"
-        notes.append(
-            "The network learnt next to nothing. If the features do bear on the label, "
-            f"try {remedy}, more epochs or other layers."
-        )
-    return tuple(notes)

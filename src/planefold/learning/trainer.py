@@ -9,6 +9,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
+from planefold.data.outliers import wild_targets
 from planefold.errors import PlanefoldError, check_choice, listed
 from planefold.geometry.statistics import sample
 from planefold.learning import loop
@@ -25,11 +26,11 @@ from planefold.learning.losses import (
     wanted,
 )
 from planefold.learning.scaling import REACH, Scaling
-from planefold.learning.settings import OPTIMIZERS, Settings
+from planefold.learning.settings import OPTIMIZERS, PENALTIES, Settings
 from planefold.learning.start import blank_network, first_weights
 from planefold.network import Network
 
-CHANGEABLE = ("learning_rate", "l1", "l2", "batch_size", "optimizer")
+CHANGEABLE = ("learning_rate", *PENALTIES, "batch_size", "optimizer")
 # Rows times weights in one call of the loop: some hundredths of a second, so Ctrl-C is prompt.
 CHUNK_WORK = 300_000_000
 
@@ -45,6 +46,7 @@ class Trainer:
 
     The result depends on the settings and the epochs run, and not on how they were divided
     among calls of `advance`. A `start` replaces the network that the settings describe.
+    `ignored` holds the positions of the training rows that are left out for their wild targets.
     """
 
     def __init__(
@@ -57,6 +59,8 @@ class Trainer:
         self.data = data
         self.held_out = np.zeros(len(data), bool) if held_out is None else held_out
         rows = np.flatnonzero(~self.held_out)
+        wild = np.zeros(len(rows), bool) if data.classes else wild_targets(data.y[rows])
+        rows, self.ignored = rows[~wild], rows[wild]
         check_learnable(data, rows)
         if start:
             settings = settings_for(start, data, settings)
@@ -118,7 +122,7 @@ class Trainer:
             loss = self.loss(self._glanced)
             finite = np.isfinite(loss) and np.abs(self.weights).max() < HUGE
             # So strong an L1 flings weights to and fro, and looks well at every other step.
-            flung = s.optimizer != "adam" and s.l1 * s.learning_rate > 1
+            flung = s.optimizer != "adam" and (s.l1 + s.group_lasso) * s.learning_rate > 1
             if finite and loss <= self._ceiling and not flung:
                 self._mark_good()
                 continue
@@ -195,6 +199,7 @@ class Trainer:
         """For each part behind `losses`, its near rows and the positions of its far ones."""
         parts = []
         for positions in scored_rows(self.held_out):
+            positions = positions[~np.isin(positions, self.ignored)]
             far = np.abs(self.rows(positions)[0]).max(axis=1) > 0.999 * REACH
             parts.append((self.rows(positions[~far]), positions[far]))
         return parts
@@ -236,7 +241,7 @@ class Trainer:
         self.weights[:], self._clock[SEEN] = self._good
         self._asked = self.epoch
         self._go_on()
-        name = "l1" if s.l1 > s.l2 else "l2"
+        name = max(PENALTIES, key=lambda name: getattr(s, name))
         penalty = getattr(s, name)
         if penalty * s.learning_rate > 0.1 and penalty > s.learning_rate:
             cause = f"the {name} penalty {penalty:g} is too strong. Try 0.001"

@@ -3,8 +3,9 @@
 from planefold.network.activations import ACTIVATIONS, Activation
 from planefold.network.encoder import DERIVED, Encoder
 from planefold.network.features import UNSEEN, Feature, Label
+from planefold.network.inputs import nameless
 from planefold.network.layer import Layer
-from planefold.network.network import Network, nameless
+from planefold.network.network import Network
 
 __all__ = [
     "ACTIVATIONS",

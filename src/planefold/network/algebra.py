@@ -1,13 +1,11 @@
 """Rewriting a network without changing its function."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
-from planefold.network.layer import Layer
 from planefold.network.network import Network
 
 # For these activations, f(z) + f(-z) is a constant, so the next layer can undo a flip.
@@ -36,15 +34,3 @@ def flip_parameters(network: Network, signs: Sequence[Array], parameters: Array)
         for place in weights[:, turned], bias[turned], onward[turned]:
             flipped[..., place] *= -1
     return flipped
-
-
-def collapsed(network: Network) -> Network:
-    """The same function, with each linear layer merged into the layer after it."""
-    layers: list[Layer] = []
-    for layer in network.layers:
-        if layers and layers[-1].activation == "identity":
-            linear = layers.pop()
-            bias = linear.bias @ layer.weights + layer.bias
-            layer = replace(layer, weights=linear.weights @ layer.weights, bias=bias)
-        layers.append(layer)
-    return replace(network, layers=tuple(layers))

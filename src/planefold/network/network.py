@@ -1,7 +1,6 @@
 """A chain of dense layers that takes and returns the user's own units."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, final
@@ -14,7 +13,11 @@ from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError, listed
 from planefold.network.encoder import Encoder
 from planefold.network.features import Feature, Label, named_schema
+from planefold.network.inputs import read_rows
 from planefold.network.layer import Layer, frozen_numbers
+from planefold.network.naming import neuron_names
+from planefold.network.notation import equations, join_equations
+from planefold.options import as_float
 
 # Rows go through in blocks, so that a million of them need little memory.
 BLOCK = 8192
@@ -141,6 +144,17 @@ class Network:
         pairs = zip(self.layers, self.split(parameters), strict=True)
         return replace(self, layers=tuple(replace(old, weights=w, bias=b) for old, (w, b) in pairs))
 
+    def with_threshold(self, threshold: Any) -> "Network":
+        """This network, choosing the second of two classes only above that probability."""
+        chance = probability(threshold)
+        if len(self.classes) != 2 or not self.gives_probabilities:
+            gives = "none" if len(self.classes) in (0, 2) else f"{len(self.classes)}"
+            raise PlanefoldError(
+                f"A threshold cuts between two classes' probabilities, but this network gives "
+                f"{gives}. Leave it out."
+            )
+        return replace(self, cut=np.log(chance / (1 - chance)))
+
     def after(self, depth: int, names: Sequence[str] = ()) -> "Network":
         """The rest of the network, as a function of the outputs of its first `depth` layers."""
         if not depth:
@@ -149,15 +163,33 @@ class Network:
 
     def collapsed(self) -> "Network":
         """The same function, with each linear layer merged into the layer after it."""
-        from planefold.network.algebra import collapsed
+        layers: list[Layer] = []
+        for layer in self.layers:
+            if layers and layers[-1].activation == "identity":
+                linear = layers.pop()
+                bias = linear.bias @ layer.weights + layer.bias
+                layer = replace(layer, weights=linear.weights @ layer.weights, bias=bias)
+            layers.append(layer)
+        return replace(self, layers=tuple(layers))
 
-        return collapsed(self)
+    def neuron_names(self, label: str = "") -> list[tuple[str, ...]]:
+        """Each layer's names: the user's, or else h1, h2... and then what the outputs stand for."""
+        classes = self.classes if self.targets is None else ()
+        label = "" if self.classes else label or "output"
+        return neuron_names(self.layers, self.features, classes=classes, label=label)
 
     def formula(self, latex: bool = False, digits: int = 4) -> str:
         """The network written out with its weights, to at least `digits` significant digits."""
-        from planefold.network.notation import formula
-
-        return formula(self, latex, digits)
+        lines = equations(
+            self.layers,
+            self.neuron_names(),
+            schema=self.schema,
+            encoder=self.input_map,
+            by_class=bool(self.classes) and self.targets is None,
+            latex=latex,
+            digits=digits,
+        )
+        return join_equations(lines, latex)
 
     def encode(self, x: Numeric) -> Numeric:
         """What the first layer reads for x, (rows, features)."""
@@ -220,29 +252,7 @@ class Network:
         return self.input_map.pull_back(x, by_inputs) if self.input_map else by_inputs, deltas
 
     def _blocks(self, X: Any) -> list[Array]:
-        count = len(self.features)
-        # A data frame has named columns, and a row of one, or a dictionary, has keys.
-        names = list(X.columns if hasattr(X, "columns") else X.keys() if hasattr(X, "keys") else ())
-        if set(self.features) <= set(names):
-            X = np.transpose([feature.encode(X[feature.name]) for feature in self.schema])
-        elif set(self.features) & set(names) or not (nameless(names) or nameless(self.features)):
-            raise PlanefoldError(
-                f"The network takes {listed(self.features)}, but got {listed(names)}. "
-                "Rename the columns, or give an array in the network's order."
-            )
-        try:
-            x = np.asarray(X, dtype=float)
-        except (TypeError, ValueError) as error:
-            raise PlanefoldError(
-                f"The network takes numbers for {listed(self.features)}."
-            ) from error
-        if x.ndim < 2:
-            x = x.reshape(-1, 1) if count == 1 else x.reshape(1, -1)
-        if x.shape[1:] != (count,):
-            raise PlanefoldError(
-                f"The network takes rows of {count} features ({listed(self.features)}), "
-                f"but got shape {x.shape}."
-            )
+        x = read_rows(X, self.schema)
         if (bad := ~np.isfinite(x) if self.fill is None else np.isinf(x)).any():
             row = bad.any(axis=1).argmax() + 1
             raise PlanefoldError(f"Row {row} holds a missing or infinite value.")
@@ -251,9 +261,11 @@ class Network:
         return [x[start : start + BLOCK] for start in range(0, max(1, len(x)), BLOCK)]
 
 
-def nameless(names: Iterable[object]) -> bool:
-    """Whether these are the names that columns get when they come with none."""
-    return all(not isinstance(n, str) or re.fullmatch(r"(x|column )\d+", n) for n in names)
+def probability(threshold: Any) -> float:
+    """A threshold, from a number or from text."""
+    if not 0 < as_float(threshold) < 1:
+        raise PlanefoldError(f"threshold must be a probability between 0 and 1, not {threshold!r}.")
+    return float(threshold)
 
 
 def _check_chain(layers: Sequence[Layer], input_map: Encoder | None) -> None:

@@ -10,8 +10,6 @@ import numpy as np
 from planefold.network.encoder import DERIVED, Encoder, Term
 from planefold.network.features import Feature
 from planefold.network.layer import Layer
-from planefold.network.naming import plain_names
-from planefold.network.network import Network
 
 # One nested expression reads well up to this many weights. Past the second count, lines are cut.
 NESTED_WEIGHTS = 10
@@ -24,25 +22,37 @@ LATEX_ESCAPES = str.maketrans(
 )
 
 
-def formula(network: Network, latex: bool = False, digits: int = 4) -> str:
-    """One equation a line. In text, a name that is not one word stands in square brackets."""
-    lines = equations(network, latex, digits)
+def join_equations(lines: list[tuple[str, str]], latex: bool) -> str:
+    """One equation a line."""
     if not latex or len(lines) == 1:
         return "\n".join(f"{left} = {right}" if left else right for left, right in lines)
     rows = (f"{left} &= {right}" if left else f"&{right}" for left, right in lines)
     return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
 
 
-def equations(network: Network, latex: bool = False, digits: int = 4) -> list[tuple[str, str]]:
-    """The two sides of each line of `formula`. A remark has no left side."""
-    weights = sum(layer.weights.size for layer in network.layers)
-    nested = weights <= NESTED_WEIGHTS and len(network.layers) <= 2 and network.sizes[-1] == 1
+def equations(
+    layers: Sequence[Layer],
+    neuron_names: Sequence[Sequence[str]],
+    *,
+    schema: Sequence[Feature],
+    encoder: Encoder | None,
+    by_class: bool,
+    latex: bool,
+    digits: int,
+) -> list[tuple[str, str]]:
+    """The two sides of each line of a network's formula. A remark has no left side.
+
+    `by_class` says that each output stands for a class. In text, a name that is not one word
+    stands in square brackets.
+    """
+    weights = sum(layer.weights.size for layer in layers)
+    nested = weights <= NESTED_WEIGHTS and len(layers) <= 2 and layers[-1].width == 1
     pen = _Pen(latex, abridges=weights > UNABRIDGED_WEIGHTS)
-    values = [pen.symbol(name) for name in network.features]
-    if network.input_map:
-        values = _derive(pen, network.input_map, network.schema, symbols=values, digits=digits)
-    for depth, (layer, names) in enumerate(zip(network.layers, plain_names(network), strict=True)):
-        is_last = depth + 1 == len(network.layers)
+    values = [pen.symbol(feature.name) for feature in schema]
+    if encoder:
+        values = _derive(pen, encoder, schema, symbols=values, digits=digits)
+    for depth, (layer, names) in enumerate(zip(layers, neuron_names, strict=True)):
+        is_last = depth + 1 == len(layers)
         # Folded scaling leaves the first layer large terms that nearly cancel.
         precision = digits + (0 if depth else _digits_lost(abs(layer.bias).max()))
         neurons = pen.shown(layer.width)
@@ -55,8 +65,9 @@ def equations(network: Network, latex: bool = False, digits: int = 4) -> list[tu
         if nested and not is_last:
             values = [f"({v})" if layer.activation == "identity" else v for v in outputs.values()]
             continue
-        by_class = is_last and network.classes and network.targets is None
-        values = [pen.entry("y", name) if by_class else pen.symbol(name) for name in names]
+        values = [
+            pen.entry("y", name) if is_last and by_class else pen.symbol(name) for name in names
+        ]
         pen.define({j: (values[j], outputs[j]) for j in neurons})
     return pen.lines
 

@@ -1,0 +1,72 @@
+"""Reading the options that give a network its shape, from Python values or from text."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from planefold import limits
+from planefold.errors import PlanefoldError, check_choice, listed
+from planefold.network import ACTIVATIONS, DERIVED
+from planefold.network.layer import frozen_numbers
+from planefold.options import as_float, items
+
+OUTPUTS = ("softmax", "sigmoid", "points", "linear")
+HIDDEN_ACTIVATIONS = tuple(name for name in ACTIVATIONS if name != "softmax")
+
+
+def _items(value: Any) -> list[Any]:
+    return [item.lower() if isinstance(item, str) else item for item in items(value)]
+
+
+def read_choice(kind: str, value: Any, allowed: Iterable[str]) -> str:
+    name = str(value).strip().lower().replace("-", "_").replace(" ", "_")
+    check_choice(kind, name, allowed)
+    return name
+
+
+def read_hidden(name: str, value: Any) -> str | tuple[int, ...]:
+    parts = _items(value)
+    if isinstance(value, str) and parts in (["auto"], ["none"]):
+        return "auto" if parts == ["auto"] else ()
+    if not all(as_float(item).is_integer() and float(item) > 0 for item in parts):
+        raise PlanefoldError(
+            f"{name} must be auto, none, or widths of 1 or more such as 8,8, not {value!r}."
+        )
+    widths = tuple(int(float(item)) for item in parts)
+    limits.check(len(widths) + 1, limits.LAYERS, "layers")
+    limits.check(max(widths, default=0), limits.COLUMNS, "neurons in a layer")
+    return widths
+
+
+def read_activation(name: str, value: Any) -> str | tuple[str, ...] | None:
+    names = tuple(read_choice(name, item, HIDDEN_ACTIVATIONS) for item in _items(value))
+    return names[0] if len(names) == 1 else names or None
+
+
+def read_output(name: str, value: Any) -> str | tuple[tuple[float, ...], ...]:
+    if isinstance(value, str):
+        return read_choice(name, value, OUTPUTS)
+    points = frozen_numbers(value, "Target points")
+    if points.ndim != 2 or not points.size or len(np.unique(points, axis=0)) < len(points):
+        raise PlanefoldError(
+            f"output must be one of {listed(OUTPUTS)}, or a different point for each class, "
+            "such as [[-1, -1], [1, 1]]."
+        )
+    if not 1e-3 <= np.abs(points).max() <= 1e3:
+        raise PlanefoldError("Target points must reach between 0.001 and 1,000 from the origin.")
+    return tuple(map(tuple, points.tolist()))
+
+
+def read_derived(name: str, value: Any) -> tuple[Any, ...]:
+    parts = _items(value)
+    if all(isinstance(item, str) for item in parts):
+        kinds = {read_choice("derived feature", k, list(DERIVED)[1:]) for k in parts if k != "none"}
+        return tuple(kind for kind in DERIVED if kind in kinds)
+    try:
+        return tuple((str(kind), tuple(map(int, columns))) for kind, columns in parts)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise PlanefoldError(
+            f"{name} takes square, product and sine, or terms such as ('product', (0, 1)), "
+            f"not {value!r}."
+        ) from error
