@@ -10,6 +10,7 @@ import numpy as np
 
 from planefold import limits
 from planefold.errors import PlanefoldError
+from planefold.progress import remark
 from planefold.render import lettering
 from planefold.render.collisions import faults
 from planefold.scene import Frame, Panel, Scene, Text, blocks
@@ -57,6 +58,11 @@ class Typeface:
         return usual / lettering.narrowing(self.family)
 
     @property
+    def page(self) -> float:
+        """The height of a page, in pixels of the scene."""
+        return PAGE_HEIGHT * 72 / self.pixel
+
+    @property
     def smallest(self) -> float:
         """The smallest size of text allowed, in pixels of the scene."""
         return (SMALLEST_POINTS + 0.01) / self.pixel / lettering.narrowing(self.family)
@@ -69,19 +75,30 @@ def lay_out(scene: Scene, inches: float, theme: Theme) -> Block:
     panels = [bound(panel, values) for panel in scene.panels]
     grid = _arranged(panels, inches, face)
     if grid is None:
-        wider = range(5 * int(inches * 25.4 / 5) + 5, int(WIDEST * 25.4), 5)
-        needed = next((mm for mm in wider if _arranged(panels, mm / 25.4, face)), None)
-        repair = f"It needs width='{needed}mm' or more" if needed else "Use a smaller font_size"
         raise PlanefoldError(
             f"At {inches * 25.4:.0f} mm this figure's text would overlap, be cut off or fall "
-            f"under {SMALLEST_POINTS} pt. {repair}."
+            f"under {SMALLEST_POINTS} pt. {_advice(panels, inches, face, tallest=math.inf)}"
+        )
+    if len(panels) > 1 and grid.size[1] > face.page:
+        remark(
+            f"At {inches * 25.4:.0f} mm the panels are legible only on more than a page's height. "
+            + _advice(panels, inches, face, tallest=face.page)
         )
     room = _room(inches, face)
     scene = replace(scene, status=values(scene.status))
     above, below = words(scene, room, title_size=TITLE_SIZE)
-    whole = blocks.stack([*above, grid.centred(room), *below], 6).edged(EDGE)
+    whole = blocks.stack([*above, grid.centred(room), *below], 7).edged(EDGE)
     limits.check(whole.size[1] * face.pixel / 72 * DPI, limits.PIXELS_A_SIDE, "pixels a side")
     return whole
+
+
+def _advice(panels: Sequence[Panel], inches: float, face: Typeface, *, tallest: float) -> str:
+    """The next width that serves, in steps that grow so that few are tried."""
+    mm = 5 * int(inches * 25.4 / 5)
+    while (mm := mm + 5 * max(1, mm // 60)) <= WIDEST * 25.4:
+        if (grid := _arranged(panels, mm / 25.4, face)) and grid.size[1] <= tallest:
+            return f"It needs width='{mm}mm'."
+    return "Use a smaller font_size."
 
 
 def bound(panel: Panel, values: Evaluator) -> Panel:
@@ -119,7 +136,7 @@ def _arranged(panels: Sequence[Panel], inches: float, face: Typeface) -> Block |
                 panels, list(filter(None, plots)), level=across > 1, size=LABEL_SIZE
             )
             legible.append(blocks.rows(cells, room + 1e-6))
-            if legible[-1].size[1] * face.pixel <= PAGE_HEIGHT * 72 or len(panels) == 1:
+            if legible[-1].size[1] <= face.page or len(panels) == 1:
                 return legible[-1]
     return min(legible, key=lambda block: block.size[1], default=None)
 
