@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import planefold as pf
-from planefold.data.sources import NoLabel, columns_of, read_features
+from planefold.data.sources import NoLabel, columns_of, unlabelled
+from planefold.network import Feature
 
 SIZES = [1.5, 0.5, 4.25, 3.5, 9.5, 2.5]
 
@@ -45,12 +46,31 @@ def survey(table):
         (["+", "-"], ("+", "-")),
         (["AA", "Aa", "aa"], ("AA", "Aa", "aa")),
         (["yes", "Yes", "yes", "no", "NO", "no"], ("no", "yes")),
+        (["AABB", "AaBb", "aabb"], ("AABB", "AaBb", "aabb")),
+        (["AAA", "Aaa", "BBB", "Baa"], ("AAA", "Aaa", "Baa", "BBB")),
+        (["EU", "NA", "APAC"], ("APAC", "EU", "NA")),
+        (["MALE", "NA", "FEMALE"], ("FEMALE", "MALE")),
+        (["YES", "NA", "NO"], ("NO", "YES")),
+        (["<=50K", ">50K"], ("<=50K", ">50K")),
         ([0.5, 1, 2], ()),
     ],
 )
 def test_classes_keep_their_spelling_and_type(table, cells, classes):
     data = pf.dataset(table(size=SIZES, label=(cells * 3)[:6]))
     assert repr(data.classes) == repr(classes)
+
+
+def test_a_models_classes_win(table):
+    cells = ["Cat", "cat", "null", "dog", "DOG", "dog"]
+    path = table(size=SIZES, label=cells)
+    assert pf.dataset(path).classes == ("Cat", "dog")
+    data = pf.dataset(path, known_classes=["cat", "Cat", "null"])
+    assert data.labels.tolist() == ["Cat", "cat", "null", "dog", "dog", "dog"]
+
+
+def test_numbered_labels_beside_a_models_classes(table):
+    data = pf.dataset(table(size=SIZES, label=[0, "1.0", 2, 1, 0, 1]), known_classes=[0, 1])
+    assert repr(data.classes) == "(0, 1, 2)"
 
 
 def test_twenty_whole_numbers_are_classes_unless_told(table):
@@ -72,12 +92,11 @@ def test_a_typo_in_a_numbered_label_is_no_class(table):
 
 def test_default_features_and_the_account_of_the_rest(survey):
     data = pf.dataset(survey, label=" kind ")
-    assert (data.name, data.label, data.features) == ("table.csv", "Kind", ("size",))
+    assert (data.name, data.label, data.features) == ("table.csv", "Kind", ("size", "rare", "town"))
     assert data.left_out == (
+        "Kept 4 rows with gaps, in column rare (4).",
         "Left out columns n, patient_id: row numbers or ids.",
         "Left out column site: constant.",
-        "Left out column rare: mostly empty.",
-        "Left out column town: text.",
     )
 
 
@@ -86,11 +105,10 @@ def test_a_lone_counting_column_is_a_feature(table):
 
 
 @pytest.mark.parametrize("features", ["TOWN, 3", ["town", "size"], (6, 3)])
-def test_named_text_is_one_hot(survey, features):
+def test_named_text_is_categorical(survey, features):
     data = pf.dataset(survey, label=7, features=features)
-    assert data.features == ("town=Lima", "town=Oslo", "town=Rome", "size")
-    assert data.X[:, :3].tolist() == np.eye(3)[[1, 2, 1, 0, 2, 1]].tolist()
-    assert pf.dataset(survey, label=7, features=data.features).X.tolist() == data.X.tolist()
+    assert data.schema == (Feature("town", ("Lima", "Oslo", "Rome")), Feature("size"))
+    assert data.X.T.tolist() == [[1, 2, 1, 0, 2, 1], SIZES]
 
 
 @pytest.mark.parametrize(
@@ -98,13 +116,19 @@ def test_named_text_is_one_hot(survey, features):
     [
         ({"label": "knid"}, "no column 'knid'. Did you mean 'Kind'"),
         ({"label": 0}, "position from 1 to 7"),
-        ({"label": "Kind", "drop": "size,n"}, "no numeric features"),
+        ({"label": "Kind", "drop": "size,n,rare,town"}, "no features"),
         ({"label": "Kind", "drop": "Kind"}, "is the label"),
         ({"label": "Kind", "features": "size,Kind"}, "is the label"),
         ({"label": "Kind", "features": "size,3"}, "named twice"),
         ({"label": "Kind", "task": "regression"}, "holds text"),
         ({"label": "Kind", "task": "guess"}, "Unknown task"),
         ({"label": "Kind", "sheet": 1}, "not a workbook"),
+        ({"label": "Kind", "decimal": ";"}, "point or comma"),
+        ({"label": "Kind", "encoding": "klingon"}, "Unknown encoding"),
+        ({"label": "Kind", "held_out": "town"}, "must hold train and test"),
+        ({"label": "Kind", "held_out": [1, 2]}, "each of the 6 rows"),
+        ({"label": "Kind", "text": "Kind"}, "cannot be the label"),
+        ({"label": "Kind", "text": "town", "features": "size"}, "Leave out features"),
         ({"label": "Kind", "noise": 0.1}, "noise cannot be set"),
     ],
 )
@@ -134,28 +158,109 @@ def test_columns_of(survey):
     assert found["town"] == (False, 3, True, False)
 
 
-def test_read_features_keeps_every_row(write):
-    path = write("Town, B ,a\nOslo,1,2\nrome,?,4\nLima,5,6\n")
-    X, names, name = read_features(path, ["a", "b", "town=Oslo", "town=Rome"])
-    nan = np.nan
-    np.testing.assert_array_equal(X, [[2, 1, 1, 0], [4, nan, 0, 1], [6, 5, nan, nan]])
-    assert (names[:2], name) == (("a", "b"), "table.csv")
-    assert read_features(path, None, drop="b")[1] == ("a",)
+def test_a_table_is_read_in_a_models_terms(write):
+    path = write("Town, B ,a\nOslo,1,2\nrome,?,4.0\nLima,5,6\n,7,\n")
+    schema = [Feature("a", (4, 2)), Feature("b"), Feature("town", ("Rome", "Oslo"))]
+    data, nan = unlabelled(path, schema=schema), np.nan
+    np.testing.assert_array_equal(data.X, [[1, 1, 1], [0, nan, 0], [-1, 5, -1], [nan, 7, nan]])
+    assert (data.schema, data.label) == (tuple(schema), "")
+    assert "In Town, the network has not seen Lima: row 3." in data.left_out
+    assert unlabelled(path, drop="b,town").features == ("a",)
     with pytest.raises(pf.PlanefoldError, match=r"lacks c. The network takes: a, c. .* Town, B, a"):
-        read_features(path, ["a", "c"])
+        unlabelled(path, schema=[Feature("a"), Feature("c")])
 
 
-def test_read_features_without_a_header(write):
-    path = write("1.5,2\n3.5,4\n")
-    assert read_features(path, ["column 2"])[0].tolist() == [[2], [4]]
-    assert read_features(path, ["x1", "x2"])[0].tolist() == [[1.5, 2], [3.5, 4]]
-    with pytest.raises(pf.PlanefoldError, match="no header"):
-        read_features(path, ["height", "weight"])
+def test_dummy_columns_come_from_their_text_column(write):
+    path = write("soil,soil_type,n\nclay,wet,1\nsand,dry,2\n,wet,3\n")
+    names = ["soil_clay", "soil_loam", "soil_type_wet", "soil=sand"]
+    X = unlabelled(path, schema=list(map(Feature, names))).X
+    np.testing.assert_array_equal(X, [[1, 0, 1, 0], [0, 0, 0, 1], [0, 0, 1, np.nan]])
+    with pytest.raises(pf.PlanefoldError, match="lacks soil_depth"):
+        unlabelled(path, schema=[Feature("soil_depth")])
 
 
 @pytest.mark.parametrize("content", ["body mass\n1.5\n20\n3\n", "body mass\n1,5\n20\n3\n"])
 def test_a_table_of_one_column(write, content):
-    assert read_features(write(content), ["body mass"])[0].tolist() == [[1.5], [20], [3]]
+    assert unlabelled(write(content)).X.tolist() == [[1.5], [20], [3]]
+
+
+def test_one_column_of_decimal_commas(write):
+    assert unlabelled(write("dose\n1,25\n2,5\n")).X.tolist() == [[1.25], [2.5]]
+    assert unlabelled(write("1,25\n2,5\n"), decimal="comma").X.tolist() == [[1.25], [2.5]]
+    assert unlabelled(write("1,25\n2,5\n")).X.tolist() == [[1, 25], [2, 5]]
+
+
+def test_codes_names_and_a_split(table):
+    path = table(
+        who=["Ann", "Bo", "Cy", "Di", "Ed", "Flo"],
+        ward=[12, 3, 12, "", 7, 3],
+        size=SIZES,
+        part=["train", "Test", "train", "valid", "test", "train"],
+        y=[0, 1, "", 1, 0, 1],
+    )
+    data = pf.dataset(path, categorical="ward", name="who", held_out="part")
+    assert data.schema == (Feature("ward", (3, 7, 12)), Feature("size"))
+    np.testing.assert_array_equal(data.X[:, 0], [2, 0, np.nan, 1, 0])
+    assert data.row_names.tolist() == ["Ann", "Bo", "Di", "Ed", "Flo"]
+    assert data.held_out.tolist() == [False, True, False, True, False]
+    masked = pf.dataset(path, held_out=np.arange(6) > 3)
+    assert masked.held_out.tolist() == [False, False, False, True, True]
+    narrow = pf.dataset(data, features="ward")
+    assert (narrow.schema, narrow.row_names.tolist()) == (
+        data.schema[:1],
+        ["Ann", "Bo", "Ed", "Flo"],
+    )
+
+
+def test_a_column_of_sentences(write):
+    data = pf.dataset(write('review,stars\n"Good, on the whole",5\n,3\nNA,1\n'), text="review")
+    assert (data.X.shape, data.labels.tolist()) == ((2, 0), [5, 1])
+    assert data.examples.tolist() == ["Good, on the whole", "NA"]
+
+
+COUNT = np.arange(30)
+SCATTERED = np.random.default_rng(0).permutation(3000)[:30]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "reason"),
+    [
+        ("customer_number", 1000 + 7 * COUNT, "row numbers or ids"),
+        ("Kunde", 1000 + 7 * COUNT, "row numbers or ids"),
+        ("Kunde", 50_000 + np.sort(SCATTERED), "row numbers or ids"),
+        ("invoiceNo", SCATTERED, "row numbers or ids"),
+        ("userID", [f"u{i % 9}" for i in COUNT], "row numbers or ids"),
+        ("who", [f"P-{i}" for i in SCATTERED], "names or ids"),
+        ("remark", [f"it came {i} days too late" for i in COUNT], "free text"),
+        ("seen", [f"2024-03-0{1 + i % 3}" for i in COUNT], "dates"),
+        ("seen", [f"{1 + i % 3} March 2024" for i in COUNT], "dates"),
+        ("site", ["Oslo"] * 30, "constant"),
+        ("year", 1990 + COUNT, ""),
+        ("Jahr", 1990 + COUNT, ""),
+        ("dose", 5 * COUNT, ""),
+        ("pressure", 101_000 + SCATTERED, ""),
+        ("population", np.sort(SCATTERED) * 100, ""),
+        ("ring_number", COUNT % 3, ""),
+        ("member", ["x", "", ""] * 10, ""),
+    ],
+)
+def test_what_is_not_a_feature(table, name, cells, reason):
+    data = pf.dataset(table(**{name: cells}, size=SIZES * 5, label=COUNT // 15))
+    assert (name in data.features) == (not reason)
+    assert not reason or data.left_out == (f"Left out column {name}: {reason}.",)
+
+
+@pytest.mark.parametrize(("name", "classes"), [("class", 26), ("label", 26), ("rings", 0)])
+def test_a_name_can_say_that_numbers_are_classes(table, name, classes):
+    path = table(size=np.arange(52) / 8, **{name: np.arange(52) % 26})
+    assert len(pf.dataset(path, label=name).classes) == classes
+
+
+def test_only_the_commonest_categories_are_listed(table, monkeypatch):
+    monkeypatch.setattr("planefold.data.features.MOST_CATEGORIES", 2)
+    data = pf.dataset(table(town=list("cacbcaab"), y=[0, 1] * 4))
+    assert data.schema[0].categories == ("a", "c")
+    assert data.X[:, 0].tolist() == [1, 0, 1, -1, 1, 0, 0, -1]
 
 
 def test_numbered_dates_are_not_features(table):

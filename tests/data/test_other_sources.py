@@ -13,8 +13,9 @@ from hypothesis.extra.numpy import arrays
 
 import planefold as pf
 from planefold import limits
-from planefold.data import workbook
+from planefold.data.formats import workbook
 from planefold.data.sources import columns_of
+from planefold.network import Feature
 
 COLUMNS = {
     "size": [1.234, None, 2.5, 0.125, 7.0],
@@ -27,9 +28,11 @@ ROWS = [list(COLUMNS), *zip(*COLUMNS.values(), strict=True)]
 
 
 def check(data):
-    assert (data.features, repr(data.classes)) == (("size", "legs", "winged"), "(3, 4)")
-    assert data.X.tolist() == [[1.234, 6, 1], [2.5, 4, 0], [7, 2, 1]]
-    assert (data.rows_read, data.row_numbers.tolist()) == (5, [1, 3, 5])
+    assert (data.features, repr(data.classes)) == (("size", "legs", "winged", "town"), "(3, 4)")
+    assert data.schema[3].categories == ("Lima", "Oslo", "Rome")
+    expected = [[1.234, 6, 1, 1], [np.nan, 8, 0, 2], [2.5, 4, 0, np.nan], [7, 2, 1, 0]]
+    np.testing.assert_array_equal(data.X, expected)
+    assert (data.rows_read, data.row_numbers.tolist()) == (5, [1, 2, 3, 5])
 
 
 def save_book(path, **sheets):
@@ -109,7 +112,7 @@ def test_arrays_keep_every_column():
     ("source", "message"),
     [
         ((np.ones((3, 2)), [0, 1]), "each of X's 3 rows"),
-        ((np.ones((3, 2)), np.eye(3)), "argmax"),
+        ((np.ones((3, 2)), np.ones((3, 3))), "one-hot"),
         ((np.ones((2, 2, 2)), [0, 1]), "shape"),
         (([[1, 2], [3]], [0, 1]), "equal length"),
         ((np.ones((0, 2)), []), "no rows"),
@@ -130,14 +133,56 @@ def test_bad_arrays(source, message):
         elements=st.sampled_from([0, 1, 2.5, 1e300, -1e300, 1e-300, np.inf, np.nan]),
     )
 )
-def test_extreme_values_give_the_finite_rows_or_a_message(cells):
-    finite = cells[np.isfinite(cells).all(axis=1)]
+def test_extreme_values_give_the_usable_rows_or_a_message(cells):
+    known = np.isfinite(cells)
+    finite = np.where(known, cells, np.nan)[known[:, 0] & known[:, 1:].any(axis=1)]
     try:
         data = pf.dataset((cells[:, 1:], cells[:, 0]))
     except pf.PlanefoldError:
         assert len(set(finite[:, 0])) < 2
     else:
-        assert np.c_[data.labels, data.X].tolist() == finite.tolist()
+        np.testing.assert_array_equal(np.c_[data.labels, data.X], finite)
+
+
+def test_values_in_memory_are_taken_as_they_are():
+    labels = ["NA", "yes", "Yes", "null", "no", "no"]
+    frame = pl.DataFrame({"a": np.arange(6) / 8, "y": labels})
+    assert pf.dataset(frame).labels.tolist() == labels
+    assert pf.dataset(np.eye(6), labels).labels.tolist() == labels
+
+
+def test_one_hot_labels_and_rows_laid_across():
+    X, y = np.arange(10).reshape(5, 2) / 8, np.array([2, 0, 1, 1, 2])
+    for pair in [(X, np.eye(3)[y]), (X.T, y[None]), (X.T, np.eye(3)[y].T)]:
+        data = pf.dataset(pair)
+        assert (data.X.tolist(), data.labels.tolist()) == (X.tolist(), y.tolist())
+    assert pf.dataset(X, pd.get_dummies(list("cabbc"))).labels.tolist() == list("cabbc")
+    assert len(pf.dataset(np.eye(30), np.eye(30)).classes) == 30
+
+
+def test_a_network_reads_a_frame_as_the_file_was_read(write):
+    rows = ["5 kg,yes,01,TRUE,a", "1500 g, Yes ,02,FALSE,b", "?,no,,TRUE,a", "2 kg,?,01,,b"]
+    path = write("mass,smoker,ward,insured,y\n" + "\n".join(rows * 5 + ["3 kg,yes,02,TRUE,a"]))
+    run = pf.train(pf.dataset(path, categorical="ward"), epochs=2, restarts=1, hidden=[2])
+    assert run.data.X[1].tolist() == [1.5, 1, 1, 0]
+    frames = [pd.read_csv(path), pd.read_csv(path).convert_dtypes(), pl.read_csv(path)]
+    for frame in [*frames, pd.read_csv(path, dtype="category"), pd.read_csv(path, dtype=str)]:
+        assert run.network(frame).tolist() == run.network(run.data.X).tolist()
+    row = {"mass": "1500 g", "smoker": "yes", "ward": 2, "insured": False}
+    assert run.network(row) == pytest.approx(run.network(run.data.X[1:2]))
+
+
+def test_percentages_in_a_workbook_keep_their_value_and_their_unit(tmp_path):
+    rows = [[None, "rate", "n", "y"], *[[None, r, r, "ab"[r > 0.1]] for r in (0.123, 0.07, 1, 0)]]
+    book = openpyxl.load_workbook(save_book(tmp_path / "t.xlsx", s=[[], *rows]))
+    for cell, form in zip(book["s"]["B"][2:], ["0.0%", "0%", "0.00%", "0%"], strict=True):
+        cell.number_format = form
+    book.save(tmp_path / "t.xlsx")
+    data = pf.dataset(tmp_path / "t.xlsx")
+    assert data.X.T.tolist() == [[0.123, 0.07, 1, 0]] * 2
+    assert data.schema[0].encode(["12%", 0.5]).tolist() == [0.12, 0.5]
+    in_percent = pf.dataset(tmp_path / "t.xlsx", schema=[Feature("rate", unit="%")])
+    assert in_percent.X[:, 0].tolist() == [12.3, 7, 100, 0]
 
 
 def test_options_apply_to_a_dataset():

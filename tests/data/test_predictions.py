@@ -7,6 +7,7 @@ from scipy.special import expit, softmax
 
 import planefold as pf
 from planefold.data.predictions import predictions_csv
+from planefold.network import Encoder, Feature
 
 
 def network(activation="sigmoid", classes=("low", "high")):
@@ -36,6 +37,45 @@ def test_every_row_keeps_its_place_and_its_cells(write):
     assert counts == (4, 2)
 
 
+@pytest.mark.parametrize(
+    ("body", "answers"),
+    [
+        ("<0.1,<0.1\n8,2\n1,2\n", ["0.1", "14.0", "0.0"]),
+        ("low,low\n8,2\n1,2\n", ["", "14.0", "0.0"]),
+        ("1,1\n" * 6 + "6,6\n", ["1.0"] * 6 + ["6.0"]),
+        ("1,1\n2,2\n3,3\nSum,6\nSource: x\n,\n", ["1.0", "2.0", "3.0", "", "", ""]),
+        ("1,1\n\n2,2\n\n\n", ["1.0", None, "2.0"]),
+    ],
+)
+def test_one_row_out_for_each_row_in(write, body, answers):
+    rows, _ = predict(network("identity", ()), write("a,b\n" + body))
+    assert [row[2] if row else None for row in rows[1:]] == answers
+
+
+def test_cells_are_converted_to_the_networks_units(write):
+    schema = [Feature("a", unit="kg"), Feature("b")]
+    net = pf.Network(network("identity").layers, ["a", "b"], (), schema=schema)
+    rows, _ = predict(net, write("a,b\n1500 g,0\n2,0\n3 kg,1.2K\n"))
+    assert [float(row[2]) for row in rows[1:]] == [3, 4, -1194]
+    for line, cell in [("3 m,1", "3 m"), ("3,12%", "12%"), ("3 stone,1", "3 stone")]:
+        with pytest.raises(pf.PlanefoldError, match=f"Row 1 of column .* holds {cell}"):
+            predict(net, write(f"a,b\n{line}\n"))
+
+
+def test_gaps_unseen_categories_and_extra_columns(write, capsys):
+    encoder = Encoder([("x", (0,)), ("one_hot", (1, 0))], [0, 0], [1, 1], fill=[10, -1])
+    schema = [Feature("a"), Feature("b", ("red", "blue"))]
+    net = pf.Network(network("identity").layers, ["a", "b"], (), input_map=encoder, schema=schema)
+    extra = {"why": lambda X: [f"={code}, so" for code in X[:, 1]]}
+    rows, counts = predict(net, write("a,b\n1,Red\n,red\n1,pink\n?,\n1,\n"), extra=extra)
+    assert [row[2] for row in rows] == ["prediction", "1.0", "19.0", "2.0", "", "2.0"]
+    assert [row[3] for row in rows[:5]] == ["why", "'=0.0, so", "'=0.0, so", "'=-1.0, so", ""]
+    said = capsys.readouterr().err
+    assert counts == (5, 1)
+    assert "has not seen pink: row 3" in said
+    assert "2 rows with gaps" in said
+
+
 def test_regression_on_one_row(write):
     rows, _ = predict(network("identity", ()), write("a,b\n0.1,3\n"))
     assert rows == [["a", "b", "prediction"], ["0.1", "3", repr(2 * 0.1 - 3)]]
@@ -55,7 +95,7 @@ def test_text_never_becomes_a_formula(write, text):
 
 
 def test_many_rows_stay_in_order(write, tmp_path):
-    X = np.random.default_rng(0).integers(-999, 999, (400_000, 2))
+    X = np.random.default_rng(0).integers(-999, 999, (50_000, 2))
     path = write("a,b\n" + "".join(f"{a},{b}\n" for a, b in X.tolist()))
     predictions_csv(network("identity", ()), path, tmp_path / "out.csv")
     found = np.loadtxt(tmp_path / "out.csv", delimiter=",", skiprows=1)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import planefold as pf
 from planefold import limits
 from planefold.cells.spelling import number
-from planefold.data import text
+from planefold.data.formats import read, text
 
 HEADER = "size,mass,kind\n"
 BODY = (
@@ -65,6 +65,14 @@ SAME = {
     "empty rows": "\n" + CLEAN.replace("3,1500", "\n,,\n   \n3,1500") + ",,\n\n",
     "total": CLEAN + "23.125,14741.5,Total\n",
     "unnamed total": CLEAN + "23.125,14741.5,\n",
+    "total and source": CLEAN + "23.125,14741.5,Total\nSource: a survey, 2020\n",
+    "footnotes": CLEAN + "\nWeighed when dry,,\n* roughly\n",
+    "total and mean": CLEAN + "23.125,14741.5,Total\n2.89,1842.7,Mean\n7,4000.75,Max\n",
+    "subtotals": CLEAN.replace("0.5,700", "7,5930.75,Subtotal\n0.5,700")
+    + "16.125,8810.75,Subtotal",
+    "group totals": CLEAN.replace("0.5,700", "7,5930.75,May total\n0.5,700"),
+    "group means": CLEAN.replace("0.5,700", "1.75,1482.7,Mean\n0.5,700") + "4.03,2202.7,Mean",
+    "blanks before quotes": re.sub(r",(\d)(\d{3}[.\d]*)", r', "\1,\2"', CLEAN),
     "padding": CLEAN.replace(",", " , "),
     "padded labels": CLEAN.replace("980,bee", "980,  bee\xa0"),
     "label case": CLEAN.replace("980,bee", "980,BEE").replace("700,ant", "700,ant."),
@@ -100,11 +108,13 @@ def test_an_early_bad_row_is_neither_header_nor_title(write, header, row, bad):
     lines = BODY.split()
     lines.insert(row, bad)
     data = pf.dataset(write(header + "\n".join(lines)), label=3)
-    assert (data.rows_read, data.X.tolist()) == (9, X.tolist())
-    assert data.left_out[0].startswith(f"Left out row {row + 1}:")
+    assert (data.rows_read, data.X[data.row_numbers != row + 1].tolist()) == (9, X.tolist())
+    assert re.search(rf"row {row + 1}\b", " ".join(data.left_out))
 
 
-@pytest.mark.parametrize("header", ["0,1,label", "2019,2020,kind", "Na,K,kind", "ant,bee,kind"])
+@pytest.mark.parametrize(
+    "header", ["0,1,label", "2019,2020,kind", "Na,K,kind", "ant,bee,kind", "450,55000,type"]
+)
 def test_headers_that_look_like_data(write, header):
     data = pf.dataset(write(f"{header}\n{BODY * 2}"), label=3)
     assert [*data.features, data.label] == header.split(",")
@@ -169,19 +179,74 @@ def test_the_rest_of_the_file_settles_a_mark(write, content, value):
     assert pf.dataset(write(content)).X[0, 0] == value
 
 
+def test_the_decimal_mark_and_the_encoding_can_be_named(write):
+    path = write("masa;y\n1,234;żuk\n987;ćma\n", encoding="cp1250")
+    data = pf.dataset(path, decimal="point", encoding="cp1250")
+    assert (data.X.tolist(), data.labels.tolist()) == ([[1234], [987]], ["żuk", "ćma"])
+    assert pf.dataset(path, decimal=",").X.tolist() == [[1.234], [987]]
+    with pytest.raises(pf.PlanefoldError, match="not text in utf-8"):
+        pf.dataset(path, encoding="utf-8")
+
+
+@pytest.mark.parametrize("label", [None, "type"])
+def test_a_header_of_wavelengths(write, label):
+    data = pf.dataset(write("450,550,700,type\n" + ".2,.5,.1,a\n.3,.1,.7,b\n" * 2), label=label)
+    assert (data.features, data.label, len(data)) == (("450", "550", "700"), "type", 4)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "who,a,y\nAnn,3,p\nBo,9,q\nCy,4,p\nMax,5,q\n",
+        "who,a,y\nAnn,3,p\nBo,9,q\nCy,4,p\nSum,5,q\n",
+        "a,b,y\n3,1,nice\n9,4,nice\n4,7,mean\n5,2,mean\n",
+        "a,b,y\n3,1,part\n9,4,total\n4,7,part\n5,2,total\n",
+    ],
+)
+def test_a_word_alone_makes_no_summary(write, content):
+    assert len(pf.dataset(write(content))) == 4
+
+
+def read_both_ways(path, monkeypatch, **options):
+    """The table by the general reader, and whether DuckDB read it, to the same effect."""
+    slow, taken, quick = pf.dataset(path, **options), [], read._read_quickly
+    monkeypatch.setattr(read, "QUICK_BYTES", 0)
+    monkeypatch.setattr(read, "_read_quickly", lambda *a: taken.append(quick(*a)) or taken[0])
+    fast = pf.dataset(path, **options)
+    np.testing.assert_equal(vars(fast), vars(slow))
+    return any(taken)
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_the_quick_reader_agrees(write, monkeypatch, form):
+    quick = read_both_ways(write(SAME[form], "it's [1]*.csv.gz"), monkeypatch, label="kind")
+    assert quick or form not in ("clean", "crlf", "bom", "tabs", "decimal commas", "all quoted")
+
+
+@pytest.mark.parametrize("cell", ["", "NA", "inf", "4_75", "1.2K", '"1,5"', "1,5", " 7", "0x10"])
+def test_the_quick_reader_agrees_on_a_late_surprise(write, monkeypatch, cell):
+    monkeypatch.setattr(text, "BLOCK", 512)
+    read_both_ways(write(CLEAN + BODY * 9 + f"1,{cell},ant\n" + BODY), monkeypatch, label="kind")
+
+
+def test_the_quick_reader_agrees_on_late_thousands(write, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK", 512)
+    content = EUROPEAN + EUROPEAN.split("\n", 1)[1] * 9 + "1;1.200;ant\n"
+    read_both_ways(write(content), monkeypatch, label="kind")
+
+
 def test_ambiguity_in_an_unused_column_does_not_matter(write):
     data = pf.dataset(write("a;b;y\n1,234;7;p\n987;9;q\n"), drop="a")
     assert data.X.tolist() == [[7], [9]]
 
 
 @pytest.mark.parametrize(
-    "cell", ["NA", "?", "", "nan", "inf", "1e999", "#DIV/0!", "4..75", "4_75", "12k", '"4,750"']
+    "cell", ["NA", "?", "", "nan", "inf", "1e999", "#DIV/0!", "4..75", "4_75", "12q", '"4,750"']
 )
-def test_an_unreadable_cell_costs_one_row(write, cell):
+def test_an_unreadable_cell_is_a_gap(write, cell):
     data = pf.dataset(write(CLEAN.replace("4.75", cell)), label="kind")
-    assert data.X.tolist() == np.delete(X, 3, axis=0).tolist()
-    assert data.row_numbers.tolist() == [1, 2, 3, 5, 6, 7, 8]
-    assert data.left_out == ("Left out row 4: a missing or unreadable value in size.",)
+    np.testing.assert_array_equal(data.X, np.where(X == 4.75, np.nan, X))
+    assert data.left_out[0] == "Kept 1 row with gaps, in column size (1)."
 
 
 @pytest.mark.parametrize("row", ["4,75,2250.5,bee", "4.752250.5,bee"])
@@ -212,6 +277,7 @@ def test_a_name_is_only_a_name(write, name):
         (b"\x1f\x8b\x08\x00", "compressed"),
         (b"\xd0\xcf\x11\xe0....", "old or password-protected"),
         (b"PK\x03\x04 cut short", "damaged"),
+        (b"% Iris\n\n@RELATION iris\n@ATTRIBUTE y {a,b}\n@DATA\n1,a\n", "an ARFF file"),
         (b"PAR1 cut short", "damaged"),
     ],
 )
@@ -237,7 +303,7 @@ def test_limits(write, monkeypatch, limit):
 def test_reading_csv_imports_no_data_frame_library():
     code = "import sys, planefold; planefold.dataset('penguins'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"pandas", "polars", "pyarrow", "narwhals", "scipy"} & set(loaded)
+    assert not {"pandas", "polars", "pyarrow", "narwhals", "scipy", "duckdb"} & set(loaded)
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False))
@@ -281,24 +347,32 @@ def test_damage_ends_in_data_or_a_message(tmp_path_factory, edits):
     except pf.PlanefoldError as error:
         assert str(path.parent) not in str(error)
     else:
-        assert np.isfinite(data.X).all()
+        assert not np.isinf(data.X).any()
         assert len(data.X) == len(data.y) <= data.rows_read
 
 
 @pytest.mark.parametrize(
-    ("name", "label", "read", "used", "features", "classes"),
+    ("name", "label", "rows", "features", "categorical", "classes"),
     [
-        ("penguins.csv", "species", 344, 342, 5, 3),
-        ("penguins_raw.csv", "Species", 344, 330, 6, 3),
-        ("processed.cleveland.data", 14, 303, 297, 13, 5),
-        ("winequality-red.csv", "quality", 1599, 1599, 11, 6),
-        ("seeds_dataset.txt", "8", 210, 210, 7, 3),
-        ("ENB2012_data.xlsx", "Y1", 768, 768, 9, 0),
+        ("penguins.csv", "species", 344, 7, 2, 3),
+        ("penguins_raw.csv", "Species", 344, 10, 4, 3),
+        ("processed.cleveland.data", 14, 303, 13, 0, 5),
+        ("winequality-red.csv", "quality", 1599, 11, 0, 6),
+        ("seeds_dataset.txt", "8", 210, 7, 0, 3),
+        ("ENB2012_data.xlsx", "Y1", 768, 9, 0, 0),
+        ("german.csv", 21, 1000, 20, 13, 2),
+        ("horse-colic.csv", 24, 300, 26, 0, 2),
+        ("auto_imports.csv", 26, 201, 25, 10, 0),
+        ("mushrooms.csv", "type", 8124, 21, 21, 2),
+        ("insurance.csv", "charges", 1338, 6, 3, 0),
+        ("mlc_churn.csv", "churn", 5000, 19, 4, 2),
+        ("Default.csv", "default", 10000, 3, 1, 2),
     ],
 )
-def test_public_tables(shared, name, label, read, used, features, classes):
+def test_public_tables(shared, name, label, rows, features, categorical, classes):
     data = pf.dataset(shared / "tables" / name, label=label)
-    assert (data.rows_read, *data.X.shape, len(data.classes)) == (read, used, features, classes)
+    assert (data.rows_read, *data.X.shape, len(data.classes)) == (rows, rows, features, classes)
+    assert sum(bool(feature.categories) for feature in data.schema) == categorical
 
 
 @pytest.mark.parametrize("word", ["焦磺桨稗", "Gië Sôdô-Meçfîrâ", "＝1"])

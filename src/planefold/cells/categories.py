@@ -25,31 +25,46 @@ class Categories(NamedTuple):
 
 def read_categories(column: Column, known: Sequence[Label] = ()) -> Categories:
     """The categories in a column, sorted. A cell that spells one of `known` is that one."""
-    if not known and column.filled and not _spelt_as_names(column):
-        names = tuple(
-            int(v) if v % 1 == 0 and abs(v) < 2**63 else v for v in column.values.tolist()
-        )
-        places = np.searchsorted(column.values, column.numbers)
-        return Categories(names, np.where(np.isnan(column.numbers), np.nan, places))
-    cells = [
-        c if column.literal or not isinstance(c, str) else tidy(c) for c in column.levels.cells
+    cells, places = column.levels
+    meant = _as_numbers(column) if column.filled and not _spelt_as_names(column) else None
+    if meant is None or any(isinstance(name, str) for name in known):
+        meant = _as_names(column)
+    if known:
+        codes = map(_matcher(known), cells)
+        meant = [known[int(c)] if c >= 0 else name for c, name in zip(codes, meant, strict=True)]
+    names = tuple(sorted({name for name in meant if name is not None}, key=_natural))
+    code_of = {name: code for code, name in enumerate(names)}
+    respelt = {
+        tidy(cell): name
+        for cell, name in zip(cells, meant, strict=True)
+        if isinstance(name, str) and isinstance(cell, str) and tidy(cell) != tidy(name)
+    }
+    own_codes = np.array([code_of.get(name, np.nan) for name in meant], float)
+    return Categories(names, own_codes[places], tuple(respelt.items()))
+
+
+def _as_numbers(column: Column) -> list[Any]:
+    """What each of the column's different cells stands for: a number, or None."""
+    values = np.full(len(column.levels.cells), np.nan)
+    values[column.levels.places] = column.numbers
+    return [
+        None if v != v else int(v) if v % 1 == 0 and abs(v) < 2**63 else v for v in values.tolist()
     ]
+
+
+def _as_names(column: Column) -> list[Any]:
+    """What each of the column's different cells stands for: a name, or None."""
+    cells = column.levels.cells if column.literal else list(map(tidy, column.levels.cells))
     if len({type(cell) for cell in cells if cell != ""}) > 1:
         cells = list(map(str, cells))
-    counts: Counter[Any] = Counter()
+    if column.literal:
+        return [None if cell == "" else cell for cell in cells]
+    counts: Counter[str] = Counter()
     for cell, count in zip(cells, column.levels.counts.tolist(), strict=True):
         counts[cell] += count
-    gaps = {""} if column.literal else ABSENT - ({"NA"} if _na_is_a_code(counts) else set())
-    counts = Counter({cell: count for cell, count in counts.items() if count and cell not in gaps})
-    meant = {cell: cell for cell in counts} if column.literal else _usual_spellings(counts)
-    if known:
-        match = _matcher(known)
-        meant |= {cell: known[int(code)] for cell in cells if (code := match(cell)) >= 0}
-    names = tuple(sorted(set(meant.values()), key=_natural))
-    code_of = {name: code for code, name in enumerate(names)}
-    codes = np.array([code_of[meant[cell]] if cell in meant else np.nan for cell in cells], float)
-    respelt = tuple((a, b) for a, b in meant.items() if isinstance(b, str) and str(a) != b)
-    return Categories(names, codes[column.levels.places], respelt)
+    gaps = ABSENT - {"NA"} if counts["NA"] and _na_is_a_code(counts) else ABSENT
+    usual = _usual_spellings({cell: count for cell, count in counts.items() if cell not in gaps})
+    return list(map(usual.get, cells))
 
 
 def codes_in(column: Column, categories: Sequence[Label]) -> Array:
@@ -96,11 +111,11 @@ def _loose_spelling(text: str) -> str | None:
     return None if re.fullmatch(r"(([a-z])\2+)+", key) else key
 
 
-def _usual_spellings(counts: Counter[Any]) -> dict[Any, Any]:
+def _usual_spellings(counts: dict[str, int]) -> dict[str, str]:
     """Each cell's commonest spelling, where another is plainly the same word typed differently."""
     groups: dict[str, list[str]] = {}
-    for cell in sorted(counts, key=lambda cell: (-counts[cell], str(cell))):
-        if isinstance(cell, str) and (key := _loose_spelling(cell)):
+    for cell in sorted(counts, key=lambda cell: (-counts[cell], cell)):
+        if key := _loose_spelling(cell):
             groups.setdefault(key, []).append(cell)
     meant = {cell: cell for cell in counts}
     for key, (main, *others) in groups.items():
@@ -113,9 +128,9 @@ def _usual_spellings(counts: Counter[Any]) -> dict[Any, Any]:
     return meant
 
 
-def _na_is_a_code(counts: Counter[Any]) -> bool:
+def _na_is_a_code(counts: Counter[str]) -> bool:
     """NA is North America beside EU and APAC, but a gap beside MALE and FEMALE, or YES and NO."""
-    others = [str(cell) for cell in counts if cell not in ABSENT]
+    others = [cell for cell in counts if cell not in ABSENT]
     coded = all(re.fullmatch("[A-Z]{2,5}", cell) for cell in others)
     alike = any(len(cell) == 2 for cell in others) or 10 * counts["NA"] >= counts.total()
     return bool(others) and coded and alike and not {"YES", "TRUE", "FALSE"} & set(others)

@@ -86,14 +86,13 @@ class Column:
         """Numbers, but for gaps, a few typos, or a word or two that stand in for a number."""
         if not self.filled:
             return False
-        if len(self.bounds) and len(self.values) <= 2 * self._kinds(self.bounds):
-            return False  # Bands, such as <=50K and >50K.
+        if len(self.bounds):
+            exact = np.delete(self.numbers, self.bounds)
+            if len(np.unique(exact[np.isfinite(exact)])) < 2:
+                return False  # Bands, such as <=50K and >50K.
         if len(self.words) <= min(self.filled, max(2, self.filled / 9)):
             return True
-        return len(self.values) > FEW_VALUES and self._kinds(self.words) <= 3
-
-    def _kinds(self, rows: Array) -> int:
-        return len(np.unique(self.levels.places[rows]))
+        return len(self.values) > FEW_VALUES and len(np.unique(self.levels.places[self.words])) <= 3
 
     def cell(self, row: int) -> str:
         return str(self.levels.cells[self.levels.places[row]]).strip()
@@ -132,7 +131,8 @@ def _array(cells: Any) -> Array:
         return np.fromiter(cells, object, len(cells))
     values = np.atleast_1d(cells)
     if values.dtype.kind not in "iufb" and hasattr(cells, "isna"):
-        return np.where(cells.isna(), None, np.asarray(cells, object))
+        values = np.array(cells, object)
+        values[np.asarray(cells.isna())] = None  # pandas has several kinds of gap.
     return values
 
 

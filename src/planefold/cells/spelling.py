@@ -21,6 +21,8 @@ _GAPS |= {"inf", "-inf", "+inf", "infinity", "-infinity", "∞", "-∞"}
 _PLAIN_FORMS = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # Full-width characters.
 _PLAIN_FORMS |= str.maketrans("−–’\xa0\u202f\u2009", "--'   ")
 
+# Most cells, read at less cost. Three decimals could be a group of thousands.
+_PLAIN = re.compile(r"-?[0-9]{1,30}(\.([0-9]{1,2}|[0-9]{4,30}))?")
 _NUMBER = re.compile(
     r"(?P<bound>[<>]=?|[≤≥])?\s*(?P<open>\()?(?P<sign>[-+]?)\s*(?P<money>[$€£¥₹]?)\s*(?P<inner>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<power>[eE][-+]?\d+)?(?P<plus>\+)?"
@@ -58,6 +60,8 @@ class Number(NamedTuple):
 
 def number(text: str) -> Number | None:
     """Read -1.5, 1,234.5, 1 234,5, (12), 12-, $5, 5 kg, <5 and the like. None for anything else."""
+    if _PLAIN.fullmatch(text):
+        return Number(float(text), math.nan if "." in text else float(text))
     found = len(text) < 400 and _NUMBER.fullmatch(tidy(text).translate(_PLAIN_FORMS))
     if not found or found["unit"] in ("st", "nd", "rd", "th"):
         return None
@@ -98,13 +102,18 @@ def proven_mark(numbers: Iterable[Number | None]) -> str:
     return max(votes, key=votes.__getitem__, default="")
 
 
-def decimal_marks(samples: Sequence[Iterable[str]], delimiter: str = ",") -> list[str]:
+def decimal_marks(samples: Sequence[Sequence[str]], delimiter: str = ",") -> list[str]:
     """Each column's decimal mark, from a sample of its cells; "" where 1.234 could be either."""
+    cells = [cell for sample in samples for cell in sample]
+    # With no comma and no 1.234.567, nothing can speak for a decimal comma.
+    unopposed = not any("," in cell or (cell.count(".") > 1 and number(cell)) for cell in cells)
+    if unopposed and (delimiter == "," or any(n and n.mark for n in map(number, cells))):
+        return ["."] * len(samples)
     columns = []
     for sample in samples:
-        cells = [number(text) for text in sorted(set(sample)) if not is_gap(text)]
-        numbers = [n for n in cells if n]
-        columns.append(numbers if 2 * len(numbers) >= len(cells) else [])
+        read = [number(text) for text in sorted(set(sample)) if not is_gap(text)]
+        numbers = [n for n in read if n]
+        columns.append(numbers if 2 * len(numbers) >= len(read) else [])
     own = [proven_mark(numbers) for numbers in columns]
     proven = set(own) - {""}
 

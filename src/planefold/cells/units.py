@@ -20,7 +20,7 @@ _FAMILIES: tuple[dict[str, float], ...] = (
     {"Hz": 1, "kHz": 1e3, "MHz": 1e6, "GHz": 1e9},
     {"W": 1, "kW": 1e3, "MW": 1e6},
     {"m/s": 3.6, "km/h": 1, "mph": 1.609344},
-    *({unit: 1} for unit in (*CURRENCIES, "°C", "°F", "KB", "MB", "GB", "TB")),
+    *({unit: 1.0} for unit in (*CURRENCIES, "°C", "°F", "KB", "MB", "GB", "TB")),
 )
 _FAMILY = {unit: family for family in _FAMILIES for unit in family}
 _OTHER_NAMES = {"µg": "μg", "ug": "μg", "µm": "μm", "um": "μm", "µl": "μl", "µs": "μs"}
@@ -54,6 +54,6 @@ def scaled(value: float, factor: float) -> float:
 
 def unit_in_name(name: str) -> str:
     """The unit that a column's name states, as "mass (g)", "mass_g" and "rate %" do, or ""."""
-    found = re.search(r"[(\[]([^()\[\]]+)[)\]]$|[ _]([^ _]+)$", name)
+    found = re.search(r"[(\[]([^()\[\]]+)[)\]]$|[ _]([^ _()\[\]]+)$", name)
     unit = standard(found[1] or found[2]) if found else ""
     return unit if is_known(unit) and unit not in MULTIPLIERS else ""

@@ -33,7 +33,7 @@ def memory_table(source: Any, decimal: str = "") -> Table:
 
 def rows_first(X: Any, y: Any) -> tuple[Any, Any]:
     """(X, y) with a row for each example, where they come as (features, rows) and (1, rows)."""
-    across, down = getattr(X, "shape", ()), getattr(y, "shape", ())
+    across, down = list(getattr(X, "shape", ())), list(getattr(y, "shape", ()))
     turned = len(across) == len(down) == 2 and across[1] == down[1] > 1
     # With as many features as rows of y, one-hot labels could lie either way.
     if turned and (across[0] != down[0] or down[0] == 1):

@@ -15,10 +15,10 @@ def named_rows(mask: Array) -> str:
     return numbered_rows(np.flatnonzero(mask) + 1)
 
 
-def numbered_rows(numbers: Array) -> str:
+def numbered_rows(numbers: Array, noun: str = "row") -> str:
     if len(numbers) > 8:
-        return f"{len(numbers):,} rows ({listed(numbers[:6])}, …)"
-    return f"{plural('row', len(numbers))} {listed(numbers)}"
+        return f"{len(numbers):,} {noun}s ({listed(numbers[:6])}, …)"
+    return f"{plural(noun, len(numbers))} {listed(numbers)}"
 
 
 def named_columns(names: Sequence[str]) -> str:
@@ -43,10 +43,7 @@ def on_numbers(column: Column, unit: str) -> Iterator[str]:
     if len(rows := column.words):
         yield f"In {column.name}, text is read as a gap in {numbered_rows(rows + 1)}."
     if len(rows := column.bounds):
-        yield (
-            f"In {column.name}, a bound such as {column.cell(rows[0])} is read as its limit in "
-            f"{numbered_rows(rows + 1)}."
-        )
+        yield f"In {column.name}, a bound is read as its limit in {numbered_rows(rows + 1)}."
     if others := [written for written in column.units if written != unit]:
         yield f"In {column.name}, {listed(others)} was converted to {unit or 'plain numbers'}."
 

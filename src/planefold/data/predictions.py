@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import NamedTuple, TextIO
@@ -14,8 +14,9 @@ from planefold.cells.categories import UNSEEN
 from planefold.cells.column import Column
 from planefold.cells.spelling import folded
 from planefold.data.features import default_features, matched_columns, read_features
+from planefold.data.formats.read import read_file
+from planefold.data.formats.stored import Block
 from planefold.data.notes import on_gaps
-from planefold.data.store import Store, open_store, quoted
 from planefold.data.table import LABEL_NAMES, Reading, Table, unique_names
 from planefold.data.unfit import is_named_as_id
 from planefold.errors import PlanefoldError, listed
@@ -23,11 +24,11 @@ from planefold.files import PathLike, check_output, whole_file
 from planefold.network import Network, nameless
 from planefold.progress import remark
 
-# Both Python and SQL read these. A spreadsheet runs a cell that starts like a formula, unless it
-# is only a number; and where it splits at semicolons or tabs, those must be inside quotes.
-_FORMULA = "^(?:[ \t\r\n]*[-=+@－＝＋＠]|[\t\r])"
-_NUMBER = " *[-+][.,]?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)?%? *"
-_NEEDS_QUOTES = '[",;\t\r\n]'
+# A spreadsheet runs a cell that starts like a formula, unless it is only a number; and where it
+# splits at semicolons or tabs, those must be inside quotes.
+_FORMULA = re.compile(r"[ \t\r\n]*[-=+@－＝＋＠]|[\t\r]")
+_NUMBER = re.compile(r" *[-+][.,]?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)?%? *")
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 # Further columns for the output. Each gives its text for rows of features, (rows, features).
 Extra = Mapping[str, Callable[[Array], Sequence[str]]]
@@ -61,20 +62,24 @@ def predictions_csv(
             check_output(out, inputs=[table])
             draft = stack.enter_context(whole_file(out))
             out = stack.enter_context(draft.open("w", encoding="utf-8", newline=""))
-        store = stack.enter_context(open_store(table, reading))
-        X, usable = _rows(store.table, network)
-        names = [column.name for column in store.table.columns]
+        file = read_file(table, reading)
+        X, usable = _rows(file.table, network)
+        names = [column.name for column in file.table.columns]
         added = unique_names([*names, *_headings(network, label), *extra])[len(names) :]
-        out.write(",".join(map(_cell, [*(store.header or names), *added])) + "\n")
-        answered = 0
-        for start, lines in _lines(store):
-            first, last = np.searchsorted(store.data_rows, [start, start + len(lines)])
+        out.write(",".join(map(_cell, [*(file.header or names), *added])) + "\n")
+        answered = start = 0
+        for block in file.blocks():
+            lines = _lines(block)
+            first, last = np.searchsorted(file.data_rows, [start, start + len(lines)])
             rows = first + np.flatnonzero(usable[first:last])
             sound, answers = _answers(network, X[rows], extra)
             ends = np.full(len(lines), "," * len(added) + "\n", object)
-            ends[store.data_rows[rows[sound]] - start] = answers
-            out.write("".join(lines + ends))
-            answered += len(answers)
+            ends[file.data_rows[rows[sound]] - start] = answers
+            lines += ends
+            if len(names) > 1:  # In a lone column, a blank line is an empty cell.
+                lines[np.isin(start + np.arange(len(lines)), file.blank_lines)] = "\n"
+            out.write("".join(lines))
+            answered, start = answered + len(answers), start + len(lines)
         return Predicted(len(X), len(X) - answered)
 
 
@@ -82,7 +87,7 @@ def _rows(table: Table, network: Network) -> tuple[Array, Array]:
     """The table as the network's features, and a mask of the rows that it can answer."""
     schema, X, notes = read_features(_inputs(table, network.features), network.schema, len(table))
     gaps = np.isnan(X)
-    usable = ~(gaps.all(axis=1) if network.fill is not None else gaps.any(axis=1))
+    usable = ~(np.all(gaps, axis=1) if network.fill is not None else np.any(gaps, axis=1))
     if gaps[usable].any():
         notes += [*on_gaps(network.features, X[usable]), "Gaps were filled as in training."]
     if any(
@@ -122,31 +127,21 @@ def _inputs(table: Table, names: tuple[str, ...]) -> list[Column]:
 
 def _cell(value: object) -> str:
     text = str(value)
-    if re.search(_FORMULA, text) and not re.fullmatch(_NUMBER, text):
+    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
         text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if re.search(_NEEDS_QUOTES, text) else text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def _cell_sql(text: str) -> str:
-    """`_cell` in SQL, which is quick enough for a million rows."""
-    formula = f"regexp_matches({text}, {quoted(_FORMULA)})"
-    formula += f" AND NOT regexp_full_match({text}, {quoted(_NUMBER)})"
-    safe = f"CASE WHEN {formula} THEN '''' || {text} ELSE {text} END"
-    return (
-        f"CASE WHEN regexp_matches({text}, {quoted(_NEEDS_QUOTES)}) "
-        f"""THEN '"' || replace({safe}, '"', '""') || '"' ELSE {safe} END"""
-    )
-
-
-def _lines(store: Store) -> Iterator[tuple[int, Array]]:
-    """The stored rows as lines of CSV, in blocks, each with the place of its first."""
-    width, end = len(store.types), store.data_rows[-1] + 1
-    cells = ", ".join(_cell_sql(store.text(j)) for j in range(width))
-    step = max(1, 2_500_000 // (width + 5))
-    for start in range(0, end, step):
-        rows = f"rowid >= {start} AND rowid < {min(end, start + step)}"
-        query = f"SELECT concat_ws(',', {cells}) AS line FROM cells WHERE {rows}"
-        yield start, store.database.execute(query).fetchnumpy()["line"]
+def _lines(block: Block) -> Array:
+    """Rows as lines of CSV."""
+    columns = []
+    for cells in block:
+        # Columns of bare numbers need no escaping, and looking at each cell would be slow.
+        rest = (
+            ("\0" + "\0".join(cells)).replace("\0-", "").encode().translate(None, b"\0.0123456789")
+        )
+        columns.append(list(map(_cell, cells)) if rest else cells)
+    return np.array(list(map(",".join, zip(*columns, strict=True))), object)
 
 
 def _headings(network: Network, label: str) -> list[str]:
@@ -161,7 +156,7 @@ def _answers(network: Network, X: Array, extra: Extra) -> tuple[Array, list[str]
     """A mask of the rows that have an answer, and the end of each one's line."""
     with np.errstate(all="ignore"):  # A value near 1e308 overflows, and gets no answer.
         outputs, scores = network(X), network.scores(X)
-    sound = np.isfinite(outputs).all(axis=1) & np.isfinite(scores).all(axis=1)
+    sound = np.all(np.isfinite(np.c_[outputs, scores]), axis=1)
     outputs, scores = outputs[sound], scores[sound]
     if not network.classes:
         form, columns = ",%r" * outputs.shape[1], outputs.T.tolist()

@@ -14,7 +14,7 @@ from planefold.data.notes import named_rows, numbered_rows, on_gaps
 from planefold.data.roles import Choices, Chosen, held_out_rows
 from planefold.data.table import Table
 from planefold.errors import PlanefoldError, listed
-from planefold.network import Label
+from planefold.network import Feature, Label
 
 __all__ = ["complete_rows", "named_rows", "select", "usable_rows"]
 
@@ -25,7 +25,7 @@ def select(table: Table, label: Column | None, chosen: Chosen, choices: Choices)
         target = Target(np.zeros(len(table)))
     else:
         target = read_target(label, choices.task, choices.known_classes)
-    given = choices.schema or [None] * len(chosen.columns)
+    given: Sequence[Feature | None] = choices.schema or [None] * len(chosen.columns)
     schema, X, notes = read_features(chosen.columns, given, len(table))
     data = Dataset(
         X,
@@ -62,9 +62,9 @@ def usable_rows(data: Dataset, broken: Array) -> Dataset:
 def complete_rows(data: Dataset) -> Dataset:
     """`data` less its rows with gaps, for a model that cannot fill them."""
     gaps = np.isnan(data.X)
-    lacking = [name for name, has in zip(data.features, gaps.any(axis=0), strict=True) if has]
+    lacking = [name for name, has in zip(data.features, np.any(gaps, axis=0), strict=True) if has]
     reason = f"a missing or unreadable value in {listed(lacking, 6)}"
-    return _without(data, {reason: gaps.any(axis=1)}) if lacking else data
+    return _without(data, {reason: np.any(gaps, axis=1)}) if lacking else data
 
 
 def _without(data: Dataset, unusable: Mapping[str, Array]) -> Dataset:

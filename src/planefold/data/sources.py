@@ -1,8 +1,8 @@
 """From whatever a user names as data to a Dataset."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -12,6 +12,7 @@ from planefold.arrays import Array
 from planefold.cells.column import Column
 from planefold.data import features as feature_reader
 from planefold.data.dataset import Dataset
+from planefold.data.formats.read import read_file
 from planefold.data.frames import is_frame, label_column, memory_table, rows_first
 from planefold.data.generated import BUILT_IN, generate, refuse_options
 from planefold.data.labels import NoLabel, count_values, default_label, likely_labels
@@ -108,16 +109,16 @@ def dataset(
         _refuse_file_options(source.name, reading, shape)
         return narrowed(source, label, choices)
     source = rows_first(*source) if _is_pair(source) else source
-    with _opened(source, reading, shape) as table:
-        if _is_pair(source):
-            column = label_column(source[1], len(table), reading.mark)
-            data = _paired(table, column, choices)
-            return data if label is None else replace(data, label=str(label))
-        if label is None and not table.headed and not _is_path(source):
-            raise NoLabel("An array comes with no labels. Give (X, y), or a position as label=.")
-        table = with_categorical(table, choices)
-        column = _label(table, choices) if label is None else table.find(label)
-        return select(table, column, choose(table, column, choices), choices)
+    table = _table(source, reading, shape)
+    if _is_pair(source):
+        column = label_column(source[1], len(table), reading.mark)
+        data = _paired(table, column, choices)
+        return data if label is None else replace(data, label=str(label))
+    if label is None and not table.headed and not _is_path(source):
+        raise NoLabel("An array comes with no labels. Give (X, y), or a position as label=.")
+    table = with_categorical(table, choices)
+    column = _label(table, choices) if label is None else table.find(label)
+    return select(table, column, choose(table, column, choices), choices)
 
 
 def unlabelled(
@@ -131,23 +132,23 @@ def unlabelled(
     """Rows that come with no label: `label` is "" and `y` is zeros. Options are `dataset`'s."""
     choices = Choices(**options)
     reading = Reading(sheet, decimal, encoding, names=_expected(None, choices))
-    with _opened(source, reading, {}) as table:
-        table = with_categorical(table, choices)
-        bare = _is_built_in(source) or not (_is_path(source) or is_frame(source))
-        return select(table, None, choose(table, None, choices, numbers=bare), choices)
+    table = _table(source, reading, {})
+    table = with_categorical(table, choices)
+    bare = _is_built_in(source) or not (_is_path(source) or is_frame(source))
+    return select(table, None, choose(table, None, choices, numbers=bare), choices)
 
 
 def read_features(
     source: Any, features: Sequence[str] | None, *, sheet: Any = None, drop: Names = None
 ) -> tuple[Array, tuple[str, ...], str]:
     """Rows that need no label: X, with NaN for a gap, its names, and the data's."""
-    with _opened(source, Reading(sheet), {}) as table:
-        bare = _is_built_in(source) or not (_is_path(source) or is_frame(source))
-        choices = Choices(drop=drop, schema=[Feature(name) for name in features or ()])
-        columns = choose(table, None, choices, numbers=bare).columns
-        columns = [c for c in columns if features or c.numeric]
-        _, X, _ = feature_reader.read_features(columns, [None] * len(columns), len(table))
-        return X, tuple(features or (c.name for c in columns)), table.name
+    table = _table(source, Reading(sheet), {})
+    bare = _is_built_in(source) or not (_is_path(source) or is_frame(source))
+    choices = Choices(drop=drop, schema=[Feature(name) for name in features or ()])
+    columns = choose(table, None, choices, numbers=bare).columns
+    columns = [c for c in columns if features or c.numeric]
+    _, X, _ = feature_reader.read_features(columns, [None] * len(columns), len(table))
+    return X, tuple(features or (c.name for c in columns)), table.name
 
 
 def columns_of(
@@ -159,19 +160,19 @@ def columns_of(
 ) -> list[ColumnInfo]:
     """What each column of a table holds, for choosing a label."""
     source = dataset(source) if _is_built_in(source) else source
-    with _opened(source, Reading(sheet, decimal, encoding), {}) as table:
-        default = None
-        if isinstance(source, Dataset) and source.label:
-            table = dataset_table(source)
-            default = table.columns[-1]
-        with suppress(NoLabel):
-            default = default or default_label(table)
-        likely = {*likely_labels(table), default}
-        return [
-            ColumnInfo(c.name, c.numeric, count_values(c), c in likely, c is default)
-            for c in table.columns
-            if not c.empty
-        ]
+    table = _table(source, Reading(sheet, decimal, encoding), {})
+    default = None
+    if isinstance(source, Dataset) and source.label:
+        table = dataset_table(source)
+        default = table.columns[-1]
+    with suppress(NoLabel):
+        default = default or default_label(table)
+    likely = {*likely_labels(table), default}
+    return [
+        ColumnInfo(c.name, c.numeric, count_values(c), c in likely, c is default)
+        for c in table.columns
+        if not c.empty
+    ]
 
 
 def distinct_cells(
@@ -182,8 +183,8 @@ def distinct_cells(
     encoding: str | None = None,
 ) -> dict[str, tuple[Label, ...]]:
     """The different cells of each named column, exactly as they are written."""
-    with _opened(source, Reading(sheet, encoding=encoding), {}) as table:
-        return {name: tuple(c for c in table.find(name).levels.cells if c != "") for name in names}
+    table = _table(source, Reading(sheet, encoding=encoding), {})
+    return {name: tuple(c for c in table.find(name).levels.cells if c != "") for name in names}
 
 
 def _expected(label: str | int | None, choices: Choices) -> tuple[str, ...]:
@@ -224,12 +225,9 @@ def _built_in(name: str, seed: int, shape: dict[str, Any]) -> Dataset:
     return replace(data, name=name, credit=recipe.credit)
 
 
-@contextmanager
-def _opened(source: Any, reading: Reading, shape: dict[str, Any]) -> Iterator[Table]:
+def _table(source: Any, reading: Reading, shape: dict[str, Any]) -> Table:
     source = _built_in(source, 0, {}) if _is_built_in(source) else source
     if _is_path(source):
-        from planefold.data.store import open_store
-
         path = expanded(source)
         if str(source) == path.stem and not os.path.exists(path):
             near = "".join(
@@ -240,19 +238,16 @@ def _opened(source: Any, reading: Reading, shape: dict[str, Any]) -> Iterator[Ta
                 f"The built-in sets are: {listed(BUILT_IN, 30)}."
             )
         refuse_options(path.name, shape, {})
-        with open_store(path, reading) as store:
-            yield store.table
-        return
+        return read_file(path, reading).table
     _refuse_file_options("data in memory", reading, shape)
     if isinstance(source, Dataset):
-        yield dataset_table(replace(source, label=""))
-    elif hasattr(source, "shape") or is_frame(source) or isinstance(source, list | tuple):
-        yield memory_table(source[0] if _is_pair(source) else source, reading.mark)
-    else:
-        raise PlanefoldError(
-            f"Cannot read data from a {type(source).__name__}. "
-            "Give a built-in name, a path, a data frame or (X, y)."
-        )
+        return dataset_table(replace(source, label=""))
+    if hasattr(source, "shape") or is_frame(source) or isinstance(source, list | tuple):
+        return memory_table(source[0] if _is_pair(source) else source, reading.mark)
+    raise PlanefoldError(
+        f"Cannot read data from a {type(source).__name__}. "
+        "Give a built-in name, a path, a data frame or (X, y)."
+    )
 
 
 def _refuse_file_options(name: str, reading: Reading, shape: dict[str, Any]) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple, final
 
 from planefold import limits
 from planefold.cells.spelling import folded, is_gap, number
-from planefold.data.table import LABEL_NAMES
+from planefold.data.table import LABEL_NAMES, Reading
 
 Row = list[str]
 
@@ -34,6 +34,12 @@ class Layout:
     header: Row  # Empty if there is none.
     skip: int  # The lines before the first data row.
     notes: tuple[str, ...] = ()
+    padded: bool = False  # Blanks come before the quotation mark that opens a cell.
+
+    @property
+    def is_regular(self) -> bool:
+        """Whether any CSV reader would find the same cells."""
+        return self.skip <= 1 and self.dialect.regular is str and not self.padded
 
 
 def _single_blanks(text: str) -> str:
@@ -47,7 +53,7 @@ def _wide_blanks(text: str) -> str:
     return "\n".join(re.sub(r"\s{2,}", "\t", line.strip()) for line in text.split("\n"))
 
 
-COMMAS = Dialect(",")
+COMMAS, TABS = Dialect(","), Dialect("\t")
 # A tie goes to the first: a comma may be a decimal mark, and a blank part of a name.
 DIALECTS = (
     *map(Dialect, "\t;|"),
@@ -57,15 +63,15 @@ DIALECTS = (
 )
 
 
-def find_layout(head: str, dialect: Dialect | None = None) -> Layout:
+def find_layout(head: str, reading: Reading, dialect: Dialect | None = None) -> Layout:
     """The layout of a text that begins with `head`, which is whole lines."""
-    dialect = dialect or _best_dialect(head)
+    dialect = dialect or (TABS if _is_one_column(head, reading) else _best_dialect(head))
     rows, ends = _rows(head, dialect)
     width = _usual_width(rows)
     limits.check(width, limits.COLUMNS, "columns")
     if not rows:
         return Layout(dialect, 1, [], 0)
-    top, first = _Sample(rows, width).header_and_data()
+    top, first = _Sample(rows, width, reading).header_and_data()
     header = [] if top is None else rows[top]
     if header and header[0].startswith("# "):
         header[0] = header[0][2:]
@@ -73,11 +79,23 @@ def find_layout(head: str, dialect: Dialect | None = None) -> Layout:
         header = ["", *header]  # R gives its column of row names no heading.
     width = max(width, len(header))
     above = first if top is None else top
-    notes = ["The text above the table was skipped."] * (above > 0)
+    notes = ["The text above the table was skipped."] if above else []
     if top is not None and first > top + 1:
         notes.append("The row under the header holds no numbers, and was skipped as units.")
     header += [""] * (width - len(header)) if header else []
-    return Layout(dialect, width, header, ends[first - 1] if first else 0, tuple(notes))
+    padded = dialect.delimiter == " " or f'{dialect.delimiter} "' in re.sub(
+        " +", " ", head[:50_000]
+    )
+    skip = ends[first - 1] if first else 0
+    return Layout(dialect, width, header, skip, notes=tuple(notes), padded=padded)
+
+
+def _is_one_column(head: str, reading: Reading) -> bool:
+    """Whether the only commas are decimal marks, as in "dose / 1,25 / 2,5"."""
+    first, *rest = [line for line in head[:20_000].split("\n")[:200] if line.strip()] or [""]
+    headed = not re.search("[,;|\t]", first) and not number(first)
+    numbers = all(number(line) or is_gap(line) for line in rest) and "," in "".join(rest)
+    return numbers and (headed or (reading.mark == "," and bool(number(first))))
 
 
 def _rows(head: str, dialect: Dialect) -> tuple[list[Row], list[int]]:
@@ -124,10 +142,12 @@ def _best_dialect(head: str) -> Dialect:
 class _Sample:
     """The first rows, and what their lower half says each column holds."""
 
-    def __init__(self, rows: list[Row], width: int) -> None:
+    def __init__(self, rows: list[Row], width: int, reading: Reading) -> None:
+        self.expected = {folded(name) for name in reading.names if not number(name)}
+        self.every_row = reading.every_row
         self.rows = [(row + [""] * width)[:width] for row in rows]
         self.sizes = [len(row) for row in rows]
-        body = self.rows[len(rows) // 2 :][-30:]
+        self.body = body = self.rows[len(rows) // 2 :][-30:]
         self.numeric, self.textual = [], []
         for j in range(width):
             cells = [row[j] for row in body if not is_gap(row[j])]
@@ -159,13 +179,19 @@ class _Sample:
                     break
         if not headers:
             return None, self._first_data(data)
-        breadth = {i: len(set(self.rows[i]) - {""}) for i in headers}
+        breadth = {
+            i: (self._expected(self.rows[i]), len(set(self.rows[i]) - {""})) for i in headers
+        }
         broadest = [i for i in headers if breadth[i] == max(breadth.values())]
         top = broadest[-1]
         while top - 1 in broadest and (len(self.rows[top]) > 2 or self._units(top)):
             top -= 1
-        units = top + 1 < len(self.rows) - 1 and self._units(top + 1)
+        units = not self.every_row and top + 1 < len(self.rows) - 1 and self._units(top + 1)
         return top, top + 1 + units
+
+    def _expected(self, row: Row) -> int:
+        """How many of the names that the user gave are in this row."""
+        return len(self.expected.intersection(map(folded, row))) if self.expected else 0
 
     def _first_data(self, full: list[int]) -> int:
         """With no header, a row above the first full one is data if it has a number or a class."""
@@ -205,6 +231,8 @@ class _Sample:
             return True
         if self._recurs(row):
             return False
+        if self._expected(row) and (first or words):
+            return True
         if not first:
             return words > len(numbers) and (words > 1 or bool(self.textual))
         if not self.numeric or words > len(numbers):
@@ -218,4 +246,17 @@ class _Sample:
         lone = any(list(seen.values()).count(1) == 1 and row[j] for j, seen in self.seen.items())
         ordered = len(numbers) > 5 and (min(steps) > 0 or max(steps) < 0)
         even = set(steps) == {1} or (len(numbers) > 2 and len(set(steps)) == 1 and steps[0] != 0)
-        return (ordered or even) and (words > 0 or lone)
+        worded = lone or (len(numbers) > 1 and any(row[j] for j in self.textual))
+        return ((ordered or even) and (words > 0 or lone)) or (worded and self._unlike_data(row))
+
+    def _unlike_data(self, row: Row) -> bool:
+        """Whether each number is far from its column's, or whole among fractions."""
+        for j in self.numeric:
+            below = [n.value(".") for cells in self.body if (n := number(cells[j]))]
+            if not (read := number(row[j])) or len(below) < 2:
+                return False
+            value, reach = read.value("."), 2 * (max(below) - min(below))
+            far = not min(below) - reach <= value <= max(below) + reach
+            if value % 1 or not (far or (len(self.numeric) > 1 and all(x % 1 for x in below))):
+                return False
+        return True

@@ -1,17 +1,25 @@
 """One sheet of an XLSX workbook, written out as CSV so that one reader serves both."""
 
 import csv
+import io
 import re
 import zipfile
 import zlib
+from dataclasses import replace
+from decimal import Decimal
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import ParseError
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from planefold import limits
+from planefold.cells.column import Column
+from planefold.cells.quantities import numbers_in
 from planefold.cells.spelling import folded, number
+from planefold.cells.units import FRACTION
+from planefold.data.formats.percentages import column_number, percent_cells
 from planefold.errors import PlanefoldError, listed
 
 # Lower than for other tables, because a whole sheet is unpacked in memory.
@@ -23,15 +31,31 @@ _CELL = re.compile(rb"""[<:]c\s(?:[^<>]*?\s)?r\s*=\s*["']([A-Za-z]+)(\d{1,18})["
 _STRINGS = re.compile(rb"""uniqueCount\s*=\s*["'](\d{1,18})""")
 
 
-def write_sheet(path: Path, sheet: str | int | None, target: Path) -> tuple[str, ...]:
-    """Write the chosen sheet to `target`, and return any remark on the choice."""
+class Sheet(NamedTuple):
+    text: str
+    percent_columns: set[int]
+    notes: tuple[str, ...]  # On the choice of sheet.
+
+
+def sheet_text(path: Path, sheet: str | int | None, mark: str) -> Sheet:
+    """The chosen sheet as CSV, with `mark`, or else a point, in its numbers."""
+    out, percent_columns = io.StringIO(), set()
+    writer = csv.writer(out, lineterminator="\n")
     try:
         _check_size(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             name, notes = _likeliest(book) if sheet is None else (_named(book, sheet), ())
-            with target.open("w", encoding="utf-8", newline="") as out:
-                rows = _rows(book, name)
-                csv.writer(out, lineterminator="\n").writerows(map(_text, row) for row in rows)
+            with zipfile.ZipFile(path) as archive:
+                percentages = percent_cells(archive, name)
+            cells = book.get_sheet_by_name(name)
+            margin = (cells.start or (0, 0))[1]
+            for i, row in enumerate(cells.iter_rows() if cells.height else ()):
+                texts = [_text(cell, mark) for cell in row]
+                for j in (column - margin for column in percentages.get(i, ())):
+                    if 0 <= j < len(row) and type(row[j]) in (float, int):
+                        texts[j] = _text(float(Decimal(repr(row[j])) * 100), mark) + "%"
+                        percent_columns.add(j)
+                writer.writerow(texts)
     except PlanefoldError:
         raise
     except (
@@ -39,13 +63,24 @@ def write_sheet(path: Path, sheet: str | int | None, target: Path) -> tuple[str,
         zipfile.BadZipFile,
         zlib.error,
         EOFError,
+        KeyError,
+        ParseError,
         RuntimeError,
         ValueError,
     ) as error:
         raise PlanefoldError(
             f"{path.name} is damaged, or is not an XLSX workbook. Save it again as XLSX or CSV."
         ) from error
-    return notes
+    return Sheet(out.getvalue(), percent_columns, notes)
+
+
+def as_fractions(column: Column) -> Column:
+    """A column that shows 12%, as the 0.12 that the workbook holds."""
+    if column.units.keys() != {"%"} or column.doubt:
+        return column
+    return replace(
+        column, numbers=numbers_in(column, FRACTION), units={FRACTION: column.units["%"]}
+    )
 
 
 def _check_size(path: Path) -> None:
@@ -66,16 +101,12 @@ def _check_size(path: Path) -> None:
                     if found := _CELL.findall(block):
                         letters, digits = map(set, zip(*found, strict=True))
                         rows = max(rows, *map(int, digits))
-                        columns = max(columns, *map(_position, letters))
+                        columns = max(columns, *map(column_number, letters))
                         limits.check(rows * columns, SHEET_CELLS, "cells in a sheet")
 
 
-def _position(letters: bytes) -> int:
-    return sum((letter - 64) * 26**i for i, letter in enumerate(letters.upper()[:-9:-1]))
-
-
 def _rows(book: CalamineWorkbook, name: str) -> Any:
-    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    sheet = book.get_sheet_by_name(name)
     return sheet.iter_rows() if sheet.height else iter(())
 
 
@@ -105,11 +136,12 @@ def _likeliest(book: CalamineWorkbook) -> tuple[str, tuple[str, ...]]:
     return tables[0], notes
 
 
-def _text(cell: object) -> str:
+def _text(cell: object, mark: str) -> str:
     if isinstance(cell, bool):
         return str(cell).upper()
     if not isinstance(cell, float):
         return str(cell)
     text = repr(cell).removesuffix(".0")
     # A fourth decimal keeps a true 1.234 from being taken for a thousand.
-    return text + "0" if text[-4:-3] == "." and "e" not in text else text
+    text += "0" if text[-4:-3] == "." and "e" not in text else ""
+    return text.replace(".", mark or ".")

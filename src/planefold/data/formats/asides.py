@@ -1,0 +1,140 @@
+"""Rows among a table's data that are not data: fillers, footnotes and summaries."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.cells.column import Column
+from planefold.cells.spelling import folded, number
+from planefold.data.formats.layout import Layout
+from planefold.data.formats.stored import StoredColumn
+
+_FOOTNOTE = re.compile(r"(data )?(sources?|notes?|quelle|fuente|credits?) ?:|[*†©]+ ?\w", re.I)
+_TOTAL = re.compile(r"(.* )?(sub-?)?totals?( .*)?|(zwischen|gesamt)?summe|gesamt")
+_STATISTICS: dict[str, Callable[[Array], float]] = {
+    "sum": np.sum,
+    **dict.fromkeys(("mean", "average", "avg", "mittelwert"), np.mean),
+    "median": np.median,
+    **dict.fromkeys(("min", "minimum"), np.min),
+    **dict.fromkeys(("max", "maximum"), np.max),
+    **dict.fromkeys(("sd", "std", "stdev", "std dev"), lambda values: values.std(ddof=1)),
+    "count": len,
+}
+_MOST_SUMMARIES = 10_000
+
+
+def fillers(columns: Sequence[StoredColumn], layout: Layout) -> Array:
+    """A mask of the rows that are empty, a comment, or the header again."""
+    first, header = columns[0], layout.header
+    lone = _blank(columns[1:], len(first.numbers))
+    found = lone & first.where(lambda text: not text or text.startswith("```"))
+    comments = first.where(lambda text: text == "#" or text.startswith("# "))
+    found |= comments if layout.dialect.delimiter == " " else comments & lone
+    if named := [j for j, name in enumerate(header) if name and not number(name)][:20]:
+        same = [columns[j].where(_is(header[j])) for j in named[:1]]
+        if same[0].any():
+            same += [columns[j].where(_is(header[j])) for j in named[1:]]
+        found |= np.all(same, axis=0)
+    return found
+
+
+def _is(name: str) -> Callable[[str], bool]:
+    return lambda text: text.lower() == name.lower()
+
+
+def _blank(columns: Sequence[StoredColumn], rows: int) -> Array:
+    """A mask of the rows that are empty in all of these columns."""
+    blank = np.ones(rows, bool)
+    for column in columns:
+        if not (blank := blank & column.where(_is(""))).any():
+            break
+    return blank
+
+
+def footnotes(columns: Sequence[StoredColumn], rows: Array) -> Array:
+    """The last of `rows` that are notes: a sentence in a row of its own, or "Source: …"."""
+    if len(columns) < 2:
+        return rows[:0]
+    first = next((c for c in columns if not c.where(_is(""))[rows].all()), columns[0])
+    others = [column for column in columns if column is not first]
+    sentence = first.where(lambda text: " " in text and not number(text))
+    is_note = first.where(_FOOTNOTE.match) | (sentence & _blank(others, len(sentence)))
+    count = int(is_note[rows][::-1].argmin())
+    return rows[len(rows) - count :]
+
+
+def summaries(stored: Sequence[StoredColumn], rows: Array) -> Array:
+    """A mask of the `rows` that sum up others. The first columns are enough to tell."""
+    stored, found = stored[:40], np.zeros(len(rows), bool)
+    named = [np.flatnonzero(cells.where(_summary_word)[rows]) for cells in stored]
+    if len(rows) > 100_000 and not any(map(len, named)):
+        return found  # Nobody adds an unnamed total to so long a table.
+    columns = [cells.column("", rows, np.zeros(len(rows), bool)) for cells in stored]
+    numbers = [column.numbers for column in columns if 2 * column.filled > len(rows)]
+    for column, own in zip(columns, named, strict=True):
+        if 0 < len(own) <= min(_MOST_SUMMARIES, len(rows) - 2):
+            found[_named_summaries(column, own, numbers)] = True
+    # With no name, a total shows by adding up in every column, over too many rows for chance.
+    telling = [
+        x for x in numbers if len(x) > 5 and abs(x[-1]) > 0 and np.count_nonzero(x[:999]) > 5
+    ]
+    with np.errstate(all="ignore"):
+        adds_up = sum(np.isclose(np.nansum(x[:-1][~found[:-1]]), x[-1], atol=0) for x in telling)
+    found[-1] |= adds_up >= max(2, len(telling) - 1)
+    return found
+
+
+def _summary_word(text: str) -> str:
+    """The statistic that a cell names, if any. Every kind of total is "total" here."""
+    if len(text) > 40:
+        return ""
+    word = text.lower().rstrip(":.")
+    return word if word in _STATISTICS else "total" if _TOTAL.fullmatch(word) else ""
+
+
+def _named_summaries(column: Column, named: Array, numbers: Sequence[Array]) -> list[int]:
+    """Those of the `named` rows that bear their name out. Max is a name, and "mean" a class."""
+    is_plain = np.ones(column.rows, bool)
+    is_plain[named] = False
+    plain = np.flatnonzero(is_plain)
+    counts = np.bincount(column.levels.places[plain])
+    # Among a person's or a town's names, a word that comes once is nothing odd.
+    holds_names = not column.holds_numbers and 2 * (counts == 1).sum() > len(plain)
+    by_word: dict[str, list[int]] = {}
+    for row in named.tolist():
+        by_word.setdefault(_summary_word(column.cell(row)), []).append(row)
+    starts = np.flatnonzero(np.diff(plain, prepend=-2) > 1)  # Of each run of plain rows.
+    found = []
+    for word, rows in by_word.items():
+        statistic, proven = _STATISTICS.get(word, np.sum), 0
+        for row in rows:
+            end = np.searchsorted(plain, row)
+            groups = [plain[starts[starts < end].max(initial=0) : end]]
+            groups += [plain] if end == len(plain) else []
+            proven += any(_matches(statistic, numbers, group, row) for group in groups)
+        at_foot = rows[0] > plain[-1]
+        only_total = re.fullmatch(r"(grand |sub-?)?totals?:?", folded(column.cell(rows[0])))
+        odd = at_foot and len(rows) == 1 and (only_total or not holds_names)
+        trusted = at_foot or word in ("total", "sum", "mean", "average")
+        if odd or (trusted and 2 * proven > len(rows)):
+            found += rows
+        else:
+            found += [row for row in rows if re.match("sub-?total", folded(column.cell(row)))]
+    return found
+
+
+def _matches(
+    statistic: Callable[[Array], float], numbers: Sequence[Array], group: Array, row: int
+) -> bool:
+    """Whether at least half of a row's numbers are the group's statistic, allowing for rounding."""
+    agree = []
+    for x in numbers:
+        values = x[group][np.isfinite(x[group])]
+        if np.isfinite(x[row]) and len(values) > 1:
+            with np.errstate(all="ignore"):
+                value = statistic(values)
+                rounded = any(round(value, digits) == x[row] for digits in (1, 2))
+                agree.append(rounded or abs(value - x[row]) <= 0.005 * abs(x[row]))
+    return 2 * sum(agree) >= max(1, len(agree))
