@@ -9,19 +9,17 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.report import Row, show
 
-SIZES = (100_000, 1_000_000)
-COLUMNS = 20
-BUDGET_SECONDS, BUDGET_BYTES = 60, 2e9
+LONG, WIDE = (1_000_000, 20), (200, 9_999)
+BUDGET_SECONDS, BUDGET_BYTES = 20, 2e9
 
 # Three clusters, at full precision: the longest that such a file gets.
 WRITE = """
-import sys, duckdb
+import sys, numpy as np, polars as pl
 path, rows, columns = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
-noise = "(hash(range * 1000 + {0}) / 2 ** 63 + hash(-range * 1000 - {0} - 1) / 2 ** 63)"
-features = [f"{noise.format(j)} + (range + {j}) % 3 * 0.4 AS f{j}" for j in range(columns)]
-label = "['ant', 'bee', 'wasp'][1 + range % 3] AS y"
-duckdb.execute("SET enable_progress_bar = false")
-duckdb.sql(f"SELECT {', '.join(features)}, {label} FROM range({rows})").write_csv(path)
+y = np.arange(rows) % 3
+X = np.random.default_rng(0).normal(size=(rows, columns)) + (y[:, None] + range(columns)) % 3 * 0.4
+frame = pl.DataFrame(X, [f"f{j}" for j in range(columns)], orient="row")
+frame.with_columns(y=np.array(["ant", "bee", "wasp"])[y]).write_csv(path)
 """
 READ = "import sys, planefold; planefold.dataset(sys.argv[1], label='y')"
 PEER = "import sys, pandas; pandas.read_csv(sys.argv[1])"
@@ -57,17 +55,29 @@ def explain_row(path: Path, size: str) -> Row:
     return Row(f"`explain`, {size}", shown(seconds, peak), target=target, met=met)
 
 
+def read_row(path: Path, size: str, most: float | None) -> Row:
+    """Reading the table, which may take `most` times as long as pandas."""
+    ours, peer = cost("-c", READ, path), cost("-c", PEER, path)
+    ratio = ours[0] / peer[0]
+    return Row(
+        f"read a CSV, {size}",
+        shown(*ours),
+        f"pandas {shown(*peer)}",
+        f"{ratio:.1f}× its time",
+        target=f"at most {most:g}×" if most else "",
+        met=ratio <= most if most else None,
+    )
+
+
 def measure() -> list[Row]:
     rows = []
     with TemporaryDirectory() as folder:
         path, out = Path(folder, "table.csv"), Path(folder, "predictions.csv")
-        for count in SIZES:
-            cost("-c", WRITE, path, count, COLUMNS)
-            size = f"{count:,} rows × {COLUMNS} columns ({path.stat().st_size / 1e6:.0f} MB)"
-            ours, peer = cost("-c", READ, path), cost("-c", PEER, path)
-            ratio = f"{peer[0] / ours[0]:.1f}×"
-            rows.append(Row(f"read a CSV, {size}", shown(*ours), f"pandas {shown(*peer)}", ratio))
-            rows.append(Row(f"predict, {size}", shown(*cost("-c", PREDICT, path, out, COLUMNS))))
+        for shape in (LONG, WIDE):
+            cost("-c", WRITE, path, *shape)
+            size = "{:,} rows × {:,} columns ({:.0f} MB)".format(*shape, path.stat().st_size / 1e6)
+            rows.append(read_row(path, size, most=2 if shape == LONG else None))
+            rows.append(Row(f"predict, {size}", shown(*cost("-c", PREDICT, path, out, shape[1]))))
             rows.append(explain_row(path, size))
     return rows
 

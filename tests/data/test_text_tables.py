@@ -188,7 +188,7 @@ def test_the_decimal_mark_and_the_encoding_can_be_named(write):
         pf.dataset(path, encoding="utf-8")
 
 
-@pytest.mark.parametrize("label", [None, "type"])
+@pytest.mark.parametrize("label", [4, "type"])
 def test_a_header_of_wavelengths(write, label):
     data = pf.dataset(write("450,550,700,type\n" + ".2,.5,.1,a\n.3,.1,.7,b\n" * 2), label=label)
     assert (data.features, data.label, len(data)) == (("450", "550", "700"), "type", 4)

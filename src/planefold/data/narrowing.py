@@ -8,6 +8,7 @@ from planefold.arrays import Array
 from planefold.cells.categories import UNSEEN
 from planefold.cells.column import Column, column_of
 from planefold.data.dataset import Dataset
+from planefold.data.notes import apart_from_gaps
 from planefold.data.roles import Choices, choose, held_out_rows, with_categorical
 from planefold.data.selection import select
 from planefold.data.table import Table
@@ -56,7 +57,7 @@ def narrowed(data: Dataset, label: str | int | None, choices: Choices) -> Datase
         X=new.X,
         features=new.features,
         schema=new.schema,
-        left_out=(*(note for note in data.left_out if not note.startswith("Kept ")), *new.left_out),
+        left_out=(*apart_from_gaps(data.left_out), *new.left_out),
         held_out=old.held_out if new.held_out is None else new.held_out,
         row_names=old.row_names if new.row_names is None else new.row_names,
     )

@@ -10,13 +10,13 @@ from planefold.cells.column import Column
 from planefold.data.dataset import Dataset
 from planefold.data.features import read_features
 from planefold.data.labels import Target, read_target
-from planefold.data.notes import named_rows, numbered_rows, on_gaps
+from planefold.data.notes import apart_from_gaps, named_rows, numbered_rows, on_gaps
 from planefold.data.roles import Choices, Chosen, held_out_rows
 from planefold.data.table import Table
 from planefold.errors import PlanefoldError, listed
 from planefold.network import Feature, Label
 
-__all__ = ["complete_rows", "named_rows", "select", "usable_rows"]
+__all__ = ["named_rows", "select", "without_rows"]
 
 
 def select(table: Table, label: Column | None, chosen: Chosen, choices: Choices) -> Dataset:
@@ -40,10 +40,10 @@ def select(table: Table, label: Column | None, chosen: Chosen, choices: Choices)
         row_names=None if choices.name is None else table.find(choices.name).texts(),
         examples=None if choices.text is None else table.find(choices.text).texts(),
     )
-    return usable_rows(data, table.broken)
+    return _usable_rows(data, table.broken)
 
 
-def usable_rows(data: Dataset, broken: Array) -> Dataset:
+def _usable_rows(data: Dataset, broken: Array) -> Dataset:
     """`data` less the rows that are `broken`, or have no label or no input, with notes on both."""
     unusable = {
         "too many or too few cells": broken,
@@ -56,18 +56,11 @@ def usable_rows(data: Dataset, broken: Array) -> Dataset:
         unusable["no value for any feature"] = no_input
     elif data.examples is not None and data.examples.ndim == 1:
         unusable["no text"] = data.examples == ""
-    return _without(data, unusable)
+    return without_rows(data, unusable)
 
 
-def complete_rows(data: Dataset) -> Dataset:
-    """`data` less its rows with gaps, for a model that cannot fill them."""
-    gaps = np.isnan(data.X)
-    lacking = [name for name, has in zip(data.features, np.any(gaps, axis=0), strict=True) if has]
-    reason = f"a missing or unreadable value in {listed(lacking, 6)}"
-    return _without(data, {reason: np.any(gaps, axis=1)}) if lacking else data
-
-
-def _without(data: Dataset, unusable: Mapping[str, Array]) -> Dataset:
+def without_rows(data: Dataset, unusable: Mapping[str, Array]) -> Dataset:
+    """`data` less the rows that each reason marks, with notes on them and on the gaps that stay."""
     keep, notes = np.ones(len(data), bool), []
     for reason, mask in unusable.items():
         if (rows := mask & keep).any():
@@ -82,8 +75,11 @@ def _without(data: Dataset, unusable: Mapping[str, Array]) -> Dataset:
         if not present.all():
             notes.append(f"No rows remain of {listed(_among(data.classes, ~present))}.")
         data = replace(data, y=(present.cumsum() - 1)[y], classes=_among(data.classes, present))
-    earlier = [note for note in data.left_out if not note.startswith("Kept ")]
+    earlier = apart_from_gaps(data.left_out)
     return replace(data, left_out=(*notes, *on_gaps(data.features, data.X), *earlier))
+
+
+_without = without_rows
 
 
 def _among(classes: Sequence[Label], mask: Array) -> tuple[Label, ...]:

@@ -47,7 +47,7 @@ def sheet_text(path: Path, sheet: str | int | None, mark: str) -> Sheet:
             name, notes = _likeliest(book) if sheet is None else (_named(book, sheet), ())
             with zipfile.ZipFile(path) as archive:
                 percentages = percent_cells(archive, name)
-            cells = book.get_sheet_by_name(name)
+            cells = book.get_sheet_by_name(name, load_merged_cells=False)
             margin = (cells.start or (0, 0))[1]
             for i, row in enumerate(cells.iter_rows() if cells.height else ()):
                 texts = [_text(cell, mark) for cell in row]
@@ -106,7 +106,7 @@ def _check_size(path: Path) -> None:
 
 
 def _rows(book: CalamineWorkbook, name: str) -> Any:
-    sheet = book.get_sheet_by_name(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     return sheet.iter_rows() if sheet.height else iter(())
 
 
