@@ -1,99 +1,93 @@
-"""Planes through a larger space, and how true a picture each one gives."""
+"""Choosing a plane through a larger space."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import final
+from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
-from planefold.arrays import Array, Numeric
+from planefold.arrays import Array
 from planefold.errors import PlanefoldError
-from planefold.geometry.statistics import inliers, sample, score, standardiser
+from planefold.geometry.embedding import Embedding, is_curved
+from planefold.geometry.slices import JUDGED_ROWS, Plane
+from planefold.geometry.statistics import inliers, sample
+from planefold.geometry.tuning import by_sums, tuned
 from planefold.network import Network
 
-# Below this agreement, a plane's background would mislead more than it shows.
-TRUE_ENOUGH = 0.8
-# Planes are chosen and judged on a sample of this many rows.
-JUDGED_ROWS = 10_000
+__all__ = ["Plane"]
+
+PLAIN = Embedding()
+# Planes are compared on this many rows, and every pair is tried of this many features.
+SEARCHED_ROWS, PAIRED_FEATURES = 2000, 5
+# Axes that a reader knows by name are worth this much agreement.
+NAMED_AXES = 0.02
+# A plane that agrees as well as this is not worth tuning.
+GOOD_ENOUGH = 0.97
 
 
-@final
-@dataclass(frozen=True, eq=False)
-class Plane:
-    """The points `origin + uv @ basis`, with `basis` (2, dimensions).
-
-    `projector`, (dimensions, 2), takes any point to its `uv`. `kind` is "whole" when the plane
-    is all of the space, "features" when it follows the two `axes`, and otherwise says how it
-    was chosen. `agreement` is the share of rows whose real prediction equals that of their
-    projection (R² for regression).
-    """
-
-    origin: Array
-    basis: Array
-    projector: Array
-    kind: str
-    axes: tuple[int, ...] = ()
-    agreement: float = 1.0
-
-    @property
-    def is_true(self) -> bool:
-        return self.agreement >= TRUE_ENOUGH
-
-    def lift(self, uv: Numeric) -> Numeric:
-        return uv @ self.basis + self.origin
-
-    def project(self, x: Numeric) -> Numeric:
-        return (x - self.origin) @ self.projector
-
-    def judged(self, network: Network, X: Array) -> "Plane":
-        """This plane with its agreement on the rows `X`."""
-        if self.kind == "whole" or not len(X):
-            return self
-        X = X[sample(len(X), JUDGED_ROWS)]
-        seen = network.decide(self.lift(self.project(X)))
-        return replace(self, agreement=score(seen, network.decide(X), bool(network.classes)))
-
-
-def feature_plane(rest: Array, axes: Sequence[int]) -> Plane:
-    """The plane along two features (or the line along one), with the others as in `rest`."""
+def feature_plane(rest: Array, axes: Sequence[int], embedding: Embedding = PLAIN) -> Plane:
+    """The plane along two axes (or the line along one), with the others as in the point `rest`."""
     basis = np.zeros((2, len(rest)))
     basis[np.arange(len(axes)), axes] = 1
-    origin = np.where(basis.any(axis=0), 0.0, rest)
-    return Plane(origin, basis, basis.T, "whole" if len(rest) <= 2 else "features", tuple(axes))
+    origin = np.where(basis.any(axis=0), 0.0, embedding(embedding.rows(rest)))
+    kind = "whole" if len(rest) <= 2 else "features"
+    return Plane(origin, basis, basis.T, kind, tuple(map(int, axes)), embedding)
 
 
-def plane_through(points: Array, X: Array) -> Plane:
-    """The plane through three points, (3, features), at right angles in standardised units."""
-    _, scale = standardiser(X)
+def plane_through(rows: Array, X: Array, embedding: Embedding = PLAIN) -> Plane:
+    """The plane through three rows, (3, features), at right angles in standardised units."""
+    points, (_, scale) = embedding(rows), embedding.standardiser(embedding(X))
     directions, sizes = np.linalg.qr(((points[1:] - points[0]) / scale).T)
     if abs(sizes[1, 1]) <= 1e-9 * abs(sizes[0, 0]) or not sizes[0, 0]:
         raise PlanefoldError("Those three rows lie on one line, so no plane is fixed by them.")
-    return _spanned(points[0], scale, directions * np.sign(np.diag(sizes)), "rows")
+    plane = _spanned(points[0], scale, directions * np.sign(np.diag(sizes)), "rows")
+    return replace(plane, embedding=embedding)
 
 
 def best_plane(network: Network, X: Array | None, bounds: Array | None = None) -> Plane:
-    """Of the planes along the network's gradients and the data's spread, the truest."""
-    count = len(network.features)
+    """The truest plane found, or that of two features if it is about as true."""
+    embedding = Embedding.of(network)
+    count = len(embedding.owners)
     if count <= 2 or X is None:
-        middle = np.zeros(count) if bounds is None else bounds.mean(axis=1)
-        return feature_plane(middle, range(min(count, 2)))
+        middle = np.zeros(len(network.features)) if bounds is None else bounds.mean(axis=1)
+        return feature_plane(embedding(middle), range(min(count, 2)), embedding)
     X = X[sample(len(X), JUDGED_ROWS)]
-    few = X[sample(len(X), 2000)]
-    few = few[inliers(few)]
-    centre, scale = standardiser(few)
-    standard = (few - centre) / scale
-    slopes = _score_gradients(network, few) * scale
-    # With one score the gradients may span only a line; the data's spread supplies the rest.
-    along_gradients = leading_directions(np.vstack([unit_norm(slopes), unit_norm(standard) / 100]))
-    candidates = [
-        _spanned(centre, scale, along_gradients, "gradients"),
-        _spanned(centre, scale, leading_directions(standard), "components"),
-    ]
-    # The rows need not centre on an unbent slice: lean it to follow them where they are left out.
-    uv = standard @ along_gradients
-    lean = np.linalg.lstsq(uv, standard - uv @ along_gradients.T, rcond=1e-6)[0]
-    candidates.insert(1, replace(candidates[0], basis=(along_gradients.T + lean) * scale))
-    return max((plane.judged(network, X) for plane in candidates), key=lambda p: p.agreement)
+    few = X[sample(len(X), SEARCHED_ROWS)]
+    points, real = embedding(few), network.decide(few)
+    near = inliers(points, real if network.classes else None)
+    few, points, real = few[near], points[near], real[near]
+    centre, scale = embedding.standardiser(points)
+
+    def truest(planes: list[Plane]) -> Plane:
+        tried = (
+            replace(p, embedding=embedding).against(
+                network, (points - p.origin) @ p.projector, real
+            )
+            for p in planes
+        )
+        return max(tried, key=lambda plane: plane.merit)
+
+    standard, slopes = (points - centre) / scale, _lead_slopes(network, few) * scale
+    best = truest(_slanted(standard, slopes, centre=centre, scale=scale))
+    if best.merit < GOOD_ENOUGH and not is_curved(network):
+        best = truest([best, tuned(network, best, points, scale)])
+    effects = np.abs(slopes * standard).mean(axis=0)[: len(embedding.numbers)]
+    strongest = np.sort(np.argsort(-effects, kind="stable")[:PAIRED_FEATURES])
+    if pairs := [feature_plane(centre, axes, embedding) for axes in combinations(strongest, 2)]:
+        named = truest(pairs)
+        if named.merit >= best.merit - NAMED_AXES and named.is_true >= best.is_true:
+            best = named
+    return best.judged(network, X)
+
+
+def influence(network: Network, X: Array) -> Array:
+    """How much each feature moves the answer, (features,), judged by slopes at the rows `X`."""
+    embedding = Embedding.of(network)
+    points = embedding(X)
+    effects = _lead_slopes(network, X) * (points - embedding.standardiser(points)[0])
+    by_feature = np.zeros((len(network.features), len(X)))
+    np.add.at(by_feature, embedding.owners, effects.T)
+    return np.abs(by_feature).mean(axis=1)
 
 
 def unit_norm(values: Array) -> Array:
@@ -115,18 +109,32 @@ def leading_directions(rows: Array) -> Array:
     return vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), [0, 1]])
 
 
+def _slanted(standard: Array, slopes: Array, *, centre: Array, scale: Array) -> list[Plane]:
+    """Planes along the network's gradients and along the data's spread."""
+    # With one score the gradients may span only a line; the data's spread supplies the rest.
+    directions = leading_directions(np.vstack([unit_norm(slopes), unit_norm(standard) / 100]))
+    upright = _spanned(centre, scale, directions, "gradients")
+    # The rows need not centre on an unbent slice: lean it to follow them where they are left out.
+    uv = standard @ directions
+    lean = np.linalg.lstsq(uv, standard - uv @ directions.T, rcond=1e-6)[0]
+    return [
+        upright,
+        replace(upright, basis=(directions.T + lean) * scale),
+        _spanned(centre, scale, leading_directions(standard), "components"),
+    ]
+
+
 def _spanned(origin: Array, scale: Array, directions: Array, kind: str) -> Plane:
     return Plane(origin, directions.T * scale, directions / scale[:, None], kind)
 
 
-def _score_gradients(network: Network, X: Array) -> Array:
-    """At each row, the gradient of the winning class's lead over the runner-up."""
-    sums, outputs = network.trace(X)[-1]
-    seed = np.zeros_like(sums)
-    if network.classes and (sums.shape[1] > 1 or network.targets is not None):
-        order = np.argsort(-network.read_scores(sums, outputs), axis=1)
-        points = np.eye(sums.shape[1]) if network.targets is None else network.targets
-        seed = points[order[:, 0]] - points[order[:, 1]]
+def _lead_slopes(network: Network, X: Array) -> Array:
+    """At each row, the gradient of the winning class's lead over the runner-up, (rows, axes)."""
+    scores = network.scores(X)
+    units = np.eye(scores.shape[1])
+    if network.classes:
+        order = np.argsort(-scores, axis=1)
+        lead = units[order[:, 0]] - units[order[:, 1]]
     else:
-        seed[:, 0] = 1
-    return network.backward(X, seed)[0]
+        lead = units[np.zeros(len(X), int)]
+    return Embedding.of(network).slopes(network, X, by_sums(network, lead))

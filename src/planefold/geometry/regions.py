@@ -1,6 +1,6 @@
 """The exact linear regions of a piecewise-linear network, and its exact class areas."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, final
 
@@ -10,8 +10,10 @@ from numpy.typing import ArrayLike
 from planefold import limits
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError, check_choice
-from planefold.geometry.planes import Plane, feature_plane
+from planefold.geometry.embedding import Embedding, is_curved
+from planefold.geometry.planes import feature_plane
 from planefold.geometry.polygons import WELD, Polygons, outer_edges, outline
+from planefold.geometry.slices import Plane, Slice
 from planefold.geometry.subdivision import Subdivision, TooManyRegions, outputs_on
 from planefold.network import Network
 from planefold.network.layer import frozen_numbers
@@ -173,16 +175,18 @@ def regions(
             "hidden layers of identity, relu, leaky_relu or step."
         )
     plane = plane or getattr(source, "plane", None) or _whole_plane(network)
-    if len(plane.origin) != len(network.features):
+    embedding = Embedding.of(network)
+    if len(plane.origin) != len(embedding.owners):
         raise PlanefoldError(
             f"The plane lies in {len(plane.origin)} dimensions, "
-            f"but the network takes {len(network.features)} features."
+            f"but the network's input has {len(embedding.owners)}."
         )
+    plane = replace(plane, embedding=embedding)
     window = _checked(_extent(source, plane) if bounds is None else bounds)
-    first = network.layers[0]
     with np.errstate(over="ignore", invalid="ignore"):  # Subdivision refuses what overflows.
-        across = np.diff(window) / 2 * plane.basis @ first.weights
-        middle = plane.lift(window.mean(axis=1)) @ first.weights + first.bias
+        first = Slice(network, plane).first
+        assert first
+        across, middle = np.diff(window) / 2 * first[0], window.mean(axis=1) @ first[0] + first[1]
     most = int(max(1, min(most, limits.REGIONS, MAP_NUMBERS // (3 * network.sizes[-1]))))
     subdivision = Subdivision(network.layers, np.vstack([across, middle]), most)
     cells, maps = subdivision.cells()
@@ -194,7 +198,7 @@ def regions(
 
 def _curved_by(network: Network) -> str:
     """What keeps the last layer's sums from being piecewise linear, if anything."""
-    if network.input_map:
+    if is_curved(network):
         return "it computes derived features"
     for number, layer in enumerate(network.layers[:-1], 1):
         if not layer.function.piecewise_linear:
@@ -203,10 +207,10 @@ def _curved_by(network: Network) -> str:
 
 
 def _whole_plane(network: Network) -> Plane:
-    count = len(network.features)
+    count = len(Embedding.of(network).owners)
     if count > 2:
         raise PlanefoldError(
-            f"The network takes {count} features, and regions lie on a plane. "
+            f"The network's input has {count} dimensions, and regions lie on a plane. "
             "Give plane=, or a run with data."
         )
     return feature_plane(np.zeros(count), range(count))
@@ -218,7 +222,8 @@ def _extent(source: Any, plane: Plane) -> Array:
         uv = plane.project(data.X)
         low, high = uv.min(axis=0), uv.max(axis=0)
     elif (box := getattr(source, "bounds", None)) is not None:
-        middle, reach = plane.project(box.mean(axis=1)), np.diff(box)[:, 0] @ abs(plane.projector)
+        middle = plane.project(box.mean(axis=1))
+        reach = np.ptp(plane.embedding(box.T), axis=0) @ abs(plane.projector)
         low, high = middle - reach / 2, middle + reach / 2
     else:
         low = high = np.zeros(2)

@@ -4,6 +4,9 @@ import numpy as np
 
 from planefold.arrays import Array
 
+# Fewer rows than this, far out, may be typing errors even if they are all that a class has.
+FEWEST_MEMBERS = 3
+
 
 def standardiser(X: Array) -> tuple[Array, Array]:
     """Each column's mean and standard deviation. A constant column gets a scale of its size."""
@@ -14,13 +17,21 @@ def standardiser(X: Array) -> tuple[Array, Array]:
     return unit.mean(axis=0) * size, np.where(spread > 1e-14, spread, 1.0) * size
 
 
-def inliers(X: Array) -> Array:
-    """Mark the rows that are not so far out that a picture of all would shrink to a dot."""
+def inliers(X: Array, classes: Array | None = None) -> Array:
+    """Mark the rows that are not so far out that a picture of all would shrink to a dot.
+
+    Given each row's class, a class that lies far out as a whole is kept: it is no stray value.
+    """
     if len(X) < 10:
         return np.ones(len(X), bool)
     low, high = np.quantile(X, [0.02, 0.98], axis=0, method="nearest")
     reach = np.where(high > low, 3 * (high - low), np.inf)
     near = ((low - reach <= X) & (high + reach >= X)).all(axis=1)
+    if classes is not None:
+        for index in np.unique(classes[~near]):
+            members = classes == index
+            if members.sum() >= FEWEST_MEMBERS and near[members].mean() < 0.5:
+                near[members] = inliers(X[members])
     return near if near.mean() > 0.8 else np.ones(len(X), bool)
 
 

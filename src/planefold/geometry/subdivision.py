@@ -14,6 +14,7 @@ from planefold.arrays import Array
 from planefold.errors import PlanefoldError
 from planefold.geometry.polygons import Polygons
 from planefold.geometry.statistics import sample
+from planefold.geometry.switches import has_creases
 from planefold.network import Layer
 
 SQUARE = Polygons(np.array([[-1.0, -1], [1, -1], [1, 1], [-1, 1]]), np.array([0, 4]))
@@ -35,10 +36,6 @@ class TooManyRegions(PlanefoldError):
             f"The network has more than {self.args[0]:,} linear regions in this window. "
             "Choose smaller bounds."
         )
-
-
-def has_creases(layer: Layer) -> bool:
-    return layer.function.piecewise_linear and layer.activation != "identity"
 
 
 def outputs_on(layer: Layer, pieces: Polygons, sums: Array, parents: Array, noise: Array) -> Array:

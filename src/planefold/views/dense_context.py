@@ -1,24 +1,26 @@
-"""What a view of a dense network draws."""
+"""What a view of a dense network draws: the run on a plane, with the point X."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, final
 
 import numpy as np
 
-from planefold.analysis.names import neuron_names
 from planefold.arrays import Array, Numeric
-from planefold.errors import PlanefoldError, check_choice
-from planefold.geometry.planes import Plane
+from planefold.geometry.embedding import Embedding
+from planefold.geometry.planes import influence
 from planefold.geometry.projection import projection
+from planefold.geometry.slices import Plane
 from planefold.geometry.statistics import inliers, standardiser
 from planefold.network import Network
-from planefold.network.naming import plain_names
 from planefold.scene import Formula, control, take
 from planefold.scene.controls import Then
 from planefold.scene.panel import around
-from planefold.views import options
 from planefold.views.context import ViewContext, as_run, shown_rows, usual_range
+from planefold.views.domain import Domain
+from planefold.views.framing import first_place, window_on
+from planefold.views.naming import Names, layer_names
+from planefold.views.options import Choices, layer_number, row_position
 
 
 def layer_values(network: Network, x: Numeric) -> list[Numeric]:
@@ -29,12 +31,9 @@ def layer_values(network: Network, x: Numeric) -> list[Numeric]:
 @final
 @dataclass(frozen=True, eq=False)
 class DenseContext(ViewContext):
-    """A dense network's run, with a plane through its input and the point X."""
+    """The values that a dense network's panels share, each computed once and when first needed."""
 
-    plane_choice: Any = None
-    point_choice: Any = None
-    bounds: Array | None = None
-    renamed: Any = None
+    choices: Choices = field(default_factory=Choices)
     preview: bool = False  # One frame of many, for which a coarse background will do.
 
     @staticmethod
@@ -49,25 +48,18 @@ class DenseContext(ViewContext):
     ) -> "DenseContext":
         if isinstance(source, DenseContext):
             return source
-        run, index = as_run(source), None
-        if row is not None:
-            if x is not None:
-                raise PlanefoldError("X is placed by x or by row, not by both.")
-            index = options.row_position(run, row)
-            x = run.data and run.data.X[index]
-        return DenseContext(
-            run,
-            shown_rows(run),
-            index,
-            plane_choice=plane,
-            point_choice=x,
-            bounds=None if bounds is None else options.chosen_window(bounds),
-            renamed=names,
-        )
+        run = as_run(source)
+        index = None if row is None else row_position(run, row)
+        choices = Choices.read(run, plane=plane, x=x, bounds=bounds, names=names)
+        return DenseContext(run, shown_rows(run), index, choices)
 
     @property
     def network(self) -> Network:
         return self.run.network
+
+    @cached_property
+    def embedding(self) -> Embedding:
+        return Embedding.of(self.network)
 
     @cached_property
     def X(self) -> Array:
@@ -78,35 +70,32 @@ class DenseContext(ViewContext):
     @cached_property
     def near(self) -> Array:
         """Marks the rows shown that are not far outliers. Windows are fitted to these."""
-        return inliers(self.X)
+        return inliers(self.embedding(self.X), self.y if self.classes else None)
 
     @cached_property
     def ranges(self) -> Array:
         """Each feature's lowest and highest value worth drawing, (features, 2)."""
         if len(self.X):
-            return around(self.X[self.near]).reshape(-1, 2)
+            rows = self.X[self.near]
+            return around(np.where(np.isnan(rows).all(axis=0), 0, rows)).reshape(-1, 2)
         default = np.tile([-2.0, 2.0], (len(self.network.features), 1))
         return default if self.run.bounds is None else self.run.bounds
 
-    @cached_property
+    @property
     def plane(self) -> Plane:
-        return options.chosen_plane(self.run, self.plane_choice, self.ranges)
+        return self.choices.plane or self.run.plane
 
     @cached_property
     def window(self) -> Array:
-        """The part of the plane that is drawn. With one feature, y runs from 0 to 1."""
-        axes = self.plane.axes
-        if len(self.X) or not axes:
-            # A slanted plane has a wider margin, as room for its features' arrows.
-            window = around(self.plane.project(self.X[self.near]), 0.07 if axes else 0.12)
-        else:
-            window = np.resize(self.ranges[list(axes)], 4)
-        if self.point_choice is not None:
-            x = around(np.stack([*window.reshape(2, 2).T, self.plane.project(self.start)]), 0.04)
-            window = window if _within(self.plane.project(self.start), window) else x
-        if len(axes) == 1:
-            window[2:] = 0, 1
-        return window if self.bounds is None else np.append(self.bounds, window[len(self.bounds) :])
+        """The part of the plane that is drawn. With one axis, y runs from 0 to 1."""
+        rows = self.X[self.near] if len(self.X) else self.ranges.T
+        return window_on(
+            self.plane,
+            rows,
+            margin=bool(len(self.X)),
+            holding=self.start if self.is_x_chosen else None,
+            bounds=self.choices.bounds,
+        )
 
     @cached_property
     def typical(self) -> Array:
@@ -132,7 +121,7 @@ class DenseContext(ViewContext):
     def groups(self) -> Array:
         """For each typical input, its class, or in regression which third of the values it has."""
         y = self.y[self.near] if len(self.X) else self.network.decide(self.typical)
-        return y if self.network.classes else np.argsort(np.argsort(y)) * 3 // len(y)
+        return y if self.classes else np.argsort(np.argsort(y)) * 3 // len(y)
 
     @cached_property
     def planes(self) -> list[Plane]:
@@ -145,12 +134,14 @@ class DenseContext(ViewContext):
         return planes
 
     @cached_property
-    def names(self) -> list[tuple[str, ...]]:
+    def names(self) -> Names:
         """The names of what the first layer reads, then of each layer's neurons."""
-        found = neuron_names(self.network, self.run.data)
-        if self.renamed:
-            found = options.chosen_names(self.renamed, found, plain_names(self.network))
-        return [self.network.input_names, *found]
+        return [self.network.input_names, *(self.choices.names or layer_names(self.run))]
+
+    @cached_property
+    def matters(self) -> Array:
+        """The features' positions, those that move the answer most first."""
+        return np.argsort(-influence(self.network, self.typical), kind="stable")
 
     def prominent(self, depth: int, most: int) -> Array:
         """In order, the `most` units after `depth` layers that move the next layer most."""
@@ -160,24 +151,29 @@ class DenseContext(ViewContext):
         return np.sort(np.argsort(-sway, kind="stable")[:most])
 
     @cached_property
+    def domain(self) -> Domain:
+        """The values that the data holds."""
+        return Domain.of(self.network.schema, self.run.data)
+
+    @property
+    def is_x_chosen(self) -> bool:
+        return self.row is not None or bool(self.choices.x)
+
+    @cached_property
     def start(self) -> Array:
-        """Where X begins: as chosen, or amid the data on a true plane, or else at a real row."""
-        if not len(self.X):
-            default = self.ranges.mean(axis=1)
-        elif self.plane.is_true:
-            # Between one class and the middle, the answer is clear but no neuron is yet at rest.
-            uv = self.plane.project(self.typical)
-            first = standardiser(uv[self.groups == self.groups.min()])[0]
-            default = self.plane.lift((first + standardiser(uv)[0]) / 2)
+        """Where X begins: at the chosen row or else amid the data, with the chosen values."""
+        if self.row is not None:
+            start = self.data.X[self.row].copy()
+        elif len(self.X):
+            start = first_place(self.plane, self.typical, self.groups, self.domain)
         else:
-            default = self.typical[0]
-        if self.point_choice is None:
-            return default
-        return options.chosen_point(self.point_choice, default, self.network.features)
+            start = self.domain.snap(self.ranges.mean(axis=1))
+        start[list(self.choices.x)] = list(self.choices.x.values())
+        return start
 
     @cached_property
     def x(self) -> Formula:
-        """The point X, (features,): the control that links a scene's panels."""
+        """The point X, (features,), with codes and NaN: the control that links the panels."""
         return control("x", self.start)
 
     @cached_property
@@ -188,18 +184,10 @@ class DenseContext(ViewContext):
     @cached_property
     def x_values(self) -> list[Numeric]:
         """Like `values`, for X."""
-        inputs = self.network.input_map(self.x[None]) if self.network.input_map else self.x[None]
-        return [inputs, *(outputs for _, outputs in self.x_trace)]
+        return [self.network.encode(self.x[None]), *(outputs for _, outputs in self.x_trace)]
 
     def become(self, shown: Numeric) -> Then:
         return {self.x: take(self.X, shown)}
 
     def layer(self, number: Any, lowest: int = 1) -> int:
-        """A layer's number, checked. The input is 0 and the output layer the last."""
-        numbers = range(lowest, len(self.network.layers) + 1)
-        check_choice("layer", str(number), map(str, numbers))
-        return int(number)
-
-
-def _within(point: Array, window: Array) -> bool:
-    return bool(((point >= window[::2]) & (point <= window[1::2])).all())
+        return layer_number(self.network, number, lowest)

@@ -1,28 +1,62 @@
 """Reading the options that every view takes: the plane, the point X, bounds and names."""
 
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError, check_choice, listed
-from planefold.geometry.planes import Plane, feature_plane, plane_through
-from planefold.geometry.statistics import standardiser
+from planefold.geometry.embedding import Embedding
+from planefold.geometry.planes import feature_plane, plane_through
+from planefold.geometry.slices import Plane
+from planefold.network import Feature, Network
+from planefold.network.features import UNSEEN
 from planefold.network.layer import frozen_numbers
-from planefold.options import items
+from planefold.network.naming import plain_names
+from planefold.options import as_float, items
 from planefold.run.run import Run
+from planefold.views.naming import Names, layer_names
 
-Names = list[tuple[str, ...]]
+# How a gap in X may be spelt, in lower case.
+GAPS = ("", "missing", "?", "na", "nan", "none", "<na>")
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Choices:
+    """What the user chose, checked against a run. `x` maps features' positions to values."""
+
+    plane: Plane | None = None
+    x: Mapping[int, float] = field(default_factory=dict)
+    bounds: Array | None = None
+    names: Names | None = None
+
+    @staticmethod
+    def read(run: Run, *, plane: Any, x: Any, bounds: Any, names: Any) -> "Choices":
+        return Choices(
+            plane=None if plane is None else _plane(run, plane),
+            x={} if x is None else _point(run.network, x),
+            bounds=None if bounds is None else _window(bounds),
+            names=_names(run, names) if names else None,
+        )
 
 
 def position(kind: str, wanted: Any, names: Sequence[Any]) -> int:
-    """The place of a name, with case and outer spaces ignored, or of a number from 1."""
+    """The place of a name, with case and outer spaces ignored, or of a number from 1.
+
+    A class that is spoken as "churn = 1" or "class 1" also answers to its label alone.
+    """
     text = str(wanted).strip()
-    for fold in (str.strip, lambda name: name.strip().casefold()):
-        if fold(text) in (folded := [fold(str(name)) for name in names]):
-            return folded.index(fold(text))
+    if (place := _matching(text, names)) is not None:
+        return place
+    if (
+        place := _matching(text, [re.sub("^(.* =|class) ", "", str(n)) for n in names])
+    ) is not None:
+        return place
     if not (text.isdecimal() and 1 <= int(text) <= len(names)):
         check_choice(kind, wanted, names)
     return int(text) - 1
@@ -30,49 +64,99 @@ def position(kind: str, wanted: Any, names: Sequence[Any]) -> int:
 
 def row_position(run: Run, number: Any) -> int:
     """The place in the data of the row that has this number in its source."""
-    if not run.data:
-        raise PlanefoldError("Rows can only be chosen when there is data.")
-    found = np.flatnonzero(run.data.row_numbers == frozen_numbers(number, "Row numbers").ravel()[0])
-    if not len(found):
-        raise PlanefoldError(
-            f"Row {number} is not among the rows used, which are numbered from "
-            f"{run.data.row_numbers[0]} to {run.data.row_numbers[-1]}, less any left out."
-        )
-    return int(found[0])
+    if len(places := run.positions(items(number))) != 1:
+        raise PlanefoldError(f"row takes one row number, not {number!r}.")
+    return int(places[0])
 
 
-def chosen_plane(run: Run, choice: Any, ranges: Array) -> Plane:
+def layer_number(network: Network, number: Any, lowest: int = 1) -> int:
+    """A layer's number, checked. The input is 0 and the output layer the last."""
+    check_choice("layer", str(number), map(str, range(lowest, len(network.layers) + 1)))
+    return int(number)
+
+
+def _matching(text: str, names: Sequence[Any]) -> int | None:
+    for fold in (str.strip, lambda name: name.strip().casefold()):
+        if fold(text) in (folded := [fold(str(name)) for name in names]):
+            return folded.index(fold(text))
+    return None
+
+
+def _plane(run: Run, choice: Any) -> Plane:
     """The best plane, that of two features, or that through three rows."""
-    if choice is None or (isinstance(choice, str) and choice == "best"):
+    if isinstance(choice, str) and choice == "best":
         return run.plane
-    parts, features = items(choice), run.network.features
-    X = run.data.X if run.data else np.zeros((0, len(features)))
-    if len(parts) == 3 and len(features) > 1:
-        rows = [row_position(run, part) for part in parts]
-        return plane_through(X[rows], X).judged(run.network, X)
-    axes = [position("feature", part, features) for part in parts]
-    if len(set(axes)) != 2 or len(axes) != 2:
+    parts, network = items(choice), run.network
+    embedding, count = Embedding.of(network), len(network.features)
+    X = run.data.X if run.data else np.zeros((0, count))
+    if len(parts) == 3 and len(embedding.owners) > 1:
+        return plane_through(X[run.positions(parts)], X, embedding).judged(network, X)
+    features = [position("feature", part, network.features) for part in parts]
+    if len(set(features)) != 2 or len(features) != 2:
         raise PlanefoldError(
             f"A plane is best, two different features, or three row numbers, not {listed(parts)}."
         )
-    rest = standardiser(X)[0] if len(X) else ranges.mean(axis=1)
-    return feature_plane(rest, axes).judged(run.network, X)
+    if coded := [network.features[i] for i in features if i not in embedding.numbers]:
+        raise PlanefoldError(
+            f"{coded[0]} holds categories, which have no order to draw along. Choose two numeric "
+            "features or three rows, or leave plane out."
+        )
+    middle = np.zeros(count) if run.bounds is None else run.bounds.mean(axis=1)
+    rest = embedding.standardiser(embedding(X))[0] if len(X) else embedding(middle)
+    axes = np.searchsorted(embedding.numbers, features).tolist()
+    return feature_plane(rest, axes, embedding).judged(network, X)
 
 
-def chosen_point(values: Any, default: Array, features: Sequence[str]) -> Array:
-    """A value for each feature, or a mapping that changes some by name."""
-    point = default.copy()
+def _point(network: Network, values: Any) -> dict[int, float]:
+    """From a value for each feature, or from a mapping or "name=value" text that gives some."""
+    features, schema = network.features, network.schema
     if hasattr(values, "to_dict"):  # A row of a data frame, which may have other columns too.
         values = {name: values[name] for name in features if name in values} or list(values)
-    named = isinstance(values, Mapping)
-    numbers = frozen_numbers(list(values.values()) if named else items(values), "X's values")
-    if not named and numbers.shape != point.shape:
+    if isinstance(values, str) and "=" in values:
+        values = _pairs(values, features)
+    if isinstance(values, Mapping):
+        cells = {position("feature", name, features): cell for name, cell in values.items()}
+    elif len(cells := dict(enumerate(items(values)))) != len(features):
         raise PlanefoldError(f"X needs one value for each of: {listed(features)}.")
-    point[[position("feature", name, features) for name in values] if named else ...] = numbers
+    # An array of numbers is a row of `Dataset.X`, which holds categories as codes.
+    coded = isinstance(values, np.ndarray) and values.dtype.kind in "fi"
+    point = {i: _value(schema[i], cell, coded) for i, cell in cells.items()}
+    if not network.input_map and (gaps := [features[i] for i in point if np.isnan(point[i])]):
+        raise PlanefoldError(f"X needs a value for {gaps[0]}, as this network reads no gaps.")
     return point
 
 
-def chosen_window(bounds: Any) -> Array:
+def _pairs(text: str, names: Sequence[str]) -> dict[str, str]:
+    """Text such as "a=1, b=x" as a mapping. A value may hold commas, and either side an =."""
+    pairs = {}
+    for part in re.split(r",(?=[^,]*=)", text):
+        cuts = [found.start() for found in re.finditer("=", part)] or [len(part)]
+        cut = next((c for c in cuts if _matching(part[:c], names) is not None), cuts[0])
+        pairs[part[:cut].strip()] = part[cut + 1 :].strip()
+    return pairs
+
+
+def _value(feature: Feature, cell: Any, coded: bool) -> float:
+    """One of X's values as a number, a category's code, or NaN for a gap."""
+    text, number, categories = str(cell).strip(), as_float(cell), feature.categories
+    if coded and categories and number in range(UNSEEN, len(categories)):
+        return number
+    if cell is not None and (code := _matching(text, categories)) is not None:
+        return code
+    if number in categories:
+        return categories.index(number)
+    if text.lower() in GAPS:
+        return np.nan
+    if categories:
+        check_choice(f"value of {feature.name}", cell, categories)
+    if isinstance(cell, bool | np.bool_):
+        return float(cell)
+    if not np.isfinite(number):
+        raise PlanefoldError(f"X's value for {feature.name} must be a finite number, not {cell!r}.")
+    return number
+
+
+def _window(bounds: Any) -> Array:
     """(x0, x1) or (x0, x1, y0, y1), from those numbers or from pairs."""
     edges = frozen_numbers(items(bounds), "Bounds").ravel()
     if len(edges) not in (2, 4) or not (edges[::2] < edges[1::2]).all():
@@ -82,12 +166,14 @@ def chosen_window(bounds: Any) -> Array:
     return edges
 
 
-def chosen_names(wanted: Any, shown: Names, plain: Names) -> Names:
+def _names(run: Run, wanted: Any) -> Names:
     """The neurons' names, changed by a mapping from old names (as shown, or "h1") to new."""
+    shown, plain = layer_names(run), plain_names(run.network)
+    known = list(dict.fromkeys(chain(*shown, *plain)))
     if not isinstance(wanted, Mapping):
-        wanted = dict(str(pair).partition("=")[::2] for pair in items(wanted))
+        wanted = _pairs(",".join(map(str, items(wanted))), known)
     for old in wanted:
-        check_choice("neuron", old, dict.fromkeys(chain(*shown, *plain)))
+        check_choice("neuron", old, known)
     return [
         tuple(str(wanted.get(a, wanted.get(b, a))) for a, b in zip(*layer, strict=True))
         for layer in zip(shown, plain, strict=True)

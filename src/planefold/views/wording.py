@@ -1,27 +1,21 @@
 """Sentences that several views share."""
 
-from math import floor
-
 import numpy as np
 
 from planefold.arrays import Array
 from planefold.errors import listed, plural
-from planefold.geometry.planes import Plane
 from planefold.geometry.projection import variance_kept
+from planefold.geometry.slices import TRUE_ENOUGH, Plane
 from planefold.network import Network
-from planefold.scene import significant
+from planefold.numerals import amount as amount
+from planefold.numerals import percent as percent
+from planefold.run.run import Run
 from planefold.views.dense_context import DenseContext
+from planefold.views.naming import class_name as class_name
+from planefold.views.naming import class_names as class_names
 
-
-def percent(share: float) -> str:
-    """A share in whole percent, which says 100% only of all and 0% only of none."""
-    if 0.995 <= share < 1:
-        return f"{floor(share * 1000) / 10}%"
-    return "under 1%" if 0 < share < 0.005 else f"{share:.0%}".replace("-", "−")
-
-
-def amount(value: float, digits: int = 3) -> str:
-    return str(significant(value, digits))
+# Rows within one of this many cells a side look like one point.
+CELLS = 150
 
 
 def counted(count: int, noun: str) -> str:
@@ -33,6 +27,11 @@ def joined(words: list[str], most: int = 6) -> str:
     if not 1 < len(words) <= most:
         return listed(words, most)
     return f"{', '.join(words[:-1])} and {words[-1]}"
+
+
+def most_telling(shown: int, count: int) -> str:
+    """A panel's note, if it shows only some of a layer's neurons."""
+    return f"The {shown} of {count:,} that matter most" if shown < count else ""
 
 
 def shape(network: Network) -> str:
@@ -56,12 +55,24 @@ def recipe(context: DenseContext) -> str:
     if last == "identity":
         last = "logit" if network.classes and network.targets is None else "linear"
     parts = [f"{joined(list(dict.fromkeys(hidden)))} hidden neurons"] if hidden else []
-    parts.append(
-        f"{last} output{' read by the nearest target point' * (network.targets is not None)}"
-    )
+    read = "" if network.targets is None else " read by the nearest target point"
+    parts.append(f"{last} output{read}")
     if loss := context.run.settings.get("loss"):
         parts.append(f"{loss.replace('_', '-')} loss")
     return f"The network is {shape(network)}: {', '.join(parts)}."
+
+
+def score_words(run: Run, split: str, share: float) -> str:
+    """Such as "On 30 test rows: 93% right", for one of `Run.splits`."""
+    noun = {"test_score": "test row", "train_score": "training row", "score": "row"}[split]
+    result = f"{percent(share)} right" if run.classes else f"R² {amount(share)}"
+    return f"On {counted(int(run.splits()[split].sum()), noun)}: {result}"
+
+
+def fair_score(run: Run) -> str:
+    """The fairest score that the run has."""
+    fairest = run.fairest_split()
+    return score_words(run, fairest[0], run.score_on(fairest[1])) if fairest else ""
 
 
 def projection_note(plane: Plane, values: Array) -> str:
@@ -76,7 +87,7 @@ def rows_note(context: DenseContext) -> list[str]:
     """Whether the rows drawn are all of the data."""
     data, notes = context.run.data, []
     if not data:
-        stated = context.run.bounds is not None or context.bounds is not None
+        stated = context.run.bounds is not None or context.choices.bounds is not None
         return [
             f"There is no data, so it is drawn between {'stated' if stated else 'default'} bounds."
         ]
@@ -97,31 +108,70 @@ def agreement(context: DenseContext, share: float) -> str:
     return f"explains {percent(max(share, 0))} of the network's variance"
 
 
+def crowding_note(context: DenseContext) -> list[str]:
+    """Says so if different rows fall on few places of the input's plane."""
+    if context.plane.kind == "whole" or not len(context.X):
+        return []
+    shares = (context.plane.project(context.typical) - context.window[::2]) / np.diff(
+        context.window
+    )[::2]
+    places = len(np.unique(np.floor(shares * CELLS), axis=0))
+    if 4 * places > len({row.tobytes() for row in context.typical}):
+        return []
+    return [
+        f"On this plane the {len(shares):,} rows fall on about {counted(places, 'place')}, "
+        "so most lie hidden under others."
+    ]
+
+
 def plane_note(context: DenseContext) -> list[str]:
     """What the input's plane is, when it is not the whole space, and how far to trust it."""
-    plane, count = context.plane, len(context.network.features)
+    plane, count = context.plane, counted(len(context.network.features), "feature")
     if plane.kind == "whole":
         return []
     if not context.run.data:
-        return [f"This is a slice through {count} features, with the rest at their bounds' middle."]
+        return [f"This is a slice through {count}, with the rest at their bounds' middle."]
+    coded = context.domain.categorical.any()
     which = {
-        "features": "along two features, with the rest at their means",
+        "features": "along two features, with the rest at their means"
+        + (" or commonest categories" if coded else ""),
         "rows": "through three chosen rows",
         "gradients": "along the directions to which the network responds most",
+        "tuned": "tilted to agree with the network as far as it can",
         "components": "along the data's principal components",
     }[plane.kind]
-    arrows = ", and grey arrows show which way features move them" * (not plane.axes)
-    text = (
-        f"The plane is a slice through {count} features, {which}. Rows are projected onto "
-        f"it{arrows}. The slice {agreement(context, plane.agreement)}"
-    )
+    text = f"The plane is a slice through {count}, {which}. "
+    if coded and not plane.axes:
+        text += "Each category has an axis of its own, so the background blends them. "
+    text += "Rows are projected onto it"
+    text += "." if plane.axes else ", and arrows show which way the main features move them."
+    text += f" The slice {agreement(context, plane.agreement)}"
     if plane.is_true:
         return [f"{text}."]
-    if context.plane is context.run.plane:
+    if plane.agreement >= TRUE_ENOUGH:
+        text += ", but misses too many of those that it puts in a small class"
+    if plane is context.run.plane:
         return [f"{text}: no plane is true to this network, so no background is drawn."]
     return [f"{text}, so the background says little about the points on it."]
 
 
+def unreal_note(context: DenseContext) -> list[str]:
+    """Says so if the user's X is no row that the data could hold."""
+    if not context.choices.x or not context.run.data:
+        return []
+    domain, x, names = context.domain, context.start, np.array(context.network.features)
+    faults = {
+        "outside the data's range": ((x < domain.low) | (x > domain.high)) & ~domain.categorical,
+        "not whole, as it is in every row": domain.whole & (x % 1 > 0),
+    }
+    return [
+        f"X starts with {joined(names[odd].tolist())} {fault}."
+        for fault, odd in faults.items()
+        if odd.any()
+    ]
+
+
 def small_print(context: DenseContext, *more: str, flat: bool = True) -> list[str]:
     """The notes under a figure. `flat` says that it shows the input's plane."""
-    return [*(plane_note(context) if flat else []), *more, *rows_note(context), recipe(context)]
+    on_plane = [*plane_note(context), *crowding_note(context)] if flat else []
+    return [*on_plane, *more, *unreal_note(context), *rows_note(context), recipe(context)]

@@ -31,7 +31,7 @@ from planefold.views.needs import DENSE
 from planefold.views.options import position
 from planefold.views.view import view
 
-REACH, HIGHEST = 4, 2.5
+REACH = 4
 # The pen lifts at zero, where a step and a ReLU's slope jump.
 SUMS = np.concatenate([np.linspace(-REACH, 0, 81), [np.nan], np.linspace(1e-9, REACH, 81)])
 # The commonest come first, and so get the clearest colours.
@@ -55,7 +55,8 @@ def activations(context: DenseContext, *, functions: Any = None, at: Any = 1) ->
 
     def panel(measure: Callable[[Layer, Numeric], Numeric], title: str, label: str) -> Panel:
         curves: Array = np.array([measure(layer, SUMS) for layer in layers])
-        seen = np.append(np.clip(curves, -HIGHEST, HIGHEST), [0, 1])
+        # The frame holds every curve whole, so that no reading leaves it.
+        seen = np.append(curves, [0, 1])
         frame = Frame(np.append([-REACH, REACH], around(seen[:, None])))
         heights = np.stack([measure(layer, cursor) for layer in layers])
         marks: list[Mark] = [
@@ -64,7 +65,9 @@ def activations(context: DenseContext, *, functions: Any = None, at: Any = 1) ->
             Paths(pair(cursor, frame.window[2:])[None], ACCENT, 1.2, name="cursor"),
             Points(pair(cursor, heights), colours, 10, stroke=PAPER, name="readings"),
         ]
-        drag = Drag(place, pair(cursor, heights[0]), then={cursor: place[0]})
+        drag = Drag(
+            place, pair(cursor, heights[0]), then={cursor: np.clip(place[0], -REACH, REACH)}
+        )
         return Panel(frame, marks, title, ("the neuron's sum", label), gestures=[drag])
 
     readings = [
@@ -72,6 +75,7 @@ def activations(context: DenseContext, *, functions: Any = None, at: Any = 1) ->
         for name, f in zip(names, layers, strict=True)
     ]
     first, *rest = (part for reading in readings for part in reading)
+    has_softmax = functions is None and context.network.layers[-1].activation == "softmax"
     return Scene(
         "Activation functions and their slopes",
         "An activation turns a neuron's sum into its output. "
@@ -80,8 +84,7 @@ def activations(context: DenseContext, *, functions: Any = None, at: Any = 1) ->
         [Key.line(*key) for key in zip(names, colours, widths, strict=True)],
         [Slider(cursor, "Sum", -REACH, REACH, 0.01, number(cursor), seconds=8)],
         join("At a sum of ", number(cursor), "," + first[1:], *rest),
-        ["Softmax is left out, as it depends on all of a layer's sums."]
-        * (functions is None and context.network.layers[-1].activation == "softmax"),
+        ["Softmax is left out, as it depends on all of a layer's sums."] if has_softmax else [],
         "Drag the cursor.",
         Film({cursor: np.array([-REACH, REACH, -REACH]) * 0.95}, 10),
     )

@@ -17,20 +17,19 @@ from planefold.scene import (
     Paths,
     Points,
     Scene,
-    Text,
     pick_marks,
     significant,
 )
-from planefold.scene.theme import ACCENT, FAINT, PAPER
+from planefold.scene.theme import ACCENT, FAINT
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE, Need, require
 from planefold.views.options import position
 from planefold.views.parts.motion.stage_clock import StageClock
 from planefold.views.parts.motion.step import Step
 from planefold.views.parts.wiring.diagram import Diagram
-from planefold.views.parts.wiring.numerals import sign_colour, sign_keys
+from planefold.views.parts.wiring.signs import sign_colour, sign_keys
 from planefold.views.view import view
-from planefold.views.wording import amount, layer_name, recipe
+from planefold.views.wording import amount, class_name, layer_name, recipe
 
 # The weights move through this many real networks, from before the step to after it.
 GLIDE = 7
@@ -68,7 +67,7 @@ def backprop(
     rate = (
         step.safe_rate if learning_rate is None else real("learning_rate", learning_rate, 0, 1e12)
     )
-    diagram, count = Diagram(context, roomy=True), len(context.network.layers)
+    diagram, count = Diagram(context, step.x[0], roomy=True), len(context.network.layers)
     last = 2 * count + 2
     clock = StageClock.of(stage, last - 1, last, 2)
     return Scene(
@@ -89,7 +88,7 @@ def backprop(
             "The gradient by a circle is that of its sum, and so of its bias.",
             "Widths and fillings are scaled layer by layer.",
             "This is plain gradient descent on one row, in the data's own units.",
-            *diagram.notes[1:],
+            *diagram.notes,
             recipe(context),
         ],
         film=clock.film,
@@ -106,9 +105,9 @@ def _at_epoch(context: DenseContext, epoch: Any) -> tuple[DenseContext, list[str
     assert history
     index = int(np.abs(history.epochs - real("epoch", epoch or 0, 0, 1e12)).argmin())
     run = replace(context.run, model=context.run.at(index))
-    return replace(context, run=run), [
-        f"The weights are those of epoch {history.epochs[index]:,.6g}."
-    ]
+    choices = replace(context.choices, plane=context.plane, names=context.names[1:])
+    note = f"The weights are those of epoch {history.epochs[index]:,.6g}"
+    return replace(context, run=run, choices=choices), [f"{note}. Neurons have their final names."]
 
 
 def _lesson(context: DenseContext, target: Any) -> tuple[Step, str]:
@@ -120,7 +119,9 @@ def _lesson(context: DenseContext, target: Any) -> tuple[Step, str]:
         )
     kind = context.run.settings.get("loss") or default_loss(network)
     x, rows = context.start, np.zeros(0, int)
-    if data and context.point_choice is None:
+    if context.row is not None and not context.choices.x:
+        rows = np.array([context.row])
+    elif data and not context.choices.x:
         rows = context.shown[context.near]
         losses = row_losses(
             network, network.trace(data.X[rows])[-1][0], wanted(network, data.y[rows]), kind
@@ -128,11 +129,11 @@ def _lesson(context: DenseContext, target: Any) -> tuple[Step, str]:
         rows = rows[np.argsort(losses, kind="stable")[len(rows) * 9 // 10 :]]
         x = data.X[rows[0]]
     elif data:
-        rows = np.flatnonzero(np.equal(data.X, x).all(axis=1))
-    elif context.point_choice is None:
+        rows = np.flatnonzero((np.equal(data.X, x) | np.isnan(data.X) & np.isnan(x)).all(axis=1))
+    elif not context.choices.x:
         # Inputs of zero would give the first layer no gradient.
-        x = context.ranges @ [0.25, 0.75]
-    who, why = f"Row {data.row_numbers[rows[0]]}" if data and len(rows) else "X", ""
+        x = context.domain.snap(context.ranges @ [0.25, 0.75])
+    who, why = f"row {data.row_numbers[rows[0]]}" if data and len(rows) else "X", ""
     if target is not None:
         y = (
             position("class", target, network.classes)
@@ -144,8 +145,9 @@ def _lesson(context: DenseContext, target: Any) -> tuple[Step, str]:
     else:
         scores, why = network.scores(x[None])[0], ", for the sake of example"
         y = np.argsort(-scores)[1] if network.classes else scores[0] + 1
-    answer = network.classes[int(y)] if network.classes else amount(y)
-    return Step(network, x[None], np.array([y]), kind), f"{who} should be {answer}{why}."
+    answer = class_name(context.run, int(y)) if network.classes else amount(y)
+    said = f"The right answer for {who} is {answer}{why}."
+    return Step(network, x[None], np.array([y]), kind), said
 
 
 def _outcome(step: Step, rate: float) -> str:
@@ -186,14 +188,11 @@ def _faded(marks: list[Mark], share: Numeric) -> list[Mark]:
 def _pulses(diagram: Diagram, depth: int, share: Numeric, sizes: Array) -> Mark:
     """Beads on their way along the edges, each as large as what it carries."""
     sizes = np.abs(diagram.drawn(depth, sizes))
-    beads = diagram.along(depth, share[None])[:, 0]
+    start, end = diagram.lines(depth).transpose(1, 0, 2)
+    beads = start + share * (end - start)
     return Points(
         beads, ACCENT, 3 + 7 * sizes / (sizes.max() or 1), alpha=(share > 0) * (share < 1)
     )
-
-
-def _blanks(diagram: Diagram) -> Mark:
-    return Points(np.concatenate(diagram.centres), PAPER, diagram.size, 0, FAINT)
 
 
 def _forward(diagram: Diagram, step: Step, rate: float, done: Callable[[int], Numeric]) -> Panel:
@@ -209,35 +208,32 @@ def _forward(diagram: Diagram, step: Step, rate: float, done: Callable[[int], Nu
         edges = live(lambda network: diagram.edges(depth, network.layers[depth - 1].weights))
         pulses = _pulses(diagram, depth, done(depth), values[depth - 1][:, None] * layer.weights)
         nodes = live(lambda network: diagram.nodes(depth, step.values(network)[depth]))
-        words = live(lambda network: diagram.captions(depth, network.layers[depth - 1].bias))
-        return [*edges, pulses], [*_faded(nodes, done(depth) > 0.85), *words]
+        biases = live(lambda network: diagram.biases(depth, network.layers[depth - 1].bias))
+        return [*edges, pulses], [
+            *_faded(nodes, done(depth) > 0.85),
+            *diagram.captions(depth),
+            *biases,
+        ]
 
     under, over = (list(chain(*part)) for part in zip(*map(column, depths), strict=True))
     inputs = [*diagram.nodes(0, values[0]), *diagram.captions(0)]
-    return diagram.panel([*under, _blanks(diagram), *inputs, *over], "Forward: weights and values")
+    return diagram.panel([*under, *diagram.blanks(), *inputs, *over], "Forward: weights and values")
 
 
 def _backward(diagram: Diagram, step: Step, done: Callable[[int], Numeric]) -> Panel:
     count = len(step.deltas)
-    under, over = [], diagram.captions(0)
+    under: list[Mark] = []
+    over = [*diagram.nodes(0, step.values(step.network)[0]), *diagram.captions(0)]
     for depth, (by_weights, deltas) in enumerate(zip(step.by_weights, step.deltas, strict=True), 1):
         arrived, passed = done(2 * count + 1 - depth) > 0.85, done(2 * count + 2 - depth)
-        lines, *figures = diagram.edges(depth, by_weights)
-        sizes = np.abs(diagram.drawn(depth, by_weights))
-        sizes = sizes / (sizes.max() or 1)
-        assert isinstance(lines, Paths)
-        lines = replace(lines, width=0.4 + 4 * sizes, alpha=0.3 + 0.4 * sizes)
+        sizes, own = np.abs(diagram.drawn(depth, by_weights)), deltas[diagram.units[depth]]
         under += [
-            Paths(lines.xy, FAINT, 0.6, 0.6 * (1 - passed)),
-            *_faded([lines, *figures], passed),
+            Paths(diagram.lines(depth), FAINT, 0.6, 0.6 * (1 - passed)),
+            *_faded(diagram.edges(depth, by_weights, sizes / (sizes.max() or 1)), passed),
+            _pulses(diagram, depth, 1 - passed, by_weights),
         ]
-        under.append(_pulses(diagram, depth, 1 - passed, by_weights))
-        own = deltas[diagram.units[depth]]
-        circles = diagram.circles(diagram.centres[depth], own, own / (np.abs(own).max() or 1), "")
-        over += _faded([mark for mark in circles if not isinstance(mark, Text)], arrived)
         # A gradient can be too long for a circle, so it stands where the bias did.
-        for mark in diagram.captions(depth, deltas):
-            if isinstance(mark, Text) and mark.name == f"biases {depth}":
-                mark = replace(mark, text=significant(own), colour=sign_colour(own), alpha=arrived)
-            over.append(mark)
-    return diagram.panel([*under, _blanks(diagram), *over], "Backward: gradients of the loss")
+        texts = diagram.subscripts(depth, significant(own), sign_colour(own), f"deltas {depth}")
+        over += _faded([*diagram.discs(depth, own / (np.abs(own).max() or 1)), *texts], arrived)
+        over += diagram.captions(depth)
+    return diagram.panel([*under, *diagram.blanks(), *over], "Backward: gradients of the loss")

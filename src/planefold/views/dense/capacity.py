@@ -9,12 +9,14 @@ from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import sample
 from planefold.learning.train import train
 from planefold.options import items, real
+from planefold.run.run import Run
 from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, Scene
 from planefold.scene.panel import around
 from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT, INK, MUTED, NONE, PAPER
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE, Need
+from planefold.views.options import Choices
 from planefold.views.parts.maps.background import COARSE
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows.dots import legend
@@ -28,6 +30,7 @@ MOST_RUNGS, WIDEST = 8, 256
 MOST_ROWS, MOST_CELLS = 2000, 200_000
 # A score this near the best is as good.
 CLOSE = 0.015
+PROJECTED = "Rows are projected onto each network's plane, with a background only where it is true."
 
 
 @view(*DENSE, Need.DATA)
@@ -53,45 +56,43 @@ def capacity(
     scores = np.array([[run.score_on(rows) for rows in run.splits().values()] for run in runs]).T
     said = [percent(s) + " right" if data.classes else f"R² {amount(s, 2)}" for s in scores[-1]]
     enough = int(np.argmax(scores[-1] >= scores[-1].max() - CLOSE))
-    rungs = [
-        thinned(
-            replace(DenseContext.of(run), plane_choice=context.plane_choice, bounds=context.bounds),
-            500,
-        )
-        for run in runs
-    ]
+    rungs = [_framed(run, context.choices) for run in runs]
     panels = [
         _panel(rung, f"{_named(n)}: {text}")
         for rung, n, text in zip(rungs, widths, said, strict=True)
     ]
     held = int(np.sum(runs[0].splits().get("test_score", 0)))
-    tested = held > 0
+    narrow_is_worse = widths[0] == 0 and scores[-1].min() < scores[-1, 0] - 3 * CLOSE
     verdict = f"{_named(widths[enough])}: {said[enough]}, which is about as good as any tried."
     if enough == len(widths) - 1 and scores[-1, enough] < 1 - CLOSE:
         verdict = f"The widest does best ({said[enough]}), so a wider one may do better still."
     label = runs[-1].network.layers[0].function.label
-    notes = [
-        f"Each network is trained afresh on the plain features, with one {label} hidden layer."
-        * bool(widths[-1]),
-        f"Scores in titles are on {counted(held, 'test row')}, so small gaps may be luck."
-        if tested
-        else "With too few rows to hold any out, scores are on the training rows.",
-        "A very narrow layer can do worse than none, as all must pass through it."
-        * bool(widths[0] == 0 and scores[-1].min() < scores[-1, 0] - 3 * CLOSE),
-        f"They learn from a sample: {len(data):,} of {len(whole):,} rows."
-        * (len(data) < len(whole)),
-        "Rows are projected onto each network's plane, with a background only where that is true."
-        * (len(data.features) > 2),
-    ]
-    keys = [Key.line("training rows", INK), *[Key.line("test rows", MUTED, dash=3)] * tested]
+    notes = {
+        f"Each network is trained afresh, with one {label} hidden layer.": widths[-1],
+        f"Scores in titles are on {counted(held, 'test row')}, so small gaps may be luck.": held,
+        "With too few rows to hold any out, scores are on the training rows.": not held,
+        "A very narrow layer can do worse than none, as all must pass through it.": narrow_is_worse,
+        f"They learn from a sample: {len(data):,} of {len(whole):,} rows.": len(data) < len(whole),
+        PROJECTED: rungs[0].plane.kind != "whole",
+    }
+    keys = [Key.line("training rows", INK)]
+    if held:
+        keys.append(Key.line("test rows", MUTED, dash=3))
     return Scene(
         "How many hidden neurons are enough?",
         "With none, a network can only draw straight lines. More of them allow more bends.",
         [*panels, _score_panel(widths, scores, enough, bool(data.classes))],
         [*legend(rungs[0]), *keys],
         status=verdict,
-        notes=[*filter(None, notes), *rows_note(rungs[0])],
+        notes=[*(note for note, applies in notes.items() if applies), *rows_note(rungs[0])],
     )
+
+
+def _framed(run: Run, choices: Choices) -> DenseContext:
+    """A rung's context, on the user's plane and bounds."""
+    context = thinned(DenseContext.of(run), 500)
+    plane = choices.plane and choices.plane.judged(run.network, context.data.X)
+    return replace(context, choices=Choices(plane=plane, bounds=choices.bounds))
 
 
 def _sampled(data: Dataset) -> Dataset:
@@ -99,7 +100,7 @@ def _sampled(data: Dataset) -> Dataset:
     rows = sample(len(data), max(300, min(MOST_ROWS, MOST_CELLS // len(data.features))))
     for index in range(len(data.classes)):
         rows = np.union1d(rows, np.flatnonzero(data.y == index)[:3])
-    return replace(data, X=data.X[rows], y=data.y[rows], row_numbers=data.row_numbers[rows])
+    return data.subset(rows)
 
 
 def _widths(hidden: Any, default: tuple[int, ...]) -> list[int]:

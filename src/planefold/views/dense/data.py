@@ -2,7 +2,6 @@ import numpy as np
 
 from planefold.arrays import Numeric
 from planefold.errors import check_choice
-from planefold.geometry.statistics import standardiser
 from planefold.scene import Mark, Paths, Points, Scene, deferred, join, number, significant, take
 from planefold.scene.shapes import segments
 from planefold.scene.theme import ACCENT, NONE
@@ -12,7 +11,7 @@ from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows import pointer, readout
 from planefold.views.parts.rows.dots import dot_size, legend
 from planefold.views.view import view
-from planefold.views.wording import counted, rows_note
+from planefold.views.wording import class_names, counted, crowding_note, rows_note, unreal_note
 
 
 @view(*DENSE, Need.DATA)
@@ -30,7 +29,9 @@ def data(context: DenseContext, *, neighbours: int = 0) -> Scene:
         vote, marks = _vote(chart, int(neighbours))
         status.insert(0, vote)
         notes.append("Nearness counts every feature, each in its own standard deviations.")
-    note = "A projection" * (chart.plane.kind != "whole")
+        if context.domain.categorical.any():
+            notes.append("A different category counts as nearly three.")
+    note = "" if chart.plane.kind == "whole" else "A projection"
     return Scene(
         f"{table.name}: {counted(len(table), 'row')}",
         f"Each point is a row, coloured by its {table.label or 'prediction'}. X is a new one: "
@@ -39,7 +40,7 @@ def data(context: DenseContext, *, neighbours: int = 0) -> Scene:
         legend(context),
         pointer.sliders(context),
         np.stack(status),
-        [*notes, *rows_note(context), table.credit],
+        [*notes, *crowding_note(context), *unreal_note(context), *rows_note(context), table.credit],
         pointer.hint(context),
         pointer.tour(context),
     )
@@ -47,7 +48,9 @@ def data(context: DenseContext, *, neighbours: int = 0) -> Scene:
 
 def _vote(chart: Chart, count: int) -> tuple[Numeric, list[Mark]]:
     context, classes = chart.context, chart.context.network.classes
-    apart = (deferred(context.X) - context.x) / standardiser(context.typical)[1]
+    embedding = context.embedding
+    scale = embedding.standardiser(embedding(context.typical))[1]
+    apart = (embedding(deferred(context.X)) - embedding(context.x)) / scale
     nearest = np.argsort(np.sum(apart * apart, axis=1))[:count]
     places, y = take(chart.xy, nearest), take(context.y, nearest)
     marks: list[Mark] = [
@@ -57,7 +60,7 @@ def _vote(chart: Chart, count: int) -> tuple[Numeric, list[Mark]]:
     if not classes:
         return join(f"X's {count} nearest rows average ", significant(np.mean(y), 4)), marks
     votes = np.sum(y[:, None] == np.arange(len(classes)), axis=0)
-    winner = take(list(map(str, classes)), np.argmax(votes))
+    winner = take(class_names(context.run), np.argmax(votes))
     tied = np.where(np.sum(votes == np.max(votes)) > 1, " (a tie)", "")
     return join(
         number(np.max(votes), 0), f" of X's {count} nearest rows vote for ", winner, tied

@@ -162,9 +162,11 @@ def _panels(
     ]
     levels, digits = np.linspace(low, high, 4), int(np.clip(2.5 - np.log10(high - low), 2, 9))
     keys = [
-        Key.area("loss " * bool(h == low) + amount(10**h, digits), colour(h), 0.6) for h in levels
+        Key.area(("loss " if h == low else "") + amount(10**h, digits), colour(h), 0.6)
+        for h in levels
     ]
-    keys += [Key.point("start", fill=PAPER, stroke=INK, width=1.5, size=8)] * bool(timeline)
+    if timeline:
+        keys.append(Key.point("start", fill=PAPER, stroke=INK, width=1.5, size=8))
     keys.append(Key.point("the weights", fill=ACCENT))
     if timeline:
         return [*panels, timeline.loss_panel()], keys + timeline.keys

@@ -8,9 +8,12 @@ from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE
 from planefold.views.parts.rows import pointer, readout
 from planefold.views.parts.wiring.diagram import Diagram
-from planefold.views.parts.wiring.numerals import sign_keys
+from planefold.views.parts.wiring.signs import sign_keys
+from planefold.views.parts.wiring.sums import choose_neuron, written_sum
 from planefold.views.view import view
-from planefold.views.wording import recipe, shape
+from planefold.views.wording import recipe, shape, unreal_note
+
+WIDTHS = "An input's edges are as wide as the weight times that input's standard deviation."
 
 
 @view(*DENSE)
@@ -19,16 +22,16 @@ def graph(context: DenseContext, *, split: bool = False) -> Scene:
 
     `split` shows each neuron as its sum and then its activation.
     """
-    diagram = Diagram(context, flag("split", split), roomy=True)
-    menu, depth, index = readout.choose_neuron(context)
+    diagram = Diagram(context, context.x, split=flag("split", split), roomy=True)
+    menu, depth, index = choose_neuron(context)
     return Scene(
         f"The {shape(context.network)} network, at work on X",
         "An edge's width is the size of its weight. Each circle holds its value for X.",
         [graph_panel(diagram, (depth, index), "")],
         sign_keys(),
         [menu, *pointer.sliders(context)],
-        np.stack([readout.verdict(context), readout.written_sum(context, depth, index)]),
-        [*diagram.notes, recipe(context)],
+        np.stack([readout.verdict(context), written_sum(context, depth, index)]),
+        [WIDTHS, *diagram.notes, *unreal_note(context), recipe(context)],
         film=pointer.tour(context),
     )
 
@@ -41,6 +44,8 @@ def graph_panel(diagram: Diagram, chosen: tuple[Numeric, Numeric], title: str) -
         sums, outputs = context.x_trace[depth - 1]
         ringed = (chosen[0] == depth) * (chosen[1] == diagram.units[depth])
         edges += diagram.edges(depth, layer.weights)
-        nodes += [*diagram.captions(depth, layer.bias), *diagram.nodes(depth, outputs[0], sums[0])]
-        nodes.append(Points(diagram.side(depth, 1), NONE, diagram.size, 0, ACCENT, 2.5, ringed))
+        nodes += [*diagram.captions(depth), *diagram.biases(depth, layer.bias)]
+        nodes += diagram.nodes(depth, outputs[0], sums[0])
+        ring = {"stroke": ACCENT, "width": 2.5, "alpha": ringed}
+        nodes.append(Points(diagram.side(depth, 1), NONE, diagram.size(depth), **ring))
     return diagram.panel([*edges, *nodes], title)

@@ -1,11 +1,13 @@
 import numpy as np
 
 from planefold.arrays import Numeric
+from planefold.geometry.embedding import is_curved
 from planefold.options import flag
 from planefold.scene import Panel, Scene
 from planefold.scene.solid import angles, spin
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE
+from planefold.views.options import layer_number
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.cube import cube, fits_cube
 from planefold.views.parts.maps.neuron_lines import drawn_neurons, left_out, neuron_lines
@@ -14,6 +16,8 @@ from planefold.views.parts.rows.dots import legend
 from planefold.views.view import view
 from planefold.views.wording import layer_name, small_print
 
+CLICK = " Click a point to make X that row."
+
 
 @view(*DENSE)
 def lines(context: DenseContext, *, layer: int = 1, areas: bool = False) -> Scene:
@@ -21,10 +25,10 @@ def lines(context: DenseContext, *, layer: int = 1, areas: bool = False) -> Scen
 
     Later layers give curves, and three features planes. `areas` shades each class's area too.
     """
-    chart, layer, network = Chart(context), context.layer(layer), context.network
+    chart, layer, network = Chart(context), layer_number(context.network, layer), context.network
     areas = flag("areas", areas)
     solid = layer == 1 and fits_cube(chart)
-    kind = "plane" if solid else "line" if layer == 1 and not network.input_map else "curve"
+    kind = "plane" if solid else "line" if layer == 1 and not is_curved(network) else "curve"
     title = f"Each neuron of {layer_name(network, layer)} is a {kind}"
     caption = (
         f"On its {kind} a neuron's sum is zero. It fires on the side that its arrows point to, "
@@ -47,7 +51,9 @@ def lines(context: DenseContext, *, layer: int = 1, areas: bool = False) -> Scen
         pointer.sliders(context),
         np.stack([readout.verdict(context), readout.position(context)]),
         small_print(context, *left_out(context, layer), flat=not solid),
-        "Drag to turn the cube." if solid else pointer.hint(context),
+        "Drag to turn the cube." + (CLICK if len(context.X) else "")
+        if solid
+        else pointer.hint(context),
         spin(angles()) if solid else pointer.tour(context),
     )
 

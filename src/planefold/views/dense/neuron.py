@@ -7,11 +7,12 @@ from planefold.arrays import Numeric
 from planefold.errors import PlanefoldError
 from planefold.options import flag, items
 from planefold.scene import Key, Panel, Scene, join
+from planefold.scene.numerals import trimmed
 from planefold.scene.solid import angles, spin
 from planefold.scene.theme import PAPER, POSITIVE
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE
-from planefold.views.options import position
+from planefold.views.options import layer_number, position
 from planefold.views.parts.maps.neuron_lines import drawn_neurons
 from planefold.views.parts.rows.dots import legend
 from planefold.views.parts.rows.thinning import thinned
@@ -24,7 +25,7 @@ from planefold.views.parts.wiring.neuron_panels import (
     truth_table,
     wiring,
 )
-from planefold.views.parts.wiring.numerals import plain, sign_keys
+from planefold.views.parts.wiring.signs import sign_keys
 from planefold.views.view import view
 from planefold.views.wording import counted, layer_name, recipe, rows_note
 
@@ -47,7 +48,7 @@ def neuron(
     and activation.
     """
     context = thinned(context, MOST_ROWS)
-    depth = context.layer(layer)
+    depth = layer_number(context.network, layer)
     index = position("neuron", neuron, context.names[depth])
     steps = context.network.layers[depth - 1].activation == "step"
     model = NeuronModel(
@@ -71,10 +72,13 @@ def neuron(
         notes.append(f"X fixes its {counted(model.others, 'other input')}.")
     if model.pivot.any():
         notes.append("Changing a weight moves the bias too, so that the line turns about the data.")
-    notes += ["The likeness to a nerve cell is loose."] * ("cell" in chosen)
+    if "cell" in chosen:
+        notes.append("The likeness to a nerve cell is loose.")
     alone, turns = context.network.hyperplanes == 1, placed and len(model.names) == 3
     return Scene(
-        "One neuron" + f": {model.name}, in {layer_name(context.network, depth)}" * (not alone),
+        "One neuron"
+        if alone
+        else f"One neuron: {model.name}, in {layer_name(context.network, depth)}",
         "It multiplies each input by a weight and adds them up. "
         + (
             "It fires when that sum is above its threshold, which is minus its bias."
@@ -86,7 +90,7 @@ def neuron(
         model.widgets,
         _status(model),
         [*notes, recipe(context)],
-        "Set its inputs and weights below." + " Drag the cube to turn it." * turns,
+        "Set its inputs and weights below." + (" Drag the cube to turn it." if turns else ""),
         spin(angles()) if turns else None,
     )
 
@@ -106,17 +110,19 @@ def _status(model: NeuronModel) -> Numeric:
 
     def factor(x: Numeric) -> Numeric:
         # Far from zero, terms are large and nearly cancel, so they need more digits to add up.
-        text = plain(x, 6 if model.pivot.any() else 4)
+        text = trimmed(x, 6 if model.pivot.any() else 4)
         return np.where(x < 0, join("(", text, ")"), text)
 
     products = join(factor(model.weights), " × ", factor(model.inputs))
-    terms = [*products, *[join(factor(np.array(model.rest)), " (the rest)")] * bool(model.others)]
+    terms = list(join(products, [f"\xa0({name})" for name in model.names]))
+    if model.others:
+        terms.append(join(factor(np.array(model.rest)), " (the rest)"))
     terms += [] if model.by_threshold else [join(factor(model.bias), " (the bias)")]
     written = join(*[part for term in terms for part in (" + ", term)][1:])
-    total, fires = plain(model.total(model.inputs)), model.excess(model.inputs) > 0
-    verdict = join(f"{model.name} = ", plain(model.output))
+    total, fires = trimmed(model.total(model.inputs)), model.excess(model.inputs) > 0
+    verdict = join(f"{model.name} = ", trimmed(model.output))
     if model.layer.activation == "step":
         verdict = join(np.where(fires, "It fires: ", "It stays quiet: "), verdict)
     compared = join(np.where(fires, ", above", ", not above"), " the threshold of ")
-    ending = join(compared, plain(model.threshold)) if model.by_threshold else ""
+    ending = join(compared, trimmed(model.threshold)) if model.by_threshold else ""
     return np.stack([verdict, join("The sum is ", written, " = ", total, ending)])

@@ -64,7 +64,8 @@ def pieces(context: DenseContext, *, most: Any = 50_000) -> Scene:
             for place, d in reversed(list(enumerate(depths)))
         ]
     under, over = _verdicts(chart, cells)
-    keys += [Key.line("boundary" if network.classes else "prediction", INK, 1.8)] * bool(over)
+    if over:
+        keys.append(Key.line("boundary" if network.classes else "prediction", INK, 1.8))
     if not chart.has_background:
         notes.append(
             f"The pieces are those of a slice through {len(network.features)} features. "
@@ -72,12 +73,13 @@ def pieces(context: DenseContext, *, most: Any = 50_000) -> Scene:
             "which are projected onto it."
         )
     rows = dots(context, chart.xy, size=min(dot_size(context), 5.5 if len(context.X) > 30 else 12))
+    slider = Slider(clock, "Layers", 0, len(depths), 1, number(clock, 0), seconds=len(depths) + 1)
     return Scene(
         title,
         "On a crease, a neuron switches on or off. Between creases, every sum is linear.",
         [chart.panel([*under, *marks, *over], rows=rows, title="")],
         [*(legend(context) if under or len(context.X) else []), *keys],
-        [Slider(clock, "Layers", 0, len(depths), 1, number(clock, 0), len(depths) + 1)] * moves,
+        [slider] if moves else [],
         notes=small_print(context, *notes, flat=chart.has_background),
         film=Film({clock: np.array([0, len(depths) + 0.99])}, 1.5 * len(depths) + 1.5)
         if moves
@@ -111,8 +113,7 @@ def _strokes(creases: Array) -> Array:
 
 def _sampled(chart: Chart, colours: Array) -> list[Mark]:
     grid = Grid(chart.frame.window, SAMPLES)
-    rows = (chart.plane.lift(uv) for uv in grid.points.reshape(SAMPLES, SAMPLES, 2))
-    first = switches(chart.context.network, rows)
+    first = switches(chart.slice, grid.points.reshape(SAMPLES, SAMPLES, 2))
     return [Image(np.where(first < 0, NONE, colours[first]), grid.extent, 0.55, name="creases")]
 
 
@@ -120,10 +121,10 @@ def _verdicts(chart: Chart, cells: Regions | None) -> tuple[list[Mark], list[Mar
     """What lies under the creases and over them: the classes' areas and boundary, or the fit."""
     context, network = chart.context, chart.context.network
     if not network.classes:
-        return [], chart.background().marks if len(network.features) == 1 else []
+        return [], chart.background().marks if len(chart.names) == 1 else []
     if cells is None or not is_exact(network):
         drawn = background(context, network, chart.plane, chart.frame.window, 2 * COARSE)
-        return [], [Paths(vars(drawn.marks[-1])["xy"], INK, 1.8, name="boundary")]
+        return [], [Paths(drawn.lines[0].xy, INK, 1.8, name="boundary")]
     classes = np.arange(len(network.classes))
     areas = padded([cells.area_of(int(c)) for c in classes])
     shade = Paths(areas, NONE, fill=class_colour(classes), tint=0.11, name="areas")

@@ -2,7 +2,7 @@ import numpy as np
 
 from planefold.geometry.statistics import evenly
 from planefold.scene import Scene
-from planefold.views.dense.graph import graph_panel
+from planefold.views.dense.graph import WIDTHS, graph_panel
 from planefold.views.dense.lines import lines_panel
 from planefold.views.dense.space import space_panel
 from planefold.views.dense_context import DenseContext
@@ -12,7 +12,8 @@ from planefold.views.parts.maps.neuron_lines import left_out
 from planefold.views.parts.rows import pointer, readout
 from planefold.views.parts.rows.dots import legend
 from planefold.views.parts.wiring.diagram import Diagram
-from planefold.views.parts.wiring.numerals import sign_keys
+from planefold.views.parts.wiring.signs import sign_keys
+from planefold.views.parts.wiring.sums import choose_neuron, written_sum
 from planefold.views.view import view
 from planefold.views.wording import small_print
 
@@ -23,12 +24,17 @@ LINES = "A neuron's line thickens as it fires for X, and its arrows point to whe
 @view(*DENSE)
 def probe(context: DenseContext) -> Scene:
     """The lines, each layer's space, the graph and the verdict, all following one point X."""
-    menu, depth, index = readout.choose_neuron(context)
-    chart, diagram, hidden = Chart(context), Diagram(context), len(context.network.layers) - 1
+    menu, depth, index = choose_neuron(context)
+    chart, diagram, hidden = (
+        Chart(context),
+        Diagram(context, context.x),
+        len(context.network.layers) - 1,
+    )
     spaces = [Chart(context, int(d) + 1) for d in evenly(hidden, MOST_SPACES)]
     notes = left_out(context, 1) if chart.has_background else []
-    notes += [f"{len(spaces)} of the {hidden} hidden layers are shown."] * (len(spaces) < hidden)
-    sums = readout.written_sum(context, depth, index)
+    if len(spaces) < hidden:
+        notes.append(f"{len(spaces)} of the {hidden} hidden layers are shown.")
+    sums = written_sum(context, depth, index)
     return Scene(
         "Follow one point through the network",
         "X is the same row in every panel. " + (LINES if chart.has_background else ""),
@@ -40,7 +46,7 @@ def probe(context: DenseContext) -> Scene:
         [*legend(context), *sign_keys()],
         [menu, *pointer.sliders(context)],
         np.stack([readout.verdict(context), readout.position(context), sums]),
-        small_print(context, *notes, *diagram.notes),
-        pointer.hint(context),
+        small_print(context, *notes, WIDTHS, *diagram.notes),
+        pointer.hint(context, several=bool(spaces)),
         pointer.tour(context),
     )

@@ -1,10 +1,9 @@
 import numpy as np
 
 from planefold.geometry.regions import is_exact
-from planefold.run.run import Run
 from planefold.scene import Key, Mark, Points, Scene
 from planefold.scene.shapes import label_width, labels, padded, pair
-from planefold.scene.theme import INK, NONE
+from planefold.scene.theme import INK, NONE, class_colour, class_shape
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE
 from planefold.views.parts.maps.background import FINE
@@ -12,23 +11,25 @@ from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.curves import curve_panels
 from planefold.views.parts.rows.dots import dot_size, dots, hollow_key, legend
 from planefold.views.view import view
-from planefold.views.wording import amount, counted, percent, small_print
+from planefold.views.wording import class_names, fair_score, small_print
 
 
 @view(*DENSE)
 def regions(context: DenseContext) -> Scene:
     """Each class's area, with wrong rows ringed and test rows hollow; or the fitted values."""
     run, network, chart = context.run, context.network, Chart(context)
-    drawn, keys, rings = chart.background(), legend(context), []
+    drawn, rings = chart.background(), []
+    keys = legend(context, drawn.won if chart.has_background else None)
     tested = np.zeros(len(context.y), bool) if run.held_out is None else run.held_out[context.shown]
-    keys += [hollow_key()] * bool(tested.any())
+    if tested.any():
+        keys.append(hollow_key(context))
     if network.classes and (wrong := network.decide(context.X) != context.y).any():
         # Hundreds of bold rings would hide the rows that they mark.
         bold = min(1, (40 / wrong.sum()) ** 0.33)
         size = dot_size(context) + 6 * bold
         rings = [Points(chart.xy[wrong], NONE, size, 0, INK, bold, 0.8 * bold, name="wrong")]
-        keys.append(Key.point("predicted wrongly", fill=NONE, stroke=INK, size=11))
-    names = _area_names(chart) if chart.has_background and len(network.features) > 1 else []
+        keys.append(_wrong_key(context.y[wrong].min()))
+    names = _area_names(chart) if chart.has_background and len(chart.names) > 1 else []
     panels = [
         chart.panel([*drawn.marks, *names], rings, rows=dots(context, chart.xy, tested), title="")
     ]
@@ -40,11 +41,15 @@ def regions(context: DenseContext) -> Scene:
     if network.classes:
         title = "Where the network predicts each class"
         caption = "The shade deepens with the winning class's lead over the runner-up."
+        if network.cut:
+            caption = (
+                "The boundary lies at the chosen threshold, and the shade deepens away from it."
+            )
     else:
         title = f"What the network predicts for {context.names[-1][0]}"
-        truth = ", and each point has the colour of its true value" * bool(len(context.X))
+        truth = ", and each point has the colour of its true value" if len(context.X) else ""
         caption = f"The background is the prediction, in paler colours{truth}."
-    if len(network.features) == 1:
+    if len(chart.names) == 1:
         more, cuts = curve_panels(chart)
         panels, notes = panels + more, cuts + notes
         caption = (
@@ -53,19 +58,16 @@ def regions(context: DenseContext) -> Scene:
     elif not chart.has_background:
         title, caption = "The rows, projected", "No plane shows this network's regions truly."
     return Scene(
-        title, caption, panels, keys, status=_scored(run), notes=small_print(context, *notes)
+        title, caption, panels, keys, status=fair_score(run), notes=small_print(context, *notes)
     )
 
 
-def _scored(run: Run) -> str:
-    """The fairest score that the run has."""
-    if not (fairest := run.fairest_split()):
-        return ""
-    name, rows = fairest
-    share = run.score_on(rows)
-    noun = {"test_score": "test row", "train_score": "training row", "score": "row"}[name]
-    result = f"{percent(share)} right" if run.network.classes else f"R² {amount(share)}"
-    return f"On {counted(int(rows.sum()), noun)}: {result}"
+def _wrong_key(index: int) -> Key:
+    """A row inside its ring."""
+    look = {"fill": [NONE, class_colour(index)], "stroke": [INK, NONE], "size": [14, 6]}
+    look["shape"] = [0, class_shape(index)]
+    mark = Points(np.full((2, 2), [9.0, 8.0]), **{k: np.array(v) for k, v in look.items()})
+    return Key("ringed: predicted wrongly", mark)
 
 
 def _area_names(chart: Chart) -> list[Mark]:
@@ -76,10 +78,10 @@ def _area_names(chart: Chart) -> list[Mark]:
     steps = np.linspace(0.05, 0.95, 15)
     spots = frame.low + frame.span * pair(steps, steps[:, None]).reshape(-1, 2)
     names, places = [], []
-    for index, name in enumerate(map(str, network.classes[:20])):
+    for index, name in enumerate(class_names(chart.context.run)[:20]):
         reach = pair(label_width(name, 12.5) / 2 + 5, 11) * frame.unit
         corners = spots[:, None] + reach * np.array([[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]])
-        said = network.decide(chart.plane.lift(corners.reshape(-1, 2))).reshape(-1, 5)
+        said = chart.slice.decide(corners.reshape(-1, 2)).reshape(-1, 5)
         inside = spots[(said == index).all(axis=1)]
         off_centre = (inside - inside.sum(axis=0) / (len(inside) or 1)) / frame.span
         names.append(name)

@@ -14,9 +14,9 @@ from planefold.scene.solid import CORNERS, Solid, angles, spin
 from planefold.scene.theme import ACCENT, INK, signed
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE
-from planefold.views.options import position
+from planefold.views.options import layer_number, position
 from planefold.views.parts.maps.chart import Chart
-from planefold.views.parts.maps.heat_sheet import heat_keys, heat_sheet
+from planefold.views.parts.maps.heat_sheet import heat_keys, heat_sheet, holds_rows
 from planefold.views.parts.maps.relief import relief
 from planefold.views.parts.rows.dots import dots, legend
 from planefold.views.parts.rows.thinning import thinned
@@ -41,13 +41,13 @@ def surfaces(
     network, chart = context.network, Chart(context)
     if layer == "all":
         layer = range(1, len(network.layers) + 1) if neuron is None else 1
-    depths = [context.layer(number) for number in items(layer)]
+    depths = [layer_number(context.network, number) for number in items(layer)]
     neurons = [(d, i) for d in depths for i in _chosen(context, d, neuron)]
     if not neurons:
         raise PlanefoldError("No neuron is chosen. Give a layer's number, or all.")
     lie_over = {d: _ground(context, d, over) for d in depths}
     is_true = chart.has_background or all(lie_over.values())
-    if len(network.features) > 1 and (len(neurons) > MOST_PANELS or not is_true):
+    if len(chart.names) > 1 and (len(neurons) > MOST_PANELS or not is_true):
         return _sheets(thinned(context, 200), depths)
     count = len(neurons)
     if count > MOST_PANELS:
@@ -59,15 +59,16 @@ def surfaces(
     panels = [_panel(c, d, i, side) for c, (d, i) in zip(charts, neurons, strict=True)]
     turns = any(len(c.names) > 1 for c in charts)
     sliced = any(c.plane.kind != "whole" for c in charts)
-    notes = [f"{len(neurons)} of the {count:,} neurons are drawn."] * (len(neurons) < count)
-    notes += ["Rows stand at their real outputs, so may lie off a slice's surface."] * sliced
+    notes = [f"{len(neurons)} of the {count:,} neurons are drawn."] if len(neurons) < count else []
+    if sliced:
+        notes.append("Rows stand at their real outputs, so may lie off a slice's surface.")
     return Scene(
         f"Each neuron's output as a {'surface' if turns else 'curve'}",
         "Height is the neuron's output, and each row stands where the neuron puts it.",
         panels,
         [*legend(context), Key.line("the half-way level", ACCENT, 1.4)],
         notes=small_print(context, *notes, flat=sliced),
-        hint="Drag to turn them." * turns,
+        hint="Drag to turn them." if turns else "",
         film=spin(angles()) if turns else None,
     )
 
@@ -91,13 +92,14 @@ def _panel(chart: Chart, depth: int, index: int, side: int) -> Panel:
         reached = np.clip(window, *network.layers[chart.depth - 1].function.span)
         window = reached if (reached[::2] < reached[1::2]).all() else window
 
-    def height(values: Array) -> Array:
-        return rest.trace(values)[depth - chart.depth - 1][1][:, index]
+    def height(steps: list[tuple[Array, Array]]) -> Array:
+        return steps[depth - chart.depth - 1][1][:, index]
 
     name, is_curve = context.names[depth][index], len(chart.names) == 1
     u, v = np.linspace(window[::2], window[1::2], 300 if is_curve else side).T
     uv = pair(u, 0) if is_curve else pair(u, v[:, None]).reshape(-1, 2)
-    z, rows = height(chart.plane.lift(uv)), np.column_stack([chart.xy, height(chart.values)])
+    z = height(chart.slice.trace(uv))
+    rows = np.column_stack([chart.xy, height(rest.trace(chart.values))])
     span = np.array(network.layers[depth - 1].function.span, float)
     if not np.isfinite(span).all():
         span = around(np.append(z, rows[context.near, 2])[:, None], 0)
@@ -117,7 +119,7 @@ def _panel(chart: Chart, depth: int, index: int, side: int) -> Panel:
     tiles = relief(xyz, lambda h: signed(0.3 + 0.5 * (h - span[0]) / np.ptp(span)), 0.4)
     corners = np.where(CORNERS[[0, 2, 6, 4, 0], :2] > 0, window[1::2], window[::2])
     grid = Grid(window, 70)
-    shore = grid.curves(height(chart.plane.lift(grid.points)), [half])[0]
+    shore = grid.curves(height(chart.slice.trace(grid.points)), [half])[0]
     shore = np.clip(shore, window[::2], window[1::2])
 
     def at_half(xy: Array) -> Array:
@@ -135,13 +137,14 @@ def _panel(chart: Chart, depth: int, index: int, side: int) -> Panel:
 def _sheets(context: DenseContext, depths: list[int]) -> Scene:
     chart, shown = Chart(context), [depths[i] for i in evenly(len(depths), MOST_PANELS)]
     panels = [heat_sheet(chart, depth) for depth in shown]
-    has_rows = any(mark.name == "rows" for panel in panels for mark in panel.marks)
+    has_rows = any(holds_rows(chart, depth) for depth in shown)
     what = "a map of the input" if chart.has_background else "the rows, projected"
     notes = [
         "In every tile, across is {} and up is {}.".format(*chart.labels),
         "Each tile's colours are scaled to its own largest output.",
-        *[f"{len(shown)} of {len(depths)} layers are shown."] * (len(shown) < len(depths)),
     ]
+    if len(shown) < len(depths):
+        notes.append(f"{len(shown)} of {len(depths)} layers are shown.")
     return Scene(
         "What each neuron responds to",
         f"Each tile is {what}, coloured by one neuron's output. Blank is zero.",

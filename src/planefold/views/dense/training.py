@@ -3,9 +3,9 @@ from functools import cache
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.geometry.statistics import score
+from planefold.geometry.statistics import sample, score
 from planefold.options import real
-from planefold.scene import Frame, Mark, Panel, Paths, Scene, join, number, pick, pick_marks
+from planefold.scene import Frame, Mark, Panel, Paths, Scene, pick, pick_marks
 from planefold.scene.marks import columns
 from planefold.scene.shapes import padded
 from planefold.views.dense_context import DenseContext
@@ -16,10 +16,12 @@ from planefold.views.parts.maps.neuron_lines import colours, courses, drawn_neur
 from planefold.views.parts.motion.timeline import Timeline
 from planefold.views.parts.rows.dots import dots, legend
 from planefold.views.view import view
-from planefold.views.wording import agreement, percent, projection_note, small_print
+from planefold.views.wording import agreement, projection_note, score_words, small_print
 
 # About how many bytes of a page the checkpoints may fill, and how many sums they may cost.
 PAGE_BUDGET, WORK_BUDGET = 400_000, 4e10
+# A checkpoint is scored on at least this many rows of a split, and on more while they cost little.
+FEWEST_SCORED, SCORING_WORK = 1000, 2e6
 
 
 @view(*DENSE, Need.HISTORY)
@@ -34,16 +36,9 @@ def training(context: DenseContext, *, checkpoints: int | None = None) -> Scene:
     stops = _affordable(charts) if checkpoints is None else real("checkpoints", checkpoints, 2, 1e6)
     timeline = Timeline.of(context, "training", int(stops))
     status = timeline.status
-
-    def judged(i: int) -> str:
-        decisions = context.run.at(timeline.kept[i]).decide(context.X)
-        share = score(decisions, context.y, bool(network.classes))
-        if network.classes:
-            return f"; {percent(share)} of the rows drawn are right"
-        return f"; R² of the rows drawn is {number(share)}"
-
-    if context.run.data and context.run.data.label:
-        status = join(status, pick(timeline.clock, len(timeline), judged))
+    if context.run.splits():
+        scores = pick(timeline.clock, len(timeline), lambda i: _scores(context, timeline.kept[i]))
+        status = np.stack([status, scores])
     notes = left_out(context, 1) if chart in charts else []
     if any(c.plane.kind != "whole" for c in charts):
         notes.append(
@@ -60,6 +55,23 @@ def training(context: DenseContext, *, checkpoints: int | None = None) -> Scene:
         small_print(context, *notes, flat=False),
         film=timeline.film,
     )
+
+
+def _scores(context: DenseContext, checkpoint: int) -> str:
+    """On each split. The last are the run's own; of many rows, earlier ones are from a sample."""
+    run, network, said = context.run, context.run.at(checkpoint), []
+    most = max(FEWEST_SCORED, int(SCORING_WORK / network.parameters.size))
+    for split, mask in reversed(run.splits().items()):
+        rows = np.flatnonzero(mask)
+        if checkpoint == len(context.history) - 1:
+            said.append(score_words(run, split, run.score_on(mask)))
+        else:
+            some = context.data.subset(rows[sample(len(rows), most)])
+            share = score(network.decide(some.X), some.y, bool(network.classes))
+            said.append(
+                score_words(run, split, share) + (", by a sample" if len(rows) > most else "")
+            )
+    return ". ".join(said) + "."
 
 
 def _scenery(chart: Chart, checkpoint: int, window: Array) -> list[Mark]:

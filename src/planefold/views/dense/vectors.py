@@ -3,6 +3,7 @@ from typing import Any
 
 import numpy as np
 
+from planefold.numerals import amount
 from planefold.options import flag, real
 from planefold.scene import (
     Key,
@@ -10,8 +11,8 @@ from planefold.scene import (
     Slider,
     control,
     default_value,
-    significant,
 )
+from planefold.scene.numerals import trimmed
 from planefold.scene.theme import ACCENT, INK, PAPER
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import Need
@@ -33,14 +34,15 @@ def vectors(
     context: DenseContext,
     *,
     only: Any = None,
-    threshold: Any = 0,
+    threshold: Any = None,
     training: Any = False,
     standardise: Any = None,
 ) -> Scene:
     """The last layer's class vectors, X's foot on each, and the signed scores.
 
-    `only` keeps one class, whose score is set against a `threshold`. `training` shows the vectors
-    epoch by epoch. Coordinates are standardised if there is data, unless `standardise` is false.
+    `only` keeps one class, whose score is set against a `threshold`: by default 0, or a lone
+    output's own. `training` shows the vectors epoch by epoch. Coordinates are standardised if there
+    is data, unless `standardise` is false.
     """
     network, names = context.network, score_names(context)
     timeline = (
@@ -53,6 +55,8 @@ def vectors(
         context, chosen, is_data if standardise is None else flag("standardise", standardise)
     )
     single = len(chosen) == 1 and bool(network.classes)
+    if threshold is None:
+        threshold = network.cut if len(names) == 1 else 0
     level = control("threshold", real("threshold", threshold)) if single else None
     picture = VectorPicture(space, timeline, level)
     panels = [
@@ -67,12 +71,14 @@ def vectors(
         keys.append(Key.line("threshold", ACCENT, 1.6, dash=4))
         step = float(10 ** np.floor(np.log10(picture.reach / 20)))
         edge = step * np.ceil(max(1.3 * picture.reach, abs(float(default_value(level)))) / step)
-        widgets = [Slider(level, "Threshold", -edge, edge, step, significant(level, 2)), *widgets]
+        widgets = [Slider(level, "Threshold", -edge, edge, step, trimmed(level, 3)), *widgets]
     with_input = not timeline and not picture.is_input
     if with_input:
         chart = Chart(context)
         panels.insert(0, chart.panel(chart.background().marks, with_x=True))
     rule = "The largest wins." if network.classes else "In regression, the score is the output."
+    if network.cut:
+        rule = f"The second wins if it leads by more than {amount(network.cut)}."
     return Scene(
         ("Each class is a vector" if len(chosen) > 1 else "A class is a vector")
         if network.classes
@@ -84,13 +90,14 @@ def vectors(
         widgets,
         picture.status,
         small_print(context, *picture.notes, flat=with_input),
-        "" if timeline else pointer.hint(context),
+        "" if timeline else pointer.hint(context, several=with_input),
         timeline.film if timeline else pointer.tour(context),
     )
 
 
 def _with_x_off_centre(context: DenseContext) -> DenseContext:
     """Amid the data every foot would be at zero, so X starts where its tour does."""
-    if context.point_choice is not None:
+    if context.is_x_chosen:
         return context
-    return replace(context, point_choice=pointer.tour(context).keys[context.x][0])
+    x = dict(enumerate(pointer.central_rows(context)[0]))
+    return replace(context, choices=replace(context.choices, x=x))

@@ -7,8 +7,8 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.geometry.contours import Grid
-from planefold.geometry.planes import Plane
 from planefold.geometry.regions import TooManyRegions, is_exact, regions
+from planefold.geometry.slices import Plane, Slice
 from planefold.network import Network
 from planefold.scene import Image, Mark, Paths
 from planefold.scene.shapes import padded, pair
@@ -25,46 +25,62 @@ MOST_REGIONS = 300_000
 @final
 @dataclass(frozen=True, eq=False)
 class Background:
-    """`won` marks the classes that have an area in the window."""
+    """`shade` lies under `lines`, which are the boundary between classes or a field's contours.
 
-    marks: list[Mark]
+    `won` marks the classes that have an area in the window.
+    """
+
+    shade: list[Mark]
+    lines: list[Paths]
     won: Array
     exact: bool = False
 
     @property
-    def shade(self) -> list[Mark]:
-        """The marks less their lines, which could be taken for those of neurons."""
-        return [mark for mark in self.marks if mark.name not in ("boundary", "contours")]
+    def marks(self) -> list[Mark]:
+        return [*self.shade, *self.lines]
 
 
 def background(
-    context: DenseContext, network: Network, plane: Plane, window: Array, side: int = FINE
+    context: DenseContext,
+    network: Network,
+    plane: Plane,
+    window: Array,
+    side: int = FINE,
+    *,
+    exact: bool = False,
+    graded: bool = True,
 ) -> Background:
-    """A fine background is exact where it can be; a coarse one is for one checkpoint of many."""
-    grid = Grid(window, side)
+    """From a grid of `side` points a side, or with `exact` from the regions where there are some.
+
+    A `graded` shade deepens with the winner's lead.
+    """
+    grid, sliced = Grid(window, side), Slice(network, plane)
     if not network.classes:
-        return Background(_field(context, network, plane, grid), np.zeros(0, bool))
-    leads = _leads(network)
-    areas = _exact_areas(network, plane, window, leads) if side == FINE else []
-    exact = bool(areas)
-    if not exact:
-        scores = np.ascontiguousarray(network.scores(plane.lift(grid.points)).T)
-        winner = scores.argmax(axis=0)
-        best = scores.max(axis=0)
-        second = np.where(winner == np.arange(len(scores))[:, None], -np.inf, scores).max(axis=0)
-        for index, own in enumerate(scores):
-            # The winner of a tie gets a sliver of a lead.
-            lead = np.where(winner == index, np.maximum(best - second, 1e-12), own - best)
-            areas.append(grid.areas(lead, leads))
+        return _field(context, sliced, grid)
+    leads = _leads(network) if graded else [0.0]
+    traced = _exact_areas(sliced, window, leads) if exact else []
+    areas = traced or _sampled_areas(sliced, grid, leads)
     colours = class_colour(np.arange(len(areas))).repeat(len(leads))
-    tints = np.tile([0.115, *[0.05] * (len(leads) - 1)], len(areas))
+    tints = np.tile([0.115, *[0.05] * (len(leads) - 1)] if graded else [0.26], len(areas))
     shades = padded([ring for rings in areas for ring in rings])
     outlines = padded([_off_frame(rings[0], window) for rings in areas])
-    marks: list[Mark] = [
-        Paths(shades, NONE, fill=colours, tint=tints, name="areas"),
-        Paths(outlines, INK, 1.1, alpha=0.5, name="boundary"),
+    return Background(
+        [Paths(shades, NONE, fill=colours, tint=tints, name="areas")],
+        [Paths(outlines, INK, 1.1, alpha=0.5, name="boundary")],
+        np.array([len(rings[0]) > 0 for rings in areas]),
+        exact=bool(traced),
+    )
+
+
+def _sampled_areas(sliced: Slice, grid: Grid, leads: list[float]) -> list[list[Array]]:
+    scores = np.ascontiguousarray(sliced.scores(grid.points).T)
+    winner, best = scores.argmax(axis=0), scores.max(axis=0)
+    second = np.where(winner == np.arange(len(scores))[:, None], -np.inf, scores).max(axis=0)
+    # The winner of a tie gets a sliver of a lead.
+    lead = np.maximum(best - second, 1e-12)
+    return [
+        grid.areas(np.where(winner == c, lead, own - best), leads) for c, own in enumerate(scores)
     ]
-    return Background(marks, np.array([len(rings[0]) > 0 for rings in areas]), exact)
 
 
 def _leads(network: Network) -> list[float]:
@@ -77,10 +93,9 @@ def _leads(network: Network) -> list[float]:
     return [0, 0.2, 0.4, 0.6] if network.layers[-1].activation == "step" else list(np.log(ODDS))
 
 
-def _exact_areas(
-    network: Network, plane: Plane, window: Array, leads: list[float]
-) -> list[list[Array]]:
-    if not is_exact(network):
+def _exact_areas(sliced: Slice, window: Array, leads: list[float]) -> list[list[Array]]:
+    network, plane = sliced.network, sliced.plane
+    if not is_exact(network) or not sliced.first:
         return []
     try:
         cells = regions(network, window.reshape(2, 2), plane, most=MOST_REGIONS)
@@ -98,15 +113,15 @@ def _off_frame(rings: Array, window: Array) -> Array:
     return np.insert(rings[used], np.flatnonzero(~np.isin(used[:-1], drawn)) + 1, np.nan, axis=0)
 
 
-def _field(context: DenseContext, network: Network, plane: Plane, grid: Grid) -> list[Mark]:
-    if len(plane.axes) == 1:
+def _field(context: DenseContext, sliced: Slice, grid: Grid) -> Background:
+    none = np.zeros(0, bool)
+    if len(sliced.plane.axes) == 1:
         x = np.linspace(grid.window[0], grid.window[1], 2 * grid.side)
-        return [Paths(pair(x, network.decide(x[:, None]))[None], INK, 2.2, name="fit")]
+        fit = Paths(pair(x, sliced.decide(pair(x, 0)))[None], INK, 2.2, name="fit")
+        return Background([fit], [], none)
     grid = Grid(grid.window, grid.side * 2 // 3)
-    values = network.decide(plane.lift(grid.points))
+    values = sliced.decide(grid.points)
     low, high = context.value_range
     curves = grid.curves(values, list(np.linspace(low, high, 9)))
-    return [
-        Image(colour_of(context, values).reshape(grid.side, -1), grid.extent, 0.3, name="field"),
-        Paths(padded(curves), INK, 0.7, alpha=0.3, name="contours"),
-    ]
+    field = Image(colour_of(context, values).reshape(grid.side, -1), grid.extent, 0.3, name="field")
+    return Background([field], [Paths(padded(curves), INK, 0.7, alpha=0.3, name="contours")], none)

@@ -8,20 +8,29 @@ from typing import Any, final
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.geometry.planes import Plane
-from planefold.geometry.statistics import standardiser
-from planefold.network import Layer, Network
-from planefold.scene import Frame, Mark, Panel, Paths, Text
+from planefold.geometry.slices import Plane, Slice
+from planefold.network import Network
+from planefold.scene import Frame, Mark, Panel, Paths, Points, Text
 from planefold.scene.compass import compass
+from planefold.scene.controls import Gesture
 from planefold.scene.panel import MARGINS, around
 from planefold.scene.shapes import crossing, pair, segments
 from planefold.scene.theme import ACCENT
 from planefold.scene.words import width
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.maps.background import COARSE, FINE, Background, background
+from planefold.views.parts.maps.pulls import feature_pulls
 from planefold.views.parts.rows import pointer
 from planefold.views.parts.rows.dots import dots, hovering
-from planefold.views.wording import agreement, joined, layer_name, percent, projection_note
+from planefold.views.wording import (
+    agreement,
+    class_name,
+    counted,
+    joined,
+    layer_name,
+    percent,
+    projection_note,
+)
 
 
 @final
@@ -34,7 +43,7 @@ class Chart:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return self.context.names[self.depth] if self.depth else self.context.network.features
+        return self.context.names[self.depth] if self.depth else self.context.embedding.names
 
     @cached_property
     def rest(self) -> Network | None:
@@ -81,7 +90,9 @@ class Chart:
             return self.plane.project(values)
         y = self.context.y
         scatter = np.random.default_rng(0).uniform(-0.27, 0.27, len(y))
-        return pair(values[:, 0], y + scatter if self.context.network.classes else y)
+        return pair(
+            self.plane.project(values)[:, 0], y + scatter if self.context.network.classes else y
+        )
 
     def window_for(self, values: Array) -> Array:
         """A window on a layer's values: the activation's whole span, if they use much of it."""
@@ -97,38 +108,51 @@ class Chart:
         return self.rest is not None and (self.plane.is_true or asked_for)
 
     def background(self, side: int | None = None) -> Background:
+        """From a grid of `side` points a side; by default, the finest that there is."""
         if not self.has_background or not self.rest:
-            return Background([], np.ones(len(self.context.network.classes), bool))
-        side = side or (COARSE if self.context.preview else FINE)
-        return background(self.context, self.rest, self.plane, self.frame.window, side)
+            return Background([], [], np.ones(len(self.context.network.classes), bool))
+        finest = side is None and not self.context.preview
+        side = side or (FINE if finest else COARSE)
+        return background(
+            self.context, self.rest, self.plane, self.frame.window, side, exact=finest
+        )
 
     def under(self, lines: list[Mark]) -> list[Mark]:
         """The background, with these lines in place of its own if there are any."""
         return [*self.background().shade, *lines] if lines else self.background().marks
 
-    def crossings(self, layer: Layer, neurons: Array, window: Array | None = None) -> list[Array]:
+    def crossings(self, sliced: Slice, neurons: Array, window: Array) -> list[Array]:
         """The ends of each of the next layer's lines; none where it misses the window."""
-        weights, plane = layer.weights[:, neurons], self.plane
-        on_plane = plane.basis @ weights, plane.origin @ weights + layer.bias[neurons]
-        ends, crosses = crossing(self.frame.window if window is None else window, *on_plane)
+        assert sliced.first
+        weights, bias = sliced.first
+        ends, crosses = crossing(window, weights[:, neurons], bias[neurons])
         return [line[: 2 * int(seen)] for line, seen in zip(ends, crosses, strict=True)]
+
+    @cached_property
+    def slice(self) -> Slice:
+        """The rest of the network on this chart's plane."""
+        assert self.rest
+        return Slice(self.rest, self.plane)
 
     def missed(self, drawn: Background) -> list[str]:
         """A note on the classes that have no area in the background."""
-        lost = [str(self.context.network.classes[c]) for c in np.flatnonzero(~drawn.won)]
+        lost = [class_name(self.context.run, c) for c in np.flatnonzero(~drawn.won)]
         where = "Inside this frame" if self.plane.kind == "whole" else "On this part of the plane"
         return [f"{where} the network never predicts {joined(lost)}."] if lost else []
 
     @property
     def labels(self) -> tuple[str, str]:
-        if len(self.names) == 1:
-            return self.names[0], "" if self.context.network.classes else self.context.names[-1][0]
+        network, names = self.context.network, self.names
+        if len(names) == 1 and network.classes:
+            return names[0] if self.rest else f"output for {names[0]}", ""
+        if len(names) == 1:
+            label = self.context.names[-1][0]
+            return (names[0], label) if self.rest else (f"predicted {label}", f"true {label}")
         if self.plane.axes:
-            return self.names[self.plane.axes[0]], self.names[self.plane.axes[1]]
+            return names[self.plane.axes[0]], names[self.plane.axes[1]]
+        count = len(network.features)
         mix = (
-            f"{len(self.names)} neurons"
-            if self.depth
-            else f"{len(self.names)} standardised features"
+            counted(len(names), "neuron") if self.depth else counted(count, "standardised feature")
         )
         return f"first mix of {mix}", f"second mix of {mix}"
 
@@ -142,9 +166,9 @@ class Chart:
         context, plane = self.context, self.plane
         if self.depth:
             judged = self.has_background and plane.kind != "whole"
-            true = f"; agreement {percent(plane.agreement)}" * judged
+            true = f"; agreement {percent(plane.agreement)}" if judged else ""
             return projection_note(plane, context.values[self.depth]) + true
-        true = f" that {agreement(context, plane.agreement)}" * bool(len(context.X))
+        true = f" that {agreement(context, plane.agreement)}" if len(context.X) else ""
         return "" if plane.kind == "whole" else f"A slice{true}"
 
     @property
@@ -159,7 +183,7 @@ class Chart:
         over: Sequence[Mark] = (),
         *,
         with_x: bool = False,
-        rows: Mark | None = None,
+        rows: Points | None = None,
         **changes: Any,
     ) -> Panel:
         """The rows between other marks. Words among those are lifted above the rows."""
@@ -168,10 +192,8 @@ class Chart:
         under = [*under, *self._compass[0]]
         marks: list[Mark] = [m for m in under if not isinstance(m, Text)]
         marks += [rows, *over, *(m for m in under if isinstance(m, Text))]
-        ring, gestures = hovering(context, frame, vars(rows)["xy"])
-        moves = (
-            pointer.gestures(context, self.x_place, self.xy) if with_x and not self.depth else []
-        )
+        ring, gestures = hovering(context, frame, rows.xy)
+        moves = self._moves() if with_x else []
         classes = context.network.classes
         strips = (np.arange(len(classes)), list(map(str, classes)))
         parts: dict[str, Any] = {
@@ -185,6 +207,13 @@ class Chart:
             frame, [*marks, *(self._x_marks() if with_x else []), *ring], **parts | changes
         )
 
+    def _moves(self) -> list[Gesture]:
+        """X can be dragged on the input's plane, and can become a row wherever that is more."""
+        if self.depth:
+            return [*pointer.click(self.context, self.xy)]
+        clicks = [] if self.plane.kind == "whole" else pointer.click(self.context, self.xy)
+        return [pointer.drag(self.context, self.x_place), *clicks]
+
     @cached_property
     def x_place(self) -> Numeric:
         """Where X is drawn, (2,)."""
@@ -193,13 +222,15 @@ class Chart:
         if len(self.names) > 1:
             return self.plane.project(values)
         between = len(context.network.classes) // 2 - 0.5
-        return pair(values[0], between if context.network.classes else context.x_values[-1][0, 0])
+        height = between if context.network.classes else context.x_values[-1][0, 0]
+        return pair(self.plane.project(values)[0], height)
 
     def _x_marks(self) -> list[Mark]:
         if len(self.names) > 1:
             return pointer.marker(self.x_place, self.frame)
         ends = pair(self.x_place[0], self.frame.window[2:])
-        return [Paths(segments(ends[:1], ends[1:]), ACCENT, 1.2), *pointer.marker(self.x_place)]
+        line = Paths(segments(ends[:1], ends[1:]), ACCENT, 1.2)
+        return [line, *pointer.marker(self.x_place, self.frame)]
 
     @property
     def taken(self) -> list[Array]:
@@ -212,10 +243,9 @@ class Chart:
         taken: list[Array] = []
         if self.depth or self.plane.axes:
             return [], taken
-        pulls = self.plane.projector * standardiser(self.context.typical)[1][:, None]
         avoid = self.xy
-        if self.has_background and not self.context.network.input_map:
-            ends = self.crossings(self.context.network.layers[0], self.context.prominent(1, 6))
+        if self.has_background and self.slice.first:
+            ends = self.crossings(self.slice, self.context.prominent(1, 6), self.frame.window)
             on_lines = [np.linspace(line[0], line[1], 30) for line in ends if len(line)]
             avoid = np.concatenate([avoid, *on_lines])
-        return compass(self.frame, pulls, self.names, avoid, taken), taken
+        return compass(self.frame, *feature_pulls(self.context), avoid, taken), taken

@@ -20,7 +20,7 @@ MOST_WALLED_CLASSES = 6
 def fits_cube(chart: Chart) -> bool:
     """Whether the space has three dimensions, and the reader asked for no plane through it."""
     context = chart.context
-    flat = not chart.depth and (context.plane_choice is not None or context.network.input_map)
+    flat = not chart.depth and (context.choices.plane or context.network.input_map)
     return len(chart.names) == 3 and not flat
 
 
@@ -38,8 +38,11 @@ def cube(chart: Chart, with_x: bool = False) -> Panel:
         x = context.x_values[depth][0]
         floor = x * [1, 1, 0] + [0, 0, bounds[2, 0]]
         marks.append(Paths(solid.project(np.stack([x, floor]))[None], ACCENT, dash=2))
-        marks += pointer.marker(solid.project(x))
-    ring, gestures = hovering(context, solid.frame, solid.project(chart.values))
+        marks += pointer.marker(solid.project(x), solid.frame)
+    rows_at = solid.project(chart.values)
+    ring, gestures = hovering(context, solid.frame, rows_at)
+    if with_x:
+        gestures += pointer.click(context, rows_at)
     return solid.panel([*marks, *ring], chart.title, gestures=gestures)
 
 

@@ -3,21 +3,21 @@
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.geometry.slices import Slice
 from planefold.scene import Frame, Mark, Panel, Paths
 from planefold.scene.panel import around
 from planefold.scene.shapes import labels, pair, segments
 from planefold.scene.theme import MUTED, class_colour, ramp
-from planefold.views.dense_context import DenseContext
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.neuron_lines import MOST_NAMED
-from planefold.views.wording import amount, joined
+from planefold.views.wording import amount, joined, most_telling
 
 
 def curve_panels(chart: Chart) -> tuple[list[Panel], list[str]]:
     """The first hidden neurons and the outputs, and a note on where the class changes."""
     context, network = chart.context, chart.context.network
     x = np.linspace(chart.frame.window[0], chart.frame.window[1], 400)
-    steps, cuts = network.trace(x[:, None]), _cut_points(context, x)
+    steps, cuts = chart.slice.trace(pair(x, 0)), _cut_points(chart.slice, x)
 
     def panel(depth: int, title: str) -> Panel:
         units = context.prominent(depth, MOST_NAMED)
@@ -38,10 +38,8 @@ def curve_panels(chart: Chart) -> tuple[list[Panel], list[str]]:
             Paths(curves, colour, 2, name="curves"),
             labels(frame, places, names, curves[:, ::4].reshape(-1, 2), [], colour=colour, bold=1),
         ]
-        note = f"The {len(units)} of {network.sizes[depth]} that matter most" * (
-            len(units) < network.sizes[depth]
-        )
-        return Panel(frame, marks, title, (network.features[0], "output"), note=note)
+        note = most_telling(len(units), network.sizes[depth])
+        return Panel(frame, marks, title, (chart.names[0], "output"), note=note)
 
     panels = [panel(1, "Layer 1's neurons")] if len(steps) > 1 else []
     panels += [panel(len(steps), "The network's output")] if network.classes else []
@@ -49,14 +47,17 @@ def curve_panels(chart: Chart) -> tuple[list[Panel], list[str]]:
     return panels, [said] if len(cuts) else []
 
 
-def _cut_points(context: DenseContext, x: Array) -> Array:
-    network = context.network
-    if not network.classes:
+def _cut_points(sliced: Slice, x: Array) -> Array:
+    if not sliced.network.classes:
         return np.zeros(0)
-    before = np.flatnonzero(np.diff(network.decide(x)))
+
+    def decide(x: Array) -> Array:
+        return sliced.decide(pair(x, 0))
+
+    before = np.flatnonzero(np.diff(decide(x)))
     low, high = x[before], x[before + 1]
     for _ in range(24):
         middle = (low + high) / 2
-        same = network.decide(middle) == network.decide(low)
+        same = decide(middle) == decide(low)
         low, high = np.where(same, middle, low), np.where(same, high, middle)
     return high

@@ -12,13 +12,18 @@ from planefold.scene.words import shorten
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows.dots import dots
-from planefold.views.wording import layer_name, sentence
+from planefold.views.wording import layer_name, most_telling, sentence
 
 MOST_TILES, SIDE = 16, 44
 # Up to this many tiles are large enough to carry the rows as well.
 ROOMY = 9
 DEEPEST = 0.75
 FRAME = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
+
+
+def holds_rows(chart: Chart, depth: int) -> bool:
+    """Whether a layer's tiles carry the rows, in their classes' colours."""
+    return chart.has_background and chart.context.network.sizes[depth] <= ROOMY
 
 
 def heat_keys(context: DenseContext, depths: list[int]) -> list[Key]:
@@ -45,24 +50,23 @@ def heat_sheet(chart: Chart, depth: int) -> Panel:
         points = window[::2] + (grid.points - grid.extent[::2]) * (
             chart.frame.span / np.diff(grid.extent)[::2]
         )
-        heat = _shares(network.trace(chart.plane.lift(points))[depth - 1][1][:, units])
+        heat = _shares(chart.slice.trace(points)[depth - 1][1][:, units])
         for low, values, unit in zip(lows, heat, units, strict=True):
             extent = np.stack([low, low + size], axis=1).ravel()
             colours = signed(DEEPEST * values).reshape(SIDE, SIDE)
             marks.append(Image(colours, extent, name=f"heat {unit + 1}"))
-        if len(units) <= ROOMY:
+        if holds_rows(chart, depth):
             marks += [dots(context, xy, size=min(6, 9 / across)) for xy in rows]
     else:
         heat = _shares(network.trace(context.X)[depth - 1][1][:, units])
         colours = signed(heat).ravel()
         marks.append(Points(rows.reshape(-1, 2), colours, 3.4, 0, FAINT, 0.3, name="outputs"))
-    names = [shorten(context.names[depth][unit], size[0], 10.5) for unit in units]
+    names = [shorten(context.names[depth][unit], size[0], 11) for unit in units]
     marks += [
         Paths(lows[:, None] + FRAME * size, FAINT),
-        Text(lows + size * [0, 1], names, INK, 10.5, 0, (0, 8)),
+        Text(lows + size * [0, 1], names, INK, 11, 0, (0, 8)),
     ]
-    width = network.sizes[depth]
-    note = f"The {len(units)} of {width:,} that matter most" * (len(units) < width)
+    note = most_telling(len(units), network.sizes[depth])
     return Panel(Frame.pixels(SQUARE), marks, sentence(layer_name(network, depth)), note=note)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.geometry.contours import Grid
+from planefold.geometry.slices import Slice
 from planefold.network import Network
 from planefold.scene import Frame, Mark, Paths, default_value, take
 from planefold.scene.shapes import QUARTER_TURN, arrows, label_width, labels, length, padded
@@ -57,10 +58,11 @@ def firing(context: DenseContext, layer: int, neurons: Array) -> Numeric:
 
 def courses(chart: Chart, rest: Network, layer: int, neurons: Array, window: Array) -> list[Array]:
     """Each neuron's course across the window, with its positive side on the left."""
-    if layer == chart.depth + 1 and not rest.input_map:
-        return chart.crossings(rest.layers[0], neurons, window)
+    sliced = Slice(rest, chart.plane)
+    if layer == chart.depth + 1 and sliced.first:
+        return chart.crossings(sliced, neurons, window)
     grid = Grid(window, 110)
-    sums = rest.trace(chart.plane.lift(grid.points))[layer - chart.depth - 1][0]
+    sums = sliced.trace(grid.points)[layer - chart.depth - 1][0]
     return [grid.curves(sums[:, i], [0])[0] for i in neurons]
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.network.naming import plain_names
+from planefold.numerals import rounded
 from planefold.scene import (
     Frame,
     Key,
@@ -21,9 +22,12 @@ from planefold.scene.panel import ticks
 from planefold.scene.theme import INK, MUTED, NONE, PAPER, class_colour, class_shape, ramp
 from planefold.scene.words import shorten
 from planefold.views.context import ViewContext
+from planefold.views.naming import class_names
 
 # The position among the rows shown of the one under the pointer, in whichever panel.
 HOVER = control("hover", -1)
+# Of more classes than this, only the first key names the label.
+MOST_SPOKEN = 3
 
 
 def colour_of(context: ViewContext, decisions: Numeric) -> Numeric:
@@ -52,27 +56,41 @@ def dots(
     return Points(xy, name="rows", **(look | style))
 
 
-def legend(context: ViewContext) -> list[Key]:
+def legend(context: ViewContext, won: Array | None = None) -> list[Key]:
+    """Keys for the classes that have rows drawn, or an area (marked in `won`); or for the values."""
     classes, data = context.classes, context.run.data
-    levels, texts = np.arange(len(classes)), list(map(str, classes))
     if not classes:
-        low, high = context.value_range
-        levels, written = ticks(low, high - low, 7)
-        texts = written[levels <= high + 1e-9 * (high - low)].tolist()
-    # Bare numbers need the name of what they count.
+        return _ramp_keys(context)
+    texts = class_names(context.run)
+    has_rows = np.isin(np.arange(len(classes)), context.y)
+    drawn = np.flatnonzero(has_rows | (not data if won is None else won))
+    if len(drawn) > MOST_SPOKEN:
+        texts = [texts[c] if c == drawn[0] else str(name) for c, name in enumerate(classes)]
+    return [
+        Key.point(texts[c], fill=class_colour(c), shape=class_shape(c))
+        if has_rows[c]
+        else Key.area(texts[c], class_colour(c), 0.4)
+        for c in drawn
+    ]
+
+
+def _ramp_keys(context: ViewContext) -> list[Key]:
+    """Both ends of the ramp, where most rows may lie, and round values between."""
+    (low, high), data = context.value_range, context.run.data
+    levels, written = ticks(low, high - low, 6)
+    inner = np.abs((levels - low) / (high - low) - 0.5) < 0.42
+    decimals = 1 - np.floor(np.log10(levels[1] - levels[0]) + 1e-9)
+    texts = [rounded(low, decimals), *written[inner], rounded(high, decimals)]
     name = data.label if data else ""
-    if not classes and not name and context.run.is_dense:
-        name = plain_names(context.run.network)[-1][0]
-    if name and not any(isinstance(each, str) for each in classes):
-        texts[0] = f"{name}: {texts[0]}"
-    keys = zip(texts, colour_of(context, levels), class_shape(levels * bool(classes)), strict=False)
-    if not data:
-        return [Key.area(text, colour, 0.4) for text, colour, _ in keys]
-    return [Key.point(text, fill=colour, shape=shape) for text, colour, shape in keys]
+    texts[0] = f"{name or plain_names(context.run.network)[-1][0]}: {texts[0]}"
+    keys = zip(texts, colour_of(context, np.array([low, *levels[inner], high])), strict=True)
+    return [Key.point(text, fill=c) if data else Key.area(text, c, 0.4) for text, c in keys]
 
 
-def hollow_key() -> Key:
-    return Key.point("test row", fill=PAPER, stroke=MUTED, width=1.3, size=7)
+def hollow_key(context: ViewContext | None = None) -> Key:
+    """In a row's own colour, so that it is not taken for a ring around one."""
+    colour = MUTED if context is None else colour_of(context, context.y.min())
+    return Key.point("hollow: test row", fill=PAPER, stroke=colour, width=1.3, size=7)
 
 
 def hovering(context: ViewContext, frame: Frame, xy: Numeric) -> tuple[list[Mark], list[Nearest]]:
@@ -82,9 +100,13 @@ def hovering(context: ViewContext, frame: Frame, xy: Numeric) -> tuple[list[Mark
         return [], []
     at, over = take(xy, HOVER)[None], HOVER >= 0
     y = take(context.y, HOVER)
-    names = [shorten(str(name), 170, 12) for name in data.classes]
+    names = [shorten(name, 170, 12) for name in class_names(context.run)]
     label = take(names, y) if names else significant(y, 4)
-    text = join("row ", number(take(data.row_numbers[context.shown], HOVER), 0), ": ", label)
+    if data.row_names is None:
+        row = join("row ", number(take(data.row_numbers[context.shown], HOVER), 0))
+    else:
+        row = take([shorten(str(name), 170, 12) for name in data.row_names[context.shown]], HOVER)
+    text = join(row, ": ", label) if data.label or context.run.answers else row
     # The name slides and swaps sides so as to stay inside the frame.
     across, up = (at[0] - frame.low) / frame.span
     offset = np.stack([0 * up, np.where(up > 0.85, -19, 19)])

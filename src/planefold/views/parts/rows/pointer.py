@@ -1,31 +1,22 @@
-"""The point X: how it is drawn, moved and toured."""
+"""The point X: how it is drawn, dragged and toured."""
+
+from itertools import pairwise
 
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.geometry.statistics import standardiser
-from planefold.scene import (
-    Choice,
-    Drag,
-    Film,
-    Frame,
-    Mark,
-    Nearest,
-    Points,
-    Slider,
-    Text,
-    control,
-    number,
-    take,
-)
-from planefold.scene.controls import Gesture, Widget
+from planefold.geometry.statistics import evenly, standardiser
+from planefold.scene import Drag, Film, Frame, Mark, Nearest, Points, Text, control, take
+from planefold.scene.controls import eased
 from planefold.scene.theme import ACCENT, PAPER
 from planefold.views.dense_context import DenseContext
+from planefold.views.domain import Domain
+from planefold.views.parts.rows.x_widgets import sliders as sliders
 
-# With more features than this, one slider serves whichever is chosen.
-MOST_SLIDERS = 16
 # Whole rows are stored so that X can become one, up to this many numbers: half a megabyte.
 STORED_NUMBERS = 128_000
+# A tour rests for this share of each leg, which has this many frames if X moves in steps.
+HOLD, FRAMES = 0.35, 75
 
 
 def marker(at: Numeric, frame: Frame | None = None) -> list[Mark]:
@@ -34,70 +25,102 @@ def marker(at: Numeric, frame: Frame | None = None) -> list[Mark]:
         Points(at[None], ACCENT, 19, stroke=PAPER, width=2, name="X"),
         Text(at[None], "X", PAPER, 11, bold=1),
     ]
-    if frame is None:
-        return marks
-    share = (at - frame.low) / frame.span
-    edge = (frame.low + np.clip(share, 0.03, 0.97) * frame.span)[None]
-    look = {"bold": 1, "halo": 1, "alpha": np.max(np.abs(share - 0.5)) > 0.51}
-    return [*marks, Text(edge, "X is off the chart", ACCENT, 11, np.clip(share[0], 0, 1), **look)]
+    return marks if frame is None else [*marks, off_chart(at[None], frame, "X is off the chart")]
 
 
-def clickable(context: DenseContext) -> int:
-    """How many of the rows shown X can become. They are shuffled, so the first are a sample."""
-    count = len(context.network.features)
-    return min(len(context.X), STORED_NUMBERS // count) if count > 2 else 0
+def off_chart(xy: Numeric, frame: Frame, text: Numeric, colour: Numeric = ACCENT) -> Text:
+    """Words at the frame's edge for each of the points, (points, 2), that has left it."""
+    share = (xy - frame.low) / frame.span
+    edge = frame.low + np.clip(share, 0.03, 0.97) * frame.span
+    gone, align = np.max(np.abs(share - 0.5), axis=1) > 0.51, np.clip(share[:, 0], 0, 1)
+    return Text(edge, text, colour, 11, align, bold=1, halo=1, alpha=gone, name="off the chart")
 
 
-def gestures(context: DenseContext, at: Numeric, rows_at: Array) -> list[Gesture]:
-    """A drag puts X on the plane, and a click on a row gives it all of that row's features."""
-    place, row, count = control("pointer", [0, 0]), control("row", 0), clickable(context)
-    drag = Drag(place, at, then={context.x: context.plane.lift(place)})
-    if not count:
-        return [drag]
-    return [drag, Nearest(row, rows_at[:count], True, {context.x: take(context.X[:count], row)})]
+def reachable(context: DenseContext) -> Domain:
+    """The values that a drag may give X: the data's, and any that the user's options ask for."""
+    rows = [context.start]
+    if context.choices.bounds is not None:
+        rows += list(context.plane.lift(context.window[[[0, 2], [0, 3], [1, 2], [1, 3]]]))
+    return context.domain.including(np.array(rows))
 
 
-def hint(context: DenseContext) -> str:
-    count = clickable(context)
-    if count in (0, len(context.X)):
-        return "Drag X, or click a point to make X that row." if count else "Drag X."
-    return f"Drag X, or click a point: a sample of {count:,} rows can become X."
+def stored(context: DenseContext) -> Array:
+    """The places among the rows shown of those that X can become."""
+    return evenly(len(context.X), max(1, STORED_NUMBERS // len(context.network.features)))
 
 
-def decimals(context: DenseContext) -> Array:
-    """For each feature, enough decimals to show a thousandth of its range."""
-    return np.ceil(2.5 - np.log10(np.ptp(context.ranges, axis=1)))
+def click(context: DenseContext, rows_at: Numeric) -> list[Nearest]:
+    """A click on a row gives X all of that row's features."""
+    kept, row = stored(context), control("row", 0)
+    if len(kept) == len(context.X):
+        return [Nearest(row, rows_at, click=True, then=context.become(row))] if len(kept) else []
+    then = {context.x: take(context.X[kept], row)}
+    return [Nearest(row, take(rows_at, kept), click=True, then=then)]
 
 
-def sliders(context: DenseContext) -> list[Widget]:
-    x, names, group = context.x, context.network.features, "Set X feature by feature"
-    texts, places = number(x, decimals(context)), np.arange(len(names))
-    if len(names) > MOST_SLIDERS:
-        chosen, share = control("feature", 0), control("share", 0)
-        low, high = take(context.ranges, chosen)
-        then = {x: np.where(places == chosen, low + share * (high - low), x)}
-        shows = (x[chosen] - low) / (high - low)
-        slider = Slider(share, "value", 0, 1, 0.002, texts[chosen], 0, shows, group, then)
-        return [Choice(chosen, "feature", names, group), slider]
-    widgets: list[Widget] = []
-    for i, (name, edges, step) in enumerate(
-        zip(names, context.ranges, 10 ** -decimals(context), strict=True)
-    ):
-        value = control(f"feature {i + 1}", 0)
-        low, high = (float(f"{edge:.13g}") for edge in np.round(edges / step) * step)
-        then = {x: np.where(places == i, value, x)}
-        widgets.append(
-            Slider(value, name, low, high, float(f"{step:.0e}"), texts[i], 0, x[i], group, then)
-        )
-    return widgets
+def drag(context: DenseContext, at: Numeric) -> Drag:
+    """Moves X on the input's plane, to the nearest row that could exist. It is drawn `at`."""
+    place, plane, window = control("pointer", [0, 0]), context.plane, context.window
+    domain = reachable(context)
+    by_rows = plane.embedding.flags and not plane.axes and len(context.X)
+    x = domain.snap(_from_nearest_row(context, place) if by_rows else plane.lift(place))
+    if domain.whole.any():
+        # An arrow key's step may be too short to change X, so steps add up from the pointer.
+        settled = np.min(np.equal(plane.project(x), plane.project(context.x)))
+        free = np.arange(2) < (len(plane.axes) or 2)
+        at = np.where(settled * free, np.clip(place, window[::2], window[1::2]), at)
+    return Drag(place, at, then={context.x: x})
 
 
-def tour(context: DenseContext) -> Film:
-    """X visits the most central real row of each class, and comes back."""
-    centre, scale = standardiser(context.typical)
-    standard, stops = (context.typical - centre) / scale, []
+def _from_nearest_row(context: DenseContext, place: Numeric) -> Numeric:
+    """The categories and gaps of the row nearest to a place, with numbers that move it nearer."""
+    plane, kept = context.plane, stored(context)
+    rows = context.X if len(kept) == len(context.X) else context.X[kept]
+    apart = place - plane.project(rows)
+    nearest = np.argmin(np.sum((apart / np.diff(context.window)[::2]) ** 2, axis=1))
+    numbers = plane.embedding.numbers
+    scale = standardiser(plane.embedding(context.typical))[1][: len(numbers), None]
+    pulls = plane.projector[: len(numbers)] * scale
+    # Numbers that barely move X on this plane are not thrown to their limits.
+    steering = np.zeros((2, rows.shape[1]))
+    steering[:, numbers] = np.linalg.solve(pulls.T @ pulls + 0.01 * np.eye(2), (pulls * scale).T)
+    return take(rows, nearest) + take(apart, nearest) @ steering
+
+
+def hint(context: DenseContext, several: bool = False) -> str:
+    """How to move X, in one panel or among `several`."""
+    count = len(stored(context))
+    dragging = "Drag X in the first panel" if several else "Drag X"
+    if not count or (context.plane.kind == "whole" and not several):
+        return f"{dragging}."
+    if count < len(context.X):
+        return f"{dragging}, or click a point: a sample of {count:,} rows can become X."
+    return f"{dragging}, or click {'any' if several else 'a'} point to make X that row."
+
+
+def central_rows(context: DenseContext) -> Array:
+    """The most central real row of each class, (classes, features)."""
+    points = context.embedding(context.typical)
+    centre, scale = context.embedding.standardiser(points)
+    standard, stops = (points - centre) / scale, []
     for group in np.unique(context.groups)[:12]:
         members = np.flatnonzero(context.groups == group)
         distances = np.linalg.norm(standard[members] - standard[members].mean(axis=0), axis=1)
         stops.append(context.typical[members[distances.argmin()]])
-    return Film({context.x: np.array([*stops, stops[0]])}, 2.5 * len(stops) + 1, hold=0.35)
+    return np.array(stops)
+
+
+def tour(context: DenseContext) -> Film:
+    """X visits the most central real row of each class, and comes back."""
+    stops, domain = central_rows(context), context.domain
+    stops, seconds = np.vstack([stops, stops[:1]]), 2.5 * len(stops) + 1
+    if not (domain.whole | domain.gaps).any():
+        return Film({context.x: stops}, seconds, hold=HOLD)
+    # Numbers glide, and categories and gaps change one by one along the way.
+    t = eased(np.linspace(0, 1, FRAMES), HOLD)[:, None]
+    turns = np.random.default_rng(0).uniform(0.1, 0.9, stops.shape[1])
+    legs = [
+        np.where(domain.categorical | np.isnan(a + b), np.where(t > turns, b, a), a + t * (b - a))
+        for a, b in pairwise(stops)
+    ]
+    return Film({context.x: domain.snap(np.concatenate(legs))}, seconds, stepped=True)

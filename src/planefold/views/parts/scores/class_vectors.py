@@ -11,6 +11,7 @@ from planefold.geometry.planes import leading_directions
 from planefold.geometry.statistics import standardiser
 from planefold.network import Network
 from planefold.views.dense_context import DenseContext, layer_values
+from planefold.views.naming import class_names
 
 
 @final
@@ -74,4 +75,4 @@ class ClassVectors:
 
 def score_names(context: DenseContext) -> list[str]:
     network = context.network
-    return list(context.names[-1] if network.targets is None else map(str, network.classes))
+    return list(context.names[-1] if network.targets is None else class_names(context.run))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from planefold.arrays import Array, Numeric
+from planefold.errors import plural
 from planefold.scene import Frame, Mark, Panel, Paths, Text, significant, take
 from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT, INK, MUTED, NONE
@@ -36,5 +37,5 @@ def score_bars(
         Text(pair(0, y), take(words, order), INK, 12, right, -nudge, bold=leads, halo=1),
         Text(pair(shown, y), significant(shown), INK, 11, 1 - right, nudge, halo=1, name="scores"),
     ]
-    note = f"The largest {count} of {len(names)}" * (count < len(names))
-    return Panel(frame, marks, "X's score" + "s" * (count > 1), ("score", None), note=note)
+    note = f"The largest {count} of {len(names)}" if count < len(names) else ""
+    return Panel(frame, marks, f"X's {plural('score', count)}", ("score", None), note=note)

@@ -8,6 +8,7 @@ from typing import final
 import numpy as np
 
 from planefold.arrays import Array, Numeric
+from planefold.geometry.embedding import is_curved
 from planefold.geometry.planes import feature_plane
 from planefold.network import Layer, Network
 from planefold.scene import (
@@ -24,6 +25,7 @@ from planefold.scene import (
     significant,
     take,
 )
+from planefold.scene.controls import Gesture
 from planefold.scene.panel import around
 from planefold.scene.shapes import arrows, crossing, labels, length, pair, segments
 from planefold.scene.theme import ACCENT, FAINT, INK, PAPER, class_colour
@@ -162,28 +164,31 @@ class VectorPicture:
             Paths(segments(x[None], feet), INK, 1.1, 0.8 * leads, dash=3),
             Points(feet, PAPER, 8, 0, colours, 2, leads, name="feet"),
             self._names(tips, np.vstack([default_value(rows), np.tile(default_value(x), (40, 1))])),
-            *pointer.marker(x),
+            *pointer.marker(x, frame),
             *ring,
         ]
-        place, drags = control("pointer", [0, 0]), []
+        place, drags = control("pointer", [0, 0]), list[Gesture]()
         if self.is_input and not self.timeline:
-            drags = [Drag(place, x, then={context.x: space.own(place[: len(space.basis)])})]
+            moved = pointer.reachable(context).snap(space.own(place[: len(space.basis)]))
+            drags.append(Drag(place, x, then={context.x: moved}))
+        elif not self.timeline:
+            drags += pointer.click(context, rows)
         names = context.names[space.depth]
-        axes = [name + " (standardised)" * space.standardised for name in names[:2]]
+        axes = [f"{name} (standardised)" if space.standardised else name for name in names[:2]]
         axes = (
             [f"{n} mix of {len(names)} values" for n in ("first", "second")]
             if len(names) > 2
             else axes
         )
         title = f"After {layer_name(context.network, space.depth)}" if space.depth else "The input"
-        title = "The derived features" if context.network.input_map and not space.depth else title
-        note = "A projection" + " that holds every vector" * self._is_flat
+        title = "The derived features" if is_curved(context.network) and not space.depth else title
+        note = "A projection that holds every vector" if self._is_flat else "A projection"
         return Panel(
             frame,
             marks,
             title,
             (axes[0], axes[1] if len(axes) > 1 else None),
-            note=note * (len(names) > 2),
+            note=note if len(names) > 2 else "",
             gestures=[*hovers, *drags],
         )
 
@@ -201,7 +206,7 @@ class VectorPicture:
             return [*marks, Paths(ends, ACCENT, 1.6, crosses, dash=4, name="threshold")]
         if self._is_flat and space.context.network.classes and not self.timeline:
             scorer, plane = (
-                Network([Layer(weights, self.biases)]),
+                Network([Layer(weights, self.biases)], cut=space.context.network.cut),
                 feature_plane(np.zeros(2), [0, 1]),
             )
             return [*background(space.context, scorer, plane, window, 120).marks, *marks]

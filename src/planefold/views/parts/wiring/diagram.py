@@ -16,143 +16,161 @@ from planefold.scene import (
     Paths,
     Points,
     Text,
+    default_value,
     join,
     number,
-    significant,
     take,
 )
+from planefold.scene.numerals import compact
 from planefold.scene.panel import SQUARE
 from planefold.scene.shapes import pair, plated
-from planefold.scene.theme import INK, MUTED, PAPER
+from planefold.scene.theme import FAINT, INK, MUTED, PAPER
 from planefold.scene.words import shorten
 from planefold.views.dense_context import DenseContext
-from planefold.views.parts.wiring.numerals import figures, sign_colour
+from planefold.views.parts.rows.cells import cells
+from planefold.views.parts.wiring.edge_labels import edge_labels
+from planefold.views.parts.wiring.inputs import Inputs
+from planefold.views.parts.wiring.signs import sign_colour
 
 # A longer column is abridged. Outputs may be packed closer, as their words can stand beside them.
 MOST_NODES, MOST_OUTPUTS = 8, 15
-# Up to this many edges between two layers, each carries its weight in figures.
-MOST_NUMBERED = 6
+TEXT, LINE = 11, 14
+# A circle's largest diameter, and the least that holds a number.
+LARGEST, READABLE = 40, 30
+# A category stands in a box, as its name is too long for a circle.
+BOX = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]]) * [40, 11]
 
 
 @final
 @dataclass(frozen=True, eq=False)
 class Diagram:
-    """Column 0 is the input. With `split`, a neuron is two circles: its sum, then its output.
+    """The network at work on the row `x`. Column 0 is the input.
 
-    A `roomy` diagram stands beside no square panel, so it takes the shape that suits it.
+    With `split`, a neuron is two circles: its sum, then its output. A `roomy` diagram stands beside
+    no square panel, so it takes the shape that suits it.
     """
 
     context: DenseContext
+    x: Numeric
     split: bool = False
     roomy: bool = False
 
     @cached_property
+    def inputs(self) -> Inputs:
+        every = Inputs(self.context, MOST_NODES)
+        return every if every.count <= MOST_NODES else Inputs(self.context, MOST_NODES - 2)
+
+    @cached_property
+    def counts(self) -> list[int]:
+        """How many units each column has, drawn or not."""
+        return [self.inputs.count, *self.context.network.sizes[1:]]
+
+    @cached_property
     def units(self) -> list[Array]:
         """The units drawn in each column: all, or those that matter most."""
-        widths = list(map(len, self.context.names))
-        limits = [MOST_NODES] * (len(widths) - 1) + [MOST_OUTPUTS]
-        return [
-            self.context.prominent(depth, n if n <= most else most - 2)
-            for depth, (n, most) in enumerate(zip(widths, limits, strict=True))
+        limits = [MOST_NODES] * (len(self.counts) - 2) + [MOST_OUTPUTS]
+        layers = enumerate(zip(self.counts[1:], limits, strict=True), 1)
+        neurons = [
+            self.context.prominent(d, n if n <= most else most - 2) for d, (n, most) in layers
         ]
+        return [self.inputs.shown, *neurons]
+
+    @cached_property
+    def _rows(self) -> list[float]:
+        """How many places each column fills, with that for the count of the units left out."""
+        return [len(u) + 0.6 * (len(u) < n) for u, n in zip(self.units, self.counts, strict=True)]
 
     @cached_property
     def frame(self) -> Frame:
-        columns, rows = len(self.units), max(map(len, self.units))
-        wide = max(SQUARE[0], columns * (150 if self.split else 104))
+        columns = len(self.units)
+        wide = max(SQUARE[0], columns * (160 if self.split else 104))
         if not self.roomy:
             return Frame.pixels((wide, SQUARE[1]))
         wide = max(wide, min(columns * 175, 530) + 70 * self.split)
-        return Frame.pixels((wide, min(SQUARE[1], 60 + 105 * rows)))
+        needed = max(n * (LARGEST + 2 * LINE + 1 if n <= MOST_NODES else 36) for n in self._rows)
+        return Frame.pixels((wide, max(min(SQUARE[1], 60 + 105 * max(self._rows)), 56 + needed)))
 
-    @cached_property
-    def size(self) -> float:
-        """The diameter of a circle."""
-        return 37 if max(map(len, self.units)) <= 5 else 24 + 3 * (len(self.units[-1]) < 14)
+    def _pitch(self, depth: int) -> float:
+        return min((self.frame.size[1] - 56) / self._rows[depth], 120)
+
+    def _is_packed(self, depth: int) -> bool:
+        """Whether a column's words stand beside its circles."""
+        return len(self.units[depth]) > MOST_NODES
+
+    def size(self, depth: int) -> float:
+        """The diameter of a column's circles."""
+        return min(LARGEST, self._pitch(depth) - (3 if self._is_packed(depth) else LINE))
 
     @cached_property
     def centres(self) -> list[Array]:
         edge = min(self.frame.size[0] / len(self.units) / 2, 75)
-        right = 85 + self.size * self.split / 2 if len(self.units[-1]) > MOST_NODES else edge
+        right = 100 + LARGEST * self.split / 2 if self._is_packed(-1) else edge
         columns = np.linspace(edge, self.frame.size[0] - right, len(self.units))
-        places, tall = [], self.frame.size[1] - 56
-        for x, units, names in zip(columns, self.units, self.context.names, strict=True):
-            rows = len(units) + 0.6 * (len(units) < len(names))
-            places.append(
-                pair(
-                    x,
-                    18
-                    + tall / 2
-                    - (np.arange(len(units)) - (rows - 1) / 2) * min(tall / rows, 120),
-                )
-            )
-        return places
+        middle = 16 + (self.frame.size[1] - 56) / 2
+        return [
+            pair(x, middle - (np.arange(len(units)) - (self._rows[d] - 1) / 2) * self._pitch(d))
+            for d, (x, units) in enumerate(zip(columns, self.units, strict=True))
+        ]
 
     def side(self, depth: int, way: int) -> Array:
         """Where edges arrive at a column (`way` −1) or leave it (1)."""
-        return self.centres[depth] + [way * self.size * 0.53 * (self.split and depth > 0), 0]
+        return self.centres[depth] + [way * self.size(depth) * 0.53 * (self.split and depth > 0), 0]
 
-    def along(self, depth: int, share: Numeric) -> Numeric:
-        """Places, (edges, shares, 2), on the edges into column `depth`, input by input."""
+    def lines(self, depth: int) -> Array:
+        """The edges into a column, (edges, 2, 2), input by input."""
         start, end = self.side(depth - 1, 1), self.side(depth, -1)
-        start, end = start.repeat(len(end), axis=0), np.tile(end, (len(start), 1))
-        return start[:, None] + (end - start)[:, None] * share[:, None]
+        if depth == 1:
+            start = start + pair(BOX.max() * self.inputs.categorical, 0)
+        return np.stack([start.repeat(len(end), axis=0), np.tile(end, (len(start), 1))], axis=1)
+
+    @cached_property
+    def _read(self) -> Numeric:
+        return self.context.network.encode(self.x[None])[0]
 
     def drawn(self, depth: int, weights: Numeric) -> Numeric:
-        """Of a layer's (inputs, outputs), the entries that have edges, in the order of `along`."""
-        return take(take(weights, self.units[depth - 1]), self.units[depth], 1).reshape(-1)
+        """Of a layer's (inputs, outputs), the entries that have edges, in the order of `lines`."""
+        weights = take(weights, self.units[depth], 1)
+        if depth == 1:
+            return self.inputs.weights(self._read, weights).reshape(-1)
+        return take(weights, self.units[depth - 1]).reshape(-1)
 
-    def strengths(self, depth: int, weights: Numeric) -> Numeric:
-        """Each edge's size from 0 to 1. Inputs differ in units, so each counts by its spread."""
+    def edges(self, depth: int, weights: Numeric, strength: Numeric = None) -> list[Mark]:
+        """Edges as wide as their `strength`, which by default is that of the weights, from 0 to 1."""
+        shown, lines = self.drawn(depth, weights), self.lines(depth)
+        strength = self._strengths(depth, weights) if strength is None else strength
+        heaviest, darkest = (4.5, 0.7) if len(lines) <= 20 else (2.4, 0.55)
+        style = 0.4 + heaviest * strength, darkest - 0.4 * (1 - strength)
+        marks: list[Mark] = [Paths(lines, sign_colour(shown), *style, name=f"edges {depth}")]
+        circles = np.concatenate(self.centres[depth - 1 : depth + 1])
+        words = pair(np.array([[-14], [14]]), np.array([-1, 1]) * (LARGEST / 2 + 8))
+        taken = (circles[:, None, None] + words).reshape(-1, 2)
+        return marks + edge_labels(lines, shown, taken, f"weights {depth}")
+
+    def _strengths(self, depth: int, weights: Numeric) -> Numeric:
+        """Inputs differ in units, so each counts by its spread."""
         spread = standardiser(self.context.values[0])[1][:, None] if depth == 1 else 1
-        largest = np.abs(
-            self.drawn(depth, self.context.network.layers[depth - 1].weights * spread)
-        ).max()
+        own = self.context.network.layers[depth - 1].weights
+        largest = np.abs(default_value(self.drawn(depth, own * spread))).max()
         return np.minimum(np.abs(self.drawn(depth, weights * spread)) / (largest or 1), 1.5)
 
-    def edges(self, depth: int, weights: Numeric) -> list[Mark]:
-        shown, strength = self.drawn(depth, weights), self.strengths(depth, weights)
-        heaviest, darkest = (4.5, 0.7) if len(shown) <= 20 else (2.4, 0.55)
-        lines = self.along(depth, np.array([0.0, 1.0]))
-        colour = sign_colour(shown)
-        style = 0.4 + heaviest * strength, darkest - 0.4 * (1 - strength)
-        marks: list[Mark] = [Paths(lines, colour, *style, name=f"edges {depth}")]
-        if len(shown) > MOST_NUMBERED or np.ptp(lines[0, :, 0]) < 70 + 16 * len(shown):
-            return marks
-        # Each figure takes the first place on its edge that is clear of other words and edges.
-        choices = self.along(depth, np.array([0.5, 0.42, 0.58, 0.35, 0.65, 0.29, 0.71]))
-        circles = np.concatenate(self.centres[depth - 1 : depth + 1])
-        words = pair(np.array([[-12], [12]]), np.array([-1, 1]) * (self.size / 2 + 7))
-        taken, reach = (circles[:, None, None] + words).reshape(-1, 2), np.array([40, 13])
-        heights = np.sort(np.abs(choices[:, None, :, 1] - choices[:, :, 1]), axis=1)[:, 1:]
-        for spots, gaps in zip(choices, heights.min(axis=1, initial=11) / 11, strict=True):
-            room = np.minimum(
-                np.abs((spots[:, None] - taken) / reach).max(axis=2).min(axis=1), gaps
-            )
-            taken = np.vstack([taken, spots[room.argmax()]])
-        return [
-            *marks,
-            *plated(
-                Text(taken[-len(shown) :], significant(shown), colour, 9.5, name=f"weights {depth}")
-            ),
+    def discs(self, depth: int, fullness: Numeric, way: int = 1) -> list[Mark]:
+        """A column's circles, which fill up to a `fullness` of 1."""
+        places, size = self.side(depth, way), self.size(depth)
+        tint, round_ = 0.5 * np.minimum(np.abs(fullness), 1), ~self._boxed(depth)
+        marks: list[Mark] = [
+            Points(places, PAPER, size, alpha=round_),
+            Points(places, sign_colour(fullness), size, 0, MUTED, 1.1, round_, tint),
         ]
+        if not round_.all():
+            marks.append(Paths(places[~round_, None] + BOX, MUTED, 1.1, fill=PAPER))
+        return marks
 
-    def circles(
-        self, places: Array, values: Numeric, fullness: Numeric, name: str, usual: Numeric = None
-    ) -> list[Mark]:
-        """Circles that fill, up to a `fullness` of 1, with the values written in them.
+    def blanks(self) -> list[Mark]:
+        """Every neuron, before anything has reached it."""
+        return [Points(c, PAPER, self.size(d), 0, FAINT) for d, c in enumerate(self.centres) if d]
 
-        Given the `usual` size of such values, a far smaller one is written as 0.00.
-        """
-        texts = figures(values)
-        if usual is not None:
-            texts = np.where((usual >= 0.1) * (np.abs(values) < 0.1), number(values, 2), texts)
-        tint = 0.5 * np.minimum(np.abs(fullness), 1)
-        return [
-            Points(places, PAPER, self.size),
-            Points(places, sign_colour(fullness), self.size, 0, MUTED, 1.1, tint=tint),
-            Text(places, texts, INK, self.size * 0.15 + 4.4, name=name),
-        ]
+    def _boxed(self, depth: int) -> Array:
+        return np.zeros(len(self.units[depth]), bool) if depth else self.inputs.categorical
 
     def nodes(self, depth: int, outputs: Numeric, sums: Numeric = None) -> list[Mark]:
         """A column's circles for one row's outputs, (width,), and when split its sums."""
@@ -160,44 +178,72 @@ class Diagram:
         # A layer's neurons share one scale, but each input has its own units.
         scale = np.maximum(np.abs(typical).max(axis=None if depth else 0), 1e-300)
         values = take(outputs, units)
-        marks = self.circles(self.side(depth, 1), values, values / scale, f"values {depth}", scale)
-        if self.split and depth:
-            marks += self.circles(
-                self.side(depth, -1), take(sums, units), np.zeros(1), f"sums {depth}"
+        # A value far below the usual size is written as 0.00.
+        texts = np.where(
+            (scale >= 0.1) * (np.abs(values) < 0.1), number(values, 2), compact(values)
+        )
+        if not depth:
+            whole = np.equal(typical, np.floor(typical)).all(axis=0) * np.equal(
+                values, np.floor(values)
             )
+            words = cells(self.context, self.x, self.inputs.features, 2 * BOX.max() - 4)
+            words = np.where(self.inputs.categorical, words, "gap")
+            texts = np.where(
+                self.inputs.worded(self.x), words, np.where(whole, number(values, 0), texts)
+            )
+        marks = self.discs(depth, values / scale)
+        if self.size(depth) < READABLE:
+            return marks + self._beneath(depth, texts, INK, f"values {depth}")
+        marks.append(Text(self.side(depth, 1), texts, INK, TEXT, name=f"values {depth}"))
+        if self.split and depth:
+            marks += self.discs(depth, np.zeros(1), -1)
+            texts = compact(take(sums, units))
+            marks.append(Text(self.side(depth, -1), texts, INK, TEXT, name=f"sums {depth}"))
         return marks
 
-    def captions(self, depth: int, bias: Numeric = None) -> list[Mark]:
-        """A column's heading, its names above the circles and its biases below."""
-        names, centres = self.context.names[depth], self.centres[depth]
-        size, reach = (10.5, self.size / 2 + 8) if self.size > 30 else (9, self.size / 2 + 5)
+    def captions(self, depth: int) -> list[Mark]:
+        """A column's heading, and its units' names."""
+        centres, reach = self.centres[depth], self.size(depth) / 2 + LINE / 2
+        names = [self.context.names[depth][i] for i in self.units[depth]]
         room = min(b[0, 0] - a[0, 0] for a, b in pairwise(self.centres)) - 6
         room = min(room, 2 * self.centres[0][0, 0] - 2)
-        above, below, align = centres + pair(0, reach), centres - pair(0, reach), 0.5
-        if len(centres) > MOST_NODES:
-            above, below = (self.side(depth, 1) + pair(reach, dy) for dy in (5, -5))
-            room, align = 66, 0
-        shown = [shorten(names[i], room, size) for i in self.units[depth]]
+        above = centres + pair(0, np.where(self._boxed(depth), BOX[2, 1] + 8, reach))
+        align = 0.5
+        if self._is_packed(depth):
+            above, room, align = self.side(depth, 1) + pair(reach, 6), 74, 0
+        shown = [shorten(name, room, TEXT) for name in (names if depth else self.inputs.names)]
         heading = self.context.network.layers[depth - 1].function.label if depth else "input"
         heading = f"sum, {heading}" if self.split and depth else heading
-        marks = plated(Text(above, shown, INK, size, align))
-        marks.append(Text(pair(centres[:1, 0], self.frame.size[1] - 29), heading, MUTED, 10.5))
-        if depth:
-            text = join("bias ", figures(take(bias, self.units[depth])))
-            marks += plated(Text(below, text, MUTED, size - 0.5, align, name=f"biases {depth}"))
-        if rest := len(names) - len(shown):
-            at = centres[-1:] - pair(0, reach + (18 if align else 4))
-            marks.append(Text(at, f"+ {rest:,} more", MUTED, 10.5, bold=1))
+        marks = plated(Text(above, shown, INK, TEXT, align, name=f"names {depth}"))
+        marks.append(Text(pair(centres[:1, 0], self.frame.size[1] - 28), heading, MUTED, TEXT))
+        if rest := self.counts[depth] - len(shown):
+            at = centres[-1:] - pair(0, min(0.8 * self._pitch(depth) + 2, reach + 20))
+            marks.append(Text(at, f"+ {rest:,} more", MUTED, TEXT, bold=1))
         return marks
+
+    def subscripts(self, depth: int, texts: Numeric, colour: Numeric, name: str) -> list[Mark]:
+        """A line under each circle, where there is room for one."""
+        spare = self._pitch(depth) - self.size(depth) >= 2 * LINE
+        fits = self.size(depth) >= READABLE if self._is_packed(depth) else spare
+        return self._beneath(depth, texts, colour, name) if fits else []
+
+    def biases(self, depth: int, bias: Numeric) -> list[Mark]:
+        texts = join("bias ", compact(take(bias, self.units[depth])))
+        return self.subscripts(depth, texts, MUTED, f"biases {depth}")
+
+    def _beneath(self, depth: int, texts: Numeric, colour: Numeric, name: str) -> list[Mark]:
+        reach, packed = self.size(depth) / 2 + LINE / 2, self._is_packed(depth)
+        at = self.side(depth, 1) + pair(reach, -6) if packed else self.centres[depth] - [0, reach]
+        return plated(Text(at, texts, colour, TEXT, 0 if packed else 0.5, name=name))
 
     def panel(self, marks: list[Mark], title: str = "The network") -> Panel:
         return Panel(self.frame, marks, title)
 
     @property
     def notes(self) -> list[str]:
-        notes = [
-            "An input's edges are as wide as the weight times that input's standard deviation."
-        ]
-        if any(len(u) < len(n) for u, n in zip(self.units, self.context.names, strict=True)):
-            notes.append("Of a wide layer, the graph shows the units that matter most to the next.")
+        notes = []
+        if self.inputs.categorical.any():
+            notes.append("A category's edges carry the weights of the value that X has.")
+        if any(len(units) < n for units, n in zip(self.units, self.counts, strict=True)):
+            notes.append("Of a wide layer, the graph shows the units that matter most.")
         return notes

@@ -10,7 +10,7 @@ from planefold.scene.shapes import pair, segments
 from planefold.scene.theme import ACCENT, FAINT, GRID, INK, MUTED, NONE, PAPER, signed
 from planefold.scene.words import shorten
 from planefold.views.parts.wiring.neuron_model import NeuronModel
-from planefold.views.parts.wiring.numerals import sign_colour
+from planefold.views.parts.wiring.signs import sign_colour
 
 SIZE = (420, 300)
 BODY, AXON_END = np.array([190.0, 142.0]), 366

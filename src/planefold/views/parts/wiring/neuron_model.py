@@ -33,16 +33,26 @@ class NeuronModel:
 
     @property
     def name(self) -> str:
-        name = self.context.names[self.depth][self.index]
-        return f"class {name}" if name.isdecimal() else name
+        return self.context.names[self.depth][self.index]
+
+    @cached_property
+    def _flags(self) -> Array:
+        """Marks the layer's inputs that stand for a category or a gap."""
+        encoder = self.context.network.input_map
+        return encoder.flags if encoder and self.depth == 1 else np.zeros(self.layer.inputs, bool)
 
     @cached_property
     def shown(self) -> Array:
-        """The inputs that get controls: those that sway this neuron most."""
+        """The inputs that get controls: those that sway this neuron most.
+
+        Of a column's categories only X's own is offered, so that no two can be on at once.
+        """
         sway = (
             np.ptp(self.context.values[self.depth - 1], axis=0) * self.layer.weights.T[self.index]
         )
-        return np.sort(np.argsort(-np.abs(sway), kind="stable")[:MOST_INPUTS])
+        offered = ~self._flags | (self._at_x > 0)
+        order = np.argsort(-np.abs(sway), kind="stable")
+        return np.sort(order[offered[order] | ~offered.any()][:MOST_INPUTS])
 
     @property
     def others(self) -> int:
@@ -67,7 +77,8 @@ class NeuronModel:
         if self.is_binary:
             return np.tile([0.0, 1.0], (len(self.shown), 1))
         typical = np.vstack([self.context.values[self.depth - 1], self._at_x])
-        return around(typical[:, self.shown]).reshape(-1, 2)
+        ranges = around(typical[:, self.shown]).reshape(-1, 2)
+        return np.where(self._flags[self.shown, None], [0.0, 1.0], ranges)
 
     @cached_property
     def _at_x(self) -> Array:
@@ -77,7 +88,7 @@ class NeuronModel:
     def _input_controls(self) -> list[Formula]:
         start = self._at_x[self.shown]
         if self.is_binary:
-            chosen = self.context.point_choice is not None
+            chosen = self.context.is_x_chosen or self._flags.any()
             start = start > 0.5 if chosen else np.arange(len(start)) % 2 == 0
         return [control(f"input {i}", value) for i, value in enumerate(start, 1)]
 
@@ -175,9 +186,9 @@ class NeuronModel:
     @property
     def widgets(self) -> list[Widget]:
         inputs: list[Widget] = [
-            Switch(value, name) if self.is_binary else _slider(value, name, *edges)
-            for value, name, edges in zip(
-                self._input_controls, self.names, self.ranges, strict=True
+            Switch(value, name) if self.is_binary or flag else _slider(value, name, *edges)
+            for value, name, edges, flag in zip(
+                self._input_controls, self.names, self.ranges, self._flags[self.shown], strict=True
             )
         ]
         reaches = 2 * self._sway / np.ptp(self.ranges, axis=1)
@@ -187,13 +198,14 @@ class NeuronModel:
         ]
         reach = max(2 * self._sway, 1.5 * abs(float(default_value(self._level))))
         label, shown = ("threshold", -self.bias) if self.by_threshold else ("bias", self.bias)
-        return [*inputs, *weights, _slider(self._level, label, -reach, reach, shown)]
+        level = _slider(self._level, label, -reach, reach, shown if self.pivot.any() else None)
+        return [*inputs, *weights, level]
 
 
 def _slider(value: Formula, label: str, low: float, high: float, shown: Numeric = None) -> Slider:
+    """`shown` is the number beside it, if that is not the control's own."""
     decimals = np.ceil(1.8 - np.log10(high - low))
     step = float(f"1e{-int(decimals)}")
     low, high = (float(f"{n * step:.13g}") for n in (np.floor(low / step), np.ceil(high / step)))
-    return Slider(
-        value, label, low, high, step, number(value if shown is None else shown, decimals)
-    )
+    text = number(value if shown is None else shown, decimals)
+    return Slider(value, label, low, high, step, text, typed=shown is None)

@@ -19,6 +19,7 @@ from planefold.scene import (
     join,
     take,
 )
+from planefold.scene.numerals import trimmed
 from planefold.scene.panel import around
 from planefold.scene.shapes import QUARTER_TURN, arrows, crossing, length, pair, segments
 from planefold.scene.solid import CORNERS, EDGES, Solid, angles
@@ -29,7 +30,7 @@ from planefold.views.parts.rows import pointer
 from planefold.views.parts.rows.dots import dots
 from planefold.views.parts.wiring.nerve_cell import SIZE
 from planefold.views.parts.wiring.neuron_model import NeuronModel
-from planefold.views.parts.wiring.numerals import plain, sign_colour
+from planefold.views.parts.wiring.signs import sign_colour
 
 
 def wiring(model: NeuronModel) -> Panel:
@@ -41,12 +42,11 @@ def wiring(model: NeuronModel) -> Panel:
     curve = sigmoid(z) if model.layer.activation == "softmax" else model.layer.activate(z)
     icon = gate + pair(z * 3.6, 24 * ((curve - curve.min()) / np.ptp(curve) - 0.5))
     box = gate + 20 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]])
-    circles, sizes = np.vstack([inputs, total, output]), np.array([*[34] * count, 54, 42])
+    circles, sizes = np.vstack([inputs, total, output]), np.array([*[38] * count, 54, 42])
     values = np.concatenate([model.inputs, np.stack([model.total(model.inputs), model.output])])
     fullness = np.concatenate([model.levels, np.stack([0 * model.firing, model.firing])])
-    is_long = (np.abs(values) < 0.1) * (values != 0) + (np.abs(values) >= 1e4)
     word, value = ("threshold ", model.threshold) if model.by_threshold else ("bias ", model.bias)
-    more = f"+ {plain(model.rest)} from {model.others:,} more inputs" * bool(model.others)
+    more = f"+ {trimmed(model.rest)} from {model.others:,} more inputs" if model.others else ""
     headings = pair(np.array([50, middles[0, 0], 212, 296, 378]), 16)
     marks: list[Mark] = [
         Paths(
@@ -57,23 +57,21 @@ def wiring(model: NeuronModel) -> Panel:
         Paths(icon[None], INK, 1.8),
         Points(circles, PAPER, sizes),
         Points(circles, ACCENT, sizes, 0, MUTED, 1.1, tint=0.35 * fullness),
-        Text(circles, plain(values), INK, np.where(is_long, 8.5, 11), name="values"),
+        Text(circles, trimmed(values), INK, 11, name="values"),
         Paths(segments(middles - [13, 0], middles + np.array([13, 0])), PAPER, 16),
-        Text(middles, plain(model.weights), colour, 11.5, bold=1, name="weights"),
-        Text(
-            inputs, [shorten(n, 96, 10.5) for n in model.names], INK, 10.5, offset=(0, 25), halo=1
-        ),
-        Text(output, shorten(model.name, 80, 10.5), INK, 10.5, offset=(0, 31)),
-        Text(gate, shorten(model.layer.function.label, 78, 10.5), INK, 10.5, offset=(0, 31)),
+        Text(middles, trimmed(model.weights), colour, 11.5, bold=1, name="weights"),
+        Text(inputs, [shorten(n, 96, 11) for n in model.names], INK, 11, offset=(0, 25), halo=1),
+        Text(output, shorten(model.name, 80, 11), INK, 11, offset=(0, 31)),
+        Text(gate, shorten(model.layer.function.label, 78, 11), INK, 11, offset=(0, 31)),
         Text(
             gate if model.by_threshold else total,
-            join(word, plain(value)),
+            join(word, trimmed(value)),
             INK,
-            10.5,
+            11,
             offset=(0, -40),
             halo=1,
         ),
-        Text(total, more.replace("+ −", "− "), MUTED, 10.5, 0.15, (0, -56)),
+        Text(total, more.replace("+ −", "− "), MUTED, 11, 0.15, (0, -56)),
         Text(headings, ["inputs", "weights", "sum", "activation", "output"], INK, 11, bold=1),
     ]
     return Panel(frame, marks, "An artificial neuron")
@@ -88,10 +86,10 @@ def truth_table(model: NeuronModel) -> Panel:
     names = [*model.names, "sum", model.name]
     x = 14 + (np.arange(len(names)) + 0.5) * 396 / len(names)
     pitch = min(232 / len(cases), 40)
-    y, size = 240 - (np.arange(len(cases)) + 0.5) * pitch, min(12, pitch * 0.72)
+    y, size = 240 - (np.arange(len(cases)) + 0.5) * pitch, 12 if pitch > 16 else 11
     excess = model.excess(cases)
     answers = np.stack([model.total(cases), model.activate(excess, cases)], axis=1)
-    cells = plain(np.concatenate([cases, answers], axis=1))
+    cells = trimmed(np.concatenate([cases, answers], axis=1))
     bands = pair(
         np.array([14, 410, 410, 14, 14]), y[:, None] + np.array([-1, -1, 1, 1, -1]) * pitch / 2
     )
@@ -103,7 +101,7 @@ def truth_table(model: NeuronModel) -> Panel:
         Text(pair(x, 252), [shorten(n, 380 / len(x) / 1.13, 11) for n in names], size=11, bold=1),
         Text(pair(x, y[:, None]).reshape(-1, 2), cells.reshape(-1), size=size, name="table"),
     ]
-    note = "Shaded where it fires" + "; the other inputs are held" * bool(model.others)
+    note = "Shaded where it fires" + ("; the other inputs are held" if model.others else "")
     return Panel(Frame.pixels(SIZE), marks, "Its truth table", note=note)
 
 
@@ -131,11 +129,11 @@ def line(model: NeuronModel) -> Panel:
     ticks = (np.arange(2), ["0", "1"]) if model.is_binary else None
     return Panel(
         frame,
-        [*marks, *pointer.marker((model.inputs[None] @ flat)[0])],
+        [*marks, *pointer.marker((model.inputs[None] @ flat)[0], frame)],
         "Its line" if count > 1 else "Its cut point",
         (model.names[axes[0]], model.names[axes[1]] if count > 1 else None),
         (ticks, ticks),
-        "It fires on the arrows' side" + "; the other inputs are as set" * (count > 2),
+        "It fires on the arrows' side" + ("; the other inputs are as set" if count > 2 else ""),
     )
 
 

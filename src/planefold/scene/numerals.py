@@ -1,0 +1,36 @@
+"""Arrays and formulas of numbers as text. `planefold.numerals` writes one plain number."""
+
+import numpy as np
+
+from planefold.arrays import Numeric
+from planefold.scene.formula import apply
+
+
+def number(x: Numeric, decimals: Numeric = 2) -> Numeric:
+    """To so many decimals."""
+    return apply("number", x, decimals)
+
+
+def significant(x: Numeric, digits: Numeric = 3) -> Numeric:
+    """To at least so many significant digits."""
+    size = np.where(x == 0, 10.0**digits, np.abs(x))
+    return number(x, digits - 1 - np.floor(np.log10(size) + 1e-9))
+
+
+def compact(x: Numeric) -> Numeric:
+    """Short enough for a circle in a diagram."""
+    return np.where(
+        (np.abs(x) < 10) * ((np.abs(x) >= 0.1) + (x == 0)),
+        number(x, 2),
+        significant(x, 2 + (np.abs(x) >= 10)),
+    )
+
+
+def trimmed(x: Numeric, digits: int = 0) -> Numeric:
+    """Compact, or to so many digits, without the zeros that round numbers do not need."""
+
+    def is_whole(y: Numeric) -> Numeric:
+        return (np.abs(y - np.floor(y + 0.5)) <= 1e-9 * np.abs(y)) * (np.abs(y) < 1e6)
+
+    full = significant(x, digits) if digits else compact(x)
+    return np.where(is_whole(x), number(x, 0), np.where(is_whole(10 * x), number(x, 1), full))

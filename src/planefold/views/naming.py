@@ -1,0 +1,36 @@
+"""What classes and neurons are called in pictures and sentences."""
+
+from planefold.analysis.names import neuron_names
+from planefold.network import Label
+from planefold.options import as_float
+from planefold.run.run import Run
+
+Names = list[tuple[str, ...]]
+
+ANSWERS = {"yes", "no", "true", "false"}
+
+
+def class_names(run: Run) -> list[str]:
+    """Each class as it is spoken: "Gentoo", but "churn = 1" where a label says nothing alone."""
+    if not all(map(_is_bare, run.classes)):
+        return list(map(str, run.classes))
+    label = run.data.label if run.data else ""
+    return [f"{label} = {name}" if label else f"class {name}" for name in run.classes]
+
+
+def class_name(run: Run, index: int) -> str:
+    return class_names(run)[index]
+
+
+def layer_names(run: Run) -> Names:
+    """Each layer's neurons. An output that stands for a class is called as that class is."""
+    network = run.network
+    *hidden, outputs = neuron_names(network, run.data)
+    if network.classes and run.answers and network.targets is None and not network.layers[-1].names:
+        outputs = tuple(class_names(run)[-len(outputs) :])
+    return [*hidden, outputs]
+
+
+def _is_bare(label: Label) -> bool:
+    text = str(label).strip()
+    return len(text) < 2 or text.lower() in ANSWERS or as_float(text) == as_float(text)

@@ -1,0 +1,103 @@
+"""The widgets that set X: a menu for each category, and a slider for each number."""
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.network.features import UNSEEN
+from planefold.scene import Choice, Slider, Switch, control, take
+from planefold.scene.controls import Widget
+from planefold.views.dense_context import DenseContext
+from planefold.views.domain import Domain
+from planefold.views.parts.rows.cells import MISSING, OTHER, cells, decimals
+
+GROUP = "Set X feature by feature"
+# With more numbers than this, one slider serves whichever is chosen.
+MOST_SLIDERS = 16
+# More features than this are listed by how much they matter.
+MOST_IN_ORDER = 8
+
+
+def sliders(context: DenseContext) -> list[Widget]:
+    domain, texts = context.domain.including(context.start[None]), cells(context)
+    count = len(domain.schema)
+    order = context.matters if count > MOST_IN_ORDER else np.arange(count)
+    numbers = order[~domain.categorical[order]]
+    ranges, shared = _ranges(context, domain), len(numbers) > MOST_SLIDERS
+    widgets = _shared(context, domain, numbers, ranges=ranges, texts=texts) if shared else []
+    for i in map(int, order):
+        if domain.categorical[i]:
+            widgets.append(_menu(context, domain, i))
+        elif not shared:
+            name, value = domain.schema[i].name, control(f"feature {i + 1}", 0)
+            low, high, step = (float(f"{edge:.13g}") for edge in ranges[i])
+            setting = np.clip(value, domain.low[i], domain.high[i])
+            link = {"shows": _filled(context, i), "then": _setting(context, i, setting)}
+            widgets.append(Slider(value, name, low, high, step, texts[i], group=GROUP, **link))
+            if domain.gaps[i]:
+                widgets.append(_gap(context, i, f"{name} is {MISSING}"))
+    return widgets
+
+
+def _ranges(context: DenseContext, domain: Domain) -> Array:
+    """Each slider's low, high and step, (features, 3)."""
+    step = 10.0 ** -decimals(context)
+    low = np.fmin(np.maximum(context.ranges[:, 0], domain.low), context.start)
+    high = np.fmax(np.minimum(context.ranges[:, 1], domain.high), context.start)
+    low, high = np.floor(low / step + 1e-9) * step, np.ceil(high / step - 1e-9) * step
+    return np.column_stack([low, np.maximum(high, low + step), step])
+
+
+def _setting(context: DenseContext, feature: Numeric, value: Numeric) -> dict[Numeric, Numeric]:
+    return {context.x: np.where(np.arange(len(context.start)) == feature, value, context.x)}
+
+
+def _filled(context: DenseContext, feature: Numeric) -> Numeric:
+    """X's value, or in a gap what the network puts there."""
+    value, encoder = context.x[feature], context.network.input_map
+    if not encoder:
+        return value
+    return np.where(np.not_equal(value, value), take(encoder.fill, feature), value)
+
+
+def _menu(context: DenseContext, domain: Domain, i: int) -> Choice:
+    feature, value, chosen = domain.schema[i], context.x[i], control(f"feature {i + 1}", 0)
+    options = dict[float, str](enumerate(map(str, feature.categories)))
+    if domain.low[i] == UNSEEN:
+        options[UNSEEN] = OTHER
+    if domain.gaps[i]:
+        options[np.nan] = MISSING
+    codes = np.array(list(options), float)
+    shows = np.argmax(np.equal(value, codes) + np.not_equal(value, value) * np.isnan(codes))
+    then = _setting(context, i, take(codes, chosen))
+    return Choice(chosen, feature.name, list(options.values()), GROUP, then=then, shows=shows)
+
+
+def _gap(context: DenseContext, feature: Numeric, label: str) -> Switch:
+    """Empties a number, or puts back a usual value."""
+    assert context.network.input_map
+    on, value = control(f"gap: {label}", 0), context.x[feature]
+    usual = take(context.domain.snap(context.network.input_map.fill), feature)
+    then = _setting(context, feature, np.where(on, np.nan, usual))
+    return Switch(on, label, GROUP, then=then, shows=np.not_equal(value, value))
+
+
+def _shared(
+    context: DenseContext, domain: Domain, numbers: Array, *, ranges: Array, texts: Numeric
+) -> list[Widget]:
+    """A menu of the numbers, and one slider for whichever is chosen."""
+    chosen, share = control("feature", 0), control("share", 0)
+    feature = take(numbers, chosen)
+    low, high, step = take(ranges, feature)
+    value = low + np.floor(share * (high - low) / step + 0.5) * step
+    value = np.clip(value, take(domain.low, feature), take(domain.high, feature))
+    link = {
+        "shows": (_filled(context, feature) - low) / (high - low),
+        "then": _setting(context, feature, value),
+    }
+    widgets: list[Widget] = [
+        Choice(chosen, "feature", [domain.schema[i].name for i in numbers], GROUP),
+        Slider(share, "value", 0, 1, 0.002, texts[feature], group=GROUP, typed=False, **link),
+    ]
+    if domain.gaps[numbers].any():
+        widgets.append(_gap(context, feature, f"it is {MISSING}"))
+    return widgets
