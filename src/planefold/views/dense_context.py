@@ -9,7 +9,7 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.geometry.embedding import Embedding
 from planefold.geometry.planes import influence
-from planefold.geometry.projection import projection
+from planefold.geometry.projection import layer_planes
 from planefold.geometry.slices import Plane
 from planefold.geometry.statistics import inliers, standardiser
 from planefold.network import Network
@@ -126,12 +126,9 @@ class DenseContext(ViewContext):
     @cached_property
     def planes(self) -> list[Plane]:
         """How the input, and each layer's outputs, are seen flat. Each agrees with the last."""
-        planes, drawn = [self.plane], self.plane.project(self.typical)
+        drawn = self.plane.project(self.typical)
         drawn = drawn / standardiser(drawn)[1]
-        for values in self.values[1:]:
-            planes.append(projection(values, self.groups, drawn))
-            drawn = planes[-1].project(values)
-        return planes
+        return [self.plane, *layer_planes(self.network, self.typical, drawn)]
 
     @cached_property
     def names(self) -> Names:

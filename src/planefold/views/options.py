@@ -16,7 +16,6 @@ from planefold.geometry.slices import Plane
 from planefold.network import Feature, Network
 from planefold.network.features import UNSEEN
 from planefold.network.layer import frozen_numbers
-from planefold.network.naming import plain_names
 from planefold.options import as_float, items
 from planefold.run.run import Run
 from planefold.views.naming import Names, layer_names
@@ -168,7 +167,7 @@ def _window(bounds: Any) -> Array:
 
 def _names(run: Run, wanted: Any) -> Names:
     """The neurons' names, changed by a mapping from old names (as shown, or "h1") to new."""
-    shown, plain = layer_names(run), plain_names(run.network)
+    shown, plain = layer_names(run), run.network.neuron_names()
     known = list(dict.fromkeys(chain(*shown, *plain)))
     if not isinstance(wanted, Mapping):
         wanted = _pairs(",".join(map(str, items(wanted))), known)

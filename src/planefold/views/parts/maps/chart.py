@@ -217,13 +217,17 @@ class Chart:
     @cached_property
     def x_place(self) -> Numeric:
         """Where X is drawn, (2,)."""
-        context = self.context
-        values = context.x_values[self.depth][0] if self.depth else context.x
+        return self.place_of(self.context.x)
+
+    def place_of(self, row: Numeric) -> Numeric:
+        """Where a row with no label, (features,), is drawn, (2,)."""
+        context, network = self.context, self.context.network
+        trace = context.x_trace if row is context.x else network.trace(row[None])
+        at = self.plane.project(trace[self.depth - 1][1][0] if self.depth else row)
         if len(self.names) > 1:
-            return self.plane.project(values)
-        between = len(context.network.classes) // 2 - 0.5
-        height = between if context.network.classes else context.x_values[-1][0, 0]
-        return pair(self.plane.project(values)[0], height)
+            return at
+        between = len(network.classes) // 2 - 0.5
+        return pair(at[0], between if network.classes else trace[-1][1][0, 0])
 
     def _x_marks(self) -> list[Mark]:
         if len(self.names) > 1:

@@ -17,14 +17,14 @@ def decimals(context: DenseContext) -> Array:
 
 
 def cells(
-    context: DenseContext, x: Numeric = None, features: Array | None = None, room: float = 240
+    context: DenseContext, row: Numeric = None, features: Array | None = None, room: float = 240
 ) -> Numeric:
     """Such as "yes", "40" or "missing", for each of `features`: by default, all of X's.
 
     A category is cut to `room` pixels, at a size of 11.
     """
     features = np.arange(len(context.network.features)) if features is None else features
-    values = take(context.x if x is None else x, features)
+    values = take(context.x if row is None else row, features)
     texts, gaps = number(values, decimals(context)[features]), np.not_equal(values, values)
     lists = [context.network.schema[i].categories for i in features]
     if any(lists):

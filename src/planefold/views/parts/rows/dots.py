@@ -3,7 +3,6 @@
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.network.naming import plain_names
 from planefold.numerals import rounded
 from planefold.scene import (
     Frame,
@@ -82,7 +81,7 @@ def _ramp_keys(context: ViewContext) -> list[Key]:
     decimals = 1 - np.floor(np.log10(levels[1] - levels[0]) + 1e-9)
     texts = [rounded(low, decimals), *written[inner], rounded(high, decimals)]
     name = data.label if data else ""
-    texts[0] = f"{name or plain_names(context.run.network)[-1][0]}: {texts[0]}"
+    texts[0] = f"{name or context.run.network.neuron_names()[-1][0]}: {texts[0]}"
     keys = zip(texts, colour_of(context, np.array([low, *levels[inner], high])), strict=True)
     return [Key.point(text, fill=c) if data else Key.area(text, c, 0.4) for text, c in keys]
 

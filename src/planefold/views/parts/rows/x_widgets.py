@@ -1,5 +1,7 @@
 """The widgets that set X: a menu for each category, and a slider for each number."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from planefold.arrays import Array, Numeric
@@ -12,30 +14,43 @@ from planefold.views.parts.rows.cells import MISSING, OTHER, cells, decimals
 
 GROUP = "Set X feature by feature"
 # With more numbers than this, one slider serves whichever is chosen.
-MOST_SLIDERS = 16
+MOST_SLIDERS = 40
 # More features than this are listed by how much they matter.
 MOST_IN_ORDER = 8
 
 
-def sliders(context: DenseContext) -> list[Widget]:
+def sliders(context: DenseContext, order: Array | None = None, unfolded: int = 0) -> list[Widget]:
+    """Widgets for the features in `order`. All but the first `unfolded` fold away."""
     domain, texts = context.domain.including(context.start[None]), cells(context)
-    count = len(domain.schema)
-    order = context.matters if count > MOST_IN_ORDER else np.arange(count)
-    numbers = order[~domain.categorical[order]]
-    ranges, shared = _ranges(context, domain), len(numbers) > MOST_SLIDERS
-    widgets = _shared(context, domain, numbers, ranges=ranges, texts=texts) if shared else []
-    for i in map(int, order):
-        if domain.categorical[i]:
-            widgets.append(_menu(context, domain, i))
-        elif not shared:
-            name, value = domain.schema[i].name, control(f"feature {i + 1}", 0)
-            low, high, step = (float(f"{edge:.13g}") for edge in ranges[i])
-            setting = np.clip(value, domain.low[i], domain.high[i])
-            link = {"shows": _filled(context, i), "then": _setting(context, i, setting)}
-            widgets.append(Slider(value, name, low, high, step, texts[i], group=GROUP, **link))
-            if domain.gaps[i]:
-                widgets.append(_gap(context, i, f"{name} is {MISSING}"))
+    if order is None:
+        count = len(domain.schema)
+        order = context.matters if count > MOST_IN_ORDER else np.arange(count)
+    ranges, folded = _ranges(context, domain), np.array(order[unfolded:], int)
+    numbers = folded[~domain.categorical[folded]]
+    shared = numbers if len(numbers) > MOST_SLIDERS else numbers[:0]
+    widgets: list[Widget] = []
+    for place, i in enumerate(map(int, np.array(order)[~np.isin(order, shared)])):
+        own = (
+            [_menu(context, domain, i)]
+            if domain.categorical[i]
+            else _number(context, domain, i, edges=ranges[i], text=texts[i])
+        )
+        widgets += [replace(widget, group="") for widget in own] if place < unfolded else own
+    if len(shared):
+        widgets += _shared(context, domain, shared, ranges=ranges, texts=texts)
     return widgets
+
+
+def _number(
+    context: DenseContext, domain: Domain, i: int, *, edges: Array, text: Numeric
+) -> list[Widget]:
+    name, value = domain.schema[i].name, control(f"feature {i + 1}", 0)
+    low, high, step = (float(f"{edge:.13g}") for edge in edges)
+    then = _setting(context, i, np.clip(value, domain.low[i], domain.high[i]))
+    slider = Slider(
+        value, name, low, high, step, text, shows=_filled(context, i), group=GROUP, then=then
+    )
+    return [slider, _gap(context, i, f"{name} is {MISSING}")] if domain.gaps[i] else [slider]
 
 
 def _ranges(context: DenseContext, domain: Domain) -> Array:

@@ -65,16 +65,14 @@ def nerve_cell(model: NeuronModel) -> Panel:
             synapses, colour, 7 + 6 * np.minimum(model.strengths, 1.6), 0, PAPER, name="synapses"
         ),
     ]
-    names = [
-        shorten(name, x - 18, 10.5) for name, x in zip(model.names, synapses[:, 0], strict=True)
-    ]
-    marks.append(Text(fibres[:, 0], names, INK, 10.5, 0, (0, 10), halo=1))
+    names = [shorten(name, x - 18, 11) for name, x in zip(model.names, synapses[:, 0], strict=True)]
+    marks.append(Text(fibres[:, 0], names, INK, 11, 0, (0, 10), halo=1))
     parts, matches, places, tails, named = zip(*PARTS, strict=True)
     tips = np.array([tip or synapses[-1] - [2, 8] for tip in named])
     marks += [
         Paths(segments(np.array(tails), tips), FAINT),
         Text(np.array(places), parts, INK, 12, bold=1, halo=1, name="parts"),
-        Text(np.array(places), matches, MUTED, 10.5, offset=(0, -14), halo=1),
+        Text(np.array(places), matches, MUTED, 11, offset=(0, -14), halo=1),
     ]
     return Panel(Frame.pixels(SIZE), marks, "A nerve cell, sketched")
 
