@@ -56,7 +56,7 @@ def dots(
 
 
 def legend(context: ViewContext, won: Array | None = None) -> list[Key]:
-    """Keys for the classes that have rows drawn, or an area (marked in `won`); or for the values."""
+    """Keys for the classes that have rows drawn or an area (marked in `won`), or for values."""
     classes, data = context.classes, context.run.data
     if not classes:
         return _ramp_keys(context)

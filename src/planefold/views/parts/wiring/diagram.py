@@ -135,7 +135,7 @@ class Diagram:
         return take(weights, self.units[depth - 1]).reshape(-1)
 
     def edges(self, depth: int, weights: Numeric, strength: Numeric = None) -> list[Mark]:
-        """Edges as wide as their `strength`, which by default is that of the weights, from 0 to 1."""
+        """Edges as wide as their `strength`, from 0 to 1: by default, that of the weights."""
         shown, lines = self.drawn(depth, weights), self.lines(depth)
         strength = self._strengths(depth, weights) if strength is None else strength
         heaviest, darkest = (4.5, 0.7) if len(lines) <= 20 else (2.4, 0.55)
