@@ -82,9 +82,8 @@ def _menu(context: DenseContext, domain: Domain, i: int) -> Choice:
     if domain.gaps[i]:
         options[np.nan] = MISSING
     codes = np.array(list(options), float)
-    shows = np.argmax(np.equal(value, codes) + np.not_equal(value, value) * np.isnan(codes))
     then = _setting(context, i, take(codes, chosen))
-    return Choice(chosen, feature.name, list(options.values()), GROUP, then=then, shows=shows)
+    return Choice(chosen, feature.name, list(options.values()), GROUP, then=then)
 
 
 def _gap(context: DenseContext, feature: Numeric, label: str) -> Switch:
@@ -93,7 +92,7 @@ def _gap(context: DenseContext, feature: Numeric, label: str) -> Switch:
     on, value = control(f"gap: {label}", 0), context.x[feature]
     usual = take(context.domain.snap(context.network.input_map.fill), feature)
     then = _setting(context, feature, np.where(on, np.nan, usual))
-    return Switch(on, label, GROUP, then=then, shows=np.not_equal(value, value))
+    return Switch(on, label, GROUP, then=then)
 
 
 def _shared(
@@ -111,7 +110,7 @@ def _shared(
     }
     widgets: list[Widget] = [
         Choice(chosen, "feature", [domain.schema[i].name for i in numbers], GROUP),
-        Slider(share, "value", 0, 1, 0.002, texts[feature], group=GROUP, typed=False, **link),
+        Slider(share, "value", 0, 1, 0.002, texts[feature], group=GROUP, **link),
     ]
     if domain.gaps[numbers].any():
         widgets.append(_gap(context, feature, f"it is {MISSING}"))
