@@ -16,25 +16,31 @@ def from_model(
     data: Any = None,
     *,
     activation: Any = None,
+    network: str | None = None,
+    layers: Any = None,
     preprocess: Any = None,
     classes: Any = None,
+    threshold: float | None = None,
     bounds: Any = None,
-    task: str | None = None,
-    label: Any = None,
-    features: Any = None,
-    drop: Any = None,
-    sheet: str | int | None = None,
+    examples: Any = None,
+    **options: Any,
 ) -> "Run":
-    """Read a fitted model, a state dict, a model file or a Network, and join it to data.
+    """Read a chain of dense layers, or run and record any other model, and join it to data.
 
-    `data` is anything that `dataset` takes, with the options from `task` on, or unlabelled rows.
-    `activation` names the activations of a state dict. `preprocess` is the scaler, or the (means,
-    scales), that the model's inputs went through. `classes` names the outputs in order. Without
-    data, `bounds` is the (low, high) to draw: one for all features, or one for each.
+    `model` is a fitted model, a state dict, a model file, a Network, or a Hugging Face model:
+    `hf:NAME`, a folder or a pipeline. `data` is anything that `dataset` takes, with its `options`
+    such as `label`, or unlabelled rows; or (inputs, y) of any shape, sentences or images, a
+    DataLoader, or a folder of images. `activation` names the activations of a state dict, and
+    `network` one of several in a file. `layers` names the parts to record. `preprocess` is the
+    scaler, or the (means, scales), that the model's inputs went through. `classes` names the
+    outputs in order, and `threshold` is the probability above which the second of two wins.
+    Without data, `bounds` is the (low, high) to draw: one for all features, or one for each.
+    `examples` are the sentences or images that a recorded model's inputs were made from.
     """
-    from planefold.importers.dense.joining import join
-    from planefold.importers.dense.read import read_model
+    from planefold.importers.recording.choice import dense_or_session
+    from planefold.run.run import Run
 
-    options = {"task": task, "label": label, "features": features, "drop": drop, "sheet": sheet}
-    bare = read_model(model, activation)
-    return join(bare, data, preprocess=preprocess, classes=classes, bounds=bounds, **options)
+    options |= {"activation": activation, "network": network, "layers": layers, "bounds": bounds}
+    options |= {"preprocess": preprocess, "classes": classes, "threshold": threshold}
+    found = dense_or_session(model, data, examples=examples, **options)
+    return found if isinstance(found, Run) else found.run(found.capture())

@@ -6,20 +6,17 @@ from math import inf, isfinite
 from os import PathLike
 from typing import Any
 
-from planefold.arrays import Array
 from planefold.errors import PlanefoldError
 from planefold.importers.dense.chain import NotFinite
 from planefold.importers.dense.from_keras import keras_package
-from planefold.importers.dense.joining import join
+from planefold.importers.dense.load import from_dense
 from planefold.importers.dense.preprocess import with_preprocess
 from planefold.importers.dense.read import read_model
-from planefold.importers.models import from_model
+from planefold.importers.recording.choice import dense_or_session, gathered
+from planefold.importers.recording.snapshots import Snapshots
 from planefold.learning.checkpoints import Checkpoints
 from planefold.network import Network
 from planefold.run.run import Run
-
-# A call is skipped until their count has grown by this share, so a million read about 600 times.
-GROWTH = 0.02
 
 CHANGED_NOTE = (
     "The model's layers or activations changed while it trained, as a PReLU's slope does, "
@@ -28,7 +25,10 @@ CHANGED_NOTE = (
 
 
 class Recorder:
-    """Call `record()` after each epoch or step, then draw `run`. `options` are `from_model`'s."""
+    """Call `record()` after each epoch or step, then draw `run`. `options` are `from_model`'s.
+
+    Of a dense network it keeps the weights. Any other model is run on a fixed sample of `data`.
+    """
 
     def __init__(self, model: Any, data: Any, **options: Any) -> None:
         if data is None or isinstance(model, str | PathLike):
@@ -36,25 +36,24 @@ class Recorder:
                 "A Recorder needs the live model, and data to measure its loss on."
             )
         self._model, self._data, self._options = model, data, options
-        self._start: Run | None = None
+        self._kept: _Weights | Snapshots | None = None
         self._calls, self._due, self._epoch = 0, 0.0, 0.0
-        self._diverged = inf  # The epoch at which the weights stopped being finite.
-        self._changed = False
+        self._diverged = inf  # The epoch at which the model stopped being finite.
         # scikit-learn, and Keras without an Input, make their weights in the first step.
         unfitted = hasattr(model, "partial_fit") and not hasattr(model, "n_features_in_")
         if not unfitted and getattr(model, "built", True):
             self._read()
 
     def record(self, epoch: float | None = None) -> None:
-        """Note the weights. Each call is one more epoch, unless `epoch` says which it is."""
+        """Note the model as it is. Each call is one more epoch, unless `epoch` says which it is."""
         epoch = self._epoch + 1 if epoch is None else float(epoch)
         if not isfinite(epoch) or epoch < 0:
             raise PlanefoldError(f"An epoch must be a number from 0 up, not {epoch}.")
         went_back = epoch < self._epoch
         self._epoch, self._calls = epoch, self._calls + 1
         if self._calls >= self._due or went_back:
-            self._due = self._calls * (1 + GROWTH)
             self._read()
+            self._due = self._calls * (1 + (self._kept or _Weights).growth)
 
     def callback(self) -> Any:
         """For Keras: `model.fit(..., callbacks=[recorder.callback()])`."""
@@ -67,42 +66,62 @@ class Recorder:
     def run(self) -> Run:
         """The model as it is now, with its history. Training may go on afterwards."""
         self._read()
-        if self._start is None:
-            raise PlanefoldError("The model's weights hold NaN or infinity from the start.")
-        history, start = self._kept.history(), self._start
+        if self._kept is None or self._kept.last_epoch is None:
+            raise PlanefoldError("The model holds NaN or infinity from the start.")
         if not isfinite(self._diverged):
-            options = dict(self._options)
-            model = read_model(self._model, options.pop("activation", None))
-            run = join(model, self._data, None if self._changed else history, **options)
-            return replace(run, notes=(*run.notes, CHANGED_NOTE)) if self._changed else run
+            return self._kept.run()
         note = (
-            f"Training diverged: by epoch {self._diverged:g} the weights held NaN or infinity. "
-            f"This is the model at epoch {history.epochs[-1]:g}. Lower the learning rate."
+            f"Training diverged: by epoch {self._diverged:g} the model held NaN or infinity. "
+            f"This is the model at epoch {self._kept.last_epoch:g}. Lower the learning rate."
         )
-        network = start.network.with_parameters(history.parameters[-1])
-        return replace(start, model=network, history=history, notes=(note,))
+        return replace(self._kept.last_good_run(), notes=(note,))
 
     def _read(self) -> None:
         try:
-            parameters = self._parameters()
+            self._kept = self._kept or self._start()
+            self._kept.add(self._epoch)
         except NotFinite:  # The user's loop goes on, as it would without a recorder.
             self._diverged = min(self._diverged, self._epoch)
         else:
-            self._diverged, self._changed = inf, parameters is None
-            if parameters is not None:
-                self._kept.add(self._epoch, parameters)
+            self._diverged = inf
 
-    def _parameters(self) -> Array | None:
-        """The weights, or None if they no longer fit the first checkpoint's network."""
-        if self._start is None:
-            start = from_model(self._model, self._data, **self._options)
-            if not start.data or not start.data.label:
-                raise PlanefoldError("A Recorder needs labelled data, to measure the loss.")
-            self._start, self._kept = start, Checkpoints(start.network, start.data)
-            return start.network.parameters
+    def _start(self) -> "_Weights | Snapshots":
+        self._data = gathered(self._model, self._data, self._options)
+        found = dense_or_session(self._model, self._data, **self._options)
+        if not isinstance(found, Run):
+            return Snapshots(found)
+        return _Weights(self._model, self._data, found, self._options)
+
+
+class _Weights:
+    """The checkpoints of a dense network. `start` is its run when recording began."""
+
+    # A call is skipped until their count has grown by this share: a million read about 600 times.
+    growth = 0.02
+
+    def __init__(self, model: Any, data: Any, start: Run, options: dict[str, Any]) -> None:
+        if not start.data or not start.data.label:
+            raise PlanefoldError("A Recorder needs labelled data, to measure the loss.")
+        self._model, self._data, self._start, self._options = model, data, start, options
+        self._checkpoints = Checkpoints(start.network, start.data, start.held_out)
+        self._changed = False
+        self.last_epoch: float | None = None
+
+    def add(self, epoch: float) -> None:
         model = read_model(self._model, self._options.get("activation"), verify=False)
         layers = with_preprocess(model, self._options.get("preprocess")).layers
         network = Network(layers, classes=(), input_map=model.input_map)
-        return (
-            network.parameters if network.architecture == self._start.network.architecture else None
-        )
+        self._changed = network.architecture != self._start.network.architecture
+        if not self._changed:
+            self._checkpoints.add(epoch, network.parameters)
+            self.last_epoch = epoch
+
+    def run(self) -> Run:
+        history = None if self._changed else self._checkpoints.history()
+        run = from_dense(self._model, self._data, history=history, **self._options)
+        return replace(run, notes=(*run.notes, CHANGED_NOTE)) if self._changed else run
+
+    def last_good_run(self) -> Run:
+        history = self._checkpoints.history()
+        network = self._start.network.with_parameters(history.parameters[-1])
+        return replace(self._start, model=network, history=history)

@@ -1,1 +1,1 @@
-"""Running any model, and keeping its spaces."""
+"""Running any model on rows, and keeping what its blocks make of them."""

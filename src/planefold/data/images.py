@@ -1,0 +1,172 @@
+"""Images as data: a folder with a subfolder for each class, and small pictures of rows."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from planefold import limits
+from planefold.arrays import Array
+from planefold.errors import PlanefoldError, listed, plural
+from planefold.files import PathLike, expanded
+
+SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".ppm", ".pgm")
+# Pillow opens further formats by running other programs.
+FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "TIFF", "PPM")
+THUMBNAIL_SIDE = 48
+LEAST_SIDE = 8
+
+
+class ImageFolder(NamedTuple):
+    """`names` are the paths within the folder, and `labels` the subfolders that they lie in."""
+
+    paths: list[Path]
+    names: list[str]
+    labels: list[str]
+    left_out: tuple[str, ...]
+
+
+def is_folder(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) and os.path.isdir(expanded(source))
+
+
+def is_image(item: Any) -> bool:
+    """Whether this is a PIL image, or the path of an image file."""
+    if isinstance(item, str | os.PathLike):
+        return str(item).lower().endswith(SUFFIXES) and os.path.isfile(item)
+    return isinstance(item, Image.Image)
+
+
+def read_folder(path: PathLike) -> ImageFolder:
+    """List the images, in the order of their names. Hidden files and folders are passed over."""
+    root = expanded(path)
+    found: list[Path] = []
+    for top in sorted(root.iterdir()):
+        found += sorted(top.rglob("*")) if top.is_dir() else [top]
+    within = [file.relative_to(root) for file in found if not file.is_dir()]
+    visible = [f for f in within if not any(p.startswith((".", "__MACOSX")) for p in f.parts)]
+    images = [f for f in visible if f.suffix.lower() in SUFFIXES and len(f.parts) > 1]
+    if not images:
+        raise PlanefoldError(
+            f"{root} has no subfolders of images. Put each class's images ({listed(SUFFIXES, 3)}) "
+            "in a subfolder named for it."
+        )
+    limits.check(len(images), limits.ROWS, "images")
+    left_out = []
+    if others := sorted(set(visible) - set(images)):
+        left_out.append(
+            f"Left out {len(others):,} {plural('file', len(others))} "
+            f"({listed((f.as_posix() for f in others), 3)}): not an image in a class's subfolder."
+        )
+    return ImageFolder(
+        paths=[root / file for file in images],
+        names=[file.as_posix() for file in images],
+        labels=[file.parts[0] for file in images],
+        left_out=tuple(left_out),
+    )
+
+
+def open_image(item: Any) -> Image.Image:
+    """An upright RGB image, from a path or a PIL image."""
+    try:
+        if isinstance(item, Image.Image):
+            return _as_rgb(item)
+        with Image.open(item, formats=FORMATS) as image:
+            return _as_rgb(image)
+    except Exception as error:  # A damaged file can make a decoder raise anything.
+        name = item if isinstance(item, str | os.PathLike) else f"a {type(item).__name__}"
+        raise PlanefoldError(
+            f"Cannot read {name} as an image: it is damaged, too large, or in another format. "
+            "Replace it, or remove it."
+        ) from error
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if "exif" in image.info:
+        image = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I;16"):  # Converting would clip at 255.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return image.convert("RGB")
+
+
+def fitted(images: Sequence[Image.Image], size: tuple[int, int]) -> Array:
+    """uint8 (rows, height, width, 3). Other sizes than (width, height) are scaled and cropped."""
+    same = [
+        image if image.size == size else ImageOps.fit(image, size, Image.Resampling.BILINEAR)
+        for image in images
+    ]
+    return np.stack([np.asarray(image) for image in same])
+
+
+def thumbnail_size(size: tuple[int, int]) -> tuple[int, int]:
+    shrink = min(1, THUMBNAIL_SIDE / max(size))
+    return max(1, round(size[0] * shrink)), max(1, round(size[1] * shrink))
+
+
+def channels_last(values: Array) -> Array | None:
+    """(rows, height, width, 1 or 3), if the rows have the shape of images."""
+    if values.ndim == 3 and values.shape[1] == values.shape[2]:
+        values = values[..., None]
+    elif values.ndim == 4 and values.shape[3] not in (1, 3):
+        values = np.moveaxis(values, 1, 3)
+    fits = values.ndim == 4 and values.shape[3] in (1, 3) and min(values.shape[1:3]) >= LEAST_SIDE
+    return values if fits else None
+
+
+def shrunk(images: Array) -> Array:
+    """Images (rows, height, width, channels), averaged in blocks down to a thumbnail's size."""
+    rows, height, width, channels = images.shape
+    step = -(-max(height, width) // THUMBNAIL_SIDE)
+    if step == 1:
+        return images
+    height, width = max(1, height // step), max(1, width // step)
+    bands = images[:, : height * step, : width * step].reshape(
+        rows, height, -1, width * step, channels
+    )
+    return bands.mean(axis=2).reshape(rows, height, width, step, channels).mean(axis=3)
+
+
+def as_pictures(images: Array) -> Array:
+    """uint8 (rows, height, width, 3), from images (rows, height, width, 1 or 3) on any scale."""
+    if images.dtype != np.uint8:
+        images = np.nan_to_num(images.astype(np.float32))
+        low, high = images.min(axis=(0, 1, 2)), images.max(axis=(0, 1, 2))
+        if low.min() >= 0:  # Only standardising gives each channel a scale of its own.
+            low, high = 0, high.max()
+        images = ((images - low) * (255 / np.maximum(high - low, 1e-30))).round().astype(np.uint8)
+    return np.broadcast_to(images, (*images.shape[:3], 3)).copy()
+
+
+def square_images(X: Array) -> Array | None:
+    """A table's rows as square images, (rows, side, side, 1 or 3), if that is what they are.
+
+    In an image a pixel goes with its neighbours, beside it and below it, more than with pixels
+    further on. A spectrum or a time series of 64 or 784 columns passes only the first test.
+    """
+    for channels, first in ((1, False), (3, False), (3, True)):
+        side = round((X.shape[1] / channels) ** 0.5)
+        if side < LEAST_SIDE or side * side * channels != X.shape[1]:
+            continue
+        shape = (channels, side, side) if first else (side, side, channels)
+        images = X.reshape(len(X), *shape)
+        images = np.moveaxis(images, 1, 3) if first else images
+        if _has_neighbours(images[:: 1 + len(X) // 500].astype(float)):
+            return images
+    return None
+
+
+def _has_neighbours(images: Array) -> bool:
+    spread = (images - images.mean(axis=0)).mean(axis=3)
+    if len(images) < 10 or not np.isfinite(spread).all():
+        return False
+
+    def correlation(down: int, across: int) -> float:
+        side = spread.shape[1]
+        here, there = spread[:, : side - down, : side - across], spread[:, down:, across:]
+        return (here * there).sum() / max(np.sqrt((here**2).sum() * (there**2).sum()), 1e-300)
+
+    half = spread.shape[1] // 2
+    return min(correlation(0, 1), correlation(1, 0)) > max(0.2, correlation(0, half) + 0.1)

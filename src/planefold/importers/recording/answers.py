@@ -1,0 +1,155 @@
+"""Deciding whether a model's outputs answer the user's label, and reading them as scores."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from planefold import limits
+from planefold.arrays import Array
+from planefold.data.dataset import Dataset
+from planefold.errors import PlanefoldError, listed
+from planefold.geometry.statistics import score
+from planefold.importers.dense.outputs import relabelled
+from planefold.network import Label
+
+# Probabilities in single precision tell nothing apart beyond these.
+LEAST_PROBABILITY, MOST_PROBABILITY = 1e-38, 1 - 1e-8
+NO_SCORE = "so there is no score. The layers show how well each parts the rows"
+
+
+class Answers(NamedTuple):
+    """`data` has the model's classes if the model `answers`, and else its own."""
+
+    data: Dataset
+    answers: bool
+    notes: Sequence[str] = ()
+
+
+def match_outputs(
+    outputs: Array | None,
+    data: Dataset,
+    *,
+    width: int | None,
+    own: tuple[Label, ...] | None = None,
+    given: tuple[Label, ...] | None = None,
+    task: str | None = None,
+) -> Answers:
+    """`outputs`, (rows, `width`), are None where they cannot be answers, being many or not flat.
+
+    `own` is what the model calls its classes, and `given` is what the user does.
+    """
+    count = max(2, width or 0)
+    if given is not None and (outputs is None or len(given) != count):
+        has = f"tells {count} classes apart" if width else "gives no answers"
+        raise PlanefoldError(
+            f"The model {has}, but classes= (--classes) has {len(given)}: {listed(given)}."
+        )
+    if not data.label:
+        return _unlabelled(outputs, data, given or own)
+    data = _with_task(data, width, task or ("classification" if given else None))
+    if given is not None:
+        return Answers(relabelled(data, given), True)
+    if outputs is None and not width:
+        return Answers(data, False, [f"The model gives no answers of its own, {NO_SCORE}."])
+    if not data.classes and width == 1:
+        return Answers(data, True)
+    if outputs is not None and data.classes and (found := _by_class(outputs, data, own)):
+        return found
+    theirs = f"{len(own):,} classes ({listed(own, 3)})" if own else f"{width:,} outputs"
+    advice = (
+        "" if outputs is None else " If they are, name them in order with classes= (--classes)."
+    )
+    return Answers(
+        data, False, [f"The model's {theirs} are not those of {data.label}, {NO_SCORE}.{advice}"]
+    )
+
+
+def as_scores(outputs: Array, *, classifies: bool) -> Array:
+    """Logits, (rows, classes), from logits or probabilities. Predicted values stay as they are."""
+    scores = outputs.astype(float)
+    if classifies and 0 <= scores.min() <= scores.max() <= 1:
+        shares = scores.shape[1] > 1 and np.allclose(scores.sum(axis=1), 1, atol=1e-2)
+        scores = scores.clip(LEAST_PROBABILITY, MOST_PROBABILITY)
+        scores = np.log(scores) if shares else logit(scores)
+    return np.pad(scores, ((0, 0), (1, 0))) if classifies and scores.shape[1] == 1 else scores
+
+
+def chance_note(decisions: Array, data: Dataset) -> list[str]:
+    """A warning, if the model does no better than a constant guess."""
+    if not data.label or not np.ptp(data.y) or _beats_chance(decisions, data):
+        return []
+    reached = score(decisions, data.y, bool(data.classes))
+    fact = (
+        f"it gets {reached:.0%} of the rows right" if data.classes else f"its R² is {reached:.3g}"
+    )
+    order = ", and the order of classes= (--classes)" if data.classes else ""
+    return [
+        f"The model does no better than chance on this data: {fact}. Check that the inputs are "
+        f"scaled as in its training, with preprocess= (--means, --scales){order}."
+    ]
+
+
+def _beats_chance(decisions: Array, data: Dataset) -> bool:
+    reached = score(decisions, data.y, bool(data.classes))
+    chance = data.counts.max() / len(data) if data.classes else 0
+    return reached > chance + min(2 * np.sqrt(chance * (1 - chance) / len(data)), (1 - chance) / 10)
+
+
+def _with_task(data: Dataset, width: int | None, task: str | None) -> Dataset:
+    """Whole numbers are values for a model with one output, and classes for any other."""
+    if data.classes:
+        numbers = not any(isinstance(label, str) for label in data.classes)
+        if not task and width == 1 and len(data.classes) > 2 and numbers:
+            return relabelled(data, ())
+        return data
+    values, y = np.unique(data.y, return_inverse=True)
+    few = len(values) <= min(limits.CLASSES, len(data) / 4) and not (values % 1).any()
+    if task == "classification" or (not task and width != 1 and few):
+        return replace(data, y=y, classes=tuple(values.astype(int).tolist()))
+    return data
+
+
+def _by_class(outputs: Array, data: Dataset, own: tuple[Label, ...] | None) -> Answers | None:
+    count = max(2, outputs.shape[1])
+    if own and len(own) == count:
+        try:
+            named = relabelled(data, own)
+        except PlanefoldError:
+            pass
+        else:  # The user's spelling is kept.
+            spelt = dict(zip(named.y.tolist(), data.labels.tolist(), strict=True))
+            classes = tuple(spelt.get(place, label) for place, label in enumerate(own))
+            return Answers(replace(named, classes=classes), True)
+    numbered = set(data.classes) <= set(range(count))
+    if numbered and len(data.classes) == count:
+        pairs = listed(f"{place} is {label}" for place, label in enumerate(own or ()))
+        return Answers(data, True, [f"In the model's own words, {pairs}."] if own else [])
+    if numbered:  # Some of its classes, or an embedding that happens to be this wide.
+        data = relabelled(data, tuple(range(count)))
+        right = np.mean(as_scores(outputs, classifies=True).argmax(axis=1) == data.y)
+        return Answers(data, True) if right > 0.5 and (right > 2 / count or count < 4) else None
+    if own or len(data.classes) != count:
+        return None
+    note = (
+        "The model's classes are only numbered, so they are taken to be, in order: "
+        f"{listed(data.classes)}. If not, give classes= (--classes)."
+    )
+    return Answers(data, True, [note])
+
+
+def _unlabelled(outputs: Array | None, data: Dataset, names: tuple[Label, ...] | None) -> Answers:
+    if outputs is None:
+        raise PlanefoldError(
+            f"The model does not choose among {limits.CLASSES} classes or fewer, so the rows need "
+            "labels of their own. Give (inputs, y)."
+        )
+    classes = names or (tuple(range(outputs.shape[1])) if outputs.shape[1] > 1 else ())
+    scores = as_scores(outputs, classifies=bool(classes))
+    y = scores.argmax(axis=1) if classes else scores[:, 0]
+    note = (
+        "No label was given, so the rows show what the model says of them, and there is no score."
+    )
+    return Answers(replace(data, y=y, classes=classes), True, [note])

@@ -1,0 +1,187 @@
+"""Choosing a model's main blocks from the graph of its operations.
+
+A block ends at a tensor through which everything flows from an input to the output, so never
+inside a residual branch, and after the activations and norms that follow its weights.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from typing import NamedTuple, final
+
+from planefold.arrays import Array
+from planefold.geometry.statistics import evenly
+
+FEWEST, MOST = 6, 14
+
+
+class Weight(NamedTuple):
+    """`owner` is the dotted name of the part of the model that holds it."""
+
+    owner: str
+    shape: tuple[int, ...]
+    read: Callable[[], Array]
+
+
+class Step(NamedTuple):
+    """One operation. A tensor is known by any key that is its own."""
+
+    inputs: Sequence[Hashable]
+    outputs: Sequence[Hashable]
+    weights: Sequence[Weight] = ()
+    flattens: bool = False
+
+    @property
+    def matrices(self) -> list[Weight]:
+        """The weights that mix features, as a bias or a norm's gain does not."""
+        return [w for w in self.weights if len(w.shape) == 2 or sum(n > 1 for n in w.shape) > 1]
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Block:
+    """`steps` lead to `tensor`. If they end by flattening it, `unflattened` is what it was.
+
+    `channels` are the widths of the convolutions on either side, which tell the channel axis.
+    `pooled` tells that the model itself has reduced its tokens or maps to one row.
+    """
+
+    name: str
+    tensor: Hashable
+    steps: Sequence[Step] = ()
+    unflattened: Hashable = None
+    channels: frozenset[int] = field(default_factory=frozenset)
+    pooled: bool = False
+
+    @property
+    def matrices(self) -> list[Weight]:
+        return [matrix for step in self.steps for matrix in step.matrices]
+
+
+def find_blocks(
+    steps: Sequence[Step],
+    inputs: Iterable[Hashable],
+    output: Hashable,
+    readable: Collection[Hashable],
+) -> list[Block]:
+    """The finest blocks that end at `readable` tensors, along the input that gives most."""
+    ways = [_blocks(_stretches(steps, start, output), readable) for start in inputs]
+    blocks = max(ways, key=len, default=[]) or [Block("output", output)]
+    *hidden, last = blocks
+    if hidden and _is_head(last):
+        hidden[-1] = replace(hidden[-1], unflattened=None)  # A dense head needs it as it is.
+    following = [block.matrices[:1] for block in blocks[1:]]
+    return [
+        replace(block, channels=channels_of([*block.matrices, *after]))
+        for block, after in zip([*hidden, last], [*following, []], strict=True)
+    ]
+
+
+def main_blocks(blocks: Sequence[Block]) -> list[Block]:
+    """Merge blocks by the parts of the model that they belong to, as coarsely as leaves enough."""
+    body, head = (blocks[:-1], blocks[-1:]) if _is_head(blocks[-1]) else (blocks, [])
+    depths = range(1, max((block.name.count(".") for block in body), default=0) + 1)
+    groupings = (_grouped(body, depth) for depth in depths)
+    groups = next((g for g in groupings if len(g) >= FEWEST), [[block] for block in body])
+    merged = [replace(group[-1], name=_shared_name([b.name for b in group])) for group in groups]
+    chosen = [*(merged[i] for i in evenly(len(merged), MOST - 1)), *head]
+    names = distinct_names(_shortened([b.name for b in chosen]))
+    return [replace(block, name=name) for block, name in zip(chosen, names, strict=True)]
+
+
+def channels_of(weights: Iterable[Weight]) -> frozenset[int]:
+    """The channels into and out of those weights that are convolutions' (out, in, *kernel)."""
+    kernels = [w.shape for w in weights if len(w.shape) > 2 and w.shape[0] > 1]
+    return frozenset(size for shape in kernels for size in shape[:2])
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """Number the repeats, as of a module that is called twice. "input" is taken."""
+    seen = Counter(["input"])
+    numbered = []
+    for name in names:
+        seen[name] += 1
+        numbered.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return numbered
+
+
+def _stretches(steps: Sequence[Step], start: Hashable, end: Hashable) -> list[Block]:
+    """The steps from `start` to `end`, parted at each tensor that every path goes through."""
+    reached, onward = {start}, []
+    for step in steps:
+        if reached.intersection(step.inputs):
+            reached.update(step.outputs)
+            onward.append(step)
+    needed, path = {end}, []
+    for step in reversed(onward):
+        if needed.intersection(step.outputs):
+            needed.update(step.inputs)
+            path.append(step)
+    path.reverse()
+    last_use = {key: place for place, step in enumerate(path) for key in step.inputs}
+    last_use[end] = len(path)
+    live, stretches, begun = {start}, [], 0
+    for place, step in enumerate(path):
+        live = {key for key in (*live, *step.outputs) if last_use.get(key, -1) > place}
+        if len(live) == 1:
+            stretches.append(Block("", *live, path[begun : place + 1]))
+            begun = place + 1
+    return stretches
+
+
+def _blocks(stretches: Sequence[Block], readable: Collection[Hashable]) -> list[Block]:
+    """Join each stretch that has weights to those without that follow it."""
+    blocks: list[Block] = []
+    steps: list[Step] = []
+    before, unflattened = None, None
+    for stretch in stretches:
+        steps += stretch.steps
+        if stretch.matrices:
+            unflattened = None
+        elif unflattened is None and stretch.steps[-1].flattens:
+            unflattened = before
+        before = stretch.tensor
+        if stretch.tensor not in readable:
+            continue
+        block = Block("", stretch.tensor, steps, unflattened)
+        if block.matrices:
+            blocks.append(replace(block, name=_shared_name([m.owner for m in block.matrices])))
+        elif blocks:
+            blocks[-1] = replace(block, name=blocks[-1].name, steps=[*blocks[-1].steps, *steps])
+        steps = []
+    return blocks
+
+
+def _is_head(block: Block) -> bool:
+    return [len(matrix.shape) for matrix in block.matrices] == [2]
+
+
+def _grouped(blocks: Sequence[Block], depth: int) -> list[list[Block]]:
+    """Runs of blocks whose names start alike. A part that runs again starts a new group."""
+    groups: list[list[Block]] = []
+    for block in blocks:
+        group, path = groups[-1] if groups else [], block.name.split(".")[:depth]
+        alike = bool(group) and group[-1].name.split(".")[: len(path)] == path
+        if alike and not any(other.matrices[0] is block.matrices[0] for other in group):
+            group.append(block)
+        else:
+            groups.append([block])
+    return groups
+
+
+def _shared_name(names: Sequence[str]) -> str:
+    """The part of the model that holds all these, or else the last of them."""
+    levels = zip(*(name.split(".") for name in names), strict=False)
+    shared = takewhile(lambda level: len(set(level)) == 1, levels)
+    return ".".join(level[0] for level in shared) or names[-1] or "output"
+
+
+def _shortened(names: Sequence[str]) -> list[str]:
+    """Shorten "bert.encoder.layer.3" to "layer.3", as far as the names stay apart."""
+    paths = [name.split(".") for name in names]
+    for kept in range(2, max(map(len, paths))):
+        short = [".".join(path[-kept if path[-1].isdigit() else 1 - kept :]) for path in paths]
+        if len(set(short)) == len(set(names)) and not any(s[0].isdigit() for s in short):
+            return short
+    return list(names)
