@@ -3,6 +3,10 @@
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
+
+# Public tables, which are not part of the project. Rows that need them are left out without them.
+TABLES = Path(__file__).parents[2] / "shared" / "data" / "tables"
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from planefold.options import items, real
 from planefold.run.run import Run
 
 # A change of category, or of a number by this many standard deviations, is a distance of 1.
-DEVIATIONS = 2
+DEVIATIONS = 3
 # What each changed column adds to the distance, so that few columns are preferred.
 CHARGE = 0.25
 STEPS, MOST_STEPS = 4, 24
