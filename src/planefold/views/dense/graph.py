@@ -13,7 +13,7 @@ from planefold.views.parts.wiring.sums import choose_neuron, written_sum
 from planefold.views.view import view
 from planefold.views.wording import recipe, shape, unreal_note
 
-WIDTHS = "An input's edges are as wide as the weight times that input's standard deviation."
+WIDTHS = "A numeric input's edges are as wide as the weight times its standard deviation."
 
 
 @view(*DENSE)

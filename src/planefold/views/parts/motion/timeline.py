@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
-from typing import final
+from typing import Any, final
 
 import numpy as np
 
@@ -31,6 +31,8 @@ from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT, INK, MUTED, PAPER
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import Need, require
+
+DASHES = np.array([0, 3])
 
 
 @final
@@ -86,7 +88,7 @@ class Timeline:
 
     @property
     def keys(self) -> list[Key]:
-        styles = zip(self.curves, (INK, MUTED), (0, 3), strict=False)
+        styles = zip(self.curves, (INK, MUTED), DASHES, strict=False)
         return [Key.line(name, colour, 1.8, dash=dash) for name, colour, dash in styles]
 
     @property
@@ -96,16 +98,30 @@ class Timeline:
         ]
         return join("Epoch ", self.epoch, *(part for loss in losses for part in loss))
 
-    def loss_panel(self) -> Panel:
+    @cached_property
+    def _places(self) -> Array:
         """Most change comes early, so the epochs are on a log scale."""
+        return np.log10(1 + self.history.epochs)
+
+    @property
+    def cursor(self) -> Numeric:
+        """Where the current checkpoint lies along the loss panel."""
+        return self.of_checkpoint(self._places)
+
+    def loss_curves(self, colour: Numeric, **style: Any) -> Paths:
+        losses = np.array(list(self.curves.values()))
+        return Paths(pair(self._places, losses), colour, 1.8, dash=DASHES[: len(losses)], **style)
+
+    def loss_panel(self) -> Panel:
         epochs, losses = self.history.epochs, np.array(list(self.curves.values()))
-        x, count = np.log10(1 + epochs), len(losses)
-        frame = Frame((0, 1.02 * x[-1] or 1, 0, around(np.append(losses, 0)[:, None])[1]))
+        frame = Frame(
+            (0, 1.02 * self._places[-1] or 1, 0, around(np.append(losses, 0)[:, None])[1])
+        )
         marked = np.array([0, *10 ** np.arange(8)] if epochs[-1] > 12 else range(13))
         marked = marked[(marked <= epochs[-1]) & ((marked < 6) | (marked % 2 == 0))]
-        at, colours = self.of_checkpoint(x), np.array([INK, MUTED])[:count]
+        at, colours = self.cursor, np.array([INK, MUTED])[: len(losses)]
         marks: list[Mark] = [
-            Paths(pair(x, losses), colours, 1.8, dash=np.array([0, 3])[:count], name="losses"),
+            self.loss_curves(colours, name="losses"),
             Paths(pair(at, frame.window[2:])[None], ACCENT, 1.2, name="cursor"),
             Points(pair(at, self.of_checkpoint(losses.T)), colours, 8, stroke=PAPER),
         ]

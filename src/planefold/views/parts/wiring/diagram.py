@@ -147,8 +147,11 @@ class Diagram:
         return marks + edge_labels(lines, shown, taken, f"weights {depth}")
 
     def _strengths(self, depth: int, weights: Numeric) -> Numeric:
-        """Inputs differ in units, so each counts by its spread."""
-        spread = standardiser(self.context.values[0])[1][:, None] if depth == 1 else 1
+        """Numbers differ in units, so each counts by its spread."""
+        encoder, spread = self.context.network.input_map, np.ones((1, 1))
+        if depth == 1:
+            flags = encoder.flags if encoder else False
+            spread = np.where(flags, 1, standardiser(self.context.values[0])[1])[:, None]
         own = self.context.network.layers[depth - 1].weights
         largest = np.abs(default_value(self.drawn(depth, own * spread))).max()
         return np.minimum(np.abs(self.drawn(depth, weights * spread)) / (largest or 1), 1.5)
