@@ -124,9 +124,11 @@ class Space:
         """The score of asking each row's ten neighbours in the picture."""
         return neighbour_score(self.xy, self.folds)
 
-    def holding(self, values: Array, follows: "Space") -> "Space":
-        """This space with other values for its rows, such as those at a checkpoint."""
-        return Space(self.name, self.rows, values, self.pooling, follows, self._stack)
+    def earlier(self, values: Array) -> "Space":
+        """This space with the values that its rows had at a checkpoint, drawn to match."""
+        if np.array_equal(values, self.values):
+            return self
+        return Space(self.name, self.rows, values, self.pooling, self, self._stack)
 
 
 def spaces_of(layers: Sequence[RecordedLayer], rows: Array, data: Dataset) -> tuple[Space, ...]:

@@ -1,0 +1,146 @@
+"""What a model's spaces say of its layers, its classes and its labels."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import final
+
+import numpy as np
+
+from planefold.analysis.scores import confusion
+from planefold.arrays import Array
+from planefold.geometry.probes import nearest, votes
+from planefold.run.run import Run
+from planefold.run.space import Space
+
+# A model has memorised its rows if it scores this much better on them than on test rows.
+MEMORISED = 0.25
+FEWEST_TEST_ROWS = 30
+# A row looks mislabelled if a probe gives another class this probability, and neighbours agree.
+SURE = 0.9
+
+
+@final
+@dataclass(frozen=True)
+class Step:
+    """The probe scores `before` in the space ahead of `space`, and `after` in it."""
+
+    space: Space
+    before: float
+    after: float
+
+
+@final
+@dataclass(frozen=True)
+class Tangle:
+    """Two positions in the classes. Of their `rows`, `mixed` are taken for the other."""
+
+    first: int
+    second: int
+    mixed: int
+    rows: int
+
+
+@final
+@dataclass(frozen=True)
+class Suspect:
+    """The row at this position in the data looks like the class at the position `instead`."""
+
+    row: int
+    instead: int
+    probability: float
+
+
+def leading_layer(run: Run) -> int:
+    """The position in `run.spaces` of the space that says most about the model.
+
+    That is the one its answers are read from, an autoencoder's narrowest, or else the one that
+    tells the labels best.
+    """
+    widths = [space.width for space in run.spaces]
+    if run.answers:
+        return len(widths) - 2 if run.is_dense else len(widths) - 1
+    if widths[0] == widths[-1] > min(widths):
+        return int(np.argmin(widths))
+    return best_layer(run)
+
+
+def best_layer(run: Run) -> int:
+    """The position of the space with the best probe score, the latest if several tie."""
+    return max(range(len(run.spaces)), key=lambda depth: (run.spaces[depth].probe_score, depth))
+
+
+def working_layers(run: Run, most: int = 3) -> list[Step]:
+    """The few layers that bring most of the probe's gain, the largest gain first.
+
+    There are none if the whole gain is within luck.
+    """
+    first, best = run.spaces[0], run.spaces[best_layer(run)]
+    gain, count = best.probe_score - first.probe_score, len(first.folds.originals)
+    if not best.probe.beats_chance or gain <= max(0.01, 2 * _luck(first.probe_score, count)):
+        return []
+    steps, reached = [], first.probe_score
+    for before, after in pairwise(run.spaces):
+        # Winning back what an earlier layer lost is no gain.
+        if after.probe_score > reached:
+            steps.append((after.probe_score - reached, before, after))
+            reached = after.probe_score
+    steps.sort(key=lambda step: -step[0])
+    enough = int(np.searchsorted(np.cumsum([step[0] for step in steps]), 2 / 3 * gain)) + 1
+    return [Step(b, a.probe_score, b.probe_score) for _, a, b in steps[: min(most, enough)]]
+
+
+def _luck(score: float, rows: int) -> float:
+    """The standard error of an accuracy, which is also near enough for an R²."""
+    return float(np.sqrt(max(0, score * (1 - score)) / rows))
+
+
+def confused_pairs(decisions: Array, y: Array, classes: int) -> list[Tangle]:
+    """Every pair of classes that have rows, those with most rows mixed up first."""
+    counts = confusion(decisions, y, classes)
+    mixed, sizes = counts + counts.T, counts.sum(axis=1)
+    pairs = [
+        Tangle(a, b, int(mixed[a, b]), int(sizes[a] + sizes[b]))
+        for a in range(classes)
+        for b in range(a + 1, classes)
+        if sizes[a] and sizes[b]
+    ]
+    return sorted(pairs, key=lambda pair: -pair.mixed)
+
+
+def tangled_classes(run: Run, most: int = 3) -> list[Tangle]:
+    """The pairs of classes that the probe still mixes up in the leading layer, the worst first.
+
+    There are none if it mixes up all alike, or hardly any.
+    """
+    space = run.spaces[leading_layer(run)]
+    if len(run.classes) < 3 or not space.probe.beats_chance:
+        return []
+    pairs = confused_pairs(space.probe.decisions, space.folds.y, len(run.classes))
+    return [pair for pair in pairs if pair.mixed >= max(3, 0.02 * pair.rows)][:most]
+
+
+def suspect_rows(run: Run, most: int = 10) -> list[Suspect]:
+    """The rows whose labels look wrong, the surest first.
+
+    A probe that never saw the row must be sure of another class, and nine of its ten neighbours in
+    the leading layer must have that class. A model's mistake can look just the same.
+    """
+    space = run.spaces[leading_layer(run)]
+    if not (run.classes and run.data and run.data.label and space.probe.beats_chance):
+        return []
+    probabilities, y = space.probe.probabilities, space.folds.y
+    sureness, instead = probabilities.max(axis=1), space.probe.decisions
+    rows = np.flatnonzero((instead != y) & (sureness >= SURE))
+    shares = votes(nearest(space.points, space.folds, rows), space.folds)
+    rows = rows[shares[np.arange(len(rows)), instead[rows]] >= SURE]
+    rows = rows[np.argsort(-sureness[rows], kind="stable")[:most]]
+    return [Suspect(int(space.rows[i]), int(instead[i]), float(sureness[i])) for i in rows]
+
+
+def has_memorised(run: Run) -> bool:
+    """Whether the layers have learnt the training rows by heart, and so flatter those rows."""
+    splits = run.splits()
+    if len(splits) < 2 or splits["test_score"][run.space_rows].sum() < FEWEST_TEST_ROWS:
+        return False
+    train, test = run.score_on(splits["train_score"]), run.score_on(splits["test_score"])
+    return train - max(test, 0) > max(MEMORISED, 3 * _luck(test, splits["test_score"].sum()))

@@ -1,0 +1,1 @@
+"""The rows as each layer holds them, for any model."""

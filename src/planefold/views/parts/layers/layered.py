@@ -1,0 +1,109 @@
+"""The spaces that a view draws, and which of their rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, final
+
+import numpy as np
+
+from planefold.analysis.layers import has_memorised
+from planefold.arrays import Array
+from planefold.errors import PlanefoldError, check_choice, listed
+from planefold.geometry.statistics import evenly
+from planefold.run.recording import RecordedLayer, Recording
+from planefold.run.run import Run
+from planefold.run.space import Space, spaces_of
+from planefold.views.context import ViewContext
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """The model at one epoch: its spaces, and its answer for each of their rows if it has any."""
+
+    epoch: float | None
+    spaces: tuple[Space, ...]
+    decisions: Array | None
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Layered:
+    """`spaces` hold every row that `context` shows. They are the run's own unless `test_only`."""
+
+    context: ViewContext
+    spaces: tuple[Space, ...]
+    test_only: bool
+
+    @staticmethod
+    def of(context: ViewContext, rows: Any = None) -> "Layered":
+        """`rows` is "all" or "test". Left out, it is "test" for a model that has memorised."""
+        run = context.run
+        rows = rows or ("test" if has_memorised(run) else "all")
+        check_choice("value of rows", rows, ("all", "test"))
+        if rows == "all":
+            return Layered(_showing(context, context.shown), run.spaces, False)
+        if run.held_out is None or not run.held_out[context.shown].any():
+            raise PlanefoldError("No test rows are known. Mark yours with held_out.")
+        kept = run.held_out[run.space_rows]
+        layers = [RecordedLayer(s.name, s.values[kept], s.pooling) for s in run.spaces]
+        spaces = spaces_of(layers, run.space_rows[kept], context.data)
+        return Layered(_showing(context, context.shown[run.held_out[context.shown]]), spaces, True)
+
+    @cached_property
+    def places(self) -> Array:
+        """Where the rows shown are among those of the spaces."""
+        return np.searchsorted(self.spaces[0].rows, self.context.shown)
+
+    def position(self, layer: Any) -> int:
+        """The place among the spaces of a layer, given by its name or its number from 0."""
+        names, text = [space.name for space in self.spaces], str(layer).strip()
+        if text in names:
+            return names.index(text)
+        if not text.isdecimal() or int(text) >= len(names):
+            raise PlanefoldError(
+                f"There is no layer {text!r}. Give a number from 0 to {len(names) - 1}, "
+                f"or one of: {listed(names, 20)}."
+            )
+        return int(text)
+
+    def moments(self, most: int) -> list[Moment]:
+        """At most `most` moments of training in order, of which the last is the final model."""
+        run, rows = self.context.run, self.spaces[0].rows
+        epochs = _epochs(run)
+        chosen = evenly(len(epochs), most)[:-1]
+        decisions = run.decisions[rows] if run.answers else None
+        moments = [Moment(epochs[-1] if len(chosen) else None, self.spaces, decisions)]
+        for index in chosen[::-1]:
+            values, scores = _at_checkpoint(run, int(index), rows)
+            spaces = tuple(map(Space.earlier, moments[0].spaces, values))
+            if scores is not None:
+                decisions = scores.argmax(axis=1) if run.classes else scores[:, 0]
+            moments.insert(0, Moment(epochs[index], spaces, None if scores is None else decisions))
+        return moments
+
+
+def _showing(context: ViewContext, shown: Array) -> ViewContext:
+    """The context with these rows, and the chosen one if the spaces hold it."""
+    row, run = context.row, context.run
+    if row is not None and row not in context.shown and row in run.space_rows:
+        shown = np.append(shown, row) if len(shown) == len(context.shown) else shown
+    return context if np.array_equal(shown, context.shown) else replace(context, shown=shown)
+
+
+def _epochs(run: Run) -> list[float]:
+    """The epoch of each checkpoint. The last stands for the final model."""
+    if isinstance(run.model, Recording):
+        return [epoch for epoch, _ in run.model.checkpoints]
+    return run.history.epochs.tolist() if run.history else []
+
+
+def _at_checkpoint(run: Run, index: int, rows: Array) -> tuple[list[Array], Array | None]:
+    """Each layer's values for some rows of the data, and their scores if there are any."""
+    assert run.data
+    if isinstance(run.model, Recording):
+        then, kept = run.model.checkpoints[index][1], np.searchsorted(run.model.rows, rows)
+        scores = None if then.scores is None else then.scores[rows]
+        return [layer.values[kept] for layer in then.layers], scores
+    past = Run(run.at(index), run.data.subset(rows))
+    return [space.values for space in past.spaces], past.scores if past.answers else None
