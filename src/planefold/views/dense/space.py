@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Any
 
 from planefold.arrays import Numeric
@@ -6,50 +7,111 @@ from planefold.options import items
 from planefold.scene import Panel, Scene, Turn
 from planefold.scene.solid import spin
 from planefold.views.dense_context import DenseContext
-from planefold.views.needs import DENSE
+from planefold.views.needs import Need, require
+from planefold.analysis.layers import leading_layer
+from planefold.geometry.embedding import is_curved
+from planefold.geometry.probes import neighbour_score
+from planefold.geometry.statistics import standardiser
+from planefold.run.run import Run
+from planefold.views.context import ViewContext
+from planefold.views.parts.layers import wording
+from planefold.views.parts.layers.layered import Layered, layer_position
+from planefold.views.parts.layers.picture import class_keys, picture_panel
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.cube import cube, fits_cube
 from planefold.views.parts.maps.neuron_lines import left_out, neuron_lines
 from planefold.views.parts.rows.dots import legend
 from planefold.views.view import view
-from planefold.views.wording import layer_name, small_print
+from planefold.views.wording import layer_name, sentence, small_print
 
 
-@view(*DENSE)
-def space(context: DenseContext, *, layer: Any = None) -> Scene:
+# A slice is drawn only if its score is within this of the cross-fitted picture's.
+ALIKE = 0.03
+
+
+@view(Need.FINITE)
+def space(context: ViewContext, *, layer: Any = None, rows: Any = None) -> Scene:
     """The data after a layer, with the next layer's neurons as lines or planes among it.
 
-    `layer` is a number (0 is the input), several, or "all". It defaults to the last hidden one.
+    `layer` is a number (0 is the input) or a name, several, or "all". It defaults to the last
+    hidden one. `rows` is "all" or "test".
     """
-    network = context.network
-    count = len(network.layers)
-    wanted = items(count - 1 if layer is None else layer)
-    wanted = list(range(count + 1)) if wanted == ["all"] else wanted
-    depths = [context.layer(number, lowest=0) for number in wanted]
-    if not depths:
+    run = context.run
+    layered = Layered.of(context, rows) if run.data else None
+    context = layered.context if layered else context
+    dense = context if isinstance(context, DenseContext) and run.answers else None
+    if not dense:
+        require(run, "space", Need.DATA)
+    count = len(run.network.layers) + 1 if run.is_dense else len(run.spaces)
+    wanted = items(layer) if layer is not None else [count - 2 if dense else leading_layer(run)]
+    wanted = list(range(count)) if wanted == ["all"] else wanted
+    if not wanted:
         raise PlanefoldError("No layer is chosen. Give a layer's number, or all.")
-    panels = [space_panel(Chart(context, depth)) for depth in depths]
+    depths = [layer_position(run, each) for each in wanted]
+    panels, charted, pictured = [], [], []
+    for depth in depths:
+        if dense and (panel := _chart_panel(Chart(dense, depth), layered)):
+            panels.append(panel)
+            charted.append(depth)
+        elif layered:
+            panels.append(picture_panel(layered, layered.spaces[depth]))
+            pictured.append(layered.spaces[depth])
+    notes = _chart_notes(dense, charted) if dense and charted else []
+    if layered and (pictured or layered.test_only):
+        notes += wording.small_print(layered, pictured)
     turns = [g.control for panel in panels for g in panel.gestures if isinstance(g, Turn)]
-    where = f"after {layer_name(network, depths[0])}" if depths[0] else "as it enters the network"
-    notes = [
-        n
-        for d in depths
-        if d < count and len(context.names[d]) < 4
-        for n in left_out(context, d + 1)
-    ]
-    axis = "a neuron's output" if any(depths) else "a feature"
-    # Derived features bend the first layer's cuts, and nothing follows the last layer.
-    cut = any(bool(network.input_map) <= depth < count for depth in depths)
     return Scene(
-        f"The data {where}" if len(depths) == 1 else "The data, layer by layer",
-        f"Each axis is {axis}, or a mix of them, and each point a row."
-        + " The next layer can only make straight cuts here." * cut,
+        _title(run, depths),
+        _caption(dense, charted) if dense and not pictured else "Each point is a row.",
         panels,
-        legend(context),
-        notes=small_print(context, *notes, flat=0 in depths and len(network.features) > 3),
+        legend(context) if charted else class_keys(context),
+        notes=list(dict.fromkeys(notes)),
         hint="Drag a cube to turn it." if turns else "",
         film=spin(turns[0]) if turns else None,
     )
+
+
+def _chart_panel(chart: Chart, layered: Layered | None) -> Panel | None:
+    """The space whole, or on a plane with a background, unless that hides or invents separation."""
+    if len(chart.names) <= 3 or not layered:
+        return space_panel(chart)
+    held = layered.spaces[chart.depth]
+    if not (chart.plane.is_true and held.folds.is_cross_validated):
+        return None if held.folds.is_cross_validated else space_panel(chart)
+    X = layered.context.data.X[held.rows]
+    xy = chart.plane.project(chart.reach(X))
+    score = neighbour_score(xy / standardiser(xy)[1], held.folds)
+    if abs(score - held.picture_score) > ALIKE:
+        return None
+    title = f"{sentence(held.name)}: {wording.scores_note(held, score)}"
+    return replace(space_panel(chart), title=title)
+
+
+def _title(run: Run, depths: list[int]) -> str:
+    if len(depths) > 1:
+        return "The data, layer by layer"
+    if not run.is_dense:
+        return f"The data at {run.spaces[depths[0]].name}"
+    where = f"after {layer_name(run.network, depths[0])}"
+    return f"The data {where if depths[0] else 'as it enters the network'}"
+
+
+def _caption(context: DenseContext, depths: list[int]) -> str:
+    network, axis = context.network, "a neuron's output" if any(depths) else "a feature"
+    said = f"Each axis is {axis}, or a mix of them, and each point a row."
+    # Derived features bend the first layer's cuts, and nothing follows the last layer.
+    if any(is_curved(network) <= depth < len(network.layers) for depth in depths):
+        return f"{said} The next layer can only make straight cuts here."
+    return said
+
+
+def _chart_notes(context: DenseContext, depths: list[int]) -> list[str]:
+    network = context.network
+    narrow = [d for d in depths if d < len(network.layers) and len(context.names[d]) < 4]
+    notes = [note for depth in narrow for note in left_out(context, depth + 1)]
+    if context.run.data and any(len(context.names[depth]) > 3 for depth in depths):
+        notes.append(wording.probe_note(context.run.spaces[0]))
+    return small_print(context, *notes, flat=0 in depths and len(network.features) > 3)
 
 
 def space_panel(

@@ -34,7 +34,7 @@ from planefold.views.context import ViewContext
 from planefold.views.needs import Need
 from planefold.views.parts.layers import wording
 from planefold.views.parts.layers.followed import Followed
-from planefold.views.parts.layers.layered import Layered, Moment
+from planefold.views.parts.layers.layered import Layered, Moment, layer_position
 from planefold.views.parts.layers.picture import (
     class_keys,
     class_labels,
@@ -64,7 +64,7 @@ def layers(
         context = ViewContext(context.run, context.shown, context.row)
     layered = Layered.of(context, rows)
     context, spaces = layered.context, layered.spaces
-    start = leading_layer(context.run) if layer is None else layered.position(layer)
+    start = leading_layer(context.run) if layer is None else layer_position(context.run, layer)
     glide = _Glide(layered, layered.moments(whole("checkpoints", checkpoints, 1, 50)), start)
     followed, frame = Followed(layered, glide.nearest_layer), square_frame(PICTURE)
     rings, ring_keys, switches = _mistakes(glide)

@@ -55,18 +55,6 @@ class Layered:
         """Where the rows shown are among those of the spaces."""
         return np.searchsorted(self.spaces[0].rows, self.context.shown)
 
-    def position(self, layer: Any) -> int:
-        """The place among the spaces of a layer, given by its name or its number from 0."""
-        names, text = [space.name for space in self.spaces], str(layer).strip()
-        if text in names:
-            return names.index(text)
-        if not text.isdecimal() or int(text) >= len(names):
-            raise PlanefoldError(
-                f"There is no layer {text!r}. Give a number from 0 to {len(names) - 1}, "
-                f"or one of: {listed(names, 20)}."
-            )
-        return int(text)
-
     def moments(self, most: int) -> list[Moment]:
         """At most `most` moments of training in order, of which the last is the final model."""
         run, rows = self.context.run, self.spaces[0].rows
@@ -81,6 +69,20 @@ class Layered:
                 decisions = scores.argmax(axis=1) if run.classes else scores[:, 0]
             moments.insert(0, Moment(epochs[index], spaces, None if scores is None else decisions))
         return moments
+
+
+def layer_position(run: Run, layer: Any) -> int:
+    """The place among a run's spaces of a layer, given by its name or its number from 0."""
+    names, text = [space.name for space in run.spaces], str(layer).strip()
+    count = len(names) or len(run.network.layers) + 1
+    if text in names and (isinstance(layer, str) or not text.isdecimal()):
+        return names.index(text)
+    if not text.isdecimal() or int(text) >= count:
+        named = f", or one of: {listed(names, 20)}" if names else ""
+        raise PlanefoldError(
+            f"There is no layer {text!r}. Give a number from 0 to {count - 1}{named}."
+        )
+    return int(text)
 
 
 def _showing(context: ViewContext, shown: Array) -> ViewContext:

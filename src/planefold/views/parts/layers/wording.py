@@ -57,14 +57,20 @@ def verdict(space: Space) -> str:
     return f"{said}. Ten neighbours in this picture score {score_text(space, space.picture_score)}."
 
 
+def probe_note(space: Space) -> str:
+    judged = "rows that it was not fitted to" if space.folds.is_cross_validated else "its own rows"
+    return (
+        f"The probe is a linear model on every dimension of a layer, scored on {judged}. A "
+        "picture's score is that of asking each row's ten neighbours in it."
+    )
+
+
 def small_print(layered: Layered, spaces: Sequence[Space]) -> list[str]:
     """The method behind the pictures of these spaces, and which rows they show."""
     context, first = layered.context, layered.spaces[0]
     run, kinds = context.run, {space.picture.kind for space in spaces}
-    judged = "on rows that it was not fitted to" if first.folds.is_cross_validated else "on its rows"
     notes = [
-        f"The probe is a linear model on every dimension of a layer, scored {judged}. The "
-        "picture's score is that of asking each row's ten neighbours in it.",
+        probe_note(first),
         *(text for kind, text in METHODS.items() if kind in kinds),
         *pooling_notes(spaces),
     ]
