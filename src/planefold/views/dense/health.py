@@ -1,14 +1,15 @@
-from dataclasses import replace
-
 import numpy as np
 
-from planefold.analysis.health import Health
-from planefold.analysis.health import health as examine
+from planefold.analysis.health import Health, health_of
+from planefold.analysis.checkpoints import epochs_of, run_at
+from planefold.options import real
+from planefold.run.run import Run
+from planefold.views.context import ViewContext
+from planefold.views.parts.layers.recorded_health import space_health
+from planefold.views.parts.layers.wording import pooling_notes
 from planefold.analysis.vitals import LayerHealth
 from planefold.arrays import Array
-from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import evenly
-from planefold.run.history import History
 from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, Scene, Text
 from planefold.scene.panel import around
 from planefold.scene.shapes import labels, pair, segments
@@ -16,7 +17,7 @@ from planefold.scene.theme import ACCENT, INK, MUTED, NEGATIVE, PAPER, POSITIVE,
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import Need, require
 from planefold.views.view import view
-from planefold.views.wording import amount, counted, percent, recipe
+from planefold.views.wording import counted, recipe
 
 # Past this many columns, words no longer fit over each.
 MOST_LABELLED = 6
@@ -30,63 +31,69 @@ STATES = {
 }
 STATE_COLOURS = np.array([POSITIVE, class_colour(2), class_colour(1), MUTED, NEGATIVE])
 STATE_SHAPES = np.array([0, 2, 3, 1, 6])
-HARMLESS = "Some idle or saturated neurons are usual, and do no harm while the rest do the work."
 SHARES = (np.linspace(0, 1, 5), ["0%", "25%", "50%", "75%", "100%"])
 
 
-@view(Need.NETWORK, Need.DATA)
-def health(context: DenseContext, *, epoch: float | None = None) -> Scene:
+@view(Need.DATA)
+def health(context: ViewContext, *, epoch: float | None = None) -> Scene:
     """Layer by layer: how well a straight cut does, and which neurons are dead or saturated.
 
     Each fault found is stated in a sentence, with its remedy, the worst first. `epoch` examines
-    the nearest checkpoint instead of the final network: 0 is the start of training.
+    the nearest checkpoint instead of the final model: 0 is the start of training.
     """
-    data, network = context.data, context.network
-    history, when = context.run.history, ""
+    run, data, when = context.run, context.data, ""
     if epoch is not None:
-        require(context.run, "health at an epoch", Need.HISTORY)
-        history = _until(context.history, epoch)
-        network, when = context.run.at(len(history) - 1), f" at epoch {history.epochs[-1]:g}"
-    report = examine(network, data, history)
-    cuts, keys = _separation(context, report)
+        index = _nearest_checkpoint(run, epoch)
+        run, when = run_at(run, index), f" at epoch {epochs_of(run)[index]:g}"
+    report = health_of(run)
+    cut = "a linear classifier" if run.classes else "a linear fit"
+    judged = "cross-validated" if report.is_cross_validated else "scored on its own rows"
+    sampled = f"a sample of {report.rows:,}" if report.rows < len(data) else f"all {len(data):,}"
+    notes = [
+        f"A straight cut, or linear probe, is {cut} on a layer's outputs, {judged}.",
+        f"Measured on {sampled} rows, whether trained on or not.",
+    ]
+    if not data.label:
+        notes.append("The rows have no labels, so the model's own answers stand in.")
+    if report.layers and isinstance(context, DenseContext):
+        panels, keys, explained = _network_health(report)
+        notes += [*explained, recipe(context)]
+    else:
+        panels, keys = space_health(run)
+        notes += pooling_notes(run.spaces)
+    faults = [str(fault) for fault in report.findings]
+    found = counted(len(faults), "fault") if faults else "no fault"
+    return Scene(
+        f"The {'network' if run.is_dense else 'model'}'s health{when}: {found} found",
+        "A layer helps when a straight cut does better after it than before it.",
+        panels,
+        keys,
+        status=np.array(faults) if faults else report.verdict,
+        notes=notes,
+    )
+
+
+def _nearest_checkpoint(run: Run, epoch: float) -> int:
+    epochs = np.array(epochs_of(run))
+    if len(epochs) < 2:
+        require(run, "health at an epoch", Need.HISTORY)
+    return int(np.abs(epochs - real("epoch", epoch, 0, epochs[-1])).argmin())
+
+
+def _network_health(report: Health) -> tuple[list[Panel], list[Key], list[str]]:
+    """The panels and keys for a dense network, and what each state of a neuron means."""
+    cuts, keys = _separation(report)
     states = [_states(layer) for layer in report.layers[:-1]]
     seen = sorted({int(state) for layer in states for state in layer})
-    panels, faults, names = [cuts], report.findings, list(STATES)
+    panels, names = [cuts], list(STATES)
     if states:
         panels.append(_neurons(report, states))
     keys += [
         Key.point(f"{names[s]} neuron", fill=STATE_COLOURS[s], shape=STATE_SHAPES[s]) for s in seen
     ]
-    if any(fault.kind in ("vanishing", "exploding") for fault in faults):
+    if any(fault.kind in ("vanishing", "exploding") for fault in report.findings):
         panels.append(_signal(report))
-    cut = "logistic regression" if network.classes else "linear fit"
-    judged = "cross-validated" if report.is_cross_validated else "scored on its own rows"
-    sampled = f"a sample of {report.rows:,}" if report.rows < len(data) else f"all {len(data):,}"
-    notes = [
-        f"A straight cut is a {cut} on a layer's outputs, {judged}.",
-        f"Measured on {sampled} rows, whether trained on or not.",
-        *(STATES[names[state]] for state in seen),
-        "The rows have no labels, so the network's own answers stand in." * (not data.label),
-        recipe(context),
-    ]
-    found = counted(len(faults), "fault") if faults else "no fault"
-    return Scene(
-        f"The network's health{when}: {found} found",
-        "A layer helps when a straight cut does better after it than before it.",
-        panels,
-        keys,
-        status=np.array([str(fault) for fault in faults]) if faults else HARMLESS * any(seen),
-        notes=[note for note in notes if note],
-    )
-
-
-def _until(history: History, epoch: float) -> History:
-    """The history up to the checkpoint nearest to `epoch`."""
-    last = history.epochs[-1]
-    if not isinstance(epoch, int | float | np.number) or not 0 <= epoch <= last:
-        raise PlanefoldError(f"epoch must be a number from 0 to {last:g}, not {epoch!r}.")
-    count = abs(history.epochs - epoch).argmin() + 1
-    return replace(history, **{k: v[:count] for k, v in vars(history).items() if v is not None})
+    return panels, keys, [STATES[names[state]] for state in seen if state]
 
 
 def _states(layer: LayerHealth) -> Array:
@@ -98,17 +105,17 @@ def _states(layer: LayerHealth) -> Array:
 def _columns(first: int, last: int, output: int) -> tuple[Array, list[str]]:
     """Ticks for the layers from `first` to `last`, where the input is 0."""
     places = first + evenly(last - first + 1, 8)
-    word = "layer " * (last - first < MOST_LABELLED)
+    word = "layer " if last - first < MOST_LABELLED else ""
     ends = {0: "input", output: "output" if word else "out"}
     return places, [ends.get(place, f"{word}{place}") for place in places]
 
 
-def _separation(context: DenseContext, report: Health) -> tuple[Panel, list[Key]]:
-    classifies, scores = bool(context.network.classes), np.array(report.separation)
+def _separation(report: Health) -> tuple[Panel, list[Key]]:
+    classifies, scores = report.classifies, np.array(report.separation)
     last = len(scores) - 1
 
     def said(score: float) -> str:
-        return percent(score) if classifies else amount(score, 2)
+        return report.written(score).removeprefix("R² ")
 
     frame = Frame((-0.5, last + 0.5, -0.04, 1.1))
     xy, levels = pair(np.arange(last + 1), scores), np.array([report.score, report.guess])
@@ -121,7 +128,7 @@ def _separation(context: DenseContext, report: Health) -> tuple[Panel, list[Key]
         Paths(across, np.array([ACCENT, MUTED]), 1.4, dash=np.array([0, 3]), name="levels"),
         Paths(xy[None], INK, 2),
         Points(xy, INK, 9 if last < 16 else 6, stroke=PAPER, name="separation"),
-        labels(frame, places, [said(score) for score in scores[few]], lines, [], 10.5, bold=1),
+        labels(frame, places, [said(score) for score in scores[few]], lines, [], 11, bold=1),
     ]
     keys = [
         Key.line("a straight cut", INK),
@@ -155,7 +162,7 @@ def _neurons(report: Health, by_layer: list[Array]) -> Panel:
         middles = np.arange(len(layers)) + 1.0
         counts = [f"{row[w]:,} of {row.sum():,}" for row, w in zip(tallies, worst, strict=True)]
         for words, up in (counts, 7), ([names[state] for state in worst], -6):
-            marks.append(Text(pair(middles, 1.1), words, STATE_COLOURS[worst], 10.5, 0.5, (0, up)))
+            marks.append(Text(pair(middles, 1.1), words, STATE_COLOURS[worst], 11, 0.5, (0, up)))
     return Panel(
         Frame((0.5, len(layers) + 0.5, -0.04, 1.17)),
         marks,

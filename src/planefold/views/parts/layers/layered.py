@@ -6,11 +6,12 @@ from typing import Any, final
 
 import numpy as np
 
+from planefold.analysis.checkpoints import epochs_of, run_at
 from planefold.analysis.layers import has_memorised
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError, check_choice, listed
 from planefold.geometry.statistics import evenly
-from planefold.run.recording import RecordedLayer, Recording
+from planefold.run.recording import RecordedLayer
 from planefold.run.run import Run
 from planefold.run.space import Space, spaces_of
 from planefold.views.context import ViewContext
@@ -58,16 +59,16 @@ class Layered:
     def moments(self, most: int) -> list[Moment]:
         """At most `most` moments of training in order, of which the last is the final model."""
         run, rows = self.context.run, self.spaces[0].rows
-        epochs = _epochs(run)
+        epochs, kept = epochs_of(run), np.searchsorted(run.space_rows, rows)
         chosen = evenly(len(epochs), most)[:-1]
         decisions = run.decisions[rows] if run.answers else None
         moments = [Moment(epochs[-1] if len(chosen) else None, self.spaces, decisions)]
         for index in chosen[::-1]:
-            values, scores = _at_checkpoint(run, int(index), rows)
+            past = run_at(run, index)
+            values = [space.values[kept] for space in past.spaces]
             spaces = tuple(map(Space.earlier, moments[0].spaces, values))
-            if scores is not None:
-                decisions = scores.argmax(axis=1) if run.classes else scores[:, 0]
-            moments.insert(0, Moment(epochs[index], spaces, None if scores is None else decisions))
+            decisions = past.decisions[rows] if past.answers else None
+            moments.insert(0, Moment(epochs[index], spaces, decisions))
         return moments
 
 
@@ -91,21 +92,3 @@ def _showing(context: ViewContext, shown: Array) -> ViewContext:
     if row is not None and row not in context.shown and row in run.space_rows:
         shown = np.append(shown, row) if len(shown) == len(context.shown) else shown
     return context if np.array_equal(shown, context.shown) else replace(context, shown=shown)
-
-
-def _epochs(run: Run) -> list[float]:
-    """The epoch of each checkpoint. The last stands for the final model."""
-    if isinstance(run.model, Recording):
-        return [epoch for epoch, _ in run.model.checkpoints]
-    return run.history.epochs.tolist() if run.history else []
-
-
-def _at_checkpoint(run: Run, index: int, rows: Array) -> tuple[list[Array], Array | None]:
-    """Each layer's values for some rows of the data, and their scores if there are any."""
-    assert run.data
-    if isinstance(run.model, Recording):
-        then, kept = run.model.checkpoints[index][1], np.searchsorted(run.model.rows, rows)
-        scores = None if then.scores is None else then.scores[rows]
-        return [layer.values[kept] for layer in then.layers], scores
-    past = Run(run.at(index), run.data.subset(rows))
-    return [space.values for space in past.spaces], past.scores if past.answers else None

@@ -7,11 +7,11 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.geometry.statistics import evenly
 from planefold.run.space import Space
-from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, Text
+from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, Text, default_value
 from planefold.scene.panel import MARGINS, TICK_SIZE, Size
 from planefold.scene.shapes import pair, segments
 from planefold.scene.theme import ACCENT, INK, MUTED, PAPER
-from planefold.scene.words import width
+from planefold.scene.words import BOLD, width
 from planefold.views.parts.layers.wording import score_text
 
 # More layers than this cannot all be named, or given their numbers.
@@ -25,10 +25,10 @@ def layer_chart(
     count, named = len(spaces), evenly(len(spaces), MOST_NAMED)
     names = [spaces[depth].name for depth in named]
     left = min(max(width(name, TICK_SIZE) for name in names), 110) + 12
-    frame = Frame(
-        (-0.03 * highest, 1.28 * highest, 0.5 - count, 0.5), size, (left, *MARGINS[1:])
-    )
-    xy, ends = pair(values, -np.arange(count)), pair(1.27 * highest, -named)
+    room = max(width(text, 12 * (1 + BOLD)) for text in default_value(texts)) + 12
+    edge = highest / (1 - room / (size[0] - left - MARGINS[2]))
+    frame = Frame((-0.03 * highest, edge, 0.5 - count, 0.5), size, (left, *MARGINS[1:]))
+    xy, ends = pair(values, -np.arange(count)), pair(edge, -named)
     marks: list[Mark] = [
         Paths(xy[None], INK, 2),
         Points(xy, INK, 9 if count <= MOST_NAMED else 5, stroke=PAPER, name="values"),
