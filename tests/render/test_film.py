@@ -86,17 +86,14 @@ def test_the_default_is_720p_for_as_long_as_the_scene_says(tmp_path):
 
 @both_formats
 @pytest.mark.parametrize("theme", ["light", "dark"])
-def test_each_move_of_warp_ends_on_the_still_of_its_stage(run, tmp_path, suffix, theme):
+def test_each_frame_of_warp_is_the_still_of_its_moment(run, tmp_path, suffix, theme):
     figure, path, size = pf.views.warp(run), tmp_path / f"warp{suffix}", (640, 360)
-    moves = int(figure.scene.widgets[0].high)
-    figure.save(path, size=size, theme=theme, fps=4 * moves + 1, seconds=1)
-    frames = decoded(path)
-    stills = [pixels(figure.at(stage=k).scene, size, theme) for k in range(moves + 1)]
-    for stage, frame in enumerate(frames[::4]):
-        errors = [error(frame, still) for still in stills]
-        assert np.argmin(errors) == stage
-        assert errors[stage] < (5 if suffix == ".mp4" else 2)
-    assert error(frames[2], stills[0]) > 6 < error(frames[2], stills[1])
+    stages = [figure.scene.film.at(share)["stage"] for share in np.linspace(0, 1, 13)]
+    figure.save(path, size=size, theme=theme, fps=13, seconds=1)
+    stills = [pixels(figure.at(stage=k).scene, size, theme) for k in stages[::3]]
+    for frame, still in zip(decoded(path)[::3], stills, strict=True):
+        assert error(frame, still) < (5 if suffix == ".mp4" else 2)
+    assert error(stills[0], stills[2]) > 6 < error(stills[2], stills[4])
 
 
 @pytest.mark.parametrize("view", ["warp", "probe", "training", "lines", "space"])

@@ -11,8 +11,9 @@ from planefold.arrays import Array, Numeric
 from planefold.scene.controls import Gesture
 from planefold.scene.formula import Formula, default_value
 from planefold.scene.marks import Mark, Paths, Text
+from planefold.scene.numerals import number
 from planefold.scene.theme import FAINT, GRID, MUTED
-from planefold.scene.words import BOLD, number, shorten, width
+from planefold.scene.words import BOLD, shorten, width
 
 Size = tuple[float, float]
 

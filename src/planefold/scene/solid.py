@@ -12,10 +12,11 @@ from planefold.arrays import Array, Numeric
 from planefold.scene.controls import Film, Turn
 from planefold.scene.formula import Formula, control, default_value, take
 from planefold.scene.marks import Mark, Paths, Points, Text, columns
+from planefold.scene.numerals import significant
 from planefold.scene.panel import BARE, SQUARE, Frame, Panel
 from planefold.scene.shapes import QUARTER_TURN, arrows
 from planefold.scene.theme import FAINT, INK, MUTED
-from planefold.scene.words import shorten, significant
+from planefold.scene.words import shorten
 
 CORNERS = np.array(list(product([-1.0, 1.0], repeat=3)))
 EDGES = np.array([(a, a | bit) for bit in (4, 2, 1) for a in range(8) if not a & bit])

@@ -22,8 +22,9 @@ from planefold.scene.panel import around
 from planefold.scene.shapes import arrows, length
 from planefold.scene.theme import MUTED, PAPER, class_shape
 from planefold.views.dense_context import DenseContext
+from planefold.views.naming import class_name
 from planefold.views.needs import DENSE
-from planefold.views.options import position
+from planefold.views.options import layer_number, position
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows.dots import colour_of, hovering, legend
 from planefold.views.parts.rows.thinning import thinned
@@ -38,7 +39,7 @@ LEAST_SHARE = 0.1
 @view(*DENSE)
 def moves(context: DenseContext, *, layer: Any = 1, only: Any = None) -> Scene:
     """An arrow from each point to where a layer puts it, for all classes or `only` one."""
-    network, depth = context.network, context.layer(layer)
+    network, depth = context.network, layer_number(context.network, layer)
     before, after = Chart(context, depth - 1), Chart(context, depth)
 
     def places(X: Array) -> list[Array]:
@@ -66,21 +67,15 @@ def moves(context: DenseContext, *, layer: Any = 1, only: Any = None) -> Scene:
     tips = ends - shaft * np.minimum(4 / length(shaft), 0.5) * frame.unit
     ring, gestures = hovering(few, frame, now_at)
     marks: list[Mark] = [
-        arrows(frame, starts, tips, colour, 6, width=0.8, alpha=0.4, name="arrows"),
-        Points(starts, PAPER, 5, shape, colour, 1.1, name="starts"),
-        Points(now_at, colour, 6.5, shape, PAPER, 0.5, name="rows"),
+        arrows(frame, starts, tips, colour=colour, head=6, width=0.8, alpha=0.4, name="arrows"),
+        Points(starts, PAPER, 5, shape=shape, stroke=colour, width=1.1, name="starts"),
+        Points(now_at, colour, 6.5, shape=shape, stroke=PAPER, width=0.5, name="rows"),
         *ring,
     ]
     rescaled = (scale != 1).any() or shift[0]
-    labels = [
-        end
-        if rescaled or not start or start == end
-        else f"{start} (before), {end} (after)"
-        if end
-        else start
-        for start, end in zip(*(_axes(chart) for chart in (before, after)), strict=True)
-    ]
-    notes = ["The axes measure the ends; the starts are rescaled to fit."] * bool(rescaled)
+    pairs = zip(_axes(before), _axes(after), strict=True)
+    labels = [end if rescaled else _label(start, end) for start, end in pairs]
+    notes = ["The axes measure the ends; the starts are rescaled to fit."] if rescaled else []
     notes += [
         f"The {what} are projected from {len(chart.names)} dimensions."
         if len(chart.names) > 2
@@ -88,13 +83,13 @@ def moves(context: DenseContext, *, layer: Any = 1, only: Any = None) -> Scene:
         for what, chart in (("starts", before), ("ends", after))
         if len(chart.names) != 2
     ]
-    whose = "each point" if only is None else f"the {network.classes[int(y[0])]} points"
+    whose = "each point" if only is None else f"the points of {class_name(context.run, y[0])}"
     return Scene(
         f"Where {layer_name(network, depth)} puts {whose}",
         "Each arrow runs from a point as the layer receives it to the layer's output for it.",
         [Panel(frame, marks, "", (labels[0], labels[1] or None), gestures=gestures)],
         [
-            *legend(context),
+            *legend(few),
             Key.point("before", fill=PAPER, stroke=MUTED, size=6),
             Key.point("after", fill=MUTED),
         ],
@@ -102,6 +97,13 @@ def moves(context: DenseContext, *, layer: Any = 1, only: Any = None) -> Scene:
         notes=[*notes, *rows_note(few), recipe(context)],
         film=Film({progress: np.array([0.0, 1.0])}, 5, hold=0.3),
     )
+
+
+def _label(start: str, end: str) -> str:
+    """For an axis that the starts and the ends share."""
+    if start and end and start != end:
+        return f"{start} (before), {end} (after)"
+    return end or start
 
 
 def _axes(chart: Chart) -> tuple[str, str]:

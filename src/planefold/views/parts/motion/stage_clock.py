@@ -1,18 +1,20 @@
 """A series of moves as a slider and a film."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, final
 
 import numpy as np
 
-from planefold.arrays import Numeric
+from planefold.arrays import Array, Numeric
 from planefold.options import real
 from planefold.scene import Film, Formula, Slider, control, join, number, take
 from planefold.scene.controls import eased
 
-# The share of each move's time spent at rest, which also gives the slider a notch at each stage.
+# The share of each move's time that an evenly paced film spends at rest.
 HOLD = 0.3
+KEYS_A_SECOND = 120
 
 
 @final
@@ -31,14 +33,14 @@ class StageClock:
 
     @cached_property
     def place(self) -> Numeric:
-        """The control, resting at each stage and gliding between them."""
-        return eased(self.control, HOLD)
+        """The control, slowing to a stop at each stage."""
+        return eased(self.control, 0)
 
     @cached_property
     def _heading_for(self) -> Numeric:
-        return np.ceil(self.place)
+        return np.ceil(self.place - 1e-9)
 
-    def of_stage(self, texts: list[str]) -> Numeric:
+    def of_stage(self, texts: Sequence[str]) -> Numeric:
         """From a text for every stage, that of the one at which the present move ends."""
         return take(texts, self._heading_for)
 
@@ -53,4 +55,15 @@ class StageClock:
 
     @property
     def film(self) -> Film:
-        return Film({self.control: np.array([0.0, self.moves])}, self.seconds)
+        """Every move, each in the same time."""
+        each = self.seconds / self.moves
+        moving, resting = np.full(self.moves, 1 - HOLD), np.full(self.moves + 1, HOLD)
+        return self.paced(moving * each, resting * each)
+
+    def paced(self, moving: Array, resting: Array) -> Film:
+        """The first moves, in `moving` seconds each, with `resting` at each stage from 0."""
+        spans = np.append(np.column_stack([resting[:-1], moving]), resting[-1])
+        times = np.append(0, np.cumsum(spans))
+        ticks = np.linspace(0, times[-1], int(times[-1] * KEYS_A_SECOND) + 2)
+        stages = np.interp(ticks, times, np.arange(len(times)) // 2)
+        return Film({self.control: stages}, round(float(times[-1]), 1))
