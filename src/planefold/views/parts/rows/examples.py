@@ -1,0 +1,236 @@
+"""Rows as themselves: a thumbnail, a sentence, or a name with the first of their values."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import floor, log10
+from typing import final
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.data.dataset import Dataset
+from planefold.data.images import as_pictures, shrunk, square_images
+from planefold.numerals import rounded
+from planefold.run.recording import Recording
+from planefold.run.run import Run
+from planefold.scene import Frame, Mark, Text, take
+from planefold.scene.marks import Thumbnails
+from planefold.scene.panel import Size
+from planefold.scene.theme import INK, MUTED, NONE
+from planefold.scene.words import BOLD, shorten, width, wrap
+
+TEXT_SIZE, LINE = 12, 15
+HOVER_SIZE = 56
+# No letter is narrower than this many pixels, so more text than that allows need not be measured.
+NARROWEST = 3
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """The rows at the positions `rows` in the run's data. A page stores all of them, so give few.
+
+    An `index` is an array or a formula of places in `rows`, (count,). A negative one draws nothing.
+    """
+
+    run: Run
+    rows: Array
+
+    @property
+    def _data(self) -> Dataset:
+        assert self.run.data
+        return self.run.data
+
+    @cached_property
+    def _pictures(self) -> tuple[Array, Array] | None:
+        """Images, and each row's place among them or -1."""
+        found = _images(self.run)
+        if found is None:
+            return None
+        held, images = found
+        places = np.searchsorted(held, self.rows).clip(max=len(held) - 1)
+        has = held[places] == self.rows
+        if not has.any():
+            return None
+        pictures = as_pictures(
+            shrunk(images[places[has]]) if images.dtype != np.uint8 else images[places[has]]
+        )
+        grey = (pictures == pictures[..., :1]).all()
+        return pictures[..., 0].copy() if grey else pictures, np.where(has, np.cumsum(has) - 1, -1)
+
+    @property
+    def has_pictures(self) -> bool:
+        return self._pictures is not None
+
+    @property
+    def has_text(self) -> bool:
+        return self._data.examples is not None and self._data.examples.ndim == 1
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The user's name for each row, or else as in "row 12"."""
+        if self._data.row_names is not None:
+            return list(map(str, self._data.row_names[self.rows]))
+        return [f"row {number}" for number in self._data.row_numbers[self.rows]]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Each row's sentence, or its first values. They are empty for pictures."""
+        data = self._data
+        if data.examples is not None and self.has_text:
+            return list(data.examples[self.rows])
+        if self.has_pictures:
+            return [""] * len(self.rows)
+        return [_values(data, row) for row in self.rows]
+
+    def lines_needed(self, room: float) -> int:
+        """How many lines of `room` pixels hold nine in ten of the texts."""
+        widths = [
+            width(text[:1000], TEXT_SIZE) for text in self.texts[:: 1 + len(self.rows) // 100]
+        ]
+        return int(np.ceil(np.quantile(widths, 0.9) / (0.9 * room)))
+
+    def name(self, index: Numeric, room: float, size: float = TEXT_SIZE) -> Numeric:
+        """The names, each within `room` pixels."""
+        return _at([shorten(name, room, size) for name in self.names], index)
+
+    def lines(self, index: Numeric, room: float, count: int) -> Numeric:
+        """The texts, each wrapped to `count` lines of `room` pixels, (rows, count)."""
+        return _at([_lines(text, room, count) for text in self.texts], index)
+
+    def thumbnails(
+        self, xy: Numeric, index: Numeric, size: Numeric, stroke: Numeric = NONE
+    ) -> list[Mark]:
+        """Pictures centred at `xy`, if the rows have any."""
+        if self._pictures is None:
+            return []
+        images, places = self._pictures
+        shown = np.where(index >= 0, take(places, index), -1)
+        return [Thumbnails(xy, images, shown, size, stroke, name="examples")]
+
+    def cards(
+        self,
+        corners: Array,
+        index: Numeric,
+        size: Size,
+        remarks: Numeric = "",
+        colour: Numeric = INK,
+    ) -> list[Mark]:
+        """Each row in a box of `size`, in a pixel frame. `corners`, (count, 2), are upper left.
+
+        A box holds the row's name in `colour`, a short remark, and its picture or text. In a wide
+        box a picture stands beside the words, and otherwise above them.
+        """
+        (wide, high), shown = size, (index >= 0) * 1.0
+        side = min(high - 4, wide) if wide > 2 * high else min(high - 2 * LINE - 9, wide)
+
+        def words(text: Numeric, x: float, y: float, name: str, **style: Numeric) -> Text:
+            return Text(
+                corners + np.array([x, -y]), text, size=TEXT_SIZE, alpha=shown, name=name, **style
+            )
+
+        if self.has_pictures and wide <= 2 * high:
+            return [
+                *self.thumbnails(corners + np.array([wide, -side - 4]) / 2, index, side),
+                words(self.name(index, wide - 4), wide / 2, side + 12, "names", colour=colour),
+                words(remarks, wide / 2, side + 12 + LINE, "remarks", colour=MUTED),
+            ]
+        if self.has_pictures:
+            left, room = side + 10, (wide - side - 10) / (1 + BOLD)
+            return [
+                *self.thumbnails(corners + np.array([side, -high]) / 2, index, side),
+                words(
+                    self.name(index, room),
+                    left,
+                    (high - LINE) / 2,
+                    "names",
+                    colour=colour,
+                    align=0,
+                    bold=1,
+                ),
+                words(remarks, left, (high + LINE) / 2, "remarks", colour=MUTED, align=0),
+            ]
+        count = max(1, int(high // LINE) - 1)
+        lines, ink = self.lines(index, wide, count), INK if self.has_text else MUTED
+        return [
+            words(
+                self.name(index, 0.36 * wide), 0, LINE / 2, "names", colour=colour, align=0, bold=1
+            ),
+            words(remarks, wide, LINE / 2, "remarks", colour=MUTED, align=1),
+            *(
+                words(lines[:, n], 0, (n + 1.5) * LINE, f"line {n + 1}", colour=ink, align=0)
+                for n in range(count)
+            ),
+        ]
+
+    def beside(self, frame: Frame, at: Numeric, index: Numeric) -> list[Mark]:
+        """One row's picture or sentence, by its point `at`, (2,), and inside the frame.
+
+        It goes under the point, or high above it, which leaves room for a line with its name.
+        """
+        (left, right, bottom, top), (x, y) = frame.box, frame.to_pixels(at)
+        one, count = index + np.zeros(1), 3
+        high = HOVER_SIZE if self.has_pictures else count * LINE
+        below = y - np.where(y > bottom + 0.85 * (top - bottom), 30, 14) - high / 2
+        middle = np.where(below - high / 2 < bottom, y + 30 + high / 2, below)
+        if self.has_pictures:
+            x = np.clip(x, left + HOVER_SIZE / 2 + 2, right - HOVER_SIZE / 2 - 2)
+            return self.thumbnails(
+                frame.from_pixels(np.stack([x, middle]))[None], one, HOVER_SIZE, INK
+            )
+        if not self.has_text:
+            return []
+        room = min(260, right - left - 8)
+        x = np.clip(x, left + room / 2 + 4, right - room / 2 - 4) + np.zeros(count)
+        xy = frame.from_pixels(np.stack([x, middle + LINE * (1 - np.arange(count))], axis=1))
+        return [
+            Text(xy, self.lines(one, room, count)[0], halo=1, alpha=index >= 0, name="examples")
+        ]
+
+
+def pictured_rows(run: Run) -> Array | None:
+    """The positions of the rows that have a picture, or None if the rows are not images."""
+    found = _images(run)
+    return None if found is None else found[0]
+
+
+def _images(run: Run) -> tuple[Array, Array] | None:
+    """Ascending positions in the data, and those rows as images on any scale."""
+    data, model = run.data, run.model
+    if not data:
+        return None
+    if isinstance(model, Recording) and model.pictures is not None:
+        return model.rows, model.pictures
+    rows, table = np.arange(len(data)), data.X
+    if data.examples is not None:
+        return None if data.examples.ndim == 1 else (rows, data.examples)
+    if isinstance(model, Recording) and not data.features and not model.layers[0].pooling:
+        rows, table = model.rows, model.layers[0].values
+    images = None if any(feature.categories for feature in data.schema) else square_images(table)
+    return None if images is None else (rows, images)
+
+
+def _at(texts: list[str] | list[list[str]], index: Numeric) -> Numeric:
+    return take(np.array(texts, str), index)
+
+
+def _lines(text: str, room: float, count: int) -> list[str]:
+    lines = wrap(text[: int(count * room / NARROWEST)], room, TEXT_SIZE)
+    if len(lines) > count:
+        last = lines[count - 1]
+        while last and width(f"{last}…", TEXT_SIZE) > room:
+            last = last[:-1]
+        lines[count - 1] = f"{last}…"
+    return [*lines, *[""] * count][:count]
+
+
+def _values(data: Dataset, row: int) -> str:
+    """As in "age 40, smoker yes". A column and its value stay on one line."""
+    pairs = []
+    for feature, value in zip(data.schema[:16], data.X[row], strict=False):
+        cell = feature.decode(value)
+        if isinstance(cell, float):
+            cell = rounded(cell, max(0, 3 - floor(log10(abs(cell) or 1))))
+        text = "missing" if cell is None else cell
+        pairs.append(f"{feature.name}: {text}".replace(" ", "\xa0"))
+    return ", ".join(pairs)
