@@ -19,6 +19,7 @@ from sklearn.neural_network import MLPClassifier
 
 import planefold as pf
 from planefold.importers.dense import hdf5
+from planefold.importers.dense.load import from_dense
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -42,7 +43,7 @@ def files(tmp_path):
 
 def refused(path, message, **options):
     with pytest.raises(pf.PlanefoldError, match=message):
-        pf.from_model(path, **options)
+        from_dense(path, **options)
 
 
 def test_fuzzing_finds_no_traceback_hang_or_runaway_allocation(files):

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import h5py
 import keras
@@ -9,6 +10,8 @@ import pytest
 from keras import layers as L
 
 import planefold as pf
+from planefold.importers.dense.read import read_model
+from planefold.importers.errors import NotDense
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 X = np.random.default_rng(0).normal(1, 2, size=(40, 3)).astype(np.float32)
@@ -89,8 +92,8 @@ def test_a_subclass(agree):
         (lambda h: L.Flatten()(L.Conv1D(2, 2)(L.Reshape((4, 1))(h))), "Conv1D"),
         (lambda h: L.Lambda(lambda z: z * z)(h), "Lambda"),
         (lambda h: L.LayerNormalization()(h), "LayerNormalization"),
-        (lambda h: L.Activation("selu")(h), "selu"),
-        (lambda h: L.ReLU(6)(h), "ReLU with a threshold or a maximum"),
+        (lambda h: L.Activation("hard_sigmoid")(h), "hard_sigmoid"),
+        (lambda h: L.ReLU(5)(h), "ReLU with a threshold or a maximum"),
         (lambda h: L.Dropout(0.5)(h, training=True), "training=True"),
     ],
 )
@@ -101,7 +104,7 @@ def test_refused_by_name(middle, named, tmp_path):
     model.save(tmp_path / "m.h5")
     for source in (model, tmp_path / "m.keras", tmp_path / "m.h5"):
         with pytest.raises(pf.PlanefoldError, match=named):
-            pf.from_model(source)
+            read_model(source)
 
 
 def test_files_open_without_a_framework(tmp_path):
@@ -129,3 +132,70 @@ def test_the_layout_of_keras_2(agree, tmp_path):
         file["model_weights/d/d/kernel:0"] = kernel
         file["model_weights/d"].attrs["weight_names"] = np.array([b"d/kernel:0"])
     agree(pf.from_model(tmp_path / "m.h5").network(X), np.maximum(X @ kernel, 0.1 * X @ kernel))
+
+
+@pytest.mark.parametrize("name", ["keras_2_3.h5", "keras_2_13.keras"])
+def test_files_that_old_versions_wrote(name, agree):
+    path = Path(__file__).with_name("files") / name
+    facts = json.loads(path.with_suffix(".json").read_text())
+    agree(pf.from_model(path).network(facts["X"]), facts["outputs"])
+
+
+def test_the_first_kernel_gives_the_input_size(agree, tmp_path):
+    old, path = Path(__file__).with_name("files") / "keras_2_3.h5", tmp_path / "m.h5"
+    path.write_bytes(old.read_bytes())
+    with h5py.File(path, "r+") as file:
+        description = json.loads(file.attrs["model_config"])
+        description["config"] = description["config"]["layers"]
+        file.attrs["model_config"] = json.dumps(description)
+    agree(pf.from_model(path).network(X), pf.from_model(old).network(X))
+
+
+def test_activations_in_every_spelling(agree, tmp_path):
+    ops = keras.ops
+    steps = [
+        *(ops.relu6, ops.selu, ops.softsign, ops.gelu, ops.sin, L.ReLU(6)),
+        *map(L.Activation, ("relu6", "selu", "mish", "softsign", ops.gelu, ops.leaky_relu)),
+        lambda h: ops.gelu(h, approximate=False),
+        lambda h: ops.leaky_relu(h, 0.4),
+        lambda h: ops.elu(h, 0.5),
+    ]
+    x = h = keras.Input((3,))
+    for step in steps:
+        h = step(L.Dense(4, kernel_initializer=keras.initializers.Orthogonal(2, 0))(h))
+    for ending in (ops.log_softmax, L.Activation("log_softmax")):
+        model = keras.Model(x, ending(L.Dense(3)(h)))
+        model.save(tmp_path / "m.keras")
+        for source in (model, tmp_path / "m.keras"):
+            run = pf.from_model(source)
+            agree(run.network(X), np.exp(outputs(model)))
+            assert "log-softmax" in run.notes[0]
+
+
+@pytest.mark.parametrize("base", [L.Dense, L.Dropout])
+def test_a_custom_layer_with_a_built_in_name(base, tmp_path):
+    def call(self, x):
+        return 2 * base.call(self, x)
+
+    custom = type(base.__name__, (base,), {"call": call, "__module__": "__main__"})
+    model = keras.Sequential([keras.Input((3,)), L.Dense(3), custom(2 if base is L.Dense else 0.5)])
+    model.save(tmp_path / "m.keras")
+    with pytest.raises(
+        pf.PlanefoldError, match=f"custom layer {base.__name__}, whose code"
+    ) as error:
+        pf.from_model(tmp_path / "m.keras", X)
+    assert not isinstance(error.value, NotDense)
+    with pytest.raises(NotDense, match="custom layer"):
+        read_model(model)
+
+
+def test_one_of_several_outputs(agree, tmp_path):
+    x = keras.Input((3,))
+    h = L.Dense(4, "tanh", name="code")(x)
+    model = keras.Model(x, [L.Dense(2, name="actor")(h), L.Dense(1, name="critic")(h)])
+    for path in (tmp_path / "m.keras", tmp_path / "m.h5"):
+        model.save(path)
+        with pytest.raises(NotDense, match=r"several outputs \(actor, critic"):
+            read_model(path)
+        agree(pf.from_model(path, network="critic").network(X), outputs(model)[1])
+    agree(pf.from_model(path, network="code").network(X), outputs(keras.Model(x, h)))

@@ -5,7 +5,9 @@ from onnx import helper, numpy_helper
 
 import planefold as pf
 from planefold.importers.dense import onnx_ops
-from planefold.network import ACTIVATIONS
+from planefold.importers.dense.read import read_model
+from planefold.importers.errors import NotDense
+from planefold.network import ACTIVATIONS, Encoder
 
 RANDOM = np.random.default_rng(0)
 W, B, V, C = (RANDOM.normal(size=shape) for shape in [(3, 4), (4,), (4, 2), (2,)])
@@ -166,19 +168,27 @@ def test_graphs_match_onnxruntime(name, agree, run_onnx, tmp_path):
         ([("MatMul", ["x", W]), ("Reshape", ["0", [0, 2, 2]]), ("Softmax", ["1"])], "softmax"),
         ([("MatMul", ["x", W]), ("Clip", ["0", 0.0, 1e6])], "Clip"),
         ([("MatMul", ["x", W]), ("Erf", ["0"]), ("Add", ["1", 1.1]), ("Mul", ["0", "2"])], "Erf"),
-        ([("MatMul", ["x", W]), ("Selu", ["0"])], "Selu"),
+        ([("MatMul", ["x", W]), ("Celu", ["0"])], "Celu"),
         ([("Div", [1.0, "x"]), ("MatMul", ["0", W])], "Div"),
     ],
 )
 def test_refused_by_name(steps, named, tmp_path):
-    with pytest.raises(pf.PlanefoldError, match=named):
-        pf.from_model(write(tmp_path, steps))
+    with pytest.raises(NotDense, match=named):
+        read_model(write(tmp_path, steps))
 
 
 def test_an_import_is_checked_against_onnxruntime(monkeypatch, tmp_path):
     monkeypatch.setitem(onnx_ops.ACTIVATIONS, "Tanh", "sigmoid")
-    with pytest.raises(pf.PlanefoldError, match="own outputs differ"):
-        pf.from_model(write(tmp_path, [("MatMul", ["x", W]), ("Tanh", ["0"])]))
+    with pytest.raises(NotDense, match="own outputs differ"):
+        read_model(write(tmp_path, [("MatMul", ["x", W]), ("Tanh", ["0"])]))
+
+
+def test_one_of_several_outputs(agree, tmp_path):
+    model = onnx.load(write(tmp_path, [("MatMul", ["x", W]), ("MatMul", ["x", W[:, :1]])]))
+    model.graph.output.append(helper.make_tensor_value_info("0", 1, None))
+    with pytest.raises(NotDense, match=r"several outputs \(1, 0; choose with network="):
+        read_model(model)
+    agree(pf.from_model(model, network="0").network(X), X @ W)
 
 
 def test_real_files(shared, agree, run_onnx):
@@ -205,7 +215,7 @@ def test_export_and_import_change_nothing(activation, agree, run_onnx, tmp_path)
         ["größe", "</b>", "x"],
         [["a", "b", "c"], [3, 4.5], [False, True], []][len(activation) % 4],
         [[0, 1], [1, 0], [1 / 3, 1]] if len(activation) % 4 == 0 else None,
-        pf.Encoder((*terms[:2], ("sine", (1,))), B[:3], W[0, :3]) if len(activation) < 7 else None,
+        Encoder((*terms[:2], ("sine", (1,))), B[:3], W[0, :3]) if len(activation) < 7 else None,
     )
     path = tmp_path / "out.onnx"
     pf.export(network, path)

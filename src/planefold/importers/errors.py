@@ -1,5 +1,6 @@
 """The refusals that a caller of the dense importers can act on."""
 
+from planefold import limits
 from planefold.errors import PlanefoldError
 
 
@@ -15,3 +16,22 @@ class NotDense(PlanefoldError):
             f"The model uses {self.what}. "
             "Only a plain chain of dense layers and activations can be read."
         )
+
+
+class TooLarge(NotDense):
+    """A model past the limits of a dense network. It may still be run and recorded."""
+
+    def __init__(self, what: str, reason: str) -> None:
+        super().__init__(what)
+        self._reason = reason
+
+    def __str__(self) -> str:
+        return self._reason
+
+
+def check_size(count: float, limit: int, what: str) -> None:
+    """Like `limits.check`, for the size of a model."""
+    try:
+        limits.check(count, limit, what)
+    except PlanefoldError as error:
+        raise TooLarge(f"more than {limit:,} {what}", str(error)) from None

@@ -10,10 +10,13 @@ from planefold.network import Network
 from planefold.run.run import Run
 
 
-def export(source: Run | Network, path: PathLike) -> None:
+def export(source: Run | Network, path: PathLike, *, by_column: bool = False) -> None:
     """Write an ONNX model from "input", (rows, features), to "output", in the user's own units.
 
     Both are float32, unless that is too coarse for the run's data, as it is for timestamps.
+    "input" holds a category as its code and a gap as NaN, like `Dataset.X`. With `by_column`, each
+    column is an input under its own name, and text stays text. Then, or if a threshold has moved
+    the cut, a classifier also gives "label".
     """
     if not isinstance(source, Run | Network):
         raise PlanefoldError(f"Cannot export a {type(source).__name__}. Give a Run or a Network.")
@@ -22,7 +25,7 @@ def export(source: Run | Network, path: PathLike) -> None:
     from planefold.importers.to_onnx import to_onnx
 
     run = source if isinstance(source, Run) else Run(source)
-    model = to_onnx(run.network, double_input=_needs_double(run))
+    model = to_onnx(run.network, double=_needs_double(run), by_column=by_column, embeds=run.embeds)
     with whole_file(path) as draft:
         draft.write_bytes(model.SerializeToString())
 
@@ -33,7 +36,7 @@ def _needs_double(run: Run) -> bool:
     x = run.data.X[sample(len(run.data), 1000)]
     with np.errstate(over="ignore"):
         rounded = x.astype(np.float32)
-    if not np.isfinite(rounded).all():
+    if np.isinf(rounded).any():
         return True
     exact = run.network(x)
     size = np.abs(exact).max()

@@ -12,8 +12,12 @@ from scipy import sparse
 from planefold import limits
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
-from planefold.importers.errors import NotDense
+from planefold.importers.errors import NotDense, check_size
 from planefold.network import Layer
+
+LOGARITHM_NOTE = (
+    "The model ends in log-softmax. Outputs are shown as probabilities, not logarithms."
+)
 
 
 class NotFinite(PlanefoldError):
@@ -28,12 +32,12 @@ class Affine(NamedTuple):
 
     def then(self, other: "Affine") -> "Affine":
         if not (sparse.issparse(self.matrix) and sparse.issparse(other.matrix)):
-            limits.check(self.matrix.shape[0] * other.matrix.shape[1], limits.WEIGHTS, "weights")
+            check_size(self.matrix.shape[0] * other.matrix.shape[1], limits.WEIGHTS, "weights")
         return Affine(self.matrix @ other.matrix, self.shift @ other.matrix + other.shift)
 
     @property
     def weights(self) -> Array:
-        limits.check(self.matrix.shape[0] * self.matrix.shape[1], limits.WEIGHTS, "weights")
+        check_size(self.matrix.shape[0] * self.matrix.shape[1], limits.WEIGHTS, "weights")
         return self.matrix.toarray() if sparse.issparse(self.matrix) else self.matrix
 
 
@@ -57,10 +61,11 @@ class Chain:
     stages: tuple[Stage, ...] = ()
     steps: tuple[Affine, ...] = ()  # Since the last activation.
     has_dense: bool = False  # Among `steps`.
+    logarithm: bool = False  # The model gives the logarithm of this chain's softmax.
 
     @classmethod
     def start(cls, features: int) -> "Chain":
-        limits.check(features, limits.COLUMNS, "inputs to the model")
+        check_size(features, limits.COLUMNS, "inputs to the model")
         if features < 1:
             raise PlanefoldError("The model has no inputs.")
         return cls(features)
@@ -72,6 +77,7 @@ class Chain:
 
     def project(self, matrix: Any, shift: ArrayLike | None = None) -> "Chain":
         """A change of coordinates, such as PCA."""
+        self._check_open()
         if not sparse.issparse(matrix):
             matrix = np.asarray(matrix, dtype=float)
         if matrix.ndim != 2 or matrix.shape[0] != self.width or not matrix.shape[1]:
@@ -103,9 +109,17 @@ class Chain:
 
     def activate(self, name: str, parameter: float | None = None) -> "Chain":
         """End a layer. With no weights before it, the activation gets a layer that copies."""
-        limits.check(len(self.stages) + 1, limits.LAYERS, "layers")
+        check_size(len(self.stages) + 1, limits.LAYERS, "layers")
         steps = self.steps or self.scale().steps
         return Chain(self.width, (*self.stages, Stage(steps, name, parameter)))
+
+    def log_softmax(self) -> "Chain":
+        """End the model with a softmax, of which the source gives the logarithm."""
+        return replace(self.activate("softmax"), logarithm=True)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (LOGARITHM_NOTE,) if self.logarithm else ()
 
     def affine(self) -> Affine:
         """The steps since the last activation, as one."""
@@ -120,7 +134,7 @@ class Chain:
         for part in parts:
             maps.append(part.affine())
             size += maps[-1].matrix.size
-            limits.check(size, limits.WEIGHTS, "weights")
+            check_size(size, limits.WEIGHTS, "weights")
         matrix = sparse.hstack([sparse.csr_array(step.matrix) for step in maps], format="csr")
         joined = Affine(matrix, np.concatenate([step.shift for step in maps]))
         if not all(sparse.issparse(step.matrix) for step in maps):
@@ -132,6 +146,11 @@ class Chain:
         """From one probability p, the two columns (1 - p, p)."""
         return self.project([[-1, 1]], [1, 0])
 
+    @property
+    def ends_in_softmax(self) -> bool:
+        is_bare = bool(self.stages) and not self.steps and not self.logarithm
+        return is_bare and self.stages[-1].activation == "softmax"
+
     def ends_in_both_classes(self) -> bool:
         if self.width != 2 or not self.stages or self.stages[-1].activation != "sigmoid":
             return False
@@ -141,10 +160,10 @@ class Chain:
     def layers(self) -> list[Layer]:
         """The folded layers. Of the columns (1 - p, p), only p is kept."""
         stages = self.stages
-        if not self._ends_with_activation():
+        if not self.logarithm and not self._ends_with_activation():
             stages = self.activate("identity").stages
         sizes = [steps[0].matrix.shape[0] * len(steps[-1].shift) for steps, _, _ in stages]
-        limits.check(sum(sizes), limits.WEIGHTS, "weights")
+        check_size(sum(sizes), limits.WEIGHTS, "weights")
         folded = [reduce(Affine.then, stage.steps) for stage in stages]
         if not all(
             np.isfinite(step.weights).all() and np.isfinite(step.shift).all() for step in folded
@@ -155,11 +174,15 @@ class Chain:
             for step, stage in zip(folded, stages, strict=True)
         ]
 
+    def _check_open(self) -> None:
+        if self.logarithm:
+            raise NotDense("log-softmax before its last step")
+
     def _ends_with_activation(self) -> bool:
         if self.has_dense:
             return False
         if not self.stages:
-            raise PlanefoldError("The model has no dense layer.")
+            raise NotDense("no dense layer")
         matrix, shift = self.affine()
         square = matrix.shape[0] == self.width
         copies = square and not shift.any() and not abs(matrix - sparse.eye_array(self.width)).sum()

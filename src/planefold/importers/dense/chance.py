@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from planefold.analysis.health import health
+from planefold.analysis.health import health_of
 from planefold.analysis.origins import has_stalled
 from planefold.analysis.scores import confusion
 from planefold.arrays import Array
@@ -12,18 +12,18 @@ from planefold.data.dataset import Dataset
 from planefold.errors import listed
 from planefold.geometry.statistics import sample, score, standardiser
 from planefold.network import Network
-from planefold.run.history import History
+from planefold.run.run import Run
+from planefold.run.scores import auc, auc_error
 
 TRIED_ROWS = 5000
 
 
-def chance_note(
-    network: Network, data: Dataset, unscaled: Network | None, history: History | None
-) -> str | None:
+def chance_note(run: Run, unscaled: Network | None) -> str | None:
     """A warning with the likely cause. `unscaled` is the network without its `preprocess`."""
-    if not np.ptp(data.y):  # With one answer for all rows, chance has no meaning.
+    network, data = run.network, run.data
+    if not data or not np.ptp(data.y):  # With one answer for all rows, chance has no meaning.
         return None
-    reached = score(network.decide(data.X), data.y, bool(data.classes))
+    reached = score(run.decisions, data.y, bool(data.classes))
     if data.classes:
         chance = data.counts.max() / len(data)
         luck = min(2 * np.sqrt(chance * (1 - chance) / len(data)), (1 - chance) / 10)
@@ -34,47 +34,65 @@ def chance_note(
     if reached > chance + luck:
         return None
     rows = sample(len(data), TRIED_ROWS)
-    tried = list(_repairs(network, data.X[rows], data.y[rows], unscaled))
+    tried = list(_repairs(network, data.subset(rows), unscaled))
     best = max(result for result, _ in tried)
     # The simplest repair that does about as well as any.
     result, repair = next(pair for pair in tried if pair[0] >= best - 0.02)
     # A model whose loss never moved has learnt nothing, so a repair could help only by luck.
-    if result > chance + (1 - chance) / 3 and not has_stalled(history):
+    if result > chance + (1 - chance) / 3 and not has_stalled(run.history):
         shown = f"{result:.0%}" if data.classes else f"an R² of {result:.2f}"
         cause = f"It reaches {shown} {repair}."
+    elif _ranks_well(run.scores, data.y):  # As for a rare class, which seldom wins at any cut.
+        return None
     else:
-        cause = _own_fault(network, data, history)
+        cause = _own_fault(run)
     return f"The model does no better than chance on this data: {fact}. {cause}"
 
 
-def _own_fault(network: Network, data: Dataset, history: History | None) -> str:
+def usual_scalings(X: Array) -> dict[str, Array]:
+    """The inputs as a model is most often trained on them, by description."""
+    (mean, spread), span = standardiser(X), np.ptp(X, axis=0)
+    return {
+        "standardised inputs": (X - mean) / spread,
+        "inputs scaled from 0 to 1": (X - X.min(axis=0)) / np.where(span > 0, span, 1),
+    }
+
+
+def _ranks_well(scores: Array, y: Array) -> bool:
+    area = auc(scores, y)
+    return area is not None and area > 0.5 + max(0.05, 3 * auc_error(area, y))
+
+
+def _own_fault(run: Run) -> str:
     """The likely cause when no repair helps."""
-    worst = [str(fault) for fault in health(network, data, history).findings[:1]]
-    if history and worst:
+    worst = [str(fault) for fault in health_of(run).findings[:1]]
+    if run.history and worst:
         return worst[0]
-    tried = "Rescaling does not help" + ", nor does another order of classes" * bool(data.classes)
+    tried = "Rescaling does not help"
+    tried += ", nor does another order of classes." if run.classes else "."
     return " ".join(
-        [f"{tried}.", *worst, f"Check the columns' order and units{' too' * len(worst)}."]
+        [tried, *worst, f"Check the columns' order and units{' too' if worst else ''}."]
     )
 
 
 def _repairs(
-    network: Network, X: Array, y: Array, unscaled: Network | None
+    network: Network, data: Dataset, unscaled: Network | None
 ) -> Iterator[tuple[float, str]]:
     """The score after each repair, the simplest first."""
-    mean, spread = standardiser(X)
-    ranged = (X - X.min(axis=0)) / np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1)
+    X, y = (
+        data.X if network.fill is None else np.where(np.isnan(data.X), network.fill, data.X),
+        data.y,
+    )
     advice = (
         "which it was probably trained on. Give that scaling as preprocess= (--means, --scales)"
     )
-    ways = [
-        ("", network.decide(X)),
-        (f"on standardised inputs, {advice}", network.decide((X - mean) / spread)),
-        (f"on inputs scaled from 0 to 1, {advice}", network.decide(ranged)),
-    ]
-    if unscaled and unscaled.sizes[0] == X.shape[1]:
+    ways = [("", network.decide(data.X))]
+    if unscaled:
         without = "without preprocess= (--means, --scales), so the data may be scaled already"
-        ways.insert(1, (without, unscaled.decide(X)))
+        ways.append((without, unscaled.decide(X)))
+    is_category = [bool(feature.categories) for feature in network.schema]
+    for name, scaled in usual_scalings(X).items():
+        ways.append((f"on {name}, {advice}", network.decide(np.where(is_category, data.X, scaled))))
     for way, guess in ways[1:]:
         yield score(guess, y, bool(network.classes)), way
     for way, guess in ways:

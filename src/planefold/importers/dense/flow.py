@@ -11,15 +11,12 @@ from planefold.arrays import Array
 from planefold.importers.dense.chain import Chain
 from planefold.importers.errors import NotDense
 from planefold.network import ACTIVATIONS, Layer
+from planefold.network.activations import SELU_ALPHA, SELU_SCALE
 
 # An activation spelt in several operations is recognised by its values at these sums.
 _SIZES = np.concatenate([np.geomspace(1e-30, 1e30, 121), np.linspace(0.05, 25, 200)])
 PROBES = np.concatenate([[1, -1, 1e30, -1e30, 0], _SIZES, -_SIZES])
 LONGEST_SPELLING = 24
-
-LOGARITHM_NOTE = (
-    "The model ends in log-softmax. Outputs are shown as probabilities, not logarithms."
-)
 
 
 @final
@@ -37,7 +34,6 @@ class Flow:
     cells: Array
     rows: int
     curves: Mapping[Chain, Array] = field(default_factory=dict)
-    logarithm: bool = False  # The tensor is the logarithm of the chain's softmax.
 
     @classmethod
     def of(cls, chain: Chain, shape: Sequence[int], rows: int) -> "Flow":
@@ -53,8 +49,6 @@ class Flow:
     def chain(self) -> Chain:
         if isinstance(self.known, str):
             raise NotDense(self.known)
-        if self.logarithm:
-            raise NotDense("log-softmax before its last step")
         return self.known
 
     def moved(self, cells: Array) -> "Flow":
@@ -77,8 +71,15 @@ class Flow:
         return replace(flow, cells=np.moveaxis(flow.cells, -1, axis))
 
     def softmax(self, axis: int, logarithm: bool = False) -> "Flow":
-        flow = self.mapped(axis, "softmax", lambda chain: chain.activate("softmax"))
-        return replace(flow, logarithm=logarithm)
+        if logarithm:
+            return self.mapped(axis, "log-softmax", Chain.log_softmax)
+        return self.mapped(axis, "softmax", lambda chain: chain.activate("softmax"))
+
+    def log(self, name: str) -> "Flow":
+        """The logarithm, which can only be read after a softmax."""
+        if not self.chain.ends_in_softmax:
+            raise NotDense(name)
+        return Flow(replace(self.chain, logarithm=True), self.cells, self.rows)
 
     def activate(self, name: str, parameter: float | None = None) -> "Flow":
         function = ACTIVATIONS[name]
@@ -88,13 +89,12 @@ class Flow:
 
     def result(self) -> tuple[list[Layer], tuple[str, ...]]:
         """The layers that end in this tensor, and any notes on them."""
-        flow = replace(self, logarithm=False)
-        layers = flow._checked(flow.by_row(flow.cells), "an output").layers()
-        return layers, (LOGARITHM_NOTE,) * self.logarithm
+        chain = self._checked(self.by_row(self.cells), "an output")
+        return chain.layers(), chain.notes
 
     def by_row(self, values: Array) -> Array:
         """Values laid out like this tensor, as (rows, columns)."""
-        row = self.cells.ravel() // replace(self, logarithm=False).chain.width
+        row = self.cells.ravel() // self.chain.width
         return values.ravel()[np.argsort(row, kind="stable")].reshape(self.rows, -1)
 
     def _checked(self, lines: Array, what: str) -> Chain:
@@ -130,6 +130,13 @@ def product(left: Any, right: Any) -> Flow:
     return flow.mapped(axis, "a matrix product", lambda chain: chain.dense(weights))
 
 
+def selu(flow: Flow, alpha: float, scale: float) -> Flow:
+    """SELU if these are its constants, and otherwise a scaled ELU."""
+    if np.allclose([alpha, scale], [SELU_ALPHA, SELU_SCALE], rtol=1e-6, atol=0):
+        return flow.activate("selu")
+    return elementwise("selu", np.multiply, flow.activate("elu", alpha), scale)
+
+
 def concatenate(parts: Sequence[Any], axis: int) -> Flow:
     if not all(isinstance(part, Flow) for part in parts):
         raise NotDense("a concatenation with a constant")
@@ -160,7 +167,7 @@ def elementwise(name: str, function: Callable[..., Any], *operands: Any) -> Any:
         return function(*operands)
     what = name
     if len(flows) > 1:
-        what += " of two computed tensors" + (" (a skip connection)" * (function is np.add))
+        what += " of two computed tensors" + (" (a skip connection)" if function is np.add else "")
     if any(np.prod(shape) != flow.cells.size for flow in flows):
         raise NotDense(what if len(flows) > 1 else f"{name} that repeats a value")
     operands = tuple(
@@ -200,7 +207,8 @@ def _curves(flow: Flow) -> dict[Chain, Array]:
 
 def _explain(base: Chain, curve: Array) -> Chain | None:
     """`base` followed by the activation, times a constant, that has this curve."""
-    for name, activation in ACTIVATIONS.items():
+    # Those with a parameter come last: ReLU is a leaky ReLU too, and SELU a scaled ELU.
+    for name, activation in sorted(ACTIVATIONS.items(), key=lambda item: bool(item[1].parameter)):
         if name == "softmax":
             continue
         # Rounding to float32 drops the error of the constants that spelt the activation.

@@ -2,58 +2,52 @@
 
 import re
 import sys
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
-from planefold.importers.dense.chain import Chain
+from planefold.importers.dense.chain import LOGARITHM_NOTE, Chain
 from planefold.importers.dense.imported import Imported
+from planefold.importers.dense.keras_wiring import (
+    Address,
+    CustomCode,
+    Description,
+    check_built_in,
+    layers_in_order,
+)
 from planefold.importers.errors import NotDense
-
-Description = dict[str, Any]
-
-
-class Address(NamedTuple):
-    """A layer within its model: by its name, and by its class and position, as in `dense_1`."""
-
-    name: str
-    position: str
-
+from planefold.network import ACTIVATIONS
 
 # Gives a layer's weights in Keras's order, from the addresses that lead to it.
 Weights = Callable[[Sequence[Address]], list[Array]]
 
-MODELS = ("Sequential", "Functional", "Model")
 IDENTITIES = (
     *("InputLayer", "Identity", "Dropout", "AlphaDropout", "GaussianDropout", "GaussianNoise"),
     "ActivityRegularization",
 )
-ACTIVATIONS: dict[str, tuple[str, float | None]] = {
-    "swish": ("silu", None),
-    "leaky_relu": ("leaky_relu", 0.2),
-    **{name: (name, None) for name in ("relu", "tanh", "sigmoid", "softmax")},
-    **{name: (name, None) for name in ("softplus", "elu", "gelu", "silu")},
-}
+# Keras's functions, where the table of activations has another name or default for them.
+RENAMED = {"swish": "silu", "sin": "sine", "linear": "identity"}
+LEAKY_SLOPE = 0.2
 
 
-def read_description(model: Description, weights: Weights, source: str) -> Imported:
-    layers = _flatten(model, ())
+def read_description(
+    model: Description, weights: Weights, source: str, *, network: str | None = None
+) -> Imported:
+    """`network` names the layer to end with, such as one of several outputs."""
+    if isinstance(model["config"], list):  # A Sequential before Keras 2.2.3.
+        model = model | {"config": {"layers": model["config"]}}
+    layers = layers_in_order(model, network)
     for layer, _ in layers:  # Before their inputs can be refused for their size.
         if re.search("Conv|LSTM|GRU|RNN|Embedding|Attention", layer["class_name"]):
             raise NotDense(layer["class_name"])
-    first = layers[0][0]["config"]
-    shape = first.get("batch_shape") or first.get("batch_input_shape")
-    shape = shape or model.get("build_config", {}).get("input_shape")
-    if not shape or not all(isinstance(size, int) for size in shape[1:]):
-        raise NotDense("an input with no fixed number of features")
-    chain, flat = Chain.start(prod(shape[1:])), len(shape) <= 2
+    shape = _input_shape(model, layers, weights)
+    chain, flat = Chain.start(prod(shape)), len(shape) <= 1
     for layer, addresses in layers:
         kind, config = layer["class_name"], layer["config"]
         if kind in ("Flatten", "Reshape"):
@@ -64,63 +58,26 @@ def read_description(model: Description, weights: Weights, source: str) -> Impor
             chain = _step(chain, layer, partial(weights, addresses))
             if not flat and chain.stages and chain.stages[-1].activation == "softmax":
                 raise NotDense("softmax on part of a row at a time")
-    return Imported(source, chain.layers())
+    return Imported(source, chain.layers(), notes=chain.notes)
 
 
-def _flatten(model: Description, at: tuple[Address, ...]) -> list[tuple[Description, Any]]:
-    """The layers of a model, and of those nested in it, in the order that data meets them."""
-    if model["class_name"] not in MODELS:
-        raise PlanefoldError(
-            f"The Keras model is a {model['class_name']}, whose code is not in the file. "
-            "Load it in Python and pass the model."
-        )
-    layers: list[tuple[Description, Any]] = []
-    seen = Counter[str]()
-    if model["class_name"] != "Sequential":
-        _check_wiring(model["config"])
-    for layer in model["config"]["layers"]:
-        kind = re.sub(r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])", "_", layer["class_name"]).lower()
-        position = f"{kind}_{seen[kind]}" if seen[kind] else kind
-        seen[kind] += 1
-        here = (*at, Address(layer["config"].get("name", ""), position))
-        layers += _flatten(layer, here) if layer["class_name"] in MODELS else [(layer, here)]
-    return layers
-
-
-def _check_wiring(config: Description) -> None:
-    """Refuse a functional model unless each layer is called once, on the one before."""
-    previous: list[str] = []
-    for layer in config["layers"]:
-        sources = _mentioned(layer["inbound_nodes"])
-        if len(sources) > 1 and len(layer["inbound_nodes"]) == 1:
-            skip = " (a skip connection)" * (layer["class_name"] == "Add")
-            raise NotDense(f"{layer['class_name']} of two computed tensors{skip}")
-    for layer in config["layers"]:
-        if _mentioned(layer["inbound_nodes"]) != previous:
-            raise NotDense(f"a branch, second input or shared layer at {layer['name']}")
-        previous = [layer["name"]]
-    if _mentioned(config["output_layers"]) != previous:
-        raise NotDense("several outputs")
-
-
-def _mentioned(value: Any) -> list[str]:
-    """The layers that tensors come from. Every version writes one as [name, call, output]."""
-    match value:
-        case {"training": True}:
-            raise NotDense("a layer that is always called with training=True")
-        case [str(name), int(), int(), *options]:
-            return [name, *_mentioned(options)]
-        case dict():
-            return _mentioned(list(value.values()))
-        case [*items]:
-            return [name for item in items for name in _mentioned(item)]
-    return []
+def _input_shape(model: Description, layers: list[Any], weights: Weights) -> Sequence[int]:
+    """The shape of one row. Where the model does not state it, the first kernel does."""
+    first = layers[0][0]["config"]
+    shape = first.get("batch_shape") or first.get("batch_input_shape")
+    shape = shape or model.get("build_config", {}).get("input_shape")
+    shape = shape or model["config"].get("build_input_shape")
+    if shape and all(isinstance(size, int) for size in shape[1:]):
+        return shape[1:]
+    kernels = [addresses for layer, addresses in layers if layer["class_name"] == "Dense"]
+    if len(shape or ()) > 2 or not kernels:
+        raise NotDense("an input with no fixed number of features")
+    return weights(kernels[0])[0].shape[:1]
 
 
 def _step(chain: Chain, layer: Description, weights: Callable[[], list[Array]]) -> Chain:
+    """One layer, or one call of `keras.ops`."""
     kind, config = layer["class_name"], layer["config"]
-    if not re.match(r"(tf_)?keras(\.|$)", layer.get("module") or "keras"):
-        raise NotDense(f"the custom layer {kind}")
     match kind:
         case "Dense":
             arrays = weights()
@@ -145,32 +102,54 @@ def _step(chain: Chain, layer: Description, weights: Callable[[], list[Array]]) 
         case "ReLU" if config.get("max_value") is None and not config.get("threshold"):
             slope = float(_numbers(config.get("negative_slope", 0)))
             return chain.activate("leaky_relu", slope) if slope else chain.activate("relu")
+        case "ReLU" if _is_relu6(config):
+            return chain.activate("relu6")
         case "ReLU":
             raise NotDense("ReLU with a threshold or a maximum")
-        case "LeakyReLU":
-            slope = config.get("negative_slope", config.get("alpha", 0.3))
+        case "LeakyReLU" | "LeakyRelu":
+            slope = config.get(
+                "negative_slope", config.get("alpha", 0.3 if kind == "LeakyReLU" else LEAKY_SLOPE)
+            )
             return chain.activate("leaky_relu", slope)
         case "PReLU" if np.ptp(slopes := weights()[0]) == 0:
             return chain.activate("leaky_relu", slopes.flat[0])
-        case "ELU":
+        case "ELU" | "Elu":
             return chain.activate("elu", config.get("alpha", 1.0))
-        case "Softmax" if config.get("axis", -1) in (-1, 1, [-1], [1]):
-            return chain.activate("softmax")
-        case "Relu" | "Tanh" | "Sigmoid" | "Silu" | "Softplus":  # Calls of keras.ops.
-            return chain.activate(kind.lower())
+        case "Softmax" | "LogSoftmax" if config.get("axis", -1) in (-1, 1, [-1], [1]):
+            return _activate(chain, "softmax" if kind == "Softmax" else "log_softmax")
+        case "Gelu":
+            return chain.activate("gelu_tanh" if config.get("approximate", True) else "gelu")
+        case "Relu" | "Relu6" | "Selu" | "Silu" | "Mish" | "Tanh" | "Sin":
+            return _activate(chain, kind.lower())
+        case "Sigmoid" | "Softplus" | "Softsign":
+            return _activate(chain, kind.lower())
     raise NotDense(kind)
 
 
-def _activate(chain: Chain, activation: Any) -> Chain:
-    if activation in (None, "linear"):
-        return chain
+def _activate(chain: Chain, activation: str | Description | None) -> Chain:
+    """`activation` is the name of one of `keras.activations`, or describes a layer or function."""
     if isinstance(activation, dict):
-        if isinstance(activation["config"], dict) and activation["class_name"] != "__lambda__":
+        check_built_in(activation, "activation")
+        if activation["class_name"] == "__lambda__":
+            raise CustomCode("a custom activation")
+        if activation["class_name"] != "function":
             return _step(chain, activation, list)
-        raise NotDense("a custom activation")
-    if activation not in ACTIVATIONS:
+        # Unlike keras.activations.gelu, keras.ops.gelu is the tanh form by default.
+        is_op = ".ops" in activation.get("module", "") and activation["config"] == "gelu"
+        return _activate(chain, "gelu_tanh" if is_op else activation["config"])
+    name = RENAMED.get(activation or "linear", str(activation))
+    if name == "identity":
+        return chain
+    if name == "log_softmax":
+        return chain.log_softmax()
+    if name not in ACTIVATIONS or activation in ("step", "sine"):  # Keras has neither.
         raise NotDense(f"the activation {activation}")
-    return chain.activate(*ACTIVATIONS[activation])
+    return chain.activate(name, LEAKY_SLOPE if name == "leaky_relu" else None)
+
+
+def _is_relu6(config: Description) -> bool:
+    options = [config.get(name) or 0 for name in ("negative_slope", "threshold", "max_value")]
+    return [float(_numbers(option)) for option in options] == [0, 0, 6]
 
 
 def _numbers(value: Any) -> Array:
@@ -202,7 +181,8 @@ def read_keras(model: Any) -> Imported:
 
     def original(x: Array) -> Array:
         rows = x.astype(np.float32).reshape(-1, *wired.inputs[0].shape[1:])
-        return numbers(model(rows, training=False))
+        outputs = numbers(model(rows, training=False))
+        return np.exp(outputs) if LOGARITHM_NOTE in imported.notes else outputs
 
     halved = any("16" in str(layer.compute_dtype) for layer in wired.layers)
     imported = read_description(description, weights, "Keras model")

@@ -1,138 +1,192 @@
-"""scikit-learn's networks, linear models, and the linear steps of its pipelines."""
+"""scikit-learn's networks and linear models, alone or at the end of a pipeline."""
 
 import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+from scipy import sparse, special
 
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
 from planefold.importers.dense.chain import Chain
-from planefold.importers.dense.imported import Imported
+from planefold.importers.dense.imported import Imported, margin_targets
+from planefold.importers.dense.sklearn_columns import UNSEEN_TEXT
+from planefold.importers.dense.sklearn_steps import (
+    after_steps,
+    check_fitted,
+    input_names,
+    kind_of,
+    numbered_names,
+    read_steps,
+    steps_of,
+)
 from planefold.importers.errors import NotDense
+from planefold.network import UNSEEN, Feature
 
 ACTIVATIONS = {"logistic": "sigmoid"} | {n: n for n in ("identity", "tanh", "relu", "softmax")}
 LOGISTIC = ("LogisticRegression", "LogisticRegressionCV")
-LINEAR_CLASSIFIERS = ("LinearSVC", "Perceptron", "SGDClassifier", "RidgeClassifier")
-LINEAR_REGRESSORS = ("LinearRegression", "Ridge", "Lasso", "ElasticNet", "SGDRegressor")
+OTHER_LINEAR = ("LinearSVC", "LinearSVR", "LinearDiscriminantAnalysis")
+LOG_LINEAR = ("PoissonRegressor", "GammaRegressor", "TweedieRegressor")
+THRESHOLDED = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
+
+MULTILABEL_NOTE = (
+    "The model is multilabel: each output is the probability of a label of its own, so there is "
+    "no one class to score. To take the largest as the class, give task='classification' (--task)."
+)
+ONE_VS_REST_NOTE = (
+    "The model scores each class against the rest, and scales those probabilities to add up to 1. "
+    "Its first layer holds the scores, and its last does the scaling."
+)
 
 
 def read_estimator(model: Any) -> Imported:
-    model = getattr(model, "best_estimator_", model)  # A finished search stands for its winner.
-    *steps, last = _steps(model)
-    _check_fitted(last)
-    features = input_names(model)
-    chain = Chain.start(next(step for step in (*steps, last)).n_features_in_)
-    for step in steps:
-        chain = _transform(chain, step)
-    kind, classes = _kind(last), tuple(np.asarray(getattr(last, "classes_", ())).tolist())
-    method = "predict_proba" if classes else "predict"
+    *steps, last = steps_of(model)
+    wrapper = last if kind_of(last) in THRESHOLDED else None
+    if wrapper:
+        *inner, last = steps_of(getattr(wrapper, "estimator_", wrapper.estimator))
+        steps += inner
+    check_fitted(last)
+    bare, method = _read_last(last)
+    if wrapper:
+        bare = bare.with_threshold(_threshold(wrapper, last, bare))
+    first = (*steps, last)[0]
+    imported, nones = replace(bare, features=input_names(last)), set()
+    if steps:
+        prepared, names = read_steps(steps), input_names(first) or numbered_names(first)
+        imported = after_steps(bare, prepared, first)
+        nones = {names[column.feature] for column in prepared.columns if column.gaps_are_none}
+
+    def original(x: Array) -> Array:
+        columns = {
+            feature.name: _cells(feature, values, None if feature.name in nones else np.nan)
+            for feature, values in zip(imported.network().schema, x.T, strict=True)
+        }
+        rows = _as_table(columns, input_names(first))
+        with warnings.catch_warnings(action="ignore"):  # Unnamed columns, and unseen categories.
+            for step in steps:
+                rows = step.transform(rows)
+            return getattr(last, method)(rows)
+
+    return replace(imported, original=original)
+
+
+def _read_last(model: Any) -> tuple[Imported, str]:
+    """The estimator that ends a pipeline, and its method that gives the same outputs."""
+    kind, classes = kind_of(model), tuple(np.asarray(getattr(model, "classes_", ())).tolist())
+    source, chain = f"scikit-learn {kind}", Chain.start(model.n_features_in_)
+    if len(classes) == 1:
+        raise PlanefoldError(f"The {kind} was fitted to one class, {classes[0]}. It needs two.")
     if kind in ("MLPClassifier", "MLPRegressor"):
-        names = [last.activation] * (len(last.coefs_) - 1) + [last.out_activation_]
-        for weights, bias, name in zip(last.coefs_, last.intercepts_, names, strict=True):
+        names = [model.activation] * (len(model.coefs_) - 1) + [model.out_activation_]
+        for weights, bias, name in zip(model.coefs_, model.intercepts_, names, strict=True):
             if name not in ACTIVATIONS:
                 raise NotDense(f"the activation {name}")
             chain = chain.dense(weights, bias).activate(ACTIVATIONS[name])
-    elif kind in (*LOGISTIC, *LINEAR_CLASSIFIERS, *LINEAR_REGRESSORS):
-        weights = last.coef_.toarray() if hasattr(last.coef_, "toarray") else last.coef_
-        chain = chain.dense(np.atleast_2d(weights).T, last.intercept_)
-        if kind in LOGISTIC:
-            chain = chain.activate("sigmoid" if chain.width == 1 else "softmax")
-        elif classes:
-            method = "decision_function"
+        is_multilabel = names[-1] == "logistic" and chain.width > 1
+        imported = Imported(source, chain.layers(), classes=classes)
+        method = "predict_proba" if classes else "predict"
+        return _multilabel(imported) if is_multilabel else imported, method
+    members = model.estimators_ if kind == "OneVsRestClassifier" else [model]
+    weights, bias = (np.hstack(part) for part in zip(*map(_coefficients, members), strict=True))
+    chain = chain.dense(weights, bias)
+    if not classes:
+        return Imported(source, chain.layers(), classes=()), "predict"
+    link = _link(members[0])
+    if getattr(model, "multilabel_", False):
+        if not link:
+            raise NotDense(f"a multilabel {kind} that gives no probabilities")
+        return _multilabel(Imported(source, chain.activate("sigmoid").layers())), "predict_proba"
+    if not link:
+        targets = margin_targets(chain.width)
+        return Imported(source, chain.layers(), (), classes, targets=targets), "decision_function"
+    if chain.width == 1:  # A softmax of (-z, z) is the sigmoid of 2z.
+        chain = chain.scale(2 if link == "softmax" else 1).activate("sigmoid")
+    elif link == "softmax":
+        chain = chain.activate("softmax")
     else:
+        layers = _one_vs_rest(weights, bias).layers()
+        return Imported(source, layers, (), classes, (ONE_VS_REST_NOTE,)), "predict_proba"
+    return Imported(source, chain.layers(), classes=classes), "predict_proba"
+
+
+def _multilabel(model: Imported) -> Imported:
+    return replace(model, classes=(), answers=False, notes=(MULTILABEL_NOTE,))
+
+
+def _coefficients(model: Any) -> tuple[Array, Array]:
+    """A linear model's weights, (inputs, outputs), and biases."""
+    kind = kind_of(model)
+    is_linear = type(model).__module__.startswith("sklearn.linear_model") or kind in OTHER_LINEAR
+    if not is_linear or kind in LOG_LINEAR or not hasattr(model, "coef_"):
         raise NotDense(kind)
-    if len(classes) == 1:
-        raise PlanefoldError(f"The {kind} was fitted to one class, {classes[0]}. It needs two.")
-
-    def original(x: Array) -> Array | None:
-        rows: Any = x
-        if features and any(_kind(step) == "ColumnTransformer" for step in steps):
-            import pandas  # It picks columns by name, so it was fitted to a data frame.
-
-            rows = pandas.DataFrame(x, columns=list(features))
-        with warnings.catch_warnings(action="ignore"):  # The rows have no column names.
-            return getattr(model, method)(rows)
-
-    return Imported(f"scikit-learn {kind}", chain.layers(), features, classes, original=original)
+    weights = np.atleast_2d(model.coef_.toarray() if sparse.issparse(model.coef_) else model.coef_)
+    return weights.T, np.broadcast_to(model.intercept_, len(weights))
 
 
-def read_transformer(transformer: Any) -> Chain:
-    """A fitted scaler, or a pipeline of linear steps."""
-    steps = _steps(transformer)
-    _check_fitted(steps[0])
-    return _transform(Chain.start(steps[0].n_features_in_), transformer)
+def _link(model: Any) -> str:
+    """What makes a linear classifier's scores probabilities: "sigmoid", "softmax" or nothing."""
+    kind, is_binary = kind_of(model), len(model.classes_) == 2
+    if kind == "SGDClassifier":
+        return "sigmoid" if model.loss == "log_loss" else ""
+    if kind not in (*LOGISTIC, "LinearDiscriminantAnalysis"):
+        return ""
+    chosen = getattr(model, "multi_class", None)  # Before scikit-learn 1.8.
+    if chosen in ("ovr", "multinomial"):
+        return "sigmoid" if chosen == "ovr" else "softmax"
+    return "sigmoid" if is_binary or model.solver == "liblinear" else "softmax"
 
 
-def input_names(model: Any) -> tuple[str, ...]:
-    return tuple(map(str, getattr(_steps(model)[0], "feature_names_in_", ())))
+def _one_vs_rest(weights: Array, bias: Array) -> Chain:
+    """Sigmoids scaled to add up to 1 are a softmax of their logarithms, `-softplus(-z)`.
+
+    A trace of `softplus(z)` lets the larger score win where two sigmoids have both reached 1.
+    """
+    chain = Chain(len(weights)).dense(np.hstack([-weights, weights]), np.append(-bias, bias))
+    each = np.eye(len(bias))
+    return chain.activate("softplus").dense(np.vstack([-each, 1e-18 * each])).activate("softmax")
 
 
-def _kind(step: Any) -> str:
-    """The name of a scikit-learn class. A subclass may compute anything, so it is told apart."""
-    name = type(step).__name__
-    return name if type(step).__module__.startswith("sklearn.") else f"the custom class {name}"
+def _threshold(wrapper: Any, model: Any, imported: Imported) -> float:
+    """Where a wrapper cuts between two classes, in the imported network's output."""
+    is_tuned = kind_of(wrapper) == "TunedThresholdClassifierCV"
+    by_chance = wrapper.response_method != "decision_function" and hasattr(model, "predict_proba")
+    value = wrapper.best_threshold_ if is_tuned else wrapper.threshold
+    if isinstance(value, str):
+        value = 0.5 if by_chance else 0
+    # A tuned threshold is for the positive label of its scorer.
+    first = wrapper._curve_scorer._get_pos_label() if is_tuned else wrapper.pos_label
+    if first is not None and first == model.classes_[0]:
+        value = 1 - value if by_chance else -value
+    if imported.targets is not None:  # Only modified Huber loss has margins and probabilities.
+        return 2 * value - 1 if by_chance else value
+    return value if by_chance else special.expit(value * (2 if _link(model) == "softmax" else 1))
 
 
-def _steps(model: Any) -> list[Any]:
-    if not hasattr(model, "steps"):
-        return [model]
-    steps = [step for _, step in model.steps if step not in (None, "passthrough")]
-    return [inner for step in steps for inner in _steps(step)]
+def _as_table(columns: dict[str, Array], names: Sequence[str]) -> Any:
+    """A data frame for a pipeline that was fitted to one, which may pick columns by name."""
+    if names:
+        dropped = np.zeros(len(next(iter(columns.values()))))
+        columns = {name: columns.get(name, dropped) for name in names}
+        if find_spec("pandas"):
+            import pandas
+
+            series = {name: pandas.Series(v, dtype=v.dtype) for name, v in columns.items()}
+            return pandas.DataFrame(series)
+        if find_spec("polars"):
+            import polars
+
+            return polars.DataFrame({name: polars.Series(values=v) for name, v in columns.items()})
+    return np.stack(list(columns.values()), axis=1)
 
 
-def _check_fitted(step: Any) -> None:
-    if not hasattr(step, "n_features_in_"):
-        raise PlanefoldError(f"The {type(step).__name__} is not fitted. Call its fit method first.")
-
-
-def _transform(chain: Chain, transformer: Any) -> Chain:
-    for step in _steps(transformer):
-        _check_fitted(step)
-        chain = _linear_step(chain, step)
-    return chain
-
-
-def _linear_step(chain: Chain, step: Any) -> Chain:
-    kind = _kind(step)
-    if getattr(step, "clip", False):
-        raise NotDense(f"{kind} with clip=True, which is not linear")
-    match kind:
-        case "StandardScaler":
-            mean, spread = step.mean_ if step.with_mean else 0, step.scale_ if step.with_std else 1
-            return chain.standardise(mean, spread)
-        case "RobustScaler":
-            centre = step.center_ if step.with_centering else 0
-            return chain.standardise(centre, step.scale_ if step.with_scaling else 1)
-        case "MaxAbsScaler":
-            return chain.standardise(0, step.scale_)
-        case "MinMaxScaler":
-            return chain.scale(step.scale_, step.min_)
-        case "PCA" | "IncrementalPCA":
-            chain = chain.standardise(step.mean_, 1).project(step.components_.T)
-            spread = np.maximum(np.sqrt(step.explained_variance_), np.finfo(float).eps)
-            return chain.standardise(0, spread) if step.whiten else chain
-        case "TruncatedSVD":
-            return chain.project(step.components_.T)
-        case "SimpleImputer" if np.isnan(step.missing_values) and not step.add_indicator:
-            return chain  # Rows with a missing value are left out, so it has nothing to fill.
-        case "FunctionTransformer" if step.func is None:
-            return chain
-        case "ColumnTransformer":
-            return _by_column(chain, step)
-    if hasattr(step, "get_support"):
-        return chain.take(step.get_support(indices=True))
-    raise NotDense(f"{kind}, which is not a linear step")
-
-
-def _by_column(chain: Chain, step: Any) -> Chain:
-    parts = []
-    for name, transformer, _ in step.transformers_:
-        # The public list holds whatever picked the columns: names, masks, slices or a function.
-        columns = step._transformer_to_input_indices[name]
-        if transformer != "drop" and len(columns):
-            weight = (step.transformer_weights or {}).get(name, 1)
-            part = chain.take(columns)
-            part = part if transformer == "passthrough" else _transform(part, transformer)
-            parts.append(part.scale(weight))
-    return Chain.side_by_side(parts)
+def _cells(feature: Feature, values: Array, gap: float | None) -> Array:
+    if not feature.categories:
+        return values
+    numbers = [cell for cell in feature.categories if not isinstance(cell, str)]
+    is_text = len(numbers) < len(feature.categories)
+    cells = [*feature.categories, gap, UNSEEN_TEXT if is_text else max(numbers) + 1]
+    codes = np.nan_to_num(values, nan=UNSEEN - 1).astype(int)
+    return np.array(cells, object if is_text or gap is None else float)[codes]

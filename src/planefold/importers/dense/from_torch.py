@@ -1,5 +1,6 @@
 """A live PyTorch module, read by watching the operations that its `forward` runs."""
 
+import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -7,19 +8,21 @@ from typing import Any
 import numpy as np
 import torch
 from scipy import special
+from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from planefold import limits
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
 from planefold.importers.dense.chain import Chain
-from planefold.importers.dense.flow import Flow, concatenate, elementwise, product
+from planefold.importers.dense.flow import Flow, concatenate, elementwise, product, selu
 from planefold.importers.dense.imported import Imported
-from planefold.importers.errors import NotDense
+from planefold.importers.errors import NotDense, check_size
+from planefold.importers.model_files import reading
 
 ROWS = 2  # More than one, so that mixing rows shows.
 NOT_DENSE = ("Conv", "RNN", "LSTM", "GRU", "Embedding", "Multihead", "Transformer", "Bilinear")
-ACTIVATIONS = {"sin": "sine"} | {name: name for name in ("relu", "tanh", "sigmoid", "silu")}
+ACTIVATIONS = {"sin": "sine"} | {n: n for n in ("relu", "tanh", "sigmoid", "silu", "mish")}
 MOVES = {
     *("view", "_unsafe_view", "reshape", "squeeze", "unsqueeze", "expand", "t", "transpose"),
     *("permute", "slice", "select"),
@@ -31,11 +34,13 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "div": np.divide,
     "pow": np.power,
     "erf": special.erf,
+    "abs": np.abs,
     "exp": np.exp,
     "gt": np.greater,
     "where": np.where,
     "maximum": np.maximum,
     "clamp_min": np.maximum,
+    "hardtanh": lambda x, low=-1, high=1: np.clip(x, low, high),
     "clamp": lambda x, low=-np.inf, high=np.inf: np.clip(x, low, high),
 }
 
@@ -45,23 +50,55 @@ def read_module(module: torch.nn.Module) -> Imported:
         if type(part).__module__.startswith("torch.") and type(part).__name__.startswith(NOT_DENSE):
             raise NotDense(type(part).__name__)
     tensors = [t for t in (*module.parameters(), *module.buffers()) if t.is_floating_point()]
-    if not tensors or any(torch.nn.parameter.is_lazy(t) for t in tensors):
+    if any(torch.nn.parameter.is_lazy(t) for t in tensors):
         raise PlanefoldError("The PyTorch module has no weights yet. Train it first.")
-    limits.check(sum(t.numel() for t in tensors if t.ndim > 1), limits.WEIGHTS, "weights")
-    like = next((t for t in tensors if t.ndim == 2), tensors[0])
-    layers, notes = _trace_any_width(module, tensors, like).result()
+    if not tensors:
+        raise NotDense("no weights")
+    check_size(sum(t.numel() for t in tensors if t.ndim > 1), limits.WEIGHTS, "weights")
+    module = on_cpu(module)
+    dtype = next((t for t in tensors if t.ndim == 2), tensors[0]).dtype
+    layers, notes = _trace_any_width(module, tensors, dtype).result()
 
     def original(x: Array) -> Array:
-        with _at_rest(module):
-            outputs = _numbers(module(torch.as_tensor(x).to(like)))
+        with _evaluating(module):
+            outputs = _numbers(module(torch.as_tensor(x, dtype=dtype)))
         return np.exp(outputs) if notes else outputs
 
-    rounding = max(torch.finfo(like.dtype).eps, 1e-3 * like.is_cuda)  # A GPU may use TF32.
+    rounding = torch.finfo(dtype).eps
     return Imported("PyTorch module", layers, notes=notes, original=original, rounding=rounding)
 
 
+def on_cpu(module: torch.nn.Module) -> torch.nn.Module:
+    """The module if it is on the CPU, and otherwise a copy there. Its own device is left alone."""
+    if isinstance(module, torch.nn.DataParallel | torch.nn.parallel.DistributedDataParallel):
+        return on_cpu(module.module)
+    loose = [v for part in module.modules() for v in vars(part).values() if torch.is_tensor(v)]
+    tensors = [*module.parameters(), *module.buffers(), *loose]
+    if all(tensor.device.type == "cpu" for tensor in tensors):
+        return module
+    # Giving deepcopy each tensor's copy spares the GPU a second set of weights.
+    with reading("the module", "weights"):
+        return copy.deepcopy(module, {id(tensor): tensor.detach().cpu() for tensor in tensors})
+
+
+class _StayOnCpu(TorchFunctionMode):
+    """Keeps tensors on the CPU although `forward` names a device, as in `x.to(self.device)`."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if func is torch.Tensor.cuda:
+            return args[0]
+        if (
+            func is torch.Tensor.to
+            and len(args) > 1
+            and isinstance(args[1], str | int | torch.device)
+        ):
+            args = (args[0], "cpu", *args[2:])
+        return func(*args, **(kwargs | {"device": "cpu"} if "device" in kwargs else kwargs))
+
+
 @contextmanager
-def _at_rest(module: torch.nn.Module) -> Iterator[None]:
+def _evaluating(module: torch.nn.Module) -> Iterator[None]:
     """Evaluate with no gradients, and put each part's mode back afterwards."""
     modes = [(part, part.training) for part in module.modules()]
     try:
@@ -70,6 +107,8 @@ def _at_rest(module: torch.nn.Module) -> Iterator[None]:
             torch.inference_mode(False),
             torch.no_grad(),
             torch.autocast("cpu", enabled=False),
+            torch.device("cpu"),
+            _StayOnCpu(),
         ):
             yield
     finally:
@@ -77,35 +116,40 @@ def _at_rest(module: torch.nn.Module) -> Iterator[None]:
             part.training = mode
 
 
-def _trace_any_width(module: torch.nn.Module, tensors: list[Any], like: torch.Tensor) -> Flow:
+def _trace_any_width(module: torch.nn.Module, tensors: list[Any], dtype: torch.dtype) -> Flow:
     """A module does not state how many features it takes, so try the sizes of its weights."""
     sizes = [t.shape[1] for t in tensors if t.ndim == 2] + [n for t in tensors for n in t.shape]
     errors = []
     for width in dict.fromkeys(sizes):
         try:
-            return _trace(module, width, like)
+            return _trace(module, width, dtype)
         except Exception as error:  # The user's `forward` may raise anything.
             errors.append(error)
     raise next(
-        (error for error in errors if isinstance(error, PlanefoldError)),
+        (
+            error
+            for kind in (NotDense, PlanefoldError)
+            for error in errors
+            if isinstance(error, kind)
+        ),
         NotDense(f"a `forward` that does not run on one tensor of rows ({errors[0]})"),
     )
 
 
-def _trace(module: torch.nn.Module, width: int, like: torch.Tensor) -> Flow:
+def _trace(module: torch.nn.Module, width: int, dtype: torch.dtype) -> Flow:
     flow = Flow.of(Chain.start(width), (ROWS, width), ROWS)
-    with _at_rest(module):
-        x = like.new_zeros(ROWS, width)
-        with _Watcher({id(x): (x, flow)}) as watcher:
+    with _evaluating(module):
+        x = torch.zeros(ROWS, width, dtype=dtype)
+        with _Tracer({id(x): (x, flow)}) as tracer:
             output = module(x)
-    if id(output) not in watcher.flows:
+    if id(output) not in tracer.flows:
         raise NotDense(
             f"an output, a {type(output).__name__}, that cannot be followed from its input"
         )
-    return watcher.flows[id(output)][1]
+    return tracer.flows[id(output)][1]
 
 
-class _Watcher(TorchDispatchMode):
+class _Tracer(TorchDispatchMode):
     """Keeps a Flow for each tensor that depends on the input."""
 
     def __init__(self, flows: dict[int, tuple[torch.Tensor, Flow]]) -> None:
@@ -157,12 +201,14 @@ def _step(name: str, args: list[Any], options: dict[str, Any]) -> Flow:
             return concatenate(x, rest[0] if rest else 0)
         case "_softmax" | "_log_softmax", [axis, _]:
             return x.softmax(axis, logarithm=name == "_log_softmax")
-        case "native_batch_norm" | "cudnn_batch_norm", [*stored, training, _, epsilon]:
+        case "native_batch_norm", [*stored, training, _, epsilon]:
             if training:
                 raise NotDense("BatchNorm without running statistics")
             return x.mapped(1, "BatchNorm", lambda chain: chain.batch_norm(*stored, epsilon))
         case "leaky_relu" | "elu", [] | [_] | [_, 1] | [_, 1, 1]:
             return x.activate(name, *rest[:1])
+        case "elu", [alpha, scale] | [alpha, scale, 1]:
+            return selu(x, alpha, scale)
         case "_prelu_kernel", [slopes] if np.ptp(slopes) == 0:
             return x.activate("leaky_relu", slopes.flat[0])
         case "gelu", _:
@@ -171,6 +217,8 @@ def _step(name: str, args: list[Any], options: dict[str, Any]) -> Flow:
             beta = rest[0] if rest else 1
             flow = elementwise(name, np.multiply, x, beta).activate(name)
             return elementwise(name, np.divide, flow, beta)
+        case "log", []:
+            return x.log(name)
         case "neg", _:
             return elementwise(name, np.multiply, x, -1)
         case "rsub", [other]:
@@ -185,7 +233,7 @@ def _step(name: str, args: list[Any], options: dict[str, Any]) -> Flow:
 _USUAL_NAMES = {
     "native_layer_norm": "LayerNorm",
     "native_group_norm": "GroupNorm",
-    "elu": "SELU or CELU",
+    "elu": "CELU",
     "_prelu_kernel": "PReLU with a slope for each neuron",
     "_local_scalar_dense": "a branch on its data",
     "empty_like": "dropout that stays on in eval mode (pass it training=self.training)",

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import islice, pairwise, permutations
 from math import prod
 from typing import Any
 
@@ -13,6 +12,13 @@ from planefold.arrays import Array
 from planefold.errors import PlanefoldError, check_choice, listed
 from planefold.importers.dense.chain import Chain
 from planefold.importers.dense.imported import Imported
+from planefold.importers.dense.state_dicts import (
+    family,
+    in_order,
+    linear_shapes,
+    natural,
+    network_tensors,
+)
 from planefold.importers.errors import NotDense
 from planefold.network import ACTIVATIONS
 
@@ -20,15 +26,15 @@ Modules = dict[str, dict[str, Array]]
 
 LINEAR = {"weight", "bias"}
 BATCH_NORM = {"weight", "bias", "running_mean", "running_var", "num_batches_tracked"}
-USUAL_KEYS = ("state_dict", "model_state_dict", "model", "model_state", "net")
-FIRST = re.compile(r"(?<![a-z])(in|input|first|stem|features|encoder|backbone|body)(?![a-z])")
-LAST = re.compile(r"(?<![a-z])(out|output|last|final|head|classifier|decoder|logits)(?![a-z])")
 
 
-def read_weights(state: Mapping[Any, Any], activation: Sequence[str], source: str) -> Imported:
-    modules = _modules(_unnest(state))
-    norms = sorted((name for name in modules if "running_mean" in modules[name]), key=_natural)
-    dense = _in_order({n: m["weight"].shape for n, m in modules.items() if n not in norms})
+def read_weights(
+    state: Mapping[Any, Any], source: str, *, activation: Sequence[str], network: Any
+) -> Imported:
+    tensors = network_tensors(state, network)
+    modules = _modules(tensors)
+    norms = sorted((name for name in modules if "running_mean" in modules[name]), key=natural)
+    dense = in_order(linear_shapes(tensors), network)
     activations = _activations(activation, len(dense), source)
     chain, places = Chain.start(modules[dense[0]]["weight"].shape[1]), _places(norms, dense)
 
@@ -51,31 +57,7 @@ def read_weights(state: Mapping[Any, Any], activation: Sequence[str], source: st
     return Imported(source, normalise(chain, (len(dense) - 1, False)).layers(), notes=(note,))
 
 
-def _unnest(state: Mapping[Any, Any], depth: int = 3) -> Mapping[Any, Any]:
-    """The state dict itself, which a checkpoint keeps beside its optimiser and epoch."""
-
-    def has_weights(mapping: Any, depth: int) -> bool:
-        return isinstance(mapping, Mapping) and any(
-            ("weight" in str(key) and hasattr(value, "shape") and len(value.shape) > 1)
-            or (depth > 0 and has_weights(value, depth - 1))
-            for key, value in islice(mapping.items(), 64)
-        )
-
-    if has_weights(state, 0) or not depth:
-        return state
-    inner = [key for key, value in state.items() if has_weights(value, 1)]
-    inner = [key for key in USUAL_KEYS if key in inner][:1] or inner
-    if len(inner) > 1:
-        raise PlanefoldError(
-            f"The checkpoint holds several models: {listed(inner)}. Load it in Python and pass one."
-        )
-    return _unnest(state[inner[0]], depth - 1) if inner else state
-
-
-def _modules(state: Mapping[Any, Any]) -> Modules:
-    tensors = {str(key): value for key, value in state.items() if hasattr(value, "shape")}
-    if not tensors:
-        raise PlanefoldError(f"Found no weights among the keys: {listed(state) or 'none'}.")
+def _modules(tensors: Mapping[str, Any]) -> Modules:
     sizes = [prod(tensor.shape) for tensor in tensors.values()]
     matrices = [len(tensor.shape) > 1 for tensor in tensors.values()]
     for key, tensor in tensors.items():
@@ -100,57 +82,15 @@ def _modules(state: Mapping[Any, Any]) -> Modules:
     return modules
 
 
-def _natural(name: str) -> list[Any]:
-    """A sort key that puts 2 before 10."""
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d{1,18})", name))]
-
-
-def _family(name: str) -> str:
-    return re.sub(r"\d+", "#", name)
-
-
-def _in_order(shapes: Mapping[str, tuple[int, ...]]) -> list[str]:
-    """The Linear layers, in the likeliest order in which each takes what the last one gives."""
-    if not shapes:
-        raise PlanefoldError("The model has no dense layer.")
-    limits.check(len(shapes), limits.LAYERS, "layers")
-
-    def fits(order: Sequence[str]) -> bool:
-        return all(shapes[a][0] == shapes[b][1] for a, b in pairwise(order))
-
-    def role(name: str) -> int:
-        return bool(LAST.search(name.lower())) - bool(FIRST.search(name.lower()))
-
-    written, named = list(shapes), sorted(shapes, key=lambda name: (role(name), _natural(name)))
-    families = list(dict.fromkeys(map(_family, named)))
-    # The order of writing means something only where numbers do not tell and no one sorted it.
-    if len(families) > 1 and written != sorted(written) and fits(written):
-        return written
-    if fits(named):
-        return named
-    orders = (
-        sorted(named, key=lambda name: order.index(_family(name)))
-        for order in islice(permutations(families), 720)
-    )
-    fitting = list(filter(fits, orders))
-    if len(fitting) != 1:
-        sizes = listed(f"{name} ({shapes[name][1]} to {shapes[name][0]})" for name in named)
-        raise PlanefoldError(
-            f"These layers do not form one plain chain: {sizes}. "
-            "Pass the module itself, or export it to ONNX."
-        )
-    return fitting[0]
-
-
 def _places(norms: list[str], dense: list[str]) -> dict[str, tuple[int, bool]]:
     """For each BatchNorm: the layer that it follows, and whether it precedes the activation."""
-    if all(re.search(r"(^|\.)\d+$", name) and _family(name) == _family(dense[0]) for name in norms):
+    if all(re.search(r"(^|\.)\d+$", name) and family(name) == family(dense[0]) for name in norms):
         # In a Sequential an activation takes up a number, which shows the side that it is on.
         places = {}
         for name in norms:
-            index = sum(_natural(layer) < _natural(name) for layer in dense) - 1
-            adjacent = index >= 0 and _natural(name)[-2:-1] == [
-                number + 1 for number in _natural(dense[index])[-2:-1]
+            index = sum(natural(layer) < natural(name) for layer in dense) - 1
+            adjacent = index >= 0 and natural(name)[-2:-1] == [
+                number + 1 for number in natural(dense[index])[-2:-1]
             ]
             places[name] = index, adjacent
         return places

@@ -1,14 +1,18 @@
 """What every importer returns, and the check that it computes what its source does."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import final
+from dataclasses import dataclass, replace
+from typing import Any, final
 
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.errors import PlanefoldError
-from planefold.network import Encoder, Label, Layer, Network
+from planefold.importers.dense.chain import Chain
+from planefold.importers.errors import NotDense
+from planefold.network import UNSEEN, Encoder, Feature, Label, Layer, Network
+from planefold.options import real
+
+PROBES = 64
 
 
 @final
@@ -16,8 +20,12 @@ from planefold.network import Encoder, Label, Layer, Network
 class Imported:
     """A model's layers, and as much as it says about its inputs and outputs.
 
-    `classes` is None where the model does not say, and empty for regression. `original` runs the
-    source itself on rows, at a relative precision of `rounding`; it gives None if it cannot.
+    `features` is empty where the model does not name them. `classes` is None where it does not
+    say, and empty for regression. `answers` is False if its outputs answer no one label.
+    The source has no output for a gap in the features at `refuses_gaps`, or for a new category in
+    those at `refuses_unseen`. `prepare` is the `preprocess` that was folded into the first layer.
+    `original` runs the source itself on rows, at a relative precision of `rounding`; it gives None
+    if it cannot. The other fields are as in `Network`.
     """
 
     source: str
@@ -27,25 +35,65 @@ class Imported:
     notes: tuple[str, ...] = ()
     targets: Array | None = None
     input_map: Encoder | None = None
+    schema: tuple[Feature, ...] = ()
+    fill: Array | None = None
+    cut: float = 0.0
+    answers: bool = True
+    refuses_gaps: tuple[int, ...] = ()
+    refuses_unseen: tuple[int, ...] = ()
+    prepare: Callable[[Array], Array] | None = None
     original: Callable[[Array], Array | None] | None = None
     rounding: float = float(np.finfo(np.float32).eps)
 
-    @classmethod
-    def of(cls, network: Network, source: str) -> "Imported":
-        layers, named, classes = network.layers, network.features, network.classes
-        return cls(source, layers, named, classes, (), network.targets, network.input_map)
+    def network(self) -> Network:
+        return Network(
+            self.layers,
+            self.features,
+            self.classes or (),
+            targets=self.targets if self.classes else None,
+            input_map=self.input_map,
+            schema=self.schema,
+            cut=self.cut if self.classes else 0,
+            fill=self.fill,
+        )
 
     @property
     def inputs(self) -> int:
         return len(self.input_map.centre) if self.input_map else self.layers[0].inputs
 
+    @property
+    def takes_gaps(self) -> Array:
+        """Mark the features in which the source fills a gap."""
+        fills = np.full(self.inputs, self.fill is not None)
+        fills[list(self.refuses_gaps)] = False
+        return fills
+
+    def noting(self, note: str) -> "Imported":
+        return replace(self, notes=(*self.notes, note)) if note else self
+
+    def with_threshold(self, threshold: Any) -> "Imported":
+        """The second class wins above this probability or, where there is none, this output."""
+        network = self.network()
+        if len(network.classes) == 2 and self.targets is not None and network.sizes[-1] == 1:
+            output = np.array([[real("threshold", threshold)]])
+            first, second = replace(network, cut=0).read_scores(output, output)[0]
+            return replace(self, cut=second - first)
+        return replace(self, cut=network.with_threshold(threshold).cut)
+
+    def after(self, chain: Chain) -> "Imported":
+        """The model with an affine `chain` folded into its first layer."""
+        first, *rest = self.layers
+        (folded,) = chain.dense(first.weights, first.bias).layers()
+        layers = [replace(first, weights=folded.weights, bias=folded.bias), *rest]
+        return replace(self, layers=layers, original=None)
+
     def verify(self) -> None:
         """Refuse layers that differ from the source by more than its own rounding explains."""
-        network = Network(self.layers, classes=(), input_map=self.input_map)
+        network = replace(self, classes=()).network()
         if self.original is None:
             return
         random = np.random.default_rng(0)
-        x = self._probes(random)
+        x = self._probes(network, random)
         theirs = self.original(x)
         if theirs is None:
             return
@@ -55,21 +103,38 @@ class Imported:
         # Large sums that cancel magnify rounding. Shaking the weights measures by how much.
         parameters = network.parameters
         shaken = parameters * (1 + self.rounding * random.choice([-1, 1], len(parameters)))
-        noise = np.abs(network.trace(x, shaken)[-1][1] - ours).max()
+        noise = np.abs(network.with_parameters(shaken)(x) - ours).max()
         allowed = 100 * noise + max(1e-5, 100 * self.rounding) * max(np.abs(ours).max(), 0.1)
         gap = np.abs(ours - theirs).max() if ours.shape == theirs.shape else np.inf
         if not gap <= allowed:
-            raise PlanefoldError(
-                f"The {self.source}'s own outputs differ by up to {gap:.3g} from those of its "
-                "dense layers, so it does something more, which cannot be read."
+            raise NotDense(
+                f"something that cannot be followed: its own outputs differ by up to {gap:.3g} "
+                "from those of its dense layers"
             )
 
-    def _probes(self, random: np.random.Generator) -> Array:
-        """Rows around the first layer's hyperplanes, where the model does not saturate."""
-        x = random.normal(size=(32, self.inputs)) * np.geomspace(0.1, 10, 32)[:, None]
-        if self.input_map:
-            x = x * self.input_map.scale + self.input_map.centre
-        else:
-            reach = np.abs(self.layers[0].weights).max(axis=1) * np.sqrt(self.inputs)
-            x /= np.where(reach > 0, np.clip(reach, 1e-3, 1e6), 1)
-        return x.astype(np.float32).astype(float)
+    def _probes(self, network: Network, random: np.random.Generator) -> Array:
+        """Rows on which the model does not saturate, with every kind of cell that it takes."""
+        x = random.normal(size=(PROBES, self.inputs)) * np.geomspace(0.1, 10, PROBES)[:, None]
+        reach = np.abs(slopes(network)).max(axis=1) * np.sqrt(self.inputs)
+        x /= np.where(reach > 0, np.clip(reach, 1e-9, 1e6), 1)
+        x = (x if self.fill is None else x + self.fill).astype(np.float32).astype(float)
+        for place, feature in enumerate(network.schema):
+            if feature.categories:
+                lowest = 0 if place in self.refuses_unseen else UNSEEN
+                x[:, place] = random.integers(lowest, len(feature.categories), PROBES)
+        return np.where(self.takes_gaps & (random.random(x.shape) < 0.2), np.nan, x)
+
+
+def slopes(network: Network) -> Array:
+    """How the first layer's sums change with each numeric feature, (features, neurons)."""
+    weights, encoder = network.layers[0].weights, network.input_map
+    if encoder is None:
+        return weights
+    result, derived = np.zeros((len(encoder.scale), weights.shape[1])), ~encoder.flags
+    np.add.at(result, encoder.owners[derived], weights[derived])
+    return result / encoder.scale[:, None]
+
+
+def margin_targets(width: int) -> Array:
+    """Target points of -1 and 1. Outputs that are read by them are not taken for logits."""
+    return np.array([[-1.0], [1.0]]) if width == 1 else 2 * np.eye(width) - 1

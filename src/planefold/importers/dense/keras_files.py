@@ -1,19 +1,22 @@
 """Keras's `.keras` and `.h5` files, read without Keras."""
 
 import json
+import re
 from collections.abc import Sequence
 from itertools import count, takewhile
 from pathlib import Path
 
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
-from planefold.importers.dense.from_keras import Address, read_description
+from planefold.importers.dense.from_keras import read_description
 from planefold.importers.dense.hdf5 import Contents, read_hdf5
 from planefold.importers.dense.imported import Imported
+from planefold.importers.dense.keras_wiring import Address, CustomCode
+from planefold.importers.dense.state_dicts import natural
 from planefold.importers.model_files import MOST_HEADER_BYTES, library, open_archive, read_member
 
 
-def read_keras_file(path: Path) -> Imported:
+def read_keras_file(path: Path, network: str | None = None) -> Imported:
     h5py = library("h5py", "Reading a Keras file")
     if h5py.is_hdf5(path):  # Older versions of Keras wrote HDF5 under either suffix.
         contents = read_hdf5(path.read_bytes())
@@ -33,7 +36,13 @@ def read_keras_file(path: Path) -> Imported:
             raise PlanefoldError(contents.refusal)
         return find(contents, addresses)
 
-    return read_description(json.loads(text), weights, "Keras file")
+    try:
+        return read_description(json.loads(text), weights, "Keras file", network=network)
+    except CustomCode as error:
+        raise PlanefoldError(
+            f"{path.name} uses {error.what}, whose code is not in the file. "
+            "Load it in Python and pass the model."
+        ) from error
 
 
 def _by_position(contents: Contents, addresses: Sequence[Address]) -> list[Array]:
@@ -42,8 +51,13 @@ def _by_position(contents: Contents, addresses: Sequence[Address]) -> list[Array
         key.replace("\\", "/").replace("_layer_checkpoint_dependencies", "layers"): values
         for key, values in contents.arrays.items()
     }
-    folder = "/".join(f"layers/{address.position}" for address in addresses)
-    keys = (f"{folder}/vars/{number}" for number in count())
+    folder = ""
+    for _, kind, number in addresses:
+        # Layers of one kind are numbered in order, but in steps of two by Keras 2.13.
+        pattern = re.compile(rf"{re.escape(folder)}layers/{re.escape(kind)}(_\d+)?/")
+        groups = sorted({found[0] for key in arrays if (found := pattern.match(key))}, key=natural)
+        folder = groups[number]
+    keys = (f"{folder}vars/{number}" for number in count())
     return [arrays[key] for key in takewhile(arrays.__contains__, keys)]
 
 

@@ -14,6 +14,7 @@ def from_dense(
     *,
     history: History | None = None,
     activation: Any = None,
+    network: Any = None,
     **options: Any,
 ) -> Run:
     """Read a chain of dense layers, and join it to data. The options are `from_model`'s.
@@ -21,4 +22,4 @@ def from_dense(
     Any other kind of model raises `NotDense`, before the data is touched.
     """
     given = {name: value for name, value in options.items() if value is not None}
-    return join(read_model(model, activation), data, history, **given)
+    return join(read_model(model, activation, network=network), data, history, **given)

@@ -11,10 +11,10 @@ from onnx import numpy_helper
 from planefold import limits
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
-from planefold.importers.errors import NotDense
+from planefold.importers.errors import NotDense, check_size
 
 NOT_DENSE = ("MaxPool", "AveragePool", "GlobalAveragePool", "RNN", "GRU", "LSTM", "Attention")
-MOST_NODES = 40 * limits.LAYERS + limits.COLUMNS
+MOST_NODES = 40 * limits.LAYERS + 8 * limits.COLUMNS
 
 
 def load_onnx(path: Path) -> onnx.ModelProto:
@@ -26,24 +26,27 @@ def load_onnx(path: Path) -> onnx.ModelProto:
     return model
 
 
+def check_dense(model: onnx.ModelProto) -> None:
+    """Name a network's kind before it can be refused for its size."""
+    nodes = model.graph.node
+    for node in nodes:
+        pads = any(a.name == "pads" and any(a.ints) for a in node.attribute)
+        if pads or node.op_type in NOT_DENSE:
+            has_conv = any(other.op_type == "Conv" for other in nodes)
+            raise NotDense("Conv, a convolution" if has_conv else node.op_type)
+
+
 def sized_tensors(model: onnx.ModelProto) -> list[onnx.TensorProto]:
     """Every stored tensor, once the sizes that they claim are known to be within the limits."""
     graph = model.graph
-    for node in graph.node:  # Before such a network can be refused for its size.
-        if (
-            any(a.name == "pads" and any(a.ints) for a in node.attribute)
-            or node.op_type in NOT_DENSE
-        ):
-            has_conv = any(other.op_type == "Conv" for other in graph.node)
-            raise NotDense("Conv, a convolution" if has_conv else node.op_type)
-    limits.check(len(graph.node), MOST_NODES, "operations in the model")
+    check_size(len(graph.node), MOST_NODES, "operations in the model")
     constants = [a.t for node in graph.node for a in node.attribute if a.HasField("t")]
     tensors = [*graph.initializer, *constants]
     if any(size < 0 for tensor in tensors for size in tensor.dims):
         raise ValueError("a negative size")
     for matrices in (True, False):
         sizes = [prod(map(float, t.dims)) for t in tensors if (len(t.dims) > 1) == matrices]
-        limits.check(sum(sizes), limits.WEIGHTS, "weights")
+        check_size(sum(sizes), limits.WEIGHTS, "weights")
     return tensors
 
 

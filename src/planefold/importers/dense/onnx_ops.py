@@ -11,14 +11,17 @@ from scipy import special
 from planefold import limits
 from planefold.arrays import Array
 from planefold.importers.dense.chain import Chain
-from planefold.importers.dense.flow import Flow, concatenate, elementwise, product
+from planefold.importers.dense.flow import Flow, concatenate, elementwise, product, selu
 from planefold.importers.errors import NotDense
 from planefold.network import Label
+from planefold.network.activations import SELU_ALPHA, SELU_SCALE
 
 Options = dict[str, Any]
 
 FLOAT_TYPES = (1, 10, 11, 16)
-ACTIVATIONS = {"Sin": "sine"} | {n: n.lower() for n in ("Relu", "Tanh", "Sigmoid", "Softplus")}
+ACTIVATIONS = {"Sin": "sine"} | {
+    op: op.lower() for op in ("Relu", "Tanh", "Sigmoid", "Softplus", "Softsign", "Mish")
+}
 # Each function with its number of operands: NumPy would write its result into one more.
 ELEMENTWISE: dict[str, tuple[Callable[..., Any], int]] = {
     "Add": (np.add, 2),
@@ -36,6 +39,7 @@ ELEMENTWISE: dict[str, tuple[Callable[..., Any], int]] = {
     "Where": (np.where, 3),
     "Sqrt": (np.sqrt, 1),
     "Reciprocal": (np.reciprocal, 1),
+    "Abs": (np.abs, 1),
     "Exp": (np.exp, 1),
     "Erf": (special.erf, 1),
 }
@@ -108,6 +112,10 @@ def _step(op: str, x: Any, rest: list[Any], options: Options, opset: int) -> Any
             return x.activate("leaky_relu", rest[0].flat[0])
         case "Elu":
             return x.activate("elu", options.get("alpha", 1.0))
+        case "Selu":
+            return selu(x, options.get("alpha", SELU_ALPHA), options.get("gamma", SELU_SCALE))
+        case "Log":
+            return x.log(op)
         case "Gelu":
             return x.activate("gelu_tanh" if options.get("approximate") == "tanh" else "gelu")
         case "Swish" if options.get("alpha", 1) == 1:
@@ -143,7 +151,7 @@ def _step(op: str, x: Any, rest: list[Any], options: Options, opset: int) -> Any
         case "ZipMap":
             return Decision(x, _class_labels(options))
         case "ArgMax":
-            replace(x, logarithm=False).along(options.get("axis", 0), op)
+            x.along(options.get("axis", 0), op)
             return Decision(x)
     raise NotDense({"Conv": "Conv, a convolution"}.get(op, op))
 
@@ -200,8 +208,7 @@ def _covers_input(x: Flow, kernel: Array, options: Options) -> bool:
 
 
 def _adds_up_to_one(chain: Chain) -> bool:
-    ends_in_softmax = not chain.steps and chain.stages and chain.stages[-1].activation == "softmax"
-    return bool(ends_in_softmax) or chain.ends_in_both_classes()
+    return chain.ends_in_softmax or chain.ends_in_both_classes()
 
 
 def _class_labels(options: Options) -> tuple[Label, ...]:

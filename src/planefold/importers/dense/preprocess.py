@@ -1,14 +1,16 @@
-"""Folding the scaling that a model was trained with into its first layer."""
+"""Folding what a model's inputs went through in training into its first layer."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from planefold.arrays import Array
 from planefold.errors import PlanefoldError
 from planefold.importers.dense.chain import Chain
-from planefold.importers.dense.from_sklearn import input_names, read_transformer
 from planefold.importers.dense.imported import Imported
+from planefold.importers.dense.sklearn_steps import after_steps, read_steps, steps_of
+from planefold.network import Layer
 from planefold.network.layer import frozen_numbers
 from planefold.options import items
 
@@ -19,22 +21,23 @@ def with_preprocess(model: Imported, preprocess: Any) -> Imported:
         return model
     if model.input_map:
         raise PlanefoldError(
-            "A network with derived features scales them itself. "
+            "The model encodes and scales its features itself. "
             "Drop preprocess= (--means, --scales)."
         )
-    if hasattr(preprocess, "transform"):
-        chain, features = read_transformer(preprocess), input_names(preprocess)
-        if chain.width != model.inputs:
-            raise PlanefoldError(
-                f"preprocess= gives {chain.width} values a row, but the model takes {model.inputs}."
-            )
-    else:
-        chain, features = _standardiser(preprocess, model.inputs), ()
-    first, *rest = model.layers
-    (folded,) = chain.dense(first.weights, first.bias).layers()
-    layers = [replace(first, weights=folded.weights, bias=folded.bias), *rest]
-    features = features or (model.features if folded.inputs == first.inputs else ())
-    return replace(model, layers=layers, features=features, original=None)
+
+    def folded(model: Imported) -> Imported:
+        if hasattr(preprocess, "transform"):
+            steps = steps_of(preprocess)
+            return after_steps(model, read_steps(steps), steps[0])
+        return model.after(_standardiser(preprocess, model.inputs))
+
+    def prepare(X: Array) -> Array:
+        copy = Layer(np.eye(model.inputs), np.zeros(model.inputs))
+        return folded(Imported(model.source, [copy])).network()(X)
+
+    result = folded(replace(model, fill=None, schema=(), refuses_gaps=()))
+    features = result.features or (model.features if result.inputs == model.inputs else ())
+    return replace(result, features=features, prepare=prepare)
 
 
 def _standardiser(preprocess: Any, inputs: int) -> Chain:

@@ -1,0 +1,130 @@
+"""What a model's outputs are taken to mean."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.preprocessing import LabelEncoder
+
+import planefold as pf
+
+RANDOM = np.random.default_rng(0)
+Y = np.arange(150) % 3
+X = RANDOM.normal(size=(150, 4)) * [1, 1, 0.2, 0.2] + 6 * np.eye(4)[Y] * [1, 1, 0, 0]
+CODES = PCA(2).fit(X)
+ENCODER = {"0.weight": CODES.components_, "0.bias": -CODES.components_ @ CODES.mean_}
+AUTOENCODER = ENCODER | {"1.weight": CODES.components_.T, "1.bias": CODES.mean_}
+LOGISTIC = LogisticRegression().fit(X, Y)
+
+
+def weights(model):
+    return {"weight": np.atleast_2d(model.coef_), "bias": np.atleast_1d(model.intercept_)}
+
+
+@pytest.mark.parametrize("model", [AUTOENCODER, ENCODER])
+@pytest.mark.parametrize("y", [Y, np.array(list("abc"))[Y], np.arange(150) % 5, X[:, 3] + 0.5])
+def test_outputs_that_answer_no_label_have_no_score(model, y, tmp_path):
+    pf.from_model(model, (X, y), activation="identity").save(tmp_path / "run.npz")
+    for run in (pf.load(tmp_path / "run.npz"), pf.from_model(tmp_path / "run.npz", (X, y))):
+        assert (run.answers, run.network.classes) == (False, ())
+        assert np.array_equal(run.data.labels, y)
+        assert "score" not in run.summary()
+
+
+@pytest.mark.parametrize("y", [np.arange(150) % 25 == 0, np.arange(150) % 4])
+def test_an_autoencoder_with_few_labels_or_one_for_each_output(y):
+    run = pf.from_model(AUTOENCODER, (X, y.astype(int)), activation="identity")
+    assert not run.answers
+    assert "autoencoder" in run.notes[-1]
+
+
+def test_an_encoder_with_an_output_for_each_class():
+    y = np.arange(150) % 2
+    assert "task='embedding'" in pf.from_model(ENCODER, (X, y)).notes[-1]
+    assert not pf.from_model(ENCODER, (X, y), task="embedding").answers
+
+
+def test_inputs_as_their_own_targets():
+    raw, errors = 3 * X + 1, ((CODES.inverse_transform(CODES.transform(X)) - X) ** 2).mean(axis=1)
+    frame = pd.DataFrame(X, columns=list("wxyz"))
+    for data, options in [((frame, frame), {}), ((raw, raw.copy()), {"preprocess": (1, 3)})]:
+        run = pf.from_model(AUTOENCODER, data, activation="identity", **options)
+        assert (run.answers, run.data.label) == (False, "reconstruction error")
+        assert np.allclose(run.data.y, errors)
+    assert not pf.from_model(AUTOENCODER, X, activation="identity").answers
+
+
+def test_a_real_autoencoder(shared):
+    x, y = RANDOM.normal(size=(200, 29)), np.arange(200) % 25 == 0
+    run = pf.from_model(shared / "models" / "fraud_ae.h5", (x, y.astype(int)))
+    assert (run.network.sizes, run.answers, run.classes) == ([29, 14, 7, 7, 29], False, (0, 1))
+
+
+def test_logits_are_scored_on_data_that_lacks_classes():
+    run = pf.from_model(weights(LOGISTIC), (X[Y > 0], Y[Y > 0]))
+    assert (run.classes, run.summary()["score"]) == ((0, 1, 2), LOGISTIC.score(X[Y > 0], Y[Y > 0]))
+
+
+@pytest.mark.parametrize("pair", [(0, 1), (1, 2), (-1, 1)])
+def test_a_linear_output_that_was_fitted_to_its_labels(pair):
+    y = np.array(pair)[(Y == 0).astype(int)]
+    model = LinearRegression().fit(X, y)
+    expected = np.array(pair)[(model.predict(X) > np.mean(pair)).astype(int)]
+    for run in (pf.from_model(weights(model), (X, y)), pf.from_model(model, (X, y), classes=pair)):
+        assert np.array_equal(run.network.predict(X), expected)
+        assert not run.network.gives_probabilities
+    moved = pf.from_model(weights(model), (X, y), threshold=pair[0] + 0.1).network
+    assert np.array_equal(moved.predict(X) == pair[1], model.predict(X) > pair[0] + 0.1)
+
+
+@pytest.mark.parametrize("y", [Y == 0, X[:, 2] + RANDOM.normal(0, 0.5, 150) > 0.6])
+def test_a_logit_is_cut_at_zero(y):
+    model = LogisticRegression().fit(X, y)
+    network = pf.from_model(weights(model), (X, y)).network
+    assert network.gives_probabilities
+    assert np.array_equal(network.predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("names", [["Cat", "dog", "Eel"], ["size 2", "size 10", "size 3"]])
+def test_numbered_outputs_follow_the_order_of_label_encoder(names):
+    labels = np.array(names)[Y]
+    model = LogisticRegression().fit(X, codes := LabelEncoder().fit_transform(labels))
+    for source in (model, weights(model)):
+        assert pf.from_model(source, (X, labels)).summary()["score"] == model.score(X, codes)
+
+
+@pytest.mark.parametrize(
+    "names", [["AABB", "AaBb", "aabb"], ["EU", "NA", "APAC"], ["Yes", "yes", "?"]]
+)
+def test_a_models_classes_always_win(names, tmp_path):
+    frame = pd.DataFrame(X, columns=list("abcd")).assign(label=np.array(names)[Y])
+    model = LogisticRegression().fit(frame[list("abcd")], frame.label)
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    for source in (frame, tmp_path / "t.csv"):
+        run = pf.from_model(model, source)
+        assert run.data.labels.tolist() == frame.label.tolist()
+        assert run.summary()["score"] == model.score(frame[list("abcd")], frame.label)
+
+
+@pytest.mark.parametrize("model", [LOGISTIC, weights(LOGISTIC)])
+def test_classes_may_name_numbered_labels(model, tmp_path):
+    pd.DataFrame(X, columns=list("abcd")).assign(label=Y).to_csv(tmp_path / "t.csv", index=False)
+    for source in ((X, Y), tmp_path / "t.csv"):
+        run = pf.from_model(model, source, classes="owl,cat,yak")
+        assert run.data.labels.tolist() == np.array(["owl", "cat", "yak"])[Y].tolist()
+        assert run.summary()["score"] == LOGISTIC.score(X, Y)
+
+
+@pytest.mark.parametrize("model", [LOGISTIC, weights(LOGISTIC)])
+@pytest.mark.parametrize("labels", [[0, 1, 2, -1], ["b", "c", "d", "a"]])
+def test_a_few_unknown_labels_are_left_out(model, labels):
+    run = pf.from_model(model, (X, np.array(labels)[np.where(np.arange(150) < 2, 3, Y)]))
+    assert run.summary()["score"] == LOGISTIC.score(X[2:], Y[2:])
+    assert f"rows 1, 2: the model does not know the label {labels[3]}" in run.data.left_out[0]
+
+
+def test_a_rare_class_that_is_ranked_well_is_not_called_chance():
+    x = np.random.default_rng(1).normal(size=(3000, 2))
+    y = np.random.default_rng(2).random(3000) < 0.02 * np.exp(x[:, 0])
+    assert pf.from_model(LogisticRegression().fit(x, y), (x, y)).notes == ()
