@@ -1,13 +1,18 @@
+import tracemalloc
+
 import numpy as np
 import pytest
+import runs
 from matplotlib.path import Path
 from sklearn import datasets
 from sklearn.decomposition import PCA
 
 import planefold as pf
 from planefold.geometry.contours import Grid
-from planefold.geometry.planes import leading_directions, plane_through
-from planefold.geometry.projection import best_turn, projection, variance_kept
+from planefold.geometry.embedding import Embedding
+from planefold.geometry.planes import best_plane, feature_plane, leading_directions, plane_through
+from planefold.geometry.projection import best_turn, guided_projection, variance_kept
+from planefold.geometry.slices import Slice
 
 
 @pytest.mark.parametrize("hidden", ["auto", [16, 8]])
@@ -41,7 +46,7 @@ def test_a_shadow_keeps_the_way_up_of_the_picture_before():
     rng = np.random.default_rng(0)
     before = rng.normal(size=(200, 2)) * [2, 1]
     values = before @ np.linalg.qr(rng.normal(size=(9, 2)))[0].T
-    plane = projection(values, before[:, 0] > 0, before)
+    plane = guided_projection(values, values[:, :1], before)
     np.testing.assert_allclose(plane.project(values), before, atol=1e-9)
     assert variance_kept(plane, values) == pytest.approx(1)
 
@@ -66,3 +71,57 @@ def test_an_area_reaches_the_corners_of_its_window():
     (ring,) = grid.areas(grid.points[:, 0] - 0.5, [0])
     inside = Path(ring).contains_points([[1, 10], [1, 20], [0.51, 15], [0.49, 15]])
     assert inside.tolist() == [True, True, True, False]
+
+
+def summing(weights, bias=0.0, activation="identity"):
+    return pf.Network([pf.Layer(np.array(weights, float)[:, None], [bias], activation)])
+
+
+def test_named_axes_are_preferred_when_about_as_true():
+    X = np.random.default_rng(0).normal(size=(500, 5))
+    assert best_plane(summing([0, 2, 0.05, 1, 0]), X).axes == (1, 3)
+    assert not best_plane(summing([1, 2, 1, 1, 1]), X).axes
+
+
+def test_a_plane_that_misses_a_rare_class_is_not_true():
+    X = np.random.default_rng(0).normal(size=(3000, 3))
+    plane = feature_plane(np.zeros(3), [0, 1]).judged(summing([0, 0, 1], -2, "sigmoid"), X)
+    assert plane.agreement > 0.95 and not plane.is_true
+
+
+def test_no_plane_is_found_for_a_network_that_has_none():
+    rng = np.random.default_rng(0)
+    folds = pf.Layer(np.hstack([np.eye(12), -np.eye(12)]), np.zeros(24), "relu")
+    network = pf.Network([folds, pf.Layer(np.ones((24, 1)), [0])])
+    assert not best_plane(network, rng.normal(size=(1500, 12))).is_true
+
+
+def test_tuning_finds_a_truer_plane_that_is_still_a_projection():
+    network, X = runs.run("digits").network, runs.run("digits").data.X
+    plane, pca = best_plane(network, X), PCA(2).fit(X)
+    plain = np.mean(network.decide(pca.inverse_transform(pca.transform(X))) == network.decide(X))
+    assert plane.kind == "tuned" and plane.agreement > plain + 0.05
+    np.testing.assert_allclose(plane.basis @ plane.projector, np.eye(2), atol=1e-8)
+
+
+def test_a_slice_through_three_mixed_rows_gives_the_networks_own_scores_there():
+    network, X = runs.run("mixed").network, runs.run("mixed").data.X
+    rows = X[[0, 1, np.isnan(X[2:]).any(axis=1).argmax() + 2]]
+    plane = plane_through(rows, X, Embedding.of(network))
+    sliced, uv = Slice(network, plane), plane.project(rows)
+    np.testing.assert_allclose(sliced.scores(uv), network.scores(rows), atol=1e-9)
+    np.testing.assert_allclose(sliced.inputs(uv), network.encode(rows), atol=1e-9)
+    np.testing.assert_allclose(plane.lift(uv)[~np.isnan(rows)], rows[~np.isnan(rows)], atol=1e-9)
+
+
+def test_a_background_is_not_lifted_into_every_feature():
+    rng = np.random.default_rng(0)
+    first = pf.Layer(rng.normal(size=(9999, 2)) / 100, [0, 0], "tanh")
+    network = pf.Network([first, pf.Layer([[1], [1]], [0], "sigmoid")])
+    run = pf.from_model(network, (rng.normal(size=(50, 9999)), np.arange(50) % 2))
+    tracemalloc.start()
+    try:
+        assert pf.views.regions(run).scene.panels[0].mark("areas")
+        assert tracemalloc.get_traced_memory()[1] < 150e6
+    finally:
+        tracemalloc.stop()

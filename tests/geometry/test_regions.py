@@ -13,6 +13,7 @@ import planefold as pf
 from planefold import Layer, Network, PlanefoldError
 from planefold.geometry.planes import plane_through
 from planefold.geometry.regions import TooManyRegions, is_exact
+from planefold.network.encoder import Encoder
 
 SQUARE = ((-1, 1), (-1, 1))
 seeds = st.integers(0, 10_000)
@@ -246,7 +247,7 @@ def test_a_hopeless_network_is_refused():
 
 def test_curved_networks_are_refused_by_name():
     smooth = random_network(0, [2, 3, 2], "tanh")
-    squares = pf.Encoder((("square", (0,)), ("x", (1,))), np.zeros(2), np.ones(2))
+    squares = Encoder((("square", (0,)), ("x", (1,))), np.zeros(2), np.ones(2))
     derived = replace(random_network(0, [2, 3, 2]), input_map=squares)
     for network, cause in [(smooth, "layer 1 uses tanh"), (derived, "derived features")]:
         assert not is_exact(network)

@@ -35,14 +35,14 @@ def test_gradients_and_the_step_match_pytorch(data):
     for depth, (weights, bias) in enumerate(by_pytorch(run.at(0), x, loss), 1):
         expected = weights.grad.numpy().ravel()
         assert numbers(figure, 1, f"weights {depth}") == pytest.approx(expected, rel=0.05)
-        assert numbers(figure, 1, f"biases {depth}") == pytest.approx(bias.grad.numpy(), rel=0.006)
+        assert numbers(figure, 1, f"deltas {depth}") == pytest.approx(bias.grad.numpy(), rel=0.006)
         moved = (weights - 0.5 * weights.grad).detach().numpy().ravel()
         assert numbers(figure.at(stage=6), 0, f"weights {depth}") == pytest.approx(moved, rel=0.05)
 
 
 def test_values_go_forward_before_gradients_come_back():
     figure = pf.views.backprop(pf.train("band", hidden=[2], epochs=3))
-    marks = [(0, "values 1"), (0, "values 2"), (1, "biases 2"), (1, "biases 1"), (1, "weights 1")]
+    marks = [(0, "values 1"), (0, "values 2"), (1, "deltas 2"), (1, "deltas 1"), (1, "weights 1")]
     for stage in range(6):
         seen = [
             figure.at(stage=stage).value(figure.scene.panels[p].mark(n).alpha) for p, n in marks

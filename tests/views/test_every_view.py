@@ -3,13 +3,14 @@
 import json
 import re
 import warnings
-from contextlib import suppress
+from pathlib import Path
 from xml.etree import ElementTree
 
 import av
 import numpy as np
+import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from PIL import Image
 from runs import RECIPES, run
@@ -32,7 +33,7 @@ READ_ALL = """(figure, settings) => {
     const viewports = player.scene.panels.flatMap((panel) => panel.viewports);
     const ids = viewports.flatMap((s) => [s.window, ...s.marks.flatMap((m) => Object.values(m.columns))]);
     return JSON.stringify([player.scene.status, ...ids].map(read));
-}"""  # noqa: E501
+}"""
 
 
 def properties(scene):
@@ -46,8 +47,10 @@ def properties(scene):
 
 def stirred(scene, rng):
     """Values for all of a scene's controls, such as a reader might set."""
+    values = {name: c.value for name, c in scene.controls.items()}
+    # Whole numbers may be codes or positions, which have no values between them.
     values = {
-        name: c.value * rng.uniform(0.97, 1.03, c.shape) for name, c in scene.controls.items()
+        k: np.where(v % 1, v * rng.uniform(0.97, 1.03, v.shape), v) for k, v in values.items()
     }
     values |= scene.film.at(rng.uniform()) if scene.film else {}
     for widget in scene.widgets:
@@ -68,11 +71,22 @@ def figure_of(view, source):
         return None
 
 
-def test_all_views_are_listed():
-    assert set(VIEWS) == set(
-        "data lines regions space moves graph probe warp surfaces vectors training backprop "  # noqa: SIM905
-        "descent neuron activations pieces health capacity".split()
-    )
+def test_the_gallery_shows_every_view():
+    gallery = (Path(__file__).parents[2] / "docs" / "gallery.md").read_text()
+    assert set(re.findall(r"^#+ `?(\w+)`?$", gallery, re.MULTILINE)) >= set(VIEWS)
+
+
+@pytest.mark.parametrize("name", ["mixed", "text"])
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_table_with_categories_and_gaps_is_drawn(view, name):
+    assert_sound(VIEWS[view](run(name)))
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_words_name_no_colour(view):
+    scene = VIEWS[view](run("mixed")).scene
+    words = " ".join([scene.title, scene.caption, scene.hint, *scene.notes]).lower()
+    assert not re.search(r"\b(grey|gray|red|blue|green|purple|slate|black|white|yellow)\b", words)
 
 
 @pytest.mark.parametrize("view", VIEWS)
@@ -127,9 +141,11 @@ def awkward_runs(draw):
     rows, width = draw(st.sampled_from([1, 2, 3, 12, 40])), draw(st.sampled_from([1, 2, 3, 5]))
     X = rng.normal(size=(rows, width))
     for column in X.T:
-        quirk = draw(st.sampled_from(["plain", "plain", "constant", "twin", "whole", "far", "inf"]))
+        quirk = draw(
+            st.sampled_from(["plain", "plain", "constant", "twin", "whole", "far", "inf", "gap"])
+        )
         column[:] = {"constant": 3, "twin": X[:, 0], "whole": column.round()}.get(quirk, column)
-        column[0] = {"far": 1e6, "inf": np.inf}.get(quirk, column[0])
+        column[0] = {"far": 1e6, "inf": np.inf, "gap": np.nan}.get(quirk, column[0])
     with np.errstate(over="ignore"):
         X *= 10.0 ** np.array([draw(st.sampled_from([0, 0, 0, 6, -300, 300])) for _ in X.T])
     classes = draw(st.sampled_from([0, 2, 3]))
@@ -141,7 +157,10 @@ def awkward_runs(draw):
         "output": draw(st.sampled_from([None, "sigmoid", "points"])) if classes else None,
         "derived": draw(st.sampled_from([(), (), "square"])),
     }
-    return (X, y), options
+    if draw(st.booleans()):
+        return (X, y), options
+    frame = pd.DataFrame(X).add_prefix("x").assign(y=y, kind=rng.choice(["p", "q", "r"], rows))
+    return frame, options | {"label": "y"}
 
 
 @settings(max_examples=40)
@@ -151,13 +170,17 @@ def test_awkward_input_gives_a_sound_picture_or_a_clear_error(case):
     try:
         trained = pf.train(source, epochs=3, restarts=1, **options)
     except pf.PlanefoldError:
-        return
+        reject()  # Hypothesis fails the test if too few cases are left.
+    refused = set()
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        for view in VIEWS.values():
-            with suppress(pf.PlanefoldError):
+        for name, view in VIEWS.items():
+            try:
                 assert_sound(view(trained))
+            except pf.PlanefoldError:
+                refused.add(name)
         assert "nan" not in "".join(p for p in pf.explain(trained).parts if isinstance(p, str))
+    assert refused.isdisjoint({"data", "lines", "regions", "graph", "probe", "surfaces", "neuron"})
 
 
 def assert_sound(figure):

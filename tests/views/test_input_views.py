@@ -1,6 +1,7 @@
 """`data`, `lines` and `regions`, as data."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,8 +12,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import planefold as pf
-from planefold.scene.theme import PAPER
+from planefold.scene.theme import PAPER, class_colour
 from planefold.views.dense_context import DenseContext
+from planefold.views.parts.maps.chart import Chart
+from planefold.views.parts.maps.pulls import feature_pulls
 
 
 def column(figure, mark, key="xy", panel=0):
@@ -36,7 +39,7 @@ def test_the_background_is_the_prediction(name):
     window = figure.scene.panels[0].frame.window
     points = np.random.default_rng(0).uniform(window[::2], window[1::2], (2000, 2))
     predicted = trained.network.decide(trained.plane.lift(points))
-    keys = np.array([key.mark.fill for key in figure.scene.legend])
+    keys = np.array([key.mark.fill for key in figure.scene.legend[: len(trained.classes)]])
     agree = np.mean(painted_colour(figure, points) == keys[predicted])
     assert agree == 1 if name == "relu" else agree > 0.998
 
@@ -54,7 +57,7 @@ def test_the_users_labels_colour_points_and_regions_alike(labels):
     X = np.random.default_rng(0).integers(0, 6, (200, 2))
     trained = pf.train((X, np.array(labels)[(X.sum(axis=1) > 5) * 1]), test_share=0)
     figure = pf.views.regions(trained)
-    assert [key.label.split(": ")[-1] for key in figure.scene.legend] == list(map(str, labels))
+    assert [key.label for key in figure.scene.legend] == [f"label = {name}" for name in labels]
     under = painted_colour(figure, column(figure, "rows"))
     np.testing.assert_array_equal(under, column(figure, "rows", "fill"))
     # Whole-number features still give a boundary that passes between them.
@@ -74,7 +77,7 @@ def test_a_far_outlier_does_not_shrink_the_picture():
 
 def test_a_class_that_the_plane_misses_is_named():
     network = pf.Network([pf.Layer(np.eye(3), [0, 0, -9], "softmax")], classes=["a", "b", "c"])
-    assert "never predicts c." in " ".join(pf.views.regions(network).scene.notes)
+    assert "never predicts class c." in " ".join(pf.views.regions(network).scene.notes)
 
 
 def test_fifteen_classes_have_fifteen_colours():
@@ -190,3 +193,62 @@ def test_a_value_has_one_colour_however_many_rows_are_drawn():
     assert [(k.label, k.mark.fill) for k in legends[0]] == [
         (k.label, k.mark.fill) for k in legends[1]
     ]
+
+
+@pytest.mark.parametrize("name", ["mixed", "text"])
+@pytest.mark.parametrize("cut", [0, 1.5])
+def test_rows_with_categories_and_gaps_lie_on_their_predictions_as_often_as_stated(name, cut):
+    trained = replace(run(name), model=replace(run(name).network, cut=cut))
+    figure, X = pf.views.regions(trained), DenseContext.of(trained).X
+    under = painted_colour(figure, column(figure, "rows"))
+    share = np.mean(under == class_colour(trained.network.decide(X)))
+    assert share == pytest.approx(trained.plane.agreement) and share > 0.95
+
+
+def test_arrows_go_to_the_columns_that_matter_most():
+    _, names = feature_pulls(DenseContext.of(run("mixed")))
+    assert set(names[:3]) == {"plan: monthly", "calls", "spend"}
+
+
+def test_a_small_class_far_from_the_rest_is_kept_in_the_frame():
+    y = np.arange(1000) < 15
+    X = np.random.default_rng(0).normal(size=(1000, 2)) + 60 * y[:, None]
+    figure = pf.views.regions(pf.train((X, y), hidden="none", epochs=2))
+    assert (figure.scene.panels[0].frame.window[1::2] > X.max(axis=0)).all()
+    assert "outlier" not in " ".join(figure.scene.notes)
+
+
+def test_rows_that_fall_on_few_places_are_said_to():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(3, size=300), rng.integers(4, size=300), rng.random(300)])
+    trained = pf.train((X, X[:, 0] + X[:, 1] + 0.5), hidden="none", epochs=2)
+    notes = " ".join(pf.views.regions(trained, plane="1,2").scene.notes)
+    assert "300 rows fall on about 12 places" in notes
+
+
+def test_a_regression_key_holds_both_ends_of_its_colours():
+    figure = pf.views.regions(run("bumps"))
+    keys, rows = [key.mark.fill for key in figure.scene.legend[:-1]], column(figure, "rows", "fill")
+    assert min(keys) <= rows[rows != PAPER].min() and rows.max() <= max(keys)
+
+
+def test_a_class_that_is_not_drawn_has_no_key():
+    network = pf.Network([pf.Layer(np.eye(3), [0, 0, -9], "softmax")], classes=["ab", "bc", "cd"])
+    assert [key.label for key in pf.views.regions(network).scene.legend] == ["ab", "bc"]
+
+
+def test_predicted_and_true_values_have_axes_of_their_own():
+    labels = Chart(DenseContext.of(run("wave")), 2).labels
+    assert labels == tuple(f"{kind} {run('wave').data.label}" for kind in ("predicted", "true"))
+
+
+@pytest.mark.parametrize("name", ["fruit", "bumps"])
+def test_training_ends_on_the_runs_own_scores(name):
+    figure, facts = pf.views.training(run(name)), run(name).summary()
+    said = re.findall(
+        r"(test|training) rows: (?:R² )?([\d.]+)", figure.value(figure.scene.status)[1]
+    )
+    scale = 100 if run(name).classes else 1
+    assert [split for split, _ in said] == ["test", "training"]
+    expected = [facts["test_score"], facts["train_score"]]
+    assert [float(text) / scale for _, text in said] == pytest.approx(expected, abs=0.005)

@@ -62,4 +62,5 @@ def test_switches_and_sliders_work_in_a_browser(visit):
     page.get_by_text("It stays quiet").wait_for()
     page.get_by_role("slider", name="weight of weather").fill("4")
     page.get_by_text("It fires: go").wait_for()
-    assert "5 × 0 + 2 × 0 + 4 × 1 = 4, above" in page.get_by_role("status").inner_text()
+    said = page.get_by_role("status").inner_text().replace("\xa0", " ")
+    assert "5 × 0 (money) + 2 × 0 (team) + 4 × 1 (weather) = 4, above" in said

@@ -1,11 +1,15 @@
 """Hand-set networks that training would not give: their words are true, or they are refused."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import planefold as pf
 from planefold.report import facts as report
+from planefold.run.history import History
 from planefold.views import VIEWS
+from planefold.views.needs import NEEDS, Need
 
 FRUIT = pf.dataset("fruit")
 SCORES = pf.Layer([[1, 0, -1], [0, 1, 1]], [0, 0, 0], "softmax")
@@ -20,11 +24,15 @@ def told(figure):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("draw", [*(VIEWS[v] for v in VIEWS if v != "health"), pf.explain])
+@pytest.mark.parametrize(
+    "draw", [*(VIEWS[v] for v in VIEWS if Need.FINITE in NEEDS[v]), pf.explain]
+)
 def test_sums_that_overflow_are_refused(draw):
     huge = pf.Layer(np.eye(2) * 1e200, [0, 0], "relu")
+    run = on_fruit(huge, huge)
+    history = History(np.arange(2), np.tile(run.network.parameters, (2, 1)), np.ones(2))
     with pytest.raises(pf.PlanefoldError, match="sums overflow.*Try health"):
-        draw(on_fruit(huge, huge))
+        draw(replace(run, history=history))
 
 
 def test_warp_says_what_odd_layers_do():

@@ -181,10 +181,9 @@ def regions(
             f"The plane lies in {len(plane.origin)} dimensions, "
             f"but the network's input has {len(embedding.owners)}."
         )
-    plane = replace(plane, embedding=embedding)
     window = _checked(_extent(source, plane) if bounds is None else bounds)
     with np.errstate(over="ignore", invalid="ignore"):  # Subdivision refuses what overflows.
-        first = Slice(network, plane).first
+        first = Slice(network, replace(plane, embedding=embedding)).first
         assert first
         across, middle = np.diff(window) / 2 * first[0], window.mean(axis=1) @ first[0] + first[1]
     most = int(max(1, min(most, limits.REGIONS, MAP_NUMBERS // (3 * network.sizes[-1]))))
