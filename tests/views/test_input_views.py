@@ -246,7 +246,7 @@ def test_predicted_and_true_values_have_axes_of_their_own():
 def test_training_ends_on_the_runs_own_scores(name):
     figure, facts = pf.views.training(run(name)), run(name).summary()
     said = re.findall(
-        r"(test|training) rows: (?:R² )?([\d.]+)", figure.value(figure.scene.status)[1]
+        r"(test|training) rows: (?:R² )?([\d.]*\d)", figure.value(figure.scene.status)[1]
     )
     scale = 100 if run(name).classes else 1
     assert [split for split, _ in said] == ["test", "training"]

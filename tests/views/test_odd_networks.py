@@ -31,7 +31,7 @@ def test_sums_that_overflow_are_refused(draw):
     huge = pf.Layer(np.eye(2) * 1e200, [0, 0], "relu")
     run = on_fruit(huge, huge)
     history = History(np.arange(2), np.tile(run.network.parameters, (2, 1)), np.ones(2))
-    with pytest.raises(pf.PlanefoldError, match="sums overflow.*Try health"):
+    with pytest.raises(pf.PlanefoldError, match=r"sums overflow.*Try health"):
         draw(replace(run, history=history))
 
 

@@ -152,8 +152,8 @@ def test_menus_gaps_and_drags_work_in_a_browser(visit):
     said = page.get_by_role("status").inner_text()
     assert f"{max(chance, 1 - chance):.1%}" in said or min(chance, 1 - chance) < 0.0005
     plans = set()
-    for across in (100, 170, 240, 310, 380):
-        page.locator("canvas").first.click(position={"x": across, "y": 210})
+    for across in (70, 120, 170, 220, 270):
+        page.get_by_role("img", name="The input").click(position={"x": across, "y": 150})
         plans.add(plan := page.get_by_role("combobox", name="plan").input_value())
         page.get_by_role("status").get_by_text(f"plan\xa0=\xa0{plan}").wait_for()
     assert len(plans) > 1
