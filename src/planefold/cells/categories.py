@@ -16,6 +16,8 @@ Label = str | int | float | bool
 # The code of a category that a feature does not list.
 UNSEEN = -1
 
+_DOUBLED = re.compile(r"(([a-z])\2++)++")
+
 
 class Categories(NamedTuple):
     names: tuple[Label, ...]
@@ -108,7 +110,7 @@ def _value(text: str) -> tuple[float, str] | None:
 def _loose_spelling(text: str) -> str | None:
     """The same for "Yes", "yes" and "yes.". None where case is the point, as in Aa or AaBb."""
     key = folded(text).rstrip(".")
-    return None if re.fullmatch(r"(([a-z])\2+)+", key) else key
+    return None if _DOUBLED.fullmatch(key) else key
 
 
 def _usual_spellings(counts: dict[str, int]) -> dict[str, str]:
@@ -119,8 +121,8 @@ def _usual_spellings(counts: dict[str, int]) -> dict[str, str]:
             groups.setdefault(key, []).append(cell)
     meant = {cell: cell for cell in counts}
     for key, (main, *others) in groups.items():
-        is_word = key in ("no", "ok") or len(key) > 2
         for cell in others:
+            is_word = key in ("no", "ok") or len(key) > 2
             usual_case = cell in (main.lower(), main.upper(), main.title(), main.capitalize())
             retyped = usual_case or cell.rstrip(".") == main.rstrip(".")
             if (is_word and retyped and len(groups) > 1) or 10 * counts[cell] <= counts[main]:

@@ -83,7 +83,7 @@ class Column:
 
     @cached_property
     def holds_numbers(self) -> bool:
-        """Numbers, but for gaps, a few typos, or a word or two that stand in for a number."""
+        """Numbers, but for gaps, a few typos, or a few words that stand in for a number."""
         if not self.filled:
             return False
         if len(self.bounds):
@@ -92,7 +92,8 @@ class Column:
                 return False  # Bands, such as <=50K and >50K.
         if len(self.words) <= min(self.filled, max(2, self.filled / 9)):
             return True
-        return len(self.values) > FEW_VALUES and len(np.unique(self.levels.places[self.words])) <= 3
+        kinds = np.unique(self.levels.places[self.words])
+        return len(self.values) > FEW_VALUES >= 2 * len(kinds)
 
     def cell(self, row: int) -> str:
         return str(self.levels.cells[self.levels.places[row]]).strip()
@@ -145,8 +146,12 @@ def _levels(values: Array) -> Levels:
             return value if abs(value) <= sys.float_info.max else ""  # NaN fails this too.
         return "" if value is None else str(value)
 
+    if values.dtype.kind in "iufb":
+        unique, places = np.unique(values, return_inverse=True)
+        levels = distinct(list(map(cell, unique.tolist())))
+        return Levels(levels.cells, levels.places[places])
     cells = values.tolist()
-    return distinct(cells if set(map(type, cells)) <= {str, int, bool} else list(map(cell, cells)))
+    return distinct(cells if set(map(type, cells)) <= {str} else list(map(cell, cells)))
 
 
 def read_column(column: Column, rest: Levels, mark: str) -> Column:
@@ -168,7 +173,9 @@ def read_column(column: Column, rest: Levels, mark: str) -> Column:
             f"{texts[places[first]].strip()}, which could be {point:g} or {comma:g}. Name the "
             "decimal mark with --decimal point or --decimal comma (decimal= in Python)."
         )
-    elif 0 < counts[unsure].sum() <= 2 and np.isfinite(numbers).sum() > 4:
+    elif (
+        0 < counts[unsure].sum() <= 2 and np.isfinite(numbers).sum() > 4 and (numbers % 1 > 0).any()
+    ):
         # A stray 1,234 among numbers like 1.235 is a slip of the finger, not a thousand.
         values[unsure & (abs(values) / 50 > np.nanmax(abs(numbers)))] = np.nan
     numbers[rows] = values[places]

@@ -60,6 +60,8 @@ class Number(NamedTuple):
 
 def number(text: str) -> Number | None:
     """Read -1.5, 1,234.5, 1 234,5, (12), 12-, $5, 5 kg, <5 and the like. None for anything else."""
+    if text[:1].isalpha():
+        return None
     if _PLAIN.fullmatch(text):
         return Number(float(text), math.nan if "." in text else float(text))
     found = len(text) < 400 and _NUMBER.fullmatch(tidy(text).translate(_PLAIN_FORMS))
@@ -88,12 +90,14 @@ def is_gap(text: str) -> bool:
 
 def tidy(text: str) -> str:
     """Text without padding, line breaks or invisible differences."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\u200b", "")
+    return " ".join(text.split())
 
 
 def folded(text: str) -> str:
     """The same for two spellings that differ only in case, spacing or width."""
-    return tidy(unicodedata.normalize("NFKC", text)).casefold()
+    return tidy(text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold()
 
 
 def proven_mark(numbers: Iterable[Number | None]) -> str:

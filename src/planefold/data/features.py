@@ -8,7 +8,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.cells.categories import UNSEEN, read_categories
-from planefold.cells.column import Column
+from planefold.cells.column import FEW_VALUES, Column
 from planefold.cells.quantities import numbers_in, own_unit
 from planefold.data.dummies import with_dummies
 from planefold.data.notes import abridged, numbered_rows, on_numbers, on_spellings
@@ -101,7 +101,8 @@ def _as(column: Column, feature: Feature) -> tuple[Feature, Array, list[str]]:
 
 
 def _as_own(column: Column) -> tuple[Feature, Array, list[str]]:
-    if column.numeric or column.empty:
+    mostly_numbers = column.filled >= len(column.words) > 0 and len(column.values) > FEW_VALUES
+    if column.numeric or column.empty or (mostly_numbers and not column.coded):
         unit = own_unit(column)
         return (
             Feature(column.name, unit=unit),

@@ -13,6 +13,7 @@ from planefold.data.roles import Choices, choose, held_out_rows, with_categorica
 from planefold.data.selection import select
 from planefold.data.table import Table
 from planefold.network import Feature
+from planefold.options import items
 
 
 def dataset_table(data: Dataset) -> Table:
@@ -36,7 +37,7 @@ def narrowed(data: Dataset, label: str | int | None, choices: Choices) -> Datase
     """`data` with other options. Its own label counts as its last column."""
     asked = (choices.features, choices.categorical, choices.name, choices.split, choices.text)
     same_columns = all(option is None for option in asked) and not choices.schema
-    same_columns = same_columns and not len(np.atleast_1d(choices.drop or []))
+    same_columns = same_columns and not items(choices.drop)
     same_task = choices.task in (None, data.task)
     if same_columns and same_task and label in (None, data.label):
         held_out = held_out_rows(Table(data.name, [], np.zeros(len(data), bool)), choices)

@@ -15,8 +15,9 @@ from planefold.data.table import LABEL_NAMES, Reading
 
 Row = list[str]
 
-SAMPLE_CELLS = 4000  # Enough to tell the layout by, once past the first `LEAST_ROWS`.
-LEAST_ROWS = 120
+# Enough to tell the layout by.
+SAMPLE_LINES, SAMPLE_CELLS = 400, 50_000
+LATEST_HEADER = 120
 
 
 class Dialect(NamedTuple):
@@ -65,6 +66,7 @@ DIALECTS = (
 
 def find_layout(head: str, reading: Reading, dialect: Dialect | None = None) -> Layout:
     """The layout of a text that begins with `head`, which is whole lines."""
+    head = "".join(islice(io.StringIO(head), SAMPLE_LINES))
     dialect = dialect or (TABS if _is_one_column(head, reading) else _best_dialect(head))
     rows, ends = _rows(head, dialect)
     width = _usual_width(rows)
@@ -111,7 +113,7 @@ def _rows(head: str, dialect: Dialect) -> tuple[list[Row], list[int]]:
                 rows.append([cell.strip() for cell in row])
                 ends.append(reader.line_num)
                 cells += len(row)
-            if cells > SAMPLE_CELLS and (len(rows) > LEAST_ROWS or cells > 25 * SAMPLE_CELLS):
+            if cells > SAMPLE_CELLS:
                 break
     except csv.Error:  # An endless cell. The rows before it will do, and loading names the cause.
         pass
@@ -136,6 +138,8 @@ def _best_dialect(head: str) -> Dialect:
         joined = sum(bool(re.search(r"[,;|\t]|\d +-?\d", c)) and not number(c) for c in cells)
         return len(even) / len(rows) + 1 - joined / len(cells)
 
+    if not re.search(r"[\t;| ]", head) and "," in head:
+        return COMMAS
     return max(DIALECTS, key=merit)
 
 
@@ -166,7 +170,7 @@ class _Sample:
         headers: list[int] = []
         data: list[int] = []
         run = 0
-        for i, row in enumerate(self.rows[:LEAST_ROWS]):
+        for i, row in enumerate(self.rows[:LATEST_HEADER]):
             if not self._full(i):
                 continue
             if self._names(row, first=not headers and not data):

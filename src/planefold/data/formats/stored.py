@@ -37,7 +37,7 @@ class StoredColumn:
 
     def where(self, test: Callable[[str], object]) -> Array:
         """A mask of the cells that are not plain numbers, and whose bare text passes `test`."""
-        passed = np.array([bool(test(text.strip())) for text in self.texts.cells])
+        passed = np.fromiter(map(bool, map(test, map(str.strip, self.texts.cells))), bool)
         if not passed.any():
             return np.zeros(len(self.numbers), bool)
         return passed[self.texts.places] & np.isnan(self.numbers)
@@ -86,6 +86,8 @@ def with_points(text: str, mark: str) -> str:
 
 
 def plain_number(cell: str, mark: str) -> float:
+    if cell[:1].isalpha():  # Failing is slow, and a column may hold a million names.
+        return math.nan
     try:
         value = float(with_points(cell, mark))
     except ValueError:

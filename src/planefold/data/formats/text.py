@@ -117,7 +117,7 @@ class Grid:
 
 
 def _floats(text: str) -> Array:
-    numbers = np.array(list(map(float, text.split("\0"))))
+    numbers = np.array(text.split("\0"), float)
     if not np.isfinite(numbers).all():
         raise ValueError(text[:20])
     return numbers
