@@ -12,7 +12,6 @@ from planefold.data.dataset import Dataset
 from planefold.geometry.statistics import sample
 from planefold.network import Layer, Network
 from planefold.network.algebra import MIRROR_SUMS, flip_parameters
-from planefold.network.naming import plain_names
 
 JUDGED_ROWS = 2000
 # A neuron tracks a class when one threshold puts this share of every class on the proper side...
@@ -23,7 +22,7 @@ CLEAR_GAP = 0.6
 
 def neuron_names(network: Network, data: Dataset | None = None) -> list[tuple[str, ...]]:
     """Each layer's names. A hidden neuron that singles out one class is named for it."""
-    names = plain_names(network, data.label if data else "")
+    names = network.neuron_names(data.label if data else "")
     if not data or not data.classes:
         return names
     labels = _brief(list(map(str, data.classes)))

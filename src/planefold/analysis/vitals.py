@@ -8,6 +8,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.network import Layer
+from planefold.numerals import percent, write_number
 
 # The greatest slope of each activation that saturates at both ends.
 STEEPEST = {"sigmoid": 0.25, "tanh": 1.0}
@@ -119,4 +120,4 @@ class Vitals:
 
 def written_score(score: float, *, classifies: bool) -> str:
     """A score as sentences and charts both give it."""
-    return f"{score:.0%}" if classifies else f"R² {score:.2f}"
+    return percent(score) if classifies else f"R² {write_number(score, 2)}"

@@ -58,11 +58,12 @@ class Folds:
 def copies(layers: Iterable[Array]) -> Array:
     """A number for each row, shared by rows that are equal in every layer, (rows, width)."""
     random, keys = np.random.default_rng(0), np.zeros((1, 4))
-    for values in map(finite, layers):
+    for layer in layers:
+        values = finite(layer)
         # Each value is compared by its own size, since rounding differs from batch to batch.
         typical = np.abs(values).mean(axis=0) + 1e-300
         squeezed = np.arcsinh((values * 100 / typical).astype(np.float32))
-        keys = keys + squeezed @ random.normal(size=(values.shape[1], 4)) / len(typical) ** 0.5
+        keys = keys + squeezed @ random.normal(size=(len(typical), 4)) / len(typical) ** 0.5
     order = keys[:, 0].argsort()
     is_new = np.abs(np.diff(keys[order], axis=0)).max(axis=1) > 1e-4
     groups = np.empty(len(keys), int)

@@ -11,7 +11,9 @@ from planefold.geometry.statistics import inliers, sample
 # A model is fitted to at most this many rows, and fewer if they hold more than this many values.
 MOST_ROWS = 20_000
 MOST_VALUES = 4_000_000
-# Values that are both wider and longer than this are first projected at random.
+# Values that are both wider and longer than the first are decomposed in float32, at half the cost.
+# Past the second, they are first projected at random.
+LARGE = 256
 WIDEST = 1024
 # Larger values are cut to this, so that their squares are finite.
 HUGE = 1e150
@@ -40,8 +42,11 @@ class Components:
         centre, span = values.mean(axis=0), np.ptp(values, axis=0)
         scale = np.where(span > 1e-14 * np.abs(centre), span, np.inf)
         unit = (values - centre) / scale
+        if min(unit.shape) > LARGE:
+            unit = unit.astype(np.float32)
         if min(unit.shape) > WIDEST:
             mix = np.random.default_rng(0).normal(size=(unit.shape[1], WIDEST)) / np.sqrt(WIDEST)
+            mix = mix.astype(unit.dtype)
             directions, squares = _principal(unit @ mix)
             return Components(centre, scale, mix @ directions, squares)
         return Components(centre, scale, *_principal(unit))
@@ -50,18 +55,33 @@ class Components:
         return np.clip((finite(values) - self.centre) / self.scale, -1e6, 1e6)
 
     def __call__(self, values: Array) -> Array:
-        return self.scaled(values) @ self.directions
+        return (self.scaled(values).astype(self.directions.dtype) @ self.directions).astype(float)
 
 
 def finite(values: Array) -> Array:
     return np.fmax(np.fmin(values, HUGE, dtype=float), -HUGE)
 
 
+def usual_rows(values: Array) -> Array:
+    """Mark the rows that are no far outliers.
+
+    Among many columns nearly every row is extreme in some, so there its whole size decides.
+    """
+    values = finite(values)
+    return inliers(values if values.shape[1] <= 24 else np.abs(values).sum(axis=1, keepdims=True))
+
+
 def _principal(centred: Array) -> tuple[Array, Array]:
     """Directions, (columns, components), and sums of squares, from the smaller Gram matrix."""
     is_wide = len(centred) < centred.shape[1]
-    squares, vectors = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
-    kept = np.flatnonzero(squares > 1e-13 * squares[-1])[::-1]
+    gram = centred @ centred.T if is_wide else centred.T @ centred
+    if gram.dtype == np.float32:
+        from scipy.linalg import eigh  # NumPy's own would work in float64.
+
+        squares, vectors = eigh(gram, driver="evd", check_finite=False)
+    else:
+        squares, vectors = np.linalg.eigh(gram)
+    kept = np.flatnonzero(squares > 10 * np.finfo(gram.dtype).eps * squares[-1])[::-1]
     squares, vectors = squares[kept], vectors[:, kept]
     return centred.T @ (vectors / np.sqrt(squares)) if is_wide else vectors, squares
 
@@ -72,7 +92,7 @@ def linear_scores(values: Array, y: Array, others: Array, *, classes: int) -> Ar
     They are logits, (others, classes). With no classes they are predictions, (others, 1).
     """
     rows = sample(len(y), min(MOST_ROWS, max(WIDEST, MOST_VALUES // values.shape[1])))
-    rows = rows[inliers(values[rows])]
+    rows = rows[usual_rows(values[rows])]
     components, fitted = Components.of(values[rows]), np.ones((1, len(rows)), bool)
     weights, bias = fit(components(values[rows]), y[rows], fitted, classes=classes)
     blocks = np.array_split(others, 1 + others.size // MOST_VALUES)

@@ -15,6 +15,8 @@ from planefold.geometry.projection import best_alignment
 
 # A plainer picture is kept if its score is within this of a cleverer one's.
 TOLERANCE = 0.015
+# Neighbours draw the map only if the best picture falls this far short of them.
+SHORTFALL = 0.02
 # Pictures are compared after a blur of this share of their size, as the eye sees no finer.
 BLUR = 0.04
 # How far rows scatter about their spot on a class map, where classes are 1 apart.
@@ -66,19 +68,21 @@ def plainest(
     def candidates() -> Iterator[Picture]:
         """Each is made only if the best so far falls short of what it could show."""
         if probe.beats_chance and score < probe.score - tolerance:
-            yield Picture(_probe_plane(components, probe), Kind.PROBE_PLANE)
-        if probe.beats_chance and score < probe.score - tolerance and folds.classes > 3:
-            yield Picture(_class_map(components, probe.probabilities, places()), Kind.CLASS_MAP)
+            plane = Picture(_probe_plane(components, probe), Kind.PROBE_PLANE)
+            if folds.classes <= 3 or judged(plane) >= probe.score - tolerance:
+                yield plane
+            else:
+                yield Picture(_class_map(components, probe.probabilities, places()), Kind.CLASS_MAP)
         # Where classes lie in bent shapes, neighbours can read what no linear probe can.
         luck = 4 * np.sqrt(folds.guess * (1 - folds.guess) / len(folds.originals))
-        if folds.classes and neighbours > max(score + 2 * TOLERANCE, folds.guess + luck):
+        if folds.classes and neighbours > max(score + SHORTFALL, folds.guess + luck):
             shares = votes(nearest(components, folds, np.arange(len(components))), folds)
             yield Picture(_class_map(components, shares, places()), Kind.NEIGHBOUR_MAP)
 
     best = Picture(components[:, :2], Kind.COMPONENTS)
     score = judged(best)
     for picture in candidates():
-        if (tried := judged(picture)) > score + tolerance:
+        if (tried := judged(picture)) > score + tolerance / 3:
             best, score = picture, tried
     return best
 

@@ -10,29 +10,6 @@ from planefold.geometry.statistics import sample
 from planefold.network import Network
 
 
-def projection(values: Array, y: Array, previous: Array) -> Plane:
-    """The plane that best spreads the classes `y`, and next the rows, seen at right angles.
-
-    It is turned, and mirrored if need be, to match where the rows were drawn before: `previous`,
-    (rows, 2). One or two dimensions are left as they are.
-    """
-    width = values.shape[1]
-    if width <= 2:
-        return feature_plane(np.zeros(width), range(width))
-    middle = values.mean(axis=0)
-    centred = unit_norm(values - middle)
-    members = y[:, None] == np.unique(y)
-    counts = members.sum(axis=0)[:, None]
-    means = members.T @ centred / counts
-    basis = leading_directions(np.vstack([means * np.sqrt(counts), centred / 3]))
-    if len(means) > 3:
-        basis = _spread_out(basis, means, centred - members @ means)
-    basis = basis @ best_alignment(centred @ basis, previous)
-    # With its origin straight behind zero, the plane shows adding a bias as a plain shift.
-    plane = Plane(middle, basis.T, basis, "projection")
-    return replace(plane, origin=middle - middle @ basis @ basis.T)
-
-
 def guided_projection(values: Array, guide: Array, previous: Array) -> Plane:
     """The plane along which the values vary most with `guide`, (rows, any), seen at right angles.
 

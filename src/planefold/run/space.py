@@ -11,10 +11,9 @@ from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.geometry.class_map import class_places
 from planefold.geometry.folds import Folds, copies
-from planefold.geometry.linear import Components, finite
+from planefold.geometry.linear import Components, usual_rows
 from planefold.geometry.pictures import Picture, aligned, plainest, whole
 from planefold.geometry.probes import Probe, linear_probe, neighbour_score
-from planefold.geometry.statistics import inliers
 from planefold.run.recording import RecordedLayer
 
 
@@ -75,7 +74,7 @@ class Space:
     @cached_property
     def usual(self) -> Array:
         """Marks the rows that are not far outliers. Only these are fitted."""
-        return inliers(finite(self.values))
+        return usual_rows(self.values)
 
     @cached_property
     def _components(self) -> Components:

@@ -69,12 +69,14 @@ def versus(context: ViewContext, *, classes: Any = None) -> Scene:
         notes.append("A class that is left out may beat all of those shown.")
     if not data.label:
         notes.append("The rows have no labels, so they are coloured by prediction.")
-    keys = [key for index, key in enumerate(legend(context)) if index in np.concatenate(groups)]
     return Scene(
         "Class against class",
         "Each class has a vector, and wins where a row lies furthest along it.",
         [panel],
-        [*keys, Key.point("on the wrong side", fill=NONE, stroke=NEGATIVE, width=1.3, size=10)],
+        [
+            *legend(context),
+            Key.point("on the wrong side", fill=NONE, stroke=NEGATIVE, width=1.3, size=10),
+        ],
         [Choice(chosen, "Classes", [match.title for match in matches])] if len(groups) > 1 else [],
         of_match([match.verdict for match in matches]),
         notes,

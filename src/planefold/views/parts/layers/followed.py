@@ -30,6 +30,7 @@ from planefold.scene.panel import BARE, Size
 from planefold.scene.shapes import pair, segments
 from planefold.scene.theme import ACCENT, FAINT, INK, MUTED, NONE, PAPER, class_shape
 from planefold.scene.words import shorten
+from planefold.views.naming import class_names
 from planefold.views.parts.layers.layered import Layered
 from planefold.views.parts.rows.dots import colour_of
 
@@ -118,7 +119,7 @@ class Followed:
         count = np.arange(places.shape[0])
         tops = tall - 4 - pitch * count - np.where(count > 0, 30, 0)
         y, rows = take(context.y, places), data.row_numbers[context.shown]
-        names = [shorten(str(name), wide - 100, 12 * 1.13) for name in data.classes]
+        names = [shorten(name, wide - 100, 12 * 1.13) for name in class_names(context.run)]
         label = take(names, y) if names else significant(y, 4)
         rule = tall - pitch - 4
         marks: list[Mark] = [
@@ -126,7 +127,9 @@ class Followed:
                 pair(9, tops - 9), colour_of(context, y), 10, class_shape(y) if names else 0, PAPER
             ),
             Text(pair(20, tops - 9), label, INK, 12, align=0, bold=1, name="labels"),
-            Text(pair(wide - 2, tops - 9), join("row ", number(take(rows, places), 0)), MUTED, 12, 1),
+            Text(
+                pair(wide - 2, tops - 9), join("row ", number(take(rows, places), 0)), MUTED, 12, 1
+            ),
             Paths(np.array([[[4, rule], [wide, rule]]]), FAINT),
             Text(np.array([[4, rule - 15]]), heading, MUTED, 12, align=0),
         ]
@@ -138,5 +141,5 @@ class Followed:
         if not context.run.answers:
             return ""
         answer = take(context.run.decisions[context.shown], self.place)
-        names = [shorten(str(name), 190, 12) for name in context.classes]
+        names = [shorten(name, 190, 12) for name in class_names(context.run)]
         return join("The model says ", take(names, answer) if names else significant(answer, 4))

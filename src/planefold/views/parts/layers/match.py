@@ -15,8 +15,9 @@ from planefold.scene.shapes import arrows, labels, padded
 from planefold.scene.theme import INK, NEGATIVE, NONE, class_colour
 from planefold.scene.words import shorten
 from planefold.views.context import ViewContext
+from planefold.views.naming import class_names
 from planefold.views.parts.rows.dots import dot_size
-from planefold.views.wording import class_names, joined
+from planefold.views.wording import joined
 
 SIZE = (640, 500)
 # The longest arrow, in pixels.
@@ -106,7 +107,10 @@ class Match:
     @property
     def labels(self) -> tuple[str, str]:
         if self._is_line:
-            return "distance along the class vectors", "the main direction that changes no lead"
+            return (
+                "distance along the class vectors",
+                "the main direction that leaves the contest alone",
+            )
         return "first direction of the contest", "second direction of the contest"
 
     @property
@@ -114,8 +118,6 @@ class Match:
         run, y = self.context.run, self.context.data.y
         rows = np.flatnonzero(np.isin(y, self.group))
         wrong, lost = self._is_wrong(rows).sum(), np.sum(~np.isin(run.decisions[rows], self.group))
-        said = (
-            f"Of the {len(rows):,} rows of {joined(self._names)}, {f'{wrong:,}' if wrong else 'none'} "
-            f"{'is' if wrong < 2 else 'are'} on the wrong side."
-        )
+        count = f"{wrong:,} {'is' if wrong == 1 else 'are'}" if wrong else "none is"
+        said = f"Of the {len(rows):,} rows of {joined(self._names)}, {count} on the wrong side."
         return f"{said} The model gives {lost:,} to a class not shown." if lost else said

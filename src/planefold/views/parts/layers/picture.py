@@ -11,9 +11,10 @@ from planefold.scene.panel import BARE, SQUARE, Size
 from planefold.scene.shapes import labels
 from planefold.scene.theme import FAINT, INK
 from planefold.views.context import ViewContext
+from planefold.views.naming import class_names
 from planefold.views.parts.layers import wording
 from planefold.views.parts.layers.layered import Layered
-from planefold.views.parts.rows.dots import dots, hovering, legend
+from planefold.views.parts.rows.dots import MOST_SPOKEN, dots, hovering, legend
 
 # Rows fill the square from -1 to 1. Far outliers stop at the edge, just inside the window.
 EDGE, WINDOW = 1.08, 1.12
@@ -59,7 +60,8 @@ def class_labels(context: ViewContext, frame: Frame, xy: Array) -> Text:
     order = np.argsort(-purity, kind="stable")
     nudges = NUDGES if count <= MOST_KEYS else NUDGES[[0, 1, -1]] * 0.65
     spots = np.where(purity[:, None, None] > 0, anchors[:, None] + nudges * frame.unit, np.nan)
-    names = [str(context.classes[index]) for index in order]
+    spoken = class_names(context.run) if count <= MOST_SPOKEN else list(map(str, context.classes))
+    names = [spoken[index] for index in order]
     size = 14 if count <= MOST_KEYS else 12
     text = labels(frame, spots[order], names, xy, [], size, bold=count <= MOST_KEYS)
     back = order.argsort()

@@ -87,7 +87,7 @@ def small_print(layered: Layered, spaces: Sequence[Space]) -> list[str]:
         different = len(first.folds.originals)
         notes.append(f"Equal rows lie on one another: there are {different:,} different ones.")
     if not all(space.usual.all() for space in spaces):
-        notes.append("Far outliers are drawn at the edge.")
+        notes.append("A far outlier that would leave a picture is drawn at its edge.")
     if not context.data.label:
         notes.append("The rows have no labels, so the model's own answers stand in.")
     return notes
