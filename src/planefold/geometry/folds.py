@@ -8,6 +8,7 @@ from typing import final
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.data.outliers import wild_targets
 from planefold.geometry.linear import FEWEST_ROWS, finite
 from planefold.geometry.statistics import score
 
@@ -50,9 +51,15 @@ class Folds:
         """The score of always giving one answer."""
         return float(np.bincount(self.y).max() / len(self.y)) if self.classes else 0.0
 
+    @cached_property
+    def counted(self) -> Array:
+        """Marks all rows but those with a wild target, which would swamp any fit or score."""
+        return np.ones(len(self.y), bool) if self.classes else ~wild_targets(self.y)
+
     def score(self, decisions: Array, rows: Array | slice = slice(None)) -> float:
         """The accuracy or R² of the decisions for these rows."""
-        return score(decisions, self.y[rows], bool(self.classes))
+        kept = self.counted[rows]
+        return score(decisions[kept], self.y[rows][kept], bool(self.classes))
 
 
 def copies(layers: Iterable[Array]) -> Array:

@@ -112,5 +112,7 @@ def neighbour_score(points: Array, folds: Folds) -> float:
         return 0.0
     asked = sample(len(points), ASKED_ROWS)
     found = nearest(points, folds, asked)
-    answers = votes(found, folds).argmax(axis=1) if folds.classes else folds.y[found].mean(axis=1)
-    return folds.score(answers, asked)
+    if folds.classes:
+        return folds.score(votes(found, folds).argmax(axis=1), asked)
+    tame = np.where(folds.counted, folds.y, np.median(folds.y))
+    return folds.score(tame[found].mean(axis=1), asked)

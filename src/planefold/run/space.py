@@ -74,7 +74,7 @@ class Space:
     @cached_property
     def usual(self) -> Array:
         """Marks the rows that are not far outliers. Only these are fitted."""
-        return usual_rows(self.values)
+        return usual_rows(self.values) & self.folds.counted
 
     @cached_property
     def _components(self) -> Components:

@@ -1,19 +1,19 @@
 from dataclasses import replace
 from typing import Any
 
+from planefold.analysis.layers import leading_layer
 from planefold.arrays import Numeric
 from planefold.errors import PlanefoldError
-from planefold.options import items
-from planefold.scene import Panel, Scene, Turn
-from planefold.scene.solid import spin
-from planefold.views.dense_context import DenseContext
-from planefold.views.needs import Need, require
-from planefold.analysis.layers import leading_layer
 from planefold.geometry.embedding import is_curved
 from planefold.geometry.probes import neighbour_score
 from planefold.geometry.statistics import standardiser
+from planefold.options import items
 from planefold.run.run import Run
+from planefold.scene import Panel, Scene, Turn
+from planefold.scene.solid import spin
 from planefold.views.context import ViewContext
+from planefold.views.dense_context import DenseContext
+from planefold.views.needs import Need, require
 from planefold.views.parts.layers import wording
 from planefold.views.parts.layers.layered import Layered, layer_position
 from planefold.views.parts.layers.picture import class_keys, picture_panel
@@ -24,7 +24,7 @@ from planefold.views.parts.rows.dots import legend
 from planefold.views.view import view
 from planefold.views.wording import layer_name, sentence, small_print
 
-
+PICTURED = "Each point is a row, as a layer holds it. A probe says how well planes sort them there."
 # A slice is drawn only if its score is within this of the cross-fitted picture's.
 ALIKE = 0.03
 
@@ -62,7 +62,7 @@ def space(context: ViewContext, *, layer: Any = None, rows: Any = None) -> Scene
     turns = [g.control for panel in panels for g in panel.gestures if isinstance(g, Turn)]
     return Scene(
         _title(run, depths),
-        _caption(dense, charted) if dense and not pictured else "Each point is a row.",
+        _caption(dense, charted) if dense and not pictured else PICTURED,
         panels,
         legend(context) if charted else class_keys(context),
         notes=list(dict.fromkeys(notes)),
@@ -76,8 +76,10 @@ def _chart_panel(chart: Chart, layered: Layered | None) -> Panel | None:
     if len(chart.names) <= 3 or not layered:
         return space_panel(chart)
     held = layered.spaces[chart.depth]
-    if not (chart.plane.is_true and held.folds.is_cross_validated):
-        return None if held.folds.is_cross_validated else space_panel(chart)
+    if not held.folds.is_cross_validated:
+        return space_panel(chart)
+    if not chart.has_background:
+        return None
     X = layered.context.data.X[held.rows]
     xy = chart.plane.project(chart.reach(X))
     score = neighbour_score(xy / standardiser(xy)[1], held.folds)

@@ -60,7 +60,7 @@ def versus(context: ViewContext, *, classes: Any = None) -> Scene:
     notes = [
         f"The plane lies in the {counted(values.shape[1], 'dimension')} that the scores are "
         "read from. It holds the differences between the class vectors, which alone decide the "
-        "contest, so every row is on its true side. Arrows are the vectors less their mean, "
+        "contest, so each row is where the model puts it. Arrows are the vectors less their mean, "
         "scaled alike."
     ]
     if len(rows) < involved.sum():
@@ -69,12 +69,14 @@ def versus(context: ViewContext, *, classes: Any = None) -> Scene:
         notes.append("A class that is left out may beat all of those shown.")
     if not data.label:
         notes.append("The rows have no labels, so they are coloured by prediction.")
+    # With a choice of classes, their arrows name them.
+    keys = legend(context) if len(groups) == 1 or len(run.classes) == 3 else []
     return Scene(
         "Class against class",
         "Each class has a vector, and wins where a row lies furthest along it.",
         [panel],
         [
-            *legend(context),
+            *keys,
             Key.point("on the wrong side", fill=NONE, stroke=NEGATIVE, width=1.3, size=10),
         ],
         [Choice(chosen, "Classes", [match.title for match in matches])] if len(groups) > 1 else [],

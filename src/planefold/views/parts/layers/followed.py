@@ -28,13 +28,16 @@ from planefold.scene import (
 from planefold.scene.controls import Then
 from planefold.scene.panel import BARE, Size
 from planefold.scene.shapes import pair, segments
-from planefold.scene.theme import ACCENT, FAINT, INK, MUTED, NONE, PAPER, class_shape
+from planefold.scene.theme import ACCENT, FAINT, INK, NONE, PAPER, class_shape
 from planefold.scene.words import shorten
 from planefold.views.naming import class_names
 from planefold.views.parts.layers.layered import Layered
 from planefold.views.parts.rows.dots import colour_of
+from planefold.views.parts.rows.examples import Examples
 
 NEIGHBOURS = 4
+# The height, in pixels, of the heading over the neighbours.
+HEADING = 30
 
 
 @final
@@ -111,27 +114,22 @@ class Followed:
 
     def panel(self, size: Size, heading: Numeric) -> Panel:
         """The row and its neighbours, each as itself."""
-        context, data = self.layered.context, self.layered.context.data
+        context = self.layered.context
         frame = Frame((0, size[0] - 8, 0, size[1] - 40), size, BARE)
         places = np.concatenate([self.place[None], self.neighbours])
-        wide, tall = frame.span
-        pitch = (tall - 30) / (1 + NEIGHBOURS)
-        count = np.arange(places.shape[0])
-        tops = tall - 4 - pitch * count - np.where(count > 0, 30, 0)
-        y, rows = take(context.y, places), data.row_numbers[context.shown]
-        names = [shorten(name, wide - 100, 12 * 1.13) for name in class_names(context.run)]
+        (wide, tall), cards = frame.span, np.arange(places.shape[0])
+        pitch = (tall - HEADING) / (1 + NEIGHBOURS)
+        corners = pair(20, tall - 2 - pitch * cards - np.where(cards > 0, HEADING, 0))
+        examples, y = Examples(context.run, context.shown), take(context.y, places)
+        names = [shorten(name, 0.55 * wide, 12) for name in class_names(context.run)]
         label = take(names, y) if names else significant(y, 4)
-        rule = tall - pitch - 4
+        card, rule = (wide - 22, min(pitch - 14, 76)), tall - pitch + 4
+        dots = corners - [11, card[1] / 2 if examples.has_pictures else 7.5]
         marks: list[Mark] = [
-            Points(
-                pair(9, tops - 9), colour_of(context, y), 10, class_shape(y) if names else 0, PAPER
-            ),
-            Text(pair(20, tops - 9), label, INK, 12, align=0, bold=1, name="labels"),
-            Text(
-                pair(wide - 2, tops - 9), join("row ", number(take(rows, places), 0)), MUTED, 12, 1
-            ),
+            Points(dots, colour_of(context, y), 11, class_shape(y) if names else 0, PAPER),
+            *examples.cards(corners, places, card, label),
             Paths(np.array([[[4, rule], [wide, rule]]]), FAINT),
-            Text(np.array([[4, rule - 15]]), heading, MUTED, 12, align=0),
+            Text(np.array([[4, rule - 16]]), heading, INK, 12, align=0, bold=1),
         ]
         return Panel(frame, marks, "The row followed", note=self._answer)
 

@@ -21,7 +21,7 @@ EDGE, WINDOW = 1.08, 1.12
 # With more classes than this, colours repeat, and only the names in the picture tell them.
 MOST_KEYS = 20
 # Where a name may stand, in pixels from its class.
-NUDGES = np.array([[0, 20], [0, -20], [0, 34], [0, -34], [36, 0], [-36, 0], [0, 0]])
+NUDGES = np.array([[0, 20], [0, -20], [0, 36], [0, -36], [40, 0], [-40, 0], [0, 54], [0, -54]])
 
 
 def square_frame(size: Size = SQUARE) -> Frame:
@@ -58,12 +58,14 @@ def class_labels(context: ViewContext, frame: Frame, xy: Array) -> Text:
         anchors[index], purity[index] = tried[best], shares.max() if shares.max() >= needed else 0
     # The purest classes choose first, as there may not be room for all.
     order = np.argsort(-purity, kind="stable")
-    nudges = NUDGES if count <= MOST_KEYS else NUDGES[[0, 1, -1]] * 0.65
+    nudges = NUDGES if count <= MOST_KEYS else NUDGES[:2] * 0.8
     spots = np.where(purity[:, None, None] > 0, anchors[:, None] + nudges * frame.unit, np.nan)
     spoken = class_names(context.run) if count <= MOST_SPOKEN else list(map(str, context.classes))
     names = [spoken[index] for index in order]
     size = 14 if count <= MOST_KEYS else 12
-    text = labels(frame, spots[order], names, xy, [], size, bold=count <= MOST_KEYS)
+    # Among many classes, a name that would hide rows is left to the pointer.
+    covered = len(xy) if count <= MOST_KEYS else 3
+    text = labels(frame, spots[order], names, xy, [], size, covered, bold=count <= MOST_KEYS)
     back = order.argsort()
     return Text(
         np.where(text.alpha[back, None], text.xy[back], anchors),
