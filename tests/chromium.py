@@ -26,3 +26,19 @@ def on_screen(figure, xy, panel=0):
 def setting(figure, name):
     """The value that the reader has given a control."""
     return figure.evaluate("(f, name) => [...f.player.values.settings.get(name).data]", name)
+
+
+PHONE = {"viewport": {"width": 390, "height": 760}, "has_touch": True, "is_mobile": True}
+
+
+def swipe(page, start, by):
+    """Draw a finger across the screen, as the browser's own touch input."""
+    session = page.context.new_cdp_session(page)
+    for kind, share in [("Start", 0), *(("Move", n / 8) for n in range(1, 9)), ("End", None)]:
+        finger = (
+            []
+            if share is None
+            else [{"x": start[0] + share * by[0], "y": start[1] + share * by[1]}]
+        )
+        session.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": finger})
+        settle(page)

@@ -4,21 +4,26 @@ import json
 import re
 import zlib
 from base64 import b64encode
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from html import escape
 from pathlib import Path
-from textwrap import dedent
-from typing import Any
 
-from planefold.errors import check_choice
+from planefold.arrays import Array
+from planefold.errors import PlanefoldError, check_choice
+from planefold.render.prose import prose
 from planefold.render.wire import look, pack
 from planefold.scene import Scene
+from planefold.scene.formula import Evaluator
 from planefold.scene.theme import THEMES
 
 WEB = Path(__file__).with_name("web")
-# The browser itself holds a page to making no request, whatever its prose says.
-POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
+# The browser itself holds a page to making no request, whatever its prose says. The
+# evaluator writes its own loops, which counts as eval.
+POLICY = (
+    "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; "
+    "img-src data:"
+)
 GENERATOR = '<meta name="generator" content="Planefold">'
 IMPORT = re.compile(r'^import [^;]*? from "(\.[^"]+)";\n', re.MULTILINE)
 
@@ -34,7 +39,7 @@ TEMPLATE = """<!doctype html>
 <style>{style}</style>
 </head>
 <body class="planefold {kind}">
-<main>
+<main data-link="{link}">
 {body}
 <noscript><p>The figures on this page need JavaScript.</p></noscript>
 </main>
@@ -60,12 +65,21 @@ def bundle(entry: Path) -> str:
     return "\n".join([f"const LOOK = {json.dumps(look())};", *sources.values()])
 
 
-def html(title: str, parts: Sequence[str | Scene], theme: str = "auto") -> str:
-    """A page of scenes and Markdown. A scene alone gets no margins, so that it can be embedded."""
+def html(
+    title: str, parts: Sequence[str | Scene], theme: str = "auto", *, link: Sequence[str] = ()
+) -> str:
+    """A page of scenes and Markdown. A scene alone gets no margins, so that it can be embedded.
+
+    The controls named in `link` have one value in all the scenes.
+    """
     check_choice("theme", theme, ("auto", *THEMES))
     lone = len(parts) == 1 and isinstance(parts[0], Scene)
     body = [] if lone else [f"<h1>{escape(title)}</h1>"]
-    body += [_prose(part) if isinstance(part, str) else _figure(part) for part in parts]
+    texts = iter(prose([part for part in parts if isinstance(part, str)]))
+    scenes = _linked([part for part in parts if isinstance(part, Scene)], link)
+    for part in parts:
+        is_text = isinstance(part, str)
+        body.append(f'<div class="prose">{next(texts)}</div>' if is_text else _figure(next(scenes)))
     text = TEMPLATE.format(
         theme="" if theme == "auto" else f' data-theme="{theme}"',
         generator=GENERATOR,
@@ -73,6 +87,7 @@ def html(title: str, parts: Sequence[str | Scene], theme: str = "auto") -> str:
         title=escape(title),
         style="".join((WEB / name).read_text("utf-8") for name in ("player.css", "page.css")),
         kind="lone" if lone else "article",
+        link=escape(json.dumps(list(link))),
         body="\n".join(body),
         script=bundle(WEB / "page.js"),
     )
@@ -86,16 +101,21 @@ def is_ours(path: Path) -> bool:
         return GENERATOR.encode() in file.read(300)
 
 
+def _linked(scenes: Sequence[Scene], link: Sequence[str]) -> Iterator[Scene]:
+    """The scenes, with each linked control starting as it does in the first that has it."""
+    starts: dict[str, Array] = {}
+    for scene in scenes:
+        shared = {}
+        for name in (name for name in link if name in scene.controls):
+            own = Evaluator(scene.settings)(scene.controls[name])
+            shared[name] = starts.setdefault(name, own)
+            if own.shape != shared[name].shape:
+                raise PlanefoldError(
+                    f"Cannot link {name}: it has shape {shared[name].shape} in one figure and "
+                    f"{own.shape} in another."
+                )
+        yield replace(scene, settings={**scene.settings, **shared})
+
+
 def _figure(scene: Scene) -> str:
     return f'<figure data-scene="{b64encode(zlib.compress(pack(scene), 4)).decode()}"></figure>'
-
-
-def _prose(markdown: str) -> str:
-    return f'<div class="prose">{_markdown().render(dedent(markdown))}</div>'
-
-
-@cache
-def _markdown() -> Any:
-    from markdown_it import MarkdownIt
-
-    return MarkdownIt("commonmark", {"html": False}).enable("table")

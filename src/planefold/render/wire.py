@@ -11,16 +11,19 @@ from typing import Any, final
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.scene import Formula, Scene, Slider, default_value
+from planefold.render.sheet import sheet
+from planefold.scene import Formula, Loop, Scene, Slider, default_value
+from planefold.scene.controls import Then
 from planefold.scene.formula import Evaluator
-from planefold.scene.marks import columns
+from planefold.scene.marks import Mark, Thumbnails, columns
+from planefold.scene.operations import is_text
 from planefold.scene.panel import Viewport
 from planefold.scene.theme import SHAPES, THEMES, palette
 
 # Arrays keep full precision up to this size, so that the sums shown equal Python's.
 EXACT_SIZE = 8192
 NO_PLACE = 65535
-NODE_FIELDS = ("control", "text", "shows", "at", "xy")
+NODE_FIELDS = ("control", "text", "shows", "at", "xy", "when")
 
 
 def pack(scene: Scene) -> bytes:
@@ -32,7 +35,8 @@ def pack(scene: Scene) -> bytes:
         "notes": list(scene.notes),
         "status": packer.node(scene.status),
         "legend": [
-            {"label": k.label, "viewport": packer.viewport(k.viewport)} for k in scene.legend
+            {"label": k.label, "viewport": packer.viewport(k.viewport), "when": packer.node(k.when)}
+            for k in scene.legend
         ],
         "widgets": [packer.setter(widget) for widget in scene.widgets],
         "panels": [
@@ -45,6 +49,7 @@ def pack(scene: Scene) -> bytes:
             for panel in scene.panels
         ],
         "settings": {name: packer.node(value) for name, value in scene.settings.items()},
+        "loop": scene.loop and packer.loop(scene.loop),
         "nodes": packer.nodes,
     }
     header = json.dumps(description, separators=(",", ":"), default=np.generic.item).encode()
@@ -73,12 +78,20 @@ class _Packer:
 
     def viewport(self, viewport: Viewport) -> dict[str, Any]:
         marks = [
-            {"kind": type(mark).__name__, "name": mark.name}
-            | {"columns": {key: self.node(value) for key, value in columns(mark).items()}}
+            {"kind": type(mark).__name__, "name": mark.name, "columns": self._columns(mark)}
             for mark in viewport.marks
         ]
         window = self.node(viewport.frame.window)
         return {"window": window, "box": viewport.frame.box.tolist(), "marks": marks}
+
+    def _columns(self, mark: Mark) -> dict[str, int]:
+        nodes = {key: self.node(value) for key, value in columns(mark).items()}
+        if isinstance(mark, Thumbnails):
+            key = id(mark.images)
+            nodes["images"] = self._places.get(key) or self._add(
+                "constant", [], sheet(mark.images), key
+            )
+        return nodes
 
     def setter(self, setter: Any) -> dict[str, Any]:
         """A widget or gesture."""
@@ -86,8 +99,15 @@ class _Packer:
         for key in NODE_FIELDS:
             if record.get(key) is not None:
                 record[key] = self.node(record[key])
-        record["then"] = [(self.node(to), self.node(x)) for to, x in setter.then.items()]
-        return record | {"kind": type(setter).__name__}
+        return record | {"kind": type(setter).__name__, "then": self._pairs(setter.then)}
+
+    def loop(self, loop: Loop) -> dict[str, Any]:
+        nodes = {key: self.node(getattr(loop, key)) for key in ("pace", "stride", "text", "fault")}
+        pairs = {"step": self._pairs(loop.step), "record": self._pairs(loop.record)}
+        return {**nodes, **pairs, "restarts": loop.restarts}
+
+    def _pairs(self, then: Then) -> list[tuple[int, int]]:
+        return [(self.node(target), self.node(x)) for target, x in then.items()]
 
     def node(self, root: Numeric) -> int:
         if not isinstance(root, Formula):
@@ -114,7 +134,10 @@ class _Packer:
             stops = (i if i == present else i - i % step for i in range(count))
             cases = [self._constant(case(i), picked=True) for i in stops]
             return cases[0] if len(set(cases)) == 1 else self._add("pick", args + cases, {})
-        return args[0] if formula.op == "defer" else self._add(formula.op, args, formula.options)
+        if formula.op == "choose":
+            return self._add("pick", args, {})
+        options = formula.options | ({"text": True} if is_text(formula.value) else {})
+        return args[0] if formula.op == "defer" else self._add(formula.op, args, options)
 
     def _add(self, op: str, args: list[int], options: dict[str, Any], key: Any = None) -> int:
         """Equal nodes are stored, and so computed, once."""
@@ -130,7 +153,9 @@ class _Packer:
         if key in self._places:
             return self._places[key]
         options: dict[str, Any] = {"shape": array.shape}
-        if array.dtype.kind == "U" or (array.size <= 8 and np.isfinite(array).all()):
+        if is_text(array):
+            options["text"] = array.ravel().tolist()
+        elif array.size <= 8 and np.isfinite(array).all():
             options["data"] = array.ravel().tolist()
         else:
             with np.errstate(all="ignore"):
@@ -150,8 +175,10 @@ def _on_lattice(array: Array, picked: bool) -> tuple[Array, dict[str, Any]] | No
     if not (_are_places(array) and (picked or array.ndim > 2)):
         return None
     xy = array.reshape(-1, 2)
-    finite = xy[np.isfinite(xy[:, 0] + xy[:, 1])]
-    if not len(finite):
+    known = np.isfinite(xy)
+    finite = xy[known[:, 0] & known[:, 1]]
+    # A place is known or lifts the pen, and whole numbers may be codes, which must stay equal.
+    if np.isinf(xy).any() or finite.size != known.sum() or _whole_columns(finite).any():
         return None
     low, high = finite.T.min(axis=1), finite.T.max(axis=1)
     # A far outlier would take up all of the steps.
@@ -163,10 +190,14 @@ def _on_lattice(array: Array, picked: bool) -> tuple[Array, dict[str, Any]] | No
     return steps, {"low": low.tolist(), "step": step.tolist()}
 
 
+def _whole_columns(table: Array) -> Array:
+    return ~(np.abs(table - np.floor(table)) > 0).any(axis=0)
+
+
 def _narrowed(array: Array) -> Array:
     """The array in the smallest type that keeps what can be seen of it."""
     small, single = array.astype(np.uint8), array.astype(np.float32)
-    if np.array_equal(small, array):
+    if np.array_equal(small, array) and not np.signbit(array).any():
         return small
     error = np.abs(single - array)
     if not (error > 0).any():
@@ -177,4 +208,5 @@ def _narrowed(array: Array) -> Array:
     table = array.reshape(-1, array.shape[-1] if array.ndim > 1 else 1)
     spread = np.fmax.reduce(table) - np.fmin.reduce(table)
     allowed = np.where(spread > 0, spread, np.abs(np.fmax.reduce(table))) * 2e-5
+    allowed[_whole_columns(table)] = 0
     return array if (error.reshape(table.shape) > allowed).any() else single

@@ -1,13 +1,36 @@
 """Pictures as plain data, which knows nothing of networks."""
 
-from planefold.scene.controls import Choice, Drag, Film, Nearest, Slider, Switch, Turn
-from planefold.scene.formula import Formula, control, default_value, deferred, pick, take
-from planefold.scene.marks import Image, Mark, Paths, Points, Text, pick_marks
+from planefold.scene.controls import (
+    Button,
+    Choice,
+    Drag,
+    Film,
+    Loop,
+    Nearest,
+    Slider,
+    Stepper,
+    Switch,
+    Toggles,
+    Turn,
+)
+from planefold.scene.formula import (
+    Formula,
+    arange,
+    choose,
+    control,
+    default_value,
+    deferred,
+    pick,
+    state,
+    take,
+)
+from planefold.scene.marks import Image, Mark, Paths, Points, Text, Thumbnails, pick_marks
 from planefold.scene.panel import Frame, Panel
 from planefold.scene.scene import Key, Scene
 from planefold.scene.words import join, number, significant
 
 __all__ = [
+    "Button",
     "Choice",
     "Drag",
     "Film",
@@ -15,6 +38,7 @@ __all__ = [
     "Frame",
     "Image",
     "Key",
+    "Loop",
     "Mark",
     "Nearest",
     "Panel",
@@ -22,9 +46,14 @@ __all__ = [
     "Points",
     "Scene",
     "Slider",
+    "Stepper",
     "Switch",
     "Text",
+    "Thumbnails",
+    "Toggles",
     "Turn",
+    "arange",
+    "choose",
     "control",
     "default_value",
     "deferred",
@@ -33,5 +62,6 @@ __all__ = [
     "pick",
     "pick_marks",
     "significant",
+    "state",
     "take",
 ]

@@ -1,7 +1,8 @@
 """The ways in which a control gets its value: widgets, gestures and a film's clock.
 
 `then` maps other controls to formulas, whose values they take whenever this control is set. It
-lets a drag, a click and a slider all move one point.
+lets a drag, a click and a slider all move one point. A widget shows only while its `when` is true,
+and widgets of one `group` fold away together.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,7 +12,7 @@ from typing import final
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.scene.formula import Formula
+from planefold.scene.formula import Formula, formulas_in
 
 Then = Mapping[Formula, Numeric]
 
@@ -21,7 +22,8 @@ Then = Mapping[Formula, Numeric]
 class Slider:
     """`text` is written beside it. With `seconds`, a play button sweeps it in that time.
 
-    `shows` is where its thumb stands, if not at the control. Sliders of one `group` fold away.
+    `shows` is where its thumb stands, if not at the control. With a `notch`, a key moves it that
+    far, and it comes to rest on a multiple. Its number can be `typed` if it has no play button.
     """
 
     control: Formula
@@ -34,29 +36,75 @@ class Slider:
     shows: Numeric = None
     group: str = ""
     then: Then = field(default_factory=dict)
+    when: Numeric = 1
+    notch: float = 0
+    typed: bool = True
 
 
 @final
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """Sets its control to the position of an option."""
+    """Sets its control to the position of an option. `shows` is the one shown, if not that."""
 
     control: Formula
     label: str
     options: Sequence[str]
     group: str = ""
     then: Then = field(default_factory=dict)
+    when: Numeric = 1
+    shows: Numeric = None
 
 
 @final
 @dataclass(frozen=True, eq=False)
 class Switch:
-    """Sets its control to 0 or 1."""
+    """Sets its control to 0 or 1. `shows` is the one shown, if not that."""
 
     control: Formula
     label: str
     group: str = ""
     then: Then = field(default_factory=dict)
+    when: Numeric = 1
+    shows: Numeric = None
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Toggles:
+    """Sets its control, (options,), to 1 for each option that is on. One always stays on."""
+
+    control: Formula
+    label: str
+    options: Sequence[str]
+    group: str = ""
+    then: Then = field(default_factory=dict)
+    when: Numeric = 1
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Stepper:
+    """Sets its control to a whole number, with a minus and a plus button."""
+
+    control: Formula
+    label: str
+    low: int
+    high: int
+    group: str = ""
+    then: Then = field(default_factory=dict)
+    when: Numeric = 1
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Button:
+    """Adds 1 to its control, which so counts the presses."""
+
+    control: Formula
+    label: str
+    group: str = ""
+    then: Then = field(default_factory=dict)
+    when: Numeric = 1
 
 
 @final
@@ -83,17 +131,52 @@ class Turn:
 class Nearest:
     """Sets its control to the position in `xy` of the point under the pointer.
 
-    A hover sets −1 over empty space. With `click`, only a click on a point counts.
+    A hover sets −1 over empty space. With `click`, only a click on a point counts. `reach` is how
+    near the pointer must be, in the panel's pixels, so half a cell's width makes cells to click.
     """
 
     control: Formula
     xy: Numeric
     click: bool = False
     then: Then = field(default_factory=dict)
+    reach: float = 9
 
 
-Widget = Slider | Choice | Switch
+Widget = Slider | Choice | Switch | Toggles | Stepper | Button
 Gesture = Drag | Turn | Nearest
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Loop:
+    """Work that a page repeats while it plays. `step` maps each state to its next value.
+
+    `pace` is in steps a second, and may be infinite. The Step button takes `stride` steps.
+    `record` is like `step`, but is done once for each picture. `text` is written by the buttons.
+    When `fault` stops being empty, the page goes back a picture, pauses, and shows that text.
+    All states begin again when a control changes that any of their starts depends on.
+    """
+
+    step: Then
+    pace: Numeric
+    stride: Numeric = 1
+    text: Numeric = ""
+    record: Then = field(default_factory=dict)
+    fault: Numeric = ""
+
+    def __post_init__(self) -> None:
+        # A page lays a step out once, and repeats it in the same memory.
+        names = {state.name for state in self.step}
+        for node in formulas_in(self.step.values()):
+            first = node.args[0] if node.op in ("arange", "pick", "choose") else None
+            if isinstance(first, Formula) and names & first.controls:
+                raise ValueError(f"In a step, {node.op} cannot depend on a state. Use np.where.")
+
+    @property
+    def restarts(self) -> list[str]:
+        """The controls that the states' starts depend on."""
+        starts = (state.args[0] for state in (*self.step, *self.record))
+        return sorted({node.name for node in formulas_in(starts) if node.op == "control"})
 
 
 @final
@@ -102,14 +185,18 @@ class Film:
     """For each control, values (keys, ...) that it passes through at even intervals.
 
     `hold` is the share of each interval spent resting at a key; moves between rests are eased.
+    A `stepped` film shows its keys one by one, for values that cannot be blended, such as codes.
     """
 
     keys: Mapping[Formula, Array]
     seconds: float = 8
     hold: float = 0
+    stepped: bool = False
 
     def at(self, share: float) -> dict[str, Array]:
         """The controls' values when `share` of the film has run."""
+        if self.stepped:
+            return {c.name: v[min(int(share * len(v)), len(v) - 1)] for c, v in self.keys.items()}
         settings = {}
         for control, values in self.keys.items():
             place = share * (len(values) - 1)

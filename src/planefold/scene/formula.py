@@ -1,15 +1,17 @@
 """Arrays that depend on controls. NumPy code builds them, and any output can evaluate them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partialmethod
 from operator import is_
 from typing import Any, final
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from planefold.arrays import Array, Numeric
-from planefold.scene.operations import OPERATIONS, as_value, compute
+from planefold.scene import translation
+from planefold.scene.operations import COMPARISONS, MOVERS, as_value, check_text, compute
 
 
 @final
@@ -17,10 +19,11 @@ class Formula(NDArrayOperatorsMixin):
     """An operation on arrays and formulas.
 
     `value` is its result with every control at its default. So a formula has a shape, and a
-    mistake in building one fails on the line that made it.
+    mistake in building one fails on the line that made it. `controls` names the controls and
+    states that it depends on. `is_mask` says that NumPy would hold its values as booleans.
     """
 
-    __slots__ = ("args", "controls", "op", "options", "value")
+    __slots__ = ("args", "controls", "is_mask", "op", "options", "value")
     __hash__ = object.__hash__
 
     def __init__(
@@ -28,11 +31,16 @@ class Formula(NDArrayOperatorsMixin):
         op: str,
         args: Sequence["Formula | Array"],
         options: dict[str, Any],
+        *,
         value: Array,
-        controls: frozenset[str],
+        is_mask: bool = False,
     ) -> None:
         self.op, self.args, self.options = op, args, options
-        self.value, self.controls = value, controls
+        self.value, self.is_mask = value, is_mask
+        own = frozenset([self.name] if op in ("control", "state") else [])
+        self.controls: frozenset[str] = own.union(
+            *(x.controls for x in args if isinstance(x, Formula))
+        )
 
     def __repr__(self) -> str:
         return f"<Formula {self.op}{self.shape} of {sorted(self.controls)}>"
@@ -45,7 +53,7 @@ class Formula(NDArrayOperatorsMixin):
 
     @property
     def name(self) -> str:
-        """The name of a control."""
+        """The name of a control or a state."""
         return str(self.options["name"])
 
     @property
@@ -58,10 +66,16 @@ class Formula(NDArrayOperatorsMixin):
 
     @property
     def T(self) -> Numeric:
-        return _transpose(self)
+        return self._call(np.transpose)
 
     def reshape(self, *shape: Any) -> Numeric:
-        return _reshape(self, shape[0] if isinstance(shape[0], tuple | list) else shape)
+        return self._call(np.reshape, shape)
+
+    def _call(self, function: Any, *args: Any, **kwargs: Any) -> Numeric:
+        return function(self, *args, **kwargs)
+
+    sum, mean = partialmethod(_call, np.sum), partialmethod(_call, np.mean)
+    max, min = partialmethod(_call, np.max), partialmethod(_call, np.min)
 
     def __len__(self) -> int:
         return len(self.value)
@@ -70,35 +84,18 @@ class Formula(NDArrayOperatorsMixin):
         return (self[i] for i in range(len(self)))
 
     def __getitem__(self, key: Any) -> Numeric:
-        """Whole numbers, slices, None, an ellipsis and one array or formula of positions."""
-        keys = list(key) if isinstance(key, tuple) else [key]
-        result, axis = self, 0
-        for place, k in enumerate(keys):
-            if k is Ellipsis:
-                axis = result.ndim - sum(later is not None for later in keys[place + 1 :])
-            elif k is None:
-                result, axis = _expand_dims(result, axis), axis + 1
-            elif isinstance(k, slice):
-                start, stop, step = k.indices(result.shape[axis])
-                if step != 1:
-                    result = take(result, np.arange(start, stop, step), axis)
-                elif k != slice(None):
-                    result = apply("slice", result, axis=axis, start=start, stop=stop)
-                axis += 1
-            else:
-                k = k if isinstance(k, Formula) else np.asarray(k) % result.shape[axis]
-                result, axis = take(result, k, axis), axis + k.ndim
-        return result
+        """As in NumPy. A position that a control later moves out of range gives NaN, or ""."""
+        return translation.index(apply, self, key)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-        op = _SYNONYMS.get(ufunc.__name__, ufunc.__name__)
-        # `out` comes from `+=` and the like, which give a new formula.
-        if method != "__call__" or op not in OPERATIONS or set(kwargs) - {"out"}:
+        # `+=` and the like name their own left side as `out`, and give a new formula.
+        if method != "__call__" or kwargs.pop("out", inputs)[0] is not inputs[0] or kwargs:
             return NotImplemented
-        return apply(op, *inputs)
+        return translation.ufunc(apply, ufunc.__name__, inputs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        return _FUNCTIONS[function](*args, **kwargs) if function in _FUNCTIONS else NotImplemented
+        translate = translation.FUNCTIONS.get(function)
+        return translate(apply, *args, **kwargs) if translate else NotImplemented
 
 
 def default_value(x: Numeric) -> Array:
@@ -106,33 +103,69 @@ def default_value(x: Numeric) -> Array:
     return x.value if isinstance(x, Formula) else as_value(x)
 
 
-def apply(op: str, *operands: Numeric, **options: Any) -> Numeric:
+def apply(op: str, *operands: Numeric, mask: bool = False, **options: Any) -> Numeric:
     """Do an operation: at once if it has only arrays to work on, and otherwise as a formula."""
     args = [x if isinstance(x, Formula) else as_value(x) for x in operands]
-    value = compute(op, [default_value(x) for x in args], options)
-    controls = [x.controls for x in args if isinstance(x, Formula)]
-    return Formula(op, args, options, value, frozenset().union(*controls)) if controls else value
+    values = [default_value(x) for x in args]
+    check_text(op, values)
+    value = compute(op, values, options)
+    if not any(isinstance(x, Formula) for x in args):
+        return value
+    moved = op in MOVERS and all(map(translation.is_mask, operands[MOVERS[op]]))
+    return Formula(op, args, options, value=value, is_mask=mask or moved or op in COMPARISONS)
 
 
 def control(name: str, default: Numeric) -> Formula:
     """A value that a reader, or a film's clock, can set."""
-    return Formula("control", (), {"name": name}, as_value(default), frozenset([name]))
+    return Formula("control", (), {"name": name}, value=as_value(default))
+
+
+def state(name: str, start: Numeric) -> Formula:
+    """A value that a `Loop` changes. It begins as `start`, which may be a formula."""
+    first = start if isinstance(start, Formula) else as_value(start)
+    return Formula("state", (first,), {"name": name}, value=default_value(first))
 
 
 def deferred(array: Array) -> Formula:
     """An array whose consequences a page computes, where storing them would take more room."""
     value = as_value(array)
-    return Formula("defer", (value,), {}, value, frozenset())
+    return Formula("defer", (value,), {}, value=value)
 
 
 def take(a: Numeric, index: Numeric, axis: int = 0) -> Numeric:
-    """`np.take`, which NumPy does not hand over to a formula that is only the index."""
-    return apply("take", a, index, axis=axis % default_value(a).ndim)
+    """`np.take` with mode "clip", for positions that are rounded down and may be a formula."""
+    axis = normalize_axis_index(axis, default_value(a).ndim)
+    return apply("take", a, index, axis=axis, clip=True)
+
+
+def arange(count: Numeric) -> Numeric:
+    """0, 1, ... below `count`. What is built on it changes length as `count` changes."""
+    return apply("arange", count)
 
 
 def pick(index: Numeric, count: int, case: Callable[[int], Numeric]) -> Numeric:
-    """`case(index)`. Cases may differ in length, and each is computed only when it is needed."""
+    """The array `case(index)`. Cases may differ in length, and are computed only when needed."""
     return apply("pick", index, case=cache(lambda i: as_value(case(i))), count=count)
+
+
+def choose(index: Numeric, cases: Sequence[Numeric]) -> Numeric:
+    """`cases[index]`, for formulas that may differ in length. A page computes only that one."""
+    if len({default_value(case).ndim for case in cases}) > 1:
+        raise ValueError("The cases of a choice need the same number of axes.")
+    if len(cases) == 1 or not isinstance(index, Formula):
+        return cases[int(default_value(index))]
+    return apply("choose", index, *cases)
+
+
+def formulas_in(roots: Iterable[Numeric]) -> Iterator[Formula]:
+    """Every formula that depends on a control, among `roots` and their arguments, once."""
+    pending, seen = list(roots), set()
+    while pending:
+        node = pending.pop()
+        if isinstance(node, Formula) and node.controls and id(node) not in seen:
+            seen.add(id(node))
+            pending += node.args
+            yield node
 
 
 @final
@@ -149,7 +182,11 @@ class Evaluator:
     def set(self, settings: Mapping[str, Numeric]) -> frozenset[str]:
         """Change controls, and return the names of those that differ from before."""
         old = self._settings
-        changed = frozenset(k for k, v in settings.items() if not np.array_equal(old.get(k, ()), v))
+        changed = frozenset(
+            name
+            for name, value in settings.items()
+            if name not in old or not np.array_equal(old[name], value, equal_nan=True)
+        )
         old.update({name: as_value(settings[name]) for name in changed})
         self._time += bool(changed)
         return changed
@@ -167,7 +204,7 @@ class Evaluator:
             if value is None or not all(map(is_, before, values)):
                 fresh = compute(node.op, values, node.options)
                 # A rounded number often stays the same, and then all that follows from it does.
-                same = value is not None and fresh.size == 1 and np.array_equal(fresh, value)
+                same = value is not None and fresh.size == 1 and _alike(fresh, value)
                 value = value if same else fresh
             self._known[node] = value, values, self._time
         return self._ready(x)
@@ -175,56 +212,11 @@ class Evaluator:
     def _ready(self, x: Numeric) -> Any:
         if not isinstance(x, Formula) or x.controls.isdisjoint(self._settings):
             return default_value(x)
-        if x.op == "control":
+        if x.op in ("control", "state") and x.name in self._settings:
             return self._settings[x.name]
         value, _, time = self._known.get(x, (None, [], -1))
         return value if time == self._time else None
 
 
-def _reshape(a: Numeric, shape: Sequence[int]) -> Numeric:
-    return apply("reshape", a, shape=[int(n) for n in shape])
-
-
-def _transpose(a: Numeric, axes: Sequence[int] | None = None) -> Numeric:
-    return apply("transpose", a, axes=list(axes or range(default_value(a).ndim)[::-1]))
-
-
-def _expand_dims(a: Numeric, axis: int) -> Numeric:
-    return _reshape(a, np.expand_dims(default_value(a), axis).shape)
-
-
-def _concatenate(parts: Sequence[Numeric], axis: int = 0) -> Numeric:
-    return apply("concatenate", *parts, axis=axis % default_value(parts[0]).ndim)
-
-
-def _stack(parts: Sequence[Numeric], axis: int = 0) -> Numeric:
-    return _concatenate([_expand_dims(part, axis) for part in parts], axis)
-
-
-def _reduce(op: str, a: Numeric, axis: int | None = None, keepdims: bool = False) -> Numeric:
-    if axis is None:
-        a, axis = _reshape(a, [-1]), 0
-    result = apply(op, a, axis=axis % a.ndim)
-    return _expand_dims(result, axis) if keepdims else result
-
-
-def _mean(a: Numeric, axis: int | None = None) -> Numeric:
-    return _reduce("sum", a, axis) / (a.value.size if axis is None else a.shape[axis])
-
-
-_SYNONYMS = {"bitwise_and": "multiply", "bitwise_or": "maximum"}
-
-_FUNCTIONS: dict[Any, Callable[..., Numeric]] = {
-    **{getattr(np, op): partial(_reduce, op) for op in ("sum", "max", "min", "argmax", "argmin")},
-    np.mean: _mean,
-    np.argsort: partial(apply, "argsort"),
-    np.where: partial(apply, "where"),
-    np.clip: lambda a, low, high: np.minimum(np.maximum(a, low), high),
-    np.broadcast_to: lambda a, shape: a + np.zeros(shape),
-    np.shape: lambda a: a.shape,
-    np.reshape: _reshape,
-    np.transpose: _transpose,
-    np.expand_dims: _expand_dims,
-    np.concatenate: _concatenate,
-    np.stack: _stack,
-}
+def _alike(a: Array, b: Array) -> bool:
+    return a.shape == b.shape and a.tobytes() == b.tobytes()

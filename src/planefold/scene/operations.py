@@ -4,21 +4,41 @@ Every value is an array of float64 or of strings; truth is 1 and falsehood 0.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from planefold.arrays import Array
 
-UFUNCS = """add subtract multiply divide power maximum minimum hypot arctan2 greater greater_equal
-less less_equal equal not_equal negative absolute exp log log10 log1p tanh sin cos sqrt sign
-floor ceil""".split()  # noqa: SIM905
+COMPARISONS = ("greater", "greater_equal", "less", "less_equal", "equal", "not_equal")
+REDUCTIONS = ("sum", "max", "min", "argmax", "argmin")
+ARITHMETIC = """add subtract multiply divide power maximum minimum hypot arctan2 negative absolute
+exp log log10 log1p tanh sin cos sqrt sign floor ceil""".split()  # noqa: SIM905
+
+# For each operation that only moves items about, the operands that its items come from.
+MOVERS = {
+    **dict.fromkeys(("reshape", "expand_dims", "transpose", "slice", "take"), slice(1)),
+    **dict.fromkeys(("where", "choose"), slice(1, None)),
+    "concatenate": slice(None),
+}
 
 
 def as_value(x: Any) -> Array:
     array = np.asarray(x)
     return array if array.dtype.kind == "U" else array.astype(float, copy=False)
+
+
+def is_text(value: Array) -> bool:
+    return value.dtype.kind == "U"
+
+
+def check_text(op: str, values: Sequence[Array]) -> None:
+    """Refuse text where numbers are needed, and a mix of the two, which NumPy would convert."""
+    texts = [is_text(value) for value in values]
+    allowed = texts[MOVERS.get(op, slice(None if op in ("join", "equal", "not_equal") else 0))]
+    if sum(allowed) != sum(texts) or any(allowed) != bool(allowed and all(allowed)):
+        raise TypeError(f"{op} cannot mix text with numbers. Use number() and join().")
 
 
 def write_number(x: float, decimals: float) -> str:
@@ -47,22 +67,39 @@ def _erf(x: Array) -> Array:
     return erf(x)
 
 
+def clipped(index: Array, count: int) -> Array:
+    """Each index rounded down, and moved to the nearest of `count` positions. NaN gives 0."""
+    return np.fmin(np.fmax(index, 0), count - 1).astype(int)
+
+
+def _take(a: Array, index: Array, axis: int, clip: bool) -> Array:
+    count = a.shape[axis]
+    if clip:
+        return np.take(a, clipped(index, count), axis)
+    place = np.where(index < 0, index + count, index)
+    found = np.expand_dims(place == clipped(place, count), tuple(range(axis + 1 - a.ndim, 0)))
+    return np.where(found, np.take(a, clipped(place, count), axis), "" if is_text(a) else np.nan)
+
+
 OPERATIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(np, name) for name in UFUNCS},
-    **{name: getattr(np, name) for name in ("sum", "max", "min", "argmax", "argmin")},
+    **{name: getattr(np, name) for name in (*ARITHMETIC, *COMPARISONS, *REDUCTIONS)},
     "erf": _erf,
     "where": np.where,
     "number": _number,
     "join": np.strings.add,
     "matmul": np.matmul,
     "defer": lambda a: a,
+    "state": lambda start, name: start,
+    "arange": lambda count: np.arange(np.floor(np.fmax(count, 0))),
     "reshape": lambda a, shape: a.reshape(shape),
+    "expand_dims": np.expand_dims,
     "transpose": lambda a, axes: a.transpose(axes),
-    "slice": lambda a, axis, start, stop: a[(slice(None),) * axis + (slice(start, stop),)],
-    "take": lambda a, index, axis: np.take(a, np.floor(index).astype(int), axis, mode="clip"),
+    "slice": lambda a, axis, bounds: a[(slice(None),) * axis + (slice(*bounds),)],
+    "take": _take,
     "concatenate": lambda *parts, axis: np.concatenate(parts, axis),
-    "argsort": lambda a: np.argsort(a, kind="stable"),
-    "pick": lambda index, case, count: case(int(min(max(index, 0), count - 1))),
+    "argsort": lambda a, axis: np.argsort(a, axis, kind="stable"),
+    "pick": lambda index, case, count: case(int(clipped(index, count))),
+    "choose": lambda index, *cases: cases[int(clipped(index, len(cases)))],
 }
 
 

@@ -8,8 +8,8 @@ from typing import final
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.scene.controls import Film, Widget
-from planefold.scene.formula import Formula
+from planefold.scene.controls import Film, Loop, Widget
+from planefold.scene.formula import Formula, formulas_in
 from planefold.scene.marks import Mark, Paths, Points, columns
 from planefold.scene.panel import Frame, Panel, Viewport
 from planefold.scene.theme import NONE
@@ -20,10 +20,11 @@ SWATCH = (18, 16)
 @final
 @dataclass(frozen=True, eq=False)
 class Key:
-    """One entry of a legend: a label, and a sample of the mark that it explains."""
+    """One entry of a legend: a label, and a sample of its mark. It shows while `when` is true."""
 
     label: str
     mark: Mark
+    when: Numeric = 1
 
     @classmethod
     def point(cls, label: str, **style: Numeric) -> "Key":
@@ -64,19 +65,12 @@ class Scene:
     hint: str = ""
     film: Film | None = None
     settings: Mapping[str, Array] = field(default_factory=dict)
+    loop: Loop | None = None
 
     @cached_property
     def controls(self) -> dict[str, Formula]:
         """Every control that the picture depends on, by name."""
-        pending, seen, found = list(self._properties()), set(), {}
-        while pending:
-            node = pending.pop()
-            if isinstance(node, Formula) and node.controls and id(node) not in seen:
-                seen.add(id(node))
-                pending += node.args
-                if node.op == "control":
-                    found[node.name] = node
-        return found
+        return {x.name: x for x in formulas_in(self._properties()) if x.op == "control"}
 
     def _properties(self) -> Iterator[Numeric]:
         yield self.status

@@ -19,3 +19,14 @@ export function element(tag, properties = {}, ...children) {
 export function write(target, text) {
   if (target.textContent !== text) target.textContent = text;
 }
+
+/**
+ * @param {string} text
+ * @param {() => unknown} press
+ * @param {Record<string, unknown>} properties
+ */
+export function button(text, press, properties = {}) {
+  const made = element("button", { type: "button", ...properties }, text);
+  made.addEventListener("click", press);
+  return made;
+}

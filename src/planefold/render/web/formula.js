@@ -1,32 +1,59 @@
 /** Evaluates a scene's formulas, each again only when its controls change. */
 
-import { clamp, OPERATIONS } from "./operations.js";
+import { sizeOf } from "./loops.js";
+import { FUNCTIONS } from "./numbers.js";
+import { OPERATIONS } from "./operations.js";
+
+/** The compiled loops by their code. A page that is sent new scenes forgets them now and then. */
+const KERNELS = /** @type {Map<string, Function>} */ (new Map());
+const MOST_KERNELS = 5000;
+
+/**
+ * The function that this text spells. It holds only sizes and the operations' own code.
+ * @param {string} source
+ */
+export const compiled = (source) =>
+  new Function(...Object.keys(FUNCTIONS), `return ${source}`)(...Object.values(FUNCTIONS));
+
+/** @type {(shape: number[], text?: boolean) => Value} */
+export const blank = (shape, text) => ({
+  shape,
+  data: text ? new Array(sizeOf(shape)) : new Float64Array(sizeOf(shape)),
+});
 
 export class Evaluator {
   /**
    * @param {SceneNode[]} nodes
-   * @param {Map<string, Value>} settings the controls that are not at their defaults
+   * @param {Map<string, Value>} settings the controls and states that are not at their defaults
    */
   constructor(nodes, settings) {
     this.nodes = nodes;
     this.settings = settings;
     /** @type {(Value | undefined)[]} */
-    this.known = [];
+    this.known = nodes.map(() => undefined);
+    /** Each node's last plan. @type {{shapes: string, shape: number[], kernel?: Function}[]} */
+    this.plans = [];
+    /** The nodes that use each node, and those of each name. @type {Map<number | string, number[]>} */
+    this.users = new Map();
+    nodes.forEach(([, args, { name }], id) => {
+      for (const key of name === undefined ? args : [name, ...args]) {
+        if (!this.users.get(key)?.push(id)) this.users.set(key, [id]);
+      }
+    });
   }
 
   /**
    * @param {string} name
-   * @param {Value} value
+   * @param {Value} [value] left out, the control goes back to its default
    */
   set(name, value) {
-    this.settings.set(name, value);
-    const stale = new Uint8Array(this.nodes.length);
-    this.nodes.forEach(([op, args, options], id) => {
-      if (op === "control" ? options.name === name : args.some((arg) => stale[arg])) {
-        stale[id] = 1;
-        this.known[id] = undefined;
-      }
-    });
+    if (value) this.settings.set(name, value);
+    else this.settings.delete(name);
+    const stale = [...(this.users.get(name) ?? [])];
+    for (const id of stale) {
+      if (this.known[id]) for (const user of this.users.get(id) ?? []) stale.push(user);
+      this.known[id] = undefined;
+    }
   }
 
   /**
@@ -35,30 +62,67 @@ export class Evaluator {
    * @returns {Value}
    */
   get(id) {
-    this.known[id] ??= this.compute(...this.nodes[id]);
+    this.known[id] ??= this.compute(id);
     return this.known[id];
   }
 
   /**
-   * @param {string} op
+   * A value's first item.
+   * @param {number} id
+   */
+  item(id) {
+    return this.get(id).data[0];
+  }
+
+  /**
+   * The node that a "pick" stands for at present.
    * @param {number[]} args
-   * @param {any} options
+   */
+  picked([index, ...cases]) {
+    return cases[FUNCTIONS.clipped(this.item(index), cases.length)];
+  }
+
+  /**
+   * @param {number} id
    * @returns {Value}
    */
-  compute(op, args, options) {
+  compute(id) {
+    const [op, args, options] = this.nodes[id];
     if (op === "constant") return options;
+    if (op === "pick") return this.get(this.picked(args));
+    if (op === "state") return this.settings.get(options.name) ?? this.get(args[0]);
+    const values = args.map((arg) => this.get(arg));
+    const [{ data }] = values;
     if (op === "control") {
-      const [initial, set] = [this.get(args[0]), this.settings.get(options.name)];
-      return set && set.data.length === initial.data.length
-        ? { ...initial, data: set.data }
-        : initial;
+      const set = this.settings.get(options.name);
+      return set?.data.length === data.length ? { ...values[0], data: set?.data } : values[0];
     }
-    if (op === "pick") {
-      return this.get(args[1 + clamp(Math.floor(this.get(args[0]).data[0]), 0, args.length - 2)]);
+    if (op === "arange") {
+      const { shape, data: items } = blank([Math.max(Math.floor(data[0]) || 0, 0)]);
+      return { shape, data: items.map((/** @type {number} */ _, /** @type {number} */ i) => i) };
     }
-    return OPERATIONS[op](
-      args.map((arg) => this.get(arg)),
-      options,
-    );
+    const { shape, kernel } = this.plan(id, values);
+    if (!kernel) return { shape, data };
+    const result = blank(shape, options.text);
+    kernel(result.data, ...values.map((value) => value.data));
+    return result;
+  }
+
+  /**
+   * @param {number} id
+   * @param {Value[]} values
+   */
+  plan(id, values) {
+    const shapes = values.map((value) => value.shape);
+    if (this.plans[id]?.shapes === shapes.join(";")) return this.plans[id];
+    const [op, , options] = this.nodes[id];
+    const { shape, code } = OPERATIONS[op](shapes, options);
+    // Text has loops of its own, as one that met both kinds of array would be slow for both.
+    const names = `z, ${shapes.map((_, k) => `a${k}`)}${options.text ? ", text" : ""}`;
+    const source = `(${names}) => { ${code} }`;
+    if (KERNELS.size > MOST_KERNELS) KERNELS.clear();
+    if (code && !KERNELS.has(source)) KERNELS.set(source, compiled(source));
+    this.plans[id] = { shapes: shapes.join(";"), shape, kernel: KERNELS.get(source) };
+    return this.plans[id];
   }
 }

@@ -1,9 +1,9 @@
 /** Pointer, touch and keyboard on a panel. A gesture only ever sets a control. */
 
-import { clamp } from "./operations.js";
+import { clamp } from "./numbers.js";
 
-/** In pixels: how near counts as on a point, and how far a click may stray. */
-const [REACH, FINGER, STRAY] = [9, 36, 4];
+/** In pixels: how near a finger is on the handle, and how far a click or a tap may stray. */
+const [FINGER, STRAY, TAP] = [26, 4, 10];
 /** @type {Record<string, number[]>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
@@ -17,13 +17,14 @@ export function listen(player, place) {
   const find = (/** @type {string} */ kind, click = false) =>
     player.scene.panels[place].gestures.find((g) => g.kind === kind && !!g.click === click);
   const read = (/** @type {number} */ id) => player.values.get(id).data;
-  /** @type {{start: number[], last: number[]} | undefined} */
+  /** A press that `moves` nothing may yet be a tap. @type {{start: number[], last: number[], moves: boolean} | undefined} */
   let held;
 
   /** @type {(gesture: Setter, x: number, y: number) => number} */
   const nearest = (gesture, x, y) => {
     const [xy, { toClient }] = [read(gesture.xy), player.mapping(place)];
-    let [best, least] = [-1, REACH];
+    const zoom = canvas.clientWidth / player.scene.panels[place].size[0];
+    let [best, least] = [-1, gesture.reach * Math.max(zoom, 1)];
     for (let i = 0; 2 * i < xy.length; i++) {
       const [u, v] = toClient(xy[2 * i], xy[2 * i + 1]);
       const distance = Math.hypot(u - x, v - y);
@@ -54,19 +55,31 @@ export function listen(player, place) {
     return player.mapping(place).toClient(x, y);
   };
 
+  /** @type {(x: number, y: number) => boolean} */
+  const onHandle = (x, y) => Math.hypot(x - handle()[0], y - handle()[1]) < FINGER;
+
   canvas.addEventListener("pointerdown", ({ clientX: x, clientY: y, pointerId, pointerType }) => {
     canvas.setPointerCapture(pointerId);
-    held = { start: [x, y], last: [x, y] };
+    // A finger that is not on the handle is most likely scrolling, where the page lets it.
+    const moves =
+      pointerType === "mouse" || onHandle(x, y) || getComputedStyle(canvas).touchAction === "none";
+    held = { start: [x, y], last: [x, y], moves };
     if (pointerType === "mouse") move(x, y, 0, 0);
   });
   canvas.addEventListener("pointermove", ({ clientX: x, clientY: y }) => {
     hover(held ? Number.NaN : x, y);
-    if (!held) return;
-    move(x, y, x - held.last[0], y - held.last[1]);
+    if (!held) {
+      const click = find("Nearest", true);
+      canvas.style.cursor = click && nearest(click, x, y) >= 0 ? "pointer" : cursor;
+      return;
+    }
+    const sideways = Math.abs(x - held.start[0]) > TAP + 2 * Math.abs(y - held.start[1]);
+    held.moves ||= sideways && !!find("Turn");
+    if (held.moves) move(x, y, x - held.last[0], y - held.last[1]);
     held.last = [x, y];
   });
   canvas.addEventListener("pointerup", ({ clientX: x, clientY: y }) => {
-    if (held && Math.hypot(x - held.start[0], y - held.start[1]) < STRAY) {
+    if (held && Math.hypot(x - held.start[0], y - held.start[1]) < (held.moves ? STRAY : TAP)) {
       const gesture = find("Nearest", true);
       const index = gesture ? nearest(gesture, x, y) : -1;
       if (gesture && index >= 0) player.apply(gesture, index);
@@ -85,8 +98,7 @@ export function listen(player, place) {
   canvas.addEventListener(
     "touchstart",
     (event) => {
-      const [[x, y], { clientX, clientY }] = [handle(), event.touches[0]];
-      if (Math.hypot(clientX - x, clientY - y) < FINGER) event.preventDefault();
+      if (onHandle(event.touches[0].clientX, event.touches[0].clientY)) event.preventDefault();
     },
     { passive: false },
   );
@@ -98,8 +110,8 @@ export function listen(player, place) {
     move(x + dx, y + dy, dx, dy);
   });
 
-  if (find("Drag") || find("Turn")) {
-    canvas.tabIndex = 0;
-    canvas.style.cursor = find("Drag") ? "crosshair" : "grab";
-  }
+  const cursor = find("Drag") ? "crosshair" : find("Turn") ? "grab" : "";
+  canvas.style.cursor = cursor;
+  canvas.classList.toggle("pf-turns", !!find("Turn"));
+  if (cursor) canvas.tabIndex = 0;
 }

@@ -1,15 +1,52 @@
-/** Starts a player for each scene stored in the page. */
+/** Starts a player for each scene stored in the page, and joins them into one page. */
 
+import { keepInAddress } from "./address.js";
+import { headingOf, keepPlace } from "./place.js";
 import { Player } from "./player.js";
 import { unpack } from "./wire.js";
 
+const main = /** @type {HTMLElement} */ (document.querySelector("main"));
+/** @type {Player[]} */
+const players = [];
 for (const figure of document.querySelectorAll("figure")) {
   const text = atob(figure.dataset.scene ?? "");
   delete figure.dataset.scene;
   const bytes = new Uint8Array(text.length).map((_, i) => text.charCodeAt(i));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  new Player(figure, unpack(await new Response(stream).arrayBuffer())).measure();
+  const player = new Player(figure, unpack(await new Response(stream).arrayBuffer()));
+  const earlier = players.filter(({ scene }) => scene.loop).length;
+  // A notebook's frame has no address of its own.
+  if (player.scene.loop && /^(file|https?):$/.test(location.protocol)) {
+    keepInAddress(player, earlier ? `${earlier + 1}.` : "");
+  }
+  players.push(player);
+  player.measure();
 }
+
+/** @type {string[]} */
+const linked = JSON.parse(main.dataset.link ?? "[]");
+for (const source of players) {
+  source.root.addEventListener("settings", () => {
+    for (const name of linked.filter((name) => source.values.users.has(name))) {
+      for (const player of players) player.follow(name, source.values.settings.get(name));
+    }
+  });
+}
+addEventListener("beforeprint", () => {
+  for (const player of players) player.paint();
+});
+
+for (const notes of document.querySelectorAll(".lone .pf-notes")) notes.toggleAttribute("open");
+
+// In a notebook's frame, a plain link to a heading would lead to the notebook's own address.
+main.addEventListener("click", (event) => {
+  const link = /** @type {Element} */ (event.target).closest('a[href^="#"]');
+  if (!link || location.protocol !== "about:") return;
+  event.preventDefault();
+  headingOf(link.getAttribute("href") ?? "")?.scrollIntoView();
+});
+
+if (window === top) keepPlace(main);
 
 // In a notebook, or a frame on the same site, the page asks for just the height that it needs.
 const host = /** @type {HTMLElement | null} */ (window.frameElement);

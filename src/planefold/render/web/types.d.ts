@@ -9,7 +9,7 @@ interface Value {
 type SceneNode = [op: string, args: number[], options: any];
 
 interface Mark {
-  kind: "Points" | "Paths" | "Image" | "Text";
+  kind: "Points" | "Paths" | "Image" | "Thumbnails" | "Text";
   name: string;
   columns: Record<string, number>;
 }
@@ -35,16 +35,27 @@ interface Panel {
   gestures: Setter[];
 }
 
+interface Loop {
+  step: [number, number][];
+  record: [number, number][];
+  pace: number;
+  stride: number;
+  text: number;
+  fault: number;
+  restarts: string[];
+}
+
 interface Scene {
   title: string;
   caption: string;
   hint: string;
   notes: string[];
   status: number;
-  legend: { label: string; viewport: Viewport }[];
+  legend: { label: string; viewport: Viewport; when: number }[];
   widgets: Setter[];
   panels: Panel[];
   settings: Record<string, number>;
+  loop: Loop | null;
   nodes: SceneNode[];
 }
 

@@ -1,70 +1,25 @@
-/** Sliders, choices and switches, as the browser's own form controls. */
+/** The widgets, as the browser's own form controls. */
 
-import { element, write } from "./dom.js";
+import { button, element, write } from "./dom.js";
+import { slider } from "./slider.js";
 
 /**
  * @typedef {import("./player.js").Player} Player
- * @typedef {{node: HTMLElement, refresh: () => void}} Built
+ * @typedef {{node: HTMLElement, refresh?: () => void, stop?: () => void}} Built
  */
 
-/**
- * A button that sweeps a slider. Nothing moves until the reader asks.
- * @param {HTMLInputElement} input
- * @param {() => Setter} widget
- * @param {Player} player
- */
-function playButton(input, widget, player) {
-  const button = element("button", { type: "button", className: "pf-play" });
-  let [frame, touched] = [0, false];
-  const show = () => {
-    button.textContent = frame ? "Pause" : "Play";
-    button.ariaLabel = `${button.textContent}: ${widget().label}`;
-  };
-  const stop = () => {
-    cancelAnimationFrame(frame);
-    [frame, touched] = [0, true];
-    show();
-  };
-  button.addEventListener("click", () => {
-    if (frame) return stop();
-    const { low, high, step, seconds } = widget();
-    const from = touched && input.valueAsNumber < high ? input.valueAsNumber : low;
-    const began = performance.now();
-    // For a reader who wants less motion, it jumps from one whole number to the next.
-    const jump = matchMedia("(prefers-reduced-motion: reduce)").matches ? Math.max(step, 1) : step;
-    const advance = () => {
-      const place = from + ((performance.now() - began) / 1000 / seconds) * (high - low);
-      player.apply(widget(), place < high ? low + Math.floor((place - low) / jump) * jump : high);
-      if (place < high && button.isConnected) frame = requestAnimationFrame(advance);
-      else stop();
-    };
-    advance();
-    show();
-  });
-  input.addEventListener("input", stop);
-  show();
-  return button;
-}
+/** @type {(className: string, label: string, ...parts: Node[]) => HTMLElement} */
+const labelled = (className, label, ...parts) =>
+  element(
+    "div",
+    { className, role: "group", ariaLabel: label },
+    element("span", {}, label),
+    element("div", {}, ...parts),
+  );
 
 /** @type {Record<string, (widget: () => Setter, player: Player) => Built>} */
 export const WIDGETS = {
-  Slider(widget, player) {
-    const input = element("input", { type: "range", ariaLabel: widget().label });
-    const output = element("span", { className: "pf-reading", ariaHidden: "true" });
-    input.addEventListener("input", () => player.apply(widget(), input.valueAsNumber));
-    const label = element("label", {}, element("span", {}, widget().label), input, output);
-    const play = widget().seconds ? [playButton(input, widget, player)] : [];
-    return {
-      node: element("div", { className: "pf-slider" }, ...play, label),
-      refresh() {
-        const { low, high, step, shows, control, text } = widget();
-        const value = player.values.get(shows ?? control).data[0];
-        Object.assign(input, { min: low, max: high, step, value });
-        write(output, player.values.get(text).data[0]);
-        input.ariaValueText = output.textContent;
-      },
-    };
-  },
+  Slider: slider,
 
   Choice(widget, player) {
     const options = widget().options.map((/** @type {string} */ text) =>
@@ -72,15 +27,12 @@ export const WIDGETS = {
     );
     const select = element("select", { ariaLabel: widget().label }, ...options);
     select.addEventListener("change", () => player.apply(widget(), select.selectedIndex));
+    const name = element("span", {}, widget().label);
     return {
-      node: element(
-        "label",
-        { className: "pf-choice" },
-        element("span", {}, widget().label),
-        select,
-      ),
+      node: element("label", { className: "pf-choice" }, name, select),
       refresh() {
-        const index = Math.floor(player.values.get(widget().control).data[0]);
+        const shown = Math.floor(player.values.item(widget().shows ?? widget().control));
+        const index = shown >= 0 && shown < options.length ? shown : -1;
         if (select.selectedIndex !== index) select.selectedIndex = index;
       },
     };
@@ -92,8 +44,51 @@ export const WIDGETS = {
     return {
       node: element("label", { className: "pf-switch" }, input, widget().label),
       refresh() {
-        input.checked = player.values.get(widget().control).data[0] > 0.5;
+        input.checked = player.values.item(widget().shows ?? widget().control) > 0.5;
       },
     };
+  },
+
+  Toggles(widget, player) {
+    const on = () => [...player.values.get(widget().control).data].map((x) => +(x > 0.5));
+    const buttons = /** @type {string[]} */ (widget().options).map((text, place) =>
+      button(text, () => {
+        const next = on().map((x, i) => (i === place ? 1 - x : x));
+        if (next.includes(1)) player.apply(widget(), next);
+      }),
+    );
+    return {
+      node: labelled("pf-toggles", widget().label, ...buttons),
+      refresh() {
+        for (const [i, x] of on().entries()) buttons[i].ariaPressed = String(x > 0);
+      },
+    };
+  },
+
+  Stepper(widget, player) {
+    const value = () => Math.floor(player.values.item(widget().control));
+    const allowed = (/** @type {number} */ n) => n >= widget().low && n <= widget().high;
+    const [fewer, more] = [-1, 1].map((way) =>
+      button(
+        way < 0 ? "−" : "+",
+        () => allowed(value() + way) && player.apply(widget(), value() + way),
+        { ariaLabel: `${widget().label}: one ${way < 0 ? "fewer" : "more"}` },
+      ),
+    );
+    const count = element("b", { ariaLive: "polite" });
+    return {
+      node: labelled("pf-stepper", widget().label, fewer, count, more),
+      refresh() {
+        write(count, String(value()));
+        // A button that was truly disabled would drop the keyboard's focus.
+        fewer.ariaDisabled = String(!allowed(value() - 1));
+        more.ariaDisabled = String(!allowed(value() + 1));
+      },
+    };
+  },
+
+  Button(widget, player) {
+    const press = () => player.apply(widget(), player.values.item(widget().control) + 1);
+    return { node: button(widget().label, press, { className: "pf-button" }) };
   },
 };

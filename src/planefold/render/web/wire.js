@@ -1,5 +1,7 @@
 /** Reads what `render/wire.py` writes. */
 
+import { sizeOf } from "./loops.js";
+
 /** @type {Record<string, any>} */
 const ARRAY_TYPES = {
   uint8: Uint8Array,
@@ -18,13 +20,13 @@ export function unpack(buffer) {
   /** @type {Scene} */
   const scene = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
   for (const [op, , value] of scene.nodes) {
-    if (op !== "constant" || typeof value.data?.[0] === "string") continue;
-    const count = value.shape.reduce(
-      (/** @type {number} */ a, /** @type {number} */ b) => a * b,
-      1,
-    );
-    const stored =
-      value.data ?? new ARRAY_TYPES[value.type](buffer, 4 + length + value.offset, count);
+    if (op !== "constant") continue;
+    if (value.text) {
+      value.data = value.text;
+      continue;
+    }
+    const start = 4 + length + value.offset;
+    const stored = value.data ?? new ARRAY_TYPES[value.type](buffer, start, sizeOf(value.shape));
     // One type for all numbers keeps the evaluator's loops fast.
     const { low, step } = value;
     const data = new Float64Array(stored);

@@ -1,0 +1,170 @@
+"""The player's widgets, gestures and page, worked as a reader works them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from chromium import PHONE, on_screen, setting, settle, swipe
+
+import planefold as pf
+from planefold.render import page as pages
+from planefold.scene import (
+    Button,
+    Drag,
+    Frame,
+    Nearest,
+    Panel,
+    Points,
+    Scene,
+    Slider,
+    Turn,
+    control,
+    number,
+    take,
+)  # fmt: skip
+
+X, LEVEL = control("x", [0.5, 0.5]), control("level", 0)
+WORDS = "\n\n".join(["Some words."] * 30)
+
+
+def plot(*gestures, size=(420, 428)):
+    return Panel(Frame((0, 1, 0, 1), size), [Points(X[None])], gestures=gestures)
+
+
+def figure(*panels, **parts):
+    parts.setdefault("status", number(X[0] + LEVEL))
+    return pf.Figure(Scene("Title", "", panels or [plot(Drag(X, X))], **parts))
+
+
+def says(locator, text):
+    locator.get_by_role("status").get_by_text(text, exact=True).wait_for(timeout=10_000)
+
+
+def click_along(page, share):
+    box = page.get_by_role("slider").bounding_box()
+    page.mouse.click(box["x"] + 8 + share * (box["width"] - 16), box["y"] + box["height"] / 2)
+
+
+def test_a_slider_with_notches_moves_one_a_key_and_rests_on_one(visit):
+    page = visit(figure(widgets=[Slider(LEVEL, "Move", 0, 6, 0.01, seconds=30, notch=1)]))
+    for key in ("ArrowRight", "ArrowRight", "ArrowRight", "ArrowLeft"):
+        page.get_by_role("slider").press(key)
+    page.wait_for_timeout(1200)
+    says(page, "2.50")
+    click_along(page, 3.7 / 6)
+    says(page, "4.50")
+    page.get_by_role("button", name="Play").click()
+    page.wait_for_function("document.querySelector('input').value > 4")
+    page.get_by_role("button", name="Pause").click()
+    says(page, "5.50")
+
+
+def test_a_number_can_be_typed_and_the_mouse_finds_round_ones(visit):
+    page = visit(figure(widgets=[Slider(LEVEL, "age", 29, 77, 0.01, number(LEVEL))]))
+    shown = page.locator("figure")
+    click_along(page, (54.05 - 29) / 48)
+    assert setting(shown, "level") == [54]
+    page.locator(".pf-reading").click()
+    page.keyboard.type("41,125\n")
+    assert setting(shown, "level") == [41.125]
+    page.keyboard.type("500\n")
+    assert setting(shown, "level") == [77]
+    page.keyboard.type("3x\n")
+    assert setting(shown, "level") == [77]
+
+
+def test_reset_brings_back_the_authors_settings(visit):
+    press = Button(control("presses", 0), "More", then={LEVEL: LEVEL + 1})
+    page = visit(figure(widgets=[press]).at(level=2))
+    page.get_by_role("button", name="More").click()
+    says(page, "3.50")
+    page.get_by_role("button", name="Reset").click()
+    says(page, "2.50")
+
+
+def test_a_click_reaches_as_far_as_it_is_told(visit):
+    cells = np.array([[0.25, 0.5], [0.75, 0.5]])
+    page = visit(figure(plot(Nearest(LEVEL, cells, click=True, reach=80))))
+    page.mouse.click(*on_screen(page.locator("figure"), (0.6, 0.6)))
+    says(page, "1.50")
+
+
+def test_play_stays_put_as_the_verdict_grows(visit):
+    status = take(["Short.", "Many more words than fit on a line. " * 9], LEVEL)
+    page = visit(figure(widgets=[Slider(LEVEL, "Move", 0, 1, 1, seconds=1)], status=status))
+    before = page.locator(".pf-play").bounding_box()
+    page.get_by_role("slider").fill("1")
+    page.get_by_text("Many more").wait_for()
+    assert page.locator(".pf-play").bounding_box() == before
+
+
+def test_linked_figures_share_a_control_and_catch_up_when_seen(visit, tmp_path):
+    parts = [figure().at(x=[0.2, 0.2]).scene, WORDS * 3, figure().scene]
+    (tmp_path / "linked.html").write_text(pages.html("Linked", parts, link=["x"]), "utf-8")
+    page = visit(tmp_path / "linked.html")
+    first, second = page.locator("figure").all()
+    page.mouse.click(*on_screen(first, (0.9, 0.5)))
+    says(first, "0.90")
+    assert second.get_by_role("status").inner_text() == "0.20"
+    second.scroll_into_view_if_needed()
+    says(second, "0.90")
+    second.get_by_role("button", name="Reset").click()
+    first.scroll_into_view_if_needed()
+    says(first, "0.20")
+    with pytest.raises(pf.PlanefoldError, match="Cannot link x"):
+        other = replace(parts[0], panels=[], status=number(control("x", 1)), settings={})
+        pages.html("Linked", [parts[0], other], link=["x"])
+
+
+@pytest.mark.parametrize("gesture", [Drag(X, X), Turn(X)], ids=["drag", "turn"])
+def test_a_swipe_on_a_plot_scrolls_and_moves_nothing(gesture, visit):
+    page = visit(pf.Page("Swipes", figure(plot(gesture)), WORDS), **PHONE)
+    shown = page.locator("figure")
+    sideways = on_screen(shown, (0.5, 0.5)), (80, 0)
+    swipe(page, *sideways)
+    assert setting(shown, "x")[0] > 0.6
+    before = setting(shown, "x")
+    swipe(page, on_screen(shown, (0.2, 0.1)), (12, -90))
+    assert page.evaluate("scrollY") > 30
+    assert setting(shown, "x") == before
+
+
+def test_on_a_phone_a_wide_panel_is_swiped_and_two_plots_are_seen_together(visit):
+    pair, wide = figure(plot(Drag(X, X)), plot()), figure(plot(size=(900, 300)))
+    page = visit(pf.Page("Phone", pair, wide), **PHONE)
+    upper, lower, _ = (panel.bounding_box() for panel in page.locator(".pf-panel").all())
+    assert lower["y"] + lower["height"] - upper["y"] < PHONE["viewport"]["height"]
+    swipe(page, on_screen(page.locator("figure").last, (0.3, 0.5)), (-150, 0))
+    assert page.locator(".pf-panel").last.evaluate("panel => panel.scrollLeft") > 80
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
+
+
+def test_a_reload_keeps_the_readers_place(visit):
+    page = visit(pf.Page("Long", *[figure(), WORDS] * 4), **PHONE)
+    third = page.locator("figure").nth(2)
+    third.evaluate("figure => { figure.scrollIntoView(); scrollBy(0, 77); }")
+    before = third.bounding_box()["y"]
+    page.reload()
+    page.wait_for_selector("html[data-ready]", state="attached")
+    settle(page)
+    assert third.bounding_box()["y"] == pytest.approx(before, abs=2)
+
+
+def test_prose_has_contents_folds_and_maths(visit):
+    first = "[contents]\n\n## Twice\n\n::: Answer\nIt is $\\frac{1}{2}$.\n:::\n\n$$\nx^2 < 1\n$$"
+    page = visit(pf.Page("Prose", first, figure(notes=["Small words."]), WORDS, "## Twice", WORDS))
+    assert not page.locator("mfrac").is_visible()
+    assert not page.get_by_text("Small words.").is_visible()
+    page.get_by_text("Answer").click()
+    assert page.locator("mfrac").is_visible()
+    assert page.locator("math[display=block]").text_content() == "x2<1"
+    page.get_by_role("navigation").get_by_role("link").last.click()
+    assert page.locator("h2").last.bounding_box()["y"] < 200
+
+
+def test_dollars_and_a_users_text_stay_text(visit):
+    own = "$x$ [contents] ::: a"
+    plain = ["It costs $5 and $10, or $5-$10.", "From 5$ to 10$.", "$\\frac{$ and $x^$"]
+    page = visit(pf.Page("Text", *plain, pf.Page.literal(own), "$\\text{<b>bold</b>}$"))
+    assert page.locator(".prose").all_inner_texts()[:4] == [*plain, own]
+    assert page.locator("math").text_content() == "<b>bold</b>"
