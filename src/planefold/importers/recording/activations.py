@@ -11,7 +11,7 @@ from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError, listed
 from planefold.geometry.statistics import sample
-from planefold.importers.dense.outputs import given_classes, relabelled
+from planefold.importers.dense.labels import given_classes, relabelled
 from planefold.importers.recording.answers import Answers, match_outputs
 from planefold.importers.recording.assembly import as_recording, as_run, check_finite
 from planefold.importers.recording.capture import KEPT_ROWS, Capture

@@ -12,7 +12,7 @@ from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError, listed
 from planefold.geometry.statistics import score
-from planefold.importers.dense.outputs import relabelled
+from planefold.importers.dense.labels import relabelled
 from planefold.network import Label
 
 # Probabilities in single precision tell nothing apart beyond these.

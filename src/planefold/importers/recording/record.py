@@ -10,7 +10,7 @@ from planefold.data.images import is_folder
 from planefold.errors import PlanefoldError
 from planefold.files import check_input, expanded
 from planefold.importers.dense.from_keras import keras_package
-from planefold.importers.dense.outputs import given_classes
+from planefold.importers.dense.labels import given_classes
 from planefold.importers.model_files import library, reading
 from planefold.importers.recording.answers import match_outputs
 from planefold.importers.recording.assembly import as_recording, as_run, check_finite

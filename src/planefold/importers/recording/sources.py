@@ -12,7 +12,7 @@ from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.data.frames import is_frame
 from planefold.data.images import is_folder, is_image, read_folder
-from planefold.data.selection import complete_rows
+from planefold.data.selection import without_rows
 from planefold.data.sources import columns_of, dataset
 from planefold.errors import PlanefoldError, listed
 from planefold.files import expanded
@@ -109,7 +109,7 @@ def _table(source: Any, runner: Runner, preprocess: Any, options: Mapping[str, A
             )
         numeric = [name for name in data.features if name not in words]
         data = dataset(source, **{**options, "features": numeric})
-    data = complete_rows(data)
+    data = without_rows(data, {"a missing or unreadable value": np.isnan(data.X).any(axis=1)})
     return Numbers(data, data.X, np.arange(len(data)), runner, _scaling(preprocess))
 
 
