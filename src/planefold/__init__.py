@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from planefold.importers.export import export as export
     from planefold.importers.models import from_model as from_model
     from planefold.importers.recorder import Recorder as Recorder
+    from planefold.importers.recording.activations import from_activations as from_activations
     from planefold.learning.train import train as train
+    from planefold.network import Encoder as Encoder
     from planefold.network import Layer as Layer
     from planefold.network import Network as Network
     from planefold.playground.widget import play as play
@@ -30,6 +32,7 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that `import planefold` costs nothing.
 _HOMES = {
     "Dataset": "data.dataset",
+    "Encoder": "network",
     "Figure": "figure",
     "Layer": "network",
     "Network": "network",
@@ -43,6 +46,7 @@ _HOMES = {
     "dataset": "data.sources",
     "explain": "report.page",
     "export": "importers.export",
+    "from_activations": "importers.recording.activations",
     "from_model": "importers.models",
     "load": "run.run",
     "play": "playground.widget",

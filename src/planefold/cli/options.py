@@ -1,7 +1,7 @@
 """Groups of options that several commands take. None means that an option was not given."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields, is_dataclass, make_dataclass
 from functools import wraps
 from inspect import signature
 from typing import Annotated, Any, final
@@ -9,6 +9,7 @@ from typing import Annotated, Any, final
 from typer import Option
 
 import planefold as pf
+from planefold.learning.settings import OPTIONS
 
 Text = str | None
 Whole = int | None
@@ -62,35 +63,21 @@ class Generating(Group):
     turns: Annotated[Real, option("How far the spirals turn.")] = None
 
 
-@dataclass(frozen=True)
-class AnyNetwork(Group):
-    activation: Annotated[
-        Text, option("One for all hidden layers (tanh), or one each.", "NAME")
-    ] = None
-    threshold: Annotated[
-        Real, option("The probability at which the second class wins (0.5).", "P")
-    ] = None
+def _from_settings(name: str, wanted: Iterable[str]) -> Any:
+    """A group of training's options. `Settings` reads their text."""
+    declared = [
+        (each, Annotated[Text, option(OPTIONS[each]["help"], OPTIONS[each]["metavar"])], None)
+        for each in wanted
+    ]
+    return make_dataclass(name, declared, bases=(Group,), frozen=True)
+
+
+Training: Any = _from_settings("Training", OPTIONS)
+_AnyNetwork: Any = _from_settings("AnyNetwork", ("activation", "threshold"))
 
 
 @dataclass(frozen=True)
-class Training(AnyNetwork):
-    hidden: Annotated[Text, option("Hidden widths, none, or auto (the default).", "8,8")] = None
-    output: Annotated[Text, option("softmax, sigmoid or points.", "KIND")] = None
-    derived: Annotated[Text, option("Add features: square, product, sine.", "A,B")] = None
-    loss: Annotated[Text, option("cross_entropy or squared_error.", "NAME")] = None
-    optimizer: Annotated[Text, option("sgd, momentum or adam (the default).", "NAME")] = None
-    learning_rate: Annotated[Real, option("The size of each step.")] = None
-    batch_size: Annotated[Whole, option("Rows to a step.")] = None
-    epochs: Annotated[Whole, option("Run exactly this many epochs.")] = None
-    l1: Annotated[Real, option("A penalty on the weights' sizes.")] = None
-    l2: Annotated[Real, option("A penalty on the weights' squares.")] = None
-    restarts: Annotated[Whole, option("Starts to try; the best is kept.")] = None
-    test_share: Annotated[Real, option("The share of rows held out (0.2).")] = None
-    seed: Annotated[Whole, option("One seed gives one run (0).")] = None
-
-
-@dataclass(frozen=True)
-class ModelFile(AnyNetwork):
+class ModelFile(_AnyNetwork):
     network: Annotated[Text, option("One of several networks in a model file.", "NAME")] = None
     classes: Annotated[Text, option("The class of each of a model's outputs.", "A,B")] = None
     means: Annotated[Text, option("What was subtracted from a model's inputs.", "1,2")] = None

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from planefold.analysis.health import health
+from planefold.analysis.health import health_of
 from planefold.progress import printable
-from planefold.report import facts as report
+from planefold.report import facts, performance
 from planefold.run.run import Run
 from planefold.views.dense_context import DenseContext
 from planefold.views.wording import plane_note, recipe
@@ -20,26 +20,34 @@ def print_json(run: Run, **more: Any) -> None:
 
 
 def findings(run: Run) -> list[str]:
-    labelled = run.data and run.data.label
-    return list(map(str, health(run.network, run.data, run.history).findings)) if labelled else []
+    return list(map(str, health_of(run).findings)) if run.data and run.data.label else []
 
 
 def print_outcome(run: Run) -> None:
-    """What was read, and how well the network does."""
+    """What was read, and how well the model does."""
     _paragraph(run.notes)
-    _paragraph([*report.reading(run), *(run.data.left_out if run.data else ())])
-    _paragraph([report.origin(run), *report.performance(run)])
+    _paragraph([*facts.reading(run), *(run.data.left_out if run.data else ())])
+    scores = [*performance.headline(run), *performance.cautions(run)]
+    _paragraph([facts.origin(run), *scores])
 
 
 def print_details(run: Run) -> None:
-    table, context = report.by_class(run), DenseContext.of(run)
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    _paragraph("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
-    _paragraph([recipe(context), *plane_note(context)])
-    if run.network.parameters.size <= MOST_WRITTEN:
-        _paragraph(run.network.formula().splitlines())
+    _table(performance.by_class(run))
+    if not (run.is_dense and run.answers):
+        probes = ([space.name, performance.shown(run, space.probe_score)] for space in run.spaces)
+        _table([["layer", "linear probe"], *probes] if run.data and run.data.label else [])
+    if run.is_dense:
+        context = DenseContext.of(run)
+        _paragraph([recipe(context), *(plane_note(context) if run.answers else ())])
+        if run.network.parameters.size <= MOST_WRITTEN:
+            _paragraph(run.network.formula().splitlines())
     if run.data and run.data.label:
-        _paragraph([f"Health: {finding}" for finding in findings(run) or ["no faults found."]])
+        _paragraph(f"Health: {finding}" for finding in findings(run) or [health_of(run).verdict])
+
+
+def _table(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    _paragraph("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def _paragraph(lines: Iterable[str]) -> None:

@@ -11,6 +11,7 @@ from planefold.cli.options import Columns, Generating, Importing, Reading, Text,
 from planefold.errors import PlanefoldError, listed
 from planefold.files import check_output
 from planefold.importers.models import MODEL_SUFFIXES
+from planefold.learning.settings import Settings
 
 
 # Fields are gathered from the last base to the first, which is the order of `--help`.
@@ -37,7 +38,7 @@ class Source(Importing, Training, Generating, Reading, Columns):
     def data(self) -> "pf.Dataset":
         what = "training a network. Give --model to import one"
         self._allow(what, Columns, Reading, Generating, Training)
-        seed: dict[str, Any] = {} if self.seed is None else {"seed": self.seed}
+        seed: dict[str, Any] = {} if self.seed is None else {"seed": Settings(seed=self.seed).seed}
         return pf.dataset(self.origin, **self.given(Columns, Reading, Generating), **seed)
 
     def run(self) -> "pf.Run":

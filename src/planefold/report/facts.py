@@ -1,17 +1,14 @@
-"""A run's facts as plain sentences, for the `explain` page and the terminal."""
+"""What was read and where the model came from, in sentences for the page and the terminal."""
 
-import numpy as np
-
-from planefold.analysis.scores import confusion
-from planefold.arrays import Array
-from planefold.geometry.statistics import standardiser
+from planefold.learning.settings import PENALTIES
+from planefold.numerals import amount
 from planefold.run.run import Run
-from planefold.views.wording import amount, counted, joined, percent, shape
+from planefold.views.wording import counted, joined, shape
 
 
 def reading(run: Run) -> list[str]:
     """What was read. `Dataset.left_out` says what was not."""
-    data, features = run.data, run.network.features
+    data, features = run.data, run.data.features if run.data else run.network.features
     inputs = f"{counted(len(features), 'feature')}: {joined(list(features), 12)}"
     if not data:
         return [f"The network takes {inputs}."]
@@ -20,9 +17,10 @@ def reading(run: Run) -> list[str]:
         if len(data) < data.rows_read
         else f"All {len(data):,}"
     )
-    said = [f"{used} rows of {data.name} are used, with {inputs}."]
+    with_inputs = f", with {inputs}" if features else ""
+    said = [f"{used} rows of {data.name} are used{with_inputs}."]
     if data.rows_read == 1:
-        said = [f"The one row of {data.name} is used, with {inputs}."]
+        said = [f"The one row of {data.name} is used{with_inputs}."]
     if data.label and data.classes:
         sizes = [
             f"{name} ({count:,})" for name, count in zip(data.classes, data.counts, strict=True)
@@ -37,80 +35,27 @@ def reading(run: Run) -> list[str]:
 
 def origin(run: Run) -> str:
     """Where the network came from."""
-    network, settings = run.network, run.settings
+    settings = run.settings
+    source = f" Source: {settings['source']}." if "source" in settings else ""
+    if not run.is_dense:
+        layers = joined([space.name for space in run.spaces], 16)
+        rows = counted(len(run.space_rows), "row")
+        return f"The model was recorded on {rows}, at: {layers}.{source}"
+    network = run.network
     size = (
         f"The network is {shape(network)}, with {network.parameters.size:,} weights and biases. "
         f"Each neuron is one hyperplane, so it has {counted(network.hyperplanes, 'hyperplane')}."
     )
     if run.held_out is None or "epochs" not in settings:
-        return size + (f" Source: {settings['source']}." if "source" in settings else "")
+        return size + source
     rule = (
         "the perceptron rule" if settings.get("activation") == "step" else settings.get("optimizer")
     )
     rule = {"adam": "Adam", "sgd": "SGD", "momentum": "SGD with momentum"}.get(str(rule), rule)
     epochs = counted(round(settings.get("epochs") or 0), "epoch")
     rows = counted(int((~run.held_out).sum()), "row")
-    return f"{size} It was trained by {rule} for {epochs} on {rows}."
-
-
-def judged_rows(run: Run) -> tuple[Array, str] | None:
-    """The fairest rows to score on, and what to call them."""
-    if not (fairest := run.fairest_split()):
-        return None
-    name, rows = fairest
-    words = {
-        "test_score": "{} that it never saw in training",
-        "train_score": "the {} that it was trained on",
-        "score": "these {}, which it may have seen in training",
-    }[name]
-    return rows, words.format(counted(int(rows.sum()), "row"))
-
-
-def performance(run: Run) -> list[str]:
-    """How well the network does, against the guess that needs no network."""
-    if not run.data or not (judged := judged_rows(run)):
-        return []
-    (rows, which), data = judged, run.data
-    known = run.splits().get("train_score", rows)
-    said, y = run.decisions[rows], data.y[rows]
-    own, trained = run.score_on(rows), run.score_on(known)
-    if data.classes:
-        commonest = np.bincount(data.y[known]).argmax()
-        guess = float(np.mean(y == commonest))
-        sentences = [
-            f"On {which}, the network gets {(said == y).sum():,} right: {percent(own)}.",
-            f"Always guessing the commonest class, {data.classes[commonest]},"
-            f" gets {percent(guess)}.",
-        ]
-        if never := [str(data.classes[i]) for i in np.setdiff1d(data.y, run.decisions)]:
-            sentences.append(f"It predicts {joined(never)} for no row at all.")
-        seen = percent(trained)
-    else:
-        guess, mean = 0, standardiser(data.y[known])[0]
-        sentences = [
-            f"On {which}, the network is off by {amount(np.abs(said - y).mean())} on average, "
-            f"and R² is {amount(own)}.",
-            f"Always guessing the mean is off by {amount(np.abs(mean - y).mean())}.",
-        ]
-        seen = f"an R² of {amount(trained)}"
-    if own <= guess and run.held_out is not None:
-        sentences.append("So it has learnt nothing that a plain guess does not know.")
-    if known is not rows:
-        gap = ", so part of what it learnt fits only those rows" * (trained - own > 0.1)
-        sentences.append(f"On its training rows it gets {seen}{gap}.")
-    return sentences
-
-
-def by_class(run: Run) -> list[list[str]]:
-    """A table, headings first, of how each class fares."""
-    if not run.data or not run.data.classes or not (judged := judged_rows(run)):
-        return []
-    classes, rows = run.data.classes, judged[0]
-    counts = confusion(run.decisions[rows], run.data.y[rows], len(classes))
-    table = [[run.data.label, "rows", "right", "taken for"]]
-    for index, (name, row) in enumerate(zip(classes, counts, strict=True)):
-        wrong = np.where(np.arange(len(row)) == index, 0, row)
-        right = f"{row[index]:,} ({percent(row[index] / row.sum())})" if row.sum() else "–"
-        rival = f"{classes[wrong.argmax()]} ({wrong.max():,})" if wrong.any() else "–"
-        table.append([str(name), f"{row.sum():,}", right, rival])
-    return table
+    used = [
+        f"{name.replace('_', ' ')} {settings[name]:.2g}" for name in PENALTIES if settings.get(name)
+    ]
+    penalty = f", with a penalty of {joined(used)}" if used else ""
+    return f"{size} It was trained by {rule} for {epochs} on {rows}{penalty}."

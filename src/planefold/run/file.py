@@ -25,10 +25,12 @@ from planefold.run.archive import (
 from planefold.run.history import History
 from planefold.run.migration import from_format_1
 from planefold.run.network_file import network_parts, read_network, read_schema, schema_parts
+from planefold.run.recording_file import read_recording, recording_parts
 
 Fields = dict[str, Any]  # Those of a Run.
 
 FORMAT = 2
+RECORDING = "recording/"
 
 
 def write(run: Fields, path: PathLike) -> None:
@@ -51,7 +53,12 @@ def read(path: PathLike) -> Fields:
 def _take_apart(run: Fields) -> tuple[Header, dict[str, Array]]:
     header: Header = {"format": FORMAT, "settings": dict(run["settings"]), "notes": run["notes"]}
     header["embeds"] = run["embeds"]
-    header["network"], arrays = network_parts(run["model"])
+    arrays: dict[str, Any]
+    if isinstance(run["model"], Network):
+        header["network"], arrays = network_parts(run["model"])
+    else:
+        header["recording"], own = recording_parts(run["model"])
+        arrays = {RECORDING + name: array for name, array in own.items()}
     arrays |= {"held_out": run["held_out"], "bounds": run["bounds"]}
     if (data := run["data"]) is not None:
         plain = ("label", "classes", "name", "rows_read", "left_out", "credit")
@@ -84,6 +91,10 @@ def _assemble(header: Header, arrays: Arrays) -> Fields:
     run["embeds"] = header["embeds"] is True
     data = run["data"] = _data(header["data"], arrays) if header.get("data") else None
     run["held_out"] = arrays.maybe("held_out", len(data), kind=bool) if data else None
+    if "recording" in header:
+        require(data, "data")
+        recording = read_recording(header["recording"], arrays.under(RECORDING), run["data"])
+        return run | {"model": recording}
     network = run["model"] = read_network(header["network"], arrays)
     if data:
         require(len(data.features) == len(network.features), "the list of features")

@@ -9,6 +9,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
+from planefold.data.outliers import wild_targets
 from planefold.errors import PlanefoldError
 from planefold.files import PathLike
 from planefold.geometry.planes import Plane, best_plane
@@ -197,6 +198,8 @@ class Run:
         if self.held_out is None:
             return {"score": np.ones(len(self.data), bool)}
         masks = {"train_score": ~self.held_out, "test_score": self.held_out}
+        if "epochs" in self.settings and not self.classes:  # Training here ignored these rows.
+            masks["train_score"] &= ~wild_targets(self.data.y)
         return {name: rows for name, rows in masks.items() if rows.any()}
 
     def fairest_split(self) -> tuple[str, Array] | None:

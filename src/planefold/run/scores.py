@@ -35,13 +35,13 @@ def auc(scores: Array, y: Array) -> float | None:
     return float(below.mean() / 2 / len(first))
 
 
-def auc_error(value: float, y: Array) -> float:
-    """The standard error of an AUC, by Hanley and McNeil's formula."""
-    first, second = np.bincount(y)
-    spread = value * (1 - value)
-    spread += (second - 1) * (value / (2 - value) - value**2)
-    spread += (first - 1) * (2 * value**2 / (1 + value) - value**2)
-    return float(np.sqrt(spread / first / second))
+def outranks(scores: Array, y: Array, position: int) -> float:
+    """How many standard errors above chance one class's rows are ranked against the rest."""
+    is_own = (y == position).astype(int)
+    rivals = np.delete(scores, position, axis=1).max(axis=1)
+    if (area := auc(np.column_stack([rivals, scores[:, position]]), is_own)) is None:
+        return 0.0
+    return float((area - 0.5) / np.sqrt((len(y) + 1) / 12 / np.bincount(is_own).prod()))
 
 
 def interval(decisions: Array, y: Array, classifies: bool) -> tuple[float, float]:

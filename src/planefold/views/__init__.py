@@ -7,6 +7,7 @@ from planefold.views.dense.data import data as data
 from planefold.views.dense.descent import descent as descent
 from planefold.views.dense.graph import graph as graph
 from planefold.views.dense.health import health as health
+from planefold.views.dense.importance import importance as importance
 from planefold.views.dense.lines import lines as lines
 from planefold.views.dense.moves import moves as moves
 from planefold.views.dense.neuron import neuron as neuron
@@ -17,5 +18,9 @@ from planefold.views.dense.space import space as space
 from planefold.views.dense.surfaces import surfaces as surfaces
 from planefold.views.dense.training import training as training
 from planefold.views.dense.vectors import vectors as vectors
+from planefold.views.dense.versus import versus as versus
 from planefold.views.dense.warp import warp as warp
+from planefold.views.dense.why import why as why
+from planefold.views.spaces.layers import layers as layers
+from planefold.views.spaces.mistakes import mistakes as mistakes
 from planefold.views.view import VIEWS as VIEWS

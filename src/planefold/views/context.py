@@ -8,6 +8,7 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.data.dataset import Dataset
+from planefold.data.outliers import wild_targets
 from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import inliers, sample
 from planefold.network import Label, Network
@@ -63,6 +64,7 @@ class ViewContext:
 
 def usual_range(values: Array) -> Array:
     """The lowest and highest value that is no far outlier."""
+    values = values[~wild_targets(values)]
     return around(values[inliers(values[:, None]), None], 0)
 
 

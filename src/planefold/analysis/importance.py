@@ -1,0 +1,94 @@
+"""Which columns move a network's answers most, and in which direction."""
+
+from functools import cached_property
+from typing import final
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from planefold.analysis.contributions import Shapley, default_background, explained_classes
+from planefold.analysis.effects import Effects
+from planefold.arrays import Array
+from planefold.geometry.statistics import sample
+from planefold.run.run import Run
+
+# Past this many columns, the weakest count as one player, since each player is a step to compute.
+MOST_PLAYERS = 40
+# The rows measured: as many as this much work allows, within these bounds.
+WORK, FEWEST_ROWS, MOST_ROWS = 1.5e9, 60, 500
+
+_KNOWN: WeakKeyDictionary[Run, "Importance"] = WeakKeyDictionary()
+
+
+@final
+class Importance:
+    """Shapley values on a sample of a run's rows.
+
+    `columns` holds the features that are players of their own. `rest` holds the others that have
+    any weight, which together are one more player, the last.
+    """
+
+    def __init__(self, run: Run) -> None:
+        assert run.data
+        self.data, self.background = run.data, run.data.X[default_background(run)]
+        self.effects = Effects(run.network, self.background)
+        self.columns, self.rest = self.effects.used, np.zeros(0, int)
+        self.players: list[Array] | None = None
+        if len(self.columns) > MOST_PLAYERS:
+            sways = self.effects(self.background[::4])[:, self.columns].std(axis=2).sum(axis=0)
+            ranked = self.columns[np.argsort(-sways, kind="stable")]
+            self.columns, self.rest = (
+                np.sort(ranked[: MOST_PLAYERS - 1]),
+                ranked[MOST_PLAYERS - 1 :],
+            )
+            self.players = [*self.columns[:, None], self.rest]
+        self.shapley = Shapley(self.effects, self.background, self.players)
+        layers = run.network.layers
+        # The work of one score, roughly: an activation costs as much as many weights.
+        self.score_work = sum(a.weights.size for a in layers[1:]) + 12 * sum(
+            a.width for a in layers
+        )
+        most = np.clip(
+            WORK / (self.shapley.orders.size + 1) / self.score_work, FEWEST_ROWS, MOST_ROWS
+        )
+        self.rows = sample(len(self.data), int(most))
+        self._chosen = explained_classes(run, run.decisions[self.rows])
+
+    @cached_property
+    def values(self) -> Array:
+        """(rows, players)."""
+        return self.shapley.of_rows(self.data.X[self.rows], self._chosen)[1]
+
+    def values_for(self, position: int) -> Array:
+        """Like `values`, for one class's logit in every row."""
+        return self.shapley.of_rows(self.data.X[self.rows], np.full(len(self.rows), position))[1]
+
+    @cached_property
+    def sizes(self) -> Array:
+        """Each player's mean absolute value."""
+        return np.abs(self.values).mean(axis=0)
+
+    @cached_property
+    def ranked(self) -> Array:
+        """Places in `columns`, the most important first."""
+        return np.argsort(-self.sizes[: len(self.columns)], kind="stable")
+
+
+def importance_of(run: Run) -> Importance:
+    """Measured once, for all the views and sentences about a run."""
+    if run not in _KNOWN:
+        _KNOWN[run] = Importance(run)
+    return _KNOWN[run]
+
+
+def trend(values: Array, shares: Array, pieces: int = 12) -> Array:
+    """The mean share against a number, (points, 2), over runs of rows of about equal length."""
+    known = np.flatnonzero(~np.isnan(values))
+    distinct, groups = np.unique(values[known], return_inverse=True)
+    if len(distinct) > pieces:
+        counts = np.bincount(groups)
+        pieces = int(np.clip(len(known) // 15, 2, pieces))
+        slots = ((counts.cumsum() - counts / 2) * pieces / len(known)).astype(int)
+        groups = np.unique(slots, return_inverse=True)[1][groups]
+    counts = np.bincount(groups)
+    return np.column_stack([np.bincount(groups, v[known]) / counts for v in (values, shares)])

@@ -1,0 +1,81 @@
+"""The sections on a model's layers: which do the work, and what they say of classes and labels."""
+
+from planefold import views
+from planefold.analysis.layers import (
+    best_layer,
+    has_memorised,
+    suspect_rows,
+    tangled_classes,
+    working_layers,
+)
+from planefold.analysis.vitals import written_score
+from planefold.report.picture import shows_regions
+from planefold.report.prose import Parts, paragraph, table
+from planefold.run.run import Run
+from planefold.views.context import ViewContext
+from planefold.views.naming import class_names
+from planefold.views.needs import Need, lacking
+from planefold.views.wording import joined
+
+
+def summary(context: ViewContext) -> list[str]:
+    """What a linear probe finds, layer by layer, on a page that leads with the layers."""
+    run = context.run
+    if shows_regions(context) or not run.data or not run.data.label or has_memorised(run):
+        return []
+    first, best = run.spaces[0], run.spaces[best_layer(run)]
+    if not best.probe.beats_chance:
+        return [f"In no layer does a linear probe tell {run.data.label} better than a guess."]
+    aim = "parts the classes" if run.classes else f"tells {run.data.label}"
+
+    def written(score: float) -> str:
+        return written_score(score, classifies=bool(run.classes))
+
+    said = [
+        f"Of its layers, {best.name} {aim} best: a linear probe there gets "
+        f"{written(best.probe_score)}"
+        + ("." if best is first else f", against {written(first.probe_score)} at {first.name}.")
+    ]
+    if len(run.spaces) > 2 and (steps := working_layers(run)):
+        gains = [f"{s.space.name} ({written(s.before)} to {written(s.after)})" for s in steps]
+        said.append(f"Most of the gain comes at {joined(gains)}.")
+    return said
+
+
+def tangles(context: ViewContext) -> Parts:
+    run = context.run
+    if shows_regions(context) or lacking(run, Need.LABELS, Need.CLASSES):
+        return
+    if not (pairs := tangled_classes(run)):
+        return
+    names = class_names(run)
+    yield "## Which classes stay tangled"
+    mixed = [
+        f"{names[p.first]} with {names[p.second]} ({p.mixed:,} of {p.rows:,} rows)" for p in pairs
+    ]
+    yield paragraph(f"A linear probe most often mixes up {joined(mixed)}.")
+    if not lacking(run, Need.HEAD, Need.ANSWERS):
+        yield views.versus(context)
+
+
+def suspects(context: ViewContext) -> Parts:
+    run = context.run
+    if shows_regions(context) or lacking(run, Need.LABELS) or not (found := suspect_rows(run)):
+        return
+    data, names = context.data, run.classes
+    yield "## Rows that look mislabelled"
+    yield paragraph(
+        "For each row below, a probe that never saw the row is sure of another",
+        "class, and the row's neighbours have that class too. A model's own mistake can look just",
+        "the same, so read them before you change a label.",
+    )
+    lines = [[_named(run, s.row), str(names[data.y[s.row]]), str(names[s.instead])] for s in found]
+    yield table([["row", "labelled", "looks like"], *lines])
+
+
+def _named(run: Run, place: int) -> str:
+    assert run.data
+    data = run.data
+    has_text = data.examples is not None and data.examples.ndim == 1
+    own = data.examples if has_text else data.row_names
+    return f"{data.row_numbers[place]}" + ("" if own is None else f": {own[place][:300]}")

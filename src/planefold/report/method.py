@@ -1,0 +1,34 @@
+"""What was read and how the page was made, folded away."""
+
+from planefold.analysis.health import health_of
+from planefold.report import facts
+from planefold.report.performance import by_class, on_training_rows
+from planefold.report.prose import Parts, bullets, folded, paragraph, table
+from planefold.views.context import ViewContext
+from planefold.views.dense_context import DenseContext
+from planefold.views.parts.why.scale import NOT_CAUSES
+from planefold.views.wording import recipe
+
+
+def small_print(context: ViewContext) -> list[str]:
+    """The figures' notes that the page's prose holds instead."""
+    return [NOT_CAUSES, *_recipe(context)]
+
+
+def section(context: ViewContext) -> Parts:
+    run, data = context.run, context.run.data
+    yield "## The data and the method"
+    read = [paragraph(*facts.reading(run), data.credit if data else "")]
+    if data and data.left_out:
+        read.append(bullets(data.left_out))
+    yield folded("What was read", *read)
+    if lines := by_class(run):
+        yield folded("Each class's score", table(lines))
+    said = [facts.origin(run), *_recipe(context), *on_training_rows(run)]
+    if data and data.label and not health_of(run).findings:
+        said.append(health_of(run).verdict)
+    yield folded("The model", paragraph(*said))
+
+
+def _recipe(context: ViewContext) -> list[str]:
+    return [recipe(context)] if isinstance(context, DenseContext) else []

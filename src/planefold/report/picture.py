@@ -1,0 +1,29 @@
+"""The picture that leads the page."""
+
+from planefold import views
+from planefold.report.prose import Parts, paragraph
+from planefold.views.context import ViewContext
+from planefold.views.dense_context import DenseContext
+from planefold.views.parts.maps.chart import Chart
+from planefold.views.wording import agreement
+
+
+def shows_regions(context: ViewContext) -> bool:
+    """Whether some plane through the input is true enough to lead with."""
+
+    return (
+        isinstance(context, DenseContext) and context.run.answers and Chart(context).has_background
+    )
+
+
+def section(context: ViewContext) -> Parts:
+    if shows_regions(context):
+        yield views.regions(context)
+        return
+    if isinstance(context, DenseContext) and context.run.answers:
+        yield paragraph(
+            f"No plane is true: the best flat slice through the {len(context.network.features)}",
+            f"columns only {agreement(context, context.plane.agreement)}.",
+            "So here instead are the rows themselves, as each layer places them.",
+        )
+    yield views.layers(context, **{"checkpoints": 1} if context.run.is_dense else {})

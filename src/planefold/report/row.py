@@ -1,0 +1,41 @@
+"""The section on one row, X, and why it gets its answer."""
+
+import numpy as np
+
+from planefold import views
+from planefold.geometry.statistics import inliers
+from planefold.report.columns import has_reasons
+from planefold.report.prose import Parts, paragraph
+from planefold.run.run import Run
+from planefold.views.context import ViewContext, shown_rows
+
+
+def telling_row(run: Run) -> int | None:
+    """The number of a row that is worth asking about: a usual one of the least usual answer.
+
+    With two columns or fewer, a place between the rows shows more than any row does.
+    """
+    if not (run.is_dense and run.data and run.answers) or len(run.data.features) <= 2:
+        return None
+    rows = shown_rows(run)
+    rows = rows[inliers(run.data.X[rows])]
+    if not run.classes:
+        return int(run.data.row_numbers[rows[np.argsort(run.decisions[rows])[len(rows) * 4 // 5]]])
+    answers, counts = np.unique(run.decisions[rows], return_counts=True)
+    answer = answers[counts.argmin()]
+    rows = rows[run.decisions[rows] == answer]
+    right = rows[run.data.y[rows] == answer]
+    rows = right if len(right) else rows
+    leads = run.scores[rows, answer] - run.scores[rows].mean(axis=1)
+    return int(run.data.row_numbers[rows[np.argsort(leads)[len(rows) // 2]]])
+
+
+def section(context: ViewContext) -> Parts:
+    if not has_reasons(context.run):
+        return
+    yield "## One row, and why"
+    yield paragraph(
+        "X is one row, and the same in every figure on this page.",
+        "Change any of its columns to see what the network would say instead.",
+    )
+    yield views.why(context)

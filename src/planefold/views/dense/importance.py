@@ -1,0 +1,142 @@
+from typing import Any
+
+import numpy as np
+
+from planefold.analysis.effects import class_position
+from planefold.analysis.importance import Importance, importance_of
+from planefold.errors import PlanefoldError
+from planefold.scene import (
+    Choice,
+    Formula,
+    Frame,
+    Nearest,
+    Panel,
+    Paths,
+    Points,
+    Scene,
+    control,
+    significant,
+    take,
+)
+from planefold.scene.panel import around
+from planefold.scene.shapes import padded, pair
+from planefold.scene.theme import ACCENT, INK, MUTED, PAPER, class_shape
+from planefold.scene.words import shorten
+from planefold.views.dense_context import DenseContext
+from planefold.views.needs import DENSE, Need
+from planefold.views.options import position
+from planefold.views.parts.rows.dots import colour_of, legend
+from planefold.views.parts.why import scale
+from planefold.views.parts.why.bars import MARGINS, named_bars
+from planefold.views.parts.why.dependence import LEFT, dependence
+from planefold.views.view import view
+from planefold.views.wording import counted, joined
+
+MOST_BARS = 10
+# With up to this many classes, a reader can choose whose score the curve shows.
+MOST_CLASSES = 6
+
+
+@view(*DENSE, Need.DATA)
+def importance(context: DenseContext, *, column: Any = None, of: Any = None) -> Scene:
+    """The columns, ranked by how much they move the answer, and how a chosen one moves it.
+
+    `column` is the one to open on. `of` is the class whose score is shown, of more than two.
+    """
+    run, data, found = context.run, context.data, importance_of(context.run)
+    if not len(found.columns):
+        raise PlanefoldError("The network gives no column any weight. Try health.")
+    names = [data.features[c] for c in found.columns[found.ranked]]
+    chosen = control("column", 0 if column is None else position("column", column, names))
+    widgets = [Choice(chosen, "Column", names)]
+    shown: list[int | None] = [None]
+    whose: Any = 0
+    if len(run.classes) > 2:
+        commonest = np.argsort(-data.counts, kind="stable")[:MOST_CLASSES].tolist()
+        first = commonest[0] if of is None else class_position(run, of)
+        shown = list(dict.fromkeys([first, *commonest]))[:MOST_CLASSES]
+        whose = control("class", 0)
+        widgets.append(Choice(whose, "Score of", [str(run.classes[c or 0]) for c in shown]))
+    notes = [scale.method_note(len(found.background), len(found.rest)), scale.NOT_CAUSES]
+    if len(found.rows) < len(data):
+        notes.insert(0, f"The points are a sample: {len(found.rows):,} of {len(data):,} rows.")
+    if unused := [name for c, name in enumerate(data.features) if c not in found.effects.used]:
+        notes.insert(0, f"The network gives no weight to {joined(unused, 8)}.")
+    return Scene(
+        "Which columns matter, and how",
+        "A column's effect is how far it moves one row's score from the average row's.",
+        [
+            _ranking(context, found, chosen),
+            _curves(context, found, shown, whose * len(names) + chosen),
+        ],
+        legend(context),
+        widgets,
+        notes=notes,
+        hint="Click a column to see how it moves each row.",
+    )
+
+
+def _ranking(context: DenseContext, found: Importance, chosen: Formula) -> Panel:
+    top = found.ranked[:MOST_BARS]
+    sizes, places = found.sizes[top], np.arange(len(top))
+    reach = 1.02 * max(sizes[0], scale.telling_size(context.run))
+    frame = Frame((0, reach, 0.45 - max(len(top), 5), 0.55), margins=MARGINS)
+    names = [shorten(context.data.features[c], 320, 12) for c in found.columns[top]]
+    is_chosen = np.equal(places, chosen)
+    style = {"fill": np.where(is_chosen, ACCENT, MUTED), "tint": np.where(is_chosen, 0.9, 0.55)}
+    digits = np.clip(np.ceil(np.log10(sizes / reach + 1e-9)) + 2, 1, 2)
+    amounts = np.where(sizes < reach / 1000, "0", significant(sizes, digits))
+    targets = pair(np.linspace(0, reach, 24), -1.0 * places[:, None] - 0.05).reshape(-1, 2)
+    clicked, count = control("bar", 0), len(context.data.features)
+    return Panel(
+        frame,
+        named_bars(frame, (0 * sizes, sizes), names, amounts, **style),
+        "What moves the answer",
+        (f"mean effect on {scale.score_name(context.run)}", None),
+        note=f"The first {len(top)} of {counted(count, 'column')}" if len(top) < count else "",
+        gestures=[Nearest(clicked, targets, click=True, then={chosen: np.floor(clicked / 24)})],
+    )
+
+
+def _curves(
+    context: DenseContext, found: Importance, shown: list[int | None], case: Formula
+) -> Panel:
+    """`case` counts through the columns, class by class."""
+    run, data, cases, titles = context.run, context.data, [], []
+    least = scale.telling_size(run)
+    for whose in shown:
+        values = found.values if whose is None else found.values_for(whose)
+        for place in found.ranked:
+            column, shares = found.columns[place], values[:, place]
+            span = around(np.append(shares, [-least, least])[:, None])
+            feature, cells = data.schema[column], data.X[found.rows, column]
+            cases.append(dependence(feature, cells, shares, span, scale.score_name(run, whose)))
+            titles.append(shorten(f"The effect of {feature.name}", 300, 14.5))
+
+    def chosen(field: str) -> Any:
+        return take(np.array([getattr(each, field) for each in cases]), case)
+
+    def axis(field: str) -> tuple[Any, ...]:
+        return tuple(
+            take(np.array(part), case)
+            for part in zip(*(getattr(c, field) for c in cases), strict=True)
+        )
+
+    y, size = data.y[found.rows], np.clip(22 / len(found.rows) ** 0.24, 5, 10)
+    shape = class_shape(y) if run.classes else 0
+    labels = take([[shorten(text, 320, 12) for text in each.labels] for each in cases], case)
+    marks = [
+        Paths(chosen("zero")[None], MUTED, 1),
+        Points(
+            chosen("xy"), colour_of(context, y), size, shape, PAPER, 0.3, alpha=0.85, name="rows"
+        ),
+        Paths(take(padded([each.means for each in cases]), case)[None], INK, 2.2, name="means"),
+    ]
+    return Panel(
+        Frame(chosen("window"), margins=(LEFT, 44, 10, 36)),
+        marks,
+        take(titles, case),
+        (labels[0], labels[1]),
+        ticks=(axis("across"), axis("up")),
+        note=chosen("note"),
+    )

@@ -1,0 +1,1 @@
+"""What the columns contribute to an answer, and what would change it."""

@@ -1,0 +1,58 @@
+"""What contributions are counted in, and the colours of their two directions."""
+
+import numpy as np
+
+from planefold.arrays import Numeric
+from planefold.geometry.statistics import standardiser
+from planefold.run.run import Run
+from planefold.scene import Key
+from planefold.scene.theme import MUTED, NEGATIVE, POSITIVE, class_colour
+from planefold.views.naming import class_names
+from planefold.views.wording import counted
+
+NOT_CAUSES = "This is what the model does with the columns, not what causes the outcome."
+
+
+def score_word(run: Run) -> str:
+    """What the explained score is, in a word."""
+    assert run.data
+    if not run.classes:
+        return f"predicted {run.data.label}".strip()
+    last = run.network.layers[-1]
+    has_odds = run.network.gives_probabilities and (last.activation != "sigmoid" or last.width == 1)
+    return "log-odds" if has_odds else "score"
+
+
+def score_name(run: Run, position: int | None = None) -> str:
+    """As in "log-odds of churn = 1". `position` is the class, where there are more than two."""
+    if not run.classes:
+        return score_word(run)
+    position = 1 if len(run.classes) == 2 else position
+    whose = "the class predicted" if position is None else class_names(run)[position]
+    return f"{score_word(run)} of {whose}"
+
+
+def telling_size(run: Run) -> float:
+    """A contribution worth noticing. Axes reach at least this far, so that noise looks small."""
+    assert run.data
+    return 0.5 if run.classes else float(standardiser(run.data.y)[1]) / 4
+
+
+def direction_colour(run: Run, values: Numeric, chosen: Numeric) -> Numeric:
+    if not run.classes:
+        return np.where(values < 0, NEGATIVE, POSITIVE)
+    return np.where(
+        values < 0, class_colour(0) if len(run.classes) == 2 else MUTED, class_colour(chosen)
+    )
+
+
+def direction_keys(run: Run) -> list[Key]:
+    """For two classes there are none, since the bars take the classes' own colours."""
+    if run.classes:
+        return [Key.area("against X's class", MUTED, 0.85)] if len(run.classes) > 2 else []
+    return [Key.area("raises it", POSITIVE, 0.85), Key.area("lowers it", NEGATIVE, 0.85)]
+
+
+def method_note(background: int, pooled: int) -> str:
+    note = f"Effects are Shapley values, estimated against {counted(background, 'row')}."
+    return f"{note} The {pooled:,} weakest columns count as one." if pooled else note
