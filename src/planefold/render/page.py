@@ -10,12 +10,13 @@ from html import escape
 from pathlib import Path
 
 from planefold.arrays import Array
-from planefold.errors import PlanefoldError, check_choice
+from planefold.errors import PlanefoldError
 from planefold.render.prose import prose
-from planefold.render.wire import look, pack
+from planefold.render.style import css, look
+from planefold.render.wire import pack
 from planefold.scene import Scene
 from planefold.scene.formula import Evaluator
-from planefold.scene.theme import THEMES
+from planefold.scene.theme import Theme, ThemeLike
 
 WEB = Path(__file__).with_name("web")
 # The browser itself holds a page to making no request, whatever its prose says. The
@@ -49,7 +50,7 @@ TEMPLATE = """<!doctype html>
 """
 
 
-def bundle(entry: Path) -> str:
+def bundle(entry: Path, theme: ThemeLike = None) -> str:
     """A module and all that it imports as one script. Their top-level names must all differ."""
     sources: dict[Path, str] = {}
 
@@ -62,17 +63,17 @@ def bundle(entry: Path) -> str:
             sources[path] = re.sub(r"/\*\*.*?\*/", "", text, flags=re.DOTALL)
 
     gather(entry.resolve())
-    return "\n".join([f"const LOOK = {json.dumps(look())};", *sources.values()])
+    return "\n".join([f"const LOOK = {json.dumps(look(Theme.of(theme)))};", *sources.values()])
 
 
 def html(
-    title: str, parts: Sequence[str | Scene], theme: str = "auto", *, link: Sequence[str] = ()
+    title: str, parts: Sequence[str | Scene], theme: ThemeLike = None, *, link: Sequence[str] = ()
 ) -> str:
     """A page of scenes and Markdown. A scene alone gets no margins, so that it can be embedded.
 
     The controls named in `link` have one value in all the scenes.
     """
-    check_choice("theme", theme, ("auto", *THEMES))
+    theme = Theme.of(theme)
     lone = len(parts) == 1 and isinstance(parts[0], Scene)
     body = [] if lone else [f"<h1>{escape(title)}</h1>"]
     texts = iter(prose([part for part in parts if isinstance(part, str)]))
@@ -81,15 +82,16 @@ def html(
         is_text = isinstance(part, str)
         body.append(f'<div class="prose">{next(texts)}</div>' if is_text else _figure(next(scenes)))
     text = TEMPLATE.format(
-        theme="" if theme == "auto" else f' data-theme="{theme}"',
+        theme="" if theme.mode == "auto" else f' data-theme="{theme.mode}"',
         generator=GENERATOR,
         policy=POLICY,
         title=escape(title),
-        style="".join((WEB / name).read_text("utf-8") for name in ("player.css", "page.css")),
+        style="".join((WEB / name).read_text("utf-8") for name in ("player.css", "page.css"))
+        + css(theme),
         kind="lone" if lone else "article",
         link=escape(json.dumps(list(link))),
         body="\n".join(body),
-        script=bundle(WEB / "page.js"),
+        script=bundle(WEB / "page.js", theme),
     )
     # A name may hold half a character, which no file or notebook can.
     return text.encode(errors="replace").decode()

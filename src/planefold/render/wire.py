@@ -18,7 +18,6 @@ from planefold.scene.formula import Evaluator
 from planefold.scene.marks import Mark, Thumbnails, columns
 from planefold.scene.operations import is_text
 from planefold.scene.panel import Viewport
-from planefold.scene.theme import SHAPES, THEMES, palette
 
 # Arrays keep full precision up to this size, so that the sums shown equal Python's.
 EXACT_SIZE = 8192
@@ -55,12 +54,6 @@ def pack(scene: Scene) -> bytes:
     header = json.dumps(description, separators=(",", ":"), default=np.generic.item).encode()
     header += b" " * (-(len(header) + 4) % 8)
     return b"".join([len(header).to_bytes(4, "little"), header, *packer.blocks])
-
-
-def look() -> dict[str, Any]:
-    """What the player needs of the themes."""
-    colours = {t: (palette(t)[:, :3] * 255).round().astype(int).tolist() for t in THEMES}
-    return {"palettes": colours, "shapes": [shape.round(3).tolist() for shape in SHAPES]}
 
 
 @final
@@ -124,7 +117,11 @@ class _Packer:
 
     def _operation(self, formula: Formula) -> int:
         if formula.op == "control":
-            return self._add("control", [self._constant(formula.value)], formula.options)
+            return self._add(
+                "control", [self._constant(formula.value, exact=True)], formula.options
+            )
+        if formula.op == "defer":
+            return self._constant(formula.value, exact=formula.value.size <= EXACT_SIZE)
         args = [self.node(arg) for arg in formula.args]
         if formula.op == "pick":
             case, count = formula.options["case"], formula.options["count"]
@@ -137,7 +134,7 @@ class _Packer:
         if formula.op == "choose":
             return self._add("pick", args, {})
         options = formula.options | ({"text": True} if is_text(formula.value) else {})
-        return args[0] if formula.op == "defer" else self._add(formula.op, args, options)
+        return self._add(formula.op, args, options)
 
     def _add(self, op: str, args: list[int], options: dict[str, Any], key: Any = None) -> int:
         """Equal nodes are stored, and so computed, once."""
@@ -147,9 +144,9 @@ class _Packer:
             self.nodes.append([op, args, options])
         return self._places[key]
 
-    def _constant(self, value: Numeric, picked: bool = False) -> int:
+    def _constant(self, value: Numeric, *, picked: bool = False, exact: bool = False) -> int:
         array = default_value(value)
-        key = (array.shape, array.dtype.str, array.tobytes())
+        key = (array.shape, array.dtype.str, array.tobytes(), exact)
         if key in self._places:
             return self._places[key]
         options: dict[str, Any] = {"shape": array.shape}
@@ -159,7 +156,8 @@ class _Packer:
             options["data"] = array.ravel().tolist()
         else:
             with np.errstate(all="ignore"):
-                stored, scale = _on_lattice(array, picked) or (_narrowed(array), {})
+                lattice = None if exact else _on_lattice(array, picked)
+                stored, scale = lattice or (_narrowed(array, exact), {})
             options |= {"type": stored.dtype.name, "offset": self._length, **scale}
             self.blocks.append(stored.tobytes() + bytes(-stored.nbytes % 8))
             self._length += len(self.blocks[-1])
@@ -194,15 +192,16 @@ def _whole_columns(table: Array) -> Array:
     return ~(np.abs(table - np.floor(table)) > 0).any(axis=0)
 
 
-def _narrowed(array: Array) -> Array:
+def _narrowed(array: Array, exact: bool) -> Array:
     """The array in the smallest type that keeps what can be seen of it."""
-    small, single = array.astype(np.uint8), array.astype(np.float32)
-    if np.array_equal(small, array) and not np.signbit(array).any():
-        return small
+    for kind in (np.uint8, np.uint16):
+        if np.array_equal(array.astype(kind), array) and not np.signbit(array).any():
+            return array.astype(kind)
+    single = array.astype(np.float32)
     error = np.abs(single - array)
     if not (error > 0).any():
         return single
-    if array.size <= (512 if _are_places(array) else EXACT_SIZE):
+    if exact or array.size <= (512 if _are_places(array) else EXACT_SIZE):
         return array
     # Each column is judged by its own range: years and time stamps lie far from zero.
     table = array.reshape(-1, array.shape[-1] if array.ndim > 1 else 1)

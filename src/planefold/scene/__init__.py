@@ -25,9 +25,10 @@ from planefold.scene.formula import (
     take,
 )
 from planefold.scene.marks import Image, Mark, Paths, Points, Text, Thumbnails, pick_marks
+from planefold.scene.numerals import number, significant
 from planefold.scene.panel import Frame, Panel
 from planefold.scene.scene import Key, Scene
-from planefold.scene.words import join, number, significant
+from planefold.scene.words import join
 
 __all__ = [
     "Button",

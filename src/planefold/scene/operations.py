@@ -3,13 +3,13 @@
 Every value is an array of float64 or of strings; truth is 1 and falsehood 0.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.numerals import write_number
 
 COMPARISONS = ("greater", "greater_equal", "less", "less_equal", "equal", "not_equal")
 REDUCTIONS = ("sum", "max", "min", "argmax", "argmin")
@@ -39,21 +39,6 @@ def check_text(op: str, values: Sequence[Array]) -> None:
     allowed = texts[MOVERS.get(op, slice(None if op in ("join", "equal", "not_equal") else 0))]
     if sum(allowed) != sum(texts) or any(allowed) != bool(allowed and all(allowed)):
         raise TypeError(f"{op} cannot mix text with numbers. Use number() and join().")
-
-
-def write_number(x: float, decimals: float) -> str:
-    """`x` to so many decimals, or as many digits with an exponent when that would be long."""
-    if not (math.isfinite(x) and math.isfinite(decimals)):
-        return ""
-    sign, size = "−" if x < 0 else "", abs(x)
-    if size >= 1e7 or (size and size < 1e-4 and decimals > 6):
-        digits = min(max(int(decimals) + math.floor(math.log10(size)), 0), 12)
-        mantissa, exponent = f"{size * (1 + 1e-15):.{digits}e}".split("e")
-        return f"{sign}{mantissa}e{int(exponent)}"
-    # Python and JavaScript break ties differently, so both round by hand.
-    places = min(max(int(decimals), 0), 12) if size or decimals <= 6 else 0
-    rounded = math.floor(size * 10**places + 0.5)
-    return f"{sign if rounded else ''}{rounded / 10**places:.{places}f}"
 
 
 def _number(x: Array, decimals: Array) -> Array:

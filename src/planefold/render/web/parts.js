@@ -8,7 +8,7 @@ import { WIDGETS } from "./widgets.js";
 /** @typedef {import("./player.js").Player} Player */
 
 /** The share of its size that a panel may shrink to. One wider than `WIDE` scrolls instead. */
-const [SHRUNK, WIDE, WIDE_SHRUNK] = [0.68, 500, 0.88];
+const [SHRUNK, WIDE, WIDE_SHRUNK] = [0.8, 500, 0.88];
 
 /** @param {Player} player */
 export function figureParts(player) {

@@ -60,4 +60,4 @@ interface Scene {
 }
 
 /** Python writes this ahead of the script. */
-declare const LOOK: { palettes: Record<string, number[][]>; shapes: number[][][] };
+declare const LOOK: { palettes: Record<string, number[][]>; shapes: number[][][]; font: string; text: number };
