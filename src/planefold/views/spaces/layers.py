@@ -89,11 +89,11 @@ def layers(
         notes.append("Neighbours are those in the final model.")
     if context.row is not None and context.row not in context.shown:
         notes.append(f"Row {context.data.row_numbers[context.row]} is not among those drawn.")
+    aim = "better planes part the classes" if context.classes else "straighter the value runs"
     status = glide.of_space(wording.verdict)
     return Scene(
         "The rows, layer by layer",
-        "Each point is a row, as one layer holds it. The better a linear probe scores there, the "
-        + ("more cleanly planes part the classes." if context.classes else "simpler the rest."),
+        f"Each point is a row, as one layer holds it. The better a linear probe scores, the {aim}.",
         [picture, chart, followed.panel(ROW, take(headings, glide.nearest_layer))],
         [*class_keys(context), *ring_keys, *chart_keys],
         [*glide.sliders, followed.slider, *switches],

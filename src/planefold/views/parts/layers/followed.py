@@ -123,7 +123,9 @@ class Followed:
         examples, y = Examples(context.run, context.shown), take(context.y, places)
         names = [shorten(name, 0.55 * wide, 12) for name in class_names(context.run)]
         label = take(names, y) if names else significant(y, 4)
-        card, rule = (wide - 22, min(pitch - 14, 76)), tall - pitch + 4
+        # A table's values are cut short, since a page stores them for every row.
+        high = 76 if examples.has_pictures or examples.has_text else 46
+        card, rule = (wide - 22, high), tall - pitch + 4
         dots = corners - [11, card[1] / 2 if examples.has_pictures else 7.5]
         marks: list[Mark] = [
             Points(dots, colour_of(context, y), 11, class_shape(y) if names else 0, PAPER),

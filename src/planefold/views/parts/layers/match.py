@@ -91,13 +91,16 @@ class Match:
         ways = ways / (np.hypot(*ways.T).max() or 1)
         start = np.array([0, frame.window[3] - 24 * frame.unit[1] if self._is_line else 0])
         ends = start + ARROW * ways * frame.unit
-        beside = [[0, 14], [0, -14], [30, 0], [-30, 0]] * frame.unit
+        past_tips = ways[:, None] / (np.hypot(*ways.T)[:, None, None] + 1e-9) * [[18], [45]]
+        beside = np.broadcast_to([[0, 16], [0, -16]], past_tips.shape)
+        spots = ends[:, None] + np.concatenate([past_tips, beside], axis=1) * frame.unit
+        avoid = np.vstack([self._contest.xy, *np.linspace(start + 0 * ends, ends, 60)])
         return [
             Paths(rings, NONE, fill=colours, tint=0.12, name="areas"),
             Paths(rings, INK, 1, alpha=0.45, name="boundary"),
             Points(wrong, NONE, size, stroke=NEGATIVE, width=1.3, name="wrong"),
             arrows(frame, start, ends, colours, head=10, width=2.6, name="vectors"),
-            labels(frame, ends[:, None] + beside, self._names, self._contest.xy, [], 13, bold=1),
+            labels(frame, spots, self._names, avoid, [], 13, bold=1),
         ]
 
     @property

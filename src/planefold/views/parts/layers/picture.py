@@ -21,7 +21,9 @@ EDGE, WINDOW = 1.08, 1.12
 # With more classes than this, colours repeat, and only the names in the picture tell them.
 MOST_KEYS = 20
 # Where a name may stand, in pixels from its class.
-NUDGES = np.array([[0, 20], [0, -20], [0, 36], [0, -36], [40, 0], [-40, 0], [0, 54], [0, -54]])
+NUDGES = np.array(
+    [[0, 20], [0, -20], [0, 36], [0, -36], [40, 0], [-40, 0], [0, 54], [0, -54], [70, 0], [-70, 0]]
+)
 
 
 def square_frame(size: Size = SQUARE) -> Frame:
