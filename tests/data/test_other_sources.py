@@ -63,6 +63,22 @@ def test_parquet(tmp_path, monkeypatch):
         pf.dataset(path)
 
 
+def test_parquet_in_one_large_row_group(tmp_path):
+    X = np.random.default_rng(0).random((200_000, 40))
+    pd.DataFrame(X).rename(columns=str).to_parquet(tmp_path / "t.parquet")
+    assert np.array_equal(pf.dataset(tmp_path / "t.parquet", label="39").X, X[:, :39])
+
+
+def test_reading_needs_no_temporary_folder(tmp_path, monkeypatch):
+    frame = pl.DataFrame(COLUMNS)
+    frame.write_csv(tmp_path / "t.csv")
+    frame.write_parquet(tmp_path / "t.parquet")
+    save_book(tmp_path / "t.xlsx", data=ROWS)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "gone"))
+    for suffix in ("csv", "parquet", "xlsx"):
+        check(pf.dataset(tmp_path / f"t.{suffix}"))
+
+
 def test_a_workbook_with_notes_a_title_and_a_margin(tmp_path):
     rows = [[], [None, "Insects"], [], *[[None, *row] for row in ROWS]]
     check(pf.dataset(save_book(tmp_path / "t.xlsx", notes=[["Read me"]], data=rows)))

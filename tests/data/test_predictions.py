@@ -1,5 +1,8 @@
 import csv
 import io
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -100,6 +103,20 @@ def test_many_rows_stay_in_order(write, tmp_path):
     predictions_csv(network("identity", ()), path, tmp_path / "out.csv")
     found = np.loadtxt(tmp_path / "out.csv", delimiter=",", skiprows=1)
     assert np.array_equal(found, np.c_[X, X @ [2, -1]])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to catch")
+def test_being_stopped_leaves_nothing_behind(write, tmp_path):
+    table, run = write("weight (g),diameter (cm)\n150,7\n"), tmp_path / "run.npz"
+    pf.train("fruit", epochs=1, restarts=1).save(run)
+    # The signal comes while the draft is open and the table is read.
+    code = (
+        "import signal, planefold.cli as cli, planefold.data.predictions as p;"
+        "p._lines = lambda block: signal.raise_signal(signal.SIGTERM); cli.main()"
+    )
+    command = [sys.executable, "-c", code, "predict", run, table, "-o", tmp_path / "out.csv"]
+    assert subprocess.run(command, env=os.environ | {"TMPDIR": str(tmp_path)}).returncode == 143
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["run.npz", "table.csv"]
 
 
 def test_a_mistake_loses_nothing(write):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import planefold as pf
+from planefold.cells.column import column_of
 from planefold.network import Feature
 
 
@@ -70,6 +71,17 @@ def test_bounds_and_conversions_are_reported(read):
         "In v, a bound is read as its limit in row 2.",
         "In v, g was converted to kg.",
     )
+
+
+def test_a_bare_number_beside_a_scale_is_not_put_on_that_scale():
+    assert Feature("v", unit="K").encode(["950", "1.2K", "3M"]).tolist() == [0.95, 1.2, 3000]
+    with pytest.raises(pf.PlanefoldError, match=r"holds 0\.05"):
+        Feature("v", unit="%").encode(["0.05", "7%"])
+
+
+@pytest.mark.parametrize("cells", ["3|9|1|7|5|1,234", "$3|$9|$1|$7|$5|$1,234"])
+def test_a_lone_thousand_among_whole_numbers(cells):
+    assert Feature("v").read(column_of("v", cells.split("|"), "."))[-1] == 1234
 
 
 def test_a_name_gives_plain_numbers_their_unit():

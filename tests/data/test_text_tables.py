@@ -194,6 +194,12 @@ def test_a_header_of_wavelengths(write, label):
     assert (data.features, data.label, len(data)) == (("450", "550", "700"), "type", 4)
 
 
+@pytest.mark.parametrize("name", ["type", "mineral"])
+def test_a_header_of_numbers_like_those_below_it(write, name):
+    body = "".join(f"{440 + 7 * i},{590 - 9 * i},{680 + i},{'ab'[i % 2]}\n" for i in range(10))
+    assert pf.dataset(write(f"450,550,700,{name}\n{body}"), label=4).classes == ("a", "b")
+
+
 @pytest.mark.parametrize(
     "content",
     [

@@ -55,6 +55,14 @@ def numbers_in(column: Column, unit: str) -> Array:
     return numbers
 
 
+def converted(column: Column, unit: str) -> Array:
+    """`numbers_in`, but 950 beside 1.2K is not 950K, and 0.05 beside 7% is refused."""
+    own = own_unit(column) if column.units and unit in (*MULTIPLIERS, "%", "‰") else unit
+    if not own and unit in MULTIPLIERS:
+        return numbers_in(column, "") / MULTIPLIERS[unit]
+    return numbers_in(column, unit)
+
+
 def _ratio_to_plain(column: Column, unit: str) -> float | None:
     """Plain numbers are in the unit that their name states. A lone currency sign is only a sign."""
     if named := unit_in_name(column.name):

@@ -10,13 +10,11 @@ from planefold.cells.column import Column
 from planefold.data.dataset import Dataset
 from planefold.data.features import read_features
 from planefold.data.labels import Target, read_target
-from planefold.data.notes import apart_from_gaps, named_rows, numbered_rows, on_gaps
+from planefold.data.notes import apart_from_gaps, numbered_rows, on_gaps
 from planefold.data.roles import Choices, Chosen, held_out_rows
 from planefold.data.table import Table
 from planefold.errors import PlanefoldError, listed
 from planefold.network import Feature, Label
-
-__all__ = ["named_rows", "select", "without_rows"]
 
 
 def select(table: Table, label: Column | None, chosen: Chosen, choices: Choices) -> Dataset:
@@ -77,9 +75,6 @@ def without_rows(data: Dataset, unusable: Mapping[str, Array]) -> Dataset:
         data = replace(data, y=(present.cumsum() - 1)[y], classes=_among(data.classes, present))
     earlier = apart_from_gaps(data.left_out)
     return replace(data, left_out=(*notes, *on_gaps(data.features, data.X), *earlier))
-
-
-_without = without_rows
 
 
 def _among(classes: Sequence[Label], mask: Array) -> tuple[Label, ...]:

@@ -8,9 +8,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from planefold.arrays import Array
 from planefold.cells.column import Column
-from planefold.data import features as feature_reader
 from planefold.data.dataset import Dataset
 from planefold.data.formats.read import read_file
 from planefold.data.frames import is_frame, label_column, memory_table, rows_first
@@ -136,19 +134,6 @@ def unlabelled(
     table = with_categorical(table, choices)
     bare = _is_built_in(source) or not (_is_path(source) or is_frame(source))
     return select(table, None, choose(table, None, choices, numbers=bare), choices)
-
-
-def read_features(
-    source: Any, features: Sequence[str] | None, *, sheet: Any = None, drop: Names = None
-) -> tuple[Array, tuple[str, ...], str]:
-    """Rows that need no label: X, with NaN for a gap, its names, and the data's."""
-    table = _table(source, Reading(sheet), {})
-    bare = _is_built_in(source) or not (_is_path(source) or is_frame(source))
-    choices = Choices(drop=drop, schema=[Feature(name) for name in features or ()])
-    columns = choose(table, None, choices, numbers=bare).columns
-    columns = [c for c in columns if features or c.numeric]
-    _, X, _ = feature_reader.read_features(columns, [None] * len(columns), len(table))
-    return X, tuple(features or (c.name for c in columns)), table.name
 
 
 def columns_of(

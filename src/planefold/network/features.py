@@ -9,7 +9,7 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.cells.categories import UNSEEN, Label, codes_in
 from planefold.cells.column import Column, column_of
-from planefold.cells.quantities import numbers_in
+from planefold.cells.quantities import converted
 from planefold.errors import PlanefoldError
 
 __all__ = ["UNSEEN", "Feature", "Label", "named_schema"]
@@ -40,7 +40,7 @@ class Feature:
                 f"The network takes numbers for {self.name!r}, but row {column.words[0] + 1} holds "
                 f"{column.cell(column.words[0])!r}."
             )
-        return numbers_in(column, self.unit)
+        return converted(column, self.unit)
 
     def decode(self, value: float) -> Label | None:
         """One number or code in the user's terms, or None for a gap."""

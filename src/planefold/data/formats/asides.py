@@ -13,6 +13,7 @@ from planefold.data.formats.stored import StoredColumn
 
 _FOOTNOTE = re.compile(r"(data )?(sources?|notes?|quelle|fuente|credits?) ?:|[*†©]+ ?\w", re.I)
 _TOTAL = re.compile(r"(.* )?(sub-?)?totals?( .*)?|(zwischen|gesamt)?summe|gesamt")
+_NOBODYS_NAME = re.compile(r"((grand |sub-?)?totals?|mean|average|median):?")
 _STATISTICS: dict[str, Callable[[Array], float]] = {
     "sum": np.sum,
     **dict.fromkeys(("mean", "average", "avg", "mittelwert"), np.mean),
@@ -115,8 +116,8 @@ def _named_summaries(column: Column, named: Array, numbers: Sequence[Array]) -> 
             groups += [plain] if end == len(plain) else []
             proven += any(_matches(statistic, numbers, group, row) for group in groups)
         at_foot = rows[0] > plain[-1]
-        only_total = re.fullmatch(r"(grand |sub-?)?totals?:?", folded(column.cell(rows[0])))
-        odd = at_foot and len(rows) == 1 and (only_total or not holds_names)
+        no_name = _NOBODYS_NAME.fullmatch(folded(column.cell(rows[0])))
+        odd = at_foot and len(rows) == 1 and (no_name or not holds_names)
         trusted = at_foot or word in ("total", "sum", "mean", "average")
         if odd or (trusted and 2 * proven > len(rows)):
             found += rows

@@ -19,6 +19,9 @@ Row = list[str]
 SAMPLE_LINES, SAMPLE_CELLS = 400, 50_000
 LATEST_HEADER = 120
 
+# A first row that holds one of these, as no other row does, is a header.
+_HEADINGS = {*LABEL_NAMES, "type", "kind", "species", "category", "group", "name", "id"} - {"y"}
+
 
 class Dialect(NamedTuple):
     """`regular` rewrites whole lines so that one `delimiter` stands between two cells."""
@@ -241,14 +244,15 @@ class _Sample:
             return words > len(numbers) and (words > 1 or bool(self.textual))
         if not self.numeric or words > len(numbers):
             return True
-        if any(folded(cell) in LABEL_NAMES and len(cell) > 1 for cell in row):
+        if any(folded(cell) in _HEADINGS for cell in row):
             return True
         # Columns may be named by numbers: years, wavelengths, or a data frame's 0, 1, 2.
         steps = [b - a for a, b in pairwise(numbers)]
         if len(numbers) > 2 and row[-len(numbers) :] == list(map(str, range(len(numbers)))):
             return len(numbers) > 4 or any(value % 1 for value in self._split(self.rows[-1])[0])
         lone = any(list(seen.values()).count(1) == 1 and row[j] for j, seen in self.seen.items())
-        ordered = len(numbers) > 5 and (min(steps) > 0 or max(steps) < 0)
+        least = 3 if lone and not any(value % 1 for value in numbers) and len(self.rows) > 9 else 6
+        ordered = len(numbers) >= least and (min(steps) > 0 or max(steps) < 0)
         even = set(steps) == {1} or (len(numbers) > 2 and len(set(steps)) == 1 and steps[0] != 0)
         worded = lone or (len(numbers) > 1 and any(row[j] for j in self.textual))
         return ((ordered or even) and (words > 0 or lone)) or (worded and self._unlike_data(row))

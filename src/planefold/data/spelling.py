@@ -1,3 +1,0 @@
-from planefold.cells.spelling import folded
-
-__all__ = ["folded"]
