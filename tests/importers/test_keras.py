@@ -199,3 +199,21 @@ def test_one_of_several_outputs(agree, tmp_path):
             read_model(path)
         agree(pf.from_model(path, network="critic").network(X), outputs(model)[1])
     agree(pf.from_model(path, network="code").network(X), outputs(keras.Model(x, h)))
+
+
+@pytest.mark.parametrize(("weight", "config"), [("kernel", {}), ("w", {"activation": "linear"})])
+def test_a_dense_layer_of_the_users_own_in_hdf5(weight, config, tmp_path):
+    class Dense(L.Layer):
+        def build(self, shape):
+            self.matrix = self.add_weight((3, 2), name=weight)
+            self.bias = self.add_weight((2,), name="bias")
+
+        def call(self, x):
+            return (x @ self.matrix + self.bias) ** 2
+
+        def get_config(self):
+            return super().get_config() | config
+
+    keras.Sequential([keras.Input((3,)), Dense()]).save(tmp_path / "m.h5")
+    with pytest.raises(pf.PlanefoldError, match="custom layer Dense"):
+        pf.from_model(tmp_path / "m.h5")

@@ -13,6 +13,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import (
     FixedThresholdClassifier,
@@ -213,3 +214,14 @@ def test_a_value_for_each_output_scores_the_first():
     for data in ((X, y), (X, y[:, 0])):
         assert pf.from_model(model, data).summary()["score"] == pytest.approx(expected)
     assert not pf.from_model(model, (X, y[:, 1])).answers
+
+
+def test_an_imputer_in_an_onnx_file_fills_gaps(agree):
+    x = np.where(np.random.default_rng(0).random(X.shape) < [0.2, 0.2, 0, 0.1], np.nan, X)
+    filled = ColumnTransformer([("fill", SimpleImputer(), [1, 0])], remainder="passthrough")
+    whole = ~np.isnan(x[:, 3])
+    model = make_pipeline(filled, pre.StandardScaler(), LogisticRegression()).fit(
+        x[whole], Y[whole]
+    )
+    run = pf.from_model(to_onnx(model, X.astype(np.float32)), (x, Y))
+    agree(run.network(run.data.X), model.predict_proba(x[whole]))

@@ -147,7 +147,7 @@ def _usable(model: Imported, data: Dataset) -> Dataset:
         f"a missing value in {where(gaps)}, which the model has no imputer for": gaps,
         f"a new category in {where(unseen)}, which the model's encoder refuses": unseen,
     }
-    return without_rows(data, {reason: cells.any(axis=1) for reason, cells in reasons.items()})
+    return without_rows(data, {reason: np.any(cells, axis=1) for reason, cells in reasons.items()})
 
 
 def _with_typical_fills(model: Imported, data: Dataset) -> Imported:

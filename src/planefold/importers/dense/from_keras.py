@@ -79,11 +79,13 @@ def _step(chain: Chain, layer: Description, weights: Callable[[], list[Array]]) 
     """One layer, or one call of `keras.ops`."""
     kind, config = layer["class_name"], layer["config"]
     match kind:
+        case "Dense" if "activation" not in config:
+            raise CustomCode("the custom layer Dense")
         case "Dense":
             arrays = weights()
             if len(arrays) != 1 + config.get("use_bias", True):
                 raise NotDense("a Dense layer that is quantised, adapted or missing its weights")
-            return _activate(chain.dense(*arrays), config.get("activation"))
+            return _activate(chain.dense(*arrays), config["activation"])
         case "Activation":
             return _activate(chain, config["activation"])
         case "BatchNormalization":

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+from scipy import sparse
 
 from planefold import limits
 from planefold.arrays import Array
@@ -68,6 +69,7 @@ def read_onnx(model: onnx.ModelProto, source: str, network: str | None = None) -
     imported = Imported(source, layers, features, classes, notes=notes, original=original)
     if model.producer_name == "skl2onnx" and classes and layers[-1].activation == "identity":
         imported = replace(imported, targets=margin_targets(layers[-1].width))
+    imported = imported if own else _with_fills(imported, nodes, values)
     imported = replace(imported, rounding=1e-3) if halved else imported
     return own.restored(imported) if own else imported
 
@@ -141,6 +143,24 @@ def _output(wanted: list[str], nodes: list[Any], values: dict[str, Any]) -> tupl
     if len(last) != 1:
         raise NotDense(f"several outputs ({listed(wanted)}; choose with network=, or --network)")
     return last[0], classes
+
+
+def _with_fills(imported: Imported, nodes: list[Any], values: dict[str, Any]) -> Imported:
+    """Add the number that the graph's imputers put in each feature's gaps, where they agree."""
+    found: list[set[float]] = [set() for _ in range(imported.inputs)]
+    for node in nodes:
+        if node.op_type == "Imputer" and not values[node.input[0]].chain.stages:
+            matrix, shift = values[node.input[0]].along(-1, "Imputer").affine()
+            fills = onnx_file.options(node).get("imputed_value_floats", np.nan) - shift
+            matrix = sparse.csc_array(matrix)
+            for column in np.flatnonzero((np.diff(matrix.indptr) == 1) & np.isfinite(fills)):
+                entry = matrix.indptr[column]
+                found[matrix.indices[entry]].add(fills[column] / matrix.data[entry])
+    refused = tuple(place for place, fills in enumerate(found) if len(fills) != 1)
+    if len(refused) == len(found):
+        return imported
+    fill = np.array([max(fills, default=0.0) for fills in found])
+    return replace(imported, fill=fill, refuses_gaps=refused)
 
 
 def _run(

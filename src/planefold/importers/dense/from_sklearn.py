@@ -101,14 +101,16 @@ def _read_last(model: Any) -> tuple[Imported, str]:
         return _multilabel(Imported(source, chain.activate("sigmoid").layers())), "predict_proba"
     if not link:
         targets = margin_targets(chain.width)
-        return Imported(source, chain.layers(), (), classes, targets=targets), "decision_function"
+        return Imported(
+            source, chain.layers(), classes=classes, targets=targets
+        ), "decision_function"
     if chain.width == 1:  # A softmax of (-z, z) is the sigmoid of 2z.
         chain = chain.scale(2 if link == "softmax" else 1).activate("sigmoid")
     elif link == "softmax":
         chain = chain.activate("softmax")
     else:
         layers = _one_vs_rest(weights, bias).layers()
-        return Imported(source, layers, (), classes, (ONE_VS_REST_NOTE,)), "predict_proba"
+        return Imported(source, layers, classes=classes).noting(ONE_VS_REST_NOTE), "predict_proba"
     return Imported(source, chain.layers(), classes=classes), "predict_proba"
 
 

@@ -67,4 +67,7 @@ def _by_name(contents: Contents, addresses: Sequence[Address]) -> list[Array]:
     names = contents.attributes[f"{folder}@weight_names"]
     if len(addresses) > 1:
         names = [name for name in names if name.split("/")[-2:-1] == [addresses[-1].name]]
+    # This format does not say where a class came from, but a user's Dense names its own weights.
+    if addresses[-1].kind == "dense" and names and "kernel" not in names[0].rpartition("/")[2]:
+        raise CustomCode("the custom layer Dense")
     return [contents.arrays[f"{folder}/{name}"] for name in names]

@@ -142,7 +142,7 @@ def _step(op: str, x: Any, rest: list[Any], options: Options, opset: int) -> Any
             offset, scale = options.get("offset", 0), options.get("scale", 1)
             return x.mapped(-1, op, lambda chain: chain.standardise(offset, 1).scale(scale))
         case "Imputer" if np.isnan(options.get("replaced_value_float", 0)):
-            return x  # Rows with a missing value are left out, so it has nothing to fill.
+            return x  # Its fills become the network's, once the whole graph is read.
         case "LinearRegressor" if options.get("post_transform", "NONE") == "NONE":
             weights = np.reshape(options["coefficients"], (options.get("targets", 1), -1)).T
             return x.mapped(-1, op, lambda chain: chain.dense(weights, options.get("intercepts")))

@@ -42,7 +42,7 @@ class Prepared:
         matrix = sparse.csr_array(matrix)
         used = np.flatnonzero(np.diff(matrix.indptr))
         chain = Chain(len(used)).project(matrix[used], shift)
-        return Prepared([self.columns[place] for place in used], chain)
+        return Prepared([self.columns[place] for place in used.tolist()], chain)
 
     def outputs(self, step: Any) -> list[Column]:
         """Each output as a Column, for a `step` that acts on each by itself."""

@@ -30,7 +30,7 @@ def network_tensors(state: Mapping[Any, Any], network: Any) -> dict[str, Any]:
     }
     if not chosen and max(Counter(key[:2] for key in deep).values(), default=0) > 1:
         raise PlanefoldError(f"The weights hold several networks: {_choices(parts)}")
-    picked = {}
+    picked: dict[str, Any] = {}
     for prefix in chosen:
         found = {key: value for key, value in tensors.items() if key.startswith(f"{prefix}.")}
         if not found:
