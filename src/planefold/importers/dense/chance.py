@@ -13,7 +13,7 @@ from planefold.errors import listed
 from planefold.geometry.statistics import sample, score, standardiser
 from planefold.network import Network
 from planefold.run.run import Run
-from planefold.run.scores import auc, auc_error
+from planefold.run.scores import outranks
 
 TRIED_ROWS = 5000
 
@@ -42,8 +42,8 @@ def chance_note(run: Run, unscaled: Network | None) -> str | None:
     if result > chance + (1 - chance) / 3 and not has_stalled(run.history):
         shown = f"{result:.0%}" if data.classes else f"an R² of {result:.2f}"
         cause = f"It reaches {shown} {repair}."
-    elif _ranks_well(run.scores, data.y):  # As for a rare class, which seldom wins at any cut.
-        return None
+    elif len(data.classes) == 2 and outranks(run.scores, data.y, 1) > 3:
+        return None  # A rare class may be ranked well, and yet seldom win.
     else:
         cause = _own_fault(run)
     return f"The model does no better than chance on this data: {fact}. {cause}"
@@ -56,11 +56,6 @@ def usual_scalings(X: Array) -> dict[str, Array]:
         "standardised inputs": (X - mean) / spread,
         "inputs scaled from 0 to 1": (X - X.min(axis=0)) / np.where(span > 0, span, 1),
     }
-
-
-def _ranks_well(scores: Array, y: Array) -> bool:
-    area = auc(scores, y)
-    return area is not None and area > 0.5 + max(0.05, 3 * auc_error(area, y))
 
 
 def _own_fault(run: Run) -> str:

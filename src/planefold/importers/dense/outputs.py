@@ -21,8 +21,6 @@ from planefold.importers.dense.labels import (
     positions,
     unknown_share,
 )
-from planefold.importers.dense.labels import given_classes as given_classes
-from planefold.importers.dense.labels import relabelled as relabelled
 from planefold.network import Label
 
 EMBEDDING = "embedding"
