@@ -1,5 +1,8 @@
 """The compiled loop and the NumPy losses, with PyTorch's autograd as the oracle."""
 
+from dataclasses import replace
+from math import comb
+
 import numpy as np
 import pytest
 import torch
@@ -9,6 +12,7 @@ from planefold import Dataset, Layer, Network
 from planefold.learning.losses import default_loss, loss, loss_gradient
 from planefold.learning.settings import HIDDEN_ACTIVATIONS, Settings
 from planefold.learning.trainer import Trainer
+from planefold.network import Feature
 
 FUNCTIONS = {
     "identity": lambda z: z,
@@ -122,6 +126,36 @@ def test_optimiser_steps(optimizer, l1, l2):
         peer.step()
     trainer.advance(8)
     np.testing.assert_allclose(trainer.parameters, parameters.detach(), atol=2e-5)
+
+
+def test_the_group_lasso_holds_a_categorys_inputs_together():
+    numbers = standard_data(3, features=1)
+    X = np.column_stack([numbers.X, np.arange(75) // 25])
+    schema = (Feature("size"), Feature("town", ("a", "b", "c")))
+    data = Dataset(X, numbers.y, ("size", "town"), classes=(0, 1, 2), schema=schema)
+    after = []
+    for strength in 0, 0.1:
+        settings = Settings([4], optimizer="sgd", learning_rate=1, batch_size=75)
+        trainer = Trainer(data, None, replace(settings, group_lasso=strength))
+        start = torch.tensor(trainer.weights, requires_grad=True)
+        trainer.advance(1)
+        after.append(trainer.weights)
+    (0.1 * (start[:4].norm() + (2 / 3) ** 0.5 * start[4:16].norm())).backward()
+    np.testing.assert_allclose(after[0] - after[1], start.grad, atol=1e-4)
+
+
+def test_the_average_weighs_each_step_by_how_late_it_is():
+    settings = Settings([4], batch_size=75)
+    plain, smooth = (
+        Trainer(standard_data(3), None, replace(settings, average=on)) for on in (False, True)
+    )
+    path = []
+    for _ in range(30):
+        plain.advance(1)
+        path.append(plain.parameters)
+    smooth.advance(30)
+    expected = np.average(path, axis=0, weights=[comb(step + 9, 9) for step in range(30)])
+    np.testing.assert_allclose(smooth.parameters, expected, atol=1e-5)
 
 
 def test_an_epoch_of_small_batches_visits_each_row_once():

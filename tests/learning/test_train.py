@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import planefold as pf
+from planefold.geometry.statistics import score
 from planefold.learning import search
 from planefold.learning.losses import loss
 from planefold.learning.settings import Settings
@@ -16,7 +17,8 @@ SEEDS = range(5)
 
 
 def held_out_score(data, **options):
-    return pf.train(data, **options).summary()["test_score"]
+    run = pf.train(data, **options)
+    return score(run.decisions[run.held_out], run.data.y[run.held_out], bool(run.classes))
 
 
 def table(X, y, classes=(0, 1)):
@@ -110,6 +112,7 @@ def test_one_seed_gives_one_run_on_any_number_of_threads(monkeypatch, cores):
     ("name", "options"),
     [
         ("fruit", {}),
+        ("penguins", {}),
         ("xor", {"derived": "sine", "activation": "relu,tanh"}),
         ("wave", {"hidden": 3}),
         ("spirals", {"output": [[0, 1], [1, 0]]}),
@@ -130,11 +133,13 @@ def test_two_optimisers_share_a_start():
     assert not np.array_equal(one[-1], other[-1])
 
 
-@pytest.mark.parametrize(("name", "options"), [("fruit", {"derived": "sine"}), ("wave", {})])
+@pytest.mark.parametrize(
+    ("name", "options"), [("fruit", {"derived": "sine"}), ("wave", {}), ("penguins", {})]
+)
 def test_test_rows_sway_nothing(name, options):
     run = pf.train(name, **options)
     data, held = run.data, run.held_out
-    spoilt = replace(data, X=np.where(held[:, None], data.X[::-1] * 3, data.X))
+    spoilt = replace(data, X=np.where(held[:, None], data.X[::-1] * 3, data.X), held_out=held)
     if not data.classes:
         spoilt = replace(spoilt, y=np.where(held, 100, data.y))
     again = pf.train(spoilt, **options)
@@ -194,7 +199,7 @@ def test_a_small_class_is_learnt_despite_a_far_outlier(far, options):
     run = pf.train(table(X, y), **options)
     assert min(np.mean(run.decisions[y == c] == c) for c in (0, 1)) >= 0.9
     rows = ~run.held_out
-    assert run.history.train_loss[-1] == pytest.approx(loss(run.network, X[rows], y[rows]))
+    assert run.history.train_loss[-1] == pytest.approx(loss(run.network, X[rows], y[rows]), 1e-5)
 
 
 @pytest.mark.parametrize("units", [(1e300, 1e300), (1e-300, 1e-300), (1e-9, 1e12)])
@@ -276,6 +281,29 @@ def test_mistakes_are_named(name, options, words):
 def test_a_network_that_learns_nothing_says_so():
     assert "weaker penalty" in pf.train("fruit", l2=100).notes[0]
     assert pf.train("fruit").notes == ()
+
+
+def test_useless_columns_are_switched_off():
+    X = np.random.default_rng(0).normal(size=(800, 20))
+    run = pf.train(table(X, (X[:, 0] * X[:, 1] > 0) * 1))
+    lengths = np.linalg.norm(run.network.layers[0].weights, axis=1)
+    assert run.summary()["test_score"] > 0.93
+    assert lengths[2:].max() < 0.05 * lengths[:2].min()
+
+
+@pytest.mark.parametrize("given", [{"l2": 0}, {"l1": 0.001}, {"hidden": [2], "epochs": 5}])
+def test_no_penalty_is_added_to_what_was_asked_for(given):
+    settings = pf.train("penguins", **given).settings
+    for name in "l1", "l2", "group_lasso":
+        assert settings[name] == given.get(name, 0)
+
+
+@pytest.mark.parametrize(("shift", "learnt"), [(0, False), (1, True)])
+def test_a_rare_class_is_told_from_noise(shift, learnt):
+    y = (np.arange(10_000) < 60) * 1
+    X = np.random.default_rng(0).normal(size=(10_000, 4)) + np.outer(y, [shift, 0, 0, 0])
+    run = pf.train(table(X, y))
+    assert any("next to nothing" in note for note in run.notes) != learnt
 
 
 def test_text_and_values_read_alike():

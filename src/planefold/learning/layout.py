@@ -42,19 +42,19 @@ class Model(NamedTuple):
     state: Array
     work: Array
     size: int  # The number of parameters.
+    group_ends: Array  # See `Scaling.groups`.
+    group_sizes: Array
 
 
 class Examples(NamedTuple):
-    """Row i of `X` should come out as `goals[y[i]]`. For the groups, see `Scaling.groups`."""
+    """Row i of `X` should come out as `goals[y[i]]`."""
 
     X: Array
     goals: Array
     y: Array
-    group_ends: Array
-    group_sizes: Array
 
 
-def lay_out(network: Network) -> Model:
+def lay_out(network: Network, groups: tuple[Array, Array]) -> Model:
     """Zeroed memory for a network of this shape."""
     widths = np.array([network.layers[0].inputs, *(layer.width for layer in network.layers)])
     starts = np.append(0, np.cumsum(widths + UNROLL))
@@ -69,7 +69,7 @@ def lay_out(network: Network) -> Model:
     work[OUTPUTS].reshape(-1, STRIDE)[starts[:-1] + widths] = 1
     for weights, _ in network.split(state[PENALISED]):
         weights[:] = 1
-    return Model(np.array(records, LAYER), state, work, size)
+    return Model(np.array(records, LAYER), state, work, size, *groups)
 
 
 def _aligned_zeros(rows: int, columns: int) -> Array:

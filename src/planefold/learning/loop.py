@@ -7,7 +7,7 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.compiled import jit
-from planefold.learning import lanes, layout, optimizers, passes
+from planefold.learning import lanes, layout, losses, optimizers, passes
 from planefold.learning.lanes import LANES, lanewise, load, one_of, store
 from planefold.learning.layout import (
     AVERAGE,
@@ -18,14 +18,21 @@ from planefold.learning.layout import (
     PENALISED,
     PULL,
     SQUARE,
-    STRIDE,
-    SUMS,
     WEIGHTS,
     Examples,
     Model,
 )
+from planefold.learning.losses import HUGE
 from planefold.learning.optimizers import ROUNDING, RULES, Update
-from planefold.learning.passes import backward, forward, helper, load_rows, plus, write_gradient
+from planefold.learning.passes import (
+    backward,
+    forward,
+    helper,
+    load_rows,
+    plus,
+    total_loss,
+    write_gradient,
+)
 from planefold.network import activations
 
 # The places of `clock`: rows seen, the optimiser's steps, and the epoch that `order` is for.
@@ -53,18 +60,18 @@ averaged = lanewise(lambda *given: _flushed(optimizers.averaged(*given)))
 penalty = lanewise(optimizers.penalty)
 plus_products = lanewise(lambda total, a, b, c, d: total + a * b + c * d)
 
-entry = jit(uses=[lanes, layout, passes, optimizers, activations], _nrt=False)
+entry = jit(uses=[lanes, layout, losses, passes, optimizers, activations], _nrt=False)
 
 
 @helper
-def _measure_pull(model: Model, examples: Examples, strength: float) -> None:
+def _measure_pull(model: Model, strength: float) -> None:
     """The gradient of a group's length is its weights over that length."""
     weights, pull, start = model.state[WEIGHTS], model.state[PULL], np.uintp(0)
-    for group in range(len(examples.group_ends)):
-        end, total = np.uintp(examples.group_ends[group] * model.layers[0].width), np.float32(0)
+    for group in range(len(model.group_ends)):
+        end, total = np.uintp(model.group_ends[group] * model.layers[0].width), np.float32(0)
         for at in range(start, end):
             total += weights[at] * weights[at]
-        value = np.float32(strength * examples.group_sizes[group] / np.sqrt(total + ROUNDING**2))
+        value = np.float32(strength * model.group_sizes[group] / np.sqrt(total + ROUNDING**2))
         for at in range(start, end):
             pull[at] = value
         start = end
@@ -125,27 +132,23 @@ def descend(
                 for at in range(0, model.size, LANES):
                     store(gradient, at, plus(load(gradient, at), load(part, at)))
         if plan.group_lasso and clock[STEPS] % PULL_STEPS == 0:
-            _measure_pull(model, examples, plan.group_lasso)
+            _measure_pull(model, plan.group_lasso)
         clock[SEEN], clock[SHUFFLED] = clock[SEEN] + end - start, epoch
         clock[STEPS] += 1
         _update(model, plan, clock[STEPS])
 
 
 @entry
-def _evaluate(model: Model, weights: Array, X: Array, rows: Array, result: Array) -> None:
-    last: Any = model.layers[len(model.layers) - 1]
+def mean_loss(
+    model: Model, weights: Array, examples: Examples, rows: Array, squared: bool
+) -> float:
+    """The loss of these rows of `examples`. It is infinite if any weight is `HUGE` or NaN."""
+    total, wild = 0.0, False
+    for at in range(model.size):
+        wild |= not abs(weights[at]) < np.float32(HUGE)
     for first in range(0, len(rows), BLOCK):
-        count = min(BLOCK, len(rows) - first)
-        load_rows(model.work, X, rows[first : first + count])
-        forward(model, weights, count)
-        for neuron in range(last.width):
-            for row in range(0, count, LANES):
-                sums = load(model.work[SUMS], last.at + neuron * STRIDE + row)
-                store(result[neuron], first + row, sums)
-
-
-def last_sums(model: Model, weights: Array, X: Array) -> Array:
-    """The last layer's sums, (rows, outputs)."""
-    result = np.empty((model.layers["width"][-1], len(X) + LANES), np.float32)
-    _evaluate(model, weights, X, rows=np.arange(len(X), dtype=np.int32), result=result)
-    return result[:, : len(X)].T
+        block = rows[first : first + BLOCK]
+        load_rows(model.work, examples.X, block)
+        forward(model, weights, len(block))
+        total += total_loss(model, examples, block, squared=squared)
+    return np.inf if wild else total / len(rows)

@@ -12,6 +12,9 @@ from planefold.learning.checkpoints import SCORED_ROWS
 from planefold.learning.split import few_are_possible, row_kinds
 from planefold.learning.trainer import Trainer
 
+# Copies of fewer than this share of the rows are not worth a word.
+FEW_COPIES = 0.02
+
 
 def training_notes(trainer: Trainer) -> tuple[str, ...]:
     return (
@@ -45,7 +48,7 @@ def _split_notes(data: Dataset, held_out: Array, share: float) -> Iterator[str]:
         if share and data.held_out is None:
             rows = "rows" if distinct == len(data) else "different rows"
             yield f"There are too few {rows} to hold any out, so all {len(data):,} are trained on."
-    elif distinct < len(data):
+    elif distinct < (1 - FEW_COPIES) * len(data):
         seen = np.isin(kinds[held_out], kinds[~held_out]).sum()
         if not seen:
             yield (
@@ -72,7 +75,7 @@ def _fit_notes(trainer: Trainer) -> Iterator[str]:
     if settings.perceptron:
         if trainer.train_loss():
             yield "The perceptron rule did not settle: no line seems to part the classes."
-    elif settings.epochs and trainer.train_loss() > 0.98 * trainer.baseline_loss():
+    elif settings.epochs and trainer.train_loss() > 0.98 * trainer.baseline_loss:
         remedy = "a weaker penalty" if settings.penalised else "a lower learning rate"
         yield (
             "The network learnt next to nothing. If the features do bear on the label, "

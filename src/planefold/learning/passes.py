@@ -19,7 +19,7 @@ from planefold.learning.layout import (
     Examples,
     Model,
 )
-from planefold.network import ACTIVATIONS
+from planefold.network.activations import ACTIVATIONS, softplus
 
 SOFTMAX = KINDS.index("softmax")
 
@@ -35,6 +35,8 @@ inverse = lanewise(lambda a: 1 / a)
 larger = lanewise(np.maximum)
 plus_product = lanewise(lambda total, a, b: total + a * b)
 exp_gap = lanewise(lambda a, b: np.exp(a - b))
+plus_squared_gap = lanewise(lambda total, a, b: total + (a - b) * (a - b))
+plus_logistic_loss = lanewise(lambda total, z, goal: total + (softplus(z) - goal * z))
 gap_times = lanewise(lambda a, b, factor: (a - b) * factor)
 
 # A helper is compiled into its caller, so only the caller is cached.
@@ -117,16 +119,57 @@ def forward(model: Model, weights: Array, count: int) -> None:
 
 
 @helper
+def _load_goals(model: Model, examples: Examples, rows: Array) -> None:
+    """Put these rows' ideal outputs in the place of the last layer's errors."""
+    errors, last = model.work[ERRORS], model.layers[len(model.layers) - 1]
+    start, width = last.at, last.width
+    for row in range(len(rows)):
+        goal = examples.goals[np.uintp(examples.y[np.uintp(rows[row])])]
+        for neuron in range(width):
+            errors[np.uintp(start + neuron * STRIDE + row)] = goal[neuron]
+
+
+@helper
+def total_loss(model: Model, examples: Examples, rows: Array, squared: bool) -> float:
+    """The sum of `losses.row_losses` for the rows that `forward` was given."""
+    outputs, sums = model.work[OUTPUTS], model.work[SUMS]
+    goals, scratch = model.work[ERRORS], model.work[SCRATCH]
+    last, total = model.layers[len(model.layers) - 1], 0.0
+    _load_goals(model, examples, rows)
+    for row in range(0, len(rows), LANES):
+        first, end = last.at + row, last.at + last.width * STRIDE
+        loss, chance = fill(0), 1.0
+        if squared:
+            for at in range(first, end, STRIDE):
+                loss = plus_squared_gap(loss, load(outputs, at), load(goals, at))
+        elif last.kind == SOFTMAX:
+            # The right class's probability may round to 0, so go by way of the likeliest's.
+            top, peak = load(sums, first), fill(0)
+            for at in range(first, end, STRIDE):
+                top, peak = larger(top, load(sums, at)), larger(peak, load(outputs, at))
+            for at in range(first, end, STRIDE):
+                loss = plus(loss, gap_times(top, load(sums, at), load(goals, at)))
+            store(scratch, LANES, peak)
+            for lane in range(min(LANES, len(rows) - row)):
+                chance *= scratch[LANES + lane]
+        else:
+            for at in range(first, end, STRIDE):
+                loss = plus_logistic_loss(loss, load(sums, at), load(goals, at))
+        store(scratch, 0, loss)
+        for lane in range(min(LANES, len(rows) - row)):
+            total += scratch[lane]
+        total -= np.log(chance)
+    return total
+
+
+@helper
 def backward(model: Model, examples: Examples, rows: Array, squared: bool, share: float) -> None:
     """Fill in every layer's errors, for `share` of each row's loss."""
     outputs, sums, errors = model.work[OUTPUTS], model.work[SUMS], model.work[ERRORS]
     deepest = len(model.layers) - 1
     last = model.layers[deepest]
     start, width = last.at, last.width
-    for row in range(len(rows)):
-        goal = examples.goals[np.uintp(examples.y[np.uintp(rows[row])])]
-        for neuron in range(width):
-            errors[np.uintp(start + neuron * STRIDE + row)] = goal[neuron]
+    _load_goals(model, examples, rows)
     for row in range(0, len(rows), LANES):
         # Cross-entropy's gradient by the sums is the plain miss, and so is the perceptron rule.
         factor, mixed = 2 * share if squared else share, fill(0)

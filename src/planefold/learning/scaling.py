@@ -1,6 +1,7 @@
 """Standard units, in which the loop trains, and the way back to the user's own."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import final
 
 import numpy as np
@@ -65,7 +66,7 @@ class Scaling:
             raise _out_of_range(data.label, "1e-140 and 1e140")
         return Scaling(network, centre, scale, varies, blocks, middle, spread)
 
-    @property
+    @cached_property
     def groups(self) -> tuple[Array, Array]:
         """The runs of inputs that the group lasso holds together: where each ends, and its size.
 

@@ -1,131 +1,44 @@
-"""Choosing the width, the start and the number of epochs, from the training rows alone.
+"""Choosing the penalty, the width, the start and the epochs, from the training rows alone."""
 
-Losses here are shares of the loss of guessing, so that one threshold suits every table.
-"""
-
-import math
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from planefold import limits
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
-from planefold.geometry.statistics import sample
-from planefold.learning.settings import Settings, default_batch
-from planefold.learning.split import hold_out
-from planefold.learning.trainer import CHUNK_WORK, Diverged, Trainer, check_learnable
+from planefold.learning.race import Race, restarts, solved
+from planefold.learning.settings import PENALTIES, Settings
+from planefold.learning.trainer import Trainer
+from planefold.learning.trials import Trial, Validation, penalties
 
+# The hidden layers that "auto" tries. A last layer of two or three can be drawn as it is.
 LADDER = ((2,), (3,), (4, 2), (8, 3), (16, 16, 2), (32, 32))
-# What one start may spend when no epochs are given: steps, and rows times weights.
-MOST_STEPS, MOST_WORK = 30_000, 30_000_000_000
-# How long a plateau is waited out.
-PLATEAU_STEPS = 3000
-# Rehearsals use a sample of about this many rows, and fewer of a very wide table.
-REHEARSED_ROWS, REHEARSED_CELLS = 40_000, 4_000_000
+# A network with room for most tables, on which the penalty is chosen.
+ROOMY = (16, 8)
+# The penalty's strengths, in the order tried, and one to try if the first is the best of them.
+STRENGTHS, STRONGEST = (0.6, 0.25, 0.08, 0.02, 0.0), 1.3
 
 Report = Callable[[float], None]
-
-
-@dataclass(frozen=True)
-class Trial:
-    """Where a network did best on validation rows: the epoch, and its two losses there."""
-
-    hidden: tuple[int, ...]
-    epochs: float
-    validation: float
-    fit: float
-    luck: float  # A difference in loss that one validation row could make.
-
-    @property
-    def loss(self) -> float:
-        """Validation rows that beat the rows trained on were merely easy."""
-        return max(self.validation, self.fit)
-
-    def matched_by(self, fit: float) -> bool:
-        """Whether a training loss bears out this rehearsal."""
-        return fit <= max(1.2 * self.fit, self.validation) + 2 * self.luck
-
-
-class Race:
-    """Several starts trained side by side. Threads only share out the work."""
-
-    def __init__(self, first: Trainer, pool: ThreadPoolExecutor) -> None:
-        self.rows, self.baseline_loss, self._pool = (
-            int((~first.held_out).sum()),
-            first.baseline_loss(),
-            pool,
-        )
-        held = restarts(first) * (6 * first.size + self.rows)
-        limits.check(held, limits.CELLS, "numbers to hold for so many restarts")
-        self.trainers = [first.restarted(number) for number in range(restarts(first))]
-        self.leader, self.fit = first, 0.0
-        self.steps_an_epoch = math.ceil(self.rows / first.settings.batch_size)
-        self.patience = PLATEAU_STEPS / self.steps_an_epoch
-        by_work = MOST_WORK / (self.rows * (first.size + 300))
-        self.budget = max(1, int(min(MOST_STEPS / self.steps_an_epoch, by_work)))
-
-    def run(self, epochs: int) -> Iterator[int]:
-        """Train up to `epochs`, pausing ever less often to yield the epoch reached."""
-        epoch, stint = 0, CHUNK_WORK / (self.rows * (self.leader.size + 300))
-        least = 1 if self.leader.settings.perceptron else 50 / self.steps_an_epoch
-        while epoch < epochs:
-            goal = min(epochs, epoch + math.ceil(max(least, epoch / 5)))
-            pieces = math.ceil((goal - epoch) / stint)
-            for _ in range(pieces):
-                self._advance((goal - epoch) / pieces)
-            fits = [trainer.train_loss() / self.baseline_loss for trainer in self.trainers]
-            self.leader, self.fit = self.trainers[int(np.argmin(fits))], min(fits)
-            yield (epoch := goal)
-
-    def _advance(self, epochs: float) -> None:
-        def attempt(trainer: Trainer) -> Diverged | None:
-            try:
-                trainer.advance(epochs)
-            except Diverged as failure:
-                return failure
-            return None
-
-        brief = epochs * self.rows * (self.leader.size + 300) < CHUNK_WORK / 100
-        failures = list((map if brief else self._pool.map)(attempt, self.trainers))
-        if failures[0] and all(failures):
-            raise failures[0]
-        self.trainers = [t for t, failed in zip(self.trainers, failures, strict=True) if not failed]
-
-
-def solved(trainer: Trainer) -> float:
-    """The loss below which training would only sharpen edges and saturate neurons."""
-    if trainer.settings.perceptron:
-        return 0
-    if not trainer.data.classes:
-        return 0.0005
-    return 0.02 if trainer.settings.loss == "cross_entropy" else 0.002
-
-
-def restarts(trainer: Trainer) -> int:
-    """How many starts to try. The smaller the network, the more often one gets stuck."""
-    settings = trainer.settings
-    if settings.restarts:
-        return int(settings.restarts)
-    if not settings.hidden or trainer.size * len(trainer.data) > 1e9:
-        return 1
-    return 2 if trainer.size >= 100 else 16 if settings.fragile else 8
 
 
 def choose(data: Dataset, held_out: Array, settings: Settings, report: Report) -> Trainer:
     """A trainer at the best start, whose settings leave nothing open."""
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         if settings.hidden != "auto" and (settings.epochs is not None or settings.perceptron):
-            return _final(Trainer(data, held_out, settings), None, pool, report)[1]
-        tried = []
-        for plan in _plans(data, held_out, settings, pool, lambda share: report(0.7 * share)):
-            first = Trainer(data, held_out, replace(settings, hidden=plan.hidden))
-            tried.append(_final(first, plan, pool, lambda share: report(0.7 + 0.3 * share)))
-            # A network barely big enough can pass its rehearsal by luck, and then fail.
+            return _final(Trainer(data, held_out, settings), None, pool, report=report)[1]
+        if settings.average is None:  # Whoever sets the steps wants to see them.
+            steps = settings.epochs, settings.optimizer, settings.learning_rate
+            settings = replace(settings, average=steps == (None, None, None))
+        validation, tried = Validation(data, held_out, settings, pool), []
+        for plan in _plans(validation, lambda share: report(0.7 * share)):
+            chosen = penalties(plan.strength, data, np.flatnonzero(~held_out))
+            first = Trainer(data, held_out, replace(settings, hidden=plan.hidden, **chosen))
+            tried.append(_final(first, plan, pool, report=lambda share: report(0.7 + 0.3 * share)))
+            # A network barely big enough can pass its trial by luck, and then fail.
             if plan.matched_by(tried[-1][0]) or len(tried) == 2:
                 break
     return min(tried, key=lambda attempt: attempt[0])[1]
@@ -135,7 +48,7 @@ def _final(
     first: Trainer, plan: Trial | None, pool: ThreadPoolExecutor, report: Report
 ) -> tuple[float, Trainer]:
     """Race the starts on all the training rows. Gives the winner's loss, and it at epoch 0."""
-    race, epochs = Race(first, pool), first.settings.epochs
+    race, epochs = Race(first, restarts(first), pool), first.settings.epochs
     if epochs is None:
         for epochs in race.run(race.budget):
             report(epochs / race.budget)
@@ -150,33 +63,77 @@ def _final(
 
 
 def _enough(race: Race, epoch: int, plan: Trial) -> bool:
-    """Whether the rehearsal's epochs are done. A slower start gets time to catch up."""
+    """Whether the trial's epochs are done. A slower start gets time to catch up."""
     overdue = epoch >= 3 * plan.epochs + race.patience
     return epoch >= plan.epochs and (plan.matched_by(race.fit) or overdue)
 
 
-def _plans(
-    data: Dataset, held_out: Array, settings: Settings, pool: ThreadPoolExecutor, report: Report
-) -> Iterator[Trial]:
-    """Rehearsals of the networks that do about as well as any, smallest first."""
-    rows = np.flatnonzero(~held_out)
-    check_learnable(data, rows)
-    batch = settings.batch_size or default_batch(len(rows))
-    most = min(REHEARSED_ROWS, max(2000, REHEARSED_CELLS // len(data.features)))
-    rows = rows[sample(len(rows), most)]
-    part = replace(data.subset(rows), held_out=None)
-    validation = hold_out(part, 0.25, settings.seed)
-    rungs, done, offered = _rungs(settings), [], 0
-    for hidden in rungs:
-        first = Trainer(part, validation, replace(settings, hidden=hidden, batch_size=batch))
+def _plans(validation: Validation, report: Report) -> Iterator[Trial]:
+    """Trials of the networks that do about as well as any, smallest first."""
+    rungs = _rungs(validation.settings)
+    if not _chooses_penalty(validation):
+        yield from _climb(validation, rungs, report)
+        return
+    roomy = best = _choose_penalty(validation, ROOMY if len(rungs) > 1 else rungs[0])
+    report(0.5)
+    if len(rungs) > 1:
+        if not _nearly_perfect(roomy) and (roomy.strength or 0) < STRENGTHS[0]:
+            widest = validation.trial(rungs[-1], roomy.strength)
+            best = roomy if _as_good(roomy, widest) else widest
+        for number, hidden in enumerate(rungs[:-1], 1):
+            if _as_good(trial := validation.trial(hidden, roomy.strength), best):
+                yield trial
+            report(0.5 + 0.5 * number / len(rungs))
+    yield best
+
+
+def _chooses_penalty(validation: Validation) -> bool:
+    """Two columns of numbers have none to spare, and stopping early is all that they need."""
+    settings, schema = validation.settings, validation.data.schema
+    given = any(getattr(settings, name) is not None for name in PENALTIES)
+    spare = len(schema) > 2 or any(feature.categories for feature in schema)
+    return validation.possible and spare and not given
+
+
+def _choose_penalty(validation: Validation, hidden: tuple[int, ...]) -> Trial:
+    """Weaken the penalty for as long as that clearly helps."""
+    best = validation.trial(hidden, STRENGTHS[0])
+    for strength in STRENGTHS[1:]:
+        trial = validation.trial(hidden, strength)
+        if trial.validation < 0.99 * best.validation - trial.luck:
+            best = trial
+        elif best.validation < 0.9:  # Otherwise the penalty may still hide all there is to learn.
+            break
+    if best.strength == STRENGTHS[0]:
+        best = min(best, validation.trial(hidden, STRONGEST), key=lambda trial: trial.validation)
+    return best
+
+
+def _climb(validation: Validation, rungs: list[tuple[int, ...]], report: Report) -> Iterator[Trial]:
+    """Try ever larger networks, with the penalties as given, until one is nearly perfect."""
+    waiting: list[Trial] = []
+    for number, hidden in enumerate(rungs, 1):
         # A classifier that is slow to fit is straining, and draws jagged borders.
-        done.append(_rehearse(Race(first, pool), bool(data.classes) and hidden != rungs[-1]))
-        report(len(done) / len(rungs))
-        close = (0.01 if data.classes else 0.003) + 2 * done[-1].luck
-        if done[-1].loss <= 2 * close or hidden == rungs[-1]:
-            best = min(rehearsal.loss for rehearsal in done[offered:])
-            yield from (r for r in done[offered:] if r.loss <= 1.05 * best + close)
-            offered = len(done)
+        brisk = bool(validation.data.classes) and number < len(rungs)
+        waiting.append(validation.trial(hidden, None, brisk=brisk))
+        report(number / len(rungs))
+        if _nearly_perfect(waiting[-1]) or number == len(rungs):
+            best = min(waiting, key=lambda trial: trial.loss)
+            yield from (trial for trial in waiting if _as_good(trial, best))
+            waiting = []
+
+
+def _margin(trial: Trial) -> float:
+    """A difference in loss that is too small to matter. Only classifiers have luck."""
+    return 0.01 + 2 * trial.luck if trial.luck else 0.003
+
+
+def _as_good(trial: Trial, best: Trial) -> bool:
+    return trial.loss <= (1.05 if best.strength is None else 1.02) * best.loss + _margin(trial)
+
+
+def _nearly_perfect(trial: Trial) -> bool:
+    return trial.loss <= 2 * _margin(trial)
 
 
 def _rungs(settings: Settings) -> list[tuple[int, ...]]:
@@ -188,20 +145,3 @@ def _rungs(settings: Settings) -> list[tuple[int, ...]]:
     if depth > max(map(len, LADDER)):
         raise PlanefoldError(f"Got {depth} activations. Give hidden too, with {depth} widths.")
     return [hidden for hidden in LADDER if len(hidden) == depth]
-
-
-def _rehearse(race: Race, brisk: bool) -> Trial:
-    first = race.leader
-    settings, validation = first.settings, first.held_out
-    judged = first.rows(np.flatnonzero(validation if validation.any() else ~validation))
-    luck = 1 / validation.sum() if first.data.classes and validation.any() else 0
-    best = Trial(settings.hidden, 1, math.inf, math.inf, luck)
-    budget = math.ceil(race.budget / 4) if brisk and settings.optimizer == "adam" else race.budget
-    for epoch in race.run(min(budget, settings.epochs or budget)):
-        loss, clean = race.leader.loss(judged) / race.baseline_loss, race.fit <= solved(first)
-        # Later must be clearly better, unless the training rows are solved at no cost.
-        if loss < (best.validation if clean else 0.99 * best.validation - luck):
-            best = Trial(settings.hidden, epoch, loss, race.fit, luck)
-        if clean or epoch > 2 * best.epochs + race.patience:
-            break
-    return best

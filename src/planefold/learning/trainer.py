@@ -1,6 +1,7 @@
 """Training that can be paused, changed and resumed."""
 
 import copy
+import math
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -34,8 +35,6 @@ CHANGEABLE = ("learning_rate", *PENALTIES, "batch_size", "optimizer")
 # Rows times weights in one call of the loop: some hundredths of a second, so Ctrl-C is prompt.
 CHUNK_WORK = 300_000_000
 
-Rows = tuple[Array, Array]  # Inputs and ideal outputs, in standard units.
-
 
 class Diverged(PlanefoldError):
     """Training blew up. The trainer has gone back to its last good weights."""
@@ -47,6 +46,7 @@ class Trainer:
     The result depends on the settings and the epochs run, and not on how they were divided
     among calls of `advance`. A `start` replaces the network that the settings describe.
     `ignored` holds the positions of the training rows that are left out for their wild targets.
+    `baseline_loss` is the `train_loss` of giving every row the same, best answer.
     """
 
     def __init__(
@@ -67,22 +67,32 @@ class Trainer:
         self.settings = settings.resolved(data, len(rows))
         self._shape = start or blank_network(data, rows, self.settings)
         self._scaling = Scaling.measure(self._shape, data, rows)
-        self._X, y = self._scaling.rows(data, rows)
-        ideal = (goals(self._shape) if data.classes else y[:, None]).astype(np.float32)
-        y = (y if data.classes else np.arange(len(y))).astype(np.int32)
-        self._examples = Examples(self._X, ideal, y, *self._scaling.groups)
-        self._watched, self._glanced = (
-            (self._X[few], np.asfortranarray(ideal[y[few]]))
-            for few in (sample(len(rows), 4000), sample(len(rows), 128))
-        )
+        self._examples = self.examples(rows)
+        # The rarer the other classes, the more rows it takes to see their loss.
+        others = 1 - np.bincount(data.y[rows]).max() / len(rows) if data.classes else 1
+        watched = int(np.clip(100 / (others + 1e-9), 4000, 40_000))
+        self._watched = sample(len(rows), watched).astype(np.int32)
+        self._glanced = sample(len(rows), 64).astype(np.int32)
+        ideal = self._examples.goals[self._examples.y[self._watched]]
+        self.baseline_loss = baseline_loss(ideal, self.settings.loss, self.settings.output)
         self._blown_at: int | None = None  # The step since which the loss has been blown up.
         self._begin(0)
         if start:
             self.resume(start)
 
     @property
+    def count(self) -> int:
+        """The number of rows that it learns from."""
+        return len(self._examples.X)
+
+    @property
+    def row_work(self) -> int:
+        """About how long a row takes to learn from, counted in weights."""
+        return self.size + 300
+
+    @property
     def epoch(self) -> float:
-        return int(self._clock[SEEN]) / len(self._X)
+        return int(self._clock[SEEN]) / self.count
 
     @property
     def weights(self) -> Array:
@@ -108,19 +118,13 @@ class Trainer:
     def advance(self, epochs: float = 1) -> None:
         """Train on, by whole batches. Raises `Diverged`, having kept the last good weights."""
         self._asked += epochs
-        until, s = round(self._asked * len(self._X)), self.settings
+        until, s = round(self._asked * self.count), self.settings
+        plans = self._plans()
         while self._clock[SEEN] < until:
-            stop = min(until, self._clock[SEEN] + 1 + CHUNK_WORK // (self.size + 300))
-            loop.descend(
-                self._model,
-                self._examples,
-                plans=self._plans(),
-                order=self._order,
-                clock=self._clock,
-                until=stop,
-            )
-            loss = self.loss(self._glanced)
-            finite = np.isfinite(loss) and np.abs(self.weights).max() < HUGE
+            stop = min(until, self._clock[SEEN] + 1 + CHUNK_WORK // self.row_work)
+            loop.descend(self._model, self._examples, plans, self._order, self._clock, stop)
+            loss = self.loss(self._examples, self._glanced)
+            finite = math.isfinite(loss)
             # So strong an L1 flings weights to and fro, and looks well at every other step.
             flung = s.optimizer != "adam" and (s.l1 + s.group_lasso) * s.learning_rate > 1
             if finite and loss <= self._ceiling and not flung:
@@ -139,7 +143,7 @@ class Trainer:
         """Set any of `CHANGEABLE` for the epochs to come. None asks for the default."""
         for name in options:
             check_choice("setting to change while training", name, CHANGEABLE)
-        settings = replace(self.settings, **options).resolved(self.data, len(self._X))
+        settings = replace(self.settings, **options).resolved(self.data, self.count)
         if settings.optimizer != self.settings.optimizer:
             self._go_on()
         self.settings = settings
@@ -153,7 +157,7 @@ class Trainer:
             raise PlanefoldError("Those weights are too large to train from. Make them smaller.")
         self.weights[:] = weights
         if epoch is not None:
-            self._clock[SEEN], self._asked = round(epoch * len(self._X)), epoch
+            self._clock[SEEN], self._asked = round(epoch * self.count), epoch
         self._go_on()
 
     def losses(self, parameters: Array | None = None) -> Losses:
@@ -161,57 +165,56 @@ class Trainer:
         own = self.parameters if parameters is None else parameters
         weights, kind = self._scaling.unfold(own).astype(np.float32), self.settings.loss
 
-        def mean_loss(near: Rows, far: Array) -> float:
-            count = len(near[0])
-            total = count and count * self.loss(near, weights) * self._scaling.output_scale**2
+        def mean_loss(near: Examples, far: Array) -> float:
+            count, total = len(near.y), 0.0
+            if count:
+                total = count * self.loss(near, weights=weights) * self._scaling.output_scale**2
             if len(far):  # The loop's copy was drawn in, but a reported loss is of the real row.
                 sums = self._shape.trace(self.data.X[far], own)[-1][0]
                 ideal = wanted(self._shape, self.data.y[far])
-                total += row_losses(self._shape, sums, ideal, kind).sum()
+                total += row_losses(self._shape, sums, ideal, kind=kind).sum()
             return float(total / (count + len(far)))
 
         return as_losses(mean_loss(*part) for part in self._scored)
 
-    def rows(self, positions: Array) -> Rows:
-        """Rows of the data, made ready for `loss`."""
+    def examples(self, positions: Array) -> Examples:
+        """Rows of the data in standard units, ready for `loss`."""
         X, y = self._scaling.rows(self.data, positions)
-        return X, np.asfortranarray(wanted(self._shape, y), np.float32)
+        if self.data.classes:
+            return Examples(X, goals(self._shape).astype(np.float32), y.astype(np.int32))
+        return Examples(X, y[:, None].astype(np.float32), np.arange(len(y), dtype=np.int32))
 
-    def loss(self, rows: Rows, weights: Array | None = None) -> float:
-        """The loss in standard units."""
+    def loss(
+        self, examples: Examples, rows: Array | None = None, weights: Array | None = None
+    ) -> float:
+        """The mean loss of the examples, or of some rows of them, in standard units."""
+        rows = np.arange(len(examples.y), dtype=np.int32) if rows is None else rows
         weights = self.weights if weights is None else weights
-        with np.errstate(all="ignore"):
-            sums = loop.last_sums(self._model, weights, rows[0])
-            return float(
-                row_losses(self._shape, sums, rows[1], self.settings.loss).mean(dtype=float)
-            )
+        squared = self.settings.loss == "squared_error"
+        return loop.mean_loss(self._model, weights, examples, rows, squared)
 
     def train_loss(self) -> float:
         """The loss in standard units on the training rows, or on a sample of many."""
-        return self.loss(self._watched)
-
-    def baseline_loss(self) -> float:
-        """What `train_loss` would be if the network gave every row the same, best answer."""
-        return baseline_loss(self._watched[1], self.settings.loss, self.settings.output)
+        return self.loss(self._examples, self._watched)
 
     @cached_property
-    def _scored(self) -> list[tuple[Rows, Array]]:
+    def _scored(self) -> list[tuple[Examples, Array]]:
         """For each part behind `losses`, its near rows and the positions of its far ones."""
         parts = []
         for positions in scored_rows(self.held_out):
             positions = positions[~np.isin(positions, self.ignored)]
-            far = np.abs(self.rows(positions)[0]).max(axis=1) > 0.999 * REACH
-            parts.append((self.rows(positions[~far]), positions[far]))
+            far = np.abs(self.examples(positions).X).max(axis=1) > 0.999 * REACH
+            parts.append((self.examples(positions[~far]), positions[far]))
         return parts
 
     def _begin(self, restart: int) -> None:
         rng = np.random.default_rng([self.settings.seed, 1, restart])
-        self._model = lay_out(self._shape)
+        self._model = lay_out(self._shape, self._scaling.groups)
         weights = first_weights(self._shape, self._scaling.varies, self.settings.fragile, rng)
         self.restart, self.size = restart, len(weights)
         self.weights[:] = weights
         self._shuffle_seed = int(rng.integers(2**62))
-        self._order = np.zeros(len(self._X), np.int32)
+        self._order = np.zeros(self.count, np.int32)
         self._clock, self._asked, self._ceiling = np.array([0, 0, -1]), 0.0, 0.0
         self._go_on()
 
@@ -228,9 +231,8 @@ class Trainer:
         """Take the present weights as good, and forget the optimiser's memory of earlier ones."""
         self._model.state[[MEAN, SQUARE]] = self._clock[STEPS] = 0
         self._model.state[WEIGHTS, : self.size] = self.weights
-        self._ceiling = max(
-            self._ceiling, BLOWN * self.loss(self._glanced), BLOWN * self.baseline_loss()
-        )
+        start = self.loss(self._examples, self._glanced)
+        self._ceiling = max(self._ceiling, BLOWN * start, BLOWN * self.baseline_loss)
         self._mark_good()
 
     def _mark_good(self) -> None:
@@ -246,7 +248,7 @@ class Trainer:
         if penalty * s.learning_rate > 0.1 and penalty > s.learning_rate:
             cause = f"the {name} penalty {penalty:g} is too strong. Try 0.001"
         else:
-            usual = replace(s, learning_rate=None).resolved(self.data, len(self._X)).learning_rate
+            usual = replace(s, learning_rate=None).resolved(self.data, self.count).learning_rate
             lower = min(usual, s.learning_rate / 10)
             cause = f"the learning rate {s.learning_rate:g} is too high. Try {lower:g}"
         return Diverged(f"Training diverged by epoch {np.ceil(epoch):,.0f}: {cause}.")

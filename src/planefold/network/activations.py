@@ -49,7 +49,7 @@ def _gelu_tanh_slope(z: Numeric, y: Numeric, a: float) -> Numeric:
     return (1 + gate + z * (1 - gate * gate) * sqrt(2 / pi) * (1 + 0.134145 * z * z)) / 2
 
 
-def _softplus(z: Numeric) -> Numeric:
+def softplus(z: Numeric) -> Numeric:
     return np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z)))
 
 
@@ -58,7 +58,7 @@ def _elu(z: Numeric, a: float) -> Numeric:
 
 
 def _mish_slope(z: Numeric, y: Numeric, a: float) -> Numeric:
-    gate = np.tanh(_softplus(z))
+    gate = np.tanh(softplus(z))
     return gate + z * (1 - gate * gate) * sigmoid(z)
 
 
@@ -110,9 +110,9 @@ ACTIVATIONS = {
     "silu": Activation(
         "SiLU", lambda z, a: z * sigmoid(z), lambda z, y, a: y + sigmoid(z) * (1 - y)
     ),
-    "mish": Activation("Mish", lambda z, a: z * np.tanh(_softplus(z)), _mish_slope),
+    "mish": Activation("Mish", lambda z, a: z * np.tanh(softplus(z)), _mish_slope),
     "softplus": Activation(
-        "softplus", lambda z, a: _softplus(z), lambda z, y, a: sigmoid(z), (0, inf)
+        "softplus", lambda z, a: softplus(z), lambda z, y, a: sigmoid(z), (0, inf)
     ),
     "softsign": Activation(
         "softsign",

@@ -1,0 +1,136 @@
+"""Trying a network on some of the training rows, and validating it on the rest."""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.data.dataset import Dataset
+from planefold.data.outliers import wild_targets
+from planefold.geometry.statistics import sample
+from planefold.learning.race import Race, restarts, solved
+from planefold.learning.settings import Settings, default_batch
+from planefold.learning.split import FEWEST_ROWS, folds
+from planefold.learning.trainer import Trainer, check_learnable
+
+# Trials use a sample of about this many rows, and fewer of a very wide table.
+TRIAL_ROWS, TRIAL_CELLS = 40_000, 4_000_000
+# The rows are dealt into folds, and as many take a turn as give about so many validation rows.
+FOLDS, VALIDATION_ROWS = 4, 600
+# What a trial that may be penalised spends in all, in rows times weights, and waits for a gain.
+TRIAL_WORK, TRIAL_STEPS, TRIAL_PATIENCE_STEPS = 6_000_000_000, 10_000, 800
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Where a network did best on validation rows: the epoch, and its two losses there.
+
+    The losses are shares of the loss of guessing. For `strength`, see `penalties`.
+    """
+
+    hidden: tuple[int, ...]
+    strength: float | None
+    epochs: float = 1
+    validation: float = math.inf
+    fit: float = math.inf
+    luck: float = 0  # A difference in loss that one validation row could make.
+
+    @property
+    def loss(self) -> float:
+        """Validation rows that beat the rows trained on were merely easy."""
+        return max(self.validation, self.fit)
+
+    def matched_by(self, fit: float) -> bool:
+        """Whether a training loss bears out this trial."""
+        return fit <= max(1.2 * self.fit, self.validation) + 2 * self.luck
+
+
+def penalties(strength: float | None, data: Dataset, rows: Array) -> dict[str, float]:
+    """The penalties of a strength that means the same on any table. None leaves them as given.
+
+    By chance alone, a useless column's gradient is about the label's spread over √rows.
+    """
+    if strength is None:
+        return {}
+    if data.classes:
+        shares = np.bincount(data.y[rows]) / len(rows)
+        strength *= min(1, np.sqrt(2 * (1 - shares @ shares)))
+    exact = {"group_lasso": strength / len(rows) ** 0.5, "l2": 2 * strength**0.5 / len(rows)}
+    return {name: float(f"{value:.2g}") for name, value in exact.items()}
+
+
+class Validation:
+    """Runs trials on the training rows of `data`."""
+
+    def __init__(
+        self, data: Dataset, held_out: Array, settings: Settings, pool: ThreadPoolExecutor
+    ) -> None:
+        rows = np.flatnonzero(~held_out)
+        check_learnable(data, rows)
+        if not data.classes:
+            rows = rows[~wild_targets(data.y[rows])]
+        batch = settings.batch_size or default_batch(len(rows))
+        most = min(TRIAL_ROWS, max(2000, TRIAL_CELLS // len(data.features)))
+        self.data = data.subset(rows[sample(len(rows), most)])
+        self.settings, self._pool = replace(settings, batch_size=batch), pool
+        dealt = folds(self.data, FOLDS, settings.seed)
+        turns = min(FOLDS, math.ceil(VALIDATION_ROWS * FOLDS / len(dealt)))
+        self._folds = [dealt == fold for fold in range(turns) if self._leaves_enough(dealt != fold)]
+        self.possible = bool(self._folds)
+
+    def trial(self, hidden: tuple[int, ...], strength: float | None, brisk: bool = False) -> Trial:
+        """Train until the validation loss stops falling. `brisk` allows a quarter of the time."""
+        races = self._races(hidden, strength)
+        first, settings = races[0], races[0].leader.settings
+        marks = (
+            [race.leader.held_out for race in races] if self.possible else [~first.leader.held_out]
+        )
+        judged = [
+            race.leader.examples(np.flatnonzero(m)) for race, m in zip(races, marks, strict=True)
+        ]
+        luck = 1 / np.sum(marks) if self.data.classes and self.possible else 0
+        budget, patience, gain, floor = first.budget, first.patience, 0.99, 0
+        if brisk and settings.optimizer == "adam":
+            budget = math.ceil(budget / 4)
+        if strength is not None:
+            work = sum(race.work * len(race.trainers) for race in races)
+            budget = min(
+                budget, math.ceil(min(TRIAL_WORK / work, TRIAL_STEPS / first.steps_an_epoch))
+            )
+            patience, gain, floor = TRIAL_PATIENCE_STEPS / first.steps_an_epoch, 0.997, 0.0003
+        best = Trial(hidden, strength)
+        for epoch, *_ in zip(
+            *(race.run(min(budget, settings.epochs or budget)) for race in races), strict=False
+        ):
+            pairs = zip(races, judged, strict=True)
+            loss = sum(race.leader.loss(rows) for race, rows in pairs)
+            loss /= sum(race.baseline_loss for race in races)
+            fit = sum(race.fit for race in races) / len(races)
+            clean = fit <= solved(first.leader)
+            # Later must be clearly better, unless the training rows are solved at no cost.
+            if loss < (best.validation if clean else gain * best.validation - max(luck, floor)):
+                best = replace(best, epochs=epoch, validation=loss, fit=fit, luck=luck)
+            if clean or epoch > 2 * best.epochs + patience:
+                break
+        return best
+
+    def _races(self, hidden: tuple[int, ...], strength: float | None) -> list[Race]:
+        """A race for each fold that takes a turn. Only a choice of penalty needs more than one."""
+        races: list[Race] = []
+        for fold in self._folds or [np.zeros(len(self.data), bool)]:
+            chosen = penalties(strength, self.data, np.flatnonzero(~fold))
+            first = Trainer(self.data, fold, replace(self.settings, hidden=hidden, **chosen))
+            starts = restarts(first)
+            if strength is not None:
+                starts = math.ceil(starts / FOLDS)
+            races.append(Race(first, starts, self._pool))
+            each = 3 * TRIAL_PATIENCE_STEPS * first.settings.batch_size * first.row_work
+            if strength is None or each * (len(races) + 1) > TRIAL_WORK:
+                break
+        return races
+
+    def _leaves_enough(self, kept: Array) -> bool:
+        y = self.data.y[kept]
+        return len(kept) >= FEWEST_ROWS and not kept.all() and len(np.unique(y)) > 1
