@@ -128,3 +128,14 @@ def test_a_rare_class_that_is_ranked_well_is_not_called_chance():
     x = np.random.default_rng(1).normal(size=(3000, 2))
     y = np.random.default_rng(2).random(3000) < 0.02 * np.exp(x[:, 0])
     assert pf.from_model(LogisticRegression().fit(x, y), (x, y)).notes == ()
+
+
+def test_names_that_are_numbers_too():
+    run = pf.from_model(LOGISTIC, (X, Y), classes="1,2,3")
+    assert np.array_equal(run.data.labels, Y + 1)
+    assert run.summary()["score"] == LOGISTIC.score(X, Y)
+
+
+def test_a_stray_number_does_not_displace_a_rare_class():
+    y = np.concatenate([[9, 9, 2], Y[3:] % 2])
+    assert pf.from_model(weights(LOGISTIC), (X, y), task="classification").classes == (0, 1, 2)

@@ -199,6 +199,13 @@ def test_preprocess_may_encode():
     assert np.allclose(run.network(run.data.X), model.predict_proba(NEW)[:, 1:])
 
 
+@pytest.mark.parametrize("other", ["", None])
+def test_two_kinds_of_gap_are_refused(other):
+    towns = pd.Series([other, *TRAIN.town[1:]], dtype=object)
+    with pytest.raises(pf.PlanefoldError, match="two kinds of gap"):
+        pf.from_model(fitted(hot(), frame=TRAIN.assign(town=towns)))
+
+
 def test_a_number_that_stands_for_a_gap_is_refused():
     model = fitted(hot(), SimpleImputer(missing_values=0), WHOLE)
     with pytest.raises(pf.PlanefoldError, match="takes 0 in age for a gap"):

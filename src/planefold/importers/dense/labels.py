@@ -44,7 +44,7 @@ def output_labels(model: Imported, data: Dataset | None) -> tuple[Label, ...]:
     # A model that was fitted to the numbers 0, 1, 2 does not mean 1, 2, 3 by them.
     is_fitted = bool(model.classes) and model.source != "network"
     is_text = np.all(_places(data.classes, own) < 0) and isinstance(data.classes[0], str)
-    if is_fitted and not is_text:
+    if (is_fitted and not is_text) or np.all(_places(own, data.classes) >= 0):
         return own
     commonest = np.argsort(-data.counts, kind="stable")[: len(own)]
     if len(commonest) < len(own) or data.counts[commonest].sum() < (1 - MOST_UNKNOWN) * len(data):
@@ -61,8 +61,7 @@ def with_classes(
     labels, own = output_labels(model, data), model.classes or ()
     if given is not None:
         _check_given(given, own, class_count(model))
-        # They are the data's own labels, or else names for them.
-        if not data or not data.label or np.any(_places(data.classes, given) >= 0):
+        if not data or not data.label or not _renames(given, data):
             labels = given
     if labels != given and labels != (own or tuple(range(len(labels)))):
         note = (
@@ -114,6 +113,12 @@ def is_numbered(labels: Sequence[Label]) -> bool:
 def _places(labels: Sequence[Label], known: Sequence[Label]) -> Array:
     codes = Feature("label", tuple(known)).encode(np.array(labels, object))
     return np.nan_to_num(codes, nan=-1).astype(int)
+
+
+def _renames(given: tuple[Label, ...], data: Dataset) -> bool:
+    """Whether `classes=` gives new names to the data's labels, instead of listing them."""
+    unknown = unknown_share(data, given)
+    return unknown == 1 or (unknown > 0 and unknown_share(data, range(len(given))) == 0)
 
 
 def _check_given(given: tuple[Label, ...], own: tuple[Label, ...], count: int) -> None:

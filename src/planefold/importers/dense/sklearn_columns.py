@@ -69,7 +69,10 @@ def _places(column: Column, known: list[Any]) -> tuple[tuple[Any, ...], list[int
         raise NotDense("an encoder of scaled numbers")
     gap_place, unknown = (*gaps, len(known))[0], len(known)
     places |= {REFUSED: unknown + 1, -REFUSED: unknown + 1}
-    return cells, [gap_place if is_gap(v) else places.get(v, unknown) for v in values]
+    found = [gap_place if is_gap(value) else places.get(value, unknown) for value in values]
+    if "" in cells and found[GAP] not in (unknown, unknown + 1, found[cells.index("")]):
+        raise NotDense("an encoder that tells two kinds of gap apart, empty text and NaN")
+    return cells, found
 
 
 def _widths(encoder: Any) -> list[int]:
