@@ -217,7 +217,9 @@ def read_both_ways(path, monkeypatch, **options):
     """The table by the general reader, and whether DuckDB read it, to the same effect."""
     slow, taken, quick = pf.dataset(path, **options), [], read._read_quickly
     monkeypatch.setattr(read, "QUICK_BYTES", 0)
-    monkeypatch.setattr(read, "_read_quickly", lambda *a: taken.append(quick(*a)) or taken[0])
+    monkeypatch.setattr(
+        read, "_read_quickly", lambda *a, **k: taken.append(quick(*a, **k)) or taken[0]
+    )
     fast = pf.dataset(path, **options)
     np.testing.assert_equal(vars(fast), vars(slow))
     return any(taken)

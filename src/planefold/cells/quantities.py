@@ -10,6 +10,7 @@ from planefold.cells.units import CURRENCIES, MULTIPLIERS, ratio, scaled, unit_i
 from planefold.errors import PlanefoldError
 
 
+@np.errstate(over="ignore")
 def own_unit(column: Column) -> str:
     """The unit in which to read a column: its commonest, or "" for plain numbers."""
     units, sizes = column.units, abs(column.numbers)

@@ -9,7 +9,7 @@ from planefold.cells.categories import UNSEEN
 from planefold.cells.column import Column, column_of
 from planefold.data.dataset import Dataset
 from planefold.data.notes import apart_from_gaps
-from planefold.data.roles import Choices, choose, held_out_rows, with_categorical
+from planefold.data.roles import Choices, held_out_rows, with_categorical
 from planefold.data.selection import select
 from planefold.data.table import Table
 from planefold.network import Feature
@@ -46,10 +46,11 @@ def narrowed(data: Dataset, label: str | int | None, choices: Choices) -> Datase
     own = table.columns[-1] if data.label else None
     column = own if label is None else table.find(label)
     same_label = column is own and same_task
+    if same_label and own is not None:
+        choices = replace(choices, task=data.task)
     if column is not own and own is not None and choices.features is None:
         table = replace(table, columns=table.columns[:-1])  # It would give the new label away.
-    chosen = choose(table, column, choices, numbers=True)
-    new = select(table, None if same_label else column, chosen, choices)
+    new = select(table, column, choices, numbers=True)
     old = data.subset(new.row_numbers - 1)
     if not same_label:
         old = replace(old, y=new.y, label=new.label, classes=new.classes)

@@ -56,7 +56,9 @@ def predictions_csv(
     columns come last. Gaps and unseen categories are remarked on.
     """
     extra = extra or {}
-    reading = Reading(sheet, decimal, encoding, names=network.features, every_row=True)
+    reading = Reading(
+        sheet, decimal=decimal, encoding=encoding, names=network.features, every_row=True
+    )
     with ExitStack() as stack:
         if isinstance(out, str | os.PathLike):
             check_output(out, inputs=[table])
@@ -89,7 +91,7 @@ def _rows(table: Table, network: Network) -> tuple[Array, Array]:
     gaps = np.isnan(X)
     usable = ~(np.all(gaps, axis=1) if network.fill is not None else np.any(gaps, axis=1))
     if gaps[usable].any():
-        notes += [*on_gaps(network.features, X[usable]), "Gaps were filled as in training."]
+        notes += [*on_gaps(network.features, X[usable]), "Each gap took its column's fill value."]
     if any(
         feature.categories and (x == UNSEEN).any() for feature, x in zip(schema, X.T, strict=True)
     ):

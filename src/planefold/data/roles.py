@@ -15,6 +15,7 @@ from planefold.data.table import Table
 from planefold.errors import PlanefoldError, listed
 from planefold.network import Feature, Label
 
+_NAMES_ROWS = "names the rows"  # The one job that a column can do as a feature or label too.
 _TEST = {"test", "testing", "holdout", "held out", "held_out", "true", "yes", "y", "1", "1.0"}
 _VALIDATION = {"validation", "valid", "val", "dev", "eval"}
 _TRAINING = {"train", "training", "false", "no", "n", "0", "0.0"}
@@ -55,7 +56,7 @@ def with_categorical(table: Table, choices: Choices) -> Table:
 
 def reserved(table: Table, choices: Choices) -> dict[Column, str]:
     """The columns that serve as neither feature nor label, each with what it does."""
-    jobs = {"names the rows": choices.name, "marks the test rows": choices.split}
+    jobs = {_NAMES_ROWS: choices.name, "marks the test rows": choices.split}
     jobs["holds the text"] = choices.text
     return {table.find(name): job for job, name in jobs.items() if name is not None}
 
@@ -68,7 +69,7 @@ def choose(
     if label in dropped:
         raise PlanefoldError(f"{label.name!r} is the label, so it cannot be dropped.")
     if label is not None:
-        if taken.get(label, "names the rows") != "names the rows":
+        if taken.get(label, _NAMES_ROWS) != _NAMES_ROWS:
             raise PlanefoldError(f"{label.name!r} {taken[label]}, so it cannot be the label too.")
         taken[label] = "is the label"
     rest = [column for column in table.columns if column not in taken and column not in dropped]
@@ -79,7 +80,7 @@ def choose(
         constants = label is None or len(table) == 1
         chosen, others = default_features(rest, wanted=wanted, constants=constants)
     else:
-        chosen = _named_features(table, choices, taken, dropped)
+        chosen = _named_features(table, choices, taken=taken, dropped=dropped)
         used = set(chosen)
         others = {"not among the chosen features": [c.name for c in rest if c not in used]}
     others["dropped as asked"] = [column.name for column in table.columns if column in dropped]
@@ -91,7 +92,7 @@ def choose(
 
 
 def _named_features(
-    table: Table, choices: Choices, taken: dict[Column, str], dropped: set[Column]
+    table: Table, choices: Choices, *, taken: dict[Column, str], dropped: set[Column]
 ) -> list[Column]:
     if choices.features is not None:
         chosen = [column for column in table.find_all(choices.features) if column not in dropped]
@@ -107,7 +108,7 @@ def _named_features(
             f"{listed(names, 30)}."
         )
     for column in chosen:
-        if taken.get(column, "names the rows") != "names the rows":
+        if taken.get(column, _NAMES_ROWS) != _NAMES_ROWS:
             raise PlanefoldError(f"{column.name!r} {taken[column]}, so it cannot be a feature too.")
         if column.empty and not choices.schema:
             raise PlanefoldError(f"The column {column.name!r} is empty. Choose other features.")

@@ -15,7 +15,7 @@ from planefold.data.frames import is_frame, label_column, memory_table, rows_fir
 from planefold.data.generated import BUILT_IN, generate, refuse_options
 from planefold.data.labels import NoLabel, count_values, default_label, likely_labels
 from planefold.data.narrowing import dataset_table, narrowed
-from planefold.data.roles import Choices, choose, reserved, with_categorical
+from planefold.data.roles import Choices, reserved, with_categorical
 from planefold.data.selection import select
 from planefold.data.table import Reading, Table
 from planefold.errors import PlanefoldError, check_choice, listed
@@ -102,7 +102,7 @@ def dataset(
         schema=tuple(schema),
         known_classes=tuple(known_classes),
     )
-    reading = Reading(sheet, decimal, encoding, names=_expected(label, choices))
+    reading = Reading(sheet, decimal=decimal, encoding=encoding, names=_expected(label, choices))
     if isinstance(source, Dataset):
         _refuse_file_options(source.name, reading, shape)
         return narrowed(source, label, choices)
@@ -116,7 +116,7 @@ def dataset(
         raise NoLabel("An array comes with no labels. Give (X, y), or a position as label=.")
     table = with_categorical(table, choices)
     column = _label(table, choices) if label is None else table.find(label)
-    return select(table, column, choose(table, column, choices), choices)
+    return select(table, column, choices)
 
 
 def unlabelled(
@@ -129,11 +129,11 @@ def unlabelled(
 ) -> Dataset:
     """Rows that come with no label: `label` is "" and `y` is zeros. Options are `dataset`'s."""
     choices = Choices(**options)
-    reading = Reading(sheet, decimal, encoding, names=_expected(None, choices))
+    reading = Reading(sheet, decimal=decimal, encoding=encoding, names=_expected(None, choices))
     table = _table(source, reading, {})
     table = with_categorical(table, choices)
     bare = _is_built_in(source) or not (_is_path(source) or is_frame(source))
-    return select(table, None, choose(table, None, choices, numbers=bare), choices)
+    return select(table, None, choices, numbers=bare)
 
 
 def columns_of(
@@ -249,4 +249,4 @@ def _paired(table: Table, label: Column, choices: Choices) -> Dataset:
         table = replace(table, columns=renamed, headed=True)
         choices = replace(choices, features=None)
     table = with_categorical(table, choices)
-    return select(table, label, choose(table, label, choices, numbers=True), choices)
+    return select(table, label, choices, numbers=True)

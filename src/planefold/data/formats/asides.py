@@ -114,7 +114,7 @@ def _named_summaries(column: Column, named: Array, numbers: Sequence[Array]) -> 
             end = np.searchsorted(plain, row)
             groups = [plain[starts[starts < end].max(initial=0) : end]]
             groups += [plain] if end == len(plain) else []
-            proven += any(_matches(statistic, numbers, group, row) for group in groups)
+            proven += any(_matches(statistic, numbers, group=group, row=row) for group in groups)
         at_foot = rows[0] > plain[-1]
         no_name = _NOBODYS_NAME.fullmatch(folded(column.cell(rows[0])))
         odd = at_foot and len(rows) == 1 and (no_name or not holds_names)
@@ -127,7 +127,7 @@ def _named_summaries(column: Column, named: Array, numbers: Sequence[Array]) -> 
 
 
 def _matches(
-    statistic: Callable[[Array], float], numbers: Sequence[Array], group: Array, row: int
+    statistic: Callable[[Array], float], numbers: Sequence[Array], *, group: Array, row: int
 ) -> bool:
     """Whether at least half of a row's numbers are the group's statistic, allowing for rounding."""
     agree = []

@@ -19,7 +19,7 @@ _PLAIN = r"-?(0|[1-9]\d{{0,14}})([{}]\d+)?([eE][-+]?\d+)?"
 
 
 def clean_columns(
-    path: Path, layout: Layout, samples: list[list[str]], marks: list[str]
+    path: Path, layout: Layout, *, samples: list[list[str]], marks: list[str]
 ) -> list[StoredColumn] | None:
     """A UTF-8 file's columns, or None if a row is uneven or a column of numbers holds a word."""
     mark = "," if "," in marks else "."

@@ -97,7 +97,11 @@ def _read_text(path: Path, reading: Reading) -> TableFile:
             check_size(survey.lines - layout.skip - 1, layout.width)
             large = path.stat().st_size > QUICK_BYTES and layout.width <= QUICK_COLUMNS
             clean = survey.regular and layout.is_regular and encoding == "utf-8"
-            if large and clean and (found := _read_quickly(path, head, layout, reading)):
+            if (
+                large
+                and clean
+                and (found := _read_quickly(path, layout, head=head, reading=reading))
+            ):
                 return found
             return _from_grid(Grid(chain([head], blocks), layout, path.name), reading)
     except UnicodeError as error:
@@ -137,7 +141,7 @@ def _encoding(sample: bytes) -> str:
     return next((name for name in ENCODINGS if name in plausible), "cp1252")
 
 
-def _read_quickly(path: Path, head: str, layout: Layout, reading: Reading) -> TableFile | None:
+def _read_quickly(path: Path, layout: Layout, *, head: str, reading: Reading) -> TableFile | None:
     """The file by way of DuckDB, if it is as clean as its first lines."""
     if reading.every_row:
         return None  # Writing rows out again takes the text of every cell.
@@ -145,7 +149,7 @@ def _read_quickly(path: Path, head: str, layout: Layout, reading: Reading) -> Ta
 
     start = head[: head.find("\n", 200_000) + 1 or None]
     samples = Grid(iter([start]), layout, path.name).samples()
-    stored = clean_columns(path, layout, samples, _marks(samples, layout, reading))
+    stored = clean_columns(path, layout, samples=samples, marks=_marks(samples, layout, reading))
     if stored is None or (filler := fillers(stored, layout)).any():
         return None
     table, rows = _table(stored, layout, name=path.name, is_data=~filler, broken=filler)
