@@ -20,7 +20,7 @@ from planefold.views.context import ViewContext, as_run, shown_rows, usual_range
 from planefold.views.domain import Domain
 from planefold.views.framing import first_place, window_on
 from planefold.views.naming import Names, layer_names
-from planefold.views.options import Choices, layer_number, row_position
+from planefold.views.options import Choices, row_position
 
 
 def layer_values(network: Network, x: Numeric) -> list[Numeric]:
@@ -185,6 +185,3 @@ class DenseContext(ViewContext):
 
     def become(self, shown: Numeric) -> Then:
         return {self.x: take(self.X, shown)}
-
-    def layer(self, number: Any, lowest: int = 1) -> int:
-        return layer_number(self.network, number, lowest)

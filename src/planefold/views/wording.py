@@ -10,6 +10,7 @@ from planefold.network import Network
 from planefold.numerals import amount as amount
 from planefold.numerals import percent as percent
 from planefold.run.run import Run
+from planefold.views.context import RARE
 from planefold.views.dense_context import DenseContext
 from planefold.views.naming import class_name as class_name
 from planefold.views.naming import class_names as class_names
@@ -71,8 +72,14 @@ def score_words(run: Run, split: str, share: float) -> str:
 
 def fair_score(run: Run) -> str:
     """The fairest score that the run has."""
-    fairest = run.fairest_split()
-    return score_words(run, fairest[0], run.score_on(fairest[1])) if fairest else ""
+    if not (fairest := run.fairest_split()):
+        return ""
+    said, auc = score_words(run, fairest[0], run.score_on(fairest[1])), run.auc_on(fairest[1])
+    # Where one class is rare, always naming the other is nearly as often right.
+    if auc is not None and run.data and run.data.counts.max() > RARE * run.data.counts.min():
+        guess = np.mean(run.data.y[fairest[1]] == run.data.counts.argmax())
+        said += f" (guessing gets {percent(float(guess))}), AUC {auc:.2f}"
+    return said
 
 
 def projection_note(plane: Plane, values: Array) -> str:

@@ -10,6 +10,7 @@ from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError
 from planefold.learning.losses import default_loss, row_losses, wanted
 from planefold.network import Network
+from planefold.numerals import amount
 from planefold.options import real
 from planefold.scene import (
     Mark,
@@ -22,6 +23,7 @@ from planefold.scene import (
 )
 from planefold.scene.theme import ACCENT, FAINT
 from planefold.views.dense_context import DenseContext
+from planefold.views.naming import class_name
 from planefold.views.needs import DENSE, Need, require
 from planefold.views.options import position
 from planefold.views.parts.motion.stage_clock import StageClock
@@ -29,7 +31,7 @@ from planefold.views.parts.motion.step import Step
 from planefold.views.parts.wiring.diagram import Diagram
 from planefold.views.parts.wiring.signs import sign_colour, sign_keys
 from planefold.views.view import view
-from planefold.views.wording import amount, class_name, layer_name, recipe
+from planefold.views.wording import layer_name, recipe
 
 # The weights move through this many real networks, from before the step to after it.
 GLIDE = 7

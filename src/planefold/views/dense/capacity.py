@@ -8,6 +8,7 @@ from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import sample
 from planefold.learning.train import train
+from planefold.numerals import amount, percent
 from planefold.options import items, real
 from planefold.run.run import Run
 from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, Scene
@@ -22,7 +23,7 @@ from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows.dots import legend
 from planefold.views.parts.rows.thinning import thinned
 from planefold.views.view import view
-from planefold.views.wording import amount, counted, percent, rows_note
+from planefold.views.wording import counted, rows_note
 
 # A few classes need few neurons; a curve, or many classes, need more.
 SHORT_LADDER, LONG_LADDER = (0, 1, 2, 3, 8), (0, 1, 2, 4, 16)

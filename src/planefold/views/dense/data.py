@@ -6,12 +6,13 @@ from planefold.scene import Mark, Paths, Points, Scene, deferred, join, number, 
 from planefold.scene.shapes import segments
 from planefold.scene.theme import ACCENT, NONE
 from planefold.views.dense_context import DenseContext
+from planefold.views.naming import class_names
 from planefold.views.needs import DENSE, Need
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows import pointer, readout
 from planefold.views.parts.rows.dots import dot_size, legend
 from planefold.views.view import view
-from planefold.views.wording import class_names, counted, crowding_note, rows_note, unreal_note
+from planefold.views.wording import counted, crowding_note, rows_note, unreal_note
 
 
 @view(*DENSE, Need.DATA)

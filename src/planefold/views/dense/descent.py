@@ -11,6 +11,7 @@ from planefold.geometry.contours import Grid
 from planefold.geometry.statistics import sample
 from planefold.learning.losses import default_loss, row_losses, wanted
 from planefold.learning.scaling import Scaling
+from planefold.numerals import amount, percent
 from planefold.options import items
 from planefold.scene import Frame, Image, Key, Mark, Panel, Paths, Points, Scene, take
 from planefold.scene.panel import around
@@ -23,7 +24,7 @@ from planefold.views.options import position
 from planefold.views.parts.maps.relief import relief
 from planefold.views.parts.motion.timeline import Timeline
 from planefold.views.view import view
-from planefold.views.wording import amount, percent, recipe
+from planefold.views.wording import recipe
 
 SIDE = 45
 # The landscape may cost about this many products, which sets how many rows it is measured on.

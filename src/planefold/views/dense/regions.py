@@ -5,13 +5,14 @@ from planefold.scene import Key, Mark, Points, Scene
 from planefold.scene.shapes import label_width, labels, padded, pair
 from planefold.scene.theme import INK, NONE, class_colour, class_shape
 from planefold.views.dense_context import DenseContext
+from planefold.views.naming import class_names
 from planefold.views.needs import DENSE
 from planefold.views.parts.maps.background import FINE
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.curves import curve_panels
 from planefold.views.parts.rows.dots import dot_size, dots, hollow_key, legend
 from planefold.views.view import view
-from planefold.views.wording import class_names, fair_score, small_print
+from planefold.views.wording import fair_score, small_print
 
 
 @view(*DENSE)

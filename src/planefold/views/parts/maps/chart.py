@@ -10,6 +10,7 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.geometry.slices import Plane, Slice
 from planefold.network import Network
+from planefold.numerals import percent
 from planefold.scene import Frame, Mark, Panel, Paths, Points, Text
 from planefold.scene.compass import compass
 from planefold.scene.controls import Gesture
@@ -18,19 +19,12 @@ from planefold.scene.shapes import crossing, pair, segments
 from planefold.scene.theme import ACCENT
 from planefold.scene.words import width
 from planefold.views.dense_context import DenseContext
+from planefold.views.naming import class_name
 from planefold.views.parts.maps.background import COARSE, FINE, Background, background
 from planefold.views.parts.maps.pulls import feature_pulls
 from planefold.views.parts.rows import pointer
 from planefold.views.parts.rows.dots import dots, hovering
-from planefold.views.wording import (
-    agreement,
-    class_name,
-    counted,
-    joined,
-    layer_name,
-    percent,
-    projection_note,
-)
+from planefold.views.wording import agreement, counted, joined, layer_name, projection_note
 
 
 @final

@@ -4,13 +4,14 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.geometry.slices import Slice
+from planefold.numerals import amount
 from planefold.scene import Frame, Mark, Panel, Paths
 from planefold.scene.panel import around
 from planefold.scene.shapes import labels, pair, segments
 from planefold.scene.theme import MUTED, class_colour, ramp
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.neuron_lines import MOST_NAMED
-from planefold.views.wording import amount, joined, most_telling
+from planefold.views.wording import joined, most_telling
 
 
 def curve_panels(chart: Chart) -> tuple[list[Panel], list[str]]:

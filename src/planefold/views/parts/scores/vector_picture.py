@@ -11,6 +11,7 @@ from planefold.arrays import Array, Numeric
 from planefold.geometry.embedding import is_curved
 from planefold.geometry.planes import feature_plane
 from planefold.network import Layer, Network
+from planefold.numerals import amount
 from planefold.scene import (
     Drag,
     Frame,
@@ -34,7 +35,7 @@ from planefold.views.parts.motion.timeline import Timeline
 from planefold.views.parts.rows import pointer, readout
 from planefold.views.parts.rows.dots import dots, hovering
 from planefold.views.parts.scores.class_vectors import ClassVectors, score_names
-from planefold.views.wording import amount, layer_name
+from planefold.views.wording import layer_name
 
 # Of many classes, only the leading few get a foot and a line of arithmetic.
 MOST_FEET = 3

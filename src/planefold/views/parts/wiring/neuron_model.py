@@ -13,6 +13,7 @@ from planefold.scene import Formula, Slider, Switch, control, default_value, num
 from planefold.scene.controls import Widget
 from planefold.scene.panel import around
 from planefold.views.dense_context import DenseContext
+from planefold.views.parts.wiring.inputs import Inputs
 
 MOST_INPUTS = 4
 
@@ -50,14 +51,17 @@ class NeuronModel:
         sway = (
             np.ptp(self.context.values[self.depth - 1], axis=0) * self.layer.weights.T[self.index]
         )
-        offered = ~self._flags | (self._at_x > 0)
+        offered, encoder = ~self._flags, self.context.network.input_map
+        if encoder and self.depth == 1:
+            offered |= (self._at_x > 0) & ~np.isin(encoder.owners, encoder.owners[offered])
         order = np.argsort(-np.abs(sway), kind="stable")
         return np.sort(order[offered[order] | ~offered.any()][:MOST_INPUTS])
 
     @property
     def others(self) -> int:
         """How many inputs are held at their values for X."""
-        return self.layer.inputs - len(self.shown)
+        count = Inputs(self.context, MOST_INPUTS).count if self.depth == 1 else self.layer.inputs
+        return count - len(self.shown)
 
     @cached_property
     def names(self) -> list[str]:

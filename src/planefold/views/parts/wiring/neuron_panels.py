@@ -42,7 +42,7 @@ def wiring(model: NeuronModel) -> Panel:
     curve = sigmoid(z) if model.layer.activation == "softmax" else model.layer.activate(z)
     icon = gate + pair(z * 3.6, 24 * ((curve - curve.min()) / np.ptp(curve) - 0.5))
     box = gate + 20 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]])
-    circles, sizes = np.vstack([inputs, total, output]), np.array([*[38] * count, 54, 42])
+    circles, sizes = np.vstack([inputs, total, output]), np.array([*[34] * count, 54, 42])
     values = np.concatenate([model.inputs, np.stack([model.total(model.inputs), model.output])])
     fullness = np.concatenate([model.levels, np.stack([0 * model.firing, model.firing])])
     word, value = ("threshold ", model.threshold) if model.by_threshold else ("bias ", model.bias)
