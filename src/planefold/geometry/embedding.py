@@ -66,7 +66,7 @@ class Embedding:
         """Rows, (..., features), as points, (..., axes). A gap lies at its fill."""
         if not self.encoder:
             return x
-        numbers = np.where(np.not_equal(x, x), self.encoder.fill, x)[..., self.numbers]
+        numbers = np.where(np.isnan(x), self.encoder.fill, x)[..., self.numbers]
         if not self.flags:
             return numbers
         flags = self.encoder(x.reshape(-1, len(self.schema)))[:, np.flatnonzero(self.encoder.flags)]

@@ -66,8 +66,8 @@ def _scores(context: DenseContext, checkpoint: int) -> str:
         if checkpoint == len(context.history) - 1:
             said.append(score_words(run, split, run.score_on(mask)))
         else:
-            some = context.data.subset(rows[sample(len(rows), most)])
-            share = score(network.decide(some.X), some.y, bool(network.classes))
+            some, data = rows[sample(len(rows), most)], context.data
+            share = score(network.decide(data.X[some]), data.y[some], bool(network.classes))
             said.append(
                 score_words(run, split, share) + (", by a sample" if len(rows) > most else "")
             )

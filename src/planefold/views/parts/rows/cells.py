@@ -25,7 +25,7 @@ def cells(
     """
     features = np.arange(len(context.network.features)) if features is None else features
     values = take(context.x if row is None else row, features)
-    texts, gaps = number(values, decimals(context)[features]), np.not_equal(values, values)
+    texts, gaps = number(values, decimals(context)[features]), np.isnan(values)
     lists = [context.network.schema[i].categories for i in features]
     if any(lists):
         # One table holds every feature's words, each led by that for the code −1.

@@ -123,4 +123,4 @@ def tour(context: DenseContext) -> Film:
         np.where(domain.categorical | np.isnan(a + b), np.where(t > turns, b, a), a + t * (b - a))
         for a, b in pairwise(stops)
     ]
-    return Film({context.x: domain.snap(np.concatenate(legs))}, seconds)
+    return Film({context.x: domain.snap(np.concatenate(legs))}, seconds, stepped=True)

@@ -71,7 +71,7 @@ def _filled(context: DenseContext, feature: Numeric) -> Numeric:
     value, encoder = context.x[feature], context.network.input_map
     if not encoder:
         return value
-    return np.where(np.not_equal(value, value), take(encoder.fill, feature), value)
+    return np.where(np.isnan(value), take(encoder.fill, feature), value)
 
 
 def _menu(context: DenseContext, domain: Domain, i: int) -> Choice:
@@ -82,8 +82,9 @@ def _menu(context: DenseContext, domain: Domain, i: int) -> Choice:
     if domain.gaps[i]:
         options[np.nan] = MISSING
     codes = np.array(list(options), float)
+    shows = np.argmax(np.equal(value, codes) | np.isnan(value) & np.isnan(codes))
     then = _setting(context, i, take(codes, chosen))
-    return Choice(chosen, feature.name, list(options.values()), GROUP, then=then)
+    return Choice(chosen, feature.name, list(options.values()), GROUP, then=then, shows=shows)
 
 
 def _gap(context: DenseContext, feature: Numeric, label: str) -> Switch:
@@ -92,7 +93,7 @@ def _gap(context: DenseContext, feature: Numeric, label: str) -> Switch:
     on, value = control(f"gap: {label}", 0), context.x[feature]
     usual = take(context.domain.snap(context.network.input_map.fill), feature)
     then = _setting(context, feature, np.where(on, np.nan, usual))
-    return Switch(on, label, GROUP, then=then)
+    return Switch(on, label, GROUP, then=then, shows=np.isnan(value))
 
 
 def _shared(
@@ -110,7 +111,7 @@ def _shared(
     }
     widgets: list[Widget] = [
         Choice(chosen, "feature", [domain.schema[i].name for i in numbers], GROUP),
-        Slider(share, "value", 0, 1, 0.002, texts[feature], group=GROUP, **link),
+        Slider(share, "value", 0, 1, 0.002, texts[feature], group=GROUP, typed=False, **link),
     ]
     if domain.gaps[numbers].any():
         widgets.append(_gap(context, feature, f"it is {MISSING}"))

@@ -72,7 +72,7 @@ class Inputs:
         """Marks the units that have a word for a value in the row `x`: a category, or a gap."""
         cells, encoder = take(x, self.features), self.context.network.input_map
         alone = [not encoder or encoder.terms[i][0] == "x" for i in self.shown]
-        return np.maximum(self.categorical, np.not_equal(cells, cells) * np.array(alone))
+        return np.maximum(self.categorical, np.isnan(cells) * np.array(alone))
 
     def sums(self, read: Numeric, weights: Numeric) -> Numeric:
         """What each unit adds to each sum, (units, width), when the first layer reads `read`."""
