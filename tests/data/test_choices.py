@@ -170,6 +170,12 @@ def test_a_table_is_read_in_a_models_terms(write):
         unlabelled(path, schema=[Feature("a"), Feature("c")])
 
 
+def test_only_a_trained_model_gets_the_rows_with_no_feature(write):
+    path = write("a,y\n1.5,p\n,q\n2.5,q\n")
+    assert pf.dataset(path).row_numbers.tolist() == [1, 3]
+    assert pf.dataset(path, schema=[Feature("a")]).row_numbers.tolist() == [1, 2, 3]
+
+
 def test_dummy_columns_come_from_their_text_column(write):
     path = write("soil,soil_type,n\nclay,wet,1\nsand,dry,2\n,wet,3\n")
     names = ["soil_clay", "soil_loam", "soil_type_wet", "soil=sand"]

@@ -44,16 +44,19 @@ def select(
         row_names=None if choices.name is None else table.find(choices.name).texts(),
         examples=None if choices.text is None else table.find(choices.text).texts(),
     )
-    return _usable_rows(data, table.broken)
+    return _usable_rows(data, table.broken, keep_blank=bool(choices.schema))
 
 
-def _usable_rows(data: Dataset, broken: Array) -> Dataset:
-    """`data` less the rows that are `broken`, or have no label or no input, with notes on both."""
+def _usable_rows(data: Dataset, broken: Array, *, keep_blank: bool) -> Dataset:
+    """`data` less the rows that are `broken`, or have no label or no input, with notes on both.
+
+    `keep_blank` keeps rows with no feature, since a trained model's imputer answers those too.
+    """
     unusable = {
         "too many or too few cells": broken,
         f"no readable value for {data.label}": np.isnan(data.y),
     }
-    if data.features:
+    if data.features and not keep_blank:
         blank = np.flatnonzero(np.isnan(data.X[:, 0]))
         no_input = np.zeros(len(data), bool)
         no_input[blank] = np.isnan(data.X[blank]).all(axis=1)
