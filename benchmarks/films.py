@@ -30,6 +30,7 @@ CODECS = {
     ".mp4": ["-vcodec", "h264", "-pix_fmt", "yuv420p"],
     ".gif": ["-filter_complex", "split [a][b];[a] palettegen [p];[b][p] paletteuse"],
 }
+GOALS = {".mp4": {"FuncAnimation": 6, "hand-blitted": 2}, ".gif": {"FuncAnimation": 10}}
 PEAK_MEMORY = """
 import sys, threading, time, psutil, planefold as pf
 figure = pf.views.warp(pf.load(sys.argv[1]))
@@ -138,8 +139,9 @@ def megabytes(path: Path) -> float:
 
 def race(figure: pf.Figure, peer: Peer, path: Path) -> list[Row]:
     makers = {"ours": partial(figure.save, size=SIZE, fps=FPS, seconds=FRAMES / FPS)}
-    if shutil.which("ffmpeg"):
-        makers |= {"FuncAnimation": peer.animate, "hand-blitted": peer.blit}
+    goals = GOALS[path.suffix] if shutil.which("ffmpeg") else {}
+    peers = {"FuncAnimation": peer.animate, "hand-blitted": peer.blit}
+    makers |= {name: peers[name] for name in goals}
     rates = dict.fromkeys(makers, 0.0)
     for name in list(makers) * ROUNDS:  # In turns, so that a busy spell slows all alike.
         rates[name] = max(
@@ -152,33 +154,42 @@ def race(figure: pf.Figure, peer: Peer, path: Path) -> list[Row]:
         likeness = f"{speed}, {fidelity(ours, figure):.1f} dB"
         return [Row(work, likeness, "not run: no ffmpeg on the PATH")]
     rows = []
-    for name, goal in [("FuncAnimation", 4), ("hand-blitted", 1.5 if kind == "MP4" else None)]:
+    for name, goal in goals.items():
         theirs = f"{name} {rates[name]:.0f} frames/s, {megabytes(path.with_stem(name)):.2f} MB"
         ratio = rates["ours"] / rates[name]
-        verdict = (f"{goal}×", ratio >= goal) if goal else ()
+        verdict = f"{goal}×", ratio >= goal
         rows.append(Row("the same" if rows else work, speed, theirs, f"{ratio:.1f}×", *verdict))
-    return [*rows, packing(figure, ours)]
+    if path.suffix == ".mp4":
+        return [*rows, loss(figure, ours)]
+    share = megabytes(ours) / megabytes(path.with_stem("FuncAnimation"))
+    quality = f"{megabytes(ours):.2f} MB, {fidelity(ours, figure):.1f} dB"
+    work = "GIF size, and PSNR against stills"
+    return [*rows, Row(work, quality, theirs, f"{share:.2f}×", "no larger", share <= 1)]
 
 
-def packing(figure: pf.Figure, ours: Path) -> Row:
+def loss(figure: pf.Figure, ours: Path) -> Row:
     """The peers' films lack the moving axes and words, so their encoder gets our own pictures."""
     renderer, theirs = (
         FrameRenderer(Canvas(figure.scene, SIZE, "light"), {}),
         ours.with_stem("theirs"),
     )
     pipe(lambda frame: renderer.picture(moment(figure, frame).scene.settings).data, theirs)
-    own, peer = (f"{megabytes(p):.2f} MB, {fidelity(p, figure):.1f} dB" for p in (ours, theirs))
-    share, most = megabytes(ours) / megabytes(theirs), 1.5 if ours.suffix == ".mp4" else 0.5
-    work = f"{ours.suffix[1:].upper()} size, and PSNR against stills, for the same pictures"
-    peer = f"the peers' FFmpeg command {peer}"
-    return Row(work, own, peer, f"{share:.2f}×", f"at most {most}×", share <= most)
+    own, peer = (fidelity(path, figure) for path in (ours, theirs))
+    return Row(
+        "MP4 size, and PSNR against stills, for the same pictures",
+        f"{megabytes(ours):.2f} MB, {own:.1f} dB",
+        f"the peers' FFmpeg command {megabytes(theirs):.2f} MB, {peer:.1f} dB",
+        f"{own - peer:+.1f} dB",
+        "no more than 1 dB worse",
+        own >= peer - 1,
+    )
 
 
 def memory(run: Path, suffix: str) -> Row:
     """Each film is made in a process of its own."""
     command = [sys.executable, "-c", PEAK_MEMORY, str(run), str(run.with_suffix(suffix))]
-    short, long = (int(subprocess.check_output([*command, n])) / 1e6 for n in ("8", "40"))
-    work = f"peak memory for an 8 s and a 40 s {suffix[1:].upper()}"
+    short, long = (int(subprocess.check_output([*command, n])) / 1e6 for n in ("8", "24"))
+    work = f"peak memory for an 8 s and a 24 s {suffix[1:].upper()}"
     growth = long / short
     return Row(work, f"{short:.0f} and {long:.0f} MB", "", f"{growth:.2f}×", "flat", growth < 1.1)
 

@@ -43,8 +43,8 @@ def race(activation: str, path: Path) -> Row:
         f"{own * 1000:.0f} ms",
         f"scikit-learn {peer * 1000:.0f} ms",
         f"{peer / own:.1f}×",
-        "2×",
-        peer / own >= 2,
+        "4×",
+        peer / own >= 4,
     )
 
 

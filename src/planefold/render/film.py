@@ -19,7 +19,7 @@ from planefold.errors import PlanefoldError
 from planefold.progress import progress, remark
 from planefold.render.canvas import Canvas
 from planefold.render.frames import FrameRenderer
-from planefold.render.gif import FASTEST_GIF, Palette, gif_file
+from planefold.render.gif import FASTEST_GIF, Palette, gif_file, patches_are_smaller
 from planefold.render.mp4 import mp4_file
 from planefold.scene import Scene
 from planefold.scene.theme import Theme
@@ -70,8 +70,12 @@ def save_film(
         # A film that ends as it began leaves out its last moment, so as to loop with no stutter.
         steps = count if _alike(picture(1), picture(0)) else max(1, count - 1)
         if is_gif:
-            palette = Palette(map(picture, np.linspace(0, 1, SAMPLES)), canvas.palette)
-            file = gif_file(path, canvas.size, fps, palette)
+            shares = np.linspace(0, 1, SAMPLES)
+            palette = Palette(map(picture, shares), canvas.palette)
+            pairs = ((picture(s), picture(min(s + 1 / steps, 1))) for s in shares[1:-1:2] + 0.01)
+            file = gif_file(
+                path, canvas.size, fps, palette=palette, patched=patches_are_smaller(pairs)
+            )
         else:
             file = mp4_file(path, canvas.size, fps)
         _record((picture(i / steps) for i in range(count)), file, lambda n: done(n / count))

@@ -16,8 +16,9 @@ from planefold.arrays import Array
 TICKS, FASTEST_GIF = 100, 50
 # The place in the palette that leaves a pixel as it was.
 CLEAR = 0
-# How far, in steps of 1/255, the rarest colour may be from its ink. Fewer inks pack smaller.
-TOLERANCE = 40
+# How far, in steps of 1/255, a colour on one pixel in a million may be from its place in the
+# palette. Fewer colours pack smaller. Each of the theme's own counts as so many pixels more.
+TOLERANCE, THEME_PIXELS = 130, 60
 RGB = 0xFFFFFF
 
 
@@ -34,11 +35,12 @@ class Palette:
             counts = np.bincount(places, np.append(counts, times * 1e6 / sample.size))
         # The theme's colours stand for whatever shows only between the samples.
         candidates = np.vstack([_channels(seen), (colours[:, :3] * 255).round()], dtype=np.float32)
-        self.colours = _spread(candidates, np.append(counts, np.ones(len(colours))))
+        counts = np.append(counts, np.full(len(colours), THEME_PIXELS))
+        self.colours = _spread(candidates, counts)
         self._places = np.full(RGB + 1, CLEAR, np.uint8)
 
     def places(self, pixels: Array) -> Array:
-        """Where each pixel's nearest ink is in the palette. A colour is looked for only once."""
+        """Where each pixel's nearest colour is in the palette. A colour is looked for only once."""
         pixels = pixels & RGB
         places = self._places.take(pixels)
         if len(unknown := np.flatnonzero(places == CLEAR)):
@@ -78,11 +80,29 @@ def _spread(colours: Array, counts: Array) -> Array:
     return colours[chosen]
 
 
+def patches_are_smaller(steps: Iterable[tuple[Array, Array]]) -> bool:
+    """Whether frames pack smaller as their changes, judged by pictures and those that follow.
+
+    Patching a moving line takes both the line and its erasure, so often they do not.
+    """
+    saved = 0
+    for before, after in steps:
+        rows, columns = (np.flatnonzero((before != after).any(axis)) for axis in (1, 0))
+        if len(rows):
+            part = np.s_[rows[0] : rows[-1] + 1 : 4, columns[0] : columns[-1] + 1]
+            whole, patch = after[part], np.where(before[part] == after[part], 0, after[part])
+            saved += np.count_nonzero(np.diff(whole)) - np.count_nonzero(np.diff(patch))
+    return saved > 0
+
+
 @contextmanager
 def gif_file(
-    path: Path, size: tuple[int, int], fps: float, palette: Palette
+    path: Path, size: tuple[int, int], fps: float, *, palette: Palette, patched: bool
 ) -> Iterator[Callable[[Array], None]]:
-    """Yield a function that adds a picture. The encoder writes only the pixels that changed."""
+    """Yield a function that adds a picture.
+
+    Each frame holds the rectangle that changed; if `patched`, only the pixels of it that did.
+    """
     places, table, frames = np.zeros(size[::-1], np.uint8), palette.table, count()
     last: Any = np.zeros(size[::-1], np.uint32)
 
@@ -99,8 +119,9 @@ def gif_file(
             packet.duration = end - frame.pts
             file.mux(packet)
 
+    flags = "offsetting+transdiff" if patched else "offsetting"
     with av.open(f"file:{path}", "w", "gif", options={"loop": "0"}) as file:
-        stream: Any = file.add_stream("gif", Fraction(TICKS))
+        stream: Any = file.add_stream("gif", Fraction(TICKS), {"gifflags": flags})
         codec = stream.codec_context
         (codec.width, codec.height), codec.pix_fmt = size, "pal8"
         yield write

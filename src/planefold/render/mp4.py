@@ -14,10 +14,11 @@ from av.video.reformatter import VideoReformatter
 from planefold.arrays import Array
 
 OPTIONS = {
-    "preset": "veryfast",
-    "crf": "20",
+    # Looking ahead would about halve the file, but take three times as long.
+    "preset": "superfast",
+    "qp": "26",
     # For line art. The defaults suit a camera, and leave ghosts where a faint line has been.
-    "x264-params": "dct-decimate=0:me=umh:psy=0:weightp=0:b-adapt=0",
+    "x264-params": "dct-decimate=0:psy=0:weightp=0:bframes=0:scenecut=0",
     # The pixels are sRGB. Untagged, each player guesses, and the colours shift.
     "colorspace": "bt709",
     "color_primaries": "bt709",
