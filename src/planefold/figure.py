@@ -6,6 +6,7 @@ import sys
 import tempfile
 import webbrowser
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from html import escape
@@ -133,7 +134,7 @@ class Figure(Showable):
         return Evaluator(self.scene.settings)(formula)
 
     def html(self, theme: ThemeLike = None) -> str:
-        return page.html(self.scene.title, [self.scene], Theme.of(theme).mode)
+        return page.html(self.scene.title, [self.scene], theme)
 
     def save(
         self,
@@ -204,16 +205,20 @@ def _lettered(scene: Scene) -> Scene:
 @final
 @dataclass(frozen=True, eq=False, init=False)
 class Page(Showable):
-    """An offline article: a title, then Markdown prose and figures in order."""
+    """An offline article: a title, then Markdown prose and figures in order.
+
+    The controls named in `link`, such as "x", have one value in all the figures.
+    """
 
     title: str
     parts: tuple[str | Figure, ...]
+    link: tuple[str, ...]
 
-    def __init__(self, title: str, *parts: str | Figure) -> None:
+    def __init__(self, title: str, *parts: str | Figure, link: str | Sequence[str] = ()) -> None:
         for part in parts:
             if not isinstance(part, str | Figure):
                 raise PlanefoldError(f"A page holds text and figures, not a {type(part).__name__}.")
-        vars(self).update(title=title, parts=parts)
+        vars(self).update(title=title, parts=parts, link=tuple(items(link)))
 
     def __repr__(self) -> str:
         return f"<Page: {self.title}>"
@@ -225,7 +230,7 @@ class Page(Showable):
 
     def html(self, theme: ThemeLike = None) -> str:
         parts = [part if isinstance(part, str) else part.scene for part in self.parts]
-        return page.html(self.title, parts, Theme.of(theme).mode)
+        return page.html(self.title, parts, theme, link=self.link)
 
     def save(self, path: PathLike, *, theme: ThemeLike = None) -> None:
         """Write the page as one .html file."""

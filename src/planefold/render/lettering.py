@@ -2,13 +2,14 @@
 
 import logging
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
 
 import numpy as np
-from matplotlib import get_cachedir
+from matplotlib import __version_info__, get_cachedir
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
@@ -30,6 +31,7 @@ UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 _glyphs: dict[str, tuple[Array, Array]] = {}
 _unmet: list[str] = []
+_remark_once = cache(remark)
 
 
 def printable(text: str) -> str:
@@ -105,6 +107,8 @@ def narrowing(family: str) -> float:
 def _family_for(character: str, bold: bool, first: str) -> str:
     """The `first` family if it has the character, and otherwise an installed one that does."""
     code = ord(character)
+    if __version_info__ < (3, 11) and unicodedata.bidirectional(character) in ("R", "AL"):
+        _remark_once("Right-to-left text needs matplotlib 3.11 or later, except in SVG and HTML.")
     for family in (first, FAMILY):
         if code in _covered(_file(family, bold)):
             return family

@@ -55,7 +55,8 @@ def usual_columns(panels: int) -> int:
 
 
 def shown_keys(scene: Scene) -> list[Key]:
-    return list(scene.legend)
+    values = Evaluator(scene.settings)
+    return [key for key in scene.legend if values(key.when)]
 
 
 def words(

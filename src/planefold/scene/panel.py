@@ -127,10 +127,18 @@ class Panel:
             ),
             Text(note, _fitted(self.note, right - left, TICK_SIZE), MUTED, TICK_SIZE, align=0),
         ]
-        axes = [mark for a in (0, 1) if self.labels[a] is not None for mark in self._axis(a)]
-        return Viewport(Frame.pixels(self.frame.size), decor + axes), Viewport(
-            self.frame, self.marks
-        )
+        axes = [axis for axis in (0, 1) if self.labels[axis] is not None]
+        # What changes least comes first, so that a film need not paint it again.
+        decor += [self._label(axis) for axis in axes]
+        decor += [mark for axis in axes for mark in self._axis(axis)]
+        return Viewport(Frame.pixels(self.frame.size), decor), Viewport(self.frame, self.marks)
+
+    def _label(self, axis: int) -> Text:
+        middle = self.frame.box[2 * axis : 2 * axis + 2].mean()
+        xy = (10, middle) if axis else (middle, self.frame.box[2] - 33)
+        room = 2 * min(middle, self.frame.size[axis] - middle)
+        text = _fitted(self.labels[axis], room, LABEL_SIZE)
+        return Text(np.array([xy]), text, size=LABEL_SIZE, angle=90 * axis)
 
     def _axis(self, axis: int) -> list[Mark]:
         box = self.frame.box.reshape(2, 2)
@@ -142,7 +150,7 @@ class Panel:
         along = start + (end - start) * share
 
         def at(along: Numeric, across: float) -> Numeric:
-            return np.stack([along, 0 * along + across][:: -1 if axis else 1], axis=-1)
+            return along[:, None] * np.eye(2)[axis] + across * np.eye(2)[1 - axis]
 
         longest = _longest(texts) or 1
         # Long numbers beside the upright axis would run into its label, so they turn with it.
@@ -150,8 +158,6 @@ class Panel:
         # The last number slides back rather than run off the panel.
         align = np.clip(1 - (self.frame.size[axis] - along) / longest, 0.5, 1)
         align = 1 if axis and not turned else align
-        middle = (start + end) / 2
-        label_room = 2 * min(middle, self.frame.size[axis] - middle)
         return [
             Paths(np.stack([at(along, near), at(along, far)], axis=1), GRID, alpha=shown),
             Paths(at(np.array([start, end]), near)[None], FAINT),
@@ -164,12 +170,6 @@ class Panel:
                 angle=90 * turned,
                 alpha=shown,
                 name="ticks",
-            ),
-            Text(
-                at(np.array([middle]), 10 if axis else near - 33),
-                _fitted(self.labels[axis], label_room, LABEL_SIZE),
-                size=LABEL_SIZE,
-                angle=90 * axis,
             ),
         ]
 

@@ -1,10 +1,8 @@
-"""Text: numbers as formulas, and fitting words to a width."""
+"""Joining texts, and fitting words to a width."""
 
 import re
 import unicodedata
 from functools import cache, reduce
-
-import numpy as np
 
 from planefold.arrays import Numeric
 from planefold.scene.formula import apply
@@ -14,17 +12,6 @@ BOLD = 0.13
 # Chinese, Japanese, Thai and their neighbours have no spaces, and may break between any letters.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
 _WORD = re.compile(f" ?(?:[{_UNSPACED}]|[^ {_UNSPACED}]+)")
-
-
-def number(x: Numeric, decimals: Numeric = 2) -> Numeric:
-    """Each number as text."""
-    return apply("number", x, decimals)
-
-
-def significant(x: Numeric, digits: Numeric = 3) -> Numeric:
-    """Each number as text, to at least so many significant digits."""
-    size = np.where(x == 0, 10.0**digits, np.abs(x))
-    return number(x, digits - 1 - np.floor(np.log10(size) + 1e-9))
 
 
 def join(*parts: Numeric) -> Numeric:

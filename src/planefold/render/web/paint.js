@@ -149,7 +149,7 @@ export const PAINTERS = {
       const left = x(xy[2 * i]) + mark.offset.data[k] * scale;
       const top = y(xy[2 * i + 1]) - mark.offset.data[k + 1] * scale;
       if (!text || !(alpha > 0) || !Number.isFinite(left + top)) continue;
-      context.font = `${item(mark.bold, i) ? 600 : 400} ${size}px ${LOOK.font ?? "Arial"}`;
+      context.font = `${item(mark.bold, i) ? 600 : 400} ${size}px ${LOOK.font}`;
       context.setTransform(1, 0, 0, 1, left, top);
       context.rotate((-item(mark.angle, i) * Math.PI) / 180);
       let length = context.measureText(text).width;

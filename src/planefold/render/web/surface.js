@@ -1,6 +1,6 @@
 /** One canvas that shows viewports of marks, sharp at any size, repainting only what changed. */
 
-import { clamp } from "./operations.js";
+import { clamp } from "./numbers.js";
 import { PAINTERS } from "./paint.js";
 
 /** A mark with this many numbers is kept as a bitmap for as long as it stays the same. */
@@ -92,7 +92,7 @@ export class Surface {
       x: (x) => left + ((x - x0) / (x1 - x0)) * wide,
       y: (y) => bottom - ((y - y0) / (y1 - y0)) * tall,
       // Words and markers grow and shrink more slowly than the space between them.
-      scale: zoom / Math.max(0.78, this.width / this.size[0] / (LOOK.text ?? 1)) ** 0.4,
+      scale: zoom / Math.max(0.78, this.width / this.size[0] / LOOK.text) ** 0.4,
       zoom,
       repaint: () => this.repaint(),
     };

@@ -18,7 +18,7 @@ from planefold.views.parts.motion.stages import Stage
 # below, where the subtitle goes, in half-heights.
 SIDE, MARGIN, BELOW = 450, 0.09, 0.25
 # How many faint lines there are on each side of the middle.
-RULINGS = 24
+RULINGS = 12
 
 
 def aspect_of(value: Any) -> float | None:
@@ -53,6 +53,7 @@ def window_seen(shot: Shot, aspect: float) -> Array:
 def rulings(camera: Camera) -> list[Paths]:
     """The space's own axes and square grid, which show how the camera zooms and stretches it."""
     lens, marks = camera.lens, []
+    shown = np.clip(camera.place, 0, 1)  # At the start the bright grid is the space's own.
     area = lens[0, 0] * lens[1, 1] - lens[0, 1] * lens[1, 0]
     for axis in (0, 1):
         length = np.hypot(lens[1 - axis, 0], lens[1 - axis, 1])
@@ -60,7 +61,7 @@ def rulings(camera: Camera) -> list[Paths]:
         normal = along @ QUARTER_TURN
         # Lines are a power of two apart, and every other one fades out as they crowd together.
         unit = np.abs(area) / length
-        level = np.log(0.2 / unit) / np.log(2)
+        level = np.log(0.4 / unit) / np.log(2)
         gap, zero = unit * 2 ** np.ceil(level), np.sum(camera.zero * normal)
         numbers = np.arange(-RULINGS, RULINGS + 1) - np.floor(zero / gap)
         middles = (zero + numbers * gap)[:, None] * normal
@@ -71,7 +72,7 @@ def rulings(camera: Camera) -> list[Paths]:
                 segments(middles - 8 * along, middles + 8 * along),
                 FAINT,
                 width=np.where(numbers == 0, 1.3, 0.8),
-                alpha=np.where(numbers == 0, 1, 0.4 * fading),
+                alpha=np.where(numbers == 0, 1, 0.4 * fading) * shown,
                 name="rulings",
             )
         )

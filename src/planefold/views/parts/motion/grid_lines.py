@@ -10,7 +10,7 @@ from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.motion.stages import is_light
 
 # Lines each way across the window, and the cells along it when the grid fills a film's frame.
-LINES, WIDE_CELLS = 21, 10
+LINES, WIDE_CELLS = 21, 8
 # Each line is first traced at so many places to a vertex, to find where it bends.
 TRIED = 6
 

@@ -51,7 +51,16 @@ class StageClock:
     @property
     def slider(self) -> Slider:
         count = join(number(self._heading_for, 0), f" of {self.moves}")
-        return Slider(self.control, "Move", 0, self.moves, 0.01, count, self.seconds)
+        return Slider(
+            self.control,
+            "Move",
+            low=0,
+            high=self.moves,
+            step=0.01,
+            text=count,
+            seconds=self.seconds,
+            notch=1,
+        )
 
     @property
     def film(self) -> Film:
