@@ -55,4 +55,7 @@ def named_schema(names: Sequence[str], schema: Sequence[Feature]) -> tuple[Featu
     """`schema` under these names. Without one, every feature is a plain number."""
     if not schema:
         return tuple(map(Feature, names))
-    return tuple(replace(feature, name=name) for feature, name in zip(schema, names, strict=True))
+    return tuple(
+        feature if feature.name == name else replace(feature, name=name)
+        for feature, name in zip(schema, names, strict=True)
+    )
