@@ -82,11 +82,12 @@ def fair_score(run: Run) -> str:
     return said
 
 
-def projection_note(plane: Plane, values: Array) -> str:
-    """How much of a layer's values their shadow keeps."""
+def projection_note(plane: Plane, values: Array, brief: bool = False) -> str:
+    """How much of a layer's values their projection keeps."""
     if len(values) > 1 and not np.ptp(values, axis=0).any():
         return "Every row lands on the same point"
-    kept = f"A projection that keeps {percent(variance_kept(plane, values))} of the variance"
+    lead = "Keeps" if brief else "A projection that keeps"
+    kept = f"{lead} {percent(variance_kept(plane, values))} of the variance"
     return "" if plane.kind == "whole" else kept
 
 

@@ -160,8 +160,8 @@ class Chart:
         context, plane = self.context, self.plane
         if self.depth:
             judged = self.has_background and plane.kind != "whole"
-            true = f"; agreement {percent(plane.agreement)}" if judged else ""
-            return projection_note(plane, context.values[self.depth]) + true
+            kept = projection_note(plane, context.values[self.depth], brief=judged)
+            return f"{kept}; agreement {percent(plane.agreement)}" if judged else kept
         true = f" that {agreement(context, plane.agreement)}" if len(context.X) else ""
         return "" if plane.kind == "whole" else f"A slice{true}"
 

@@ -37,6 +37,8 @@ MOST_NODES, MOST_OUTPUTS = 8, 15
 TEXT, LINE = 11, 14
 # A circle's largest diameter, and the least that holds a number.
 LARGEST, READABLE = 40, 30
+# The widest that still fits a column of print.
+ROOMY = 550
 # A category stands in a box, as its name is too long for a circle.
 BOX = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]]) * [40, 11]
 
@@ -86,8 +88,8 @@ class Diagram:
         wide = max(SQUARE[0], columns * (160 if self.split else 104))
         if not self.roomy:
             return Frame.pixels((wide, SQUARE[1]))
-        wide = max(wide, min(columns * 175, 530) + 70 * self.split)
-        needed = max(n * (LARGEST + 2 * LINE + 1 if n <= MOST_NODES else 36) for n in self._rows)
+        wide = max(wide, min(columns * 185, ROOMY))
+        needed = max(n * (LARGEST + 2 * LINE + 8 if n <= MOST_NODES else 36) for n in self._rows)
         return Frame.pixels((wide, max(min(SQUARE[1], 60 + 105 * max(self._rows)), 56 + needed)))
 
     def _pitch(self, depth: int) -> float:
@@ -103,10 +105,10 @@ class Diagram:
 
     @cached_property
     def centres(self) -> list[Array]:
-        edge = min(self.frame.size[0] / len(self.units) / 2, 75)
+        edge = min(self.frame.size[0] / len(self.units) / 2, 62)
         right = 100 + LARGEST * self.split / 2 if self._is_packed(-1) else edge
         columns = np.linspace(edge, self.frame.size[0] - right, len(self.units))
-        middle = 16 + (self.frame.size[1] - 56) / 2
+        middle = 13 + (self.frame.size[1] - 56) / 2
         return [
             pair(x, middle - (np.arange(len(units)) - (self._rows[d] - 1) / 2) * self._pitch(d))
             for d, (x, units) in enumerate(zip(columns, self.units, strict=True))
@@ -142,7 +144,7 @@ class Diagram:
         style = 0.4 + heaviest * strength, darkest - 0.4 * (1 - strength)
         marks: list[Mark] = [Paths(lines, sign_colour(shown), *style, name=f"edges {depth}")]
         circles = np.concatenate(self.centres[depth - 1 : depth + 1])
-        words = pair(np.array([[-14], [14]]), np.array([-1, 1]) * (LARGEST / 2 + 8))
+        words = pair(np.array([[-24], [0], [24]]), np.array([-1, 1]) * (LARGEST / 2 + 8))
         taken = (circles[:, None, None] + words).reshape(-1, 2)
         return marks + edge_labels(lines, shown, taken, f"weights {depth}")
 
@@ -218,7 +220,7 @@ class Diagram:
         heading = self.context.network.layers[depth - 1].function.label if depth else "input"
         heading = f"sum, {heading}" if self.split and depth else heading
         marks = plated(Text(above, shown, INK, TEXT, align, name=f"names {depth}"))
-        marks.append(Text(pair(centres[:1, 0], self.frame.size[1] - 28), heading, MUTED, TEXT))
+        marks.append(Text(pair(centres[:1, 0], self.frame.size[1] - 26), heading, MUTED, TEXT))
         if rest := self.counts[depth] - len(shown):
             at = centres[-1:] - pair(0, min(0.8 * self._pitch(depth) + 2, reach + 20))
             marks.append(Text(at, f"+ {rest:,} more", MUTED, TEXT, bold=1))

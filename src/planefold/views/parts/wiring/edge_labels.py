@@ -13,7 +13,7 @@ from planefold.views.parts.wiring.signs import sign_colour
 MOST_NUMBERED = 6
 TEXT = 11
 # The shares of an edge's length at which its number may stand, the best first.
-SHARES = np.array([0.5, 0.43, 0.57, 0.36, 0.64, 0.3, 0.7, 0.25, 0.75])
+SHARES = np.array([0.5, 0.43, 0.57, 0.36, 0.64, 0.3, 0.7, 0.25, 0.75, 0.21, 0.79])
 
 
 def edge_labels(lines: Array, values: Numeric, taken: Array, name: str) -> list[Mark]:
@@ -31,12 +31,13 @@ def edge_labels(lines: Array, values: Numeric, taken: Array, name: str) -> list[
         covered = spots[:, None] + np.linspace(-1, 1, 5)[:, None] * halves[i]
         across = np.abs(np.sum((covered[:, :, None] - start) * (way @ QUARTER_TURN), axis=-1))
         from_lines = np.delete(across, i, axis=2).min(axis=(1, 2), initial=np.inf) / 9
-        from_words = np.abs((covered[:, :, None] - taken) / [20, 13]).max(axis=3).min(axis=(1, 2))
+        from_words = np.abs((covered[:, :, None] - taken) / [16, 13]).max(axis=3).min(axis=(1, 2))
         best = np.minimum(np.minimum(from_lines, from_words), 1).argmax()
         places.append(spots[best])
-        taken = np.vstack([taken, covered[best]])
+        # Numbers keep further from one another than from names.
+        taken = np.vstack([taken, *(covered[best] + [0, shift] for shift in (-5, 5))])
     xy, angle = np.array(places), np.degrees(np.arctan2(way[:, 1], way[:, 0]))
     return [
-        Paths(segments(xy - halves + 4 * way, xy + halves - 4 * way), PAPER, TEXT + 1, 0.9),
+        Paths(segments(xy - halves + 2 * way, xy + halves - 2 * way), PAPER, TEXT + 1, 0.9),
         Text(xy, texts, sign_colour(values), TEXT, angle=angle, name=name),
     ]
