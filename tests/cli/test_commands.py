@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import runs
 from safetensors.numpy import save_file
 
 import planefold as pf
@@ -39,7 +41,7 @@ def table(tmp_path):
 def test_with_no_arguments_explain_does_fruit(command, visit):
     code, out, _ = command("explain")
     assert code == 0 and "Wrote fruit.html" in out
-    assert visit(Path("fruit.html").resolve()).locator("figure").count() == 4
+    assert visit(Path("fruit.html").resolve()).locator("figure").count() >= 6
     assert command("explain")[0] == 0
 
 
@@ -55,14 +57,14 @@ def test_train_info_predict_and_export(command, table):
     )
     facts, run = json.loads(out), pf.load("r.npz")
     assert code == 0 and facts == run.summary()
-    assert (facts["rows_read"], facts["rows_used"], facts["layers"]) == (151, 150, [2, 3, 2, 3])
+    assert (facts["rows_read"], facts["rows_used"], facts["layers"]) == (151, 151, [2, 3, 2, 3])
     assert json.loads(command("info", "r.npz", "--json")[1]) == facts | {"findings": []}
     assert r"\tanh" in command("info", "r.npz", "--latex")[1]
     assert command("export", "r.npz", "-o", "m.onnx")[0] == 0
     for model in ("r.npz", "m.onnx"):
         _, out, err = command("predict", model, table)
         said = [row[3] for row in csv.reader(out.splitlines()[1:])]
-        assert said == [*run.network.predict(run.data.X), ""] and "1 of 151" in err
+        assert said == run.network.predict(run.data.X).tolist() and "gap" in err
     imported = json.loads(
         command("explain", table, "--label", "kind", "--model", "m.onnx", "--json")[1]
     )
@@ -70,8 +72,39 @@ def test_train_info_predict_and_export(command, table):
     assert imported["score"] == np.mean(run.network.predict(run.data.X) == run.data.labels)
 
 
+def test_predict_gives_each_rows_main_reasons(command):
+    trained = runs.run("mixed")
+    trained.save("r.npz")
+    runs.table().to_csv("t.csv", index=False)
+    rows = list(csv.DictReader(command("predict", "r.npz", "t.csv", "--why")[1].splitlines()))
+    shares = pf.contributions(trained).values
+    assert len(rows) == len(shares)
+    for row, values in zip(rows[:40], shares, strict=False):
+        towards = values if row["predicted churn"] == "1" else -values
+        if towards.max() > 0:
+            name, value, size = re.match(r"(\w+) = ([^(]+) \((.+?)\)", row["why"]).groups()
+            assert name == trained.data.features[towards.argmax()]
+            assert value == (row[name].removesuffix(".0") or "missing")
+            assert float(size) == pytest.approx(towards.max(), 0.01)
+
+
+def test_a_table_with_text_takes_its_options(command):
+    frame = runs.table().assign(who=[f"shop {n}" for n in range(300)], test=np.arange(300) < 50)
+    frame.to_csv("t.csv", index=False)
+    words = ["--label", "churn", "--name", "who", "--held-out", "test", "--categorical", "calls"]
+    words += ["--threshold", 0.3, "--hidden", 2, "--epochs", 5, "-o", "r.npz", "--json"]
+    facts, run = json.loads(command("train", "t.csv", *words)[1]), pf.load("r.npz")
+    assert facts["features"] == ["plan", "calls", "spend", "branch", "noise"]
+    assert np.flatnonzero(run.held_out).tolist() == list(range(50))
+    assert (run.data.row_names[7], len(run.data.schema[1].categories)) == ("shop 7", 9)
+    assert (run.decisions == (run.network(run.data.X)[:, 0] > 0.3)).all()
+    words = ["--row", 8, "--x", "plan=for life", "--colors", "#0b6e4f,#c44536", "--width", "170mm"]
+    assert command("draw", "why", "r.npz", "-o", "a.svg", *words)[0] == 0
+    assert all(text in Path("a.svg").read_text() for text in ("plan = for life", "#c44536"))
+
+
 def test_means_scales_and_classes_fit_a_model_to_raw_data(command, table):
-    data = pf.dataset(table, label="kind")
+    data = pf.dataset("fruit")
     mean, scale = data.X.mean(axis=0), data.X.std(axis=0)
     trained = pf.train(((data.X - mean) / scale, 2 - data.y))
     pf.export(pf.Network(trained.network.layers), "m.onnx")
@@ -226,6 +259,23 @@ def test_a_closed_pipe_ends_the_command_quietly():
         assert alone("--version", stdout=pipe).stderr == b""
 
 
+def test_a_closed_standard_output_is_named():
+    words = ["sh", "-c", '"$0" -m planefold predict r.npz t.csv >&-', sys.executable]
+    done = subprocess.run(words, capture_output=True, text=True)
+    assert done.returncode == 2 and done.stderr.startswith("planefold: Standard output is closed")
+
+
+def test_a_terminated_command_leaves_no_draft(tmp_path):
+    pf.Run(pf.Network([pf.Layer([[2]], [0])], ("a",))).save(tmp_path / "r.npz")
+    (tmp_path / "t.csv").write_text("a\n1\n2\n")
+    # The signal comes when the draft is complete, and not yet in its place.
+    code = "import os, signal, planefold.cli; "
+    code += "os.fsync = lambda _: signal.raise_signal(signal.SIGTERM); planefold.cli.main()"
+    words = [sys.executable, "-c", code, "predict", "r.npz", "t.csv", "-o", "out.csv"]
+    done = subprocess.run(words, cwd=tmp_path, env=os.environ | {"TMPDIR": str(tmp_path)})
+    assert done.returncode == 143 and sorted(os.listdir(tmp_path)) == ["r.npz", "t.csv"]
+
+
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
 def test_a_full_disk_behind_standard_output_is_named():
     with open("/dev/full", "wb") as full:
@@ -241,7 +291,8 @@ def test_the_terminal_shows_names_as_typed(command):
 
 
 def test_help_and_import_load_nothing_heavy():
-    code = "import sys, planefold.cli.commands; print({'numpy', 'rich'} & set(sys.modules))"
+    code = "import sys, planefold.cli.commands\n"
+    code += "print({'numba', 'duckdb', 'matplotlib', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

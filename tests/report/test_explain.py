@@ -115,46 +115,26 @@ def test_a_phone_a_finger_and_a_keyboard(visit):
     assert assert_verdict_is_true(figure, trained.network)[0] < x[0]
 
 
+def test_one_x_serves_the_whole_page(visit):
+    trained, page = run("mixed"), visit(pf.explain(run("mixed")))
+    why, probe = figure_titled(page, "Why X"), figure_titled(page, "Follow one point")
+    why.get_by_label("plan").select_option("for life")
+    probe.scroll_into_view_if_needed()
+    probe.get_by_text("plan\xa0=\xa0for life").wait_for()
+    mistakes, before = figure_titled(page, "goes wrong"), setting(why, "x")
+    mistakes.locator(".pf-panel").last.click(position={"x": 150, "y": 60})
+    settle(page)
+    x = np.array(setting(why, "x"))
+    place = np.isclose(trained.data.X, x, equal_nan=True, rtol=1e-4).all(axis=1).argmax()
+    assert not np.array_equal(x, before, equal_nan=True)
+    assert trained.held_out[place] and trained.decisions[place] != trained.data.y[place]
+
+
 def test_the_theme_follows_the_reader(visit):
     figure = pf.views.regions(run("fruit"))
     light, dark = (visit(figure, color_scheme=scheme) for scheme in ("light", "dark"))
     assert dark.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 23, 29)"
     assert picture(light.locator("figure")) != picture(dark.locator("figure"))
-
-
-def prose(page):
-    return "\n".join(part for part in page.parts if isinstance(part, str)).replace("\\", "")
-
-
-def test_the_sentences_are_this_runs(shared):
-    trained = pf.train(pf.dataset(shared / "tables" / "penguins.csv", label="species"))
-    page, truth = pf.explain(trained), trained.data.labels[trained.held_out]
-    right = trained.network.predict(trained.data.X[trained.held_out]) == truth
-    text = prose(page)
-    assert "342 of the 344 rows" in text and "island, sex" in text
-    assert (
-        f"On {len(truth)} rows that it never saw in training, the network gets {right.sum()}"
-        in text
-    )
-    assert f"guessing the commonest class, Adelie, gets {np.mean(truth == 'Adelie'):.0%}" in text
-    assert f"| Gentoo | {np.sum(truth == 'Gentoo')} | {right[truth == 'Gentoo'].sum()} (" in text
-    assert len(page.html().encode()) <= 1_000_000
-
-
-def test_where_no_plane_is_true_it_says_so_and_leads_with_the_layers():
-    page = pf.explain(run("digits"))
-    figures = [part for part in page.parts if isinstance(part, pf.Figure)]
-    assert "No plane is true" in prose(page)
-    assert figures[0].scene.title == "The data, layer by layer"
-    assert not any(m.name == "areas" for f in figures for m in f.scene.panels[0].marks)
-
-
-def test_an_imported_model_is_not_called_held_out_and_chance_comes_first():
-    data, rng = pf.dataset("fruit"), np.random.default_rng(0)
-    network = pf.Network([pf.Layer(rng.normal(size=(2, 3)), np.zeros(3), "softmax")])
-    page = pf.explain(pf.from_model(network, data))
-    assert "no better than" in page.parts[0]
-    assert "may have seen in training" in prose(page) and "never saw" not in prose(page)
 
 
 def test_a_wide_model_gives_a_bounded_page(visit):

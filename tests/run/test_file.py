@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from runs import table
 
 import planefold as pf
 
@@ -51,6 +52,23 @@ RUNS = {
     "booleans": lambda: labelled((False, True)),
     "numerals": lambda: labelled(("1", "01")),
     "imported": lambda: replace(labelled((0, 1)), history=None, held_out=None, settings={}),
+    "mixed": lambda: pf.train(
+        table(60).assign(
+            who=[f"<é {n}>" for n in range(60)], weight=[f"{n % 7} kg" for n in range(60)]
+        ),
+        label="churn",
+        name="who",
+        held_out=np.arange(60) < 9,
+        threshold=0.3,
+        hidden=[2],
+        epochs=2,
+    ),
+    "recorded": lambda: pf.from_activations(
+        {"a": np.eye(30, dtype=np.float32), "b": np.ones((30, 2), np.float32)},
+        np.arange(30) % 2,
+        predictions=np.arange(30) // 15,
+        examples=[f"sentence {n}" for n in range(30)],
+    ),
     "bare": lambda: pf.Run(
         pf.Network([pf.Layer([[1, 2]], [3, 4], "leaky_relu", 0.3, ("up", "down"))]),
         notes=("By hand.",),

@@ -74,8 +74,8 @@ def _direction(run: Run, found: Importance, place: int) -> list[str]:
         return []
     column = found.columns[place]
     feature, values = found.data.schema[column], found.data.X[found.rows, column]
-    shares, label = found.values[:, place], found.data.label or "output"
-    what = f"The chance of {class_names(run)[1]}" if run.classes else f"The predicted {label}"
+    shares = found.values[:, place]
+    what = f"The chance of {class_names(run)[1]}" if run.classes else "The prediction"
     if feature.categories:
         codes = [c for c in range(len(feature.categories)) if (values == c).sum() >= FEWEST_ROWS]
         if len(codes) < 2:

@@ -4,8 +4,7 @@ import numpy as np
 
 from planefold import views
 from planefold.analysis.scores import confusion
-from planefold.numerals import amount
-from planefold.report.performance import judged
+from planefold.report.performance import Judged, judged
 from planefold.report.prose import Parts, paragraph
 from planefold.run.run import Run
 from planefold.views.context import ViewContext
@@ -14,22 +13,14 @@ from planefold.views.wording import counted
 
 
 def section(context: ViewContext) -> Parts:
-    if said := _sentences(context.run):
+    if (on := judged(context.run)) and (on.said != on.y).any():
         yield "## Where it goes wrong"
-        yield paragraph(*said)
+        if context.classes:
+            yield paragraph(*_commonest(context.run, on))
         yield views.mistakes(context)
 
 
-def _sentences(run: Run) -> list[str]:
-    """There are none if nothing is scored, or nothing is wrong."""
-    if not (on := judged(run)) or (on.said == on.y).all():
-        return []
-    if not run.classes:
-        half, most = np.quantile(np.abs(on.said - on.y), [0.5, 0.9], method="higher")
-        return [
-            f"Half of the rows scored are off by {amount(half)} or less, "
-            f"and one in ten by {amount(most)} or more."
-        ]
+def _commonest(run: Run, on: Judged) -> list[str]:
     wrong = confusion(on.said, on.y, len(run.classes))
     np.fill_diagonal(wrong, 0)
     truth, answer = np.unravel_index(wrong.argmax(), wrong.shape)

@@ -30,6 +30,7 @@ def explain(run: Any, **framing: Any) -> Page:
     parts = [
         *findings.section(context),
         *picture.section(context),
+        "[contents]",
         *columns.section(context),
         *row.section(context),
         *layers.tangles(context),
@@ -39,7 +40,7 @@ def explain(run: Any, **framing: Any) -> Page:
         *inside.health(context),
     ]
     folded = method.section(context)
-    return Page(_title(run), *_said_once(parts, method.small_print(context)), *folded)
+    return Page(_title(run), *_said_once(parts, method.small_print(context)), *folded, link=["x"])
 
 
 def _title(run: Run) -> str:

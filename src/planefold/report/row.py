@@ -8,6 +8,8 @@ from planefold.report.columns import has_reasons
 from planefold.report.prose import Parts, paragraph
 from planefold.run.run import Run
 from planefold.views.context import ViewContext, shown_rows
+from planefold.views.dense_context import DenseContext
+from planefold.views.parts.rows.examples import Examples
 
 
 def telling_row(run: Run) -> int | None:
@@ -34,8 +36,11 @@ def section(context: ViewContext) -> Parts:
     if not has_reasons(context.run):
         return
     yield "## One row, and why"
+    start = "is one row"
+    if context.row is not None and isinstance(context, DenseContext) and not context.choices.x:
+        start = f"starts as {Examples(context.run, np.array([context.row])).names[0]}"
     yield paragraph(
-        "X is one row, and the same in every figure on this page.",
+        f"X {start}, and is the same in every figure on this page.",
         "Change any of its columns to see what the network would say instead.",
     )
     yield views.why(context)

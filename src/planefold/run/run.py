@@ -126,6 +126,8 @@ class Run:
             return None
         rows, X = self.model.rows, self.model.layers[-1].values.astype(float)
         data = replace(self.data.subset(rows), X=X, features=self.model.head.features, schema=())
+        if self.model.pictures is not None:
+            data = replace(data, examples=self.model.pictures)
         return Run(self.model.head, data, None if self.held_out is None else self.held_out[rows])
 
     def at(self, checkpoint: int) -> Network:

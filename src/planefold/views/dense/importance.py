@@ -1,9 +1,11 @@
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from planefold.analysis.effects import class_position
 from planefold.analysis.importance import Importance, importance_of
+from planefold.arrays import Numeric
 from planefold.errors import PlanefoldError
 from planefold.scene import (
     Choice,
@@ -15,11 +17,12 @@ from planefold.scene import (
     Points,
     Scene,
     control,
+    pick,
     significant,
     take,
 )
 from planefold.scene.panel import around
-from planefold.scene.shapes import padded, pair
+from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT, INK, MUTED, PAPER, class_shape
 from planefold.scene.words import shorten
 from planefold.views.dense_context import DenseContext
@@ -28,11 +31,13 @@ from planefold.views.options import position
 from planefold.views.parts.rows.dots import colour_of, legend
 from planefold.views.parts.why import scale
 from planefold.views.parts.why.bars import MARGINS, named_bars
-from planefold.views.parts.why.dependence import LEFT, dependence
+from planefold.views.parts.why.dependence import LEFT, Dependence, dependence
 from planefold.views.view import view
 from planefold.views.wording import counted, joined
 
 MOST_BARS = 10
+# A click anywhere along a bar lands near one of this many points.
+TARGETS = 24
 # With up to this many classes, a reader can choose whose score the curve shows.
 MOST_CLASSES = 6
 
@@ -86,15 +91,16 @@ def _ranking(context: DenseContext, found: Importance, chosen: Formula) -> Panel
     style = {"fill": np.where(is_chosen, ACCENT, MUTED), "tint": np.where(is_chosen, 0.9, 0.55)}
     digits = np.clip(np.ceil(np.log10(sizes / reach + 1e-9)) + 2, 1, 2)
     amounts = np.where(sizes < reach / 1000, "0", significant(sizes, digits))
-    targets = pair(np.linspace(0, reach, 24), -1.0 * places[:, None] - 0.05).reshape(-1, 2)
+    targets = pair(np.linspace(0, reach, TARGETS), -0.05 - places[:, None]).reshape(-1, 2)
     clicked, count = control("bar", 0), len(context.data.features)
+    choice = {chosen: np.floor(clicked / TARGETS)}
     return Panel(
         frame,
         named_bars(frame, (0 * sizes, sizes), names, amounts, **style),
         "What moves the answer",
         (f"mean effect on {scale.score_name(context.run)}", None),
         note=f"The first {len(top)} of {counted(count, 'column')}" if len(top) < count else "",
-        gestures=[Nearest(clicked, targets, click=True, then={chosen: np.floor(clicked / 24)})],
+        gestures=[Nearest(clicked, targets, click=True, then=choice, reach=24)],
     )
 
 
@@ -113,30 +119,34 @@ def _curves(
             cases.append(dependence(feature, cells, shares, span, scale.score_name(run, whose)))
             titles.append(shorten(f"The effect of {feature.name}", 300, 14.5))
 
-    def chosen(field: str) -> Any:
-        return take(np.array([getattr(each, field) for each in cases]), case)
+    # Each column has its own unit, so each case is stored apart, at its own precision.
+    def chosen(part: Callable[[Dependence], Any]) -> Numeric:
+        return pick(case, len(cases), lambda index: part(cases[index]))
 
-    def axis(field: str) -> tuple[Any, ...]:
-        return tuple(
-            take(np.array(part), case)
-            for part in zip(*(getattr(c, field) for c in cases), strict=True)
-        )
-
+    across = chosen(lambda c: c.across[0]), chosen(lambda c: c.across[1])
+    up = chosen(lambda c: c.up[0]), chosen(lambda c: c.up[1])
     y, size = data.y[found.rows], np.clip(22 / len(found.rows) ** 0.24, 5, 10)
     shape = class_shape(y) if run.classes else 0
     labels = take([[shorten(text, 320, 12) for text in each.labels] for each in cases], case)
     marks = [
-        Paths(chosen("zero")[None], MUTED, 1),
+        Paths(chosen(lambda c: c.zero)[None], MUTED, 1),
         Points(
-            chosen("xy"), colour_of(context, y), size, shape, PAPER, 0.3, alpha=0.85, name="rows"
+            chosen(lambda c: c.xy),
+            colour_of(context, y),
+            size,
+            shape,
+            PAPER,
+            0.3,
+            alpha=0.85,
+            name="rows",
         ),
-        Paths(take(padded([each.means for each in cases]), case)[None], INK, 2.2, name="means"),
+        Paths(chosen(lambda c: c.means[None]), INK, 2.2, name="means"),
     ]
     return Panel(
-        Frame(chosen("window"), margins=(LEFT, 44, 10, 36)),
+        Frame(chosen(lambda c: c.window), margins=(LEFT, 44, 10, 36)),
         marks,
         take(titles, case),
         (labels[0], labels[1]),
-        ticks=(axis("across"), axis("up")),
-        note=chosen("note"),
+        ticks=(across, up),
+        note=chosen(lambda c: c.note),
     )

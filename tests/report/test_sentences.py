@@ -1,0 +1,149 @@
+"""What the main job's page says, and what it leaves out."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from runs import run, table
+from sklearn.metrics import roc_auc_score
+
+import planefold as pf
+from planefold.report.performance import by_class
+
+
+def prose(page):
+    return "\n".join(part for part in page.parts if isinstance(part, str)).replace("\\", "")
+
+
+def test_the_sentences_are_this_runs(shared):
+    trained = pf.train(pf.dataset(shared / "tables" / "penguins.csv", label="species"))
+    page, truth = pf.explain(trained), trained.data.labels[trained.held_out]
+    right = trained.network.predict(trained.data.X[trained.held_out]) == truth
+    text = prose(page)
+    assert "All 344 rows" in text and "island" in text
+    assert (
+        f"On {len(truth)} rows that it never saw in training, the network gets {right.sum()}"
+        in text
+    )
+    assert f"guessing the commonest class, Adelie, gets {np.mean(truth == 'Adelie'):.0%}" in text
+    assert f"| Gentoo | {np.sum(truth == 'Gentoo')} | {right[truth == 'Gentoo'].sum()} (" in text
+    assert len(page.html().encode()) <= 1_000_000
+
+
+def test_where_no_plane_is_true_it_says_so_and_leads_with_the_layers():
+    page = pf.explain(run("digits"))
+    figures = [part for part in page.parts if isinstance(part, pf.Figure)]
+    assert "No plane is true" in prose(page)
+    assert figures[0].scene.title == "The rows, layer by layer"
+    assert not any(m.name == "areas" for f in figures for m in f.scene.panels[0].marks)
+
+
+def test_an_imported_model_is_not_called_held_out_and_chance_comes_first():
+    data, rng = pf.dataset("fruit"), np.random.default_rng(0)
+    network = pf.Network([pf.Layer(rng.normal(size=(2, 3)), np.zeros(3), "softmax")])
+    page = pf.explain(pf.from_model(network, data))
+    assert "no better than" in page.parts[0]
+    assert "may have seen in training" in prose(page) and "never saw" not in prose(page)
+
+
+def titles(page):
+    return [part.scene.title for part in page.parts if isinstance(part, pf.Figure)]
+
+
+def test_findings_and_a_picture_lead_and_the_method_is_folded():
+    page = pf.explain(run("mixed"))
+    text = prose(page)
+    assert page.parts[0].startswith("**On 60 rows")
+    assert re.search(r"depend most on (plan|calls)", text) and "churn = 1" in text
+    assert "higher where plan is monthly" in text and "rises as calls rises" in text
+    assert re.findall(r"^## (.*)", text, re.M)[:3] == [
+        "Which columns matter",
+        "One row, and why",
+        "Where it goes wrong",
+    ]
+    assert text.index("::: What was read") < text.index("All 300 rows")
+    assert text.count("not what causes") == 1
+    notes = [n for part in page.parts if isinstance(part, pf.Figure) for n in part.scene.notes]
+    assert len(notes) == len(set(notes))
+
+
+@pytest.mark.parametrize("task", ["classes", "rare", "numbers"])
+def test_on_noise_it_claims_nothing(task):
+    rng = np.random.default_rng(1)
+    y = {"classes": rng.integers(3, size=400), "rare": 1 * (rng.random(400) < 0.1)}
+    page = pf.explain(pf.train((rng.normal(size=(400, 5)), y.get(task, rng.normal(size=400)))))
+    assert "do not show that it has learnt" in prose(page)
+    assert "depend most" not in prose(page) and "Why X gets its answer" not in titles(page)
+
+
+def test_a_rare_class_is_judged_by_auc_and_recall():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 3))
+    y = (1.3 * X[:, 0] + rng.logistic(size=4000) > 4.4).astype(int)
+    trained = pf.train((X, y), hidden=[2])
+    text, test = prose(pf.explain(trained)), trained.held_out
+    assert f"is {roc_auc_score(y[test], trained.network(X[test])):.2f}, where guessing" in text
+    assert (
+        f"Of the {y[test].sum()} scored, it finds {(trained.decisions * y)[test].sum()} (recall"
+        in text
+    )
+    assert "do not show" not in text and "nothing" not in text
+
+
+def test_a_wild_target_among_the_test_rows_is_named_and_not_called_overfitting():
+    x = np.random.default_rng(0).uniform(0, 5, (500, 2))
+    y = np.where(np.arange(500) == 6, 999, x.mean(axis=1))
+    page = pf.explain(pf.train((x, y), held_out=np.arange(500) < 100, hidden=[2]))
+    assert re.search(r"from row 7, whose \w+ is 999. Without it, R² is (1|0.99)", prose(page))
+    assert "fits only those rows" not in prose(page)
+
+
+@pytest.mark.parametrize("leak", ["text", "number", "gap"])
+def test_a_column_that_gives_the_label_away_is_flagged(leak):
+    frame = table()
+    refund = pd.Series(np.random.default_rng(0).uniform(5, 9, len(frame)))
+    frame["refund"] = {
+        "text": frame.churn.map({0: "none", 1: "paid"}),
+        "number": refund + 10 * frame.churn,
+        "gap": refund.where(frame.churn == 0),
+    }[leak]
+    assert "refund alone gives churn away" in prose(pf.explain(pf.train(frame, label="churn")))
+    assert "away" not in prose(pf.explain(run("mixed")))
+
+
+def test_each_classs_mistakes_add_up():
+    rng = np.random.default_rng(0)
+    trained = pf.train(
+        (rng.normal(size=(600, 4)), rng.integers(8, size=600)), hidden=[8], epochs=30
+    )
+    for _, rows, right, taken in by_class(trained)[1:]:
+        assert int(rows) == int(right.split()[0]) + sum(map(int, re.findall(r"\((\d+)\)", taken)))
+
+
+def test_a_dead_neuron_is_never_called_none():
+    trained = pf.train("penguins", hidden=[8, 8], activation="relu", epochs=50)
+    first = trained.network.layers[0]
+    weights, bias = first.weights.copy(), first.bias.copy()
+    weights[:, 0], bias[0] = 0, -1
+    layers = [pf.Layer(weights, bias, "relu"), *trained.network.layers[1:]]
+    page = pf.explain(pf.from_model(pf.Network(layers), trained.data))
+    assert re.search(r"\d (is|are) dead", prose(page)) or "health" in " ".join(titles(page))
+
+
+def test_a_recording_is_told_layer_by_layer():
+    rng = np.random.default_rng(0)
+    y = np.arange(400) % 4
+    truth = np.where(np.arange(400) == 10, 0, y)  # Row 11 is labelled 2, and is truly 0.
+    centres = np.array([[9, 0, 0], [0, 9, 0], [0, 0, 9], [0, 1, 9]])
+    layers = {
+        "early": rng.normal(size=(400, 3)),
+        "late": centres[truth] + rng.normal(size=(400, 3)),
+    }
+    names = np.array(["ant", "bee", "cat", "dog"])
+    recorded = pf.from_activations(layers, names[y], examples=[f"text {n}" for n in range(1, 401)])
+    page = pf.explain(recorded)
+    text = prose(page)
+    assert titles(page)[0] == "The rows, layer by layer" and "right" not in text
+    assert "late parts the classes best" in text and "mixes up cat with dog" in text
+    assert "| 11: text 11 | cat | ant |" in text

@@ -1,0 +1,115 @@
+"""The views `importance` and `why`, as data and in a browser."""
+
+import re
+
+import numpy as np
+import pytest
+from chromium import on_screen, setting, settle
+from runs import numbers, run, table
+
+import planefold as pf
+
+
+def marked(figure, panel, name, column):
+    return figure.value(getattr(figure.scene.panels[panel].mark(name), column))
+
+
+def test_columns_are_ranked_by_their_mean_contribution():
+    trained = run("mixed")
+    figure, sizes = (
+        pf.views.importance(trained),
+        np.abs(pf.contributions(trained).values).mean(axis=0),
+    )
+    order = np.argsort(-sizes)
+    assert marked(figure, 0, "names", "text").tolist() == [trained.data.features[c] for c in order]
+    assert {trained.data.features[c] for c in order[:3]} == {"plan", "calls", "spend"}
+    np.testing.assert_allclose(marked(figure, 0, "bars", "xy")[:, 1, 0], sizes[order], rtol=1e-4)
+
+
+def test_a_number_gets_a_curve_and_a_category_strips():
+    trained, frame = run("mixed"), table()
+    values = pf.contributions(trained).values
+    curve = marked(pf.views.importance(trained, column="calls"), 1, "rows", "xy")
+    np.testing.assert_allclose(curve, np.c_[frame.calls, values[:, 1]], atol=1e-4)
+    figure = pf.views.importance(trained, column="plan")
+    strips, names = (
+        marked(figure, 1, "rows", "xy"),
+        figure.value(figure.scene.panels[1].ticks[1][1]),
+    )
+    np.testing.assert_allclose(strips[:, 0], values[:, 0], atol=1e-4)
+    assert names[strips[:, 1].round().astype(int)].tolist() == frame.plan.tolist()
+    gaps = pf.views.importance(trained, column="spend")
+    assert "missing" in gaps.value(gaps.scene.panels[1].ticks[0][1])
+    assert np.isfinite(marked(gaps, 1, "rows", "xy")).all()
+
+
+def test_a_click_on_a_bar_chooses_its_column(visit):
+    page = visit(pf.views.importance(run("mixed")))
+    figure = page.locator("figure")
+    page.mouse.click(*on_screen(figure, [0.3, -2.2]))
+    settle(page)
+    assert setting(figure, "column") == [2]
+
+
+@pytest.mark.parametrize("name", ["mixed", "penguins", "bumps"])
+def test_the_bars_lead_from_the_base_to_the_rows_score(name):
+    trained = run(name)
+    figure, shares = pf.views.why(trained, row=9), pf.contributions(trained, [9])
+    bars, base = marked(figure, 0, "bars", "xy")[..., 0], np.ravel(shares.base)[0]
+    order = np.argsort(-np.abs(shares.values[0]))
+    np.testing.assert_allclose((bars[:, 1] - bars[:, 0])[1:-1], shares.values[0, order], atol=1e-4)
+    np.testing.assert_allclose(bars[[0, -1], 1], [base, base + shares.values.sum()], atol=1e-9)
+    names = [text.partition(" = ")[0] for text in marked(figure, 0, "names", "text")[1:-1]]
+    assert names == [trained.data.features[c] for c in order]
+
+
+READ = """(figure, name) => {
+    const {scene, values} = figure.player;
+    const mark = scene.panels[0].viewports[1].marks.find((m) => m.name === name);
+    return [...values.get(mark.columns.text).data];
+}"""
+
+
+def test_the_page_follows_x_with_pythons_numbers(visit):
+    trained, frame = run("mixed"), table()
+    page = visit(pf.views.why(trained, row=1))
+    figure = page.locator("figure")
+    for row in (2, 30, int(frame.spend.isna().argmax()) + 1):
+        x = [None if np.isnan(v) else v for v in trained.data.X[row - 1].tolist()]
+        figure.evaluate("(f, x) => f.player.set('x', x.map((v) => v ?? NaN))", x)
+        settle(page)
+        values = pf.contributions(trained, [row]).values[0]
+        written = numbers(figure.evaluate(READ, "amounts")[1:-1])
+        np.testing.assert_allclose(written, values[np.argsort(-np.abs(values))], atol=0.0051)
+        status, change = figure.get_by_role("status").inner_text(), pf.counterfactual(trained, row)
+        said = dict(re.findall(r"(\w+) from [\w .−]+? to ([\w .−]+?)(?:,| and )", status))
+        assert said.keys() == change.keys()
+        for column, value in change.items():
+            assert said[column] == value or numbers([said[column]])[0] == pytest.approx(
+                value, abs=0.051
+            )
+    figure.get_by_label("plan").select_option("for life")
+    settle(page)
+    assert "plan = for life" in figure.evaluate(READ, "names")
+
+
+def test_kept_columns_are_not_offered_and_alike_rows_are_the_nearest():
+    trained = run("mixed")
+    figure = pf.views.why(trained, row=3, keep="plan,calls")
+    _, change, alike = figure.value(figure.scene.status)
+    assert "plan" not in change and "calls" not in change
+    hidden = trained.network.trace(trained.data.X)[-2][1]
+    distances = np.linalg.norm(hidden - hidden[2], axis=1)
+    named = np.array(re.findall(r"row (\d+)", alike), int) - 1
+    assert 2 not in named
+    np.testing.assert_allclose(distances[named], np.sort(distances)[1:4], atol=1e-9)
+
+
+def test_past_forty_columns_the_weakest_count_as_one():
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(200, 60)), np.linspace(0.01, 1, 60)[:, None] ** 8
+    trained = pf.from_model(pf.Network([pf.Layer(weights, [0])]), (X, X @ weights[:, 0]))
+    figure = pf.views.why(trained, row=1)
+    assert any("21 weakest columns count as one" in note for note in figure.scene.notes)
+    assert marked(figure, 0, "bars", "xy")[-1, 1, 0] == pytest.approx(trained.decisions[0])
+    assert marked(pf.views.importance(trained), 0, "names", "text")[0] in ("x60", "x59")
