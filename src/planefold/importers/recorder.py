@@ -16,11 +16,16 @@ from planefold.importers.recording.choice import dense_or_session, gathered
 from planefold.importers.recording.snapshots import Snapshots
 from planefold.learning.checkpoints import Checkpoints
 from planefold.network import Network
+from planefold.run.history import History
 from planefold.run.run import Run
 
 CHANGED_NOTE = (
     "The model's layers or activations changed while it trained, as a PReLU's slope does, "
     "so there are no checkpoints."
+)
+NO_LOSS_NOTE = (
+    "The outputs do not answer the label, so there is no loss, and there are no checkpoints. "
+    "To follow its layers through training, give the Recorder layers='*'."
 )
 
 
@@ -102,26 +107,44 @@ class _Weights:
     def __init__(self, model: Any, data: Any, start: Run, options: dict[str, Any]) -> None:
         if not start.data or not start.data.label:
             raise PlanefoldError("A Recorder needs labelled data, to measure the loss.")
+        if options.get("categorical") is not None:
+            raise PlanefoldError(
+                "Leave out categorical=: a Recorder keeps the weights as they are."
+            )
         self._model, self._data, self._start, self._options = model, data, start, options
-        self._checkpoints = Checkpoints(start.network, start.data, start.held_out)
+        # What the outputs mean may show only once they are trained, so the losses wait for that.
+        self._checkpoints = Checkpoints(start.network, start.data, losses=lambda _: (0.0, None))
         self._changed = False
         self.last_epoch: float | None = None
 
     def add(self, epoch: float) -> None:
-        model = read_model(self._model, self._options.get("activation"), verify=False)
+        reading = {name: self._options.get(name) for name in ("activation", "network")}
+        model = read_model(self._model, verify=False, **reading)
         layers = with_preprocess(model, self._options.get("preprocess")).layers
-        network = Network(layers, classes=(), input_map=model.input_map)
+        network = Network(layers, classes=())
         self._changed = network.architecture != self._start.network.architecture
         if not self._changed:
             self._checkpoints.add(epoch, network.parameters)
             self.last_epoch = epoch
 
     def run(self) -> Run:
-        history = None if self._changed else self._checkpoints.history()
-        run = from_dense(self._model, self._data, history=history, **self._options)
-        return replace(run, notes=(*run.notes, CHANGED_NOTE)) if self._changed else run
+        run = from_dense(self._model, self._data, **self._options)
+        if self._changed:
+            return replace(run, notes=(*run.notes, CHANGED_NOTE))
+        if not run.answers:
+            return replace(run, notes=(*run.notes, NO_LOSS_NOTE))
+        # Read again, as its notes can tell from the history why it learnt nothing.
+        return from_dense(self._model, self._data, history=self._history(run), **self._options)
 
     def last_good_run(self) -> Run:
-        history = self._checkpoints.history()
+        history = self._history(self._start)
         network = self._start.network.with_parameters(history.parameters[-1])
         return replace(self._start, model=network, history=history)
+
+    def _history(self, run: Run) -> History:
+        assert run.data
+        kept = self._checkpoints.history()
+        measured = Checkpoints(run.network, run.data, run.held_out)
+        for epoch, parameters in zip(kept.epochs, kept.parameters, strict=True):
+            measured.add(epoch, parameters)
+        return measured.history()

@@ -11,8 +11,8 @@ from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError, listed
 from planefold.geometry.statistics import sample
-from planefold.importers.dense.labels import given_classes, relabelled
-from planefold.importers.recording.answers import Answers, match_outputs
+from planefold.importers.dense.labels import given_classes, positions
+from planefold.importers.recording.answers import Answers, match_outputs, numbering
 from planefold.importers.recording.assembly import as_recording, as_run, check_finite
 from planefold.importers.recording.capture import KEPT_ROWS, Capture
 from planefold.importers.recording.labels import labelled, with_examples
@@ -126,12 +126,16 @@ def _as_votes(said: Array, data: Dataset) -> tuple[Array, tuple[Any, ...] | None
     """Outputs that mark each row's predicted label, and the classes that they stand for."""
     if not data.classes and len(np.unique([*said, *data.y])) > min(limits.CLASSES, len(said) / 4):
         return said[:, None].astype(float), None
-    own = data.classes or tuple(np.unique(data.y).astype(int).tolist())
+    own = numbering(data) or tuple(np.unique(data.y).astype(int).tolist())
     guesses = labelled(said, len(said), label="predictions", task="classification")
     if len(guesses) < len(said):
         raise PlanefoldError(f"predictions= needs a label for each row. {guesses.left_out[0]}")
     if isinstance(own[0], str) and set(guesses.classes) <= set(range(len(own))):
         guesses = replace(guesses, classes=tuple(own[int(place)] for place in guesses.classes))
     strangers = tuple(c for c in guesses.classes if c not in own)
-    classes = own + strangers if len(strangers) < len(guesses.classes) else own
-    return np.eye(len(classes))[relabelled(guesses, classes).y], classes
+    if len(strangers) == len(guesses.classes):
+        raise PlanefoldError(
+            f"predictions= has {listed(strangers)}, but the labels are {listed(own)}."
+        )
+    classes = (data.classes or own) + strangers
+    return np.eye(len(classes))[positions(guesses, classes)], classes

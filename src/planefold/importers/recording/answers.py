@@ -12,7 +12,8 @@ from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError, listed
 from planefold.geometry.statistics import score
-from planefold.importers.dense.labels import relabelled
+from planefold.importers.dense.labels import positions, relabelled
+from planefold.importers.dense.outputs import LEAST_RECALL
 from planefold.network import Label
 
 # Probabilities in single precision tell nothing apart beyond these.
@@ -49,10 +50,10 @@ def match_outputs(
         )
     if not data.label:
         return _unlabelled(outputs, data, given or own)
-    data = _with_task(data, width, task or ("classification" if given else None))
+    data = _with_task(data, width, "classification" if given else task)
     if given is not None:
-        return Answers(relabelled(data, given), True)
-    if outputs is None and not width:
+        return Answers(_with_given(data, given), True)
+    if not width:
         return Answers(data, False, [f"The model gives no answers of its own, {NO_SCORE}."])
     if not data.classes and width == 1:
         return Answers(data, True)
@@ -112,32 +113,48 @@ def _with_task(data: Dataset, width: int | None, task: str | None) -> Dataset:
     return data
 
 
+def numbering(data: Dataset) -> tuple[Label, ...]:
+    """The classes in the order in which LabelEncoder and ImageFolder number them."""
+    return tuple(sorted(data.classes, key=lambda label: (isinstance(label, str), label)))
+
+
+def _with_given(data: Dataset, given: tuple[Label, ...]) -> Dataset:
+    """`given` are the data's own labels, or else names for its labels 0, 1, 2 and so on."""
+    numbers = tuple(range(len(given)))
+    y = positions(data, given)
+    y = positions(data, numbers) if (y < 0).all() else y
+    if (y < 0).any():
+        raise PlanefoldError(
+            f"The data's {data.label} has {listed(np.unique(data.labels[y < 0]))}, which "
+            f"classes= (--classes) lacks. It has: {listed(given, 30)}."
+        )
+    return replace(data, y=y, classes=given)
+
+
 def _by_class(outputs: Array, data: Dataset, own: tuple[Label, ...] | None) -> Answers | None:
     count = max(2, outputs.shape[1])
-    if own and len(own) == count:
-        try:
-            named = relabelled(data, own)
-        except PlanefoldError:
-            pass
-        else:  # The user's spelling is kept.
-            spelt = dict(zip(named.y.tolist(), data.labels.tolist(), strict=True))
-            classes = tuple(spelt.get(place, label) for place, label in enumerate(own))
-            return Answers(replace(named, classes=classes), True)
-    numbered = set(data.classes) <= set(range(count))
-    if numbered and len(data.classes) == count:
+    if own and len(own) == count and (y := positions(data, own)).min() >= 0:
+        spelt = dict(zip(y.tolist(), (data.classes[c] for c in data.y), strict=True))
+        classes = tuple(spelt.get(place, label) for place, label in enumerate(own))
+        return Answers(replace(data, y=y, classes=classes), True)
+    numbers = tuple(range(count))
+    if (y := positions(data, numbers)).min() >= 0:
         pairs = listed(f"{place} is {label}" for place, label in enumerate(own or ()))
-        return Answers(data, True, [f"In the model's own words, {pairs}."] if own else [])
-    if numbered:  # Some of its classes, or an embedding that happens to be this wide.
-        data = relabelled(data, tuple(range(count)))
-        right = np.mean(as_scores(outputs, classifies=True).argmax(axis=1) == data.y)
-        return Answers(data, True) if right > 0.5 and (right > 2 / count or count < 4) else None
+        notes = [f"In the model's own words, {pairs}."] if own else []
+        if len(data.classes) == count:
+            classes = tuple(data.classes[data.y[y == place][0]] for place in numbers)
+            return Answers(replace(data, y=y, classes=classes), True, notes)
+        # These are some of its classes, unless it is an embedding that happens to be this wide.
+        said = as_scores(outputs, classifies=True).argmax(axis=1)
+        recall = np.mean([np.mean(said[y == c] == c) for c in np.unique(y)])
+        return Answers(relabelled(data, numbers), True, notes) if recall >= LEAST_RECALL else None
     if own or len(data.classes) != count:
         return None
     note = (
         "The model's classes are only numbered, so they are taken to be, in order: "
-        f"{listed(data.classes)}. If not, give classes= (--classes)."
+        f"{listed(numbering(data))}. If not, give classes= (--classes)."
     )
-    return Answers(data, True, [note])
+    return Answers(relabelled(data, numbering(data)), True, [note])
 
 
 def _unlabelled(outputs: Array | None, data: Dataset, names: tuple[Label, ...] | None) -> Answers:

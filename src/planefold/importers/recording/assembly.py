@@ -14,7 +14,7 @@ from planefold.importers.recording.answers import Answers, as_scores, chance_not
 from planefold.importers.recording.capture import Capture
 from planefold.importers.recording.head import dense_head
 from planefold.network import Network
-from planefold.options import real
+from planefold.network.network import probability
 from planefold.run.recording import Recording
 from planefold.run.run import Run
 
@@ -72,7 +72,9 @@ def as_run(
         )
     if (scores := recording.scores) is not None:
         notes[:0] = chance_note(scores.argmax(axis=1) if data.classes else scores[:, 0], data)
-    settings = {"source": source} | ({} if threshold is None else {"threshold": float(threshold)})
+    settings = {"source": source} | (
+        {} if threshold is None else {"threshold": probability(threshold)}
+    )
     return Run(recording, data, data.held_out, settings=settings, notes=tuple(notes))
 
 
@@ -83,4 +85,4 @@ def _cut(threshold: Any, matched: Answers) -> float:
         raise PlanefoldError(
             "threshold= (--threshold) is for a model that chooses between two classes."
         )
-    return float(logit(real("threshold", threshold, 1e-9, 1 - 1e-9)))
+    return float(logit(probability(threshold)))

@@ -125,7 +125,7 @@ def _stretches(steps: Sequence[Step], start: Hashable, end: Hashable) -> list[Bl
     for place, step in enumerate(path):
         live = {key for key in (*live, *step.outputs) if last_use.get(key, -1) > place}
         if len(live) == 1:
-            stretches.append(Block("", *live, path[begun : place + 1]))
+            stretches.append(Block("", next(iter(live)), path[begun : place + 1]))
             begun = place + 1
     return stretches
 

@@ -127,7 +127,7 @@ class _Kept:
     def pictures(self) -> Array | None:
         if self._filled[PICTURES] < self._batches:
             return None
-        images = self.sample.pop(PICTURES)
+        images: Any = self.sample.pop(PICTURES)
         # One square channel may as well be a sequence, or noise.
         if images.dtype != np.uint8 and images.shape[1] == images.shape[2] and images.shape[3] == 1:
             images = square_images(images.reshape(len(images), -1))

@@ -176,7 +176,8 @@ class Loader(Feed):
         return data
 
     def sampled(self, most: int) -> Feed:
-        chosen, held = Sample(most, None), []
+        chosen = Sample(most, None)
+        held: list[Batch] = []
 
         def pruned() -> list[Batch]:
             kept = chosen.positions

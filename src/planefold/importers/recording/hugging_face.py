@@ -111,7 +111,7 @@ def from_folder(folder: Path, name: str) -> TransformersRunner:
             f"{name} has no safetensors weights, and other kinds can run code as they open. If you "
             "trust it, load it in Python and pass its pipeline to planefold.from_model."
         )
-    safe = {"local_files_only": True, "trust_remote_code": False}
+    safe: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
     try:
         with _quiet():
             config = transformers.AutoConfig.from_pretrained(folder, **safe)

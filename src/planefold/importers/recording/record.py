@@ -11,6 +11,7 @@ from planefold.errors import PlanefoldError
 from planefold.files import check_input, expanded
 from planefold.importers.dense.from_keras import keras_package
 from planefold.importers.dense.labels import given_classes
+from planefold.importers.dense.outputs import EMBEDDING
 from planefold.importers.model_files import library, reading
 from planefold.importers.recording.answers import match_outputs
 from planefold.importers.recording.assembly import as_recording, as_run, check_finite
@@ -48,6 +49,9 @@ class Session:
             )
         self.runner, self._threshold, self._examples = runner, threshold, examples
         self._layers, self._classes = list(map(str, items(layers))), given_classes(classes)
+        if options.get("task") == EMBEDDING:
+            runner.has_answers = False
+            del options["task"]
         self._task = options.get("task")
         self.feed = open_feed(source, runner, preprocess, options)
 

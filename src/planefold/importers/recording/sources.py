@@ -44,7 +44,8 @@ def open_feed(source: Any, runner: Runner, preprocess: Any, options: Mapping[str
         raise PlanefoldError(f"Leave out {listed(others)}: this data is not a table.")
     if is_folder(source):
         folder = read_folder(source)
-        given = {"name": folder.names, "label": "class", "task": "classification"} | dict(options)
+        given: dict[str, Any] = {"name": folder.names, "label": "class", "task": "classification"}
+        given |= options
         data = labelled(folder.labels, len(folder.paths), **given)
         name = expanded(source).resolve().name
         data = replace(data, name=name, left_out=(*folder.left_out, *data.left_out))
@@ -94,10 +95,10 @@ def _is_table(source: Any) -> bool:
 def _table(source: Any, runner: Runner, preprocess: Any, options: Mapping[str, Any]) -> Feed:
     if runner.reads_text and "text" not in options and not isinstance(source, Dataset):
         reading = {name: options[name] for name in ("sheet", "encoding") if name in options}
-        words = [column for column in columns_of(source, **reading) if not column.numeric]
-        if not words:
+        texts = [column for column in columns_of(source, **reading) if not column.numeric]
+        if not texts:
             raise PlanefoldError(f"The {runner.source} reads text, but the table has none.")
-        options = {**options, "text": max(words, key=lambda column: column.distinct).name}
+        options = {**options, "text": max(texts, key=lambda column: column.distinct).name}
     data = dataset(source, **options)
     if data.examples is not None and not data.features:
         return Texts(data, data.examples, np.arange(len(data)), runner)

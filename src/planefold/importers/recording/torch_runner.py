@@ -193,7 +193,8 @@ class TorchRunner(Runner):
 
     def _call(self, batch: Any) -> Any:
         """A tuple or a dictionary is spread over the arguments, unless it is the only one."""
-        args, kwargs = (batch,), {}
+        args: Sequence[Any] = (batch,)
+        kwargs: Mapping[str, Any] = {}
         if isinstance(batch, tuple | Mapping):
             spread = ((), batch) if isinstance(batch, Mapping) else (batch, {})
             with suppress(TypeError):

@@ -31,7 +31,7 @@ def shared_out(counts: Array, room: int) -> Array:
     """How many to keep of each group, so that small ones stay whole and all fit in `room`."""
     limits = np.arange(1, max(2, min(room, counts.max(initial=0)) + 1))
     totals = np.minimum(counts[counts > 0], limits[:, None]).sum(axis=1)
-    return np.minimum(counts, limits[max(0, np.searchsorted(totals, room, "right") - 1)])
+    return np.minimum(counts, limits[max(0, int((totals <= room).sum()) - 1)])
 
 
 @final
@@ -65,8 +65,8 @@ class Listing:
         self._sizes = sizes
         self._most_pages = -(-sizes.max() // slots)
         self.count = np.minimum(take(sizes, group), available)
-        pages = np.maximum(np.ceil(self.count / slots), 1)
-        self._first = slots * np.floor(SCROLL * (pages - 1) + 0.5)
+        self._pages = np.maximum(np.ceil(self.count / slots), 1)
+        self._first = slots * np.floor(SCROLL * (self._pages - 1) + 0.5)
         self._last = np.minimum(self._first + slots, self.count)
         rank = self._first + np.arange(slots)
         entry = take(np.cumsum(sizes) - sizes, group) + rank
@@ -100,7 +100,18 @@ class Listing:
     def sliders(self) -> list[Slider]:
         if self._most_pages < 2:
             return []
-        return [Slider(SCROLL, "Rows", 0, 1, 1 / (self._most_pages - 1), self._span())]
+        return [
+            Slider(
+                SCROLL,
+                "Rows",
+                0,
+                1,
+                1 / (self._most_pages - 1),
+                self._span(),
+                when=self._pages > 1,
+                typed=False,
+            )
+        ]
 
     def panel(self, title: Numeric, order: str, total: Numeric) -> Panel:
         """`order` says what comes first, and `total` is the size of the whole group."""

@@ -1,7 +1,7 @@
 """The confusion matrix as a panel, in which the reader chooses a cell."""
 
 from collections.abc import Sequence
-from typing import final
+from typing import Any, final
 
 import numpy as np
 
@@ -98,7 +98,7 @@ class Matrix:
                 (columns, self.answer, turn),
             ):
                 colour = np.where(np.equal(np.arange(size), chosen), ACCENT, INK)
-                marks.append(Text(xy, names, colour, SIZE, name="classes", **style))  # type: ignore[arg-type]
+                marks.append(Text(xy, names, colour, SIZE, name="classes", **style))
         else:
             marks += self._cross(at + pitch / 2, names, np.array([left, top - side]), side)
         marks.append(Paths((at + UNIT * (pitch + 2) - 1)[None], ACCENT, 2, name="chosen cell"))
@@ -153,7 +153,7 @@ class Matrix:
         far = (at - low < side / 2) * 1.0
         edge = low + 4 + far * (side - 8)
         near = np.where(far > 0, 9, -9)
-        style = {"colour": ACCENT, "size": SIZE, "halo": 1, "bold": 1}
+        style: dict[str, Any] = {"colour": ACCENT, "size": SIZE, "halo": 1, "bold": 1}
         return [
             Paths(np.stack(lines), ACCENT, alpha=0.35),
             Text(
@@ -161,14 +161,14 @@ class Matrix:
                 take(names, self.truth),
                 align=far[0],
                 **style,
-            ),  # type: ignore[arg-type]
+            ),
             Text(
                 np.stack([x + near[0], edge[1]])[None],
                 take(names, self.answer),
                 align=far[1],
                 angle=90,
                 **style,
-            ),  # type: ignore[arg-type]
+            ),
         ]
 
     def _ranking(self) -> Panel:

@@ -47,7 +47,7 @@ class Threshold:
             self._stops = np.arange(1, STEPS) / STEPS
             cuts, start = np.log(self._stops / (1 - self._stops)), 1 / (1 + np.exp(-own))
         else:
-            cuts = self._stops = np.linspace(*self._window, STEPS + 1)
+            cuts = self._stops = np.linspace(self._window[0], self._window[1], STEPS + 1)
             start = own
         self.value = control("threshold", start)
         self._step = self._stops[1] - self._stops[0]
@@ -87,7 +87,7 @@ class Threshold:
 
     def panel(self, names: Sequence[str]) -> Panel:
         """A histogram of the scores for each true class, one above the axis and one below."""
-        edges = np.linspace(*self._window, BINS + 1)
+        edges = np.linspace(self._window[0], self._window[1], BINS + 1)
         leads, y = self.leads[self._rows].clip(*self._window), self._y[self._rows]
         heights = np.array([np.histogram(leads[y == truth], edges)[0] for truth in (0, 1)])
         tallest = heights.max(axis=1)
