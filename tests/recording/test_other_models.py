@@ -156,7 +156,7 @@ def test_keras_with_a_skip_connection_inside_a_nested_model():
         ]
     )
     run = pf.from_model(model, (images, keras.utils.to_categorical(Y)))
-    assert [space.name for space in run.spaces] == ["input", "stem", "base", "fc"]
+    assert [space.name for space in run.spaces] == ["input", "base.stem", "base", "fc"]
     maps = base.predict(images, verbose=0).reshape(21, 4, 2, 4, 2, 8).mean(axis=(2, 4))
     np.testing.assert_allclose(run.spaces[2].values, maps.reshape(21, -1), atol=1e-5)
     np.testing.assert_allclose(
@@ -248,6 +248,9 @@ def test_bad_activations_are_named(activations, options, message):
 def test_only_tables_of_pixels_are_taken_for_images():
     digits, random = load_digits(), np.random.default_rng(0)
     assert np.array_equal(square_images(digits.data)[..., 0], digits.images)
+    colour = np.stack([digits.images, digits.images / 2, 16 - digits.images], axis=3)
+    for table in (colour, colour.transpose(0, 3, 1, 2)):
+        assert np.array_equal(square_images(table.reshape(len(table), -1)), colour)
     noise = random.normal(size=(500, 64))
     shuffled, shared = digits.data[:, random.permutation(64)], noise + 2 * noise[:, :1]
     smooth = np.apply_along_axis(

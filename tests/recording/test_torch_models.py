@@ -100,7 +100,7 @@ def test_a_residual_stream_is_kept_and_not_its_branches():
 
 def test_a_deep_model_is_thinned_evenly():
     run = pf.from_model(Residual(40), (torch.randn(60, 5), Y))
-    assert len(names(run)) == 14
+    assert len(names(run)) == 13
     assert (names(run)[1], names(run)[-1]) == ("embed", "blocks.39")
 
 
@@ -282,7 +282,7 @@ def test_a_scripted_model_gives_at_least_its_outputs():
     [
         (None, "has to be run and recorded, which needs data"),
         ((np.zeros((60, 4)), Y), r"raised RuntimeError on a batch of float32 \(3, 4\)"),
-        ((np.zeros((59, 5)), Y), "one label for each"),
+        ((np.zeros((59, 5)), Y), "59 rows"),
         ((np.where(np.arange(60) == 7, np.nan, 1)[:, None] * np.ones(5), Y), "Row 8 has NaN"),
         ((["some text"] * 60, Y), "no tokenizer"),
         ((np.zeros((0, 5)), Y[:0]), "no rows"),

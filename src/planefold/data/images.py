@@ -146,6 +146,7 @@ def square_images(X: Array) -> Array | None:
     In an image a pixel goes with its neighbours, beside it and below it, more than with pixels
     further on. A spectrum or a time series of 64 or 784 columns passes only the first test.
     """
+    best, found = 0.0, None
     for channels, first in ((1, False), (3, False), (3, True)):
         side = round((X.shape[1] / channels) ** 0.5)
         if side < LEAST_SIDE or side * side * channels != X.shape[1]:
@@ -153,20 +154,22 @@ def square_images(X: Array) -> Array | None:
         shape = (channels, side, side) if first else (side, side, channels)
         images = X.reshape(len(X), *shape)
         images = np.moveaxis(images, 1, 3) if first else images
-        if _has_neighbours(images[:: 1 + len(X) // 500].astype(float)):
-            return images
-    return None
+        if (likeness := _neighbour_likeness(images[:: 1 + len(X) // 300])) > best:
+            best, found = likeness, images
+    return found
 
 
-def _has_neighbours(images: Array) -> bool:
-    spread = (images - images.mean(axis=0)).mean(axis=3)
-    if len(images) < 10 or not np.isfinite(spread).all():
-        return False
+def _neighbour_likeness(images: Array) -> float:
+    """The correlation of pixels with their neighbours, or 0 if it is not that of images."""
+    if len(images) < 10 or not np.isfinite(images).all():
+        return 0
+    spread = images / max(float(np.abs(images).max()), 1e-30)
+    spread = spread - spread.mean(axis=0)
+    side = spread.shape[1]
 
     def correlation(down: int, across: int) -> float:
-        side = spread.shape[1]
         here, there = spread[:, : side - down, : side - across], spread[:, down:, across:]
-        return (here * there).sum() / max(np.sqrt((here**2).sum() * (there**2).sum()), 1e-300)
+        return (here * there).sum() / max(np.sqrt((here**2).sum() * (there**2).sum()), 1e-30)
 
-    half = spread.shape[1] // 2
-    return min(correlation(0, 1), correlation(1, 0)) > max(0.2, correlation(0, half) + 0.1)
+    near = min(correlation(0, 1), correlation(1, 0))
+    return near if near > max(0.2, correlation(0, side // 2) + 0.1) else 0

@@ -15,12 +15,12 @@ def mapped(function: Callable[[Any], Any], batch: Any) -> Any:
         return {name: mapped(function, part) for name, part in batch.items()}
     if isinstance(batch, tuple | list):
         return tuple(mapped(function, part) for part in batch)
-    return function(batch) if hasattr(batch, "shape") else batch
+    return function(batch) if hasattr(batch, "ndim") else batch
 
 
 def named_arrays(batch: Any, name: str = "") -> list[tuple[str, Any]]:
     """Each array, with its key in a dictionary or its field in a named tuple or a dataclass."""
-    if hasattr(batch, "shape"):
+    if hasattr(batch, "ndim"):  # A nested tensor has no shape.
         return [(name, batch)]
     if hasattr(batch, "_asdict"):
         batch = batch._asdict()

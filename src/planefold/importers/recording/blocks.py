@@ -13,7 +13,7 @@ from typing import NamedTuple, final
 from planefold.arrays import Array
 from planefold.geometry.statistics import evenly
 
-FEWEST, MOST = 6, 14
+FEWEST, MOST, THINNED = 6, 14, 12
 
 
 class Weight(NamedTuple):
@@ -81,11 +81,13 @@ def find_blocks(
 def main_blocks(blocks: Sequence[Block]) -> list[Block]:
     """Merge blocks by the parts of the model that they belong to, as coarsely as leaves enough."""
     body, head = (blocks[:-1], blocks[-1:]) if _is_head(blocks[-1]) else (blocks, [])
-    depths = range(1, max((block.name.count(".") for block in body), default=0) + 1)
-    groupings = (_grouped(body, depth) for depth in depths)
-    groups = next((g for g in groupings if len(g) >= FEWEST), [[block] for block in body])
-    merged = [replace(group[-1], name=_shared_name([b.name for b in group])) for group in groups]
-    chosen = [*(merged[i] for i in evenly(len(merged), MOST - 1)), *head]
+    for depth in range(1, max((block.name.count(".") for block in body), default=0) + 1):
+        if len(groups := _grouped(body, depth)) >= FEWEST:
+            paths = (_shared_name([b.name for b in group]).split(".")[:depth] for group in groups)
+            body = [replace(g[-1], name=".".join(p)) for g, p in zip(groups, paths, strict=True)]
+            break
+    kept = evenly(len(body), MOST if len(body) <= MOST else THINNED)
+    chosen = [*(body[place] for place in kept), *head]
     names = distinct_names(_shortened([b.name for b in chosen]))
     return [replace(block, name=name) for block, name in zip(chosen, names, strict=True)]
 

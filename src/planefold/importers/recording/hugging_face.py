@@ -44,9 +44,9 @@ class TransformersRunner(TorchRunner):
                 self._tokenizer.pad_token = tokenizer.eos_token
             positions = getattr(config, "max_position_embeddings", None) or MOST_TOKENS
             self._most_tokens = min(tokenizer.model_max_length, positions)
-            # Such a classifier reads the last token, and cannot tell it from padding.
-            if self.has_answers and getattr(config, "pad_token_id", None) is None:
-                self.most_rows = 1
+        # Such a classifier reads the last token, and cannot tell it from padding.
+        if CLASSIFIERS[0] in type(model).__name__ and getattr(config, "pad_token_id", None) is None:
+            self.most_rows = 1
 
     def encode_text(self, texts: Sequence[str]) -> Any:
         if self._tokenizer is None:

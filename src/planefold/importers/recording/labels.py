@@ -40,9 +40,7 @@ def labelled(
     else:
         held_out = to_numpy(held_out) if hasattr(held_out, "detach") else held_out
         places = np.arange(count)[:, None]
-        data = dataset(
-            (places, _plain_labels(y)), label=label, task=task, held_out=held_out, features=[1]
-        )
+        data = dataset((places, y), label=label, task=task, held_out=held_out, features=[1])
         data = replace(data, X=data.X[:, :0], features=(), schema=())
     if name is None:
         return data
@@ -70,15 +68,6 @@ def with_examples(data: Dataset, examples: Any, rows: Array) -> tuple[Dataset, A
             f"width, 3), but its rows have the shape {tuple(np.shape(examples[0]))}."
         )
     return data, as_pictures(shrunk(images))
-
-
-def _plain_labels(y: Any) -> Any:
-    """Labels from a tensor on any device, or from one-hot rows."""
-    y = to_numpy(y) if hasattr(y, "detach") else y
-    is_matrix = isinstance(y, np.ndarray) and y.ndim == 2 and y.dtype.kind in "biuf"
-    if is_matrix and y.shape[1] > 1 and np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all():
-        return y.argmax(axis=1)
-    return y
 
 
 def _texts(values: Any, count: int, option: str) -> Array:

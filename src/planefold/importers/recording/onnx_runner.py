@@ -183,8 +183,9 @@ def _steps(graph: onnx.GraphProto) -> list[Step]:
 def _owner(node: onnx.NodeProto, weight: onnx.TensorProto) -> str:
     """The dotted name of the module that a node came from, as far as exporters keep it."""
     scopes = {entry.key: entry.value for entry in node.metadata_props}
-    if names := re.findall(r"'([^']+)'", scopes.get("pkg.torch.onnx.name_scopes", ""))[:-1]:
-        return names[-1]
+    names = re.findall(r"'([^']*)'", scopes.get("pkg.torch.onnx.name_scopes", ""))
+    if len(names) > 1 and names[-2]:  # The last is the node's own.
+        return names[-2]
     if len(parts := node.name.strip("/").split("/")[:-1]):
         following = [*parts[1:], ""]
         return ".".join(

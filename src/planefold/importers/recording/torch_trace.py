@@ -76,9 +76,12 @@ class Trace(TorchFunctionMode):
         described = []
         for block in blocks:
             name, shape = block.name, self.shapes[block.tensor]
+            own = {key for step in block.steps for key in step.outputs}
             for module, _, key in self.results:
-                within = [other for other in blocks if other.name.startswith(f"{module}.")]
-                name = module if key == block.tensor and within == [block] else name
+                if key in own and [b for b in blocks if b.name.startswith(f"{module}.")] == [block]:
+                    name = module
+            if name.isdigit():  # A place in a Sequential says little.
+                name = f"{type(self._model.get_submodule(name)).__name__} {name}"
             made = [step.outputs[0] for step in block.steps if step.matrices and step.outputs]
             pooled = bool(made) and len(self.shapes[made[-1]]) > len(shape) == 2
             kept = prod(self.shapes[made[-1]]) == prod(shape) if made else True
