@@ -136,8 +136,9 @@ def test_rows_that_the_pipeline_refuses_are_left_out():
 
 def test_an_imputer_alone_keeps_a_plain_network():
     model = make_pipeline(SimpleImputer(), StandardScaler(), LogisticRegression())
-    frame = TRAIN[NUMBERS].dropna(how="all")
-    run = pf.from_model(model.fit(frame, TRAIN.risk[frame.index]), frame)
+    frame = TRAIN[NUMBERS]
+    assert frame.isna().all(axis=1).any()
+    run = pf.from_model(model.fit(frame, TRAIN.risk), frame)
     assert (run.network.input_map, len(run.data)) == (None, len(frame))
     assert np.allclose(run.network(run.data.X), model.predict_proba(frame)[:, 1:])
 
