@@ -5,6 +5,7 @@ from functools import cache
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from sklearn import datasets
@@ -15,8 +16,12 @@ from sklearn.preprocessing import scale
 
 import planefold as pf
 from planefold import Dataset, Layer, Network, PlanefoldError
-from planefold.analysis.health import health
+from planefold.analysis.health import health_of
 from planefold.run.history import History
+
+
+def health(network, data, history=None):
+    return health_of(pf.Run(network, data, history=history))
 
 
 def table(X, y, classifies=True):
@@ -251,3 +256,27 @@ def test_huge_weights_are_named_as_drawn_and_claim_nothing_of_training():
     text = " ".join(map(str, health(untrained(data, [16, 16], "sigmoid", 400), data).findings))
     assert text.startswith("Layer 1 is saturated")
     assert "in the output layer" in text and "layer 3" not in text and "overshoot" not in text
+
+
+def test_a_harmless_dead_neuron_is_owned_up_to():
+    data, network = data_named("digits"), trained("digits", (32, 32), "relu")
+    report = health(altered(network, 0, bias=network.layers[0].bias - np.eye(32)[0] * 1e3), data)
+    dead = sum(layer.dead_count for layer in report.layers)
+    assert dead and not report.findings
+    assert f"Of 64 hidden neurons, {dead} {'is' if dead == 1 else 'are'} dead" in report.verdict
+
+
+def test_categories_and_gaps_are_measured_as_the_first_layer_reads_them():
+    rng = np.random.default_rng(0)
+    colour, size = rng.integers(3, size=300), rng.normal(size=300)
+    columns = {"colour": np.array(list("rgb"))[colour], "size": np.where(size > 1, np.nan, size)}
+    frame = pd.DataFrame(columns | {"y": colour == 1})
+    report = health_of(pf.train(pf.dataset(frame, label="y"), hidden=[4], restarts=1))
+    assert report.separation[0] == 1 and not report.findings
+
+
+def test_one_wild_target_spoils_no_probe():
+    X = np.random.default_rng(0).normal(size=(500, 3))
+    y = np.append(999, X[1:, 0])
+    report = health(Network([Layer([[1], [0], [0]], [0])]), table(X, y, classifies=False))
+    assert min(report.score, *report.separation) > 0.99

@@ -2,6 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from recordings import digits
+from runs import run as trained
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
@@ -81,3 +83,20 @@ def test_an_epoch_shows_that_checkpoint(run):
     assert "at epoch 0" in scene.title
     with pytest.raises(pf.PlanefoldError, match="from 0 to 40"):
         pf.views.health(run, epoch=41)
+
+
+def test_the_sentence_and_the_chart_give_one_score_for_a_layer():
+    scene = pf.views.health(
+        pf.train(trained("digits").data, hidden=[2], epochs=30, restarts=1)
+    ).scene
+    before, after, _ = scene.panels[0].marks[-1].text
+    assert f"{before} on the input and {after} after this layer" in scene.status[0]
+
+
+def test_a_recorded_run_states_the_probe_scores_that_layers_does():
+    run = digits()
+    drawn = pf.views.health(run).scene.panels[0].mark("values").xy[:, 0]
+    figure = pf.views.layers(run, checkpoints=1)
+    assert drawn.tolist() == figure.value(figure.scene.panels[1].mark("values").xy)[:, 0].tolist()
+    untrained = pf.views.health(run, epoch=0).scene
+    assert "at epoch 0: 1 fault" in untrained.title and "Train for longer" in untrained.status[0]

@@ -1,11 +1,10 @@
-"""`space`, `graph`, `probe`, `warp` and `training`, as data."""
+"""`probe`, `warp` and `training`, as data."""
 
 import re
-from itertools import pairwise
 
 import numpy as np
 import pytest
-from runs import forward, numbers, run
+from runs import forward, run
 
 import planefold as pf
 from planefold.views.dense_context import DenseContext
@@ -13,56 +12,6 @@ from planefold.views.dense_context import DenseContext
 
 def column(figure, mark, key="xy", panel=0):
     return figure.value(getattr(figure.scene.panels[panel].mark(mark), key))
-
-
-def test_space_shows_a_layers_outputs():
-    outputs = forward(run("relu").network, DenseContext.of(run("relu")).X)[1][1]
-    np.testing.assert_allclose(column(pf.views.space(run("relu")), "rows"), outputs)
-
-
-def test_a_projection_says_how_much_it_keeps():
-    figure = pf.views.space(run("digits"), layer=1)
-    outputs = forward(run("digits").network, DenseContext.of(run("digits")).X)[0][1]
-    kept = column(figure, "rows").var(axis=0).sum() / outputs.var(axis=0).sum()
-    stated = int(re.search(r"keeps (\d+)%", figure.scene.panels[0].note)[1])
-    assert stated == pytest.approx(100 * kept, abs=2)
-
-
-def test_digits_come_apart_without_flipping():
-    figure, y = pf.views.space(run("digits"), layer="all"), DenseContext.of(run("digits")).y
-    pictures = [column(figure, "rows", panel=depth) for depth in range(4)]
-
-    def sorted_by_nearest_mean(xy):
-        means = np.array([xy[y == c].mean(axis=0) for c in range(10)])
-        return np.mean(np.linalg.norm(xy[:, None] - means, axis=2).argmin(axis=1) == y)
-
-    shares = list(map(sorted_by_nearest_mean, pictures))
-    assert shares == sorted(shares) and shares[-1] > 0.95
-    for before, after in pairwise(pictures):
-        match = np.cov(before.T, after.T)[:2, 2:]
-        assert np.linalg.det(match) > 0 and np.trace(match) > 0
-
-
-def test_the_graph_shows_every_value_and_bias():
-    network, x = run("bare"), [0.4, -1.1]
-    figure = pf.views.graph(network, x=x, split=True)
-    for depth, (sums, outputs) in enumerate(forward(network, x), 1):
-        biases = [text.removeprefix("bias ") for text in column(figure, f"biases {depth}", "text")]
-        np.testing.assert_allclose(numbers(biases), network.layers[depth - 1].bias, atol=0.005)
-        for name, values in (("sums", sums), ("values", outputs)):
-            shown = numbers(column(figure, f"{name} {depth}", "text"))
-            np.testing.assert_allclose(shown, values, atol=0.005)
-
-
-@pytest.mark.parametrize("name", ["bare", "fruit", "penguins", "digits"])
-def test_a_written_sum_adds_up_to_the_total_shown(name):
-    figure = pf.views.probe(run(name))
-    for neuron in range(len(figure.scene.widgets[0].options)):
-        line = figure.at(neuron=neuron).value(figure.scene.status)[2].replace("−", "-")
-        terms, total = re.search(
-            r": (.*) = ([-\d.]+)", re.sub(r" \(from .*?\)|\xa0", "", line)
-        ).groups()
-        assert eval(terms.replace("×", "*")) == pytest.approx(float(total), abs=0.012)
 
 
 @pytest.mark.parametrize("name", ["fruit", "points"])
@@ -139,11 +88,3 @@ def test_controls_are_checked_and_a_brief_figure_keeps_its_verdict():
         run("fruit").at(1000)
     brief = pf.views.probe(run("fruit"), x=[155, 5]).brief()
     assert not brief.scene.notes and "X is pear" in brief.value(brief.scene.status).item()
-
-
-def test_only_a_model_of_data_has_its_scores_read_as_chances():
-    network = pf.Network([pf.Layer(np.eye(2), [0, 0])], classes=["a", "b"])
-    joined = pf.from_model(network, (np.eye(2), ["a", "b"]))
-    bare, model = (pf.views.lines(source, x=[1, 0]) for source in (network, joined))
-    assert "X is a (output 1.000)" in bare.value(bare.scene.status)[0]
-    assert f"X is a ({np.e / (1 + np.e):.1%}" in model.value(model.scene.status)[0]

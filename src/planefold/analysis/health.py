@@ -11,11 +11,9 @@ from planefold.analysis.origins import dated, has_stalled, stalled
 from planefold.analysis.space_findings import space_findings
 from planefold.analysis.vitals import LayerHealth, Vitals, measure
 from planefold.arrays import Array
-from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError, plural
 from planefold.geometry.linear import finite
 from planefold.network import Network
-from planefold.run.history import History
 from planefold.run.run import Run
 
 
@@ -50,10 +48,6 @@ class Health(Vitals):
 
 
 _MEASURED: WeakKeyDictionary[Run, Health] = WeakKeyDictionary()
-
-
-def health(network: Network, data: Dataset | None, history: History | None = None) -> Health:
-    return health_of(Run(network, data, history=history))
 
 
 def health_of(run: Run) -> Health:

@@ -1,21 +1,21 @@
 import numpy as np
 
-from planefold.analysis.health import Health, health_of
 from planefold.analysis.checkpoints import epochs_of, run_at
-from planefold.options import real
-from planefold.run.run import Run
-from planefold.views.context import ViewContext
-from planefold.views.parts.layers.recorded_health import space_health
-from planefold.views.parts.layers.wording import pooling_notes
+from planefold.analysis.health import Health, health_of
 from planefold.analysis.vitals import LayerHealth
 from planefold.arrays import Array
 from planefold.geometry.statistics import evenly
+from planefold.options import real
+from planefold.run.run import Run
 from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, Scene, Text
 from planefold.scene.panel import around
 from planefold.scene.shapes import labels, pair, segments
 from planefold.scene.theme import ACCENT, INK, MUTED, NEGATIVE, PAPER, POSITIVE, class_colour
+from planefold.views.context import ViewContext
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import Need, require
+from planefold.views.parts.layers.recorded_health import space_health
+from planefold.views.parts.layers.wording import pooling_notes
 from planefold.views.view import view
 from planefold.views.wording import counted, recipe
 
@@ -77,7 +77,7 @@ def _nearest_checkpoint(run: Run, epoch: float) -> int:
     epochs = np.array(epochs_of(run))
     if len(epochs) < 2:
         require(run, "health at an epoch", Need.HISTORY)
-    return int(np.abs(epochs - real("epoch", epoch, 0, epochs[-1])).argmin())
+    return int(np.abs(epochs - real("epoch", epoch, 0, float(epochs[-1]))).argmin())
 
 
 def _network_health(report: Health) -> tuple[list[Panel], list[Key], list[str]]:

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,8 @@ from planefold.views.context import MOST_SHOWN, ViewContext
 from planefold.views.needs import Need
 from planefold.views.options import position
 from planefold.views.parts.layers.match import SIZE, Match
-from planefold.views.parts.rows.dots import dots, hovering, legend
+from planefold.views.parts.rows.dots import HOVER, dots, hovering, legend
+from planefold.views.parts.rows.examples import Examples
 from planefold.views.view import view
 from planefold.views.wording import counted
 
@@ -47,6 +49,7 @@ def versus(context: ViewContext, *, classes: Any = None) -> Scene:
     frame = Frame(of_match([match.frame.window for match in matches]), SIZE)
     xy = of_match([match.xy for match in matches])
     ring, gestures = hovering(context, frame, xy)
+    ring += Examples(run, context.shown).beside(frame, take(xy, HOVER), HOVER)
     marks = matches[0].marks
     if len(matches) > 1:
         marks = pick_marks(chosen, len(matches), lambda index: matches[index].marks)
@@ -69,8 +72,10 @@ def versus(context: ViewContext, *, classes: Any = None) -> Scene:
         notes.append("A class that is left out may beat all of those shown.")
     if not data.label:
         notes.append("The rows have no labels, so they are coloured by prediction.")
-    # With a choice of classes, their arrows name them.
-    keys = legend(context) if len(groups) == 1 or len(run.classes) == 3 else []
+    keys = [
+        replace(key, when=of_match([index in group for group in groups]))
+        for index, key in zip(np.unique(context.y), legend(context), strict=True)
+    ]
     return Scene(
         "Class against class",
         "Each class has a vector, and wins where a row lies furthest along it.",

@@ -1,17 +1,11 @@
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, final
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from planefold.analysis.layers import leading_layer
-from planefold.arrays import Array, Numeric
 from planefold.options import whole
-from planefold.run.space import Space
 from planefold.scene import (
-    Film,
-    Formula,
     Frame,
     Key,
     Mark,
@@ -20,13 +14,12 @@ from planefold.scene import (
     Paths,
     Points,
     Scene,
-    Slider,
     Switch,
     control,
     join,
     take,
 )
-from planefold.scene.controls import Widget, eased
+from planefold.scene.controls import Widget
 from planefold.scene.shapes import pair, segments
 from planefold.scene.theme import ACCENT, MUTED, NEGATIVE, NONE, PAPER
 from planefold.scene.words import shorten
@@ -34,21 +27,20 @@ from planefold.views.context import ViewContext
 from planefold.views.needs import Need
 from planefold.views.parts.layers import wording
 from planefold.views.parts.layers.followed import Followed
-from planefold.views.parts.layers.layered import Layered, Moment, layer_position
+from planefold.views.parts.layers.glide import Glide
+from planefold.views.parts.layers.layered import Layered, layer_position
 from planefold.views.parts.layers.picture import (
     class_keys,
     class_labels,
-    fitted,
     rows_panel,
     square_frame,
 )
 from planefold.views.parts.layers.score_chart import probe_chart, probe_texts
-from planefold.views.parts.motion.stage_clock import HOLD
 from planefold.views.parts.rows.dots import dot_size
 from planefold.views.view import view
 
-PICTURE, CHART, ROW = (600, 632), (330, 632), (320, 632)
-SECONDS_A_STEP = 1.6
+# The picture is as wide as a phone can show whole.
+PICTURE, CHART, ROW = (446, 478), (300, 478), (280, 478)
 
 
 @view(Need.DATA, Need.FINITE)
@@ -65,11 +57,11 @@ def layers(
     layered = Layered.of(context, rows)
     context, spaces = layered.context, layered.spaces
     start = leading_layer(context.run) if layer is None else layer_position(context.run, layer)
-    glide = _Glide(layered, layered.moments(whole("checkpoints", checkpoints, 1, 50)), start)
+    glide = Glide(layered, layered.moments(whole("checkpoints", checkpoints, 1, 50)), start)
     followed, frame = Followed(layered, glide.nearest_layer), square_frame(PICTURE)
     rings, ring_keys, switches = _mistakes(glide)
     picture = rows_panel(
-        context,
+        layered,
         frame,
         glide.xy,
         marks=[
@@ -77,7 +69,7 @@ def layers(
             *followed.marks(glide.xy, glide.trail(followed.place), glide.is_final),
             *_names(glide, frame),
         ],
-        title=glide.of_space(lambda space: shorten(wording.title(space), 560, 15)),
+        title=glide.of_space(lambda space: shorten(wording.title(space), PICTURE[0] - 20, 15)),
         note=glide.of_space(wording.note),
         gestures=[followed.gesture(glide.xy)],
     )
@@ -86,7 +78,9 @@ def layers(
     notes = wording.small_print(layered, [s for moment in glide.moments for s in moment.spaces])
     notes.append("Between layers, rows move in straight lines only so that the eye can follow.")
     if len(glide.moments) > 1:
-        notes.append("Neighbours are those in the final model.")
+        notes.append(
+            "The model's score, its answer and the neighbours are those at the last epoch."
+        )
     if context.row is not None and context.row not in context.shown:
         notes.append(f"Row {context.data.row_numbers[context.row]} is not among those drawn.")
     aim = "better planes part the classes" if context.classes else "straighter the value runs"
@@ -104,102 +98,7 @@ def layers(
     )
 
 
-@final
-@dataclass(frozen=True, eq=False)
-class _Glide:
-    """Two clocks: one through the layers, which starts at `start`, and one through `moments`."""
-
-    layered: Layered
-    moments: list[Moment]
-    start: int
-
-    @cached_property
-    def layer(self) -> Formula:
-        return control("layer", self.start)
-
-    @cached_property
-    def checkpoint(self) -> Numeric:
-        return control("checkpoint", len(self.moments) - 1) if len(self.moments) > 1 else 0
-
-    @cached_property
-    def depth(self) -> Numeric:
-        return eased(self.layer, HOLD)
-
-    @cached_property
-    def nearest_layer(self) -> Numeric:
-        return np.floor(self.layer + 0.5)
-
-    @cached_property
-    def nearest_moment(self) -> Numeric:
-        return np.floor(self.checkpoint + 0.5)
-
-    @property
-    def is_final(self) -> Numeric:
-        return self.nearest_moment == len(self.moments) - 1
-
-    def table(self, of: Callable[[Space], Any]) -> Array:
-        """Something of each space, (moments, layers, ...)."""
-        return np.array([[of(space) for space in moment.spaces] for moment in self.moments])
-
-    def of_space(self, of: Callable[[Space], str]) -> Numeric:
-        return take(take(self.table(of), self.nearest_moment), self.nearest_layer)
-
-    def now(self, table: Array) -> Numeric:
-        """A table's values at this point in training, (layers, ...)."""
-        return _between(table, eased(self.checkpoint, HOLD)) if len(table) > 1 else table[0]
-
-    def here(self, table: Array) -> Numeric:
-        return _between(self.now(table), self.depth)
-
-    @cached_property
-    def pictures(self) -> Array:
-        return self.table(lambda space: fitted(space, self.layered.places))
-
-    @cached_property
-    def xy(self) -> Numeric:
-        return self.here(self.pictures)
-
-    def trail(self, place: Numeric) -> Numeric:
-        """Where a row has been in the layers so far, ending where it is, (layers, 2)."""
-        passed = np.arange(len(self.layered.spaces))[:, None] <= self.depth
-        return np.where(passed, take(self.now(self.pictures), place, 1), take(self.xy, place))
-
-    @property
-    def epoch(self) -> Numeric:
-        return take([f"{moment.epoch:,.4g}" for moment in self.moments], self.nearest_moment)
-
-    @property
-    def sliders(self) -> list[Widget]:
-        sliders: list[Widget] = []
-        if last := len(self.layered.spaces) - 1:
-            count = take([f"{depth} of {last}" for depth in range(last + 1)], self.nearest_layer)
-            sliders.append(Slider(self.layer, "Layer", 0, last, 0.02, count, SECONDS_A_STEP * last))
-        if last := len(self.moments) - 1:
-            sliders.append(Slider(self.checkpoint, "Epoch", 0, last, 0.02, self.epoch, last))
-        return sliders
-
-    @property
-    def film(self) -> Film | None:
-        """Through the layers, and then through training at the layer that the view opens on."""
-        count, stops = len(self.layered.spaces), len(self.moments)
-        keys = {self.layer: np.arange(count)}
-        if stops > 1:
-            keys = {
-                self.layer: np.append(np.arange(count), np.full(stops, self.start)),
-                self.checkpoint: np.append(np.full(count, stops - 1), np.arange(stops)),
-            }
-        steps = len(keys[self.layer]) - 1
-        return Film(keys, SECONDS_A_STEP * steps) if steps else None
-
-
-def _between(values: Numeric, place: Numeric) -> Numeric:
-    """Values along their first axis, at a place that may lie between two."""
-    first = np.floor(place)
-    before = take(values, first)
-    return before + (take(values, first + 1) - before) * (place - first)
-
-
-def _names(glide: _Glide, frame: Frame) -> list[Mark]:
+def _names(glide: Glide, frame: Frame) -> list[Mark]:
     context = glide.layered.context
     if not context.classes:
         return []
@@ -209,7 +108,7 @@ def _names(glide: _Glide, frame: Frame) -> list[Mark]:
     return [replace(texts[0][0], xy=glide.here(xy), alpha=glide.here(alpha))]
 
 
-def _mistakes(glide: _Glide) -> tuple[list[Mark], list[Key], list[Widget]]:
+def _mistakes(glide: Glide) -> tuple[list[Mark], list[Key], list[Widget]]:
     """Rings on the rows that the model gets wrong, with their key and their switch."""
     context, places = glide.layered.context, glide.layered.places
     if not (context.classes and context.data.label and context.run.answers):
@@ -219,17 +118,19 @@ def _mistakes(glide: _Glide) -> tuple[list[Mark], list[Key], list[Widget]]:
     ever = np.flatnonzero(wrong.any(axis=0))
     if not len(ever):
         return [], [], []
-    # Rings on more rows than this would hide the picture, so they wait to be asked for.
-    ringed = control("ringed", wrong[-1].sum() <= 300)
-    alpha = 0.75 * ringed * take(wrong[:, ever], glide.nearest_moment)
+    # Many rings would hide the rows' colours, so the more there are, the fainter.
+    ringed, strength = control("ringed", 1), np.clip(120 / (1 + wrong.sum(axis=1)), 0.12, 0.8)
+    alpha = (
+        ringed * take(wrong[:, ever], glide.nearest_moment) * take(strength, glide.nearest_moment)
+    )
     look = {"fill": NONE, "stroke": NEGATIVE, "width": 1}
     size = dot_size(context) + 4.5
     rings = Points(take(glide.xy, ever), size=size, alpha=alpha, name="mistakes", **look)
-    keys = [Key.point("the model is wrong", size=10, **look)] if ringed.value else []
-    return [rings], keys, [Switch(ringed, "Ring the model's mistakes")]
+    key = replace(Key.point("the model is wrong", size=10, **look), when=ringed)
+    return [rings], [key], [Switch(ringed, "Ring the model's mistakes")]
 
 
-def _chart(glide: _Glide) -> tuple[Panel, list[Key]]:
+def _chart(glide: Glide) -> tuple[Panel, list[Key]]:
     """The probe's scores and the pictures', with a band on the present layer."""
     spaces, final = glide.layered.spaces, glide.moments[-1].decisions
     is_scored = final is not None and glide.layered.context.data.label

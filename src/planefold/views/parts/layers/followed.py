@@ -33,7 +33,6 @@ from planefold.scene.words import shorten
 from planefold.views.naming import class_names
 from planefold.views.parts.layers.layered import Layered
 from planefold.views.parts.rows.dots import colour_of
-from planefold.views.parts.rows.examples import Examples
 
 NEIGHBOURS = 4
 # The height, in pixels, of the heading over the neighbours.
@@ -98,7 +97,7 @@ class Followed:
         context = self.layered.context
         text = number(take(context.data.row_numbers[context.shown], self.place), 0)
         last = max(1, len(context.shown) - 1)
-        return Slider(self._rank, "Row", 0, last, 1, text, then=self._then)
+        return Slider(self._rank, "Row", 0, last, 1, text, then=self._then, typed=False)
 
     def marks(self, xy: Numeric, trail: Numeric, linked: Numeric) -> list[Mark]:
         """The row among `xy`, after its `trail`, and joined to its neighbours if `linked`."""
@@ -120,11 +119,11 @@ class Followed:
         (wide, tall), cards = frame.span, np.arange(places.shape[0])
         pitch = (tall - HEADING) / (1 + NEIGHBOURS)
         corners = pair(20, tall - 2 - pitch * cards - np.where(cards > 0, HEADING, 0))
-        examples, y = Examples(context.run, context.shown), take(context.y, places)
+        examples, y = self.layered.examples, take(context.y, places)
         names = [shorten(name, 0.55 * wide, 12) for name in class_names(context.run)]
         label = take(names, y) if names else significant(y, 4)
         # A table's values are cut short, since a page stores them for every row.
-        high = 76 if examples.has_pictures or examples.has_text else 46
+        high = 68 if examples.has_pictures or examples.has_text else 46
         card, rule = (wide - 22, high), tall - pitch + 4
         dots = corners - [11, card[1] / 2 if examples.has_pictures else 7.5]
         marks: list[Mark] = [

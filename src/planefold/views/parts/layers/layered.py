@@ -15,6 +15,7 @@ from planefold.run.recording import RecordedLayer
 from planefold.run.run import Run
 from planefold.run.space import Space, spaces_of
 from planefold.views.context import ViewContext
+from planefold.views.parts.rows.examples import Examples
 
 
 @final
@@ -42,14 +43,23 @@ class Layered:
         run = context.run
         rows = rows or ("test" if has_memorised(run) else "all")
         check_choice("value of rows", rows, ("all", "test"))
-        if rows == "all":
-            return Layered(_showing(context, context.shown), run.spaces, False)
-        if run.held_out is None or not run.held_out[context.shown].any():
-            raise PlanefoldError("No test rows are known. Mark yours with held_out.")
-        kept = run.held_out[run.space_rows]
-        layers = [RecordedLayer(s.name, s.values[kept], s.pooling) for s in run.spaces]
-        spaces = spaces_of(layers, run.space_rows[kept], context.data)
-        return Layered(_showing(context, context.shown[run.held_out[context.shown]]), spaces, True)
+        spaces, shown = run.spaces, context.shown
+        if context.row is not None and context.row not in shown and context.row in run.space_rows:
+            shown = np.append(shown, context.row)
+        if rows == "test":
+            if run.held_out is None or not run.held_out[shown].any():
+                raise PlanefoldError("No test rows are known. Mark yours with held_out.")
+            kept, shown = run.held_out[run.space_rows], shown[run.held_out[shown]]
+            layers = [RecordedLayer(s.name, s.values[kept], s.pooling) for s in spaces]
+            spaces = spaces_of(layers, run.space_rows[kept], context.data)
+        if shown is not context.shown:
+            context = replace(context, shown=shown)
+        return Layered(context, spaces, rows == "test")
+
+    @cached_property
+    def examples(self) -> Examples:
+        """The rows shown, as themselves. Panels share them, so that a page stores them once."""
+        return Examples(self.context.run, self.context.shown)
 
     @cached_property
     def places(self) -> Array:
@@ -84,11 +94,3 @@ def layer_position(run: Run, layer: Any) -> int:
             f"There is no layer {text!r}. Give a number from 0 to {count - 1}{named}."
         )
     return int(text)
-
-
-def _showing(context: ViewContext, shown: Array) -> ViewContext:
-    """The context with these rows, and the chosen one if the spaces hold it."""
-    row, run = context.row, context.run
-    if row is not None and row not in context.shown and row in run.space_rows:
-        shown = np.append(shown, row) if len(shown) == len(context.shown) else shown
-    return context if np.array_equal(shown, context.shown) else replace(context, shown=shown)

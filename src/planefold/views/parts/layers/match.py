@@ -19,9 +19,9 @@ from planefold.views.naming import class_names
 from planefold.views.parts.rows.dots import dot_size
 from planefold.views.wording import joined
 
-SIZE = (640, 500)
+SIZE = (446, 440)
 # The longest arrow, in pixels.
-ARROW = 120
+ARROW = 80
 
 
 @final
@@ -89,7 +89,7 @@ class Match:
         size = dot_size(self.context) + 5.5
         ways = self._contest.vectors.T / frame.unit
         ways = ways / (np.hypot(*ways.T).max() or 1)
-        start = np.array([0, frame.window[3] - 24 * frame.unit[1] if self._is_line else 0])
+        start = np.array([0, frame.window[3] - 20 * frame.unit[1] if self._is_line else 0])
         ends = start + ARROW * ways * frame.unit
         past_tips = ways[:, None] / (np.hypot(*ways.T)[:, None, None] + 1e-9) * [[18], [45]]
         beside = np.broadcast_to([[0, 16], [0, -16]], past_tips.shape)
@@ -105,7 +105,7 @@ class Match:
 
     @property
     def title(self) -> str:
-        return " against ".join(shorten(name, 470 / len(self.group), 15) for name in self._names)
+        return " against ".join(shorten(name, 290 / len(self.group), 15) for name in self._names)
 
     @property
     def labels(self) -> tuple[str, str]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.run.space import Space
-from planefold.scene import Frame, Key, Mark, Panel, Paths, Text
+from planefold.scene import Frame, Key, Mark, Panel, Paths, Text, take
 from planefold.scene.panel import BARE, SQUARE, Size
 from planefold.scene.shapes import labels
 from planefold.scene.theme import FAINT, INK
@@ -14,15 +14,14 @@ from planefold.views.context import ViewContext
 from planefold.views.naming import class_names
 from planefold.views.parts.layers import wording
 from planefold.views.parts.layers.layered import Layered
-from planefold.views.parts.rows.dots import MOST_SPOKEN, dots, hovering, legend
+from planefold.views.parts.layers.wording import MOST_KEYS
+from planefold.views.parts.rows.dots import HOVER, MOST_SPOKEN, dots, hovering, legend
 
 # Rows fill the square from -1 to 1. Far outliers stop at the edge, just inside the window.
 EDGE, WINDOW = 1.08, 1.12
-# With more classes than this, colours repeat, and only the names in the picture tell them.
-MOST_KEYS = 20
 # Where a name may stand, in pixels from its class.
-NUDGES = np.array(
-    [[0, 20], [0, -20], [0, 36], [0, -36], [40, 0], [-40, 0], [0, 54], [0, -54], [70, 0], [-70, 0]]
+NUDGES = np.concatenate(
+    [r * np.array([[0, 1], [0, -1], [1.2, 0], [-1.2, 0]]) for r in (20, 36, 54, 76)]
 )
 
 
@@ -60,13 +59,13 @@ def class_labels(context: ViewContext, frame: Frame, xy: Array) -> Text:
         anchors[index], purity[index] = tried[best], shares.max() if shares.max() >= needed else 0
     # The purest classes choose first, as there may not be room for all.
     order = np.argsort(-purity, kind="stable")
-    nudges = NUDGES if count <= MOST_KEYS else NUDGES[:2] * 0.8
+    nudges = NUDGES if count <= MOST_KEYS else NUDGES[:2] * 0.65
     spots = np.where(purity[:, None, None] > 0, anchors[:, None] + nudges * frame.unit, np.nan)
     spoken = class_names(context.run) if count <= MOST_SPOKEN else list(map(str, context.classes))
     names = [spoken[index] for index in order]
-    size = 14 if count <= MOST_KEYS else 12
+    size = 13 if count <= MOST_KEYS else 11
     # Among many classes, a name that would hide rows is left to the pointer.
-    covered = len(xy) if count <= MOST_KEYS else 3
+    covered = len(xy) if count <= MOST_KEYS else len(xy) // 130
     text = labels(frame, spots[order], names, xy, [], size, covered, bold=count <= MOST_KEYS)
     back = order.argsort()
     return Text(
@@ -85,10 +84,11 @@ def class_keys(context: ViewContext) -> list[Key]:
     return legend(context) if len(context.classes) <= MOST_KEYS else []
 
 
-def rows_panel(context: ViewContext, frame: Frame, xy: Numeric, **parts: Any) -> Panel:
+def rows_panel(layered: Layered, frame: Frame, xy: Numeric, **parts: Any) -> Panel:
     """The rows, named as the pointer passes. `parts` are a Panel's, with marks for on top."""
-    ring, hover = hovering(context, frame, xy)
-    marks = [border(frame), dots(context, xy), *parts.pop("marks"), *ring]
+    ring, hover = hovering(layered.context, frame, xy)
+    example = layered.examples.beside(frame, take(xy, HOVER), HOVER)
+    marks = [border(frame), dots(layered.context, xy), *parts.pop("marks"), *ring, *example]
     return Panel(frame, marks, gestures=[*hover, *parts.pop("gestures", ())], **parts)
 
 
@@ -96,5 +96,5 @@ def picture_panel(layered: Layered, space: Space) -> Panel:
     context, frame, xy = layered.context, square_frame(), fitted(space, layered.places)
     names = [class_labels(context, frame, xy)] if context.classes else []
     return rows_panel(
-        context, frame, xy, marks=names, title=wording.title(space), note=wording.note(space)
+        layered, frame, xy, marks=names, title=wording.title(space), note=wording.note(space)
     )

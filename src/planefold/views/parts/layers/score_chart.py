@@ -24,7 +24,7 @@ def layer_chart(
     """A line through one value a layer, from 0 to `highest`, each with its text at the right."""
     count, named = len(spaces), evenly(len(spaces), MOST_NAMED)
     names = [spaces[depth].name for depth in named]
-    left = min(max(width(name, TICK_SIZE) for name in names), 110) + 12
+    left = min(max(width(name, TICK_SIZE) for name in names), 100) + 12
     room = max(width(text, 12 * (1 + BOLD)) for text in default_value(texts)) + 12
     edge = highest / (1 - room / (size[0] - left - MARGINS[2]))
     frame = Frame((-0.03 * highest, edge, 0.5 - count, 0.5), size, (left, *MARGINS[1:]))
@@ -56,7 +56,7 @@ def probe_chart(
     panel = Panel(
         chart.frame,
         [*lines, *chart.marks],
-        "The probe, layer by layer",
+        "The probe's score",
         ("rows right" if classifies else "R²", ""),
         ((marked, numbers), chart.ticks[1]),
     )

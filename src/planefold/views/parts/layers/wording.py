@@ -8,6 +8,9 @@ from planefold.run.space import Space
 from planefold.views.parts.layers.layered import Layered
 from planefold.views.wording import counted, joined, sentence
 
+# With more classes than this, colours repeat, and only the names in the picture tell them.
+MOST_KEYS = 20
+
 METHODS = {
     Kind.COMPONENTS: "Principal components use no labels.",
     Kind.PROBE_PLANE: "On the probe's plane, a row is placed by a probe that never saw its label.",
@@ -80,14 +83,18 @@ def small_print(layered: Layered, spaces: Sequence[Space]) -> list[str]:
         notes.append(f"Only the test rows are used{why if len(scores) == 2 else ''}.")
     elif run.held_out is not None and run.answers:
         notes.append("The rows include those that the model was trained on.")
-    total = int(run.held_out.sum()) if layered.test_only and run.held_out is not None else 0
-    if len(context.shown) < (total := total or len(context.data)):
+    total = len(context.data)
+    if layered.test_only and run.held_out is not None:
+        total = int(run.held_out.sum())
+    if len(context.shown) < total:
         notes.append(f"The points are a sample: {len(context.shown):,} of {total:,} rows.")
     if 2 * len(first.folds.originals) < len(first.rows):
         different = len(first.folds.originals)
         notes.append(f"Equal rows lie on one another: there are {different:,} different ones.")
     if not all(space.usual.all() for space in spaces):
         notes.append("A far outlier that would leave a picture is drawn at its edge.")
+    if len(context.classes) > MOST_KEYS:
+        notes.append("Colours repeat, and only some classes have room for their names.")
     if not context.data.label:
         notes.append("The rows have no labels, so the model's own answers stand in.")
     return notes
