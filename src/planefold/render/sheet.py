@@ -28,7 +28,7 @@ def sheet(images: Array) -> dict[str, Any]:
     picture.save(file, kind, quality=90, subsampling=0)
     return {
         "shape": [],
-        "data": [f"data:image/{kind};base64,{b64encode(file.getvalue()).decode()}"],
+        "text": [f"data:image/{kind};base64,{b64encode(file.getvalue()).decode()}"],
         "across": across,
         "cell": cells.shape[2:0:-1],
         "sides": (width, height),
