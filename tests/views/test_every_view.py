@@ -10,7 +10,7 @@ import av
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, reject, settings
+from hypothesis import Phase, given, reject, settings
 from hypothesis import strategies as st
 from PIL import Image
 from runs import RECIPES, run
@@ -163,7 +163,8 @@ def awkward_runs(draw):
     return frame, options | {"label": "y"}
 
 
-@settings(max_examples=40)
+# Shrinking a failure would draw every view hundreds of times.
+@settings(max_examples=40, phases=[Phase.generate])
 @given(awkward_runs())
 def test_awkward_input_gives_a_sound_picture_or_a_clear_error(case):
     source, options = case

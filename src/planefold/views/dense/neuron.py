@@ -66,7 +66,7 @@ def neuron(
     if placed and model.is_binary:
         fills = (("fires", POSITIVE), ("stays quiet", PAPER))
         keys += [Key.point(label, fill=fill, stroke=POSITIVE) for label, fill in fills]
-    elif placed and len(context.X):
+    elif placed and len(context.X) and not model.others:
         keys, notes = legend(context) + keys, rows_note(context)
     if model.others:
         notes.append(f"X fixes its {counted(model.others, 'other input')}.")

@@ -125,7 +125,7 @@ def line(model: NeuronModel) -> Panel:
         arrows(frame, feet, tips, INK, 6, alpha=crosses[0]),
     ]
     if count <= 2:
-        marks += [_rows(model, flat)]
+        marks += _rows(model, flat)
     ticks = (np.arange(2), ["0", "1"]) if model.is_binary else None
     return Panel(
         frame,
@@ -133,21 +133,24 @@ def line(model: NeuronModel) -> Panel:
         "Its line" if count > 1 else "Its cut point",
         (model.names[axes[0]], model.names[axes[1]] if count > 1 else None),
         (ticks, ticks),
-        "It fires on the arrows' side" + ("; the other inputs are as set" if count > 2 else ""),
+        "It fires on the arrows' side"
+        + ("; the other inputs are as set" if count > 2 or model.others else ""),
     )
 
 
-def _rows(model: NeuronModel, axes: Array) -> Points:
+def _rows(model: NeuronModel, axes: Array) -> list[Points]:
     """The data; or for a gate every case, filled if it fires."""
     context = model.context
     if model.is_binary:
         fill = np.where(model.excess(_cases(model)) > 0, POSITIVE, PAPER)
         size = 14 if len(axes) == 3 else 27
-        return Points(_cases(model) @ axes, fill, size, 0, POSITIVE, 1.5, name="cases")
-    xy = layer_values(context.network, context.X)[model.depth - 1] @ axes
+        return [Points(_cases(model) @ axes, fill, size, 0, POSITIVE, 1.5, name="cases")]
+    if model.others:  # The line holds only for X's other inputs, which the rows do not share.
+        return []
+    xy = layer_values(context.network, context.X)[model.depth - 1][:, model.shown] @ axes
     if len(axes) == 1:
         xy[:, 1] = np.random.default_rng(0).uniform(-0.3, 0.3, len(xy))
-    return dots(context, xy)
+    return [dots(context, xy)]
 
 
 def _plane(model: NeuronModel) -> Panel:
@@ -170,7 +173,7 @@ def _plane(model: NeuronModel) -> Panel:
     marks: list[Mark] = [
         Paths(solid.project(outline)[None], INK, 1.4, met > 0, POSITIVE, 0.2, name="plane"),
         solid.arrows(middle[None], (middle + step)[None], alpha=met > 0, width=1.5),
-        solid.show(_rows(model, np.eye(3))),
+        *map(solid.show, _rows(model, np.eye(3))),
         *pointer.marker(solid.project(model.inputs[None])[0]),
     ]
     return solid.panel(marks, "Its plane", note="It fires on the arrow's side")
