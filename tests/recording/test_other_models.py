@@ -169,6 +169,26 @@ def test_keras_with_a_skip_connection_inside_a_nested_model():
 
 
 @pytest.mark.filterwarnings("ignore")
+def test_a_keras_subclass_that_adds_between_its_layers():
+    class Residual(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.first, self.branch, self.last = map(keras.layers.Dense, (4, 4, 3))
+
+        def call(self, x):
+            x = self.first(x)
+            return self.last(x + self.branch(x))
+
+    model, x = Residual(), X[:, 0, 0]
+    model(x)
+    run, stream = pf.from_model(model, (x, Y)), model.first(x)
+    np.testing.assert_allclose(
+        run.spaces[-1].values, (stream + model.branch(stream)).detach(), atol=1e-5
+    )
+    assert run.head
+
+
+@pytest.mark.filterwarnings("ignore")
 def test_a_keras_lstm_through_training():
     layers, ids = (
         keras.layers,

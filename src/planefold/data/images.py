@@ -131,13 +131,18 @@ def shrunk(images: Array) -> Array:
 
 def as_pictures(images: Array) -> Array:
     """uint8 (rows, height, width, 3), from images (rows, height, width, 1 or 3) on any scale."""
-    if images.dtype != np.uint8:
-        images = np.nan_to_num(images.astype(np.float32))
-        low, high = images.min(axis=(0, 1, 2)), images.max(axis=(0, 1, 2))
-        if low.min() >= 0:  # Only standardising gives each channel a scale of its own.
-            low, high = 0, high.max()
-        images = ((images - low) * (255 / np.maximum(high - low, 1e-30))).round().astype(np.uint8)
-    return np.broadcast_to(images, (*images.shape[:3], 3)).copy()
+    pictures = np.empty((*images.shape[:3], 3), np.uint8)
+    if images.dtype == np.uint8:
+        pictures[:] = images
+        return pictures
+    low, high = (f.reduce(f.reduce(images), (0, 1)).astype(float) for f in (np.fmin, np.fmax))
+    if low.min() >= 0:  # Only standardising gives each channel a scale of its own.
+        low, high = 0 * low, 0 * high + high.max()
+    # Whole images of these, since NumPy is slow to repeat three numbers.
+    gain, low = (np.zeros(images.shape[1:]) + v for v in (255 / np.fmax(high - low, 1e-30), low))
+    for start in range(0, len(images), 16):
+        pictures[start : start + 16] = np.fmax((images[start : start + 16] - low) * gain + 0.5, 0)
+    return pictures
 
 
 def square_images(X: Array) -> Array | None:

@@ -21,8 +21,8 @@ from planefold.importers.recording.runner import Runner
 from planefold.importers.recording.sample import Sample
 
 # A batch holds about this many numbers, within a least and a most count of rows.
-BATCH_VALUES, FEWEST_ROWS, MOST_ROWS = 1_000_000, 8, 256
-BATCH_LETTERS, MOST_TEXTS = 4000, 64
+BATCH_VALUES, FEWEST_ROWS, MOST_ROWS = 200_000, 16, 256
+BATCH_LETTERS, FEWEST_TEXTS, MOST_TEXTS = 3000, 8, 64
 LABEL_KEYS = ("labels", "label", "y", "target", "targets")
 
 Scaling = Callable[[Any], Any]
@@ -99,7 +99,7 @@ class Numbers(Stored):
     def _batch_rows(self, first: int) -> int:
         main = arrays(self.inputs)[0]
         # A token becomes hundreds of numbers.
-        return _rows_for(prod(main.shape[1:]) * (1 if is_real(main) or main.ndim > 2 else 256))
+        return _rows_for(prod(main.shape[1:]) * (1 if is_real(main) or main.ndim > 2 else 128))
 
     def _batch(self, positions: Array) -> Batch:
         return Batch(positions, self.scaling(take(self.inputs, self.places[positions])))
@@ -113,7 +113,7 @@ class Texts(Stored):
 
     def _batch_rows(self, first: int) -> int:
         letters = len(self.inputs[self.places[first]])
-        return int(np.clip(BATCH_LETTERS // (letters + 10), FEWEST_ROWS, MOST_TEXTS))
+        return int(np.clip(BATCH_LETTERS // (letters + 10), FEWEST_TEXTS, MOST_TEXTS))
 
     def _batch(self, positions: Array) -> Batch:
         return Batch(

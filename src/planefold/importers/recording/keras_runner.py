@@ -33,6 +33,8 @@ from planefold.importers.recording.runner import Keep, Plan, Runner, main_output
 
 # Takes a layer's call, as (its name, its number), the layer, its arguments and its results.
 Listener = Callable[[tuple[str, int], Any, Any, Any], None]
+# With a call, the key of the tensor that goes into it.
+BEFORE = "before"
 
 
 class KerasRunner(Runner):
@@ -68,14 +70,18 @@ class KerasRunner(Runner):
             int, tuple[Hashable, Any]
         ] = {}  # Holding a tensor stops its id from being reused.
         readable: list[Any] = []
+        between: list[Hashable] = []
         weights: dict[str, list[Weight]] = {}
 
         def listen(call: tuple[str, int], layer: Any, args: Any, results: Any) -> None:
-            # A tensor from elsewhere was made between layers, most likely from the latest.
             latest = steps[-1].outputs[0] if steps else "input"
-            inputs = [
-                keys.get(id(t), (latest,))[0] for t in arrays(args) if is_real(t) or not steps
-            ]
+            given = list(filter(is_real, arrays(args)))
+            if steps and given and id(given[0]) not in keys:
+                # It was made between layers, most likely from the latest, as a residual sum is.
+                keys[id(given[0])] = (BEFORE, call), given[0]
+                steps.append(Step([latest], [(BEFORE, call)]))
+                between.append((BEFORE, call))
+            inputs = [keys.get(id(tensor), (latest,))[0] for tensor in given]
             made = [tensor for tensor in arrays(results) if is_real(tensor)]
             keys.update((id(tensor), (call, tensor)) for tensor in made)
             own = weights.setdefault(call[0], _weights(call[0], layer))
@@ -92,7 +98,7 @@ class KerasRunner(Runner):
         self._output = main_output(found, classes)
         last = keys.get(id(arrays(results)[self._output]), (readable[-1] if readable else None,))[0]
         steps.append(Step([last], ["output"]))
-        finest = find_blocks(steps, ["input"], "output", [*readable, "output"])
+        finest = find_blocks(steps, ["input"], "output", [*readable, *between, "output"])
         blocks = main_blocks(finest)
         if layers:
             names = matching(layers, [name for call in readable for name in _names(call[0])])
@@ -103,8 +109,9 @@ class KerasRunner(Runner):
 
     def forward(self, batch: Any, keep: Keep | None) -> Any:
         def listen(call: Hashable, layer: Any, args: Any, results: Any) -> None:
-            if keep and call in self._blocks:
-                keep(self._blocks[call], to_numpy(next(filter(is_real, arrays(results)))))
+            for key, tensors in (((BEFORE, call), args), (call, results)):
+                if keep and key in self._blocks:
+                    keep(self._blocks[key], to_numpy(next(filter(is_real, arrays(tensors)))))
 
         output = arrays(self._call(batch, listen))[self._output]
         listen("output", None, (), output)

@@ -165,7 +165,9 @@ class TorchRunner(Runner):
         results = [r for r in trace.results if r[0] and rows in trace.shapes[r[2]]]
         shown = {block.name: block for block in main_blocks(finest) if block.tensor in trace.ports}
         modules = [name for name, _, _ in results]
-        wanted = matching(layers, [*modules, *(name for name in shown if name not in modules)])
+        wanted = matching(
+            layers, [*modules, *(n for n in shown if n in layers and n not in modules)]
+        )
         results = [result for result in results if result[0] in wanted]
         results += [
             (n, trace.ports[shown[n].tensor], shown[n].tensor) for n in wanted if n not in modules
