@@ -15,14 +15,17 @@ from planefold.views.needs import DENSE
 from planefold.views.parts.motion.full_frame import aspect_of
 from planefold.views.parts.motion.grid_lines import grid_lines
 from planefold.views.parts.motion.stage_clock import StageClock
-from planefold.views.parts.motion.stages import Stage, stages
+from planefold.views.parts.motion.stages import Stage, is_light, stages
 from planefold.views.parts.motion.warp_panel import WarpPanel
 from planefold.views.parts.rows.dots import legend
+from planefold.views.parts.rows.thinning import thinned
 from planefold.views.view import view
 from planefold.views.wording import small_print
 
 # The seconds for a move across half of the picture, and the ems of text read in a second.
 PACE, READING = 2.2, 10
+# The rows drawn, where a page must store their places at every stage.
+MOST_STORED = 1000
 NO_GRID = "No plane through the input is true to this network, so there is no grid to carry."
 
 
@@ -42,6 +45,7 @@ def warp(
     leaves only the picture and a subtitle: it is True for 16:9, or a shape such as "1:1".
     """
     aspect = aspect_of(full_frame)
+    context = context if is_light(context.network) else thinned(context, MOST_STORED)
     grid = grid_lines(context, aspect)
     steps = stages(context, grid.reshape(-1, 2))
     moves, last_hidden = len(steps) - 1, max(1, len(context.network.layers) - 1)

@@ -11,8 +11,9 @@ from planefold.views.parts.motion.stages import is_light
 
 # Lines each way across the window, and the cells along it when the grid fills a film's frame.
 LINES, WIDE_CELLS = 21, 8
-# Each line is first traced at so many places to a vertex, to find where it bends.
-TRIED = 6
+# Each line is first traced at so many places to a vertex, to find where it bends, unless the
+# network has more parameters than this.
+TRIED, MOST_TRACED = 6, 5000
 
 
 def grid_lines(context: DenseContext, aspect: float | None) -> Array:
@@ -29,9 +30,10 @@ def grid_lines(context: DenseContext, aspect: float | None) -> Array:
         u, v = _wide(window, aspect) if aspect else np.linspace(window[::2], window[1::2], LINES).T
         ends = np.concatenate([pair(u[:, None], v[[0, -1]]), pair(u[[0, -1]], v[:, None])])
     starts, steps = ends[:, :1], np.diff(ends, axis=1)
-    if not is_light(network):
-        return starts + steps * np.linspace(0, 1, 61)[:, None]
-    count = (60 if len(network.layers) < 4 else 90) * (2 if aspect else 1)
+    count = 41 if not is_light(network) else 60 if len(network.layers) < 4 else 80
+    count = 2 * count if aspect else count
+    if network.parameters.size > MOST_TRACED:
+        return starts + steps * np.linspace(0, 1, count)[:, None]
     tried = starts + steps * np.linspace(0, 1, TRIED * count)[:, None]
     return starts + steps * _at_bends(Slice(network, context.plane), tried, count)[..., None]
 

@@ -1,5 +1,6 @@
 """The network as a series of moves, each ending in a flat picture of the rows and a grid."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import final
 
@@ -40,82 +41,71 @@ class Stage:
 
 
 def is_light(network: Network) -> bool:
-    """Whether a page should carry the points through the network, rather than store each stage."""
-    return network.parameters.size <= 3000 and network.layers[0].inputs <= 30
+    """Whether a page takes less room by computing the stages than by storing each."""
+    first = network.layers[0]
+    return network.parameters.size <= 3000 and min(first.inputs, first.width) <= 10
 
 
 def stages(context: DenseContext, uv: Array) -> list[Stage]:
     """Carry the rows, and after them the places `uv` on the input's plane, through every move."""
-    network, chart, planes = context.network, Chart(context), context.planes
+    network, chart, first = context.network, Chart(context), context.network.layers[0]
     stored = deferred if is_light(network) else np.asarray
-    on_plane, places = Slice(network, context.plane), stored(uv)
-    rows = stored(network.encode(context.X))
-    found = [
-        Stage(
-            "input",
-            0,
-            np.concatenate([context.plane.project(context.X), places]),
-            title="The input",
-            effect="The grid starts straight." if len(uv) else "The rows start as they are given.",
-            labels=chart.labels,
-            note=chart.note,
-        )
-    ]
+    sliced, places, rows = Slice(network, context.plane), stored(uv), network.encode(context.X)
+    xy = np.concatenate([context.plane.project(context.X), places])
+    effect = "The grid starts straight." if len(uv) else "The rows start as they are given."
+    found = [Stage("input", 0, xy, "The input", effect, labels=chart.labels, note=chart.note)]
 
-    def add(
-        kind: str, depth: int, values: Numeric, *, view: tuple[Plane, Array], **words: str
-    ) -> None:
-        (plane, typical), names = view, context.names[depth]
-        first, second = [*(AXES.get(kind, "{}").format(name) for name in names[:2]), ""][:2]
-        if len(names) > 2:
-            first, second = (
-                f"first mix of {len(names)} values",
-                f"second mix of {len(names)} values",
-            )
-        note = projection_note(plane, typical)
-        found.append(
-            Stage(kind, depth, plane.project(values), labels=(first, second), note=note, **words)
-        )
-
-    def facing(typical: Array, depth: int) -> tuple[Plane, Array]:
-        """Values are seen from the side that best matches what they are about to become."""
-        like = planes[depth].project(context.values[depth] if depth else context.typical)
-        return guided_projection(typical, like, like), typical
+    def record(kind: str, depth: int, values: Numeric, *, plane: Plane, typical: Array) -> None:
+        xy, words = plane.project(values), _words(network, kind, depth)
+        labels, note = _labels(kind, context.names[depth]), projection_note(plane, typical)
+        found.append(Stage(kind, depth, xy, *words, labels=labels, note=note))
 
     if is_curved(network):
-        add(
-            "derive",
-            0,
-            np.concatenate([rows, on_plane.inputs(places)]),
-            view=facing(context.values[0], 0),
-            title="Compute the derived features",
-            effect="Squares, products or sines of the features bend space.",
-        )
-    first = network.layers[0]
-    if on_plane.first:
-        carried = places @ on_plane.first[0] + (on_plane.first[1] - first.bias)
+        values, typical = np.concatenate([stored(rows), sliced.inputs(places)]), context.values[0]
+        record("derive", 0, values, plane=_facing(context, typical, 0), typical=typical)
+    if sliced.first:
+        grid = places @ sliced.first[0] + (sliced.first[1] - first.bias)
     else:
-        carried = on_plane.inputs(places) @ first.weights
-    values = np.concatenate([rows @ first.weights, carried])
+        grid = sliced.inputs(places) @ first.weights
+    narrows = first.width < first.inputs
+    rows = stored(rows @ first.weights) if narrows else stored(rows) @ first.weights
+    values = np.concatenate([rows, grid])
     for depth, layer in enumerate(network.layers, 1):
-        name = sentence(layer_name(network, depth))
-        view = facing(context.values[depth - 1] @ layer.weights, depth)
+        typical = context.values[depth - 1] @ layer.weights
+        plane = _facing(context, typical, depth)
         values = values if depth == 1 else values @ layer.weights
-        add(
-            "multiply",
-            depth,
-            values,
-            view=view,
-            title=f"{name}: multiply by W",
-            effect=_times(layer),
-        )
+        record("multiply", depth, values, plane=plane, typical=typical)
         values = values + layer.bias
-        add("add", depth, values, view=view, title=f"{name}: add the bias b", effect=_plus(layer))
+        record("add", depth, values, plane=plane, typical=typical)
         if layer.activation != "identity":
-            values, view = layer.activate(values), (planes[depth], context.values[depth])
-            title = f"{name}: apply {layer.function.label}"
-            add("activate", depth, values, view=view, title=title, effect=_applied(layer))
+            values, plane = layer.activate(values), context.planes[depth]
+            record("activate", depth, values, plane=plane, typical=context.values[depth])
     return found
+
+
+def _facing(context: DenseContext, typical: Array, depth: int) -> Plane:
+    """The side from which values look most like what they are about to become."""
+    like = context.planes[depth].project(context.values[depth] if depth else context.typical)
+    return guided_projection(typical, like, like)
+
+
+def _labels(kind: str, names: Sequence[str]) -> tuple[str, str]:
+    if len(names) > 2:
+        return f"first mix of {len(names)} values", f"second mix of {len(names)} values"
+    form = AXES.get(kind, "{}")
+    return form.format(names[0]), form.format(names[1]) if len(names) > 1 else ""
+
+
+def _words(network: Network, kind: str, depth: int) -> tuple[str, str]:
+    """A move's title and effect."""
+    if kind == "derive":
+        return "Compute the derived features", "Squares, products or sines of features bend space."
+    layer, name = network.layers[depth - 1], sentence(layer_name(network, depth))
+    if kind == "multiply":
+        return f"{name}: multiply by W", _times(layer)
+    if kind == "add":
+        return f"{name}: add the bias b", _plus(layer)
+    return f"{name}: apply {layer.function.label}", _applied(layer)
 
 
 def _times(layer: Layer) -> str:
