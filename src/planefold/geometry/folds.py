@@ -47,6 +47,11 @@ class Folds:
         return (self.fold != np.arange(FOLDS)[:, None]) | (not self.is_cross_validated)
 
     @cached_property
+    def present(self) -> Array:
+        """The classes that have rows."""
+        return np.unique(self.y) if self.classes else np.zeros(0, int)
+
+    @cached_property
     def guess(self) -> float:
         """The score of always giving one answer."""
         return float(np.bincount(self.y).max() / len(self.y)) if self.classes else 0.0

@@ -194,5 +194,5 @@ def _logistic(white: Array, targets: Array, fitted: Array, penalty: Array) -> tu
             change = before - gradient
             rate *= abs(float(np.vdot(before, change))) / (float(np.vdot(change, change)) + 1e-30)
         weights = weights - rate * gradient
-    best = best.reshape(shape).astype(float)
-    return best[..., :-1].transpose(0, 2, 1) * np.sqrt(count), best[..., -1]
+    found = best.reshape(shape).astype(float)
+    return found[..., :-1].transpose(0, 2, 1) * np.sqrt(count), found[..., -1]

@@ -69,7 +69,7 @@ def plainest(
         """Each is made only if the best so far falls short of what it could show."""
         if probe.beats_chance and score < probe.score - tolerance:
             plane = Picture(_probe_plane(components, probe), Kind.PROBE_PLANE)
-            if folds.classes <= 3 or judged(plane) >= probe.score - tolerance:
+            if len(folds.present) <= 3 or judged(plane) >= probe.score - tolerance:
                 yield plane
             else:
                 yield Picture(_class_map(components, probe.probabilities, places()), Kind.CLASS_MAP)
@@ -90,7 +90,10 @@ def plainest(
 def _probe_plane(components: Array, probe: Probe) -> Array:
     """The main directions of the probe's scores. A lone score is set against what else varies."""
     scores = probe.scores - probe.scores.mean(axis=0)
-    if probe.folds.classes > 2:
+    if probe.folds.classes:
+        scores = scores[:, probe.folds.present]
+        scores -= scores.mean(axis=1, keepdims=True)
+    if scores.shape[1] > 2:
         return scores @ leading_directions(unit_norm(scores))
     across = unit_norm(scores[:, -1:])
     return np.hstack([across, 0.6 * _leftover(components, across)[:, :1]])

@@ -93,7 +93,7 @@ def _title(run: Run, depths: list[int]) -> str:
     if len(depths) > 1:
         return "The data, layer by layer"
     if not run.is_dense:
-        return f"The data at {run.spaces[depths[0]].name}"
+        return f"The data at {wording.spoken(run.spaces[depths[0]])}"
     where = f"after {layer_name(run.network, depths[0])}"
     return f"The data {where if depths[0] else 'as it enters the network'}"
 

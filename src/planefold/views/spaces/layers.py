@@ -74,7 +74,9 @@ def layers(
         gestures=[followed.gesture(glide.xy)],
     )
     chart, chart_keys = _chart(glide)
-    headings = [shorten(f"Nearest rows at {space.name}", ROW[0] - 20, 14) for space in spaces]
+    headings = [
+        shorten(f"Nearest rows at {wording.spoken(space)}", ROW[0] - 20, 14) for space in spaces
+    ]
     notes = wording.small_print(layered, [s for moment in glide.moments for s in moment.spaces])
     notes.append("Between layers, rows move in straight lines only so that the eye can follow.")
     if len(glide.moments) > 1:

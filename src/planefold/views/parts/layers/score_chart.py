@@ -23,11 +23,12 @@ def layer_chart(
 ) -> Panel:
     """A line through one value a layer, from 0 to `highest`, each with its text at the right."""
     count, named = len(spaces), evenly(len(spaces), MOST_NAMED)
-    names = [spaces[depth].name for depth in named]
+    names = _telling([spaces[depth].name for depth in named])
     left = min(max(width(name, TICK_SIZE) for name in names), 100) + 12
     room = max(width(text, 12 * (1 + BOLD)) for text in default_value(texts)) + 12
     edge = highest / (1 - room / (size[0] - left - MARGINS[2]))
-    frame = Frame((-0.03 * highest, edge, 0.5 - count, 0.5), size, (left, *MARGINS[1:]))
+    spare = max(0.5, count / 40)
+    frame = Frame((-0.03 * highest, edge, 1 - count - spare, spare), size, (left, *MARGINS[1:]))
     xy, ends = pair(values, -np.arange(count)), pair(edge, -named)
     marks: list[Mark] = [
         Paths(xy[None], INK, 2),
@@ -35,6 +36,15 @@ def layer_chart(
         Text(ends, texts[named], INK, 12, align=1, bold=1, halo=1, name="numbers"),
     ]
     return Panel(frame, marks, labels=("", ""), ticks=(None, (-named, names)))
+
+
+def _telling(names: list[str]) -> list[str]:
+    """Long dotted names, less the parts that all of them share."""
+    parts = [name.split(".") for name in names]
+    if len(names) < 2 or max(map(len, names)) <= 14:
+        return names
+    shared = set.intersection(*map(set, parts))
+    return [".".join([part for part in name if part not in shared] or name) for name in parts]
 
 
 def probe_chart(

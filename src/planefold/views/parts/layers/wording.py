@@ -30,6 +30,10 @@ def score_text(space: Space, score: float) -> str:
     return written_score(score, classifies=bool(space.folds.classes))
 
 
+def spoken(space: Space) -> str:
+    return f"the {space.name}" if space.name in ("input", "output") else space.name
+
+
 def title(space: Space) -> str:
     return f"{space.name}, {space.width:,} wide"
 
@@ -50,7 +54,7 @@ def note(space: Space) -> str:
 
 def verdict(space: Space) -> str:
     said = (
-        f"At {space.name}, a linear probe on {counted(space.width, 'dimension')} scores "
+        f"At {spoken(space)}, a linear probe on {counted(space.width, 'dimension')} scores "
         f"{score_text(space, space.probe_score)}"
     )
     if not space.folds.is_cross_validated:
