@@ -31,7 +31,8 @@ READ_ALL = """(figure, settings) => {
         return [data.length, Array.from(data).filter((_, i) => i % step === 0)];
     };
     const viewports = player.scene.panels.flatMap((panel) => panel.viewports);
-    const ids = viewports.flatMap((s) => [s.window, ...s.marks.flatMap((m) => Object.values(m.columns))]);
+    const columns = (mark) => Object.values(mark.columns);
+    const ids = viewports.flatMap((s) => [s.window, ...s.marks.flatMap(columns)]);
     return JSON.stringify([player.scene.status, ...ids].map(read));
 }"""
 
@@ -191,6 +192,9 @@ def assert_sound(figure):
             assert not re.search(r"\b(nan|inf)\b", " ".join(value.ravel())), where
         elif name == "window":
             assert np.isfinite(value).all() and (value[::2] < value[1::2]).all(), where
+        elif name == "rows xy" and "contest" in figure.controls:
+            # `versus` hides the rows of other classes, by giving them no place.
+            assert np.isfinite(value).any() and not np.isinf(value).any(), where
         elif name == "rows xy" or not name.endswith("xy"):
             assert np.isfinite(value).all(), where
     assert not re.search(r"\b(nan|inf)\b", " ".join(figure.scene.notes))

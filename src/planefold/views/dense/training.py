@@ -5,7 +5,7 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.geometry.statistics import sample, score
 from planefold.options import real
-from planefold.scene import Frame, Mark, Panel, Paths, Scene, pick, pick_marks
+from planefold.scene import Frame, Mark, Panel, Paths, Scene, deferred, pick, pick_marks
 from planefold.scene.marks import columns
 from planefold.scene.shapes import padded
 from planefold.views.dense_context import DenseContext
@@ -19,7 +19,9 @@ from planefold.views.view import view
 from planefold.views.wording import agreement, projection_note, score_words, small_print
 
 # About how many bytes of a page the checkpoints may fill, and how many sums they may cost.
-PAGE_BUDGET, WORK_BUDGET = 400_000, 4e10
+PAGE_BUDGET, WORK_BUDGET = 260_000, 4e10
+# A page computes the rows' places itself only if it need store no more features than this.
+MOST_STORED = 30
 # A checkpoint is scored on at least this many rows of a split, and on more while they cost little.
 FEWEST_SCORED, SCORING_WORK = 1000, 2e6
 
@@ -114,7 +116,9 @@ def _panel(chart: Chart, timeline: Timeline) -> Panel:
 
     xy: Numeric = pick(clock, count, lambda i: chart.place(values(i)))
     if _is_light(context):
-        xy = chart.place(chart.reach(context.X, pick(clock, count, parameters.__getitem__)))
+        # Deferred, the rows are stored as they are, and not with a column for each category.
+        weights = pick(clock, count, parameters.__getitem__)
+        xy = chart.place(chart.reach(deferred(context.X), weights))
     return chart.panel(
         pick_marks(clock, count, lambda i: _scenery(chart, timeline.kept[i], window_at(i))),
         rows=dots(context, xy),
@@ -127,7 +131,8 @@ def _panel(chart: Chart, timeline: Timeline) -> Panel:
 
 def _is_light(context: DenseContext) -> bool:
     """Whether a checkpoint's weights take less room than the places that they give the rows."""
-    return 2 * context.network.parameters.size < len(context.X)
+    few = len(context.network.features) <= MOST_STORED
+    return few and 2 * context.network.parameters.size < len(context.X)
 
 
 def _affordable(charts: list[Chart]) -> int:
@@ -139,4 +144,5 @@ def _affordable(charts: list[Chart]) -> int:
     size = sum(np.isfinite(a).sum() * (2 if a.ndim == 3 else 0.5) for a in arrays) + 200
     size += (8 * weights if _is_light(context) else 4 * len(context.X)) * (charts[-1].depth > 0)
     work = weights * (COARSE**2 * bool(marks) + 2 * len(context.X) + 1)
-    return int(max(12, min(PAGE_BUDGET / (1.3 * size), WORK_BUDGET / work)))
+    stored = 2 * context.X.size if _is_light(context) and charts[-1].depth else 0
+    return int(max(12, min((PAGE_BUDGET - stored) / (1.3 * size), WORK_BUDGET / work)))

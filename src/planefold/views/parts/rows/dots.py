@@ -107,7 +107,7 @@ def hovering(context: ViewContext, frame: Frame, xy: Numeric) -> tuple[list[Mark
         row = take([shorten(str(name), 170, 12) for name in data.row_names[context.shown]], HOVER)
     text = join(row, ": ", label) if data.label or context.run.answers else row
     # The name slides and swaps sides so as to stay inside the frame.
-    across, up = (at[0] - frame.low) / frame.span
+    across, up = np.where(np.isnan(at[0]), 0.5, (at[0] - frame.low) / frame.span)
     offset = np.stack([0 * up, np.where(up > 0.85, -19, 19)])
     marks: list[Mark] = [
         Points(at, NONE, 16, stroke=INK, width=2, alpha=over, name="hovered"),
