@@ -21,7 +21,7 @@ from planefold.scene import (
     control,
     number,
     take,
-)  # fmt: skip
+)
 
 X, LEVEL = control("x", [0.5, 0.5]), control("level", 0)
 WORDS = "\n\n".join(["Some words."] * 30)

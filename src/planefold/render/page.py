@@ -25,6 +25,7 @@ POLICY = (
     "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; "
     "img-src data:"
 )
+STYLES = ("player.css", "page.css", "playback.css")
 GENERATOR = '<meta name="generator" content="Planefold">'
 IMPORT = re.compile(r'^import [^;]*? from "(\.[^"]+)";\n', re.MULTILINE)
 
@@ -86,8 +87,7 @@ def html(
         generator=GENERATOR,
         policy=POLICY,
         title=escape(title),
-        style="".join((WEB / name).read_text("utf-8") for name in ("player.css", "page.css"))
-        + css(theme),
+        style="".join((WEB / name).read_text("utf-8") for name in STYLES) + css(theme),
         kind="lone" if lone else "article",
         link=escape(json.dumps(list(link))),
         body="\n".join(body),

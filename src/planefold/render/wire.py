@@ -95,7 +95,8 @@ class _Packer:
         return record | {"kind": type(setter).__name__, "then": self._pairs(setter.then)}
 
     def loop(self, loop: Loop) -> dict[str, Any]:
-        nodes = {key: self.node(getattr(loop, key)) for key in ("pace", "stride", "text", "fault")}
+        keys = ("pace", "stride", "text", "fault", "safe")
+        nodes = {key: self.node(getattr(loop, key)) for key in keys}
         pairs = {"step": self._pairs(loop.step), "record": self._pairs(loop.record)}
         return {**nodes, **pairs, "restarts": loop.restarts}
 

@@ -153,8 +153,8 @@ class Loop:
 
     `pace` is in steps a second, and may be infinite. The Step button takes `stride` steps.
     `record` is like `step`, but is done once for each picture. `text` is written by the buttons.
-    When `fault` stops being empty, the page goes back a picture, pauses, and shows that text.
-    All states begin again when a control changes that any of their starts depends on.
+    When `fault` is not empty, the page pauses, shows that text, and goes back to the last picture
+    that was `safe`. All states begin again when a control changes that any start depends on.
     """
 
     step: Then
@@ -163,6 +163,7 @@ class Loop:
     text: Numeric = ""
     record: Then = field(default_factory=dict)
     fault: Numeric = ""
+    safe: Numeric = 1
 
     def __post_init__(self) -> None:
         # A page lays a step out once, and repeats it in the same memory.

@@ -22,7 +22,8 @@ export function figureParts(player) {
   );
   const [keys, pictures, controls] = [legend(player), panels(player), widgets(player)];
   if (player.playback) {
-    return [heading, player.playback.node, controls, keys, pictures, status(player), notes(player)];
+    const bar = element("div", { className: "pf-bar" }, player.playback.node, controls);
+    return [heading, bar, player.playback.alert, keys, pictures, status(player), notes(player)];
   }
   // The verdict comes last, so that no button moves when it needs another line.
   const dock = element("div", { className: "pf-dock" }, controls, status(player));

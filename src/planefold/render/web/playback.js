@@ -18,6 +18,8 @@ export class Playback {
     this.names = [...loop.step, ...loop.record].map(([state]) => player.nameOf(state));
     /** @type {Program | undefined} */
     this.program = undefined;
+    /** The states to go back to after a fault. @type {Map<string, Value>} */
+    this.safe = new Map();
     this.playing = false;
     this.fault = "";
     this.frame = this.lastTime = this.paintTime = 0;
@@ -25,7 +27,7 @@ export class Playback {
     this.owed = 0;
     const play = button("", () => this.play(!this.playing), { className: "pf-play" });
     const text = element("span", { className: "pf-count" });
-    const fault = element("div", { className: "pf-fault", role: "alert" });
+    this.alert = element("div", { className: "pf-fault", role: "alert" });
     const step = button("Step", () => {
       this.play(false);
       this.advance(player.values.item(loop.stride), Infinity);
@@ -34,11 +36,11 @@ export class Playback {
       this.play(false);
       this.restart();
     });
-    this.node = element("div", { className: "pf-playback" }, play, step, reset, text, fault);
+    this.node = element("div", { className: "pf-playback" }, play, step, reset, text);
     this.refresh = () => {
       write(play, this.playing ? "Pause" : "Play");
       write(text, player.values.item(loop.text));
-      write(fault, this.fault);
+      write(this.alert, this.fault);
       // A screen reader hears the result at a pause, and not thirty times a second.
       player.status.ariaBusy = String(this.playing);
     };
@@ -60,6 +62,7 @@ export class Playback {
 
   restart() {
     for (const name of this.names) this.player.values.set(name);
+    this.safe.clear();
     this.fault = "";
     this.player.schedule();
   }
@@ -83,7 +86,8 @@ export class Playback {
   advance(count, time) {
     const { loop, player } = this;
     const { values } = player;
-    const [good, began] = [new Map(values.settings), performance.now()];
+    const began = performance.now();
+    if (values.item(loop.safe)) this.safe = new Map(values.settings);
     player.assign(loop.record);
     if (!this.program?.current) this.program = new Program(values, loop.step);
     let done = 0;
@@ -98,7 +102,7 @@ export class Playback {
     const stepped = performance.now();
     this.fault = values.item(loop.fault);
     if (this.fault) {
-      for (const name of this.names) values.set(name, good.get(name));
+      for (const name of this.names) values.set(name, this.safe.get(name));
       this.playing = false;
     }
     player.paint();

@@ -109,6 +109,7 @@ export class Player {
   reset() {
     for (const { stop } of this.built) stop?.();
     this.playback?.play(false);
+    this.playback?.restart();
     for (const name of [...this.values.settings.keys()]) this.values.set(name);
     this.useOwnSettings();
     this.schedule();

@@ -42,6 +42,7 @@ interface Loop {
   stride: number;
   text: number;
   fault: number;
+  safe: number;
   restarts: string[];
 }
 

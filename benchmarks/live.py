@@ -1,0 +1,97 @@
+"""Training in a page, against ConvNetJS in the same browser: 2-8-8-1 tanh, batch 10, SGD."""
+
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+import planefold as pf
+from benchmarks.report import Row, show
+from planefold.views.dense.live_playground import live_playground
+from tests.chromium import launch
+
+CONVNET = Path(__file__).parents[1] / "node_modules" / "convnetjs" / "build" / "convnet.js"
+
+# Each gives rows a second: the best of several bursts, the first of which warms up.
+PEER = """([X, y]) => {
+    const net = new convnetjs.Net(), hidden = {type: "fc", num_neurons: 8, activation: "tanh"};
+    const input = {type: "input", out_sx: 1, out_sy: 1, out_depth: 2};
+    net.makeLayers([input, {...hidden}, {...hidden}, {type: "regression", num_neurons: 1}]);
+    const trainer = new convnetjs.Trainer(net, {learning_rate: 0.03, momentum: 0, batch_size: 10});
+    const [rows, ideal] = [X.map((x) => new convnetjs.Vol(x)), y.map((n) => [n])];
+    return Math.max(...Array.from({length: 12}, () => {
+        const start = performance.now();
+        for (let i = 0; i < 20000; i++) trainer.train(rows[i % X.length], ideal[i % X.length]);
+        return 20000 / (performance.now() - start) * 1000;
+    }));
+}"""
+STEP = """(figure) => {
+    const {playback} = figure.player;
+    playback.advance(1, Infinity);
+    return Math.max(...Array.from({length: 12}, () => {
+        const start = performance.now();
+        playback.program.repeat(6000);
+        return 60000 / (performance.now() - start) * 1000;
+    }));
+}"""
+# Rows and pictures a second, while the page plays.
+PLAYING = """async (figure) => {
+    const {player} = figure, wait = (ms) => new Promise((done) => setTimeout(done, ms));
+    const seen = () => player.values.settings.get("rows seen").data[0];
+    let pictures = 0;
+    player.refreshers.push(() => pictures++);
+    await wait(1500);
+    const [start, before, painted] = [performance.now(), seen(), pictures];
+    await wait(4000);
+    const seconds = (performance.now() - start) / 1000;
+    return [(seen() - before) / seconds, (pictures - painted) / seconds];
+}"""
+
+
+def measure() -> list[Row]:
+    options = {"optimizer": "sgd", "learning_rate": 0.03, "batch_size": 10}
+    run = pf.train("spirals", rows=625, hidden=(8, 8), epochs=0, restarts=1, **options)
+    data, trained = pf.dataset("spirals", rows=625), ~run.held_out
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        browser, path = launch(playwright), Path(folder, "live.html")
+        live_playground().save(path)
+        largest = path.stat().st_size / 1e6
+        pf.views.live(run, speed="max").save(path)
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page.add_script_tag(path=CONVNET)
+        peer = page.evaluate(PEER, [data.X[trained].tolist(), data.y[trained].tolist()])
+        page.goto(path.as_uri())
+        page.wait_for_selector("html[data-ready]", state="attached")
+        step = page.locator("figure").evaluate(STEP)
+        page.get_by_role("button", name="Play").click()
+        playing, pictures = page.locator("figure").evaluate(PLAYING)
+        size = path.stat().st_size / 1e6
+    theirs = f"ConvNetJS {1e6 / peer:.2f} µs"
+    return [
+        Row(
+            "train 2-8-8-1 in a page: the step alone, a row",
+            f"{1e6 / step:.2f} µs",
+            peers=theirs,
+            result=f"{step / peer:.1f}x",
+            target="3x",
+            met=step >= 3 * peer,
+        ),
+        Row(
+            "the same, painting included",
+            f"{1e6 / playing:.2f} µs, {pictures:.0f} frames a second",
+            peers=theirs,
+            result=f"{playing / peer:.1f}x",
+            target="1.5x at 30 frames a second",
+            met=playing >= 1.5 * peer and pictures >= 30,
+        ),
+        Row(
+            "size of that page, and of `playground.html`",
+            f"{size:.2f} MB, {largest:.2f} MB",
+            target="0.5 MB",
+            met=max(size, largest) <= 0.5,
+        ),
+    ]
+
+
+if __name__ == "__main__":
+    show(measure())

@@ -1,0 +1,139 @@
+"""One data set, made ready for a page to train on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import final
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.data.outliers import wild_targets
+from planefold.errors import PlanefoldError
+from planefold.learning.losses import baseline_loss, row_losses, sums_gradient, wanted
+from planefold.learning.scaling import Scaling
+from planefold.learning.settings import Settings
+from planefold.learning.split import hold_out
+from planefold.learning.start import blank_network
+from planefold.network import DERIVED, Network
+from planefold.views.dense_context import DenseContext
+from planefold.views.parts.maps.chart import Chart
+
+MOST_INPUTS = 300
+# A page holds about this many numbers of a table. A 0 or 1 packs far smaller than a measurement.
+STORED_NUMBERS, FLAG_SHARE = 55_000, 0.15
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Task:
+    """The rows that `context` shows, of which `tested` marks the test rows.
+
+    `network` has every input on offer, and the output layer. Only its shape is used. `settings`
+    are the run's own.
+    """
+
+    context: DenseContext
+    settings: Settings
+    network: Network
+    scaling: Scaling
+    tested: Array
+
+    @staticmethod
+    def of(context: DenseContext) -> "Task":
+        data, held_out = context.data, context.run.held_out
+        held_out = hold_out(data, 0.2, 0) if held_out is None else held_out
+        used = np.ones(len(data), bool)
+        if not data.classes:
+            used[~held_out] = ~wild_targets(data.y[~held_out])
+        rows = np.flatnonzero(used & ~held_out)
+        if len(rows) < 2:
+            raise PlanefoldError("live needs 2 or more training rows. Try regions.")
+        settings = _settings(context).resolved(data, len(rows))
+        in_a_plane = len(data.features) <= 2 and not any(f.categories for f in data.schema)
+        offered = replace(settings, derived=list(DERIVED)[1:]) if in_a_plane else settings
+        network = blank_network(data, rows, offered)
+        if (inputs := network.layers[0].inputs) > MOST_INPUTS:
+            raise PlanefoldError(
+                f"live trains on up to {MOST_INPUTS} inputs, but this table makes {inputs:,}. "
+                "Choose fewer features, or try training."
+            )
+        flags = network.input_map.flags.sum() if network.input_map else 0
+        most = int(STORED_NUMBERS / (inputs - flags * (1 - FLAG_SHARE)))
+        shown = context.shown[used[context.shown]][:most]
+        scaling = Scaling.measure(network, data, rows)
+        return Task(replace(context, shown=shown), settings, network, scaling, held_out[shown])
+
+    @cached_property
+    def chart(self) -> Chart:
+        return Chart(self.context)
+
+    @cached_property
+    def rows(self) -> tuple[Array, Array]:
+        """The inputs and the ideal outputs, in standard units."""
+        inputs, y = self.scaling.rows(self.context.data, self.context.shown)
+        return inputs, wanted(self.network, y).astype(np.float32)
+
+    @cached_property
+    def terms(self) -> list[tuple[str, tuple[int, ...]]]:
+        encoder, features = self.network.input_map, range(len(self.network.features))
+        return list(encoder.terms) if encoder else [("x", (feature,)) for feature in features]
+
+    @cached_property
+    def input_names(self) -> list[str]:
+        pairs = zip(self.terms, self.network.input_names, strict=True)
+        return [self.network.features[used[0]] if k == "x" else name for (k, used), name in pairs]
+
+    @cached_property
+    def switches(self) -> tuple[list[str], Array, Array]:
+        """The inputs to switch: their names, which start on, and each term's switch.
+
+        A column is one switch, however many terms encode it. A derived term is its own.
+        """
+        derived, names, on = self.settings.derived, [], {}
+        for term, name in zip(self.terms, self.input_names, strict=True):
+            is_column = term[0] == "x" or term[0] not in DERIVED
+            names.append(self.network.features[term[1][0]] if is_column else name)
+            by_kind = all(isinstance(asked, str) for asked in derived)
+            asked = is_column or term[0] in derived if by_kind else term in derived
+            on[names[-1]] = on.get(names[-1]) or asked or term[0] not in DERIVED
+        return list(on), np.array(list(on.values())), np.array([list(on).index(n) for n in names])
+
+    @property
+    def outputs(self) -> int:
+        return self.network.layers[-1].width
+
+    @property
+    def baseline(self) -> float:
+        """The loss, in the user's units, of giving every row the same answer."""
+        loss = baseline_loss(self.rows[1][~self.tested], self.settings.loss, self.settings.output)
+        return loss * self.scaling.output_scale**2
+
+    def inputs_at(self, uv: Numeric) -> Numeric:
+        """The inputs, in standard units, at places of the chart."""
+        inputs = self.network.encode(self.context.plane.lift(uv))
+        return (inputs - self.scaling.centre) / self.scaling.scale
+
+    def gradient(self, sums: Numeric, ideal: Numeric) -> Numeric:
+        """Of each row's loss, by the last sums."""
+        if self.settings.perceptron:
+            return self.network.layers[-1].activate(sums) - ideal
+        return sums_gradient(self.network, sums, ideal, kind=self.settings.loss)
+
+    def losses(self, sums: Numeric, ideal: Numeric) -> Numeric:
+        """Each row's loss, in the user's units."""
+        losses = row_losses(self.network, sums, ideal, self.settings.loss)
+        return losses * self.scaling.output_scale**2
+
+    def scores(self, sums: Numeric) -> Numeric:
+        """Each class's score, or the predicted value in the user's units."""
+        scores = self.network.read_scores(sums, self.network.layers[-1].activate(sums))
+        return scores * self.scaling.output_scale + self.scaling.output_centre
+
+
+def _settings(context: DenseContext) -> Settings:
+    """Those that the run was trained with, or the defaults for a network of its shape."""
+    *hidden, last = context.network.layers
+    names = [layer.activation for layer in hidden]
+    activation = "step" if last.activation == "step" and not hidden else names
+    shape = {"hidden": [layer.width for layer in hidden], "activation": activation}
+    return Settings(**{**context.run.settings, **shape})
