@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import logit
 
 from planefold import limits
+from planefold.analysis.scores import confusion
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError, listed
@@ -18,6 +19,7 @@ from planefold.network import Label
 
 # Probabilities in single precision tell nothing apart beyond these.
 LEAST_PROBABILITY, MOST_PROBABILITY = 1e-38, 1 - 1e-8
+REORDERING_GAIN = 0.25
 NO_SCORE = "so there is no score. The layers show how well each parts the rows"
 
 
@@ -78,23 +80,32 @@ def as_scores(outputs: Array, *, classifies: bool) -> Array:
     return np.pad(scores, ((0, 0), (1, 0))) if classifies and scores.shape[1] == 1 else scores
 
 
-def chance_note(decisions: Array, data: Dataset) -> list[str]:
-    """A warning, if the model does no better than a constant guess."""
-    if not data.label or not np.ptp(data.y) or _beats_chance(decisions, data):
+def warnings(decisions: Array, data: Dataset) -> list[str]:
+    """Says so if the classes seem to be out of order, or the model is no better than guessing."""
+    if not data.label or not np.ptp(data.y):
         return []
-    reached = score(decisions, data.y, bool(data.classes))
-    fact = (
-        f"it gets {reached:.0%} of the rows right" if data.classes else f"its R² is {reached:.3g}"
-    )
-    order = ", and the order of classes= (--classes)" if data.classes else ""
+    reached, count = score(decisions, data.y, bool(data.classes)), len(data.classes)
+    fact = f"gets {reached:.0%} of the rows right" if count else f"has an R² of {reached:.3g}"
+    if count and len(data) >= 20 * count:  # With fewer rows, some order would do well by luck.
+        from scipy.optimize import linear_sum_assignment
+
+        agreements = confusion(decisions, data.y, count).T
+        outputs, truths = linear_sum_assignment(agreements, maximize=True)
+        if (best := agreements[outputs, truths].sum() / len(data)) > reached + REORDERING_GAIN:
+            order = listed((data.classes[truth] for truth in truths), count)
+            return [
+                f"The model {fact}, but would get {best:.0%} with its classes in another order. "
+                f"If that is their true order, give it as classes= (--classes): {order}."
+            ]
+    if _beats_chance(reached, data):
+        return []
     return [
-        f"The model does no better than chance on this data: {fact}. Check that the inputs are "
-        f"scaled as in its training, with preprocess= (--means, --scales){order}."
+        f"The model does no better than chance on this data: it {fact}. Check that it is trained, "
+        "and that the inputs are scaled as they were then, with preprocess= (--means, --scales)."
     ]
 
 
-def _beats_chance(decisions: Array, data: Dataset) -> bool:
-    reached = score(decisions, data.y, bool(data.classes))
+def _beats_chance(reached: float, data: Dataset) -> bool:
     chance = data.counts.max() / len(data) if data.classes else 0
     return reached > chance + min(2 * np.sqrt(chance * (1 - chance) / len(data)), (1 - chance) / 10)
 

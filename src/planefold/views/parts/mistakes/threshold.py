@@ -7,6 +7,7 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.geometry.statistics import inliers
+from planefold.numerals import amount, rounded
 from planefold.run.run import Run
 from planefold.scene import (
     Drag,
@@ -19,7 +20,6 @@ from planefold.scene import (
     control,
     join,
     number,
-    significant,
     take,
 )
 from planefold.scene.panel import around
@@ -52,7 +52,7 @@ class Threshold:
         self.value = control("threshold", start)
         self._step = self._stops[1] - self._stops[0]
         # The run's own threshold need not be one of the slider's stops, so it comes last.
-        self._cuts = np.append(cuts, own)
+        self._cuts, self._values = np.append(cuts, own), np.append(self._stops, start)
         self._place = np.where(np.abs(self.value - start) < 1e-9, len(cuts), self._stop(self.value))
 
     def counts(self, rows: Array) -> Numeric:
@@ -143,7 +143,8 @@ class Threshold:
         )
 
     def _text(self) -> Numeric:
-        return significant(self.value, 2 if self._probabilities else 3)
+        write = (lambda value: rounded(value, 4)) if self._probabilities else amount
+        return take([write(value) for value in self._values], self._place)
 
 
 def _percent(part: Numeric, whole: Numeric) -> Numeric:
