@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.lines import Line2D
 
 from planefold.arrays import Array
+from planefold.progress import remark
 from planefold.render import lettering, printing
 from planefold.render.painter import MARKERS, Painter
 from planefold.render.still import Painting
@@ -27,6 +29,9 @@ from planefold.scene.theme import (
     ThemeLike,
     palette,
 )
+from planefold.scene.words import wrap
+
+TOO_SMALL = f"A panel's labels are under {SMALLEST_POINTS} pt, so as to fit. Give it larger axes."
 
 
 def draw_in(ax: Axes, scene: Scene, *, place: int, theme: ThemeLike) -> None:
@@ -42,14 +47,16 @@ def draw_in(ax: Axes, scene: Scene, *, place: int, theme: ThemeLike) -> None:
     else:
         family = lettering.choose_family(style.font)
     face = printing.Typeface(family, style.font_size or rcParams["font.size"])
+    remark_once = cache(remark)
 
     def paint(renderer: Any) -> None:
         window, box = np.array([*ax.get_xlim(), *ax.get_ylim()]), ax.bbox.get_points().T.ravel()
         pixel = renderer.points_to_pixels(face.pixel)
         stretch = np.min(np.diff(box)[::2] / np.diff(panel.frame.box)[::2]) / pixel
         bare = replace(panel, labels=(None, None))
-        # Where no size is free of collisions, the text shrinks with the axes.
-        plot = printing.fitted(bare, stretch, face) or blocks.plot(bare, stretch, stretch)
+        if not (plot := printing.fitted(bare, stretch, face)):
+            plot = blocks.plot(bare, stretch, stretch)
+            remark_once(TOO_SMALL)
         inner = plot.viewports[1]
         scale = pixel * inner.zoom
         painter = Painter(
@@ -82,13 +89,14 @@ def _theme_of(ax: Axes) -> Theme:
 def _label(ax: Axes, panel: Panel, colours: Array) -> None:
     title, note = lettering.printable(panel.title), lettering.printable(panel.note)
     note_size = max(SMALLEST_POINTS, 0.75 * rcParams["font.size"])
-    pad = rcParams["axes.titlepad"] + (1.2 * note_size if note else 0)
+    lines = wrap(note, 72 * ax.bbox.width / ax.figure.dpi, note_size)
+    pad = rcParams["axes.titlepad"] + 1.2 * note_size * len(lines)
     ax.set_title(title, pad=pad, **_as_typed(title))
     if note:
         across = ("left", "center", "right").index(side := rcParams["axes.titlelocation"]) / 2
         above = {"xycoords": "axes fraction", "xytext": (0, 4), "textcoords": "offset points"}
         look = {"ha": side, "size": note_size, "color": colours[MUTED], **_as_typed(note)}
-        ax.annotate(note, (across, 1), **above | look)
+        ax.annotate("\n".join(lines), (across, 1), **above | look)
     for axis, label, named in zip((ax.xaxis, ax.yaxis), panel.labels, panel.ticks, strict=True):
         text = lettering.printable(label or "")
         axis.set_visible(label is not None)
