@@ -192,8 +192,8 @@ def assert_sound(figure):
             assert not re.search(r"\b(nan|inf)\b", " ".join(value.ravel())), where
         elif name == "window":
             assert np.isfinite(value).all() and (value[::2] < value[1::2]).all(), where
-        elif name == "rows xy" and "contest" in figure.controls:
-            # `versus` hides the rows of other classes, by giving them no place.
+        elif name == "rows xy" and {"contest", "column"} & set(figure.controls):
+            # `versus` and `importance` hide some rows, by giving them no place.
             assert np.isfinite(value).any() and not np.isinf(value).any(), where
         elif name == "rows xy" or not name.endswith("xy"):
             assert np.isfinite(value).all(), where

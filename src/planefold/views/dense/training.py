@@ -117,8 +117,8 @@ def _panel(chart: Chart, timeline: Timeline) -> Panel:
     xy: Numeric = pick(clock, count, lambda i: chart.place(values(i)))
     if _is_light(context):
         # Deferred, the rows are stored as they are, and not with a column for each category.
-        weights = pick(clock, count, parameters.__getitem__)
-        xy = chart.place(chart.reach(deferred(context.X), weights))
+        rows = deferred(context.X) if context.network.input_map else context.X
+        xy = chart.place(chart.reach(rows, pick(clock, count, parameters.__getitem__)))
     return chart.panel(
         pick_marks(clock, count, lambda i: _scenery(chart, timeline.kept[i], window_at(i))),
         rows=dots(context, xy),
