@@ -204,6 +204,16 @@ def test_gaps_and_codes_survive_the_wire(shape, visit):
         np.testing.assert_array_equal(data, formula.value.ravel())
 
 
+def test_a_table_of_decimals_arrives_exactly_and_is_stored_once_a_page(visit):
+    table = np.random.default_rng(0).normal(50, 20, (4000, 3)).round(2)
+    table[::7, 1] = np.nan
+    figures = [figure_of([take(table, control("a", [0]) + np.arange(4000))]) for _ in range(2)]
+    alone, both = pf.Page("", figures[0]), pf.Page("", *figures)
+    assert len(both.html()) - len(alone.html()) < table.size
+    for figure in visit(both).locator("figure").all():
+        np.testing.assert_array_equal(figure.evaluate(READ, [0])[0][1], table.ravel())
+
+
 def test_a_value_is_computed_again_only_when_its_controls_change():
     left, right = np.exp(control("a", [1, 2])), np.exp(control("b", [1, 2]))
     values = Evaluator({"a": [0, 0], "b": [0, 0]})

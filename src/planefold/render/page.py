@@ -79,9 +79,12 @@ def html(
     body = [] if lone else [f"<h1>{escape(title)}</h1>"]
     texts = iter(prose([part for part in parts if isinstance(part, str)]))
     scenes = _linked([part for part in parts if isinstance(part, Scene)], link)
+    shared: dict[bytes, int] = {}
     for part in parts:
         is_text = isinstance(part, str)
-        body.append(f'<div class="prose">{next(texts)}</div>' if is_text else _figure(next(scenes)))
+        body.append(
+            f'<div class="prose">{next(texts)}</div>' if is_text else _figure(next(scenes), shared)
+        )
     text = TEMPLATE.format(
         theme="" if theme.mode == "auto" else f' data-theme="{theme.mode}"',
         generator=GENERATOR,
@@ -119,5 +122,6 @@ def _linked(scenes: Sequence[Scene], link: Sequence[str]) -> Iterator[Scene]:
         yield replace(scene, settings={**scene.settings, **shared})
 
 
-def _figure(scene: Scene) -> str:
-    return f'<figure data-scene="{b64encode(zlib.compress(pack(scene), 4)).decode()}"></figure>'
+def _figure(scene: Scene, shared: dict[bytes, int]) -> str:
+    packed = zlib.compress(pack(scene, shared), 4)
+    return f'<figure data-scene="{b64encode(packed).decode()}"></figure>'

@@ -10,7 +10,8 @@ from typing import Any, final
 
 import numpy as np
 
-from planefold.arrays import Array, Numeric
+from planefold.arrays import Numeric
+from planefold.render.blocks import EXACT_SIZE, block
 from planefold.render.sheet import sheet
 from planefold.scene import Formula, Loop, Scene, Slider, default_value
 from planefold.scene.controls import Then
@@ -19,14 +20,14 @@ from planefold.scene.marks import Mark, Thumbnails, columns
 from planefold.scene.operations import is_text
 from planefold.scene.panel import Viewport
 
-# Arrays keep full precision up to this size, so that the sums shown equal Python's.
-EXACT_SIZE = 8192
-NO_PLACE = 65535
+# A block of this many bytes is stored once in a page, however many figures use it.
+SHARED_BYTES = 1000
 NODE_FIELDS = ("control", "text", "shows", "at", "xy", "when")
 
 
-def pack(scene: Scene) -> bytes:
-    packer = _Packer(scene)
+def pack(scene: Scene, shared: dict[bytes, int] | None = None) -> bytes:
+    """`shared` numbers the large blocks of a page's earlier scenes, and gains this one's."""
+    packer = _Packer(scene, {} if shared is None else shared)
     description = {
         "title": scene.title,
         "caption": scene.caption,
@@ -52,13 +53,13 @@ def pack(scene: Scene) -> bytes:
         "nodes": packer.nodes,
     }
     header = json.dumps(description, separators=(",", ":"), default=np.generic.item).encode()
-    header += b" " * (-(len(header) + 4) % 8)
     return b"".join([len(header).to_bytes(4, "little"), header, *packer.blocks])
 
 
 @final
 class _Packer:
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, shared: dict[bytes, int]) -> None:
+        self._shared = shared
         self._present = Evaluator(scene.settings)
         self._steps: dict[Any, float] = {
             w.control: w.step for w in scene.widgets if isinstance(w, Slider)
@@ -145,6 +146,17 @@ class _Packer:
             self.nodes.append([op, args, options])
         return self._places[key]
 
+    def _stored(self, content: bytes, reading: dict[str, Any]) -> dict[str, Any]:
+        """How to read a block, with where it lies in this scene, or its number in the page."""
+        is_new = content not in self._shared
+        if len(content) >= SHARED_BYTES:
+            reading["block"] = self._shared.setdefault(content, len(self._shared))
+        if is_new:
+            reading["offset"] = self._length
+            self.blocks.append(content)
+            self._length += len(content)
+        return reading
+
     def _constant(self, value: Numeric, *, picked: bool = False, exact: bool = False) -> int:
         array = default_value(value)
         key = (array.shape, array.dtype.str, array.tobytes(), exact)
@@ -156,57 +168,5 @@ class _Packer:
         elif array.size <= 8 and np.isfinite(array).all():
             options["data"] = array.ravel().tolist()
         else:
-            with np.errstate(all="ignore"):
-                lattice = None if exact else _on_lattice(array, picked)
-                stored, scale = lattice or (_narrowed(array, exact), {})
-            options |= {"type": stored.dtype.name, "offset": self._length, **scale}
-            self.blocks.append(stored.tobytes() + bytes(-stored.nbytes % 8))
-            self._length += len(self.blocks[-1])
+            options |= self._stored(*block(array, picked=picked, exact=exact))
         return self._add("constant", [], options, key)
-
-
-def _are_places(array: Array) -> bool:
-    return array.size > 64 and array.ndim > 1 and array.shape[-1] == 2
-
-
-def _on_lattice(array: Array, picked: bool) -> tuple[Array, dict[str, Any]] | None:
-    """Stored pictures as 16-bit steps from their lowest corner, if no eye could tell."""
-    if not (_are_places(array) and (picked or array.ndim > 2)):
-        return None
-    xy = array.reshape(-1, 2)
-    known = np.isfinite(xy)
-    finite = xy[known[:, 0] & known[:, 1]]
-    # A place is known or lifts the pen, and whole numbers may be codes, which must stay equal.
-    if np.isinf(xy).any() or finite.size != known.sum() or _whole_columns(finite).any():
-        return None
-    low, high = finite.T.min(axis=1), finite.T.max(axis=1)
-    # A far outlier would take up all of the steps.
-    few = np.sort(finite[:: len(finite) // 100 + 1], axis=0)
-    if (high - low > 12 * (few[-1 - len(few) // 20] - few[len(few) // 20])).any():
-        return None
-    step = np.where(high > low, (high - low) / (NO_PLACE - 1), 1)
-    steps = np.fmin((xy - low) / step + 0.5, NO_PLACE).astype(np.uint16)
-    return steps, {"low": low.tolist(), "step": step.tolist()}
-
-
-def _whole_columns(table: Array) -> Array:
-    return ~(np.abs(table - np.floor(table)) > 0).any(axis=0)
-
-
-def _narrowed(array: Array, exact: bool) -> Array:
-    """The array in the smallest type that keeps what can be seen of it."""
-    for kind in (np.uint8, np.uint16):
-        if np.array_equal(array.astype(kind), array) and not np.signbit(array).any():
-            return array.astype(kind)
-    single = array.astype(np.float32)
-    error = np.abs(single - array)
-    if not (error > 0).any():
-        return single
-    if exact or array.size <= (512 if _are_places(array) else EXACT_SIZE):
-        return array
-    # Each column is judged by its own range: years and time stamps lie far from zero.
-    table = array.reshape(-1, array.shape[-1] if array.ndim > 1 else 1)
-    spread = np.fmax.reduce(table) - np.fmin.reduce(table)
-    allowed = np.where(spread > 0, spread, np.abs(np.fmax.reduce(table))) * 2e-5
-    allowed[_whole_columns(table)] = 0
-    return array if (error.reshape(table.shape) > allowed).any() else single

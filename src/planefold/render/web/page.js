@@ -8,12 +8,14 @@ import { unpack } from "./wire.js";
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 /** @type {Player[]} */
 const players = [];
+/** @type {Uint8Array[]} */
+const blocks = [];
 for (const figure of document.querySelectorAll("figure")) {
   const text = atob(figure.dataset.scene ?? "");
   delete figure.dataset.scene;
   const bytes = new Uint8Array(text.length).map((_, i) => text.charCodeAt(i));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  const player = new Player(figure, unpack(await new Response(stream).arrayBuffer()));
+  const player = new Player(figure, unpack(await new Response(stream).arrayBuffer(), blocks));
   const earlier = players.filter(({ scene }) => scene.loop).length;
   // A notebook's frame has no address of its own.
   if (player.scene.loop && /^(file|https?):$/.test(location.protocol)) {

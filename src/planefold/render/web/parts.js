@@ -117,6 +117,8 @@ function panels(player) {
     box.style.setProperty("--least", String(size[0] > WIDE ? WIDE_SHRUNK : SHRUNK));
     return box;
   });
+  const row = scene.panels.slice(0, 3).reduce((total, { size }) => total + size[0], 0);
+  root.style.setProperty("--row", String(row));
   root.dataset.panels = String(boxes.length);
   root.style.setProperty("--first", String(scene.panels[0]?.size[0]));
   return element("div", { className: "pf-panels" }, ...boxes);

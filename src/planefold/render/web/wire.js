@@ -13,9 +13,10 @@ const NO_PLACE = 65535;
 
 /**
  * @param {ArrayBuffer} buffer
+ * @param {Uint8Array[]} shared the large blocks of the page's earlier scenes
  * @returns {Scene}
  */
-export function unpack(buffer) {
+export function unpack(buffer, shared = []) {
   const length = new DataView(buffer).getUint32(0, true);
   /** @type {Scene} */
   const scene = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
@@ -25,14 +26,31 @@ export function unpack(buffer) {
       value.data = value.text;
       continue;
     }
-    const start = 4 + length + value.offset;
-    const stored = value.data ?? new ARRAY_TYPES[value.type](buffer, start, sizeOf(value.shape));
-    // One type for all numbers keeps the evaluator's loops fast.
-    const { low, step } = value;
-    const data = new Float64Array(stored);
-    value.data = step
-      ? data.map((n, i) => (n === NO_PLACE ? Number.NaN : low[i % 2] + n * step[i % 2]))
-      : data;
+    if (value.data) {
+      value.data = new Float64Array(value.data);
+      continue;
+    }
+    const size = sizeOf(value.shape) * ARRAY_TYPES[value.type].BYTES_PER_ELEMENT;
+    const bytes = shared[value.block] ?? new Uint8Array(buffer, 4 + length + value.offset, size);
+    if ("block" in value) shared[value.block] = bytes;
+    value.data = numbersIn(bytes, value);
   }
   return scene;
+}
+
+/**
+ * Reads a block of `render/blocks.py`. One type for all numbers keeps the evaluator's loops fast.
+ * @param {Uint8Array} bytes
+ * @param {any} reading
+ */
+function numbersIn(bytes, { shape, type, low, step, tens }) {
+  const columns = shape.length > 1 ? shape.at(-1) : 1;
+  const width = columns * ARRAY_TYPES[type].BYTES_PER_ELEMENT;
+  const inRows = new Uint8Array(bytes.length);
+  for (let k = 0, read = 0; k < width; k++) {
+    for (let at = k; at < inRows.length; at += width) inRows[at] = bytes[read++];
+  }
+  const data = new Float64Array(new ARRAY_TYPES[type](inRows.buffer));
+  if (step) return data.map((n, i) => (n === NO_PLACE ? Number.NaN : low[i % 2] + n * step[i % 2]));
+  return tens ? data.map((n, i) => n / tens[i % columns]) : data;
 }
