@@ -1,4 +1,4 @@
-"""Training speed on one core, in float32, beside JAX, scikit-learn and PyTorch."""
+"""Training speed on one core without AVX-512, in float32, beside JAX and other peers."""
 
 import json
 import os
@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 
 import planefold as pf
 from benchmarks.report import Row, show
@@ -25,12 +26,8 @@ class Work:
     optimizer: str
     rate: float
     batch: int
+    epochs: int
     target: float
-    samples: int = 2_000_000
-
-    @property
-    def epochs(self) -> int:
-        return round(self.samples / len(self.data))
 
     @property
     def sizes(self) -> list[int]:
@@ -49,28 +46,12 @@ def works() -> list[Work]:
 
     ring, spirals = pf.dataset("ring", rows=500), pf.dataset("spirals3", rows=3000)
     digits = pf.dataset(load_digits(return_X_y=True))
+    adam = {"activation": "relu", "optimizer": "adam", "rate": 1e-3}
+    sgd = {"activation": "tanh", "optimizer": "sgd", "rate": 0.03}
     return [
-        Work("W1: 2-8-8-1 tanh, batch 10, SGD", ring, (8, 8), "tanh", "sgd", 0.03, 10, 3),
-        Work(
-            "W2: 2-32-32-3 ReLU, batch 32, Adam",
-            spirals,
-            (32, 32),
-            "relu",
-            "adam",
-            1e-3,
-            32,
-            2,
-        ),
-        Work(
-            "W3: digits, 64-64-32-10 ReLU, batch 64, Adam",
-            digits,
-            (64, 32),
-            "relu",
-            "adam",
-            1e-3,
-            64,
-            1.5,
-        ),
+        Work("W1: 2-8-8-1 tanh", ring, (8, 8), **sgd, batch=10, epochs=2000, target=5),
+        Work("W2: 2-32-32-3 ReLU", spirals, (32, 32), **adam, batch=32, epochs=400, target=3),
+        Work("W3: 64-64-32-10 ReLU", digits, (64, 32), **adam, batch=64, epochs=400, target=1.5),
     ]
 
 
@@ -186,15 +167,14 @@ def timed(side, work: Work) -> dict[str, float]:
 def on_one_core() -> list[Row]:
     warnings.simplefilter("ignore")  # scikit-learn warns when it is stopped at a set epoch.
     rows, compiling = [], []
-    # Checkpoints cost the same however long the run, so a short one shows them at their dearest.
-    for work in [*works(), replace(works()[-1], samples=720_000)]:
+    for work in works():
         ours, jax = timed(with_planefold, work), timed(with_jax, work)
-        short = replace(work, samples=work.samples // 100)  # These two are far slower.
+        short = replace(work, epochs=work.epochs // 100)  # These two are far slower.
         learn, torch = timed(with_scikit_learn, short), timed(with_pytorch, short)
         ratio = jax["each"] / ours["each"]
         rows.append(
             Row(
-                f"{work.name}, {work.epochs:,} epochs",
+                f"{work.name}, {work.optimizer}, batch {work.batch}, {work.epochs:,} epochs",
                 f"{ours['each']:.3f} µs a sample, accuracy {ours['accuracy']:.1%}",
                 f"JAX {jax['each']:.2f} (accuracy {jax['accuracy']:.1%}), "
                 f"scikit-learn {learn['each']:.1f}, PyTorch {torch['each']:.1f}",
@@ -204,7 +184,7 @@ def on_one_core() -> list[Row]:
             )
         )
         compiling.append((ours["compile"], jax["compile"]))
-    each = ", ".join(f"{seconds:.1f}" for _, seconds in compiling[:3])
+    each = ", ".join(f"{seconds:.1f}" for _, seconds in compiling)
     once = f"{compiling[0][0]:.1f} s, once for every network"
     return [*rows, Row("Compiling the training loop", once, f"JAX {each} s, in each process")]
 
@@ -219,7 +199,14 @@ def measure() -> list[Row]:
         "print(json.dumps([vars(row) for row in on_one_core()]))"
     )
     with tempfile.TemporaryDirectory() as cache:
-        env = os.environ | {"NUMBA_CACHE_DIR": cache, "OMP_NUM_THREADS": "1"}
+        features = get_host_cpu_features().flatten().replace("+avx512", "-avx512")
+        env = os.environ | {
+            "NUMBA_CACHE_DIR": cache,
+            "OMP_NUM_THREADS": "1",
+            "NUMBA_CPU_FEATURES": features,
+            "XLA_FLAGS": "--xla_cpu_max_isa=AVX2" if "+avx2" in features else "",
+            "ONEDNN_MAX_CPU_ISA": "AVX2",
+        }
         printed = subprocess.check_output([sys.executable, "-c", script], env=env)
     return [Row(**row) for row in json.loads(printed)]
 

@@ -50,10 +50,10 @@ def test_rows_that_repeat_because_few_are_possible_are_split_with_a_note(bits):
 
 def test_the_users_own_test_rows_are_used():
     data, mask = line(), np.arange(500) >= 450
-    data.X[-20:] = data.X[:20]
+    data.X[-30:] = data.X[:30]
     run = pf.train(data, held_out=mask, hidden=[2])
     assert np.array_equal(run.held_out, mask)
-    assert "20 repeat" in run.notes[0]
+    assert "30 repeat" in run.notes[0]
     with pytest.raises(pf.PlanefoldError, match="none is left"):
         hold_out(replace(data, held_out=np.ones(500, bool)), 0.2, 0)
 

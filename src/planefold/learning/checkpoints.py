@@ -79,13 +79,19 @@ class Checkpoints:
     def __len__(self) -> int:
         return len(self._kept)
 
-    def add(self, epoch: float, parameters: Array) -> None:
-        """Record parameters in the user's units. Any from this epoch on are forgotten first."""
+    def add(self, epoch: float, parameters: Array, outputs: list[Array] | None = None) -> None:
+        """Record parameters in the user's units. Any from this epoch on are forgotten first.
+
+        Passing `Trainer.outputs()` with every checkpoint saves running the network.
+        """
         kept = self._kept
         while kept and kept[-1].epoch >= epoch:
             kept.pop()
         del self._gaps[max(0, len(kept) - 2) :]
-        kept.append(_Checkpoint(epoch, np.array(parameters, float), self._look(parameters)))
+        # Squashed, so that a far row or an unbounded neuron does not drown the rest.
+        parts = (part[:, :16] for part in outputs or self._outputs(parameters))
+        look = np.concatenate([np.tanh(part).ravel() / part.size**0.5 for part in parts])
+        kept.append(_Checkpoint(epoch, np.array(parameters, float), look))
         if len(kept) > 2:
             self._gaps.append(self._gap(len(kept) - 2))
         if len(kept) > self.most:
@@ -109,12 +115,10 @@ class Checkpoints:
         )
 
     @np.errstate(over="ignore")
-    def _look(self, parameters: Array) -> Array:
+    def _outputs(self, parameters: Array) -> list[Array]:
         *hidden, last = (outputs for _, outputs in self._network.trace(self._probe, parameters))
         centre, scale = self._units
-        parts = [part[:, :16] for part in (*hidden[-1:], (last - centre) / scale)]
-        # Squashed, so that a far row or an unbounded neuron does not drown the rest.
-        return np.concatenate([np.tanh(part).ravel() / part.size**0.5 for part in parts])
+        return [*hidden[-1:], (last - centre) / scale]
 
     def _gap(self, position: int) -> float:
         before, after = self._kept[position - 1], self._kept[position + 1]

@@ -16,7 +16,7 @@ from planefold.network.encoder import Term, features_of
 # Statistics are measured on a sample of about this many numbers.
 MEASURED_CELLS = 1_000_000
 # A column has at most this many one-hot inputs, and the whole table about this many one-hot cells.
-MOST_CATEGORIES, ONE_HOT_CELLS = 200, 150_000_000
+MOST_CATEGORIES, ONE_HOT_CELLS = 200, 100_000_000
 # Gaps get an input if their rows' labels differ from the rest by this many standard errors.
 TELLING = 2.0
 

@@ -72,6 +72,12 @@ def lay_out(network: Network, groups: tuple[Array, Array]) -> Model:
     return Model(np.array(records, LAYER), state, work, size, *groups)
 
 
+def layer_outputs(model: Model) -> list[Array]:
+    """Each layer's outputs for the block of rows that went through last, (STRIDE, width)."""
+    places = zip(model.layers["at"].tolist(), model.layers["width"].tolist(), strict=True)
+    return [model.work[OUTPUTS, at : at + w * STRIDE].reshape(w, STRIDE).T for at, w in places]
+
+
 def _aligned_zeros(rows: int, columns: int) -> Array:
     """A vector that straddles cache lines loads at half speed."""
     room = np.zeros(rows * columns + 16, np.float32)

@@ -13,7 +13,7 @@ from planefold.learning.split import few_are_possible, row_kinds
 from planefold.learning.trainer import Trainer
 
 # Copies of fewer than this share of the rows are not worth a word.
-FEW_COPIES = 0.02
+FEW_COPIES = 0.05
 
 
 def training_notes(trainer: Trainer) -> tuple[str, ...]:

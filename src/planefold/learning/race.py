@@ -14,6 +14,8 @@ from planefold.learning.trainer import CHUNK_WORK, Diverged, Trainer
 
 # What one start may spend when no epochs are given: steps, and rows times weights.
 MOST_STEPS, MOST_WORK = 30_000, 30_000_000_000
+# What all the starts together may spend on one epoch.
+EPOCH_WORK = 2_000_000_000
 # How long a plateau is waited out.
 PLATEAU_STEPS = 3000
 
@@ -75,6 +77,7 @@ def restarts(trainer: Trainer) -> int:
     settings = trainer.settings
     if settings.restarts:
         return int(settings.restarts)
-    if not settings.hidden or trainer.size * len(trainer.data) > 1e9:
+    if not settings.hidden or trainer.size >= 50_000:
         return 1
-    return 2 if trainer.size >= 100 else 16 if settings.fragile else 8
+    wanted = 2 if trainer.size >= 100 else 16 if settings.fragile else 8
+    return max(1, min(wanted, EPOCH_WORK // (trainer.count * trainer.row_work)))

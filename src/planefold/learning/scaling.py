@@ -12,7 +12,6 @@ from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import standardiser
 from planefold.learning.encoding import measured_rows, without_outliers
 from planefold.network import Network
-from planefold.network.network import BLOCK
 
 # Training draws a row in to this many standard deviations, so that one typo cannot steer it.
 REACH = 12.0
@@ -85,20 +84,21 @@ class Scaling:
     def rows(self, data: Dataset, rows: Array) -> tuple[Array, Array]:
         """Float32 inputs and y, in standard units, with far rows drawn in towards the centre."""
         X, pull = np.empty((len(rows), len(self.scale)), np.float32), np.ones(len(rows))
-        for start in range(0, len(rows), BLOCK):
-            part = slice(start, start + BLOCK)
+        for start in range(0, len(rows), self.network.block_rows):
+            part = slice(start, start + self.network.block_rows)
             with np.errstate(over="ignore", invalid="ignore"):
                 inputs = self.network.encode(data.X[rows[part]])
                 block = (inputs - self.centre) / self.scale
             for columns in self.blocks:
                 block[np.ix_(~inputs[:, columns].any(axis=1), columns)] = 0
-            if not (np.abs(block) < FARTHEST).all():
+            farthest = np.abs(block).max(axis=1)
+            if not farthest.max() < FARTHEST:
                 name = self.network.input_names[(np.abs(block) < FARTHEST).all(axis=0).argmin()]
                 raise PlanefoldError(
                     f"{name} has a value too far from the rest to compute with. "
                     "Mend or remove that row."
                 )
-            pull[part] = REACH / np.maximum(np.abs(block).max(axis=1), REACH)
+            pull[part] = REACH / np.maximum(farthest, REACH)
             X[part] = block * pull[part, None]
         if data.classes:
             return X, data.y[rows]

@@ -21,6 +21,8 @@ LADDER = ((2,), (3,), (4, 2), (8, 3), (16, 16, 2), (32, 32))
 ROOMY = (16, 8)
 # The penalty's strengths, in the order tried, and one to try if the first is the best of them.
 STRENGTHS, STRONGEST = (0.6, 0.25, 0.08, 0.02, 0.0), 1.3
+# Past this many rows times weights, no more widths are tried.
+SEARCH_WORK = 20_000_000_000
 
 Report = Callable[[float], None]
 
@@ -77,10 +79,13 @@ def _plans(validation: Validation, report: Report) -> Iterator[Trial]:
     roomy = best = _choose_penalty(validation, ROOMY if len(rungs) > 1 else rungs[0])
     report(0.5)
     if len(rungs) > 1:
-        if not _nearly_perfect(roomy) and (roomy.strength or 0) < STRENGTHS[0]:
+        wants_room = not _nearly_perfect(roomy) and (roomy.strength or 0) < STRENGTHS[0]
+        if wants_room and validation.work_done < SEARCH_WORK:
             widest = validation.trial(rungs[-1], roomy.strength)
             best = roomy if _as_good(roomy, widest) else widest
         for number, hidden in enumerate(rungs[:-1], 1):
+            if validation.work_done > SEARCH_WORK or sum(hidden) > sum(best.hidden):
+                break
             if _as_good(trial := validation.trial(hidden, roomy.strength), best):
                 yield trial
             report(0.5 + 0.5 * number / len(rungs))

@@ -51,12 +51,12 @@ def _record(trainer: Trainer, report: Callable[[float], None]) -> History:
     """Run the trainer's epochs, offering checkpoints that thin out as learning slows."""
     epochs = trainer.settings.epochs
     kept = Checkpoints(trainer.network, trainer.data, trainer.held_out, losses=trainer.losses)
-    kept.add(0, trainer.parameters)
+    kept.add(0, trainer.parameters, trainer.outputs())
     asked = 0.0
-    for stop in epochs * np.linspace(0, 1, 2 * kept.most)[1:] ** 3:
+    for stop in (epochs * np.linspace(0, 1, 2 * kept.most)[1:] ** 3).tolist():
         trainer.advance(stop - asked)
         asked = stop
-        kept.add(trainer.epoch, trainer.parameters)
+        kept.add(trainer.epoch, trainer.parameters, trainer.outputs())
         report(stop / max(epochs, 1))
     trainer.check()
     return kept.history()

@@ -15,7 +15,16 @@ from planefold.errors import PlanefoldError, check_choice, listed
 from planefold.geometry.statistics import sample
 from planefold.learning import loop
 from planefold.learning.checkpoints import Losses, as_losses, scored_rows
-from planefold.learning.layout import AVERAGE, MEAN, PLAN, SQUARE, WEIGHTS, Examples, lay_out
+from planefold.learning.layout import (
+    AVERAGE,
+    MEAN,
+    PLAN,
+    SQUARE,
+    WEIGHTS,
+    Examples,
+    lay_out,
+    layer_outputs,
+)
 from planefold.learning.loop import SEEN, STEPS
 from planefold.learning.losses import (
     BLOWN,
@@ -85,10 +94,10 @@ class Trainer:
         """The number of rows that it learns from."""
         return len(self._examples.X)
 
-    @property
+    @cached_property
     def row_work(self) -> int:
-        """About how long a row takes to learn from, counted in weights."""
-        return self.size + 300
+        """About how long a row takes to learn from, in weights. A layer fills a whole vector."""
+        return 200 + sum(layer.inputs * max(layer.width, 16) for layer in self._shape.layers)
 
     @property
     def epoch(self) -> float:
@@ -196,6 +205,12 @@ class Trainer:
     def train_loss(self) -> float:
         """The loss in standard units on the training rows, or on a sample of many."""
         return self.loss(self._examples, self._watched)
+
+    def outputs(self) -> list[Array]:
+        """What the last two layers make of a few fixed rows, (rows, width), in standard units."""
+        rows = self._glanced[::2].copy()
+        self.loss(self._examples, rows)
+        return [outputs[: len(rows)].copy() for outputs in layer_outputs(self._model)[-2:]]
 
     @cached_property
     def _scored(self) -> list[tuple[Examples, Array]]:

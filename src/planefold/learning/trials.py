@@ -3,6 +3,7 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.data.outliers import wild_targets
 from planefold.geometry.statistics import sample
-from planefold.learning.race import Race, restarts, solved
+from planefold.learning.layout import Examples
+from planefold.learning.race import PLATEAU_STEPS, Race, restarts, solved
 from planefold.learning.settings import Settings, default_batch
 from planefold.learning.split import FEWEST_ROWS, folds
 from planefold.learning.trainer import Trainer, check_learnable
@@ -19,8 +21,21 @@ from planefold.learning.trainer import Trainer, check_learnable
 TRIAL_ROWS, TRIAL_CELLS = 40_000, 4_000_000
 # The rows are dealt into folds, and as many take a turn as give about so many validation rows.
 FOLDS, VALIDATION_ROWS = 4, 600
-# What a trial that may be penalised spends in all, in rows times weights, and waits for a gain.
-TRIAL_WORK, TRIAL_STEPS, TRIAL_PATIENCE_STEPS = 6_000_000_000, 10_000, 800
+
+
+class Pace(NamedTuple):
+    """How long a trial goes on."""
+
+    work: float  # At most, in rows times weights, over all its folds and starts.
+    steps: float  # At most.
+    patience: int  # The steps that it waits for a gain.
+    gain: float  # The least fall that counts, as a share of the loss...
+    least_gain: float  # ...and on top of that, as a share of the loss of guessing.
+
+
+# A shape in a plane can lie behind a long plateau. A penalised table settles soon, and smoothly.
+PLAIN = Pace(work=math.inf, steps=math.inf, patience=PLATEAU_STEPS, gain=0.01, least_gain=0)
+PENALISED = Pace(work=4e9, steps=10_000, patience=800, gain=0.003, least_gain=0.0003)
 
 
 @dataclass(frozen=True)
@@ -62,7 +77,7 @@ def penalties(strength: float | None, data: Dataset, rows: Array) -> dict[str, f
 
 
 class Validation:
-    """Runs trials on the training rows of `data`."""
+    """Runs trials on the training rows of `data`. With too few, validation is not `possible`."""
 
     def __init__(
         self, data: Dataset, held_out: Array, settings: Settings, pool: ThreadPoolExecutor
@@ -78,42 +93,33 @@ class Validation:
         dealt = folds(self.data, FOLDS, settings.seed)
         turns = min(FOLDS, math.ceil(VALIDATION_ROWS * FOLDS / len(dealt)))
         self._folds = [dealt == fold for fold in range(turns) if self._leaves_enough(dealt != fold)]
-        self.possible = bool(self._folds)
+        self.possible, self.work_done = bool(self._folds), 0
 
     def trial(self, hidden: tuple[int, ...], strength: float | None, brisk: bool = False) -> Trial:
         """Train until the validation loss stops falling. `brisk` allows a quarter of the time."""
         races = self._races(hidden, strength)
-        first, settings = races[0], races[0].leader.settings
-        marks = (
-            [race.leader.held_out for race in races] if self.possible else [~first.leader.held_out]
-        )
-        judged = [
-            race.leader.examples(np.flatnonzero(m)) for race, m in zip(races, marks, strict=True)
-        ]
-        luck = 1 / np.sum(marks) if self.data.classes and self.possible else 0
-        budget, patience, gain, floor = first.budget, first.patience, 0.99, 0
-        if brisk and settings.optimizer == "adam":
-            budget = math.ceil(budget / 4)
-        if strength is not None:
-            work = sum(race.work * len(race.trainers) for race in races)
-            budget = min(
-                budget, math.ceil(min(TRIAL_WORK / work, TRIAL_STEPS / first.steps_an_epoch))
-            )
-            patience, gain, floor = TRIAL_PATIENCE_STEPS / first.steps_an_epoch, 0.997, 0.0003
-        best = Trial(hidden, strength)
-        for epoch, *_ in zip(
-            *(race.run(min(budget, settings.epochs or budget)) for race in races), strict=False
-        ):
-            pairs = zip(races, judged, strict=True)
-            loss = sum(race.leader.loss(rows) for race, rows in pairs)
+        first, judged = races[0], [_validation_examples(race.leader) for race in races]
+        rows = sum(len(examples.y) for examples in judged)
+        luck = 1 / rows if self.data.classes and self.possible else 0
+        pace = PLAIN if strength is None else PENALISED
+        work = sum(race.work * len(race.trainers) for race in races)
+        budget = min(first.budget, pace.work / work, pace.steps / first.steps_an_epoch)
+        if brisk and first.leader.settings.optimizer == "adam":
+            budget /= 4
+        epochs = math.ceil(min(budget, self.settings.epochs or budget))
+        best, epoch = Trial(hidden, strength, luck=luck), 0
+        for epoch, *_ in zip(*(race.run(epochs) for race in races), strict=True):
+            loss = sum(race.leader.loss(own) for race, own in zip(races, judged, strict=True))
             loss /= sum(race.baseline_loss for race in races)
             fit = sum(race.fit for race in races) / len(races)
             clean = fit <= solved(first.leader)
             # Later must be clearly better, unless the training rows are solved at no cost.
-            if loss < (best.validation if clean else gain * best.validation - max(luck, floor)):
-                best = replace(best, epochs=epoch, validation=loss, fit=fit, luck=luck)
-            if clean or epoch > 2 * best.epochs + patience:
+            gain = 0 if clean else pace.gain * loss + max(luck, pace.least_gain)
+            if loss + gain < best.validation:
+                best = replace(best, epochs=epoch, validation=loss, fit=fit)
+            if clean or epoch > 2 * best.epochs + pace.patience / first.steps_an_epoch:
                 break
+        self.work_done += epoch * work
         return best
 
     def _races(self, hidden: tuple[int, ...], strength: float | None) -> list[Race]:
@@ -126,11 +132,17 @@ class Validation:
             if strength is not None:
                 starts = math.ceil(starts / FOLDS)
             races.append(Race(first, starts, self._pool))
-            each = 3 * TRIAL_PATIENCE_STEPS * first.settings.batch_size * first.row_work
-            if strength is None or each * (len(races) + 1) > TRIAL_WORK:
+            each = 2 * PENALISED.patience * first.settings.batch_size * first.row_work
+            if strength is None or each * (len(races) + 1) > PENALISED.work:
                 break
         return races
 
     def _leaves_enough(self, kept: Array) -> bool:
         y = self.data.y[kept]
         return len(kept) >= FEWEST_ROWS and not kept.all() and len(np.unique(y)) > 1
+
+
+def _validation_examples(trainer: Trainer) -> Examples:
+    """The rows that a trainer does not see, or its own if there are none."""
+    marked = trainer.held_out if trainer.held_out.any() else ~trainer.held_out
+    return trainer.examples(np.flatnonzero(marked))

@@ -77,15 +77,17 @@ class Encoder:
         u = (filled - self.centre) / self.scale
         (groups, order), parts = self._groups, []
         for kind, used in groups:
-            if kind == "one_hot":
-                parts.append(np.sum(1.0 * np.equal(filled[:, used[:, :1]], used[:, 1:]), axis=2))
+            if kind == "one_hot" and used.shape[1] == 2:
+                parts.append(np.equal(filled[:, used[:, 0]], used[:, 1]))
+            elif kind == "one_hot":
+                parts.append(np.sum(np.equal(filled[:, used[:, :1]], used[:, 1:]), axis=2))
             elif kind == "missing":
-                parts.append(1.0 * gaps[:, used[:, 0]])
+                parts.append(gaps[:, used[:, 0]])
             elif kind in ("square", "product"):
                 parts.append(u[:, used[:, 0]] * u[:, used[:, -1]])
             else:
                 parts.append(np.sin(u[:, used[:, 0]]) if kind == "sine" else u[:, used[:, 0]])
-        return np.concatenate(parts, axis=1)[:, order]
+        return 1.0 * np.concatenate(parts, axis=1)[:, order]
 
     def pull_back(self, x: Array, gradient: Array) -> Array:
         """Turn a gradient by terms, (rows, terms), into one by features, (rows, features).

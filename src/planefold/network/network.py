@@ -125,6 +125,11 @@ class Network:
         return [(layer.weights.shape, layer.activation, layer.parameter) for layer in self.layers]
 
     @property
+    def block_rows(self) -> int:
+        """How many rows to take at a time, for their inputs to stay in the processor's cache."""
+        return min(BLOCK, max(64, 32 * BLOCK // self.layers[0].inputs))
+
+    @property
     def gives_probabilities(self) -> bool:
         """Whether the outputs are the classes' probabilities, or their logits."""
         fits = self.layers[-1].activation in ("softmax", "sigmoid", "identity")
@@ -258,7 +263,7 @@ class Network:
             raise PlanefoldError(f"Row {row} holds a missing or infinite value.")
         if self.fill is not None and not self.input_map and np.isnan(x).any():
             x = np.where(np.isnan(x), self.fill, x)
-        return [x[start : start + BLOCK] for start in range(0, max(1, len(x)), BLOCK)]
+        return np.split(x, range(self.block_rows, len(x), self.block_rows))
 
 
 def probability(threshold: Any) -> float:
