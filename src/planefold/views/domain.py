@@ -34,7 +34,7 @@ class Domain:
         low, high = np.nan_to_num(np.fmin.reduce(X)), np.nan_to_num(np.fmax.reduce(X))
         # Every float past 2**53 is whole, by accident.
         whole = (np.equal(X, np.floor(X)) | gaps).all(axis=0) & (np.maximum(-low, high) < 2**53)
-        return Domain(schema, low, high, whole, gaps.any(axis=0))
+        return Domain(schema, low, high, whole, np.logical_or.reduce(gaps))
 
     @cached_property
     def categorical(self) -> Array:

@@ -65,9 +65,13 @@ def regions(context: DenseContext) -> Scene:
 
 def _wrong_key(index: int) -> Key:
     """A row inside its ring."""
-    look = {"fill": [NONE, class_colour(index)], "stroke": [INK, NONE], "size": [14, 6]}
-    look["shape"] = [0, class_shape(index)]
-    mark = Points(np.full((2, 2), [9.0, 8.0]), **{k: np.array(v) for k, v in look.items()})
+    mark = Points(
+        np.full((2, 2), [9.0, 8.0]),
+        fill=np.array([NONE, class_colour(index)]),
+        size=np.array([14, 6]),
+        shape=np.array([0, class_shape(index)]),
+        stroke=np.array([INK, NONE]),
+    )
     return Key("ringed: predicted wrongly", mark)
 
 

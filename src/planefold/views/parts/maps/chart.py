@@ -130,7 +130,7 @@ class Chart:
 
     def missed(self, drawn: Background) -> list[str]:
         """A note on the classes that have no area in the background."""
-        lost = [class_name(self.context.run, c) for c in np.flatnonzero(~drawn.won)]
+        lost = [class_name(self.context.run, int(c)) for c in np.flatnonzero(~drawn.won)]
         where = "Inside this frame" if self.plane.kind == "whole" else "On this part of the plane"
         return [f"{where} the network never predicts {joined(lost)}."] if lost else []
 

@@ -188,14 +188,7 @@ class Diagram:
             (scale >= 0.1) * (np.abs(values) < 0.1), number(values, 2), compact(values)
         )
         if not depth:
-            whole = np.equal(typical, np.floor(typical)).all(axis=0) * np.equal(
-                values, np.floor(values)
-            )
-            words = cells(self.context, self.x, self.inputs.features, 2 * BOX.max() - 4)
-            words = np.where(self.inputs.categorical, words, "gap")
-            texts = np.where(
-                self.inputs.worded(self.x), words, np.where(whole, number(values, 0), texts)
-            )
+            texts = self._as_cells(values, texts)
         marks = self.discs(depth, values / scale)
         if self.size(depth) < READABLE:
             return marks + self._beneath(depth, texts, INK, f"values {depth}")
@@ -205,6 +198,14 @@ class Diagram:
             texts = compact(take(sums, units))
             marks.append(Text(self.side(depth, -1), texts, INK, TEXT, name=f"sums {depth}"))
         return marks
+
+    def _as_cells(self, values: Numeric, texts: Numeric) -> Numeric:
+        """The inputs' texts, with whole numbers, categories and gaps as the table has them."""
+        inputs = self.inputs
+        whole = self.context.domain.whole[inputs.features] & np.equal(values, np.floor(values))
+        words = cells(self.context, self.x, inputs.features, 2 * BOX.max() - 4)
+        texts = np.where(whole, number(values, 0), texts)
+        return np.where(inputs.worded(self.x), np.where(inputs.categorical, words, "gap"), texts)
 
     def captions(self, depth: int) -> list[Mark]:
         """A column's heading, and its units' names."""

@@ -51,7 +51,7 @@ def _layer_sum(context: DenseContext, depth: int, index: Numeric) -> Numeric:
         join(significant(np.abs(weights), digits), "\xa0×\xa0", factors, names, ")"),
     )
     signs = np.where(worded, terms, weights)
-    parts = [np.where(signs[0] < 0, "−", ""), texts[0]]
+    parts: list[Numeric] = [np.where(signs[0] < 0, "−", ""), texts[0]]
     parts += [part for i in range(1, len(shown)) for part in (_sign(signs[i]), texts[i])]
     ends = [(bias, "bias")]
     if others := count - len(shown):
