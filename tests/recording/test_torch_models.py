@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import torch
 import torch.nn.functional as F
+from PIL import Image
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
@@ -212,6 +213,21 @@ def test_large_data_is_scored_whole_and_sampled_for_its_spaces(monkeypatch, load
     assert any("100 of the 1,000 rows" in note for note in run.notes)
 
 
+def test_a_model_with_no_answers_runs_only_on_the_sample(monkeypatch):
+    monkeypatch.setattr(capture, "KEPT_ROWS", 100)
+    model, seen = Residual(outputs=500), []
+    model.register_forward_hook(lambda module, args, result: seen.append(len(result)))
+    pf.from_model(model, (torch.randn(1000, 5), np.arange(1000) % 3))
+    assert sum(seen) < 150
+
+
+def test_images_of_many_sizes_take_the_size_of_the_first():
+    images = [Image.new("RGB", (16 + n, 16), (n, 0, 0)) for n in range(300)]
+    run = pf.from_model(Convolutional(), (images, np.arange(300) % 3))
+    assert np.allclose(values(run, "input")[:, 0], np.minimum(np.arange(300), 255) / 255)
+    assert any("16 × 16" in note for note in run.notes)
+
+
 def test_memory_does_not_grow_with_the_rows(monkeypatch):
     monkeypatch.setattr(capture, "KEPT_ROWS", 200)
     model, batch = Convolutional(), (torch.randn(60, 3, 16, 16), torch.tensor(Y))
@@ -285,6 +301,7 @@ def test_a_scripted_model_gives_at_least_its_outputs():
         ((np.zeros((59, 5)), Y), "59 rows"),
         ((np.where(np.arange(60) == 7, np.nan, 1)[:, None] * np.ones(5), Y), "Row 8 has NaN"),
         ((["some text"] * 60, Y), "no tokenizer"),
+        ([(torch.zeros(5), 1)] * 9, "same rows first"),
         ((np.zeros((0, 5)), Y[:0]), "no rows"),
     ],
 )

@@ -8,7 +8,7 @@ from sklearn.metrics import confusion_matrix, precision_score, recall_score
 
 import planefold as pf
 from planefold.scene.formula import Evaluator
-from planefold.views.parts.rows.examples import Examples
+from planefold.views.parts.rows.examples import Examples, picture_sheet
 
 ROWS = 400
 
@@ -111,6 +111,9 @@ def test_a_dense_network_on_pixels_shows_its_rows_as_pictures():
         mark.images[int(mark.index[0])], digits.images[7] * 255 / 16, atol=0.51
     )
     assert mark.index[1] < 0
+    sheet = picture_sheet(examples.run, np.array([3, 9, 5]), ["a", "b", "c"], title="", caption="")
+    assert [shown(sheet, panel, "names") for panel in (0, 1)] == [["row 4", "row 10"], ["row 6"]]
+    assert shown(sheet, 1, "remarks") == ["c"]
 
 
 def test_what_cannot_be_shown_is_refused():

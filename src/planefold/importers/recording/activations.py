@@ -16,7 +16,7 @@ from planefold.importers.recording.answers import Answers, match_outputs, number
 from planefold.importers.recording.assembly import as_recording, as_run, check_finite
 from planefold.importers.recording.capture import KEPT_ROWS, Capture
 from planefold.importers.recording.labels import labelled, with_examples
-from planefold.importers.recording.pooling import Pooling, to_numpy
+from planefold.importers.recording.pooling import Pooling, seems_channels_first, to_numpy
 from planefold.run.recording import RecordedLayer
 from planefold.run.run import Run
 
@@ -99,7 +99,7 @@ def _checked(activations: Any) -> dict[str, Any]:
 
 
 def _layer(name: str, values: Any, places: Array) -> RecordedLayer:
-    pooling = Pooling.of(tuple(values.shape))
+    pooling = Pooling.of(tuple(values.shape), channels_first=seems_channels_first(values.shape))
     parts = [pooling(values[places[i : i + BATCH]]) for i in range(0, len(places), BATCH)]
     return RecordedLayer(name, np.concatenate(parts), pooling.description)
 

@@ -1,7 +1,7 @@
 """One pass of a model over its rows, keeping the outputs of all and the spaces of a sample."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from math import prod
 from typing import Any, NamedTuple
@@ -44,60 +44,84 @@ class Capture(NamedTuple):
 
 def capture(runner: Runner, feed: Feed, layers: Sequence[str]) -> Capture:
     """Run the model, and leave it as it was found. `layers` may name the blocks to keep."""
-    kept = _Kept(Sample(KEPT_ROWS, feed.count))
+    kept, outputs = _Kept(Sample(KEPT_ROWS, feed.count), runner), _Outputs()
     classes = len(feed.dataset().classes) or 1 if feed.count else None
-    outputs, positions, width = [], [], None
-    batches = feed.batches(None if runner.has_answers or not feed.count else kept.sample.positions)
+
+    def needed() -> Generator[Batch, None, None]:
+        """The sample, and then the other rows if they have answers to count."""
+        yield from feed.batches(kept.sample.positions)
+        if feed.count and feed.count > KEPT_ROWS and outputs.are_answers:
+            yield from feed.batches(np.delete(np.arange(feed.count), kept.sample.positions))
+
     plan, done = None, 0
-    with runner.at_rest(), closing(batches), progress("Recording") as report:
+    with runner.at_rest(), closing(needed()) as batches, progress("Recording") as report:
         for number, batch in enumerate(batches, 1):
             plan = plan or runner.plan(batch.inputs, layers, classes)
-            wanted = kept.start(batch, runner)
-            output = to_numpy(runner.forward(batch.inputs, kept.keep if wanted else None))
-            flat = runner.has_answers and prod(output.shape[1:]) == max(output.shape[1:], default=1)
-            width = prod(output.shape[1:]) if flat and len(output) == len(batch.positions) else None
-            if width and width <= limits.CLASSES:
-                outputs.append(np.array(output, np.float64).reshape(-1, width))
-                positions.append(batch.positions)
+            output = runner.forward(batch.inputs, kept.keep if kept.start(batch) else None)
+            if runner.has_answers:
+                outputs.add(batch.positions, output)
             done += len(batch.positions)
             report(feed.share(done, number))
         if plan is None:
             raise PlanefoldError("The data has no rows.")
-        weights = last_weights(plan.last) if outputs else None
+        weights = last_weights(plan.last) if outputs.are_answers else None
     found = kept.layers([INPUT, *plan.blocks])
     if not found:
         raise PlanefoldError(f"No layer of the {runner.source} gives one result for each row.")
-    if len({part.shape[1] for part in outputs}) != 1 or sum(map(len, outputs)) < done:
-        return Capture(
-            found, kept.sample.positions, width=None if outputs else width, pictures=kept.pictures()
-        )
     return Capture(
         found,
         kept.sample.positions,
-        outputs=np.concatenate(outputs)[np.argsort(np.concatenate(positions))],
-        width=width,
+        outputs=outputs.in_order() if outputs.are_answers else None,
+        width=outputs.width,
         weights=weights,
         ends_with_outputs=not layers,
         pictures=kept.pictures(),
     )
 
 
+class _Outputs:
+    """The outputs of every row, for as long as they are flat and few enough to be answers."""
+
+    def __init__(self) -> None:
+        self._widths: set[int | None] = set()
+        self._parts: list[tuple[Array, Array]] = []
+
+    @property
+    def width(self) -> int | None:
+        return next(iter(self._widths)) if len(self._widths) == 1 else None
+
+    @property
+    def are_answers(self) -> bool:
+        return 0 < (self.width or 0) <= limits.CLASSES
+
+    def add(self, positions: Array, output: Any) -> None:
+        rows, *sizes = output.shape
+        flat = rows == len(positions) and prod(sizes) == max(sizes, default=1)
+        self._widths.add(prod(sizes) if flat else None)
+        if self.are_answers:
+            self._parts.append((positions, np.array(to_numpy(output), float).reshape(rows, -1)))
+
+    def in_order(self) -> Array:
+        positions, outputs = map(np.concatenate, zip(*self._parts, strict=True))
+        return outputs[np.argsort(positions)]
+
+
 class _Kept:
     """The pooled tensors of the rows in a sample. A block that any of them lacks is dropped."""
 
-    def __init__(self, sample: Sample) -> None:
-        self.sample = sample
+    def __init__(self, sample: Sample, runner: Runner) -> None:
+        self.sample, self._runner = sample, runner
         self._poolings: dict[Block, Pooling] = {}
         self._filled: Counter[Block] = Counter()
         self._batches = 0
 
-    def start(self, batch: Batch, runner: Runner) -> bool:
+    def start(self, batch: Batch) -> bool:
         """Tell whether any of a batch's rows are in the sample, and if so keep their inputs."""
         self._slots = self.sample.admit(batch.positions)
         if (self._slots < 0).all():
             return False
         self._batches += 1
-        self._mask = runner.mask(batch.inputs)
+        self._mask = self._runner.mask(batch.inputs)
         main = arrays(batch.inputs)[0]
         images = batch.pictures
         if images is None and len(main.shape) > 2:
@@ -113,7 +137,8 @@ class _Kept:
     def keep(self, block: Block, tensor: Any) -> None:
         if block not in self._poolings:
             masked = self._mask is not None and self._mask.shape[1] in tensor.shape[1:]
-            pooling = Pooling.of(tuple(tensor.shape), block.channels, masked=masked)
+            first = self._runner.channels_first(block, tensor.shape)
+            pooling = Pooling.of(tuple(tensor.shape), channels_first=first, masked=masked)
             own = block.pooled and len(tensor.shape) == 2 and not pooling.description
             self._poolings[block] = Pooling("as the model itself pools it") if own else pooling
         self._put(block, self._poolings[block](tensor, self._mask))
@@ -140,5 +165,5 @@ class _Kept:
 def _input_pooling(shape: tuple[int, ...], masked: bool) -> Pooling:
     if prod(shape[1:]) <= MAP_WIDTH and not masked:
         return Pooling()
-    channels = (1, 3) if len(shape) > 3 or shape[1] < shape[-1] / 8 else ()
-    return Pooling.of(tuple(shape), channels, masked=masked, finest=FINEST_INPUT_GRID)
+    first = shape[1] < shape[-1] / 8 if len(shape) == 3 else shape[-1] not in (1, 3)
+    return Pooling.of(tuple(shape), channels_first=first, masked=masked, finest=FINEST_INPUT_GRID)

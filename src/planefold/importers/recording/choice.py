@@ -10,7 +10,8 @@ from planefold.errors import PlanefoldError
 from planefold.importers.dense.load import from_dense
 from planefold.importers.dense.read import read_model
 from planefold.importers.errors import NotDense
-from planefold.importers.recording.feeds import loaded, split_labels
+from planefold.importers.recording.batches import arrays
+from planefold.importers.recording.feeds import loaded
 from planefold.importers.recording.pooling import to_numpy
 from planefold.importers.recording.record import Session, is_hugging_face, open_runner
 from planefold.importers.recording.sources import has_images, is_loader
@@ -60,10 +61,9 @@ def gathered(model: Any, data: Any, options: Mapping[str, Any]) -> Any:
     except NotDense:
         return data
     inputs, labels, cells = [], [], 0
-    for item in loaded(data):
-        x, y = split_labels(item, options.get("label"))
-        inputs.append(np.array(to_numpy(next(iter(x.values())) if isinstance(x, Mapping) else x)))
-        labels += [] if y is None else [np.array(to_numpy(y))]
+    for x, y in loaded(data, options.get("label")):
+        inputs.append(np.array(to_numpy(arrays(x)[0])))
+        labels += [] if y is None else [y]
         cells += inputs[-1].size
         limits.check(cells, limits.CELLS, "values in the loader")
     if not inputs:

@@ -15,7 +15,7 @@ from planefold.data.dataset import Dataset
 from planefold.data.images import fitted, open_image, thumbnail_size
 from planefold.errors import PlanefoldError, listed
 from planefold.geometry.statistics import sample
-from planefold.importers.recording.batches import arrays, is_real, rows_in, take
+from planefold.importers.recording.batches import arrays, describe, is_real, rows_in, take
 from planefold.importers.recording.pooling import to_numpy
 from planefold.importers.recording.runner import Runner
 from planefold.importers.recording.sample import Sample
@@ -148,29 +148,24 @@ class Loader(Feed):
 
     loader: Iterable[Any]
     label: Any
-    describe: Callable[[Any, int], Dataset]
+    as_dataset: Callable[[Any, int], Dataset]
     scaling: Scaling
     count = None
 
     def batches(self, wanted: Array | None = None) -> Generator[Batch, None, None]:
         self._labels: list[Array] = []
         self._seen = 0
-        for item in loaded(self.loader):
-            inputs, labels = split_labels(item, self.label)
-            if not arrays(inputs):
-                raise PlanefoldError(
-                    f"A loader's batches must hold arrays or tensors, but one is: {item!r:.80}."
-                )
+        for inputs, labels in loaded(self.loader, self.label):
             rows = rows_in(inputs)
             if labels is not None:
-                self._labels.append(np.array(to_numpy(labels)))
+                self._labels.append(labels)
             # A copy, since the model may change its input, and a list's batches would keep that.
             inputs = take(inputs, np.arange(rows))
             yield Batch(self._seen + np.arange(rows), self.scaling(inputs))
             self._seen += rows
 
     def dataset(self) -> Dataset:
-        data = self.describe(np.concatenate(self._labels) if self._labels else None, self._seen)
+        data = self.as_dataset(np.concatenate(self._labels) if self._labels else None, self._seen)
         if len(data) < self._seen:  # They have run by now, so they cannot be left out.
             raise PlanefoldError(f"Each of a loader's rows needs a label. {data.left_out[0]}")
         return data
@@ -224,8 +219,21 @@ class Held(Feed):
         return self
 
 
-def loaded(loader: Any) -> Iterator[Any]:
-    """The batches of a loader, or of a PyTorch Dataset, which gives single rows."""
+def loaded(loader: Any, label: Any) -> Iterator[tuple[Any, Array | None]]:
+    """Each batch's inputs and labels. A PyTorch Dataset, which gives single rows, is batched."""
+    for item in _items(loader):
+        inputs, labels = split_labels(item, label)
+        labels = None if labels is None else np.array(to_numpy(labels))
+        counts = {tuple(array.shape[:1]) for array in arrays((inputs, labels))}
+        if not arrays(inputs) or len(counts) > 1 or () in counts:
+            raise PlanefoldError(
+                "Each of a loader's batches must hold arrays or tensors with the same rows first, "
+                f"but one holds: {describe(item) or repr(item)[:80]}."
+            )
+        yield inputs, labels
+
+
+def _items(loader: Any) -> Iterator[Any]:
     torch = sys.modules.get("torch")
     if torch and isinstance(loader, torch.utils.data.Dataset):
         loader = torch.utils.data.DataLoader(loader, batch_size=32)

@@ -50,6 +50,9 @@ class KerasRunner(Runner):
     def _has(self, kind: str) -> list[Any]:
         return [part for _, part in _parts(self._model) if type(part).__name__ == kind]
 
+    def channels_first(self, block: Block, shape: Sequence[int]) -> bool:
+        return len(shape) > 3 and self._keras.backend.image_data_format() == "channels_first"
+
     def image_format(self) -> ImageFormat:
         white = 255 if self._has("Rescaling") else 1
         shape = getattr(self._model, "input_shape", (None, None, None, 3))
@@ -145,11 +148,7 @@ def _weights(owner: str, layer: Any) -> list[Weight]:
     def read(variable: Any) -> Array:
         return np.array(variable.numpy(), float)
 
-    # A kernel has its channels last, as its maps have, so its size marks no first axis.
-    return [
-        Weight(owner, (1, *v.shape) if len(v.shape) > 2 else tuple(v.shape), partial(read, v))
-        for v in getattr(layer, "weights", ())
-    ]
+    return [Weight(owner, tuple(v.shape), partial(read, v)) for v in getattr(layer, "weights", ())]
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Images, as the numbers that a model takes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, final
 
 import numpy as np
@@ -12,12 +12,13 @@ from planefold.errors import PlanefoldError
 
 # The shares of red, green and blue in grey, by ITU-R 601.
 LUMA = np.array([[0.299], [0.587], [0.114]], np.float32)
+LARGEST_SIDE, USUAL_SIZE = 512, (224, 224)
 
 
 @final
 @dataclass(frozen=True)
 class ImageFormat:
-    """`size` is (width, height); without one, images keep theirs. `white` is the top value."""
+    """`size` is (width, height), if the model states one. `white` is the top value."""
 
     channels: int = 3
     size: tuple[int, int] | None = None
@@ -42,6 +43,10 @@ class ImageFormat:
             f"The model takes rows of the shape {tuple(shape)}, which is not that of an image. "
             "Give its inputs as an array, in (inputs, y)."
         )
+
+    def sized_for(self, size: tuple[int, int]) -> "ImageFormat":
+        """With a size: its own, or that of an image, unless that is a photograph's."""
+        return replace(self, size=self.size or (size if max(size) <= LARGEST_SIDE else USUAL_SIZE))
 
     def encode(self, images: Sequence[Any], means: Array, scales: Array) -> Array:
         """float32 pixels of PIL images: (value - means) / scales, channel by channel."""

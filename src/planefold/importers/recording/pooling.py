@@ -1,6 +1,6 @@
 """From a layer's tokens or feature maps to one row of numbers for each example."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import log2, prod
@@ -33,21 +33,20 @@ class Pooling:
     def of(
         cls,
         shape: tuple[int, ...],
-        channels: Collection[int] = (),
         *,
+        channels_first: bool,
         masked: bool = False,
         finest: int = FINEST_GRID,
     ) -> "Pooling":
-        """For tensors of `shape`, rows first. `channels` are widths that mark a channel axis."""
+        """For tensors of `shape`, rows first. Channels or features come next, or last."""
         if len(shape) <= 2:
             if prod(shape[1:]) <= FLAT_WIDTH:
                 return cls()
             return cls(f"its {shape[1]:,} numbers, averaged in bands", None, (MAP_WIDTH,))
-        first = shape[1] in channels or (len(shape) > 3 and shape[-1] == shape[-2] != shape[1])
-        if len(shape) == 3 and not first:
+        if len(shape) == 3 and not channels_first:
             padding = ", without the padding" if masked else ""
             return cls(f"the mean over its tokens{padding}", over_tokens=True)
-        axis = 1 if first else len(shape) - 1
+        axis = 1 if channels_first else len(shape) - 1
         sides = [size for place, size in enumerate(shape) if place not in (0, axis)]
         cells = 2 ** int(log2(max(1, MAP_WIDTH / shape[axis])) / len(sides))
         grid = tuple(min(side, cells, finest) for side in sides)
@@ -86,6 +85,11 @@ class Pooling:
             x = x.reshape(-1, side) @ means.T if after == 1 else means @ x.reshape(-1, side, after)
             after *= cells
         return x.reshape(rows, -1)
+
+
+def seems_channels_first(shape: Sequence[int]) -> bool:
+    """For maps, whose sides are more alike than a side and the count of channels are."""
+    return len(shape) > 3 and abs(log2(shape[-1] / shape[-2])) <= abs(log2(shape[1] / shape[2]))
 
 
 def to_numpy(x: Any) -> Array:

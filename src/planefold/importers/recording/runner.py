@@ -11,6 +11,7 @@ from planefold.errors import PlanefoldError, listed
 from planefold.importers.recording.batches import describe, token_mask
 from planefold.importers.recording.blocks import Block
 from planefold.importers.recording.pixels import ImageFormat
+from planefold.importers.recording.pooling import seems_channels_first
 from planefold.network import Label
 
 T = TypeVar("T")
@@ -33,6 +34,8 @@ class Runner(ABC):
     has_answers = True  # False where the outputs are known to be an embedding.
     reads_text = False
     most_rows: int | None = None  # In one batch.
+    _format: ImageFormat | None = None
+    _resized = False
 
     @abstractmethod
     def plan(self, batch: Any, layers: Sequence[str], classes: int | None) -> Plan:
@@ -42,12 +45,21 @@ class Runner(ABC):
     def forward(self, batch: Any, keep: Keep | None) -> Any:
         """The outputs for a batch, after passing each planned block to `keep`."""
 
+    def channels_first(self, block: Block, shape: Sequence[int]) -> bool:
+        """Whether a block's tensor has its channels right after its rows, and not last."""
+        if len(shape) > 2 and (shape[1] in block.channels) != (shape[-1] in block.channels):
+            return shape[1] in block.channels
+        return seems_channels_first(shape) or (len(shape) == 3 and shape[1] in block.channels)
+
     def image_format(self) -> ImageFormat:
         return ImageFormat()
 
     def encode_images(self, images: Sequence[Any], means: Array, scales: Array) -> Any:
         """A batch, from PIL images."""
-        return self.image_format().encode(images, means, scales)
+        # The first image settles the size, where the model does not.
+        self._format = self._format or self.image_format().sized_for(images[0].size)
+        self._resized = self._resized or any(image.size != self._format.size for image in images)
+        return self._format.encode(images, means, scales)
 
     def encode_text(self, texts: Sequence[str]) -> Any:
         raise PlanefoldError(
@@ -61,7 +73,10 @@ class Runner(ABC):
 
     def notes(self) -> list[str]:
         """What the reader should know of how the rows so far were run."""
-        return []
+        if not self._resized or not self._format or not self._format.size:
+            return []
+        width, height = self._format.size
+        return [f"Images were scaled, and cropped about their centres, to {width} × {height}."]
 
     @contextmanager
     def at_rest(self) -> Iterator[None]:

@@ -67,7 +67,9 @@ def open_feed(source: Any, runner: Runner, preprocess: Any, options: Mapping[str
 def is_loader(source: Any) -> bool:
     """Whether this gives batches or pairs one after another, as a DataLoader or a Dataset does."""
     if isinstance(source, list):
-        return bool(source) and isinstance(source[0], tuple | Mapping) and not _is_pair(source)
+        batches = [item for item in source[:2] if isinstance(item, tuple | list | Mapping)]
+        filled = [item for item in batches if any(array.ndim for array in arrays(item))]
+        return 0 < len(filled) == len(source[:2])
     stored = _is_table(source) or is_folder(source) or hasattr(source, "shape")
     gives = isinstance(source, Iterable) or hasattr(source, "__getitem__")
     return gives and not stored and not isinstance(source, tuple | Mapping)

@@ -13,14 +13,14 @@ from planefold.data.images import as_pictures, shrunk, square_images
 from planefold.numerals import rounded
 from planefold.run.recording import Recording
 from planefold.run.run import Run
-from planefold.scene import Frame, Mark, Text, take
+from planefold.scene import Frame, Mark, Panel, Scene, Text, take
 from planefold.scene.marks import Thumbnails
 from planefold.scene.panel import Size
 from planefold.scene.theme import INK, MUTED, NONE
 from planefold.scene.words import BOLD, shorten, width, wrap
 
 TEXT_SIZE, LINE = 12, 15
-HOVER_SIZE = 56
+HOVER_SIZE, SHEET_CARD = 56, (340, 64)
 # No letter is narrower than this many pixels, so more text than that allows need not be measured.
 NARROWEST = 3
 
@@ -186,6 +186,21 @@ class Examples:
         return [
             Text(xy, self.lines(one, room, count)[0], halo=1, alpha=index >= 0, name="examples")
         ]
+
+
+def picture_sheet(run: Run, rows: Array, remarks: list[str], *, title: str, caption: str) -> Scene:
+    """A few rows that have pictures, each beside its name and a remark."""
+    (wide, high), across = SHEET_CARD, min(2, len(rows))
+    panels = []
+    for part in np.array_split(np.arange(len(rows)), across):
+        size = wide, high * -(-len(rows) // across)
+        corners = np.stack([0 * part + 4, size[1] - high * np.arange(len(part))], axis=1)
+        said = [shorten(remarks[place], wide - high - 14, TEXT_SIZE) for place in part]
+        cards = Examples(run, rows[part]).cards(
+            corners, np.arange(len(part)), (wide - 8, high), said
+        )
+        panels.append(Panel(Frame.pixels(size), cards))
+    return Scene(title, caption, panels)
 
 
 def pictured_rows(run: Run) -> Array | None:
