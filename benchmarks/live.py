@@ -27,7 +27,7 @@ PEER = """([X, y]) => {
 }"""
 STEP = """(figure) => {
     const {playback} = figure.player;
-    playback.advance(1, Infinity);
+    playback.advance(1);
     return Math.max(...Array.from({length: 12}, () => {
         const start = performance.now();
         playback.program.repeat(6000);

@@ -20,7 +20,7 @@ from planefold.views.parts.live.knobs import Knobs
 from planefold.views.parts.live.learner import Learner
 from planefold.views.parts.live.task import Task
 
-ADVANCE = "(figure, steps) => figure.player.playback.advance(steps, Infinity)"
+ADVANCE = "(figure, steps) => figure.player.playback.advance(steps)"
 PARAMETERS = """({player: {scene, values}}, depths) => depths.flatMap((depth) =>
     [`weights ${depth}`, `bias ${depth}`].flatMap((name) =>
         [...values.get(scene.nodes.findIndex((node) => node[2].name === name)).data]))"""
@@ -181,7 +181,7 @@ def test_out_of_sight_it_waits_and_its_memory_stays_flat(visit):
     session = page.context.new_cdp_session(page)
 
     def memory_after(pictures):
-        script = "(f, n) => { while (n--) f.player.playback.advance(500, Infinity); }"
+        script = "(f, n) => { while (n--) f.player.playback.advance(500); }"
         page.locator("figure").evaluate(script, pictures)
         session.send("HeapProfiler.collectGarbage")
         usage = session.send("Runtime.getHeapUsage")

@@ -21,6 +21,14 @@ export const blank = (shape, text) => ({
   data: text ? new Array(sizeOf(shape)) : new Float64Array(sizeOf(shape)),
 });
 
+/**
+ * How a node is computed from arguments of these `shapes`, and the memory that it is written to.
+ * @typedef {{shapes: number[][], shape: number[], kernel?: Function, data?: any}} Planned
+ */
+
+/** @type {(a: number[], b: number[]) => boolean} */
+export const sameShape = (a, b) => a.length === b.length && a.every((n, axis) => n === b[axis]);
+
 export class Evaluator {
   /**
    * @param {SceneNode[]} nodes
@@ -31,8 +39,8 @@ export class Evaluator {
     this.settings = settings;
     /** @type {(Value | undefined)[]} */
     this.known = nodes.map(() => undefined);
-    /** Each node's last plan. @type {{shapes: string, shape: number[], kernel?: Function}[]} */
-    this.plans = [];
+    /** @type {(Planned | undefined)[]} */
+    this.plans = nodes.map(() => undefined);
     /** The nodes that use each node, and those of each name. @type {Map<number | string, number[]>} */
     this.users = new Map();
     nodes.forEach(([, args, { name }], id) => {
@@ -57,7 +65,7 @@ export class Evaluator {
   }
 
   /**
-   * The same object comes back until the value is computed again.
+   * The same object comes back until the value is computed again, which reuses its memory.
    * @param {number} id
    * @returns {Value}
    */
@@ -101,11 +109,9 @@ export class Evaluator {
       const { shape, data: items } = blank([Math.max(Math.floor(data[0]) || 0, 0)]);
       return { shape, data: items.map((/** @type {number} */ _, /** @type {number} */ i) => i) };
     }
-    const { shape, kernel } = this.plan(id, values);
-    if (!kernel) return { shape, data };
-    const result = blank(shape, options.text);
-    kernel(result.data, ...values.map((value) => value.data));
-    return result;
+    const plan = this.plan(id, values);
+    plan.kernel?.(plan.data, ...values.map((value) => value.data));
+    return { shape: plan.shape, data: plan.data ?? data };
   }
 
   /**
@@ -114,7 +120,8 @@ export class Evaluator {
    */
   plan(id, values) {
     const shapes = values.map((value) => value.shape);
-    if (this.plans[id]?.shapes === shapes.join(";")) return this.plans[id];
+    const last = this.plans[id];
+    if (last?.shapes.every((shape, k) => sameShape(shape, shapes[k]))) return last;
     const [op, , options] = this.nodes[id];
     const { shape, code } = OPERATIONS[op](shapes, options);
     // Text has loops of its own, as one that met both kinds of array would be slow for both.
@@ -122,7 +129,8 @@ export class Evaluator {
     const source = `(${names}) => { ${code} }`;
     if (KERNELS.size > MOST_KERNELS) KERNELS.clear();
     if (code && !KERNELS.has(source)) KERNELS.set(source, compiled(source));
-    this.plans[id] = { shapes: shapes.join(";"), shape, kernel: KERNELS.get(source) };
+    const data = code && blank(shape, options.text).data;
+    this.plans[id] = { shapes, shape, kernel: KERNELS.get(source), data };
     return this.plans[id];
   }
 }

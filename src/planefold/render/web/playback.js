@@ -1,11 +1,10 @@
 /** Plays a scene's loop: some steps, a picture, and again. */
 
 import { button, element, write } from "./dom.js";
-import { clamp } from "./numbers.js";
 import { Program } from "./program.js";
 
-/** In milliseconds: the steps and the picture of one frame, and the least left for the steps. */
-const [FRAME, LEAST] = [27, 6];
+/** In milliseconds: between pictures, for one slice of steps, and the most that steps lag. */
+const [PERIOD, SLICE, PATIENCE] = [31, 2, 100];
 
 export class Playback {
   /**
@@ -22,7 +21,17 @@ export class Playback {
     this.safe = new Map();
     this.playing = false;
     this.fault = "";
-    this.frame = this.lastTime = this.paintTime = 0;
+    /** The program, while it holds steps that are not yet shown. @type {Program | undefined} */
+    this.begun = undefined;
+    this.frame = this.lastTick = this.due = 0;
+    this.slice = 1;
+    this.working = false;
+    // A message starts the next slice without the least wait that a timer has.
+    this.channel = new MessageChannel();
+    this.channel.port1.onmessage = () => this.work();
+    player.root.addEventListener("settings", () => {
+      this.begun = undefined;
+    });
     /** The steps that the pace has earned and that are not yet taken. */
     this.owed = 0;
     const play = button("", () => this.play(!this.playing), { className: "pf-play" });
@@ -30,7 +39,7 @@ export class Playback {
     this.alert = element("div", { className: "pf-fault", role: "alert" });
     const step = button("Step", () => {
       this.play(false);
-      this.advance(player.values.item(loop.stride), Infinity);
+      this.advance(player.values.item(loop.stride));
     });
     const reset = button("Reset", () => {
       this.play(false);
@@ -48,7 +57,7 @@ export class Playback {
 
   /** @param {boolean} playing */
   play(playing) {
-    Object.assign(this, { playing, fault: "", owed: 0 });
+    Object.assign(this, { playing, fault: "", owed: 0, begun: undefined });
     this.player.schedule();
     this.wake();
   }
@@ -56,56 +65,78 @@ export class Playback {
   /** Go on, if it is playing and in sight. */
   wake() {
     cancelAnimationFrame(this.frame);
-    this.lastTime = performance.now();
+    this.lastTick = performance.now();
     if (this.playing && this.player.inSight) this.frame = requestAnimationFrame(() => this.tick());
   }
 
   restart() {
     for (const name of this.names) this.player.values.set(name);
     this.safe.clear();
-    this.fault = "";
+    Object.assign(this, { fault: "", begun: undefined });
     this.player.schedule();
   }
 
+  /** Once a frame of the screen: earn steps, and paint if a picture is due. */
   tick() {
-    const [{ player }, began] = [this, performance.now()];
-    // Time spent in a hidden tab earns no steps.
-    this.owed += (player.values.item(this.loop.pace) * clamp(began - this.lastTime, 1, 100)) / 1000;
-    const count = Math.floor(this.owed);
-    this.owed = this.owed % 1 || 0;
-    if (count) this.advance(count, Math.max(FRAME - this.paintTime, LEAST));
+    const [now, pace] = [performance.now(), this.player.values.item(this.loop.pace) / 1000];
+    this.owed = Math.min(this.owed + pace * Math.max(now - this.lastTick, 1), 1 + pace * PATIENCE);
+    if (now >= this.due && this.begun) {
+      this.finish();
+      // A slow machine shows fewer pictures, so that it still has time for steps.
+      this.due = Math.max(this.due + PERIOD, now + 1.5 * (performance.now() - now));
+    }
     this.wake();
-    this.lastTime = began;
+    if (!this.working) this.work();
+  }
+
+  /** A slice of the steps owed. Slices fill the time between frames, and let clicks through. */
+  work() {
+    const began = performance.now();
+    // A hidden tab gets no frames.
+    this.working = this.playing && this.owed >= 1 && began - this.lastTick < PATIENCE;
+    if (!this.working) return;
+    const count = Math.min(Math.floor(this.owed), this.slice);
+    this.begin().repeat(count);
+    this.owed -= count;
+    const quick = performance.now() - began < SLICE;
+    this.slice = Math.ceil(quick ? Math.max(this.slice, 1.25 * count) : count / 2);
+    this.channel.port2.postMessage(null);
   }
 
   /**
-   * Take steps, as many as fit in the time, and paint.
+   * Take steps at once, and paint.
    * @param {number} count
-   * @param {number} time in milliseconds
    */
-  advance(count, time) {
+  advance(count) {
+    this.begin().repeat(count);
+    this.finish();
+  }
+
+  /** The program, holding the present states. */
+  begin() {
+    if (this.begun) return this.begun;
     const { loop, player } = this;
-    const { values } = player;
-    const began = performance.now();
-    if (values.item(loop.safe)) this.safe = new Map(values.settings);
+    if (player.values.item(loop.safe)) this.safe = new Map(player.values.settings);
     player.assign(loop.record);
-    if (!this.program?.current) this.program = new Program(values, loop.step);
-    let done = 0;
-    this.program.run(() => {
-      // It looks at the clock about twice a millisecond.
-      const spent = performance.now() - began;
-      const next = done && spent >= time ? 0 : Math.ceil((done + 1) / (2 * spent + 1));
-      const taken = Math.min(next, count - done);
-      done += taken;
-      return taken;
-    });
-    const stepped = performance.now();
-    this.fault = values.item(loop.fault);
+    if (!this.program?.current) {
+      this.program = new Program(player.values, loop.step);
+      this.slice = 1;
+    }
+    this.program.load();
+    this.begun = this.program;
+    return this.program;
+  }
+
+  /** Show what the steps have come to. */
+  finish() {
+    const { values } = this.player;
+    this.begun?.store();
+    this.begun = undefined;
+    this.fault = values.item(this.loop.fault);
     if (this.fault) {
       for (const name of this.names) values.set(name, this.safe.get(name));
       this.playing = false;
     }
-    player.paint();
-    this.paintTime += (performance.now() - stepped - this.paintTime) / 4;
+    this.player.paint();
   }
 }

@@ -101,7 +101,9 @@ export class Player {
    * @param {[number, number][]} pairs
    */
   assign(pairs) {
-    const results = pairs.map(([, formula]) => this.values.get(formula));
+    const results = pairs
+      .map(([, formula]) => this.values.get(formula))
+      .map(({ shape, data }) => ({ shape, data: data.slice() }));
     for (const [i, [target]] of pairs.entries()) this.values.set(this.nameOf(target), results[i]);
   }
 

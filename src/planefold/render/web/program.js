@@ -1,6 +1,6 @@
 /** A loop's step as one function, with fixed sizes and fixed memory, for quick repeating. */
 
-import { blank, compiled } from "./formula.js";
+import { blank, compiled, sameShape } from "./formula.js";
 import { OPERATIONS } from "./operations.js";
 
 let programsMade = 0;
@@ -29,7 +29,7 @@ export class Program {
       .map(([state, next], k) => ({ state, to: states[k], from: this.visit(next) }))
       .filter(({ to, from }) => to.data !== from.data);
     for (const move of moves) {
-      if (String(move.from.shape) !== String(move.to.shape)) {
+      if (!sameShape(move.from.shape, move.to.shape)) {
         throw new RangeError(`A step changes the shape of ${values.nodes[move.state][2].name}.`);
       }
       // One state may be overwritten before another has taken its value.
@@ -58,23 +58,23 @@ export class Program {
 
   /** Whether it still fits the controls. */
   get current() {
-    const { values, memory } = this;
+    const { values } = this;
     return (
       [...this.fixed].every(([id, value]) => values.get(id) === value) &&
-      this.states.every((id) => String(values.get(id).shape) === String(memory.get(id)?.shape))
+      this.states.every((id) => sameShape(values.get(id).shape, this.visit(id).shape))
     );
   }
 
-  /**
-   * Take steps from the present states, for as long as `more` gives a number of them.
-   * @param {() => number} more
-   */
-  run(more) {
-    const { values, memory } = this;
-    for (const id of this.states) memory.get(id)?.data.set(values.get(id).data);
-    for (let count = more(); count > 0; count = more()) this.repeat(count);
+  /** Take the states' values from the evaluator. */
+  load() {
+    for (const id of this.states) this.visit(id).data.set(this.values.get(id).data);
+  }
+
+  /** Give them back. */
+  store() {
+    const { values } = this;
     for (const id of this.moving) {
-      const { shape, data } = /** @type {Value} */ (memory.get(id));
+      const { shape, data } = this.visit(id);
       values.set(values.nodes[id][2].name, { shape, data: data.slice() });
     }
   }
@@ -90,9 +90,12 @@ export class Program {
     }
     const [op, args, options] = this.values.nodes[id];
     if (!this.memory.has(id)) {
-      const inputs = args.slice(0, op === "pick" ? 1 : undefined).map((arg) => this.visit(arg));
-      const made = op === "pick" ? this.visit(this.values.picked(args)) : undefined;
-      this.memory.set(id, made ?? this.add(op, inputs, options));
+      const visit = (/** @type {number} */ arg) => this.visit(arg);
+      // A pick's index is among the fixed values, so another case means another program.
+      if (op === "pick") visit(args[0]);
+      const value =
+        op === "pick" ? visit(this.values.picked(args)) : this.add(op, args.map(visit), options);
+      this.memory.set(id, value);
     }
     return /** @type {Value} */ (this.memory.get(id));
   }

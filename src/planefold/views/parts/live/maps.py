@@ -33,7 +33,7 @@ from planefold.views.parts.live.progress import Progress, percent
 from planefold.views.parts.live.task import Task
 from planefold.views.parts.rows.dots import dots, hollow_key, legend
 
-HIDDEN_SIZE, HIDDEN_SIDE = (300, 244), 32
+HIDDEN_SIZE, HIDDEN_SIDE = (300, 244), 24
 # The rows drawn in the hidden space, where all of them move in every frame.
 MOST_MOVING = 400
 # Multiplications, or their like, that one picture's grid may cost. An activation costs about 15.
@@ -51,7 +51,7 @@ class Maps:
         knobs = self.progress.learner.knobs
         inputs = max(len(task.terms) for task in knobs.tasks)
         work = knobs.most_neurons * (inputs + knobs.most_layers * (knobs.most_neurons + 15))
-        return 2 * int(np.clip((GRID_WORK / work) ** 0.5, 32, 56) / 2)
+        return 2 * int(np.clip((GRID_WORK / work) ** 0.5, 32, 46) / 2)
 
     @cached_property
     def frame(self) -> Frame:
@@ -107,19 +107,12 @@ class Maps:
             join("A slice, true with R² ", number(agreement, 2)),
         )
         wrong = (progress.decisions != progress.y) * progress.has_classes
+        ringed = np.where(wrong[:, None], self.dots.xy, np.nan)
         curve = pair(field.points[: self.side, 0], field.decisions[: self.side])
         marks: list[Mark] = [
             *field.marks(shown),
             self.dots,
-            Points(
-                self.dots.xy,
-                NONE,
-                10,
-                0,
-                INK,
-                0.8,
-                alpha=choose(whole, [0.7 * wrong, 0 * progress.y]),
-            ),
+            Points(choose(whole, [ringed, np.zeros((0, 2))]), NONE, 10, stroke=INK, alpha=0.7),
             Paths(curve[None], INK, 2.2, is_curve, name="fit"),
         ]
         return Panel(
@@ -149,7 +142,7 @@ class Maps:
         # The differences of up to three classes' weights all lie in the plane.
         exact = np.maximum(width <= 2, knobs.by_task(lambda task: len(task.network.classes) <= 3))
         grid = (self.trace[-1][0] @ basis).reshape(self.side, self.side, 2)
-        lines = np.concatenate([grid[2::5], np.transpose(grid, (1, 0, 2))[2::5]])
+        lines = np.concatenate([grid[1::4], np.transpose(grid, (1, 0, 2))[1::4]])
         bends = knobs.by_task(lambda task: task.context.plane.kind == "whole")
         fill = np.where(self.progress.tested, self.dots.stroke, self.dots.fill)[:MOST_MOVING]
         shape = (self.dots.shape + 0 * self.progress.y)[:MOST_MOVING]
