@@ -9,6 +9,7 @@ from planefold.views.dense.graph import graph as graph
 from planefold.views.dense.health import health as health
 from planefold.views.dense.importance import importance as importance
 from planefold.views.dense.lines import lines as lines
+from planefold.views.dense.live import live as live
 from planefold.views.dense.moves import moves as moves
 from planefold.views.dense.neuron import neuron as neuron
 from planefold.views.dense.pieces import pieces as pieces
