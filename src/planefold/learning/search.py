@@ -79,8 +79,7 @@ def _plans(validation: Validation, report: Report) -> Iterator[Trial]:
     roomy = best = _choose_penalty(validation, ROOMY if len(rungs) > 1 else rungs[0])
     report(0.5)
     if len(rungs) > 1:
-        wants_room = not _nearly_perfect(roomy) and (roomy.strength or 0) < STRENGTHS[0]
-        if wants_room and validation.work_done < SEARCH_WORK:
+        if _wants_room(roomy, len(validation.data)) and validation.work_done < SEARCH_WORK:
             widest = validation.trial(rungs[-1], roomy.strength)
             best = roomy if _as_good(roomy, widest) else widest
         for number, hidden in enumerate(rungs[:-1], 1):
@@ -112,6 +111,11 @@ def _choose_penalty(validation: Validation, hidden: tuple[int, ...]) -> Trial:
     if best.strength == STRENGTHS[0]:
         best = min(best, validation.trial(hidden, STRONGEST), key=lambda trial: trial.validation)
     return best
+
+
+def _wants_room(roomy: Trial, rows: int) -> bool:
+    """Whether a wider network might do better: rows are plenty, and need little penalty."""
+    return rows >= 500 and not _nearly_perfect(roomy) and (roomy.strength or 0) < STRENGTHS[0]
 
 
 def _climb(validation: Validation, rungs: list[tuple[int, ...]], report: Report) -> Iterator[Trial]:
