@@ -165,5 +165,5 @@ def test_a_tall_figure_says_what_width_fits_a_page(tmp_path, capsys):
         chart().scene.panels[0], labels=("a very long label for this axis, too",) * 2
     )
     pf.Figure(Scene("", "", [labelled] * 4)).save(tmp_path / "a.svg", width="84mm", letters=False)
-    assert re.search(r"page's height. It needs width='1\d\dmm'", capsys.readouterr().err)
+    assert re.search(r"taller than a page. It needs width='1\d\dmm'", capsys.readouterr().err)
     assert "Heading" in points_of(tmp_path / "a.svg")

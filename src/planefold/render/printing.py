@@ -81,7 +81,7 @@ def lay_out(scene: Scene, inches: float, theme: Theme) -> Block:
         )
     if len(panels) > 1 and grid.size[1] > face.page:
         remark(
-            f"At {inches * 25.4:.0f} mm the panels are legible only on more than a page's height. "
+            f"At {inches * 25.4:.0f} mm the panels stack taller than a page. "
             + _advice(panels, inches, face, tallest=face.page)
         )
     room = _room(inches, face)
@@ -130,7 +130,8 @@ def _arranged(panels: Sequence[Panel], inches: float, face: Typeface) -> Block |
     tight = [n for n in stretches if n > max(roomy, default=1) and stretches[n] >= LEAST]
     legible = []
     for across in [*roomy, 1, *tight] if stretches[1] >= LEAST else []:
-        plots = [fitted(p, min(stretches[across], _filling(p, room)), face) for p in panels]
+        most = stretches[across] if across > 1 else max(stretches[1], 1)
+        plots = [fitted(panel, min(most, _filling(panel, room)), face) for panel in panels]
         if all(plots):
             cells = blocks.headed(
                 panels, list(filter(None, plots)), level=across > 1, size=LABEL_SIZE

@@ -134,10 +134,12 @@ class Panel:
         return Viewport(Frame.pixels(self.frame.size), decor), Viewport(self.frame, self.marks)
 
     def _label(self, axis: int) -> Text:
-        middle = self.frame.box[2 * axis : 2 * axis + 2].mean()
+        """It lies by the middle of the axis, or as near as its length allows."""
+        side = self.frame.size[axis]
+        text = _fitted(self.labels[axis], side, LABEL_SIZE)
+        half = min(width(str(default_value(text)), LABEL_SIZE), side) / 2
+        middle = np.clip(self.frame.box[2 * axis : 2 * axis + 2].mean(), half, side - half)
         xy = (10, middle) if axis else (middle, self.frame.box[2] - 33)
-        room = 2 * min(middle, self.frame.size[axis] - middle)
-        text = _fitted(self.labels[axis], room, LABEL_SIZE)
         return Text(np.array([xy]), text, size=LABEL_SIZE, angle=90 * axis)
 
     def _axis(self, axis: int) -> list[Mark]:
@@ -155,8 +157,9 @@ class Panel:
         longest = _longest(texts) or 1
         # Long numbers beside the upright axis would run into its label, so they turn with it.
         turned = axis and not self.ticks[axis] and longest > near - 22
-        # The last number slides back rather than run off the panel.
+        # A number at either end slides in rather than run off the panel.
         align = np.clip(1 - (self.frame.size[axis] - along) / longest, 0.5, 1)
+        align = np.minimum(align, along / longest)
         align = 1 if axis and not turned else align
         return [
             Paths(np.stack([at(along, near), at(along, far)], axis=1), GRID, alpha=shown),
