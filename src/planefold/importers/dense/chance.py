@@ -6,7 +6,7 @@ import numpy as np
 
 from planefold.analysis.health import health_of
 from planefold.analysis.origins import has_stalled
-from planefold.analysis.scores import confusion
+from planefold.analysis.scores import beats_chance, best_order, chance_level
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import listed
@@ -24,15 +24,13 @@ def chance_note(run: Run, unscaled: Network | None) -> str | None:
     if not data or not np.ptp(data.y):  # With one answer for all rows, chance has no meaning.
         return None
     reached = score(run.decisions, data.y, bool(data.classes))
+    if beats_chance(reached, data):
+        return None
+    chance = chance_level(data)
     if data.classes:
-        chance = data.counts.max() / len(data)
-        luck = min(2 * np.sqrt(chance * (1 - chance) / len(data)), (1 - chance) / 10)
         fact = f"it gets {reached:.0%} of the rows right, and a constant guess gets {chance:.0%}"
     else:
-        chance = luck = 0
         fact = f"its R² is {reached:.3g}, and always guessing the mean gives 0"
-    if reached > chance + luck:
-        return None
     rows = sample(len(data), TRIED_ROWS)
     tried = list(_repairs(network, data.subset(rows), unscaled))
     best = max(result for result, _ in tried)
@@ -96,12 +94,9 @@ def _repairs(
 
 
 def _reordered(network: Network, guess: Array, y: Array) -> tuple[float, str]:
-    from scipy.optimize import linear_sum_assignment
-
-    counts = confusion(guess, y, len(network.classes)).T
-    outputs, truths = linear_sum_assignment(counts, maximize=True)
+    best, truths = best_order(guess, y, len(network.classes))
     order = listed(network.classes[truth] for truth in truths)
-    return counts[outputs, truths].sum() / len(y), f"with classes= (--classes) in the order {order}"
+    return best, f"with classes= (--classes) in the order {order}"
 
 
 def _rescaled(guess: Array, y: Array) -> tuple[float, str]:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import logit
 
 from planefold import limits
-from planefold.analysis.scores import confusion
+from planefold.analysis.scores import beats_chance, best_order
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError, listed
@@ -87,27 +87,19 @@ def warnings(decisions: Array, data: Dataset) -> list[str]:
     reached, count = score(decisions, data.y, bool(data.classes)), len(data.classes)
     fact = f"gets {reached:.0%} of the rows right" if count else f"has an R² of {reached:.3g}"
     if count and len(data) >= 20 * count:  # With fewer rows, some order would do well by luck.
-        from scipy.optimize import linear_sum_assignment
-
-        agreements = confusion(decisions, data.y, count).T
-        outputs, truths = linear_sum_assignment(agreements, maximize=True)
-        if (best := agreements[outputs, truths].sum() / len(data)) > reached + REORDERING_GAIN:
+        best, truths = best_order(decisions, data.y, count)
+        if best > reached + REORDERING_GAIN:
             order = listed((data.classes[truth] for truth in truths), count)
             return [
                 f"The model {fact}, but would get {best:.0%} with its classes in another order. "
                 f"If that is their true order, give it as classes= (--classes): {order}."
             ]
-    if _beats_chance(reached, data):
+    if beats_chance(reached, data):
         return []
     return [
         f"The model does no better than chance on this data: it {fact}. Check that it is trained, "
         "and that the inputs are scaled as they were then, with preprocess= (--means, --scales)."
     ]
-
-
-def _beats_chance(reached: float, data: Dataset) -> bool:
-    chance = data.counts.max() / len(data) if data.classes else 0
-    return reached > chance + min(2 * np.sqrt(chance * (1 - chance) / len(data)), (1 - chance) / 10)
 
 
 def _with_task(data: Dataset, width: int | None, task: str | None) -> Dataset:
