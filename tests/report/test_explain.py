@@ -170,9 +170,9 @@ def test_users_text_stays_text_and_nothing_else_leaks(visit, tmp_path):
     explained = pf.explain(pf.train(pf.dataset(path, label=NAMES[2], features=NAMES[:2])))
     page = visit(explained)
     assert page.title() == page.locator("h1").inner_text() == f"How a network predicts {NAMES[2]}"
-    assert page.locator("td:first-child").all_inner_texts() == sorted(NAMES)
+    assert page.locator("td:first-child").all_text_contents() == sorted(NAMES)
     assert page.locator(".pf-legend li").all_inner_texts()[:3] == sorted(NAMES)
-    assert "<b>&'.csv" in page.locator("main").inner_text()
+    assert "<b>&'.csv" in page.locator("main").text_content()
     assert page.locator("img, b").count() == 0
     held = page.evaluate(
         "JSON.stringify([...document.querySelectorAll('figure')].map(f => f.player.scene))"

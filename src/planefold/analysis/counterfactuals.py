@@ -23,7 +23,8 @@ DEVIATIONS = 3
 # What each changed column adds to the distance, so that few columns are preferred.
 CHARGE = 0.25
 STEPS, MOST_STEPS = 4, 24
-VALUES, CATEGORIES = 24, 60
+# The values tried for a number while searching, and while trimming what was found.
+COARSE, FINE, CATEGORIES = 14, 80, 60
 NEVER = 1e9
 
 # From scores, (classes, rows), how far past the goal each row is. Above 0 is there.
@@ -37,8 +38,18 @@ class Candidate(NamedTuple):
     effects: Numeric
     cost: Numeric
 
-    def unless(self, better: Numeric, other: "Candidate") -> "Candidate":
+    def or_cheaper(self, other: "Candidate") -> "Candidate":
+        better = other.cost < self.cost
         return Candidate(*(np.where(better, b, a) for a, b in zip(self, other, strict=True)))
+
+
+class Moves(NamedTuple):
+    """Each move's column and value, (moves,), its effects, (channels, moves), and its cost."""
+
+    columns: Array
+    values: Numeric
+    effects: Numeric
+    costs: Numeric = 0
 
 
 @final
@@ -48,84 +59,88 @@ class Search:
     def __init__(self, effects: Effects, data: Dataset, columns: Sequence[int]) -> None:
         self.effects, X = effects, data.X[sample(len(data), 20_000)]
         self._is_category = np.array([bool(feature.categories) for feature in data.schema])
-        self._scale, values, moved = np.ones(X.shape[1]), [], []
+        self._scale, known = np.ones(X.shape[1]), {}
         for column in columns:
-            known = X[:, column][~np.isnan(X[:, column])]
+            cells = X[~np.isnan(X[:, column]), column]
             if self._is_category[column]:
-                codes, counts = np.unique(known[known != UNSEEN], return_counts=True)
-                values.append(codes[np.argsort(-counts, kind="stable")[:CATEGORIES]])
-            elif len(known := known[inliers(known[:, None])]):
-                self._scale[column] = DEVIATIONS * standardiser(known)[1]
-                values.append(_spread(np.sort(known)))
-            else:
-                values.append(known)
-            moved.append(effects.of_values(column, values[-1], X[0]))
-        self._columns = np.repeat(columns, list(map(len, values)))
-        self._values, self._moved = np.concatenate(values), np.hstack(moved)
+                codes, counts = np.unique(cells[cells != UNSEEN], return_counts=True)
+                known[column] = codes[np.argsort(-counts, kind="stable")[:CATEGORIES]]
+            elif len(cells):
+                known[column] = np.sort(cells[inliers(cells[:, None])])
+                self._scale[column] = DEVIATIONS * standardiser(known[column])[1]
+
+        def moves(most: int) -> Moves:
+            values = {c: v if self._is_category[c] else _spread(v, most) for c, v in known.items()}
+            return Moves(
+                np.repeat(list(values), list(map(len, values.values()))),
+                np.concatenate(list(values.values())),
+                np.hstack([effects.of_values(c, v, X[0]) for c, v in values.items()]),
+            )
+
+        self._coarse, self._fine = moves(COARSE), moves(FINE)
 
     def costs(self, new: Numeric, old: Numeric, columns: Array) -> Numeric:
         """The cost of each value in place of the old one. Filling a gap is a distance of 1."""
-        is_gap = np.not_equal(old, old)
-        gap = np.where(
-            self._is_category[columns] + is_gap, 1, np.abs(new - old) / self._scale[columns]
-        )
-        same = np.equal(new, old) + np.not_equal(new, new)
-        return np.where(same, 0, gap + CHARGE)
+        is_leap = self._is_category[columns] | np.isnan(old)
+        distance = np.where(is_leap, 1, np.abs(new - old) / self._scale[columns])
+        return np.where((new == old) | np.isnan(new), 0, distance + CHARGE)
+
+    def _priced(self, moves: Moves, start: Candidate) -> Moves:
+        """The moves with their costs, and those that put a column back as it was at the start."""
+        back = np.unique(moves.columns)
+        columns = np.append(moves.columns, back)
+        values = np.concatenate([moves.values, start.row[back]])
+        effects = np.concatenate([moves.effects, start.effects[:, back]], axis=1)
+        return Moves(columns, values, effects, self.costs(values, start.row[columns], columns))
 
     def __call__(self, x: Numeric, goal: Goal, steps: int = STEPS) -> tuple[Numeric, Numeric]:
         """The cheapest changed row found for `x`, (features,), and whether it reaches the goal."""
-        places, own = np.arange(len(x)), self.effects(x[None])[:, :, 0]
-        # Putting a column back as it was is a move too.
-        columns = np.append(self._columns, np.unique(self._columns))
-        back = columns[len(self._columns) :]
-        values = np.concatenate([self._values, x[back]])
-        moved = np.concatenate([self._moved, own[:, back]], axis=1)
-        charges, owners = self.costs(values, x[columns], columns), 1.0 * columns
+        places, start = np.arange(len(x)), Candidate(x, self.effects(x[None])[:, :, 0], 0.0)
+        coarse, fine = self._priced(self._coarse, start), self._priced(self._fine, start)
 
-        def tried(at: Candidate) -> tuple[Numeric, Numeric]:
+        def tried(at: Candidate, moves: Moves) -> tuple[Numeric, Numeric]:
             """After each move: how far past the goal the row is, and the whole change's cost."""
-            totals = np.sum(at.effects, axis=1, keepdims=True) - at.effects[:, columns] + moved
+            others = np.sum(at.effects, axis=1, keepdims=True) - at.effects
             spent = self.costs(at.row, x, places)
-            return goal(self.effects.scores(totals)), np.sum(spent) - spent[columns] + charges
+            past = goal(self.effects.scores(others[:, moves.columns] + moves.effects))
+            return past, (np.sum(spent) - spent)[moves.columns] + moves.costs
 
-        def best_move(at: Candidate, merits: Numeric, costs: Numeric) -> Candidate:
+        def moved(at: Candidate, moves: Moves, merits: Numeric, costs: Numeric) -> Candidate:
+            """The row after the move of most merit."""
             move = np.argmax(merits)
-            is_moved = np.equal(places, (owners + 0 * merits)[move])
-            effects = np.where(is_moved, moved[:, move][:, None], at.effects)
-            return Candidate(np.where(is_moved, values[move], at.row), effects, costs[move])
+            is_moved = places == np.sum((np.arange(len(merits)) == move) * moves.columns)
+            effects = np.where(is_moved, moves.effects[:, move][:, None], at.effects)
+            return Candidate(np.where(is_moved, moves.values[move], at.row), effects, costs[move])
 
-        def cheapest(at: Candidate, past: Numeric, costs: Numeric) -> Candidate:
-            costs = np.where(past > 1e-9, costs, NEVER)
-            return best_move(at, -costs, costs)
+        def cheapest(at: Candidate, moves: Moves, outcome: tuple[Numeric, Numeric]) -> Candidate:
+            costs = np.where(outcome[0] > 1e-9, outcome[1], NEVER)
+            return moved(at, moves, -costs, costs)
 
-        start = Candidate(x, own, 0.0)
-        first, best = tried(start), start._replace(cost=NEVER)
-        short = goal(self.effects.scores(np.sum(own, axis=1, keepdims=True)))[0]
+        first = tried(start, coarse)
+        best = cheapest(start, coarse, first)
+        short = goal(self.effects.scores(np.sum(start.effects, axis=1, keepdims=True)))[0]
         # One path takes the most progress for its cost, and the other the most progress.
         for is_thrifty in (True, False):
             at, (past, costs) = start, first
-            for step in range(steps):
-                if step:
-                    is_new = costs > at.cost + CHARGE / 2
-                    merits = (past - short) / (costs + 1e-9) if is_thrifty else past
-                    at = best_move(at, np.where(is_new * (past <= 1e-9), merits, -NEVER), costs)
-                    past, costs = tried(at)
-                found = cheapest(at, past, costs)
-                best = best.unless(found.cost < best.cost, found)
-        # Earlier moves may have gone further than the last one needed.
+            for _ in range(steps - 1):
+                is_open = (costs > at.cost + CHARGE / 2) & (past <= 1e-9)
+                merits = (past - short) / (costs + 1e-9) if is_thrifty else past
+                at = moved(at, coarse, np.where(is_open, merits, -NEVER), costs)
+                past, costs = tried(at, coarse)
+                best = best.or_cheaper(cheapest(at, coarse, (past, costs)))
+        # The moves may have gone further than they needed to.
         for _ in range(steps // 2):
-            found = cheapest(best, *tried(best))
-            best = best.unless(found.cost < best.cost, found)
+            best = best.or_cheaper(cheapest(best, fine, tried(best, fine)))
         return best.row, best.cost < NEVER
 
 
-def _spread(ordered: Array) -> Array:
+def _spread(ordered: Array, most: int) -> Array:
     """Some of a column's values: half of them evenly by rank, and half evenly by size."""
-    by_size = np.searchsorted(ordered, np.linspace(ordered[0], ordered[-1], VALUES // 2))
+    by_size = np.searchsorted(ordered, np.linspace(ordered[0], ordered[-1], most // 2))
     distinct = np.unique(ordered)
-    if len(distinct) <= VALUES:
+    if len(distinct) <= most:
         return distinct
-    return np.unique(ordered[np.append(evenly(len(ordered), VALUES // 2 + 2), by_size)])
+    return np.unique(ordered[np.append(evenly(len(ordered), most // 2 + 2), by_size)])
 
 
 def away_from(answer: Numeric) -> Goal:

@@ -225,10 +225,16 @@ def predict(
 
 @app.command()
 @grouped
-def export(source: Source, path: Annotated[Path, out("The .onnx file to write.")]) -> None:
+def export(
+    source: Source,
+    path: Annotated[Path, out("The .onnx file to write.")],
+    by_column: Annotated[
+        bool, Option("--by-column", help="Take one named input a column, with text as text.")
+    ] = False,
+) -> None:
     """Write a run's network as an ONNX model."""
     source.check_output(path, ".onnx")
-    pf.export(source.run(), path)
+    pf.export(source.run(), path, by_column=by_column)
     _wrote(path)
 
 

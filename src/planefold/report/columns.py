@@ -12,7 +12,7 @@ from planefold.run.run import Run
 from planefold.views.context import ViewContext
 from planefold.views.naming import class_names
 from planefold.views.parts.rows.examples import pictured_rows
-from planefold.views.parts.why.scale import NOT_CAUSES, score_name
+from planefold.views.parts.why.scale import NOT_CAUSES, score_word
 from planefold.views.wording import joined
 
 # A column is named among the main ones if it has this share of the first one's effect.
@@ -57,7 +57,7 @@ def section(context: ViewContext) -> Parts:
     found = importance_of(run)
     yield "## Which columns matter"
     said = [s for place in _main(found)[1:] for s in _direction(run, found, place)]
-    if run.classes and "log-odds" in score_name(run):
+    if run.classes and score_word(run) == "log-odds":
         said.append("Effects are in log-odds: adding 1 makes the odds about 2.7 times as high.")
     yield paragraph(*said, NOT_CAUSES)
     yield views.importance(context)
@@ -75,7 +75,10 @@ def _direction(run: Run, found: Importance, place: int) -> list[str]:
     column = found.columns[place]
     feature, values = found.data.schema[column], found.data.X[found.rows, column]
     shares = found.values[:, place]
-    what = f"The chance of {class_names(run)[1]}" if run.classes else "The prediction"
+    what = "The prediction"
+    if run.classes:
+        kind = "chance of" if score_word(run) == "log-odds" else "score for"
+        what = f"The {kind} {class_names(run)[1]}"
     if feature.categories:
         codes = [c for c in range(len(feature.categories)) if (values == c).sum() >= FEWEST_ROWS]
         if len(codes) < 2:

@@ -4,6 +4,7 @@ from planefold import views
 from planefold.analysis.layers import (
     best_layer,
     has_memorised,
+    leading_layer,
     suspect_rows,
     tangled_classes,
     working_layers,
@@ -15,7 +16,7 @@ from planefold.run.run import Run
 from planefold.views.context import ViewContext
 from planefold.views.naming import class_names
 from planefold.views.needs import Need, lacking
-from planefold.views.wording import joined
+from planefold.views.wording import counted, joined
 
 
 def summary(context: ViewContext) -> list[str]:
@@ -31,11 +32,23 @@ def summary(context: ViewContext) -> list[str]:
     def written(score: float) -> str:
         return written_score(score, classifies=bool(run.classes))
 
-    said = [
-        f"Of its layers, {best.name} {aim} best: a linear probe there gets "
-        f"{written(best.probe_score)}"
-        + ("." if best is first else f", against {written(first.probe_score)} at {first.name}.")
-    ]
+    said, leading = [], run.spaces[leading_layer(run)]
+    if run.embeds and first.width == run.spaces[-1].width > leading.width:
+        said.append(
+            f"Every row passes through {counted(leading.width, 'neuron')} at {leading.name}, "
+            f"the narrowest. A linear probe for {run.data.label} gets "
+            f"{written(leading.probe_score)} there."
+        )
+    if best is first:
+        said.append(
+            f"No later layer {aim} better than {first.name}, where a linear probe gets "
+            f"{written(first.probe_score)}."
+        )
+    else:
+        said.append(
+            f"Of its layers, {best.name} {aim} best: a linear probe there gets "
+            f"{written(best.probe_score)}, against {written(first.probe_score)} at {first.name}."
+        )
     if len(run.spaces) > 2 and (steps := working_layers(run)):
         gains = [f"{s.space.name} ({written(s.before)} to {written(s.after)})" for s in steps]
         said.append(f"Most of the gain comes at {joined(gains)}.")

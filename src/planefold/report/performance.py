@@ -56,8 +56,11 @@ def beats_guessing(run: Run) -> bool:
     if is_ahead or not run.classes:
         return is_ahead
     # Accuracy hides what is known of a rare class, which the ranking of its rows shows.
-    scores, least = run.scores[on.rows], 2.33 if len(run.classes) == 2 else 3
-    return any(outranks(scores, on.y, position) > least for position in np.unique(on.y)[:10])
+    scores, counts = run.scores[on.rows], np.bincount(on.y)
+    if len(run.classes) == 2:
+        return outranks(scores, on.y, 1) > 2.33
+    rare = np.flatnonzero(counts < counts.max() / 2)
+    return any(outranks(scores, on.y, position) > 3 for position in rare[:10])
 
 
 def headline(run: Run) -> list[str]:

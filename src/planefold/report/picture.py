@@ -10,7 +10,6 @@ from planefold.views.wording import agreement
 
 def shows_regions(context: ViewContext) -> bool:
     """Whether some plane through the input is true enough to lead with."""
-
     return (
         isinstance(context, DenseContext) and context.run.answers and Chart(context).has_background
     )

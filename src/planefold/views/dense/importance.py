@@ -69,7 +69,7 @@ def importance(context: DenseContext, *, column: Any = None, of: Any = None) -> 
         notes.insert(0, f"The network gives no weight to {joined(unused, 8)}.")
     return Scene(
         "Which columns matter, and how",
-        "A column's effect is how far it moves one row's score from the average row's.",
+        "A column's effect is how far it moves one row's score from the average score.",
         [
             _ranking(context, found, chosen),
             _curves(context, found, shown, whose * len(names) + chosen),

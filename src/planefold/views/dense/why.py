@@ -59,7 +59,7 @@ def why(context: DenseContext, *, keep: Any = ()) -> Scene:
     method = scale.method_note(shares.background, len(found.rest))
     return Scene(
         "Why X gets its answer",
-        "Each bar is one column's share of the way from the average row's score to X's.",
+        "Each bar is one column's share of the way from the average score to X's own.",
         [waterfall(context, found, shares, cells(context, room=150)), moved],
         [*legend(context), *scale.direction_keys(run), *keys],
         [*change.widgets, *pointer.sliders(context, order=order, unfolded=UNFOLDED)],
@@ -81,7 +81,10 @@ def _alike(chart: Chart) -> tuple[Mark, Numeric]:
     # A hidden layer's outputs share one scale, but the columns of the input do not.
     unit = 1 if depth else standardiser(context.values[0])[1]
     distances = np.sum(((values - own) / unit) ** 2, axis=1)
-    is_x = np.min(np.equal(rows, context.x) + np.not_equal(rows, rows), axis=1)
+    # A page may store the rows rounded, and X itself is no news.
+    slack = 1e-4 * np.ptp(context.ranges, axis=1)
+    differs = (np.abs(rows - context.x) > slack) | (np.isnan(rows) != np.isnan(context.x))
+    is_x = np.max(1.0 * differs, axis=1) == 0
     nearest = take(places, np.argsort(np.where(is_x, 1e300, distances))[:ALIKE])
     y = take(context.y, nearest)
     labels = take(class_names(context.run), y) if data.classes else significant(y, 4)

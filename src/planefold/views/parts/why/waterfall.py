@@ -59,12 +59,13 @@ def waterfall(context: DenseContext, found: Importance, shares: Shares, cells: N
         names = np.concatenate([names, np.array([counted(others, "other column")])])
     # The first and last lines hold the average and X themselves, and so have no bar.
     steps = np.concatenate([np.zeros(1), steps, np.zeros(1)])
-    names = np.concatenate([np.array(["The average row"]), names, np.array(["X"])])
+    names = np.concatenate([np.array(["The average score"]), names, np.array(["X"])])
     ends, lines = shares.base + np.tri(len(steps)) @ steps, np.arange(len(steps))
     least = scale.telling_size(run)
     is_end, decimals = np.isin(lines, lines[[0, -1]]), np.ceil(1.5 - np.log10(least))
     changes = join(np.where(steps > 0.5 / 10**decimals, "+", ""), number(steps, decimals))
-    amounts = np.where(is_end, _with_chance(context, ends, decimals), changes)
+    totals = np.where(lines, _with_chance(context, ends, decimals), number(ends, decimals))
+    amounts = np.where(is_end, totals, changes)
 
     turn = np.array([run.network.cut]) if len(run.classes) == 2 else np.zeros(0)
     reached = np.concatenate([ends, turn, shares.base + np.array([-least, least])])
@@ -93,7 +94,7 @@ def waterfall(context: DenseContext, found: Importance, shares: Shares, cells: N
         axis = take(
             [shorten(f"{axis} of {name}", 380, 12) for name in class_names(run)], shares.chosen
         )
-    return Panel(frame, marks, "From the average row to X", (axis, None), note=note)
+    return Panel(frame, marks, "From the average score to X's", (axis, None), note=note)
 
 
 def _with_chance(context: DenseContext, scores: Numeric, decimals: float) -> Numeric:
