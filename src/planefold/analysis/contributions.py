@@ -5,6 +5,7 @@ and each column is credited with the change in score that it makes. The values a
 over background rows and orders. Credits along one order telescope, so the values add up exactly.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Any, final
@@ -78,21 +79,25 @@ class Shapley:
         by_feature = np.transpose(effects, (1, 0, 2)).reshape(features, -1)
         return np.transpose((self._members @ by_feature).reshape(-1, channels, rows), (1, 0, 2))
 
-    def _score(self, totals: Numeric, chosen: Numeric, dtype: Any = float) -> Numeric:
-        """(channels, paths, rows) to (paths, rows). `chosen` is each row's class."""
+    def _score(self, totals: Numeric, chosen: Sequence[Numeric], dtype: Any = float) -> Numeric:
+        """(channels, paths, rows) to (paths, choices × rows)."""
         channels, paths, rows = totals.shape
         scores = self.effects.scores(totals.reshape(channels, -1), dtype).reshape(-1, paths, rows)
-        return logit(self.effects, scores, chosen)
+        logits = [logit(self.effects, scores, each) for each in chosen]
+        return np.concatenate(logits, axis=1) if len(logits) > 1 else logits[0]
 
-    def __call__(self, x: Numeric, chosen: Numeric, dtype: Any = float) -> tuple[Numeric, Numeric]:
+    def __call__(
+        self, x: Numeric, chosen: Sequence[Numeric], dtype: Any = float
+    ) -> tuple[Numeric, Numeric]:
         """The base, (rows,), and the values, (rows, players), of the rows `x`.
 
+        Each of `chosen` gives a class for every row, and their results follow one another.
         `dtype` is for the steps between a background row and the row, on which no sum depends.
         """
         own, zeros = self._played(self.effects(x)), np.zeros(len(x))
         bases = self._score(self._totals[:, :, None] + zeros, chosen)
         if not self.count:
-            return bases[0], np.zeros((len(x), 0))
+            return bases[0], np.zeros((bases.shape[1], 0))
         last = self._score(np.sum(own, axis=1, keepdims=True), chosen)
         own, theirs = _cast(own, dtype), _cast(self._background, dtype)
         theirs = theirs.reshape(len(theirs), -1, 1)
@@ -105,12 +110,15 @@ class Shapley:
         credits = scores[len(self.starts) :] - scores[: -len(self.starts)]
         return np.mean(bases, axis=0), np.mean(credits[self._places], axis=1).T
 
-    def of_rows(self, X: Array, chosen: Array) -> tuple[Array, Array]:
-        """Like a call, for any number of rows."""
-        step = max(1, BLOCK // (len(self._totals) * len(self.starts)))
-        blocks = [slice(start, start + step) for start in range(0, len(X), step)]
-        bases, values = zip(*(self(X[b], chosen[b], np.float32) for b in blocks), strict=True)
-        return np.concatenate(bases), np.concatenate(values)
+    def of_rows(self, X: Array, *chosen: Array) -> tuple[Array, Array]:
+        """For any number of rows: bases, (choices, rows), and values, (choices, rows, players)."""
+        step, bases, values = max(1, BLOCK // (len(self._totals) * len(self.starts))), [], []
+        for start in range(0, len(X), step):
+            x = X[block := slice(start, start + step)]
+            base, own = self(x, [each[block] for each in chosen], np.float32)
+            bases.append(base.reshape(len(chosen), len(x)))
+            values.append(own.reshape(len(chosen), len(x), self.count))
+        return np.concatenate(bases, axis=1), np.concatenate(values, axis=1)
 
 
 def _cast(x: Numeric, dtype: Any) -> Numeric:
@@ -180,7 +188,7 @@ def contributions(
     if of is not None:
         chosen = np.full(len(places), class_position(run, of))
     effects = Effects(run.network, data.X[usual])
-    base, played = Shapley(effects, data.X[usual]).of_rows(data.X[places], chosen)
+    (base,), (played,) = Shapley(effects, data.X[usual]).of_rows(data.X[places], chosen)
     values = np.zeros((len(places), len(data.features)))
     values[:, effects.used] = played
     return Contributions(

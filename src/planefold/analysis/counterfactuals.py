@@ -54,9 +54,16 @@ class Moves(NamedTuple):
 
 @final
 class Search:
-    """The moves open on `columns` of some data."""
+    """The moves open on `columns` of some data. `defer` lets a page work out their effects."""
 
-    def __init__(self, effects: Effects, data: Dataset, columns: Sequence[int]) -> None:
+    def __init__(
+        self,
+        effects: Effects,
+        data: Dataset,
+        columns: Sequence[int],
+        *,
+        defer: Callable[[Array], Numeric] = np.asarray,
+    ) -> None:
         self.effects, X = effects, data.X[sample(len(data), 20_000)]
         self._is_category = np.array([bool(feature.categories) for feature in data.schema])
         self._scale, known = np.ones(X.shape[1]), {}
@@ -71,10 +78,11 @@ class Search:
 
         def moves(most: int) -> Moves:
             values = {c: v if self._is_category[c] else _spread(v, most) for c, v in known.items()}
+            factors = (effects.factors(c, v, X[0]) for c, v in values.items())
             return Moves(
                 np.repeat(list(values), list(map(len, values.values()))),
                 np.concatenate(list(values.values())),
-                np.hstack([effects.of_values(c, v, X[0]) for c, v in values.items()]),
+                np.concatenate([weights @ defer(terms) for weights, terms in factors], axis=1),
             )
 
         self._coarse, self._fine = moves(COARSE), moves(FINE)

@@ -57,11 +57,12 @@ class Importance:
     @cached_property
     def values(self) -> Array:
         """(rows, players)."""
-        return self.shapley.of_rows(self.data.X[self.rows], self._chosen)[1]
+        return self.shapley.of_rows(self.data.X[self.rows], self._chosen)[1][0]
 
-    def values_for(self, position: int) -> Array:
-        """Like `values`, for one class's logit in every row."""
-        return self.shapley.of_rows(self.data.X[self.rows], np.full(len(self.rows), position))[1]
+    def values_for(self, positions: list[int]) -> Array:
+        """For each of these classes, the values of its logit: (classes, rows, players)."""
+        chosen = (np.full(len(self.rows), position) for position in positions)
+        return self.shapley.of_rows(self.data.X[self.rows], *chosen)[1]
 
     @cached_property
     def sizes(self) -> Array:

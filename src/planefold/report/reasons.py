@@ -30,7 +30,7 @@ def reasons(run: Run) -> Callable[[Array], list[str]]:
     def written(X: Array) -> list[str]:
         if not len(X):
             return []
-        _, values = shapley.of_rows(X, network.decide(X))
+        values = shapley.of_rows(X, network.decide(X))[1][0]
         sizes = values if network.classes else np.abs(values)
         order = np.argsort(-sizes, axis=1, kind="stable")[:, :MOST_REASONS]
         return [

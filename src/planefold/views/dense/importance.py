@@ -54,14 +54,14 @@ def importance(context: DenseContext, *, column: Any = None, of: Any = None) -> 
     names = [data.features[c] for c in found.columns[found.ranked]]
     chosen = control("column", 0 if column is None else position("column", column, names))
     widgets = [Choice(chosen, "Column", names)]
-    shown: list[int | None] = [None]
+    shown: list[int] = []
     whose: Any = 0
     if len(run.classes) > 2:
         commonest = np.argsort(-data.counts, kind="stable")[:MOST_CLASSES].tolist()
         first = commonest[0] if of is None else class_position(run, of)
         shown = list(dict.fromkeys([first, *commonest]))[:MOST_CLASSES]
         whose = control("class", 0)
-        widgets.append(Choice(whose, "Score of", [str(run.classes[c or 0]) for c in shown]))
+        widgets.append(Choice(whose, "Score of", [str(run.classes[c]) for c in shown]))
     notes = [scale.method_note(len(found.background), len(found.rest)), scale.NOT_CAUSES]
     if len(found.rows) < len(data):
         notes.insert(0, f"The points are a sample: {len(found.rows):,} of {len(data):,} rows.")
@@ -104,14 +104,12 @@ def _ranking(context: DenseContext, found: Importance, chosen: Formula) -> Panel
     )
 
 
-def _curves(
-    context: DenseContext, found: Importance, shown: list[int | None], case: Formula
-) -> Panel:
-    """`case` counts through the columns, class by class."""
+def _curves(context: DenseContext, found: Importance, shown: list[int], case: Formula) -> Panel:
+    """`case` counts through the columns, for each class `shown` if there are more than two."""
     run, data, cases, titles = context.run, context.data, [], []
     least = scale.telling_size(run)
-    for whose in shown:
-        values = found.values if whose is None else found.values_for(whose)
+    by_class = found.values_for(shown) if shown else [found.values]
+    for whose, values in zip(shown or [None], by_class, strict=True):
         for place in found.ranked:
             column, shares = found.columns[place], values[:, place]
             span = around(np.append(shares, [-least, least])[:, None])

@@ -8,7 +8,7 @@ from planefold.analysis.counterfactuals import STEPS, Search, away_from, reachin
 from planefold.analysis.importance import Importance
 from planefold.arrays import Numeric
 from planefold.geometry.statistics import standardiser
-from planefold.scene import Mark, Points, Slider, control, join, number, significant, take
+from planefold.scene import Mark, Points, Slider, control, deferred, join, number, significant, take
 from planefold.scene.controls import Widget
 from planefold.scene.panel import ticks
 from planefold.scene.shapes import arrows
@@ -17,6 +17,9 @@ from planefold.views.dense_context import DenseContext
 from planefold.views.naming import class_names
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows.cells import cells
+
+# To keep up with X, a heavy network is searched only along the columns that matter most.
+SEARCH_WORK, FEWEST_COLUMNS = 100_000, 6
 
 
 class Change(NamedTuple):
@@ -33,7 +36,8 @@ def smallest_change(
 ) -> Change:
     """`answer` is X's class or value. The columns in `keep` are left alone."""
     run, data, x = context.run, context.data, context.x
-    free = [int(column) for column in found.columns if column not in keep]
+    ranked = [int(column) for column in found.columns[found.ranked] if column not in keep]
+    free = sorted(ranked[: max(FEWEST_COLUMNS, int(SEARCH_WORK / found.score_work))])
     if not free:
         return Change(x, 0, "No column that has any weight is free to change.", [])
     widgets: list[Widget] = []
@@ -43,7 +47,7 @@ def smallest_change(
         widgets = [slider := _goal_slider(context)]
         goal = reaching(slider.control, answer, float(standardiser(data.y)[1]))
         aim = join("reaches ", slider.text)
-    search = Search(found.effects, data, free)
+    search = Search(found.effects, data, free, defer=deferred)
     row, is_found = search(x, goal)
     differs = search.costs(row, x, np.arange(len(x))) > 0
     order = np.argsort(-1.0 * differs)[:STEPS]

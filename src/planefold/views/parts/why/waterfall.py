@@ -42,7 +42,7 @@ def live_shares(context: DenseContext, found: Importance, answer: Numeric) -> Sh
         repeats = 1
     shapley = Shapley(found.effects, deferred(background), found.players, repeats=repeats)
     chosen = explained_classes(context.run, answer)
-    base, values = shapley(context.x[None], chosen)
+    base, values = shapley(context.x[None], [chosen])
     return Shares(base[0], values[0], chosen, len(background))
 
 
