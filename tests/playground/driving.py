@@ -6,11 +6,9 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-import numpy as np
-
 from planefold.playground.screen import Screen, pack_message
 from planefold.playground.session import Session
-from planefold.render.wire import NO_PLACE
+from planefold.scene import default_value
 
 COMMAND = [sys.executable, "-c", "from planefold.cli import main; main()", "play", "--no-open"]
 
@@ -50,21 +48,6 @@ def warning(header):
     return "".join(e[2] for e in elements(header["form"]) if "pg-warning" in e[1].get("class", ""))
 
 
-def column(picture, mark, key):
-    """A stored column of a named mark, from a packed scene."""
-    start = 4 + int.from_bytes(picture[:4], "little")
-    scene = json.loads(picture[4:start])
-    found = next(m for m in scene["panels"][0]["viewports"][1]["marks"] if m["name"] == mark)
-    value = scene["nodes"][found["columns"][key]][2]
-    if "data" in value:
-        return np.reshape(value["data"], value["shape"])
-    flat = np.frombuffer(picture, value["type"], np.prod(value["shape"]), start + value["offset"])
-    array = flat.reshape(value["shape"])
-    if "step" in value:
-        return np.where(array == NO_PLACE, np.nan, value["low"] + array * np.array(value["step"]))
-    return array
-
-
 class Reader:
     """Uses a playground without a browser."""
 
@@ -83,10 +66,36 @@ class Reader:
         assert not self.send(*[(name, value)] * times)
 
     def upload(self, name, content):
-        return self.send((f"upload/{name}", len(content)), content=content)
+        return self.send((f"upload/{name}", str(len(content))), content=content)
 
     def stroke(self, *places):
-        assert not self.send(*(("regions", list(place)) for place in places), ("regions", None))
+        events = [("point/regions", list(place)) for place in places]
+        assert not self.send(*events, ("point/regions", None))
+
+    def download(self, kind, **controls):
+        """The file's bytes. `controls` are those of the open tab's figure."""
+        assert not self.send(("download", kind), content=json.dumps(controls).encode())
+        return self.file
+
+    def marks(self, picture, name):
+        """The marks of that name in a picture's first panel."""
+        panel = self.screen.display.draw().scenes[picture].panels[0]
+        return [mark for mark in panel.marks if mark.name == name]
+
+    def column(self, picture, name, key="xy", which=0):
+        return default_value(getattr(self.marks(picture, name)[which], key))
+
+    def control(self, name):
+        """The attributes of the first control of that name."""
+        return next(e[1] for e in self.controls if e[1]["name"] == name)
+
+    @property
+    def hint(self):
+        return next(e[2] for e in elements(self.header["form"]) if e[1].get("class") == "pg-notice")
+
+    @property
+    def chart(self):
+        return self.screen.display.chart
 
     @property
     def run(self):

@@ -112,7 +112,7 @@ def test_penguins_are_dropped_and_a_label_is_picked(enter):
 def test_the_published_penguins_upload(enter, shared):
     page = enter()
     page.set_input_files("[type=file]", shared / "tables" / "penguins.csv")
-    expect(page.locator(".pg-about")).to_have_text("penguins.csv · 342 rows · 3 classes")
+    expect(page.locator(".pg-about")).to_have_text("penguins.csv · 344 rows · 3 classes")
 
 
 def test_a_tables_words_stay_words_and_a_huge_file_is_refused(enter, tmp_path):

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from playground.driving import Reader, elements, opened, request, warning
 
-from planefold.playground.actions import ACTIONS
 from planefold.playground.screen import MALFORMED, pack_message
 
 ODD = [
@@ -14,16 +13,16 @@ ODD = [
     "a,b", "3,3", "<b>", "\ud800", "x-9", "%", "data=painted", None, 7, 10**400, True, [], {},
     [1], [0, 0], [1e140, -1e140], ["a", None], [[1], [2]],
 ]  # fmt: skip
-NAMES = [*ACTIONS, "regions", "network", "loss", "clear", "open", "upload", "nothing"]
+GESTURES = ["point/regions", "point/network", "point/loss"]
 
 
 def sensible(rng, reader):
     """What a reader could do with one of the controls on the page."""
     if rng.random() < 0.3:
-        x0, x1, y0, y1 = reader.screen._chart.frame.window
+        x0, x1, y0, y1 = reader.chart.frame.window
         places = [[rng.uniform(x0, x1), rng.uniform(y0, y1)] for _ in range(3)]
         first = [("tool", rng.choice(["paint", "line"])), ("view", "network")]
-        return [*first, *(("regions", place) for place in places), ("regions", None)]
+        return [*first, *(("point/regions", place) for place in places), ("point/regions", None)]
     usable = [e for e in reader.controls if not e[1]["name"].startswith(("download", "hiding"))]
     tag, attributes, *_ = control = rng.choice(usable)
     value = attributes.get("value", "")
@@ -38,8 +37,9 @@ def sensible(rng, reader):
     return [(attributes["name"], value), *[("step", "")] * rng.choice([0, 0, 2])]
 
 
-def odd(rng):
-    return [(rng.choice(NAMES) + rng.choice(["", "", "/1", "/0", "/x", "/99"]), rng.choice(ODD))]
+def odd(rng, reader):
+    name = rng.choice([*reader.screen.actions, *GESTURES, "nothing"])
+    return [(name + rng.choice(["", "", "/1", "/0", "/x", "/99"]), rng.choice(ODD))]
 
 
 @pytest.mark.filterwarnings("error")
@@ -47,7 +47,7 @@ def odd(rng):
 def test_any_messages_leave_a_working_playground(seed, caplog):
     rng, reader = random.Random(seed), Reader()
     for _ in range(120):
-        events = sensible(rng, reader) if rng.random() < 0.6 else odd(rng)
+        events = sensible(rng, reader) if rng.random() < 0.6 else odd(rng, reader)
         print(events)
         reader.send(*events, content=rng.choice([b"", rng.randbytes(40)]))
         history = reader.run.history

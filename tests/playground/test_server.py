@@ -101,7 +101,7 @@ def test_bad_messages_and_large_uploads_are_refused_and_the_session_goes_on(addr
     with live(address, "rough") as link:
         ask(link, request(("step", "")))
         assert warning(ask(link, b"\xff\xff\xff\xff?")) == warning(ask(link, "text")) == MALFORMED
-        large = request(("upload/large.csv", 10), content=bytes(limits.UPLOAD_BYTES + 1))
+        large = request(("upload/large.csv", "10"), content=bytes(limits.UPLOAD_BYTES + 1))
         assert "the limit here is 100 MB" in warning(ask(link, large))
         with pytest.raises(ConnectionClosed):
             ask(link, large + bytes(1_000_000))

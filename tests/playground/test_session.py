@@ -7,11 +7,10 @@ from types import SimpleNamespace
 import numpy as np
 import onnxruntime
 import pytest
-from playground.driving import Reader, column, opened, request
+from playground.driving import Reader, opened, request
 
 import planefold as pf
 from planefold.playground import session
-from planefold.playground.downloads import RUN_FILE
 from planefold.playground.options import HIDEABLE, Options
 from planefold.playground.sidebar import SHELF
 from planefold.scene.theme import signed
@@ -39,11 +38,10 @@ def wait(monkeypatch):
 def rerun(reader, folder, monkeypatch):
     """The downloaded script, and the run that it makes."""
     monkeypatch.chdir(folder)
-    reader.do("download", "planefold-script.py")
-    Path("script.py").write_bytes(text := reader.file)
-    if RUN_FILE.encode() in text:
-        reader.do("download", RUN_FILE)
-        Path(RUN_FILE).write_bytes(reader.file)
+    Path("script.py").write_bytes(text := reader.download("script"))
+    if b"pf.load" in text:
+        content = reader.download("run")
+        Path(reader.header["file"]).write_bytes(content)
     return text.decode(), runpy.run_path("script.py")["run"]
 
 
@@ -70,20 +68,21 @@ def test_the_script_trains_the_same_network(link, wait, tmp_path, monkeypatch):
     reader.do("play", "false")
     assert reader.run.history.epochs[-1] == 7
     text, again = rerun(reader, tmp_path, monkeypatch)
-    assert "pf.train" in text and RUN_FILE not in text
+    assert "pf.train" in text and "pf.load" not in text
     assert_same(reader.run, again)
 
 
 def test_the_script_reads_an_uploaded_table_again(tmp_path, monkeypatch):
     reader = Reader()
-    assert not reader.upload("penguins.csv", PENGUINS)
-    names = [c.name for c in reader.session.upload.columns]
+    name = "Tom's penguins, 2024.csv"
+    assert not reader.upload(name, PENGUINS)
+    names = reader.session.state.own_set.upload.names
     reader.do(f"column/{names.index('body mass (g)')}", "false")
     reader.do("step", times=3)
-    assert len(reader.run.data.features) == 3
-    (tmp_path / "penguins.csv").write_bytes(PENGUINS)
+    assert "body mass (g)" not in reader.run.data.features
+    (tmp_path / name).write_bytes(PENGUINS)
     text, again = rerun(reader, tmp_path, monkeypatch)
-    assert RUN_FILE not in text
+    assert "pf.load" not in text
     assert_same(reader.run, again)
 
 
@@ -93,7 +92,7 @@ def test_the_script_reads_an_uploaded_table_again(tmp_path, monkeypatch):
         ([("weight/0", "0.5")], "by hand"),
         ([("learning_rate", "0.1"), ("step", "")], "Settings were changed"),
         ([("rewind", "1"), ("step", "")], "earlier epoch"),
-        ([("tool", "paint"), ("regions", [140, 4])], "painted"),
+        ([("tool", "paint"), ("point/regions", [140, 4])], "painted"),
     ],
 )
 def test_the_script_says_when_it_needs_the_run(events, reason, tmp_path, monkeypatch):
@@ -114,18 +113,12 @@ def test_downloads_are_the_files_they_claim_to_be():
     reader = Reader()
     reader.do("step", times=3)
     X = reader.run.data.X
-    reader.do("download", "planefold-model.onnx")
-    outputs = onnxruntime.InferenceSession(reader.file).run(None, {"input": X.astype("f4")})[0]
+    model = onnxruntime.InferenceSession(reader.download("onnx"))
+    outputs = model.run(None, {"input": X.astype("f4")})[0]
     np.testing.assert_allclose(outputs, reader.run.network(X), atol=1e-4)
-    signs = {
-        "figure.png": b"PNG",
-        "figure.svg": b"<svg",
-        "film.mp4": b"ftyp",
-        "page.html": b"<html",
-    }
-    for name, sign in signs.items():
-        reader.do("download", f"planefold-{name}")
-        assert reader.header["file"] == f"planefold-{name}" and sign in reader.file[:400]
+    signs = {"png": b"PNG", "svg": b"<svg", "film": b"ftyp", "page": b"<html"}
+    for kind, sign in signs.items():
+        assert sign in reader.download(kind)[:400]
 
 
 def test_training_keeps_its_pace_and_stops_at_the_chosen_epoch(wait):
@@ -136,6 +129,7 @@ def test_training_keeps_its_pace_and_stops_at_the_chosen_epoch(wait):
     wait(reader, 2, 0.5)
     assert not reader.header["playing"] and reader.run.history.epochs[-1] == 25
     assert "stops at epoch 25" in reader.send(("play", "true"))
+    assert "stops at epoch 25" in reader.send(("step", "")) and reader.run.history.epochs[-1] == 25
 
 
 def test_checkpoints_are_bounded_and_rewinding_loses_nothing_until_training_goes_on():
@@ -172,9 +166,9 @@ def test_divergence_pauses_on_good_weights_and_names_the_remedy(wait):
 def test_each_heat_map_is_its_neuron_over_the_window():
     reader = Reader(hidden=[3])
     reader.do("step", times=5)
-    board, layer = reader.screen._board, reader.run.network.layers[0]
-    image = column(reader.pictures["network"], "maps 1", "colour")
-    x0, x1, y0, y1 = column(reader.pictures["network"], "maps 1", "extent")
+    board, layer = reader.screen.display.diagram, reader.run.network.layers[0]
+    image = reader.column("network", "maps", "colour", 1)
+    x0, x1, y0, y1 = reader.column("network", "maps", "extent", 1)
     tiles, window = board.columns[1], board.chart.frame.window
     for neuron, centre in enumerate(tiles.centres):
         for share in np.array([[0.2, 0.3], [0.8, 0.25], [0.5, 0.9]]):
@@ -195,8 +189,8 @@ def test_a_dragged_line_passes_through_the_pointer(name):
     reader = Reader(name)
     reader.do("step", times=20)
     reader.do("tool", "line")
-    before, chart = reader.run.network, reader.screen._chart
-    moved, pivot = column(reader.pictures["regions"], "handles", "xy")
+    before, chart = reader.run.network, reader.chart
+    moved, pivot = reader.column("regions", "handles")
     target = moved + chart.frame.unit * [25, 30]
     reader.stroke(moved, target)
     layer = reader.run.network.layers[0]
@@ -221,10 +215,10 @@ def test_painting_adds_rubs_out_and_makes_classes():
     reader.do("brush", "rubber")
     reader.stroke((1.4, 0.8))
     assert [1.4, 0.8] not in reader.run.data.X.tolist()
-    window = reader.screen._chart.frame.window
+    window = reader.chart.frame.window
     reader.do("clear")
     assert list(reader.run.data.counts) == [1, 1]
-    np.testing.assert_array_equal(reader.screen._chart.frame.window, window)
+    np.testing.assert_array_equal(reader.chart.frame.window, window)
     reader.do("brush", "0")
     reader.stroke((-1, 0.5))
     assert reader.run.data.X[reader.run.data.y == 0].tolist() == [[-1, 0.5]]
@@ -257,8 +251,8 @@ def test_the_brush_never_outlives_its_class():
         (("download", "../run.npz"), "Unknown download"),
         (("link", "data=moons&speed=fast"), "speed must be"),
         (("activation", "step"), "no slope"),
-        (("upload/empty.csv", 0), "empty"),
-        (("upload/big.csv", 2e8), "limit here is 100 MB"),
+        (("upload/empty.csv", "0"), "empty"),
+        (("upload/big.csv", "2e8"), "limit here is 100 MB"),
     ],
 )
 def test_a_refusal_loses_nothing(event, said):
@@ -284,7 +278,7 @@ def test_a_table_whose_guessed_label_fails_can_be_given_another():
     rows = "".join(f"{i % 7}.5,{i % 5}.25,same\n" for i in range(40))
     assert reader.upload("t.csv", f"a,b,label\n{rows}".encode())
     assert reader.run.data.name == "fruit"
-    reader.do("label", "b")
+    reader.do("label/refused", "b")
     assert (reader.run.data.label, reader.run.data.features) == ("b", ("a",))
 
 
@@ -310,7 +304,7 @@ def test_a_teacher_can_hide_each_control():
     everything = {name for name in names() if not name[0].startswith("hiding")}
     assert all(everything - names(key) for key in HIDEABLE if key != "teacher")
     left = {name for name, _ in names(*HIDEABLE)}
-    assert left == {"play", "step", "reset", "tool", "tests", "hard"}
+    assert left == {"play", "step", "reset", "undo", "redo", "tool", "tests", "hard"}
 
 
 def test_a_pinned_run_is_drawn_beside_the_next():
@@ -319,10 +313,10 @@ def test_a_pinned_run_is_drawn_beside_the_next():
     first = reader.run
     reader.do("pin")
     reader.do("depth", "-1")
-    drawn = column(reader.pictures["loss"], "pinned", "xy")
+    drawn = reader.column("loss", "pinned")
     np.testing.assert_allclose(drawn[0, :, 1], first.history.train_loss, atol=1e-4)
-    edge = column(reader.pictures["regions"], "pinned", "xy").reshape(-1, 2)
-    low, high = reader.screen._chart.frame.window.reshape(2, 2).T
+    edge = reader.column("regions", "pinned").reshape(-1, 2)
+    low, high = reader.chart.frame.window.reshape(2, 2).T
     inside = ((edge > low + 0.01) & (edge < high - 0.01)).all(axis=1)
     scores = np.sort(first.network.scores(edge[inside]), axis=1)
     assert np.median(scores[:, -1] - scores[:, -2]) < 0.01

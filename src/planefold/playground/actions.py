@@ -19,29 +19,23 @@ from planefold.playground.options import (
     READERS,
     TRAINING,
     Options,
-    all_terms,
+    input_keys,
     one_of,
-    term_key,
 )
 from planefold.playground.session import Session
+from planefold.playground.upload import Upload
 
-TOOLS = ("look", "paint", "line")
-
-
-def input_keys(features: int) -> dict[str, str]:
-    """Each input that can be switched, and its kind. Many features switch a kind at a time."""
-    return {term_key(t) if features <= 2 else t[0]: t[0] for t in all_terms(min(features, 2))}
+Action = Callable[[Session, str, str], object]
 
 
 def inputs_on(session: Session) -> list[str]:
-    keys = input_keys(len(session.experiment.data.features))
-    on = session.options.inputs
+    keys, on = input_keys(session.experiment.data.schema), session.options.inputs
     return [key for key, kind in keys.items() if kind in on or any(k.startswith(key) for k in on)]
 
 
 def _toggled(words: Iterable[str], word: str, value: str) -> list[str]:
     rest = [other for other in words if other != word]
-    return rest + [word] * flag("a switch", value)
+    return [*rest, word] if flag("a switch", value) else rest
 
 
 def _layers(session: Session, widths: list[int], names: list[str]) -> None:
@@ -79,67 +73,92 @@ def _activation(session: Session, layer: str, value: str) -> None:
 
 
 def _input(session: Session, key: str, value: str) -> None:
-    key = one_of("input", key, input_keys(len(session.experiment.data.features)))
+    key = one_of("input", key, input_keys(session.experiment.data.schema))
     session.set(inputs=_toggled(inputs_on(session), key, value))
 
 
+def _upload(session: Session) -> Upload:
+    if not ((own := session.state.own_set) and own.upload):
+        raise PlanefoldError("That can be chosen only for a table that was dropped here.")
+    return own.upload
+
+
+def _table(change: Callable[[Upload, str], Upload]) -> Action:
+    """An action that reads a table anew: the one in use, or with "refused" that one."""
+
+    def act(session: Session, which: str, value: str) -> None:
+        if which == "refused" and session.refused:
+            session.try_table(change(session.refused, value))
+        else:
+            session.use_table(change(_upload(session), value))
+
+    return act
+
+
+def _labelled(upload: Upload, label: str) -> Upload:
+    return replace(upload, label=one_of("label", label, upload.names))
+
+
+def columns_on(session: Session) -> frozenset[str]:
+    return _upload(session).chosen or frozenset(session.experiment.data.features)
+
+
+def _column_name(session: Session, place: str) -> str:
+    names = _upload(session).names
+    return names[whole("The column", place, 0, len(names) - 1)]
+
+
 def _column(session: Session, place: str, value: str) -> None:
-    """Switch one of an uploaded table's columns on or off as a feature."""
-    if not (session.upload and session.upload.options) or session.options.data != "uploaded":
-        raise PlanefoldError("Columns can be chosen only for a table that was dropped here.")
-    names = [column.name for column in session.upload.columns]
-    name = names[whole("The column", place, 0, len(names) - 1)]
-    wanted = _toggled(columns_on(session), name, value)
-    features = [name for name in names if name in wanted]
-    if not features:
-        raise PlanefoldError("The network needs at least one column. Switch another on first.")
-    session.read_upload(label=session.upload.options["label"], features=features)
+    chosen = _toggled(columns_on(session), _column_name(session, place), value)
+    session.use_table(replace(_upload(session), chosen=frozenset(chosen)))
 
 
-def columns_on(session: Session) -> list[str]:
-    assert session.upload
-    return list(session.upload.options.get("features", session.experiment.data.features))
+def _columns(session: Session, _: str, place: str) -> None:
+    """Learn from one column alone, or with no place from all that suit."""
+    chosen = frozenset([_column_name(session, place)]) if place else None
+    session.use_table(replace(_upload(session), chosen=chosen))
 
 
 def _link(session: Session, _: str, link: str) -> None:
     if link and link != session.options.link:
         options = Options.from_link(link)
-        if options.data not in (*session.own, *BUILT_IN):
+        if options.data not in (*session.state.own, *BUILT_IN):
             session.notice = "A link does not carry its data. Drop the table here to use it."
             options = replace(options, data=session.options.data)
         session.configure(options)
 
 
-def _tool(session: Session, _: str, value: str) -> None:
-    session.tool = one_of("tool", value, TOOLS)
-    if value == "line" and session.chosen[0] > 1:
-        session.choose(1, 0)
-
-
 def _pin(session: Session, _: str, value: str) -> None:
-    session.pinned = None if session.pinned else session.run
+    session.pinned = None if session.rival else session.experiment.run
 
 
 def _reseed(session: Session, _: str, value: str) -> None:
     session.set(seed=session.options.training.seed + 1)
 
 
-ACTIONS: dict[str, Callable[[Session, str, str], object]] = {
+ACTIONS: dict[str, Action] = {
     **{
         name: lambda s, _, value, name=name: s.set(**{name: value})
         for name in (*READERS, *TRAINING)
     },
     "play": lambda s, _, value: s.play(flag("a switch", value)),
     "step": lambda s, _, value: s.step(),
-    "reset": lambda s, _, value: s.configure(s.options, afresh=True),
+    "reset": lambda s, _, value: s.reset(),
+    "undo": lambda s, _, value: s.undo(),
+    "redo": lambda s, _, value: s.redo(),
+    "acknowledge": lambda s, _, value: None,  # Any event clears the last message.
+    "dismiss": lambda s, _, value: setattr(s, "refused", None),
     "reseed": _reseed,
     "regenerate": lambda s, _, value: s.set(draw=s.options.draw + 1),
     "rewind": lambda s, _, value: s.rewind(value),
     "pin": _pin,
     "link": _link,
     "data": lambda s, _, value: s.use(value),
-    "label": lambda s, _, value: s.read_upload(label=value),
+    "label": _table(_labelled),
+    "decimal": _table(lambda upload, value: upload.surveyed(decimal=value)),
+    "encoding": _table(lambda upload, value: upload.surveyed(encoding=value)),
     "column": _column,
+    "columns": _columns,
     "training_share": lambda s, _, value: s.set(
         test_share=round(1 - real("The training share", value, 1, 100) / 100, 4)
     ),
@@ -149,10 +168,6 @@ ACTIONS: dict[str, Callable[[Session, str, str], object]] = {
     "widen": _widen,
     "activation": _activation,
     "output": lambda s, _, value: s.set(output=value, loss=None),
-    "neuron": lambda s, _, value: s.choose(*value.partition("/")[::2]),
-    "weight": Session.set_weight,
-    "tool": _tool,
-    "brush": lambda s, _, value: s.set_brush(value),
     "hiding": lambda s, key, value: s.set(
         hide=_toggled(s.options.hide, one_of("control", key, HIDEABLE), value)
     ),

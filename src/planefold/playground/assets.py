@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from planefold.render import page
+from planefold.render.style import css
+from planefold.scene.theme import Theme
 
 WEB = Path(__file__).with_name("web")
 
@@ -12,4 +14,5 @@ def script(entry: str) -> str:
 
 
 def style() -> str:
-    return "".join(p.read_text("utf-8") for p in (page.WEB / "player.css", WEB / "playground.css"))
+    sheets = page.WEB / "player.css", WEB / "playground.css"
+    return "".join([css(Theme()), *(sheet.read_text("utf-8") for sheet in sheets)])

@@ -8,6 +8,7 @@ import numpy as np
 from planefold import limits
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
+from planefold.geometry.slices import Slice
 from planefold.network import Network
 from planefold.scene.shapes import QUARTER_TURN, crossing
 from planefold.views.parts.maps.chart import Chart
@@ -21,17 +22,20 @@ MOST_PAINTED = 10_000
 Rows = tuple[Dataset, Array]  # The data, and which of its rows are held out.
 
 
-def painted(rows: Rows, chart: Chart, place: Array, brush: float) -> Rows:
-    """With one more training row, whose class or value is `brush`, or on a curve its height."""
+def painted(rows: Rows, x: Array, brush: float, *, height: float) -> Rows:
+    """With one more training row, whose class or value is `brush`, or on a curve its `height`."""
     data, held_out = rows
     limits.check(len(data) + 1, MOST_PAINTED, "rows to paint among")
-    y = place[1] if len(data.features) == 1 and not data.classes else brush
+    y = height if len(data.features) == 1 and not data.classes else brush
     data = replace(
         data,
-        X=np.vstack([data.X, chart.plane.lift(place)]),
+        X=np.vstack([data.X, x]),
         y=np.append(data.y, y).astype(data.y.dtype),
         rows_read=data.rows_read + 1,
         row_numbers=np.append(data.row_numbers, data.rows_read + 1),
+        held_out=None if data.held_out is None else np.append(data.held_out, False),
+        row_names=None if data.row_names is None else np.append(data.row_names, "painted"),
+        examples=None,
     )
     return data, np.append(held_out, False)
 
@@ -41,7 +45,7 @@ def rubbed(rows: Rows, chart: Chart, place: Array | None) -> Rows:
     data, held_out = rows
     keep = np.zeros(len(data), bool)
     if place is not None:
-        xy = np.column_stack([data.X, data.y])[:, :2]
+        xy = np.column_stack([chart.plane.embedding(data.X), data.y])[:, :2]
         apart = (xy - place) / chart.frame.unit
         if len(data.features) == 1 and data.classes:  # A class is a whole strip.
             apart[:, 1] *= np.abs(data.y - place[1]) > 0.5
@@ -59,9 +63,7 @@ def less_stub(rows: Rows, stubs: Dataset, painted_class: int) -> Rows:
 
 
 def _only(rows: Rows, keep: Array) -> Rows:
-    data, held_out = rows
-    data = replace(data, X=data.X[keep], y=data.y[keep], row_numbers=data.row_numbers[keep])
-    return data, held_out[keep]
+    return rows[0].subset(keep), rows[1][keep]
 
 
 def with_new_class(data: Dataset) -> Dataset:
@@ -71,11 +73,22 @@ def with_new_class(data: Dataset) -> Dataset:
     return replace(data, classes=(*names, fresh))
 
 
+def can_drag(chart: Chart, network: Network) -> bool:
+    """Whether the first layer's lines are straight, and its weights can give them any course."""
+    reading = chart.plane.embedding.reading(network)
+    return reading is not None and len(reading[0]) == len(chart.plane.origin)
+
+
+def _lines(chart: Chart, network: Network) -> tuple[Array, Array]:
+    """The first layer's weights, (2, neurons), and biases on the plane."""
+    first = Slice(network, chart.plane).first
+    assert first
+    return first
+
+
 def handles(chart: Chart, network: Network) -> Array:
     """Two places on each first-layer neuron's line, (neurons, 2, 2); NaN if it is out of sight."""
-    plane, layer = chart.plane, network.layers[0]
-    offsets = plane.origin @ layer.weights + layer.bias
-    ends, seen = crossing(chart.frame.window, plane.basis @ layer.weights, offsets)
+    ends, seen = crossing(chart.frame.window, *_lines(chart, network))
     places = ends[:, :1] + HANDLES * (ends[:, 1:] - ends[:, :1])
     return np.where(seen[:, None, None], places, np.nan)
 
@@ -91,12 +104,12 @@ class Grip:
     moved: Array
 
     @staticmethod
-    def at(chart: Chart, network: Network, place: Array, neurons: Array) -> "Grip | None":
+    def at(chart: Chart, network: Network, place: Array, *, neurons: Array) -> "Grip | None":
         """A handle of the first of `neurons` turns its line; elsewhere, any of theirs slides."""
         ends = handles(chart, network)[neurons]
         apart = (ends - place) / chart.frame.unit
         on_handle = np.hypot(*apart[0].T) < REACH
-        if on_handle.any() and len(network.features) > 1:
+        if on_handle.any() and len(chart.names) > 1:
             moved = np.arange(2) == on_handle.argmax()
             return Grip(int(neurons[0]), ends[0][moved][0], ends[0], moved)
         along = apart[:, 1] - apart[:, 0]
@@ -114,8 +127,13 @@ class Grip:
         if np.hypot(*left) < 1:
             return parameters
         weights, bias = network.split(parameters)[0]
-        before = plane.basis @ weights[:, self.neuron]
+        before, reading = (
+            _lines(chart, network)[0][:, self.neuron],
+            plane.embedding.reading(network),
+        )
+        assert reading
+        axes, _, scale = reading
         after = left / np.hypot(*left) * np.hypot(*(before * unit)) / unit
-        weights[:, self.neuron] += plane.projector @ (after - before)
-        bias[self.neuron] = -plane.lift(first) @ weights[:, self.neuron]
+        weights[:, self.neuron] += (plane.projector @ (after - before))[axes] * scale
+        bias[self.neuron] = -Slice(network, plane).inputs(first[None])[0] @ weights[:, self.neuron]
         return parameters

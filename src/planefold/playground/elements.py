@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from planefold.numerals import rounded
 from planefold.playground.options import as_text
 
 # An element, or text. An empty text keeps the place of an element that is not shown.
@@ -22,7 +23,7 @@ def el(kind: str, *children: Node, **attributes: Any) -> Node:
     return [tag, named, *children]
 
 
-def button(text: Node, name: str, value: Any = "", kind: str = "", **attributes: Any) -> Node:
+def button(text: Node, name: str, value: Any = "", *, kind: str = "", **attributes: Any) -> Node:
     return el(f"button{kind}", text, type="button", name=name, value=str(value), **attributes)
 
 
@@ -40,16 +41,16 @@ def menu(name: str, value: Any, options: Mapping[Any, str], **attributes: Any) -
 
 
 def numbers(values: Iterable[float]) -> dict[float, str]:
-    return {value: f"{value:,.5f}".rstrip("0").rstrip(".") for value in values}
+    return {value: rounded(value, 5) for value in values}
 
 
 def box(name: str, value: Any, **attributes: Any) -> Node:
     return el("input", type="number", name=name, **attributes, value=as_text(value))
 
 
-def slider(label: str, name: str, value: float, span: tuple[float, ...], text: str = "") -> Node:
+def slider(label: str, name: str, value: float, *, span: tuple[float, ...], text: str = "") -> Node:
     low, high, step = span
-    text = text or f"{value:,g}"
+    text = text or rounded(value, 4)
     control = el(
         "input", type="range", name=name, min=low, max=high, step=step, value=str(value),
         aria_label=label, aria_valuetext=text,
@@ -57,16 +58,17 @@ def slider(label: str, name: str, value: float, span: tuple[float, ...], text: s
     return el("label.slider", el("span", label), control, el("span.reading", text))
 
 
-def switch(label: str, name: str, on: bool, kind: str = "switch") -> Node:
+def switch(label: str, name: str, on: bool, *, kind: str = "switch") -> Node:
     return el(f"label.{kind}", el("input", type="checkbox", name=name, checked=bool(on)), label)
 
 
-def pressed(text: Node, name: str, value: str, now: str, **attributes: Any) -> Node:
+def pressed(text: Node, name: str, value: str, *, now: str, **attributes: Any) -> Node:
     """One of a row of buttons, of which one is down."""
     return button(text, name, value, aria_pressed=as_text(value == now), **attributes)
 
 
-def stepper(name: str, what: str, middle: Node, value: int, low: int, high: int) -> Node:
+def stepper(name: str, what: str, middle: Node, *, value: int, span: tuple[int, int]) -> Node:
+    low, high = span
     less = button("−", name, -1, aria_label=f"Remove {what}", aria_disabled=as_text(value <= low))
     more = button("+", name, 1, aria_label=f"Add {what}", aria_disabled=as_text(value >= high))
     return el("span.stepper", less, middle, more)
@@ -77,5 +79,8 @@ def fold(summary: str, *children: Node, kind: str = "fold") -> Node:
 
 
 def picture(name: str, **attributes: Any) -> Node:
-    """A place for a scene. With `data_sends`, changes to that control are sent under its name."""
+    """A place for a scene.
+
+    With `data_sends`, changes to that control are sent. With `data_fits`, so is the place's size.
+    """
     return el("figure", data_picture=name, **attributes)

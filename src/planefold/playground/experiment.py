@@ -2,12 +2,14 @@
 
 import math
 import time
+from copy import deepcopy
 from dataclasses import replace
+from enum import StrEnum
 from typing import final
 
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
-from planefold.learning.checkpoints import Checkpoints
+from planefold.learning.checkpoints import Checkpoints, Losses
 from planefold.learning.settings import Settings
 from planefold.learning.split import hold_out
 from planefold.learning.trainer import CHANGEABLE, Diverged, Trainer
@@ -19,12 +21,19 @@ from planefold.run.run import Run
 PIECE = 40_000_000
 
 
+class Departure(StrEnum):
+    """A reason why `train` would not give a run again, as the run's notes state it."""
+
+    GIVEN = "Training went on from a network that was made elsewhere."
+    REWOUND = "Training went on from an earlier epoch, with a fresh optimiser."
+    EDITED = "Weights were set by hand."
+    CHANGED = "Settings were changed during training."
+    PAINTED = "Points were painted or rubbed out."
+
+
 @final
 class Experiment:
-    """`departures` are sentences on why `train` would not give this run again.
-
-    `network` is that of the checkpoint at `position` in `history`.
-    """
+    """`network` is that of the checkpoint at `position` in `history`."""
 
     network: Network
     history: History
@@ -35,21 +44,17 @@ class Experiment:
         if held_out is None:
             held_out = hold_out(data, settings.test_share, settings.seed)
         self.trainer = Trainer(data, held_out, settings, start.network if start else None)
-        self.departures: list[str] = []
-        self._kept = Checkpoints(
-            self.trainer.network, data, held_out, losses=lambda p: self.trainer.losses(p)
-        )
+        self._kept = Checkpoints(self.trainer.network, data, held_out, losses=self._losses)
+        self._departures: set[Departure] = set()
         self._asked, self._rewound = 0.0, False
         if start:
-            self._depart("Training went on from a network that was made elsewhere.")
-        if start and start.history:
-            for epoch, parameters in zip(
-                start.history.epochs, start.history.parameters, strict=True
-            ):
+            self._departures = {Departure.GIVEN, *(d for d in Departure if d in start.notes)}
+        if start and (past := start.history):
+            for epoch, parameters in zip(past.epochs, past.parameters, strict=True):
                 self._kept.add(epoch, parameters)
-            self._asked = float(start.history.epochs[-1])
+            self._asked = float(past.epochs[-1])
             self.trainer.resume(start.network, self._asked)
-        self._record()
+        self._record(start.network if start else self.trainer.network)
 
     @property
     def data(self) -> Dataset:
@@ -60,16 +65,43 @@ class Experiment:
         return float(self.history.epochs[self.position])
 
     @property
+    def is_rewound(self) -> bool:
+        return self.position < len(self.history) - 1
+
+    @property
+    def is_untouched(self) -> bool:
+        """Whether its settings alone would make it again."""
+        return len(self.history) == 1 and not self._departures
+
+    @property
+    def size(self) -> int:
+        """About how many numbers it holds."""
+        return len(self.data) * self.network.layers[0].inputs + 4 * self.history.parameters.size
+
+    @property
     def run(self) -> Run:
-        """The run as far as the checkpoint that is shown."""
+        """The run up to the checkpoint that is shown. Its notes say why `train` would differ."""
         parts = vars(self.history).values()
         history = History(*(part if part is None else part[: self.position + 1] for part in parts))  # type: ignore[arg-type]
         settings = replace(self.trainer.settings, epochs=math.ceil(self.epoch), restarts=1)
-        notes = list(self.departures)
+        notes = [reason.value for reason in Departure if reason in self._departures]
         if not self.epoch.is_integer():
             notes.append("Training was paused in the middle of an epoch.")
-        held_out = self.trainer.held_out
-        return Run(self.network, self.data, held_out, history, settings.plain(), tuple(notes))
+        return Run(
+            self.network,
+            self.data,
+            self.trainer.held_out,
+            history=history,
+            settings=settings.plain(),
+            notes=tuple(notes),
+        )
+
+    def fork(self) -> "Experiment":
+        """A copy to change, with a fresh optimiser. The two share only their rows."""
+        trainer = self.trainer.restarted(0)
+        trainer.resume(self.network, self._asked)
+        shared = {id(part): part for part in (self.network, self.history)}
+        return deepcopy(self, shared | {id(self.trainer): trainer})
 
     def advance(self, goal: float, seconds: float, last: bool = False) -> None:
         """Train towards an epoch, for about `seconds` at most. Raises `Diverged`.
@@ -79,8 +111,8 @@ class Experiment:
         if goal <= self._asked:
             return
         if self._rewound:
-            self._depart("Training went on from an earlier epoch, with a fresh optimiser.")
-        pieces = math.ceil(len(self.data) * (self.trainer.size + 300) / PIECE)
+            self._departures.add(Departure.REWOUND)
+        pieces = math.ceil(len(self.data) * self.trainer.row_work / PIECE)
         deadline, offered = time.monotonic() + seconds, self._asked
         try:
             while self._asked < goal:
@@ -99,7 +131,7 @@ class Experiment:
             self._asked, self._rewound = self.trainer.epoch, True
             raise
         finally:
-            self._record()
+            self._record(self.trainer.network)
 
     def rewind(self, position: int) -> None:
         """Go to a checkpoint. Later ones are kept until something changes the network."""
@@ -110,36 +142,34 @@ class Experiment:
             self.network, self.position, self._rewound = network, position, True
 
     def edit(self, parameters: Array) -> None:
-        self.trainer.resume(self.network.with_parameters(parameters))
-        self._depart("Weights were set by hand.")
-        self._record()
+        """Take these very parameters. The trainer's own copy is rounded to float32."""
+        network = self.network.with_parameters(parameters)
+        self.trainer.resume(network)
+        self._departures.add(Departure.EDITED)
+        self._record(network)
 
     def change(self, settings: Settings) -> None:
         """Take on the settings that can change in mid-run."""
         before = self.trainer.settings
         self.trainer.change(**{name: getattr(settings, name) for name in CHANGEABLE})
         if self.trainer.settings != before and self.history.epochs[-1]:
-            self._depart("Settings were changed during training.")
+            self._departures.add(Departure.CHANGED)
 
     def take_rows(self, data: Dataset, held_out: Array) -> None:
         """Go on with the same weights and other rows. Past losses stay as they were measured."""
         trainer = Trainer(data, held_out, self.trainer.settings, self.network)
         trainer.resume(self.network, self._asked)
-        if held_out.any() != self.trainer.held_out.any():
-            # Every checkpoint has a test loss, or none has.
-            self._kept = Checkpoints(
-                self.network, data, held_out, losses=lambda p: self.trainer.losses(p)
-            )
         self.trainer = trainer
-        self._depart("Points were painted or rubbed out.")
-        self._record()
+        self._departures.add(Departure.PAINTED)
+        self._record(self.network)
 
-    def _depart(self, reason: str) -> None:
-        if reason not in self.departures:
-            self.departures.append(reason)
+    def _losses(self, parameters: Array) -> Losses:
+        """Test rows can be rubbed out, so a test loss is always kept, and `_record` drops it."""
+        train, test = self.trainer.losses(parameters)
+        return train, test or 0.0
 
-    def _record(self) -> None:
-        self.network = self.trainer.network
-        self._kept.add(self.trainer.epoch, self.network.parameters)
-        self.history = self._kept.history()
-        self.position = len(self.history) - 1
+    def _record(self, network: Network) -> None:
+        self._kept.add(self.trainer.epoch, network.parameters)
+        history = self._kept.history()
+        self.history = history if self.trainer.held_out.any() else replace(history, test_loss=None)
+        self.network, self.position = network, len(history) - 1

@@ -10,7 +10,11 @@ from planefold.geometry.statistics import score
 from planefold.learning.checkpoints import scored_rows
 from planefold.learning.settings import HIDDEN_ACTIVATIONS
 from planefold.network import ACTIVATIONS
+from planefold.numerals import amount, percent, rounded, write_number
+from planefold.playground.display import Shown
 from planefold.playground.downloads import DOWNLOADS
+from planefold.playground.editing import can_drag
+from planefold.playground.editor import Editor
 from planefold.playground.elements import (
     Node,
     box,
@@ -28,78 +32,102 @@ from planefold.playground.elements import (
 from planefold.playground.options import MOST_LAYERS, MOST_WIDTH, TABS, as_text
 from planefold.playground.session import Session
 from planefold.playground.sidebar import sidebar
+from planefold.playground.state import Step
 from planefold.run.run import Run
 from planefold.views.dense_context import DenseContext
-from planefold.views.wording import amount, layer_name, percent, recipe, rows_note, shape
+from planefold.views.wording import layer_name, recipe, rows_note, shape
 
 FUNCTIONS = {name: ACTIVATIONS[name].label for name in HIDDEN_ACTIVATIONS if name != "step"}
 MOST_WEIGHTS = 100
 
 
-def judged(run: Run) -> tuple[str, str]:
+def score_reading(run: Run) -> tuple[str, str]:
     """The name and value of the score on the test rows, or without any on the training rows."""
     assert run.data and run.held_out is not None
     rows, classes = scored_rows(run.held_out)[-1], bool(run.data.classes)
     part = run.held_out if run.held_out.any() else ~run.held_out
     share = score(run.network.decide(run.data.X[rows]), run.data.y[rows], classes)
     name = f"{'Test' if run.held_out.any() else 'Training'} {'accuracy' if classes else 'R²'}"
-    text = percent(share) if classes else f"{share:.3f}".replace("-", "−")
-    return name + " (sample)" * int(len(rows) < part.sum()), text
+    text = percent(share) if classes else write_number(share, 3)
+    return f"{name} (sample)" if len(rows) < part.sum() else name, text
+
+
+def _undo_button(verb: str, steps: list[Step], *, keys: str) -> Node:
+    title = f"{verb} {steps[-1][0]}" if steps else f"Nothing to {verb.lower()}"
+    return button(
+        verb, verb.lower(), title=title, aria_keyshortcuts=keys, aria_disabled=as_text(not steps)
+    )
 
 
 def _loss(value: float) -> str:
-    return f"{value:.3f}" if 0.01 <= value < 100 else amount(value, 2)
+    return write_number(value, 3) if 0.01 <= value < 100 else amount(value, 2)
 
 
 @final
 @dataclass(frozen=True, eq=False)
 class Form:
-    """`said` is the network's caption, or on another tab the reason that it has no picture."""
-
     session: Session
-    context: DenseContext
-    said: str
-    edition: str
+    editor: Editor
+    shown: Shown
     upload_bytes: int
 
+    @property
+    def context(self) -> DenseContext:
+        return self.shown.context
+
     def tree(self) -> Node:
-        options = self.session.options
-        tabs = [pressed(tab.title(), "view", tab, options.view) for tab in TABS]
-        warning = self.session.notice
+        session, options = self.session, self.session.options
+        tabs = [pressed(tab.title(), "view", tab, now=options.view) for tab in TABS]
         top = el(
             "div.top",
-            self._shown("tabs", el("nav.tabs", *tabs, aria_label="Views")),
-            el("p.notice" + ".warning" * bool(warning), warning or self._hint(), role="status"),
+            self._unless_hidden("tabs", el("nav.tabs", *tabs, aria_label="Views")),
+            el("p.notice", self._hint(), role="status"),
+            el(
+                "div.undo",
+                _undo_button("Undo", session.steps.done, keys="Control+Z"),
+                _undo_button("Redo", session.steps.undone, keys="Control+Shift+Z"),
+            ),
         )
         if options.view == "network":
             body = el("div.bench", self._network(), self._output())
         else:
-            figure = self.said or picture(options.view, data_edition=self.edition)
+            figure = self.shown.said or picture(options.view, data_edition=self.shown.edition)
             body = el("section.view", figure)
-        side = sidebar(self.session, self.upload_bytes)
-        return el("div.app", self._bar(), el("div.main", top, body), side, data_theme=options.theme)
+        close = button("×", "acknowledge", aria_label="Close this message")
+        return el(
+            "div.app",
+            self._bar(),
+            el("div.main", top, body),
+            sidebar(session, self.upload_bytes),
+            el(
+                "div.alert",
+                *([el("p.warning", session.notice), close] if session.notice else []),
+                role="alert",
+            ),
+            data_theme=options.theme,
+        )
 
-    def _shown(self, key: str, node: Node) -> Node:
+    def _unless_hidden(self, key: str, node: Node) -> Node:
         return "" if key in self.session.options.hide else node
 
     def _hint(self) -> str:
-        session, experiment = self.session, self.session.experiment
-        if session.options.view == "network" and session.tool == "paint":
+        session, editor, experiment = self.session, self.editor, self.session.experiment
+        if session.options.view == "network" and editor.tool == "paint":
             return "Click or drag on the large picture to paint training points."
-        if session.options.view == "network" and session.tool == "line":
-            if session.chosen[0] > 1 or experiment.network.input_map:
-                return (
-                    "Only the first layer's straight lines can be dragged. Type this one's weights."
-                )
+        if session.options.view == "network" and editor.tool == "line":
+            if editor.chosen[0] > 1 or not can_drag(self.shown.chart, experiment.network):
+                return "This neuron's line cannot be dragged. Type its weights instead."
             return "Drag a line to slide it, or a handle to turn it. It fires on the arrow's side."
-        if experiment.position < len(experiment.history) - 1:
-            return "Rewound. Play goes on from here, and forgets the later epochs."
-        if pinned := session.pinned:
-            name, text = judged(pinned)
+        if experiment.is_rewound:
+            return "Rewound. Play goes on from here, in place of the later epochs."
+        if pinned := session.rival:
+            name, text = score_reading(pinned)
             return (
-                f"Pinned, in violet: {shape(pinned.network)} at epoch "
+                f"Pinned: {shape(pinned.network)} at epoch "
                 f"{pinned.settings['epochs']:,}, {name[0].lower()}{name[1:]} {text}."
             )
+        if session.pinned and session.pinned.data:
+            return f"The pin is hidden: it learnt from other rows ({session.pinned.data.name})."
         if not experiment.epoch and not session.playing:
             return "Press Play to train this network, and watch the picture change."
         return recipe(self.context)
@@ -107,21 +135,25 @@ class Form:
     def _bar(self) -> Node:
         session, experiment = self.session, self.session.experiment
         history, at = experiment.history, experiment.position
-        epoch = f"{math.floor(experiment.epoch * 100) / 100:,.2f}".removesuffix(".00")
-        if session.playing and experiment.epoch >= 1:
-            epoch = epoch.partition(".")[0]
+        whole_epochs = math.floor(experiment.epoch)
+        epoch = rounded(math.floor(experiment.epoch * 100) / 100)
+        if experiment.epoch == whole_epochs or (session.playing and whole_epochs):
+            epoch = f"{whole_epochs:,}"
         train, test = experiment.trainer.losses()
         readings = [("epoch", "Epoch", epoch), ("train", "Training loss", _loss(train))]
         readings += [("test", "Test loss", _loss(test))] if test is not None else []
-        readings += [("score", *judged(self.context.run))]
+        readings += [("score", *score_reading(self.context.run))]
         play = button(
-            "Pause" if session.playing else "Play", "play", as_text(not session.playing), ".go",
+            "Pause" if session.playing else "Play", "play", as_text(not session.playing),
+            kind=".go",
             aria_keyshortcuts="Space",
         )  # fmt: skip
-        rewind = slider("Rewind", "rewind", at, (0, len(history) - 1, 1), f"epoch {epoch}")
-        sends = self._shown("rewind", "pointer") or None
-        files = [button(label, "download", name) for name, (label, _) in DOWNLOADS.items()]
-        pin = "Unpin" if session.pinned else "Pin to compare"
+        rewind = slider(
+            "Rewind", "rewind", at, span=(0, len(history) - 1, 1), text=f"epoch {epoch}"
+        )
+        sends = self._unless_hidden("rewind", "pointer") or None
+        files = [button(file.label, "download", kind) for kind, file in DOWNLOADS.items()]
+        pin = "Unpin" if session.rival else "Pin to compare"
         return el(
             "header.bar",
             el(
@@ -132,32 +164,43 @@ class Form:
                 button("Reset", "reset", title="Back to the first weights"),
             ),
             el("dl.readings", *(el(f"div.{k}", el("dt", a), el("dd", b)) for k, a, b in readings)),
-            el("div.history", picture("loss", data_sends=sends), self._shown("rewind", rewind)),
+            el(
+                "div.history",
+                picture("loss", data_sends=sends, data_fits=""),
+                self._unless_hidden("rewind", rewind),
+            ),
             el(
                 "div.keep",
-                self._shown("pin", button(pin, "pin")),
-                self._shown("download", fold("Download…", *files, kind="menu")),
+                self._unless_hidden("pin", button(pin, "pin")),
+                self._unless_hidden("download", fold("Download…", *files, kind="menu")),
             ),
         )
 
     def _network(self) -> Node:
         options, network = self.session.options, self.context.network
         widths, names = options.training.hidden, options.activations
-        depth = stepper("depth", "a layer", el("b", str(len(widths))), len(widths), 0, MOST_LAYERS)
+        depth = stepper(
+            "depth", "a layer", el("b", str(len(widths))), value=len(widths), span=(0, MOST_LAYERS)
+        )
         same = names[0] if len(set(names)) == 1 else "mixed"
         heads = [el("div.head", el("span.small", "inputs"))]
         for layer, (width, name) in enumerate(zip(widths, names, strict=True), 1):
             count = box(f"width/{layer}", width, aria_label=f"Neurons in layer {layer}")
             count = stepper(
-                f"widen/{layer}", f"a neuron, layer {layer}", count, width, 1, MOST_WIDTH
+                f"widen/{layer}",
+                f"a neuron, layer {layer}",
+                count,
+                value=width,
+                span=(1, MOST_WIDTH),
             )
             label = f"Activation of layer {layer}"
             function = menu(f"activation/{layer}", name, FUNCTIONS, aria_label=label)
             heads.append(
                 el(
                     "div.head",
-                    self._shown("layers", count),
-                    self._shown("activation", function) or el("span.small", FUNCTIONS[name]),
+                    self._unless_hidden("layers", count),
+                    self._unless_hidden("activation", function)
+                    or el("span.small", FUNCTIONS[name]),
                 )
             )
         last = network.layers[-1].function.label.replace("identity", "linear")
@@ -166,8 +209,10 @@ class Form:
             "section.network",
             el(
                 "div.row",
-                self._shown("layers", el("div.field", el("span", "Hidden layers"), depth)),
-                self._shown("activation", field("Activation", menu("activation", same, FUNCTIONS)))
+                self._unless_hidden("layers", el("div.field", el("span", "Hidden layers"), depth)),
+                self._unless_hidden(
+                    "activation", field("Activation", menu("activation", same, FUNCTIONS))
+                )
                 if widths
                 else "",
             ),
@@ -176,11 +221,11 @@ class Form:
                 el(
                     "div.board",
                     el("div.heads", *heads),
-                    picture("network", data_sends="pointer"),
+                    picture("network", data_sends="pointer", data_fits=""),
                 ),
             ),
-            el("p.small", self.said),
-            self._shown("weights", self._neuron()),
+            el("p.small", self.shown.said),
+            self._unless_hidden("weights", self._neuron()),
             aria_label="The network",
         )
 
@@ -189,7 +234,7 @@ class Form:
         network, names, (depth, place) = (
             self.context.network,
             self.context.names,
-            self.session.chosen,
+            self.editor.chosen,
         )
         layer = network.layers[depth - 1]
         neurons = {
@@ -213,16 +258,16 @@ class Form:
         )
 
     def _output(self) -> Node:
-        session, options = self.session, self.session.options
-        why = None if session.can_paint else "Painting needs one or two features."
+        editor, options = self.editor, self.session.options
+        why = None if editor.can_paint else "Painting needs one or two columns of numbers."
         paint = pressed(
-            "Paint points", "tool", "paint", session.tool, disabled=bool(why), title=why
+            "Paint points", "tool", "paint", now=editor.tool, disabled=bool(why), title=why
         )
         tools = el(
             "div.tools",
-            pressed("Look", "tool", "look", session.tool),
-            self._shown("paint", paint),
-            self._shown("weights", pressed("Move a line", "tool", "line", session.tool)),
+            pressed("Look", "tool", "look", now=editor.tool),
+            self._unless_hidden("paint", paint),
+            self._unless_hidden("weights", pressed("Move a line", "tool", "line", now=editor.tool)),
         )
         switches = [
             switch("Test points", "tests", options.tests),
@@ -231,8 +276,8 @@ class Form:
         return el(
             "section.output",
             el("div.row", tools),
-            picture("regions", data_sends="pointer", data_tool=session.tool),
-            el("div.row", *(self._brushes() if session.tool == "paint" else switches)),
+            picture("regions", data_sends="pointer", data_tool=editor.tool),
+            el("div.row", *(self._brushes() if editor.tool == "paint" else switches)),
             el("p.small", " ".join(rows_note(self.context))),
             aria_label="What the network predicts",
         )
@@ -248,5 +293,5 @@ class Form:
             low, high = self.context.value_range
             values = np.linspace(low, high, 5)
             brushes = {f"{value:.3g}": amount(value) for value in values}
-        brush = menu("brush", self.session.brush, brushes | {"rubber": "the eraser"})
+        brush = menu("brush", self.editor.brush, brushes | {"rubber": "the eraser"})
         return [field("Paint with", brush), button("Clear the points", "clear")]

@@ -1,7 +1,8 @@
 """Every setting of the playground: read from a form, a link or Python, and written as a link."""
 
 import math
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import combinations
@@ -11,15 +12,17 @@ from urllib.parse import parse_qsl, urlencode
 from planefold import limits
 from planefold.data.sources import BUILT_IN
 from planefold.errors import PlanefoldError, check_choice
-from planefold.learning.settings import Settings
-from planefold.network import DERIVED
+from planefold.learning.settings import OPTIONS, Settings
+from planefold.learning.trainer import CHANGEABLE, settings_for
+from planefold.network import DERIVED, Feature
 from planefold.network.encoder import Term
 from planefold.options import flag, items, real, whole
+from planefold.run.run import Run
 from planefold.scene.theme import THEMES
 
 MOST_LAYERS, MOST_WIDTH, MOST_INPUTS = 8, 64, 1000
-# Data that came from Python or the command line, from a dropped file, and from the brush.
-OWN = ("given", "uploaded", "painted")
+# Data that came with a run or from Python, from a dropped table, and from the brush.
+OWN = re.compile(r"(given|uploaded|painted)(-\d{1,2})?")
 TABS = ("network", "probe", "space", "warp")
 HIDEABLE = {
     "data": "data sets",
@@ -56,8 +59,12 @@ def _words(name: str, value: Any, allowed: Iterable[str] | None = None) -> tuple
     return words
 
 
+def _data_name(name: str, value: Any) -> str:
+    return value if OWN.fullmatch(str(value)) else one_of(name, value, BUILT_IN)
+
+
 READERS: dict[str, Any] = {
-    "data": partial(one_of, allowed=(*BUILT_IN, *OWN)),
+    "data": _data_name,
     "noise": partial(real, low=0, high=10),
     "rows": partial(whole, low=20, high=10_000),
     "classes": partial(whole, low=2, high=20),
@@ -72,12 +79,15 @@ READERS: dict[str, Any] = {
     "hide": partial(_words, allowed=HIDEABLE),
 }
 SHAPE = ("noise", "rows", "classes", "turns")
-TRAINING = tuple(name for name in vars(Settings()) if name not in ("derived", "restarts"))
+# The settings that change how the work is shown, and not the work.
+DISPLAY = ("speed", "view", "tests", "hard", "theme", "hide")
+TRAINING = tuple(name for name in OPTIONS if name not in ("derived", "restarts"))
 
 
 def term_key(term: Term) -> str:
-    """Such as "product-1-2"."""
-    return "-".join([term[0], *(str(column + 1) for column in term[1])])
+    """Such as "product-1-2". A term for a category or a gap has its feature's key, "x-1"."""
+    kind, used = term if term[0] in DERIVED else ("x", term[1][:1])
+    return "-".join([kind, *(str(column + 1) for column in used)])
 
 
 @final
@@ -134,6 +144,30 @@ class Options:
             values["inputs"] = ("x", *derived) if kinds else tuple(map(term_key, derived))
         return self.changed(values)
 
+    def matching(self, run: Run) -> "Options":
+        """With the run's network, and the settings that trained it."""
+        assert run.data
+        known = Settings(**{name: run.settings[name] for name in OPTIONS if name in run.settings})
+        shaped = settings_for(run.network, run.data, known)
+        options = self.given(vars(shaped) | {"epochs": None, "restarts": None})
+        # Whole kinds keep the link short.
+        inputs = set(options.inputs)
+        for kind in DERIVED:
+            every = set(map(term_key, all_terms(run.data.schema, [kind])))
+            inputs = inputs - every | {kind} if every and every <= inputs else inputs
+        return replace(options, inputs=tuple(sorted(inputs)))
+
+    def on(self, data: str) -> "Options":
+        """For other data, without the settings that only suited the last."""
+        blank = dict.fromkeys((*SHAPE, "inputs"))
+        return self.changed(blank | {"data": data}).for_other_classes()
+
+    def for_other_classes(self) -> "Options":
+        return self.changed(dict.fromkeys(("output", "loss", "threshold")))
+
+    def shown_like(self, other: "Options") -> "Options":
+        return replace(self, **{name: getattr(other, name) for name in DISPLAY})
+
     @staticmethod
     def from_link(link: str) -> "Options":
         return Options().changed(dict(parse_qsl(link)))
@@ -166,21 +200,45 @@ class Options:
         names = self.training.activation or "tanh"
         return names if isinstance(names, tuple) else (names,) * len(self.training.hidden)
 
-    def settings(self, features: int) -> Settings:
-        """What to train, on data with so many features."""
-        limits.check(features, MOST_INPUTS, "features for the playground")
+    @property
+    def architecture(self) -> tuple[Any, ...]:
+        """The options that shape the network."""
+        training = self.training
+        return training.hidden, self.activations, training.perceptron, training.output, self.inputs
+
+    @property
+    def recipe(self) -> tuple[Any, ...]:
+        """The options that cannot change in mid-run."""
+        free = {*CHANGEABLE, "epochs", "activation"}
+        return self.architecture, [v for k, v in vars(self.training).items() if k not in free]
+
+    def settings(self, schema: Sequence[Feature]) -> Settings:
+        """What to train, on data with these features."""
+        limits.check(len(schema), MOST_INPUTS, "features for the playground")
         kinds = [kind for kind in DERIVED if any(key.startswith(kind) for key in self.inputs)]
-        count = sum(math.comb(features, DERIVED[kind]) for kind in kinds)
+        count = sum(math.comb(len(_readable(schema, kind)), DERIVED[kind]) for kind in kinds)
         limits.check(count, MOST_INPUTS, "inputs for the playground")
-        terms = [t for t in all_terms(features, kinds) if {t[0], term_key(t)} & set(self.inputs)]
+        terms = [t for t in all_terms(schema, kinds) if {t[0], term_key(t)} & set(self.inputs)]
         if not terms:
             raise PlanefoldError("The network needs at least one input. Switch another on first.")
-        plain = terms == all_terms(features, ["x"])
+        plain = terms == all_terms(schema, ["x"])
         return replace(self.training, derived=() if plain else terms)
 
 
-def all_terms(features: int, kinds: Iterable[str] = DERIVED) -> list[Term]:
-    return [(kind, used) for kind in kinds for used in combinations(range(features), DERIVED[kind])]
+def _readable(schema: Sequence[Feature], kind: str) -> list[int]:
+    """The features that a kind of term can read: a category has no square."""
+    return [i for i, feature in enumerate(schema) if kind == "x" or not feature.categories]
+
+
+def all_terms(schema: Sequence[Feature], kinds: Iterable[str] = DERIVED) -> list[Term]:
+    return [(k, used) for k in kinds for used in combinations(_readable(schema, k), DERIVED[k])]
+
+
+def input_keys(schema: Sequence[Feature]) -> dict[str, str]:
+    """Each input that can be switched, and its kind. Many features switch a kind at a time."""
+    if len(schema) <= 2:
+        return {term_key(term): term[0] for term in all_terms(schema)}
+    return {kind: kind for kind in DERIVED if len(_readable(schema, kind)) >= DERIVED[kind]}
 
 
 def as_text(value: Any) -> str:

@@ -10,9 +10,10 @@ from planefold import views
 from planefold.arrays import Numeric
 from planefold.data.dataset import Dataset
 from planefold.data.sources import dataset
-from planefold.network import Layer, Network
-from planefold.network.naming import plain_names
-from planefold.playground.editing import handles
+from planefold.learning.settings import Settings
+from planefold.learning.start import blank_network
+from planefold.numerals import amount
+from planefold.playground.editing import can_drag, handles
 from planefold.render.wire import pack
 from planefold.run.history import History
 from planefold.run.run import Run
@@ -28,16 +29,17 @@ from planefold.scene import (
     control,
     default_value,
 )
-from planefold.scene.panel import Size
+from planefold.scene.panel import TICK_SIZE, Size
 from planefold.scene.shapes import QUARTER_TURN, arrows, length, padded
 from planefold.scene.theme import ACCENT, INK, NONE, PAPER
+from planefold.scene.words import width
 from planefold.views.dense_context import DenseContext
-from planefold.views.parts.maps.background import COARSE, ODDS, background
+from planefold.views.parts.maps.background import COARSE, Background, background
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.neuron_lines import courses, drawn_neurons
 from planefold.views.parts.motion.timeline import Timeline
 from planefold.views.parts.rows.dots import dots, hollow_key, legend
-from planefold.views.wording import agreement, amount
+from planefold.views.wording import agreement
 
 # The cells a side of a background at rest, and what one may cost in rows times weights.
 SHARP, MOVING_WORK, RESTING_WORK = 170, 20e6, 70e6
@@ -52,40 +54,38 @@ def drag(at: Numeric) -> Drag:
 
 def steady_chart(context: DenseContext, last: Chart | None, search: bool) -> Chart:
     """The chart of the input. Its plane is kept while it is nearly as true as the best."""
-    if last and last.context.run.data is context.run.data:
+    if (
+        last
+        and last.context.run.data is context.run.data
+        and last.plane.embedding.names == context.embedding.names
+    ):
         kept = last.plane.judged(context.network, context.X).agreement
         if kept > 0.98 or not search or kept > context.plane.agreement - 0.03:
             return last
     return Chart(context)
 
 
-def backdrop(context: DenseContext, chart: Chart, network: Network, moving: bool) -> list[Mark]:
+def backdrop(
+    context: DenseContext, chart: Chart, *, moving: bool, hard: bool = False
+) -> Background:
     # An activation costs about as much as thirty weights.
+    network = context.network
     cost = len(network.parameters) + 30 * network.hyperplanes
     affordable = ((MOVING_WORK if moving else RESTING_WORK) / cost) ** 0.5
     side = int(np.clip(affordable, 40, COARSE if moving else SHARP))
-    return background(context, network, chart.plane, chart.frame.window, side).marks
+    return background(context, network, chart.plane, chart.frame.window, side, graded=not hard)
 
 
-def hardened(marks: list[Mark]) -> list[Mark]:
-    """A background with one even shade for each class."""
-    every = len(ODDS)
-    return [
-        Paths(m.xy[::every], NONE, fill=m.fill[::every], tint=0.26, name=m.name)
-        if isinstance(m, Paths) and m.name == "areas"
-        else m
-        for m in marks
-    ]
-
-
-def pinned_outline(context: DenseContext, chart: Chart, pinned: Run) -> list[Mark]:
-    """The pinned network's boundary or curve, if it reads the same features."""
-    ours, theirs = context.network, pinned.network
-    if (ours.features, bool(ours.classes)) != (theirs.features, bool(theirs.classes)):
+def pinned_outline(chart: Chart, pinned: Run) -> list[Mark]:
+    """The pinned network's boundary or curve, if it has these columns and the plane is true."""
+    if pinned.network.features != chart.context.network.features:
         return []
-    marks = backdrop(context, chart, theirs, True)
-    lines = [m for m in marks if isinstance(m, Paths) and m.name in ("boundary", "fit")]
-    return [Paths(m.xy, ACCENT, 1.3, 0.6, name="pinned") for m in lines]
+    if not chart.plane.judged(pinned.network, chart.context.X).is_true:
+        return []
+    drawn = backdrop(replace(chart.context, run=pinned), chart, moving=True)
+    # In regression, a curve is the shade, and a field has no outline.
+    lines = drawn.lines if pinned.classes else [m for m in drawn.shade if isinstance(m, Paths)]
+    return [Paths(line.xy, ACCENT, 1.3, 0.6, name="pinned") for line in lines]
 
 
 def neuron_marks(
@@ -100,7 +100,7 @@ def neuron_marks(
         Paths(padded(others), INK, 1, 0.45, name="lines"),
         Paths(padded([own]), ACCENT, 2.6, name="chosen line"),
     ]
-    if depth > 1 or network.input_map or not len(own):
+    if depth > 1 or not can_drag(chart, network) or not len(own):
         return marks, None
     ends = handles(chart, network)[place]
     middle, left = ends.mean(axis=0)[None], (ends[1:] - ends[:1]) / frame.unit @ QUARTER_TURN
@@ -123,11 +123,10 @@ def regions(
     network, held_out = context.network, context.run.held_out
     assert held_out is not None
     plane, tested = chart.plane.judged(network, context.X), held_out[context.shown]
-    note = f"A slice that {agreement(context, plane.agreement)}" * (plane.kind != "whole")
+    note = "" if plane.kind == "whole" else f"A slice that {agreement(context, plane.agreement)}"
     under, over, ends = [], [], None
     if plane.is_true:
-        under = backdrop(context, chart, network, moving)
-        under = [*(hardened(under) if hard else under), *pinned]
+        under = [*backdrop(context, chart, moving=moving, hard=hard).marks, *pinned]
     else:
         note = "A projection: no slice is true here. Try the Space tab"
     if tool == "line" and plane.is_true:
@@ -142,36 +141,40 @@ def regions(
         middle = chart.frame.low + chart.frame.span / 2
         at = ends[0] if ends is not None else control("pointer", middle)
         panel = replace(panel, gestures=[drag(at)])
-    keys = legend(chart.context) + [hollow_key()] * bool(tests and tested.any())
-    keys += [Key.line("pinned", ACCENT, 1.3)] * bool(pinned)
+    keys = legend(chart.context)
+    if tests and tested.any():
+        keys.append(hollow_key(chart.context))
+    if pinned and plane.is_true:
+        keys.append(Key.line("pinned", ACCENT, 1.3))
     return Scene(title, "", [panel], keys)
 
 
-def losses(history: History, position: int, pinned: Run | None, size: Size) -> Scene:
+def losses(history: History, position: int, *, pinned: Run | None, size: Size) -> Scene:
     """The loss curves, small, with a cursor that can be dragged."""
-    panel = Timeline(history, np.array([position])).loss_panel()
+    timeline = Timeline(history, np.array([position]))
+    panel = timeline.loss_panel()
     window, marks, epochs = panel.frame.window, list(panel.marks), panel.ticks[0]
     if pinned and pinned.history:
-        other = Timeline(pinned.history, np.zeros(1, int)).loss_panel()
+        theirs = Timeline(pinned.history, np.zeros(1, int))
+        other = theirs.loss_panel()
         epochs = other.ticks[0] if other.frame.window[1] > window[1] else epochs
         window = np.maximum(window, other.frame.window)
-        look: dict[str, Any] = {"stroke": ACCENT, "alpha": 0.6, "name": "pinned"}
-        marks.insert(0, Paths(**vars(other.mark("losses")) | look))
+        marks.insert(0, theirs.loss_curves(ACCENT, alpha=0.6, name="pinned"))
     top = float(f"{0.75 * window[3]:.1g}")
     ticks = (epochs, (np.array([0, top]), ["0", amount(top, 1)]))
-    at = default_value(vars(panel.mark("cursor"))["xy"])[0].mean(axis=0)
+    left = max(38, width(amount(top, 1), TICK_SIZE) + 10)
     # The dots at epoch 0 need a little room.
-    frame = Frame(window - [0.012 * window[1], 0, 0, 0], size, (38, 19, 10, 5))
-    return Scene(
-        "The loss, epoch by epoch", "", [Panel(frame, marks, "", ("", ""), ticks, "", [drag(at)])]
-    )
+    frame = Frame(window - [0.012 * window[1], 0, 0, 0], size, (left, 19, 10, 5))
+    at = np.array([default_value(timeline.cursor), window[3] / 2])
+    small = Panel(frame, marks, labels=("", ""), ticks=ticks, gestures=[drag(at)])
+    return Scene("The loss, epoch by epoch", "", [small])
 
 
-def view(name: str, context: DenseContext, moving: bool) -> Scene:
+def view(name: str, context: DenseContext, *, moving: bool) -> Scene:
     """One of the product's views. Neurons keep their plain names while they are changing."""
     if moving:
         network, label = context.network, context.names[-1][0]
-        named = zip(network.layers, plain_names(network, label), strict=True)
+        named = zip(network.layers, network.neuron_names(label), strict=True)
         network = replace(network, layers=tuple(replace(old, names=new) for old, new in named))
         context = replace(context, run=replace(context.run, model=network), preview=True)
     options = {"layer": "all"} if name == "space" else {}
@@ -179,9 +182,8 @@ def view(name: str, context: DenseContext, moving: bool) -> Scene:
 
 
 def thumbnail(data: Dataset) -> bytes:
-    count, outputs = len(data.features), max(1, len(data.classes))
-    layer = Layer(np.zeros((count, outputs)), np.zeros(outputs))
-    chart = Chart(DenseContext.of(Run(Network([layer], data.features, data.classes), data)))
+    settings = Settings(hidden=()).resolved(data, len(data))
+    chart = Chart(DenseContext.of(Run(blank_network(data, np.arange(len(data)), settings), data)))
     rows = dots(chart.context, chart.xy[:260], size=2.2 if len(data) > 30 else 6, stroke=NONE)
     frame = Frame(chart.frame.window, (40, 40), (1, 1, 1, 1))
     return pack(Scene(data.name, "", [Panel(frame, [rows])]))

@@ -4,42 +4,37 @@ Python only ever answers, so a slow page gets the latest picture and a closed on
 Both ways, a message is a length, that many bytes of JSON, and then any binary parts.
 
 A request has `events`, a list of [name, value]; `have`, the checksum of each picture that the
-page holds; and `room`, each picture's size. An uploaded file follows. A frame has the `form`, the
-`link`, whether it is `playing`, the new `pictures` as [name, checksum, length], and perhaps the
-name of a `file`, whose bytes come last.
+page holds; and `room`, each picture's size. An uploaded file follows, or for a download the open
+tab's controls as JSON. A frame has the `form`, the `link`, whether it is `playing`, the new
+`pictures` as [name, checksum, length], and perhaps the name of a `file`, whose bytes come last.
+
+An event is named for its control, and a gesture on a picture is "point/" and the picture's name.
 """
 
 import json
-import logging
 import zlib
-from dataclasses import replace
+from collections.abc import Callable
+from functools import partial
 from typing import Any, final
 
 import numpy as np
 
 from planefold import limits
 from planefold.arrays import Array
-from planefold.data.sources import BUILT_IN
 from planefold.errors import PlanefoldError
 from planefold.options import real, whole
-from planefold.playground import pictures
 from planefold.playground.actions import ACTIONS
+from planefold.playground.display import Display
 from planefold.playground.downloads import DOWNLOADS, Work, download
+from planefold.playground.editor import Editor
 from planefold.playground.form import Form
-from planefold.playground.network_panel import NetworkPanel
 from planefold.playground.options import one_of
 from planefold.playground.session import Session
-from planefold.playground.sidebar import SHELF
+from planefold.playground.state import UndoStack
 from planefold.playground.upload import Upload
 from planefold.render.wire import pack
-from planefold.scene import Mark
-from planefold.views.dense_context import DenseContext
-from planefold.views.parts.maps.chart import Chart
 
 MOST_JSON, MOST_EVENTS, LONGEST_VALUE, LONGEST_NOTICE = 100_000, 200, 4000, 500
-ROOM = {"network": (620.0, 360.0), "loss": (320.0, 70.0)}
-# While training, a better plane is looked for once in so many frames.
-SEARCH_EVERY = 10
 MALFORMED = "The page sent a message that could not be read, so it was ignored."
 
 
@@ -68,19 +63,29 @@ def is_tick(request: bytes) -> bool:
 class Screen:
     def __init__(self, session: Session, upload_bytes: int = limits.UPLOAD_BYTES) -> None:
         self.session, self.upload_bytes = session, upload_bytes
-        self._room = dict(ROOM)
-        self._frames = self._data_count = 0
-        self._chart: Chart | None = None
-        self._board: NetworkPanel | None = None
+        self.editor = editor = Editor(session)
+        self.display = Display(session, editor)
+        self._content = b""
         self._file: tuple[str, bytes] | None = None
-        self._thumbnails: dict[str, tuple[Any, bytes]] = {}
-        self._outline: tuple[Any, list[Mark]] = None, []
+        # Each takes the argument in an event's name, and its value. No name can hide another.
+        self.actions: dict[str, Callable[[str, Any], object]] = dict(
+            **{name: partial(action, session) for name, action in ACTIONS.items()},
+            open=self._open,
+            point=self._point,
+            upload=self._upload,
+            download=self._download,
+            neuron=lambda _, value: editor.choose(*value.partition("/")[::2]),
+            weight=editor.set_weight,
+            tool=lambda _, value: editor.set_tool(value),
+            brush=lambda _, value: editor.set_brush(value),
+            clear=lambda _, value: editor.clear(self.display.look()[1]),
+        )
 
     def answer(self, request: bytes) -> bytes:
         """Act on a request, train for the time that has passed, and draw."""
         session, have = self.session, dict[str, Any]()
         try:
-            header, content = _unwrap(request)
+            header, self._content = _unwrap(request)
             events, have = self._read(header)
         except PlanefoldError as error:
             events, session.notice = [], str(error)
@@ -88,9 +93,11 @@ class Screen:
             session.notice = ""
         for name, value in events:
             try:
-                self._act(name, value, content)
+                self._act(name, value)
             except PlanefoldError as error:
                 session.notice = str(error)[:LONGEST_NOTICE]
+            self.editor.follow()
+        self._content = b""
         session.tick()
         return self._frame(have)
 
@@ -99,89 +106,67 @@ class Screen:
             case {"events": list(events), "have": dict(have), "room": dict(room)} if len(
                 events
             ) <= MOST_EVENTS and all(map(_is_event, events)):
-                for name in ROOM.keys() & room.keys():
-                    self._room[name] = tuple(_pair(room[name]).clip(60, 3000).round().tolist())
+                sizes = self.display.room
+                for name in sizes.keys() & room.keys():
+                    sizes[name] = tuple(_pair(room[name]).clip(60, 3000).round().tolist())
                 return events, have
         raise PlanefoldError(MALFORMED)
 
-    def _act(self, name: str, value: Any, content: bytes) -> None:
-        session, (action, _, argument) = self.session, name.partition("/")
-        if action == "open":  # A page that comes back finds its work, whatever its link says.
-            action, value = "link", "" if self._frames else value
-        if action == "regions":
-            session.press(self._look()[1], None if value is None else _pair(value))
-        elif action in ("network", "loss"):
-            self._point(action, value)
-        elif action == "upload":
-            self._upload(argument, value, content)
-        elif action == "clear":
-            session.paint(self._look()[1], None)
-        elif action == "download":
-            name = one_of("download", value, DOWNLOADS)
-            self._file = name, download(name, self._work())
-        elif action in ACTIONS and isinstance(value, str):
-            ACTIONS[action](session, argument, value)
-        else:
+    def _act(self, name: str, value: Any) -> None:
+        action, _, argument = name.partition("/")
+        if action not in self.actions or not (isinstance(value, str) or action == "point"):
             raise PlanefoldError(MALFORMED)
+        self.actions[action](argument, value)
+
+    def _open(self, _: str, link: str) -> None:
+        """A page that comes back finds its work, whatever its link says."""
+        if not self.display.frames:
+            self.actions["link"]("", link)
+            self.session.steps = UndoStack()
 
     def _point(self, picture: str, value: Any) -> None:
-        session = self.session
-        if value is not None and picture == "loss":
+        """The value is a place, or in the diagram one of its targets. None ends the gesture."""
+        session, editor, diagram = self.session, self.editor, self.display.diagram
+        if value is None:
+            editor.release()
+        elif picture == "regions":
+            editor.press(self.display.look()[1], _pair(value))
+        elif picture == "loss":
             places = np.log10(1 + session.experiment.history.epochs)
             session.rewind(np.abs(places - _pair(value)[0]).argmin())
-        elif value is not None and self._board:
-            neurons = self._board.targets[1]
-            session.choose(*neurons[whole("The place", value, 0, len(neurons) - 1)])
-            session.tool = "look" if "weights" in session.options.hide else "line"
+        elif picture == "network" and diagram:
+            neurons = diagram.targets[1]
+            editor.choose(*neurons[whole("The place", value, 0, len(neurons) - 1)])
+            editor.tool = "look" if "weights" in session.options.hide else "line"
 
-    def _upload(self, name: str, claimed: Any, content: bytes) -> None:
+    def _upload(self, name: str, claimed: str) -> None:
         """A page sends only the size of a file that is too large."""
-        size = max(real("A file's size", claimed, 0, 1e18), len(content))
+        size = max(real("A file's size", claimed, 0, 1e18), len(self._content))
         if size > self.upload_bytes:
             raise PlanefoldError(
                 f"{name[:60]} has {size / 1e6:,.1f} MB, and the limit here is "
                 f"{self.upload_bytes / 1e6:g} MB. Give its path to planefold play or pf.play."
             )
-        session = self.session
-        session.upload = Upload(name, content)
-        session.read_upload(label=session.upload.likely_label)
-
-    def _work(self) -> Work:
-        session, options = self.session, self.session.options
-        source = (options.data, options.shape) if options.data in BUILT_IN else None
-        if options.data == "uploaded" and session.upload and session.upload.options:
-            source = session.upload.name, session.upload.options
-        theme = "dark" if options.theme == "dark" else "light"
-        return Work(session.run, options.view, theme, source)
-
-    def _look(self) -> tuple[DenseContext, Chart]:
-        """The run as views see it, and the chart of its input."""
-        session, last = self.session, self._chart
-        run = session.run
-        if last and last.context.run.data is run.data:
-            context = replace(last.context, run=run)
+        upload = Upload.of(name, self._content)
+        if upload.is_run:
+            self.session.use_run(upload.read_run())
         else:
-            context, self._data_count = DenseContext.of(run), self._data_count + 1
-            if session.options.data == "painted":  # A sample could leave out what was just painted.
-                every = np.arange(len(session.experiment.data))
-                context = replace(context, shown=every, bounds=session.bounds)
-        # A plane must not swing round under a hand that is moving a line.
-        due = self._frames % SEARCH_EVERY == 0 if session.playing else session.tool != "line"
-        self._chart = pictures.steady_chart(context, last, due)
-        return context, self._chart
+            self.session.try_table(upload.surveyed())
+
+    def _download(self, _: str, kind: str) -> None:
+        """Training pauses, so that a script and the run that it names agree."""
+        kind, controls = one_of("download", kind, DOWNLOADS), _controls(self._content)
+        self.session.play(False)
+        self._file = download(kind, Work(self.session, partial(self.display.figure, controls)))
 
     def _frame(self, have: dict[str, Any]) -> bytes:
-        session, (context, chart) = self.session, self._look()
-        self._frames += 1
-        drawn, said = self._pictures(context, chart)
-        # A view's controls, such as X, are forgotten when they would no longer make sense.
-        edition = f"{self._data_count} {context.network.sizes}"
-        form = Form(session, context, said, edition, self.upload_bytes).tree()
+        session, shown = self.session, self.display.draw()
+        drawn = self.display.shelf() | {name: pack(s) for name, s in shown.scenes.items()}
         sums = {name: zlib.crc32(picture) for name, picture in drawn.items()}
         new = [name for name in drawn if have.get(name) != sums[name]]
         (file, content), self._file = self._file or (None, b""), None
         header = {
-            "form": form,
+            "form": Form(session, self.editor, shown, self.upload_bytes).tree(),
             "link": session.options.link,
             "playing": session.playing,
             "pictures": [[name, sums[name], len(drawn[name])] for name in new],
@@ -189,46 +174,13 @@ class Screen:
         }
         return pack_message(header, *(drawn[name] for name in new), content)
 
-    def _pictures(self, context: DenseContext, chart: Chart) -> tuple[dict[str, bytes], str]:
-        """Each picture by name, and the network's caption or the reason that there is no view."""
-        session, options, experiment = self.session, self.session.options, self.session.experiment
-        drawn = {f"data/{name}": pictures.built_in_thumbnail(name) for name in SHELF}
-        for name, data in session.own.items():
-            if self._thumbnails.get(name, [None])[0] is not data:
-                self._thumbnails[name] = data, pictures.thumbnail(data)
-            drawn[f"data/{name}"] = self._thumbnails[name][1]
-        drawn["loss"] = pack(
-            pictures.losses(
-                experiment.history, experiment.position, session.pinned, self._room["loss"]
-            )
-        )
-        if options.view != "network":
-            try:
-                scene = pictures.view(options.view, context, session.playing)
-                return drawn | {options.view: pack(scene)}, ""
-            except PlanefoldError as error:
-                return drawn, str(error)
-            except Exception:  # The page must stay usable, or the work in it would be lost.
-                logging.getLogger(__name__).exception("Cannot draw %s", options.view)
-                return drawn, "This view could not be drawn for this network."
-        if self._outline[0] != (chart, session.pinned):
-            marks = (
-                pictures.pinned_outline(context, chart, session.pinned) if session.pinned else []
-            )
-            self._outline = (chart, session.pinned), marks
-        self._board = NetworkPanel(context, chart, self._room["network"], session.chosen)
-        regions = pictures.regions(
-            context,
-            chart,
-            tests=options.tests,
-            hard=options.hard,
-            moving=session.playing,
-            tool=session.tool,
-            chosen=session.chosen,
-            pinned=self._outline[1],
-        )
-        drawn |= {"network": pack(self._board.scene), "regions": pack(regions)}
-        return drawn, self._board.caption
+
+def _controls(content: bytes) -> dict[str, Array]:
+    """Controls' values from JSON, in which a gap is null."""
+    try:
+        return {name: np.array(v, float) for name, v in json.loads(content or "{}").items()}
+    except (AttributeError, TypeError, ValueError, OverflowError, RecursionError) as error:
+        raise PlanefoldError(MALFORMED) from error
 
 
 def _is_event(event: Any) -> bool:

@@ -43,8 +43,8 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 POLICY = (
-    "default-src 'none'; script-src 'nonce-{nonce}' 'unsafe-eval'; style-src 'nonce-{nonce}'; img-src data:; "
-    "connect-src ws://{host}; frame-ancestors 'none'"
+    "default-src 'none'; script-src 'nonce-{nonce}' 'unsafe-eval'; style-src 'nonce-{nonce}'; "
+    "img-src data:; connect-src ws://{host}; frame-ancestors 'none'"
 )
 PAGE = """<!doctype html>
 <html lang="en">
@@ -65,6 +65,12 @@ PAGE = """<!doctype html>
 REFUSAL = (
     "This playground needs its token. Open the address that `planefold play` printed. "
     "After that, links to settings work in this browser."
+)
+# The code on which a page stops trying to connect, and its reason, which may have 123 bytes.
+GONE = 4000
+LOST = (
+    "This tab's work is gone: the playground was restarted, or had too many tabs. "
+    "Open the address that it printed."
 )
 
 
@@ -102,9 +108,14 @@ class Site:
 
     async def live(self, link: WebSocket) -> None:
         tab = link.query_params.get("tab", "")[:64]
-        if not (self._admits(link) and _is_local(link) and "origin" in link.headers and tab):
+        is_ours = _is_local(link) and "origin" in link.headers and tab
+        # A page from before a restart has no valid cookie, but it must learn that its work is gone.
+        is_lost = "again" in link.query_params and tab not in self.screens
+        if not (is_ours and (is_lost or self._admits(link))):
             return await link.close(1008)
         await link.accept()
+        if is_lost:
+            return await link.close(GONE, LOST)
         if tab not in self.screens and not self._make_room():
             return await link.close(1013, f"{MOST_SESSIONS} tabs are open. Close one.")
         # The last to be opened is the last to be dropped.
@@ -169,7 +180,7 @@ def listen(port: int | None) -> socket.socket:
         ) from error
 
 
-def _rehearse(session: Session) -> None:
+def _warm_up(session: Session) -> None:
     with suppress(Diverged):
         session.experiment.advance(session.experiment.epoch + 1, seconds=0)
     Screen(session).answer(b"")
@@ -184,7 +195,7 @@ def serve(
     """Run the playground until Ctrl-C. `source` is a Dataset, a Run or a built-in name."""
     with suppress(KeyboardInterrupt), listen(port) as listener:
         # Mistakes in the options, and compiling, both belong in the terminal.
-        _rehearse(Session(source, options))
+        _warm_up(Session(source, options))
         port = listener.getsockname()[1]
         site = Site(source, options or {}, port)
         config = uvicorn.Config(

@@ -1,27 +1,24 @@
-"""The state of one playground, and what each of its controls does to it."""
+"""One playground's data, settings and training."""
 
 import math
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, final
 
 import numpy as np
 
-from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.data.sources import BUILT_IN, dataset
-from planefold.errors import PlanefoldError, check_choice
-from planefold.learning.settings import Settings
-from planefold.learning.trainer import CHANGEABLE, Diverged, settings_for
-from planefold.options import real, whole
-from planefold.playground import editing
+from planefold.errors import PlanefoldError
+from planefold.learning.notes import training_notes
+from planefold.learning.trainer import Diverged
+from planefold.options import whole
 from planefold.playground.experiment import Experiment
-from planefold.playground.options import OWN, Options
-from planefold.playground.upload import Upload
+from planefold.playground.options import Options
+from planefold.playground.state import OwnSet, State, UndoStack
+from planefold.playground.upload import NeedsChoice, Upload
 from planefold.run.run import Run
-from planefold.views.dense_context import DenseContext
-from planefold.views.parts.maps.chart import Chart
-from planefold.views.parts.maps.neuron_lines import drawn_neurons
 
 # In seconds: how long training may hold up a picture or a pause, and the lost time it makes up.
 SLICE, FINISH, CATCH_UP = 0.008, 0.05, 1.5
@@ -32,97 +29,130 @@ LONGEST_STEP = 20
 class Session:
     """A method that raises a PlanefoldError leaves the work as it was.
 
-    `source` is a Run to go on from, or anything that `dataset` takes. `chosen` is a neuron's
-    layer, from 1, and its place there.
+    `source` is a Run to go on from, or anything that `dataset` takes. `refused` is a dropped table
+    that could not be used, but might with another choice.
     """
 
     def __init__(self, source: Any = "fruit", options: dict[str, Any] | None = None) -> None:
-        self.own: dict[str, Dataset] = {}
-        self.upload: Upload | None = None
+        self.steps = UndoStack()
         self.pinned: Run | None = None
+        self.refused: Upload | None = None
         self.playing, self.notice = False, ""
-        self.tool, self.brush, self.chosen = "look", "0", (1, 0)
-        # Painting leaves the frame where it was.
-        self.bounds: Array | None = None
-        self._stubs: Dataset | None = None  # The rows that clearing had to leave.
-        self._grip: editing.Grip | None = None
-        self._last_place: Array | None = None
         self._clock = self._goal = 0.0
         start = source if isinstance(source, Run) else None
-        if start and not start.data:
-            raise PlanefoldError("The playground needs data to train on, and this run has none.")
         if isinstance(source, str) and source in BUILT_IN:
-            first = Options(data=source)
+            first, own = Options(data=source), {}
         else:
             first = Options(data="given")
-            self.own["given"] = dataset(start.data if start else source)
-        if start and start.data:
-            known = {k: v for k, v in start.settings.items() if k in vars(Settings())}
-            shaped = settings_for(start.network, start.data, Settings(**known))
-            first = first.given(vars(shaped) | {"epochs": None, "restarts": None})
-        self.options = first.given(options or {})
-        data = self._data(self.options)
-        settings = self.options.settings(len(data.features))
-        if start and _outline(self.options) != _outline(first):
+            own = {"given": OwnSet(_data_of(start) if start else dataset(source))}
+        first = first.matching(start) if start else first
+        asked = first.given(options or {})
+        if start and asked.architecture != first.architecture:
             raise PlanefoldError(
                 "A run brings its own network, so leave out hidden, activation, output and derived."
             )
-        self.experiment = Experiment(data, settings, start)
+        data = _named_data(asked, own)
+        self.state = State(asked, Experiment(data, asked.settings(data.schema), start), own)
+
+    @property
+    def options(self) -> Options:
+        return self.state.options
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.state.experiment
 
     @property
     def run(self) -> Run:
-        return self.experiment.run
+        """The run as it stands, with every note that `train` would add."""
+        run = self.experiment.run
+        return replace(run, notes=(*run.notes, *training_notes(self.experiment.trainer)))
 
-    def configure(
-        self, options: Options, data: Dataset | None = None, afresh: bool = False
-    ) -> None:
+    @property
+    def rival(self) -> Run | None:
+        """The pinned run, if it is of these rows. On others, its losses and score say nothing."""
+        if not (self.pinned and (theirs := self.pinned.data)):
+            return None
+        ours = self.experiment.data
+        same = ours is theirs or (
+            np.array_equal(ours.y, theirs.y)
+            and np.array_equal(ours.row_numbers, theirs.row_numbers)
+            and (ours.name, ours.label, ours.classes) == (theirs.name, theirs.label, theirs.classes)
+            # A table's columns can be switched off and on, and its rows stay the same rows.
+            and (ours.features != theirs.features or np.array_equal(ours.X, theirs.X, True))
+        )
+        return self.pinned if same else None
+
+    def commit(self, what: str, state: State) -> None:
+        """Go on with another experiment, and keep the present one for Undo."""
+        self.steps.push(what, self.state)
+        self.state, self._goal = state, state.experiment.epoch
+
+    def undo(self) -> None:
+        self._restore(self.steps.undo(self.state))
+
+    def redo(self) -> None:
+        self._restore(self.steps.redo(self.state))
+
+    def configure(self, options: Options) -> None:
         """Take on other options. Training starts again only if the data or the network differ."""
-        old, before = self.options, self.experiment.data
-        if data is None and (options.data, options.shape) != (old.data, old.shape):
-            data = self._data(options)
-        afresh = afresh or data is not None or _recipe(options) != _recipe(old)
-        data = before if data is None else data
-        settings = options.settings(len(data.features))
-        if afresh:
-            self.experiment, self._goal = Experiment(data, settings), 0
-            layers = self.experiment.network.layers
-            depth = min(self.chosen[0], len(layers))
-            self.chosen = depth, min(self.chosen[1], layers[depth - 1].width - 1)
-            self._grip = None
+        old, data = self.options, self.experiment.data
+        if (options.data, options.shape) != (old.data, old.shape):
+            self._restart("the change of data", options, _named_data(options, self.state.own))
+        elif options.recipe != old.recipe:
+            self._restart("the change of network", options, data)
         else:
-            self.experiment.change(settings)
-        if (data.features, data.classes) != (before.features, before.classes):
-            self.tool, self.brush = "look", "0"
-        if options.data in OWN:
-            self.own[options.data] = data
-        self.options = options
+            self.experiment.change(options.settings(data.schema))
+            self.state = replace(self.state, options=options)
 
     def set(self, **values: Any) -> None:
         self.configure(self.options.changed(values))
 
-    def use(self, name: str, data: Dataset | None = None) -> None:
-        """Switch to other data, dropping the settings that only suited the last."""
-        blank = dict.fromkeys(("noise", "rows", "classes", "turns", "inputs", "output", "loss"))
-        self.configure(self.options.changed(blank | {"data": name}), data)
+    def reset(self) -> None:
+        self._restart("Reset", self.options, self.experiment.data)
 
-    def read_upload(self, **options: Any) -> None:
-        if not self.upload:
-            raise PlanefoldError("There is no table yet. Drop one on the page.")
-        self.use("uploaded", self.upload.read(options))
-        self.upload.options = options
+    def use(self, name: str) -> None:
+        """Switch to other data by its name."""
+        if name != self.options.data:
+            self.configure(self.options.on(name))
+
+    def use_set(
+        self, what: str, options: Options, own: OwnSet, *, start: Run | None = None
+    ) -> None:
+        """Start on rows of the reader's own, which are kept under the name `options.data`."""
+        experiment = Experiment(own.data, options.settings(own.data.schema), start)
+        self.commit(what, State(options, experiment, {**self.state.own, options.data: own}))
+
+    def use_table(self, upload: Upload) -> None:
+        self.use_set(
+            "the change of data", self.options.on("uploaded"), OwnSet(upload.read(), upload)
+        )
+
+    def try_table(self, upload: Upload) -> None:
+        """Use a table that was just dropped, or keep it as `refused`."""
+        self.refused = None
+        try:
+            self.use_table(upload)
+        except PlanefoldError as error:
+            self.refused = upload if upload.columns or isinstance(error, NeedsChoice) else None
+            raise
+
+    def use_run(self, run: Run) -> None:
+        own = OwnSet(_data_of(run))
+        options = Options(data=self.state.free_name("given")).matching(run).shown_like(self.options)
+        self.use_set("opening the run", options, own, start=run)
+        self.playing = False
 
     def play(self, playing: bool) -> None:
-        if playing and self.experiment.epoch >= self._stop:
-            raise PlanefoldError(
-                f"Training stops at epoch {self._stop:,}. Raise or clear that under More settings, "
-                "or press Reset."
-            )
+        if playing:
+            self._check_stop()
         if self.playing and not playing:
             # A run that rests at a whole epoch is one that `train` can give again.
             self._train(math.ceil(self.experiment.epoch), FINISH)
         self.playing, self._clock, self._goal = playing, time.monotonic(), self.experiment.epoch
 
     def step(self) -> None:
+        self._check_stop()
         self.playing = False
         self._train(math.floor(self.experiment.epoch) + 1, LONGEST_STEP)
 
@@ -142,115 +172,49 @@ class Session:
         self.experiment.rewind(min(whole("The checkpoint", position, 0, 10**6), last))
         self.playing = False
 
-    def choose(self, depth: Any, place: Any) -> None:
-        layers = self.experiment.network.layers
-        depth = whole("The layer", depth, 1, len(layers))
-        self.chosen = depth, whole("The neuron", place, 0, layers[depth - 1].width - 1)
-
-    def set_weight(self, source: Any, value: Any) -> None:
-        """Set one weight of the chosen neuron, or with `source` "bias" its bias."""
-        network, (depth, place) = self.experiment.network, self.chosen
-        parameters, value = network.parameters, real("A weight", value)
-        weights, bias = network.split(parameters)[depth - 1]
-        if source == "bias":
-            bias[place] = value
-        else:
-            weights[whole("The input", source, 0, len(weights) - 1), place] = value
-        self.experiment.edit(parameters)
-
-    @property
-    def can_paint(self) -> bool:
-        data = self.experiment.data
-        return len(data.features) <= 2 and len(data) <= editing.MOST_PAINTED
-
-    def press(self, chart: Chart, place: Array | None) -> None:
-        """The pointer is down at a place in the large picture, or with None it has let go."""
-        last, network = self._last_place, self.experiment.network
-        if place is None:
-            self._grip = self._last_place = None
-        elif self.tool == "paint":
-            if last is None or np.hypot(*(place - last) / chart.frame.unit) >= editing.SPACING:
-                self._last_place = place
-                self.paint(chart, place)
-        elif self.tool == "line" and not network.input_map and self.chosen[0] == 1:
-            self._last_place = place
-            if last is None and len(neurons := drawn_neurons(DenseContext.of(self.run), 1)):
-                neurons = np.append(self.chosen[1], neurons)
-                self._grip = editing.Grip.at(chart, network, place, neurons)
-            if self._grip:
-                self.chosen = 1, self._grip.neuron
-                if (place != self._grip.start).any():
-                    self.experiment.edit(self._grip.pulled(chart, network, place))
-
-    def paint(self, chart: Chart, place: Array | None) -> None:
-        """Use the brush at a place, or with None rub out everything."""
-        if not self.can_paint:
-            raise PlanefoldError("Points can be painted only where there are one or two features.")
-        if self.options.data != "painted":
-            self._stubs = None
-        data, fresh = self.experiment.data, place is not None and self.brush == "new"
-        rows = editing.with_new_class(data) if fresh else data, self.experiment.trainer.held_out
-        if place is None or self.brush == "rubber":
-            rows = editing.rubbed(rows, chart, place)
-            self._stubs = rows[0] if place is None else self._stubs
-        elif data.classes:
-            brush = len(data.classes) if fresh else self.brush
-            rows = editing.painted(rows, chart, place, int(brush))
-            if self._stubs:
-                rows = editing.less_stub(rows, self._stubs, int(brush))
-        else:
-            rows = editing.painted(rows, chart, place, float(self.brush))
-        name = data.name.removesuffix(", painted") + ", painted"
-        data, options = replace(rows[0], name=name), self.options.changed({"data": "painted"})
-        if fresh:
-            self.configure(options.changed({"output": None, "loss": None}), data)
-            self.tool, self.brush = "paint", str(len(data.classes) - 1)
-        else:
-            self.experiment.take_rows(data, rows[1])
-            self.own["painted"], self.options = data, options
-        self.bounds = chart.frame.window[: 2 * len(data.features)]
-
-    def set_brush(self, value: Any) -> None:
-        """A class's position, "new", "rubber", or in regression a value."""
-        if classes := self.experiment.data.classes:
-            check_choice("brush", value, [*map(str, range(len(classes))), "new", "rubber"])
-        elif value != "rubber":
-            real("The value to paint", value, -1e100, 1e100)
-        self.brush = str(value)
-
     @property
     def _stop(self) -> float:
         return self.options.training.epochs or math.inf
 
+    def _check_stop(self) -> None:
+        if self.experiment.epoch >= self._stop:
+            raise PlanefoldError(
+                f"Training stops at epoch {self._stop:,}. Raise or clear that under More settings, "
+                "or press Reset."
+            )
+
+    def _restart(self, what: str, options: Options, data: Dataset) -> None:
+        experiment = Experiment(data, options.settings(data.schema))
+        self.commit(what, replace(self.state, options=options, experiment=experiment))
+
+    def _restore(self, state: State) -> None:
+        self.state = replace(state, options=state.options.shown_like(self.options))
+        self.playing = False
+
     def _train(self, goal: float, seconds: float) -> None:
+        if self.experiment.is_rewound and goal > self.experiment.epoch:
+            forked = replace(self.state, experiment=self.experiment.fork())
+            self.commit("training from an earlier epoch", forked)
         try:
-            self.experiment.advance(goal, seconds, goal == self._stop)
+            self.experiment.advance(goal, seconds, last=goal == self._stop)
         except Diverged as error:
             self.playing = False
             self.notice = f"{error} Paused at epoch {self.experiment.epoch:,g}, the last good one."
 
-    def _data(self, options: Options) -> Dataset:
-        if options.data in BUILT_IN:
-            return dataset(options.data, **options.shape)
-        if options.data not in self.own:
-            raise PlanefoldError(
-                f"These settings are for {options.data} data, which a link does not carry."
-            )
-        return self.own[options.data]
+
+def _data_of(run: Run) -> Dataset:
+    if not run.is_dense:
+        raise PlanefoldError("The playground trains dense networks, and this model was recorded.")
+    if not run.data:
+        raise PlanefoldError("The playground needs data to train on, and this run has none.")
+    return run.data
 
 
-def _outline(options: Options) -> tuple[Any, ...]:
-    training = options.training
-    return (
-        training.hidden,
-        options.activations,
-        training.perceptron,
-        training.output,
-        options.inputs,
-    )
-
-
-def _recipe(options: Options) -> tuple[Any, ...]:
-    """The options that cannot change in mid-run."""
-    free = {*CHANGEABLE, "epochs", "activation"}
-    return _outline(options), [v for k, v in vars(options.training).items() if k not in free]
+def _named_data(options: Options, own: Mapping[str, OwnSet]) -> Dataset:
+    if options.data in BUILT_IN:
+        return dataset(options.data, **options.shape)
+    if options.data not in own:
+        raise PlanefoldError(
+            f"These settings are for {options.data} data, which a link does not carry."
+        )
+    return own[options.data].data

@@ -2,7 +2,7 @@
 
 from planefold.data.sources import BUILT_IN
 from planefold.learning.settings import LOSSES
-from planefold.playground.actions import columns_on, input_keys, inputs_on
+from planefold.playground.actions import columns_on, inputs_on
 from planefold.playground.elements import (
     Node,
     box,
@@ -17,8 +17,9 @@ from planefold.playground.elements import (
     slider,
     switch,
 )
-from planefold.playground.options import HIDEABLE, all_terms, term_key
+from planefold.playground.options import HIDEABLE, MOST_INPUTS, all_terms, input_keys, term_key
 from planefold.playground.session import Session
+from planefold.playground.upload import Upload
 from planefold.views.wording import counted
 
 SHELF = tuple(name for name in BUILT_IN if name not in ("or", "nand"))
@@ -30,7 +31,20 @@ OPTIMIZERS = {"sgd": "SGD", "momentum": "momentum", "adam": "Adam"}
 OUTPUTS = {"softmax": "softmax", "sigmoid": "sigmoids", "points": "target points"}
 KINDS = {"x": "features", "square": "squares", "product": "products", "sine": "sines"}
 FORMS = {"x": "x{}", "square": "x{}²", "product": "x{}x{}", "sine": "sin x{}"}
-MOST_COLUMNS = 60
+DECIMALS = {"": "auto", "point": "point, 1.5", "comma": "comma, 1,5"}
+ENCODINGS = {
+    "": "auto",
+    "utf-8": "UTF-8",
+    "utf-16": "UTF-16",
+    "cp1252": "Western",
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "gb18030": "Chinese",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+}
 
 
 def sidebar(session: Session, upload_bytes: int) -> Node:
@@ -67,10 +81,18 @@ def sidebar(session: Session, upload_bytes: int) -> Node:
             title=data.credit,
         ),
         shown(
-            "upload", el("label.upload", chooser, "Drop or choose your own table"), *_table(session)
+            "upload",
+            el("label.upload", chooser, "Drop or choose a table or a run"),
+            _refused(session.refused),
+            *_table(session),
         ),
         shown("shape", *_shape(session)),
-        shown("split", slider("Train on", "training_share", share, (10, 100, 5), f"{share}%")),
+        shown(
+            "split",
+            slider("Train on", "training_share", share, span=(10, 100, 5), text=f"{share}%"),
+        )
+        if data.held_out is None
+        else "",
         shown("inputs", el("h2", "Inputs"), _inputs(session)),
         el("h2", "Training") if any(training) else "",
         *training,
@@ -92,10 +114,10 @@ def sidebar(session: Session, upload_bytes: int) -> Node:
 
 def _shelf(session: Session) -> Node:
     about = {name: f"{name}: {BUILT_IN[name].description}" for name in SHELF}
-    about |= {name: data.name for name, data in session.own.items()}
+    about |= {name: own.data.name for name, own in session.state.own.items()}
     buttons = [
         pressed(
-            picture(f"data/{name}", aria_hidden="true"), "data", name, session.options.data,
+            picture(f"data/{name}", aria_hidden="true"), "data", name, now=session.options.data,
             title=text, aria_label=text,
         )
         for name, text in about.items()
@@ -103,18 +125,50 @@ def _shelf(session: Session) -> Node:
     return el("div.shelf", *buttons)
 
 
+def _label(upload: Upload, name: str) -> Node:
+    names = {name: name for name in upload.names}
+    return field("Label", menu(name, upload.label, names)) if names else ""
+
+
+def _reading(upload: Upload, which: str = "") -> list[Node]:
+    decimal, encoding = (upload.reading.get(name, "") for name in ("decimal", "encoding"))
+    return [
+        field("Decimal mark", menu(f"decimal{which}", decimal, DECIMALS)),
+        field("Encoding", menu(f"encoding{which}", encoding, ENCODINGS)),
+    ]
+
+
+def _refused(upload: Upload | None) -> Node:
+    if not upload:
+        return ""
+    return el(
+        "div.stack.refused",
+        el("p.small", el("b", upload.name), " is not in use. Another choice may mend that."),
+        _label(upload, "label/refused"),
+        *_reading(upload, "/refused"),
+        button("Forget it", "dismiss"),
+    )
+
+
 def _table(session: Session) -> list[Node]:
-    """The label and features of an uploaded table, even one that could not be used yet."""
-    upload = session.upload
-    if not upload or (upload.options and session.options.data != "uploaded"):
+    """The label and columns of the uploaded table that is in use."""
+    if not ((own := session.state.own_set) and (upload := own.upload)):
         return []
-    label, names = upload.options.get("label", ""), [column.name for column in upload.columns]
-    nodes = [field("Label", menu("label", label, dict(zip(names, names, strict=True))))]
-    if upload.options and len(names) <= MOST_COLUMNS:
-        used = columns_on(session)
-        boxes = [switch(n, f"column/{i}", n in used) for i, n in enumerate(names) if n != label]
-        nodes.append(fold("Columns to learn from", *boxes))
-    return nodes
+    used = columns_on(session)
+    rows = [
+        el(
+            "div.column",
+            switch(name, f"column/{place}", name in used),
+            button("only", "columns", place, aria_label=f"Only {name}"),
+        )
+        for place, name in enumerate(upload.names[: MOST_INPUTS + 1])
+        if name != upload.label
+    ]
+    return [
+        _label(upload, "label"),
+        fold("Columns to learn from", el("div.columns", *rows), button("All that suit", "columns")),
+        fold("How the file is read", *_reading(upload)),
+    ]
 
 
 def _shape(session: Session) -> list[Node]:
@@ -129,18 +183,18 @@ def _shape(session: Session) -> list[Node]:
         "classes": (2, 20, 1),
         "turns": (0.1, 2.5, 0.05),
     }
-    sliders = [slider(k.title(), k, now[k], span) for k, span in spans.items() if k in usual]
+    sliders = [slider(k.title(), k, now[k], span=span) for k, span in spans.items() if k in usual]
     return [*sliders, button("Regenerate the points", "regenerate")]
 
 
 def _inputs(session: Session) -> Node:
-    count, on = len(session.experiment.data.features), inputs_on(session)
+    schema, on = session.experiment.data.schema, inputs_on(session)
     labels = {
         term_key(term): FORMS[term[0]].format(*("₁₂"[column] for column in term[1]))
-        for term in all_terms(min(count, 2))
+        for term in all_terms(schema[:2])
     }
     labels |= KINDS
-    chips = [switch(labels[key], f"input/{key}", key in on, "chip") for key in input_keys(count)]
+    chips = [switch(labels[k], f"input/{k}", k in on, kind="chip") for k in input_keys(schema)]
     return el("div.chips", *chips)
 
 
@@ -150,8 +204,10 @@ def _more(session: Session) -> list[Node]:
     output = used.output if isinstance(used.output, str) else "points"
     losses = {name: name.replace("_", " ") for name in LOSSES}
     return [
-        field("L1 penalty", menu("l1", asked.l1, PENALTIES)),
-        field("L2 penalty", menu("l2", asked.l2, PENALTIES)),
+        field("L1 penalty", menu("l1", used.l1, PENALTIES)),
+        field("L2 penalty", menu("l2", used.l2, PENALTIES)),
+        field("Group lasso", menu("group_lasso", used.group_lasso, PENALTIES)),
+        switch("Average the weights", "average", used.average),
         field("Output", menu("output", output, OUTPUTS)) if classes else "",
         field("Loss", menu("loss", used.loss, losses))
         if output in OUTPUTS.keys() - {"points"}

@@ -1,49 +1,104 @@
-"""A table that was dropped on the page."""
+"""A file that was dropped on the page."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, final
 
 from planefold.data.dataset import Dataset
-from planefold.data.sources import columns_of, dataset
+from planefold.data.sources import ColumnInfo, columns_of, dataset
 from planefold.errors import PlanefoldError
+from planefold.run.run import Run, load
+
+# A sentence that advises an option of the command line, and what to do about that in the page.
+ADVICE = re.compile(r"(?<=[.?] )Name [^.]* --(\w+).*?\.(?= |$)")
+REMEDIES = {
+    "label": "Choose it under Data.",
+    "decimal": "Choose the decimal mark under Data.",
+    "encoding": "Choose its encoding under Data, or save it as CSV (UTF-8) or XLSX.",
+    "features": "Choose another label under Data, or drop another table.",
+}
+
+
+class NeedsChoice(PlanefoldError):
+    """The table can be read once the reader has chosen something, such as its decimal mark."""
 
 
 @final
+@dataclass(frozen=True, eq=False)
 class Upload:
-    """A file's bytes, and the options of `dataset` that last read them."""
+    """A file's bytes, and how to read them as a table.
 
-    def __init__(self, name: str, content: bytes) -> None:
-        # The name is only for messages, so nothing in it may lead out of a folder.
-        self.name = re.sub(r"[^\w.()\- ]", "_", name)[-60:].strip(". ") or "table"
-        self._content = content
-        self.options: dict[str, Any] = {}
-        with self._file() as path:
-            self.columns = columns_of(path)
-        if not self.columns:
-            raise PlanefoldError(f"{self.name} has no columns with anything in them.")
+    `reading` holds `decimal` and `encoding`. `chosen` names the columns that are ticked, whichever
+    is the label; with None, `dataset` chooses. There are no `columns` if it cannot be read.
+    """
+
+    name: str
+    content: bytes
+    reading: Mapping[str, str] = field(default_factory=dict)
+    columns: tuple[ColumnInfo, ...] = ()
+    label: str | None = None
+    chosen: frozenset[str] | None = None
+
+    @staticmethod
+    def of(name: str, content: bytes) -> "Upload":
+        """The name is the file's own, for the script to use, less any folders before it."""
+        name = Path(re.sub("[\0-\x1f\ud800-\udfff]", "_", name)).name
+        return Upload(name if name.strip(".") else "table", content)
+
+    def surveyed(self, **reading: str) -> "Upload":
+        """With these options of reading ("" for the default), its columns and a likely label."""
+        options: dict[str, Any] = {k: v for k, v in {**self.reading, **reading}.items() if v}
+        columns: list[ColumnInfo] = []
+        with suppress(PlanefoldError), self._file() as path:  # `read` will say what is wrong.
+            columns = columns_of(path, **options)
+        other = Upload(self.name, self.content, options, tuple(columns))
+        if self.label and other.names == self.names:
+            return replace(other, label=self.label, chosen=self.chosen)
+        ranked = sorted(columns, key=lambda c: (not c.default_label, not c.likely_label))
+        likely = [column for column in ranked if column.likely_label] or columns[::-1]
+        return replace(other, label=likely[0].name if likely else None)
 
     @property
-    def likely_label(self) -> str:
-        """The default label, or else a likely one, or else the last column."""
-        ranked = sorted(self.columns, key=lambda c: (not c.default_label, not c.likely_label))
-        return (ranked[0] if ranked[0].likely_label else self.columns[-1]).name
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
 
-    def read(self, options: dict[str, Any]) -> Dataset:
+    @property
+    def options(self) -> dict[str, Any]:
+        """The options of `dataset` that read it."""
+        options: dict[str, Any] = {"label": self.label, **self.reading}
+        if self.chosen is not None:
+            options["features"] = [n for n in self.names if n in self.chosen and n != self.label]
+        return options
+
+    def read(self) -> Dataset:
+        if self.options.get("features") == []:
+            raise PlanefoldError("The network needs at least one column. Tick another first.")
         with self._file() as path:
-            return dataset(path, **options)
+            return dataset(path, **self.options)
+
+    @property
+    def is_run(self) -> bool:
+        return self.name.lower().endswith(".npz")
+
+    def read_run(self) -> Run:
+        with self._file() as path:
+            return load(path)
 
     @contextmanager
     def _file(self) -> Iterator[Path]:
+        """The bytes as a file. Errors in reading it are worded for the page."""
         with TemporaryDirectory(prefix="planefold-") as folder:
             path = Path(folder, self.name)
             try:
-                path.write_bytes(self._content)
+                path.write_bytes(self.content)
                 yield path
             except PlanefoldError as error:
-                raise PlanefoldError(str(error).replace(str(path), self.name)) from error
+                said = str(error).replace(str(path), self.name)
+                said, advised = ADVICE.subn(lambda found: REMEDIES.get(found[1], ""), said)
+                raise (NeedsChoice if advised else PlanefoldError)(said) from error
             except OSError as error:
                 raise PlanefoldError(f"Cannot read {self.name}: {error.strerror}.") from error

@@ -6,8 +6,9 @@ import { unpack } from "../../render/web/wire.js";
 import { patch } from "./form.js";
 
 /** In milliseconds: between pictures while training, and the wait that is worth showing. */
-const [PERIOD, LONG_WAIT] = [25, 400];
+const [PICTURE_GAP, LONG_WAIT] = [25, 400];
 const MOST_EVENTS = 200;
+const SPACE_WORKS = "button, select, summary, [type=checkbox], [type=file]";
 
 /** @typedef {{event: [string, unknown], file?: ArrayBuffer}} Queued */
 /** @typedef {{element: HTMLElement & {player?: Player}, sum?: number, edition?: string}} Slot */
@@ -35,12 +36,15 @@ export class Playground {
     this.stale = false;
     /** The box that holds something typed and not yet sent. @type {Element | undefined} */
     this.typing = undefined;
+    /** Whether a pointer put the focus where it is. */
+    this.pointed = false;
     this.sentAt = this.timer = 0;
     this.resizes = new ResizeObserver(() => {
       this.stale = true;
       this.request();
     });
     root.classList.add("planefold", "pg-root");
+    root.tabIndex = -1;
     root.replaceChildren(this.form, this.banner);
     this.listen();
   }
@@ -83,7 +87,7 @@ export class Playground {
       events: batch.map(({ event }) => event),
       have: each(({ sum }) => sum),
       room: each(({ element: e }) =>
-        e.dataset.sends && e.clientWidth ? [e.clientWidth, e.clientHeight] : undefined,
+        "fits" in e.dataset && e.clientWidth ? [e.clientWidth, e.clientHeight] : undefined,
       ),
     };
     const text = new TextEncoder().encode(JSON.stringify(header));
@@ -134,7 +138,7 @@ export class Playground {
         this.request();
       };
       // When late, it asks at once, so that Python draws while the page paints.
-      const wait = this.sentAt + PERIOD - performance.now();
+      const wait = this.sentAt + PICTURE_GAP - performance.now();
       if (wait > 0) this.timer = setTimeout(next, wait);
       else next();
     }
@@ -167,11 +171,18 @@ export class Playground {
     const on = (type, hear) => this.root.addEventListener(type, (e) => hear(e.target, e));
     on("click", (target) => {
       const button = target.closest("button[name]");
-      if (button) this.emit(button.name, button.value);
+      if (button && button.ariaDisabled !== "true") {
+        const controls = button.name === "download" ? this.tabControls() : undefined;
+        this.emit(button.name, button.value, controls);
+      }
       for (const menu of this.root.querySelectorAll(".pg-menu[open]")) {
         if (button || !menu.contains(target)) menu.removeAttribute("open");
       }
     });
+    on("pointerdown", () => {
+      this.pointed = true;
+    });
+    on("keydown", (_, event) => this.key(event));
     on("focusout", () => {
       this.typing = undefined;
     });
@@ -191,12 +202,12 @@ export class Playground {
         this.emit(name, type === "checkbox" ? `${checked}` : value);
     });
     on("control", ({ dataset }, { detail }) => {
-      if (dataset.sends === detail.name) this.emit(dataset.picture, detail.value);
+      if (dataset.sends === detail.name) this.emit(`point/${dataset.picture}`, detail.value);
     });
     for (const end of ["pointerup", "pointercancel", "keyup"]) {
       on(end, (target) => {
         const figure = target.closest("figure[data-sends]");
-        if (figure) this.emit(figure.dataset.picture, null);
+        if (figure) this.emit(`point/${figure.dataset.picture}`, null);
       });
     }
     for (const type of ["dragover", "drop"]) {
@@ -208,12 +219,42 @@ export class Playground {
     }
   }
 
+  /**
+   * Press the button that a key stands for. Space works a control only if the keyboard reached it.
+   * @param {KeyboardEvent} event
+   */
+  key(event) {
+    const target = /** @type {Element} */ (event.target);
+    if (event.key === "Tab") this.pointed = false;
+    if (target === this.typing || target.matches(".pf-typed")) return;
+    let keys = "";
+    if (event.code === "Space" && (this.pointed || !target.matches(SPACE_WORKS))) keys = "Space";
+    if (event.key.toLowerCase() === "z" && (event.ctrlKey || event.metaKey))
+      keys = event.shiftKey ? "Control+Shift+Z" : "Control+Z";
+    if (!keys) return;
+    event.preventDefault();
+    // A button that kept the focus would be pressed as Space comes up.
+    if (keys === "Space" && target.matches(SPACE_WORKS)) this.root.focus({ preventScroll: true });
+    const button = this.root.querySelector(`[aria-keyshortcuts="${keys}"]`);
+    if (!event.repeat) /** @type {HTMLElement | null} */ (button)?.click();
+  }
+
+  /** What the reader has set in the open tab's figure, such as X or the stage, as JSON. */
+  tabControls() {
+    const figure = /** @type {Slot["element"] | null} */ (
+      this.root.querySelector(".pg-view figure")
+    );
+    const settings = [...(figure?.player?.values.settings ?? [])];
+    const lists = Object.fromEntries(settings.map(([name, { data }]) => [name, [...data]]));
+    return new TextEncoder().encode(JSON.stringify(lists)).buffer;
+  }
+
   /** @param {File | undefined} file */
   async upload(file) {
     const most = Number(this.root.querySelector("[type=file]")?.getAttribute("data-most"));
     if (!file || !most) return;
     const content = file.size <= most ? await file.arrayBuffer() : undefined;
-    this.emit(`upload/${file.name}`, file.size, content);
+    this.emit(`upload/${file.name}`, String(file.size), content);
   }
 }
 

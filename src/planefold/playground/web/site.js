@@ -22,16 +22,21 @@ const playground = new Playground(
   () => socket.readyState === WebSocket.OPEN && socket.send(new Uint8Array()),
 );
 
+/** The server's code for a session that it no longer has. */
+const GONE = 4000;
+let hadSession = false;
+
 function connect() {
-  socket = new WebSocket(`ws://${location.host}/live?tab=${tab}`);
+  socket = new WebSocket(`ws://${location.host}/live?tab=${tab}${hadSession ? "&again" : ""}`);
   socket.binaryType = "arraybuffer";
   socket.onopen = () => playground.open(settingsInAddress());
-  socket.onmessage = ({ data }) => playground.receive(data);
-  socket.onclose = ({ reason }) => {
-    playground.close(
-      reason || "Not connected. If planefold play is still running, your work is safe.",
-    );
-    setTimeout(connect, 1000);
+  socket.onmessage = ({ data }) => {
+    hadSession = true;
+    playground.receive(data);
+  };
+  socket.onclose = ({ code, reason }) => {
+    playground.close(reason || "Not connected to planefold play. Trying again…");
+    if (code !== GONE) setTimeout(connect, 1000);
   };
 }
 connect();
@@ -47,8 +52,4 @@ main.addEventListener("frame", (event) => {
   }, 350);
 });
 addEventListener("hashchange", () => playground.emit("link", settingsInAddress()));
-addEventListener("keydown", (event) => {
-  if (event.code !== "Space" || event.target !== document.body) return;
-  event.preventDefault();
-  /** @type {HTMLElement | null} */ (main.querySelector("[aria-keyshortcuts=Space]"))?.click();
-});
+addEventListener("keydown", (event) => event.target === document.body && playground.key(event));

@@ -1,0 +1,147 @@
+"""A session's pictures, frame after frame, on a plane that holds still."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple, final
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.errors import PlanefoldError
+from planefold.figure import Figure
+from planefold.playground import pictures
+from planefold.playground.diagram import Diagram
+from planefold.playground.editor import Editor
+from planefold.playground.session import Session
+from planefold.playground.sidebar import SHELF
+from planefold.scene import Frame, Mark, Panel, Scene
+from planefold.scene.panel import SQUARE, Size
+from planefold.views.dense_context import DenseContext
+from planefold.views.parts.maps.chart import Chart
+from planefold.views.parts.wiring.signs import sign_keys
+from planefold.views.wording import recipe, rows_note
+
+# While training, a better plane is looked for once in so many frames.
+SEARCH_EVERY = 10
+# The height of the network's legend, in pixels.
+LEGEND = 22
+
+
+class Shown(NamedTuple):
+    """One frame. `said` is the network's caption, or why another tab has no picture.
+
+    A view's controls, such as X, are forgotten when the `edition` changes.
+    """
+
+    context: DenseContext
+    chart: Chart
+    scenes: dict[str, Scene]
+    said: str
+    edition: str
+
+
+@final
+class Display:
+    """`room` holds the size that the page has for each picture that is drawn to fit."""
+
+    def __init__(self, session: Session, editor: Editor) -> None:
+        self.session, self.editor = session, editor
+        self.room: dict[str, Size] = {"network": (620.0, 380.0), "loss": (320.0, 70.0)}
+        self.frames = self._data_count = 0
+        self.chart: Chart | None = None
+        self.diagram: Diagram | None = None
+        self._thumbnails: dict[str, tuple[Any, bytes]] = {}
+        self._outline: tuple[Any, list[Mark]] = None, []
+
+    def look(self) -> tuple[DenseContext, Chart]:
+        """The run as views see it, and the chart of its input."""
+        session, last, own = self.session, self.chart, self.session.state.own_set
+        run = session.experiment.run
+        if last and last.context.run.data is run.data:
+            context = replace(last.context, run=run)
+        else:
+            self._data_count += 1
+            context = DenseContext.of(run, bounds=own.bounds if own else None)
+            if own and own.bounds is not None:  # A sample could leave out what was just painted.
+                context = replace(context, shown=np.arange(len(own.data)))
+        # A plane must not swing round under a hand that is moving a line.
+        due = self.frames % SEARCH_EVERY == 0 if session.playing else self.editor.tool != "line"
+        self.chart = pictures.steady_chart(context, last, due)
+        return context, self.chart
+
+    def draw(self) -> Shown:
+        session, experiment, (context, chart) = self.session, self.session.experiment, self.look()
+        self.frames += 1
+        loss = pictures.losses(
+            experiment.history, experiment.position, pinned=session.rival, size=self.room["loss"]
+        )
+        scenes, said = self._tab(context, chart)
+        edition = f"{self._data_count} {context.network.sizes}"
+        return Shown(context, chart, scenes | {"loss": loss}, said, edition)
+
+    def figure(self, controls: Mapping[str, Array]) -> Figure:
+        """The open tab, with its controls at the values that the page gave."""
+        (context, chart), view = self.look(), self.session.options.view
+        if view == "network":
+            diagram = Diagram(context, chart, (560, SQUARE[1]), self.editor.chosen)
+            regions = self._regions(context, chart, tool="look")
+            scene = Scene(
+                "The network, and what it predicts",
+                diagram.caption,
+                [Panel(Frame.pixels(diagram.size), diagram.marks), *regions.panels],
+                legend=[*regions.legend, *sign_keys("weight or output")],
+                notes=[recipe(context), *rows_note(context)],
+            )
+            return Figure(scene)
+        scene = pictures.view(view, context, moving=False)
+        settings = {
+            name: controls[name].reshape(control.shape)
+            for name, control in scene.controls.items()
+            if name in controls and controls[name].size == np.prod(control.shape)
+        }
+        return Figure(replace(scene, settings={**scene.settings, **settings}))
+
+    def shelf(self) -> dict[str, bytes]:
+        """Each data set's thumbnail, packed."""
+        kept, self._thumbnails = self._thumbnails, {}
+        for name, own in self.session.state.own.items():
+            is_known = name in kept and kept[name][0] is own.data
+            self._thumbnails[name] = (
+                kept[name] if is_known else (own.data, pictures.thumbnail(own.data))
+            )
+        drawn = {name: pictures.built_in_thumbnail(name) for name in SHELF}
+        drawn |= {name: picture for name, (_, picture) in self._thumbnails.items()}
+        return {f"data/{name}": picture for name, picture in drawn.items()}
+
+    def _tab(self, context: DenseContext, chart: Chart) -> tuple[dict[str, Scene], str]:
+        view = self.session.options.view
+        if view == "network":
+            wide, tall = self.room["network"]
+            self.diagram = Diagram(context, chart, (wide, tall - LEGEND), self.editor.chosen)
+            title = "The network, with each neuron's output as a map"
+            network = Scene(title, "", [self.diagram.panel], sign_keys("weight or output"))
+            regions = self._regions(context, chart, tool=self.editor.tool)
+            return {"network": network, "regions": regions}, self.diagram.caption
+        try:
+            return {view: pictures.view(view, context, moving=self.session.playing)}, ""
+        except PlanefoldError as error:
+            return {}, str(error)
+        except Exception:  # The page must stay usable, or the work in it would be lost.
+            logging.getLogger(__name__).exception("Cannot draw %s", view)
+            return {}, "This view could not be drawn for this network."
+
+    def _regions(self, context: DenseContext, chart: Chart, *, tool: str) -> Scene:
+        session, rival = self.session, self.session.rival
+        if self._outline[0] != (chart, rival):
+            self._outline = (chart, rival), pictures.pinned_outline(chart, rival) if rival else []
+        return pictures.regions(
+            context,
+            chart,
+            tests=session.options.tests,
+            hard=session.options.hard,
+            moving=session.playing,
+            tool=tool,
+            chosen=self.editor.chosen,
+            pinned=self._outline[1],
+        )

@@ -1,0 +1,160 @@
+"""Changing a session by hand: typing a weight, dragging a line and painting points."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, final
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.errors import PlanefoldError, check_choice
+from planefold.geometry.embedding import Embedding
+from planefold.options import real, whole
+from planefold.playground import editing
+from planefold.playground.experiment import Experiment
+from planefold.playground.options import one_of
+from planefold.playground.session import Session
+from planefold.playground.state import OwnSet
+from planefold.views.dense_context import DenseContext
+from planefold.views.parts.maps.chart import Chart
+from planefold.views.parts.maps.neuron_lines import drawn_neurons
+
+TOOLS = ("look", "paint", "line")
+
+
+@final
+class Editor:
+    """`chosen` is a neuron's layer, from 1, and its place there.
+
+    `brush` is a class's position, "new", "rubber", or in regression a value.
+    """
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.tool, self.brush, self.chosen = "look", "0", (1, 0)
+        self._data = session.experiment.data
+        self._grip: editing.Grip | None = None
+        self._last_place: Array | None = None
+        # What the pointer has made since it went down. All of one stroke is one step of Undo.
+        self._stroke: Experiment | None = None
+
+    def follow(self) -> None:
+        """Drop whatever no longer suits the session's data or network."""
+        experiment, before = self.session.experiment, self._data
+        layers, self._data = experiment.network.layers, experiment.data
+        depth = min(self.chosen[0], len(layers))
+        self.chosen = depth, min(self.chosen[1], layers[depth - 1].width - 1)
+        if (self._data.features, self._data.classes) != (before.features, before.classes):
+            self.tool, self.brush = "look", "0"
+        if self._stroke not in (None, experiment):
+            self._grip = self._stroke = None
+
+    @property
+    def can_paint(self) -> bool:
+        """Whether every place in the large picture is a row."""
+        experiment = self.session.experiment
+        numeric = not Embedding.of(experiment.network).flags
+        few = len(experiment.data) <= editing.MOST_PAINTED
+        return numeric and few and len(experiment.data.features) <= 2
+
+    def choose(self, depth: Any, place: Any) -> None:
+        layers = self.session.experiment.network.layers
+        depth = whole("The layer", depth, 1, len(layers))
+        self.chosen = depth, whole("The neuron", place, 0, layers[depth - 1].width - 1)
+
+    def set_tool(self, value: Any) -> None:
+        self.tool = one_of("tool", value, TOOLS)
+        if value == "line" and self.chosen[0] > 1:
+            self.choose(1, 0)
+
+    def set_brush(self, value: Any) -> None:
+        if classes := self.session.experiment.data.classes:
+            check_choice("brush", value, [*map(str, range(len(classes))), "new", "rubber"])
+        elif value != "rubber":
+            real("The value to paint", value, -1e100, 1e100)
+        self.brush = str(value)
+
+    def set_weight(self, source: Any, value: Any) -> None:
+        """Set one weight of the chosen neuron, or with `source` "bias" its bias."""
+        network, (depth, place) = self.session.experiment.network, self.chosen
+        parameters, value = network.parameters, real("A weight", value)
+        weights, bias = network.split(parameters)[depth - 1]
+        if source == "bias":
+            bias[place] = value
+        else:
+            weights[whole("The input", source, 0, len(weights) - 1), place] = value
+        self._revise("the typed weight", lambda experiment: experiment.edit(parameters))
+        self.release()
+
+    def press(self, chart: Chart, place: Array) -> None:
+        """The pointer is down at a place in the large picture."""
+        last, network = self._last_place, self.session.experiment.network
+        if self.tool == "paint":
+            if last is None or np.hypot(*(place - last) / chart.frame.unit) >= editing.SPACING:
+                self._last_place = place
+                self._paint(chart, place)
+        elif self.tool == "line" and editing.can_drag(chart, network) and self.chosen[0] == 1:
+            self._last_place = place
+            if last is None and len(neurons := drawn_neurons(self._context(), 1)):
+                neurons = np.append(self.chosen[1], neurons)
+                self._grip = editing.Grip.at(chart, network, place, neurons=neurons)
+            if self._grip:
+                self.chosen = 1, self._grip.neuron
+                if (place != self._grip.start).any():
+                    parameters = self._grip.pulled(chart, network, place)
+                    self._revise("moving the line", lambda experiment: experiment.edit(parameters))
+
+    def release(self) -> None:
+        self._grip = self._last_place = self._stroke = None
+
+    def clear(self, chart: Chart) -> None:
+        self._paint(chart, None)
+        self.release()
+
+    def _context(self) -> DenseContext:
+        return DenseContext.of(self.session.experiment.run)
+
+    def _paint(self, chart: Chart, place: Array | None) -> None:
+        """Use the brush at a place, or with None rub out everything."""
+        if not self.can_paint:
+            raise PlanefoldError("Points can be painted only on one or two columns of numbers.")
+        state, data = self.session.state, self.session.experiment.data
+        is_painted = state.options.data.startswith("painted")
+        stubs = state.own[state.options.data].stubs if is_painted else None
+        is_new_class = place is not None and self.brush == "new"
+        brush = str(len(data.classes)) if is_new_class else self.brush
+        data = editing.with_new_class(data) if is_new_class else data
+        rows = data, state.experiment.trainer.held_out
+        if place is None or brush == "rubber":
+            rows = editing.rubbed(rows, chart, place)
+            stubs = rows[0] if place is None else stubs
+        else:
+            rows = editing.painted(rows, chart.plane.lift(place), float(brush), height=place[1])
+            rows = editing.less_stub(rows, stubs, int(brush)) if stubs and data.classes else rows
+        data = replace(rows[0], name=data.name if is_painted else f"{data.name}, painted")
+        own = OwnSet(data, bounds=chart.frame.window[: 2 * len(data.features)], stubs=stubs)
+        name = state.options.data if is_painted else state.free_name("painted")
+        what = "clearing the points" if place is None else "the painting"
+        if is_new_class:
+            options = state.options.changed({"data": name}).for_other_classes()
+            self.session.use_set(what, options, own)
+            self._stroke, self._data, self.brush = self.session.experiment, data, brush
+        else:
+            self._revise(
+                what,
+                lambda experiment: experiment.take_rows(data, rows[1]),
+                options=state.options.changed({"data": name}),
+                own={**state.own, name: own},
+            )
+
+    def _revise(self, what: str, change: Callable[[Experiment], None], **parts: Any) -> None:
+        """Change the experiment, and with it these other `parts` of the session's state."""
+        session = self.session
+        experiment = self._stroke or session.experiment.fork()
+        change(experiment)
+        state = replace(session.state, experiment=experiment, **parts)
+        if self._stroke:
+            session.state = state
+        else:
+            session.commit(what, state)
+        self._stroke = experiment

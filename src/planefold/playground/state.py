@@ -1,0 +1,87 @@
+"""What a reader has made in a playground, and the earlier states that Undo goes back to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import final
+
+from planefold import limits
+from planefold.arrays import Array
+from planefold.data.dataset import Dataset
+from planefold.errors import PlanefoldError
+from planefold.playground.experiment import Experiment
+from planefold.playground.options import Options
+from planefold.playground.upload import Upload
+
+MOST_SETS = 50
+# Undo keeps this many steps, or as many as hold this many numbers, and always one.
+MOST_STEPS, MOST_NUMBERS = 30, 30_000_000
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class OwnSet:
+    """Rows that are not built in: given as they are, read from an `upload`, or painted.
+
+    Painting leaves the frame at its `bounds`. `stubs` are the rows that clearing had to leave.
+    """
+
+    data: Dataset
+    upload: Upload | None = None
+    bounds: Array | None = None
+    stubs: Dataset | None = None
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class State:
+    """`own` holds each of the reader's sets under the name that `options.data` gives it."""
+
+    options: Options
+    experiment: Experiment
+    own: Mapping[str, OwnSet]
+
+    @property
+    def own_set(self) -> OwnSet | None:
+        """The set in use, unless it is built in."""
+        return self.own.get(self.options.data)
+
+    def free_name(self, kind: str) -> str:
+        """A name for another set: "painted", then "painted-2"."""
+        limits.check(len(self.own) + 1, MOST_SETS, "data sets of your own in this tab")
+        names = (kind, *(f"{kind}-{n}" for n in range(2, MOST_SETS + 1)))
+        return next(name for name in names if name not in self.own)
+
+
+# What was done, in words that can follow "Undo", and the state on the other side of it.
+Step = tuple[str, State]
+
+
+@final
+class UndoStack:
+    def __init__(self) -> None:
+        self.done: list[Step] = []
+        self.undone: list[Step] = []
+
+    def push(self, what: str, before: State) -> None:
+        """Keep a state that is being replaced. Like changes with no work between are one step."""
+        self.undone = []
+        if self.done and self.done[-1][0] == what and before.experiment.is_untouched:
+            return
+        steps = [*self.done, (what, before)][-MOST_STEPS:]
+        sizes = accumulate(state.experiment.size for _, state in reversed(steps))
+        self.done = steps[-max(1, sum(size <= MOST_NUMBERS for size in sizes)) :]
+
+    def undo(self, present: State) -> State:
+        return _swap(present, self.done, self.undone, verb="undo")
+
+    def redo(self, present: State) -> State:
+        return _swap(present, self.undone, self.done, verb="redo")
+
+
+def _swap(present: State, source: list[Step], target: list[Step], *, verb: str) -> State:
+    if not source:
+        raise PlanefoldError(f"There is nothing to {verb}.")
+    what, state = source.pop()
+    target.append((what, present))
+    return state
