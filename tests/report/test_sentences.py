@@ -147,3 +147,16 @@ def test_a_recording_is_told_layer_by_layer():
     assert titles(page)[0] == "The rows, layer by layer" and "right" not in text
     assert "late parts the classes best" in text and "mixes up cat with dog" in text
     assert "| 11: text 11 | cat | ant |" in text
+
+
+def test_near_copies_are_one_reason_and_a_step_is_placed():
+    rng = np.random.default_rng(0)
+    minutes, calls, age = rng.normal(size=1500), rng.integers(7, size=1500), rng.normal(size=1500)
+    frame = pd.DataFrame({"minutes": minutes, "charge": 0.2 * minutes, "calls": calls, "age": age})
+    frame["cost"] = 1.5 * minutes + 0.9 * age + np.array([1, 0, 0, 0, 2.2, 2, 2])[calls]
+    trained = pf.train(frame, label="cost", hidden=[16])
+    text = prose(pf.explain(trained))
+    assert re.search(r"depend most on (minutes \(with charge|charge \(with minutes)\)", text)
+    assert "rise and fall as one" in text and "higher where calls is 4 or more" in text
+    misses = np.abs(trained.decisions - frame.cost) * trained.held_out
+    assert f"scored is row {misses.argmax() + 1}:" in text

@@ -9,13 +9,15 @@ import numpy as np
 from planefold.analysis.contributions import Shapley, default_background, explained_classes
 from planefold.analysis.effects import Effects
 from planefold.arrays import Array
-from planefold.geometry.statistics import sample
+from planefold.geometry.statistics import sample, standardiser
 from planefold.run.run import Run
 
 # Past this many columns, the weakest count as one player, since each player is a step to compute.
 MOST_PLAYERS = 40
 # The rows measured: as many as this much work allows, within these bounds.
 WORK, FEWEST_ROWS, MOST_ROWS = 1.5e9, 60, 500
+# Columns whose correlation is above this are near copies.
+NEAR_COPY = 0.98
 
 _KNOWN: WeakKeyDictionary[Run, "Importance"] = WeakKeyDictionary()
 
@@ -73,6 +75,30 @@ class Importance:
     def ranked(self) -> Array:
         """Places in `columns`, the most important first."""
         return np.argsort(-self.sizes[: len(self.columns)], kind="stable")
+
+    @cached_property
+    def groups(self) -> list[list[int]]:
+        """Like `ranked`, but numeric columns that are near copies stand together.
+
+        A network spreads one effect over such columns, so each alone looks smaller than it is.
+        """
+        X = self.data.X[self.rows][:, self.columns]
+        is_number = [not self.data.schema[column].categories for column in self.columns]
+        X = np.where(is_number & ~np.isnan(X).any(axis=0), X, 0)
+        centre, scale = standardiser(X)
+        standard = (X - centre) / scale
+        is_copy = np.abs(standard.T @ standard) > NEAR_COPY * len(X)
+        groups: list[list[int]] = []
+        for place in self.ranked.tolist():
+            if home := next((group for group in groups if is_copy[group[0], place]), None):
+                home.append(place)
+            else:
+                groups.append([place])
+        return sorted(groups, key=self.size_of, reverse=True)
+
+    def size_of(self, group: list[int]) -> float:
+        """The mean absolute effect of some columns together."""
+        return float(np.abs(self.values[:, group].sum(axis=1)).mean())
 
 
 def importance_of(run: Run) -> Importance:

@@ -5,6 +5,8 @@ import numpy as np
 from planefold import views
 from planefold.analysis.importance import Importance, importance_of, trend
 from planefold.analysis.leaks import giveaways
+from planefold.arrays import Array
+from planefold.network import Feature
 from planefold.numerals import amount
 from planefold.report.performance import beats_guessing, shown
 from planefold.report.prose import Parts, paragraph
@@ -19,6 +21,8 @@ from planefold.views.wording import joined
 MAIN_SHARE, MOST_MAIN = 0.25, 3
 # A category needs this many of the rows measured before a sentence rests on it.
 FEWEST_ROWS = 8
+# One cut in a number stands for its effect if it accounts for this share of the variance.
+STEP_SHARE = 1 / 3
 
 
 def has_reasons(run: Run) -> bool:
@@ -34,7 +38,7 @@ def summary(run: Run) -> list[str]:
         return []
     found = importance_of(run)
     main = _main(found)
-    names = [found.data.features[found.columns[place]] for place in main]
+    names = [_name(found, group) for group in main]
     return [f"Its answers depend most on {joined(names)}.", *_direction(run, found, main[0])]
 
 
@@ -56,41 +60,87 @@ def section(context: ViewContext) -> Parts:
         return
     found = importance_of(run)
     yield "## Which columns matter"
-    said = [s for place in _main(found)[1:] for s in _direction(run, found, place)]
+    main = _main(found)
+    said = [sentence for group in main[1:] for sentence in _direction(run, found, group)]
+    for group in (group for group in main if len(group) > 1):
+        names = [found.data.features[column] for column in found.columns[group]]
+        said.append(
+            f"The columns {joined(names)} rise and fall as one, so their bars share one effect, of "
+            f"{amount(found.size_of(group), 2)}, and to change one alone makes an unlikely row."
+        )
     if run.classes and score_word(run) == "log-odds":
         said.append("Effects are in log-odds: adding 1 makes the odds about 2.7 times as high.")
     yield paragraph(*said, NOT_CAUSES)
     yield views.importance(context)
 
 
-def _main(found: Importance) -> list[int]:
-    top = found.ranked[:MOST_MAIN]
-    return top[found.sizes[top] >= MAIN_SHARE * found.sizes[top[0]]].tolist()
+def _main(found: Importance) -> list[list[int]]:
+    """The main columns' places, each with those of its near copies."""
+    top = found.groups[:MOST_MAIN]
+    return [group for group in top if found.size_of(group) >= MAIN_SHARE * found.size_of(top[0])]
 
 
-def _direction(run: Run, found: Importance, place: int) -> list[str]:
+def _name(found: Importance, group: list[int]) -> str:
+    first, *copies = (found.data.features[column] for column in found.columns[group])
+    return f"{first} (with {joined(copies, 3)})" if copies else first
+
+
+def _direction(run: Run, found: Importance, group: list[int]) -> list[str]:
     """A sentence on how one column moves the answer, if a plain one is true."""
     if len(run.classes) > 2:
         return []
-    column = found.columns[place]
+    column = found.columns[group[0]]
     feature, values = found.data.schema[column], found.data.X[found.rows, column]
-    shares = found.values[:, place]
+    shares = found.values[:, group].sum(axis=1)
     what = "The prediction"
     if run.classes:
         kind = "chance of" if score_word(run) == "log-odds" else "score for"
         what = f"The {kind} {class_names(run)[1]}"
-    if feature.categories:
-        codes = [c for c in range(len(feature.categories)) if (values == c).sum() >= FEWEST_ROWS]
-        if len(codes) < 2:
-            return []
-        means = np.array([shares[values == code].mean() for code in codes])
-        high, low = (feature.categories[codes[i]] for i in (means.argmax(), means.argmin()))
-        gap = "" if run.classes else f"on average {amount(float(f'{np.ptp(means):.2g}'), 2)} "
-        return [f"{what} is {gap}higher where {feature.name} is {high} than where it is {low}."]
-    if np.isnan(values).mean() > 0.5 or len(means := trend(values, shares, 6)[:, 1]) < 2:
+    known = ~np.isnan(values)
+    if feature.categories or len(np.unique(values[known])) == 2:
+        how = _contrast(run, feature, values, shares)
+    elif known.mean() >= 0.5:
+        values, shares = values[known], shares[known]
+        how = _slope(feature, values, shares) or _step(feature, values, shares)
+    else:
         return []
-    # It is one-way if nearly all of the curve's travel is in one direction.
+    return [f"{what} {how}."] if how else []
+
+
+def _contrast(run: Run, feature: Feature, values: Array, shares: Array) -> str:
+    """The two common values that pull hardest, one each way."""
+    codes, counts = np.unique(values, return_counts=True)
+    is_common = (counts >= FEWEST_ROWS) & [feature.decode(code) is not None for code in codes]
+    codes, counts = codes[is_common], counts[is_common]
+    if len(codes) < 2:
+        return ""
+    means = np.array([shares[values == code].mean() for code in codes])
+    pulls = (means - np.average(means, weights=counts)) * np.sqrt(counts)
+    ends = [pulls.argmax(), pulls.argmin()]
+    high, low = (feature.decode(code) for code in codes[ends])
+    gap = "" if run.classes else f"on average {amount(float(f'{np.ptp(means[ends]):.2g}'), 2)} "
+    return f"is {gap}higher where {feature.name} is {high} than where it is {low}"
+
+
+def _slope(feature: Feature, values: Array, shares: Array) -> str:
+    """It is one-way if nearly all of the curve's travel is in one direction."""
+    means = trend(values, shares, 6)[:, 1]
     net, travel = means[-1] - means[0], np.abs(np.diff(means)).sum()
-    if abs(net) < 0.85 * travel or abs(net) < shares.std():
-        return []
-    return [f"{what} {'rises' if net > 0 else 'falls'} as {feature.name} rises."]
+    if abs(net) < 0.85 * travel or abs(net) <= shares.std():
+        return ""
+    return f"{'rises' if net > 0 else 'falls'} as {feature.name} rises"
+
+
+def _step(feature: Feature, values: Array, shares: Array) -> str:
+    """The cut that best parts high effects from low ones."""
+    order = np.argsort(values)
+    values, sums = values[order], np.cumsum(shares[order] - shares.mean())[:-1]
+    below = np.arange(1, len(values))
+    above = len(values) - below
+    is_open = (np.diff(values) > 0) & (np.minimum(below, above) >= FEWEST_ROWS)
+    explained = np.where(is_open, sums**2 / below / above, 0)
+    if not is_open.any() or explained.max() <= STEP_SHARE * shares.var():
+        return ""
+    cut = explained.argmax()
+    start = feature.decode(values[cut + 1])
+    return f"is {'higher' if sums[cut] < 0 else 'lower'} where {feature.name} is {start} or more"

@@ -4,19 +4,20 @@ import numpy as np
 
 from planefold import views
 from planefold.analysis.scores import confusion
+from planefold.numerals import amount
 from planefold.report.performance import Judged, judged
 from planefold.report.prose import Parts, paragraph
 from planefold.run.run import Run
 from planefold.views.context import ViewContext
 from planefold.views.naming import class_names
+from planefold.views.parts.rows.examples import Examples
 from planefold.views.wording import counted
 
 
 def section(context: ViewContext) -> Parts:
     if (on := judged(context.run)) and (on.said != on.y).any():
         yield "## Where it goes wrong"
-        if context.classes:
-            yield paragraph(*_commonest(context.run, on))
+        yield paragraph(*(_commonest if context.classes else _worst)(context.run, on))
         yield views.mistakes(context)
 
 
@@ -30,4 +31,13 @@ def _commonest(run: Run, on: Judged) -> list[str]:
     return [
         f"It is wrong on {total:,} of the {counted(len(on.y), 'row')} scored.",
         f"{share}, {mistake}." if total > 1 else f"There {mistake}.",
+    ]
+
+
+def _worst(run: Run, on: Judged) -> list[str]:
+    worst = np.abs(on.said - on.y).argmax()
+    name = Examples(run, np.flatnonzero(on.rows)[[worst]]).names[0]
+    return [
+        f"Its worst miss among the {counted(len(on.y), 'row')} scored is {name}:",
+        f"it says {amount(on.said[worst])}, and the truth is {amount(on.y[worst])}.",
     ]

@@ -155,7 +155,7 @@ def _rare_classes(run: Run, on: Judged) -> list[str]:
             found += f", with {counted(int(flagged.sum()) - hits, 'false alarm')}"
         rivals = f" and the linear model {linear.auc:.2f}" if linear and linear.auc else ""
         said += [
-            f"The class {names[rarest]} has only {percent(counts[rarest] / counts.sum())} of rows. "
+            f"Only {percent(counts[rarest] / counts.sum())} of rows are {names[rarest]}. "
             f"Of the {is_rare.sum():,} scored, {found}.",
             f"Its AUC, the chance that it ranks such a row above another, is {area:.2f}, where "
             f"guessing gets 0.50{rivals}.",

@@ -115,7 +115,7 @@ def _curves(context: DenseContext, found: Importance, shown: list[int], case: Fo
             span = around(np.append(shares, [-least, least])[:, None])
             feature, cells = data.schema[column], data.X[found.rows, column]
             cases.append(dependence(feature, cells, shares, span, scale.score_name(run, whose)))
-            titles.append(shorten(f"The effect of {feature.name}", 300, 14.5))
+            titles.append(shorten(feature.name, 300, 14.5))
 
     # Each column has its own unit, so each case is stored apart, at its own precision.
     def chosen(part: Callable[[Dependence], Any]) -> Numeric:

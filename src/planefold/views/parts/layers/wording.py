@@ -35,7 +35,7 @@ def spoken(space: Space) -> str:
 
 
 def title(space: Space) -> str:
-    return f"{space.name}, {space.width:,} wide"
+    return f"At {spoken(space)}, {space.width:,} wide"
 
 
 def scores_note(space: Space, picture_score: float) -> str:

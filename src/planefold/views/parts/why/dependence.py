@@ -51,7 +51,7 @@ def dependence(
             across=_numbered(span),
             up=_padded(levels, [shorten(name, LEFT - 8, 11) for name in names]),
             labels=(effect, ""),
-            note="Each stroke is a category's mean",
+            note="Its effect on each row, and each category's mean",
         )
     gaps = np.isnan(values)
     near = ~gaps
@@ -77,7 +77,9 @@ def dependence(
         across=(places, texts),
         up=_numbered(span),
         labels=(feature.name, effect),
-        note="The line is the mean" + (f"; far values in {far} rows are left out" if far else ""),
+        note=f"Each row's effect, less {far} far ones"
+        if far
+        else "Each row's effect, and the mean",
     )
 
 

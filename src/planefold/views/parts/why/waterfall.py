@@ -51,7 +51,7 @@ def waterfall(context: DenseContext, found: Importance, shares: Shares, cells: N
     run, own = context.run, len(found.columns)
     count = own if own <= MOST_BARS + 1 else MOST_BARS
     order = np.argsort(-np.abs(shares.values[:own]))[:count]
-    titles = [shorten(context.data.features[c], 190, 12) for c in found.columns]
+    titles = [shorten(context.data.features[c], 215, 12) for c in found.columns]
     names = join(take(titles, order), " = ", take(cells, take(found.columns, order)))
     steps, total = take(shares.values, order), np.sum(shares.values)
     if others := own + len(found.rest) - count:
@@ -71,10 +71,12 @@ def waterfall(context: DenseContext, found: Importance, shares: Shares, cells: N
     reached = np.concatenate([ends, turn, shares.base + np.array([-least, least])])
     low, high = np.min(reached), np.max(reached)
     pad, bottom = 0.06 * (high - low), 0.45 - max(len(lines), 5)
-    frame = Frame((low - pad, high + pad, bottom, 0.55), margins=MARGINS)
+    # The bars end short of the amounts on the right.
+    frame = Frame((low - pad, high + 3 * pad, bottom, 0.55), margins=MARGINS)
     middles = BAR.mean() - lines
+    joints = segments(pair(ends[:-1], middles[:-1]), pair(ends[:-1], middles[1:]))
     marks: list[Mark] = [
-        Paths(segments(pair(ends[:-1], middles[:-1]), pair(ends[:-1], middles[1:])), MUTED, 0.8),
+        Paths(joints, MUTED, 0.8, alpha=0.5),
         *named_bars(
             frame,
             (ends - steps, ends),
