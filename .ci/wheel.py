@@ -1,15 +1,22 @@
-"""Install the wheel, and then the git checkout, with no extras, and use each as a user would."""
+"""Install with no extras, and use each install as a user would.
+
+The wheel gets the oldest dependencies that the project declares, and the git checkout the newest.
+"""
 
 import re
 import subprocess
 import sys
 import tempfile
+import tomllib
 import venv
 from http.cookiejar import CookieJar
 from pathlib import Path
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 ROOT = Path(__file__).resolve().parents[1]
+DECLARED = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+# They are too old to have wheels for later Pythons.
+OLDEST = [name.replace(">=", "==") for name in DECLARED] if sys.version_info < (3, 12) else []
 
 
 def use(command: Path, folder: str) -> None:
@@ -34,12 +41,12 @@ with tempfile.TemporaryDirectory() as folder:
     subprocess.run(
         [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", folder, ROOT], check=True
     )
-    venv.create(Path(folder, "env"), with_pip=True)
-    programs = Path(folder, "env", "bin")
-    for source in (
-        [*Path(folder).glob("*.whl")],
-        ["--force-reinstall", "--no-deps", f"git+{ROOT.as_uri()}"],
+    for name, source in (
+        ("wheel", [*Path(folder).glob("*.whl"), *OLDEST]),
+        ("git", [f"git+{ROOT.as_uri()}"]),
     ):
-        subprocess.run([programs / "pip", "install", "-q", *source], check=True)
+        venv.create(Path(folder, name), with_pip=True)
+        programs = Path(folder, name, "bin")
+        subprocess.run([programs / "pip", "install", "-q", "--no-compile", *source], check=True)
         use(programs / "planefold", folder)
 print("The wheel and the git URL both install and run.")

@@ -28,7 +28,7 @@ from planefold.views.parts.mistakes.listing import FROM_THE_TOP, HEIGHT, TOP
 
 # With more classes, names would touch, so only the chosen are written, and the worst cells listed.
 MOST_NAMED = 24
-WIDEST, NAME_ROOM, EDGE, SIZE = 440, 96, 22, 11
+WIDEST, NAME_ROOM, EDGE, SIZE = 440, 96, 28, 11
 RANKED, RANKED_WIDTH = 11, 340
 UNIT = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
 
