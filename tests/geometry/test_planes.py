@@ -11,7 +11,7 @@ import planefold as pf
 from planefold.geometry.contours import Grid
 from planefold.geometry.embedding import Embedding
 from planefold.geometry.planes import best_plane, feature_plane, leading_directions, plane_through
-from planefold.geometry.projection import best_turn, guided_projection, variance_kept
+from planefold.geometry.projection import best_turn, guided_projection, layer_planes, variance_kept
 from planefold.geometry.slices import Slice
 
 
@@ -42,7 +42,7 @@ def test_leading_directions_are_the_principal_components(width):
     np.testing.assert_allclose(np.abs(overlap), np.eye(2), atol=1e-3)
 
 
-def test_a_shadow_keeps_the_way_up_of_the_picture_before():
+def test_a_projection_keeps_the_way_up_of_the_picture_before():
     rng = np.random.default_rng(0)
     before = rng.normal(size=(200, 2)) * [2, 1]
     values = before @ np.linalg.qr(rng.normal(size=(9, 2)))[0].T
@@ -125,3 +125,29 @@ def test_a_background_is_not_lifted_into_every_feature():
         assert tracemalloc.get_traced_memory()[1] < 150e6
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("output", ["identity", "sigmoid"])
+def test_huge_scores_do_not_overflow_the_tuning(output):
+    rng = np.random.default_rng(0)
+    first = pf.Layer(rng.normal(size=(6, 9)), np.zeros(9), "relu")
+    last = pf.Layer(1e200 * (-1.0) ** np.arange(9)[:, None], [0], output)
+    assert best_plane(pf.Network([first, last]), rng.normal(size=(300, 6))).agreement > 0.7
+
+
+@pytest.mark.parametrize(("width", "output"), [(1, "identity"), (1, "sigmoid"), (3, "softmax")])
+def test_the_last_hidden_layers_plane_holds_all_that_decides_few_classes(width, output):
+    rng = np.random.default_rng(0)
+    first = pf.Layer(rng.normal(size=(7, 12)), np.append(-99, np.zeros(11)), "relu")
+    network = pf.Network([first, pf.Layer(rng.normal(size=(12, width)), np.zeros(width), output)])
+    X = rng.normal(size=(300, 7))
+    plane, values = layer_planes(network, X, X[:, :2])[0], network.trace(X)[0][1]
+    seen = network.after(1)(plane.lift(plane.project(values)))
+    np.testing.assert_allclose(seen, network(X), atol=1e-9)
+    np.testing.assert_allclose(plane.basis @ plane.basis.T, np.eye(2), atol=1e-9)
+
+
+def test_penguins_mass_has_a_true_plane():
+    data = pf.dataset(pf.__path__[0] + "/data/penguins.csv", label="body mass (g)")
+    assert pf.train(data, hidden=[8, 4], epochs=60).plane.agreement > 0.9

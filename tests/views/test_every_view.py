@@ -31,7 +31,7 @@ READ_ALL = """(figure, settings) => {
         return [data.length, Array.from(data).filter((_, i) => i % step === 0)];
     };
     const viewports = player.scene.panels.flatMap((panel) => panel.viewports);
-    const columns = (mark) => Object.values(mark.columns);
+    const columns = ({columns: {images, ...others}}) => Object.values(others);
     const ids = viewports.flatMap((s) => [s.window, ...s.marks.flatMap(columns)]);
     return JSON.stringify([player.scene.status, ...ids].map(read));
 }"""

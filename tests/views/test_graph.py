@@ -112,3 +112,10 @@ def test_the_verdict_obeys_the_threshold(output):
     said = [status(pf.views.lines(network, x=np.log(p / (1 - p))))[0] for p in (0.3, 0.1)]
     assert said[0].endswith("risky (30.0%, where 20% is enough)")
     assert said[1].endswith("safe (90.0%, where 80% is enough)")
+
+
+def test_the_sum_opens_on_a_neuron_that_is_drawn_and_any_can_be_chosen():
+    figure = pf.views.graph(run("digits"))
+    name = figure.value(figure.scene.status)[1].partition(":")[0]
+    assert name in figure.scene.panels[0].mark("names 1").text
+    assert figure.at(neuron=31).value(figure.scene.status)[1].partition(":")[0] != name

@@ -1,7 +1,5 @@
 """Linear projections of a wide layer's values, turned to agree with one another."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from planefold.arrays import Array
@@ -20,24 +18,43 @@ def guided_projection(values: Array, guide: Array, previous: Array) -> Plane:
     width = values.shape[1]
     if width <= 2:
         return feature_plane(np.zeros(width), range(width))
-    middle = values.mean(axis=0)
-    centred, guide = unit_norm(values - middle), unit_norm(guide - guide.mean(axis=0))
+    centred, guide = unit_norm(values - values.mean(axis=0)), unit_norm(guide - guide.mean(axis=0))
     # For a class's score, this is the way in which that class's rows lie from the rest.
     leanings = (guide / (np.linalg.norm(guide, axis=0) + 1e-12)).T @ centred
     basis = leading_directions(np.vstack([leanings, centred / 3]))
     if len(leanings) > 3:
         residuals = centred - guide @ np.linalg.lstsq(guide, centred, rcond=1e-6)[0]
         basis = _spread_out(basis, leanings * np.sqrt(len(leanings) / len(values)), residuals)
-    basis = basis @ best_alignment(centred @ basis, previous)
+    return _aligned(values, basis, previous)
+
+
+def _holding(values: Array, directions: Array, previous: Array) -> Plane | None:
+    """The plane that holds `directions`, (width, any), if they span a line or a plane.
+
+    To a line it adds the direction in which the values vary most.
+    """
+    varying = np.ptp(values, axis=0)[:, None] > 0
+    span, sizes, _ = np.linalg.svd(unit_norm(directions * varying), full_matrices=False)
+    span = span[:, sizes > 1e-9]
+    if values.shape[1] <= 2 or span.shape[1] not in (1, 2):
+        return None
+    centred = unit_norm(values - values.mean(axis=0))
+    rest = leading_directions(centred - centred @ span @ span.T)
+    return _aligned(values, np.linalg.qr(np.hstack([span, rest]))[0][:, :2], previous)
+
+
+def _aligned(values: Array, basis: Array, previous: Array) -> Plane:
+    middle = values.mean(axis=0)
+    basis = basis @ best_alignment(unit_norm(values - middle) @ basis, previous)
     # With its origin straight behind zero, the plane shows adding a bias as a plain shift.
-    plane = Plane(middle, basis.T, basis, "projection")
-    return replace(plane, origin=middle - middle @ basis @ basis.T)
+    return Plane(middle - middle @ basis @ basis.T, basis.T, basis, "projection")
 
 
 def layer_planes(network: Network, X: Array, previous: Array) -> list[Plane]:
     """A plane for each layer's outputs on `X`, each matching the last. No label plays a part.
 
     The guide is the scores that the layers to come would give if each kept its average slope.
+    For a number or up to three classes, the last hidden layer's plane holds all that decides them.
     """
     steps, last = network.trace(X), network.layers[-1]
     readout = np.eye(last.width) if network.targets is None else network.targets.T
@@ -49,8 +66,9 @@ def layer_planes(network: Network, X: Array, previous: Array) -> list[Plane]:
         slopes = 1.0 if layer is last else layer.slope(sums).mean(axis=0)
         readouts.insert(0, unit_norm(layer.weights * slopes @ readouts[0]))
     planes = []
-    for (_, values), readout in zip(steps, readouts, strict=True):
-        planes.append(guided_projection(values, values @ readout, previous))
+    for depth, ((_, values), readout) in enumerate(zip(steps, readouts, strict=True), 1):
+        exact = _holding(values, readout, previous) if depth == len(steps) - 1 else None
+        planes.append(exact or guided_projection(values, values @ readout, previous))
         previous = planes[-1].project(values)
     return planes
 

@@ -58,7 +58,7 @@ def _descend(network: Network, rows: Array, projector: Array, basis: Array) -> t
         weights, real = np.bincount(answers)[answers, None] ** -0.5, softmax(real)
     else:
         weights = (np.arange(real.shape[1]) == 0) / standardiser(real[:, 0])[1]
-    both, mean, square = np.stack([projector, basis.T]), 0.0, 0.0
+    both, mean, square, unit = np.stack([projector, basis.T]), 0.0, 0.0, 0.0
     for step, rate in enumerate(RATES, 1):
         uv = rows @ both[0]
         flat = uv @ both[1].T
@@ -66,6 +66,9 @@ def _descend(network: Network, rows: Array, projector: Array, basis: Array) -> t
         error = ((softmax(seen) if network.classes else seen) - real) * weights
         pull = network.backward(flat, by_sums(network, error))[0]
         slope = np.stack([rows.T @ (pull @ both[1]), pull.T @ uv])
+        # Measured against the first, slopes of any size can be squared.
+        unit = unit or np.abs(slope).max()
+        slope = slope / (unit or 1)
         # One size for all entries of a matrix, so that faint directions are not magnified.
         mean = 0.8 * mean + 0.2 * slope
         square = 0.95 * square + 0.05 * np.sum(slope**2, axis=(1, 2), keepdims=True)

@@ -1,13 +1,14 @@
 """Named arrows around the rim of a panel, where they are clear of the data."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from planefold.arrays import Array
 from planefold.scene.marks import Mark
 from planefold.scene.panel import Frame
-from planefold.scene.shapes import arrows, label_width, labels, length
+from planefold.scene.shapes import arrows, label_width, labels, length, pair
 from planefold.scene.theme import MUTED
 
 MOST_ARROWS, LONGEST, SHORTEST, TEXT_SIZE = 5, 38, 9, 11
@@ -32,7 +33,11 @@ def compass(
     places = middles[:, None] + SIDES * (spans + halves)[:, None]
     places = frame.from_pixels(np.concatenate([places, places + SIDES * [0, 15]], axis=1))
     tails = frame.from_pixels(tips - pulls)
+    words = labels(frame, places, names, avoid, taken, TEXT_SIZE, colour=MUTED)
+    # A name is held by its point nearest the arrow, so that larger type grows away from that.
+    lengths = 2 * (halves[:, 0] - 4)
+    lean = np.clip((middles - frame.to_pixels(words.xy))[:, 0] / lengths, -0.5, 0.5)
     return [
         arrows(frame, tails, frame.from_pixels(tips), MUTED, 6, width=1.3, name="compass"),
-        labels(frame, places, names, avoid, taken, TEXT_SIZE, colour=MUTED),
+        replace(words, xy=words.xy + pair(lean * lengths, 0) * frame.unit, align=0.5 + lean),
     ]

@@ -183,12 +183,21 @@ class Panel:
             places, texts = named
             if isinstance(texts, Formula):
                 return named
-            room = near - 8 if axis else length / len(places)
-            return places, [shorten(text, room, TICK_SIZE) for text in texts]
+            along = default_value(places / self.frame.unit[axis])
+            rooms = np.full(len(texts), near - 8) if axis else _rooms(along, texts, length)
+            return places, [shorten(*each, TICK_SIZE) for each in zip(texts, rooms, strict=True)]
         low, span = self.frame.low[axis], self.frame.span[axis]
         longest = _longest(ticks(low, span, 7)[1])
         pitch = 26 if axis and longest <= near - 22 else longest + 12
         return ticks(low, span, int(np.clip(length / pitch, 2, 7)))
+
+
+def _rooms(along: Array, texts: Sequence[str], most: float) -> Array:
+    """How wide each text may be: half the way to its neighbours, and more if they are short."""
+    gaps = np.abs(along[:, None] - along) + np.diag(np.full(len(along), np.inf))
+    widths = np.array([width(text, TICK_SIZE) for text in texts])
+    rooms = np.maximum(gaps, 2 * gaps - widths - 6)
+    return np.min(rooms, axis=1, where=widths > 0, initial=most)
 
 
 def _longest(texts: Numeric) -> float:

@@ -96,7 +96,8 @@ def _positions(k: Numeric, count: int) -> Numeric:
         if k.shape != (count,):
             raise IndexError(f"A mask needs shape ({count},) here, but has {k.shape}.")
         return np.flatnonzero(k)
-    if len(bad := np.setdiff1d(_default(k), np.arange(-count, count))):
+    given = _default(k)
+    if len(bad := given[~((given >= -count) & (given < count) & (given == np.floor(given)))]):
         raise IndexError(f"{bad[0]} is no position in an axis of length {count}. take() clips.")
     return k
 

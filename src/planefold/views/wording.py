@@ -23,11 +23,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {plural(noun, count)}"
 
 
-def joined(words: list[str], most: int = 6) -> str:
+def at_most(most: int, count: int) -> int:
+    """How many of `count` things to name. Naming a last one is as short as "1 more"."""
+    return count if count <= most + 1 else most
+
+
+def joined(words: list[str], most: int = 6, conjunction: str = "and") -> str:
     """As in "a, b and c"."""
     if not 1 < len(words) <= most:
         return listed(words, most)
-    return f"{', '.join(words[:-1])} and {words[-1]}"
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}"
 
 
 def most_telling(shown: int, count: int) -> str:

@@ -1,6 +1,7 @@
 import numpy as np
 
 from planefold.geometry.regions import is_exact
+from planefold.geometry.statistics import evenly
 from planefold.scene import Key, Mark, Points, Scene
 from planefold.scene.shapes import label_width, labels, padded, pair
 from planefold.scene.theme import INK, NONE, class_colour, class_shape
@@ -90,7 +91,8 @@ def _area_names(chart: Chart) -> list[Mark]:
         inside = spots[(said == index).all(axis=1)]
         off_centre = (inside - inside.sum(axis=0) / (len(inside) or 1)) / frame.span
         names.append(name)
-        places.append(inside[np.argsort(np.linalg.norm(off_centre, axis=1))[:40]])
+        order = np.argsort(np.linalg.norm(off_centre, axis=1))
+        places.append(inside[order[evenly(len(order), 40)]])
     return [
         labels(
             frame,

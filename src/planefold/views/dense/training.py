@@ -20,6 +20,8 @@ from planefold.views.wording import agreement, projection_note, score_words, sma
 
 # About how many bytes of a page the checkpoints may fill, and how many sums they may cost.
 PAGE_BUDGET, WORK_BUDGET = 260_000, 4e10
+# How many checkpoints a page stops at by default. Each takes some milliseconds to draw.
+FEWEST_STOPS, MOST_STOPS = 12, 34
 # A page computes the rows' places itself only if it need store no more features than this.
 MOST_STORED = 30
 # A checkpoint is scored on at least this many rows of a split, and on more while they cost little.
@@ -85,7 +87,7 @@ def _scenery(chart: Chart, checkpoint: int, window: Array) -> list[Mark]:
     paths = padded(courses(chart, rest, layer, neurons, window))
     style = (1.2, 0.6) if len(neurons) <= 4 else (0.8, 0.4)
     lines = Paths(paths, colours(context, layer, neurons), *style, name="lines")
-    drawn = background(context, rest, chart.plane, window, COARSE)
+    drawn = background(context, rest, chart.plane, window, COARSE, exact=len(rest.layers) == 1)
     return [*drawn.shade, lines] if len(neurons) else drawn.marks
 
 
@@ -97,7 +99,9 @@ def _panel(chart: Chart, timeline: Timeline) -> Panel:
         marks = pick_marks(clock, count, lambda i: _scenery(chart, timeline.kept[i], window))
 
         def agreed(i: int) -> str:
-            share = chart.plane.judged(context.run.at(timeline.kept[i]), context.X).agreement
+            share = chart.plane.agreement  # The last is what other figures state.
+            if i < count - 1:
+                share = chart.plane.judged(context.run.at(timeline.kept[i]), context.X).agreement
             return f"This slice now {agreement(context, share)}"
 
         return chart.panel(marks, note=chart.note and pick(clock, count, agreed))
@@ -145,4 +149,5 @@ def _affordable(charts: list[Chart]) -> int:
     size += (8 * weights if _is_light(context) else 4 * len(context.X)) * (charts[-1].depth > 0)
     work = weights * (COARSE**2 * bool(marks) + 2 * len(context.X) + 1)
     stored = 2 * context.X.size if _is_light(context) and charts[-1].depth else 0
-    return int(max(12, min((PAGE_BUDGET - stored) / (1.3 * size), WORK_BUDGET / work)))
+    stops = min((PAGE_BUDGET - stored) / (1.3 * size), WORK_BUDGET / work)
+    return int(np.clip(stops, FEWEST_STOPS, MOST_STOPS))

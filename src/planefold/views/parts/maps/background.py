@@ -108,9 +108,10 @@ def _off_frame(rings: Array, window: Array) -> Array:
     """The rings with the pen lifted along the window's edge, which is no boundary."""
     slack = 1e-9 * (window[1::2] - window[::2])
     out = np.hstack([rings <= window[::2] + slack, rings >= window[1::2] - slack])
-    drawn = np.flatnonzero(~(out[1:] & out[:-1]).any(axis=1) & np.isfinite(np.diff(rings[:, 0])))
-    used = np.union1d(drawn, drawn + 1)
-    return np.insert(rings[used], np.flatnonzero(~np.isin(used[:-1], drawn)) + 1, np.nan, axis=0)
+    leaves = np.zeros(len(rings), bool)
+    leaves[:-1] = ~(out[1:] & out[:-1]).any(axis=1) & np.isfinite(np.diff(rings[:, 0]))
+    used = leaves | np.roll(leaves, 1)
+    return np.insert(rings[used], np.flatnonzero(~leaves[used][:-1]) + 1, np.nan, axis=0)
 
 
 def _field(context: DenseContext, sliced: Slice, grid: Grid) -> Background:

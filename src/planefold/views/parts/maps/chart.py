@@ -132,7 +132,8 @@ class Chart:
         """A note on the classes that have no area in the background."""
         lost = [class_name(self.context.run, int(c)) for c in np.flatnonzero(~drawn.won)]
         where = "Inside this frame" if self.plane.kind == "whole" else "On this part of the plane"
-        return [f"{where} the network never predicts {joined(lost)}."] if lost else []
+        never = joined(lost, conjunction="or")
+        return [f"{where} the network never predicts {never}."] if lost else []
 
     @property
     def labels(self) -> tuple[str, str]:

@@ -90,7 +90,9 @@ class WarpPanel:
         chart = Chart(self.context, self.stages[self.ending].depth)
         if not (self.context.classes and chart.rest and chart.has_background):
             return []
-        areas = background(self.context, chart.rest, chart.plane, window, COARSE, graded=False)
+        areas = background(
+            self.context, chart.rest, chart.plane, window, COARSE, exact=True, graded=False
+        )
         shown = np.clip(1 - 8 * np.abs(self.clock.control - self.ending), 0, 1)
         strength = [0.55] * len(areas.shade) + [2] * len(areas.lines)
         marks: Any = [*areas.shade, *areas.lines]

@@ -9,8 +9,8 @@ from planefold.numerals import rounded
 from planefold.scene import join, number, significant, take
 from planefold.views.dense_context import DenseContext
 from planefold.views.naming import class_names
-from planefold.views.parts.rows.cells import cells as cells
-from planefold.views.wording import counted
+from planefold.views.parts.rows.cells import cells
+from planefold.views.wording import at_most, counted
 
 MOST_FEATURES = 6
 
@@ -56,7 +56,7 @@ def _threshold(network: Network, winner: Numeric) -> Numeric:
 def position(context: DenseContext) -> Numeric:
     """X's features, or the few that matter most."""
     names = context.network.features
-    many = len(names) > MOST_FEATURES
+    many = len(names) > at_most(MOST_FEATURES, len(names))
     shown = context.matters[:MOST_FEATURES] if many else np.arange(len(names))
     values = cells(context, features=shown)
     parts = [part for j, i in enumerate(shown) for part in (f", {names[i]}\xa0=\xa0", values[j])]

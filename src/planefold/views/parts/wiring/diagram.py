@@ -38,7 +38,7 @@ TEXT, LINE = 11, 14
 # A circle's largest diameter, and the least that holds a number.
 LARGEST, READABLE = 40, 30
 # The widest that still fits a column of print.
-ROOMY = 550
+ROOMY = 536
 # A category stands in a box, as its name is too long for a circle.
 BOX = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]]) * [40, 11]
 

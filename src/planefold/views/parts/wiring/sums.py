@@ -7,8 +7,9 @@ from planefold.scene import Choice, Formula, control, join, number, significant,
 from planefold.scene.words import shorten
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.rows.cells import cells
+from planefold.views.parts.wiring.diagram import MOST_NODES
 from planefold.views.parts.wiring.inputs import Inputs
-from planefold.views.wording import counted
+from planefold.views.wording import at_most, counted
 
 MOST_TERMS, MOST_CHOICES = 6, 32
 
@@ -17,7 +18,8 @@ def choose_neuron(context: DenseContext) -> tuple[Choice, Formula, Formula]:
     """A menu of neurons, with the chosen one's layer (from 1) and its place in that layer."""
     depths = range(1, len(context.names))
     neurons = [(d, int(i)) for d in depths for i in context.prominent(d, MOST_CHOICES)]
-    chosen = control("neuron", 0)
+    # It opens on a neuron that an abridged diagram draws.
+    chosen = control("neuron", neurons.index((1, context.prominent(1, MOST_NODES - 2)[0])))
     options = [f"layer {d}: {context.names[d][i]}" for d, i in neurons]
     depth, index = take(neurons, chosen)
     return Choice(chosen, "Write out the sum of", options), depth, index
@@ -31,14 +33,14 @@ def written_sum(context: DenseContext, depth: Numeric, index: Numeric) -> Numeri
 
 def _layer_sum(context: DenseContext, depth: int, index: Numeric) -> Numeric:
     layer, read = context.network.layers[depth], context.x_values[depth][0]
-    total, output = (values[0][index] for values in context.x_trace[depth])
+    total, output = (take(values[0], index) for values in context.x_trace[depth])
     column, bias = take(layer.weights, index, 1), take(layer.bias, index)
     if depth:
-        shown, count = context.prominent(depth, MOST_TERMS), layer.inputs
+        shown, count = context.prominent(depth, at_most(MOST_TERMS, layer.inputs)), layer.inputs
         names = [context.names[depth][i] for i in shown]
         terms, worded, words = column[shown] * read[shown], np.zeros(len(shown)), ""
     else:
-        inputs = Inputs(context, MOST_TERMS)
+        inputs = Inputs(context, at_most(MOST_TERMS, Inputs(context, MOST_TERMS).count))
         shown, count, names = inputs.shown, inputs.count, inputs.names
         terms, worded = inputs.sums(read, column[:, None])[:, 0], inputs.worded(context.x)
         words = cells(context, features=inputs.features)
