@@ -30,7 +30,7 @@ def verdict(context: DenseContext) -> Numeric:
     is_chance = last.activation == "softmax" or (last.activation, last.width) == ("sigmoid", 1)
     # A trained model's linear outputs are logits, but scores set by hand are no likelihoods.
     if not is_chance and not (last.activation == "identity" and context.run.data):
-        return join(said, "output ", number(outputs[winner], 3), ")")
+        return join(said, "output ", number(take(outputs, winner), 3), ")")
     chance = 100 * softmax(scores - network.cut * (np.arange(len(network.classes)) == 0))[winner]
     share = np.where(chance < 99.95, number(chance, 1), "over 99.9")
     ending = ")" if is_chance else ", reading its outputs as logits)"
