@@ -1,5 +1,7 @@
 """The sections on a model's layers: which do the work, and what they say of classes and labels."""
 
+import numpy as np
+
 from planefold import views
 from planefold.analysis.layers import (
     best_layer,
@@ -10,12 +12,15 @@ from planefold.analysis.layers import (
     working_layers,
 )
 from planefold.analysis.vitals import written_score
+from planefold.figure import Figure
 from planefold.report.picture import shows_regions
 from planefold.report.prose import Parts, paragraph, table
 from planefold.run.run import Run
 from planefold.views.context import ViewContext
 from planefold.views.naming import class_names
 from planefold.views.needs import Need, lacking
+from planefold.views.parts.layers.wording import spoken
+from planefold.views.parts.rows.examples import picture_sheet, pictured_rows
 from planefold.views.wording import counted, joined
 
 
@@ -41,13 +46,13 @@ def summary(context: ViewContext) -> list[str]:
         )
     if best is first:
         said.append(
-            f"No later layer {aim} better than {first.name}, where a linear probe gets "
+            f"No later layer {aim} better than {spoken(first)}, where a linear probe gets "
             f"{written(first.probe_score)}."
         )
     else:
         said.append(
-            f"Of its layers, {best.name} {aim} best: a linear probe there gets "
-            f"{written(best.probe_score)}, against {written(first.probe_score)} at {first.name}."
+            f"Of its layers, {spoken(best)} {aim} best: a linear probe there gets "
+            f"{written(best.probe_score)}, against {written(first.probe_score)} at {spoken(first)}."
         )
     if len(run.spaces) > 2 and (steps := working_layers(run)):
         gains = [f"{s.space.name} ({written(s.before)} to {written(s.after)})" for s in steps]
@@ -80,8 +85,13 @@ def suspects(context: ViewContext) -> Parts:
     yield paragraph(
         "For each row below, a probe that never saw the row is sure of another",
         "class, and the row's neighbours have that class too. A model's own mistake can look just",
-        "the same, so read them before you change a label.",
+        "the same, so look at them before you change a label.",
     )
+    if pictured_rows(run) is not None:
+        remarks = [f"labelled {names[data.y[s.row]]}, looks like {names[s.instead]}" for s in found]
+        rows = np.array([suspect.row for suspect in found])
+        yield Figure(picture_sheet(run, rows, remarks, title="The most doubtful first", caption=""))
+        return
     lines = [[_named(run, s.row), str(names[data.y[s.row]]), str(names[s.instead])] for s in found]
     yield table([["row", "labelled", "looks like"], *lines])
 

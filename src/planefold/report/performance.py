@@ -77,10 +77,9 @@ def headline(run: Run) -> list[str]:
     if run.classes:
         right = (on.said == on.y).sum()
         first = f"On {which}, {subject(run)} gets {right:,} right: {percent(own)}."
-        rival = (
-            f"Always guessing the commonest class, {class_names(run)[int(guess)]}, "
-            f"gets {percent(rivals['guess'].score)}"
-        )
+        name = class_names(run)[int(guess)]
+        always = f"the commonest class, {name}," if np.ptp(run.data.counts) else name
+        rival = f"Always guessing {always} gets {percent(rivals['guess'].score)}"
     else:
         first = (
             f"On {which}, {subject(run)} is off by {amount(np.abs(on.said - on.y).mean())} on "

@@ -143,7 +143,8 @@ def _by_class(outputs: Array, data: Dataset, own: tuple[Label, ...] | None) -> A
     numbers = tuple(range(count))
     if (y := positions(data, numbers)).min() >= 0:
         pairs = listed(f"{place} is {label}" for place, label in enumerate(own or ()))
-        notes = [f"In the model's own words, {pairs}."] if own else []
+        advice = "To show those names, give them as classes= (--classes)."
+        notes = [f"In the model's own words, {pairs}. {advice}"] if own else []
         if len(data.classes) == count:
             classes = tuple(data.classes[data.y[y == place][0]] for place in numbers)
             return Answers(replace(data, y=y, classes=classes), True, notes)
