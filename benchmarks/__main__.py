@@ -1,7 +1,6 @@
-"""Run every benchmark, and write docs/performance.md."""
+"""Run the benchmarks that are named, or all, and write their sections of docs/performance.md."""
 
 import compileall
-import json
 import os
 import platform
 import re
@@ -10,69 +9,68 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-import planefold as pf
-from benchmarks import matrix
-from benchmarks.report import Row, table
+from numba.core.codegen import get_host_cpu_features
 
-TOPICS = ("training", "regions", "stills", "films", "commands", "pages", "tables", "playground")
-LIBRARIES = ("numpy", "numba", "matplotlib", "av", "jax", "scikit-learn", "torch", "regioncam")
+import planefold as pf
+
+TOPICS = (
+    *("accuracy", "commands", "training", "tables", "why", "recording", "projections"),
+    *("pages", "live", "playground", "stills", "films", "regions", "matrix"),
+)
+LIBRARIES = ("numpy", "numba", "matplotlib", "av", "jax", "scikit-learn", "torch", "shap")
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 
 # Each topic gets a process of its own, so that none inherits another's threads or memory.
 MEASURE = """
-import json, sys
-from benchmarks.{} import measure
-rows = [vars(row) for row in measure()]
-print(json.dumps(rows, default=bool))
+from benchmarks import {0} as topic
+from benchmarks.report import table
+found = topic.measure()
+print("\\0" + topic.__doc__.strip(), found if isinstance(found, str) else table(found), sep="\\n\\n")
 """
 
-TEXT = """# Performance
+HEAD = """# Performance
 
-`make bench` measures everything here in one run, and writes this page. `python -m benchmarks.TOPIC`
-runs one of {topics} or `matrix`.
+`make bench` measures everything here and writes this page. `python -m benchmarks TOPIC` rewrites one
+section, and `python -m benchmarks.TOPIC` only prints it.
 
 Measured on {machine}, with Python {python}, {libraries}.
 
-## Targets
-
 A speed's result is how many times faster Planefold is than a peer doing the same work in the same
-run; a size's is its share of the peer's. The film peers need `ffmpeg` on the PATH.
-Training is timed on one core, in float32, through `pf.train` with `restarts=1`, with shuffling
-and checkpoints included and each side's compiling left out. All else uses every core and default
-options. A page's frame is the median time to evaluate and paint, in headless Chromium with no GPU.
-
-{targets}
-
-## Every view in every format
-
-Seconds from the library, and then for the whole `planefold draw` process, from a saved run. Films
-are {seconds} seconds at the default size and rate. A dash means that the view does not move.
-
-{matrix}"""
+run; a size's is its share of the peer's. Unless a section says otherwise, both sides use every core
+and default options. Rows that name a public file need it in `../shared/data`.
+"""
 
 
 def machine() -> str:
-    info = Path("/proc/cpuinfo")
+    info, features = Path("/proc/cpuinfo"), get_host_cpu_features()
     model = re.search(r"model name\s*: (.*)", info.read_text() if info.exists() else "")
-    return f"{os.cpu_count()} cores of {model[1] if model else platform.machine()}"
+    bits = 512 if "+avx512f" in features else 256 if "+avx2" in features else 128
+    name = model[1] if model else platform.machine()
+    return f"{os.cpu_count()} cores of {name} ({bits}-bit vectors)"
 
 
-def rows(topic: str) -> list[Row]:
+def section(topic: str) -> str:
+    """The topic's docstring, which gives its method, and its table."""
     out = subprocess.check_output([sys.executable, "-c", MEASURE.format(topic)], text=True)
-    found = [Row(**row) for row in json.loads(out.splitlines()[-1])]
-    print(table(found), flush=True)
-    return found
+    text = out.partition("\0")[2].strip()
+    print(text, flush=True)
+    return text
+
+
+def write(sections: dict[str, str]) -> None:
+    head = HEAD.format(
+        machine=machine(),
+        python=platform.python_version(),
+        libraries=", ".join(f"{name} {version(name)}" for name in LIBRARIES),
+    )
+    body = (f"\n## {topic}\n\n{sections[topic].strip()}\n" for topic in TOPICS if topic in sections)
+    PAGE.write_text(head + "".join(body), "utf-8")
 
 
 # pip compiles a package as it installs it, but not a checkout that it installs in place.
 compileall.compile_dir(Path(pf.__file__).parent, quiet=1)
-page = TEXT.format(
-    topics=", ".join(f"`{topic}`" for topic in TOPICS),
-    machine=machine(),
-    python=platform.python_version(),
-    libraries=", ".join(f"{name} {version(name)}" for name in LIBRARIES),
-    targets=table(row for topic in TOPICS for row in rows(topic)),
-    seconds=matrix.FILM_SECONDS,
-    matrix=matrix.tables(),
-)
-PAGE.write_text(page, "utf-8")
+_, *parts = re.split(r"^## (.*)\n", PAGE.read_text("utf-8"), flags=re.M)
+sections = dict(zip(parts[::2], parts[1::2], strict=True))
+for topic in sys.argv[1:] or TOPICS:
+    sections[topic] = section(topic)
+    write(sections)

@@ -1,4 +1,4 @@
-"""Whole processes: starting up, the first run, and `explain` beside a scikit-learn script."""
+"""Whole processes: starting up, the first run, and `explain` beside scikit-learn scripts."""
 
 import os
 import subprocess
@@ -7,12 +7,12 @@ import tempfile
 from pathlib import Path
 
 import planefold as pf
-from benchmarks.report import Row, best_of, show
+from benchmarks.report import TABLES, Row, best_of, show
 
 PENGUINS = Path(pf.__file__).parent / "data" / "penguins.csv"
 COMMAND = [sys.executable, "-m", "planefold"]
 
-PEER = """
+BOUNDARY_PLOT = """
 import sys
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -29,6 +29,27 @@ DecisionBoundaryDisplay.from_estimator(model, X).ax_.scatter(*X.T.values, c=y)
 plt.savefig("peer.png")
 """
 
+SHAP_SUMMARY = """
+import sys
+import matplotlib.pyplot as plt
+import pandas as pd
+import shap
+from sklearn.compose import ColumnTransformer, make_column_selector
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+X = pd.read_csv(sys.argv[1], index_col=0)
+y = X.pop("churn")
+text = ("text", OneHotEncoder(sparse_output=False), make_column_selector(dtype_exclude="number"))
+encoder = ColumnTransformer([text], remainder=StandardScaler())
+model = make_pipeline(encoder, MLPClassifier(random_state=0)).fit(X, y)
+inputs = encoder.transform(X)
+explainer = shap.Explainer(lambda rows: model[-1].predict_proba(rows)[:, 1], inputs[-100:])
+shap.summary_plot(explainer(inputs[:200]), feature_names=encoder.get_feature_names_out())
+plt.savefig("peer.png")
+"""
+
 
 def seconds(words: list, folder: str, repeats: int = 7, **variables: str) -> float:
     environment = os.environ | {"MPLBACKEND": "agg"} | variables
@@ -40,21 +61,36 @@ def within(work: str, taken: float, budget: float) -> Row:
     return Row(work, f"{taken:.2f} s", target=f"{budget:g} s", met=taken <= budget)
 
 
+def explaining(table: Path, label: str) -> list:
+    return [*COMMAND, "explain", table, "--label", label, "-o", "page.html"]
+
+
+def beside(work: str, ours: float, peer: tuple[str, float], target: float) -> Row:
+    name, theirs = peer
+    return Row(
+        f"`explain` on {work}, whole process",
+        f"{ours:.2f} s",
+        f"{name} {theirs:.2f} s",
+        f"{theirs / ours:.2f}×",
+        f"{target:g}×",
+        theirs / ours >= target,
+    )
+
+
 def measure() -> list[Row]:
-    explain = [*COMMAND, "explain", PENGUINS, "--label", "species", "-o", "page.html"]
+    explain, churn = explaining(PENGUINS, "species"), TABLES / "mlc_churn.csv"
     with tempfile.TemporaryDirectory() as folder:
-        ours = seconds(explain, folder)
-        peer = seconds([sys.executable, "-c", PEER, PENGUINS], folder)
+        peer = seconds([sys.executable, "-c", BOUNDARY_PLOT, PENGUINS], folder)
+        name = "`MLPClassifier` and one boundary plot"
+        rows = [beside("penguins", seconds(explain, folder), (name, peer), 1.5)]
+        if churn.exists():
+            peer = seconds([sys.executable, "-c", SHAP_SUMMARY, churn], folder, 2)
+            name = "a one-hot `MLPClassifier` and a SHAP summary of 200 rows"
+            ours = seconds(explaining(churn, "churn"), folder)
+            rows.append(beside(f"`{churn.name}`", ours, (name, peer), 5))
         fresh = {"NUMBA_CACHE_DIR": f"{folder}/numba"}
         return [
-            Row(
-                "`explain` on penguins, whole process",
-                f"{ours:.2f} s",
-                f"`MLPClassifier` and one boundary plot {peer:.2f} s",
-                f"{peer / ours:.2f}×",
-                "1×",
-                ours <= peer,
-            ),
+            *rows,
             within("`planefold --help`", seconds([*COMMAND, "--help"], folder), 0.3),
             within(
                 "`import planefold`",

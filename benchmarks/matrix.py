@@ -1,8 +1,15 @@
-"""Every view in every format, from the library and the command, on a small and a large input."""
+"""Every view in every format, on a small and a large input.
+
+Seconds from the library, and in the last column for the whole `planefold draw` process that writes a
+PNG from a saved run. Films are 2 seconds at the default size and rate. A dash means that the view
+does not move, or does not suit the run.
+"""
 
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from sklearn.datasets import make_classification
@@ -27,22 +34,22 @@ def inputs() -> dict[str, pf.Run]:
     }
 
 
-def cell(view: str, run: pf.Run, saved: Path, out: Path) -> str:
-    """Seconds from the library, then from the command, with the view built afresh each time."""
+def cells(view: str, run: pf.Run, saved: Path) -> Iterator[str]:
+    """The view is built afresh for each."""
+    words = [*COMMAND, "draw", view, saved, "-o", saved.with_suffix(".png")]
 
-    def from_library() -> None:
-        pf.views.VIEWS[view](replace(run)).save(out, seconds=FILM_SECONDS)
+    def from_library(suffix: str) -> None:
+        pf.views.VIEWS[view](replace(run)).save(saved.with_suffix(suffix), seconds=FILM_SECONDS)
 
-    words = [*COMMAND, "draw", view, saved, "-o", out, "--seconds", str(FILM_SECONDS)]
-    try:
-        library = best_of(1, from_library)
-    except pf.PlanefoldError:
-        return "–"
-    command = best_of(1, lambda: subprocess.run(words, check=True, capture_output=True))
-    return f"{library:.2f} / {command:.1f}"
+    works = [partial(from_library, f".{suffix}") for suffix in FORMATS]
+    for work in (*works, partial(subprocess.run, words, check=True, capture_output=True)):
+        try:
+            yield f"{best_of(1, work):.2f}"
+        except (pf.PlanefoldError, subprocess.CalledProcessError):
+            yield "–"
 
 
-def tables() -> str:
+def measure() -> str:
     lines = []
     with tempfile.TemporaryDirectory() as folder:
         for name, run in inputs().items():
@@ -50,15 +57,13 @@ def tables() -> str:
             # Imports and compiled code are loaded before the library is timed.
             for suffix in FORMATS:
                 pf.views.probe(run).save(Path(folder, f"out.{suffix}"), seconds=0.1)
-            lines += [f"### {name}", "", f"| view | {' | '.join(FORMATS)} |", "|" + " --- |" * 7]
+            headings = " | ".join(["view", *FORMATS, "command"])
+            lines += [f"### {name}", "", f"| {headings} |", "|" + " --- |" * 8]
             for view in sorted(pf.views.VIEWS):
-                cells = [
-                    cell(view, run, saved, Path(folder, f"out.{suffix}")) for suffix in FORMATS
-                ]
-                lines.append(f"| `{view}` | {' | '.join(cells)} |")
+                lines.append(f"| `{view}` | {' | '.join(cells(view, run, saved))} |")
             lines.append("")
     return "\n".join(lines)
 
 
 if __name__ == "__main__":
-    print(tables())
+    print(measure())

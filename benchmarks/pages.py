@@ -1,14 +1,18 @@
-"""Pages: their size, and the time to repaint as X or a slider is dragged."""
+"""Pages: their size, and the time to repaint as X or a slider is dragged.
+
+A frame is the median time to evaluate and paint, in headless Chromium with no GPU.
+"""
 
 import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 from playwright.sync_api import Browser, sync_playwright
-from sklearn.datasets import load_digits, make_classification
+from sklearn.datasets import load_digits, load_sample_images, make_classification
 
 import planefold as pf
-from benchmarks.report import Row, show
+from benchmarks.report import TABLES, Row, show
 from planefold.lessons.site import write_lessons
 from tests.chromium import launch
 
@@ -62,10 +66,21 @@ def wide_model() -> tuple[pf.Network, tuple]:
     X, y = make_classification(
         10_000, 784, n_informative=40, n_classes=10, class_sep=3, random_state=0
     )
-    return pf.train((X, y), hidden=[256, 128], activation="relu", epochs=3, restarts=1).network, (
-        X,
-        y,
+    run = pf.train((X, y), hidden=[256, 128], activation="relu", epochs=3, restarts=1)
+    return run.network, (X, y)
+
+
+def photographs() -> pf.Run:
+    """2,000 patches of two photographs, in ten classes by place, through two random layers."""
+    rng = np.random.default_rng(0)
+    y, tops = np.arange(2000) % 10, rng.integers(360, size=2000)
+    lefts, photos = y // 2 * 115 + rng.integers(115, size=2000), load_sample_images().images
+    images = np.array(
+        [photos[c % 2][a : a + 64, b : b + 64] for c, a, b in zip(y, tops, lefts, strict=True)]
     )
+    first = np.tanh(images[:, ::8, ::8].reshape(2000, -1) / 255 @ rng.normal(0, 0.1, (192, 128)))
+    layers = {"first": first, "second": np.tanh(first @ rng.normal(0, 0.1, (128, 64)))}
+    return pf.from_activations(layers, y, predictions=rng.permutation(y), examples=images)
 
 
 def measure() -> list[Row]:
@@ -74,12 +89,16 @@ def measure() -> list[Row]:
         "spirals": pf.dataset("spirals", turns=1.75),
         "digits": load_digits(return_X_y=True),
     }
+    tables = {"german.csv": 21, "mlc_churn.csv": "churn"} if TABLES.is_dir() else {}
+    sources |= {f"`{file}`": pf.dataset(TABLES / file, label=tables[file]) for file in tables}
     rows = []
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser, path = launch(playwright), Path(folder, "page.html")
         for name, source in sources.items():
             pf.explain(pf.train(source)).save(path)
             rows += page_rows(browser, f"`explain` page of {name}", path, 1)
+        pf.explain(photographs()).save(path)
+        rows += page_rows(browser, "`explain` page with 2,000 thumbnails", path, 6)
         network, data = wide_model()
         start = time.perf_counter()
         pf.explain(pf.from_model(network, data)).save(path)
@@ -87,7 +106,7 @@ def measure() -> list[Row]:
         rows.append(Row(name, f"{taken:.1f} s", target="30 s", met=taken <= 30))
         rows += page_rows(browser, name, path, 10)
         for lesson in write_lessons(Path(folder, "site")):
-            if lesson.stem != "index":
+            if lesson.stem not in ("index", "playground"):
                 rows += page_rows(browser, f"lesson `{lesson.stem}`", lesson, 3)
     return rows
 
