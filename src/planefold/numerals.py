@@ -32,7 +32,7 @@ def rounded(value: float, decimals: int = 2) -> str:
 
 
 def percent(share: float) -> str:
-    """A share in whole percent, which says 100% only of all and 0% only of none."""
-    if 0.995 <= share < 1:
-        return f"{math.floor(share * 1000) / 10}%"
+    """A share in whole percent, or tenths from 95 up. It says 100% only of all, and 0% of none."""
+    if 0.95 <= share < 1:
+        return f"{rounded(min(100 * share, 99.9), 1)}%"
     return "under 1%" if 0 < share < 0.005 else f"{share:.0%}".replace("-", "−")

@@ -167,3 +167,25 @@ def test_a_tall_figure_says_what_width_fits_a_page(tmp_path, capsys):
     pf.Figure(Scene("", "", [labelled] * 4)).save(tmp_path / "a.svg", width="84mm", letters=False)
     assert re.search(r"taller than a page. It needs width='1\d\dmm'", capsys.readouterr().err)
     assert "Heading" in points_of(tmp_path / "a.svg")
+
+
+def test_a_legend_keeps_clear_of_the_rows():
+    corner = Points(np.random.default_rng(0).uniform(0.7, 1, (50, 2)))
+    panel = Panel(Frame((0, 1, 0, 1)), [corner], labels=("x", "y"))
+    ax = Figure().subplots()
+    pf.Figure(Scene("", "", [panel], [Key.point("one")])).draw(ax)
+    legend = ax.legend()
+    FigureCanvasAgg(ax.figure).draw()
+    assert not legend.get_window_extent().count_contains(ax.transData.transform(corner.xy))
+
+
+@pytest.mark.parametrize("view", ["graph", "backprop"])
+def test_a_small_networks_diagram_fits_a_column(view, tmp_path):
+    pf.views.VIEWS[view](run("penguins")).save(tmp_path / "a.svg", width="84mm")
+    assert points_of(tmp_path / "a.svg")["flipper length (mm)"] >= 6
+
+
+def test_a_tick_takes_the_room_that_its_neighbours_leave():
+    ticks = np.array([0.2, 0.8, 0.92, 9, 9, 9]), ["40", "60", "missing", "", "", ""]
+    panel = Panel(Frame((0, 1, 0, 1)), [], labels=("x", None), ticks=(ticks, None))
+    assert panel.viewports[0].marks[-1].text == ticks[1]

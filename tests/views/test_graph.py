@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from runs import forward, numbers, run
+from runs import forward, numbers, run, table
 
 import planefold as pf
 from planefold.scene import Text
@@ -42,7 +42,7 @@ def test_a_written_sum_names_its_terms_and_adds_up(name, x):
         line = status(figure.at(neuron=neuron))[1]
         written, total = re.search(r": (.*\(bias\)) = ([−\d.]+)", line).groups()
         terms = [
-            re.fullmatch(r"(.*?\S)(?<!×)\xa0\(.+\)", t) for t in re.split(" (?=[+−] )", written)
+            re.fullmatch(r"(.*?\S)(?<!×)\xa0\(.+\)", t) for t in re.split(" (?=[+−]\xa0)", written)
         ]
         plain = "".join(term[1] for term in terms).translate(str.maketrans("×−\xa0", "*- "))
         assert eval(plain) == pytest.approx(numbers([total])[0], abs=0.012)
@@ -119,3 +119,16 @@ def test_the_sum_opens_on_a_neuron_that_is_drawn_and_any_can_be_chosen():
     name = figure.value(figure.scene.status)[1].partition(":")[0]
     assert name in figure.scene.panels[0].mark("names 1").text
     assert figure.at(neuron=31).value(figure.scene.status)[1].partition(":")[0] != name
+
+
+def test_a_sigmoid_is_never_said_to_reach_one():
+    network = pf.Network([pf.Layer([[30.0]], [0], "sigmoid"), pf.Layer([[1]], [-0.5], "step")])
+    for x, said in [(1, "over 0.999"), (-1, "under 0.001"), (0, "0.500")]:
+        figure = pf.views.graph(network, x=[x])
+        assert figure.value(figure.scene.status)[1].endswith(f"makes that {said}")
+
+
+def test_a_label_that_has_only_a_position_is_not_spoken():
+    frame = table().rename(columns={"churn": "column 6"})
+    trained = pf.train(frame, label="column 6", hidden="none", epochs=1)
+    assert pf.views.data(trained).scene.legend[1].label == "class 1"

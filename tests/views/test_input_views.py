@@ -252,3 +252,9 @@ def test_training_ends_on_the_runs_own_scores(name):
     assert [split for split, _ in said] == ["test", "training"]
     expected = [facts["test_score"], facts["train_score"]]
     assert [float(text) / scale for _, text in said] == pytest.approx(expected, abs=0.005)
+
+
+def test_a_lines_name_stands_where_its_neuron_fires():
+    panel = pf.views.lines(run("fruit")).scene.panels[0]
+    names = next(m for m in panel.marks if list(np.ravel(getattr(m, "text", ""))).count("pearness"))
+    assert (np.diag(forward(run("fruit").network, names.xy)[0][0]) > 0).all()

@@ -37,3 +37,11 @@ def test_grams_are_rescaled_to_sit_beside_chances_and_it_says_so():
 def test_regression_has_no_class_to_pick():
     with pytest.raises(pf.PlanefoldError, match="predicts a number"):
         pf.views.moves(pf.train("wave", hidden=[2], epochs=1), only="a")
+
+
+def test_a_bounded_layer_of_two_has_its_box_in_the_frame(run):
+    panel = pf.views.moves(run).scene.panels[0]
+    assert {*map(tuple, panel.mark("box").xy[0])} == {(0, 0), (0, 1), (1, 0), (1, 1)}
+    assert (panel.frame.window[::2] < 0).all() and (panel.frame.window[1::2] > 1).all()
+    unbounded = pf.views.moves(pf.Network([pf.Layer(np.eye(2), [0, 0], "relu")])).scene.panels[0]
+    assert "box" not in [mark.name for mark in unbounded.marks]

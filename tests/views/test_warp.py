@@ -104,3 +104,10 @@ def test_a_full_frame_has_only_the_users_words_and_gives_time_to_read_them():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(pf.PlanefoldError, match=message):
         pf.views.warp(thin(), **options)
+
+
+def test_target_points_appear_with_the_last_move():
+    figure = pf.views.warp(run("points"))
+    targets = figure.scene.panels[0].mark("targets")
+    np.testing.assert_array_equal(targets.xy, run("points").network.targets)
+    assert (figure.value(targets.alpha), figure.at(stage=8).value(targets.alpha)) == (0, 1)

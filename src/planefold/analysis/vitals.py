@@ -120,4 +120,7 @@ class Vitals:
 
 def written_score(score: float, *, classifies: bool) -> str:
     """A score as sentences and charts both give it."""
-    return percent(score) if classifies else f"R² {write_number(score, 2)}"
+    if classifies:
+        return percent(score)
+    near_one = 0.995 <= score < 0.9999995
+    return f"R² {write_number(min(score, 0.999), 3) if near_one else write_number(score, 2)}"

@@ -80,14 +80,15 @@ def best_plane(network: Network, X: Array | None, bounds: Array | None = None) -
     return best.judged(network, X)
 
 
-def influence(network: Network, X: Array) -> Array:
-    """How much each feature moves the answer, (features,), judged by slopes at the rows `X`."""
+@np.errstate(over="ignore", invalid="ignore")
+def by_influence(network: Network, X: Array) -> Array:
+    """The features' positions, those that move the answer most first, by slopes at the rows `X`."""
     embedding = Embedding.of(network)
     points = embedding(X)
     effects = _lead_slopes(network, X) * (points - embedding.standardiser(points)[0])
     by_feature = np.zeros((len(network.features), len(X)))
     np.add.at(by_feature, embedding.owners, effects.T)
-    return np.abs(by_feature).mean(axis=1)
+    return np.argsort(-np.abs(by_feature).mean(axis=1), kind="stable")
 
 
 def unit_norm(values: Array) -> Array:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib import rcParams, rcParamsDefault
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.lines import Line2D
 
@@ -66,6 +67,12 @@ def draw_in(ax: Axes, scene: Scene, *, place: int, theme: ThemeLike) -> None:
             painter.paint(mark)
 
     ax.add_artist(Painting(paint))
+    for mark in panel.marks:
+        if isinstance(mark, Points):  # Unseen, but `ax.legend()` keeps clear of them.
+            ax.add_collection(
+                PathCollection([], offsets=mark.xy, offset_transform=ax.transData, visible=False),
+                autolim=False,
+            )
     ax.set(xlim=panel.frame.window[:2], ylim=panel.frame.window[2:])
     if math.isclose(*panel.frame.unit, rel_tol=1e-5):
         ax.set_aspect("equal")
@@ -105,8 +112,10 @@ def _label(ax: Axes, panel: Panel, colours: Array) -> None:
             names, limits = [lettering.printable(n) for n in named[1]], axis.get_view_interval()
             shown = np.flatnonzero((named[0] >= limits.min()) & (named[0] <= limits.max()))
             axis.set_ticks(named[0][shown], [names[i] for i in shown], **_as_typed("".join(names)))
-    if all(label is None for label in panel.labels):
+    if None in panel.labels:
         ax.spines[:].set_visible(False)
+        for side, label in zip(("bottom", "left"), panel.labels, strict=True):
+            ax.spines[side].set_visible(label is not None)
 
 
 def _handle(mark: Any, colours: Array, pixel: float) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.geometry.embedding import Embedding
-from planefold.geometry.planes import influence
+from planefold.geometry.planes import by_influence
 from planefold.geometry.projection import layer_planes
 from planefold.geometry.slices import Plane
 from planefold.geometry.statistics import inliers, standardiser
@@ -21,6 +21,8 @@ from planefold.views.domain import Domain
 from planefold.views.framing import first_place, window_on
 from planefold.views.naming import Names, layer_names
 from planefold.views.options import Choices, row_position
+
+STORED_BYTES = 280_000
 
 
 def layer_values(network: Network, x: Numeric) -> list[Numeric]:
@@ -138,7 +140,7 @@ class DenseContext(ViewContext):
     @cached_property
     def matters(self) -> Array:
         """The features' positions, those that move the answer most first."""
-        return np.argsort(-influence(self.network, self.typical), kind="stable")
+        return by_influence(self.network, self.typical)
 
     def prominent(self, depth: int, most: int) -> Array:
         """In order, the `most` units after `depth` layers that move the next layer most."""
@@ -183,5 +185,11 @@ class DenseContext(ViewContext):
         """Like `values`, for X."""
         return [self.network.encode(self.x[None]), *(outputs for _, outputs in self.x_trace)]
 
+    @cached_property
+    def most_stored(self) -> int:
+        """How many whole rows a page may hold, so that X can become one of them."""
+        bytes_each = 2 if self.domain.whole.all() else 4
+        return max(1, STORED_BYTES // (bytes_each * len(self.network.features)))
+
     def become(self, shown: Numeric) -> Then:
-        return {self.x: take(self.X, shown)}
+        return {self.x: take(self.X, shown)} if len(self.X) <= self.most_stored else {}

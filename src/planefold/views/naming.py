@@ -1,5 +1,7 @@
 """What classes and neurons are called in pictures and sentences."""
 
+import re
+
 from planefold.analysis.names import neuron_names
 from planefold.network import Label
 from planefold.options import as_float
@@ -15,6 +17,7 @@ def class_names(run: Run) -> list[str]:
     if not all(map(_is_bare, run.classes)):
         return list(map(str, run.classes))
     label = run.data.label if run.data else ""
+    label = "" if re.fullmatch(r"column \d+", label) else label  # A table with no header.
     return [f"{label} = {name}" if label else f"class {name}" for name in run.classes]
 
 

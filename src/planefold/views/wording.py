@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from planefold.analysis.vitals import written_score
 from planefold.arrays import Array
 from planefold.errors import listed, plural
 from planefold.geometry.projection import variance_kept
@@ -68,11 +69,16 @@ def recipe(context: DenseContext) -> str:
     return f"The network is {shape(network)}: {', '.join(parts)}."
 
 
+def result(run: Run, score: float) -> str:
+    """Such as "93% right" or "R² 0.87"."""
+    written = written_score(score, classifies=bool(run.classes))
+    return f"{written} right" if run.classes else written
+
+
 def score_words(run: Run, split: str, share: float) -> str:
     """Such as "On 30 test rows: 93% right", for one of `Run.splits`."""
     noun = {"test_score": "test row", "train_score": "training row", "score": "row"}[split]
-    result = f"{percent(share)} right" if run.classes else f"R² {amount(share)}"
-    return f"On {counted(int(run.splits()[split].sum()), noun)}: {result}"
+    return f"On {counted(int(run.splits()[split].sum()), noun)}: {result(run, share)}"
 
 
 def fair_score(run: Run) -> str:

@@ -8,7 +8,6 @@ from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import sample
 from planefold.learning.train import train
-from planefold.numerals import amount, percent
 from planefold.options import items, real
 from planefold.run.run import Run
 from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, Scene
@@ -23,7 +22,7 @@ from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows.dots import legend
 from planefold.views.parts.rows.thinning import thinned
 from planefold.views.view import view
-from planefold.views.wording import counted, rows_note
+from planefold.views.wording import counted, result, rows_note
 
 # A few classes need few neurons; a curve, or many classes, need more.
 SHORT_LADDER, LONG_LADDER = (0, 1, 2, 3, 8), (0, 1, 2, 4, 16)
@@ -55,7 +54,7 @@ def capacity(
         for n in widths
     ]
     scores = np.array([[run.score_on(rows) for rows in run.splits().values()] for run in runs]).T
-    said = [percent(s) + " right" if data.classes else f"R² {amount(s, 2)}" for s in scores[-1]]
+    said = [result(runs[0], score) for score in scores[-1]]
     enough = int(np.argmax(scores[-1] >= scores[-1].max() - CLOSE))
     rungs = [_framed(run, context.choices) for run in runs]
     panels = [
@@ -76,9 +75,11 @@ def capacity(
         f"They learn from a sample: {len(data):,} of {len(whole):,} rows.": len(data) < len(whole),
         PROJECTED: rungs[0].plane.kind != "whole",
     }
-    keys = [Key.line("training rows", INK)]
+    is_curve = not data.classes and len(rungs[0].plane.axes) == 1
+    keys = [Key.line("the network's curve", INK, 2.2)] if is_curve else []
+    keys.append(Key.line("score on training rows", MUTED, 1.8, dash=3))
     if held:
-        keys.append(Key.line("test rows", MUTED, dash=3))
+        keys.append(Key.line("score on test rows", ACCENT, 1.8))
     return Scene(
         "How many hidden neurons are enough?",
         "With none, a network can only draw straight lines. More of them allow more bends.",
@@ -128,9 +129,9 @@ def _score_panel(widths: list[int], scores: Array, enough: int, classifies: bool
     x, count = np.arange(len(widths)), len(scores)
     xy = pair(x, scores * (100 if classifies else 1))
     heights = around(np.append(xy[..., 1], 100 if classifies else 1)[:, None], 0.1)
-    colours = np.array([INK, MUTED])[:count]
+    colours = np.array([MUTED, ACCENT])[:count]
     marks: list[Mark] = [
-        Paths(xy, colours, 1.8, dash=np.array([0, 3])[:count], name="scores"),
+        Paths(xy, colours, 1.8, dash=np.array([3, 0])[:count], name="scores"),
         Points(xy[-1], colours[-1], 8, stroke=PAPER),
         Points(xy[-1, enough][None], NONE, 18, 0, ACCENT, 2, name="enough"),
     ]

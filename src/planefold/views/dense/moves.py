@@ -55,7 +55,8 @@ def moves(context: DenseContext, *, layer: Any = 1, only: Any = None) -> Scene:
         drop[1] = below
     elif len(before.names) == 1:
         shift[1] = below
-    frame = Frame(around(np.vstack([starts * scale + shift, ends + drop])))
+    box = [after.box] if after.box else []
+    frame = Frame(around(np.vstack([starts * scale + shift, ends + drop, *(b.xy[0] for b in box)])))
     frame = frame.equal() if len(before.names) > 1 or len(after.names) > 1 else frame
     few, X, y = _rows(context, only)
     starts, ends = places(X)
@@ -67,6 +68,7 @@ def moves(context: DenseContext, *, layer: Any = 1, only: Any = None) -> Scene:
     tips = ends - shaft * np.minimum(4 / length(shaft), 0.5) * frame.unit
     ring, gestures = hovering(few, frame, now_at)
     marks: list[Mark] = [
+        *box,
         arrows(frame, starts, tips, colour=colour, head=6, width=0.8, alpha=0.4, name="arrows"),
         Points(starts, PAPER, 5, shape=shape, stroke=colour, width=1.1, name="starts"),
         Points(now_at, colour, 6.5, shape=shape, stroke=PAPER, width=0.5, name="rows"),
@@ -92,6 +94,7 @@ def moves(context: DenseContext, *, layer: Any = 1, only: Any = None) -> Scene:
             *legend(few),
             Key.point("before", fill=PAPER, stroke=MUTED, size=6),
             Key.point("after", fill=MUTED),
+            *(Key.line("all that the layer can give", b.stroke, b.width, dash=b.dash) for b in box),
         ],
         [Slider(progress, "Move", 0, 1, 0.01, join(number(100 * progress, 0), "%"), seconds=3)],
         notes=[*notes, *rows_note(few), recipe(context)],

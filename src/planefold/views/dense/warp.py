@@ -8,7 +8,8 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError, listed
 from planefold.options import items, whole
-from planefold.scene import Film, Scene
+from planefold.scene import Film, Key, Scene
+from planefold.scene.theme import MUTED, NONE
 from planefold.scene.words import width
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE
@@ -58,12 +59,16 @@ def warp(
     titles = [step.title for step in steps]
     if not (own or aspect):
         panel = replace(panel, title=clock.of_stage(titles))
+    keys = legend(context) if len(context.X) else []
+    if context.network.targets is not None:
+        ring = Key.point("a class's target", fill=NONE, stroke=MUTED, width=2, size=13)
+        keys.append(replace(ring, when=clock.done(moves) > 0))
     return Scene(
         "How the network bends space",
         "Each layer makes three moves: multiply by W, add b, apply the activation. "
         "The camera follows.",
         [panel],
-        legend=legend(context) if len(context.X) else [],
+        legend=keys,
         widgets=[clock.slider],
         status=clock.of_stage(own or (titles if aspect else [step.effect for step in steps])),
         notes=small_print(context) if len(grid) else small_print(context, NO_GRID, flat=False),

@@ -16,7 +16,7 @@ from planefold.scene.compass import compass
 from planefold.scene.controls import Gesture
 from planefold.scene.panel import MARGINS, around
 from planefold.scene.shapes import crossing, pair, segments
-from planefold.scene.theme import ACCENT
+from planefold.scene.theme import ACCENT, MUTED
 from planefold.scene.words import width
 from planefold.views.dense_context import DenseContext
 from planefold.views.naming import class_name
@@ -95,6 +95,15 @@ class Chart:
         used = np.diff(window)[::2][: len(self.names)].min() / (high - low)
         whole = len(self.names) <= 2 and used > 0.25
         return around(np.array([[low, low], [high, high]], float)) if whole else window
+
+    @property
+    def box(self) -> Paths | None:
+        """The outline of all that a bounded layer of two neurons can give."""
+        if not self.depth or len(self.names) != 2:
+            return None
+        span = np.array(self.context.network.layers[self.depth - 1].function.span, float)
+        corners = span[[[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]]
+        return Paths(corners[None], MUTED, dash=3, name="box") if np.isfinite(span).all() else None
 
     @property
     def has_background(self) -> bool:

@@ -43,9 +43,12 @@ def left_out(context: DenseContext, layer: int) -> list[str]:
 
 def colours(context: DenseContext, layer: int, neurons: Array) -> Array:
     """An output neuron has its class's colour, unless it serves two classes."""
+    return class_colour(neurons) if _are_classes(context, layer) else np.full(len(neurons), INK)
+
+
+def _are_classes(context: DenseContext, layer: int) -> bool:
     network = context.network
-    own_class = layer == len(network.layers) and network.sizes[-1] > 1 and network.targets is None
-    return class_colour(neurons) if own_class else np.full(len(neurons), INK)
+    return layer == len(network.layers) and network.sizes[-1] > 1 and network.targets is None
 
 
 def firing(context: DenseContext, layer: int, neurons: Array) -> Numeric:
@@ -93,10 +96,14 @@ def neuron_lines(
     if len(neurons) > MOST_NAMED:
         return marks
     names = [context.names[layer][i] for i in neurons]
-    # A name stands just behind its line, on the side without arrows.
+    # A name stands by its line, on the side where the neuron fires.
     halves = np.array([[label_width(name, 12.5) / 2, 8] for name in names])[:, None]
     places, facing = np.stack([_stations(frame, path, NAMES_AT) for path in paths], axis=1)
-    places -= facing * (np.abs(facing) * halves).sum(axis=2, keepdims=True) * frame.unit
+    places += facing * (np.abs(facing) * halves).sum(axis=2, keepdims=True) * frame.unit
+    if _are_classes(context, layer):
+        said = chart.slice.decide(np.nan_to_num(places).reshape(-1, 2)).reshape(len(neurons), -1)
+        lost = said != neurons[:, None]
+        places[lost & ~lost.all(axis=1, keepdims=True)] = np.nan
     x = default_value(chart.x_place)[None]
     avoid = np.concatenate([chart.xy, tips.repeat(5, axis=0), x.repeat(50, axis=0)])
     return [*marks, labels(frame, places, names, avoid, chart.taken, colour=colour, bold=1)]

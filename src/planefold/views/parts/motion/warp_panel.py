@@ -7,9 +7,9 @@ from typing import Any, final
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.scene import Mark, Panel, Paths
+from planefold.scene import Mark, Panel, Paths, Points
 from planefold.scene.shapes import pair, segments
-from planefold.scene.theme import ACCENT, FAINT, MUTED
+from planefold.scene.theme import ACCENT, FAINT, MUTED, NONE, class_colour
 from planefold.scene.words import shorten
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.maps.background import COARSE, background
@@ -49,6 +49,7 @@ class WarpPanel:
             Paths(zero, FAINT, name="zero"),
             Paths(xy[rows:].reshape(self.grid.shape), MUTED, **weight, name="grid"),
             dots(context, xy[:rows]),
+            *self._targets(),
             *ring,
         ]
         x, y = (clock.of_stage([shorten(s.labels[a], 340, 12) for s in stages]) for a in (0, 1))
@@ -68,6 +69,7 @@ class WarpPanel:
             *rulings(camera),
             Paths(xy[rows:].reshape(self.grid.shape), ACCENT, width=1.3, alpha=0.85, name="grid"),
             dots(context, xy[:rows], size=1.3 * dot_size(context)),
+            *self._targets(camera.shots[-1].see),
             *ring,
         ]
         return camera, Panel(frame, marks, note=self._note, gestures=gestures, fills=True)
@@ -84,6 +86,15 @@ class WarpPanel:
     def _is_boxed(self, stage: Stage) -> bool:
         layers = self.context.network.layers
         return stage.kind == "activate" and np.isfinite(layers[stage.depth - 1].function.span[1])
+
+    def _targets(self, see: Callable[[Array], Array] = np.asarray) -> list[Mark]:
+        """The point that each class is trained to reach, once the last move is made."""
+        targets, last = self.context.network.targets, len(self.stages) - 1
+        if targets is None:
+            return []
+        xy, shown = see(self.context.planes[-1].project(targets)), self.clock.done(last)
+        colours = class_colour(np.arange(len(targets)))
+        return [Points(xy, NONE, 22, stroke=colours, width=2, alpha=shown, name="targets")]
 
     def _areas(self, window: Array, see: Callable[[Array], Array] = np.asarray) -> list[Mark]:
         """The output layer's straight cuts, which appear as the points come to rest."""

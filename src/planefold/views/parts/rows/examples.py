@@ -1,4 +1,4 @@
-"""Rows as themselves: a thumbnail, a sentence, or a name with the first of their values."""
+"""Rows as themselves: a thumbnail, a sentence, or a name with their main values."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,8 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.data.dataset import Dataset
 from planefold.data.images import as_pictures, shrunk, square_images
+from planefold.geometry.planes import by_influence
+from planefold.geometry.statistics import sample
 from planefold.numerals import rounded
 from planefold.run.recording import Recording
 from planefold.run.run import Run
@@ -23,6 +25,7 @@ TEXT_SIZE, LINE = 12, 15
 HOVER_SIZE, SHEET_CARD = 56, (340, 64)
 # No letter is narrower than this many pixels, so more text than that allows need not be measured.
 NARROWEST = 3
+MOST_VALUES = 12
 
 
 @final
@@ -75,13 +78,16 @@ class Examples:
 
     @cached_property
     def texts(self) -> list[str]:
-        """Each row's sentence, or its first values. They are empty for pictures."""
+        """Each row's sentence, or its main values. They are empty for pictures."""
         data = self._data
         if data.examples is not None and self.has_text:
             return list(data.examples[self.rows])
         if self.has_pictures:
             return [""] * len(self.rows)
-        return [_values(data, row) for row in self.rows]
+        order = np.arange(len(data.features))
+        if self.run.is_dense and self.run.answers:
+            order = by_influence(self.run.network, data.X[sample(len(data), 500)])
+        return [_values(data, row, order[:MOST_VALUES]) for row in self.rows]
 
     def lines_needed(self, room: float) -> int:
         """How many lines of `room` pixels hold nine in ten of the texts."""
@@ -239,11 +245,12 @@ def _lines(text: str, room: float, count: int) -> list[str]:
     return [*lines, *[""] * count][:count]
 
 
-def _values(data: Dataset, row: int) -> str:
+def _values(data: Dataset, row: int, columns: Array) -> str:
     """As in "age 40, smoker yes". A column and its value stay on one line."""
     pairs = []
-    for feature, value in zip(data.schema[:16], data.X[row], strict=False):
-        cell = feature.decode(value)
+    for column in columns:
+        feature = data.schema[column]
+        cell = feature.decode(data.X[row, column])
         if isinstance(cell, float):
             cell = rounded(cell, max(0, 3 - floor(log10(abs(cell) or 1))))
         text = "missing" if cell is None else cell

@@ -13,8 +13,6 @@ from planefold.views.dense_context import DenseContext
 from planefold.views.domain import Domain
 from planefold.views.parts.rows.x_widgets import sliders as sliders
 
-# Whole rows are stored so that X can become one, up to this many numbers: half a megabyte.
-STORED_NUMBERS = 128_000
 # A tour rests for this share of each leg, which has this many frames if X moves in steps.
 HOLD, FRAMES = 0.35, 75
 
@@ -46,7 +44,7 @@ def reachable(context: DenseContext) -> Domain:
 
 def stored(context: DenseContext) -> Array:
     """The places among the rows shown of those that X can become."""
-    return evenly(len(context.X), max(1, STORED_NUMBERS // len(context.network.features)))
+    return evenly(len(context.X), context.most_stored)
 
 
 def click(context: DenseContext, rows_at: Numeric) -> list[Nearest]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from planefold.arrays import Numeric
-from planefold.network import Network
+from planefold.network import Layer, Network
 from planefold.network.activations import softmax
 from planefold.numerals import rounded
 from planefold.scene import join, number, significant, take
@@ -30,11 +30,20 @@ def verdict(context: DenseContext) -> Numeric:
     is_chance = last.activation == "softmax" or (last.activation, last.width) == ("sigmoid", 1)
     # A trained model's linear outputs are logits, but scores set by hand are no likelihoods.
     if not is_chance and not (last.activation == "identity" and context.run.data):
-        return join(said, "output ", number(take(outputs, winner), 3), ")")
+        return join(said, "output ", output(last, take(outputs, winner)), ")")
     chance = 100 * softmax(scores - network.cut * (np.arange(len(network.classes)) == 0))[winner]
     share = np.where(chance < 99.95, number(chance, 1), "over 99.9")
     ending = ")" if is_chance else ", reading its outputs as logits)"
     return join(said, share, "%", _threshold(network, winner), ending)
+
+
+def output(layer: Layer, value: Numeric) -> Numeric:
+    """A neuron's output. A curve that never quite reaches its bounds is not rounded to them."""
+    text, (low, high) = number(value, 3), layer.function.span
+    if layer.function.piecewise_linear or not np.isfinite(high):
+        return text
+    text = np.where(value >= high - 0.0005, f"over {rounded(high - 0.001, 3)}", text)
+    return np.where(value < low + 0.0005, f"under {rounded(low + 0.001, 3)}", text)
 
 
 def _verdicts(context: DenseContext) -> list[str]:

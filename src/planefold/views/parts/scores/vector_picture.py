@@ -28,7 +28,7 @@ from planefold.scene import (
 )
 from planefold.scene.controls import Gesture
 from planefold.scene.panel import around
-from planefold.scene.shapes import arrows, crossing, labels, length, pair, segments
+from planefold.scene.shapes import QUARTER_TURN, arrows, crossing, labels, length, pair, segments
 from planefold.scene.theme import ACCENT, FAINT, INK, PAPER, class_colour
 from planefold.views.parts.maps.background import background
 from planefold.views.parts.motion.timeline import Timeline
@@ -231,7 +231,13 @@ class VectorPicture:
         text = labels(
             frame, places, self.names, np.vstack([avoid, shafts]), [], colour=self.colours, bold=1
         )
-        return replace(text, xy=text.xy - ends + tips)
+        if not self.timeline:
+            return text
+        # Each name keeps its distance and bearing from the tip, as the vector turns.
+        (ex, ey), (nx, ny) = (ends / length(ends)).T, (tips / length(tips)).T
+        cos, sin = (ex * nx + ey * ny)[:, None], (ex * ny - ey * nx)[:, None]
+        offset = text.xy - ends
+        return replace(text, xy=tips + cos * offset + sin * (offset @ QUARTER_TURN))
 
     @property
     def status(self) -> Numeric:

@@ -39,6 +39,7 @@ TEXT, LINE = 11, 14
 LARGEST, READABLE = 40, 30
 # The widest that still fits a column of print.
 ROOMY = 536
+WIDEST_NAME = 122
 # A category stands in a box, as its name is too long for a circle.
 BOX = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]]) * [40, 11]
 
@@ -105,7 +106,8 @@ class Diagram:
 
     @cached_property
     def centres(self) -> list[Array]:
-        edge = min(self.frame.size[0] / len(self.units) / 2, 62)
+        # A roomy diagram leaves space for the larger type of print.
+        edge = min(self.frame.size[0] / len(self.units) / 2, 76 if self.roomy else 62)
         right = 100 + LARGEST * self.split / 2 if self._is_packed(-1) else edge
         columns = np.linspace(edge, self.frame.size[0] - right, len(self.units))
         middle = 13 + (self.frame.size[1] - 56) / 2
@@ -212,7 +214,7 @@ class Diagram:
         centres, reach = self.centres[depth], self.size(depth) / 2 + LINE / 2
         names = [self.context.names[depth][i] for i in self.units[depth]]
         room = min(b[0, 0] - a[0, 0] for a, b in pairwise(self.centres)) - 6
-        room = min(room, 2 * self.centres[0][0, 0] - 2)
+        room = min(room, 2 * self.centres[0][0, 0] - 2, WIDEST_NAME)
         above = centres + pair(0, np.where(self._boxed(depth), BOX[2, 1] + 8, reach))
         align = 0.5
         if self._is_packed(depth):

@@ -37,7 +37,9 @@ def edge_labels(lines: Array, values: Numeric, taken: Array, name: str) -> list[
         # Numbers keep further from one another than from names.
         taken = np.vstack([taken, *(covered[best] + [0, shift] for shift in (-5, 5))])
     xy, angle = np.array(places), np.degrees(np.arctan2(way[:, 1], way[:, 0]))
+    # The gap is wide enough, even for print's larger type, that no edge passes for a minus sign.
+    gaps = segments(xy - 1.15 * halves, xy + 1.15 * halves)
     return [
-        Paths(segments(xy - halves + 2 * way, xy + halves - 2 * way), PAPER, TEXT + 1, 0.9),
+        Paths(gaps, PAPER, TEXT + 1),
         Text(xy, texts, sign_colour(values), TEXT, angle=angle, name=name),
     ]

@@ -6,6 +6,7 @@ from planefold.arrays import Numeric
 from planefold.scene import Choice, Formula, control, join, number, significant, take
 from planefold.scene.words import shorten
 from planefold.views.dense_context import DenseContext
+from planefold.views.parts.rows import readout
 from planefold.views.parts.rows.cells import cells
 from planefold.views.parts.wiring.diagram import MOST_NODES
 from planefold.views.parts.wiring.inputs import Inputs
@@ -63,7 +64,7 @@ def _layer_sum(context: DenseContext, depth: int, index: Numeric) -> Numeric:
         parts += [_sign(value), number(np.abs(value), decimals + 1), f"\xa0({name})"]
     parts += [" = ", number(total, decimals)]
     if layer.activation != "identity":
-        parts += [f", and {layer.function.label} makes that ", number(output, 3)]
+        parts += [f", and {layer.function.label} makes that ", readout.output(layer, output)]
     return join(take(context.names[depth + 1], index), ": ", *parts)
 
 
@@ -82,4 +83,4 @@ def _factor(x: Numeric, digits: Numeric) -> Numeric:
 
 
 def _sign(x: Numeric) -> Numeric:
-    return np.where(x < 0, " − ", " + ")
+    return np.where(x < 0, " −\xa0", " +\xa0")
