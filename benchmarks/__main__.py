@@ -25,13 +25,14 @@ MEASURE = """
 from benchmarks import {0} as topic
 from benchmarks.report import table
 found = topic.measure()
-print("\\0" + topic.__doc__.strip(), found if isinstance(found, str) else table(found), sep="\\n\\n")
+print("\\0" + topic.__doc__.strip() + "\\n")
+print(found if isinstance(found, str) else table(found))
 """
 
 HEAD = """# Performance
 
-`make bench` measures everything here and writes this page. `python -m benchmarks TOPIC` rewrites one
-section, and `python -m benchmarks.TOPIC` only prints it.
+`make bench` measures everything here and writes this page. `python -m benchmarks TOPIC` rewrites
+one section, and `python -m benchmarks.TOPIC` only prints it.
 
 Measured on {machine}, with Python {python}, {libraries}.
 

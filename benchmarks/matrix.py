@@ -1,7 +1,7 @@
 """Every view in every format, on a small and a large input.
 
-Seconds from the library, and in the last column for the whole `planefold draw` process that writes a
-PNG from a saved run. Films are 2 seconds at the default size and rate. A dash means that the view
+Seconds from the library, and in the last column for the whole `planefold draw` process that writes
+a PNG from a saved run. Films are 2 seconds at the default size and rate. A dash means that the view
 does not move, or does not suit the run.
 """
 

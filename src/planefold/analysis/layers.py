@@ -72,7 +72,7 @@ def best_layer(run: Run) -> int:
 def working_layers(run: Run, most: int = 3) -> list[Step]:
     """The few layers that bring most of the probe's gain, the largest gain first.
 
-    There are none if the whole gain is within luck.
+    There are none if the gain is within luck, or is spread evenly over many layers.
     """
     first, best = run.spaces[0], run.spaces[best_layer(run)]
     gain, count = best.probe_score - first.probe_score, len(first.folds.originals)
@@ -86,7 +86,10 @@ def working_layers(run: Run, most: int = 3) -> list[Step]:
             reached = after.probe_score
     steps.sort(key=lambda step: -step[0])
     enough = int(np.searchsorted(np.cumsum([step[0] for step in steps]), 2 / 3 * gain)) + 1
-    return [Step(b, a.probe_score, b.probe_score) for _, a, b in steps[: min(most, enough)]]
+    steps = steps[: min(most, enough)]
+    if steps[0][0] <= 2 * _luck(first.probe_score, count) or sum(s[0] for s in steps) <= gain / 2:
+        return []
+    return [Step(b, a.probe_score, b.probe_score) for _, a, b in steps]
 
 
 def _luck(score: float, rows: int) -> float:
@@ -123,9 +126,10 @@ def suspect_rows(run: Run, most: int = 10) -> list[Suspect]:
     """The rows whose labels look wrong, the surest first.
 
     A probe that never saw the row must be sure of another class, and nine of its ten neighbours in
-    the leading layer must have that class. A model's mistake can look just the same.
+    that layer must have that class. The layer is the one that tells the labels best, since a worse
+    one blames the labels for what it lost. A model's mistake can look just the same.
     """
-    space = run.spaces[leading_layer(run)]
+    space = run.spaces[best_layer(run)]
     if not (run.classes and run.data and run.data.label and space.probe.beats_chance):
         return []
     probabilities, y = space.probe.probabilities, space.folds.y

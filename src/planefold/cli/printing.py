@@ -9,7 +9,7 @@ from planefold.progress import printable
 from planefold.report import facts, performance
 from planefold.run.run import Run
 from planefold.views.dense_context import DenseContext
-from planefold.views.wording import plane_note, recipe
+from planefold.views.wording import plane_note
 
 # A network with more weights than this is no easier to follow for being written out.
 MOST_WRITTEN = 60
@@ -37,8 +37,7 @@ def print_details(run: Run) -> None:
         probes = ([space.name, performance.shown(run, space.probe_score)] for space in run.spaces)
         _table([["layer", "linear probe"], *probes] if run.data and run.data.label else [])
     if run.is_dense:
-        context = DenseContext.of(run)
-        _paragraph([recipe(context), *(plane_note(context) if run.answers else ())])
+        _paragraph(plane_note(DenseContext.of(run)) if run.answers else ())
         if run.network.parameters.size <= MOST_WRITTEN:
             _paragraph(run.network.formula().splitlines())
     if run.data and run.data.label:

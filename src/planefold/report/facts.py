@@ -3,7 +3,8 @@
 from planefold.learning.settings import PENALTIES
 from planefold.numerals import amount
 from planefold.run.run import Run
-from planefold.views.wording import counted, joined, shape
+from planefold.views.dense_context import DenseContext
+from planefold.views.wording import counted, joined, recipe
 
 
 def reading(run: Run) -> list[str]:
@@ -43,7 +44,7 @@ def origin(run: Run) -> str:
         return f"The model was recorded on {rows}, at: {layers}.{source}"
     network = run.network
     size = (
-        f"The network is {shape(network)}, with {network.parameters.size:,} weights and biases. "
+        f"{recipe(DenseContext.of(run))} It has {network.parameters.size:,} weights and biases. "
         f"Each neuron is one hyperplane, so it has {counted(network.hyperplanes, 'hyperplane')}."
     )
     if run.held_out is None or "epochs" not in settings:

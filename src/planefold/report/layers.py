@@ -71,8 +71,11 @@ def tangles(context: ViewContext) -> Parts:
     mixed = [
         f"{names[p.first]} with {names[p.second]} ({p.mixed:,} of {p.rows:,} rows)" for p in pairs
     ]
-    yield paragraph(f"A linear probe most often mixes up {joined(mixed)}.")
-    if not lacking(run, Need.HEAD, Need.ANSWERS):
+    said = f"A linear probe most often mixes up {joined(mixed)}."
+    if lacking(run, Need.HEAD, Need.ANSWERS):
+        yield paragraph(said)
+    else:
+        yield paragraph(said, "The figure opens on the pair that the model itself confuses most.")
         yield views.versus(context)
 
 

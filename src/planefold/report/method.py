@@ -12,7 +12,7 @@ from planefold.views.wording import recipe
 
 def small_print(context: ViewContext) -> list[str]:
     """The figures' notes that the page's prose holds instead."""
-    return [NOT_CAUSES, *_recipe(context)]
+    return [NOT_CAUSES, recipe(context)] if isinstance(context, DenseContext) else []
 
 
 def section(context: ViewContext) -> Parts:
@@ -24,11 +24,7 @@ def section(context: ViewContext) -> Parts:
     yield folded("What was read", *read)
     if lines := by_class(run):
         yield folded("Each class's score", table(lines))
-    said = [facts.origin(run), *_recipe(context), *on_training_rows(run)]
+    said = [facts.origin(run), *on_training_rows(run)]
     if data and data.label and not health_of(run).findings:
         said.append(health_of(run).verdict)
     yield folded("The model", paragraph(*said))
-
-
-def _recipe(context: ViewContext) -> list[str]:
-    return [recipe(context)] if isinstance(context, DenseContext) else []

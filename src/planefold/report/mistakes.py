@@ -28,10 +28,10 @@ def _commonest(run: Run, on: Judged) -> list[str]:
     names, total = class_names(run), int(wrong.sum())
     mistake = f"it takes {names[truth]} for {names[answer]}"
     share = f"In {wrong.max():,} of them" if wrong.max() < total else "Each time"
-    return [
-        f"It is wrong on {total:,} of the {counted(len(on.y), 'row')} scored.",
-        f"{share}, {mistake}." if total > 1 else f"There {mistake}.",
-    ]
+    said = f"It is wrong on {total:,} of the {counted(len(on.y), 'row')} scored."
+    if wrong.max() == 1:
+        return [said, "No mistake is made twice." if total > 1 else f"There {mistake}."]
+    return [said, f"{share}, {mistake}."]
 
 
 def _worst(run: Run, on: Judged) -> list[str]:

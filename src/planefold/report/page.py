@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from planefold.data.table import LABEL_NAMES
 from planefold.figure import Figure, Page
 from planefold.report import columns, findings, inside, layers, method, mistakes, picture, row
 from planefold.report.prose import Parts
@@ -12,6 +13,7 @@ from planefold.views.context import as_run
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import Need, require
 from planefold.views.view import context_of
+from planefold.views.wording import counted
 
 
 def explain(run: Any, **framing: Any) -> Page:
@@ -45,8 +47,13 @@ def explain(run: Any, **framing: Any) -> Page:
 
 def _title(run: Run) -> str:
     who, label = "a network" if run.is_dense else "a model", run.data.label if run.data else ""
+    classes = counted(len(run.classes), "class")
+    is_unnamed = bool(run.classes) and label.lower() in LABEL_NAMES
     if not run.answers:
-        return f"How {who}'s layers " + (f"hold {label}" if label else "place the rows")
+        held = f"part {classes}" if is_unnamed else f"hold {label}" if label else "place the rows"
+        return f"How {who}'s layers {held}"
+    if is_unnamed:
+        return f"How {who} tells {classes} apart"
     return f"How {who} " + (f"predicts {label}" if label else "treats its inputs")
 
 
