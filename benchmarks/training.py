@@ -1,7 +1,8 @@
-"""Training speed on one core without AVX-512, in float32, beside JAX and other peers."""
+"""Training speed on one core, in float32, at each vector width, beside JAX and other peers."""
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,13 @@ from llvmlite.binding import get_host_cpu_features
 
 import planefold as pf
 from benchmarks.report import Row, show
+
+AVX512, AVX2, SSE = "512-bit AVX-512", "256-bit AVX2", "128-bit SSE"
+# The features that a width lacks, and its names in XLA and in oneDNN.
+NARROWER = {
+    AVX2: ("avx512", "AVX2", "AVX2"),
+    SSE: ("avx|fma|f16c|vaes|vpclmul", "SSE4_2", "SSE41"),
+}
 
 
 @dataclass(frozen=True)
@@ -164,51 +172,73 @@ def timed(side, work: Work) -> dict[str, float]:
     return {"each": each, "accuracy": accuracy, "compile": times[0] - min(times)}
 
 
-def on_one_core() -> list[Row]:
+def on_one_core(width: str) -> list[Row]:
+    """The slow peers, and compiling, are reported only at the processor's own width."""
     warnings.simplefilter("ignore")  # scikit-learn warns when it is stopped at a set epoch.
-    rows, compiling = [], []
+    rows, compiling, own = [], [], width == own_width()
     for work in works():
         ours, jax = timed(with_planefold, work), timed(with_jax, work)
-        short = replace(work, epochs=work.epochs // 100)  # These two are far slower.
-        learn, torch = timed(with_scikit_learn, short), timed(with_pytorch, short)
+        peers = f"JAX {jax['each']:.2f} (accuracy {jax['accuracy']:.1%})"
+        if own:
+            short = replace(work, epochs=work.epochs // 100)
+            learn, torch = timed(with_scikit_learn, short), timed(with_pytorch, short)
+            peers += f", scikit-learn {learn['each']:.1f}, PyTorch {torch['each']:.1f}"
         ratio = jax["each"] / ours["each"]
-        rows.append(
-            Row(
-                f"{work.name}, {work.optimizer}, batch {work.batch}, {work.epochs:,} epochs",
-                f"{ours['each']:.3f} µs a sample, accuracy {ours['accuracy']:.1%}",
-                f"JAX {jax['each']:.2f} (accuracy {jax['accuracy']:.1%}), "
-                f"scikit-learn {learn['each']:.1f}, PyTorch {torch['each']:.1f}",
-                f"{ratio:.2f}× JAX",
-                f"{work.target}× JAX",
-                ratio >= work.target and ours["accuracy"] >= jax["accuracy"] - 0.01,
-            )
+        row = Row(
+            f"{work.name}, {work.optimizer}, batch {work.batch}, {work.epochs:,} epochs; {width}",
+            f"{ours['each']:.3f} µs a sample, accuracy {ours['accuracy']:.1%}",
+            peers,
+            f"{ratio:.2f}× JAX",
         )
+        if own or width == AVX2:
+            met = ratio >= work.target and ours["accuracy"] >= jax["accuracy"] - 0.01
+            row = replace(row, target=f"{work.target}× JAX", met=met)
+        rows.append(row)
         compiling.append((ours["compile"], jax["compile"]))
-    each = ", ".join(f"{seconds:.1f}" for _, seconds in compiling)
-    once = f"{compiling[0][0]:.1f} s, once for every network"
-    return [*rows, Row("Compiling the training loop", once, f"JAX {each} s, in each process")]
+    if own:
+        each = ", ".join(f"{seconds:.1f}" for _, seconds in compiling)
+        once = f"{compiling[0][0]:.1f} s, once for every network"
+        rows.append(Row("Compiling the training loop", once, f"JAX {each} s, in each process"))
+    return rows
 
 
-def measure() -> list[Row]:
-    """Runs in a new process, since thread pools are sized and the loop is compiled only once."""
+def own_width() -> str:
+    features = get_host_cpu_features()
+    return AVX512 if features.get("avx512f") else AVX2 if features.get("avx2") else "128-bit"
+
+
+def held_to(width: str) -> dict[str, str]:
+    """The environment that holds Numba and JAX to narrower vectors than the processor's."""
+    unused, xla, onednn = NARROWER[width]
+    features = re.sub(rf"\+(?={unused})", "-", get_host_cpu_features().flatten())
+    return {
+        "NUMBA_CPU_FEATURES": features,
+        # YNNPACK ignores the limit, so XLA's products go to oneDNN instead.
+        "XLA_FLAGS": f"--xla_cpu_max_isa={xla} --xla_cpu_experimental_ynn_fusion_type=",
+        "ONEDNN_MAX_CPU_ISA": onednn,
+    }
+
+
+def in_new_process(width: str, variables: dict[str, str]) -> list[Row]:
+    """A process sizes its thread pools and compiles the loop only once."""
     script = (
         "import json, os\n"
         "if hasattr(os, 'sched_setaffinity'):\n"
         "    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])\n"
         "from benchmarks.training import on_one_core\n"
-        "print(json.dumps([vars(row) for row in on_one_core()]))"
+        f"print(json.dumps([vars(row) for row in on_one_core({width!r})]))"
     )
     with tempfile.TemporaryDirectory() as cache:
-        features = get_host_cpu_features().flatten().replace("+avx512", "-avx512")
-        env = os.environ | {
-            "NUMBA_CACHE_DIR": cache,
-            "OMP_NUM_THREADS": "1",
-            "NUMBA_CPU_FEATURES": features,
-            "XLA_FLAGS": "--xla_cpu_max_isa=AVX2" if "+avx2" in features else "",
-            "ONEDNN_MAX_CPU_ISA": "AVX2",
-        }
+        env = os.environ | {"NUMBA_CACHE_DIR": cache, "OMP_NUM_THREADS": "1"} | variables
         printed = subprocess.check_output([sys.executable, "-c", script], env=env)
     return [Row(**row) for row in json.loads(printed)]
+
+
+def measure() -> list[Row]:
+    rows = in_new_process(own_width(), {})
+    for width in {AVX512: [AVX2, SSE], AVX2: [SSE]}.get(own_width(), []):
+        rows += in_new_process(width, held_to(width))
+    return rows
 
 
 if __name__ == "__main__":

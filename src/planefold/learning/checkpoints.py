@@ -80,7 +80,7 @@ class Checkpoints:
         return len(self._kept)
 
     def add(self, epoch: float, parameters: Array, outputs: list[Array] | None = None) -> None:
-        """Record parameters in the user's units. Any from this epoch on are forgotten first.
+        """Record parameters. Any from this epoch on are forgotten first.
 
         Passing `Trainer.outputs()` with every checkpoint saves running the network.
         """
@@ -91,7 +91,7 @@ class Checkpoints:
         # Squashed, so that a far row or an unbounded neuron does not drown the rest.
         parts = (part[:, :16] for part in outputs or self._outputs(parameters))
         look = np.concatenate([np.tanh(part).ravel() / part.size**0.5 for part in parts])
-        kept.append(_Checkpoint(epoch, np.array(parameters, float), look))
+        kept.append(_Checkpoint(epoch, np.array(parameters), look))
         if len(kept) > 2:
             self._gaps.append(self._gap(len(kept) - 2))
         if len(kept) > self.most:
@@ -100,8 +100,11 @@ class Checkpoints:
             for neighbour in range(max(0, least - 1), min(least + 1, len(self._gaps))):
                 self._gaps[neighbour] = self._gap(neighbour + 1)
 
-    def history(self) -> History:
-        """What is kept now. Each checkpoint's losses are computed once."""
+    def history(self, fold: Callable[[Array], Array] = np.asarray) -> History:
+        """What is kept now. Each checkpoint's losses are computed once.
+
+        `fold` brings parameters that were added in other units into the user's.
+        """
         losses = []
         for point in self._kept:
             point.losses = point.losses or self._losses(point.parameters)
@@ -109,7 +112,7 @@ class Checkpoints:
         train, test = zip(*losses, strict=True)
         return History(
             np.array([point.epoch for point in self._kept], float),
-            np.array([point.parameters for point in self._kept]),
+            np.array([fold(point.parameters) for point in self._kept], float),
             np.array(train),
             None if test[0] is None else np.array(test),
         )

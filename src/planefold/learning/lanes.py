@@ -15,11 +15,13 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-# Two of the processor's registers, so that four sums in flight keep its multipliers busy.
+# Two of the processor's registers, so that a few sums in flight keep its multipliers busy.
 # NUMBA_CPU_FEATURES holds Numba to fewer features than the processor has.
 _FEATURES = config.CPU_FEATURES or binding.get_host_cpu_features().flatten()
 LANES = 32 if "+avx512f" in _FEATURES else 8 if "-avx," in _FEATURES else 16
 HALF = LANES // 2
+# Whether six sums in flight fit in the registers. SSE needs more for a product, and NEON for a sum.
+SIX_FIT = "+fma," in _FEATURES
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
@@ -64,6 +66,30 @@ def store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
         builder.store(values[2], _address(context, builder, array, *values[:2]), align=4)
 
     return types.void(array, types.intp, VECTOR), write
+
+
+@_instruction
+def prefetch(typing: Any, array: Any, at: Any) -> Any:
+    """Start to bring a number of a float32 array into the cache, without waiting for it."""
+
+    def write(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address, whole = _address(context, builder, array, *values), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, whole, whole, whole])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, whole(0), whole(2), whole(1)])  # To read, level 2, data.
+
+    return types.void(array, types.intp), write
+
+
+@_instruction
+def lane_sum(typing: Any, vector: Any) -> Any:
+    def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        number, name = _FLOATS.element, f"llvm.vector.reduce.fadd.v{LANES}f32"
+        kind = ir.FunctionType(number, [number, _FLOATS])
+        function = cgutils.get_or_insert_function(builder.module, kind, name)
+        return builder.call(function, [number(-0.0), values[0]], fastmath=["reassoc"])
+
+    return types.float32(VECTOR), write
 
 
 @_instruction

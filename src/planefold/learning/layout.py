@@ -14,7 +14,7 @@ KINDS = list(ACTIVATIONS)
 # Rows go through this many at a time. In `work`, a neuron's numbers for them lie side by side,
 # an odd number of cache lines from the next neuron's, which spreads them over the whole cache.
 BLOCK, STRIDE = 64, 80
-# A matrix product writes this many rows at a time, and so may run past its last one.
+# A matrix product writes at least this many rows at a time, and so may run past its last one.
 UNROLL = 4
 
 # The rows of `state`, each laid out like `Network.parameters`. PENALISED is 1 for a weight and 0

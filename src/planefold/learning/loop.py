@@ -8,7 +8,7 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.compiled import jit
 from planefold.learning import lanes, layout, losses, optimizers, passes
-from planefold.learning.lanes import LANES, lanewise, load, one_of, store
+from planefold.learning.lanes import LANES, lanewise, load, one_of, prefetch, store
 from planefold.learning.layout import (
     AVERAGE,
     BLOCK,
@@ -110,6 +110,14 @@ def _shuffle(order: Array, seed: int, epoch: int) -> None:
         order[j] = i
 
 
+@helper
+def _prefetch_rows(X: Array, rows: Array) -> None:
+    """Shuffled rows lie far apart, so the processor cannot guess which come next."""
+    for row in rows:
+        for at in range(0, min(X.shape[1], 256), 16):  # It does follow along a long one.
+            prefetch(X[np.uintp(row)], at)
+
+
 @entry
 def descend(
     model: Model, examples: Examples, plans: Array, order: Array, clock: Array, until: int
@@ -124,6 +132,7 @@ def descend(
         for first in range(start, end, BLOCK):
             rows = order[first : min(first + BLOCK, end)]
             load_rows(model.work, examples.X, rows)
+            _prefetch_rows(examples.X, order[first + len(rows) : first + 2 * len(rows)])
             forward(model, model.state[WEIGHTS], len(rows))
             # Dividing by the full size keeps the few rows left at an epoch's end from jolting.
             backward(model, examples, rows, squared=plan.squared > 0, share=1 / plan.batch_size)

@@ -1,20 +1,30 @@
 """The compiled forward and backward passes, on a block of rows."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from planefold.arrays import Array
 from planefold.compiled import jit
-from planefold.learning.lanes import HALF, LANES, lanewise, load, one_of, store, transpose
+from planefold.learning.lanes import (
+    HALF,
+    LANES,
+    SIX_FIT,
+    lane_sum,
+    lanewise,
+    load,
+    one_of,
+    store,
+    transpose,
+)
 from planefold.learning.layout import (
+    BLOCK,
     ERRORS,
     KINDS,
     OUTPUTS,
     SCRATCH,
     STRIDE,
     SUMS,
-    UNROLL,
     WEIGHTS,
     Examples,
     Model,
@@ -22,6 +32,8 @@ from planefold.learning.layout import (
 from planefold.network.activations import ACTIVATIONS, softplus
 
 SOFTMAX = KINDS.index("softmax")
+# The widest layer that `_narrow_gradient` is quicker for.
+NARROW = min(4, LANES // 4)
 
 # Softmax mixes neurons, so `forward` does it after a step that changes nothing.
 _TABLE = [ACTIVATIONS["identity" if kind == "softmax" else kind] for kind in KINDS]
@@ -56,21 +68,40 @@ class Matrix(NamedTuple):
 
 
 @inlined
+def _tile(C: Matrix, A: Matrix, B: Matrix, span: tuple[int, int, int]) -> None:
+    """Some rows of `_product`: the first, how many (4 or 6), and the columns of A."""
+    top, height, depth = span
+    sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = fill(0)
+    for k in range(depth):
+        vector, a = load(B.numbers, B.start + k * B.down), A.start + top * A.down + k * A.across
+        sum0 = plus_product(sum0, A.numbers[np.uintp(a)], vector)
+        sum1 = plus_product(sum1, A.numbers[np.uintp(a + A.down)], vector)
+        sum2 = plus_product(sum2, A.numbers[np.uintp(a + 2 * A.down)], vector)
+        sum3 = plus_product(sum3, A.numbers[np.uintp(a + 3 * A.down)], vector)
+        if height == 6:
+            sum4 = plus_product(sum4, A.numbers[np.uintp(a + 4 * A.down)], vector)
+            sum5 = plus_product(sum5, A.numbers[np.uintp(a + 5 * A.down)], vector)
+    c = C.start + top * C.down
+    store(C.numbers, c, sum0)
+    store(C.numbers, c + C.down, sum1)
+    store(C.numbers, c + 2 * C.down, sum2)
+    store(C.numbers, c + 3 * C.down, sum3)
+    if height == 6:
+        store(C.numbers, c + 4 * C.down, sum4)
+        store(C.numbers, c + 5 * C.down, sum5)
+
+
+@inlined
 def _product(C: Matrix, A: Matrix, B: Matrix, shape: tuple[int, int]) -> None:
     """C = A @ B, for an A of this shape, and a B and C one vector wide."""
-    for top in range(0, shape[0], UNROLL):
-        sum0 = sum1 = sum2 = sum3 = fill(0)
-        for k in range(shape[1]):
-            vector, a = load(B.numbers, B.start + k * B.down), A.start + top * A.down + k * A.across
-            sum0 = plus_product(sum0, A.numbers[np.uintp(a)], vector)
-            sum1 = plus_product(sum1, A.numbers[np.uintp(a + A.down)], vector)
-            sum2 = plus_product(sum2, A.numbers[np.uintp(a + 2 * A.down)], vector)
-            sum3 = plus_product(sum3, A.numbers[np.uintp(a + 3 * A.down)], vector)
-        c = C.start + top * C.down
-        store(C.numbers, c, sum0)
-        store(C.numbers, c + C.down, sum1)
-        store(C.numbers, c + 2 * C.down, sum2)
-        store(C.numbers, c + 3 * C.down, sum3)
+    # Six rows at a time keep the multipliers busy, and four finish with the least waste.
+    (rows, depth), top = shape, 0
+    while SIX_FIT and (rows - top > 8 or 4 < rows - top <= 6):
+        _tile(C, A, B, (top, 6, depth))
+        top += 6
+    while top < rows:
+        _tile(C, A, B, (top, 4, depth))
+        top += 4
 
 
 @helper
@@ -196,12 +227,29 @@ def backward(model: Model, examples: Examples, rows: Array, squared: bool, share
                 )
 
 
+@inlined
+def _narrow_gradient(work: Array, layer: Any, gradient: Array, count: int) -> None:
+    """A layer's gradient with rows in the lanes, of which its few neurons would fill little."""
+    outputs, errors = work[OUTPUTS], work[ERRORS]
+    for source in range(layer.inputs + 1):
+        for neuron in range(layer.width):
+            a, b = layer.below + source * STRIDE, layer.at + neuron * STRIDE
+            total = times(load(outputs, a), load(errors, b))
+            for row in range(LANES, BLOCK, LANES):
+                if row < count:
+                    total = plus_product(total, load(outputs, a + row), load(errors, b + row))
+            gradient[np.uintp(layer.weights + source * layer.width + neuron)] = lane_sum(total)
+
+
 @helper
 def write_gradient(model: Model, gradient: Array, count: int) -> None:
     """Sum the gradient of every parameter over the `count` rows that `backward` was given."""
     outputs, errors, scratch = model.work[OUTPUTS], model.work[ERRORS], model.work[SCRATCH]
     # What a product writes past a row's or a layer's end is overwritten by a later product.
     for layer in model.layers:
+        if layer.width <= NARROW and count % LANES == 0:
+            _narrow_gradient(model.work, layer, gradient, count)
+            continue
         for first in range((layer.width - 1) // LANES * LANES, -1, -LANES):
             # The sum is over rows, so the errors are turned to put neurons in lanes.
             for half in range(0, min(LANES, layer.width - first), HALF):

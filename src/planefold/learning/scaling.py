@@ -81,8 +81,8 @@ class Scaling:
         variances = np.where(encoder.flags, shares * (1 - shares), 1)
         return np.append(starts[1:], count), np.sqrt(np.add.reduceat(variances, starts) + 1e-3)
 
-    def rows(self, data: Dataset, rows: Array) -> tuple[Array, Array]:
-        """Float32 inputs and y, in standard units, with far rows drawn in towards the centre."""
+    def rows(self, data: Dataset, rows: Array, reach: float) -> tuple[Array, Array]:
+        """Float32 inputs and y, in standard units, with far rows drawn in to within `reach`."""
         X, pull = np.empty((len(rows), len(self.scale)), np.float32), np.ones(len(rows))
         for start in range(0, len(rows), self.network.block_rows):
             part = slice(start, start + self.network.block_rows)
@@ -98,7 +98,7 @@ class Scaling:
                     f"{name} has a value too far from the rest to compute with. "
                     "Mend or remove that row."
                 )
-            pull[part] = REACH / np.maximum(farthest, REACH)
+            pull[part] = reach / np.maximum(farthest, reach)
             X[part] = block * pull[part, None]
         if data.classes:
             return X, data.y[rows]

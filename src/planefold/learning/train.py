@@ -50,13 +50,13 @@ def train(data: Any = "fruit", **options: Any) -> Run:
 def _record(trainer: Trainer, report: Callable[[float], None]) -> History:
     """Run the trainer's epochs, offering checkpoints that thin out as learning slows."""
     epochs = trainer.settings.epochs
-    kept = Checkpoints(trainer.network, trainer.data, trainer.held_out, losses=trainer.losses)
-    kept.add(0, trainer.parameters, trainer.outputs())
+    kept = Checkpoints(trainer.network, trainer.data, trainer.held_out, losses=trainer.losses_of)
+    kept.add(0, trainer.weights, trainer.outputs())
     asked = 0.0
     for stop in (epochs * np.linspace(0, 1, 2 * kept.most)[1:] ** 3).tolist():
         trainer.advance(stop - asked)
         asked = stop
-        kept.add(trainer.epoch, trainer.parameters, trainer.outputs())
+        kept.add(trainer.epoch, trainer.weights, trainer.outputs())
         report(stop / max(epochs, 1))
     trainer.check()
-    return kept.history()
+    return kept.history(fold=trainer.scaling.fold)

@@ -43,6 +43,8 @@ from planefold.network import Network
 CHANGEABLE = ("learning_rate", *PENALTIES, "batch_size", "optimizer")
 # Rows times weights in one call of the loop: some hundredths of a second, so Ctrl-C is prompt.
 CHUNK_WORK = 300_000_000
+# The reported loss of a row past this many standard deviations is computed in float64.
+FLOAT32_REACH = 100.0
 
 
 class Diverged(PlanefoldError):
@@ -75,7 +77,7 @@ class Trainer:
             settings = settings_for(start, data, settings)
         self.settings = settings.resolved(data, len(rows))
         self._shape = start or blank_network(data, rows, self.settings)
-        self._scaling = Scaling.measure(self._shape, data, rows)
+        self.scaling = Scaling.measure(self._shape, data, rows)
         self._examples = self.examples(rows)
         # The rarer the other classes, the more rows it takes to see their loss.
         others = 1 - np.bincount(data.y[rows]).max() / len(rows) if data.classes else 1
@@ -111,7 +113,7 @@ class Trainer:
     @property
     def parameters(self) -> Array:
         """`network.parameters`, without the cost of making a Network."""
-        return self._scaling.fold(self.weights)
+        return self.scaling.fold(self.weights)
 
     @property
     def network(self) -> Network:
@@ -132,7 +134,7 @@ class Trainer:
         while self._clock[SEEN] < until:
             stop = min(until, self._clock[SEEN] + 1 + CHUNK_WORK // self.row_work)
             loop.descend(self._model, self._examples, plans, self._order, self._clock, stop)
-            loss = self.loss(self._examples, self._glanced)
+            loss = self._glance()
             finite = math.isfinite(loss)
             # So strong an L1 flings weights to and fro, and looks well at every other step.
             flung = s.optimizer != "adam" and (s.l1 + s.group_lasso) * s.learning_rate > 1
@@ -161,7 +163,7 @@ class Trainer:
         """Go on from other weights of the same shape, and from `epoch` if that is given."""
         if network.architecture != self._shape.architecture:
             raise PlanefoldError(f"Cannot go on from {network!r}: training has {self._shape!r}.")
-        weights = self._scaling.unfold(network.parameters)
+        weights = self.scaling.unfold(network.parameters)
         if not np.abs(weights).max() < HUGE:
             raise PlanefoldError("Those weights are too large to train from. Make them smaller.")
         self.weights[:] = weights
@@ -171,24 +173,28 @@ class Trainer:
 
     def losses(self, parameters: Array | None = None) -> Losses:
         """The training and test loss in the user's units, now or with other parameters."""
-        own = self.parameters if parameters is None else parameters
-        weights, kind = self._scaling.unfold(own).astype(np.float32), self.settings.loss
+        weights = self.weights if parameters is None else self.scaling.unfold(parameters)
+        return self.losses_of(weights)
+
+    def losses_of(self, weights: Array) -> Losses:
+        """`losses`, for parameters in standard units."""
+        rounded, kind = weights.astype(np.float32, copy=False), self.settings.loss
 
         def mean_loss(near: Examples, far: Array) -> float:
             count, total = len(near.y), 0.0
             if count:
-                total = count * self.loss(near, weights=weights) * self._scaling.output_scale**2
-            if len(far):  # The loop's copy was drawn in, but a reported loss is of the real row.
-                sums = self._shape.trace(self.data.X[far], own)[-1][0]
+                total = count * self.loss(near, weights=rounded) * self.scaling.output_scale**2
+            if len(far):
+                sums = self._shape.trace(self.data.X[far], self.scaling.fold(weights))[-1][0]
                 ideal = wanted(self._shape, self.data.y[far])
                 total += row_losses(self._shape, sums, ideal, kind=kind).sum()
             return float(total / (count + len(far)))
 
         return as_losses(mean_loss(*part) for part in self._scored)
 
-    def examples(self, positions: Array) -> Examples:
+    def examples(self, positions: Array, reach: float = REACH) -> Examples:
         """Rows of the data in standard units, ready for `loss`."""
-        X, y = self._scaling.rows(self.data, positions)
+        X, y = self.scaling.rows(self.data, positions, reach)
         if self.data.classes:
             return Examples(X, goals(self._shape).astype(np.float32), y.astype(np.int32))
         return Examples(X, y[:, None].astype(np.float32), np.arange(len(y), dtype=np.int32))
@@ -208,24 +214,23 @@ class Trainer:
 
     def outputs(self) -> list[Array]:
         """What the last two layers make of a few fixed rows, (rows, width), in standard units."""
-        rows = self._glanced[::2].copy()
-        self.loss(self._examples, rows)
-        return [outputs[: len(rows)].copy() for outputs in layer_outputs(self._model)[-2:]]
+        return self._outputs
 
     @cached_property
     def _scored(self) -> list[tuple[Examples, Array]]:
-        """For each part behind `losses`, its near rows and the positions of its far ones."""
+        """For each part behind `losses`, its rows as they are, and where the farthest lie."""
         parts = []
         for positions in scored_rows(self.held_out):
             positions = positions[~np.isin(positions, self.ignored)]
-            far = np.abs(self.examples(positions).X).max(axis=1) > 0.999 * REACH
-            parts.append((self.examples(positions[~far]), positions[far]))
+            X, ideal, y = self.examples(positions, FLOAT32_REACH)
+            far = np.abs(X).max(axis=1) > 0.999 * FLOAT32_REACH
+            parts.append((Examples(X[~far], ideal, y[~far]), positions[far]))
         return parts
 
     def _begin(self, restart: int) -> None:
         rng = np.random.default_rng([self.settings.seed, 1, restart])
-        self._model = lay_out(self._shape, self._scaling.groups)
-        weights = first_weights(self._shape, self._scaling.varies, self.settings.fragile, rng)
+        self._model = lay_out(self._shape, self.scaling.groups)
+        weights = first_weights(self._shape, self.scaling.varies, self.settings.fragile, rng)
         self.restart, self.size = restart, len(weights)
         self.weights[:] = weights
         self._shuffle_seed = int(rng.integers(2**62))
@@ -242,11 +247,17 @@ class Trainer:
         }
         return np.array([tuple(values[name] for name in PLAN.names or ())], PLAN)
 
+    def _glance(self) -> float:
+        """The loss on a few fixed rows, whose `outputs` it keeps."""
+        loss, rows = self.loss(self._examples, self._glanced), slice(0, len(self._glanced), 2)
+        self._outputs = [outputs[rows].copy() for outputs in layer_outputs(self._model)[-2:]]
+        return loss
+
     def _go_on(self) -> None:
         """Take the present weights as good, and forget the optimiser's memory of earlier ones."""
         self._model.state[[MEAN, SQUARE]] = self._clock[STEPS] = 0
         self._model.state[WEIGHTS, : self.size] = self.weights
-        start = self.loss(self._examples, self._glanced)
+        start = self._glance()
         self._ceiling = max(self._ceiling, BLOWN * start, BLOWN * self.baseline_loss)
         self._mark_good()
 
