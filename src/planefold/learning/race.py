@@ -37,11 +37,11 @@ class Race:
 
     def run(self, epochs: int) -> Iterator[int]:
         """Train up to `epochs`, pausing ever less often to yield the epoch reached."""
-        epoch, stint = 0, CHUNK_WORK / self.work
+        epoch, chunk = 0, CHUNK_WORK / self.work
         least = 1 if self.leader.settings.perceptron else 50 / self.steps_an_epoch
         while epoch < epochs:
             goal = min(epochs, epoch + math.ceil(max(least, epoch / 5)))
-            pieces = math.ceil((goal - epoch) / stint)
+            pieces = math.ceil((goal - epoch) / chunk)
             for _ in range(pieces):
                 self._advance((goal - epoch) / pieces)
             fits = [trainer.train_loss() / self.baseline_loss for trainer in self.trainers]
@@ -56,8 +56,8 @@ class Race:
                 return failure
             return None
 
-        brief = epochs * self.work < CHUNK_WORK / 100
-        failures = list((map if brief else self._pool.map)(attempt, self.trainers))
+        alone = len(self.trainers) == 1 or epochs * self.work < CHUNK_WORK / 100
+        failures = list((map if alone else self._pool.map)(attempt, self.trainers))
         if failures[0] and all(failures):
             raise failures[0]
         self.trainers = [t for t, failed in zip(self.trainers, failures, strict=True) if not failed]

@@ -1,5 +1,6 @@
 """The network that training starts from."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -30,14 +31,9 @@ def blank_network(data: Dataset, rows: Array, settings: Settings) -> Network:
     else:
         targets = _points(classes) if output == "points" else np.array(output)
         width, last = targets.shape[1], "identity"
-    sizes = [len(input_map.terms if input_map else data.features), *settings.hidden, width]
-    limits.check(sum(a * b for a, b in pairwise(sizes)), limits.WEIGHTS, "weights")
-    names = settings.activation
-    names = [*((names,) * len(settings.hidden) if isinstance(names, str) else names), last]
-    shapes = zip(pairwise(sizes), names, strict=True)
-    layers = [Layer(np.zeros(shape), np.zeros(shape[1]), name) for shape, name in shapes]
+    inputs = len(input_map.terms if input_map else data.features)
     network = Network(
-        layers,
+        [Layer(np.zeros((inputs, width)), np.zeros(width), last)],
         data.features,
         data.classes,
         targets=targets,
@@ -45,7 +41,22 @@ def blank_network(data: Dataset, rows: Array, settings: Settings) -> Network:
         schema=data.schema,
         fill=fill,
     )
+    network = with_hidden(network, settings)
     return network.with_threshold(settings.threshold) if settings.threshold else network
+
+
+def with_hidden(network: Network, settings: Settings) -> Network:
+    """A network's inputs and outputs round the hidden layers of `settings`, with zero weights."""
+    first, last = network.layers[0], network.layers[-1]
+    shapes = list(pairwise([first.inputs, *settings.hidden, last.width]))
+    limits.check(sum(a * b for a, b in shapes), limits.WEIGHTS, "weights")
+    names = settings.activation
+    names = [
+        *([names] * len(settings.hidden) if isinstance(names, str) else names),
+        last.activation,
+    ]
+    layers = zip(shapes, names, strict=True)
+    return replace(network, layers=tuple(Layer(np.zeros(s), np.zeros(s[1]), n) for s, n in layers))
 
 
 def first_weights(network: Network, varies: Array, fragile: bool, rng: Generator) -> Array:

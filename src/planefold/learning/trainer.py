@@ -37,7 +37,7 @@ from planefold.learning.losses import (
 )
 from planefold.learning.scaling import REACH, Scaling
 from planefold.learning.settings import OPTIMIZERS, PENALTIES, Settings
-from planefold.learning.start import blank_network, first_weights
+from planefold.learning.start import blank_network, first_weights, with_hidden
 from planefold.network import Network
 
 CHANGEABLE = ("learning_rate", *PENALTIES, "batch_size", "optimizer")
@@ -96,7 +96,7 @@ class Trainer:
         """The number of rows that it learns from."""
         return len(self._examples.X)
 
-    @cached_property
+    @property
     def row_work(self) -> int:
         """About how long a row takes to learn from, in weights. A layer fills a whole vector."""
         return 200 + sum(layer.inputs * max(layer.width, 16) for layer in self._shape.layers)
@@ -126,13 +126,22 @@ class Trainer:
         other._begin(number)
         return other
 
+    def reshaped(self, settings: Settings) -> "Trainer":
+        """A new trainer for settings that differ in hidden layers and penalties. It shares rows."""
+        other = copy.copy(self)
+        other.settings = settings.resolved(self.data, self.count)
+        other._shape = with_hidden(self._shape, other.settings)
+        other.scaling = replace(self.scaling, network=other._shape)
+        other._begin(0)
+        return other
+
     def advance(self, epochs: float = 1) -> None:
         """Train on, by whole batches. Raises `Diverged`, having kept the last good weights."""
         self._asked += epochs
         until, s = round(self._asked * self.count), self.settings
-        plans = self._plans()
+        plans, chunk = self._plans(), 1 + CHUNK_WORK // self.row_work
         while self._clock[SEEN] < until:
-            stop = min(until, self._clock[SEEN] + 1 + CHUNK_WORK // self.row_work)
+            stop = min(until, self._clock[SEEN] + chunk)
             loop.descend(self._model, self._examples, plans, self._order, self._clock, stop)
             loss = self._glance()
             finite = math.isfinite(loss)

@@ -94,12 +94,13 @@ class Validation:
         turns = min(FOLDS, math.ceil(VALIDATION_ROWS * FOLDS / len(dealt)))
         self._folds = [dealt == fold for fold in range(turns) if self._leaves_enough(dealt != fold)]
         self.possible, self.work_done = bool(self._folds), 0
+        self._prepared: dict[int, tuple[Trainer, Examples]] = {}  # Rows are scaled once a fold.
 
     def trial(self, hidden: tuple[int, ...], strength: float | None, brisk: bool = False) -> Trial:
         """Train until the validation loss stops falling. `brisk` allows a quarter of the time."""
         races = self._races(hidden, strength)
-        first, judged = races[0], [_validation_examples(race.leader) for race in races]
-        rows = sum(len(examples.y) for examples in judged)
+        first, tests = races[0], [self._prepared[turn][1] for turn in range(len(races))]
+        rows = sum(len(examples.y) for examples in tests)
         luck = 1 / rows if self.data.classes and self.possible else 0
         pace = PLAIN if strength is None else PENALISED
         work = sum(race.work * len(race.trainers) for race in races)
@@ -109,7 +110,7 @@ class Validation:
         epochs = math.ceil(min(budget, self.settings.epochs or budget))
         best, epoch = Trial(hidden, strength, luck=luck), 0
         for epoch, *_ in zip(*(race.run(epochs) for race in races), strict=True):
-            loss = sum(race.leader.loss(own) for race, own in zip(races, judged, strict=True))
+            loss = sum(race.leader.loss(own) for race, own in zip(races, tests, strict=True))
             loss /= sum(race.baseline_loss for race in races)
             fit = sum(race.fit for race in races) / len(races)
             clean = fit <= solved(first.leader)
@@ -125,9 +126,14 @@ class Validation:
     def _races(self, hidden: tuple[int, ...], strength: float | None) -> list[Race]:
         """A race for each fold that takes a turn. Only a choice of penalty needs more than one."""
         races: list[Race] = []
-        for fold in self._folds or [np.zeros(len(self.data), bool)]:
+        for turn, fold in enumerate(self._folds or [np.zeros(len(self.data), bool)]):
             chosen = penalties(strength, self.data, np.flatnonzero(~fold))
-            first = Trainer(self.data, fold, replace(self.settings, hidden=hidden, **chosen))
+            settings = replace(self.settings, hidden=hidden, **chosen)
+            if turn in self._prepared:
+                first = self._prepared[turn][0].reshaped(settings)
+            else:
+                first = Trainer(self.data, fold, settings)
+                self._prepared[turn] = first, _validation_examples(first)
             starts = restarts(first)
             if strength is not None:
                 starts = math.ceil(starts / FOLDS)
