@@ -75,6 +75,8 @@ def outer_edges(polygons: Polygons) -> tuple[Array, Array]:
 
 def outline(polygons: Polygons) -> Array:
     """The union as closed rings between NaN rows: anticlockwise, and clockwise round holes."""
+    if len(polygons) < 2:
+        return np.concatenate([polygons.vertices, polygons.vertices[:1]])
     points, edges = outer_edges(polygons)
     # As many edges leave a point as arrive at it, so the two sorted lists pair them off.
     following = np.empty(len(edges), int)
