@@ -27,7 +27,9 @@ def assert_verdict_is_true(figure, network):
     name, chance = re.search(r"X is (\w+) \(([\d.]+)%", text).groups()
     assert name == network.classes[steps[-1][1].argmax()]
     assert chance == f"{100 * steps[-1][1].max():.1f}"
-    shown = numbers(re.search(r"= (\S+), and tanh makes that (\S+)$", text).groups())
+    shown = numbers(
+        re.search(r"= (\S+), and tanh makes that (?:over |under )?(\S+)$", text).groups()
+    )
     np.testing.assert_allclose(shown, [steps[0][0][0], steps[0][1][0]], atol=0.005)
     return np.array(x)
 

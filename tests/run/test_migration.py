@@ -1,4 +1,4 @@
-"""Runs that the first release saved, with the outputs that it gave for them."""
+"""Runs that each release saved, with the outputs that it gave for them."""
 
 from pathlib import Path
 
@@ -30,3 +30,26 @@ def test_dummies_become_their_columns_and_give_the_same_outputs(tmp_path):
 def test_products_of_dummies_give_the_same_outputs():
     run = pf.load(HERE / "format1_derived.npz")
     np.testing.assert_allclose(run.network(run.data.X)[:, 0], TABLE["derived output"], rtol=1e-12)
+
+
+def test_a_table_run_of_format_2_opens_whole():
+    run, table = pf.load(HERE / "format2_table.npz"), pd.read_csv(HERE / "format2_table.csv")
+    assert run.data.features == ("plan", "calls", "spend", "branch", "noise", "weight")
+    assert run.data.schema[0].categories == ("for life", "monthly", "yearly")
+    assert run.data.schema[5].unit == "kg" and run.data.row_names.tolist() == table.who.tolist()
+    np.testing.assert_array_equal(run.data.X[:, 2], table.spend)
+    np.testing.assert_array_equal(run.held_out, np.arange(40) < 9)
+    np.testing.assert_allclose(run.network(table)[:, 0], table["output"], rtol=1e-9)
+    np.testing.assert_allclose(run.at(0)(table)[:, 0], table["first output"], rtol=1e-9)
+    np.testing.assert_array_equal(run.decisions, table["output"] > 0.3)
+
+
+def test_a_recording_of_format_2_opens_whole():
+    run = pf.load(HERE / "format2_recording.npz")
+    assert [space.name for space in run.spaces] == ["a", "b"]
+    np.testing.assert_array_equal(run.spaces[1].values, np.arange(12).reshape(6, 2))
+    assert run.decisions.tolist() == run.head.decisions.tolist() == [0, 0, 0, 1, 1, 1]
+    assert "".join(run.data.examples) == "uvwxyz" and run.data.y.tolist() == [0, 0, 0, 1, 1, 0]
+    assert run.model.pictures[:, 0, 0, 0].tolist() == [0, 1, 2, 3, 4, 5]
+    (first, early), (last, _) = run.model.checkpoints
+    assert (first, last) == (0.5, 2) and not early.layers[1].values.any()

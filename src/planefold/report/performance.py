@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from planefold.analysis.scores import confusion
+from planefold.analysis.vitals import written_score
 from planefold.arrays import Array
-from planefold.numerals import amount, percent, rounded
+from planefold.numerals import amount, percent
 from planefold.run.run import Run
 from planefold.run.scores import constant_guess, interval, outranks
 from planefold.views.context import RARE
@@ -41,7 +42,7 @@ def subject(run: Run) -> str:
 
 def shown(run: Run, score: float) -> str:
     """Accuracy as a share, or R² as a number."""
-    return percent(score) if run.classes else rounded(score, 3 if 0.995 <= score < 1 else 2)
+    return written_score(score, classifies=bool(run.classes)).removeprefix("R² ")
 
 
 def beats_guessing(run: Run) -> bool:

@@ -43,6 +43,6 @@ class Recording:
         return f"<Recording of {len(self.layers)} layers on {len(self.rows)} rows>"
 
     @property
-    def outline(self) -> tuple[object, ...]:
+    def architecture(self) -> tuple[object, ...]:
         """What a checkpoint shares with the final recording: the layers' names and shapes."""
         return self.scores is None, *((layer.name, layer.values.shape) for layer in self.layers)

@@ -41,7 +41,7 @@ def read_recording(header: Header, arrays: Arrays, data: Dataset) -> Recording:
     )
     final = _read_state(header, arrays, data, rows)
     require((np.diff([0, *(epoch for epoch, _ in checkpoints)]) >= 0).all(), "an epoch")
-    require(all(then.outline == final.outline for _, then in checkpoints), "a checkpoint")
+    require(all(then.architecture == final.architecture for _, then in checkpoints), "a checkpoint")
     pictures = arrays.maybe("thumbnails", len(rows), None, None, 3, kind=np.uint8)
     require(pictures is None or pictures.size, "thumbnails")
     return replace(final, checkpoints=checkpoints, pictures=pictures)

@@ -12,6 +12,7 @@ from planefold.files import check_input, expanded
 from planefold.importers.dense.from_keras import keras_package
 from planefold.importers.dense.labels import given_classes
 from planefold.importers.dense.outputs import EMBEDDING
+from planefold.importers.formats import FORMATS
 from planefold.importers.model_files import library, reading
 from planefold.importers.recording.answers import match_outputs
 from planefold.importers.recording.assembly import as_recording, as_run, check_finite
@@ -80,7 +81,7 @@ class Session:
         )
         final = as_recording(found, matched, self._threshold)
         earlier = [(epoch, as_recording(then, matched, self._threshold)) for epoch, then in history]
-        alike = tuple(pair for pair in earlier if pair[1].outline == final.outline)
+        alike = tuple(pair for pair in earlier if pair[1].architecture == final.architecture)
         return as_run(
             replace(final, checkpoints=alike),
             matched,
@@ -93,7 +94,8 @@ class Session:
 def is_hugging_face(model: Any) -> bool:
     """Whether this is `hf:NAME`, a folder, or a model or pipeline of the transformers library."""
     named = isinstance(model, str) and model.startswith(HUB_PREFIX)
-    return named or is_folder(model) or "transformers" in _packages(model)
+    is_saved = is_folder(model) and Path(model).suffix.lower() not in FORMATS
+    return named or is_saved or "transformers" in _packages(model)
 
 
 def open_runner(model: Any) -> Runner | None:

@@ -55,7 +55,7 @@ def probe_chart(
     chart = layer_chart(spaces, scores, texts, highest=1, size=size)
     levels = [("always one answer", first.folds.guess, MUTED, 3)]
     if own is not None:
-        levels.append(("the model", own, ACCENT, 0))
+        levels.append(("the model on these rows", own, ACCENT, 0))
     lines, keys = [], [Key.line("linear probe", INK)]
     for name, score, colour, dash in levels:
         ends = pair(max(score, 0), chart.frame.window[2:])
