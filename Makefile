@@ -2,12 +2,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel bench gallery browser
+.PHONY: demo test lint wheel bench gallery browser other-browsers
 
 demo: .venv/product
 	$(BIN)/planefold explain penguins -o penguins.html
 
-test: .venv/test browser
+test: .venv/test browser other-browsers
 	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/test node_modules
@@ -46,6 +46,17 @@ browser: .venv/test
 	@command -v chromium || command -v chromium-browser \
 	|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium; } \
 	|| $(BIN)/playwright install chromium
+
+# Firefox and WebKit, for tests/browsers. Those tests skip one that is missing, unless CI is set.
+other-browsers: .venv/test
+	@command -v firefox-esr && command -v WebKitWebDriver && command -v Xvfb \
+	|| { [ "$$(id -u)" = 0 ] && apt-get update -qq \
+	&& apt-get install -y -qq --no-install-recommends firefox-esr webkit2gtk-driver xvfb; } \
+	|| echo "To test in Firefox and WebKit, install firefox-esr, webkit2gtk-driver and xvfb."
+	@command -v geckodriver || command -v $(BIN)/geckodriver \
+	|| { micromamba create -y -q -p "$(CURDIR)/.venv/gecko" -c conda-forge geckodriver \
+	&& ln -sf ../gecko/bin/geckodriver $(BIN); } \
+	|| echo "To test in Firefox, install geckodriver."
 
 node_modules: package.json
 	npm install --silent
