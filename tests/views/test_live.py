@@ -12,6 +12,8 @@ import planefold as pf
 from planefold.learning.loop import SHUFFLED
 from planefold.learning.settings import HIDDEN_ACTIVATIONS, OPTIMIZERS, Settings
 from planefold.learning.trainer import Trainer
+from planefold.render.wire import pack
+from planefold.scene import Text
 from planefold.scene.formula import Evaluator
 from planefold.views.dense.live import live
 from planefold.views.dense.live_playground import live_playground
@@ -19,6 +21,7 @@ from planefold.views.dense_context import DenseContext
 from planefold.views.parts.live.knobs import Knobs
 from planefold.views.parts.live.learner import Learner
 from planefold.views.parts.live.task import Task
+from planefold.views.parts.wiring.signs import sign_colour
 
 ADVANCE = "(figure, steps) => figure.player.playback.advance(steps)"
 PARAMETERS = """({player: {scene, values}}, depths) => depths.flatMap((depth) =>
@@ -162,11 +165,58 @@ def test_a_goal_on_the_teachers_table_counts_neurons(visit):
     run = untrained(table(), hidden=5)
     page = visit(live(run, goal=0.8, goal_neurons=4, controls="neurons"))
     assert not page.get_by_role("combobox").count()
-    for verdict in ("This network has 5", "Goal reached: 80% right on the test rows"):
+    for verdict in ("This network has 5", "✓ Goal reached: 80% right on the test rows"):
         page.locator("figure").evaluate(ADVANCE, 1000)
         assert verdict in page.get_by_role("status").inner_text()
         press(page, "Layer 1: one fewer")
     assert "Goal: 80%" in page.get_by_role("status").inner_text()
+
+
+def test_the_author_chooses_what_is_offered_and_the_page_carries_no_more():
+    run = untrained()
+    few = live(run, controls=["activation", "weights"], activations="identity,relu")
+    assert [widget.label for widget in few.scene.widgets] == ["Activation", "New weights"]
+    assert few.scene.widgets[0].options == ["identity", "ReLU", "tanh"]
+    for unreachable in (b"weights 4", b"sin(", b"Adam"):
+        assert unreachable in pack(live(run).scene)
+        assert unreachable not in pack(few.scene)
+
+
+def test_the_diagram_has_a_tile_for_each_column_and_draws_its_largest_weight():
+    figure = live(untrained(table(), hidden=1))
+    marks = figure.scene.panels[1].marks
+    texts = [list(np.ravel(figure.value(m.text))) for m in marks if isinstance(m, Text)]
+    assert ["soil", "rain", "sun"] in texts
+    (weights,) = (s.value[:, 0] for s in figure.scene.loop.step if s.name == "weights 1")
+    owners = Task.of(DenseContext.of(untrained(table()))).switches[2]
+    largest = np.array([max(weights[owners == column], key=abs) for column in range(3)])
+    assert len(weights) > 3
+    np.testing.assert_array_equal(figure.value(marks[0].stroke), sign_colour(largest))
+    assert list(np.argsort(figure.value(marks[0].width))) == list(np.argsort(abs(largest)))
+
+
+def test_a_rare_class_keeps_its_share_of_the_rows_stored_and_of_those_that_move():
+    rng = np.random.default_rng(0)
+    figure = live(untrained((rng.normal(size=(2000, 60)), np.arange(2000) % 10 == 0), hidden=2))
+    for panel, most in [(0, 1000), (2, 400)]:
+        shapes = figure.value(figure.scene.panels[panel].mark("rows").shape)
+        assert len(shapes) <= most
+        assert np.mean(shapes != 0) == pytest.approx(0.1, abs=0.01)
+
+
+def test_it_trains_in_a_notebooks_frame_and_in_a_sandboxed_one(visit, tmp_path):
+    figure = live(untrained(), speed="max")
+    figure.save(tmp_path / "live.html")
+    framed = '<iframe src="live.html" sandbox="allow-scripts" width="900" height="600"></iframe>'
+    host = f"<html data-ready>{figure._repr_html_()}{framed}"
+    (tmp_path / "host.html").write_text(host, "utf-8")
+    page = visit(tmp_path / "host.html")
+    for place in (0, 1):
+        frame = page.locator("iframe").nth(place).content_frame
+        frame.get_by_label("Learning rate", exact=True).select_option("0.03")
+        frame.get_by_role("button", name="Play").click()
+        frame.get_by_text(re.compile(r"^Epoch \d{2,}$")).wait_for()
+        frame.get_by_role("button", name="Pause").click()
 
 
 def test_noise_is_not_learnt(visit):
@@ -219,6 +269,8 @@ def test_the_playground_separates_the_spirals_and_learns_every_set(screen, visit
     [
         ({"speed": "fast"}, "max"),
         ({"controls": "rate"}, "learning_rate"),
+        ({"activations": "step"}, "tanh"),
+        ({"sets": "ring", "controls": "l2"}, "controls has data"),
         ({"max_neurons": 2}, "from 4"),
         ({"goal": 95}, "0 to 1"),
         ({"goal_neurons": 3}, "needs a goal"),

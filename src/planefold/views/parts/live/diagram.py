@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from planefold.arrays import Numeric
+from planefold.arrays import Array, Numeric
 from planefold.scene import Formula, Frame, Mark, Panel, Text, arange, choose, join, number, take
 from planefold.scene.marks import map_columns
 from planefold.scene.panel import BARE, SQUARE
 from planefold.scene.shapes import pair
 from planefold.scene.theme import INK, MUTED
-from planefold.scene.words import shorten
+from planefold.scene.words import shorten, width
+from planefold.views.parts.live.knobs import Knobs
 from planefold.views.parts.live.learner import count
 from planefold.views.parts.live.maps import Maps
 from planefold.views.parts.live.task import Task
@@ -24,7 +25,7 @@ MOST_TILES, NAME, EDGE = 8, 15, 46
 def diagram(maps: Maps) -> Panel:
     learner, knobs = maps.progress.learner, maps.progress.learner.knobs
     wide, tall = max(440, 55 * (knobs.most_layers + 2)), SQUARE[1] - BARE[1] - BARE[3]
-    most = max(knobs.most_neurons, *(max(len(t.terms), t.outputs) for t in knobs.tasks))
+    most = max(knobs.most_neurons, *(max(len(t.switches[0]), t.outputs) for t in knobs.tasks))
     room = min((tall - (12 if most > MOST_TILES else 0)) / min(most, MOST_TILES), 76)
     side = maps.side // 2
     size = min(room - NAME + 1, wide / (knobs.most_layers + 2) - 24)
@@ -35,8 +36,9 @@ def diagram(maps: Maps) -> Panel:
     edges: list[Mark] = []
     tiles: list[Mark] = []
     before: Any = None
+    leaders, members = _columns(knobs)
     for depth, (units, used) in enumerate(zip(learner.units, [1, *learner.in_use], strict=True)):
-        is_last, total = depth == len(learner.layers), count(units)
+        is_last, total = depth == len(learner.layers), count(units if depth else leaders)
         drawn = arange(np.minimum(total, MOST_TILES))
         x = wide - EDGE if is_last else EDGE + depth * gap
         centres = pair(x, tall / 2 - 2 - (drawn - (count(drawn) - 1) / 2) * pitch)
@@ -48,30 +50,55 @@ def diagram(maps: Maps) -> Panel:
             )
             alpha = heat_maps.as_tiles(take(alpha, drawn, 1), side)
             colours = take(colours, drawn, 1)
-        else:
-            bounded = depth and learner.by_activation(depth - 1, lambda f: f.span[1] < np.inf)
+        elif depth:
+            bounded = learner.by_activation(depth - 1, lambda f: f.span[1] < np.inf)
             values = take(take(maps.trace[depth][0], coarse), drawn, 1)
             colours, alpha = heat_maps.heat(values, bounded), heat_maps.OPACITY
+        else:
+            # Categories have no order, so their tiles stay blank.
+            is_number = take(knobs.by_task(lambda task: ~task.flags), units)
+            values = take(take(maps.trace[0][0], coarse) * is_number, take(leaders, drawn), 1)
+            colours, alpha = heat_maps.heat(values), heat_maps.OPACITY
         colours = heat_maps.as_tiles(colours, side)
         column = heat_maps.tile_marks(centres, colours, size=size, pitch=pitch, alpha=alpha)
         more = join("+ ", number(total - MOST_TILES, 0), " more")
         foot = centres[-1:] - [0, size / 2 + 8]
         column.append(Text(foot, more, MUTED, 11, alpha=total > MOST_TILES))
         if is_last or not depth:
-            names = knobs.by_task(lambda task, last=is_last: _names(task, last))
-            names = take(take(names, units), drawn)
-            column.append(Text(centres + pair(0, size / 2 + 7), names, INK, 11, halo=1))
+            places = drawn if is_last else take(take(units, leaders), drawn)
+            names, align = (
+                take(knobs.by_task(lambda t, k=k, last=is_last: _names(t, last)[k]), places)
+                for k in (0, 1)
+            )
+            column.append(Text(centres + pair(0, size / 2 + 7), names, INK, 11, align, halo=1))
         tiles += [_if_used(mark, used) for mark in column]
         if depth:
-            weights = take(
-                take(learner.layers[depth - 1][0], arange(count(before[:, 0]))), drawn, 1
-            )
+            weights = take(learner.layers[depth - 1][0], drawn, 1)
+            starts = arange(count(before[:, 0]))
+            reads_inputs = knobs.depth < 1 if is_last else depth == 1
+            alone = starts[:, None] == arange(count(weights[:, 0]))
+            owned = choose(reads_inputs, [alone, take(members, starts)])
+            weights = _strongest(owned[..., None] * weights)
             curves = heat_maps.edge_curves(before[:, None], centres[None] - to_edge)
             edges += [_if_used(m, used) for m in heat_maps.edge_marks(curves, weights, weights)]
         before = choose(used, [before, centres + to_edge]) if depth else centres + to_edge
     frame = Frame((0, wide, 0, tall), (wide, SQUARE[1]), (0, BARE[1], 0, BARE[3]))
     note = "A square maps a neuron's output; a line is a weight"
     return Panel(frame, [*edges, *tiles], "The network", note=note)
+
+
+def _columns(knobs: Knobs) -> tuple[Numeric, Numeric]:
+    """Among the inputs that are on: the first of each switch's, and which are its own."""
+    owners = take(knobs.by_task(lambda task: task.switches[2]), knobs.inputs)
+    leads = np.argmax(owners[:, None] == owners, axis=1) == arange(count(owners))
+    leaders = take(np.argsort(~leads), arange(np.sum(leads)))
+    return leaders, take(owners, leaders)[:, None] == owners
+
+
+def _strongest(weights: Numeric) -> Numeric:
+    """The largest in size along the middle axis, with its sign."""
+    low, high = np.min(weights, axis=1), np.max(weights, axis=1)
+    return np.where(high >= -low, high, low)
 
 
 def _if_used(mark: Mark, used: Numeric) -> Mark:
@@ -97,8 +124,11 @@ def _output_heat(task: Task, sums: Numeric) -> tuple[Numeric, Numeric]:
     return heat_maps.heat(outputs), even
 
 
-def _names(task: Task, of_outputs: bool) -> list[str]:
-    names = task.input_names
+def _names(task: Task, of_outputs: bool) -> tuple[list[str], Array]:
+    """The name of each input or output, and the `align` that keeps it inside the panel."""
+    names = [task.switches[0][owner] for owner in task.switches[2]]
     if of_outputs:
         names = list(task.network.neuron_names(task.context.data.label)[-1])
-    return [shorten(name, 2.3 * EDGE, 11) for name in names]
+    names = [shorten(name, 2.6 * EDGE, 11) for name in names]
+    outside = np.array([min(0.5, (EDGE - 1) / (width(name, 11) or 1)) for name in names])
+    return names, 1 - outside if of_outputs else outside

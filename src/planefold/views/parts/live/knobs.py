@@ -15,7 +15,12 @@ from planefold.scene import Button, Choice, Formula, Stepper, Toggles, arange, c
 from planefold.scene.controls import Widget
 from planefold.views.parts.live.task import Task
 
-ACTIVATION_NAMES = ("tanh", "relu", "sigmoid", "identity", "leaky_relu", "sine")
+# By the names that an author chooses them by, in the order shown.
+CONTROLS = (
+    *("data", "activation", "optimizer", "learning_rate", "batch_size", "l2", "speed"),
+    *("weights", "inputs", "layers", "neurons"),
+)
+USUAL_ACTIVATIONS = ("tanh", "relu", "sigmoid", "identity", "leaky_relu", "sine")
 RATES = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10)
 BATCHES = (1, 5, 10, 32, 100, inf)
 PENALTIES = (0, 0.0001, 0.001, 0.003, 0.01, 0.03, 0.1, 1)
@@ -58,12 +63,17 @@ class Menu:
 @final
 @dataclass(frozen=True, eq=False)
 class Knobs:
-    """The first task's settings are where they start. `speed` is in epochs a second."""
+    """The first task's settings are where they start. `speed` is in epochs a second.
+
+    A menu that is not `shown` has only its first value, so that a page carries no other.
+    """
 
     tasks: Sequence[Task]
     most_layers: int
     most_neurons: int
     speed: float
+    shown: Sequence[str] = CONTROLS
+    activations: Sequence[str] = USUAL_ACTIVATIONS
 
     @cached_property
     def menus(self) -> dict[str, Menu]:
@@ -73,7 +83,7 @@ class Knobs:
         batch = inf if own.batch_size >= (~self.tasks[0].tested).sum() else own.batch_size
         table: dict[str, tuple[str, Iterable[Any], Any, Callable[[Any], str]]] = {
             "data": ("Data", self.tasks, self.tasks[0], self._title),
-            "activation": ("Activation", zip(ACTIVATION_NAMES), names, _activation_text),
+            "activation": ("Activation", zip(self.activations), names, _activation_text),
             "optimizer": ("Optimiser", RULES, own.optimizer, _optimizer_text),
             "learning_rate": ("Learning rate", RATES, own.learning_rate, _number_text),
             "batch_size": ("Batch size", BATCHES, batch, lambda n: _number_text(n, "all")),
@@ -81,7 +91,7 @@ class Knobs:
             "speed": ("Epochs a second", SPEEDS, self.speed, _number_text),
         }
         return {
-            name: Menu.of(name, label, values, own=first, spell=spell)
+            name: Menu.of(name, label, values if name in self.shown else (), own=first, spell=spell)
             for name, (label, values, first, spell) in table.items()
         }
 
@@ -128,7 +138,7 @@ class Knobs:
 
     @cached_property
     def widgets(self) -> dict[str, list[Widget]]:
-        """By the names that an author chooses them by, in the order shown."""
+        """The widgets of each of `CONTROLS`."""
         menus: dict[str, list[Widget]] = {name: [m.widget] for name, m in self.menus.items()}
         data = menus.pop("data")
         inputs: list[Widget] = [

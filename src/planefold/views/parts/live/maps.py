@@ -8,6 +8,7 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.geometry.slices import TRUE_ENOUGH
+from planefold.geometry.statistics import evenly
 from planefold.learning.losses import goals
 from planefold.scene import (
     Frame,
@@ -127,7 +128,8 @@ class Maps:
     def hidden(self) -> Panel:
         """The rows as the output layer gets them, with the input's grid bent along."""
         learner, knobs = self.progress.learner, self.progress.learner.knobs
-        values, (weights, bias) = self.progress.trace[-1][0][:MOST_MOVING], learner.layers[-1]
+        moving = knobs.by_task(lambda task: evenly(len(task.tested), MOST_MOVING))
+        values, (weights, bias) = take(self.progress.trace[-1][0], moving), learner.layers[-1]
         width = count(learner.units[-2])
         own = 1.0 * (arange(width)[:, None] == np.arange(2))
         basis = choose(
@@ -144,8 +146,8 @@ class Maps:
         grid = (self.trace[-1][0] @ basis).reshape(self.side, self.side, 2)
         lines = np.concatenate([grid[1::4], np.transpose(grid, (1, 0, 2))[1::4]])
         bends = knobs.by_task(lambda task: task.context.plane.kind == "whole")
-        fill = np.where(self.progress.tested, self.dots.stroke, self.dots.fill)[:MOST_MOVING]
-        shape = (self.dots.shape + 0 * self.progress.y)[:MOST_MOVING]
+        fill = take(np.where(self.progress.tested, self.dots.stroke, self.dots.fill), moving)
+        shape = take(self.dots.shape, moving)
         corners = frame.low + np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]) * frame.span
         marks: list[Mark] = [
             *field.marks(exact),
@@ -155,8 +157,8 @@ class Maps:
         ]
         noun = np.where(knobs.depth >= 1, " neurons", " inputs")
         notes = ["One number a row", join("Each axis is one of its 2", noun)]
-        notes.append(join("A projection of its ", number(width, 0), noun))
-        title = np.where(knobs.depth >= 1, "The last hidden layer", "The input layer")
+        notes.append(join("Its ", number(width, 0), noun, ", flattened onto 2 axes"))
+        title = np.where(knobs.depth >= 1, "The last hidden layer", "The inputs")
         return Panel(frame, marks, title, note=choose(width - 1, notes))
 
 

@@ -17,6 +17,7 @@ from planefold.scene import (
     Panel,
     Paths,
     Points,
+    choose,
     join,
     number,
     significant,
@@ -83,22 +84,24 @@ class Progress:
         knobs, has_tests = self.learner.knobs, np.max(self.tested)
         train, test = (self.score(self.decisions, self.y, r) for r in (~self.tested, self.tested))
         said = join("Training rows: ", self._words(train), ".")
-        said = np.where(has_tests, join(said, " Test rows: ", self._words(test), "."), said)
+        said = choose(has_tests, [said, join(said, " Test rows: ", self._words(test), ".")])
         if goal is None:
             return said
-        target = np.where(self.has_classes, f"{rounded(100 * goal)}% right", f"R² of {goal:g}")
-        aim = join(target, " on the ", np.where(has_tests, "test", "training"), " rows")
+        target = choose(self.has_classes, [f"R² of {goal:g}", f"{rounded(100 * goal)}% right"])
+        aim = join(target, " on the ", choose(has_tests, ["training", "test"]), " rows")
         met = np.where(has_tests, test, train) >= goal - 1e-12
         if neurons is not None:
             used = sum(n * on for n, on in zip(knobs.neurons, self.learner.in_use, strict=False))
             met = met & (used <= neurons)
             aim = join(aim, f", with at most {counted(neurons, 'hidden neuron')}")
             aim = np.where(used > neurons, join(aim, ". This network has ", number(used, 0)), aim)
-        return np.stack([join(np.where(met, "Goal reached: ", "Goal: "), aim, "."), said])
+        return np.stack([join(np.where(met, "✓ Goal reached: ", "Goal: "), aim, "."), said])
 
     def _words(self, score: Numeric) -> Numeric:
         share = join(percent(score), " right")
-        return np.where(self.has_classes, share, join("R² ", number(score, 2)))
+        return choose(
+            self.has_classes, [join("R² ", number(np.floor(100 * score) / 100, 2)), share]
+        )
 
     @cached_property
     def history(self) -> Formula:
@@ -134,16 +137,9 @@ class Progress:
         good = np.where(safe, learner.steps, self.last_good)
         largest = np.max(np.stack([np.max(np.abs(own)) for own in learner.moments]))
         blown = ~(largest < HUGE) | (learner.steps - good >= BLOWN_STEPS)
-        rate, l2 = menus["learning_rate"], menus["l2"]
-        cause = np.where(
-            (l2.value * rate.value > 0.1) & (l2.value > rate.value),
-            join("The L2 penalty ", l2.text),
-            join("The learning rate ", rate.text),
-        )
         fault = join(
             "Training blew up, so it has paused and gone back to its last good weights. ",
-            cause,
-            " is so high that each step overshoots. Choose a lower one.",
+            self._cause(),
         )
         stride = np.ceil(learner.row_count / learner.batch_size)
         return Loop(
@@ -156,13 +152,28 @@ class Progress:
             safe=safe,
         )
 
+    def _cause(self) -> Numeric:
+        """Why training blew up. It names a setting only if the reader can lower it."""
+        knobs, advice = (
+            self.learner.knobs,
+            " is so high that each step overshoots. Choose a lower one.",
+        )
+        rate, l2 = knobs.menus["learning_rate"], knobs.menus["l2"]
+        cause: Numeric = "Its steps are too large for this network, and overshoot."
+        if "learning_rate" in knobs.shown:
+            cause = join("The learning rate ", rate.text, advice)
+        if "l2" in knobs.shown:
+            by_penalty = (l2.value * rate.value > 0.1) & (l2.value > rate.value)
+            cause = np.where(by_penalty, join("The L2 penalty ", l2.text, advice), cause)
+        return cause
+
     def panel(self) -> Panel:
         known = np.where(self.curves[:, 1:] < np.inf, self.curves[:, 1:], 0)
         top = 1.08 * np.clip(np.max(known), self.untrained, BLOWN * self.untrained)
         span = _span(self.epoch)
         lines = pair(self.curves[:, 0], np.minimum(self.curves[:, 1:].T, 2 * top))
         colours, (train, test) = np.array([INK, MUTED]), significant(self.losses)
-        note = join("training ", train, np.where(np.max(self.tested), join(", test ", test), ""))
+        note = join("training ", train, choose(np.max(self.tested), ["", join(", test ", test)]))
         return Panel(
             Frame((-0.015 * span, 1.015 * span, 0, top), SIZE, (44, 20, 10, 36)),
             [
@@ -176,8 +187,10 @@ class Progress:
 
     @property
     def keys(self) -> list[Key]:
-        test = Key.line("test loss", MUTED, dash=4)
-        return [Key.line("training loss", INK), Key(test.label, test.mark, np.max(self.tested))]
+        keys, test = [Key.line("training loss", INK)], Key.line("test loss", MUTED, dash=4)
+        if any(task.tested.any() for task in self.learner.knobs.tasks):
+            keys.append(Key(test.label, test.mark, np.max(self.tested)))
+        return keys
 
 
 def percent(share: Numeric) -> Numeric:
@@ -186,7 +199,8 @@ def percent(share: Numeric) -> Numeric:
 
 
 def _mean(values: Numeric, rows: Numeric) -> Numeric:
-    return np.sum(np.where(rows, values, 0)) / np.sum(rows)
+    total = np.sum(rows)
+    return np.sum(np.where(rows, values, 0)) / np.where(total, total, np.nan)
 
 
 def _span(epoch: Numeric) -> Numeric:

@@ -17,6 +17,7 @@ from planefold.learning.start import blank_network
 from planefold.network import DERIVED, Network
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.maps.chart import Chart
+from planefold.views.parts.rows.thinning import thinned
 
 MOST_INPUTS = 300
 # A page holds about this many numbers of a table. A 0 or 1 packs far smaller than a measurement.
@@ -39,7 +40,8 @@ class Task:
     tested: Array
 
     @staticmethod
-    def of(context: DenseContext) -> "Task":
+    def of(context: DenseContext, *, derive: bool = True) -> "Task":
+        """With `derive`, one or two numeric features also offer their derived inputs."""
         data, held_out = context.data, context.run.held_out
         held_out = hold_out(data, 0.2, 0) if held_out is None else held_out
         used = np.ones(len(data), bool)
@@ -50,7 +52,9 @@ class Task:
             raise PlanefoldError("live needs 2 or more training rows. Try regions.")
         settings = _settings(context).resolved(data, len(rows))
         in_a_plane = len(data.features) <= 2 and not any(f.categories for f in data.schema)
-        offered = replace(settings, derived=list(DERIVED)[1:]) if in_a_plane else settings
+        offered = (
+            replace(settings, derived=list(DERIVED)[1:]) if derive and in_a_plane else settings
+        )
         network = blank_network(data, rows, offered)
         if (inputs := network.layers[0].inputs) > MOST_INPUTS:
             raise PlanefoldError(
@@ -59,9 +63,9 @@ class Task:
             )
         flags = network.input_map.flags.sum() if network.input_map else 0
         most = int(STORED_NUMBERS / (inputs - flags * (1 - FLAG_SHARE)))
-        shown = context.shown[used[context.shown]][:most]
+        context = thinned(replace(context, shown=context.shown[used[context.shown]]), most)
         scaling = Scaling.measure(network, data, rows)
-        return Task(replace(context, shown=shown), settings, network, scaling, held_out[shown])
+        return Task(context, settings, network, scaling, held_out[context.shown])
 
     @cached_property
     def chart(self) -> Chart:
@@ -77,6 +81,12 @@ class Task:
     def terms(self) -> list[tuple[str, tuple[int, ...]]]:
         encoder, features = self.network.input_map, range(len(self.network.features))
         return list(encoder.terms) if encoder else [("x", (feature,)) for feature in features]
+
+    @cached_property
+    def flags(self) -> Array:
+        """Marks the inputs that are 0 or 1, for a category or a gap."""
+        encoder = self.network.input_map
+        return encoder.flags if encoder else np.zeros(len(self.terms), bool)
 
     @cached_property
     def input_names(self) -> list[str]:
