@@ -162,6 +162,14 @@ def test_prose_has_contents_folds_and_maths(visit):
     assert page.locator("h2").last.bounding_box()["y"] < 200
 
 
+def test_a_networks_own_latex_is_typeset_a_line_for_each_neuron(visit):
+    layers = [pf.Layer(-np.ones((2, n)), np.ones(n), "tanh") for n in (2, 2, 1)]
+    latex = pf.Network(layers).formula(latex=True)
+    page = visit(pf.Page("Formula", f"$$\n{latex}\n$$"))
+    assert page.locator("mtr").count() == latex.count("&") > 1
+    assert "&" not in page.locator("math").text_content()
+
+
 def test_dollars_and_a_users_text_stay_text(visit):
     own = "$x$ [contents] ::: a"
     plain = ["It costs $5 and $10, or $5-$10.", "From 5$ to 10$.", "$\\frac{$ and $x^$"]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from html import escape, unescape
-from itertools import count
+from itertools import count, pairwise
 from textwrap import dedent
 from typing import Any
 from xml.etree.ElementTree import tostring
@@ -40,8 +40,9 @@ def _maths(latex: str, options: dict[str, Any]) -> str:
     from latex2mathml.converter import convert_to_element
 
     block = options["display_mode"]
+    known = latex.replace("{aligned}", "{align*}")  # The library has only the second.
     try:
-        maths = convert_to_element(latex, display="block" if block else "inline")
+        maths = convert_to_element(known, display="block" if block else "inline")
     except Exception:  # The library's errors share no base class.
         fence = "$$" if block else "$"
         return escape(fence + latex + fence)
@@ -49,6 +50,11 @@ def _maths(latex: str, options: dict[str, Any]) -> str:
     for element in maths.iter():
         element.text = element.text and unescape(element.text)
         element.attrib.pop("href", None)
+    for row in (*maths.iter("mrow"), *maths.iter("mtd")):
+        for before, sign in pairwise(row):
+            # A browser would space the minus of "(-1" as a subtraction.
+            if sign.text == "−" and before.tag == "mo" and before.text not in ")]}|!′":
+                sign.set("form", "prefix")
     return tostring(maths, encoding="unicode")
 
 

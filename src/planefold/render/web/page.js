@@ -38,7 +38,7 @@ addEventListener("beforeprint", () => {
   for (const player of players) player.paint();
 });
 
-for (const notes of document.querySelectorAll(".lone .pf-notes")) notes.toggleAttribute("open");
+document.querySelector(".lone figure:not(.pf-looping) .pf-notes")?.toggleAttribute("open");
 
 // In a notebook's frame, a plain link to a heading would lead to the notebook's own address.
 main.addEventListener("click", (event) => {

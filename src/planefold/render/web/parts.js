@@ -23,7 +23,7 @@ export function figureParts(player) {
   const [keys, pictures, controls] = [legend(player), panels(player), widgets(player)];
   if (player.playback) {
     const bar = element("div", { className: "pf-bar" }, player.playback.node, controls);
-    return [heading, bar, player.playback.alert, keys, pictures, status(player), notes(player)];
+    return [heading, bar, player.playback.alert, status(player), keys, pictures, notes(player)];
   }
   // The verdict comes last, so that no button moves when it needs another line.
   const dock = element("div", { className: "pf-dock" }, controls, status(player));
