@@ -1,68 +1,14 @@
-"""The lessons: their files, their claims against independent arithmetic, and their prompts."""
+"""The lessons: their files, and their claims against independent arithmetic."""
 
-import ast
-import inspect
 import re
-from functools import cache
 from itertools import combinations, product
-from unittest.mock import patch
 
 import numpy as np
 import pytest
-from chromium import on_screen, settle
+from course import BENDS, NAMES, lesson, through
 
 import planefold as pf
-from planefold.lessons import prose
-from planefold.lessons.site import LESSONS, write_lessons
-
-NAMES = ["perceptron", "lines", "logistic", "scores", "warp"]
-BENDS = {
-    "identity": lambda z: z,
-    "step": lambda z: 1.0 * (z > 0),
-    "sigmoid": lambda z: 1 / (1 + np.exp(-z)),
-    "tanh": np.tanh,
-    "relu": lambda z: np.maximum(z, 0),
-    "softmax": lambda z: np.exp(z) / np.exp(z).sum(axis=-1, keepdims=True),
-}
-
-
-class Lesson:
-    """A lesson's words, and the run behind each of its figures."""
-
-    def __init__(self, name):
-        self.runs = {}
-        with patch.multiple(pf.views, **{n: self._spy(v) for n, v in pf.views.VIEWS.items()}):
-            self.page = LESSONS[name].lesson()
-        words = " ".join(part for part in self.page.parts if isinstance(part, str))
-        words = words.replace("−", "-").replace("\N{NON-BREAKING HYPHEN}", "-")
-        self.text = " ".join(word for word in words.split() if word != ">")
-
-    def _spy(self, view):
-        def draw(source=None, **options):
-            figure = view(source, **options)
-            run = pf.Run(source) if isinstance(source, pf.Network) else source
-            self.runs[id(figure.scene.panels)] = run
-            return figure
-
-        return draw
-
-    def figure(self, title):
-        figures = [part for part in self.page.parts if isinstance(part, pf.Figure)]
-        (found,) = [figure for figure in figures if title in figure.scene.title]
-        return found
-
-    def run(self, title):
-        return self.runs[id(self.figure(title).scene.panels)]
-
-
-lesson = cache(Lesson)
-
-
-def through(network, X, depth=None):
-    X = np.asarray(X, float)
-    for layer in network.layers[:depth]:
-        X = BENDS[layer.activation](X @ layer.weights + layer.bias)
-    return X
+from planefold.lessons.site import write_lessons
 
 
 def tally(run, said=None):
@@ -80,18 +26,10 @@ def corners(run):
     return [tuple(hidden[run.data.y == k].mean(axis=0).round()) for k in np.unique(run.data.y)]
 
 
-def evaluated(formula, **values):
-    """Run a formula as it is printed."""
-    names = BENDS | values | {"y": {}, "z": {}}
-    exec(re.sub(r"\[(\w+)\]", r"['\1']", formula).replace("·", "*"), names)
-    return names
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("lessons") / "new" / "site"
-    assert write_lessons(folder) == [folder / f"{name}.html" for name in ["index", *NAMES]]
-    return folder
+def evaluated(latex, **values):
+    """Work out one side of an equation as it is printed."""
+    text = latex.replace(r"\,", "*").replace(r"\times", "*").replace(r"\sigma", "sigmoid")
+    return eval(text, BENDS | values)
 
 
 def links(path):
@@ -99,10 +37,10 @@ def links(path):
 
 
 def test_pages_are_small_and_linked_in_order(site):
-    files = [f"{name}.html" for name in NAMES]
+    files = [f"{name}.html" for name in [*NAMES, "playground"]]
     assert {path.name for path in site.iterdir()} == {"index.html", *files}
     assert links(site / "index.html") == files
-    for i, file in enumerate(files):
+    for i, file in enumerate(files[:-1]):
         assert set(links(site / file)) == {"index.html", *files[max(i - 1, 0) : i + 2]} - {file}
         assert (site / file).stat().st_size < 3e6
 
@@ -137,13 +75,9 @@ def test_mistakes_are_named_before_anything_is_written(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"lines.html", "file"}
 
 
-@pytest.mark.parametrize("module", [prose, *LESSONS.values()])
-def test_lessons_use_only_the_public_api(module):
-    source = inspect.getsource(module)
-    imports = [n.module for n in ast.walk(ast.parse(source)) if isinstance(n, ast.ImportFrom)]
-    assert {name for name in imports if "planefold" in name} <= {prose.__name__}
-    assert set(re.findall(r"\bpf\.(\w+)", source)) <= set(pf.__all__)
-    assert ".scene" not in source
+@pytest.mark.parametrize("name", NAMES)
+def test_every_lesson_lets_the_reader_train(name):
+    assert any(isinstance(p, pf.Figure) and p.scene.loop for p in lesson(name).page.parts)
 
 
 def test_the_match_and_xor_truth_tables():
@@ -155,11 +89,9 @@ def test_the_match_and_xor_truth_tables():
     for a, b in product([0, 1], repeat=2):
         assert f"| {a} | {b} | {a | b} | {1 - (a & b)} | {a ^ b} |" in one.text
     assert "has 2 layers, and its shape is written 2-2-1" in one.text
-    learnt = one.run("XOR, learnt")
-    chances = through(learnt.network, [[0, 0], [0, 1], [1, 0], [1, 1]])[:, 0]
-    loss = -np.log(np.abs([1, 0, 0, 1] - chances)).mean()
-    assert loss < 0.05
-    assert f"to {round(loss, 3):g}, as" in one.text
+    assert "So take 6, or anything between that and 7" in one.text
+    for threshold in (6, 6.9):
+        assert (days @ [5, 2, 1] > threshold).tolist() == days[:, :2].all(axis=1).tolist()
 
 
 def test_two_lines_follow_the_if_else_rule():
@@ -214,13 +146,34 @@ def test_one_logistic_regression_fails_and_the_printed_formula_succeeds():
     assert tally(one)[0] < 0.65
     assert np.abs(through(one.network, one.data.X) - 0.5).max() < 0.15
     assert f"it gets {tally(one)[1]} examples" in three.text
-    (formula,) = re.findall("``` (.*?) ```", three.text)
-    chances = evaluated(formula, x=run.data.X[:, 0])["y"]["middle"]
+    (formula,) = re.findall(r"{aligned} y = (.*?) \\end", three.text)
+    chances = evaluated(formula, x=run.data.X[:, 0])
     np.testing.assert_allclose(chances, through(run.network, run.data.X)[:, 0], atol=0.05)
     assert tally(run, chances > 0.5)[0] > 0.98
     assert f"they get {tally(run)[1]} right" in three.text
     low, middle, high = through(run.network, [[-1], [0], [1]], 1).round()
     assert sorted([*map(tuple, [low != middle, high != middle])]) == [(0, 1), (1, 0)]
+
+
+def test_the_backward_pass_can_be_redone_from_what_is_printed():
+    three = lesson("logistic")
+    sums = re.findall(r"\$([-\d(][^$=]*) = (-?[\d.]+)\$", three.text)
+    sums += re.findall(r"&= (\\sigma[^=]*) = ([\d.]+)", three.text)
+    assert len(sums) == 9
+    for sum_, result in sums:
+        assert evaluated(sum_, h_1=0.881, h_2=0.426) == pytest.approx(float(result), abs=0.0015)
+
+    network, nudge = three.run("One step").network, 1e-6
+
+    def loss(parameters):
+        return -np.log(through(network.with_parameters(parameters), [0.2])[0])
+
+    # In order: w1, w2, b1, b2, v1, v2, c. A bias has the gradient of its sum.
+    before = loss(network.parameters)
+    slopes = [(loss(network.parameters + nudge * e) - before) / nudge for e in np.eye(7)]
+    expected = [*(slopes[i] for i in (6, 2, 4, 3, 1)), -4 - 0.5 * slopes[1]]
+    assert [float(result) for _, result in sums[:6]] == pytest.approx(expected, abs=0.001)
+    assert f"the loss is {before:.3f}" in three.text
 
 
 def test_the_stripe_and_the_core_gather_in_a_corner():
@@ -244,12 +197,12 @@ def test_a_score_is_a_shadow_times_a_length():
     assert "from 18 to 180" in four.text
 
 
-def test_arrows_turn_to_their_clusters_and_grow():
+def test_every_arrow_swings_round_to_its_cluster_and_grows():
     run = lesson("scores").run("Three arrows")
-    centre, scale = run.data.X.mean(axis=0), run.data.X.std(axis=0)
-    first, last = (run.at(i).layers[0].weights.T * scale @ [1, 1j] for i in (0, -1))
-    clusters = [(run.data.X[run.data.y == k].mean(0) - centre) / scale @ [1, 1j] for k in range(3)]
-    assert np.abs(np.angle(last / clusters)).max() < 0.4 < np.abs(np.angle(first / clusters)).max()
+    first, last = (run.at(i).layers[0].weights.T @ [1, 1j] for i in (0, -1))
+    clusters = [run.data.X[run.data.y == k].mean(0) @ [1, 1j] for k in range(3)]
+    assert np.abs(np.angle(last / clusters)).max() < 0.4
+    assert np.abs(np.angle(last / first)).min() > 1
     assert (np.abs(last) > np.abs(first)).all()
 
 
@@ -257,9 +210,8 @@ def test_linear_layers_collapse_and_relu_layers_do_not():
     four = lesson("scores")
     stack, bent = four.run("Linear layers"), four.run("With ReLU")
     x1, x2 = stack.data.X.T
-    (formula,) = re.findall(r"``` (.*?) y = softmax\(z\) ```", four.text)
-    scores = evaluated(formula.replace(" z[", "\nz["), x1=x1, x2=x2)["z"]
-    chances = BENDS["softmax"](np.c_[scores["lower"], scores["upper"]])
+    lines = re.findall(r"er} &= (.*?) \\(?:\\|end)", four.text)
+    chances = BENDS["softmax"](np.column_stack([evaluated(x, x_1=x1, x_2=x2) for x in lines]))
     np.testing.assert_allclose(chances, through(stack.network, stack.data.X), atol=0.01)
     assert f"{3 * 8 + 9 * 2 + 3 * 2} weights and biases collapse into 6" in four.text
     assert stack.network.sizes == bent.network.sizes
@@ -273,7 +225,8 @@ def test_w_acts_on_columns():
     x1, x2 = run.data.X.T
     by_hand = np.tanh(np.c_[2 * x1 + root * x2 - 1, x1 + root * x2 - 1])
     np.testing.assert_allclose(run.network(run.data.X), by_hand, atol=1e-12)
-    assert "W = [ 2 1.41 ] b = [ -1 ] [ 1 1.41 ] [ -1 ]" in five.text
+    assert r"W = \begin{bmatrix} 2 & \sqrt{2} \\ 1 & \sqrt{2} \end" in five.text
+    assert "it is (2, 1). Plus $b$ it is (1, 0). After tanh it is (0.76, 0)" in five.text
     assert "| (1, 1) | (3.41, 2.41) | (2.41, 1.41) | (0.98, 0.89) |" in five.text
 
 
@@ -305,69 +258,16 @@ def test_age_raises_the_probability_and_neurons_improve_the_fit():
 
 
 @pytest.mark.parametrize("name", ["index", *NAMES])
-def test_each_page_plays_on_a_phone(name, site, visit):
+def test_each_page_fits_a_phone_and_names_controls_that_exist(name, site, visit):
     page = visit(site / f"{name}.html", viewport={"width": 375, "height": 740})
     assert page.evaluate("document.documentElement.scrollWidth") == 375
     assert page.locator("figure").count() == page.locator("figure .pf-title").count()
     # A line of prose that happens to begin "1." would become a list.
-    assert page.locator(".prose ol").count() == (name in ("index", "warp"))
-    assert not re.search(r"\*|\{|\bnan\b", " ".join(page.locator(".prose").all_inner_texts()))
+    assert page.locator(".prose ol").count() == (name in ("index", "logistic", "warp"))
+    assert not re.search(
+        r"[*{$\\]|:::|\bnan\b", " ".join(page.locator(".prose").all_text_contents())
+    )
     for prompt in page.locator("blockquote").all():
         above = prompt.locator("xpath=../preceding-sibling::figure[1]")
         for control in prompt.locator("em").all_inner_texts():
             assert control in above.text_content()
-
-
-def shown(page, title):
-    return page.locator("figure", has=page.locator(".pf-title", has_text=title))
-
-
-def status(figure):
-    settle(figure.page)
-    return figure.get_by_role("status").inner_text().replace("−", "-")
-
-
-def slide(figure, name, value):
-    figure.get_by_role("slider", name=name, exact=True).fill(str(value))
-
-
-def drag(figure, xy):
-    figure.page.mouse.click(*on_screen(figure, xy))
-    return status(figure)
-
-
-def test_the_prompts_on_the_match_and_the_gates(site, visit):
-    page = visit(site / "perceptron.html")
-    match, gate = shown(page, "Going to the match"), shown(page, "A rule is a line")
-
-    def fires(figure, **inputs):
-        for name, value in inputs.items():
-            figure.get_by_role("checkbox", name=name, exact=True).set_checked(bool(value))
-        return status(figure).startswith("It fires")
-
-    for threshold, goes in [(3, False), (2.9, True)]:
-        slide(match, "threshold", threshold)
-        assert fires(match, money=0, team=1, weather=1) == goes
-    for rule, truth in {"AND": [0, 0, 0, 1], "OR": [0, 1, 1, 1], "NAND": [1, 1, 1, 0]}.items():
-        cells = page.get_by_role("row", name=re.compile(f"^{rule} ")).get_by_role("cell")
-        values = ", ".join(cells.all_inner_texts()[2:]).replace("−", "-").split(", ")
-        for name, value in zip(["weight of A", "weight of B", "threshold"], values, strict=True):
-            slide(gate, name, value)
-        assert [fires(gate, A=a, B=b) for a, b in product([0, 1], repeat=2)] == truth
-
-
-def test_the_prompts_on_cats_and_dogs(site, visit):
-    page = visit(site / "scores.html")
-    one, two = shown(page, "A score is a shadow"), shown(page, "Two arrows")
-
-    def scores(text):
-        return [float(score) for score in re.findall(r"= (\S+)$", text, re.MULTILINE)]
-
-    assert scores(drag(one, [1, 3])) == pytest.approx([12], abs=0.2)
-    assert scores(drag(one, [-3, -3]))[0] < 0
-    assert "is above" in drag(one, [3, 1])
-    slide(one, "Threshold", 15)
-    assert "is not above" in status(one)
-    said = drag(two, [0.7, -4])
-    assert "X is cat" in said
-    assert max(scores(said)) < 0

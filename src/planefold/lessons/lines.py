@@ -1,12 +1,15 @@
 """Lesson 2: neurons as lines among fruit, and a hidden layer as a new space."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, compress, product
 
 import numpy as np
 
 import planefold as pf
+from planefold.lessons.figures import activations, at_x, plain_names, trainable, verdict, worded
 from planefold.lessons.prose import Parts, number, right, shape, table
+from planefold.scene import take
 
 TITLE = "Sorting fruit with lines"
 SUMMARY = "How lines share out a map, and how a hidden layer draws a better map."
@@ -49,11 +52,13 @@ def _fruit(fruit: pf.Dataset, each: pf.Run) -> Parts:
         Use the two features as a place on a map, and each fruit becomes a point. Now a new fruit
         arrives, with no label. Call it X. What is it?
         """
-    yield pf.views.data(each, neighbours=5, x=[145, 5.5]).titled(
+    yield worded(
+        pf.views.data(each, neighbours=5, x=[145, 5.5]),
         "A crate of fruit, and a stranger",
         "Each point is one fruit, or row of data. X is joined to the fruit most like it.",
     )
     two = pf.train(_without_pears(fruit), hidden="none")
+    line = pf.views.lines(two)
     yield """
         > **Try this.** Drag X from one cluster to the next, and watch its neighbours' vote change.
 
@@ -64,11 +69,14 @@ def _fruit(fruit: pf.Dataset, each: pf.Run) -> Parts:
 
         Put the pears aside. A neuron multiplies each feature by a number, adds the results, and
         adds one more number, its bias. That sum is zero along a straight line. In front of the
-        line, where the arrows point, the sum is positive and the neuron *fires*. **Training**
+        line, where the arrows point, the sum is positive and the neuron fires. Training
         moves the line, a nudge at a time, until it suits the examples.
         """
-    yield pf.views.lines(two).titled(
-        "One neuron parts apples from oranges", "In front of the line it says orange."
+    yield worded(
+        line,
+        "One neuron parts apples from oranges",
+        "In front of the line it says orange.",
+        readout=[verdict(line, two.network)],
     )
     yield f"""
         This line gets {right(two)} right. The clusters touch, so a few strays are to be expected.
@@ -87,8 +95,12 @@ def _if_else(fruit: pf.Dataset, each: pf.Network) -> Parts:
         rule does the rest: *if* X is in front of the apple line, it is an apple; *else if* it is
         in front of the pear line, it is a pear; *else* it is an orange.
         """
-    yield pf.views.lines(run, areas=True).titled(
-        "Two lines and a rule", "An orange is whatever lies behind both lines."
+    figure = pf.views.lines(run, areas=True, x=[140, 7])
+    yield worded(
+        figure,
+        "Two lines and a rule",
+        "An orange is whatever lies behind both lines.",
+        readout=[verdict(figure, run.network)],
     )
     yield f"""
         That gets {right(run)} right. But we wrote the rule ourselves, by looking at the picture.
@@ -109,8 +121,13 @@ def _line_each(fruit: pf.Dataset, each: pf.Run) -> Parts:
         The obvious plan is to give each class a neuron of its own, trained to fire for that class
         and for no other.
         """
-    yield pf.views.lines(pf.Run(steps, fruit), x=gap).titled(
-        "Three lines, and a gap", "Each neuron says only yes or no. X is behind all three lines."
+    figure = pf.views.lines(pf.Run(steps, fruit), x=gap)
+    firing = at_x(figure, steps)[0][1] @ np.array([4, 2, 1])
+    yield worded(
+        figure,
+        "Three lines, and a gap",
+        "Each neuron says only yes or no.",
+        readout=[take(list(_sides(fruit.classes)), firing), verdict(figure, steps)],
     )
     outputs = each.network(gap)[0]
     said = ", ".join(f"{c} {number(v, 3)}" for c, v in zip(fruit.classes, outputs, strict=True))
@@ -122,15 +139,20 @@ def _line_each(fruit: pf.Dataset, each: pf.Run) -> Parts:
 
         ## The most active line wins
 
-        So let a neuron say more than yes or no. Pass its sum through the S-shaped *sigmoid*, and
-        we get its **activation**: one half on the line, nearer to 1 the further in front, nearer
-        to 0 the further behind, and never quite either. Now even in the triangle the neurons
-        differ. At X they say {said}. The most active wins, so X is
-        {each.network.predict(gap)[0]}.
+        So let a neuron say more than yes or no, with the S-shaped sigmoid as its activation. Its
+        output is one half on the line, nearer to 1 the further in front, nearer to 0 the further
+        behind, and never quite either. The higher it is, the more **active** the neuron.
+
+        Now even in the triangle the neurons differ. In its middle they say {said}. The most active
+        wins, so the answer there is {each.network.predict(gap)[0]}.
         """
-    yield pf.views.lines(each, x=gap, areas=True).titled(
+    figure = pf.views.lines(each, x=gap, areas=True)
+    live = activations(fruit.classes, at_x(figure, each.network)[0][1])
+    yield worded(
+        figure,
         "The same lines, with sigmoids",
         "A line thickens as its neuron grows more active for X. The shade shows which class wins.",
+        readout=[verdict(figure, each.network), live],
     )
     yield f"""
         > **Try this.** Drag X around inside the triangle. The winner changes, though its output
@@ -141,22 +163,40 @@ def _line_each(fruit: pf.Dataset, each: pf.Run) -> Parts:
         """
 
 
+def _sides(classes: Sequence[object]) -> Iterator[str]:
+    """Where X lies, for each pattern of the three neurons' outputs, counted in binary."""
+    for pattern in product([False, True], repeat=3):
+        names = [f"the {name} line" for name in compress(classes, pattern)]
+        yield f"X is in front of {' and '.join(names)}" if names else "X is behind all three lines"
+
+
 def _hidden(fruit: pf.Dataset) -> Parts:
     run = pf.train(fruit, hidden=[2], activation="sigmoid", output="sigmoid")
     yield f"""
         ## A better map
 
         Our if-else rule knew something useful: an orange is what is neither apple nor pear. A
-        network can find that out. Put a *hidden layer* of two neurons between the features and
+        network can find that out. Put a hidden layer of two neurons between the features and
         the three class neurons, making a {shape(run.network)} network, and train them all at once.
 
         Nobody tells the hidden neurons what to do. But one comes to fire for apples and the other
-        for pears, so we may call their activations *appleness* and *pearness*. Those two numbers
+        for pears, so we may call their outputs *appleness* and *pearness*. Those two numbers
         are a place on a new map, the **activation space**.
         """
-    yield pf.views.probe(run).titled(
+    figure = pf.views.probe(run, x=[130, 6])
+    hidden = at_x(figure, run.network)[0][1]
+    names = ["appleness", "pearness"]
+    if run.network.layers[0](fruit.X[fruit.labels == "apple"]).mean(axis=0).argmax():
+        names.reverse()
+    yield worded(
+        figure,
         "The same fruit, on two maps",
         "The hidden neurons draw lines on the first map, and the class neurons on the second.",
+        readout=[
+            verdict(figure, run.network),
+            activations(names, hidden),
+            figure.scene.status[-1],
+        ],
     )
     yield f"""
         On the new map the apples crowd into one corner and the pears into another. The oranges,
@@ -168,6 +208,19 @@ def _hidden(fruit: pf.Dataset) -> Parts:
         > and runs along the next.
 
         This is what hidden layers are for. They move the data to where straight lines will do.
+        You can watch it happen. Here is the same network, before any training.
+        """
+    shared = {"hidden": [2], "activation": "sigmoid", "output": "sigmoid", "learning_rate": 0.02}
+    yield worded(
+        trainable(fruit, **shared, page={"controls": "weights", "speed": 15}),
+        "Train it yourself",
+        "Each neuron is drawn as a small map of the fruit. The last hidden layer's picture is the "
+        "activation space.",
+    )
+    yield """
+        > **Try this.** Press *Play*. In the activation space, the three kinds of fruit drift apart
+        > into three corners. Press *New weights* and play again: they come apart in another way,
+        > and nearly all are still right.
         """
 
 
@@ -182,8 +235,13 @@ def _planes(fruit: pf.Dataset) -> Parts:
         Go back to apples and oranges, and measure a third feature, say sugar. The map becomes a
         room. A neuron's sum is now zero on a flat **plane**, and it fires on one side of that.
         """
-    yield pf.views.lines(pf.train(sweet, hidden="none")).titled(
-        "With three features, a neuron is a plane", "It fires on the side that its arrow points to."
+    one = pf.train(sweet, hidden="none")
+    cube = pf.views.lines(one)
+    yield worded(
+        cube,
+        "With three features, a neuron is a plane",
+        "It fires on the side that its arrow points to.",
+        readout=[verdict(cube, one.network)],
     )
     # Two classes are trained with one output. Its mirror image gives the apples a neuron too.
     *hidden, output = pf.train(sweet, hidden=[4, 4], activation="sigmoid").network.layers
@@ -198,11 +256,19 @@ def _planes(fruit: pf.Dataset) -> Parts:
         cut is called a **hyperplane**. Every neuron is one, in the space made by the layer before
         it. So you can read any network's diagram as a count of cuts.
         """
-    yield pf.views.graph(pf.Run(deep, sweet)).titled(
-        f"A {shape(deep)} network", "Every circle but the inputs is a neuron, and so a hyperplane."
+    graph = pf.views.graph(pf.Run(deep, sweet), names=plain_names(deep))
+    yield worded(
+        graph,
+        f"A {shape(deep)} network",
+        "Hidden neurons are called h1, h2 and so on. A circle shows its value for X, rounded.",
     )
     yield f"""
-        Here {first} planes cut the space of {inputs} features. Their activations make a space of
-        {first} dimensions, which {second} hyperplanes cut. Those make another, cut by the last
-        {last}. That is {deep.hyperplanes} hyperplanes in all, and nothing else.
+        **Your turn.** How many hyperplanes does this network have, and what does each cut?
+
+        ::: Answer
+        Every circle but the inputs is a neuron. So {first} planes cut the space of {inputs}
+        features. Their outputs make a space with {first} axes, which {second} hyperplanes cut.
+        Those make another, cut by the last {last}. That is {deep.hyperplanes} hyperplanes in all,
+        and nothing else.
+        :::
         """

@@ -5,7 +5,8 @@ from itertools import product
 import numpy as np
 
 import planefold as pf
-from planefold.lessons.prose import Parts, number, shape, table
+from planefold.lessons.figures import trainable, worded
+from planefold.lessons.prose import Parts, maths, number, shape, table
 
 TITLE = "One neuron makes a decision"
 SUMMARY = "Weights, a threshold, and the simple rule that one neuron can never follow."
@@ -31,15 +32,20 @@ def _match() -> Parts:
     neuron = pf.Layer([[money], [team], [weather]], [-threshold], "step", names=("go",))
     match = pf.Network([neuron], ["money", "team", "weather"], ["stay home", "go"])
     yield """
-        A nerve cell listens to other cells through its branches. Some signals excite it and some
-        calm it, and when the excitement is great enough it *fires*: it sends a pulse of its own.
+        A nerve cell listens to other cells through its branches, or **dendrites**. At each contact,
+        or **synapse**, a signal excites it or calms it. When the excitement is great enough it
+        **fires**: it sends a pulse of its own down a long fibre, the **axon**.
 
-        An **artificial neuron** borrows that one idea. Numbers come in: its **inputs**. It
+        An artificial **neuron** borrows that one idea. Numbers come in: its **inputs**. It
         multiplies each by a **weight**, which says how much that input matters, and adds them up.
-        If the sum is above its **threshold** it fires, and puts out 1. Otherwise it puts out 0.
-        The one below is deciding whether to go to a football match.
+        If the sum is above its **threshold** it fires, and its **output** is 1. Otherwise its
+        output is 0. The rule that turns the sum into the output is the neuron's **activation**,
+        and this all-or-nothing one is called a **step**.
+
+        The neuron below is deciding whether to go to a football match.
         """
-    yield pf.views.neuron(match, parts=["cell", "wiring"]).titled(
+    yield worded(
+        pf.views.neuron(match, parts=["cell", "wiring"]),
         "A nerve cell, and the arithmetic that it inspired",
         "In both, signals come in on the left, are gathered in the middle and leave on the right.",
     )
@@ -55,10 +61,12 @@ def _match() -> Parts:
 
         Money matters most, so give it a weight of {money}. The team gets {team} and the
         weather {weather}. Set the threshold at {threshold}. There are only {2**neuron.inputs} kinds
-        of day, so we can list what the neuron decides on every one.
+        of day, so a **truth table** can list what the neuron decides on every one.
         """
-    yield pf.views.neuron(match, parts=["wiring", "table"]).titled(
-        "Going to the match", "The table lists every kind of day, and marks the one you have set."
+    yield worded(
+        pf.views.neuron(match, parts=["wiring", "table"]),
+        "Going to the match",
+        "The table lists every kind of day, and marks the one you have set.",
     )
     yield f"""
         Money alone gives {money}, which is above {threshold}. Team and weather together give only
@@ -72,6 +80,15 @@ def _match() -> Parts:
         asking whether the sum *minus* {threshold} is above zero. That extra number, here
         {number(neuron.bias[0])}, is the **bias**. It is just minus the threshold: the higher the
         bias, the more readily the neuron fires.
+
+        **Your turn.** Keep the three weights. Which thresholds make a neuron that goes only when
+        there is money *and* your team is playing, whatever the weather?
+
+        ::: Answer
+        Money and team give {money + team}, which must be above the threshold. Money and weather
+        give {money + weather}, which must not. So take {money + weather}, or anything between that
+        and {money + team}.
+        :::
         """
 
 
@@ -83,12 +100,14 @@ def _gates() -> Parts:
         {GATES["AND"][2]}. This neuron fires only when A *and* B are on, a rule known as AND.
 
         With two inputs we can draw a map, with A across and B up. The four cases are the corners
-        of a square. The places where the sum equals the threshold make a straight line, and the
-        neuron fires on one side of it.
+        of a square, and a dot marked X is the one that you have set. The places where the sum
+        equals the threshold make a straight line, and the neuron fires on one side of it.
         """
     gate = pf.Network([_gates_layer("AND")], XOR.features)
-    yield pf.views.neuron(gate, parts=["table", "line"], names={"AND": "output"}).titled(
-        "A rule is a line", "The weights turn the line, and the threshold slides it."
+    yield worded(
+        pf.views.neuron(gate, parts=["table", "line"], names={"AND": "output"}),
+        "A rule is a line",
+        "The weights turn the line, and the threshold slides it.",
     )
     yield "Other numbers give other rules."
     rules = ["both are on", "either is on, or both", "they are not both on"]
@@ -121,23 +140,28 @@ def _layers() -> Parts:
         ["A", "B", "OR", "NAND", "AND of those two"],
         (map(number, row) for row in np.c_[CASES, layers[0](CASES), network(CASES)]),
     )
-    yield "The last column is XOR. Here are the three neurons, wired together."
-    yield pf.views.graph(pf.Run(network, XOR), x=[1, 0]).titled(
-        "XOR, from three neurons",
-        "Each link is a weight. Each circle shows its value for one case, called X.",
-    )
     yield f"""
-        That is a **neural network**, and its columns have names. On the left is the **input**. On
-        the right is the **output layer**, which gives the answer. Any column between is a **hidden
-        layer**, since its values are seen only inside the network.
+        The last column is XOR. Neurons that are wired together like this make a neural
+        **network**, and a column of them is a **layer**. On the left is the input. On the right is
+        the **output layer**, which gives the answer. Any column between is a **hidden layer**,
+        since its values are seen only inside the network.
 
         The input does no arithmetic, so it is not counted as a layer. This network has
         {len(network.layers)} layers, and its shape is written {shape(network)}.
         """
+    yield worded(
+        pf.views.graph(pf.Run(network, XOR), x=[1, 0]),
+        "XOR, from three neurons",
+        "Each link is a weight. Each circle shows its value for one case, X.",
+        unfolded=True,
+    )
+    yield """
+        > **Try this.** Set *A* and *B* both to 1. OR still fires, but NAND stops, and so the
+        > answer is off.
+        """
 
 
 def _learning() -> Parts:
-    run = pf.train(XOR, hidden=[2], activation="sigmoid", epochs=1500, learning_rate=0.02)
     yield """
         ## A step cannot tell you which way to go
 
@@ -146,36 +170,54 @@ def _learning() -> Parts:
         little better or a little worse? Then nudge it the better way, and ask again. Those hints,
         one for each weight, are called the **gradient**.
 
-        Our neuron's output is a **step**: flat at 0, a jump, then flat at 1. A hair's change to a
-        weight almost always changes nothing, so there is no hint to follow. The cure is to smooth
-        the step into an S, called the **sigmoid**. Whichever curve turns a neuron's sum into its
-        output is its **activation function**.
+        A step is flat at 0, jumps, and is flat at 1. A hair's change to a weight almost always
+        changes nothing, so there is no hint to follow. The cure is an activation that smooths the
+        step into an S: the **sigmoid**. For a sum $z$, with the bias included, it is
         """
-    yield pf.views.activations(functions=["step", "sigmoid"]).titled(
+    yield maths(r"\text{sigmoid}(z) = \frac{1}{1 + e^{-z}}")
+    yield f"""
+        where $e$ is a fixed number, about {number(np.e, 3)}. A sum of zero gives one half. Large
+        sums give nearly 1, and very negative ones nearly 0.
+        """
+    yield worded(
+        pf.views.activations(functions=["step", "sigmoid"]),
         "A step and a sigmoid",
-        "The sum includes the bias. The slope is how fast the output changes as the sum grows.",
+        "The slope is how fast the output changes as the sum grows.",
     )
     yield """
         > **Try this.** Slide *Sum* from end to end. The step is flat on both sides of its jump,
-        > so its slope stays at zero. The sigmoid always has some slope, and has most in the
-        > middle, where the neuron is undecided.
+        > so its slope stays at zero. The sigmoid's slope is greatest in the middle, where the
+        > neuron is undecided, and dwindles on both sides.
 
-        Here is our XOR network again, with sigmoids, and with random weights to start from. The
-        **loss** measures how wrong its answers are, and an **epoch** is one pass through the
-        examples. Nobody tells it about OR or NAND.
+        ## Let it find its own weights
+
+        Give the network some examples with their right answers, here XOR's four cases. Each is a
+        **row** of a table. One number, the **loss**, measures how wrong its answers are.
+        **Training** starts from random weights, and nudges them again and again to lower the loss.
+        One pass through all the rows is an **epoch**.
+
+        Here is our XOR network again, with sigmoids. Nobody tells it about OR or NAND. Each neuron
+        is drawn as a small map of A and B, which is darker where its output is higher.
         """
-    yield pf.views.training(run).titled(
+    page = {"controls": ["weights", "neurons"], "max_neurons": 3, "speed": 50}
+    yield worded(
+        trainable(XOR, hidden=[2], activation="sigmoid", learning_rate=0.05, page=page),
         "XOR, learnt by nudges",
-        "First the map of A and B; then the same cases, placed by the hidden neurons' outputs, "
-        "h1 and h2; then the loss.",
+        "The large map shows the network's answers. The small one places the same four cases by "
+        "the hidden neurons' outputs.",
     )
-    assert run.history
-    first, last = run.history.train_loss[[0, -1]]
-    yield f"""
-        > **Try this.** Press *Play*. The loss falls from {number(first)} to {number(last, 3)}, as
-        > the two hidden neurons move their lines to fence off a band with two opposite corners in
-        > it.
+    yield """
+        > **Try this.** Press *Play*. The loss falls, as the hidden neurons fence off a band with
+        > two opposite corners in it. Then give *Layer 1* only one neuron, and train again.
 
-        A neuron is a line, layers combine lines, and a slope lets them learn. Everything else is
-        built from those three ideas.
+        **Your turn.** Why can one hidden neuron never get all four cases right?
+
+        ::: Answer
+        One neuron draws one line, and the output neuron sees only how far a case is from that
+        line. So the network still cuts the map with one straight line, which gets three of the
+        four cases at best.
+        :::
+
+        Even with two, some random starts get stuck: *New weights* gives another. But now you have
+        it all. A neuron is a line, layers combine lines, and a slope lets them learn.
         """

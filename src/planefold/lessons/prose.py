@@ -24,13 +24,20 @@ def right(run: pf.Run) -> str:
     return f"all {total:,}" if count == total else f"{count:,} of the {total:,}"
 
 
+def weighted_sum(weights: Iterable[float], names: Iterable[str], bias: float) -> str:
+    """Such as "2x - 1.5y + 3", in LaTeX."""
+    terms = [f"{number(weight)}\\,{name}" for weight, name in zip(weights, names, strict=True)]
+    return " + ".join([*terms, number(bias)]).replace("+ −", "- ").replace("−", "-")
+
+
 def shape(network: pf.Network) -> str:
     return "\N{NON-BREAKING HYPHEN}".join(map(str, network.sizes))
 
 
-def formula(network: pf.Network, digits: int = 3) -> str:
-    """The network written out, in the signs of school arithmetic."""
-    return "```\n" + network.formula(digits=digits).replace("*", "·").replace("-", "−") + "\n```"
+def maths(*lines: str) -> str:
+    """LaTeX, displayed. Several lines are lined up at their `&`."""
+    joined = r" \\ ".join(lines).replace("−", "-")
+    return f"$$\n\\begin{{aligned}} {joined} \\end{{aligned}}\n$$"
 
 
 def table(headings: list[str], rows: Iterable[Iterable[str]]) -> str:

@@ -7,6 +7,7 @@ from planefold.errors import check_choice
 from planefold.files import PathLike, check_output
 from planefold.lessons import lines, logistic, perceptron, scores, warp
 from planefold.render.page import is_ours
+from planefold.views.dense.live_playground import live_playground
 
 LESSONS = {
     "perceptron": perceptron,
@@ -15,13 +16,15 @@ LESSONS = {
     "scores": scores,
     "warp": warp,
 }
+PLAYGROUND = "playground"
 
 
 def write_lessons(folder: PathLike, name: str | None = None) -> list[Path]:
-    """Write an index and every lesson, or one lesson with no links. Return the files."""
+    """Write an index, every lesson and the playground, or one page alone. Return the files."""
     if name is not None:
-        check_choice("lesson", name, LESSONS)
-    paths = [Path(folder, f"{stem}.html") for stem in ([name] if name else ["index", *LESSONS])]
+        check_choice("lesson", name, [*LESSONS, PLAYGROUND])
+    stems = [name] if name else ["index", *LESSONS, PLAYGROUND]
+    paths = [Path(folder, f"{stem}.html") for stem in stems]
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
         foreign = [path for path in paths if check_output(path).exists() and not is_ours(path)]
@@ -33,13 +36,21 @@ def write_lessons(folder: PathLike, name: str | None = None) -> list[Path]:
             f"{foreign[0]} is not a page that Planefold wrote, so nothing was written. "
             "Move it, or choose another folder."
         )
-    pages = [LESSONS[name].lesson()] if name else [_index(), *map(_linked, LESSONS)]
+    pages = [_page(stem, alone=bool(name)) for stem in stems]
     for page, path in zip(pages, paths, strict=True):
         page.save(path)
     return paths
 
 
+def _page(name: str, *, alone: bool) -> pf.Page | pf.Figure:
+    if name in LESSONS:
+        return LESSONS[name].lesson() if alone else _linked(name)
+    return live_playground() if name == PLAYGROUND else _index()
+
+
 def _link(name: str) -> str:
+    if name == PLAYGROUND:
+        return f"[The playground]({name}.html)"
     return f"[{LESSONS[name].TITLE}]({name}.html)"
 
 
@@ -50,15 +61,18 @@ def _index() -> pf.Page:
         """
         A neural network is made of very simple parts, and a small one can be drawn whole. These
         lessons start from one neuron and end with a network that unwinds a spiral. You need only
-        add, multiply and read a graph.
+        school algebra. Each lesson uses the words of those before it, so take them in order.
 
         The figures are live. Drag them, turn them and move their sliders: each holds a real
-        network, and reloading the page puts everything back.
+        network, and some learn as you watch.
         """,
         "\n".join(entries),
-        """
-        The data is invented. Where a lesson counts a network's right answers, it includes the
-        examples that the network learnt from, so new ones would be a little harder.
+        f"""
+        **{_link(PLAYGROUND)}** comes last. There you choose the data, and build and train any
+        network that you like.
+
+        The lessons' data is invented. Where a lesson counts a network's right answers, it includes
+        the examples that the network learnt from, so new ones would be a little harder.
         """,
     )
 
@@ -66,7 +80,7 @@ def _index() -> pf.Page:
 def _linked(name: str) -> pf.Page:
     page, names, home = LESSONS[name].lesson(), list(LESSONS), "[All lessons](index.html)"
     place = names.index(name)
-    onward = [f"**Next: {_link(after)}**" for after in names[place + 1 : place + 2]]
+    onward = f"**Next: {_link([*names, PLAYGROUND][place + 1])}**"
     back = [f"Previous: {_link(before)}" for before in names[:place][-1:]]
     top = f"Lesson {place + 1} of {len(names)} · {home}"
-    return pf.Page(page.title, top, *page.parts, "\n\n".join([*onward, " · ".join([*back, home])]))
+    return pf.Page(page.title, top, *page.parts, "\n\n".join([onward, " · ".join([*back, home])]))

@@ -1,9 +1,12 @@
 """Lesson 5: a network as a function, made of moves that bend space."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import planefold as pf
-from planefold.lessons.prose import Parts, number, point, right, shape, table
+from planefold.lessons.figures import plain_names, trainable, worded
+from planefold.lessons.prose import Parts, maths, number, point, right, shape, table
 
 TITLE = "A network bends space"
 SUMMARY = "Stretch, slide and squash, over and over, until two spirals come apart."
@@ -17,10 +20,14 @@ def lesson() -> pf.Page:
 
 
 def _function() -> Parts:
-    patients = pf.dataset("heart")
-    run, patient = pf.train(patients, hidden=[3]), np.round(patients.X.mean(axis=0))
+    heart = pf.dataset("heart")
+    # Without their units, the names fit the diagram.
+    names = tuple(name.split(" (")[0] for name in heart.features)
+    patients = replace(heart, features=names, schema=())
+    run = pf.train(patients, hidden=[3], activation="sigmoid")
+    patient = np.round(patients.X.mean(axis=0))
     yield f"""
-        A **function** is anything that takes numbers in and gives numbers out, the same way every
+        A *function* is anything that takes numbers in and gives numbers out, the same way every
         time. A neural network is a function, and nothing more.
 
         This one takes {len(patients.features)} measurements of a patient and gives one number, the
@@ -28,12 +35,15 @@ def _function() -> Parts:
         {number(run.network(patient)[0, 0])}. The patients that it learnt from are invented, so it
         has no medical meaning.
         """
-    yield pf.views.graph(run, x=patient).titled(
-        "Measurements in, a probability out", "Each circle shows its value for the patient X."
+    yield worded(
+        pf.views.graph(run, x=patient, names=plain_names(run.network)),
+        "Measurements in, a probability out",
+        "Each circle shows its value for the patient X.",
+        unfolded=True,
     )
-    yield """
-        > **Try this.** Open *Set X feature by feature*, and raise the *age*. The probability of
-        > disease climbs. Put the age back, and the old answer returns.
+    yield f"""
+        > **Try this.** Raise the *age*. The probability of disease climbs. Put the age back to
+        > {number(patient[0])}, and the old answer returns.
 
         The diagram shows the wiring, but gives little feeling for what the function *does*. For
         that, we will keep to two numbers, which make a point on a sheet, and watch where each
@@ -44,41 +54,55 @@ def _function() -> Parts:
 def _one_layer() -> Parts:
     # A Layer multiplies rows, so a matrix that acts on columns goes in transposed.
     layer = pf.Layer(W.T, B, "tanh")
-    start = np.array([1, 1])
+    start, other = np.array([1, 1]), np.array([1, 0])
     ((total, end),) = pf.Network([layer]).trace(start)
-    (a, b), (c, d) = ([number(w) for w in row] for row in W)
-    yield f"""
+    (a, b), (c, d) = ([r"\sqrt{2}" if w % 1 else number(w) for w in row] for row in W)
+    yield """
         ## One layer, three moves
 
-        A layer of two neurons takes a point (x1, x2) and gives a new point. Its weights make a
-        small table, or **matrix**, called W, with a row for each neuron. Its biases make a pair,
-        b. We will use these, where {b} stands for √2:
+        A layer of two neurons takes a point $(x_1, x_2)$ and gives a new point. Its weights make a
+        small table, or **matrix**, called $W$, with a row for each neuron. Its biases make a pair,
+        $b$. We will use these:
+        """
+    yield maths(
+        rf"W = \begin{{bmatrix}} {a} & {b} \\ {c} & {d} \end{{bmatrix}} \qquad "
+        rf"b = \begin{{bmatrix}} {B[0]} \\ {B[1]} \end{{bmatrix}}"
+    )
+    yield rf"""
+        1. *Multiply by* $W$. Each row of $W$ makes one new number from the point:
+           ${a}\,x_1 + {b}\,x_2$ and ${c}\,x_1 + {d}\,x_2$. This turns and stretches the sheet.
+        2. *Add* $b$. This slides the whole sheet, without changing its shape.
+        3. *Apply the activation* to each number. Ours is **tanh**, an S-shaped cousin of the
+           sigmoid with its own calculator key. It leaves small numbers almost alone, and squashes
+           all the rest to between −1 and 1.
 
-        ```
-        W = [ {a}  {b} ]    b = [ {number(B[0])} ]
-            [ {c}  {d} ]        [ {number(B[1])} ]
-        ```
-
-        1. **Multiply by W.** Write the point as a column, and each row of W makes one new number
-           from it: {a}·x1 + {b}·x2, and {c}·x1 + {d}·x2. This turns and stretches the sheet.
-        2. **Add b.** This slides the whole sheet, without changing its shape.
-        3. **Apply tanh** to each number. It is an S-shaped curve, which leaves small numbers almost
-           alone and squashes all the rest to between −1 and 1.
-
-        In short, the layer is tanh(Wx + b). Here is the journey of one point, and then of them all.
+        In short, the layer is $\tanh(Wx + b)$. Here is the journey of one point, and then of them
+        all.
         """
     stops = {"start": start, "times W": total - B, "plus b": total, "after tanh": end}
     yield table(list(stops), [map(point, stops.values())])
     ring = pf.dataset("ring", rows=300)
     sheet = pf.Run(pf.Network([layer], ring.features, ring.classes), ring)
-    yield pf.views.warp(sheet, stage=0, names={"core": "neuron 1", "ring": "neuron 2"}).titled(
+    yield worded(
+        pf.views.warp(sheet, stage=0, names={"core": "neuron 1", "ring": "neuron 2"}),
         "One layer moves the whole sheet",
         "A grid and some points ride along. The camera follows, so watch the numbers on the axes.",
     )
-    yield """
+    yield f"""
         > **Try this.** Press *Play*, and watch the grid. Through the first two moves its lines
         > stay straight, parallel and evenly spaced. Only tanh bends them.
+
+        **Your turn.** Where does the layer take the point {point(other)}?
+
+        ::: Answer
+        Times $W$ it is {point(W @ other)}. Plus $b$ it is {point(W @ other + B)}. After tanh it is
+        {point(layer(other))}.
+        :::
         """
+
+
+def _whole_journey(run: pf.Run) -> pf.Figure:
+    return pf.views.warp(run, stage=0, names=plain_names(run.network))
 
 
 def _spirals() -> Parts:
@@ -97,10 +121,11 @@ def _spirals() -> Parts:
 
         Here are two spirals, which no straight line can part. We ask a network of
         {len(two.network.layers)} layers, each only two neurons wide, to carry one spiral to the
-        point {first} and the other to {second}. Training finds each W and b. The last layer leaves
-        out tanh. Since every layer has two numbers, the picture shows all that happens.
+        point {first} and the other to {second}. Those are their **targets**. Training finds each
+        $W$ and $b$, and the last layer leaves out tanh. Since every layer has two numbers, the
+        picture shows all that happens.
         """
-    yield pf.views.warp(two, stage=0).titled("Two spirals, carried to two points")
+    yield worded(_whole_journey(two), "Two spirals, carried to two points")
     yield f"""
         > **Try this.** Press *Play*, then drag the slider back and forth. Look for a move that
         > cuts or tears the sheet. There is none: it is only turned, stretched, slid and squashed.
@@ -109,14 +134,16 @@ def _spirals() -> Parts:
         three moves can part three spirals. This is a second network of the same shape,
         {shape(three.network)}, with a target for each arm.
         """
-    yield pf.views.warp(three, stage=0).titled("Three spirals, carried to three points")
+    yield worded(_whole_journey(three), "Three spirals, carried to three points")
     yield f"""
         It gets {right(three)} right. Now give every place on the original sheet the colour of the
         target that it ends nearest to. Borders that are straight at the end of the journey curl
         around the arms at its start.
         """
-    yield pf.views.regions(three).titled(
-        "The borders, seen from the start", "The shade is the network's answer at each place."
+    yield worded(
+        pf.views.regions(three),
+        "The borders, seen from the start",
+        "The shade is the network's answer at each place.",
     )
 
 
@@ -126,12 +153,30 @@ def _any_curve() -> Parts:
 
         How far can this go? Give a network one input and one output, and ask it to follow a wavy
         curve. Each hidden neuron supplies one S-shaped bend, which training can move, widen and
-        flip. The output adds the bends up. The score R² is 0 for a flat guess at the average, and
-        1 for a perfect fit. It is measured on *test rows*, examples kept out of training.
+        flip. The output adds the bends up.
+
+        A number called **R²** says how well the curve fits: 0 for a flat guess at the average, and
+        1 for a perfect fit. A network might merely memorise its examples, so we keep some out of
+        training. These **test rows** give the honest R², and the **test loss**.
         """
-    wave = pf.train("wave", hidden="none")
-    yield pf.views.capacity(wave, hidden=[1, 2, 4, 8, 16]).titled(
-        "More neurons, a closer fit", "Each panel is a network with one hidden layer."
+    wave = pf.dataset("wave")
+    page = {"controls": ["weights", "neurons"], "goal": 0.95, "speed": 60}
+    yield worded(
+        trainable(wave, hidden=[2], learning_rate=0.02, test_share=0.2, page=page),
+        "Bend a curve to fit",
+        "The dark curve is the network's output. Each neuron is drawn as a strip of its outputs "
+        "along x.",
+    )
+    yield """
+        > **Try this.** Press *Play*. Two bends cannot follow the wave. Raise *Layer 1* to 8
+        > neurons, and they reach the goal. How few will do, if you are patient?
+
+        Here are some that we trained, each the best of a few starts.
+        """
+    yield worded(
+        pf.views.capacity(pf.train(wave, hidden="none"), hidden=[1, 2, 4, 8, 16]),
+        "More neurons, a closer fit",
+        "Each panel is a network with one hidden layer.",
     )
     yield """
         With enough neurons, a network can come as close as you like to any unbroken curve over a
