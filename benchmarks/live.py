@@ -1,9 +1,14 @@
-"""Training in a page, against ConvNetJS in the same browser: 2-8-8-1 tanh, batch 10, SGD."""
+"""Training in a page, against ConvNetJS in the same headless Chromium.
+
+Both train 2-8-8-1 with tanh on 500 rows, by SGD at batch 10, in float64 on one thread. A step's
+time is the best of twelve bursts. Memory is the page's heap and arrays after a collection, while
+`playground.html` plays for ten minutes. It needs `npm install`, for ConvNetJS.
+"""
 
 import tempfile
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 import planefold as pf
 from benchmarks.report import Row, show
@@ -11,6 +16,7 @@ from planefold.views.dense.live_playground import live_playground
 from tests.chromium import launch
 
 CONVNET = Path(__file__).parents[1] / "node_modules" / "convnetjs" / "build" / "convnet.js"
+MINUTES = 10
 
 # Each gives rows a second: the best of several bursts, the first of which warms up.
 PEER = """([X, y]) => {
@@ -48,24 +54,48 @@ PLAYING = """async (figure) => {
 }"""
 
 
+def _open(page: Page, path: Path) -> None:
+    page.goto(path.as_uri())
+    page.wait_for_selector("html[data-ready]", state="attached")
+
+
+def _memory(page: Page) -> Row:
+    """Of a page that plays, from its first half minute on."""
+    session, sizes = page.context.new_cdp_session(page), []
+    page.get_by_role("button", name="Play").click()
+    for _ in range(2 * MINUTES):
+        page.wait_for_timeout(30_000)
+        session.send("HeapProfiler.collectGarbage")
+        usage = session.send("Runtime.getHeapUsage")
+        sizes.append((usage["usedSize"] + usage["backingStorageSize"]) / 1e6)
+    playing = page.get_by_role("button", name="Pause").is_visible()
+    return Row(
+        f"memory of `playground.html` over {MINUTES} minutes of play",
+        f"{sizes[0]:.1f} MB at first, {sizes[-1]:.1f} MB at last, {max(sizes):.1f} MB at most",
+        result=page.locator(".pf-count").inner_text().lower(),
+        target="flat, within 10%",
+        met=playing and max(sizes) <= 1.1 * sizes[0],
+    )
+
+
 def measure() -> list[Row]:
     options = {"optimizer": "sgd", "learning_rate": 0.03, "batch_size": 10}
     run = pf.train("spirals", rows=625, hidden=(8, 8), epochs=0, restarts=1, **options)
     data, trained = pf.dataset("spirals", rows=625), ~run.held_out
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser, path = launch(playwright), Path(folder, "live.html")
-        live_playground().save(path)
-        largest = path.stat().st_size / 1e6
+        live_playground().save(playground := path.with_name("playground.html"))
         pf.views.live(run, speed="max").save(path)
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         page.add_script_tag(path=CONVNET)
         peer = page.evaluate(PEER, [data.X[trained].tolist(), data.y[trained].tolist()])
-        page.goto(path.as_uri())
-        page.wait_for_selector("html[data-ready]", state="attached")
+        _open(page, path)
         step = page.locator("figure").evaluate(STEP)
         page.get_by_role("button", name="Play").click()
         playing, pictures = page.locator("figure").evaluate(PLAYING)
-        size = path.stat().st_size / 1e6
+        size, largest = (each.stat().st_size / 1e6 for each in (path, playground))
+        _open(page, playground)
+        memory = _memory(page)
     theirs = f"ConvNetJS {1e6 / peer:.2f} µs"
     return [
         Row(
@@ -90,6 +120,7 @@ def measure() -> list[Row]:
             target="0.5 MB",
             met=max(size, largest) <= 0.5,
         ),
+        memory,
     ]
 
 
