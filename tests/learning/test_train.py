@@ -89,6 +89,8 @@ def test_more_neurons_fit_the_wave_better():
 def test_auto_takes_the_smallest_network_that_does():
     assert pf.train("stripe").settings["hidden"] == [2]
     assert pf.train("ring").settings["hidden"] in ([3], [4, 2])
+    gate = pf.dataset("and")
+    assert pf.train(replace(gate, y=gate.X.sum(axis=1).astype(int) % 2)).settings["hidden"] == [2]
     run = pf.train("ring", activation="tanh,relu")
     assert [layer.activation for layer in run.network.layers] == ["tanh", "relu", "sigmoid"]
 

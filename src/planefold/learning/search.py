@@ -132,17 +132,12 @@ def _climb(validation: Validation, rungs: list[tuple[int, ...]], report: Report)
             waiting = []
 
 
-def _margin(trial: Trial) -> float:
-    """A difference in loss that is too small to matter. Only classifiers have luck."""
-    return 0.01 + 2 * trial.luck if trial.luck else 0.003
-
-
 def _as_good(trial: Trial, best: Trial) -> bool:
-    return trial.loss <= (1.05 if best.strength is None else 1.02) * best.loss + _margin(trial)
+    return trial.loss <= (1.05 if best.strength is None else 1.02) * best.loss + trial.margin
 
 
 def _nearly_perfect(trial: Trial) -> bool:
-    return trial.loss <= 2 * _margin(trial)
+    return trial.loss <= 2 * trial.margin
 
 
 def _rungs(settings: Settings) -> list[tuple[int, ...]]:

@@ -51,6 +51,7 @@ class Trial:
     validation: float = math.inf
     fit: float = math.inf
     luck: float = 0  # A difference in loss that one validation row could make.
+    margin: float = 0  # A difference that is too small to matter.
 
     @property
     def loss(self) -> float:
@@ -102,13 +103,14 @@ class Validation:
         first, tests = races[0], [self._prepared[turn][1] for turn in range(len(races))]
         rows = sum(len(examples.y) for examples in tests)
         luck = 1 / rows if self.data.classes and self.possible else 0
+        margin = 0.01 + 2 * luck if self.data.classes else 0.003
         pace = PLAIN if strength is None else PENALISED
         work = sum(race.work * len(race.trainers) for race in races)
         budget = min(first.budget, pace.work / work, pace.steps / first.steps_an_epoch)
         if brisk and first.leader.settings.optimizer == "adam":
             budget /= 4
         epochs = math.ceil(min(budget, self.settings.epochs or budget))
-        best, epoch = Trial(hidden, strength, luck=luck), 0
+        best, epoch = Trial(hidden, strength, luck=luck, margin=margin), 0
         for epoch, *_ in zip(*(race.run(epochs) for race in races), strict=True):
             loss = sum(race.leader.loss(own) for race, own in zip(races, tests, strict=True))
             loss /= sum(race.baseline_loss for race in races)
