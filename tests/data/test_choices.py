@@ -1,6 +1,7 @@
 """Which column is the label, which are features, and what is said of the rest."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import planefold as pf
@@ -183,6 +184,14 @@ def test_dummy_columns_come_from_their_text_column(write):
     np.testing.assert_array_equal(X, [[1, 0, 1, 0], [0, 0, 0, 1], [0, 0, 1, np.nan]])
     with pytest.raises(pf.PlanefoldError, match="lacks soil_depth"):
         unlabelled(path, schema=[Feature("soil_depth")])
+
+
+def test_dummies_of_columns_whose_names_begin_alike_are_those_of_pandas(write, capsys):
+    path = write("a,a_b,a_b_c\nb_x,y,z\nb_c_w,c_v,u\nq,y,z\n")
+    expected = pd.get_dummies(pd.read_csv(path)).assign(a_b_unseen=False)
+    X = unlabelled(path, schema=list(map(Feature, expected))).X
+    np.testing.assert_array_equal(X, expected)
+    assert capsys.readouterr().err.startswith("a_b_unseen: taken for a category")
 
 
 @pytest.mark.parametrize("content", ["body mass\n1.5\n20\n3\n", "body mass\n1,5\n20\n3\n"])
