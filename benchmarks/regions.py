@@ -1,4 +1,8 @@
-"""Exact linear regions, beside regioncam."""
+"""Exact linear regions, beside regioncam.
+
+Both cut the square from −1 to 1 by the same random network, Planefold in float64 and regioncam in
+float32. Each time is the best of several.
+"""
 
 from itertools import pairwise
 
@@ -49,8 +53,8 @@ def measure() -> list[Row]:
             f"{ours:.3f} s, {count:,} regions",
             f"regioncam {theirs:.3f} s, {expected:,} regions",
             f"{theirs / ours:.1f}×",
-            "4× regioncam, the same count",
-            theirs / ours >= 4 and count == expected,
+            "10× regioncam, the same count",
+            theirs / ours >= 10 and count == expected,
         ),
         Row(
             "exact regions of 2-32-32-3, with each class's area at four leads",

@@ -104,6 +104,31 @@ def activate(
 
 
 @jit
+def next_sums(outputs: Array, parents: Array, weights: Array, bias: Array) -> Array:
+    """`outputs @ weights`, plus the bias in each map's last row.
+
+    Pieces of one parent differ in few neurons, so each adds only those to the piece before it.
+    """
+    sums = np.empty((len(parents), 3, len(bias)))
+    for piece in range(len(parents)):
+        sibling = piece > 0 and parents[piece] == parents[piece - 1]
+        for k in range(len(bias)):
+            for row in range(3):
+                sums[piece, row, k] = sums[piece - 1, row, k] if sibling else bias[k] * (row == 2)
+        for j in range(len(weights)):
+            a, b, c = outputs[piece, 0, j], outputs[piece, 1, j], outputs[piece, 2, j]
+            if sibling:
+                a -= outputs[piece - 1, 0, j]
+                b -= outputs[piece - 1, 1, j]
+                c -= outputs[piece - 1, 2, j]
+            if (a != 0) | (b != 0) | (c != 0):
+                for row, change in enumerate((a, b, c)):
+                    for k in range(len(bias)):
+                        sums[piece, row, k] += change * weights[j, k]
+    return sums
+
+
+@jit
 def keep_winning(
     vertices: Array,
     offsets: Array,

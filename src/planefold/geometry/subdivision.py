@@ -125,11 +125,11 @@ class Subdivision:
             room *= 8
 
     def _next_sums(self, depth: int, pieces: Polygons, sums: Array, parents: Array) -> Array:
+        from planefold.geometry.cutting import next_sums
+
         layer, following = self.layers[depth : depth + 2]
         outputs = outputs_on(layer, pieces, sums, parents, self.noise[depth])
-        onward = (outputs.reshape(-1, layer.width) @ following.weights).reshape(len(pieces), 3, -1)
-        onward[:, 2] += following.bias
-        return onward
+        return next_sums(outputs, parents, following.weights, following.bias)
 
 
 def _noise(layers: Sequence[Layer], first: Array) -> list[Array]:

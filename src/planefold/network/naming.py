@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import count, islice
-from typing import Any
 
 from planefold.network.features import Label
 from planefold.network.layer import Layer
@@ -23,7 +22,3 @@ def neuron_names(
     taken = {*features, *outputs, *(name for layer in hidden for name in layer.names)}
     free = (name for number in count(1) if (name := f"h{number}") not in taken)
     return [*(layer.names or tuple(islice(free, layer.width)) for layer in hidden), outputs]
-
-
-def plain_names(network: Any, label: str = "") -> list[tuple[str, ...]]:
-    return network.neuron_names(label)
