@@ -296,6 +296,13 @@ def test_help_and_import_load_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_explain_loads_only_what_it_needs():
+    code = "import sys, planefold as pf; pf.explain(pf.train('penguins')).html()\n"
+    code += "print({'scipy.special', 'scipy.linalg', 'duckdb', 'matplotlib'} & set(sys.modules))"
+    subprocess.run([sys.executable, "-c", code], check=True)  # Compiling loads more.
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
 def test_ctrl_c_stops_training_cleanly(tmp_path):
     (tmp_path / "r.npz").write_text("old")
     code = (

@@ -7,7 +7,7 @@ over background rows and orders. Credits along one order telescope, so the value
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import combinations, permutations
 from typing import Any, final
 
 import numpy as np
@@ -20,7 +20,7 @@ from planefold.options import items
 from planefold.run.run import Run
 
 BACKGROUND_ROWS = 100
-# With this few columns every order is taken, and the values are exact.
+# With this few columns, enough orders are taken for the values to be exact.
 EXACT_COLUMNS = 4
 # How many numbers of the first layer are worked on at once: few enough to stay in the cache.
 BLOCK = 100_000
@@ -83,7 +83,7 @@ class Shapley:
         """(channels, paths, rows) to (paths, choices × rows)."""
         channels, paths, rows = totals.shape
         scores = self.effects.scores(totals.reshape(channels, -1), dtype).reshape(-1, paths, rows)
-        logits = [logit(self.effects, scores, each) for each in chosen]
+        logits = [logit(self.effects, scores, each, dtype) for each in chosen]
         return np.concatenate(logits, axis=1) if len(logits) > 1 else logits[0]
 
     def __call__(
@@ -125,25 +125,26 @@ def _cast(x: Numeric, dtype: Any) -> Numeric:
     return x if dtype is float else x.astype(dtype)
 
 
-def logit(effects: Effects, scores: Numeric, chosen: Numeric) -> Numeric:
+def logit(effects: Effects, scores: Numeric, chosen: Numeric, dtype: Any) -> Numeric:
     """The score that is explained, from (classes, paths, rows). A threshold plays no part."""
     if len(scores) == 1 or not effects.network.classes:
         return scores[0]
     if len(scores) == 2:
         return (scores[1] - scores[0] + effects.network.cut) * (2 * chosen - 1)
     is_own = np.equal(np.arange(len(scores))[:, None, None], chosen)
-    others = np.where(is_own, -1e30, scores)
+    others = scores - _cast(1e30 * is_own, dtype)
     best = np.max(others, axis=0)
     rivals = best + np.log(np.sum(np.exp(others - best), axis=0))
-    return np.sum(np.where(is_own, scores, 0), axis=0) - rivals
+    return np.sum(scores * is_own, axis=0) - rivals
 
 
 def _orders(players: int, background: int, repeats: int | None) -> tuple[Array, Array]:
     """Each path's background row, (paths,), and its order of the players, (paths, players)."""
     if players <= EXACT_COLUMNS:
-        every = np.array(list(permutations(range(players))), int).reshape(
-            -1 if players else 1, players
-        )
+        orders = list(permutations(range(players)))
+        if players == 4:  # The even orders already hold each pair equally often at each end.
+            orders = [o for o in orders if sum(a > b for a, b in combinations(o, 2)) % 2 == 0]
+        every = np.array(orders, int)
         return np.arange(background).repeat(len(every)), np.tile(every, (background, 1))
     # Few background rows average out little, so each gets many orders.
     each = repeats or int(np.ceil((BACKGROUND_ROWS / background) ** 1.5))

@@ -16,6 +16,8 @@ from planefold.run.run import Run
 MOST_PLAYERS = 40
 # The rows measured: as many as this much work allows, within these bounds.
 WORK, FEWEST_ROWS, MOST_ROWS = 1.5e9, 60, 500
+# Of more than two classes, this many have their own values measured.
+MOST_CLASSES = 6
 # Columns whose correlation is above this are near copies.
 NEAR_COPY = 0.98
 
@@ -55,16 +57,26 @@ class Importance:
         )
         self.rows = sample(len(self.data), int(most))
         self._chosen = explained_classes(run, run.decisions[self.rows])
+        self.classes: list[int] = []
+        if len(run.classes) > 2:
+            self.classes = np.argsort(-self.data.counts, kind="stable")[:MOST_CLASSES].tolist()
 
     @cached_property
+    def _measured(self) -> Array:
+        """One pass through the network serves each row's own class and each of `classes`."""
+        fixed = (np.full(len(self.rows), position) for position in self.classes)
+        return self.shapley.of_rows(self.data.X[self.rows], self._chosen, *fixed)[1]
+
+    @property
     def values(self) -> Array:
         """(rows, players)."""
-        return self.shapley.of_rows(self.data.X[self.rows], self._chosen)[1][0]
+        return self._measured[0]
 
-    def values_for(self, positions: list[int]) -> Array:
-        """For each of these classes, the values of its logit: (classes, rows, players)."""
-        chosen = (np.full(len(self.rows), position) for position in positions)
-        return self.shapley.of_rows(self.data.X[self.rows], *chosen)[1]
+    def values_for(self, position: int) -> Array:
+        """Like `values`, for one class's logit in every row."""
+        if position in self.classes:
+            return self._measured[1 + self.classes.index(position)]
+        return self.shapley.of_rows(self.data.X[self.rows], np.full(len(self.rows), position))[1][0]
 
     @cached_property
     def sizes(self) -> Array:

@@ -38,8 +38,6 @@ from planefold.views.wording import counted, joined
 MOST_BARS = 10
 # A click anywhere along a bar lands near one of this many points.
 TARGETS = 24
-# With up to this many classes, a reader can choose whose score the curve shows.
-MOST_CLASSES = 6
 
 
 @view(*DENSE, Need.DATA)
@@ -57,9 +55,8 @@ def importance(context: DenseContext, *, column: Any = None, of: Any = None) -> 
     shown: list[int] = []
     whose: Any = 0
     if len(run.classes) > 2:
-        commonest = np.argsort(-data.counts, kind="stable")[:MOST_CLASSES].tolist()
-        first = commonest[0] if of is None else class_position(run, of)
-        shown = list(dict.fromkeys([first, *commonest]))[:MOST_CLASSES]
+        first = found.classes[0] if of is None else class_position(run, of)
+        shown = list(dict.fromkeys([first, *found.classes]))
         whose = control("class", 0)
         widgets.append(Choice(whose, "Score of", [str(run.classes[c]) for c in shown]))
     notes = [scale.method_note(len(found.background), len(found.rest)), scale.NOT_CAUSES]
@@ -108,8 +105,8 @@ def _curves(context: DenseContext, found: Importance, shown: list[int], case: Fo
     """`case` counts through the columns, for each class `shown` if there are more than two."""
     run, data, cases, titles = context.run, context.data, [], []
     least = scale.telling_size(run)
-    by_class = found.values_for(shown) if shown else [found.values]
-    for whose, values in zip(shown or [None], by_class, strict=True):
+    for whose in shown or [None]:
+        values = found.values if whose is None else found.values_for(whose)
         for place in found.ranked:
             column, shares = found.columns[place], values[:, place]
             span = around(np.append(shares, [-least, least])[:, None])

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from planefold.analysis.scores import confusion
 from planefold.arrays import Array, Numeric
@@ -88,16 +87,14 @@ def _classes(
     matrix = Matrix(live, list(map(str, run.classes)), start)
 
     def remark(group: int, found: Array) -> list[str]:
-        answer = group % size
-        if threshold:
-            lead = threshold.leads[found] * (1 if answer else -1)
-            sure = expit(lead) if probabilities else lead
-        else:
-            sure = (softmax(run.scores[found], axis=1) if probabilities else run.scores[found])[
-                :, answer
-            ]
         if not graded:
             return [""] * len(found)
+        answer, scores = group % size, run.scores[found]
+        if threshold:
+            scores = np.outer(threshold.leads[found], [0, 1] if probabilities else [-1, 1])
+        if probabilities:
+            scores = np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
+        sure = scores[:, answer]
         return [f"{percent(p)} sure" if probabilities else f"score {amount(p)}" for p in sure]
 
     if threshold:
