@@ -146,8 +146,8 @@ def test_one_logistic_regression_fails_and_the_printed_formula_succeeds():
     assert tally(one)[0] < 0.65
     assert np.abs(through(one.network, one.data.X) - 0.5).max() < 0.15
     assert f"it gets {tally(one)[1]} examples" in three.text
-    (formula,) = re.findall(r"{aligned} y = (.*?) \\end", three.text)
-    chances = evaluated(formula, x=run.data.X[:, 0])
+    (formula,) = re.findall(r"{aligned} y &= (.*?) \\end", three.text)
+    chances = evaluated(formula.replace(r"\\ &\quad", ""), x=run.data.X[:, 0])
     np.testing.assert_allclose(chances, through(run.network, run.data.X)[:, 0], atol=0.05)
     assert tally(run, chances > 0.5)[0] > 0.98
     assert f"they get {tally(run)[1]} right" in three.text

@@ -83,8 +83,9 @@ def _band() -> Parts:
         the two sigmoids nested inside the third.
         """
     pairs = zip(hidden.weights[0], hidden.bias, strict=True)
-    inner = [rf"\sigma({weighted_sum([w], 'x', b)})" for w, b in pairs]
-    yield maths(rf"y = \sigma({weighted_sum(output.weights[:, 0], inner, output.bias[0])})")
+    # Each starts a line, so that the whole fits a phone.
+    inner = [rf"\sigma({weighted_sum([w], 'x', b)}) \\ &\quad" for w, b in pairs]
+    yield maths(rf"y &= \sigma({weighted_sum(output.weights[:, 0], inner, output.bias[0])})")
     yield f"""
         That is hard to read, and with a few more curves it would be hopeless. So we draw it. Each
         sigmoid becomes a circle, and each weight a link. The formula turns out to be a

@@ -197,7 +197,7 @@ def _learning() -> Parts:
         One pass through all the rows is an **epoch**.
 
         Here is our XOR network again, with sigmoids. Nobody tells it about OR or NAND. Each neuron
-        is drawn as a small map of A and B, which is darker where its output is higher.
+        is drawn as a small map of A and B, shaded more strongly where its output is higher.
         """
     page = {"controls": ["weights", "neurons"], "max_neurons": 3, "speed": 50}
     yield worded(

@@ -164,7 +164,7 @@ def _any_curve() -> Parts:
     yield worded(
         trainable(wave, hidden=[2], learning_rate=0.02, test_share=0.2, page=page),
         "Bend a curve to fit",
-        "The dark curve is the network's output. Each neuron is drawn as a strip of its outputs "
+        "The thick curve is the network's output. Each neuron is drawn as a strip of its outputs "
         "along x.",
     )
     yield """

@@ -66,11 +66,7 @@ def diagram(maps: Maps) -> Panel:
         column.append(Text(foot, more, MUTED, 11, alpha=total > MOST_TILES))
         if is_last or not depth:
             places = drawn if is_last else take(take(units, leaders), drawn)
-            names, align = (
-                take(knobs.by_task(lambda t, k=k, last=is_last: _names(t, last)[k]), places)
-                for k in (0, 1)
-            )
-            column.append(Text(centres + pair(0, size / 2 + 7), names, INK, 11, align, halo=1))
+            column.append(_labels(knobs, places, centres + pair(0, size / 2 + 7), is_last))
         tiles += [_if_used(mark, used) for mark in column]
         if depth:
             weights = take(learner.layers[depth - 1][0], drawn, 1)
@@ -122,6 +118,12 @@ def _output_heat(task: Task, sums: Numeric) -> tuple[Numeric, Numeric]:
     if task.network.targets is None:
         return heat_maps.class_heat(outputs)
     return heat_maps.heat(outputs), even
+
+
+def _labels(knobs: Knobs, places: Numeric, xy: Numeric, of_outputs: bool) -> Text:
+    names = take(knobs.by_task(lambda task: _names(task, of_outputs)[0]), places)
+    align = take(knobs.by_task(lambda task: _names(task, of_outputs)[1]), places)
+    return Text(xy, names, INK, 11, align, halo=1)
 
 
 def _names(task: Task, of_outputs: bool) -> tuple[list[str], Array]:

@@ -135,9 +135,7 @@ class Learner:
             (inputs, sums), used = trace[depth], self.in_use[depth]
             if depth < self.knobs.most_layers:
                 outputs = trace[depth + 1][0]
-                delta = by_outputs * self.by_activation(
-                    depth, lambda f, z=sums, y=outputs: f.slope(z, y, f.parameter)
-                )
+                delta = by_outputs * self._slopes(depth, sums, outputs)
             step |= self._update(weights, self._penalised(inputs.T @ delta, weights), used)
             step |= self._update(bias, np.sum(delta, axis=0), used)
             by_outputs = choose(used, [by_outputs, delta @ weights.T])
@@ -151,6 +149,9 @@ class Learner:
     def by_activation(self, depth: int, case: Callable[..., Numeric]) -> Numeric:
         """`case` of a hidden layer's `Activation`."""
         return self._by_name(depth, lambda name: case(ACTIVATIONS[name]))
+
+    def _slopes(self, depth: int, sums: Numeric, outputs: Numeric) -> Numeric:
+        return self.by_activation(depth, lambda f: f.slope(sums, outputs, f.parameter))
 
     def _by_name(self, depth: int, case: Callable[[str], Numeric]) -> Numeric:
         return self.knobs.menus["activation"].each(lambda names: case(names[: depth + 1][-1]))
@@ -167,11 +168,9 @@ class Learner:
     def _update(self, own: Formula, gradient: Numeric, used: Numeric) -> dict[Formula, Numeric]:
         menu, rate = self.knobs.menus["optimizer"], self.knobs.menus["learning_rate"].value
         mean, square = self.moments[own]
-        by_rule = {
-            n: RULES[n](own, gradient, mean, square, self._number, rate) for n in menu.values
-        }
+        by_rule = [RULES[n](own, gradient, mean, square, self._number, rate) for n in menu.values]
         return {
-            old: choose(used, [old, menu.each(lambda name, place=place: by_rule[name][place])])
+            old: choose(used, [old, choose(menu.widget.control, [new[place] for new in by_rule])])
             for place, old in enumerate((own, mean, square))
         }
 

@@ -10,7 +10,7 @@ from planefold.arrays import Array, Numeric
 from planefold.data.outliers import wild_targets
 from planefold.errors import PlanefoldError
 from planefold.learning.losses import baseline_loss, row_losses, sums_gradient, wanted
-from planefold.learning.scaling import Scaling
+from planefold.learning.scaling import REACH, Scaling
 from planefold.learning.settings import Settings
 from planefold.learning.split import hold_out
 from planefold.learning.start import blank_network
@@ -74,7 +74,7 @@ class Task:
     @cached_property
     def rows(self) -> tuple[Array, Array]:
         """The inputs and the ideal outputs, in standard units."""
-        inputs, y = self.scaling.rows(self.context.data, self.context.shown)
+        inputs, y = self.scaling.rows(self.context.data, self.context.shown, REACH)
         return inputs, wanted(self.network, y).astype(np.float32)
 
     @cached_property
@@ -99,7 +99,7 @@ class Task:
 
         A column is one switch, however many terms encode it. A derived term is its own.
         """
-        derived, names, on = self.settings.derived, [], {}
+        derived, names, on = self.settings.derived, [], dict[str, bool]()
         for term, name in zip(self.terms, self.input_names, strict=True):
             is_column = term[0] == "x" or term[0] not in DERIVED
             names.append(self.network.features[term[1][0]] if is_column else name)
