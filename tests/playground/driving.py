@@ -5,11 +5,14 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
+import planefold as pf
 from planefold.playground.screen import Screen, pack_message
 from planefold.playground.session import Session
 from planefold.scene import default_value
 
+PENGUINS = (Path(pf.__file__).parent / "data" / "penguins.csv").read_bytes()
 COMMAND = [sys.executable, "-c", "from planefold.cli import main; main()", "play", "--no-open"]
 
 
@@ -42,6 +45,10 @@ def elements(node):
         yield node
         for child in node[2:]:
             yield from elements(child)
+
+
+def words(node):
+    return node if isinstance(node, str) else " ".join(map(words, node[2:]))
 
 
 def warning(header):
@@ -77,10 +84,11 @@ class Reader:
         assert not self.send(("download", kind), content=json.dumps(controls).encode())
         return self.file
 
+    def panel(self, picture):
+        return self.screen.display.draw().scenes[picture].panels[0]
+
     def marks(self, picture, name):
-        """The marks of that name in a picture's first panel."""
-        panel = self.screen.display.draw().scenes[picture].panels[0]
-        return [mark for mark in panel.marks if mark.name == name]
+        return [mark for mark in self.panel(picture).marks if mark.name == name]
 
     def column(self, picture, name, key="xy", which=0):
         return default_value(getattr(self.marks(picture, name)[which], key))

@@ -1,63 +1,28 @@
 """The playground as a visitor uses it, in Chromium."""
 
 import re
+import signal
 from base64 import b64encode
+from html import escape
 
 import numpy as np
 import pytest
 from chromium import on_screen, setting, settle
-from playground.test_session import PENGUINS
+from playground.driving import PENGUINS, served
+from playground.visitor import (
+    answered,
+    download,
+    downloaded,
+    drop,
+    picture,
+    press,
+    reading,
+    train_to,
+)
 from playwright.sync_api import expect
+from runs import table
 
 import planefold as pf
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def enter(browser, address):
-    """Open the playground. Any console error fails the test."""
-    contexts, faults = [], []
-
-    def entered(link="", width=1366, height=680, before="", **options):
-        contexts.append(browser.new_context(viewport={"width": width, "height": height}, **options))
-        contexts[-1].add_init_script(before)
-        page = contexts[-1].new_page()
-        page.on("console", lambda m: m.type == "error" and faults.append(m.text))
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.goto(f"{address}#{link}")
-        expect(page.locator(".pg-go")).to_be_visible()
-        return page
-
-    yield entered
-    for context in contexts:
-        context.close()
-    assert not faults
-
-
-def reading(page, name):
-    return page.locator(f".pg-{name} dd")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).first.click()
-
-
-def train_to(page, epoch):
-    press(page, "Play")
-    expect(reading(page, "epoch")).to_have_text(str(epoch))
-    expect(page.locator(".pg-go")).to_have_text("Play")
-
-
-def downloaded(page):
-    page.get_by_text("Download…").click()
-    with page.expect_download() as download:
-        press(page, "The run, for pf.load (.npz)")
-    return pf.load(download.value.path())
-
-
-def picture(page, name):
-    return page.locator(f'[data-picture="{name}"]')
 
 
 def test_a_spiral_is_solved_and_its_run_predicts_what_the_page_shows(enter):
@@ -118,8 +83,8 @@ def test_the_published_penguins_upload(enter, shared):
 def test_a_tables_words_stay_words_and_a_huge_file_is_refused(enter, tmp_path):
     page, name = enter(), "<img src=x onerror=alert(1)>"
     rows = "".join(f"{i % 7}.5,{i % 5}.25,{(name, 'b')[i % 2]}\n" for i in range(40))
-    (table := tmp_path / "odd.csv").write_text(f"<i>a</i>,b,label\n{rows}")
-    page.set_input_files("[type=file]", table)
+    (odd := tmp_path / "odd.csv").write_text(f"<i>a</i>,b,label\n{rows}")
+    page.set_input_files("[type=file]", odd)
     expect(page.locator(".pf-legend").get_by_text(name)).to_be_visible()
     assert not page.locator("img, i").count()
     with (huge := tmp_path / "huge.csv").open("wb") as file:
@@ -252,3 +217,83 @@ def test_the_essentials_fit_a_laptop_and_nothing_is_wider_than_a_phone(enter):
     expect(page.locator("[name=brush]")).to_be_visible()
     page.touchscreen.tap(*on_screen(picture(page, "regions"), (160, 9)))
     expect(page.locator(".pg-about")).to_contain_text("151 rows")
+
+
+def test_on_a_phone_a_message_is_in_sight_wherever_its_control_is(enter):
+    page = enter("epochs=1", width=390, height=700, has_touch=True)
+    page.get_by_role("button", name="Step").tap()
+    page.get_by_role("button", name="Step").tap()
+    expect(page.get_by_text("Training stops at epoch 1.")).to_be_in_viewport(ratio=1)
+    page.get_by_text("More settings", exact=True).tap()
+    page.fill("[name=seed]", "-3")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("seed must be")).to_be_in_viewport(ratio=1)
+
+
+def test_space_plays_after_a_click_and_presses_a_button_that_the_keyboard_reached(enter):
+    page = enter()
+    width = page.get_by_label("Neurons in layer 1")
+    press(page, "Add a neuron, layer 1")
+    for text in ("Pause", "Play"):
+        page.keyboard.press("Space")
+        expect(page.locator(".pg-go")).to_have_text(text)
+    expect(width).to_have_value("5")
+    width.focus()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Space")
+    expect(width).to_have_value("6")
+    for keys, count in [("Control+Z", "5"), ("Control+Shift+Z", "6")]:
+        page.keyboard.press(keys)
+        expect(width).to_have_value(count)
+
+
+def test_the_loss_chart_is_whole_without_its_slider(enter):
+    page = enter("hide=rewind")
+    frame = picture(page, "loss").bounding_box()
+    canvas = picture(page, "loss").locator(".pf-panel canvas")
+    page.wait_for_function(
+        "([canvas, height]) => Math.abs(canvas.clientHeight - height) < 2",
+        arg=[canvas.element_handle(), frame["height"]],
+    )
+    assert frame["height"] >= 60 and not page.locator("[name=rewind]").count()
+
+
+def test_after_a_restart_a_tab_says_that_its_work_is_gone(enter):
+    with served() as (process, address):
+        page = enter(at=address)
+        press(page, "Step")
+        answered(page)
+        process.send_signal(signal.SIGINT)
+        expect(page.locator(".pg-banner")).to_have_text(re.compile("^Not connected.*again…$"))
+    with served("--port", re.search(r":(\d+)/", address)[1]):
+        expect(page.locator(".pg-banner")).to_contain_text("This tab's work is gone")
+
+
+def test_x_stays_a_row_that_could_exist_and_goes_into_the_downloaded_figure(enter):
+    page, frame = enter("epochs=20&speed=1000"), table()
+    drop(page, "churn.csv", frame.to_csv(index=False).encode())
+    train_to(page, 20)
+    press(page, "Probe")
+    probe = picture(page, "probe")
+    probe.get_by_text("Set X feature by feature").click()
+    probe.get_by_label("plan", exact=True).select_option("yearly")
+    expect(probe.locator(".pf-status")).to_contain_text(re.compile(r"plan\s=\syearly"))
+    page.mouse.click(*on_screen(probe, (0.7, -0.9)))
+    settle(page)
+    run, x = downloaded(page), np.array(setting(probe, "x"))
+    for value, feature, seen in zip(x, run.data.schema, run.data.X.T, strict=True):
+        assert value in seen or not (feature.categories or feature.name == "calls")
+    expected = pf.views.probe(run).at(x=x)
+    verdict = str(expected.value(expected.scene.status)[0])
+    expect(probe.locator(".pf-verdict")).to_have_text(verdict)
+    assert escape(verdict) in download(page, "svg").path().read_text()
+
+
+def test_the_downloaded_live_page_trains_on_the_uploaded_table(enter, visit, tmp_path):
+    page = enter("speed=1000")
+    drop(page, "penguins.csv", PENGUINS)
+    download(page, "live").save_as(tmp_path / "live.html")
+    live = visit(tmp_path / "live.html")
+    expect(live.locator(".pf-legend")).to_contain_text("Gentoo")
+    press(live, "Play")
+    expect(live.locator(".pf-status")).to_contain_text(re.compile(r"\b(9\d|100)%"))

@@ -7,15 +7,16 @@ from types import SimpleNamespace
 import numpy as np
 import onnxruntime
 import pytest
-from playground.driving import Reader, opened, request
+from playground.driving import PENGUINS, Reader, opened, request
 
 import planefold as pf
 from planefold.playground import session
 from planefold.playground.options import HIDEABLE, Options
 from planefold.playground.sidebar import SHELF
+from planefold.scene import Text, default_value
+from planefold.scene.panel import TICK_SIZE
 from planefold.scene.theme import signed
-
-PENGUINS = (Path(pf.__file__).parent / "data" / "penguins.csv").read_bytes()
+from planefold.scene.words import width
 
 
 @pytest.fixture
@@ -119,6 +120,75 @@ def test_downloads_are_the_files_they_claim_to_be():
     signs = {"png": b"PNG", "svg": b"<svg", "film": b"ftyp", "page": b"<html"}
     for kind, sign in signs.items():
         assert sign in reader.download(kind)[:400]
+
+
+def test_a_script_never_opens_another_download_of_its_name(tmp_path, monkeypatch):
+    reader = Reader()
+    assert not reader.send(("step", ""), ("weight/0", "0.5"))
+    rerun(reader, tmp_path, monkeypatch)
+    reader.do("weight/0", "0.7")
+    Path("script.py").write_bytes(reader.download("script"))
+    with pytest.raises(pf.PlanefoldError, match="planefold-run-"):
+        runpy.run_path("script.py")
+
+
+@pytest.fixture
+def saved(monkeypatch):
+    """The figures that downloads save."""
+    figures = []
+
+    def save(figure, path, **_):
+        figures.append(figure)
+        path.touch()
+
+    monkeypatch.setattr(pf.Figure, "save", save)
+    return figures
+
+
+def test_a_downloaded_figure_is_the_open_tab(saved):
+    reader = Reader()
+    reader.do("step", times=3)
+    for view, controls in {"probe": {"x": [150, 9]}, "warp": {"stage": [2]}, "space": {}}.items():
+        reader.do("view", view)
+        reader.download("svg", **controls)
+        shown = reader.screen.display.draw().scenes[view]
+        titles = [
+            [str(saved[-1].value(p.title)) for p in s.panels] for s in (saved[-1].scene, shown)
+        ]
+        assert titles[0] == titles[1]
+        for name, value in controls.items():
+            assert saved[-1].controls[name].ravel().tolist() == value
+    assert len(saved[-1].scene.panels) > 1
+
+
+def test_the_live_page_has_the_present_data_and_settings_and_hides_the_same(saved):
+    reader = Reader("ring", hidden=[5, 3], activation="relu", hide="layers,more", inputs="square")
+    assert not reader.send(("tool", "paint"), ("point/regions", [0, 0]), ("learning_rate", "0.1"))
+    reader.download("live")
+    page = saved[0]
+    widgets = {widget.label: widget for widget in page.scene.widgets}
+    assert widgets.keys() == {"Activation", "Optimiser", "Learning rate", "Batch size", "Inputs"}
+    for label, text in {"Activation": "ReLU", "Learning rate": "0.1"}.items():
+        assert widgets[label].options[int(page.value(widgets[label].control))] == text
+    assert page.value(widgets["Inputs"].control).tolist() == [0, 0, 1, 1, 0, 0, 0]
+    assert [page.controls[name] for name in ("layers", "neurons1", "neurons2")] == [2, 5, 3]
+
+
+def test_a_typed_number_reads_back_as_typed():
+    reader = Reader()
+    assert not reader.send(("step", ""), ("weight/bias", "0"), ("weight/0", "0.1"))
+    for events in ([], [("l2", "0.01")], [("rewind", "0"), ("rewind", "1")], [("clear", "")]):
+        assert not reader.send(*events)
+        assert [reader.control(f"weight/{n}")["value"] for n in ("bias", 0)] == ["0", "0.1"]
+
+
+def test_large_loss_ticks_have_room():
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    panel = Reader((X, 700 * X[:, 0])).panel("loss")
+    top = panel.ticks[1][1][-1]
+    assert len(top) >= 6 and width(top, TICK_SIZE) < panel.frame.box[0] - 4
+    drawn = [m for view in panel.viewports for m in view.marks if isinstance(m, Text)]
+    assert any(top in default_value(mark.text).ravel() for mark in drawn)
 
 
 def test_training_keeps_its_pace_and_stops_at_the_chosen_epoch(wait):
@@ -264,22 +334,13 @@ def test_a_refusal_loses_nothing(event, said):
     np.testing.assert_array_equal(reader.run.history.parameters, before.history.parameters)
 
 
-def test_an_upload_is_only_its_bytes_whatever_it_is_called(tmp_path):
-    other = tmp_path / "other.csv"
-    other.write_text("mine")
+def test_a_fault_in_planefold_is_reported_and_the_work_goes_on(monkeypatch, caplog):
     reader = Reader()
-    assert not reader.upload(str(other), PENGUINS)
-    assert other.read_text() == "mine" and "/" not in reader.run.data.name
-    assert reader.run.data.label == "species" and len(reader.run.data) == 342
-
-
-def test_a_table_whose_guessed_label_fails_can_be_given_another():
-    reader = Reader()
-    rows = "".join(f"{i % 7}.5,{i % 5}.25,same\n" for i in range(40))
-    assert reader.upload("t.csv", f"a,b,label\n{rows}".encode())
-    assert reader.run.data.name == "fruit"
-    reader.do("label/refused", "b")
-    assert (reader.run.data.label, reader.run.data.features) == ("b", ("a",))
+    reader.do("step")
+    monkeypatch.setattr(pf.Run, "save", None)
+    assert "a fault in Planefold" in reader.send(("download", "run")) and "TypeError" in caplog.text
+    reader.do("step")
+    assert reader.run.history.epochs[-1] == 2
 
 
 def test_a_link_restores_every_setting():
@@ -320,6 +381,15 @@ def test_a_pinned_run_is_drawn_beside_the_next():
     inside = ((edge > low + 0.01) & (edge < high - 0.01)).all(axis=1)
     scores = np.sort(first.network.scores(edge[inside]), axis=1)
     assert np.median(scores[:, -1] - scores[:, -2]) < 0.01
+
+
+def test_a_pin_from_other_rows_is_hidden_until_they_return():
+    reader = Reader()
+    assert not reader.send(("step", ""), ("pin", ""), ("noise", "2"))
+    assert "other rows" in reader.hint and "%" not in reader.hint
+    assert not reader.marks("loss", "pinned") and not reader.marks("regions", "pinned")
+    reader.do("undo")
+    assert "Pinned" in reader.hint and reader.marks("loss", "pinned")
 
 
 def test_a_run_is_taken_up_where_it_ended():

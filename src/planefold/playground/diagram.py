@@ -193,7 +193,7 @@ class Diagram:
         if inputs.count > (shown := len(inputs.shown)):
             said.append(f"Of {inputs.count:,} inputs, the {shown} that matter most are drawn.")
         if inputs.categorical.any():
-            said.append("A text column's square and weights are its commonest value's.")
+            said.append("A text column is drawn for its commonest value.")
         if any(a * b > MOST_EDGES for a, b in pairwise([shown, *(c.width for c in layers)])):
             said.append(f"The strongest {MOST_EDGES} weights of a layer are drawn.")
         return " ".join(said)

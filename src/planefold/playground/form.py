@@ -231,11 +231,8 @@ class Form:
 
     def _neuron(self) -> Node:
         """The chosen neuron's weights and bias, to edit."""
-        network, names, (depth, place) = (
-            self.context.network,
-            self.context.names,
-            self.editor.chosen,
-        )
+        network, names = self.context.network, self.context.names
+        depth, place = self.editor.chosen
         layer = network.layers[depth - 1]
         neurons = {
             f"{d}/{i}": f"{layer_name(network, d).removeprefix('the ')}, neuron {i + 1}"
@@ -249,6 +246,8 @@ class Form:
 
         sources = enumerate(names[depth - 1][:MOST_WEIGHTS])
         weights = [weight(f"× {name}", i, layer.weights[i, place]) for i, name in sources]
+        if (more := layer.inputs - MOST_WEIGHTS) > 0:
+            weights.append(el("p.small.weight", f"and {more:,} more, which cannot be typed"))
         chosen = menu("neuron", f"{depth}/{place}", neurons, aria_label="Neuron to edit")
         return el(
             "div.neuron",

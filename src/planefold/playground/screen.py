@@ -12,6 +12,7 @@ An event is named for its control, and a gesture on a picture is "point/" and th
 """
 
 import json
+import logging
 import zlib
 from collections.abc import Callable
 from functools import partial
@@ -36,6 +37,7 @@ from planefold.render.wire import pack
 
 MOST_JSON, MOST_EVENTS, LONGEST_VALUE, LONGEST_NOTICE = 100_000, 200, 4000, 500
 MALFORMED = "The page sent a message that could not be read, so it was ignored."
+FAILED = "That failed, through a fault in Planefold. Python has printed the details."
 
 
 def pack_message(header: dict[str, Any], *parts: bytes) -> bytes:
@@ -96,6 +98,9 @@ class Screen:
                 self._act(name, value)
             except PlanefoldError as error:
                 session.notice = str(error)[:LONGEST_NOTICE]
+            except Exception:  # Without an answer, the page would wait for ever.
+                logging.getLogger(__name__).exception("Cannot act on %s", name)
+                session.notice = FAILED
             self.editor.follow()
         self._content = b""
         session.tick()

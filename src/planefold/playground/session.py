@@ -124,9 +124,10 @@ class Session:
         self.commit(what, State(options, experiment, {**self.state.own, options.data: own}))
 
     def use_table(self, upload: Upload) -> None:
-        self.use_set(
-            "the change of data", self.options.on("uploaded"), OwnSet(upload.read(), upload)
-        )
+        own = self.state.own_set
+        if not (own and own.upload and own.upload.reads_as(upload)):
+            own = OwnSet(upload.read(), upload)
+            self.use_set("the change of data", self.options.on("uploaded"), own)
 
     def try_table(self, upload: Upload) -> None:
         """Use a table that was just dropped, or keep it as `refused`."""

@@ -1,7 +1,7 @@
 """The column of settings: the data, the inputs and the training."""
 
 from planefold.data.sources import BUILT_IN
-from planefold.learning.settings import LOSSES
+from planefold.learning.settings import LOSSES, OPTIMIZERS
 from planefold.playground.actions import columns_on, inputs_on
 from planefold.playground.elements import (
     Node,
@@ -27,7 +27,7 @@ RATES = numbers([0.00001, 0.0001, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10])
 PENALTIES = numbers([0, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10])
 BATCHES = numbers([1, 2, 4, 8, 16, 32, 64, 128, 256, 1024])
 SPEEDS = numbers([1, 5, 20, 100, 1000, 10_000])
-OPTIMIZERS = {"sgd": "SGD", "momentum": "momentum", "adam": "Adam"}
+SPELLINGS = {"sgd": "SGD", "adam": "Adam"}
 OUTPUTS = {"softmax": "softmax", "sigmoid": "sigmoids", "points": "target points"}
 KINDS = {"x": "features", "square": "squares", "product": "products", "sine": "sines"}
 FORMS = {"x": "x{}", "square": "x{}²", "product": "x{}x{}", "sine": "sin x{}"}
@@ -55,6 +55,7 @@ def sidebar(session: Session, upload_bytes: int) -> Node:
     used, share = session.experiment.trainer.settings, round(100 * (1 - asked.test_share))
     rates = {None: f"auto ({used.learning_rate:g})" if not asked.learning_rate else "auto"}
     batches = {None: f"auto ({used.batch_size})" if not asked.batch_size else "auto"}
+    optimizers = {name: SPELLINGS.get(name, name) for name in OPTIMIZERS}
     kind = counted(len(data.classes), "class") if data.classes else "regression"
     chooser = el("input", type="file", name="upload", data_most=upload_bytes)
     training = [
@@ -62,7 +63,7 @@ def sidebar(session: Session, upload_bytes: int) -> Node:
             "rate",
             field("Learning rate", menu("learning_rate", asked.learning_rate, rates | RATES)),
         ),
-        shown("optimizer", field("Optimiser", menu("optimizer", used.optimizer, OPTIMIZERS))),
+        shown("optimizer", field("Optimiser", menu("optimizer", used.optimizer, optimizers))),
         shown(
             "batch", field("Batch size", menu("batch_size", asked.batch_size, batches | BATCHES))
         ),
@@ -77,7 +78,8 @@ def sidebar(session: Session, upload_bytes: int) -> Node:
         el(
             "p.about",
             el("b", data.name),
-            f" · {counted(len(data), 'row')} · {kind}",
+            " · ",
+            el("span", f"{counted(len(data), 'row')} · {kind}"),
             title=data.credit,
         ),
         shown(
@@ -93,7 +95,7 @@ def sidebar(session: Session, upload_bytes: int) -> Node:
         )
         if data.held_out is None
         else "",
-        shown("inputs", el("h2", "Inputs"), _inputs(session)),
+        shown("inputs", *_inputs(session)),
         el("h2", "Training") if any(training) else "",
         *training,
         shown("more", fold("More settings", *_more(session))),
@@ -187,7 +189,7 @@ def _shape(session: Session) -> list[Node]:
     return [*sliders, button("Regenerate the points", "regenerate")]
 
 
-def _inputs(session: Session) -> Node:
+def _inputs(session: Session) -> list[Node]:
     schema, on = session.experiment.data.schema, inputs_on(session)
     labels = {
         term_key(term): FORMS[term[0]].format(*("₁₂"[column] for column in term[1]))
@@ -195,7 +197,7 @@ def _inputs(session: Session) -> Node:
     }
     labels |= KINDS
     chips = [switch(labels[k], f"input/{k}", k in on, kind="chip") for k in input_keys(schema)]
-    return el("div.chips", *chips)
+    return [el("h2", "Inputs"), el("div.chips", *chips)] if len(chips) > 1 else []
 
 
 def _more(session: Session) -> list[Node]:

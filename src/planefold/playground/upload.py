@@ -1,7 +1,7 @@
 """A file that was dropped on the page."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -58,9 +58,7 @@ class Upload:
         other = Upload(self.name, self.content, options, tuple(columns))
         if self.label and other.names == self.names:
             return replace(other, label=self.label, chosen=self.chosen)
-        ranked = sorted(columns, key=lambda c: (not c.default_label, not c.likely_label))
-        likely = [column for column in ranked if column.likely_label] or columns[::-1]
-        return replace(other, label=likely[0].name if likely else None)
+        return replace(other, label=_first_label(columns))
 
     @property
     def names(self) -> list[str]:
@@ -73,6 +71,9 @@ class Upload:
         if self.chosen is not None:
             options["features"] = [n for n in self.names if n in self.chosen and n != self.label]
         return options
+
+    def reads_as(self, other: "Upload") -> bool:
+        return (self.name, self.options, self.content) == (other.name, other.options, other.content)
 
     def read(self) -> Dataset:
         if self.options.get("features") == []:
@@ -102,3 +103,14 @@ class Upload:
                 raise (NeedsChoice if advised else PlanefoldError)(said) from error
             except OSError as error:
                 raise PlanefoldError(f"Cannot read {self.name}: {error.strerror}.") from error
+
+
+def _first_label(columns: Sequence[ColumnInfo]) -> str | None:
+    """The one that `dataset` would take, or else the last column, which is the commonest place."""
+    guesses = [
+        *(column for column in columns if column.default_label),
+        *(column for column in columns[-1:] if column.numeric or column.likely_label),
+        *(column for column in columns if column.likely_label),
+        *columns[-1:],
+    ]
+    return guesses[0].name if guesses else None

@@ -73,6 +73,7 @@ export class Playground {
    */
   emit(name, value, file) {
     this.queue.push({ event: [name, value], file });
+    this.root.ariaBusy = "true";
     if (this.waiting) this.hurry();
     this.request();
   }
@@ -111,6 +112,7 @@ export class Playground {
     clearTimeout(this.timer);
     this.banner.replaceChildren();
     this.waiting = false;
+    this.root.ariaBusy = String(this.queue.length > 0);
     patch(
       this.form,
       [header.form],
