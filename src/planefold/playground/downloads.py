@@ -14,6 +14,20 @@ from planefold.figure import Figure
 from planefold.importers.export import export
 from planefold.playground.session import Session
 
+# Each control of the view `live`, and the key that hides its like in the playground.
+LIVE_CONTROLS = {
+    "activation": "activation",
+    "optimizer": "optimizer",
+    "learning_rate": "rate",
+    "batch_size": "batch",
+    "l2": "more",
+    "speed": "more",
+    "weights": "more",
+    "inputs": "inputs",
+    "layers": "layers",
+    "neurons": "layers",
+}
+
 
 @final
 @dataclass(frozen=True)
@@ -40,11 +54,8 @@ class Work:
 
 def script(work: Work) -> str:
     """Python that gives the run again: by training where that can, and else by opening it."""
-    run, options, own = (
-        work.session.experiment.run,
-        work.session.options,
-        work.session.state.own_set,
-    )
+    session = work.session
+    run, options, own = session.experiment.run, session.options, session.state.own_set
     lines, saved = ["import planefold as pf", ""], work.run_file
     download = f"# Download the run too, and keep {saved} beside this script."
     if run.notes:
@@ -88,6 +99,13 @@ def _page(work: Work, path: Path) -> None:
     explain(work.session.run).save(path)
 
 
+def _live(work: Work, path: Path) -> None:
+    """The page trains from the start, and lacks the controls that are hidden here."""
+    options = work.session.options
+    shown = [name for name, key in LIVE_CONTROLS.items() if key not in options.hide]
+    views.VIEWS["live"](work.session.experiment.run, speed=options.speed, controls=shown).save(path)
+
+
 class Download(NamedTuple):
     label: str
     name: str  # With none, that of `Work.run_file`.
@@ -103,6 +121,7 @@ DOWNLOADS = {
     "svg": Download("This tab as a figure (.svg)", "planefold-figure.svg", _figure),
     "film": Download("A film (.mp4)", "planefold-film.mp4", _film),
     "page": Download("A page that explains it (.html)", "planefold-page.html", _page),
+    "live": Download("A page that trains, with no Python (.html)", "planefold-live.html", _live),
     "script": Download(
         "The Python that reproduces it (.py)",
         "planefold-script.py",
