@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import planefold as pf
+from planefold.data.copies import row_kinds
 from planefold.data.outliers import wild_targets
-from planefold.learning.split import folds, hold_out, row_kinds
+from planefold.learning.split import folds, hold_out
 
 QUICK = {"hidden": [8], "epochs": 50, "restarts": 1}
 

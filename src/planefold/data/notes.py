@@ -10,12 +10,8 @@ from planefold.cells.column import Column
 from planefold.errors import listed, plural
 
 
-def named_rows(mask: Array) -> str:
-    """As in "rows 3, 8"."""
-    return numbered_rows(np.flatnonzero(mask) + 1)
-
-
 def numbered_rows(numbers: Array, noun: str = "row") -> str:
+    """As in "rows 3, 8"."""
     if len(numbers) > 8:
         return f"{len(numbers):,} {noun}s ({listed(numbers[:6])}, …)"
     return f"{plural(noun, len(numbers))} {listed(numbers)}"

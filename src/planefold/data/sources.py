@@ -154,7 +154,9 @@ def columns_of(
         default = default or default_label(table)
     likely = {*likely_labels(table), default}
     return [
-        ColumnInfo(c.name, c.numeric, count_values(c), c in likely, c is default)
+        ColumnInfo(
+            c.name, c.numeric, count_values(c), likely_label=c in likely, default_label=c is default
+        )
         for c in table.columns
         if not c.empty
     ]

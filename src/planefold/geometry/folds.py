@@ -8,8 +8,9 @@ from typing import final
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.data.copies import FEWEST_ROWS
 from planefold.data.outliers import wild_targets
-from planefold.geometry.linear import FEWEST_ROWS, finite
+from planefold.geometry.linear import finite
 from planefold.geometry.statistics import score
 
 FOLDS = 5

@@ -6,6 +6,7 @@ from typing import final
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.data.copies import FEWEST_ROWS
 from planefold.geometry.statistics import inliers, sample
 
 # A model is fitted to at most this many rows, and fewer if they hold more than this many values.
@@ -17,8 +18,6 @@ LARGE = 256
 WIDEST = 1024
 # Larger values are cut to this, so that their squares are finite.
 HUGE = 1e150
-# Fewer different rows than this, such as a truth table's, have none to spare for validation.
-FEWEST_ROWS = 20
 STEPS = 30
 
 

@@ -10,6 +10,7 @@ from planefold.arrays import Array
 from planefold.geometry.folds import FOLDS, Folds
 from planefold.geometry.linear import fit, log_shares
 from planefold.geometry.statistics import sample
+from planefold.network.activations import softmax
 
 NEIGHBOURS = 10
 # Neighbours are scored, and a probe is calibrated, on a sample of this many rows.
@@ -65,11 +66,6 @@ def linear_probe(components: Array, folds: Folds, usual: Array) -> Probe:
         rows = folds.fold == fold
         scores[rows] = components[rows] @ weights[fold] + bias[fold]
     return Probe(_calibrated(scores, folds.y, usual) if folds.classes else scores, folds)
-
-
-def softmax(logits: Array) -> Array:
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
 
 
 def _calibrated(logits: Array, y: Array, usual: Array) -> Array:

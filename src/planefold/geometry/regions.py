@@ -132,7 +132,8 @@ class Regions:
                 "regions are exact. Find the areas from a grid of predictions."
             )
         if last.function.piecewise_linear:
-            outputs = outputs_on(last, self._cells, self._maps, np.arange(len(self)), self._noise)
+            own = np.arange(len(self))
+            outputs = outputs_on(last, self._cells, self._maps, parents=own, noise=self._noise)
         nothing = np.zeros(last.width)
         constant = network.read_scores(nothing, nothing)
         return network.read_scores(self._maps, outputs) - np.outer([1, 1, 0], constant)
@@ -192,7 +193,16 @@ def regions(
     by_layer = [np.concatenate(parts) for parts in subdivision.creases]
     creases = _in_window(np.concatenate(by_layer), window)
     layers = np.arange(len(by_layer)).repeat([len(part) for part in by_layer])
-    return Regions(network, plane, window, creases, layers, cells, maps, subdivision.noise[-1])
+    return Regions(
+        network,
+        plane,
+        window,
+        creases=creases,
+        crease_layers=layers,
+        _cells=cells,
+        _maps=maps,
+        _noise=subdivision.noise[-1],
+    )
 
 
 def _curved_by(network: Network) -> str:

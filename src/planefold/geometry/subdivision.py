@@ -38,12 +38,22 @@ class TooManyRegions(PlanefoldError):
         )
 
 
-def outputs_on(layer: Layer, pieces: Polygons, sums: Array, parents: Array, noise: Array) -> Array:
+def outputs_on(
+    layer: Layer, pieces: Polygons, sums: Array, *, parents: Array, noise: Array
+) -> Array:
     """A piecewise-linear layer's outputs on pieces that none of its creases cross."""
     from planefold.geometry.cutting import activate
 
     leak, is_step = float(layer.slope(np.array(-1.0))), layer.activation == "step"
-    return activate(pieces.vertices, pieces.offsets, sums, parents, noise, leak, is_step)
+    return activate(
+        pieces.vertices,
+        pieces.offsets,
+        sums,
+        parents=parents,
+        noise=noise,
+        leak=leak,
+        is_step=is_step,
+    )
 
 
 @final
@@ -128,7 +138,7 @@ class Subdivision:
         from planefold.geometry.cutting import next_sums
 
         layer, following = self.layers[depth : depth + 2]
-        outputs = outputs_on(layer, pieces, sums, parents, self.noise[depth])
+        outputs = outputs_on(layer, pieces, sums, parents=parents, noise=self.noise[depth])
         return next_sums(outputs, parents, following.weights, following.bias)
 
 

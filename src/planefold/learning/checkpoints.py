@@ -43,7 +43,7 @@ def as_losses(measured: Iterable[float]) -> Losses:
 class _Checkpoint:
     epoch: float
     parameters: Array
-    look: Array  # What the layers make of a few rows.
+    outputs: Array  # What the layers make of a few rows.
     losses: Losses | None = None
 
 
@@ -90,8 +90,8 @@ class Checkpoints:
         del self._gaps[max(0, len(kept) - 2) :]
         # Squashed, so that a far row or an unbounded neuron does not drown the rest.
         parts = (part[:, :16] for part in outputs or self._outputs(parameters))
-        look = np.concatenate([np.tanh(part).ravel() / part.size**0.5 for part in parts])
-        kept.append(_Checkpoint(epoch, np.array(parameters), look))
+        flat = np.concatenate([np.tanh(part).ravel() / part.size**0.5 for part in parts])
+        kept.append(_Checkpoint(epoch, np.array(parameters), flat))
         if len(kept) > 2:
             self._gaps.append(self._gap(len(kept) - 2))
         if len(kept) > self.most:
@@ -125,7 +125,7 @@ class Checkpoints:
 
     def _gap(self, position: int) -> float:
         before, after = self._kept[position - 1], self._kept[position + 1]
-        change = after.look - before.look
+        change = after.outputs - before.outputs
         # Time counts a little, so that a loss curve keeps some points on its plateaus.
         elapsed = (after.epoch - before.epoch) / (after.epoch + 1)
         return float(change @ change) ** 0.5 + 0.03 * elapsed

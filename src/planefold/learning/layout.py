@@ -69,7 +69,8 @@ def lay_out(network: Network, groups: tuple[Array, Array]) -> Model:
     work[OUTPUTS].reshape(-1, STRIDE)[starts[:-1] + widths] = 1
     for weights, _ in network.split(state[PENALISED]):
         weights[:] = 1
-    return Model(np.array(records, LAYER), state, work, size, *groups)
+    layers, (ends, sizes) = np.array(records, LAYER), groups
+    return Model(layers, state, work, size=size, group_ends=ends, group_sizes=sizes)
 
 
 def layer_outputs(model: Model) -> list[Array]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.data.copies import few_are_possible, row_kinds
 from planefold.data.dataset import Dataset
 from planefold.data.outliers import wild_targets
 from planefold.errors import listed, plural
 from planefold.learning.checkpoints import SCORED_ROWS
-from planefold.learning.split import few_are_possible, row_kinds
 from planefold.learning.trainer import Trainer
 
 # Copies of fewer than this share of the rows are not worth a word.

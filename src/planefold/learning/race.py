@@ -21,14 +21,14 @@ PLATEAU_STEPS = 3000
 
 
 class Race:
-    """`leader` is the start with the lowest training loss, `fit`. Threads only share the work."""
+    """`leader` is the start with the lowest `train_loss`. Threads only share the work."""
 
     def __init__(self, first: Trainer, starts: int, pool: ThreadPoolExecutor) -> None:
         self.rows, self.baseline_loss, self._pool = first.count, first.baseline_loss, pool
         held = starts * (8 * first.size + self.rows)
         limits.check(held, limits.CELLS, "numbers to hold for so many restarts")
         self.trainers = [first.restarted(number) for number in range(starts)]
-        self.leader, self.fit = first, 0.0
+        self.leader, self.train_loss = first, 0.0
         self.steps_an_epoch = math.ceil(self.rows / first.settings.batch_size)
         self.patience = PLATEAU_STEPS / self.steps_an_epoch
         self.work = self.rows * first.row_work  # Of one start's epoch.
@@ -44,8 +44,8 @@ class Race:
             pieces = math.ceil((goal - epoch) / chunk)
             for _ in range(pieces):
                 self._advance((goal - epoch) / pieces)
-            fits = [trainer.train_loss() / self.baseline_loss for trainer in self.trainers]
-            self.leader, self.fit = self.trainers[int(np.argmin(fits))], min(fits)
+            losses = [trainer.train_loss() / self.baseline_loss for trainer in self.trainers]
+            self.leader, self.train_loss = self.trainers[int(np.argmin(losses))], min(losses)
             yield (epoch := goal)
 
     def _advance(self, epochs: float) -> None:

@@ -1,6 +1,6 @@
 """Standard units, in which the loop trains, and the way back to the user's own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import final
 
@@ -58,12 +58,13 @@ class Scaling:
             name = network.input_names[np.abs(np.log(scale + 5e-324)).argmax()]
             raise _out_of_range(name, "1e-300 and 1e300")
         varies = (inputs != inputs[0]).any(axis=0)
+        scaling = Scaling(network, centre, scale, varies=varies, blocks=blocks)
         if data.classes or network.layers[-1].activation != "identity":
-            return Scaling(network, centre, scale, varies, blocks)
+            return scaling
         middle, spread = map(float, standardiser(data.y[rows]))
         if spread < 1e-140 or np.abs(data.y).max() > 1e140:  # Its square is the loss.
             raise _out_of_range(data.label, "1e-140 and 1e140")
-        return Scaling(network, centre, scale, varies, blocks, middle, spread)
+        return replace(scaling, output_centre=middle, output_scale=spread)
 
     @cached_property
     def groups(self) -> tuple[Array, Array]:

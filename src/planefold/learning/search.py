@@ -54,20 +54,20 @@ def _final(
     if epochs is None:
         for epochs in race.run(race.budget):
             report(epochs / race.budget)
-            if race.fit <= solved(first) or (plan and _enough(race, epochs, plan)):
+            if race.train_loss <= solved(first) or (plan and _enough(race, epochs, plan)):
                 break
     elif len(race.trainers) > 1:
         for reached in race.run(epochs):
             report(reached / epochs)
     best = first.restarted(race.leader.restart)
     best.settings = replace(best.settings, epochs=epochs, restarts=restarts(first))
-    return race.fit, best
+    return race.train_loss, best
 
 
 def _enough(race: Race, epoch: int, plan: Trial) -> bool:
     """Whether the trial's epochs are done. A slower start gets time to catch up."""
     overdue = epoch >= 3 * plan.epochs + race.patience
-    return epoch >= plan.epochs and (plan.matched_by(race.fit) or overdue)
+    return epoch >= plan.epochs and (plan.matched_by(race.train_loss) or overdue)
 
 
 def _plans(validation: Validation, report: Report) -> Iterator[Trial]:
@@ -104,12 +104,13 @@ def _choose_penalty(validation: Validation, hidden: tuple[int, ...]) -> Trial:
     best = validation.trial(hidden, STRENGTHS[0])
     for strength in STRENGTHS[1:]:
         trial = validation.trial(hidden, strength)
-        if trial.validation < 0.99 * best.validation - trial.luck:
+        if trial.validation_loss < 0.99 * best.validation_loss - trial.noise:
             best = trial
-        elif best.validation < 0.9:  # Otherwise the penalty may still hide all there is to learn.
+        elif best.validation_loss < 0.9:  # Otherwise the penalty may still hide everything.
             break
     if best.strength == STRENGTHS[0]:
-        best = min(best, validation.trial(hidden, STRONGEST), key=lambda trial: trial.validation)
+        strongest = validation.trial(hidden, STRONGEST)
+        best = strongest if strongest.validation_loss < best.validation_loss else best
     return best
 
 
@@ -123,8 +124,8 @@ def _climb(validation: Validation, rungs: list[tuple[int, ...]], report: Report)
     waiting: list[Trial] = []
     for number, hidden in enumerate(rungs, 1):
         # A classifier that is slow to fit is straining, and draws jagged borders.
-        brisk = bool(validation.data.classes) and number < len(rungs)
-        waiting.append(validation.trial(hidden, None, brisk=brisk))
+        short = bool(validation.data.classes) and number < len(rungs)
+        waiting.append(validation.trial(hidden, None, short=short))
         report(number / len(rungs))
         if _nearly_perfect(waiting[-1]) or number == len(rungs):
             best = min(waiting, key=lambda trial: trial.loss)

@@ -116,8 +116,8 @@ class Settings:
         if self.hidden == "auto":
             raise PlanefoldError("Only train() can choose hidden auto. Give widths, such as 8,8.")
         output = self.output or ("linear", "", "sigmoid", "softmax")[min(len(data.classes), 3)]
-        by_chance = output in ("softmax", "sigmoid") and not self.perceptron
-        loss = self.loss or ("cross_entropy" if by_chance else "squared_error")
+        probabilistic = output in ("softmax", "sigmoid") and not self.perceptron
+        loss = self.loss or ("cross_entropy" if probabilistic else "squared_error")
         if self.perceptron:
             _check_perceptron(data, output, loss, self.optimizer or "sgd")
         _check_output(data, output, loss)

@@ -1,17 +1,12 @@
 """Setting rows aside, so that a score on them is honest."""
 
-from math import prod
-
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.data.copies import FEWEST_ROWS, row_groups
 from planefold.data.dataset import Dataset
 from planefold.data.outliers import wild_targets
-from planefold.errors import PlanefoldError
-from planefold.network.network import BLOCK
-
-# A smaller table needs every row, and a score on a handful would mean nothing.
-FEWEST_ROWS = 20
+from planefold.errors import PlanefoldError, listed
 
 
 def hold_out(data: Dataset, share: float, seed: int) -> Array:
@@ -37,46 +32,34 @@ def hold_out(data: Dataset, share: float, seed: int) -> Array:
     return held[groups]
 
 
+def training_rows(data: Dataset, held_out: Array) -> tuple[Array, Array]:
+    """The positions of the rows to learn from, and of those left out for their wild targets."""
+    if not data.label:
+        raise PlanefoldError("These rows have no labels to learn. Name the label's column.")
+    rows = np.flatnonzero(~held_out)
+    if len(rows) < 2:
+        raise PlanefoldError(f"Training needs at least 2 rows, but has {len(rows)}.")
+    if len(data.classes) == 1:
+        raise PlanefoldError(
+            f"{data.label} has only one class, {listed(data.classes)}. Training needs two or more."
+        )
+    if data.classes:
+        return rows, rows[:0]
+    if (data.y[rows] == data.y[rows[0]]).all():
+        raise PlanefoldError(
+            f"{data.label} is {data.y[rows[0]]:g} in every training row, so there is nothing to "
+            "learn. Choose another label."
+        )
+    wild = wild_targets(data.y[rows])
+    return rows[~wild], rows[wild]
+
+
 def folds(data: Dataset, count: int, seed: int) -> Array:
     """Deal the rows into `count` folds, each class evenly and with copies together, (rows,)."""
     groups = row_groups(data)
     dealt = np.empty(groups.max() + 1, int)
     dealt[np.concatenate(_shuffled_classes(data, groups, seed))] = np.arange(len(dealt)) % count
     return dealt[groups]
-
-
-def row_groups(data: Dataset) -> Array:
-    """A number for each row, shared by the rows that a split must keep together."""
-    kinds = row_kinds(data.X)
-    return np.arange(len(data)) if few_are_possible(data.X, kinds) else kinds
-
-
-def row_kinds(X: Array) -> Array:
-    """A number for each row, shared by equal rows, and counted in order of first appearance."""
-    factors = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) | 1
-    hashes = np.empty(len(X), np.uint64)
-    for start in range(0, len(X), BLOCK):
-        bits = np.add(X[start : start + BLOCK], 0.0, dtype=float).view(np.uint64)  # No -0.0.
-        hashes[start : start + BLOCK] = (bits ^ bits >> 31) @ factors
-    if np.diff(np.sort(hashes)).all():
-        return np.arange(len(X))
-    _, first, kinds = np.unique(hashes, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[kinds]
-
-
-def few_are_possible(X: Array, kinds: Array) -> bool:
-    """Whether rows repeat because their columns allow few, so that new rows would repeat them."""
-    distinct = kinds.max() + 1
-    if distinct == len(X):
-        return False
-    counts: list[int] = []
-    for column in X.T:
-        counts.append(len(np.unique(column)))
-        if prod(counts) > len(X):
-            return False
-    # One column's values are always all that it allows, so that is no evidence.
-    most_occur = 2 * distinct >= prod(counts) > max(counts, default=1)
-    return bool(distinct < FEWEST_ROWS or most_occur)
 
 
 def _shuffled_classes(data: Dataset, groups: Array, seed: int) -> list[Array]:

@@ -10,8 +10,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
-from planefold.data.outliers import wild_targets
-from planefold.errors import PlanefoldError, check_choice, listed
+from planefold.errors import PlanefoldError, check_choice
 from planefold.geometry.statistics import sample
 from planefold.learning import loop
 from planefold.learning.checkpoints import Losses, as_losses, scored_rows
@@ -37,6 +36,7 @@ from planefold.learning.losses import (
 )
 from planefold.learning.scaling import REACH, Scaling
 from planefold.learning.settings import OPTIMIZERS, PENALTIES, Settings
+from planefold.learning.split import training_rows
 from planefold.learning.start import blank_network, first_weights, with_hidden
 from planefold.network import Network
 
@@ -69,10 +69,7 @@ class Trainer:
     ) -> None:
         self.data = data
         self.held_out = np.zeros(len(data), bool) if held_out is None else held_out
-        rows = np.flatnonzero(~self.held_out)
-        wild = np.zeros(len(rows), bool) if data.classes else wild_targets(data.y[rows])
-        rows, self.ignored = rows[~wild], rows[wild]
-        check_learnable(data, rows)
+        rows, self.ignored = training_rows(data, self.held_out)
         if start:
             settings = settings_for(start, data, settings)
         self.settings = settings.resolved(data, len(rows))
@@ -81,10 +78,10 @@ class Trainer:
         self._examples = self.examples(rows)
         # The rarer the other classes, the more rows it takes to see their loss.
         others = 1 - np.bincount(data.y[rows]).max() / len(rows) if data.classes else 1
-        watched = int(np.clip(100 / (others + 1e-9), 4000, 40_000))
-        self._watched = sample(len(rows), watched).astype(np.int32)
-        self._glanced = sample(len(rows), 64).astype(np.int32)
-        ideal = self._examples.goals[self._examples.y[self._watched]]
+        enough = int(np.clip(100 / (others + 1e-9), 4000, 40_000))
+        self._sample = sample(len(rows), enough).astype(np.int32)
+        self._spot_rows = sample(len(rows), 64).astype(np.int32)
+        ideal = self._examples.goals[self._examples.y[self._sample]]
         self.baseline_loss = baseline_loss(ideal, self.settings.loss, self.settings.output)
         self._blown_at: int | None = None  # The step since which the loss has been blown up.
         self._begin(0)
@@ -142,22 +139,24 @@ class Trainer:
         plans, chunk = self._plans(), 1 + CHUNK_WORK // self.row_work
         while self._clock[SEEN] < until:
             stop = min(until, self._clock[SEEN] + chunk)
-            loop.descend(self._model, self._examples, plans, self._order, self._clock, stop)
-            loss = self._glance()
+            loop.descend(
+                self._model, self._examples, plans, order=self._order, clock=self._clock, until=stop
+            )
+            loss = self._spot_check()
             finite = math.isfinite(loss)
             # So strong an L1 flings weights to and fro, and looks well at every other step.
-            flung = s.optimizer != "adam" and (s.l1 + s.group_lasso) * s.learning_rate > 1
-            if finite and loss <= self._ceiling and not flung:
+            oscillates = s.optimizer != "adam" and (s.l1 + s.group_lasso) * s.learning_rate > 1
+            if finite and loss <= self._ceiling and not oscillates:
                 self._mark_good()
                 continue
             self._blown_at = self._blown_at or self._clock[STEPS]
             if not finite or self._clock[STEPS] - self._blown_at >= BLOWN_STEPS:
-                raise self._fall_back()
+                raise self._roll_back()
 
     def check(self) -> None:
         """Raise `Diverged` if the loss is blown up now, however briefly. For a run's end."""
         if self._blown_at:
-            raise self._fall_back()
+            raise self._roll_back()
 
     def change(self, **options: Any) -> None:
         """Set any of `CHANGEABLE` for the epochs to come. None asks for the default."""
@@ -165,7 +164,7 @@ class Trainer:
             check_choice("setting to change while training", name, CHANGEABLE)
         settings = replace(self.settings, **options).resolved(self.data, self.count)
         if settings.optimizer != self.settings.optimizer:
-            self._go_on()
+            self._reset_optimizer()
         self.settings = settings
 
     def resume(self, network: Network, epoch: float | None = None) -> None:
@@ -178,7 +177,7 @@ class Trainer:
         self.weights[:] = weights
         if epoch is not None:
             self._clock[SEEN], self._asked = round(epoch * self.count), epoch
-        self._go_on()
+        self._reset_optimizer()
 
     def losses(self, parameters: Array | None = None) -> Losses:
         """The training and test loss in the user's units, now or with other parameters."""
@@ -215,11 +214,11 @@ class Trainer:
         rows = np.arange(len(examples.y), dtype=np.int32) if rows is None else rows
         weights = self.weights if weights is None else weights
         squared = self.settings.loss == "squared_error"
-        return loop.mean_loss(self._model, weights, examples, rows, squared)
+        return loop.mean_loss(self._model, weights, examples, rows=rows, squared=squared)
 
     def train_loss(self) -> float:
         """The loss in standard units on the training rows, or on a sample of many."""
-        return self.loss(self._examples, self._watched)
+        return self.loss(self._examples, self._sample)
 
     def outputs(self) -> list[Array]:
         """What the last two layers make of a few fixed rows, (rows, width), in standard units."""
@@ -245,7 +244,7 @@ class Trainer:
         self._shuffle_seed = int(rng.integers(2**62))
         self._order = np.zeros(self.count, np.int32)
         self._clock, self._asked, self._ceiling = np.array([0, 0, -1]), 0.0, 0.0
-        self._go_on()
+        self._reset_optimizer()
 
     def _plans(self) -> Array:
         s = self.settings
@@ -256,28 +255,28 @@ class Trainer:
         }
         return np.array([tuple(values[name] for name in PLAN.names or ())], PLAN)
 
-    def _glance(self) -> float:
+    def _spot_check(self) -> float:
         """The loss on a few fixed rows, whose `outputs` it keeps."""
-        loss, rows = self.loss(self._examples, self._glanced), slice(0, len(self._glanced), 2)
+        loss, rows = self.loss(self._examples, self._spot_rows), slice(0, len(self._spot_rows), 2)
         self._outputs = [outputs[rows].copy() for outputs in layer_outputs(self._model)[-2:]]
         return loss
 
-    def _go_on(self) -> None:
+    def _reset_optimizer(self) -> None:
         """Take the present weights as good, and forget the optimiser's memory of earlier ones."""
         self._model.state[[MEAN, SQUARE]] = self._clock[STEPS] = 0
         self._model.state[WEIGHTS, : self.size] = self.weights
-        start = self._glance()
+        start = self._spot_check()
         self._ceiling = max(self._ceiling, BLOWN * start, BLOWN * self.baseline_loss)
         self._mark_good()
 
     def _mark_good(self) -> None:
         self._good, self._blown_at = (self.weights.copy(), self._clock[SEEN]), None
 
-    def _fall_back(self) -> Diverged:
+    def _roll_back(self) -> Diverged:
         epoch, s = self.epoch, self.settings
         self.weights[:], self._clock[SEEN] = self._good
         self._asked = self.epoch
-        self._go_on()
+        self._reset_optimizer()
         name = max(PENALTIES, key=lambda name: getattr(s, name))
         penalty = getattr(s, name)
         if penalty * s.learning_rate > 0.1 and penalty > s.learning_rate:
@@ -287,23 +286,6 @@ class Trainer:
             lower = min(usual, s.learning_rate / 10)
             cause = f"the learning rate {s.learning_rate:g} is too high. Try {lower:g}"
         return Diverged(f"Training diverged by epoch {np.ceil(epoch):,.0f}: {cause}.")
-
-
-def check_learnable(data: Dataset, rows: Array) -> None:
-    """Refuse data that holds nothing to learn."""
-    if not data.label:
-        raise PlanefoldError("These rows have no labels to learn. Name the label's column.")
-    if len(rows) < 2:
-        raise PlanefoldError(f"Training needs at least 2 rows, but has {len(rows)}.")
-    if len(data.classes) == 1:
-        raise PlanefoldError(
-            f"{data.label} has only one class, {listed(data.classes)}. Training needs two or more."
-        )
-    if not data.classes and (data.y[rows] == data.y[rows[0]]).all():
-        raise PlanefoldError(
-            f"{data.label} is {data.y[rows[0]]:g} in every training row, so there is nothing to "
-            "learn. Choose another label."
-        )
 
 
 def settings_for(network: Network, data: Dataset, settings: Settings) -> Settings:

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.data.copies import FEWEST_ROWS
 from planefold.data.dataset import Dataset
-from planefold.data.outliers import wild_targets
 from planefold.geometry.statistics import sample
 from planefold.learning.layout import Examples
 from planefold.learning.race import PLATEAU_STEPS, Race, restarts, solved
 from planefold.learning.settings import Settings, default_batch
-from planefold.learning.split import FEWEST_ROWS, folds
-from planefold.learning.trainer import Trainer, check_learnable
+from planefold.learning.split import folds, training_rows
+from planefold.learning.trainer import Trainer
 
 # Trials use a sample of about this many rows, and fewer of a very wide table.
 TRIAL_ROWS, TRIAL_CELLS = 40_000, 4_000_000
@@ -23,7 +23,7 @@ TRIAL_ROWS, TRIAL_CELLS = 40_000, 4_000_000
 FOLDS, VALIDATION_ROWS = 4, 600
 
 
-class Pace(NamedTuple):
+class Stopping(NamedTuple):
     """How long a trial goes on."""
 
     work: float  # At most, in rows times weights, over all its folds and starts.
@@ -34,8 +34,8 @@ class Pace(NamedTuple):
 
 
 # A shape in a plane can lie behind a long plateau. A penalised table settles soon, and smoothly.
-PLAIN = Pace(work=math.inf, steps=math.inf, patience=PLATEAU_STEPS, gain=0.01, least_gain=0)
-PENALISED = Pace(work=4e9, steps=10_000, patience=800, gain=0.003, least_gain=0.0003)
+PLAIN = Stopping(work=math.inf, steps=math.inf, patience=PLATEAU_STEPS, gain=0.01, least_gain=0)
+PENALISED = Stopping(work=4e9, steps=10_000, patience=800, gain=0.003, least_gain=0.0003)
 
 
 @dataclass(frozen=True)
@@ -48,19 +48,19 @@ class Trial:
     hidden: tuple[int, ...]
     strength: float | None
     epochs: float = 1
-    validation: float = math.inf
-    fit: float = math.inf
-    luck: float = 0  # A difference in loss that one validation row could make.
+    validation_loss: float = math.inf
+    train_loss: float = math.inf
+    noise: float = 0  # A difference in loss that one validation row could make.
     margin: float = 0  # A difference that is too small to matter.
 
     @property
     def loss(self) -> float:
         """Validation rows that beat the rows trained on were merely easy."""
-        return max(self.validation, self.fit)
+        return max(self.validation_loss, self.train_loss)
 
-    def matched_by(self, fit: float) -> bool:
+    def matched_by(self, train_loss: float) -> bool:
         """Whether a training loss bears out this trial."""
-        return fit <= max(1.2 * self.fit, self.validation) + 2 * self.luck
+        return train_loss <= max(1.2 * self.train_loss, self.validation_loss) + 2 * self.noise
 
 
 def penalties(strength: float | None, data: Dataset, rows: Array) -> dict[str, float]:
@@ -83,10 +83,7 @@ class Validation:
     def __init__(
         self, data: Dataset, held_out: Array, settings: Settings, pool: ThreadPoolExecutor
     ) -> None:
-        rows = np.flatnonzero(~held_out)
-        check_learnable(data, rows)
-        if not data.classes:
-            rows = rows[~wild_targets(data.y[rows])]
+        rows, _ = training_rows(data, held_out)
         batch = settings.batch_size or default_batch(len(rows))
         most = min(TRIAL_ROWS, max(2000, TRIAL_CELLS // len(data.features)))
         self.data = data.subset(rows[sample(len(rows), most)])
@@ -97,30 +94,30 @@ class Validation:
         self.possible, self.work_done = bool(self._folds), 0
         self._prepared: dict[int, tuple[Trainer, Examples]] = {}  # Rows are scaled once a fold.
 
-    def trial(self, hidden: tuple[int, ...], strength: float | None, brisk: bool = False) -> Trial:
-        """Train until the validation loss stops falling. `brisk` allows a quarter of the time."""
+    def trial(self, hidden: tuple[int, ...], strength: float | None, short: bool = False) -> Trial:
+        """Train until the validation loss stops falling. `short` allows a quarter of the time."""
         races = self._races(hidden, strength)
         first, tests = races[0], [self._prepared[turn][1] for turn in range(len(races))]
         rows = sum(len(examples.y) for examples in tests)
-        luck = 1 / rows if self.data.classes and self.possible else 0
-        margin = 0.01 + 2 * luck if self.data.classes else 0.003
-        pace = PLAIN if strength is None else PENALISED
+        noise = 1 / rows if self.data.classes and self.possible else 0
+        margin = 0.01 + 2 * noise if self.data.classes else 0.003
+        stopping = PLAIN if strength is None else PENALISED
         work = sum(race.work * len(race.trainers) for race in races)
-        budget = min(first.budget, pace.work / work, pace.steps / first.steps_an_epoch)
-        if brisk and first.leader.settings.optimizer == "adam":
+        budget = min(first.budget, stopping.work / work, stopping.steps / first.steps_an_epoch)
+        if short and first.leader.settings.optimizer == "adam":
             budget /= 4
         epochs = math.ceil(min(budget, self.settings.epochs or budget))
-        best, epoch = Trial(hidden, strength, luck=luck, margin=margin), 0
+        best, epoch = Trial(hidden, strength, noise=noise, margin=margin), 0
         for epoch, *_ in zip(*(race.run(epochs) for race in races), strict=True):
             loss = sum(race.leader.loss(own) for race, own in zip(races, tests, strict=True))
             loss /= sum(race.baseline_loss for race in races)
-            fit = sum(race.fit for race in races) / len(races)
-            clean = fit <= solved(first.leader)
+            train_loss = sum(race.train_loss for race in races) / len(races)
+            clean = train_loss <= solved(first.leader)
             # Later must be clearly better, unless the training rows are solved at no cost.
-            gain = 0 if clean else pace.gain * loss + max(luck, pace.least_gain)
-            if loss + gain < best.validation:
-                best = replace(best, epochs=epoch, validation=loss, fit=fit)
-            if clean or epoch > 2 * best.epochs + pace.patience / first.steps_an_epoch:
+            gain = 0 if clean else stopping.gain * loss + max(noise, stopping.least_gain)
+            if loss + gain < best.validation_loss:
+                best = replace(best, epochs=epoch, validation_loss=loss, train_loss=train_loss)
+            if clean or epoch > 2 * best.epochs + stopping.patience / first.steps_an_epoch:
                 break
         self.work_done += epoch * work
         return best

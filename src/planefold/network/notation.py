@@ -47,43 +47,51 @@ def equations(
     """
     weights = sum(layer.weights.size for layer in layers)
     nested = weights <= NESTED_WEIGHTS and len(layers) <= 2 and layers[-1].width == 1
-    pen = _Pen(latex, abridges=weights > UNABRIDGED_WEIGHTS)
-    values = [pen.symbol(feature.name) for feature in schema]
+    writer = _Writer(latex, abridges=weights > UNABRIDGED_WEIGHTS)
+    values = [writer.symbol(feature.name) for feature in schema]
     if encoder:
-        values = _derive(pen, encoder, schema, symbols=values, digits=digits)
+        values = _derive(writer, encoder, schema, symbols=values, digits=digits)
     for depth, (layer, names) in enumerate(zip(layers, neuron_names, strict=True)):
         is_last = depth + 1 == len(layers)
         # Folded scaling leaves the first layer large terms that nearly cancel.
         precision = digits + (0 if depth else _digits_lost(abs(layer.bias).max()))
-        neurons = pen.shown(layer.width)
-        sums = {j: pen.sum(layer.weights[:, j], values, layer.bias[j], precision) for j in neurons}
+        neurons = writer.shown(layer.width)
+        sums = {
+            j: writer.sum(layer.weights[:, j], values, layer.bias[j], precision) for j in neurons
+        }
         if layer.activation == "softmax":
-            pen.define({j: (pen.entry("z", names[j]), sums[j]) for j in neurons})
-            pen.lines.append(("y", pen.call("softmax", "z")))
+            writer.define({j: (writer.entry("z", names[j]), sums[j]) for j in neurons})
+            writer.lines.append(("y", writer.call("softmax", "z")))
             break
-        outputs = {j: _activated(pen, layer, sums[j]) for j in neurons}
+        outputs = {j: _activated(writer, layer, sums[j]) for j in neurons}
         if nested and not is_last:
             values = [f"({v})" if layer.activation == "identity" else v for v in outputs.values()]
             continue
         values = [
-            pen.entry("y", name) if is_last and by_class else pen.symbol(name) for name in names
+            writer.entry("y", name) if is_last and by_class else writer.symbol(name)
+            for name in names
         ]
-        pen.define({j: (values[j], outputs[j]) for j in neurons})
-    return pen.lines
+        writer.define({j: (values[j], outputs[j]) for j in neurons})
+    return writer.lines
 
 
 def _derive(
-    pen: "_Pen", input_map: Encoder, schema: Sequence[Feature], *, symbols: list[str], digits: int
+    writer: "_Writer",
+    input_map: Encoder,
+    schema: Sequence[Feature],
+    *,
+    symbols: list[str],
+    digits: int,
 ) -> list[str]:
     """Define the features that are centred and scaled, and return the terms made of them."""
     units = list(symbols)
     for i, (centre, scale) in enumerate(zip(input_map.centre, input_map.scale, strict=True)):
         if (centre, scale) != (0, 1):
-            units[i] = pen.symbol(f"u{i + 1}")
-            moved = pen.sum([1], [symbols[i]], -centre, digits + _digits_lost(centre / scale))
-            pen.lines.append((units[i], f"({moved}) / {pen.number(scale, digits)}"))
-    product = r"{}\,{}" if pen.latex else "{}*{}"
-    forms = {"x": "{}", "square": "{}^2", "product": product, "sine": pen.call("sin", "{}")}
+            units[i] = writer.symbol(f"u{i + 1}")
+            moved = writer.sum([1], [symbols[i]], -centre, digits + _digits_lost(centre / scale))
+            writer.lines.append((units[i], f"({moved}) / {writer.number(scale, digits)}"))
+    product = r"{}\,{}" if writer.latex else "{}*{}"
+    forms = {"x": "{}", "square": "{}^2", "product": product, "sine": writer.call("sin", "{}")}
 
     def written(term: Term, name: str) -> str:
         kind, used = term
@@ -91,21 +99,21 @@ def _derive(
             return forms[kind].format(*(units[c] for c in used))
         if kind == "missing" and not schema[used[0]].categories:
             fill = f"{input_map.fill[used[0]]:.{digits + 2}g}"
-            pen.remark(f"A gap in {schema[used[0]].name} counts as {fill}.")
-        return f"[{_latex_text(name)}]" if pen.latex else f"[{name}]"
+            writer.remark(f"A gap in {schema[used[0]].name} counts as {fill}.")
+        return f"[{_latex_text(name)}]" if writer.latex else f"[{name}]"
 
     terms = list(map(written, input_map.terms, input_map.names(schema)))
     if input_map.flags.any():
-        pen.remark("A statement in square brackets is 1 if it is true, and otherwise 0.")
+        writer.remark("A statement in square brackets is 1 if it is true, and otherwise 0.")
     return terms
 
 
-def _activated(pen: "_Pen", layer: Layer, total: str) -> str:
+def _activated(writer: "_Writer", layer: Layer, total: str) -> str:
     if layer.activation == "identity":
         return total
     if layer.function.parameter:
-        total += f", {pen.number(layer.parameter, 6)}"
-    return pen.call("sin" if layer.activation == "sine" else layer.activation, total)
+        total += f", {writer.number(layer.parameter, 6)}"
+    return writer.call("sin" if layer.activation == "sine" else layer.activation, total)
 
 
 def _digits_lost(size: float) -> int:
@@ -114,7 +122,7 @@ def _digits_lost(size: float) -> int:
 
 @final
 @dataclass
-class _Pen:
+class _Writer:
     """Spells the parts of equations in one notation, and collects the lines."""
 
     latex: bool

@@ -171,7 +171,8 @@ def _from_grid(grid: Grid, reading: Reading) -> TableFile:
         broken=grid.broken(is_data),
         every_row=reading.every_row,
     )
-    return TableFile(table, layout.header, rows, grid.blocks, np.flatnonzero(grid.sizes == 0))
+    blank = np.flatnonzero(grid.sizes == 0)
+    return TableFile(table, layout.header, rows, blocks=grid.blocks, blank_lines=blank)
 
 
 def _marks(samples: list[list[str]], layout: Layout, reading: Reading) -> list[str]:
@@ -204,4 +205,4 @@ def _table(
             rows = rows[~summary]
     blank = broken[rows]
     columns = [c.column(n, rows, blank) for c, n in zip(stored, names, strict=True)]
-    return Table(name, columns, blank, bool(layout.header), tuple(notes)), rows
+    return Table(name, columns, blank, headed=bool(layout.header), notes=tuple(notes)), rows
