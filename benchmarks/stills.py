@@ -1,4 +1,9 @@
-"""A `regions` PNG, from the trained network to the saved file, beside scikit-learn's picture."""
+"""Stills
+
+A `regions` PNG is timed in process, from the trained network to the saved file, beside
+scikit-learn's `DecisionBoundaryDisplay` of the same network at one prediction a pixel. The best of
+seven rounds counts.
+"""
 
 import tempfile
 import warnings

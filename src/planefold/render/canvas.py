@@ -13,7 +13,7 @@ from planefold.arrays import Array
 from planefold.errors import PlanefoldError
 from planefold.render import lettering, printing
 from planefold.render.painter import Painter
-from planefold.scene import Frame, Mark, Scene
+from planefold.scene import Frame, Mark, Points, Scene
 from planefold.scene.blocks import flow
 from planefold.scene.formula import Evaluator
 from planefold.scene.layout import lay_out
@@ -25,6 +25,7 @@ DENSITY = 2
 SMALLEST = 64
 # Pixels an inch, for a still that has no width in print.
 SCREEN_DPI = 144
+HIDDEN = map_columns(Points(np.zeros((0, 2)), alpha=0), np.asarray)
 
 
 @final
@@ -45,7 +46,9 @@ class Item:
     wraps: bool
 
     def bound(self, values: Evaluator) -> "Item":
-        """This item with arrays for formulas."""
+        """This item with arrays for formulas. Of a hidden one, nothing else is computed."""
+        if not values(self.mark.alpha).any():
+            return replace(self, mark=HIDDEN, window=HIDDEN.xy)
         mark = map_columns(self.mark, values)
         mark = flow(mark, self.frame) if self.wraps else mark
         return replace(self, mark=mark, window=values(self.window))

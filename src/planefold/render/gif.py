@@ -1,4 +1,7 @@
-"""Pictures as a looping GIF with one palette and no dithering, so that flat colour stays flat."""
+"""Pictures as a looping GIF with one palette and no dithering, so that flat colour stays flat.
+
+Pillow's palettes turn white paper grey, and give larger files in twice the time.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -18,7 +21,7 @@ TICKS, FASTEST_GIF = 100, 50
 CLEAR = 0
 # How far, in steps of 1/255, a colour on one pixel in a million may be from its place in the
 # palette. Fewer colours pack smaller. Each of the theme's own counts as so many pixels more.
-TOLERANCE, THEME_PIXELS = 130, 60
+TOLERANCE, THEME_PIXELS = 100, 60
 RGB = 0xFFFFFF
 
 

@@ -26,6 +26,8 @@ SQUARE = Path(Path.unit_rectangle().vertices - 0.5, closed=True)
 HALO = 0.25
 # A thumbnail with no more pixels a side than this shows them as squares.
 PIXELATED = 16
+# On a line up to this many pixels wide, a round join looks like a bevel, which is quicker.
+THIN = 2
 # So many points are worth a compiled loop.
 MANY = 64
 # Agg's fixed-point arithmetic overflows on places much further out than this.
@@ -106,7 +108,8 @@ class Painter:
         context = self.renderer.new_gc()
         context.set_clip_rectangle(self._clip)
         context.set_snap(False)  # Snapping makes slow marks jitter in a film.
-        context.set_joinstyle("round")
+        is_thin_line = matrices is None and np.max(width) * self.scale <= THIN
+        context.set_joinstyle("bevel" if is_thin_line else "round")
         context.set_capstyle("butt" if dashed else "round")
         self.renderer.draw_path_collection(
             context,
@@ -146,6 +149,9 @@ class Painter:
     def _paths(self, mark: Paths) -> None:
         xy = self._place(mark.xy)
         drawn: Any = np.isfinite(xy).all(axis=2)
+        if drawn.size and drawn.all():
+            self._batch(list(map(Path, xy)), self._inks(mark), dash=mark.dash)
+            return
         codes = np.full(drawn.shape, Path.MOVETO)
         codes[:, 1:][drawn[:, :-1]] = Path.LINETO
         paths = [

@@ -150,9 +150,8 @@ class Panel:
         share = (places - low) / span
         shown = (np.abs(share - 0.5) <= 0.5 + 1e-9) * 1.0
         along = start + (end - start) * share
-
-        def at(along: Numeric, across: float) -> Numeric:
-            return along[:, None] * np.eye(2)[axis] + across * np.eye(2)[1 - axis]
+        way, across = np.eye(2)[axis], np.eye(2)[1 - axis]
+        feet = along[:, None] * way
 
         longest = _longest(texts) or 1
         # Long numbers beside the upright axis would run into its label, so they turn with it.
@@ -162,10 +161,10 @@ class Panel:
         align = np.minimum(align, along / longest)
         align = 1 if axis and not turned else align
         return [
-            Paths(np.stack([at(along, near), at(along, far)], axis=1), GRID, alpha=shown),
-            Paths(at(np.array([start, end]), near)[None], FAINT),
+            Paths(feet[:, None] + np.outer([near, far], across), GRID, alpha=shown),
+            Paths(np.outer([start, end], way)[None] + near * across, FAINT),
             Text(
-                at(along, near - (5 if axis and not turned else 12)),
+                feet + (near - (5 if axis and not turned else 12)) * across,
                 texts,
                 MUTED,
                 TICK_SIZE,

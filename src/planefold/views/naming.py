@@ -3,6 +3,7 @@
 import re
 
 from planefold.analysis.names import neuron_names
+from planefold.data.table import LABEL_NAMES
 from planefold.network import Label
 from planefold.options import as_float
 from planefold.run.run import Run
@@ -17,7 +18,8 @@ def class_names(run: Run) -> list[str]:
     if not all(map(_is_bare, run.classes)):
         return list(map(str, run.classes))
     label = run.data.label if run.data else ""
-    label = "" if re.fullmatch(r"column \d+", label) else label  # A table with no header.
+    if label.lower() in LABEL_NAMES or re.fullmatch(r"column \d+", label):
+        label = ""
     return [f"{label} = {name}" if label else f"class {name}" for name in run.classes]
 
 
