@@ -25,7 +25,7 @@ def flag(name: str, value: Any) -> bool:
 
 def real(name: str, value: Any, low: float = -1e300, high: float = 1e300) -> float:
     if not low <= as_float(value) <= high:
-        within = f" from {low:,.12g} to {high:,.12g}" * (high < 1e300)
+        within = f" from {low:,.12g} to {high:,.12g}" if high < 1e300 else ""
         raise PlanefoldError(f"{name} must be a number{within}, not {value!r}.")
     return float(value)
 

@@ -46,7 +46,7 @@ class Contributions:
 class Shapley:
     """Fixed background rows and orders, so that a page and Python give the same numbers.
 
-    `players` lists groups of features that change together; by default, each that has a weight.
+    Each feature that has a weight is a player, but those in `rest` change together, as the last.
     `repeats` is the number of pairs of orders for each background row.
     """
 
@@ -54,16 +54,13 @@ class Shapley:
         self,
         effects: Effects,
         background: Numeric,
-        players: list[Array] | None = None,
+        rest: Sequence[int] | Array = (),
         *,
         repeats: int | None = None,
     ) -> None:
         self.effects = effects
-        self._members = None
-        if players is not None:
-            features = np.arange(len(effects.network.features))
-            self._members = np.array([np.isin(features, group) for group in players], float)
-        self.count = len(effects.used if players is None else players)
+        self._own, self._rest = np.setdiff1d(effects.used, rest), np.sort(rest)
+        self.count = len(self._own) + bool(len(rest))
         self.starts, self.orders = _orders(self.count, len(background), repeats)
         self._background = self._played(effects(background))
         self._totals = np.sum(self._background, axis=1)
@@ -73,11 +70,10 @@ class Shapley:
 
     def _played(self, effects: Numeric) -> Numeric:
         """Effects by feature as effects by player."""
-        if self._members is None:
-            return effects[:, self.effects.used]
-        channels, features, rows = effects.shape
-        by_feature = np.transpose(effects, (1, 0, 2)).reshape(features, -1)
-        return np.transpose((self._members @ by_feature).reshape(-1, channels, rows), (1, 0, 2))
+        own = effects[:, self._own]
+        if not len(self._rest):
+            return own
+        return np.concatenate([own, np.sum(effects[:, self._rest], axis=1, keepdims=True)], axis=1)
 
     def _score(self, totals: Numeric, chosen: Sequence[Numeric], dtype: Any = float) -> Numeric:
         """(channels, paths, rows) to (paths, choices × rows)."""
@@ -141,10 +137,14 @@ def logit(effects: Effects, scores: Numeric, chosen: Numeric, dtype: Any) -> Num
 def _orders(players: int, background: int, repeats: int | None) -> tuple[Array, Array]:
     """Each path's background row, (paths,), and its order of the players, (paths, players)."""
     if players <= EXACT_COLUMNS:
-        orders = list(permutations(range(players)))
+        each_order = list(permutations(range(players)))
         if players == 4:  # The even orders already hold each pair equally often at each end.
-            orders = [o for o in orders if sum(a > b for a, b in combinations(o, 2)) % 2 == 0]
-        every = np.array(orders, int)
+            each_order = [
+                order
+                for order in each_order
+                if sum(a > b for a, b in combinations(order, 2)) % 2 == 0
+            ]
+        every = np.array(each_order, int)
         return np.arange(background).repeat(len(every)), np.tile(every, (background, 1))
     # Few background rows average out little, so each gets many orders.
     each = repeats or int(np.ceil((BACKGROUND_ROWS / background) ** 1.5))

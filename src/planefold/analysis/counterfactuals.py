@@ -200,7 +200,7 @@ def counterfactual(
     if target == answer:
         return {}
     effects = Effects(run.network, data.X[sample(len(data), 1000)])
-    if not (free := [column for column in effects.used if data.features[column] not in kept]):
+    if not (free := [int(c) for c in effects.used if data.features[c] not in kept]):
         return None
     search = Search(effects, data, free)
     for steps in (STEPS, MOST_STEPS):

@@ -37,7 +37,6 @@ class Importance:
         self.data, self.background = run.data, run.data.X[default_background(run)]
         self.effects = Effects(run.network, self.background)
         self.columns, self.rest = self.effects.used, np.zeros(0, int)
-        self.players: list[Array] | None = None
         if len(self.columns) > MOST_PLAYERS:
             sways = self.effects(self.background[::4])[:, self.columns].std(axis=2).sum(axis=0)
             ranked = self.columns[np.argsort(-sways, kind="stable")]
@@ -45,8 +44,7 @@ class Importance:
                 np.sort(ranked[: MOST_PLAYERS - 1]),
                 ranked[MOST_PLAYERS - 1 :],
             )
-            self.players = [*self.columns[:, None], self.rest]
-        self.shapley = Shapley(self.effects, self.background, self.players)
+        self.shapley = Shapley(self.effects, self.background, self.rest)
         layers = run.network.layers
         # The work of one score, roughly: an activation costs as much as many weights.
         self.score_work = sum(a.weights.size for a in layers[1:]) + 12 * sum(
@@ -95,7 +93,7 @@ class Importance:
         A network spreads one effect over such columns, so each alone looks smaller than it is.
         """
         X = self.data.X[self.rows][:, self.columns]
-        is_number = [not self.data.schema[column].categories for column in self.columns]
+        is_number = np.array([not self.data.schema[column].categories for column in self.columns])
         X = np.where(is_number & ~np.isnan(X).any(axis=0), X, 0)
         centre, scale = standardiser(X)
         standard = (X - centre) / scale

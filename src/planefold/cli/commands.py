@@ -264,7 +264,7 @@ def play(
 @app.command()
 def lessons(
     folder: Annotated[Path, out("The folder to write the pages in.")],
-    name: Annotated[Text, Argument(help="One lesson; all five and an index if none.")] = None,
+    name: Annotated[Text, Argument(help="One lesson, or playground; all if none.")] = None,
 ) -> None:
     """Write the lessons as offline pages."""
     from planefold.lessons.site import write_lessons

@@ -126,7 +126,7 @@ class Look(Group):
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """Replace each of a command's parameters that is a Group with that group's options."""
     own = signature(command).parameters.values()
-    groups = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
     parameters = [
         each.replace(kind=each.KEYWORD_ONLY)
         for p in own

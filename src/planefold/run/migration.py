@@ -56,7 +56,8 @@ def _columns(names: tuple[str, ...], X: Array | None) -> Columns:
         if X is None:
             is_text = len(values) > 1
         else:
-            is_text = np.isin(X[:, places], (0, 1)).all() and X[:, places].sum(axis=1).max() <= 1
+            flags = X[:, places]
+            is_text = bool(np.isin(flags, (0, 1)).all() and flags.sum(axis=1).max() <= 1)
         if values and is_text:
             columns[name] = places, values
         else:
@@ -66,7 +67,8 @@ def _columns(names: tuple[str, ...], X: Array | None) -> Columns:
 
 def _encoded(columns: Columns, X: Array | None) -> tuple[list[Header], list[Any], dict[str, Array]]:
     """The features, the terms that give the old inputs back, and the arrays that change."""
-    features, terms, cells, fill = [], {}, [], []
+    features, terms, cells = [], {}, []
+    fill: list[Any] = []
     for index, (name, (places, values)) in enumerate(columns.items()):
         old = np.zeros((1, len(places))) if X is None else X[:, places]
         if not values:

@@ -112,7 +112,7 @@ def _table(source: Any, runner: Runner, preprocess: Any, options: Mapping[str, A
             )
         numeric = [name for name in data.features if name not in words]
         data = dataset(source, **{**options, "features": numeric})
-    data = without_rows(data, {"a missing or unreadable value": np.isnan(data.X).any(axis=1)})
+    data = without_rows(data, {"a missing or unreadable value": np.isnan(data.X).sum(axis=1) > 0})
     return Numbers(data, data.X, np.arange(len(data)), runner, _scaling(preprocess))
 
 

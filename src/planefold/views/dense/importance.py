@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from planefold.scene import (
     Choice,
     Formula,
     Frame,
+    Mark,
     Nearest,
     Panel,
     Paths,
@@ -105,7 +106,8 @@ def _curves(context: DenseContext, found: Importance, shown: list[int], case: Fo
     """`case` counts through the columns, for each class `shown` if there are more than two."""
     run, data, cases, titles = context.run, context.data, [], []
     least = scale.telling_size(run)
-    for whose in shown or [None]:
+    classes: Sequence[int | None] = shown or (None,)
+    for whose in classes:
         values = found.values if whose is None else found.values_for(whose)
         for place in found.ranked:
             column, shares = found.columns[place], values[:, place]
@@ -123,7 +125,7 @@ def _curves(context: DenseContext, found: Importance, shown: list[int], case: Fo
     y, size = data.y[found.rows], np.clip(22 / len(found.rows) ** 0.24, 5, 10)
     shape = class_shape(y) if run.classes else 0
     labels = take([[shorten(text, 320, 12) for text in each.labels] for each in cases], case)
-    marks = [
+    marks: list[Mark] = [
         Paths(chosen(lambda c: c.zero)[None], MUTED, 1),
         Points(
             chosen(lambda c: c.xy),

@@ -40,7 +40,7 @@ def live_shares(context: DenseContext, found: Importance, answer: Numeric) -> Sh
             evenly(len(background), max(12, int(share * len(background)))).tolist()
         ]
         repeats = 1
-    shapley = Shapley(found.effects, deferred(background), found.players, repeats=repeats)
+    shapley = Shapley(found.effects, deferred(background), found.rest, repeats=repeats)
     chosen = explained_classes(context.run, answer)
     base, values = shapley(context.x[None], [chosen])
     return Shares(base[0], values[0], chosen, len(background))
