@@ -1,10 +1,7 @@
-"""Films
-
-A `warp` film is saved beside matplotlib's `FuncAnimation`, and beside Agg blitted by hand and piped
-to FFmpeg. Both peers need `ffmpeg` on the PATH. They are given the positions ready made and keep
-their axes and words still, while Planefold computes and paints all of them. Each side uses every
-core, and the better of two rounds counts. PSNR compares decoded frames with the same moments saved
-as stills.
+"""A `warp` film is saved beside matplotlib's `FuncAnimation`, and beside Agg blitted by hand and
+piped to FFmpeg. Both peers need `ffmpeg` on the PATH. They are given the positions ready made and
+keep their axes and words still, while Planefold computes and paints all of them. The better of two
+rounds counts. PSNR compares decoded frames with the same moments saved as stills.
 """
 
 import shutil

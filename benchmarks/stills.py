@@ -1,6 +1,4 @@
-"""Stills
-
-A `regions` PNG is timed in process, from the trained network to the saved file, beside
+"""A `regions` PNG is timed in process, from the trained network to the saved file, beside
 scikit-learn's `DecisionBoundaryDisplay` of the same network at one prediction a pixel. The best of
 seven rounds counts.
 """

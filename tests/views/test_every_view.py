@@ -3,6 +3,7 @@
 import json
 import re
 import warnings
+from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -16,7 +17,11 @@ from PIL import Image
 from runs import RECIPES, run
 
 import planefold as pf
+from planefold.render.collisions import faults
+from planefold.render.lettering import FAMILY
+from planefold.render.printing import bound
 from planefold.scene import Choice, Slider, Switch
+from planefold.scene.blocks import Placed
 from planefold.scene.formula import Evaluator
 from planefold.scene.marks import columns
 from planefold.views import VIEWS
@@ -63,10 +68,11 @@ def stirred(scene, rng):
     return values | {"hover": 1}
 
 
-def figure_of(view, source):
+@cache
+def drawn(view, name):
     """The figure, or None if the view refuses and names one that works."""
     try:
-        return VIEWS[view](source)
+        return VIEWS[view](run(name))
     except pf.PlanefoldError as error:
         assert any(re.search(rf"\b{other}\b", str(error)) for other in set(VIEWS) - {view})
         return None
@@ -79,20 +85,24 @@ def test_the_gallery_shows_every_view():
 
 @pytest.mark.parametrize("name", ["mixed", "text"])
 @pytest.mark.parametrize("view", VIEWS)
-def test_a_table_with_categories_and_gaps_is_drawn(view, name):
-    assert_sound(VIEWS[view](run(name)))
+def test_a_table_with_categories_and_gaps_is_drawn_with_no_text_cut_off_or_overlapping(view, name):
+    figure = drawn(view, name)
+    assert_sound(figure)
+    for panel in figure.scene.panels:
+        viewports = bound(panel, Evaluator(figure.scene.settings)).viewports
+        assert faults(map(Placed, viewports), FAMILY) == []
 
 
 @pytest.mark.parametrize("view", VIEWS)
 def test_words_name_no_colour(view):
-    scene = VIEWS[view](run("mixed")).scene
+    scene = drawn(view, "mixed").scene
     words = " ".join([scene.title, scene.caption, scene.hint, *scene.notes]).lower()
     assert not re.search(r"\b(grey|gray|red|blue|green|purple|slate|black|white|yellow)\b", words)
 
 
 @pytest.mark.parametrize("view", VIEWS)
 def test_the_player_agrees_with_python(view, visit):
-    figures = [figure for name in RECIPES if (figure := figure_of(view, run(name)))]
+    figures = [figure for name in RECIPES if (figure := drawn(view, name))]
     assert figures
     page, rng = visit(pf.Page(view, *figures)), np.random.default_rng(0)
     for place, figure in enumerate(figures):
@@ -115,7 +125,7 @@ def test_the_player_agrees_with_python(view, visit):
 
 @pytest.mark.parametrize("view", VIEWS)
 def test_every_format(view, tmp_path):
-    figure = VIEWS[view](run("relu"))
+    figure = drawn(view, "relu")
     for suffix in ("png", "svg", "pdf"):
         figure.save(tmp_path / f"still.{suffix}", size=(640, 400))
     image = Image.open(tmp_path / "still.png")

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
 import planefold as pf
+from planefold.analysis import health
 
 
 @pytest.fixture(scope="module")
@@ -100,3 +101,12 @@ def test_a_recorded_run_states_the_probe_scores_that_layers_does():
     assert drawn.tolist() == figure.value(figure.scene.panels[1].mark("values").xy)[:, 0].tolist()
     untrained = pf.views.health(run, epoch=0).scene
     assert "at epoch 0: 1 fault" in untrained.title and "Train for longer" in untrained.status[0]
+
+
+def test_a_page_measures_health_once(monkeypatch):
+    calls, examine = [], health._examine
+    monkeypatch.setattr(health, "_examine", lambda run: calls.append(run) or examine(run))
+    stuck = pf.train("moons", hidden=[1], epochs=5, restarts=1)
+    pf.explain(stuck).html()
+    pf.views.health(stuck)
+    assert calls == [stuck]

@@ -15,6 +15,7 @@ import numpy as np
 from planefold.analysis.vitals import STEEPEST, Vitals, alike
 from planefold.errors import listed, plural
 from planefold.network import Network
+from planefold.numerals import amount, percent
 
 # Shares of a layer: (extreme, marked).
 DEAD = (0.4, 0.25)
@@ -175,7 +176,7 @@ class _Case:
             yield Finding(
                 "vanishing",
                 depth,
-                f"The signal vanishes: in {name}, a sum varies by only {seen.spread:.3g} from "
+                f"The signal vanishes: in {name}, a sum varies by only {amount(seen.spread)} from "
                 "row to row, where about 1 is healthy.",
                 f"{INITIALISE}, which keep the signal's size, "
                 + ("or use fewer layers." if depth else "and standardise the inputs."),
@@ -184,7 +185,7 @@ class _Case:
             yield Finding(
                 "exploding",
                 depth,
-                f"The signal explodes: in {name}, a sum varies by {seen.spread:,.3g} from row to "
+                f"The signal explodes: in {name}, a sum varies by {amount(seen.spread)} from row to "
                 "row, where about 1 is healthy.",
                 f"{INITIALISE}, and lower the learning rate." if depth else STANDARDISE,
             )
@@ -221,7 +222,7 @@ class _Case:
         if extreme or (
             self.is_suspect(depth) and layer.width > VERY_NARROW and share >= SATURATED[1]
         ):
-            return f"{share:.0%} of its values lie on a flat end of the {label}"
+            return f"{percent(share)} of its values lie on a flat end of the {label}"
         if stuck > 2 and stuck >= DEAD[self.is_suspect(depth)] * layer.width:
             return f"{stuck} of its {layer.width} neurons stay on one flat end of the {label}"
         return ""

@@ -6,7 +6,6 @@ from io import BytesIO
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from planefold.arrays import Array
 
@@ -18,6 +17,8 @@ BLOCK = 8
 
 def sheet(images: Array) -> dict[str, Any]:
     """The options of a constant node, whose one text is the picture's data URL."""
+    from PIL import Image  # Most pages have no thumbnails.
+
     count, height, width = images.shape[:3]
     across = math.isqrt(count) + 1
     padding = [(0, -count % across), (0, -height % BLOCK), (0, -width % BLOCK), (0, 0)]

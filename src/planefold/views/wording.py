@@ -8,13 +8,10 @@ from planefold.errors import listed, plural
 from planefold.geometry.projection import variance_kept
 from planefold.geometry.slices import TRUE_ENOUGH, Plane
 from planefold.network import Network
-from planefold.numerals import amount as amount
-from planefold.numerals import percent as percent
+from planefold.numerals import percent
 from planefold.run.run import Run
 from planefold.views.context import RARE
 from planefold.views.dense_context import DenseContext
-from planefold.views.naming import class_name as class_name
-from planefold.views.naming import class_names as class_names
 
 # Rows within one of this many cells a side look like one point.
 CELLS = 150

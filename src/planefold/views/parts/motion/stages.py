@@ -12,7 +12,7 @@ from planefold.geometry.planes import Plane
 from planefold.geometry.projection import guided_projection
 from planefold.geometry.slices import Slice
 from planefold.network import Layer, Network
-from planefold.numerals import amount
+from planefold.numerals import amount, rounded
 from planefold.scene import deferred
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.maps.chart import Chart
@@ -134,5 +134,5 @@ def _applied(layer: Layer) -> str:
         verb = {"sine": "folds", "step": "snaps"}.get(layer.activation, "squeezes")
         return f"Applying {name} {verb} each sum to between {amount(low, 1)} and\xa0{high:g}."
     if layer.activation == "leaky_relu":
-        return f"Applying {name} multiplies each negative sum by {layer.parameter:.3g}."
+        return f"Applying {name} multiplies each negative sum by {rounded(layer.parameter, 6)}."
     return f"Applying {name} flattens each sum that is below zero."

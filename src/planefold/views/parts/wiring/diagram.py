@@ -89,7 +89,7 @@ class Diagram:
         wide = max(SQUARE[0], columns * (160 if self.split else 104))
         if not self.roomy:
             return Frame.pixels((wide, SQUARE[1]))
-        wide = max(wide, min(columns * 185, ROOMY))
+        wide = max(wide, min(columns * 150, ROOMY))
         needed = max(n * (LARGEST + 2 * LINE + 8 if n <= MOST_NODES else 36) for n in self._rows)
         return Frame.pixels((wide, max(min(SQUARE[1], 60 + 105 * max(self._rows)), 56 + needed)))
 
