@@ -146,7 +146,7 @@ def test_one_logistic_regression_fails_and_the_printed_formula_succeeds():
     assert tally(one)[0] < 0.65
     assert np.abs(through(one.network, one.data.X) - 0.5).max() < 0.15
     assert f"it gets {tally(one)[1]} examples" in three.text
-    (formula,) = re.findall(r"{aligned} y &= (.*?) \\end", three.text)
+    (formula,) = re.findall(r"the third\. .*? y &= (.*?) \\end", three.text)
     chances = evaluated(formula.replace(r"\\ &\quad", ""), x=run.data.X[:, 0])
     np.testing.assert_allclose(chances, through(run.network, run.data.X)[:, 0], atol=0.05)
     assert tally(run, chances > 0.5)[0] > 0.98
@@ -158,7 +158,7 @@ def test_one_logistic_regression_fails_and_the_printed_formula_succeeds():
 def test_the_backward_pass_can_be_redone_from_what_is_printed():
     three = lesson("logistic")
     sums = re.findall(r"\$([-\d(][^$=]*) = (-?[\d.]+)\$", three.text)
-    sums += re.findall(r"&= (\\sigma[^=]*) = ([\d.]+)", three.text)
+    sums += re.findall(r"&= (\\sigma[^=$]*) = ([\d.]+)", three.text)
     assert len(sums) == 9
     for sum_, result in sums:
         assert evaluated(sum_, h_1=0.881, h_2=0.426) == pytest.approx(float(result), abs=0.0015)

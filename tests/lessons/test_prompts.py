@@ -245,3 +245,37 @@ def test_on_a_phone_the_two_fruit_maps_are_seen_together(figures):
     (maps,) = figures("lines", "two maps", **PHONE)
     upper, lower, _ = (panel.bounding_box() for panel in maps.locator(".pf-panel").all())
     assert lower["y"] + lower["height"] - upper["y"] < PHONE["viewport"]["height"]
+
+
+@pytest.mark.parametrize(
+    ("name", "title", "values"),
+    [
+        ("perceptron", "A rule is", {"threshold": 0.5, "weight of A": -1, "weight of B": 1}),
+        ("warp", "Measurements", {"age": 54}),
+    ],
+)
+def test_a_mouse_that_is_a_pixel_out_still_sets_the_round_value(name, title, values, figures):
+    (figure,) = figures(name, title)
+    for (label, value), miss in product(values.items(), [-1, 1]):
+        slide(figure, label, "End")
+        slider = figure.get_by_role("slider", name=label, exact=True)
+        low, high = (float(slider.get_attribute(end)) for end in ("min", "max"))
+        box, share = slider.bounding_box(), (value - low) / (high - low)
+        slider.click(position={"x": 8 + share * (box["width"] - 16) + miss, "y": box["height"] / 2})
+        settle(figure.page)
+        assert float(slider.input_value()) == value
+
+
+def test_on_a_phone_play_stays_put_through_every_stage_and_a_reload(figures):
+    (spirals,) = figures("warp", "Two spirals", **PHONE)
+    play = spirals.locator(".pf-play")
+    spirals.evaluate("figure => figure.scrollIntoView()")
+    place = play.bounding_box()
+    for stage in range(1, 15):
+        spirals.get_by_role("slider").press("ArrowRight")
+        settle(spirals.page)
+        assert spirals.locator(".pf-reading").inner_text() == f"{stage} of 14"
+        assert play.bounding_box() == place
+    spirals.page.reload()
+    spirals.page.wait_for_selector("html[data-ready]", state="attached")
+    assert play.bounding_box() == pytest.approx(place, abs=2)

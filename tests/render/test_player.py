@@ -17,6 +17,7 @@ from planefold.scene import (
     Points,
     Scene,
     Slider,
+    Text,
     Turn,
     control,
     number,
@@ -137,6 +138,17 @@ def test_on_a_phone_a_wide_panel_is_swiped_and_two_plots_are_seen_together(visit
     swipe(page, on_screen(page.locator("figure").last, (0.3, 0.5)), (-150, 0))
     assert page.locator(".pf-panel").last.evaluate("panel => panel.scrollLeft") > 80
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
+
+
+def test_no_text_is_under_11_pixels_on_a_phone(visit):
+    small = Panel(Frame((0, 1, 0, 1)), [Text(np.array([[0.5, 0.5]]), "0.25", size=7)])
+    page = visit(figure(small), **PHONE)
+    font = page.evaluate("""() => new Promise((done) => {
+        const {prototype} = CanvasRenderingContext2D;
+        prototype.fillText = function () { done(this.font); };
+        document.querySelector("figure").player.surfaces[0].repaint();
+    })""")
+    assert font.startswith("11px")
 
 
 def test_a_reload_keeps_the_readers_place(visit):

@@ -121,14 +121,15 @@ def _spirals() -> Parts:
 
         Here are two spirals, which no straight line can part. We ask a network of
         {len(two.network.layers)} layers, each only two neurons wide, to carry one spiral to the
-        point {first} and the other to {second}. Those are their **targets**. Training finds each
-        $W$ and $b$, and the last layer leaves out tanh. Since every layer has two numbers, the
-        picture shows all that happens.
+        point {first} and the other to {second}. Those are their **targets**, and they are marked
+        at the last move. Training finds each $W$ and $b$, and the last layer leaves out tanh. Since
+        every layer has two numbers, the picture shows all that happens.
         """
     yield worded(_whole_journey(two), "Two spirals, carried to two points")
     yield f"""
         > **Try this.** Press *Play*, then drag the slider back and forth. Look for a move that
-        > cuts or tears the sheet. There is none: it is only turned, stretched, slid and squashed.
+        > cuts or tears the sheet. There is none: it is only turned, flipped, stretched, slid and
+        > squashed.
 
         In the end, {right(two)} points lie nearer to their own target than to the other. The same
         three moves can part three spirals. This is a second network of the same shape,
@@ -153,7 +154,7 @@ def _any_curve() -> Parts:
 
         How far can this go? Give a network one input and one output, and ask it to follow a wavy
         curve. Each hidden neuron supplies one S-shaped bend, which training can move, widen and
-        flip. The output adds the bends up.
+        flip. The output adds the bends up. The loss is now the average of the squared misses.
 
         A number called **R²** says how well the curve fits: 0 for a flat guess at the average, and
         1 for a perfect fit. A network might merely memorise its examples, so we keep some out of
@@ -176,7 +177,7 @@ def _any_curve() -> Parts:
     yield worded(
         pf.views.capacity(pf.train(wave, hidden="none"), hidden=[1, 2, 4, 8, 16]),
         "More neurons, a closer fit",
-        "Each panel is a network with one hidden layer.",
+        "Each panel is a network with one hidden layer. The last compares their R².",
     )
     yield """
         With enough neurons, a network can come as close as you like to any unbroken curve over a
