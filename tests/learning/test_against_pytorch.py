@@ -101,6 +101,11 @@ def test_gradients_at_sizes_around_a_vector(size):
     check_gradient(data, hidden=[size, 35], activation="elu,tanh")
 
 
+@pytest.mark.parametrize("rows", [32, 64, 96])
+def test_gradients_of_narrow_layers_on_whole_vectors_of_rows(rows):
+    check_gradient(standard_data(2, features=9, rows=rows), hidden=[2, 11, 4])
+
+
 @pytest.mark.parametrize(("l1", "l2"), [(0, 0), (0.01, 0.1)])
 @pytest.mark.parametrize("optimizer", ["sgd", "momentum", "adam"])
 def test_optimiser_steps(optimizer, l1, l2):

@@ -7,7 +7,7 @@ import pytest
 
 import planefold as pf
 from planefold.data.dataset import Dataset
-from planefold.learning import losses
+from planefold.learning import encoding, losses
 from planefold.learning.encoding import fit_encoder, fit_fill
 from planefold.network import UNSEEN, Feature
 
@@ -35,6 +35,16 @@ def test_rare_categories_are_pooled_and_only_telling_gaps_get_an_input():
     names = fit_encoder(data, rows, (), fit_fill(data, rows)).names(data.schema)
     towns = ("town=Ayr", "town=Bath", "town=Cork", "town=Deal, Ely")
     assert names == (*towns, "size", "size is missing", "age")
+
+
+@pytest.mark.parametrize(("cells", "inputs"), [(10**8, 500 + 20), (2000 * 120, 100 + 1 + 20)])
+def test_categories_are_pooled_only_as_far_as_memory_asks(monkeypatch, cells, inputs):
+    monkeypatch.setattr(encoding, "ONE_HOT_CELLS", cells)
+    rows, counts = np.arange(2000), [500, *[2] * 10]
+    schema = tuple(Feature(f"c{j}", tuple(range(count))) for j, count in enumerate(counts))
+    names = tuple(feature.name for feature in schema)
+    data = Dataset(rows[:, None] % counts * 1.0, rows * 1.0, names, schema=schema)
+    assert len(fit_encoder(data, rows, (), fit_fill(data, rows)).terms) == inputs
 
 
 def test_derived_features_are_made_of_numbers_alone():

@@ -15,8 +15,8 @@ from planefold.network.encoder import Term, features_of
 
 # Statistics are measured on a sample of about this many numbers.
 MEASURED_CELLS = 1_000_000
-# A column has at most this many one-hot inputs, and the whole table about this many one-hot cells.
-MOST_CATEGORIES, ONE_HOT_CELLS = 200, 100_000_000
+# The training rows have about this many one-hot cells at most, which bounds their memory.
+ONE_HOT_CELLS = 100_000_000
 # Gaps get an input if their rows' labels differ from the rest by this many standard errors.
 TELLING = 2.0
 
@@ -49,7 +49,7 @@ def fit_encoder(data: Dataset, rows: Array, derived: tuple, fill: Array) -> Enco
     if numeric.all() and not has_gaps.any() and not derived:
         return None
     asked = _asked_terms(numeric, derived)
-    most = min(MOST_CATEGORIES, max(8, ONE_HOT_CELLS // (len(rows) * max(1, (~numeric).sum()))))
+    most = _most_categories(data, len(rows))
     terms, read = [], set()
     for term in asked:
         features = features_of(term)
@@ -81,6 +81,14 @@ def _asked_terms(numeric: Array, derived: tuple) -> list[Term]:
     limits.check(total, limits.COLUMNS, "derived features")
     made = [(kind, used) for kind in derived for used in combinations(numbers, DERIVED[kind])]
     return [*(("x", (feature,)) for feature in range(count)), *made]
+
+
+def _most_categories(data: Dataset, rows: int) -> int:
+    """The most inputs that a column can have. Those with few categories leave room for the rest."""
+    counts = np.array([len(feature.categories) for feature in data.schema if feature.categories])
+    caps = np.arange(8, counts.max(initial=8) + 1)
+    fits = np.minimum(counts, caps[:, None]).sum(axis=1) * rows <= ONE_HOT_CELLS
+    return int(caps[fits].max(initial=8))
 
 
 def _category_terms(feature: int, codes: Array, most: int) -> list[Term]:
