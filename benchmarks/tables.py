@@ -1,4 +1,8 @@
-"""Time and peak memory on large tables, each in a process of its own."""
+"""Time and peak memory on large tables.
+
+Each figure is of a whole process, on every core. The files hold random numbers at full precision,
+and a label of three classes. Reading is the best of three runs.
+"""
 
 import os
 import subprocess
@@ -57,7 +61,7 @@ def explain_row(path: Path, size: str) -> Row:
 
 def read_row(path: Path, size: str, most: float | None) -> Row:
     """Reading the table, which may take `most` times as long as pandas."""
-    ours, peer = cost("-c", READ, path), cost("-c", PEER, path)
+    ours, peer = (min(cost("-c", script, path) for _ in range(3)) for script in (READ, PEER))
     ratio = ours[0] / peer[0]
     return Row(
         f"read a CSV, {size}",

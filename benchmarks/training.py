@@ -1,4 +1,14 @@
-"""Training speed on one core, in float32, at each vector width, beside JAX and other peers."""
+"""Training speed, beside JAX (`jit`, `scan` and optax), scikit-learn and PyTorch.
+
+Every side trains in float32 on one core, for the best processor time of six runs. Planefold goes
+through `pf.train` with `restarts=1`, so its time includes scaling, shuffling and 100 checkpoints
+with their losses. Compiling is reported apart. scikit-learn and PyTorch run a hundredth of the
+epochs.
+
+Narrower vectors are measured on the same processor, with Numba, XLA and oneDNN held to them. XLA's
+YNNPACK kernels ignore that limit, so those rows turn them off. SSE has no fused multiply-add, and
+so understates NEON.
+"""
 
 import json
 import os
