@@ -272,6 +272,7 @@ def test_after_a_restart_a_tab_says_that_its_work_is_gone(enter):
 def test_x_stays_a_row_that_could_exist_and_goes_into_the_downloaded_figure(enter):
     page, frame = enter("epochs=20&speed=1000"), table()
     drop(page, "churn.csv", frame.to_csv(index=False).encode())
+    page.select_option("[name=label]", "churn")
     train_to(page, 20)
     press(page, "Probe")
     probe = picture(page, "probe")

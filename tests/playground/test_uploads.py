@@ -32,7 +32,7 @@ def trained_on(name, content, epochs, label=None):
 
 @pytest.mark.parametrize(("frame", "least"), [(all_text(), 1), (table(), 0.85)])
 def test_every_row_and_column_is_learnt_from_with_text_and_gaps(frame, least):
-    reader = trained_on("mine.csv", frame.to_csv(index=False).encode(), 40)
+    reader = trained_on("mine.csv", frame.to_csv(index=False).encode(), 40, frame.columns[-1])
     run = reader.run
     assert (len(run.data), run.data.features) == (len(frame), tuple(frame.columns[:-1]))
     assert run.summary()["test_score"] >= least
@@ -50,6 +50,16 @@ def test_every_row_and_column_is_learnt_from_with_text_and_gaps(frame, least):
 def test_published_tables_train(shared, name, label, rows, least):
     run = trained_on(name, (shared / "tables" / name).read_bytes(), 8, label).run
     assert len(run.data) == rows and run.summary()["test_score"] >= least
+
+
+@pytest.mark.parametrize(
+    ("columns", "label"),
+    [("calls plan spend", "spend"), ("plan calls spend", "plan"), ("plan spend branch", "branch")],
+)
+def test_the_first_guess_at_a_label_is_at_an_end_of_the_table(columns, label):
+    reader = Reader()
+    assert not reader.upload("t.csv", table()[columns.split()].to_csv(index=False).encode())
+    assert reader.run.data.label == label
 
 
 def test_each_of_71_columns_can_be_switched():

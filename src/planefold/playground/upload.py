@@ -106,11 +106,13 @@ class Upload:
 
 
 def _first_label(columns: Sequence[ColumnInfo]) -> str | None:
-    """The one that `dataset` would take, or else the last column, which is the commonest place."""
+    """The one that `dataset` would take. Else a guess: labels mostly come last, or else first."""
+    ends = sorted([*columns[-1:], *columns[:1]], key=lambda column: column.distinct)
     guesses = [
-        *(column for column in columns if column.default_label),
-        *(column for column in columns[-1:] if column.numeric or column.likely_label),
-        *(column for column in columns if column.likely_label),
+        *(c for c in columns if c.default_label),
+        *(c for c in ends if c.likely_label and not c.numeric),
+        *(c for c in columns[-1:] if c.numeric),
+        *(c for c in columns if c.likely_label),
         *columns[-1:],
     ]
     return guesses[0].name if guesses else None
