@@ -1,6 +1,6 @@
 """Lays out the diagram of heat maps for the room in the page, and lets a neuron be chosen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from math import ceil
@@ -48,7 +48,7 @@ class Column:
         wide, tall = room
         lines = 2 if tall / count >= 70 else 1 if tall / count >= 30 else 0
         sizes = {
-            n: min(tall / ceil(count / n) - (3, 14, 32)[lines], 0.66 * wide / n - 3, LARGEST)
+            n: min(tall / ceil(count / n) - (3, 17, 32)[lines], 0.66 * wide / n - 3, LARGEST)
             for n in range(1, 1 + (1 if lines else most_files))
         }
         files = max(sizes, key=sizes.__getitem__)
@@ -129,6 +129,8 @@ class Diagram:
         ]
         if not columns[0].lines:  # The inputs' names go beside them.
             columns[0] = Column.fit(counts[0], wide - 10, room, most_files=1)
+        elif columns[0].lines == 1:  # Their line is a name above, and not a bias below.
+            columns[0] = replace(columns[0], centres=columns[0].centres - [0, 12])
         return columns
 
     @cached_property
@@ -235,8 +237,7 @@ class Diagram:
         marks: list[Mark] = []
         if column.lines == 2 or not depth:
             texts = [shorten(name, room, 11) for name in names]
-            places = centres + reach if column.lines == 2 else centres - reach
-            marks.append(Text(places, texts, INK, 11, halo=1))
+            marks.append(Text(centres + reach, texts, INK, 11, halo=1))
         if not depth:
             return marks
         bias = self.context.network.layers[depth - 1].bias

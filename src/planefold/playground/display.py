@@ -73,6 +73,7 @@ class Display:
     def draw(self) -> Shown:
         session, experiment, (context, chart) = self.session, self.session.experiment, self.look()
         self.frames += 1
+        context = pictures.preview(context) if session.playing else context
         loss = pictures.losses(
             experiment.history, experiment.position, pinned=session.rival, size=self.room["loss"]
         )
@@ -94,7 +95,7 @@ class Display:
                 notes=[recipe(context), *rows_note(context)],
             )
             return Figure(scene)
-        scene = pictures.view(view, context, moving=False)
+        scene = pictures.view(view, context)
         settings = {
             name: controls[name].reshape(control.shape)
             for name, control in scene.controls.items()
@@ -124,7 +125,7 @@ class Display:
             regions = self._regions(context, chart, tool=self.editor.tool)
             return {"network": network, "regions": regions}, self.diagram.caption
         try:
-            return {view: pictures.view(view, context, moving=self.session.playing)}, ""
+            return {view: pictures.view(view, context)}, ""
         except PlanefoldError as error:
             return {}, str(error)
         except Exception:  # The page must stay usable, or the work in it would be lost.

@@ -170,13 +170,16 @@ def losses(history: History, position: int, *, pinned: Run | None, size: Size) -
     return Scene("The loss, epoch by epoch", "", [small])
 
 
-def view(name: str, context: DenseContext, *, moving: bool) -> Scene:
-    """One of the product's views. Neurons keep their plain names while they are changing."""
-    if moving:
-        network, label = context.network, context.names[-1][0]
-        named = zip(network.layers, network.neuron_names(label), strict=True)
-        network = replace(network, layers=tuple(replace(old, names=new) for old, new in named))
-        context = replace(context, run=replace(context.run, model=network), preview=True)
+def preview(context: DenseContext) -> DenseContext:
+    """For one frame of many. Hidden neurons keep their plain names while they are changing."""
+    *hidden, last = context.network.layers
+    named = zip(hidden, context.network.neuron_names(context.data.label), strict=False)
+    layers = (*(replace(layer, names=names) for layer, names in named), last)
+    run = replace(context.run, model=replace(context.network, layers=layers))
+    return replace(context, run=run, preview=True)
+
+
+def view(name: str, context: DenseContext) -> Scene:
     options = {"layer": "all"} if name == "space" else {}
     return views.VIEWS[name](context, **options).scene
 
