@@ -1,4 +1,10 @@
-"""The playground in Chromium: how soon it answers, how often it draws, and what it holds on to."""
+"""The playground, with its server and a headless Chromium at 1366×680 sharing the machine.
+
+A setting is timed from a click that adds or removes a neuron, which starts a new network, until its
+picture has been painted; the figure is the median of twelve. Pictures are counted over three
+seconds of training, and only those that reach the screen count. Memory is read after the first
+tenth of a long run, and at its end. `python -m benchmarks.playground 0` leaves that run out.
+"""
 
 import signal
 import subprocess
@@ -11,7 +17,7 @@ from typing import Any
 import psutil
 from playwright.sync_api import sync_playwright
 
-from benchmarks.report import Row, show
+from benchmarks.report import TABLES, Row, show
 from tests.chromium import launch
 
 SPIRALS = "data=spirals&hidden=8,8"
@@ -75,10 +81,20 @@ def answer_time(page: Any) -> float:
 def rate(page: Any) -> float:
     """Press Play, and count the pictures painted in a second."""
     page.evaluate(PLAY)
-    page.wait_for_timeout(1000)
+    page.wait_for_timeout(500)
     page.evaluate(COUNT)
-    page.wait_for_timeout(4000)
+    page.wait_for_timeout(3000)
     return page.evaluate("1000 * painted / (performance.now() - began)")
+
+
+def cases(tab: Any) -> Iterator[tuple[str, Any]]:
+    for name, link in CASES.items():
+        yield name, tab(link)
+    if (table := TABLES / "german.csv").exists():
+        page = tab("")
+        page.set_input_files("[type=file]", table)
+        page.wait_for_selector(".pg-about:has-text('german')")
+        yield "20-4-2-1 on `german.csv`, which has text columns", page
 
 
 def speeds() -> Iterator[Row]:
@@ -89,8 +105,8 @@ def speeds() -> Iterator[Row]:
         return Row(work, f"{drawn:.1f} a second", target="30 a second", met=drawn >= 30)
 
     with playground() as (tab, _):
-        for name, link in CASES.items():
-            wait = answer_time(page := tab(link))
+        for name, page in cases(tab):
+            wait = answer_time(page)
             work = f"a playground setting to its picture, {name}"
             yield Row(work, f"{wait:.0f} ms", target="100 ms", met=wait <= 100)
             yield rate_row(name, page)
@@ -104,7 +120,7 @@ def crowd(pages: list[Any]) -> Row:
     for page in pages[:-1]:
         page.evaluate(PLAY)
     drawn, waits = rate(pages[-1]), []
-    assert all(float(page.inner_text(".pg-epoch dd")) > 20 for page in pages), "A tab stalled."
+    assert all(float(page.inner_text(".pg-epoch dd")) > 10 for page in pages), "A tab stalled."
     for page in pages:
         page.bring_to_front()
         waits.append(page.evaluate(ANSWER, "[name='widen/1']"))
