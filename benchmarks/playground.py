@@ -17,8 +17,8 @@ from typing import Any
 import psutil
 from playwright.sync_api import sync_playwright
 
+from benchmarks.browser import launch
 from benchmarks.report import TABLES, Row, show
-from tests.chromium import launch
 
 SPIRALS = "data=spirals&hidden=8,8"
 CASES = {
