@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import planefold as pf
@@ -234,6 +234,16 @@ def test_a_constant_column_gets_no_weight():
     derived=st.sampled_from(["none", "square,product,sine"]),
     rate=st.sampled_from([None, 1e4]),
 )
+@example(
+    seed=0,
+    rows=40,
+    sizes=[1, 1e300, 1e-300],
+    classes=2,
+    hidden="auto",
+    activation="relu",
+    derived="none",
+    rate=None,
+)
 def test_odd_tables_give_a_finite_run_or_a_message(seed, rows, sizes, classes, rate, **options):
     cells = np.random.default_rng(seed).normal(size=(rows, len(sizes))) * sizes
     y = np.arange(rows) % classes if classes else cells[:, 0]
@@ -242,6 +252,7 @@ def test_odd_tables_give_a_finite_run_or_a_message(seed, rows, sizes, classes, r
             table(cells[:, 1:], y, tuple(range(classes))), learning_rate=rate, epochs=20, **options
         )
     except pf.PlanefoldError:
+        assert rows < 5 or classes < 2 or rate or {1e307, 1e-320} & set(sizes)
         return
     history = run.history
     for numbers in history.parameters, history.train_loss, run.network(run.data.X):
