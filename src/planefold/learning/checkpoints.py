@@ -110,9 +110,10 @@ class Checkpoints:
             point.losses = point.losses or self._losses(point.parameters)
             losses.append(point.losses)
         train, test = zip(*losses, strict=True)
+        folded = (fold(point.parameters) for point in self._kept)
         return History(
             np.array([point.epoch for point in self._kept], float),
-            np.array([fold(point.parameters) for point in self._kept], float),
+            np.fromiter(folded, (float, len(self._kept[0].parameters)), len(self._kept)),
             np.array(train),
             None if test[0] is None else np.array(test),
         )

@@ -50,7 +50,8 @@ def fit_encoder(data: Dataset, rows: Array, derived: tuple, fill: Array) -> Enco
         return None
     asked = _asked_terms(numeric, derived)
     most = _most_categories(data, len(rows))
-    terms, read = [], set()
+    terms: list[Term] = []
+    read: set[int] = set()
     for term in asked:
         features = features_of(term)
         if term[0] in DERIVED and numeric[list(features)].all():

@@ -17,7 +17,7 @@ from numba.extending import intrinsic, models, register_model
 
 # Two of the processor's registers, so that a few sums in flight keep its multipliers busy.
 # NUMBA_CPU_FEATURES holds Numba to fewer features than the processor has.
-_FEATURES = config.CPU_FEATURES or binding.get_host_cpu_features().flatten()
+_FEATURES = getattr(config, "CPU_FEATURES", None) or binding.get_host_cpu_features().flatten()
 LANES = 32 if "+avx512f" in _FEATURES else 8 if "-avx," in _FEATURES else 16
 HALF = LANES // 2
 # Whether six sums in flight fit in the registers. SSE needs more for a product, and NEON for a sum.

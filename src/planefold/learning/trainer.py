@@ -94,11 +94,6 @@ class Trainer:
         return len(self._examples.X)
 
     @property
-    def row_work(self) -> int:
-        """About how long a row takes to learn from, in weights. A layer fills a whole vector."""
-        return 200 + sum(layer.inputs * max(layer.width, 16) for layer in self._shape.layers)
-
-    @property
     def epoch(self) -> float:
         return int(self._clock[SEEN]) / self.count
 
@@ -238,8 +233,12 @@ class Trainer:
     def _begin(self, restart: int) -> None:
         rng = np.random.default_rng([self.settings.seed, 1, restart])
         self._model = lay_out(self._shape, self.scaling.groups)
+        rows = slice(0, len(self._spot_rows), 2)
+        self._output_views = [outputs[rows] for outputs in layer_outputs(self._model)[-2:]]
         weights = first_weights(self._shape, self.scaling.varies, self.settings.fragile, rng)
         self.restart, self.size = restart, len(weights)
+        # About how long a row takes to learn from, in weights. A layer fills a whole vector.
+        self.row_work = 200 + sum(each.inputs * max(each.width, 16) for each in self._shape.layers)
         self.weights[:] = weights
         self._shuffle_seed = int(rng.integers(2**62))
         self._order = np.zeros(self.count, np.int32)
@@ -257,8 +256,8 @@ class Trainer:
 
     def _spot_check(self) -> float:
         """The loss on a few fixed rows, whose `outputs` it keeps."""
-        loss, rows = self.loss(self._examples, self._spot_rows), slice(0, len(self._spot_rows), 2)
-        self._outputs = [outputs[rows].copy() for outputs in layer_outputs(self._model)[-2:]]
+        loss = self.loss(self._examples, self._spot_rows)
+        self._outputs = [view.copy() for view in self._output_views]
         return loss
 
     def _reset_optimizer(self) -> None:

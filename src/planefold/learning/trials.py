@@ -72,7 +72,7 @@ def penalties(strength: float | None, data: Dataset, rows: Array) -> dict[str, f
         return {}
     if data.classes:
         shares = np.bincount(data.y[rows]) / len(rows)
-        strength *= min(1, np.sqrt(2 * (1 - shares @ shares)))
+        strength *= min(1.0, math.sqrt(2 * (1 - shares @ shares)))
     exact = {"group_lasso": strength / len(rows) ** 0.5, "l2": 2 * strength**0.5 / len(rows)}
     return {name: float(f"{value:.2g}") for name, value in exact.items()}
 
