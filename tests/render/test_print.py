@@ -189,3 +189,8 @@ def test_a_tick_takes_the_room_that_its_neighbours_leave():
     ticks = np.array([0.2, 0.8, 0.92, 9, 9, 9]), ["40", "60", "missing", "", "", ""]
     panel = Panel(Frame((0, 1, 0, 1)), [], labels=("x", None), ticks=(ticks, None))
     assert panel.viewports[0].marks[-1].text == ticks[1]
+
+
+def test_three_panels_are_narrowed_to_fit_a_page(tmp_path, capsys):
+    pf.views.training(run("fruit")).titled("", "").save(tmp_path / "a.svg", width="84mm")
+    assert "taller" not in capsys.readouterr().err

@@ -185,8 +185,8 @@ class _Case:
             yield Finding(
                 "exploding",
                 depth,
-                f"The signal explodes: in {name}, a sum varies by {amount(seen.spread)} from row to "
-                "row, where about 1 is healthy.",
+                f"The signal explodes: in {name}, a sum varies by {amount(seen.spread)} from row "
+                "to row, where about 1 is healthy.",
                 f"{INITIALISE}, and lower the learning rate." if depth else STANDARDISE,
             )
         if is_hidden and (sign := self._saturation(depth)):

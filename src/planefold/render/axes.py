@@ -101,7 +101,7 @@ def _label(ax: Axes, panel: Panel, colours: Array) -> None:
     ax.set_title(title, pad=pad, **_as_typed(title))
     if note:
         across = ("left", "center", "right").index(side := rcParams["axes.titlelocation"]) / 2
-        above = {"xycoords": "axes fraction", "xytext": (0, 4), "textcoords": "offset points"}
+        above: Any = {"xycoords": "axes fraction", "xytext": (0, 4), "textcoords": "offset points"}
         look = {"ha": side, "size": note_size, "color": colours[MUTED], **_as_typed(note)}
         ax.annotate("\n".join(lines), (across, 1), **above | look)
     for axis, label, named in zip((ax.xaxis, ax.yaxis), panel.labels, panel.ticks, strict=True):
@@ -110,7 +110,7 @@ def _label(ax: Axes, panel: Panel, colours: Array) -> None:
         axis.set_label_text(text, **_as_typed(text))
         if named:
             names, limits = [lettering.printable(n) for n in named[1]], axis.get_view_interval()
-            shown = np.flatnonzero((named[0] >= limits.min()) & (named[0] <= limits.max()))
+            shown = np.flatnonzero((named[0] >= min(limits)) & (named[0] <= max(limits)))
             axis.set_ticks(named[0][shown], [names[i] for i in shown], **_as_typed("".join(names)))
     if None in panel.labels:
         ax.spines[:].set_visible(False)

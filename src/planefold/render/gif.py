@@ -94,7 +94,7 @@ def patches_are_smaller(steps: Iterable[tuple[Array, Array]]) -> bool:
         if len(rows):
             part = np.s_[rows[0] : rows[-1] + 1 : 4, columns[0] : columns[-1] + 1]
             whole, patch = after[part], np.where(before[part] == after[part], 0, after[part])
-            saved += np.count_nonzero(np.diff(whole)) - np.count_nonzero(np.diff(patch))
+            saved += int(np.count_nonzero(np.diff(whole)) - np.count_nonzero(np.diff(patch)))
     return saved > 0
 
 
@@ -114,7 +114,7 @@ def gif_file(
         if picture is not last:
             changed, last = np.flatnonzero(picture != last), picture
             places.reshape(-1)[changed] = palette.places(picture.take(changed))
-        frame = av.VideoFrame.from_ndarray((places, table), "pal8")  # type: ignore[arg-type]
+        frame = av.VideoFrame.from_ndarray((places, table), "pal8")
         # Each frame starts on the tick nearest its true time, so no error builds up.
         index = next(frames)
         frame.pts, end = round(index * TICKS / fps), round((index + 1) * TICKS / fps)

@@ -44,7 +44,7 @@ def mp4_file(path: Path, size: tuple[int, int], fps: float) -> Iterator[Callable
             frame = converter.reformat(
                 av.VideoFrame.from_numpy_buffer(picture[..., None].view(np.uint8), "rgba"),
                 format="yuv420p",
-                dst_colorspace="ITU709",  # type: ignore[arg-type]
+                dst_colorspace="ITU709",
                 dst_color_range="MPEG",
             )
         frame.pts = next(times)

@@ -21,7 +21,7 @@ from planefold.scene.theme import NONE, PAPER, SHAPES
 
 MARKERS = [Path.circle(radius=0.5)]
 MARKERS += [Path(np.vstack([shape, shape[:1]]), closed=True) for shape in SHAPES[1:]]
-SQUARE = Path(Path.unit_rectangle().vertices - 0.5, closed=True)
+SQUARE = Path.unit_rectangle().transformed(Affine2D().translate(-0.5, -0.5))
 # The width of the stroke around text that has a halo, in ems.
 HALO = 0.25
 # A thumbnail with no more pixels a side than this shows them as squares.

@@ -27,6 +27,7 @@ NARROWEST, WIDEST, PAGE_HEIGHT = 1, limits.PIXELS_A_SIDE // DPI, 9
 EDGE, TITLE_SIZE = 2, 14
 # How far a plot's box may stretch. Below `ROOMY` it takes a long page to justify it.
 LEAST, ROOMY, MOST = 0.27, 0.42, 1.3
+NARROWED = (0.88, 0.76)
 # How much more than their plot markers may keep of their size, and text in a diagram's shapes.
 SWELL = 1.25
 
@@ -128,9 +129,12 @@ def _arranged(panels: Sequence[Panel], inches: float, face: Typeface) -> Block |
     }
     roomy = [n for n in range(usual_columns(len(panels)), 1, -1) if stretches[n] >= ROOMY]
     tight = [n for n in stretches if n > max(roomy, default=1) and stretches[n] >= LEAST]
+    # One column fills the width, or gives up some of it to fit a page.
+    stacked = [max(stretches[1], 1), *(share * stretches[1] for share in NARROWED)]
+    choices = [*((n, stretches[n]) for n in roomy), *((1, most) for most in stacked)]
+    choices += [(n, stretches[n]) for n in tight]
     legible = []
-    for across in [*roomy, 1, *tight] if stretches[1] >= LEAST else []:
-        most = stretches[across] if across > 1 else max(stretches[1], 1)
+    for across, most in choices if stretches[1] >= LEAST else []:
         plots = [fitted(panel, min(most, _filling(panel, room)), face) for panel in panels]
         if all(plots):
             cells = blocks.headed(

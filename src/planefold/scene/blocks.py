@@ -135,7 +135,7 @@ def paragraph(
     present = tuple(np.atleast_1d(default_value(text)).tolist())
     count = max(len(_lines(texts, room, ems)) for texts in says or [present])
     height = max(count, isinstance(text, Formula)) * size * LEADING
-    mark = Text(np.zeros((1, 2)), text, size=size, **{"align": 0} | style)
+    mark = replace(Text(np.zeros((1, 2)), text, size=size, align=0), **style)
     viewport = Viewport(Frame.pixels((room + SLACK, height or 1)), [mark])
     return Block((room, height), [Placed(viewport, wraps=True)])
 

@@ -92,10 +92,10 @@ def _full_frame(
     shape = shape or panel.frame.size
     w, h = np.array(shape) * np.max(np.divide(panel.frame.size, shape))
     picture = Viewport(Frame(panel.frame.window, (w, h), (0, 0, 0, 0)).equal(), panel.marks)
-    room, style = w - 2 * EDGE - SLACK, {"halo": 1}
-    note = paragraph(panel.note, room, size=LABEL_SIZE * text_scale, **style)
+    room = w - 2 * EDGE - SLACK
+    note = paragraph(panel.note, room, size=LABEL_SIZE * text_scale, halo=1)
     size = SUBTITLE_SIZE * text_scale
-    subtitle = paragraph(scene.status, room, size=size, says=statuses, align=0.5, **style)
+    subtitle = paragraph(scene.status, room, size=size, says=statuses, align=0.5, halo=1)
     viewports = [Placed(picture)]
     for block, bottom in ((note, h - EDGE - note.size[1]), (subtitle, EDGE)):
         # Each covers the whole rectangle, so that a film paints it again over the picture.
