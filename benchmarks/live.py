@@ -11,9 +11,9 @@ from pathlib import Path
 from playwright.sync_api import Page, sync_playwright
 
 import planefold as pf
+from benchmarks.browser import launch
 from benchmarks.report import Row, show
 from planefold.views.dense.live_playground import live_playground
-from tests.chromium import launch
 
 CONVNET = Path(__file__).parents[1] / "node_modules" / "convnetjs" / "build" / "convnet.js"
 MINUTES = 10

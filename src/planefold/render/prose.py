@@ -53,7 +53,7 @@ def _maths(latex: str, options: dict[str, Any]) -> str:
     for row in (*maths.iter("mrow"), *maths.iter("mtd")):
         for before, sign in pairwise(row):
             # A browser would space the minus of "(-1" as a subtraction.
-            if sign.text == "−" and before.tag == "mo" and before.text not in ")]}|!′":
+            if sign.text == "−" and before.tag == "mo" and str(before.text) not in ")]}|!′":
                 sign.set("form", "prefix")
     return tostring(maths, encoding="unicode")
 
