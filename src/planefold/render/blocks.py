@@ -13,13 +13,17 @@ TENS = 10.0 ** np.arange(7)
 
 
 @np.errstate(all="ignore")
-def block(array: Array, *, picked: bool, exact: bool) -> tuple[bytes, dict[str, Any]]:
+def block(
+    array: Array, *, picked: bool, exact: bool, quick: bool = False
+) -> tuple[bytes, dict[str, Any]]:
     """The bytes, and how to read them. A `picked` array is one of many pictures.
 
-    Like bytes of each column lie together, since neighbouring rows share their high bytes.
+    Like bytes of each column lie together, since neighbouring rows share their high bytes. A
+    `quick` block is not going to be compressed, so no time is spent on making it compress well.
     """
-    lattice = None if exact else _on_lattice(array, picked)
-    if lattice:
+    if quick:
+        stored, reading = _narrowed(array, exact) if array.size > 512 else array, {}
+    elif lattice := None if exact else _on_lattice(array, picked):
         stored, reading = lattice
     else:
         tens = _decimal_scales(_table(array))

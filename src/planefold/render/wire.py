@@ -6,6 +6,7 @@ and named by its position.
 
 import json
 from dataclasses import fields
+from math import isfinite
 from typing import Any, final
 
 import numpy as np
@@ -26,8 +27,11 @@ NODE_FIELDS = ("control", "text", "shows", "at", "xy", "when")
 
 
 def pack(scene: Scene, shared: dict[bytes, int] | None = None) -> bytes:
-    """`shared` numbers the large blocks of a page's earlier scenes, and gains this one's."""
-    packer = _Packer(scene, {} if shared is None else shared)
+    """`shared` numbers the large blocks of a page's earlier scenes, and gains this one's.
+
+    With None the scene is one frame of many, and is packed for speed and not for size.
+    """
+    packer = _Packer(scene, shared)
     description = {
         "title": scene.title,
         "caption": scene.caption,
@@ -58,8 +62,8 @@ def pack(scene: Scene, shared: dict[bytes, int] | None = None) -> bytes:
 
 @final
 class _Packer:
-    def __init__(self, scene: Scene, shared: dict[bytes, int]) -> None:
-        self._shared = shared
+    def __init__(self, scene: Scene, shared: dict[bytes, int] | None) -> None:
+        self._shared, self._quick = {} if shared is None else shared, shared is None
         self._present = Evaluator(scene.settings)
         self._steps: dict[Any, float] = {
             w.control: w.step for w in scene.widgets if isinstance(w, Slider)
@@ -107,11 +111,13 @@ class _Packer:
     def node(self, root: Numeric) -> int:
         if not isinstance(root, Formula):
             return self._constant(root)
+        if root in self._packed:
+            return self._packed[root]
         # A stack of our own, as a deep network's formula is deeper than Python's.
         pending = [root]
         while pending:
-            inner = [arg for arg in pending[-1].args if isinstance(arg, Formula)]
-            if missing := [arg for arg in inner if arg not in self._packed]:
+            args = pending[-1].args
+            if missing := [x for x in args if isinstance(x, Formula) and x not in self._packed]:
                 pending += missing
             elif (formula := pending.pop()) not in self._packed:
                 self._packed[formula] = self._operation(formula)
@@ -159,14 +165,14 @@ class _Packer:
 
     def _constant(self, value: Numeric, *, picked: bool = False, exact: bool = False) -> int:
         array = default_value(value)
-        key = (array.shape, array.dtype.str, array.tobytes(), exact)
+        key = (array.shape, array.dtype, array.tobytes(), exact)
         if key in self._places:
             return self._places[key]
         options: dict[str, Any] = {"shape": array.shape}
         if is_text(array):
             options["text"] = array.ravel().tolist()
-        elif array.size <= 8 and np.isfinite(array).all():
-            options["data"] = array.ravel().tolist()
+        elif array.size <= 8 and all(map(isfinite, numbers := array.ravel().tolist())):
+            options["data"] = numbers
         else:
-            options |= self._stored(*block(array, picked=picked, exact=exact))
+            options |= self._stored(*block(array, picked=picked, exact=exact, quick=self._quick))
         return self._add("constant", [], options, key)

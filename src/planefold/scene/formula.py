@@ -37,10 +37,10 @@ class Formula(NDArrayOperatorsMixin):
     ) -> None:
         self.op, self.args, self.options = op, args, options
         self.value, self.is_mask = value, is_mask
-        own = frozenset([self.name] if op in ("control", "state") else [])
-        self.controls: frozenset[str] = own.union(
-            *(x.controls for x in args if isinstance(x, Formula))
-        )
+        self.controls: frozenset[str] = frozenset([self.name] if op in ("control", "state") else [])
+        for x in args:
+            if isinstance(x, Formula):
+                self.controls |= x.controls
 
     def __repr__(self) -> str:
         return f"<Formula {self.op}{self.shape} of {sorted(self.controls)}>"
@@ -106,10 +106,10 @@ def default_value(x: Numeric) -> Array:
 def apply(op: str, *operands: Numeric, mask: bool = False, **options: Any) -> Numeric:
     """Do an operation: at once if it has only arrays to work on, and otherwise as a formula."""
     args = [x if isinstance(x, Formula) else as_value(x) for x in operands]
-    values = [default_value(x) for x in args]
+    values = [x.value if isinstance(x, Formula) else x for x in args]
     check_text(op, values)
     value = compute(op, values, options)
-    if not any(isinstance(x, Formula) for x in args):
+    if all(map(is_, args, values)):
         return value
     moved = op in MOVERS and all(map(translation.is_mask, operands[MOVERS[op]]))
     return Formula(op, args, options, value=value, is_mask=mask or moved or op in COMPARISONS)

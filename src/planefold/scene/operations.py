@@ -36,6 +36,8 @@ def is_text(value: Array) -> bool:
 def check_text(op: str, values: Sequence[Array]) -> None:
     """Refuse text where numbers are needed, and a mix of the two, which NumPy would convert."""
     texts = [is_text(value) for value in values]
+    if not any(texts):
+        return
     allowed = texts[MOVERS.get(op, slice(None if op in ("join", "equal", "not_equal") else 0))]
     if sum(allowed) != sum(texts) or any(allowed) != bool(allowed and all(allowed)):
         raise TypeError(f"{op} cannot mix text with numbers. Use number() and join().")
