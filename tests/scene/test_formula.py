@@ -171,6 +171,7 @@ def test_random_formulas_equal_numpy_in_both_evaluators_or_refuse(visit):
         lambda a: np.sum(a, axis=2),
         lambda a: (a > 0) - (a > 1),
         lambda a: (a + 5) & 3,
+        lambda a: np.argmax(a) & 1,
         lambda a: np.where(a > 0, "text", a),
         lambda a: np.add(a, 1, out=np.zeros((3, 4))),
         lambda a: np.broadcast_to(a, (4,)),

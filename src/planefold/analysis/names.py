@@ -23,7 +23,7 @@ CLEAR_GAP = 0.6
 def neuron_names(network: Network, data: Dataset | None = None) -> list[tuple[str, ...]]:
     """Each layer's names. A hidden neuron that singles out one class is named for it."""
     names = network.neuron_names(data.label if data else "")
-    if not data or not data.classes:
+    if not data or not data.classes or all(layer.names for layer in network.layers[:-1]):
         return names
     labels = _brief(list(map(str, data.classes)))
     for depth, (tracked, signs) in enumerate(_tracking(network, data.X, data.y)):

@@ -121,7 +121,7 @@ def _room(inches: float, face: Typeface) -> float:
 
 
 def _arranged(panels: Sequence[Panel], inches: float, face: Typeface) -> Block | None:
-    """The first legible arrangement that fits a page, or else the shortest, if there is one."""
+    """The first legible arrangement that fits a page, or else the first, if there is one."""
     room, margins = _room(inches, face), MARGINS[0] + MARGINS[2]
     stretches = {
         across: min(((room + GAP) / across - GAP - margins) / (SQUARE[0] - margins), MOST)
@@ -143,7 +143,7 @@ def _arranged(panels: Sequence[Panel], inches: float, face: Typeface) -> Block |
             legible.append(blocks.rows(cells, room + 1e-6))
             if legible[-1].size[1] <= face.page or len(panels) == 1:
                 return legible[-1]
-    return min(legible, key=lambda block: block.size[1], default=None)
+    return legible[0] if legible else None
 
 
 def _filling(panel: Panel, room: float) -> float:

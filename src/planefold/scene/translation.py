@@ -29,10 +29,15 @@ def is_mask(x: Numeric) -> bool:
     return bool(x.is_mask if hasattr(x, "is_mask") else np.asarray(x).dtype == bool)
 
 
+def _is_truth(x: Numeric) -> bool:
+    """A formula that is 0 or 1 at its default may not stay so."""
+    return is_mask(x) or (not hasattr(x, "is_mask") and bool(np.isin(x, (0, 1)).all()))
+
+
 def ufunc(apply: Apply, name: str, inputs: Sequence[Numeric]) -> Numeric:
     """A universal function by its name, or NotImplemented."""
     masks = all(map(is_mask, inputs))
-    if name in _AND_OR and not (masks or all(np.isin(_default(x), (0, 1)).all() for x in inputs)):
+    if name in _AND_OR and not all(map(_is_truth, inputs)):
         raise TypeError("& and | take truth values in a formula.")
     if name in _LOGICAL:
         return apply(_LOGICAL[name], *(np.not_equal(x, 0) for x in inputs), mask=True)

@@ -18,7 +18,7 @@ from planefold.views.parts.rows.dots import colour_of
 
 # The shade deepens where the winner's odds against the runner-up pass each of these.
 ODDS = (1, 3, 10, 100)
-FINE, COARSE = 220, 84
+FINE, COARSE, PREVIEW = 220, 84, 48
 MOST_REGIONS = 300_000
 
 

@@ -20,7 +20,7 @@ from planefold.scene.theme import ACCENT, MUTED
 from planefold.scene.words import width
 from planefold.views.dense_context import DenseContext
 from planefold.views.naming import class_name
-from planefold.views.parts.maps.background import COARSE, FINE, Background, background
+from planefold.views.parts.maps.background import FINE, PREVIEW, Background, background
 from planefold.views.parts.maps.pulls import feature_pulls
 from planefold.views.parts.rows import pointer
 from planefold.views.parts.rows.dots import dots, hovering
@@ -115,7 +115,7 @@ class Chart:
         if not self.has_background or not self.rest:
             return Background([], [], np.ones(len(self.context.network.classes), bool))
         finest = side is None and not self.context.preview
-        side = side or (FINE if finest else COARSE)
+        side = side or (FINE if finest else PREVIEW)
         return background(
             self.context, self.rest, self.plane, self.frame.window, side, exact=finest
         )

@@ -32,7 +32,7 @@ def grid_lines(context: DenseContext, aspect: float | None) -> Array:
     starts, steps = ends[:, :1], np.diff(ends, axis=1)
     count = 41 if not is_light(network) else 60 if len(network.layers) < 4 else 80
     count = 2 * count if aspect else count
-    if network.parameters.size > MOST_TRACED:
+    if network.parameters.size > MOST_TRACED or context.preview:
         return starts + steps * np.linspace(0, 1, count)[:, None]
     tried = starts + steps * np.linspace(0, 1, TRIED * count)[:, None]
     return starts + steps * _at_bends(Slice(network, context.plane), tried, count)[..., None]
