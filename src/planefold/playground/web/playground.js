@@ -112,42 +112,48 @@ export class Playground {
     clearTimeout(this.timer);
     this.banner.replaceChildren();
     this.waiting = false;
-    this.root.ariaBusy = String(this.queue.length > 0);
+    const [prompted, behind] = [this.prompted, this.queue.length > 0];
+    this.root.ariaBusy = String(behind);
+    for (const [name, sum] of header.pictures) this.slot(name).sum = sum;
+    // Asked first, Python draws the next frame while the page shows this one.
+    if (header.playing && !behind) this.goOn();
     patch(
       this.form,
       [header.form],
       (name) => this.slot(name).element,
       (control) =>
-        this.queue.length > 0 ||
-        control === this.typing ||
-        (!this.prompted && control.matches("[type=number]:focus")),
+        behind || control === this.typing || (!prompted && control.matches("[type=number]:focus")),
     );
-    for (const [name, sum, length] of header.pictures) {
-      this.show(this.slot(name), sum, unpack(frame.slice(start, start + length)));
+    for (const [name, , length] of header.pictures) {
+      this.show(this.slot(name), unpack(frame.slice(start, start + length)));
       start += length;
     }
     // The theme may have changed.
-    if (this.prompted) for (const slot of this.slots.values()) slot.element.player?.schedule();
+    if (prompted) for (const slot of this.slots.values()) slot.element.player?.schedule();
     if (header.file) {
       const href = URL.createObjectURL(new Blob([frame.slice(start)]));
       element("a", { href, download: header.file }).click();
       setTimeout(() => URL.revokeObjectURL(href), 60_000);
     }
     this.root.dispatchEvent(new CustomEvent("frame", { detail: header }));
-    if (header.playing) {
-      const next = () => {
-        this.stale = true;
-        this.request();
-      };
-      // When late, it asks at once, so that Python draws while the page paints.
-      const wait = this.sentAt + PICTURE_GAP - performance.now();
-      if (wait > 0) this.timer = setTimeout(next, wait);
-      else next();
-    }
     this.request();
   }
 
-  /** @param {string} name */
+  /** Ask for the next picture of the training, when it is due. */
+  goOn() {
+    const next = () => {
+      this.stale = true;
+      this.request();
+    };
+    const wait = this.sentAt + PICTURE_GAP - performance.now();
+    if (wait > 0) this.timer = setTimeout(next, wait);
+    else next();
+  }
+
+  /**
+   * @param {string} name
+   * @returns {Slot}
+   */
   slot(name) {
     const slot = this.slots.get(name) ?? { element: element("figure") };
     if (!this.slots.has(name)) this.resizes.observe(slot.element);
@@ -157,13 +163,12 @@ export class Playground {
 
   /**
    * @param {Slot} slot
-   * @param {number} sum
    * @param {Scene} scene
    */
-  show(slot, sum, scene) {
+  show(slot, scene) {
     const { player, dataset } = slot.element;
     if (slot.edition !== dataset.edition) player?.values.settings.clear();
-    Object.assign(slot, { sum, edition: dataset.edition });
+    slot.edition = dataset.edition;
     if (player) player.show(sharing(scene, player.scene));
     else new Player(slot.element, scene);
   }
