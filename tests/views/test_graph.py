@@ -58,11 +58,11 @@ def test_diagrams_and_sums_name_columns():
 
 def test_a_categorys_edges_carry_the_weights_of_its_value():
     data = run("text").data
-    trained = pf.train(data, hidden=[2], epochs=3)
+    trained = pf.train(data, hidden=[1], epochs=3)
     names, weights = trained.network.input_names, trained.network.layers[0].weights
     for plan in data.schema[0].categories:
         shown = numbers(column(pf.views.graph(trained, x={"plan": plan}), "weights 1"))
-        np.testing.assert_allclose(shown[:2], weights[names.index(f"plan={plan}")], rtol=0.01)
+        np.testing.assert_allclose(shown[:1], weights[names.index(f"plan={plan}")], rtol=0.01)
 
 
 def test_a_neuron_has_one_name_in_graph_and_backprop():
@@ -132,3 +132,8 @@ def test_a_label_that_has_only_a_position_is_not_spoken():
     frame = table().rename(columns={"churn": "column 6"})
     trained = pf.train(frame, label="column 6", hidden="none", epochs=1)
     assert pf.views.data(trained).scene.legend[1].label == "class 1"
+
+
+def test_a_neuron_that_tracks_a_yes_or_no_is_named_with_its_column():
+    names = column(pf.views.graph(pf.train(table(), label="churn", hidden=[1])), "names 1")
+    assert re.fullmatch("like churn = [01]", names[0])

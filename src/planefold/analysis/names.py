@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -20,12 +20,17 @@ TRACKED_SHARE = 0.85
 CLEAR_GAP = 0.6
 
 
-def neuron_names(network: Network, data: Dataset | None = None) -> list[tuple[str, ...]]:
-    """Each layer's names. A hidden neuron that singles out one class is named for it."""
+def neuron_names(
+    network: Network, data: Dataset | None = None, spoken: Sequence[str] = ()
+) -> list[tuple[str, ...]]:
+    """Each layer's names. A hidden neuron that singles out one class is named for it.
+
+    `spoken` replaces the classes' own labels.
+    """
     names = network.neuron_names(data.label if data else "")
     if not data or not data.classes or all(layer.names for layer in network.layers[:-1]):
         return names
-    labels = _brief(list(map(str, data.classes)))
+    labels = _brief(list(spoken or map(str, data.classes)))
     for depth, (tracked, signs) in enumerate(_tracking(network, data.X, data.y)):
         chosen, used = list(names[depth]), Counter[str]()
         for neuron in np.flatnonzero(signs):
@@ -98,4 +103,6 @@ def _brief(labels: list[str]) -> list[str]:
 def _likeness(label: str) -> str:
     if re.fullmatch(r"[a-z]{2,6}[bdefghklmprtw]", label) and not label.endswith("er"):
         return f"{label}ness"
+    if " = " in label or label.startswith("class "):
+        return f"like {label}"
     return f"detects {label}" if " " in label else f"{label}-like"

@@ -18,7 +18,8 @@ def class_names(run: Run) -> list[str]:
     if not all(map(_is_bare, run.classes)):
         return list(map(str, run.classes))
     label = run.data.label if run.data else ""
-    if label.lower() in LABEL_NAMES or re.fullmatch(r"column \d+", label):
+    is_generic = label.lower() in LABEL_NAMES or re.fullmatch(r"column \d+", label)
+    if is_generic and not ANSWERS & {str(name).lower() for name in run.classes}:
         label = ""
     return [f"{label} = {name}" if label else f"class {name}" for name in run.classes]
 
@@ -30,7 +31,9 @@ def class_name(run: Run, index: int) -> str:
 def layer_names(run: Run) -> Names:
     """Each layer's neurons. An output that stands for a class is called as that class is."""
     network = run.network
-    *hidden, outputs = neuron_names(network, run.data)
+    # "3-like" does for a digit, but "1-like" says nothing of a yes or no.
+    spoken = class_names(run) if len(run.classes) == 2 and run.answers else ()
+    *hidden, outputs = neuron_names(network, run.data, spoken)
     if network.classes and run.answers and network.targets is None and not network.layers[-1].names:
         outputs = tuple(class_names(run)[-len(outputs) :])
     return [*hidden, outputs]

@@ -97,7 +97,7 @@ def neuron_lines(
         return marks
     names = [context.names[layer][i] for i in neurons]
     # A name stands by its line, on the side where the neuron fires.
-    halves = np.array([[label_width(name, 12.5) / 2, 8] for name in names])[:, None]
+    halves = np.array([[label_width(name, 12.5) / 2 + 3, 11] for name in names])[:, None]
     places, facing = np.stack([_stations(frame, path, NAMES_AT) for path in paths], axis=1)
     places += facing * (np.abs(facing) * halves).sum(axis=2, keepdims=True) * frame.unit
     if _are_classes(context, layer):
@@ -105,7 +105,8 @@ def neuron_lines(
         lost = said != neurons[:, None]
         places[lost & ~lost.all(axis=1, keepdims=True)] = np.nan
     x = default_value(chart.x_place)[None]
-    avoid = np.concatenate([chart.xy, tips.repeat(5, axis=0), x.repeat(50, axis=0)])
+    on_lines = [_stations(frame, path, np.linspace(0, 1, 40))[0] for path in paths]
+    avoid = np.concatenate([chart.xy, *on_lines, tips.repeat(5, axis=0), x.repeat(50, axis=0)])
     return [*marks, labels(frame, places, names, avoid, chart.taken, colour=colour, bold=1)]
 
 
