@@ -5,10 +5,11 @@ import os
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
 
-from planefold.learning.lanes import LANES
+from planefold.learning.lanes import LANES, lanewise, load, store
 
 TRAIN = """
 import numpy as np
@@ -45,3 +46,23 @@ def test_every_width_trains_alike(width, features, tmp_path):
     here = {}
     exec(TRAIN, here)
     np.testing.assert_allclose(json.loads(printed), here["result"], atol=1e-5)
+
+
+def on_lanes(formula, x):
+    compiled, result = lanewise(formula), x.copy()
+    numba.njit(lambda array: store(array, 0, compiled(load(array, 0))))(result)
+    return result
+
+
+def test_powers_and_clips_are_numpy_s():
+    def formula(z):
+        return np.clip(z, -1, 2) ** 3 + (1 + np.square(z)) ** -2 + 2.0**z
+
+    x = np.linspace(-3, 3, LANES, dtype=np.float32)
+    np.testing.assert_allclose(on_lanes(formula, x), formula(x), atol=1e-5)
+
+
+@pytest.mark.parametrize("function", [np.arctan, np.cumsum])
+def test_a_function_that_the_loop_lacks_is_named(function):
+    with pytest.raises(NotImplementedError, match=f"no np.{function.__name__}"):
+        on_lanes(function, np.zeros(LANES, np.float32))

@@ -6,7 +6,9 @@ vector instructions it asks for. That is how the one table of activations reache
 """
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from math import factorial, log, pi
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -183,6 +185,8 @@ class Lanes(np.lib.mixins.NDArrayOperatorsMixin):
         builder, name = self.builder, ufunc.__name__
         if name in _DERIVED:
             return _DERIVED[name](*inputs)
+        if name not in {*_ARITHMETIC, *_COMPARISONS, *_BUILT_IN, "maximum", "minimum"}:
+            raise _lacking(name)
         a, *rest = map(_vector, inputs)
         if name in _ARITHMETIC:
             result = getattr(builder, _ARITHMETIC[name])(a, *rest, flags=["contract"])
@@ -201,8 +205,10 @@ class Lanes(np.lib.mixins.NDArrayOperatorsMixin):
         return Lanes(builder, result)
 
     def __array_function__(self, function: Any, kinds: Any, given: Any, options: Any) -> "Lanes":
+        if function is np.clip:
+            return np.minimum(np.maximum(given[0], given[1]), given[2])
         if function is not np.where:
-            return NotImplemented
+            raise _lacking(function.__name__)
         condition, yes, no = map(_vector, given)
         holds = self.builder.fcmp_ordered(">", condition, _vector(0))
         return Lanes(self.builder, self.builder.select(holds, yes, no))
@@ -212,6 +218,12 @@ class Lanes(np.lib.mixins.NDArrayOperatorsMixin):
         exponent = self.builder.fptosi((self + 127).value, _INTEGERS)
         bits = self.builder.shl(exponent, _INTEGERS([23] * LANES))
         return Lanes(self.builder, self.builder.bitcast(bits, _FLOATS))
+
+
+def _lacking(name: str) -> NotImplementedError:
+    return NotImplementedError(
+        f"The training loop has no np.{name}. Add it to _DERIVED in learning/lanes.py."
+    )
 
 
 def _vector(x: Any) -> Any:
@@ -229,6 +241,16 @@ def _exp(x: Any) -> Any:
     doublings = np.rint(x * (1 / log(2)))
     series = _polynomial(x - doublings * log(2), [1 / factorial(n) for n in range(7)])
     return series * doublings.as_power_of_two()
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    """A number to the power of a vector, or a vector to a whole power."""
+    if not isinstance(base, Lanes):
+        return _exp(exponent * log(base))
+    if isinstance(exponent, Lanes) or exponent % 1 or not exponent:
+        raise _lacking(f"power of a vector by {exponent}")
+    product = reduce(mul, [base] * int(abs(exponent)))
+    return product if exponent > 0 else 1 / product
 
 
 def _sin(x: Any) -> Any:
@@ -255,7 +277,8 @@ _DERIVED: dict[str, Callable[..., Any]] = {
     "negative": lambda x: -1 * x,
     "sign": lambda x: (x > 0) - (x < 0),
     "exp": _exp,
-    "power": lambda base, x: _exp(x * log(base)),
+    "power": _power,
+    "square": lambda x: x * x,
     "log1p": _log1p,
     "tanh": lambda x: 1 - 2 / (np.exp(2 * x) + 1),
     "sin": _sin,

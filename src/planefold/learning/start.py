@@ -11,10 +11,9 @@ from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.learning.encoding import fit_encoder, fit_fill
 from planefold.learning.settings import Settings
-from planefold.network import Layer, Network
+from planefold.network import ACTIVATIONS, Layer, Network
 
-# The spread of a layer's first sums. The rest are kin to ReLU, which passes on half.
-GAINS = {"identity": 1.0, "sine": 1.0, "softsign": 1.0, "tanh": 1.0, "sigmoid": 2.0}
+GAINS = {name: activation.gain for name, activation in ACTIVATIONS.items()}
 
 
 def blank_network(data: Dataset, rows: Array, settings: Settings) -> Network:
@@ -66,8 +65,8 @@ def first_weights(network: Network, varies: Array, fragile: bool, rng: Generator
     level, slope = 0.0, 1.0  # What the layer below makes of the centre, and of a step from it.
     for depth, (weights, bias) in enumerate(hidden):
         layer = network.layers[depth]
-        gain = GAINS.get(layer.activation, 1.4)
-        if depth == 0 and layer.inputs <= 2 and layer.activation in GAINS and not fragile:
+        gain, centred = layer.function.gain, layer.function.centred
+        if depth == 0 and layer.inputs <= 2 and centred and not fragile:
             gain *= rng.uniform(1, 2.5)  # Shapes in a plane are fine or coarse, so starts differ.
         weights[:] = rng.normal(0, gain / layer.inputs**0.5, weights.shape)
         # Lines that all cross at the centre are slow to come apart.
@@ -76,7 +75,7 @@ def first_weights(network: Network, varies: Array, fragile: bool, rng: Generator
             # What one layer squashes is lost for good, so each starts by passing on what it gets.
             if layer.inputs == layer.width:
                 weights[:] = (np.eye(layer.width) + 0.1 * weights / gain) / slope
-            straight = 0.0 if layer.activation in GAINS else 2.0
+            straight = 0.0 if centred else 2.0
             bias[:] = 0.2 * bias + straight - level * weights.sum(axis=0)
             level, slope = layer.activate(straight), layer.slope(straight)
     last[:] = rng.normal(0, 0.5 / len(last) ** 0.5, last.shape)

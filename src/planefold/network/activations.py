@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import inf, pi, sqrt
+from functools import partial
+from math import inf, isfinite, pi, sqrt
 
 import numpy as np
 
@@ -14,7 +15,10 @@ class Activation:
     """A function of a neuron's sum `z`. `a` is its parameter, and `y` its value at `z`.
 
     `piecewise_linear` means straight on either side of zero, which exact regions rely on. So it
-    does not hold for ReLU6, which has a second crease.
+    does not hold for ReLU6, which has a second crease. `rising` means that a larger sum always
+    gives a larger output. `centred` means about straight through zero, unlike ReLU and its kin.
+    `gain` is the spread of a layer's sums at a random start. The default suits ReLU, which passes
+    on half.
     """
 
     label: str
@@ -23,6 +27,14 @@ class Activation:
     span: tuple[float, float] = (-inf, inf)
     parameter: float = 0.0
     piecewise_linear: bool = False
+    rising: bool = False
+    centred: bool = False
+    gain: float = 1.4
+
+    @property
+    def squashes(self) -> bool:
+        """Whether it runs from one limit up to another, so that its output reads as no or yes."""
+        return (self.rising or self.piecewise_linear) and all(map(isfinite, self.span))
 
 
 def erf(z: Numeric) -> Numeric:
@@ -64,15 +76,19 @@ def _mish_slope(z: Numeric, y: Numeric, a: float) -> Numeric:
 
 SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
+_centred = partial(Activation, centred=True, rising=True, gain=1.0)
+
 ACTIVATIONS = {
-    "identity": Activation(
+    "identity": _centred(
         "identity", lambda z, a: z, lambda z, y, a: 0 * z + 1, piecewise_linear=True
     ),
     "step": Activation(
         "step", lambda z, a: (z > 0) * 1.0, lambda z, y, a: 0 * z, (0, 1), piecewise_linear=True
     ),
-    "sigmoid": Activation("sigmoid", lambda z, a: sigmoid(z), lambda z, y, a: y * (1 - y), (0, 1)),
-    "tanh": Activation("tanh", lambda z, a: np.tanh(z), lambda z, y, a: 1 - y * y, (-1, 1)),
+    "sigmoid": _centred(
+        "sigmoid", lambda z, a: sigmoid(z), lambda z, y, a: y * (1 - y), (0, 1), gain=2.0
+    ),
+    "tanh": _centred("tanh", lambda z, a: np.tanh(z), lambda z, y, a: 1 - y * y, (-1, 1)),
     "relu": Activation(
         "ReLU",
         lambda z, a: np.maximum(z, 0),
@@ -112,15 +128,19 @@ ACTIVATIONS = {
     ),
     "mish": Activation("Mish", lambda z, a: z * np.tanh(softplus(z)), _mish_slope),
     "softplus": Activation(
-        "softplus", lambda z, a: softplus(z), lambda z, y, a: sigmoid(z), (0, inf)
+        "softplus", lambda z, a: softplus(z), lambda z, y, a: sigmoid(z), (0, inf), rising=True
     ),
-    "softsign": Activation(
+    "softsign": _centred(
         "softsign",
         lambda z, a: z / (1 + np.abs(z)),
         lambda z, y, a: 1 / ((1 + np.abs(z)) * (1 + np.abs(z))),
         (-1, 1),
     ),
-    "sine": Activation("sine", lambda z, a: np.sin(z), lambda z, y, a: np.cos(z), (-1, 1)),
+    "sine": _centred(
+        "sine", lambda z, a: np.sin(z), lambda z, y, a: np.cos(z), (-1, 1), rising=False
+    ),
     # Softmax mixes a layer's neurons, so it only ends a network. This slope is its diagonal.
-    "softmax": Activation("softmax", lambda z, a: softmax(z), lambda z, y, a: y * (1 - y), (0, 1)),
+    "softmax": Activation(
+        "softmax", lambda z, a: softmax(z), lambda z, y, a: y * (1 - y), (0, 1), rising=True
+    ),
 }

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from planefold import limits
 from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError, listed
+from planefold.network.activations import ACTIVATIONS
 from planefold.network.encoder import Encoder
 from planefold.network.features import Feature, Label, named_schema
 from planefold.network.inputs import read_rows
@@ -21,8 +22,7 @@ from planefold.options import as_float
 
 # Rows go through in blocks, so that a million of them need little memory.
 BLOCK = 8192
-# A larger sum always gives these activations a larger output.
-RISING = ("identity", "sigmoid", "tanh", "softmax", "softplus", "softsign")
+RISING = tuple(name for name, activation in ACTIVATIONS.items() if activation.rising)
 
 
 @final
@@ -67,8 +67,8 @@ class Network:
             raise PlanefoldError(f"Target points need shape (classes, {last.width}).")
         count = max(2, last.width) if points is None else len(points)
         if classes is None:
-            bounded = last.activation in ("step", "sigmoid", "tanh", "softsign")
-            classes = range(count) if bounded or last.width > 1 or points is not None else ()
+            classifies = last.function.squashes or last.width > 1 or points is not None
+            classes = range(count) if classifies else ()
         if len(classes) not in (0, count):
             raise PlanefoldError(
                 f"The network tells {count} classes apart, but got {len(classes)}: "
@@ -223,7 +223,7 @@ class Network:
         if self.targets is not None:
             scores = outputs @ self.targets.T - (self.targets**2).sum(axis=1) / 2
         else:
-            scores = sums if last.activation in RISING else outputs
+            scores = sums if last.function.rising else outputs
             scores = scores @ np.array([[0.0, 1.0]]) if last.width == 1 else scores
         return scores + np.array([self.cut, 0]) if self.cut else scores
 
