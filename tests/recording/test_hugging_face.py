@@ -130,3 +130,14 @@ def test_an_encoder_from_the_hub():
         last = transformers.AutoModel.from_pretrained(name)(**ids).last_hidden_state
     np.testing.assert_allclose(run.spaces[-1].values[3], last[0].mean(0), atol=1e-4)
     assert len(run.spaces) == 7 and not run.answers
+
+
+def test_the_text_is_told_from_an_id_and_stray_labels_are_left_out(bert):
+    import pandas as pd
+
+    labels = np.where(np.arange(30) % 10 == 3, "meh", Y)
+    frame = pd.DataFrame({"id": [f"r-{n}" for n in range(30)], "review": TEXTS, "label": labels})
+    run, whole = pf.from_model(bert[2], frame), pf.from_model(bert[2], (TEXTS, Y))
+    assert list(run.data.examples) == list(frame.review[labels != "meh"])
+    np.testing.assert_allclose(run.scores, whole.scores[labels != "meh"], atol=1e-4)
+    assert "rows 4, 14, 24: the model does not know the label meh" in run.data.left_out[0]

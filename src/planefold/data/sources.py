@@ -44,6 +44,7 @@ class ColumnInfo(NamedTuple):
     distinct: int
     likely_label: bool
     default_label: bool  # Whether it is the label when none is named.
+    letters: int  # In its different cells, if it is text. A review has many more than an id.
 
 
 def dataset(
@@ -155,7 +156,12 @@ def columns_of(
     likely = {*likely_labels(table), default}
     return [
         ColumnInfo(
-            c.name, c.numeric, count_values(c), likely_label=c in likely, default_label=c is default
+            c.name,
+            c.numeric,
+            count_values(c),
+            likely_label=c in likely,
+            default_label=c is default,
+            letters=0 if c.numeric else sum(len(str(cell)) for cell in c.levels.cells),
         )
         for c in table.columns
         if not c.empty

@@ -82,6 +82,12 @@ def relabelled(data: Dataset, labels: tuple[Label, ...]) -> Dataset:
     """
     if not labels:
         return replace(data, y=data.labels.astype(float), classes=())
+    data = without_strays(data, labels)
+    return replace(data, y=positions(data, labels), classes=labels)
+
+
+def without_strays(data: Dataset, labels: tuple[Label, ...]) -> Dataset:
+    """The data less the rows whose label is none of these. Too many of them is an error."""
     unknown = _places(data.classes, labels) < 0
     strays = listed(np.array(data.classes, object)[unknown])
     if unknown_share(data, labels) > MOST_UNKNOWN:
@@ -94,7 +100,7 @@ def relabelled(data: Dataset, labels: tuple[Label, ...]) -> Dataset:
     if unknown.any():
         reason = f"the model does not know the {data.label} {strays}, so they cannot be scored"
         data = without_rows(data, {reason: unknown[data.y]})
-    return replace(data, y=positions(data, labels), classes=labels)
+    return data
 
 
 def positions(data: Dataset, labels: Sequence[Label]) -> Array:

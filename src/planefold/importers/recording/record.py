@@ -55,6 +55,8 @@ class Session:
             del options["task"]
         self._task = options.get("task")
         self.feed = open_feed(source, runner, preprocess, options)
+        if runner.has_answers and examples is None and (named := self._classes or runner.classes):
+            self.feed = self.feed.without_strays(named)
 
     def capture(self) -> Capture:
         """What the model makes of the rows now."""

@@ -100,7 +100,7 @@ def _table(source: Any, runner: Runner, preprocess: Any, options: Mapping[str, A
         texts = [column for column in columns_of(source, **reading) if not column.numeric]
         if not texts:
             raise PlanefoldError(f"The {runner.source} reads text, but the table has none.")
-        options = {**options, "text": max(texts, key=lambda column: column.distinct).name}
+        options = {**options, "text": max(texts, key=lambda column: column.letters).name}
     data = dataset(source, **options)
     if data.examples is not None and not data.features:
         return Texts(data, data.examples, np.arange(len(data)), runner)
