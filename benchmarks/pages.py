@@ -12,9 +12,9 @@ from playwright.sync_api import Browser, sync_playwright
 from sklearn.datasets import load_digits, load_sample_images, make_classification
 
 import planefold as pf
+from benchmarks.browser import launch
 from benchmarks.report import TABLES, Row, show
 from planefold.lessons.site import write_lessons
-from tests.chromium import launch
 
 # For each slider and drag of each figure: the median time to set it, evaluate, paint, and have
 # the pixels, which reading one back forces. Gives the worst of those medians.

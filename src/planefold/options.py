@@ -1,7 +1,7 @@
 """Reading an option from a Python value or from the command line's text."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,3 +45,21 @@ def as_float(value: Any) -> float:
         return math.nan if isinstance(value, bool) or np.ndim(value) else float(value)
     except (TypeError, ValueError, OverflowError):
         return math.nan
+
+
+def matching(text: str, names: Sequence[Any]) -> int | None:
+    """The place of a name, with outer spaces ignored, and case too if that finds none."""
+    for fold in (str.strip, lambda name: name.strip().casefold()):
+        if fold(text) in (folded := [fold(str(name)) for name in names]):
+            return folded.index(fold(text))
+    return None
+
+
+def positions(kind: str, wanted: Any, names: Sequence[str]) -> list[int]:
+    """The places of some names. One name may hold a comma."""
+    found = []
+    for name in [wanted] if isinstance(wanted, str) and wanted in names else items(wanted):
+        if (place := matching(str(name), names)) is None:
+            check_choice(kind, name, names)
+        found.append(place or 0)
+    return found

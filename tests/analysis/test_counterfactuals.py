@@ -76,3 +76,16 @@ def test_real_rows_flip_and_stay_near(shared, file, label):
     print(len(ours), np.mean(ours), np.mean(nearest))
     assert len(ours) >= 48
     assert np.mean(ours) < np.mean(nearest) / 2
+
+
+def test_near_copies_change_together_or_not_at_all():
+    frame = table().dropna(ignore_index=True)
+    frame = frame.assign(tax=(0.2 * frame.spend).round(2), hours=3 * frame.calls)
+    trained = pf.train(frame, label="churn", hidden=[4], epochs=60)
+    changes = {row: pf.counterfactual(trained, row, keep="Plan") for row in range(1, 60)}
+    assert any("hours" in (change or ()) for change in changes.values())
+    for row, change in changes.items():
+        new = changed(frame, row, change or {})
+        assert new.hours[0] == 3 * new.calls[0] and new.tax[0] == round(0.2 * new.spend[0], 2)
+        assert not change or trained.network.predict(new)[0] != trained.decisions[row - 1]
+        assert "calls" not in (pf.counterfactual(trained, row, keep="hours") or ())

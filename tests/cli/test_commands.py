@@ -85,7 +85,14 @@ def test_predict_gives_each_rows_main_reasons(command):
             name, value, size = re.match(r"(\w+) = ([^(]+) \((.+?)\)", row["why"]).groups()
             assert name == trained.data.features[towards.argmax()]
             assert value == (row[name].removesuffix(".0") or "missing")
-            assert float(size) == pytest.approx(towards.max(), 0.01)
+            assert float(size) == pytest.approx(values[towards.argmax()], 0.01)
+
+
+def test_a_saved_run_takes_another_threshold_and_keeps_its_test_rows(command):
+    (trained := runs.run("mixed")).save("r.npz")
+    facts = json.loads(command("info", "r.npz", "--threshold", 0.01, "--json")[1])
+    right = (trained.network(trained.data.X)[:, 0] > 0.01) == trained.data.y
+    assert facts["test_score"] == right[trained.held_out].mean() != trained.summary()["test_score"]
 
 
 def test_a_table_with_text_takes_its_options(command):

@@ -84,10 +84,8 @@ def test_a_rare_class_is_judged_by_auc_and_recall():
     trained = pf.train((X, y), hidden=[2])
     text, test = prose(pf.explain(trained)), trained.held_out
     assert f"is {roc_auc_score(y[test], trained.network(X[test])):.2f}, where guessing" in text
-    assert (
-        f"Of the {y[test].sum()} scored, it finds {(trained.decisions * y)[test].sum()} (recall"
-        in text
-    )
+    found = (trained.decisions * y)[test].sum()
+    assert f"Of the {y[test].sum()} such rows scored, it finds {found} (recall" in text
     assert "do not show" not in text and "nothing" not in text
 
 
@@ -160,3 +158,23 @@ def test_near_copies_are_one_reason_and_a_step_is_placed():
     assert "rise and fall as one" in text and "higher where calls is 4 or more" in text
     misses = np.abs(trained.decisions - frame.cost) * trained.held_out
     assert f"scored is row {misses.argmax() + 1}:" in text
+
+
+def test_copies_of_a_row_are_no_more_evidence():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(150, 4)), rng.integers(2, size=150)
+    network = pf.Network([pf.Layer(np.ones((4, 1)), [0], "sigmoid")])
+    once, often = (pf.from_model(network, (X.repeat(n, 0), y.repeat(n))) for n in (1, 8))
+    intervals = [re.search(r"that is (.*?) \(", prose(pf.explain(r)))[1] for r in (once, often)]
+    assert intervals[0] == intervals[1]
+
+
+def test_kept_columns_reach_the_page_and_x_is_named():
+    trained = run("mixed")
+    page = pf.explain(trained, row=5, keep="plan,calls")
+    why = next(p for p in page.parts if isinstance(p, pf.Figure) and "Why X" in p.scene.title)
+    _, change, alike = why.value(why.scene.status)
+    assert "plan" not in change and "calls" not in change
+    assert alike.startswith(f"X is row 5 (churn = {trained.data.y[4]}).")
+    with pytest.raises(pf.PlanefoldError, match="keep"):
+        pf.explain(trained, kept="plan")

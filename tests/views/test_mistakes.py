@@ -42,7 +42,6 @@ def test_the_matrix_counts_the_test_rows_and_says_so():
     )
     assert shown(scene, 0, "counts") == [str(n) for n in counts.ravel() if n]
     assert "150 test rows" in scene.caption
-    assert f"{150 - np.trace(counts)} mistakes" in scene.title
 
 
 @pytest.mark.parametrize("classes", [2, 4])

@@ -100,7 +100,7 @@ def test_kept_columns_are_not_offered_and_alike_rows_are_the_nearest():
     assert "plan" not in change and "calls" not in change
     hidden = trained.network.trace(trained.data.X)[-2][1]
     distances = np.linalg.norm(hidden - hidden[2], axis=1)
-    named = np.array(re.findall(r"row (\d+)", alike), int) - 1
+    named = np.array(re.findall(r"row (\d+)", alike.partition("Most like")[2]), int) - 1
     assert 2 not in named
     np.testing.assert_allclose(distances[named], np.sort(distances)[1:4], atol=1e-9)
 

@@ -1,7 +1,8 @@
 """A small change to few columns that gives a row another answer.
 
-A move sets one column to a value that it has in the data. The search takes a fixed number of
-steps and has no branch, so it serves formulas too, and a page finds what Python finds.
+A move sets one column to the value that it has in some row of the data, and its near copies to
+theirs in that row. The search takes a fixed number of steps and has no branch, so it serves
+formulas too.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,12 +11,13 @@ from typing import Any, NamedTuple, final
 import numpy as np
 
 from planefold.analysis.effects import Effects, class_position, explained_run
+from planefold.analysis.near_copies import near_copies
 from planefold.arrays import Array, Numeric
 from planefold.data.dataset import Dataset
-from planefold.errors import PlanefoldError, check_choice
+from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import evenly, inliers, sample, standardiser
 from planefold.network import UNSEEN, Label
-from planefold.options import items, real
+from planefold.options import items, positions, real
 from planefold.run.run import Run
 
 # A change of category, or of a number by this many standard deviations, is a distance of 1.
@@ -44,7 +46,10 @@ class Candidate(NamedTuple):
 
 
 class Moves(NamedTuple):
-    """Each move's column and value, (moves,), its effects, (channels, moves), and its cost."""
+    """Each move's column, (moves,), its effects, (channels, moves), and its cost.
+
+    `values`, (moves, copies), are for that column and then its near copies.
+    """
 
     columns: Array
     values: Numeric
@@ -54,38 +59,55 @@ class Moves(NamedTuple):
 
 @final
 class Search:
-    """The moves open on `columns` of some data. `defer` lets a page work out their effects."""
+    """The moves open on some groups of near copies. `defer` lets a page work out their effects."""
 
     def __init__(
         self,
         effects: Effects,
         data: Dataset,
-        columns: Sequence[int],
+        groups: Sequence[list[int]],
         *,
         defer: Callable[[Array], Numeric] = np.asarray,
     ) -> None:
         self.effects, X = effects, data.X[sample(len(data), 20_000)]
         self._is_category = np.array([bool(feature.categories) for feature in data.schema])
-        self._scale, known = np.ones(X.shape[1]), {}
-        for column in columns:
-            cells = X[~np.isnan(X[:, column]), column]
-            if self._is_category[column]:
-                codes, counts = np.unique(cells[cells != UNSEEN], return_counts=True)
-                known[column] = codes[np.argsort(-counts, kind="stable")[:CATEGORIES]]
-            elif len(cells):
-                known[column] = np.sort(cells[inliers(cells[:, None])])
-                self._scale[column] = DEVIATIONS * standardiser(known[column])[1]
+        self._scale, self.width = np.ones(X.shape[1]), max(map(len, groups))
+        # The first of a group stands for all of it. Its row in `_members` is padded with itself.
+        self._leaders, self._ranks = np.arange(X.shape[1]), np.zeros(X.shape[1], int)
+        self._members = np.tile(self._leaders[:, None], self.width)
+        for group in groups:
+            self._leaders[group], self._ranks[group] = group[0], range(len(group))
+            self._members[group[0], : len(group)] = group
+            if len(usual := X[_usual(X, group), group[0]]):
+                self._scale[group[0]] = DEVIATIONS * standardiser(usual)[1]
 
         def moves(most: int) -> Moves:
-            values = {c: v if self._is_category[c] else _spread(v, most) for c, v in known.items()}
-            factors = (effects.factors(c, v, X[0]) for c, v in values.items())
+            rows = [X[self._sources(X, group, most)] for group in groups]
+            columns = np.repeat([group[0] for group in groups], list(map(len, rows)))
+            factors = map(effects.factors, groups, rows)
             return Moves(
-                np.repeat(list(values), list(map(len, values.values()))),
-                np.concatenate(list(values.values())),
+                columns,
+                np.take_along_axis(np.concatenate(rows), self._members[columns], axis=1),
                 np.concatenate([weights @ defer(terms) for weights, terms in factors], axis=1),
             )
 
         self._coarse, self._fine = moves(COARSE), moves(FINE)
+
+    def _sources(self, X: Array, group: list[int], most: int) -> Array:
+        """The rows whose values are tried: the commonest categories, or up to `most` numbers."""
+        if not self._is_category[group[0]]:
+            rows = _usual(X, group)
+            return rows[_spread(X[rows, group[0]], most)]
+        codes, rows, counts = np.unique(X[:, group[0]], return_index=True, return_counts=True)
+        is_named = ~np.isnan(codes) & (codes != UNSEEN)
+        return rows[is_named][np.argsort(-counts[is_named], kind="stable")[:CATEGORIES]]
+
+    def _start(self, x: Numeric) -> Candidate:
+        """X itself, with the effects of each group gathered in its first column."""
+        effects, places = self.effects(x[None])[:, :, 0], np.arange(len(x))
+        is_own = self._leaders[self._members] == places[:, None]
+        is_own &= self._ranks[self._members] == np.arange(self.width)
+        return Candidate(x, np.sum(effects[:, self._members] * is_own, axis=2), 0.0)
 
     def costs(self, new: Numeric, old: Numeric, columns: Array) -> Numeric:
         """The cost of each value in place of the old one. Filling a gap is a distance of 1."""
@@ -97,28 +119,31 @@ class Search:
         """The moves with their costs, and those that put a column back as it was at the start."""
         back = np.unique(moves.columns)
         columns = np.append(moves.columns, back)
-        values = np.concatenate([moves.values, start.row[back]])
+        values = np.concatenate([moves.values, start.row[self._members[back]]])
         effects = np.concatenate([moves.effects, start.effects[:, back]], axis=1)
-        return Moves(columns, values, effects, self.costs(values, start.row[columns], columns))
+        return Moves(
+            columns, values, effects, self.costs(values[:, 0], start.row[columns], columns)
+        )
 
     def __call__(self, x: Numeric, goal: Goal, steps: int = STEPS) -> tuple[Numeric, Numeric]:
         """The cheapest changed row found for `x`, (features,), and whether it reaches the goal."""
-        places, start = np.arange(len(x)), Candidate(x, self.effects(x[None])[:, :, 0], 0.0)
+        places, start = np.arange(len(x)), self._start(x)
         coarse, fine = self._priced(self._coarse, start), self._priced(self._fine, start)
 
         def tried(at: Candidate, moves: Moves) -> tuple[Numeric, Numeric]:
             """After each move: how far past the goal the row is, and the whole change's cost."""
             others = np.sum(at.effects, axis=1, keepdims=True) - at.effects
-            spent = self.costs(at.row, x, places)
+            spent = self.costs(at.row, x, places) * (self._ranks == 0)
             past = goal(self.effects.scores(others[:, moves.columns] + moves.effects))
             return past, (np.sum(spent) - spent)[moves.columns] + moves.costs
 
         def moved(at: Candidate, moves: Moves, merits: Numeric, costs: Numeric) -> Candidate:
             """The row after the move of most merit."""
             move = np.argmax(merits)
-            is_moved = places == np.sum((np.arange(len(merits)) == move) * moves.columns)
-            effects = np.where(is_moved, moves.effects[:, move][:, None], at.effects)
-            return Candidate(np.where(is_moved, moves.values[move], at.row), effects, costs[move])
+            column = np.sum((np.arange(len(merits)) == move) * moves.columns)
+            row = np.where(self._leaders == column, moves.values[move][self._ranks], at.row)
+            effects = np.where(places == column, moves.effects[:, move][:, None], at.effects)
+            return Candidate(row, effects, costs[move])
 
         def cheapest(at: Candidate, moves: Moves, outcome: tuple[Numeric, Numeric]) -> Candidate:
             costs = np.where(outcome[0] > 1e-9, outcome[1], NEVER)
@@ -142,13 +167,28 @@ class Search:
         return best.row, best.cost < NEVER
 
 
+def _usual(X: Array, group: list[int]) -> Array:
+    """The rows that have all of a group's numbers, and no outlier, in order of the first."""
+    rows = np.flatnonzero(~np.isnan(X[:, group]).any(axis=1))
+    rows = rows[inliers(X[rows][:, group])]
+    return rows[np.argsort(X[rows, group[0]], kind="stable")]
+
+
 def _spread(ordered: Array, most: int) -> Array:
-    """Some of a column's values: half of them evenly by rank, and half evenly by size."""
+    """The places of some different values: half of them evenly by rank, and half evenly by size."""
+    places = np.unique(ordered, return_index=True)[1]
+    if len(places) <= most:
+        return places
     by_size = np.searchsorted(ordered, np.linspace(ordered[0], ordered[-1], most // 2))
-    distinct = np.unique(ordered)
-    if len(distinct) <= most:
-        return distinct
-    return np.unique(ordered[np.append(evenly(len(ordered), most // 2 + 2), by_size)])
+    places = np.append(evenly(len(ordered), most // 2 + 2), by_size)
+    return places[np.unique(ordered[places], return_index=True)[1]]
+
+
+def free_groups(data: Dataset, columns: Sequence[int], keep: Sequence[int]) -> list[list[int]]:
+    """The groups of near copies that hold `columns`, in their order. To keep one is to keep all."""
+    homes = {column: tuple(group) for group in near_copies(data) for column in group}
+    groups = dict.fromkeys(homes[column] for column in columns)
+    return [list(group) for group in groups if set(group).isdisjoint(keep)]
 
 
 def away_from(answer: Numeric) -> Goal:
@@ -182,9 +222,7 @@ def counterfactual(
     """
     data = explained_run(run, "counterfactual").data
     assert data
-    kept = [keep] if isinstance(keep, str) and keep in data.features else items(keep)
-    for name in kept:
-        check_choice("column to keep", name, data.features)
+    kept = positions("column to keep", keep, data.features)
     if len(items(row)) != 1:
         raise PlanefoldError(f"counterfactual takes one row's number, not {row!r}.")
     place = run.positions(items(row))[0]
@@ -200,7 +238,7 @@ def counterfactual(
     if target == answer:
         return {}
     effects = Effects(run.network, data.X[sample(len(data), 1000)])
-    if not (free := [int(c) for c in effects.used if data.features[c] not in kept]):
+    if not (free := free_groups(data, effects.used.tolist(), kept)):
         return None
     search = Search(effects, data, free)
     for steps in (STEPS, MOST_STEPS):

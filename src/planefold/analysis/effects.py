@@ -57,16 +57,12 @@ class Effects:
         terms = (self._encoded(x) - self._centre).T
         return np.sum(self._weights * terms[self._terms], axis=2)
 
-    def factors(self, feature: int, values: Array, row: Array) -> tuple[Array, Array]:
-        """Two matrices whose product is the effects of a feature's values, (channels, values).
-
-        `row` is any row.
-        """
-        rows = np.tile(row, (len(values), 1))
-        rows[:, feature] = values
-        own = self._weights[:, feature, :, 0].any(axis=0)
-        terms = (self._encoded(rows) - self._centre)[:, self._terms[feature, own]]
-        return self._weights[:, feature, own, 0], terms.T
+    def factors(self, features: list[int], rows: Array) -> tuple[Array, Array]:
+        """Two matrices whose product is the summed effects of some features, (channels, rows)."""
+        weights = self._weights[..., 0][:, features]
+        own = weights.any(axis=0)
+        terms = (self._encoded(rows) - self._centre)[:, self._terms[features][own]]
+        return weights[:, own], terms.T
 
     def scores(self, totals: Numeric, dtype: Any = float) -> Numeric:
         """From summed effects, (channels, rows), what `Network.scores` gives, transposed."""

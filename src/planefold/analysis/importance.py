@@ -8,8 +8,9 @@ import numpy as np
 
 from planefold.analysis.contributions import Shapley, default_background, explained_classes
 from planefold.analysis.effects import Effects
+from planefold.analysis.near_copies import near_copies
 from planefold.arrays import Array
-from planefold.geometry.statistics import sample, standardiser
+from planefold.geometry.statistics import sample
 from planefold.run.run import Run
 
 # Past this many columns, the weakest count as one player, since each player is a step to compute.
@@ -18,8 +19,6 @@ MOST_PLAYERS = 40
 WORK, FEWEST_ROWS, MOST_ROWS = 1.5e9, 60, 500
 # Of more than two classes, this many have their own values measured.
 MOST_CLASSES = 6
-# Columns whose correlation is above this are near copies.
-NEAR_COPY = 0.98
 
 _KNOWN: WeakKeyDictionary[Run, "Importance"] = WeakKeyDictionary()
 
@@ -92,18 +91,12 @@ class Importance:
 
         A network spreads one effect over such columns, so each alone looks smaller than it is.
         """
-        X = self.data.X[self.rows][:, self.columns]
-        is_number = np.array([not self.data.schema[column].categories for column in self.columns])
-        X = np.where(is_number & ~np.isnan(X).any(axis=0), X, 0)
-        centre, scale = standardiser(X)
-        standard = (X - centre) / scale
-        is_copy = np.abs(standard.T @ standard) > NEAR_COPY * len(X)
-        groups: list[list[int]] = []
-        for place in self.ranked.tolist():
-            if home := next((group for group in groups if is_copy[group[0], place]), None):
-                home.append(place)
-            else:
-                groups.append([place])
+        places = {int(self.columns[place]): int(place) for place in self.ranked}
+        groups = [
+            [place for column, place in places.items() if column in copies]
+            for copies in near_copies(self.data)
+            if places.keys() & copies
+        ]
         return sorted(groups, key=self.size_of, reverse=True)
 
     def size_of(self, group: list[int]) -> float:

@@ -65,6 +65,7 @@ def explain(
     page: Annotated[Path | None, out("The page to write (SOURCE's name, with .html).")] = None,
     source: Source,
     framing: Framing,
+    keep: Annotated[Text, option("Columns that a suggested change leaves alone.", "A,B")] = None,
     look: Look,
     as_json: AsJson = False,
 ) -> None:
@@ -80,7 +81,7 @@ def explain(
             raise PlanefoldError(f"{page} exists, and is not a Planefold page. Name one with -o.")
     source.check_output(page, ".html")
     theme, run = look.as_theme(), source.run()
-    pf.explain(run, **framing.given()).save(page, theme=theme)
+    pf.explain(run, keep=keep or (), **framing.given()).save(page, theme=theme)
     (printing.print_json if as_json else printing.print_outcome)(run)
     _wrote(page, as_json)
 
@@ -194,7 +195,7 @@ def predict(
     source = Source(source=run, **model.given())
     if source.trains:
         raise PlanefoldError(
-            f"{run} is not a saved run (.npz) or a model file. Make one with train."
+            f"{run} is not a saved run (.npz) or a dense model's file. Make one with train."
         )
     if path:
         source.check_output(path, ".csv")

@@ -1,6 +1,6 @@
 """What a command's SOURCE and its options name: data, or a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, final
 
@@ -45,8 +45,9 @@ class Source(Importing, Training, Generating, Reading, Columns):
         if self.trains:
             return pf.train(self.data(), **self.given(Training))
         if _suffix(self.origin) == ".npz" and not self.model:
-            self._allow("a saved run")
-            return pf.load(self.origin)
+            replace(self, threshold=None)._allow("a saved run")
+            run = pf.load(self.origin)
+            return run if self.threshold is None else run.with_threshold(self.threshold)
         self._allow("a model that is already trained", Columns, Reading, Importing)
         data: Any = self.source if self.model else None
         if data and _suffix(data) == ".npz":

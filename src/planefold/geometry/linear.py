@@ -85,12 +85,17 @@ def _principal(centred: Array) -> tuple[Array, Array]:
     return centred.T @ (vectors / np.sqrt(squares)) if is_wide else vectors, squares
 
 
+def most_fitted(width: int) -> int:
+    """How many rows of this width `linear_scores` learns from."""
+    return min(MOST_ROWS, max(WIDEST, MOST_VALUES // width))
+
+
 def linear_scores(values: Array, y: Array, others: Array, *, classes: int) -> Array:
     """Fit a linear model of `y` to `values`, (rows, width), and give its scores for `others`.
 
     They are logits, (others, classes). With no classes they are predictions, (others, 1).
     """
-    rows = sample(len(y), min(MOST_ROWS, max(WIDEST, MOST_VALUES // values.shape[1])))
+    rows = sample(len(y), most_fitted(values.shape[1]))
     rows = rows[usual_rows(values[rows])]
     components, fitted = Components.of(values[rows]), np.ones((1, len(rows)), bool)
     weights, bias = fit(components(values[rows]), y[rows], fitted, classes=classes)

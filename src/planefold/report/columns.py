@@ -6,6 +6,7 @@ from planefold import views
 from planefold.analysis.importance import Importance, importance_of, trend
 from planefold.analysis.leaks import giveaways
 from planefold.arrays import Array
+from planefold.geometry.statistics import standardiser
 from planefold.network import Feature
 from planefold.numerals import amount
 from planefold.report.performance import beats_guessing, shown
@@ -92,19 +93,19 @@ def _direction(run: Run, found: Importance, group: list[int]) -> list[str]:
     column = found.columns[group[0]]
     feature, values = found.data.schema[column], found.data.X[found.rows, column]
     shares = found.values[:, group].sum(axis=1)
-    what = "The prediction"
+    what = "the prediction"
     if run.classes:
         kind = "chance of" if score_word(run) == "log-odds" else "score for"
-        what = f"The {kind} {class_names(run)[1]}"
+        what = f"the {kind} {class_names(run)[1]}"
     known = ~np.isnan(values)
     if feature.categories or len(np.unique(values[known])) == 2:
         how = _contrast(run, feature, values, shares)
     elif known.mean() >= 0.5:
         values, shares = values[known], shares[known]
-        how = _slope(feature, values, shares) or _step(feature, values, shares)
+        how = _step(feature, values, shares) or _slope(feature, values, shares)
     else:
         return []
-    return [f"{what} {how}."] if how else []
+    return [f"On average, {what} {how}."] if how else []
 
 
 def _contrast(run: Run, feature: Feature, values: Array, shares: Array) -> str:
@@ -118,7 +119,7 @@ def _contrast(run: Run, feature: Feature, values: Array, shares: Array) -> str:
     pulls = (means - np.average(means, weights=counts)) * np.sqrt(counts)
     ends = [pulls.argmax(), pulls.argmin()]
     high, low = (feature.decode(code) for code in codes[ends])
-    gap = "" if run.classes else f"on average {amount(float(f'{np.ptp(means[ends]):.2g}'), 2)} "
+    gap = "" if run.classes else f"{amount(float(f'{np.ptp(means[ends]):.2g}'), 2)} "
     return f"is {gap}higher where {feature.name} is {high} than where it is {low}"
 
 
@@ -132,14 +133,16 @@ def _slope(feature: Feature, values: Array, shares: Array) -> str:
 
 
 def _step(feature: Feature, values: Array, shares: Array) -> str:
-    """The cut that best parts high effects from low ones."""
+    """The cut that best parts high effects from low ones, if it tells more than a line does."""
     order = np.argsort(values)
     values, sums = values[order], np.cumsum(shares[order] - shares.mean())[:-1]
     below = np.arange(1, len(values))
     above = len(values) - below
     is_open = (np.diff(values) > 0) & (np.minimum(below, above) >= FEWEST_ROWS)
     explained = np.where(is_open, sums**2 / below / above, 0)
-    if not is_open.any() or explained.max() <= STEP_SHARE * shares.var():
+    centre, scale = standardiser(values)
+    line = np.mean((values - centre) / scale * shares[order]) ** 2
+    if explained.max(initial=0) <= max(STEP_SHARE * shares.var(), line):
         return ""
     cut = explained.argmax()
     start = feature.decode(values[cut + 1])

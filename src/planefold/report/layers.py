@@ -30,6 +30,8 @@ def summary(context: ViewContext) -> list[str]:
     if shows_regions(context) or not run.data or not run.data.label or has_memorised(run):
         return []
     first, best = run.spaces[0], run.spaces[best_layer(run)]
+    if not best.folds.is_cross_validated:
+        return ["There are too few rows to score its layers fairly."]
     if not best.probe.beats_chance:
         return [f"In no layer does a linear probe tell {run.data.label} better than a guess."]
     aim = "parts the classes" if run.classes else f"tells {run.data.label}"

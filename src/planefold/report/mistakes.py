@@ -26,7 +26,7 @@ def _commonest(run: Run, on: Judged) -> list[str]:
     np.fill_diagonal(wrong, 0)
     truth, answer = np.unravel_index(wrong.argmax(), wrong.shape)
     names, total = class_names(run), int(wrong.sum())
-    mistake = f"it takes {names[truth]} for {names[answer]}"
+    mistake = f"the truth is {names[truth]} and it says {names[answer]}"
     share = f"In {wrong.max():,} of them" if wrong.max() < total else "Each time"
     said = f"It is wrong on {total:,} of the {counted(len(on.y), 'row')} scored."
     if wrong.max() == 1:

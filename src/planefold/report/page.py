@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from planefold.data.table import LABEL_NAMES
+from planefold.errors import check_choice
 from planefold.figure import Figure, Page
 from planefold.report import columns, findings, inside, layers, method, mistakes, picture, row
 from planefold.report.prose import Parts
@@ -12,16 +13,18 @@ from planefold.run.run import Run
 from planefold.views.context import as_run
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import Need, require
-from planefold.views.view import context_of
+from planefold.views.view import SHARED, context_of
 from planefold.views.wording import counted
 
 
-def explain(run: Any, **framing: Any) -> Page:
+def explain(run: Any, *, keep: Any = (), **framing: Any) -> Page:
     """The story of a run or a bare network, with every sentence computed from it.
 
-    `plane`, `x`, `row`, `bounds` and `names` are as for a view. A section that has nothing true
-    to show is left out.
+    `plane`, `x`, `row`, `bounds` and `names` are as for a view, and `keep` as for `why`. A section
+    that has nothing true to show is left out.
     """
+    for option in framing:
+        check_choice("option of explain", option, ["keep", *(each.name for each in SHARED)])
     run = as_run(run)
     require(run, "explain", Need.FINITE)
     if not run.answers:
@@ -34,7 +37,7 @@ def explain(run: Any, **framing: Any) -> Page:
         *picture.section(context),
         "[contents]",
         *columns.section(context),
-        *row.section(context),
+        *row.section(context, keep),
         *layers.tangles(context),
         *mistakes.section(context),
         *layers.suspects(context),

@@ -21,19 +21,23 @@ OVERFIT = 0.1
 
 
 class Judged(NamedTuple):
-    """The fairest rows to score on: a mask, their labels and the model's answers."""
+    """The fairest rows to score on: a mask, their labels and the model's answers.
+
+    `distinct` counts those that are no copy of another, which is how much evidence they are.
+    """
 
     split: str
     rows: Array
     y: Array
     said: Array
+    distinct: int
 
 
 def judged(run: Run) -> Judged | None:
     if not run.data or not (fairest := run.fairest_split()):
         return None
     split, rows = fairest
-    return Judged(split, rows, run.data.y[rows], run.decisions[rows])
+    return Judged(split, rows, run.data.y[rows], run.decisions[rows], run.distinct_rows)
 
 
 def subject(run: Run) -> str:
@@ -45,23 +49,28 @@ def shown(run: Run, score: float) -> str:
     return written_score(score, classifies=bool(run.classes)).removeprefix("R² ")
 
 
+def _interval(run: Run, on: Judged) -> tuple[float, float]:
+    return interval(on.said, on.y, classifies=bool(run.classes), rows=on.distinct)
+
+
 def beats_guessing(run: Run) -> bool:
     """Whether its answers tell more than a constant guess, by more than luck."""
     if not (on := judged(run)):
         return True
     guess = run.baselines["guess"].score
-    if on.split == "train_score" or len(on.y) > 5 * MANY_ROWS:
+    if on.split == "train_score" or on.distinct > 5 * MANY_ROWS:
         is_ahead = run.score_on(on.rows) > max(guess, 0) + 0.002
     else:
-        is_ahead = interval(on.said, on.y, bool(run.classes))[0] > max(guess, 0)
+        is_ahead = _interval(run, on)[0] > max(guess, 0)
     if is_ahead or not run.classes:
         return is_ahead
     # Accuracy hides what is known of a rare class, which the ranking of its rows shows.
     scores, counts = run.scores[on.rows], np.bincount(on.y)
+    repeats = np.sqrt(len(on.y) / on.distinct)
     if len(run.classes) == 2:
-        return outranks(scores, on.y, 1) > 2.33
+        return outranks(scores, on.y, 1) > 2.33 * repeats
     rare = np.flatnonzero(counts < counts.max() / 2)
-    return any(outranks(scores, on.y, position) > 3 for position in rare[:10])
+    return any(outranks(scores, on.y, position) > 3 * repeats for position in rare[:10])
 
 
 def headline(run: Run) -> list[str]:
@@ -89,10 +98,12 @@ def headline(run: Run) -> list[str]:
         rival = f"Always guessing the mean is off by {amount(np.abs(guess - on.y).mean())}"
     if linear := rivals.get("linear"):
         kind = "a cross-validated linear model" if on.split == "score" else "a linear model"
+        if linear.sample:
+            kind += f" fitted to a sample of {linear.sample:,} rows"
         rival += f", and {kind} gets {'' if run.classes else 'an R² of '}{shown(run, linear.score)}"
     said = [first, f"{rival}."]
-    if on.split != "train_score" and len(on.y) <= MANY_ROWS:
-        low, high = (shown(run, end) for end in interval(on.said, on.y, bool(run.classes)))
+    if on.split != "train_score" and on.distinct <= MANY_ROWS:
+        low, high = (shown(run, end) for end in _interval(run, on))
         if low != high:
             said.insert(1, f"Allowing for chance, that is {low} to {high} (a 95% interval).")
     return said
@@ -156,7 +167,7 @@ def _rare_classes(run: Run, on: Judged) -> list[str]:
         rivals = f" and the linear model {linear.auc:.2f}" if linear and linear.auc else ""
         said += [
             f"Only {percent(counts[rarest] / counts.sum())} of rows are {names[rarest]}. "
-            f"Of the {is_rare.sum():,} scored, {found}.",
+            f"Of the {is_rare.sum():,} such rows scored, {found}.",
             f"Its AUC, the chance that it ranks such a row above another, is {area:.2f}, where "
             f"guessing gets 0.50{rivals}.",
         ]

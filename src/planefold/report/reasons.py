@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from planefold.analysis.contributions import Shapley, default_background
+from planefold.analysis.contributions import Shapley, default_background, explained_classes
 from planefold.analysis.effects import Effects, explained_run
 from planefold.arrays import Array
 from planefold.network import Feature
@@ -18,8 +18,8 @@ LEAST_SHARE = 0.05
 def reasons(run: Run) -> Callable[[Array], list[str]]:
     """A function from rows to texts such as "smoker = yes (+19100); age = 61 (+4830)".
 
-    For classes, they name what speaks most for the class predicted, in units of its logit. For
-    regression, they name what moves the prediction most, either way.
+    For classes, they name what speaks most for the class predicted, and for regression what moves
+    the prediction most, either way. The numbers are those of `contributions`.
     """
     data = explained_run(run, "--why").data
     assert data
@@ -30,8 +30,11 @@ def reasons(run: Run) -> Callable[[Array], list[str]]:
     def written(X: Array) -> list[str]:
         if not len(X):
             return []
-        values = shapley.of_rows(X, network.decide(X))[1][0]
+        decisions = network.decide(X)
+        values = shapley.of_rows(X, explained_classes(run, decisions))[1][0]
         sizes = values if network.classes else np.abs(values)
+        if len(network.classes) == 2:
+            sizes = values * (2 * decisions - 1)[:, None]
         order = np.argsort(-sizes, axis=1, kind="stable")[:, :MOST_REASONS]
         return [
             "; ".join(

@@ -1,5 +1,7 @@
 """The section on one row, X, and why it gets its answer."""
 
+from typing import Any
+
 import numpy as np
 
 from planefold import views
@@ -32,7 +34,7 @@ def telling_row(run: Run) -> int | None:
     return int(run.data.row_numbers[rows[np.argsort(leads)[len(rows) // 2]]])
 
 
-def section(context: ViewContext) -> Parts:
+def section(context: ViewContext, keep: Any) -> Parts:
     if not has_reasons(context.run):
         return
     yield "## One row, and why"
@@ -43,4 +45,4 @@ def section(context: ViewContext) -> Parts:
         f"X {start}, and is the same in every figure on this page.",
         "Change any of its columns to see what the network would say instead.",
     )
-    yield views.why(context)
+    yield views.why(context, keep=keep)

@@ -8,6 +8,7 @@ from typing import Any, final
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.data.copies import row_groups
 from planefold.data.dataset import Dataset
 from planefold.data.outliers import wild_targets
 from planefold.errors import PlanefoldError
@@ -16,6 +17,7 @@ from planefold.geometry.planes import Plane, best_plane
 from planefold.geometry.statistics import sample, score
 from planefold.network import Label, Network
 from planefold.network.layer import frozen_numbers
+from planefold.network.network import probability
 from planefold.run import file
 from planefold.run.history import History
 from planefold.run.recording import RecordedLayer, Recording
@@ -139,6 +141,11 @@ class Run:
             )
         return self.network.with_parameters(self.history.parameters[checkpoint])
 
+    def with_threshold(self, threshold: Any) -> "Run":
+        """This run, with the second of two classes winning only above that probability."""
+        settings = {**self.settings, "threshold": probability(threshold)}
+        return replace(self, model=self.network.with_threshold(threshold), settings=settings)
+
     @cached_property
     def decisions(self) -> Array:
         """The model's answer for each row: a position in `classes`, or the predicted value."""
@@ -207,6 +214,12 @@ class Run:
     def fairest_split(self) -> tuple[str, Array] | None:
         """The name and rows of the split that says most: the test rows, if there are any."""
         return next(reversed(self.splits().items()), None)
+
+    @cached_property
+    def distinct_rows(self) -> int:
+        """How many rows of the fairest split are no copy of another."""
+        fairest = self.fairest_split()
+        return len(np.unique(row_groups(self.data)[fairest[1]])) if self.data and fairest else 0
 
     def score_on(self, rows: Array) -> float:
         """Accuracy on some of the data's rows, or R² for regression."""

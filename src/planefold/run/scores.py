@@ -8,7 +8,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
-from planefold.geometry.linear import linear_scores
+from planefold.geometry.linear import linear_scores, most_fitted
 from planefold.geometry.statistics import sample, score, standardiser
 from planefold.network import Network
 
@@ -19,10 +19,14 @@ RESAMPLES = 400
 
 
 class Baseline(NamedTuple):
-    """A rival's accuracy or R², and its AUC where there are two classes."""
+    """A rival's accuracy or R², and its AUC where there are two classes.
+
+    `sample` is how many rows it learnt from, if not all.
+    """
 
     score: float
     auc: float | None = None
+    sample: int = 0
 
 
 def auc(scores: Array, y: Array) -> float | None:
@@ -44,15 +48,14 @@ def outranks(scores: Array, y: Array, position: int) -> float:
     return float((area - 0.5) / np.sqrt((len(y) + 1) / 12 / np.bincount(is_own).prod()))
 
 
-def interval(decisions: Array, y: Array, classifies: bool) -> tuple[float, float]:
-    """A 95% interval for the score: Wilson's for accuracy, and a bootstrap for R²."""
-    rows = len(y)
+def interval(decisions: Array, y: Array, *, classifies: bool, rows: int) -> tuple[float, float]:
+    """A 95% interval for a score on so many distinct rows: Wilson's, or for R² a bootstrap."""
     if classifies:
         share, z2 = np.mean(decisions == y), 1.96**2
         half = np.sqrt(z2 * share * (1 - share) / rows + z2**2 / 4 / rows**2)
         low, high = (share + z2 / 2 / rows + np.array([-half, half])) / (1 + z2 / rows)
     else:
-        draws = np.random.default_rng(0).integers(rows, size=(RESAMPLES, rows))
+        draws = np.random.default_rng(0).integers(len(y), size=(RESAMPLES, rows))
         low, high = np.quantile([score(decisions[d], y[d], False) for d in draws], [0.025, 0.975])
     return float(low), float(high)
 
@@ -79,7 +82,8 @@ def linear_baseline(
 
     With none known, as for an imported model, it is cross-validated.
     """
-    most = max(2000, LINEAR_CELLS // encode(data.X[:1]).shape[1])
+    width = encode(data.X[:1]).shape[1]
+    most = max(2000, LINEAR_CELLS // width)
 
     def some(mask: Array) -> Array:
         return np.flatnonzero(mask)[sample(int(mask.sum()), most)]
@@ -99,6 +103,9 @@ def linear_baseline(
         ]
     )
     y = data.y[np.concatenate([b for _, b in parts])]
+    learnt = min(len(parts[0][0]), most_fitted(width))
+    offered = len(parts[0][0]) * judged.sum() / len(rows) if known is None else known.sum()
+    size = learnt if learnt < offered else 0
     if not data.classes:
-        return Baseline(score(scores[:, 0], y, False))
-    return Baseline(score(scores.argmax(axis=1), y, True), auc(scores, y))
+        return Baseline(score(scores[:, 0], y, False), sample=size)
+    return Baseline(score(scores.argmax(axis=1), y, True), auc(scores, y), size)

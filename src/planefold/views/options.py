@@ -16,7 +16,7 @@ from planefold.geometry.slices import Plane
 from planefold.network import Feature, Network
 from planefold.network.features import UNSEEN
 from planefold.network.layer import frozen_numbers
-from planefold.options import as_float, items
+from planefold.options import as_float, items, matching
 from planefold.run.run import Run
 from planefold.views.naming import Names, layer_names
 
@@ -50,11 +50,9 @@ def position(kind: str, wanted: Any, names: Sequence[Any]) -> int:
     A class that is spoken as "churn = 1" or "class 1" also answers to its label alone.
     """
     text = str(wanted).strip()
-    if (place := _matching(text, names)) is not None:
+    if (place := matching(text, names)) is not None:
         return place
-    if (
-        place := _matching(text, [re.sub("^(.* =|class) ", "", str(n)) for n in names])
-    ) is not None:
+    if (place := matching(text, [re.sub("^(.* =|class) ", "", str(n)) for n in names])) is not None:
         return place
     if not (text.isdecimal() and 1 <= int(text) <= len(names)):
         check_choice(kind, wanted, names)
@@ -72,13 +70,6 @@ def layer_number(network: Network, number: Any, lowest: int = 1) -> int:
     """A layer's number, checked. The input is 0 and the output layer the last."""
     check_choice("layer", str(number), map(str, range(lowest, len(network.layers) + 1)))
     return int(number)
-
-
-def _matching(text: str, names: Sequence[Any]) -> int | None:
-    for fold in (str.strip, lambda name: name.strip().casefold()):
-        if fold(text) in (folded := [fold(str(name)) for name in names]):
-            return folded.index(fold(text))
-    return None
 
 
 def _plane(run: Run, choice: Any) -> Plane:
@@ -130,7 +121,7 @@ def _pairs(text: str, names: Sequence[str]) -> dict[str, str]:
     pairs = {}
     for part in re.split(r",(?=[^,]*=)", text):
         cuts = [found.start() for found in re.finditer("=", part)] or [len(part)]
-        cut = next((c for c in cuts if _matching(part[:c], names) is not None), cuts[0])
+        cut = next((c for c in cuts if matching(part[:c], names) is not None), cuts[0])
         pairs[part[:cut].strip()] = part[cut + 1 :].strip()
     return pairs
 
@@ -140,7 +131,7 @@ def _value(feature: Feature, cell: Any, coded: bool) -> float:
     text, number, categories = str(cell).strip(), as_float(cell), feature.categories
     if coded and categories and number in range(UNSEEN, len(categories)):
         return number
-    if cell is not None and (code := _matching(text, categories)) is not None:
+    if cell is not None and (code := matching(text, categories)) is not None:
         return code
     if number in categories:
         return categories.index(number)

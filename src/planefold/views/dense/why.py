@@ -6,13 +6,12 @@ from planefold.analysis.importance import importance_of
 from planefold.arrays import Numeric
 from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import standardiser
-from planefold.options import items
+from planefold.options import positions
 from planefold.scene import Key, Mark, Points, Scene, deferred, join, significant, take
 from planefold.scene.theme import ACCENT, NONE
 from planefold.views.dense_context import DenseContext, layer_values
 from planefold.views.naming import class_names
 from planefold.views.needs import DENSE, Need
-from planefold.views.options import position
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows import pointer, readout
 from planefold.views.parts.rows.cells import cells
@@ -36,7 +35,7 @@ def why(context: DenseContext, *, keep: Any = ()) -> Scene:
     run, found = context.run, importance_of(context.run)
     if not len(found.columns):
         raise PlanefoldError("The network gives no column any weight. Try health.")
-    kept = [position("column", name, context.data.features) for name in items(keep)]
+    kept = positions("column to keep", keep, context.data.features)
     scores = context.network.read_scores(*context.x_trace[-1])[0]
     answer = np.argmax(scores) if run.classes else scores[0]
     shares, change = (
@@ -86,12 +85,19 @@ def _alike(chart: Chart) -> tuple[Mark, Numeric]:
     differs = (np.abs(rows - context.x) > slack) | (np.isnan(rows) != np.isnan(context.x))
     is_x = np.max(1.0 * differs, axis=1) == 0
     nearest = take(places, np.argsort(np.where(is_x, 1e300, distances))[:ALIKE])
-    y = take(context.y, nearest)
-    labels = take(class_names(context.run), y) if data.classes else significant(y, 4)
-    names = join(Examples(context.run, context.shown).name(nearest, 160), " (", labels, ")")
+
+    def named(place: Numeric) -> Numeric:
+        y = take(context.y, place)
+        label = take(class_names(context.run), y) if data.classes else significant(y, 4)
+        return join(Examples(context.run, context.shown).name(place, 160), " (", label, ")")
+
+    names = named(nearest)
     where = "last hidden layer" if depth else "input"
     parts = [part for name in names for part in (", ", name)][1:]
     ring = Points(
         take(chart.xy, nearest), NONE, dot_size(context) + 7, stroke=ACCENT, width=1.5, name="alike"
     )
-    return ring, join(f"Most like X in the {where}: ", *parts, ".")
+    own_row = np.where(
+        np.max(1.0 * is_x), join("X is ", named(take(places, np.argmax(1.0 * is_x))), ". "), ""
+    )
+    return ring, join(own_row, f"Most like X in the {where}: ", *parts, ".")

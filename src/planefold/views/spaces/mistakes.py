@@ -113,9 +113,7 @@ def _classes(
     notes += listing.notes(np.repeat(counts.sum(axis=1), 2) if threshold else counts.ravel())
     wrong = int(counts.sum() - np.trace(counts))
     return Scene(
-        f"Where the model goes wrong: {counted(wrong, 'mistake')}"
-        if wrong
-        else "The model makes no mistake on these rows",
+        "Where the model goes wrong" if wrong else "The model makes no mistake on these rows",
         f"{fair_score(run)}. Each line of the matrix is a true class, split by the model's answer.",
         [
             *matrix.panels(data.label, "Shaded by share of the true class"),

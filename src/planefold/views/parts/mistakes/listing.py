@@ -16,6 +16,8 @@ from planefold.views.parts.rows.examples import LINE, Examples
 WIDTH, HEIGHT, TOP, PAD = 370, 428, 40, 5
 # A page stores this many rows, or fewer if each brings many numbers for X.
 MOST_ROWS, FEWEST_ROWS, STORED_NUMBERS = 800, 150, 64_000
+# The letters of a chosen row's text that are shown.
+LONGEST = 600
 
 # How far through the group's pages the reader is, and the place among the rows of the chosen one.
 SCROLL, CHOSEN = control("mistakes scroll", 0), control("mistake", -1)
@@ -87,9 +89,13 @@ class Listing:
         return "Click a row to make it X." if self._context.become(0) else ""
 
     def chosen(self) -> Numeric:
-        """A sentence on the chosen row, or nothing."""
+        """The chosen row, with its text if it has one, or nothing."""
         name = self._examples.name(CHOSEN, WIDTH)
-        return np.where(CHOSEN >= 0, join("X is " if self.hint else "Chosen: ", name, "."), "")
+        end: Numeric = "."
+        if self._examples.has_text:
+            texts = [t if len(t) <= LONGEST else f"{t[:LONGEST]}…" for t in self._examples.texts]
+            end = join(": ", take(texts, CHOSEN))
+        return np.where(CHOSEN >= 0, join("You chose ", name, end), "")
 
     def notes(self, totals: Array) -> list[str]:
         """Says so if any group, of the true sizes `totals`, is not listed to its end."""

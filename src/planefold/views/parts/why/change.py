@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planefold.analysis.counterfactuals import STEPS, Search, away_from, reaching
+from planefold.analysis.counterfactuals import STEPS, Search, away_from, free_groups, reaching
 from planefold.analysis.importance import Importance
 from planefold.arrays import Numeric
 from planefold.geometry.statistics import standardiser
@@ -36,7 +36,7 @@ def smallest_change(
 ) -> Change:
     """`answer` is X's class or value. The columns in `keep` are left alone."""
     run, data, x = context.run, context.data, context.x
-    ranked = [int(column) for column in found.columns[found.ranked] if column not in keep]
+    ranked = free_groups(data, found.columns[found.ranked].tolist(), keep)
     free = sorted(ranked[: max(FEWEST_COLUMNS, int(SEARCH_WORK / found.score_work))])
     if not free:
         return Change(x, 0, "No column that has any weight is free to change.", [])
@@ -50,7 +50,7 @@ def smallest_change(
     search = Search(found.effects, data, free, defer=deferred)
     row, is_found = search(x, goal)
     differs = search.costs(row, x, np.arange(len(x))) > 0
-    order = np.argsort(-1.0 * differs)[:STEPS]
+    order = np.argsort(-1.0 * differs)[: STEPS * search.width]
     before, after = (take(cells(context, each), order) for each in (x, row))
     is_changed, places = take(differs, order), np.arange(len(order))
     links = np.where(
