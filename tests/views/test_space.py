@@ -78,7 +78,8 @@ def test_no_class_is_named_in_noise():
 
 def test_a_recorded_layer_is_chosen_by_name_or_number():
     figure = pf.views.space(digits(), layer="block 1, 0")
-    assert [panel.title for panel in figure.scene.panels] == ["block 1, 64 wide", "pixels, 64 wide"]
+    titles = [panel.title for panel in figure.scene.panels]
+    assert titles == ["At block 1, 64 wide", "At pixels, 64 wide"]
     with pytest.raises(pf.PlanefoldError, match=r"0 to 2, or one of: .*pixels"):
         pf.views.space(digits(), layer="head")
     with pytest.raises(pf.PlanefoldError, match="No test rows"):
