@@ -203,8 +203,7 @@ class Diagram:
     @cached_property
     def _first(self) -> tuple[Array, Array]:
         """The input that stands for each tile, and how far its column moves each first sum."""
-        # The chart is kept from frame to frame, and with it the encoded rows.
-        network, read, inputs = self.context.network, self.chart.context.values[0], self.inputs
+        network, read, inputs = self.context.network, self.context.values[0], self.inputs
         weights, stands = network.layers[0].weights, inputs.shown.copy()
         sway = np.abs(weights[stands]) * standardiser(read[:, stands])[1][:, None]
         for unit in np.flatnonzero(inputs.categorical):

@@ -62,9 +62,9 @@ def switch(label: str, name: str, on: bool, *, kind: str = "switch") -> Node:
     return el(f"label.{kind}", el("input", type="checkbox", name=name, checked=bool(on)), label)
 
 
-def pressed(text: Node, name: str, value: str, *, now: str, **attributes: Any) -> Node:
+def pressed(text: Node, name: str, value: str, *, chosen: str, **attributes: Any) -> Node:
     """One of a row of buttons, of which one is down."""
-    return button(text, name, value, aria_pressed=as_text(value == now), **attributes)
+    return button(text, name, value, aria_pressed=as_text(value == chosen), **attributes)
 
 
 def stepper(name: str, what: str, middle: Node, *, value: int, span: tuple[int, int]) -> Node:

@@ -77,7 +77,7 @@ class Form:
 
     def tree(self) -> Node:
         session, options = self.session, self.session.options
-        tabs = [pressed(tab.title(), "view", tab, now=options.view) for tab in TABS]
+        tabs = [pressed(tab.title(), "view", tab, chosen=options.view) for tab in TABS]
         top = el(
             "div.top",
             self._unless_hidden("tabs", el("nav.tabs", *tabs, aria_label="Views")),
@@ -260,13 +260,15 @@ class Form:
         editor, options = self.editor, self.session.options
         why = None if editor.can_paint else "Painting needs one or two columns of numbers."
         paint = pressed(
-            "Paint points", "tool", "paint", now=editor.tool, disabled=bool(why), title=why
+            "Paint points", "tool", "paint", chosen=editor.tool, disabled=bool(why), title=why
         )
         tools = el(
             "div.tools",
-            pressed("Look", "tool", "look", now=editor.tool),
+            pressed("Look", "tool", "look", chosen=editor.tool),
             self._unless_hidden("paint", paint),
-            self._unless_hidden("weights", pressed("Move a line", "tool", "line", now=editor.tool)),
+            self._unless_hidden(
+                "weights", pressed("Move a line", "tool", "line", chosen=editor.tool)
+            ),
         )
         switches = [
             switch("Test points", "tests", options.tests),

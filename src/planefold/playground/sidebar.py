@@ -119,7 +119,7 @@ def _shelf(session: Session) -> Node:
     about |= {name: own.data.name for name, own in session.state.own.items()}
     buttons = [
         pressed(
-            picture(f"data/{name}", aria_hidden="true"), "data", name, now=session.options.data,
+            picture(f"data/{name}", aria_hidden="true"), "data", name, chosen=session.options.data,
             title=text, aria_label=text,
         )
         for name, text in about.items()
@@ -178,14 +178,14 @@ def _shape(session: Session) -> list[Node]:
     usual = BUILT_IN[options.data].options if options.data in BUILT_IN else {}
     if not usual:
         return []
-    now = {**usual, **options.shape}
+    shape = {**usual, **options.shape}
     spans = {
         "noise": (0, 4, 0.05) if usual["noise"] >= 1 else (0, 0.4, 0.005),
         "rows": (50, 3000, 50),
         "classes": (2, 20, 1),
         "turns": (0.1, 2.5, 0.05),
     }
-    sliders = [slider(k.title(), k, now[k], span=span) for k, span in spans.items() if k in usual]
+    sliders = [slider(k.title(), k, shape[k], span=span) for k, span in spans.items() if k in usual]
     return [*sliders, button("Regenerate the points", "regenerate")]
 
 
