@@ -15,7 +15,9 @@ def listed(items: Iterable[object], most: int = 12) -> str:
 
 
 def plural(noun: str, count: int) -> str:
-    return noun + ("es" if noun.endswith("s") else "s") * (count != 1)
+    if count == 1:
+        return noun
+    return noun + ("es" if noun.endswith("s") else "s")
 
 
 def check_choice(kind: str, value: object, allowed: Iterable[object]) -> None:

@@ -1,7 +1,7 @@
 """Reading an option from a Python value or from the command line's text."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,11 @@ def items(value: Any) -> list[Any]:
         return [part.strip() for part in value.split(",") if part.strip()]
     value = value.tolist() if hasattr(value, "tolist") else value
     return [] if value is None else list(value) if isinstance(value, Iterable) else [value]
+
+
+def without_none(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that were given."""
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def flag(name: str, value: Any) -> bool:

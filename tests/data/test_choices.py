@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import planefold as pf
-from planefold.data.sources import NoLabel, columns_of, unlabelled
+from planefold.data.labels import NoLabel
+from planefold.data.sources import columns_of, unlabelled
 from planefold.network import Feature
 
 SIZES = [1.5, 0.5, 4.25, 3.5, 9.5, 2.5]

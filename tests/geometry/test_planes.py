@@ -85,7 +85,7 @@ def test_named_axes_are_preferred_when_about_as_true():
 
 def test_a_plane_that_misses_a_rare_class_is_not_true():
     X = np.random.default_rng(0).normal(size=(3000, 3))
-    plane = feature_plane(np.zeros(3), [0, 1]).judged(summing([0, 0, 1], -2, "sigmoid"), X)
+    plane = feature_plane(np.zeros(3), [0, 1]).measured(summing([0, 0, 1], -2, "sigmoid"), X)
     assert plane.agreement > 0.95 and not plane.is_true
 
 

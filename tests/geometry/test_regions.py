@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 import planefold as pf
 from planefold import Layer, Network, PlanefoldError
 from planefold.geometry.planes import plane_through
-from planefold.geometry.regions import TooManyRegions, is_exact
+from planefold.geometry.regions import is_exact
+from planefold.geometry.subdivision import TooManyRegions
 from planefold.network.encoder import Encoder
 
 SQUARE = ((-1, 1), (-1, 1))

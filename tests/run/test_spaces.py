@@ -90,7 +90,9 @@ def test_digits_get_class_maps_that_keep_the_probes_score_and_agree():
         assert ten_neighbours(space.xy, y) > space.probe_score - 0.02
         assert space.picture_score == pytest.approx(ten_neighbours(space.xy, y), abs=0.015)
     for before, after in pairwise(spaces):
-        np.testing.assert_allclose(orthogonal_procrustes(after.xy, before.xy)[0], np.eye(2), atol=0.02)
+        np.testing.assert_allclose(
+            orthogonal_procrustes(after.xy, before.xy)[0], np.eye(2), atol=0.02
+        )
         assert np.median(np.hypot(*(after.xy - before.xy).T)) < 0.2
 
 

@@ -62,7 +62,7 @@ def test_it_opens_on_the_most_confused_pair():
     counts = confusion_matrix(early.data.y, forward(early.network, early.data.X)[-1][0].argmax(1))
     a, b = np.unravel_index(np.triu(counts + counts.T, 1).argmax(), counts.shape)
     figure = pf.views.versus(early)
-    assert figure.value(figure.scene.panels[0].title) == f"label = {a} against label = {b}"
+    assert figure.value(figure.scene.panels[0].title) == f"class {a} against class {b}"
     assert sum(figure.value(key.when) for key in figure.scene.legend) == 3
 
 

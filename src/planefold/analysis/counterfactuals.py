@@ -17,6 +17,7 @@ from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import evenly, inliers, sample, standardiser
 from planefold.network import UNSEEN, Label
+from planefold.network.features import categorical_mask
 from planefold.options import items, positions, real
 from planefold.run.run import Run
 
@@ -70,7 +71,7 @@ class Search:
         defer: Callable[[Array], Numeric] = np.asarray,
     ) -> None:
         self.effects, X = effects, data.X[sample(len(data), 20_000)]
-        self._is_category = np.array([bool(feature.categories) for feature in data.schema])
+        self._is_category = categorical_mask(data.schema)
         self._scale, self.width = np.ones(X.shape[1]), max(map(len, groups))
         # The first of a group stands for all of it. Its row in `_members` is padded with itself.
         self._leaders, self._ranks = np.arange(X.shape[1]), np.zeros(X.shape[1], int)

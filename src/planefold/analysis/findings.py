@@ -14,6 +14,7 @@ import numpy as np
 
 from planefold.analysis.vitals import STEEPEST, Vitals, alike
 from planefold.errors import listed, plural
+from planefold.geometry.embedding import is_curved
 from planefold.network import Network
 from planefold.numerals import amount, percent
 
@@ -108,10 +109,10 @@ class _Case:
         return None
 
     def harm(self, fault: Finding) -> tuple[bool, float, float]:
-        """Whether nothing passes, then what a straight cut loses, then the share of neurons."""
+        """A sort key: whether the layer is blocked, the probe score lost, the share affected."""
         before, after = self.vitals.separation[fault.layer : fault.layer + 2]
         share = self.dead_share(fault.layer) if fault.kind == "dead" else 1
-        # The output layer is narrow by design, so a cut loses there for no fault of its neurons.
+        # The output layer is narrow by design, so a probe loses there for no fault of its neurons.
         loses = before - after > self.vitals.margin and fault.layer + 1 < len(self.network.layers)
         return fault.layer == self.blocked, before - after if loses else 0, share
 
@@ -253,9 +254,7 @@ class _Case:
         )
         gap = f"it scores {own}, where {rival} scores {self.vitals.written(self.vitals.rival)}"
         widths = [layer.width for layer in hidden]
-        terms = self.network.input_map.terms if self.network.input_map else ()
-        encoder_bends = any(kind not in ("x", "one_hot", "missing") for kind, _ in terms)
-        if not encoder_bends and all(layer.activation == "identity" for layer in hidden):
+        if not is_curved(self.network) and all(layer.activation == "identity" for layer in hidden):
             text = f"The network has no layer that bends, and the data needs one: {gap}."
             yield Finding("linear", 0, text, "Add a hidden layer of tanh or ReLU neurons.")
         elif widths and min(widths) <= VERY_NARROW:

@@ -11,9 +11,9 @@ from planefold.arrays import Array
 @final
 @dataclass(frozen=True, eq=False)
 class WeightPlane:
-    """The weights `origin + uv @ basis`. `path`, (checkpoints, 2), is training's shadow on it.
+    """The weights `origin + uv @ basis`. `path`, (checkpoints, 2), is training, projected onto it.
 
-    `kept` is the share of the path's squared distance from its end that the shadow shows.
+    `kept` is the share of the path's squared distance from its end that the projection shows.
     """
 
     origin: Array
@@ -31,10 +31,12 @@ def along_path(path: Array) -> WeightPlane:
     # There are far fewer checkpoints than weights, so the small square is the one to solve.
     mixes = np.linalg.eigh(away @ away.T)[1][:, :-3:-1]
     basis = np.linalg.qr(away.T @ mixes)[0].T
-    shadow = away @ basis.T
+    projection = away @ basis.T
     # Training sets out from the upper left, whatever signs the solver chose.
-    signs = np.where(shadow[0] > 0, [-1, 1], [1, -1])
-    return WeightPlane(path[-1], basis * signs[:, None], shadow * signs, _share(shadow, away))
+    signs = np.where(projection[0] > 0, [-1, 1], [1, -1])
+    return WeightPlane(
+        path[-1], basis * signs[:, None], projection * signs, _share(projection, away)
+    )
 
 
 def along_weights(path: Array, chosen: list[int]) -> WeightPlane:

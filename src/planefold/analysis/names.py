@@ -13,7 +13,7 @@ from planefold.geometry.statistics import sample
 from planefold.network import Layer, Network
 from planefold.network.algebra import MIRROR_SUMS, flip_parameters
 
-JUDGED_ROWS = 2000
+MEASURED_ROWS = 2000
 # A neuron tracks a class when one threshold puts this share of every class on the proper side...
 TRACKED_SHARE = 0.85
 # ...and the gap below that class is this share of the range of the classes' means.
@@ -64,7 +64,7 @@ def _tracking(network: Network, X: Array, y: Array) -> Iterator[tuple[Array, Arr
         return
     # Sampling class by class keeps the rare ones.
     groups = [np.flatnonzero(y == c) for c in present]
-    groups = [rows[sample(len(rows), JUDGED_ROWS // len(present))] for rows in groups]
+    groups = [rows[sample(len(rows), MEASURED_ROWS // len(present))] for rows in groups]
     sizes = np.array([len(rows) for rows in groups])
     steps = network.trace(X[np.concatenate(groups)])
     for layer, (_, outputs) in zip(network.layers[:-1], steps, strict=False):

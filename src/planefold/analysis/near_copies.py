@@ -5,6 +5,7 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.geometry.statistics import inliers, sample, standardiser
+from planefold.network.features import categorical_mask
 
 CORRELATION = 0.98
 # The search takes the square of the columns, and fewer rows than this agree by luck.
@@ -29,7 +30,7 @@ def near_copies(data: Dataset) -> list[list[int]]:
 def _are_copies(data: Dataset) -> Array:
     """For each pair of features, judged on the rows that have both."""
     X = data.X[sample(len(data), MOST_ROWS)]
-    known = ~np.isnan(X) & np.array([not feature.categories for feature in data.schema])
+    known = ~np.isnan(X) & ~categorical_mask(data.schema)
     X = np.where(known, X, np.ma.median(np.ma.array(X, mask=~known), axis=0).filled(0))
     near = inliers(X)  # One far row would make any two columns agree.
     centre, scale = standardiser(X[near])

@@ -11,6 +11,11 @@ def confusion(decisions: Array, y: Array, classes: int) -> Array:
     return np.bincount(y * classes + decisions, minlength=classes**2).reshape(classes, classes)
 
 
+def mean_recall(decisions: Array, y: Array) -> float:
+    """Accuracy with each class counting alike. Rows whose `y` is -1 are left out."""
+    return float(np.mean([np.mean(decisions[y == c] == c) for c in np.unique(y[y >= 0])]))
+
+
 def beats_chance(reached: float, data: Dataset) -> bool:
     """Whether an accuracy or R² on the data is above a constant guess's by more than luck."""
     chance = chance_level(data)

@@ -60,7 +60,15 @@ def measure(layer: Layer, sums: Array) -> LayerHealth:
     size, spread = float(np.median(abs(sums))), float(sums.std(axis=0).mean())
     is_constant = (np.ptp(sums, axis=0) <= 1e-14 * abs(sums[0])) & (len(sums) > 1)
     is_dead, is_twin = is_dead & (not steepest), alike(layer, by_bias=True) > 1
-    return LayerHealth(active, saturated, is_dead, is_constant, is_twin, size, spread)
+    return LayerHealth(
+        active,
+        saturated,
+        is_dead=is_dead,
+        is_constant=is_constant,
+        is_twin=is_twin,
+        size=size,
+        spread=spread,
+    )
 
 
 def alike(layer: Layer, by_bias: bool) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.cells.column import Column
-from planefold.cells.spelling import ABSENT, folded, is_gap, number, tidy
+from planefold.cells.spelling import ABSENT, folded, is_gap, natural, number, tidy
 
 Label = str | int | float | bool
 
@@ -156,5 +156,4 @@ def _natural(label: Label) -> tuple[int, Any, str]:
     text = str(label)
     if read := number(text):
         return 0, read.value("."), text
-    parts = re.split(r"(\d{1,18})", folded(text))
-    return 1, [int(part) if i % 2 else part for i, part in enumerate(parts)], text
+    return 1, natural(folded(text)), text

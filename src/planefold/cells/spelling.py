@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from planefold.cells.units import MONEY_SCALES, scaled, standard
 
@@ -131,3 +131,8 @@ def decimal_marks(samples: Sequence[Sequence[str]], delimiter: str = ",") -> lis
         return "." if delimiter == "," or 0 < len(unsure) == len(numbers) else ""
 
     return [mark or assumed(numbers) for mark, numbers in zip(own, columns, strict=True)]
+
+
+def natural(name: str) -> list[Any]:
+    """A sort key that puts 2 before 10."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d{1,18})", name))]

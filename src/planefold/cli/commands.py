@@ -249,7 +249,7 @@ def play(
     no_open: Annotated[bool, Option("--no-open", help="Do not open a browser.")] = False,
 ) -> None:
     """Start the live playground."""
-    from planefold.data.sources import BUILT_IN
+    from planefold.data.generated import BUILT_IN
     from planefold.playground.server import serve
 
     options = source.given(Training)

@@ -21,17 +21,7 @@ from planefold.data.table import Reading, Table
 from planefold.errors import PlanefoldError, check_choice, listed
 from planefold.files import expanded
 from planefold.network import Feature, Label
-from planefold.options import items
-
-__all__ = [
-    "BUILT_IN",
-    "ColumnInfo",
-    "NoLabel",
-    "columns_of",
-    "dataset",
-    "distinct_cells",
-    "unlabelled",
-]
+from planefold.options import items, without_none
 
 Names = Sequence[str | int] | str | None
 
@@ -87,8 +77,7 @@ def dataset(
         source = (source, y)
     if task is not None:
         check_choice("task", task, TASKS)
-    shape = {"rows": rows, "noise": noise, "turns": turns, "classes": classes}
-    shape = {option: value for option, value in shape.items() if value is not None}
+    shape = without_none({"rows": rows, "noise": noise, "turns": turns, "classes": classes})
     if _is_built_in(source):
         source = _built_in(source, seed, shape)
         shape = {}
@@ -245,7 +234,7 @@ def _table(source: Any, reading: Reading, shape: dict[str, Any]) -> Table:
 
 def _refuse_file_options(name: str, reading: Reading, shape: dict[str, Any]) -> None:
     given = {"sheet": reading.sheet, "encoding": reading.encoding}
-    refuse_options(name, shape | {k: value for k, value in given.items() if value is not None}, {})
+    refuse_options(name, shape | without_none(given), {})
 
 
 def _paired(table: Table, label: Column, choices: Choices) -> Dataset:

@@ -61,7 +61,7 @@ def plainest(
 
     blur = np.random.default_rng(0).normal(size=(len(components), 2))
 
-    def judged(picture: Picture) -> float:
+    def blurred_score(picture: Picture) -> float:
         size = np.median(np.hypot(*(picture.xy - picture.xy.mean(axis=0)).T)) or 1
         return neighbour_score(picture.xy / size + BLUR * blur, folds)
 
@@ -69,7 +69,7 @@ def plainest(
         """Each is made only if the best so far falls short of what it could show."""
         if probe.beats_chance and score < probe.score - tolerance:
             plane = Picture(_probe_plane(components, probe), Kind.PROBE_PLANE)
-            if len(folds.present) <= 3 or judged(plane) >= probe.score - tolerance:
+            if len(folds.present) <= 3 or blurred_score(plane) >= probe.score - tolerance:
                 yield plane
             else:
                 yield Picture(_class_map(components, probe.probabilities, places()), Kind.CLASS_MAP)
@@ -80,9 +80,9 @@ def plainest(
             yield Picture(_class_map(components, shares, places()), Kind.NEIGHBOUR_MAP)
 
     best = Picture(components[:, :2], Kind.COMPONENTS)
-    score = judged(best)
+    score = blurred_score(best)
     for picture in candidates():
-        if (tried := judged(picture)) > score + tolerance / 3:
+        if (tried := blurred_score(picture)) > score + tolerance / 3:
             best, score = picture, tried
     return best
 

@@ -9,12 +9,10 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
 from planefold.geometry.embedding import Embedding, is_curved
-from planefold.geometry.slices import JUDGED_ROWS, Plane
+from planefold.geometry.slices import MEASURED_ROWS, Plane
 from planefold.geometry.statistics import inliers, sample
-from planefold.geometry.tuning import by_sums, tuned
+from planefold.geometry.tuning import output_deltas, tuned
 from planefold.network import Network
-
-__all__ = ["Plane"]
 
 PLAIN = Embedding()
 # Planes are compared on this many rows, and every pair is tried of this many features.
@@ -51,7 +49,7 @@ def best_plane(network: Network, X: Array | None, bounds: Array | None = None) -
     if count <= 2 or X is None:
         middle = np.zeros(len(network.features)) if bounds is None else bounds.mean(axis=1)
         return feature_plane(embedding(middle), range(min(count, 2)), embedding)
-    X = X[sample(len(X), JUDGED_ROWS)]
+    X = X[sample(len(X), MEASURED_ROWS)]
     few = X[sample(len(X), SEARCHED_ROWS)]
     points, real = embedding(few), network.decide(few)
     near = inliers(points, real if network.classes else None)
@@ -77,7 +75,7 @@ def best_plane(network: Network, X: Array | None, bounds: Array | None = None) -
         named = truest(pairs)
         if named.merit >= best.merit - NAMED_AXES and named.is_true >= best.is_true:
             best = named
-    return best.judged(network, X)
+    return best.measured(network, X)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -138,4 +136,4 @@ def _lead_slopes(network: Network, X: Array) -> Array:
         lead = units[order[:, 0]] - units[order[:, 1]]
     else:
         lead = units[np.zeros(len(X), int)]
-    return Embedding.of(network).slopes(network, X, by_sums(network, lead))
+    return Embedding.of(network).slopes(network, X, output_deltas(network, lead))

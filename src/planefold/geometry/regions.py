@@ -14,11 +14,9 @@ from planefold.geometry.embedding import Embedding, is_curved
 from planefold.geometry.planes import feature_plane
 from planefold.geometry.polygons import WELD, Polygons, outer_edges, outline
 from planefold.geometry.slices import Plane, Slice
-from planefold.geometry.subdivision import Subdivision, TooManyRegions, outputs_on
+from planefold.geometry.subdivision import Subdivision, outputs_on
 from planefold.network import Network
 from planefold.network.layer import frozen_numbers
-
-__all__ = ["Regions", "TooManyRegions", "is_exact", "regions"]
 
 # The maps of all regions hold at most this many numbers, so many outputs allow fewer regions.
 MAP_NUMBERS = 60_000_000

@@ -13,8 +13,8 @@ from planefold.network import Network
 
 # Below this agreement, a plane's background would mislead more than it shows.
 TRUE_ENOUGH = 0.8
-# Planes are judged on a sample of this many rows.
-JUDGED_ROWS = 10_000
+# Planes are measured on a sample of this many rows.
+MEASURED_ROWS = 10_000
 # An answer that the network gives to fewer rows than this counts for less, as its share is noisy.
 ENOUGH_ROWS = 20
 # Points go through a network in blocks of about this many numbers a layer.
@@ -57,15 +57,15 @@ class Plane:
     def project(self, x: Numeric) -> Numeric:
         return (self.embedding(x) - self.origin) @ self.projector
 
-    def judged(self, network: Network, X: Array) -> "Plane":
+    def measured(self, network: Network, X: Array) -> "Plane":
         """This plane with its agreement on the rows `X`."""
         if self.kind == "whole" or not len(X):
             return self
-        X = X[sample(len(X), JUDGED_ROWS)]
+        X = X[sample(len(X), MEASURED_ROWS)]
         return self.against(network, self.project(X), network.decide(X))
 
     def against(self, network: Network, uv: Array, real: Array) -> "Plane":
-        """`judged`, for rows whose places and real predictions are known."""
+        """`measured`, for rows whose places and real predictions are known."""
         seen = Slice(network, self).decide(uv)
         agreement = by_class = score(seen, real, bool(network.classes))
         if network.classes:

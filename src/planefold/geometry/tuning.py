@@ -16,7 +16,7 @@ RATES = np.geomspace(0.08, 0.01, 60)
 WORK, FEWEST_ROWS, MOST_ROWS = 2e7, 200, 800
 
 
-def by_sums(network: Network, by_scores: Array) -> Array:
+def output_deltas(network: Network, by_scores: Array) -> Array:
     """A gradient by the scores, as one by the last layer's sums, less its activation's slope."""
     if network.targets is not None:
         return by_scores @ network.targets
@@ -64,7 +64,7 @@ def _descend(network: Network, rows: Array, projector: Array, basis: Array) -> t
         flat = uv @ both[1].T
         seen = network.read_scores(*network.trace(flat)[-1])
         error = ((softmax(seen) if network.classes else seen) - real) * weights
-        pull = network.backward(flat, by_sums(network, error))[0]
+        pull = network.backward(flat, output_deltas(network, error))[0]
         slope = np.stack([rows.T @ (pull @ both[1]), pull.T @ uv])
         # Measured against the first, slopes of any size can be squared.
         unit = unit or np.abs(slope).max()

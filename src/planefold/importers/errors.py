@@ -35,3 +35,8 @@ def check_size(count: float, limit: int, what: str) -> None:
         limits.check(count, limit, what)
     except PlanefoldError as error:
         raise TooLarge(f"more than {limit:,} {what}", str(error)) from None
+
+
+def one_line(error: Exception, most: int = 300) -> str:
+    """The start of another library's error, to quote within a sentence."""
+    return " ".join(str(error).split())[:most].rstrip(".")

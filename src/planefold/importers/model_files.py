@@ -9,6 +9,7 @@ from types import ModuleType
 
 from planefold import limits
 from planefold.errors import PlanefoldError
+from planefold.importers.errors import one_line
 
 # The most weights in double precision, with room for an optimiser's copies of them.
 MOST_BYTES = 32 * limits.WEIGHTS
@@ -30,7 +31,7 @@ def reading(name: str, kind: str) -> Iterator[None]:
     except PlanefoldError:
         raise
     except Exception as error:  # A damaged file can make a parser raise anything.
-        cause = " ".join(str(error).split())[:160] or type(error).__name__
+        cause = one_line(error, 160) or type(error).__name__
         raise PlanefoldError(
             f"Cannot read {name} as {kind}: it is damaged, or in another format ({cause})."
         ) from error

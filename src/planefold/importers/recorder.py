@@ -8,10 +8,10 @@ from typing import Any
 
 from planefold.errors import PlanefoldError
 from planefold.importers.dense.chain import NotFinite
-from planefold.importers.dense.from_keras import keras_package
 from planefold.importers.dense.load import from_dense
 from planefold.importers.dense.preprocess import with_preprocess
 from planefold.importers.dense.read import read_model
+from planefold.importers.frameworks import KERAS, framework_of
 from planefold.importers.recording.choice import dense_or_session, gathered
 from planefold.importers.recording.snapshots import Snapshots
 from planefold.learning.checkpoints import Checkpoints
@@ -62,7 +62,7 @@ class Recorder:
 
     def callback(self) -> Any:
         """For Keras: `model.fit(..., callbacks=[recorder.callback()])`."""
-        if not (package := keras_package(self._model)):
+        if (package := framework_of(self._model)) not in KERAS:
             raise PlanefoldError("A callback is for Keras. In your own loop, call record().")
         callbacks = sys.modules[package].callbacks
         return callbacks.LambdaCallback(on_epoch_end=lambda epoch, logs: self.record())

@@ -106,9 +106,9 @@ def _label(graph: Graph, network: Network, *, sums: str, outputs: str) -> onnx.V
     """The class that wins, with the cut. Scores are an affine map of either sums or outputs."""
     each = np.eye(network.sizes[-1])
     shift = network.read_scores(0 * each, 0 * each)[0]
-    by_sums = network.read_scores(each, 0 * each) - shift
-    by_outputs = network.read_scores(0 * each, each) - shift
-    x, matrix = (sums, by_sums) if by_sums.any() else (outputs, by_outputs)
+    from_sums = network.read_scores(each, 0 * each) - shift
+    from_outputs = network.read_scores(0 * each, each) - shift
+    x, matrix = (sums, from_sums) if from_sums.any() else (outputs, from_outputs)
     read = [x, graph.constant("scores.weights", matrix), graph.constant("scores.bias", shift)]
     best = graph.add("ArgMax", [graph.add("Gemm", read, "scores")], "class", axis=1, keepdims=0)
     labels = np.array(network.classes)

@@ -12,6 +12,7 @@ from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import inliers, sample, standardiser
 from planefold.network import DERIVED, UNSEEN, Encoder
 from planefold.network.encoder import Term, features_of
+from planefold.network.features import categorical_mask
 
 # Statistics are measured on a sample of about this many numbers.
 MEASURED_CELLS = 1_000_000
@@ -35,7 +36,7 @@ def fit_fill(data: Dataset, rows: Array) -> Array:
     X = np.sort(data.X[measured_rows(rows, len(data.features))], axis=0)  # Gaps sort last.
     middle = np.maximum((X == X).sum(axis=0) - 1, 0) // 2
     medians = np.nan_to_num(X[middle, np.arange(X.shape[1])])
-    return np.where([bool(feature.categories) for feature in data.schema], UNSEEN, medians)
+    return np.where(categorical_mask(data.schema), UNSEEN, medians)
 
 
 def fit_encoder(data: Dataset, rows: Array, derived: tuple, fill: Array) -> Encoder | None:
@@ -44,7 +45,7 @@ def fit_encoder(data: Dataset, rows: Array, derived: tuple, fill: Array) -> Enco
     `derived` is as in `Settings`. A term that names a categorical feature stands for its one-hot
     inputs. Of the other rows, all that counts is whether any has a gap.
     """
-    numeric = np.array([not feature.categories for feature in data.schema])
+    numeric = ~categorical_mask(data.schema)
     has_gaps = np.isnan(data.X.min(axis=0))
     if numeric.all() and not has_gaps.any() and not derived:
         return None

@@ -11,9 +11,7 @@ from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.learning.encoding import fit_encoder, fit_fill
 from planefold.learning.settings import Settings
-from planefold.network import ACTIVATIONS, Layer, Network
-
-GAINS = {name: activation.gain for name, activation in ACTIVATIONS.items()}
+from planefold.network import Layer, Network
 
 
 def blank_network(data: Dataset, rows: Array, settings: Settings) -> Network:

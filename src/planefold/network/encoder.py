@@ -8,8 +8,9 @@ from typing import Any, final
 import numpy as np
 
 from planefold.arrays import Array, Numeric
+from planefold.cells.categories import UNSEEN
 from planefold.errors import PlanefoldError, check_choice, listed
-from planefold.network.features import UNSEEN, Feature
+from planefold.network.features import Feature
 from planefold.network.layer import frozen_numbers
 
 # Each kind of term that is computed from numbers, with how many features it takes.

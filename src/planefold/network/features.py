@@ -12,8 +12,6 @@ from planefold.cells.column import Column, column_of
 from planefold.cells.quantities import converted
 from planefold.errors import PlanefoldError
 
-__all__ = ["UNSEEN", "Feature", "Label", "named_schema"]
-
 
 @final
 @dataclass(frozen=True)
@@ -49,6 +47,11 @@ class Feature:
         if self.categories:
             return None if value == UNSEEN else self.categories[int(value)]
         return int(value) if float(value).is_integer() and abs(value) < 2**53 else float(value)
+
+
+def categorical_mask(schema: Sequence[Feature]) -> Array:
+    """Mark the features that hold categories, (features,)."""
+    return np.array([bool(feature.categories) for feature in schema], bool)
 
 
 def named_schema(names: Sequence[str], schema: Sequence[Feature]) -> tuple[Feature, ...]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import count, islice
 
-from planefold.network.features import Label
+from planefold.cells.categories import Label
 from planefold.network.layer import Layer
 
 

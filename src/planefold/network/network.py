@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from planefold import limits
 from planefold.arrays import Array, Numeric
+from planefold.cells.categories import Label
 from planefold.errors import PlanefoldError, listed
-from planefold.network.activations import ACTIVATIONS
 from planefold.network.encoder import Encoder
-from planefold.network.features import Feature, Label, named_schema
+from planefold.network.features import Feature, named_schema
 from planefold.network.inputs import read_rows
 from planefold.network.layer import Layer, frozen_numbers
 from planefold.network.naming import neuron_names
@@ -22,7 +22,6 @@ from planefold.options import as_float
 
 # Rows go through in blocks, so that a million of them need little memory.
 BLOCK = 8192
-RISING = tuple(name for name, activation in ACTIVATIONS.items() if activation.rising)
 
 
 @final

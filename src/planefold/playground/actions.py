@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from planefold.data.sources import BUILT_IN
+from planefold.data.generated import BUILT_IN
 from planefold.errors import PlanefoldError
 from planefold.options import flag, real, whole
 from planefold.playground.options import (

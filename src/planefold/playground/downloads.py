@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, final
 
 from planefold import views
-from planefold.data.sources import BUILT_IN
+from planefold.data.generated import BUILT_IN
 from planefold.errors import PlanefoldError
 from planefold.figure import Figure
 from planefold.importers.export import export

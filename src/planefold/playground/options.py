@@ -10,7 +10,7 @@ from typing import Any, final
 from urllib.parse import parse_qsl, urlencode
 
 from planefold import limits
-from planefold.data.sources import BUILT_IN
+from planefold.data.generated import BUILT_IN
 from planefold.errors import PlanefoldError, check_choice
 from planefold.learning.settings import OPTIONS, Settings
 from planefold.learning.trainer import CHANGEABLE, settings_for

@@ -59,7 +59,7 @@ def steady_chart(context: DenseContext, last: Chart | None, search: bool) -> Cha
         and last.context.run.data is context.run.data
         and last.plane.embedding.names == context.embedding.names
     ):
-        kept = last.plane.judged(context.network, context.X).agreement
+        kept = last.plane.measured(context.network, context.X).agreement
         if kept > 0.98 or not search or kept > context.plane.agreement - 0.03:
             return last
     return Chart(context)
@@ -80,7 +80,7 @@ def pinned_outline(chart: Chart, pinned: Run) -> list[Mark]:
     """The pinned network's boundary or curve, if it has these columns and the plane is true."""
     if pinned.network.features != chart.context.network.features:
         return []
-    if not chart.plane.judged(pinned.network, chart.context.X).is_true:
+    if not chart.plane.measured(pinned.network, chart.context.X).is_true:
         return []
     drawn = backdrop(replace(chart.context, run=pinned), chart, moving=True)
     # In regression, a curve is the shade, and a field has no outline.
@@ -122,7 +122,7 @@ def regions(
     """The large picture: what the network predicts, under the rows."""
     network, held_out = context.network, context.run.held_out
     assert held_out is not None
-    plane, tested = chart.plane.judged(network, context.X), held_out[context.shown]
+    plane, tested = chart.plane.measured(network, context.X), held_out[context.shown]
     note = "" if plane.kind == "whole" else f"A slice that {agreement(context, plane.agreement)}"
     under, over, ends = [], [], None
     if plane.is_true:

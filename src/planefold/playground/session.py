@@ -9,7 +9,8 @@ from typing import Any, final
 import numpy as np
 
 from planefold.data.dataset import Dataset
-from planefold.data.sources import BUILT_IN, dataset
+from planefold.data.generated import BUILT_IN
+from planefold.data.sources import dataset
 from planefold.errors import PlanefoldError
 from planefold.learning.notes import training_notes
 from planefold.learning.trainer import Diverged

@@ -1,6 +1,6 @@
 """The column of settings: the data, the inputs and the training."""
 
-from planefold.data.sources import BUILT_IN
+from planefold.data.generated import BUILT_IN
 from planefold.learning.settings import LOSSES, OPTIMIZERS
 from planefold.playground.actions import columns_on, inputs_on
 from planefold.playground.elements import (

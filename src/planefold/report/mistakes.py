@@ -5,7 +5,7 @@ import numpy as np
 from planefold import views
 from planefold.analysis.scores import confusion
 from planefold.numerals import amount
-from planefold.report.performance import Judged, judged
+from planefold.report.performance import Evaluation, evaluation
 from planefold.report.prose import Parts, paragraph
 from planefold.run.run import Run
 from planefold.views.context import ViewContext
@@ -15,13 +15,13 @@ from planefold.views.wording import counted
 
 
 def section(context: ViewContext) -> Parts:
-    if (on := judged(context.run)) and (on.said != on.y).any():
+    if (on := evaluation(context.run)) and (on.said != on.y).any():
         yield "## Where it goes wrong"
         yield paragraph(*(_commonest if context.classes else _worst)(context.run, on))
         yield views.mistakes(context)
 
 
-def _commonest(run: Run, on: Judged) -> list[str]:
+def _commonest(run: Run, on: Evaluation) -> list[str]:
     wrong = confusion(on.said, on.y, len(run.classes))
     np.fill_diagonal(wrong, 0)
     truth, answer = np.unravel_index(wrong.argmax(), wrong.shape)
@@ -34,7 +34,7 @@ def _commonest(run: Run, on: Judged) -> list[str]:
     return [said, f"{share}, {mistake}."]
 
 
-def _worst(run: Run, on: Judged) -> list[str]:
+def _worst(run: Run, on: Evaluation) -> list[str]:
     worst = np.abs(on.said - on.y).argmax()
     name = Examples(run, np.flatnonzero(on.rows)[[worst]]).names[0]
     return [

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planefold.analysis.scores import confusion
+from planefold.analysis.scores import confusion, mean_recall
 from planefold.analysis.vitals import written_score
 from planefold.arrays import Array
 from planefold.numerals import amount, percent
@@ -20,7 +20,7 @@ MANY_ROWS = 2000
 OVERFIT = 0.1
 
 
-class Judged(NamedTuple):
+class Evaluation(NamedTuple):
     """The fairest rows to score on: a mask, their labels and the model's answers.
 
     `distinct` counts those that are no copy of another, which is how much evidence they are.
@@ -33,11 +33,13 @@ class Judged(NamedTuple):
     distinct: int
 
 
-def judged(run: Run) -> Judged | None:
+def evaluation(run: Run) -> Evaluation | None:
     if not run.data or not (fairest := run.fairest_split()):
         return None
     split, rows = fairest
-    return Judged(split, rows, run.data.y[rows], run.decisions[rows], run.distinct_rows)
+    return Evaluation(
+        split, rows, run.data.y[rows], said=run.decisions[rows], distinct=run.distinct_rows
+    )
 
 
 def subject(run: Run) -> str:
@@ -49,13 +51,13 @@ def shown(run: Run, score: float) -> str:
     return written_score(score, classifies=bool(run.classes)).removeprefix("R² ")
 
 
-def _interval(run: Run, on: Judged) -> tuple[float, float]:
+def _interval(run: Run, on: Evaluation) -> tuple[float, float]:
     return interval(on.said, on.y, classifies=bool(run.classes), rows=on.distinct)
 
 
 def beats_guessing(run: Run) -> bool:
     """Whether its answers tell more than a constant guess, by more than luck."""
-    if not (on := judged(run)):
+    if not (on := evaluation(run)):
         return True
     guess = run.baselines["guess"].score
     if on.split == "train_score" or on.distinct > 5 * MANY_ROWS:
@@ -75,7 +77,7 @@ def beats_guessing(run: Run) -> bool:
 
 def headline(run: Run) -> list[str]:
     """The score, how sure it is, and what guessing and a linear model reach."""
-    if not run.data or not (on := judged(run)):
+    if not run.data or not (on := evaluation(run)):
         return []
     which = {
         "test_score": "{} that it never saw in training",
@@ -111,7 +113,7 @@ def headline(run: Run) -> list[str]:
 
 def cautions(run: Run) -> list[str]:
     """What the headline hides: rare classes, a model that only guesses, and overfitting."""
-    if not run.data or not (on := judged(run)):
+    if not run.data or not (on := evaluation(run)):
         return []
     said = _rare_classes(run, on) if run.classes else []
     if run.held_out is not None and not beats_guessing(run):
@@ -134,7 +136,7 @@ def on_training_rows(run: Run) -> list[str]:
     return [f"On its training rows it gets {'' if run.classes else 'an R² of '}{trained}."]
 
 
-def _wild_miss(run: Run, on: Judged) -> str:
+def _wild_miss(run: Run, on: Evaluation) -> str:
     """A sentence on the one row, if there is one, that makes most of a regression's error."""
     assert run.data
     misses = np.abs(on.said - on.y)
@@ -154,7 +156,7 @@ def _wild_miss(run: Run, on: Judged) -> str:
     )
 
 
-def _rare_classes(run: Run, on: Judged) -> list[str]:
+def _rare_classes(run: Run, on: Evaluation) -> list[str]:
     assert run.data
     names, counts, said = class_names(run), run.data.counts, []
     rarest = int(counts.argmin())
@@ -172,11 +174,11 @@ def _rare_classes(run: Run, on: Judged) -> list[str]:
             f"guessing gets 0.50{rivals}.",
         ]
     elif len(counts) > 2 and counts[rarest] < counts.max() / RARE:
-        recalls = [np.mean(on.said[on.y == c] == c) for c in np.unique(on.y)]
+        recall, present = mean_recall(on.said, on.y), len(np.unique(on.y))
         said.append(
             f"Some classes are rare. Counting each class alike, it finds "
-            f"{percent(float(np.mean(recalls)))} of a class's rows (mean recall), where guessing "
-            f"finds {percent(1 / len(recalls))}."
+            f"{percent(recall)} of a class's rows (mean recall), where guessing "
+            f"finds {percent(1 / present)}."
         )
     if never := [names[c] for c in np.setdiff1d(run.data.y, run.decisions)]:
         said.append(f"It predicts {joined(never)} for no row at all.")
@@ -185,7 +187,7 @@ def _rare_classes(run: Run, on: Judged) -> list[str]:
 
 def by_class(run: Run) -> list[list[str]]:
     """A table, headings first, of how each class fares. Each line's counts add up."""
-    if not run.data or not run.classes or not (on := judged(run)):
+    if not run.data or not run.classes or not (on := evaluation(run)):
         return []
     counts = confusion(on.said, on.y, len(run.classes))
     table = [[run.data.label, "rows", "right", "taken for"]]

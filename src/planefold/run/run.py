@@ -13,7 +13,8 @@ from planefold.data.dataset import Dataset
 from planefold.data.outliers import wild_targets
 from planefold.errors import PlanefoldError
 from planefold.files import PathLike
-from planefold.geometry.planes import Plane, best_plane
+from planefold.geometry.planes import best_plane
+from planefold.geometry.slices import Plane
 from planefold.geometry.statistics import sample, score
 from planefold.network import Label, Network
 from planefold.network.layer import frozen_numbers

@@ -76,9 +76,9 @@ def plain_inputs(network: Network) -> Callable[[Array], Array]:
 
 
 def linear_baseline(
-    data: Dataset, encode: Callable[[Array], Array], known: Array | None, judged: Array
+    data: Dataset, encode: Callable[[Array], Array], known: Array | None, scored: Array
 ) -> Baseline:
-    """A linear model's score on the rows marked `judged`, having learnt from those `known`.
+    """A linear model's score on the rows marked `scored`, having learnt from those `known`.
 
     With none known, as for an imported model, it is cross-validated.
     """
@@ -88,7 +88,7 @@ def linear_baseline(
     def some(mask: Array) -> Array:
         return np.flatnonzero(mask)[sample(int(mask.sum()), most)]
 
-    rows = some(judged)
+    rows = some(scored)
     if known is None:
         folds = np.random.default_rng(0).permutation(len(rows)) % FOLDS
         parts = [(rows[folds != k], rows[folds == k]) for k in range(FOLDS)]
@@ -104,7 +104,7 @@ def linear_baseline(
     )
     y = data.y[np.concatenate([b for _, b in parts])]
     learnt = min(len(parts[0][0]), most_fitted(width))
-    offered = len(parts[0][0]) * judged.sum() / len(rows) if known is None else known.sum()
+    offered = len(parts[0][0]) * scored.sum() / len(rows) if known is None else known.sum()
     size = learnt if learnt < offered else 0
     if not data.classes:
         return Baseline(score(scores[:, 0], y, False), sample=size)

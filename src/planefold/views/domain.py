@@ -9,6 +9,7 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.data.dataset import Dataset
 from planefold.network import Feature
+from planefold.network.features import categorical_mask
 
 
 @final
@@ -38,7 +39,7 @@ class Domain:
 
     @cached_property
     def categorical(self) -> Array:
-        return np.array([bool(feature.categories) for feature in self.schema])
+        return categorical_mask(self.schema)
 
     @property
     def is_mixed(self) -> bool:

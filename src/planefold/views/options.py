@@ -9,12 +9,12 @@ from typing import Any, final
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.cells.categories import UNSEEN
 from planefold.errors import PlanefoldError, check_choice, listed
 from planefold.geometry.embedding import Embedding
 from planefold.geometry.planes import feature_plane, plane_through
 from planefold.geometry.slices import Plane
 from planefold.network import Feature, Network
-from planefold.network.features import UNSEEN
 from planefold.network.layer import frozen_numbers
 from planefold.options import as_float, items, matching
 from planefold.run.run import Run
@@ -80,7 +80,7 @@ def _plane(run: Run, choice: Any) -> Plane:
     embedding, count = Embedding.of(network), len(network.features)
     X = run.data.X if run.data else np.zeros((0, count))
     if len(parts) == 3 and len(embedding.owners) > 1:
-        return plane_through(X[run.positions(parts)], X, embedding).judged(network, X)
+        return plane_through(X[run.positions(parts)], X, embedding).measured(network, X)
     features = [position("feature", part, network.features) for part in parts]
     if len(set(features)) != 2 or len(features) != 2:
         raise PlanefoldError(
@@ -94,7 +94,7 @@ def _plane(run: Run, choice: Any) -> Plane:
     middle = np.zeros(count) if run.bounds is None else run.bounds.mean(axis=1)
     rest = embedding.standardiser(embedding(X))[0] if len(X) else embedding(middle)
     axes = np.searchsorted(embedding.numbers, features).tolist()
-    return feature_plane(rest, axes, embedding).judged(network, X)
+    return feature_plane(rest, axes, embedding).measured(network, X)
 
 
 def _point(network: Network, values: Any) -> dict[int, float]:

@@ -12,6 +12,7 @@ from planefold.data.dataset import Dataset
 from planefold.errors import listed
 from planefold.geometry.statistics import sample, score, standardiser
 from planefold.network import Network
+from planefold.network.features import categorical_mask
 from planefold.run.run import Run
 from planefold.run.scores import outranks
 
@@ -72,10 +73,7 @@ def _repairs(
     network: Network, data: Dataset, unscaled: Network | None
 ) -> Iterator[tuple[float, str]]:
     """The score after each repair, the simplest first."""
-    X, y = (
-        data.X if network.fill is None else np.where(np.isnan(data.X), network.fill, data.X),
-        data.y,
-    )
+    X = data.X if network.fill is None else np.where(np.isnan(data.X), network.fill, data.X)
     advice = (
         "which it was probably trained on. Give that scaling as preprocess= (--means, --scales)"
     )
@@ -83,13 +81,16 @@ def _repairs(
     if unscaled:
         without = "without preprocess= (--means, --scales), so the data may be scaled already"
         ways.append((without, unscaled.decide(X)))
-    is_category = [bool(feature.categories) for feature in network.schema]
+    is_category = categorical_mask(network.schema)
     for name, scaled in usual_scalings(X).items():
         ways.append((f"on {name}, {advice}", network.decide(np.where(is_category, data.X, scaled))))
     for way, guess in ways[1:]:
-        yield score(guess, y, bool(network.classes)), way
+        yield score(guess, data.y, bool(network.classes)), way
     for way, guess in ways:
-        result, change = _reordered(network, guess, y) if network.classes else _rescaled(guess, y)
+        if network.classes:
+            result, change = _reordered(network, guess, data.y)
+        else:
+            result, change = _rescaled(guess, data.y)
         yield result, f"{change}{', and ' if way else ''}{way}"
 
 

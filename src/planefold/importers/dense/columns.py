@@ -10,15 +10,9 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.cells.spelling import folded
 from planefold.data.dataset import Dataset
+from planefold.data.labels import NoLabel
 from planefold.data.selection import without_rows
-from planefold.data.sources import (
-    ColumnInfo,
-    NoLabel,
-    columns_of,
-    dataset,
-    distinct_cells,
-    unlabelled,
-)
+from planefold.data.sources import ColumnInfo, columns_of, dataset, distinct_cells, unlabelled
 from planefold.errors import PlanefoldError, listed
 from planefold.importers.dense.imported import Imported
 from planefold.importers.dense.recoding import SEPARATORS, with_categorical, with_dummies

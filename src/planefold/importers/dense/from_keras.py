@@ -22,6 +22,7 @@ from planefold.importers.dense.keras_wiring import (
     layers_in_order,
 )
 from planefold.importers.errors import NotDense
+from planefold.importers.frameworks import framework_of, to_floats
 from planefold.network import ACTIVATIONS
 
 # Gives a layer's weights in Keras's order, from the addresses that lead to it.
@@ -163,17 +164,13 @@ def _numbers(value: Any) -> Array:
 
 def read_keras(model: Any) -> Imported:
     """A live model, on any backend."""
-    keras = sys.modules[keras_package(model)]
+    keras = sys.modules[framework_of(model)]
     if not model.built or not model.weights:
         raise PlanefoldError("The Keras model has no weights yet. Build or train it first.")
     kinds = [kind.__name__ for kind in type(model).__mro__]
     wired = model if "Sequential" in kinds or "Functional" in kinds else _wire(model, keras)
     kind = "Sequential" if "Sequential" in kinds else "Functional"
     description = {"class_name": kind, "config": wired.get_config()}
-
-    def numbers(tensor: Any) -> Array:
-        tensor = tensor.detach().cpu().double().numpy() if hasattr(tensor, "detach") else tensor
-        return np.array(tensor, float)
 
     def weights(addresses: Sequence[Address]) -> list[Array]:
         layer = wired
@@ -183,18 +180,12 @@ def read_keras(model: Any) -> Imported:
 
     def original(x: Array) -> Array:
         rows = x.astype(np.float32).reshape(-1, *wired.inputs[0].shape[1:])
-        outputs = numbers(model(rows, training=False))
+        outputs = to_floats(model(rows, training=False))
         return np.exp(outputs) if LOGARITHM_NOTE in imported.notes else outputs
 
     halved = any("16" in str(layer.compute_dtype) for layer in wired.layers)
     imported = read_description(description, weights, "Keras model")
     return replace(imported, original=original, rounding=0.01 if halved else imported.rounding)
-
-
-def keras_package(model: Any) -> str:
-    """The Keras that a model belongs to, or "" if it is not a Keras model."""
-    packages = [kind.__module__.partition(".")[0] for kind in type(model).__mro__]
-    return next((name for name in packages if name in ("keras", "tf_keras")), "")
 
 
 def _wire(model: Any, keras: Any) -> Any:

@@ -18,6 +18,7 @@ from planefold.importers.dense.chain import Chain
 from planefold.importers.dense.flow import Flow, concatenate, elementwise, product, selu
 from planefold.importers.dense.imported import Imported
 from planefold.importers.errors import NotDense, check_size
+from planefold.importers.frameworks import eval_mode, to_floats
 from planefold.importers.model_files import reading
 
 ROWS = 2  # More than one, so that mixing rows shows.
@@ -61,7 +62,7 @@ def read_module(module: torch.nn.Module) -> Imported:
 
     def original(x: Array) -> Array:
         with _evaluating(module):
-            outputs = _numbers(module(torch.as_tensor(x, dtype=dtype)))
+            outputs = to_floats(module(torch.as_tensor(x, dtype=dtype)))
         return np.exp(outputs) if notes else outputs
 
     rounding = torch.finfo(dtype).eps
@@ -99,21 +100,16 @@ class _StayOnCpu(TorchFunctionMode):
 
 @contextmanager
 def _evaluating(module: torch.nn.Module) -> Iterator[None]:
-    """Evaluate with no gradients, and put each part's mode back afterwards."""
-    modes = [(part, part.training) for part in module.modules()]
-    try:
-        module.eval()
-        with (
-            torch.inference_mode(False),
-            torch.no_grad(),
-            torch.autocast("cpu", enabled=False),
-            torch.device("cpu"),
-            _StayOnCpu(),
-        ):
-            yield
-    finally:
-        for part, mode in modes:
-            part.training = mode
+    """Evaluate on the CPU, at the weights' own precision and with no gradients."""
+    with (
+        eval_mode(module),
+        torch.inference_mode(False),
+        torch.no_grad(),
+        torch.autocast("cpu", enabled=False),
+        torch.device("cpu"),
+        _StayOnCpu(),
+    ):
+        yield
 
 
 def _trace_any_width(module: torch.nn.Module, tensors: list[Any], dtype: torch.dtype) -> Flow:
@@ -125,15 +121,10 @@ def _trace_any_width(module: torch.nn.Module, tensors: list[Any], dtype: torch.d
             return _trace(module, width, dtype)
         except Exception as error:  # The user's `forward` may raise anything.
             errors.append(error)
-    raise next(
-        (
-            error
-            for kind in (NotDense, PlanefoldError)
-            for error in errors
-            if isinstance(error, kind)
-        ),
-        NotDense(f"a `forward` that does not run on one tensor of rows ({errors[0]})"),
-    )
+    for kind in (NotDense, PlanefoldError):
+        if telling := [error for error in errors if isinstance(error, kind)]:
+            raise telling[0]
+    raise NotDense(f"a `forward` that does not run on one tensor of rows ({errors[0]})")
 
 
 def _trace(module: torch.nn.Module, width: int, dtype: torch.dtype) -> Flow:
@@ -178,11 +169,7 @@ class _Tracer(TorchDispatchMode):
             return [self._value(item) for item in arg]
         if id(arg) in self.flows:
             return self.flows[id(arg)][1]
-        return _numbers(arg) if isinstance(arg, torch.Tensor) else arg
-
-
-def _numbers(tensor: torch.Tensor) -> Array:
-    return tensor.detach().to("cpu", torch.float64, copy=True).numpy()
+        return to_floats(arg) if isinstance(arg, torch.Tensor) else arg
 
 
 def _step(name: str, args: list[Any], options: dict[str, Any]) -> Flow:

@@ -5,21 +5,15 @@ from collections.abc import Mapping, Sequence
 from math import prod
 from typing import Any
 
-import numpy as np
-
 from planefold import limits
 from planefold.arrays import Array
+from planefold.cells.spelling import natural
 from planefold.errors import PlanefoldError, check_choice, listed
 from planefold.importers.dense.chain import Chain
 from planefold.importers.dense.imported import Imported
-from planefold.importers.dense.state_dicts import (
-    family,
-    in_order,
-    linear_shapes,
-    natural,
-    network_tensors,
-)
+from planefold.importers.dense.state_dicts import family, in_order, linear_shapes, network_tensors
 from planefold.importers.errors import NotDense
+from planefold.importers.frameworks import to_floats
 from planefold.network import ACTIVATIONS
 
 Modules = dict[str, dict[str, Array]]
@@ -69,8 +63,7 @@ def _modules(tensors: Mapping[str, Any]) -> Modules:
     modules: Modules = {}
     for key, tensor in tensors.items():
         name, _, part = key.rpartition(".")
-        values = tensor.detach().cpu().double().numpy() if hasattr(tensor, "detach") else tensor
-        modules.setdefault(name, {})[part] = np.asarray(values, float)
+        modules.setdefault(name, {})[part] = to_floats(tensor)
     for name, parts in modules.items():
         if {"running_mean", "running_var"} <= parts.keys() <= BATCH_NORM:
             continue

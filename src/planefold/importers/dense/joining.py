@@ -24,7 +24,7 @@ from planefold.importers.dense.pairs import Form, single_label
 from planefold.importers.dense.preprocess import with_preprocess
 from planefold.importers.errors import check_size
 from planefold.network import Label
-from planefold.options import items
+from planefold.options import items, without_none
 from planefold.run.history import History
 from planefold.run.run import Run
 
@@ -55,7 +55,7 @@ def join(
 ) -> Run:
     """`options` are those of `dataset`. `history` is the model's training, if it was recorded."""
     model, given = with_preprocess(bare, preprocess), given_classes(classes)
-    options = {name: value for name, value in options.items() if value is not None}
+    options = without_none(options)
     task, data = known_task(model, given, task), None
     if source is not None:
         model, data, task = _read(model, Source(source, options), task=task, given=given)

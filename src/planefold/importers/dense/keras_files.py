@@ -7,12 +7,12 @@ from itertools import count, takewhile
 from pathlib import Path
 
 from planefold.arrays import Array
+from planefold.cells.spelling import natural
 from planefold.errors import PlanefoldError
 from planefold.importers.dense.from_keras import read_description
 from planefold.importers.dense.hdf5 import Contents, read_hdf5
 from planefold.importers.dense.imported import Imported
 from planefold.importers.dense.keras_wiring import Address, CustomCode
-from planefold.importers.dense.state_dicts import natural
 from planefold.importers.model_files import MOST_HEADER_BYTES, library, open_archive, read_member
 
 

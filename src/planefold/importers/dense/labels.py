@@ -49,9 +49,19 @@ def output_labels(model: Imported, data: Dataset | None) -> tuple[Label, ...]:
     commonest = np.argsort(-data.counts, kind="stable")[: len(own)]
     if len(commonest) < len(own) or data.counts[commonest].sum() < (1 - MOST_UNKNOWN) * len(data):
         return own
-    # Python's order is the one in which LabelEncoder and get_dummies number the labels.
-    labels = [data.classes[place] for place in commonest]
+    return encoder_order([data.classes[place] for place in commonest])
+
+
+def encoder_order(labels: Sequence[Label]) -> tuple[Label, ...]:
+    """The order in which LabelEncoder, get_dummies and ImageFolder number labels."""
     return tuple(sorted(labels, key=lambda label: (isinstance(label, str), label)))
+
+
+def numbered_note(labels: Sequence[Label]) -> str:
+    return (
+        "The model's classes are only numbered, so they are taken to be, in order: "
+        f"{listed(labels)}. If not, give classes= (--classes)."
+    )
 
 
 def with_classes(
@@ -64,11 +74,7 @@ def with_classes(
         if not data or not data.label or not _renames(given, data):
             labels = given
     if labels != given and labels != (own or tuple(range(len(labels)))):
-        note = (
-            f"The model's classes are only numbered, so they are taken to be, in order: "
-            f"{listed(labels)}. If not, give classes= (--classes)."
-        )
-        model = model.noting(note)
+        model = model.noting(numbered_note(labels))
     model = replace(model, classes=given or labels)
     if not data or not data.label:
         return model, data

@@ -4,6 +4,7 @@ from typing import Any
 
 from planefold.importers.dense.joining import join
 from planefold.importers.dense.read import read_model
+from planefold.options import without_none
 from planefold.run.history import History
 from planefold.run.run import Run
 
@@ -21,5 +22,6 @@ def from_dense(
 
     Any other kind of model raises `NotDense`, before the data is touched.
     """
-    given = {name: value for name, value in options.items() if value is not None}
-    return join(read_model(model, activation, network=network), data, history, **given)
+    return join(
+        read_model(model, activation, network=network), data, history, **without_none(options)
+    )

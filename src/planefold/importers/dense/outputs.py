@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from planefold import limits
+from planefold.analysis.scores import mean_recall
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.data.sources import TASKS
@@ -71,7 +72,7 @@ def _task_of_several_outputs(model: Imported, data: Dataset) -> tuple[str, str]:
     labels = output_labels(model, data) if data.classes and model.classes != () else ()
     knows_labels = bool(labels) and unknown_share(data, labels) <= MOST_UNKNOWN
     one_each = knows_labels and len(labels) <= len(data.classes)
-    recall = _mean_recall(outputs.argmax(axis=1), positions(data, labels)) if knows_labels else 0
+    recall = mean_recall(outputs.argmax(axis=1), positions(data, labels)) if knows_labels else 0
     if _reconstructs(outputs, data.X) and not (one_each and recall >= LEAST_RECALL):
         finding = "reproduce its inputs, as an autoencoder's do"
         return EMBEDDING, _embedding_note(model, data, finding)
@@ -114,10 +115,6 @@ def _embedding_note(model: Imported, data: Dataset, finding: str) -> str:
 
 def _outputs(model: Imported, X: Array) -> Array:
     return replace(model, classes=()).network()(X)
-
-
-def _mean_recall(guess: Array, truth: Array) -> float:
-    return float(np.mean([np.mean(guess[truth == c] == c) for c in np.unique(truth[truth >= 0])]))
 
 
 def reconstruction_errors(model: Imported, X: Array) -> Array:

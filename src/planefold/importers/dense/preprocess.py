@@ -40,15 +40,16 @@ def with_preprocess(model: Imported, preprocess: Any) -> Imported:
     return replace(result, features=features, prepare=prepare)
 
 
-def _standardiser(preprocess: Any, inputs: int) -> Chain:
+def means_and_scales(preprocess: Any, *, allowed: str) -> tuple[Array, Array]:
+    """The two vectors of `preprocess`. `allowed` is what the error says that it may be."""
     if not isinstance(preprocess, tuple | list | np.ndarray) or len(preprocess) != 2:
-        raise PlanefoldError(
-            f"preprocess must be a fitted scaler or (means, scales), not {preprocess!r:.60}."
-        )
-    means, scales = (
-        frozen_numbers(items(part), what).ravel()
-        for part, what in zip(preprocess, ("Means", "Scales"), strict=True)
-    )
+        raise PlanefoldError(f"preprocess must be {allowed}, not {preprocess!r:.60}.")
+    means, scales = map(items, preprocess)
+    return frozen_numbers(means, "Means").ravel(), frozen_numbers(scales, "Scales").ravel()
+
+
+def _standardiser(preprocess: Any, inputs: int) -> Chain:
+    means, scales = means_and_scales(preprocess, allowed="a fitted scaler or (means, scales)")
     if not {len(means), len(scales)} <= {1, inputs} or not scales.all():
         raise PlanefoldError(
             f"The model takes {inputs} inputs, so give that many means and scales, with no scale "

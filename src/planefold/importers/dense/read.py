@@ -10,7 +10,7 @@ import numpy as np
 
 from planefold.errors import PlanefoldError, listed
 from planefold.files import check_input
-from planefold.importers.dense.from_keras import keras_package, read_keras
+from planefold.importers.dense.from_keras import read_keras
 from planefold.importers.dense.from_sklearn import read_estimator
 from planefold.importers.dense.from_weights import read_weights
 from planefold.importers.dense.imported import Imported
@@ -18,6 +18,7 @@ from planefold.importers.dense.keras_files import read_keras_file
 from planefold.importers.dense.weight_files import load_safetensors, load_torch
 from planefold.importers.errors import check_size
 from planefold.importers.formats import FORMATS, PICKLE_SUFFIXES
+from planefold.importers.frameworks import KERAS, framework_of, packages_of
 from planefold.importers.model_files import MOST_BYTES, library, reading
 from planefold.network import Network
 from planefold.options import items
@@ -46,8 +47,8 @@ def read_model(
 
 
 def _read_object(model: Any, network: Any) -> Imported:
-    packages = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
-    if "onnx" in packages and hasattr(model, "graph"):
+    framework = framework_of(model)
+    if framework == "onnx":
         from planefold.importers.dense.from_onnx import read_onnx
 
         with reading("the model", "ONNX"):
@@ -55,13 +56,13 @@ def _read_object(model: Any, network: Any) -> Imported:
     _refuse_network(network)
     if isinstance(model, Network | Run):
         return _of_run(model if isinstance(model, Run) else Run(model), "network")
-    if keras_package(model) and hasattr(model, "layers"):  # It may also be a PyTorch module.
+    if framework in KERAS:
         return read_keras(model)
-    if "torch" in packages and hasattr(model, "modules"):
+    if framework == "torch":
         from planefold.importers.dense.from_torch import read_module
 
         return read_module(model)
-    if "sklearn" in packages:
+    if "sklearn" in packages_of(model):
         return read_estimator(model)
     raise PlanefoldError(
         f"Cannot read a model from a {type(model).__name__}. Give a fitted scikit-learn, PyTorch "

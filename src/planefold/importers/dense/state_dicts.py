@@ -7,6 +7,7 @@ from itertools import islice, pairwise, permutations
 from typing import Any
 
 from planefold import limits
+from planefold.cells.spelling import natural
 from planefold.errors import PlanefoldError, listed
 from planefold.options import items
 
@@ -81,11 +82,6 @@ def in_order(shapes: Shapes, network: Any = None) -> list[str]:
             "Or pass the module itself, or export it to ONNX."
         )
     return fitting[0]
-
-
-def natural(name: str) -> list[Any]:
-    """A sort key that puts 2 before 10."""
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d{1,18})", name))]
 
 
 def family(name: str) -> str:

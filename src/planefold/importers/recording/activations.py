@@ -11,12 +11,13 @@ from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError, listed
 from planefold.geometry.statistics import sample
-from planefold.importers.dense.labels import given_classes, positions
-from planefold.importers.recording.answers import Answers, match_outputs, numbering
+from planefold.importers.dense.labels import encoder_order, given_classes, positions
+from planefold.importers.frameworks import to_numpy
+from planefold.importers.recording.answers import Answers, match_outputs
 from planefold.importers.recording.assembly import as_recording, as_run, check_finite
 from planefold.importers.recording.capture import KEPT_ROWS, Capture
 from planefold.importers.recording.labels import labelled, with_examples
-from planefold.importers.recording.pooling import Pooling, seems_channels_first, to_numpy
+from planefold.importers.recording.pooling import Pooling, seems_channels_first
 from planefold.run.recording import RecordedLayer
 from planefold.run.run import Run
 
@@ -126,7 +127,7 @@ def _as_votes(said: Array, data: Dataset) -> tuple[Array, tuple[Any, ...] | None
     """Outputs that mark each row's predicted label, and the classes that they stand for."""
     if not data.classes and len(np.unique([*said, *data.y])) > min(limits.CLASSES, len(said) / 4):
         return said[:, None].astype(float), None
-    own = numbering(data) or tuple(np.unique(data.y).astype(int).tolist())
+    own = encoder_order(data.classes) or tuple(np.unique(data.y).astype(int).tolist())
     guesses = labelled(said, len(said), label="predictions", task="classification")
     if len(guesses) < len(said):
         raise PlanefoldError(f"predictions= needs a label for each row. {guesses.left_out[0]}")

@@ -8,12 +8,12 @@ import numpy as np
 from scipy.special import logit
 
 from planefold import limits
-from planefold.analysis.scores import beats_chance, best_order
+from planefold.analysis.scores import beats_chance, best_order, mean_recall
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError, listed
 from planefold.geometry.statistics import score
-from planefold.importers.dense.labels import positions, relabelled
+from planefold.importers.dense.labels import encoder_order, numbered_note, positions, relabelled
 from planefold.importers.dense.outputs import LEAST_RECALL
 from planefold.network import Label
 
@@ -80,7 +80,7 @@ def as_scores(outputs: Array, *, classifies: bool) -> Array:
     return np.pad(scores, ((0, 0), (1, 0))) if classifies and scores.shape[1] == 1 else scores
 
 
-def warnings(decisions: Array, data: Dataset) -> list[str]:
+def chance_notes(decisions: Array, data: Dataset) -> list[str]:
     """Says so if the classes seem to be out of order, or the model is no better than guessing."""
     if not data.label or not np.ptp(data.y):
         return []
@@ -116,11 +116,6 @@ def _with_task(data: Dataset, width: int | None, task: str | None) -> Dataset:
     return data
 
 
-def numbering(data: Dataset) -> tuple[Label, ...]:
-    """The classes in the order in which LabelEncoder and ImageFolder number them."""
-    return tuple(sorted(data.classes, key=lambda label: (isinstance(label, str), label)))
-
-
 def _with_given(data: Dataset, given: tuple[Label, ...]) -> Dataset:
     """`given` are the data's own labels, or else names for its labels 0, 1, 2 and so on."""
     numbers = tuple(range(len(given)))
@@ -150,15 +145,12 @@ def _by_class(outputs: Array, data: Dataset, own: tuple[Label, ...] | None) -> A
             return Answers(replace(data, y=y, classes=classes), True, notes)
         # These are some of its classes, unless it is an embedding that happens to be this wide.
         said = as_scores(outputs, classifies=True).argmax(axis=1)
-        recall = np.mean([np.mean(said[y == c] == c) for c in np.unique(y)])
+        recall = mean_recall(said, y)
         return Answers(relabelled(data, numbers), True, notes) if recall >= LEAST_RECALL else None
     if own or len(data.classes) != count:
         return None
-    note = (
-        "The model's classes are only numbered, so they are taken to be, in order: "
-        f"{listed(numbering(data))}. If not, give classes= (--classes)."
-    )
-    return Answers(relabelled(data, numbering(data)), True, [note])
+    classes = encoder_order(data.classes)
+    return Answers(relabelled(data, classes), True, [numbered_note(classes)])
 
 
 def _unlabelled(outputs: Array | None, data: Dataset, names: tuple[Label, ...] | None) -> Answers:

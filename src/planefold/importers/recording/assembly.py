@@ -10,7 +10,7 @@ from scipy.special import logit
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
 from planefold.importers.dense.chain import NotFinite
-from planefold.importers.recording.answers import Answers, as_scores, warnings
+from planefold.importers.recording.answers import Answers, as_scores, chance_notes
 from planefold.importers.recording.capture import Capture
 from planefold.importers.recording.head import dense_head
 from planefold.network import Network
@@ -71,7 +71,7 @@ def as_run(
             f"rows.{scored}"
         )
     if (scores := recording.scores) is not None:
-        notes[:0] = warnings(scores.argmax(axis=1) if data.classes else scores[:, 0], data)
+        notes[:0] = chance_notes(scores.argmax(axis=1) if data.classes else scores[:, 0], data)
     settings = {"source": source} | (
         {} if threshold is None else {"threshold": probability(threshold)}
     )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.importers.recording.pooling import to_numpy
+from planefold.importers.frameworks import to_numpy
 
 
 def mapped(function: Callable[[Any], Any], batch: Any) -> Any:

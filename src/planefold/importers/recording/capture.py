@@ -12,11 +12,12 @@ from planefold import limits
 from planefold.arrays import Array
 from planefold.data.images import as_pictures, channels_last, shrunk, square_images
 from planefold.errors import PlanefoldError
+from planefold.importers.frameworks import to_numpy
 from planefold.importers.recording.batches import arrays, is_real
 from planefold.importers.recording.blocks import Block
 from planefold.importers.recording.feeds import Batch, Feed
 from planefold.importers.recording.head import LastWeights, last_weights
-from planefold.importers.recording.pooling import FINEST_INPUT_GRID, MAP_WIDTH, Pooling, to_numpy
+from planefold.importers.recording.pooling import FINEST_INPUT_GRID, MAP_WIDTH, Pooling
 from planefold.importers.recording.runner import Runner
 from planefold.importers.recording.sample import Sample
 from planefold.progress import progress

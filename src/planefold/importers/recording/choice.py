@@ -10,11 +10,12 @@ from planefold.errors import PlanefoldError
 from planefold.importers.dense.load import from_dense
 from planefold.importers.dense.read import read_model
 from planefold.importers.errors import NotDense
+from planefold.importers.frameworks import to_numpy
 from planefold.importers.recording.batches import arrays
 from planefold.importers.recording.feeds import loaded
-from planefold.importers.recording.pooling import to_numpy
 from planefold.importers.recording.record import Session, is_hugging_face, open_runner
 from planefold.importers.recording.sources import has_images, is_loader
+from planefold.options import without_none
 from planefold.run.run import Run
 
 RECORDING_OPTIONS = ("layers", "examples", "text")
@@ -22,7 +23,7 @@ RECORDING_OPTIONS = ("layers", "examples", "text")
 
 def dense_or_session(model: Any, data: Any, **options: Any) -> Run | Session:
     """The run of a dense network, or else a session that is ready to record."""
-    options = {name: value for name, value in options.items() if value is not None}
+    options = without_none(options)
     asked = [f"{name}=" for name in RECORDING_OPTIONS if name in options]
     asked += ["A folder or a list of images"] if has_images(data) else []
     cause = PlanefoldError(

@@ -16,8 +16,8 @@ from planefold.data.images import fitted, open_image, thumbnail_size
 from planefold.errors import PlanefoldError, listed
 from planefold.geometry.statistics import sample
 from planefold.importers.dense.labels import MOST_UNKNOWN, unknown_share, without_strays
+from planefold.importers.frameworks import to_numpy
 from planefold.importers.recording.batches import arrays, describe, is_real, rows_in, take
-from planefold.importers.recording.pooling import to_numpy
 from planefold.importers.recording.runner import Runner
 from planefold.importers.recording.sample import Sample
 from planefold.network import Label

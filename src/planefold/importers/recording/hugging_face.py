@@ -12,6 +12,7 @@ import transformers
 
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
+from planefold.importers.errors import one_line
 from planefold.importers.recording.torch_runner import TorchRunner
 
 # Settings, vocabularies and safetensors: never a pickle, and never code.
@@ -126,7 +127,7 @@ def from_folder(folder: Path, name: str) -> TransformersRunner:
             elif model.main_input_name == "input_ids":
                 tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safe)
     except Exception as error:  # A folder can hold anything.
-        cause = " ".join(str(error).split())[:300].rstrip(".")
+        cause = one_line(error)
         if "trust_remote_code" in str(error):
             cause = (
                 "it needs code of its own, which is never run. If you trust it, pass its pipeline"

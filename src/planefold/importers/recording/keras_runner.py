@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.importers.dense.from_keras import keras_package
+from planefold.importers.frameworks import framework_of, to_numpy
 from planefold.importers.recording.batches import (
     arrays,
     is_real,
@@ -28,7 +28,6 @@ from planefold.importers.recording.blocks import (
     main_blocks,
 )
 from planefold.importers.recording.pixels import ImageFormat
-from planefold.importers.recording.pooling import to_numpy
 from planefold.importers.recording.runner import Keep, Plan, Runner, main_output, matching
 
 # Takes a layer's call, as (its name, its number), the layer, its arguments and its results.
@@ -43,7 +42,7 @@ class KerasRunner(Runner):
     source = "Keras model"
 
     def __init__(self, model: Any) -> None:
-        self._model, self._keras = model, sys.modules[keras_package(model)]
+        self._model, self._keras = model, sys.modules[framework_of(model)]
         self._blocks: dict[Hashable, Block] = {}
         self._output = 0
 
@@ -69,9 +68,8 @@ class KerasRunner(Runner):
 
     def plan(self, batch: Any, layers: Sequence[str], classes: int | None) -> Plan:
         steps: list[Step] = []
-        keys: dict[
-            int, tuple[Hashable, Any]
-        ] = {}  # Holding a tensor stops its id from being reused.
+        # Holding a tensor stops its id from being reused.
+        keys: dict[int, tuple[Hashable, Any]] = {}
         readable: list[Any] = []
         between: list[Hashable] = []
         weights: dict[str, list[Weight]] = {}

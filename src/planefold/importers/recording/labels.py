@@ -18,7 +18,7 @@ from planefold.data.images import (
 )
 from planefold.data.sources import dataset
 from planefold.errors import PlanefoldError
-from planefold.importers.recording.pooling import to_numpy
+from planefold.importers.frameworks import to_numpy
 
 
 def labelled(

@@ -12,6 +12,8 @@ from onnx import numpy_helper
 
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError, listed
+from planefold.importers.errors import one_line
+from planefold.importers.frameworks import to_numpy
 from planefold.importers.model_files import library
 from planefold.importers.recording.batches import arrays, rows_in, take, token_mask
 from planefold.importers.recording.blocks import (
@@ -24,7 +26,6 @@ from planefold.importers.recording.blocks import (
     main_blocks,
 )
 from planefold.importers.recording.pixels import ImageFormat
-from planefold.importers.recording.pooling import to_numpy
 from planefold.importers.recording.runner import Keep, Plan, Runner, main_output, matching
 
 # These give sizes, masks or positions, which do not carry the signal.
@@ -124,7 +125,7 @@ class OnnxRunner(Runner):
                 model.SerializeToString(), options, ["CPUExecutionProvider"]
             )
         except Exception as error:  # Its errors share no other base.
-            cause = " ".join(str(error).split())[:300].rstrip(".")
+            cause = one_line(error)
             raise PlanefoldError(f"onnxruntime cannot run the {self.source}: {cause}.") from error
 
     def _feed(self, batch: Any) -> dict[str, Array]:

@@ -9,6 +9,7 @@ from typing import Any, final
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.importers.frameworks import to_numpy
 
 # A map's grid is as fine as keeps a row within this many numbers.
 MAP_WIDTH = 1024
@@ -90,14 +91,6 @@ class Pooling:
 def seems_channels_first(shape: Sequence[int]) -> bool:
     """For maps, whose sides are more alike than a side and the count of channels are."""
     return len(shape) > 3 and abs(log2(shape[-1] / shape[-2])) <= abs(log2(shape[1] / shape[2]))
-
-
-def to_numpy(x: Any) -> Array:
-    """An array from a tensor of any library, on any device. It may share the tensor's memory."""
-    if hasattr(x, "detach"):
-        x = x.detach().cpu()
-        x = x.float() if "bfloat16" in str(x.dtype) else x
-    return np.asarray(x)
 
 
 def _like(x: Any, values: Array) -> Any:

@@ -9,10 +9,10 @@ from typing import Any
 from planefold.data.images import is_folder
 from planefold.errors import PlanefoldError
 from planefold.files import check_input, expanded
-from planefold.importers.dense.from_keras import keras_package
 from planefold.importers.dense.labels import given_classes
 from planefold.importers.dense.outputs import EMBEDDING
 from planefold.importers.formats import FORMATS
+from planefold.importers.frameworks import KERAS, framework_of, packages_of
 from planefold.importers.model_files import library, reading
 from planefold.importers.recording.answers import match_outputs
 from planefold.importers.recording.assembly import as_recording, as_run, check_finite
@@ -20,7 +20,7 @@ from planefold.importers.recording.capture import Capture, capture
 from planefold.importers.recording.labels import with_examples
 from planefold.importers.recording.runner import Runner
 from planefold.importers.recording.sources import open_feed
-from planefold.options import items
+from planefold.options import items, without_none
 from planefold.run.run import Run
 
 HUB_PREFIX = "hf:"
@@ -42,7 +42,7 @@ class Session:
         examples: Any = None,
         **options: Any,
     ) -> None:
-        options = {name: value for name, value in options.items() if value is not None}
+        options = without_none(options)
         if unused := [name for name in DENSE_OPTIONS if name in options]:
             raise PlanefoldError(
                 f"Leave out {unused[0]}= (--{unused[0]}). It is for dense networks, and the "
@@ -97,7 +97,7 @@ def is_hugging_face(model: Any) -> bool:
     """Whether this is `hf:NAME`, a folder, or a model or pipeline of the transformers library."""
     named = isinstance(model, str) and model.startswith(HUB_PREFIX)
     is_saved = is_folder(model) and Path(model).suffix.lower() not in FORMATS
-    return named or is_saved or "transformers" in _packages(model)
+    return named or is_saved or "transformers" in packages_of(model)
 
 
 def open_runner(model: Any) -> Runner | None:
@@ -106,23 +106,20 @@ def open_runner(model: Any) -> Runner | None:
         return _hugging_face(model)
     if isinstance(model, str | os.PathLike):
         return _onnx_file(expanded(model)) if Path(model).suffix.lower() == ".onnx" else None
-    if keras_package(model) and hasattr(model, "layers"):  # It may also be a PyTorch module.
+    framework = framework_of(model)
+    if framework in KERAS:
         from planefold.importers.recording.keras_runner import KerasRunner
 
         return KerasRunner(model)
-    if "torch" in _packages(model) and hasattr(model, "modules"):
+    if framework == "torch":
         from planefold.importers.recording.torch_runner import TorchRunner
 
         return TorchRunner(model)
-    if "onnx" in _packages(model) and hasattr(model, "graph"):
+    if framework == "onnx":
         from planefold.importers.recording.onnx_runner import OnnxRunner
 
         return OnnxRunner(model, "ONNX model")
     return None
-
-
-def _packages(model: Any) -> set[str]:
-    return {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
 
 
 def _hugging_face(model: Any) -> Runner:

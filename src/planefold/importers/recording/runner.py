@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError, listed
+from planefold.importers.errors import one_line
 from planefold.importers.recording.batches import describe, token_mask
 from planefold.importers.recording.blocks import Block
 from planefold.importers.recording.pixels import ImageFormat
@@ -91,7 +92,7 @@ class Runner(ABC):
         except PlanefoldError:
             raise
         except Exception as error:  # The user's code may raise anything.
-            cause = " ".join(str(error).split())[:300].rstrip(".")
+            cause = one_line(error)
             raise PlanefoldError(
                 f"The {self.source} raised {type(error).__name__} on a batch of {describe(batch)}: "
                 f"{cause}. Check that the inputs have the shape and type that it takes, rows first."

@@ -16,6 +16,8 @@ from planefold.data.selection import without_rows
 from planefold.data.sources import columns_of, dataset
 from planefold.errors import PlanefoldError, listed
 from planefold.files import expanded
+from planefold.importers.dense.preprocess import means_and_scales
+from planefold.importers.frameworks import to_numpy
 from planefold.importers.recording.batches import arrays, describe
 from planefold.importers.recording.feeds import (
     Feed,
@@ -27,10 +29,7 @@ from planefold.importers.recording.feeds import (
     split_labels,
 )
 from planefold.importers.recording.labels import labelled
-from planefold.importers.recording.pooling import to_numpy
 from planefold.importers.recording.runner import Runner
-from planefold.network.layer import frozen_numbers
-from planefold.options import items
 
 # The options that make sense without a table's columns.
 ROW_OPTIONS = ("label", "task", "held_out", "name")
@@ -53,12 +52,8 @@ def open_feed(source: Any, runner: Runner, preprocess: Any, options: Mapping[str
             data, folder.paths, data.row_numbers - 1, runner, *_means_and_scales(preprocess)
         )
     if is_loader(source):
-        return Loader(
-            source,
-            options.get("label"),
-            partial(labelled, **options),
-            _scaling(preprocess),
-        )
+        as_dataset = partial(labelled, **options)
+        return Loader(source, options.get("label"), as_dataset, _scaling(preprocess))
     unpaired = isinstance(source, list) and not _is_pair(source)
     inputs, y = (source, None) if unpaired else split_labels(source, options.get("label"))
     return _stored(_as_arrays(inputs), y, runner, preprocess, options)
@@ -161,13 +156,9 @@ def _stored(
 
 
 def _means_and_scales(preprocess: Any) -> tuple[Array, Array]:
-    preprocess = (0, 1) if preprocess is None else preprocess
-    if not isinstance(preprocess, tuple | list | np.ndarray) or len(preprocess) != 2:
-        raise PlanefoldError(f"preprocess must be (means, scales) here, not {preprocess!r:.60}.")
-    means, scales = (
-        frozen_numbers(items(part), what).ravel().astype(np.float32)
-        for part, what in zip(preprocess, ("Means", "Scales"), strict=True)
-    )
+    pair = (0, 1) if preprocess is None else preprocess
+    given = means_and_scales(pair, allowed="(means, scales) here")
+    means, scales = (part.astype(np.float32) for part in given)
     if not scales.all():
         raise PlanefoldError("No scale can be 0.")
     return means, scales

@@ -13,6 +13,7 @@ import torch
 
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
+from planefold.importers.frameworks import eval_mode, to_numpy
 from planefold.importers.recording.batches import (
     arrays,
     is_real,
@@ -30,7 +31,6 @@ from planefold.importers.recording.blocks import (
     main_blocks,
 )
 from planefold.importers.recording.pixels import ImageFormat
-from planefold.importers.recording.pooling import to_numpy
 from planefold.importers.recording.runner import Keep, Plan, Runner, main_output, matching
 from planefold.importers.recording.torch_trace import Port, Trace, first_real
 
@@ -66,15 +66,9 @@ class TorchRunner(Runner):
             raise PlanefoldError("The PyTorch module has no weights yet. Train it first.")
         like = next((p for p in self.model.parameters() if is_real(p)), torch.zeros(()))
         self._device, self._dtype = like.device, like.dtype
-        modes = [(part, part.training) for part in self._given.modules()]
         gpus = [like.device] if like.is_cuda else []
-        try:
-            self._given.eval()
-            with torch.no_grad(), torch.random.fork_rng(gpus):
-                yield
-        finally:
-            for part, mode in modes:
-                part.training = mode
+        with eval_mode(self._given), torch.no_grad(), torch.random.fork_rng(gpus):
+            yield
 
     def image_format(self) -> ImageFormat:
         first = next((p for p in self.model.parameters() if p.ndim > 1), None)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch.overrides import TorchFunctionMode
 
-from planefold.arrays import Array
+from planefold.importers.frameworks import to_floats
 from planefold.importers.recording.batches import arrays, is_real
 from planefold.importers.recording.blocks import Block, Step, Weight
 
@@ -57,7 +57,7 @@ class Trace(TorchFunctionMode):
             id(tensor): Weight(
                 name.rpartition(".")[0].split(".parametrizations")[0],
                 tuple(tensor.shape),
-                partial(_numbers, tensor),
+                partial(to_floats, tensor),
             )
             for name, tensor in model.named_parameters()
         }
@@ -118,7 +118,7 @@ class Trace(TorchFunctionMode):
             self.steps.append(Step(inputs, [self.add(t) for t in made], weights, flattens))
         elif weights and len(weights) == len(given):  # As when weights are transposed or normed.
             self._held.append(made[0])
-            derived = Weight(weights[0].owner, tuple(made[0].shape), partial(_numbers, made[0]))
+            derived = Weight(weights[0].owner, tuple(made[0].shape), partial(to_floats, made[0]))
             self._weights.setdefault(id(made[0]), derived)
         return result
 
@@ -137,7 +137,3 @@ class Trace(TorchFunctionMode):
         if key is not None:
             self.ports.setdefault(key, port)
             self.results.append((name, port, key))
-
-
-def _numbers(tensor: torch.Tensor) -> Array:
-    return tensor.detach().to("cpu", torch.float64, copy=True).numpy()

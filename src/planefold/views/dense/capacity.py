@@ -93,7 +93,7 @@ def capacity(
 def _framed(run: Run, choices: Choices) -> DenseContext:
     """A rung's context, on the user's plane and bounds."""
     context = thinned(DenseContext.of(run), 500)
-    plane = choices.plane and choices.plane.judged(run.network, context.data.X)
+    plane = choices.plane and choices.plane.measured(run.network, context.data.X)
     return replace(context, choices=Choices(plane=plane, bounds=choices.bounds))
 
 

@@ -6,7 +6,8 @@ from planefold import limits
 from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError
 from planefold.geometry.contours import Grid
-from planefold.geometry.regions import Regions, TooManyRegions, is_exact, regions
+from planefold.geometry.regions import Regions, is_exact, regions
+from planefold.geometry.subdivision import TooManyRegions
 from planefold.geometry.switches import has_creases, switches
 from planefold.options import real
 from planefold.scene import Film, Image, Key, Mark, Paths, Scene, Slider, control, number, pick

@@ -101,7 +101,7 @@ def _panel(chart: Chart, timeline: Timeline) -> Panel:
         def agreed(i: int) -> str:
             share = chart.plane.agreement  # The last is what other figures state.
             if i < count - 1:
-                share = chart.plane.judged(context.run.at(timeline.kept[i]), context.X).agreement
+                share = chart.plane.measured(context.run.at(timeline.kept[i]), context.X).agreement
             return f"This slice now {agreement(context, share)}"
 
         return chart.panel(marks, note=chart.note and pick(clock, count, agreed))

@@ -8,7 +8,6 @@ from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError, listed
 from planefold.geometry.statistics import sample
 from planefold.network import Network
-from planefold.network.network import RISING
 from planefold.options import items
 from planefold.run.run import Run
 from planefold.scene import Choice, Frame, Key, Panel, Scene, control, pick_marks, take
@@ -115,7 +114,7 @@ def _linear_scores(network: Network, X: Array) -> tuple[Array, Array, Array]:
     """The rows in the last space where scores are `values @ weights + bias`, with those two."""
     *_, given, outputs = network.encode(X), *(outputs for _, outputs in network.trace(X))
     last = network.layers[-1]
-    if network.targets is None and last.activation in RISING:
+    if network.targets is None and last.function.rising:
         values, units = given, np.vstack([last.bias, last.bias + last.weights])
     else:
         values, units = outputs, np.eye(last.width + 1, last.width, -1)

@@ -10,7 +10,6 @@ import numpy as np
 
 from planefold.arrays import Numeric
 from planefold.learning.optimizers import RULES, penalty
-from planefold.learning.start import GAINS
 from planefold.network import ACTIVATIONS
 from planefold.scene import Formula, arange, choose, state, take
 from planefold.scene.controls import Then
@@ -55,7 +54,7 @@ class Learner:
             weights = take(noise, _wrapped(first + PER_INPUT * (1 + below[:, None]), NOISE))
             gain, spread = 0.5, 0.0
             if depth < self.knobs.most_layers:
-                gain = self._by_name(depth, lambda name: GAINS.get(name, 1.4))
+                gain = self.by_activation(depth, lambda f: f.gain)
                 spread = gain * (0.1 if depth else 0.5)
             weights = weights * gain / np.sqrt(count(below))
             bias = take(noise, _wrapped(first, NOISE)) * spread
@@ -148,13 +147,11 @@ class Learner:
 
     def by_activation(self, depth: int, case: Callable[..., Numeric]) -> Numeric:
         """`case` of a hidden layer's `Activation`."""
-        return self._by_name(depth, lambda name: case(ACTIVATIONS[name]))
+        menu = self.knobs.menus["activation"]
+        return menu.each(lambda names: case(ACTIVATIONS[names[: depth + 1][-1]]))
 
     def _slopes(self, depth: int, sums: Numeric, outputs: Numeric) -> Numeric:
         return self.by_activation(depth, lambda f: f.slope(sums, outputs, f.parameter))
-
-    def _by_name(self, depth: int, case: Callable[[str], Numeric]) -> Numeric:
-        return self.knobs.menus["activation"].each(lambda names: case(names[: depth + 1][-1]))
 
     @cached_property
     def _number(self) -> Numeric:

@@ -7,8 +7,9 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.geometry.contours import Grid
-from planefold.geometry.regions import TooManyRegions, is_exact, regions
+from planefold.geometry.regions import is_exact, regions
 from planefold.geometry.slices import Plane, Slice
+from planefold.geometry.subdivision import TooManyRegions
 from planefold.network import Network
 from planefold.scene import Image, Mark, Paths
 from planefold.scene.shapes import padded, pair

@@ -54,7 +54,7 @@ class Chart:
     def plane(self) -> Plane:
         plane = self.context.planes[self.depth] if self.depth else self.context.plane
         if self.depth and self.rest:
-            return plane.judged(self.rest, self.context.values[self.depth])
+            return plane.measured(self.rest, self.context.values[self.depth])
         return plane
 
     @cached_property

@@ -33,7 +33,7 @@ STEPS, BINS = 100, 40
 
 @final
 class Threshold:
-    """A probability where the model gives those, and otherwise a score. `rows` are those judged."""
+    """A probability where the model gives those, and otherwise a score. `rows` are those scored."""
 
     def __init__(self, run: Run, rows: Array, *, probabilities: bool) -> None:
         assert run.data
@@ -41,8 +41,8 @@ class Threshold:
         own = run.model.cut
         # How far the second class's score leads the first's, for every row of the data.
         self.leads = run.scores[:, 1] - run.scores[:, 0] + own
-        judged = self.leads[rows]
-        self._window = around(np.append(judged[inliers(judged[:, None])], own)[:, None], 0.04)
+        scored = self.leads[rows]
+        self._window = around(np.append(scored[inliers(scored[:, None])], own)[:, None], 0.04)
         if probabilities:
             self._stops = np.arange(1, STEPS) / STEPS
             cuts, start = np.log(self._stops / (1 - self._stops)), 1 / (1 + np.exp(-own))

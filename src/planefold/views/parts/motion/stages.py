@@ -8,9 +8,8 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.geometry.embedding import is_curved
-from planefold.geometry.planes import Plane
 from planefold.geometry.projection import guided_projection
-from planefold.geometry.slices import Slice
+from planefold.geometry.slices import Plane, Slice
 from planefold.network import Layer, Network
 from planefold.numerals import amount, rounded
 from planefold.scene import deferred

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.network.features import UNSEEN
+from planefold.cells.categories import UNSEEN
 from planefold.scene import Choice, Slider, Switch, control, take
 from planefold.scene.controls import Widget
 from planefold.views.dense_context import DenseContext
