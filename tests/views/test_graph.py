@@ -7,7 +7,12 @@ import pytest
 from runs import forward, numbers, run, table
 
 import planefold as pf
+from planefold.render.collisions import faults
+from planefold.render.lettering import FAMILY
+from planefold.render.printing import bound
 from planefold.scene import Text
+from planefold.scene.blocks import Placed
+from planefold.scene.formula import Evaluator
 
 
 def column(figure, mark, key="text", panel=0):
@@ -137,3 +142,12 @@ def test_a_label_that_has_only_a_position_is_not_spoken():
 def test_a_neuron_that_tracks_a_yes_or_no_is_named_with_its_column():
     names = column(pf.views.graph(pf.train(table(), label="churn", hidden=[1])), "names 1")
     assert re.fullmatch("like churn = [01]", names[0])
+
+
+def test_a_long_number_keeps_off_the_circles():
+    hidden = [pf.Layer(np.ones((n, m)), np.zeros(m), "tanh") for n, m in [(2, 4), (4, 2)]]
+    network = pf.Network([*hidden, pf.Layer([[12520], [-15322]], [7385])])
+    figure = pf.views.probe(network)
+    panel = bound(figure.scene.panels[-1], Evaluator())
+    assert panel.mark("weights 3").text[0] == "12520"
+    assert faults(map(Placed, panel.viewports), FAMILY) == []

@@ -25,7 +25,7 @@ from planefold.scene.numerals import compact
 from planefold.scene.panel import SQUARE
 from planefold.scene.shapes import pair, plated
 from planefold.scene.theme import FAINT, INK, MUTED, PAPER
-from planefold.scene.words import shorten
+from planefold.scene.words import shorten, width
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.rows.cells import cells
 from planefold.views.parts.wiring.edge_labels import edge_labels
@@ -145,10 +145,26 @@ class Diagram:
         heaviest, darkest = (4.5, 0.7) if len(lines) <= 20 else (2.4, 0.55)
         style = 0.4 + heaviest * strength, darkest - 0.4 * (1 - strength)
         marks: list[Mark] = [Paths(lines, sign_colour(shown), *style, name=f"edges {depth}")]
-        circles = np.concatenate(self.centres[depth - 1 : depth + 1])
-        words = pair(np.array([[-24], [0], [24]]), np.array([-1, 1]) * (LARGEST / 2 + 8))
-        taken = (circles[:, None, None] + words).reshape(-1, 2)
+        taken = np.vstack([self._words(depth - 1), self._words(depth)])
         return marks + edge_labels(lines, shown, taken, f"weights {depth}")
+
+    def _words(self, depth: int) -> Array:
+        """Points along the words over, in and under each of a column's circles."""
+        halves = np.array([[width(name, TEXT) / 2 - 6] for name in self._names(depth)])
+        along, reach = np.linspace(-1, 1, 7), LARGEST / 2 + 8
+        over, under = pair(halves * along, reach), pair(24 * along, -reach)
+        centres = self.centres[depth][:, None]
+        rows = [centres + offsets for offsets in (over, pair(12 * along, 0), under)]
+        return np.vstack(rows).reshape(-1, 2)
+
+    def _names(self, depth: int) -> list[str]:
+        """A column's names, each cut to its room."""
+        names = [self.context.names[depth][i] for i in self.units[depth]]
+        room = min(b[0, 0] - a[0, 0] for a, b in pairwise(self.centres)) - 6
+        room = (
+            74 if self._is_packed(depth) else min(room, 2 * self.centres[0][0, 0] - 2, WIDEST_NAME)
+        )
+        return [shorten(name, room, TEXT) for name in (names if depth else self.inputs.names)]
 
     def _strengths(self, depth: int, weights: Numeric) -> Numeric:
         """Numbers differ in units, so each counts by its spread."""
@@ -212,14 +228,11 @@ class Diagram:
     def captions(self, depth: int) -> list[Mark]:
         """A column's heading, and its units' names."""
         centres, reach = self.centres[depth], self.size(depth) / 2 + LINE / 2
-        names = [self.context.names[depth][i] for i in self.units[depth]]
-        room = min(b[0, 0] - a[0, 0] for a, b in pairwise(self.centres)) - 6
-        room = min(room, 2 * self.centres[0][0, 0] - 2, WIDEST_NAME)
         above = centres + pair(0, np.where(self._boxed(depth), BOX[2, 1] + 8, reach))
         align = 0.5
         if self._is_packed(depth):
-            above, room, align = self.side(depth, 1) + pair(reach, 6), 74, 0
-        shown = [shorten(name, room, TEXT) for name in (names if depth else self.inputs.names)]
+            above, align = self.side(depth, 1) + pair(reach, 6), 0
+        shown = self._names(depth)
         heading = self.context.network.layers[depth - 1].function.label if depth else "input"
         heading = f"sum, {heading}" if self.split and depth else heading
         marks = plated(Text(above, shown, INK, TEXT, align, name=f"names {depth}"))
