@@ -13,7 +13,7 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 import planefold as pf
-from planefold.data.images import square_images
+from planefold.data.thumbnails import square_images
 
 RANDOM = np.random.default_rng(0)
 PIXELS, Y = RANDOM.integers(256, size=(21, 8, 8, 3), dtype=np.uint8), np.arange(21) // 7

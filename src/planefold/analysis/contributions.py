@@ -139,11 +139,7 @@ def _orders(players: int, background: int, repeats: int | None) -> tuple[Array, 
     if players <= EXACT_COLUMNS:
         each_order = list(permutations(range(players)))
         if players == 4:  # The even orders already hold each pair equally often at each end.
-            each_order = [
-                order
-                for order in each_order
-                if sum(a > b for a, b in combinations(order, 2)) % 2 == 0
-            ]
+            each_order = [order for order in each_order if _is_even(order)]
         every = np.array(each_order, int)
         return np.arange(background).repeat(len(every)), np.tile(every, (background, 1))
     # Few background rows average out little, so each gets many orders.
@@ -152,6 +148,10 @@ def _orders(players: int, background: int, repeats: int | None) -> tuple[Array, 
     orders = np.random.default_rng(0).permuted(ranks, axis=1)
     # An order and its reverse together are exact for every pair of columns that interact.
     return np.tile(np.arange(background).repeat(each), 2), np.vstack([orders, orders[:, ::-1]])
+
+
+def _is_even(order: Sequence[int]) -> bool:
+    return sum(a > b for a, b in combinations(order, 2)) % 2 == 0
 
 
 def default_background(run: Run, most: int = BACKGROUND_ROWS) -> Array:

@@ -208,9 +208,8 @@ def reaching(value: Numeric, now: Numeric, unit: float) -> Goal:
 
 def _lead(scores: Numeric, answer: Numeric) -> Numeric:
     is_own = np.equal(np.arange(len(scores))[:, None], answer)
-    return np.sum(np.where(is_own, scores, 0), axis=0) - np.max(
-        np.where(is_own, -1e30, scores), axis=0
-    )
+    runner_up = np.max(np.where(is_own, -1e30, scores), axis=0)
+    return np.sum(np.where(is_own, scores, 0), axis=0) - runner_up
 
 
 def counterfactual(

@@ -75,12 +75,9 @@ class Effects:
             weights, bias = layer.weights.T.astype(dtype), layer.bias[:, None].astype(dtype)
             sums = weights @ before.activate(sums) + bias
         last = self.network.layers[-1]
-        # A softmax's outputs are never read, since its sums decide.
-        outputs = (
-            sums
-            if last.activation in ("softmax", "sigmoid") and self.network.classes
-            else last.activate(sums)
-        )
+        # Probabilities are never read, since the sums decide.
+        is_unread = last.activation in ("softmax", "sigmoid") and self.network.classes
+        outputs = sums if is_unread else last.activate(sums)
         return self.network.read_scores(sums.T, outputs.T).T
 
 

@@ -39,16 +39,12 @@ class Importance:
         if len(self.columns) > MOST_PLAYERS:
             sways = self.effects(self.background[::4])[:, self.columns].std(axis=2).sum(axis=0)
             ranked = self.columns[np.argsort(-sways, kind="stable")]
-            self.columns, self.rest = (
-                np.sort(ranked[: MOST_PLAYERS - 1]),
-                ranked[MOST_PLAYERS - 1 :],
-            )
+            strongest, self.rest = np.split(ranked, [MOST_PLAYERS - 1])
+            self.columns = np.sort(strongest)
         self.shapley = Shapley(self.effects, self.background, self.rest)
         layers = run.network.layers
         # The work of one score, roughly: an activation costs as much as many weights.
-        self.score_work = sum(a.weights.size for a in layers[1:]) + 12 * sum(
-            a.width for a in layers
-        )
+        self.score_work = sum(a.weights.size for a in layers[1:]) + 12 * run.network.hyperplanes
         most = np.clip(
             WORK / (self.shapley.orders.size + 1) / self.score_work, FEWEST_ROWS, MOST_ROWS
         )

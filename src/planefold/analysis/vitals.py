@@ -127,7 +127,7 @@ class Vitals:
 
 
 def written_score(score: float, *, classifies: bool) -> str:
-    """A score as sentences and charts both give it."""
+    """A score as sentences and charts both give it: "93%", or "R² 0.87"."""
     if classifies:
         return percent(score)
     near_one = 0.995 <= score < 0.9999995

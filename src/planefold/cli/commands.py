@@ -254,10 +254,7 @@ def play(
 
     options = source.given(Training)
     # A built-in set goes by name, so that the playground can generate it afresh.
-    by_name = source.origin in BUILT_IN and source.given().keys() <= {
-        "source",
-        *options,
-    }
+    by_name = source.origin in BUILT_IN and source.given().keys() <= {"source", *options}
     start = source.origin if by_name else source.data() if source.trains else source.run()
     serve(start, options if source.trains else {}, port, not no_open)
 

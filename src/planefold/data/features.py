@@ -104,11 +104,8 @@ def _as_own(column: Column) -> tuple[Feature, Array, list[str]]:
     mostly_numbers = column.filled >= len(column.words) > 0 and len(column.values) > FEW_VALUES
     if column.numeric or column.empty or (mostly_numbers and not column.coded):
         unit = own_unit(column)
-        return (
-            Feature(column.name, unit=unit),
-            numbers_in(column, unit),
-            [*on_numbers(column, unit)],
-        )
+        values = numbers_in(column, unit)
+        return Feature(column.name, unit=unit), values, [*on_numbers(column, unit)]
     names, codes, respelt = read_categories(column)
     notes = list(on_spellings(column, respelt))
     if len(names) > MOST_CATEGORIES:

@@ -1,4 +1,4 @@
-"""Images as data: a folder with a subfolder for each class, and small pictures of rows."""
+"""Image files as data: a folder with a subfolder for each class."""
 
 import os
 from collections.abc import Sequence
@@ -16,8 +16,6 @@ from planefold.files import PathLike, expanded
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".ppm", ".pgm")
 # Pillow opens further formats by running other programs.
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "TIFF", "PPM")
-THUMBNAIL_SIDE = 48
-LEAST_SIDE = 8
 
 
 class ImageFolder(NamedTuple):
@@ -99,82 +97,3 @@ def fitted(images: Sequence[Image.Image], size: tuple[int, int]) -> Array:
         for image in images
     ]
     return np.stack([np.asarray(image) for image in same])
-
-
-def thumbnail_size(size: tuple[int, int]) -> tuple[int, int]:
-    shrink = min(1, THUMBNAIL_SIDE / max(size))
-    return max(1, round(size[0] * shrink)), max(1, round(size[1] * shrink))
-
-
-def channels_last(values: Array) -> Array | None:
-    """(rows, height, width, 1 or 3), if the rows have the shape of images."""
-    if values.ndim == 3 and values.shape[1] == values.shape[2]:
-        values = values[..., None]
-    elif values.ndim == 4 and values.shape[3] not in (1, 3):
-        values = np.moveaxis(values, 1, 3)
-    fits = values.ndim == 4 and values.shape[3] in (1, 3) and min(values.shape[1:3]) >= LEAST_SIDE
-    return values if fits else None
-
-
-def shrunk(images: Array) -> Array:
-    """Images (rows, height, width, channels), averaged in blocks down to a thumbnail's size."""
-    rows, height, width, channels = images.shape
-    step = -(-max(height, width) // THUMBNAIL_SIDE)
-    if step == 1:
-        return images
-    height, width = max(1, height // step), max(1, width // step)
-    bands = images[:, : height * step, : width * step].reshape(
-        rows, height, -1, width * step, channels
-    )
-    return bands.mean(axis=2).reshape(rows, height, width, step, channels).mean(axis=3)
-
-
-def as_pictures(images: Array) -> Array:
-    """uint8 (rows, height, width, 3), from images (rows, height, width, 1 or 3) on any scale."""
-    pictures = np.empty((*images.shape[:3], 3), np.uint8)
-    if images.dtype == np.uint8:
-        pictures[:] = images
-        return pictures
-    low, high = (f.reduce(f.reduce(images), (0, 1)).astype(float) for f in (np.fmin, np.fmax))
-    if low.min() >= 0:  # Only standardising gives each channel a scale of its own.
-        low, high = 0 * low, 0 * high + high.max()
-    # Whole images of these, since NumPy is slow to repeat three numbers.
-    gain, low = (np.zeros(images.shape[1:]) + v for v in (255 / np.fmax(high - low, 1e-30), low))
-    for start in range(0, len(images), 16):
-        pictures[start : start + 16] = np.fmax((images[start : start + 16] - low) * gain + 0.5, 0)
-    return pictures
-
-
-def square_images(X: Array) -> Array | None:
-    """A table's rows as square images, (rows, side, side, 1 or 3), if that is what they are.
-
-    In an image a pixel goes with its neighbours, beside it and below it, more than with pixels
-    further on. A spectrum or a time series of 64 or 784 columns passes only the first test.
-    """
-    best, found = 0.0, None
-    for channels, first in ((1, False), (3, False), (3, True)):
-        side = round((X.shape[1] / channels) ** 0.5)
-        if side < LEAST_SIDE or side * side * channels != X.shape[1]:
-            continue
-        shape = (channels, side, side) if first else (side, side, channels)
-        images = X.reshape(len(X), *shape)
-        images = np.moveaxis(images, 1, 3) if first else images
-        if (likeness := _neighbour_likeness(images[:: 1 + len(X) // 300])) > best:
-            best, found = likeness, images
-    return found
-
-
-def _neighbour_likeness(images: Array) -> float:
-    """The correlation of pixels with their neighbours, or 0 if it is not that of images."""
-    if len(images) < 10 or not np.isfinite(images).all():
-        return 0
-    spread = images / max(float(np.abs(images).max()), 1e-30)
-    spread = spread - spread.mean(axis=0)
-    side = spread.shape[1]
-
-    def correlation(down: int, across: int) -> float:
-        here, there = spread[:, : side - down, : side - across], spread[:, down:, across:]
-        return (here * there).sum() / max(np.sqrt((here**2).sum() * (there**2).sum()), 1e-30)
-
-    near = min(correlation(0, 1), correlation(1, 0))
-    return near if near > max(0.2, correlation(0, side // 2) + 0.1) else 0

@@ -7,6 +7,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.geometry.planes import leading_directions, unit_norm
+from planefold.geometry.polygons import clipped
 
 
 @final
@@ -26,16 +27,8 @@ class Contest:
         corners = window[[[0, 2], [1, 2], [1, 3], [0, 3]]]
         for rival in np.delete(np.arange(len(self.bias)), index):
             scores = corners @ self.vectors + self.bias
-            lead, kept = scores[:, index] - scores[:, rival], []
-            wins = lead >= 0 if index < rival else lead > 0  # A tie goes to the first.
-            for a in range(len(corners)):
-                b = (a + 1) % len(corners)
-                if wins[a]:
-                    kept.append(corners[a])
-                if wins[a] != wins[b]:
-                    share = lead[a] / (lead[a] - lead[b])
-                    kept.append(corners[a] + share * (corners[b] - corners[a]))
-            corners = np.reshape(kept, (-1, 2))
+            # A tie goes to the first.
+            corners = clipped(corners, scores[:, index] - scores[:, rival], strict=index > rival)
         return corners
 
 

@@ -29,7 +29,7 @@ def feature_plane(rest: Array, axes: Sequence[int], embedding: Embedding = PLAIN
     basis[np.arange(len(axes)), axes] = 1
     origin = np.where(basis.any(axis=0), 0.0, embedding(embedding.rows(rest)))
     kind = "whole" if len(rest) <= 2 else "features"
-    return Plane(origin, basis, basis.T, kind, tuple(map(int, axes)), embedding)
+    return Plane(origin, basis, basis.T, kind, axes=tuple(map(int, axes)), embedding=embedding)
 
 
 def plane_through(rows: Array, X: Array, embedding: Embedding = PLAIN) -> Plane:

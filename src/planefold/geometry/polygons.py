@@ -104,3 +104,18 @@ def _welded(values: Array) -> tuple[Array, Array]:
     positions = np.empty_like(order)
     positions[order] = is_new.cumsum() - 1
     return ranked[is_new], positions
+
+
+def clipped(polygon: Array, heights: Array, *, strict: bool = False) -> Array:
+    """The part of a convex polygon where a linear function, given at its corners, is 0 or more.
+
+    With `strict`, a function that is 0 all over leaves nothing.
+    """
+    inside, kept = heights > 0 if strict else heights >= 0, []
+    for i in range(len(polygon)):
+        if inside[i - 1] != inside[i]:
+            share = heights[i - 1] / (heights[i - 1] - heights[i])
+            kept.append(polygon[i - 1] + (polygon[i] - polygon[i - 1]) * share)
+        if inside[i]:
+            kept.append(polygon[i])
+    return np.reshape(kept, (-1, polygon.shape[1]))

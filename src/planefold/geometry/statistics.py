@@ -49,6 +49,12 @@ def evenly(count: int, most: int) -> Array:
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
+def missed_classes(y: Array, rows: Array) -> Array:
+    """The first position in `y` of each class that none of `rows` has."""
+    present, first = np.unique(y, return_index=True)
+    return first[~np.isin(present, y[rows])]
+
+
 def sample(count: int, most: int) -> Array:
     """At most `most` positions out of `count`, in order: random, but always the same."""
     if count <= most:

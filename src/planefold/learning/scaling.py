@@ -43,8 +43,7 @@ class Scaling:
         measured = measured_rows(rows, network.layers[0].inputs)
         inputs = without_outliers(network.encode(data.X[measured]))
         centre, scale = standardiser(inputs)
-        flags = network.input_map.flags if network.input_map else np.zeros(len(scale), bool)
-        scale[flags] = 1  # Standardising would let a rare category shout.
+        scale[network.input_flags] = 1  # Standardising would let a rare category shout.
         blocks = []
         for block in _category_inputs(network):
             shares = (centre[block] + 1e-12) / (centre[block] + 1e-12).sum()

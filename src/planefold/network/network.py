@@ -114,6 +114,11 @@ class Network:
         return self.input_map.names(self.schema) if self.input_map else self.features
 
     @property
+    def input_flags(self) -> Array:
+        """Mark the first layer's inputs that are only ever 0 or 1, for a category or a gap."""
+        return self.input_map.flags if self.input_map else np.zeros(len(self.features), bool)
+
+    @property
     def parameters(self) -> Array:
         """One vector: each layer's weights, row by row, and then its biases."""
         return np.concatenate([np.append(layer.weights, layer.bias) for layer in self.layers])
@@ -209,6 +214,10 @@ class Network:
             x = layer.activate(sums)
             steps.append((sums, x))
         return steps
+
+    def values(self, x: Numeric) -> list[Numeric]:
+        """For x, (rows, features): what the first layer reads, then each layer's outputs."""
+        return [self.encode(x), *(outputs for _, outputs in self.trace(x))]
 
     def read_scores(self, sums: Numeric, outputs: Numeric) -> Numeric:
         """A score for each class, from the last layer. The largest wins; a tie goes to the first.

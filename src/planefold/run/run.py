@@ -8,14 +8,14 @@ from typing import Any, final
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.data.copies import row_groups
+from planefold.data.copies import FEWEST_ROWS, row_groups
 from planefold.data.dataset import Dataset
 from planefold.data.outliers import wild_targets
 from planefold.errors import PlanefoldError
 from planefold.files import PathLike
 from planefold.geometry.planes import best_plane
 from planefold.geometry.slices import Plane
-from planefold.geometry.statistics import sample, score
+from planefold.geometry.statistics import missed_classes, sample, score
 from planefold.network import Label, Network
 from planefold.network.layer import frozen_numbers
 from planefold.network.network import probability
@@ -27,8 +27,6 @@ from planefold.run.space import Space, spaces_of
 
 # The spaces of a dense network hold a sample of at most this many rows.
 SPACE_ROWS = 4000
-# Fewer rows than this are too few to cross-validate a rival on.
-FEWEST_ROWS = 20
 
 
 @final
@@ -99,8 +97,7 @@ class Run:
             return self.model.rows
         rows = sample(len(self.data or ()), SPACE_ROWS)
         if self.data and self.data.classes and len(rows) < len(self.data):
-            present, first = np.unique(self.data.y, return_index=True)
-            rows = np.union1d(rows, first[~np.isin(present, self.data.y[rows])])
+            rows = np.union1d(rows, missed_classes(self.data.y, rows))
         return rows
 
     @cached_property
@@ -111,13 +108,8 @@ class Run:
         if isinstance(self.model, Recording):
             return spaces_of(self.model.layers, self.model.rows, self.data)
         rows = self.space_rows
-        X = self.data.X[rows]
-        *hidden, last = (outputs for _, outputs in self.model.trace(X))
-        layers = [
-            RecordedLayer("input", self.model.encode(X)),
-            *(RecordedLayer(f"layer {depth}", values) for depth, values in enumerate(hidden, 1)),
-            RecordedLayer("output", last),
-        ]
+        names = ["input", *(f"layer {n}" for n in range(1, len(self.model.layers))), "output"]
+        layers = list(map(RecordedLayer, names, self.model.values(self.data.X[rows])))
         return spaces_of(layers, rows, self.data)
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -94,14 +95,8 @@ def linear_baseline(
         parts = [(rows[folds != k], rows[folds == k]) for k in range(FOLDS)]
     else:
         parts = [(some(known), rows)]
-    scores = np.concatenate(
-        [
-            linear_scores(
-                encode(data.X[a]), data.y[a], encode(data.X[b]), classes=len(data.classes)
-            )
-            for a, b in parts
-        ]
-    )
+    fit = partial(linear_scores, classes=len(data.classes))
+    scores = np.vstack([fit(encode(data.X[a]), data.y[a], encode(data.X[b])) for a, b in parts])
     y = data.y[np.concatenate([b for _, b in parts])]
     learnt = min(len(parts[0][0]), most_fitted(width))
     offered = len(parts[0][0]) * scored.sum() / len(rows) if known is None else known.sum()

@@ -127,12 +127,12 @@ class Space:
         """This space with the values that its rows had at a checkpoint, drawn to match."""
         if np.array_equal(values, self.values):
             return self
-        return Space(self.name, self.rows, values, self.pooling, self, self._stack)
+        return Space(self.name, self.rows, values, self.pooling, follows=self, _stack=self._stack)
 
 
 def spaces_of(layers: Sequence[RecordedLayer], rows: Array, data: Dataset) -> tuple[Space, ...]:
     stack, last = _Stack(data.y[rows], len(data.classes)), None
     for layer in layers:
-        last = Space(layer.name, rows, layer.values, layer.pooling, last, stack)
+        last = Space(layer.name, rows, layer.values, layer.pooling, follows=last, _stack=stack)
         stack.spaces.append(last)
     return tuple(stack.spaces)

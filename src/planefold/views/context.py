@@ -10,7 +10,7 @@ from planefold.arrays import Array, Numeric
 from planefold.data.dataset import Dataset
 from planefold.data.outliers import wild_targets
 from planefold.errors import PlanefoldError
-from planefold.geometry.statistics import inliers, sample
+from planefold.geometry.statistics import inliers, missed_classes, sample
 from planefold.network import Label, Network
 from planefold.run.history import History
 from planefold.run.run import Run
@@ -86,11 +86,10 @@ def shown_rows(run: Run) -> Array:
     if not (data := run.data):
         return np.zeros(0, int)
     kept = run.space_rows
-    rows = kept[sample(len(kept), MOST_SHOWN)]
+    places = sample(len(kept), MOST_SHOWN)
     if not data.classes:
-        return np.random.default_rng(0).permutation(rows)
-    present, first = np.unique(data.y[kept], return_index=True)
-    rows = np.append(rows, kept[first[~np.isin(present, data.y[rows])]])
-    rows = np.random.default_rng(0).permutation(rows)
+        return np.random.default_rng(0).permutation(kept[places])
+    places = np.append(places, missed_classes(data.y[kept], places))
+    rows = np.random.default_rng(0).permutation(kept[places])
     is_rare = data.counts < data.counts.max() / RARE
     return rows[np.argsort(is_rare[data.y[rows]], kind="stable")]

@@ -25,11 +25,6 @@ from planefold.views.options import Choices, row_position
 STORED_BYTES = 280_000
 
 
-def layer_values(network: Network, x: Numeric) -> list[Numeric]:
-    """For inputs, (rows, features): what the first layer reads, then each layer's outputs."""
-    return [network.encode(x), *(outputs for _, outputs in network.trace(x))]
-
-
 @final
 @dataclass(frozen=True, eq=False)
 class DenseContext(ViewContext):
@@ -110,7 +105,7 @@ class DenseContext(ViewContext):
     @cached_property
     def values(self) -> list[Array]:
         """At the typical inputs: what the first layer reads, then each layer's outputs."""
-        return layer_values(self.network, self.typical)
+        return self.network.values(self.typical)
 
     @cached_property
     def value_range(self) -> Array:

@@ -30,12 +30,12 @@ class Domain:
             last = np.array([len(feature.categories) - 1.0 for feature in schema])
             coded = last >= 0
             low, high = np.where(coded, 0, -1e300), np.where(coded, last, 1e300)
-            return Domain(schema, low, high, coded, np.zeros(len(schema), bool))
+            return Domain(schema, low, high, whole=coded, gaps=np.zeros(len(schema), bool))
         X, gaps = data.X, np.isnan(data.X)
         low, high = np.nan_to_num(np.fmin.reduce(X)), np.nan_to_num(np.fmax.reduce(X))
         # Every float past 2**53 is whole, by accident.
         whole = (np.equal(X, np.floor(X)) | gaps).all(axis=0) & (np.maximum(-low, high) < 2**53)
-        return Domain(schema, low, high, whole, np.logical_or.reduce(gaps))
+        return Domain(schema, low, high, whole=whole, gaps=np.logical_or.reduce(gaps))
 
     @cached_property
     def categorical(self) -> Array:

@@ -15,6 +15,7 @@ from planefold.views.dense_context import DenseContext
 
 # Rows within one of this many cells a side look like one point.
 CELLS = 150
+BY_PREDICTION = "The rows have no labels, so they are coloured by prediction."
 
 
 def counted(count: int, noun: str) -> str:
@@ -99,23 +100,32 @@ def projection_note(plane: Plane, values: Array, brief: bool = False) -> str:
     return "" if plane.kind == "whole" else kept
 
 
+def sample_note(shown: int, rows: int) -> list[str]:
+    return [f"The points are a sample: {shown:,} of {rows:,} rows."] if shown < rows else []
+
+
+def outliers_note(far: int) -> list[str]:
+    return [f"The frame is not stretched to fit {counted(far, 'far outlier')}."] if far else []
+
+
+def copies_note(distinct: int, rows: int) -> list[str]:
+    note = f"Equal rows lie on one another: there are {distinct:,} different ones."
+    return [note] if 2 * distinct < rows else []
+
+
 def rows_note(context: DenseContext) -> list[str]:
     """Whether the rows drawn are all of the data."""
-    data, notes = context.run.data, []
-    if not data:
+    if not (data := context.run.data):
         stated = context.run.bounds is not None or context.choices.bounds is not None
         return [
             f"There is no data, so it is drawn between {'stated' if stated else 'default'} bounds."
         ]
-    if len(context.shown) < len(data):
-        notes.append(f"The points are a sample: {len(context.shown):,} of {len(data):,} rows.")
-    if far := int((~context.near).sum()):
-        notes.append(f"The frame is not stretched to fit {counted(far, 'far outlier')}.")
-    if 2 * (distinct := len({row.tobytes() for row in context.X})) < len(context.X):
-        notes.append(f"Equal rows lie on one another: there are {distinct:,} different ones.")
-    if not data.label:
-        notes.append("The rows have no labels, so they are coloured by prediction.")
-    return notes
+    return [
+        *sample_note(len(context.shown), len(data)),
+        *outliers_note(int((~context.near).sum())),
+        *copies_note(len({row.tobytes() for row in context.X}), len(context.X)),
+        *([] if data.label else [BY_PREDICTION]),
+    ]
 
 
 def agreement(context: DenseContext, share: float) -> str:

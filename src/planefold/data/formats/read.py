@@ -97,13 +97,8 @@ def _read_text(path: Path, reading: Reading) -> TableFile:
             check_size(survey.lines - layout.skip - 1, layout.width)
             large = path.stat().st_size > QUICK_BYTES and layout.width <= QUICK_COLUMNS
             clean = survey.regular and layout.is_regular and encoding == "utf-8"
-            if (
-                large
-                and clean
-                and (found := _read_quickly(path, layout, head=head, reading=reading))
-            ):
-                return found
-            return _from_grid(Grid(chain([head], blocks), layout, path.name), reading)
+            quick = large and clean and _read_quickly(path, layout, head=head, reading=reading)
+            return quick or _from_grid(Grid(chain([head], blocks), layout, path.name), reading)
     except UnicodeError as error:
         raise PlanefoldError(
             f"{path.name} is not text in {encoding}. Name its encoding, such as cp1250, with "

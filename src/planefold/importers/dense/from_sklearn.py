@@ -100,10 +100,8 @@ def _read_last(model: Any) -> tuple[Imported, str]:
             raise NotDense(f"a multilabel {kind} that gives no probabilities")
         return _multilabel(Imported(source, chain.activate("sigmoid").layers())), "predict_proba"
     if not link:
-        targets = margin_targets(chain.width)
-        return Imported(
-            source, chain.layers(), classes=classes, targets=targets
-        ), "decision_function"
+        margins = Imported(source, chain.layers(), classes=classes)
+        return replace(margins, targets=margin_targets(chain.width)), "decision_function"
     if chain.width == 1:  # A softmax of (-z, z) is the sigmoid of 2z.
         chain = chain.scale(2 if link == "softmax" else 1).activate("sigmoid")
     elif link == "softmax":

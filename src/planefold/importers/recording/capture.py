@@ -10,7 +10,7 @@ import numpy as np
 
 from planefold import limits
 from planefold.arrays import Array
-from planefold.data.images import as_pictures, channels_last, shrunk, square_images
+from planefold.data.thumbnails import as_pictures, channels_last, shrunk, square_images
 from planefold.errors import PlanefoldError
 from planefold.importers.frameworks import to_numpy
 from planefold.importers.recording.batches import arrays, is_real

@@ -12,7 +12,8 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
-from planefold.data.images import fitted, open_image, thumbnail_size
+from planefold.data.images import fitted, open_image
+from planefold.data.thumbnails import thumbnail_size
 from planefold.errors import PlanefoldError, listed
 from planefold.geometry.statistics import sample
 from planefold.importers.dense.labels import MOST_UNKNOWN, unknown_share, without_strays

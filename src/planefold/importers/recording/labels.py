@@ -7,16 +7,9 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
-from planefold.data.images import (
-    as_pictures,
-    channels_last,
-    fitted,
-    is_image,
-    open_image,
-    shrunk,
-    thumbnail_size,
-)
+from planefold.data.images import fitted, is_image, open_image
 from planefold.data.sources import dataset
+from planefold.data.thumbnails import as_pictures, channels_last, shrunk, thumbnail_size
 from planefold.errors import PlanefoldError
 from planefold.importers.frameworks import to_numpy
 

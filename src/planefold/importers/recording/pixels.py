@@ -32,13 +32,14 @@ class ImageFormat:
         sizes = [size if isinstance(size, int) and size > 0 else 0 for size in shape]
         match sizes:
             case [1 | 3 as channels, height, width]:
-                return cls(channels, (width, height) if width * height else None, True, white)
+                return cls(channels, (width, height) if width * height else None, white=white)
             case [height, width, 1 | 3 as channels]:
-                return cls(channels, (width, height) if width * height else None, False, white)
+                size = (width, height) if width * height else None
+                return cls(channels, size, channels_first=False, white=white)
             case [height, width] if height and width:
-                return cls(1, (width, height), True, white, (height, width))
+                return cls(1, (width, height), white=white, row_shape=(height, width))
             case [count] if count and (side := round(count**0.5)) ** 2 == count:
-                return cls(1, (side, side), True, white, (count,))
+                return cls(1, (side, side), white=white, row_shape=(count,))
         raise PlanefoldError(
             f"The model takes rows of the shape {tuple(shape)}, which is not that of an image. "
             "Give its inputs as an array, in (inputs, y)."

@@ -34,7 +34,7 @@ from planefold.views.parts.why import scale
 from planefold.views.parts.why.bars import MARGINS, named_bars
 from planefold.views.parts.why.dependence import LEFT, Dependence, dependence
 from planefold.views.view import view
-from planefold.views.wording import counted, joined
+from planefold.views.wording import counted, joined, sample_note
 
 MOST_BARS = 10
 # A click anywhere along a bar lands near one of this many points.
@@ -60,9 +60,8 @@ def importance(context: DenseContext, *, column: Any = None, of: Any = None) -> 
         shown = list(dict.fromkeys([first, *found.classes]))
         whose = control("class", 0)
         widgets.append(Choice(whose, "Score of", [str(run.classes[c]) for c in shown]))
-    notes = [scale.method_note(len(found.background), len(found.rest)), scale.NOT_CAUSES]
-    if len(found.rows) < len(data):
-        notes.insert(0, f"The points are a sample: {len(found.rows):,} of {len(data):,} rows.")
+    method = scale.method_note(len(found.background), len(found.rest))
+    notes = [*sample_note(len(found.rows), len(data)), method, scale.NOT_CAUSES]
     if unused := [name for c, name in enumerate(data.features) if c not in found.effects.used]:
         notes.insert(0, f"The network gives no weight to {joined(unused, 8)}.")
     return Scene(
@@ -113,7 +112,8 @@ def _curves(context: DenseContext, found: Importance, shown: list[int], case: Fo
             column, shares = found.columns[place], values[:, place]
             span = around(np.append(shares, [-least, least])[:, None])
             feature, cells = data.schema[column], data.X[found.rows, column]
-            cases.append(dependence(feature, cells, shares, span, scale.score_name(run, whose)))
+            score = scale.score_name(run, whose)
+            cases.append(dependence(feature, cells, shares, span=span, score=score))
             titles.append(shorten(feature.name, 300, 14.5))
 
     # Each column has its own unit, so each case is stored apart, at its own precision.

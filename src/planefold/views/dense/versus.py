@@ -19,7 +19,7 @@ from planefold.views.parts.layers.match import SIZE, Match
 from planefold.views.parts.rows.dots import HOVER, dots, hovering, legend
 from planefold.views.parts.rows.examples import Examples
 from planefold.views.view import view
-from planefold.views.wording import counted
+from planefold.views.wording import BY_PREDICTION, counted, sample_note
 
 # A page offers this many of the most confused pairs.
 MOST_PAIRS = 8
@@ -39,7 +39,10 @@ def versus(context: ViewContext, *, classes: Any = None) -> Scene:
     rows = np.flatnonzero(involved)[sample(involved.sum(), MOST_SHOWN)]
     context = ViewContext(run, np.random.default_rng(0).permutation(rows))
     values, weights, bias = _linear_scores(run.network, data.X[context.shown])
-    matches = [Match(context, np.array(group), values, weights, bias) for group in groups]
+    matches = [
+        Match(context, np.array(group), values=values, weights=weights, bias=bias)
+        for group in groups
+    ]
     chosen = control("contest", 0)
 
     def of_match(parts: list[Any]) -> Numeric:
@@ -65,12 +68,11 @@ def versus(context: ViewContext, *, classes: Any = None) -> Scene:
         "contest, so each row is where the model puts it. Arrows are the vectors less their mean, "
         "scaled alike."
     ]
-    if len(rows) < involved.sum():
-        notes.append(f"The points are a sample: {len(rows):,} of {involved.sum():,} rows.")
+    notes += sample_note(len(rows), int(involved.sum()))
     if len(run.classes) > len(groups[0]):
         notes.append("A class that is left out may beat all of those shown.")
     if not data.label:
-        notes.append("The rows have no labels, so they are coloured by prediction.")
+        notes.append(BY_PREDICTION)
     keys = [
         replace(key, when=of_match([index in group for group in groups]))
         for index, key in zip(np.unique(context.y), legend(context), strict=True)
@@ -112,7 +114,7 @@ def _chosen(run: Run, classes: Any) -> list[int]:
 
 def _linear_scores(network: Network, X: Array) -> tuple[Array, Array, Array]:
     """The rows in the last space where scores are `values @ weights + bias`, with those two."""
-    *_, given, outputs = network.encode(X), *(outputs for _, outputs in network.trace(X))
+    *_, given, outputs = network.values(X)
     last = network.layers[-1]
     if network.targets is None and last.function.rising:
         values, units = given, np.vstack([last.bias, last.bias + last.weights])

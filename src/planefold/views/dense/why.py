@@ -9,7 +9,7 @@ from planefold.geometry.statistics import standardiser
 from planefold.options import positions
 from planefold.scene import Key, Mark, Points, Scene, deferred, join, significant, take
 from planefold.scene.theme import ACCENT, NONE
-from planefold.views.dense_context import DenseContext, layer_values
+from planefold.views.dense_context import DenseContext
 from planefold.views.naming import class_names
 from planefold.views.needs import DENSE, Need
 from planefold.views.parts.maps.chart import Chart
@@ -38,10 +38,8 @@ def why(context: DenseContext, *, keep: Any = ()) -> Scene:
     kept = positions("column to keep", keep, context.data.features)
     scores = context.network.read_scores(*context.x_trace[-1])[0]
     answer = np.argmax(scores) if run.classes else scores[0]
-    shares, change = (
-        live_shares(context, found, answer),
-        smallest_change(context, found, answer, kept),
-    )
+    shares = live_shares(context, found, answer)
+    change = smallest_change(context, found, answer, kept)
     chart = Chart(context, len(context.network.layers) - 1)
     rings, alike = _alike(chart)
     moved = chart.panel(
@@ -71,12 +69,9 @@ def why(context: DenseContext, *, keep: Any = ()) -> Scene:
 def _alike(chart: Chart) -> tuple[Mark, Numeric]:
     """Rings on the rows nearest to X where the last layer reads them, and a line naming them."""
     context = chart.context
-    data, places = context.data, pointer.stored(context)
-    rows, depth = (
-        deferred(context.X if len(places) == len(context.X) else context.X[places]),
-        chart.depth,
-    )
-    values, own = layer_values(context.network, rows)[depth], context.x_values[depth]
+    data, places, depth = context.data, pointer.stored(context), chart.depth
+    rows = deferred(context.X if len(places) == len(context.X) else context.X[places])
+    values, own = context.network.values(rows)[depth], context.x_values[depth]
     # A hidden layer's outputs share one scale, but the columns of the input do not.
     unit = 1 if depth else standardiser(context.values[0])[1]
     distances = np.sum(((values - own) / unit) ** 2, axis=1)

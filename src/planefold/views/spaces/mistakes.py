@@ -45,7 +45,7 @@ from planefold.views.parts.mistakes.matrix import Matrix, keys
 from planefold.views.parts.mistakes.threshold import Threshold
 from planefold.views.parts.rows.examples import pictured_rows
 from planefold.views.view import view
-from planefold.views.wording import counted, fair_score
+from planefold.views.wording import counted, fair_score, outliers_note
 
 SPLIT_NOTES = {
     "test_score": "Only the test rows are counted: training never saw them.",
@@ -201,8 +201,7 @@ def _values(context: ViewContext, rows: Array, listable: Array, notes: list[str]
     xy = np.stack([data.y, run.decisions], axis=1)[listing.rows]
     places = np.searchsorted(listing.rows, drawn)
     usual = xy[places][inliers(xy[places])]
-    if far := len(drawn) - len(usual):
-        notes.append(f"The frame is not stretched to fit {counted(far, 'far outlier')}.")
+    notes += outliers_note(len(drawn) - len(usual))
     low, high = around(usual.reshape(-1, 1))
     marks: list[Mark] = [
         Paths(np.array([[[low, low], [high, high]]]), MUTED, dash=4),

@@ -6,7 +6,7 @@ from planefold.analysis.vitals import written_score
 from planefold.geometry.pictures import Kind
 from planefold.run.space import Space
 from planefold.views.parts.layers.layered import Layered
-from planefold.views.wording import counted, joined, sentence
+from planefold.views.wording import copies_note, counted, joined, sample_note, sentence
 
 # With more classes than this, colours repeat, and only the names in the picture tell them.
 MOST_KEYS = 20
@@ -65,9 +65,9 @@ def verdict(space: Space) -> str:
 
 
 def probe_note(space: Space) -> str:
-    judged = "rows that it was not fitted to" if space.folds.is_cross_validated else "its own rows"
+    rows = "rows that it was not fitted to" if space.folds.is_cross_validated else "its own rows"
     return (
-        f"The probe is a linear model on every dimension of a layer, scored on {judged}. A "
+        f"The probe is a linear model on every dimension of a layer, scored on {rows}. A "
         "picture's score is that of asking each row's ten neighbours in it."
     )
 
@@ -90,11 +90,8 @@ def small_print(layered: Layered, spaces: Sequence[Space]) -> list[str]:
     total = len(context.data)
     if layered.test_only and run.held_out is not None:
         total = int(run.held_out.sum())
-    if len(context.shown) < total:
-        notes.append(f"The points are a sample: {len(context.shown):,} of {total:,} rows.")
-    if 2 * len(first.folds.originals) < len(first.rows):
-        different = len(first.folds.originals)
-        notes.append(f"Equal rows lie on one another: there are {different:,} different ones.")
+    notes += sample_note(len(context.shown), total)
+    notes += copies_note(len(first.folds.originals), len(first.rows))
     if not all(space.usual.all() for space in spaces):
         notes.append("A far outlier that would leave a picture is drawn at its edge.")
     if len(context.classes) > MOST_KEYS:

@@ -9,7 +9,6 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.learning.losses import loss, loss_gradient
 from planefold.network import Network
-from planefold.views.dense_context import layer_values
 
 # From 1 downwards: 1, 0.3, 0.1, 0.03…
 RATES = [float(f"{digit}e{-power}") for power in range(300) for digit in (3, 1)][1:]
@@ -27,7 +26,7 @@ class Step:
 
     def values(self, network: Network) -> list[Array]:
         """What the first layer reads, then each layer's outputs, each (width,)."""
-        return [values[0] for values in layer_values(network, self.x)]
+        return [values[0] for values in network.values(self.x)]
 
     @cached_property
     def deltas(self) -> list[Array]:

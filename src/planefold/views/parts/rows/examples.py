@@ -9,7 +9,7 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.data.dataset import Dataset
-from planefold.data.images import as_pictures, shrunk, square_images
+from planefold.data.thumbnails import as_pictures, shrunk, square_images
 from planefold.geometry.planes import by_influence
 from planefold.geometry.statistics import sample
 from planefold.numerals import rounded

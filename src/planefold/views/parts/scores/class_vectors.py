@@ -10,7 +10,7 @@ from planefold.arrays import Array, Numeric
 from planefold.geometry.planes import leading_directions
 from planefold.geometry.statistics import standardiser
 from planefold.network import Network
-from planefold.views.dense_context import DenseContext, layer_values
+from planefold.views.dense_context import DenseContext
 from planefold.views.naming import class_names
 
 
@@ -45,7 +45,7 @@ class ClassVectors:
 
     def points(self, network: Network, X: Array) -> Array:
         """Inputs as they lie in the space, for this network or one of its checkpoints."""
-        return self.standard(layer_values(network, X)[self.depth])
+        return self.standard(network.values(X)[self.depth])
 
     def of(self, network: Network) -> tuple[Array, Array]:
         """Vectors, (chosen, dimensions), and biases, which give the network's own scores."""

@@ -33,7 +33,7 @@ class Dependence(NamedTuple):
 
 
 def dependence(
-    feature: Feature, values: Array, shares: Array, span: Array, score: str
+    feature: Feature, values: Array, shares: Array, *, span: Array, score: str
 ) -> Dependence:
     """`span` is the range of contributions to show, and `score` what they are counted in."""
     scatter = np.random.default_rng(0).uniform(-0.3, 0.3, len(values))
@@ -87,7 +87,7 @@ def _strips(feature: Feature, codes: Array, shares: Array) -> tuple[Array, list[
     """Each row's strip, in order of mean contribution, and the strips' names."""
     gap, other = len(feature.categories), len(feature.categories) + 1
     codes = np.where(np.isnan(codes), gap, np.where(codes < 0, other, codes)).astype(int)
-    present, counts = np.unique(codes, return_counts=True)
+    present = np.unique(codes)
     if len(present) > MOST_STRIPS:
         # Those that matter most get a strip of their own.
         weights = np.bincount(codes, np.abs(shares))[present]

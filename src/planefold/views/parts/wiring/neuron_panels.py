@@ -25,7 +25,6 @@ from planefold.scene.shapes import QUARTER_TURN, arrows, crossing, length, pair,
 from planefold.scene.solid import CORNERS, EDGES, Solid, angles
 from planefold.scene.theme import ACCENT, FAINT, INK, MUTED, NONE, PAPER, POSITIVE
 from planefold.scene.words import shorten
-from planefold.views.dense_context import layer_values
 from planefold.views.parts.rows import pointer
 from planefold.views.parts.rows.dots import dots
 from planefold.views.parts.wiring.nerve_cell import SIZE
@@ -147,7 +146,7 @@ def _rows(model: NeuronModel, axes: Array) -> list[Points]:
         return [Points(_cases(model) @ axes, fill, size, 0, POSITIVE, 1.5, name="cases")]
     if model.others:  # The line holds only for X's other inputs, which the rows do not share.
         return []
-    xy = layer_values(context.network, context.X)[model.depth - 1][:, model.shown] @ axes
+    xy = context.network.values(context.X)[model.depth - 1][:, model.shown] @ axes
     if len(axes) == 1:
         xy[:, 1] = np.random.default_rng(0).uniform(-0.3, 0.3, len(xy))
     return [dots(context, xy)]
