@@ -7,7 +7,7 @@ from html import escape
 
 import numpy as np
 import pytest
-from chromium import on_screen, setting, settle
+from chromium import PHONE, on_screen, setting, settle, swipe
 from playground.driving import PENGUINS, served
 from playground.visitor import (
     answered,
@@ -228,6 +228,23 @@ def test_on_a_phone_a_message_is_in_sight_wherever_its_control_is(enter):
     page.fill("[name=seed]", "-3")
     page.keyboard.press("Enter")
     expect(page.get_by_text("seed must be")).to_be_in_viewport(ratio=1)
+
+
+def test_a_finger_scrolls_over_the_pictures_and_a_reload_keeps_the_work(enter):
+    page = enter("hidden=2,2,2,2,2,2,2,2", **PHONE["viewport"], has_touch=True, is_mobile=True)
+    for _ in range(3):
+        page.get_by_role("button", name="Step").tap()
+    answered(page)
+    for name in ("loss", "regions"):
+        box, top = picture(page, name).bounding_box(), page.evaluate("scrollY")
+        swipe(page, (box["x"] + 80, box["y"] + box["height"] / 2), (0, -60))
+        page.wait_for_function("top => scrollY > top", arg=top)
+    page.locator(".pg-scroll").evaluate("e => e.scrollIntoView({block: 'center'})")
+    swipe(page, (330, 380), (-250, 0))
+    page.wait_for_function("() => document.querySelector('.pg-scroll').scrollLeft > 100")
+    page.reload()
+    expect(reading(page, "epoch")).to_have_text("3")
+    expect(page.get_by_role("button", name="Look")).to_have_attribute("aria-pressed", "true")
 
 
 def test_space_plays_after_a_click_and_presses_a_button_that_the_keyboard_reached(enter):

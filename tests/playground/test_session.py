@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import numpy as np
 import onnxruntime
 import pytest
-from playground.driving import PENGUINS, Reader, opened, request
+from playground.driving import PENGUINS, Reader, opened, request, words
 
 import planefold as pf
-from planefold.playground import session
+from planefold.playground import pictures, session
 from planefold.playground.options import HIDEABLE, Options
 from planefold.playground.sidebar import SHELF
 from planefold.scene import Text, default_value
@@ -339,8 +339,10 @@ def test_a_fault_in_planefold_is_reported_and_the_work_goes_on(monkeypatch, capl
     reader.do("step")
     monkeypatch.setattr(pf.Run, "save", None)
     assert "a fault in Planefold" in reader.send(("download", "run")) and "TypeError" in caplog.text
+    monkeypatch.setattr(pictures, "regions", None)
     reader.do("step")
     assert reader.run.history.epochs[-1] == 2
+    assert "could not be drawn" in words(reader.header["form"]) and reader.control("undo")
 
 
 def test_a_link_restores_every_setting():

@@ -29,7 +29,7 @@ LEGEND = 22
 
 
 class Shown(NamedTuple):
-    """One frame. `said` is the network's caption, or why another tab has no picture.
+    """One frame. `said` is the network's caption, or why the tab has no picture.
 
     A view's controls, such as X, are forgotten when the `edition` changes.
     """
@@ -117,20 +117,23 @@ class Display:
 
     def _tab(self, context: DenseContext, chart: Chart) -> tuple[dict[str, Scene], str]:
         view = self.session.options.view
-        if view == "network":
-            wide, tall = self.room["network"]
-            self.diagram = Diagram(context, chart, (wide, tall - LEGEND), self.editor.chosen)
-            title = "The network, with each neuron's output as a map"
-            network = Scene(title, "", [self.diagram.panel], sign_keys("weight or output"))
-            regions = self._regions(context, chart, tool=self.editor.tool)
-            return {"network": network, "regions": regions}, self.diagram.caption
         try:
+            if view == "network":
+                return self._network_tab(context, chart)
             return {view: pictures.view(view, context)}, ""
         except PlanefoldError as error:
             return {}, str(error)
         except Exception:  # The page must stay usable, or the work in it would be lost.
             logging.getLogger(__name__).exception("Cannot draw %s", view)
             return {}, "This view could not be drawn for this network."
+
+    def _network_tab(self, context: DenseContext, chart: Chart) -> tuple[dict[str, Scene], str]:
+        wide, tall = self.room["network"]
+        self.diagram = Diagram(context, chart, (wide, tall - LEGEND), self.editor.chosen)
+        title = "The network, with each neuron's output as a map"
+        network = Scene(title, "", [self.diagram.panel], sign_keys("weight or output"))
+        regions = self._regions(context, chart, tool=self.editor.tool)
+        return {"network": network, "regions": regions}, self.diagram.caption
 
     def _regions(self, context: DenseContext, chart: Chart, *, tool: str) -> Scene:
         session, rival = self.session, self.session.rival

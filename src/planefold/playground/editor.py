@@ -20,6 +20,7 @@ from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.neuron_lines import drawn_neurons
 
 TOOLS = ("look", "paint", "line")
+UNPAINTABLE = "Painting needs one or two columns of numbers, without gaps."
 
 
 @final
@@ -117,7 +118,7 @@ class Editor:
     def _paint(self, chart: Chart, place: Array | None) -> None:
         """Use the brush at a place, or with None rub out everything."""
         if not self.can_paint:
-            raise PlanefoldError("Points can be painted only on one or two columns of numbers.")
+            raise PlanefoldError(UNPAINTABLE)
         state, data = self.session.state, self.session.experiment.data
         is_painted = state.options.data.startswith("painted")
         stubs = state.own[state.options.data].stubs if is_painted else None

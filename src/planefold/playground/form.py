@@ -14,7 +14,7 @@ from planefold.numerals import amount, percent, rounded, write_number
 from planefold.playground.display import Shown
 from planefold.playground.downloads import DOWNLOADS
 from planefold.playground.editing import can_drag
-from planefold.playground.editor import Editor
+from planefold.playground.editor import UNPAINTABLE, Editor
 from planefold.playground.elements import (
     Node,
     box,
@@ -88,11 +88,12 @@ class Form:
                 _undo_button("Redo", session.steps.undone, keys="Control+Shift+Z"),
             ),
         )
-        if options.view == "network":
+        if options.view not in self.shown.scenes:
+            body = el("section.view", self.shown.said)
+        elif options.view == "network":
             body = el("div.bench", self._network(), self._output())
         else:
-            figure = self.shown.said or picture(options.view, data_edition=self.shown.edition)
-            body = el("section.view", figure)
+            body = el("section.view", picture(options.view, data_edition=self.shown.edition))
         close = button("×", "acknowledge", aria_label="Close this message")
         return el(
             "div.app",
@@ -258,7 +259,7 @@ class Form:
 
     def _output(self) -> Node:
         editor, options = self.editor, self.session.options
-        why = None if editor.can_paint else "Painting needs one or two columns of numbers."
+        why = None if editor.can_paint else UNPAINTABLE
         paint = pressed(
             "Paint points", "tool", "paint", chosen=editor.tool, disabled=bool(why), title=why
         )
