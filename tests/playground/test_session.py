@@ -322,6 +322,7 @@ def test_the_brush_never_outlives_its_class():
         (("link", "data=moons&speed=fast"), "speed must be"),
         (("activation", "step"), "no slope"),
         (("upload/empty.csv", "0"), "empty"),
+        (("upload/net.onnx", "0"), "net.onnx is a model"),
         (("upload/big.csv", "2e8"), "limit here is 100 MB"),
     ],
 )

@@ -46,7 +46,7 @@ class Column:
     @staticmethod
     def fit(count: int, x: float, room: Size, *, most_files: int) -> "Column":
         wide, tall = room
-        lines = 2 if tall / count >= 70 else 1 if tall / count >= 30 else 0
+        lines = 2 if tall / count >= 70 else 1 if tall / count >= 38 else 0
         sizes = {
             n: min(tall / ceil(count / n) - (3, 17, 32)[lines], 0.66 * wide / n - 3, LARGEST)
             for n in range(1, 1 + (1 if lines else most_files))
@@ -196,6 +196,8 @@ class Diagram:
             said.append(f"Of {inputs.count:,} inputs, the {shown} that matter most are drawn.")
         if inputs.categorical.any():
             said.append("A text column is drawn for its commonest value.")
+        if not all(column.lines for column in self.columns[1:]):
+            said.append("A dot has the colour of its bias.")
         if any(a * b > MOST_EDGES for a, b in pairwise([shown, *(c.width for c in layers)])):
             said.append(f"The strongest {MOST_EDGES} weights of a layer are drawn.")
         return " ".join(said)

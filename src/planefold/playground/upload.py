@@ -11,6 +11,7 @@ from typing import Any, final
 from planefold.data.dataset import Dataset
 from planefold.data.sources import ColumnInfo, columns_of, dataset
 from planefold.errors import PlanefoldError
+from planefold.importers.formats import FORMATS, PICKLE_SUFFIXES
 from planefold.run.run import Run, load
 
 # A sentence that advises an option of the command line, and what to do about that in the page.
@@ -47,6 +48,8 @@ class Upload:
     def of(name: str, content: bytes) -> "Upload":
         """The name is the file's own, for the script to use, less any folders before it."""
         name = Path(re.sub("[\0-\x1f\ud800-\udfff]", "_", name)).name
+        if Path(name).suffix.lower() in (*FORMATS, *PICKLE_SUFFIXES):
+            raise PlanefoldError(f"{name} is a model. Drop a table, or a saved run (.npz).")
         return Upload(name if name.strip(".") else "table", content)
 
     def surveyed(self, **reading: str) -> "Upload":
