@@ -191,7 +191,8 @@ def _hidden(fruit: pf.Dataset) -> Parts:
     yield worded(
         figure,
         "The same fruit, on two maps",
-        "The hidden neurons draw lines on the first map, and the class neurons on the second.",
+        "The hidden neurons draw lines on the first map, and the class neurons on the second. "
+        "The diagram's numbers are rounded.",
         readout=[
             verdict(figure, run.network),
             activations(names, hidden),

@@ -94,7 +94,7 @@ def _band() -> Parts:
     yield worded(
         pf.views.graph(run, x=[0], names=plain_names(run.network)),
         "The formula, as a diagram",
-        "The numbers are those of the formula. Each circle shows its value for one input, X.",
+        "The numbers are those of the formula. A circle shows its value for one input, X, rounded.",
         unfolded=True,
     )
     yield """
