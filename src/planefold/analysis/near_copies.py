@@ -34,7 +34,8 @@ def _are_copies(data: Dataset) -> Array:
     X = np.where(known, X, np.ma.median(np.ma.array(X, mask=~known), axis=0).filled(0))
     near = inliers(X)  # One far row would make any two columns agree.
     centre, scale = standardiser(X[near])
-    values, known = ((X[near] - centre) / scale * known[near]), 1.0 * known[near]
-    squares = (values**2).T @ known
+    present = 1.0 * known[near]
+    values = (X[near] - centre) / scale * present
+    squares = (values**2).T @ present
     is_close = (values.T @ values) ** 2 > CORRELATION**2 * squares * squares.T
-    return is_close & (known.T @ known >= FEWEST_ROWS)
+    return is_close & (present.T @ present >= FEWEST_ROWS)

@@ -1,6 +1,7 @@
 """What a command's SOURCE and its options name: data, or a run."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, final
 
@@ -45,7 +46,7 @@ class Source(Importing, Training, Generating, Reading, Columns):
         if self.trains:
             return pf.train(self.data(), **self.given(Training))
         if _suffix(self.origin) == ".npz" and not self.model:
-            replace(self, threshold=None)._allow("a saved run")
+            self._allow("a saved run", also=["threshold"])
             run = pf.load(self.origin)
             return run if self.threshold is None else run.with_threshold(self.threshold)
         self._allow("a model that is already trained", Columns, Reading, Importing)
@@ -60,9 +61,10 @@ class Source(Importing, Training, Generating, Reading, Columns):
             options["preprocess"] = scaling
         return pf.from_model(options.pop("model", self.origin), data, **options)
 
-    def _allow(self, what: str, *groups: Any) -> None:
+    def _allow(self, what: str, *groups: Any, also: Sequence[str] = ()) -> None:
         """An option that would be ignored is a mistake."""
-        if unused := [name for name in self.given() if name not in ("source", *names_in(*groups))]:
+        allowed = {"source", *also, *names_in(*groups)}
+        if unused := [name for name in self.given() if name not in allowed]:
             flags = listed(f"--{name.replace('_', '-')}" for name in unused)
             raise PlanefoldError(f"{flags} cannot be used with {what}.")
 

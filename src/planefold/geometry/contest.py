@@ -25,7 +25,7 @@ class Contest:
     def area(self, index: int, window: Array) -> Array:
         """The corners, (corners, 2), of the part of a window where one of the classes wins."""
         corners = window[[[0, 2], [1, 2], [1, 3], [0, 3]]]
-        for rival in np.delete(np.arange(len(self.bias)), index):
+        for rival in (other for other in range(len(self.bias)) if other != index):
             scores = corners @ self.vectors + self.bias
             # A tie goes to the first.
             corners = clipped(corners, scores[:, index] - scores[:, rival], strict=index > rival)
