@@ -21,6 +21,7 @@ def block(
     Like bytes of each column lie together, since neighbouring rows share their high bytes. A
     `quick` block is not going to be compressed, so no time is spent on making it compress well.
     """
+    reading: dict[str, Any]
     if quick:
         stored, reading = _narrowed(array, exact) if array.size > 512 else array, {}
     elif lattice := None if exact else _on_lattice(array, picked):
