@@ -73,7 +73,6 @@ def test_real_rows_flip_and_stay_near(shared, file, label):
             assert trained.network.decide(new)[0] != trained.decisions[place]
             ours.append(gower(new, X[place]))
             nearest.append(gower(X[trained.decisions != trained.decisions[place]], X[place]).min())
-    print(len(ours), np.mean(ours), np.mean(nearest))
     assert len(ours) >= 48
     assert np.mean(ours) < np.mean(nearest) / 2
 

@@ -110,7 +110,7 @@ def test_a_column_that_gives_the_label_away_is_flagged(leak):
     assert "away" not in prose(pf.explain(run("mixed")))
 
 
-def test_each_classs_mistakes_add_up():
+def test_the_mistakes_of_each_class_add_up():
     rng = np.random.default_rng(0)
     trained = pf.train(
         (rng.normal(size=(600, 4)), rng.integers(8, size=600)), hidden=[8], epochs=30

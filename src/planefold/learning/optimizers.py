@@ -39,6 +39,7 @@ def adam(
 
 
 RULES = {"sgd": sgd, "momentum": momentum, "adam": adam}
+LABELS = {"sgd": "SGD", "momentum": "momentum", "adam": "Adam"}
 
 
 def penalty(weights: Numeric, l1: Numeric, l2: Numeric) -> Numeric:

@@ -1,1 +1,1 @@
-"""Pages of prose and views: `explain`, and the lessons."""
+"""The lessons, and the folder of pages that they make."""

@@ -8,7 +8,8 @@ import numpy as np
 
 import planefold as pf
 from planefold.lessons.figures import activations, at_x, plain_names, trainable, verdict, worded
-from planefold.lessons.prose import Parts, number, right, shape, table
+from planefold.lessons.prose import Parts, right, shape, table
+from planefold.numerals import rounded
 from planefold.scene import take
 
 TITLE = "Sorting fruit with lines"
@@ -130,7 +131,7 @@ def _line_each(fruit: pf.Dataset, each: pf.Run) -> Parts:
         readout=[take(list(_sides(fruit.classes)), firing), verdict(figure, steps)],
     )
     outputs = each.network(gap)[0]
-    said = ", ".join(f"{c} {number(v, 3)}" for c, v in zip(fruit.classes, outputs, strict=True))
+    said = ", ".join(f"{c} {rounded(v, 3)}" for c, v in zip(fruit.classes, outputs, strict=True))
     yield f"""
         Two things go wrong. The oranges sit between the others, so their line has no good place:
         it has {orange} fruit on the wrong side, where the apple line has {apple} and the pear line

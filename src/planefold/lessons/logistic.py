@@ -4,7 +4,8 @@ import numpy as np
 
 import planefold as pf
 from planefold.lessons.figures import plain_names, trainable, worded
-from planefold.lessons.prose import Parts, maths, number, right, shape, weighted_sum
+from planefold.lessons.prose import Parts, maths, right, shape, weighted_sum
+from planefold.numerals import rounded
 
 TITLE = "From one curve to a network"
 SUMMARY = "Logistic regressions that feed one another, and how an error teaches them all."
@@ -64,7 +65,7 @@ def _one_curve() -> Parts:
 def _band() -> Parts:
     run = _trained("band", 2)
     hidden, output = run.network.layers
-    low, high = map(number, sorted(-hidden.bias / hidden.weights[0]))
+    low, high = map(rounded, sorted(-hidden.bias / hidden.weights[0]))
     yield """
         ## Two curves, and a third to combine them
 
@@ -114,7 +115,7 @@ def _passes() -> Parts:
     moved = w[1] - rate * x * back[1]
 
     def n(value: float) -> str:
-        return number(value, 3).replace("−", "-")
+        return rounded(value, 3).replace("−", "-")
 
     def times(first: float, *more: float) -> str:
         return r" \times ".join([n(first), *(f"({n(f)})" if f < 0 else n(f) for f in more)])

@@ -6,7 +6,8 @@ import numpy as np
 
 import planefold as pf
 from planefold.lessons.figures import trainable, worded
-from planefold.lessons.prose import Parts, maths, number, shape, table
+from planefold.lessons.prose import Parts, maths, shape, table
+from planefold.numerals import rounded
 
 TITLE = "One neuron makes a decision"
 SUMMARY = "Weights, a threshold, and the simple rule that one neuron can never follow."
@@ -78,7 +79,7 @@ def _match() -> Parts:
 
         Most books say the same thing another way. Asking whether the sum is above {threshold} is
         asking whether the sum *minus* {threshold} is above zero. That extra number, here
-        {number(neuron.bias[0])}, is the **bias**. It is just minus the threshold: the higher the
+        {rounded(neuron.bias[0])}, is the **bias**. It is just minus the threshold: the higher the
         bias, the more readily the neuron fires.
 
         **Your turn.** Keep the three weights. Which thresholds make a neuron that goes only when
@@ -114,7 +115,7 @@ def _gates() -> Parts:
     yield table(
         ["rule", "fires when", "weights", "threshold"],
         (
-            [name, rule, f"{number(a)}, {number(b)}", number(threshold)]
+            [name, rule, f"{rounded(a)}, {rounded(b)}", rounded(threshold)]
             for (name, (a, b, threshold)), rule in zip(GATES.items(), rules, strict=True)
         ),
     )
@@ -138,7 +139,7 @@ def _layers() -> Parts:
         """
     yield table(
         ["A", "B", "OR", "NAND", "AND of those two"],
-        (map(number, row) for row in np.c_[CASES, layers[0](CASES), network(CASES)]),
+        (map(rounded, row) for row in np.c_[CASES, layers[0](CASES), network(CASES)]),
     )
     yield f"""
         The last column is XOR. Neurons that are wired together like this make a neural
@@ -176,7 +177,7 @@ def _learning() -> Parts:
         """
     yield maths(r"\text{sigmoid}(z) = \frac{1}{1 + e^{-z}}")
     yield f"""
-        where $e$ is a fixed number, about {number(np.e, 3)}. A sum of zero gives one half. Large
+        where $e$ is a fixed number, about {rounded(np.e, 3)}. A sum of zero gives one half. Large
         sums give nearly 1, and very negative ones nearly 0.
         """
     yield worded(

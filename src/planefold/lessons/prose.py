@@ -3,18 +3,14 @@
 from collections.abc import Iterable, Iterator
 
 import planefold as pf
+from planefold.numerals import rounded
 
 # What a section of a lesson yields.
 Parts = Iterator[str | pf.Figure]
 
 
-def number(value: float, decimals: int = 2) -> str:
-    """Rounded, with a true minus sign and no trailing zeros."""
-    return f"{round(float(value), decimals) + 0:g}".replace("-", "−")
-
-
 def point(values: Iterable[float], decimals: int = 2) -> str:
-    return "(" + ",\N{NO-BREAK SPACE}".join(number(value, decimals) for value in values) + ")"
+    return "(" + ",\N{NO-BREAK SPACE}".join(rounded(value, decimals) for value in values) + ")"
 
 
 def right(run: pf.Run) -> str:
@@ -26,8 +22,8 @@ def right(run: pf.Run) -> str:
 
 def weighted_sum(weights: Iterable[float], names: Iterable[str], bias: float) -> str:
     """Such as "2x - 1.5y + 3", in LaTeX."""
-    terms = [f"{number(weight)}\\,{name}" for weight, name in zip(weights, names, strict=True)]
-    return " + ".join([*terms, number(bias)]).replace("+ −", "- ").replace("−", "-")
+    terms = [f"{rounded(weight)}\\,{name}" for weight, name in zip(weights, names, strict=True)]
+    return " + ".join([*terms, rounded(bias)]).replace("+ −", "- ").replace("−", "-")
 
 
 def shape(network: pf.Network) -> str:

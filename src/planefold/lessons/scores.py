@@ -8,9 +8,9 @@ import numpy as np
 import planefold as pf
 from planefold.arrays import Numeric
 from planefold.lessons.figures import at_x, listed, trainable, verdict, worded
-from planefold.lessons.prose import Parts, maths, number, point, right, shape, weighted_sum
-from planefold.scene import join
-from planefold.scene import number as live_number
+from planefold.lessons.prose import Parts, maths, point, right, shape, weighted_sum
+from planefold.numerals import rounded
+from planefold.scene import join, number
 
 TITLE = "A class is an arrow"
 SUMMARY = "Scores as shadows, and why a stack of layers is useless without a bend."
@@ -30,19 +30,19 @@ def lesson() -> pf.Page:
 
 def _scores(figure: pf.Figure, network: pf.Network) -> list[Numeric]:
     """A readout of the winner and every score, which calls none of them a probability."""
-    scores = live_number(at_x(figure, network)[-1][0], 2)
+    scores = number(at_x(figure, network)[-1][0], 2)
     return [verdict(figure, network), join("Scores: ", listed(network.classes, scores))]
 
 
 def _against_threshold(figure: pf.Figure, network: pf.Network) -> list[Numeric]:
     """A readout that compares the cat's score with the threshold, as both are printed."""
     score, level = at_x(figure, network)[0][0][0], figure.scene.controls["threshold"]
-    length, texts = np.hypot(*CAT), (live_number(score, 2), live_number(level, 2))
+    length, texts = np.hypot(*CAT), (number(score, 2), number(level, 2))
     side = np.where((score > level) & (texts[0] != texts[1]), " is above", " is not above")
-    shadow = live_number(score / length, 3)
+    shadow = number(score / length, 3)
     return [
         join("The score ", texts[0], side, " the threshold ", texts[1]),
-        join("shadow ", shadow, f" × arrow {number(length, 3)} ≈ ", texts[0]),
+        join("shadow ", shadow, f" × arrow {rounded(length, 3)} ≈ ", texts[0]),
     ]
 
 
@@ -56,8 +56,9 @@ def _one_class(pets: pf.Run) -> Parts:
 
         A class can be a vector too. Cats are aloof and furry, so let *cat* be {point(CAT)}. To
         see how catlike an animal X at {point(PET)} is, multiply the matching numbers and add:
-        ${products} = {number(score)}$. This is the **dot product**, and the result is X's **score**
-        for cat. It is just the sum that a neuron makes, with the class's vector as its weights.
+        ${products} = {rounded(score)}$. This is the **dot product**, and the result is X's
+        **score** for cat. It is just the sum that a neuron makes, with the class's vector as its
+        weights.
 
         The dot product has a picture. Go from X straight to the arrow's line, meeting it at a
         right angle. The place where you land is X's **foot**, and the stretch from zero to the foot
@@ -71,8 +72,8 @@ def _one_class(pets: pf.Run) -> Parts:
         readout=_against_threshold(figure, pets.network),
     )
     yield f"""
-        The shadow is {number(score / length, 3)} long and the arrow {number(length, 3)}. Multiply
-        them, and there is {number(score)} again.
+        The shadow is {rounded(score / length, 3)} long and the arrow {rounded(length, 3)}. Multiply
+        them, and there is {rounded(score)} again.
 
         > **Try this.** Drag X straight towards its foot, and out the other side. The foot stays
         > put, and so does the score. Now drag X to the bottom left. The shadow falls behind zero,
@@ -92,8 +93,8 @@ def _two_classes(pets: pf.Run) -> Parts:
         ## The largest score wins
 
         Dogs are furry too, but far from aloof: let *dog* be {point(DOG)}. Now X casts a shadow on
-        each arrow, and we need no threshold. It scores {number(cat)} for cat and {number(dog)} for
-        dog, and the larger score wins.
+        each arrow, and we need no threshold. It scores {rounded(cat)} for cat and {rounded(dog)}
+        for dog, and the larger score wins.
         """
     figure = pf.views.vectors(pets, x=PET)
     yield worded(
@@ -107,8 +108,8 @@ def _two_classes(pets: pf.Run) -> Parts:
         > are negative, yet cat wins, by being the less bad. There is no answer for "neither".
 
         It is tempting to read a wide gap between scores as "very likely". But make both arrows ten
-        times as long, and the gap at {point(PET)} grows from {number(cat - dog)} to
-        {number(10 * (cat - dog))}. No decision changes, and we know nothing new about the animal.
+        times as long, and the gap at {point(PET)} grows from {rounded(cat - dog)} to
+        {rounded(10 * (cat - dog))}. No decision changes, and we know nothing new about the animal.
         Scores put the classes in order. By itself, a gap between them is not a probability.
 
         **Your turn.** Where on the map do cat and dog tie?
@@ -143,7 +144,7 @@ def _learnt() -> Parts:
         the score, sets the amount at zero.
         """
     figure = pf.views.vectors(slope, standardise=False, x=[0.1, 0.8])
-    amount = live_number(at_x(figure, slope.network)[0][0][0], 2)
+    amount = number(at_x(figure, slope.network)[0][0][0], 2)
     yield worded(
         figure,
         "One arrow predicts an amount",

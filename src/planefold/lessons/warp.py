@@ -6,7 +6,8 @@ import numpy as np
 
 import planefold as pf
 from planefold.lessons.figures import plain_names, trainable, worded
-from planefold.lessons.prose import Parts, maths, number, point, right, shape, table
+from planefold.lessons.prose import Parts, maths, point, right, shape, table
+from planefold.numerals import rounded
 
 TITLE = "A network bends space"
 SUMMARY = "Stretch, slide and squash, over and over, until two spirals come apart."
@@ -32,7 +33,7 @@ def _function() -> Parts:
 
         This one takes {len(patients.features)} measurements of a patient and gives one number, the
         probability of heart disease. For the patient shown, X, it gives
-        {number(run.network(patient)[0, 0])}. The patients that it learnt from are invented, so it
+        {rounded(run.network(patient)[0, 0])}. The patients that it learnt from are invented, so it
         has no medical meaning.
         """
     yield worded(
@@ -43,7 +44,7 @@ def _function() -> Parts:
     )
     yield f"""
         > **Try this.** Raise the *age*. The probability of disease climbs. Put the age back to
-        > {number(patient[0])}, and the old answer returns.
+        > {rounded(patient[0])}, and the old answer returns.
 
         The diagram shows the wiring, but gives little feeling for what the function *does*. For
         that, we will keep to two numbers, which make a point on a sheet, and watch where each
@@ -56,7 +57,7 @@ def _one_layer() -> Parts:
     layer = pf.Layer(W.T, B, "tanh")
     start, other = np.array([1, 1]), np.array([1, 0])
     ((total, end),) = pf.Network([layer]).trace(start)
-    (a, b), (c, d) = ([r"\sqrt{2}" if w % 1 else number(w) for w in row] for row in W)
+    (a, b), (c, d) = ([r"\sqrt{2}" if w % 1 else rounded(w) for w in row] for row in W)
     yield """
         ## One layer, three moves
 

@@ -30,7 +30,7 @@ export class Player {
     this.surfaces = [];
     /** @type {(() => void)[]} */
     this.refreshers = [];
-    this.outline = "";
+    this.structure = "";
     this.frame = 0;
     this.resizes = new ResizeObserver(() => this.measure());
     this.inSight = true;
@@ -51,12 +51,12 @@ export class Player {
   show(scene) {
     this.scene = scene;
     this.values = new Evaluator(scene.nodes, this.values.settings);
-    const outline = JSON.stringify([
+    const structure = JSON.stringify([
       scene.panels.map(({ size, gestures }) => [size, gestures.map((g) => g.kind)]),
       scene.widgets.map(({ kind, label, options, group }) => [kind, label, options, group]),
     ]);
-    if (outline !== this.outline) this.build();
-    this.outline = outline;
+    if (structure !== this.structure) this.build();
+    this.structure = structure;
     this.schedule();
   }
 

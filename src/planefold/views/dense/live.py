@@ -149,7 +149,7 @@ def _notes(tasks: Sequence[Task]) -> list[str]:
             notes.append(f"The page holds {shown:,} of the {len(data):,} rows of {data.name}.")
     for ending, names in endings.items():
         notes.append(f"{ending} for {joined(names, 20)}." if len(endings) > 1 else f"{ending}.")
-    if any(task.flags.any() for task in tasks):
+    if any(task.network.input_flags.any() for task in tasks):
         notes.append("A column with categories or gaps has several weights. The largest is drawn.")
     notes += dict.fromkeys(filter(None, (task.context.data.credit for task in tasks)))
     if tasks[0].settings.group_lasso or tasks[0].settings.average:

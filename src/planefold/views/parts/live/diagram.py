@@ -56,7 +56,7 @@ def diagram(maps: Maps) -> Panel:
             colours, alpha = heat_maps.heat(values, bounded), heat_maps.OPACITY
         else:
             # Categories have no order, so their tiles stay blank.
-            is_number = take(knobs.by_task(lambda task: ~task.flags), units)
+            is_number = take(knobs.by_task(lambda task: ~task.network.input_flags), units)
             values = take(take(maps.trace[0][0], coarse) * is_number, take(leaders, drawn), 1)
             colours, alpha = heat_maps.heat(values), heat_maps.OPACITY
         colours = heat_maps.as_tiles(colours, side)

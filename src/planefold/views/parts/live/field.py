@@ -15,14 +15,14 @@ from planefold.views.parts.live.knobs import Knobs
 from planefold.views.parts.live.learner import count
 from planefold.views.parts.rows.dots import colour_of
 
-UNIT_SQUARE = np.array([0.0, 1.0, 0.0, 1.0])
+UNIT_WINDOW = np.array([0.0, 1.0, 0.0, 1.0])
 # The boundary's cells are counted in lots, so that a page reuses the loops that it has compiled.
 LOT = 256
 
 
 def grid_points(frame: Frame, side: int) -> Numeric:
     """`Grid.points`, for a window that may be a formula."""
-    return frame.low + deferred(Grid(UNIT_SQUARE, side).points) * frame.span
+    return frame.low + deferred(Grid(UNIT_WINDOW, side).points) * frame.span
 
 
 @final
@@ -61,12 +61,12 @@ class Field:
 
     def nearest(self, shares: Numeric) -> Numeric:
         """The grid's point nearest to each place, given as shares of the window."""
-        x0, x1 = Grid(UNIT_SQUARE, self.side).extent[:2]
+        x0, x1 = Grid(UNIT_WINDOW, self.side).extent[:2]
         cells = np.clip(np.floor((shares - x0) / (x1 - x0) * self.side), 0, self.side - 1)
         return cells @ np.array([1, self.side])
 
     def marks(self, alpha: Numeric) -> list[Mark]:
-        side, extent = self.side, Grid(UNIT_SQUARE, self.side).extent.reshape(2, 2)
+        side, extent = self.side, Grid(UNIT_WINDOW, self.side).extent.reshape(2, 2)
         colours = self.knobs.by_task(lambda task: colour_of(task.context, self.decisions))
         shade = alpha * (0.09 + 0.21 * np.tanh(self.lead / 4))
         extent = (self.frame.low[:, None] + extent * self.frame.span[:, None]).reshape(-1)

@@ -9,7 +9,7 @@ from typing import Any, final
 import numpy as np
 
 from planefold.arrays import Numeric
-from planefold.learning.optimizers import RULES
+from planefold.learning.optimizers import LABELS
 from planefold.network import ACTIVATIONS
 from planefold.scene import Button, Choice, Formula, Stepper, Toggles, arange, choose, control, take
 from planefold.scene.controls import Widget
@@ -84,7 +84,7 @@ class Knobs:
         table: dict[str, tuple[str, Iterable[Any], Any, Callable[[Any], str]]] = {
             "data": ("Data", self.tasks, self.tasks[0], self._title),
             "activation": ("Activation", zip(self.activations), names, _activation_text),
-            "optimizer": ("Optimiser", RULES, own.optimizer, _optimizer_text),
+            "optimizer": ("Optimiser", LABELS, own.optimizer, LABELS.__getitem__),
             "learning_rate": ("Learning rate", RATES, own.learning_rate, _number_text),
             "batch_size": ("Batch size", BATCHES, batch, lambda n: _number_text(n, "all")),
             "l2": ("L2 penalty", PENALTIES, own.l2, _number_text),
@@ -178,10 +178,6 @@ class Knobs:
 
 def _activation_text(names: Sequence[str]) -> str:
     return ", ".join(ACTIVATIONS[name].label for name in names)
-
-
-def _optimizer_text(name: str) -> str:
-    return {"sgd": "SGD", "adam": "Adam"}.get(name, name)
 
 
 def _number_text(value: float, infinite: str = "max") -> str:

@@ -154,10 +154,8 @@ class Progress:
 
     def _cause(self) -> Numeric:
         """Why training blew up. It names a setting only if the reader can lower it."""
-        knobs, advice = (
-            self.learner.knobs,
-            " is so high that each step overshoots. Choose a lower one.",
-        )
+        knobs = self.learner.knobs
+        advice = " is so high that each step overshoots. Choose a lower one."
         rate, l2 = knobs.menus["learning_rate"], knobs.menus["l2"]
         cause: Numeric = "Its steps are too large for this network, and overshoot."
         if "learning_rate" in knobs.shown:

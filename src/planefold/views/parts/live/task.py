@@ -61,7 +61,7 @@ class Task:
                 f"live trains on up to {MOST_INPUTS} inputs, but this table makes {inputs:,}. "
                 "Choose fewer features, or try training."
             )
-        flags = network.input_map.flags.sum() if network.input_map else 0
+        flags = network.input_flags.sum()
         most = int(STORED_NUMBERS / (inputs - flags * (1 - FLAG_SHARE)))
         context = thinned(replace(context, shown=context.shown[used[context.shown]]), most)
         scaling = Scaling.measure(network, data, rows)
@@ -81,12 +81,6 @@ class Task:
     def terms(self) -> list[tuple[str, tuple[int, ...]]]:
         encoder, features = self.network.input_map, range(len(self.network.features))
         return list(encoder.terms) if encoder else [("x", (feature,)) for feature in features]
-
-    @cached_property
-    def flags(self) -> Array:
-        """Marks the inputs that are 0 or 1, for a category or a gap."""
-        encoder = self.network.input_map
-        return encoder.flags if encoder else np.zeros(len(self.terms), bool)
 
     @cached_property
     def input_names(self) -> list[str]:
