@@ -23,7 +23,7 @@ wheel: .venv/product
 bench: .venv/bench browser
 	$(BIN)/python -m benchmarks
 
-gallery: .venv/product
+gallery: browser
 	$(BIN)/python docs/gallery.py
 
 .venv/product: pyproject.toml
