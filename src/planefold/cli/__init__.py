@@ -1,5 +1,7 @@
 """The `planefold` command: it parses options, calls the library and prints."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -9,6 +11,10 @@ from planefold.errors import PlanefoldError
 
 
 def main() -> None:
+    # Searching the imported modules for garbage, and again at exit, is a fifth of a short command.
+    atexit.register(gc.freeze)
+    if sys.argv[1:2] != ["play"]:  # A server runs long, and makes garbage all the while.
+        gc.set_threshold(20_000)
     from planefold.cli.commands import app
     from planefold.progress import remark
 
