@@ -11,7 +11,7 @@ from planefold.arrays import Array, Numeric
 from planefold.render.canvas import Canvas, Item
 from planefold.render.stamps import stamp
 from planefold.scene import Formula
-from planefold.scene.formula import Evaluator
+from planefold.scene.formula import Evaluator, identical
 from planefold.scene.marks import columns
 
 
@@ -80,14 +80,10 @@ class _Tile:
         for depth, item in enumerate(self._items):
             if not changed.isdisjoint(self._controls[depth]):
                 before, self._bound[depth] = self._bound[depth], item.bound(values)
-                if moved or not all(map(_same, _parts(before), _parts(self._bound[depth]))):
+                if moved or not all(map(identical, _parts(before), _parts(self._bound[depth]))):
                     moved.append(depth)
         return moved
 
 
 def _parts(item: Item) -> list[Numeric]:
     return [item.window, *columns(item.mark).values()]
-
-
-def _same(a: Array, b: Array) -> bool:
-    return a is b or (a.shape == b.shape and a.tobytes() == b.tobytes())

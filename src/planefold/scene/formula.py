@@ -204,7 +204,7 @@ class Evaluator:
             if value is None or not all(map(is_, before, values)):
                 fresh = compute(node.op, values, node.options)
                 # A rounded number often stays the same, and then all that follows from it does.
-                same = value is not None and fresh.size == 1 and _alike(fresh, value)
+                same = value is not None and fresh.size == 1 and identical(fresh, value)
                 value = value if same else fresh
             self._known[node] = value, values, self._time
         return self._ready(x)
@@ -218,5 +218,6 @@ class Evaluator:
         return value if time == self._time else None
 
 
-def _alike(a: Array, b: Array) -> bool:
-    return a.shape == b.shape and a.tobytes() == b.tobytes()
+def identical(a: Array, b: Array) -> bool:
+    """Whether two arrays hold the same bits, so that NaN equals NaN."""
+    return a is b or (a.shape == b.shape and a.tobytes() == b.tobytes())

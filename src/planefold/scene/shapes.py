@@ -12,6 +12,8 @@ from planefold.scene.theme import INK, PAPER
 from planefold.scene.words import BOLD, shorten, width
 
 QUARTER_TURN = np.array([[0.0, 1.0], [-1.0, 0.0]])
+# Closed, and anticlockwise from zero.
+UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
 WIDEST_LABEL = 130
 
 

@@ -9,6 +9,7 @@ from typing import ClassVar, final
 import numpy as np
 
 from planefold.arrays import Array, Numeric
+from planefold.geometry.polygons import clipped
 from planefold.scene.controls import Film, Turn
 from planefold.scene.formula import Formula, control, default_value, take
 from planefold.scene.marks import Mark, Paths, Points, Text, columns
@@ -87,7 +88,7 @@ class Solid:
             across = np.linalg.svd(normal[None])[2][1:]
             points = 2 * CORNERS[[0, 1, 3, 2], 1:] @ across - offset * normal / (normal @ normal)
         for limit in [*FACES, *map(in_cube, limits)]:
-            points = _clipped(points, points @ limit[:3] + limit[3])
+            points = clipped(points, points @ limit[:3] + limit[3])
         points = points if len(points) else np.zeros((1, 3))
         return middle + half * np.concatenate([points, points[:1].repeat(12 - len(points), 0)])
 
@@ -123,15 +124,3 @@ class Solid:
             place = spots + along * side + normal * 0.1
             marks.append(Text(place, significant(values, 2), MUTED, 11, angle=angle, alpha=alpha))
         return marks
-
-
-def _clipped(polygon: Array, heights: Array) -> Array:
-    """The part of a convex polygon where a linear function, given at its corners, is positive."""
-    kept = []
-    for i in range(len(polygon)):
-        before, here = heights[i - 1], heights[i]
-        if (before >= 0) != (here >= 0):
-            kept.append(polygon[i - 1] + (polygon[i] - polygon[i - 1]) * before / (before - here))
-        if here >= 0:
-            kept.append(polygon[i])
-    return np.reshape(kept, (-1, 3))

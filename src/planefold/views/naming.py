@@ -1,6 +1,7 @@
 """What classes and neurons are called in pictures and sentences."""
 
 import re
+from math import isnan
 
 from planefold.analysis.names import neuron_names
 from planefold.data.table import LABEL_NAMES
@@ -41,4 +42,4 @@ def layer_names(run: Run) -> Names:
 
 def _is_bare(label: Label) -> bool:
     text = str(label).strip()
-    return len(text) < 2 or text.lower() in ANSWERS or as_float(text) == as_float(text)
+    return len(text) < 2 or text.lower() in ANSWERS or not isnan(as_float(text))

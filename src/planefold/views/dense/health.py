@@ -47,10 +47,10 @@ def health(context: ViewContext, *, epoch: float | None = None) -> Scene:
         run, when = run_at(run, index), f" at epoch {epochs_of(run)[index]:g}"
     report = health_of(run)
     cut = "a linear classifier" if run.classes else "a linear fit"
-    judged = "cross-validated" if report.is_cross_validated else "scored on its own rows"
+    scored = "cross-validated" if report.is_cross_validated else "scored on its own rows"
     sampled = f"a sample of {report.rows:,}" if report.rows < len(data) else f"all {len(data):,}"
     notes = [
-        f"A straight cut, or linear probe, is {cut} on a layer's outputs, {judged}.",
+        f"A straight cut, or linear probe, is {cut} on a layer's outputs, {scored}.",
         f"Measured on {sampled} rows, whether trained on or not.",
     ]
     if not data.label:

@@ -25,11 +25,8 @@ LINES = "A neuron's line thickens as it fires for X, and its arrows point to whe
 def probe(context: DenseContext) -> Scene:
     """The lines, each layer's space, the graph and the verdict, all following one point X."""
     menu, depth, index = choose_neuron(context)
-    chart, diagram, hidden = (
-        Chart(context),
-        Diagram(context, context.x),
-        len(context.network.layers) - 1,
-    )
+    chart, diagram = Chart(context), Diagram(context, context.x)
+    hidden = len(context.network.layers) - 1
     spaces = [Chart(context, int(d) + 1) for d in evenly(hidden, MOST_SPACES)]
     notes = left_out(context, 1) if chart.has_background else []
     if len(spaces) < hidden:

@@ -102,7 +102,8 @@ def _caption(context: DenseContext, depths: list[int]) -> str:
     network, axis = context.network, "a neuron's output" if any(depths) else "a feature"
     said = f"Each axis is {axis}, or a mix of them, and each point a row."
     # Derived features bend the first layer's cuts, and nothing follows the last layer.
-    if any(is_curved(network) <= depth < len(network.layers) for depth in depths):
+    first = 1 if is_curved(network) else 0
+    if any(first <= depth < len(network.layers) for depth in depths):
         return f"{said} The next layer can only make straight cuts here."
     return said
 

@@ -25,7 +25,7 @@ from planefold.scene import (
 )
 from planefold.scene.marks import columns
 from planefold.scene.panel import BARE, TICK_SIZE, ticks
-from planefold.scene.shapes import pair
+from planefold.scene.shapes import UNIT_SQUARE, pair
 from planefold.scene.theme import FAINT, INK, MUTED, NONE
 from planefold.scene.words import shorten
 from planefold.views.parts.live.field import Field, grid_points
@@ -148,7 +148,7 @@ class Maps:
         bends = knobs.by_task(lambda task: task.context.plane.kind == "whole")
         fill = take(np.where(self.progress.tested, self.dots.stroke, self.dots.fill), moving)
         shape = take(self.dots.shape, moving)
-        corners = frame.low + np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]) * frame.span
+        corners = frame.low + UNIT_SQUARE * frame.span
         marks: list[Mark] = [
             *field.marks(exact),
             Paths(lines, MUTED, 0.7, 0.45 * bends, name="grid"),

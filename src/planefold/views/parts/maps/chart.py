@@ -15,7 +15,7 @@ from planefold.scene import Frame, Mark, Panel, Paths, Points, Text
 from planefold.scene.compass import compass
 from planefold.scene.controls import Gesture
 from planefold.scene.panel import MARGINS, around
-from planefold.scene.shapes import crossing, pair, segments
+from planefold.scene.shapes import UNIT_SQUARE, crossing, pair, segments
 from planefold.scene.theme import ACCENT, MUTED
 from planefold.scene.words import width
 from planefold.views.dense_context import DenseContext
@@ -102,7 +102,7 @@ class Chart:
         if not self.depth or len(self.names) != 2:
             return None
         span = np.array(self.context.network.layers[self.depth - 1].function.span, float)
-        corners = span[[[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]]
+        corners = span[UNIT_SQUARE]
         return Paths(corners[None], MUTED, dash=3, name="box") if np.isfinite(span).all() else None
 
     @property
@@ -169,9 +169,9 @@ class Chart:
         """How much a slice or projection keeps."""
         context, plane = self.context, self.plane
         if self.depth:
-            judged = self.has_background and plane.kind != "whole"
-            kept = projection_note(plane, context.values[self.depth], brief=judged)
-            return f"{kept}; agreement {percent(plane.agreement)}" if judged else kept
+            is_slice = self.has_background and plane.kind != "whole"
+            kept = projection_note(plane, context.values[self.depth], brief=is_slice)
+            return f"{kept}; agreement {percent(plane.agreement)}" if is_slice else kept
         true = f" that {agreement(context, plane.agreement)}" if len(context.X) else ""
         return "" if plane.kind == "whole" else f"A slice{true}"
 

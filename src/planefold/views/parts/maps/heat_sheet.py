@@ -6,7 +6,7 @@ from planefold.arrays import Array
 from planefold.geometry.contours import Grid
 from planefold.scene import Frame, Image, Key, Mark, Panel, Paths, Points, Text
 from planefold.scene.panel import SQUARE
-from planefold.scene.shapes import pair
+from planefold.scene.shapes import UNIT_SQUARE, pair
 from planefold.scene.theme import FAINT, INK, signed
 from planefold.scene.words import shorten
 from planefold.views.dense_context import DenseContext
@@ -18,7 +18,6 @@ MOST_TILES, SIDE = 16, 44
 # Up to this many tiles are large enough to carry the rows as well.
 ROOMY = 9
 DEEPEST = 0.75
-FRAME = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
 
 
 def holds_rows(chart: Chart, depth: int) -> bool:
@@ -29,7 +28,7 @@ def holds_rows(chart: Chart, depth: int) -> bool:
 def heat_keys(context: DenseContext, depths: list[int]) -> list[Key]:
     shades = (("negative output", -DEEPEST), ("positive output", DEEPEST))
     lowest = min(context.network.layers[depth - 1].function.span[0] for depth in depths)
-    return [Key.area(label, signed(share)) for label, share in shades[int(lowest >= 0) :]]
+    return [Key.area(label, signed(share)) for label, share in shades if share > 0 or lowest < 0]
 
 
 def heat_sheet(chart: Chart, depth: int) -> Panel:
@@ -63,7 +62,7 @@ def heat_sheet(chart: Chart, depth: int) -> Panel:
         marks.append(Points(rows.reshape(-1, 2), colours, 3.4, 0, FAINT, 0.3, name="outputs"))
     names = [shorten(context.names[depth][unit], size[0], 11) for unit in units]
     marks += [
-        Paths(lows[:, None] + FRAME * size, FAINT),
+        Paths(lows[:, None] + UNIT_SQUARE * size, FAINT),
         Text(lows + size * [0, 1], names, INK, 11, 0, (0, 8)),
     ]
     note = most_telling(len(units), network.sizes[depth])

@@ -22,6 +22,7 @@ from planefold.scene import (
     take,
 )
 from planefold.scene.controls import Then
+from planefold.scene.shapes import UNIT_SQUARE
 from planefold.scene.theme import ACCENT, FAINT, GRID, INK, MUTED, NEGATIVE, NONE, POSITIVE
 from planefold.scene.words import BOLD, shorten, width
 from planefold.views.parts.mistakes.listing import FROM_THE_TOP, HEIGHT, TOP
@@ -30,7 +31,6 @@ from planefold.views.parts.mistakes.listing import FROM_THE_TOP, HEIGHT, TOP
 MOST_NAMED = 24
 WIDEST, NAME_ROOM, EDGE, SIZE = 440, 96, 28, 11
 RANKED, RANKED_WIDTH = 11, 340
-UNIT = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
 
 
 def keys() -> list[Key]:
@@ -101,7 +101,9 @@ class Matrix:
                 marks.append(Text(xy, names, colour, SIZE, name="classes", **style))
         else:
             marks += self._cross(at + pitch / 2, names, np.array([left, top - side]), side)
-        marks.append(Paths((at + UNIT * (pitch + 2) - 1)[None], ACCENT, 2, name="chosen cell"))
+        marks.append(
+            Paths((at + UNIT_SQUARE * (pitch + 2) - 1)[None], ACCENT, 2, name="chosen cell")
+        )
         pointer = control("cell pointer", [-1, -1])
         truth = np.clip(np.floor((top - pointer[1]) / pitch), 0, size - 1)
         answer = np.clip(np.floor((pointer[0] - left) / pitch), 0, size - 1)
@@ -128,7 +130,7 @@ class Matrix:
         xy = corner(truth, answer)
         marks: list[Mark] = [
             Paths(
-                xy[:, None] + UNIT * pitch,
+                xy[:, None] + UNIT_SQUARE * pitch,
                 NONE,
                 fill=np.where(right, POSITIVE, NEGATIVE),
                 tint=tint,
@@ -182,9 +184,9 @@ class Matrix:
         )
         firsts = [shorten(self._names[c], room, SIZE * (1 + BOLD)) for c in truth]
         seconds = [shorten(f"taken for {self._names[c]}", room, SIZE) for c in answer]
-        outlines = lows[:, None] + UNIT * [RANKED_WIDTH - 2, pitch - 3] + 1
+        outlines = lows[:, None] + UNIT_SQUARE * [RANKED_WIDTH - 2, pitch - 3] + 1
         marks: list[Mark] = [
-            Paths(lows[:, None] + UNIT * bars[:, None] + 1, NONE, fill=NEGATIVE, tint=0.13),
+            Paths(lows[:, None] + UNIT_SQUARE * bars[:, None] + 1, NONE, fill=NEGATIVE, tint=0.13),
             Paths(outlines, ACCENT, 1.5, np.equal(cells, self.cell)),
             Text(lows + np.array([22, pitch / 2]), number(wrong[cells], 0), size=13, bold=1),
             Text(

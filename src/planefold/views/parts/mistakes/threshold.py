@@ -23,10 +23,10 @@ from planefold.scene import (
     take,
 )
 from planefold.scene.panel import around
+from planefold.scene.shapes import UNIT_SQUARE
 from planefold.scene.theme import ACCENT, FAINT, NONE, class_colour
 from planefold.scene.words import shorten
 from planefold.views.parts.mistakes.listing import HEIGHT
-from planefold.views.parts.mistakes.matrix import UNIT
 
 STEPS, BINS = 100, 40
 
@@ -96,7 +96,10 @@ class Threshold:
         marks: list[Mark] = []
         for truth, sign in enumerate((-1, 1)):
             sizes = np.stack([np.diff(edges) * 0.88, sign * heights[truth]], axis=1)
-            bars = np.stack([edges[:-1], np.zeros(BINS)], axis=1)[:, None] + UNIT * sizes[:, None]
+            bars = (
+                np.stack([edges[:-1], np.zeros(BINS)], axis=1)[:, None]
+                + UNIT_SQUARE * sizes[:, None]
+            )
             marks.append(Paths(bars, NONE, fill=class_colour(truth), name="scores"))
         cut = np.clip(take(self._cuts, self._place), *self._window)
         corners = np.array([[self._window[0], -down], [self._window[0], up]])

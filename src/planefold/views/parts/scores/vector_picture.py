@@ -115,7 +115,7 @@ class VectorPicture:
 
     @cached_property
     def _trails(self) -> Array:
-        """Each vector's shadow at each epoch, (epochs, vectors, 2)."""
+        """Each vector's projection at each epoch, (epochs, vectors, 2)."""
         return (
             np.array([self.space.of(network)[0] for network in self._networks]) @ self.space.basis
         )
@@ -206,10 +206,8 @@ class VectorPicture:
             ends, crosses = crossing(window, weights, self.biases - self.threshold)
             return [*marks, Paths(ends, ACCENT, 1.6, crosses, dash=4, name="threshold")]
         if self._is_flat and space.context.network.classes and not self.timeline:
-            scorer, plane = (
-                Network([Layer(weights, self.biases)], cut=space.context.network.cut),
-                feature_plane(np.zeros(2), [0, 1]),
-            )
+            scorer = Network([Layer(weights, self.biases)], cut=space.context.network.cut)
+            plane = feature_plane(np.zeros(2), [0, 1])
             return [*background(space.context, scorer, plane, window, 120).marks, *marks]
         return marks
 

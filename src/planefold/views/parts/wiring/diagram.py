@@ -23,7 +23,7 @@ from planefold.scene import (
 )
 from planefold.scene.numerals import compact
 from planefold.scene.panel import SQUARE
-from planefold.scene.shapes import pair, plated
+from planefold.scene.shapes import UNIT_SQUARE, pair, plated
 from planefold.scene.theme import FAINT, INK, MUTED, PAPER
 from planefold.scene.words import shorten, width
 from planefold.views.dense_context import DenseContext
@@ -41,7 +41,7 @@ LARGEST, READABLE = 40, 30
 ROOMY = 536
 WIDEST_NAME = 122
 # A category stands in a box, as its name is too long for a circle.
-BOX = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]]) * [40, 11]
+BOX = (UNIT_SQUARE - 0.5) * [80, 22]
 
 
 @final
@@ -168,9 +168,9 @@ class Diagram:
 
     def _strengths(self, depth: int, weights: Numeric) -> Numeric:
         """Numbers differ in units, so each counts by its spread."""
-        encoder, spread = self.context.network.input_map, np.ones((1, 1))
+        spread = np.ones((1, 1))
         if depth == 1:
-            flags = encoder.flags if encoder else False
+            flags = self.context.network.input_flags
             spread = np.where(flags, 1, standardiser(self.context.values[0])[1])[:, None]
         own = self.context.network.layers[depth - 1].weights
         largest = np.abs(default_value(self.drawn(depth, own * spread))).max()

@@ -7,11 +7,11 @@ import numpy as np
 
 from planefold.arrays import Numeric
 from planefold.scene import Image, Mark, Paths, take
-from planefold.scene.shapes import pair
+from planefold.scene.shapes import UNIT_SQUARE, pair
 from planefold.scene.theme import MUTED, class_colour, signed
 from planefold.views.parts.wiring.signs import sign_colour
 
-CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]]) / 2
+CORNERS = UNIT_SQUARE - 0.5
 ALONG = np.linspace(0, 1, 11)
 OPACITY = 0.75
 

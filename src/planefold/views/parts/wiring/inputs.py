@@ -27,9 +27,8 @@ class Inputs:
     def _terms(self) -> tuple[Array, Array]:
         """For each of the first layer's inputs: its feature, and whether it is a 0/1 term."""
         network = self.context.network
-        if network.input_map:
-            return network.input_map.owners, network.input_map.flags
-        return np.arange(len(network.features)), np.zeros(len(network.features), bool)
+        owners = network.input_map.owners if network.input_map else np.arange(len(network.features))
+        return owners, network.input_flags
 
     @cached_property
     def _leaders(self) -> Array:

@@ -1,4 +1,4 @@
-"""A sketch of a nerve cell, which answers as the neuron on the bench does."""
+"""A sketch of a nerve cell, which answers as the chosen neuron does."""
 
 from collections.abc import Iterator
 

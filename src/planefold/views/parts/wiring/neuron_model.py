@@ -39,8 +39,8 @@ class NeuronModel:
     @cached_property
     def _flags(self) -> Array:
         """Marks the layer's inputs that stand for a category or a gap."""
-        encoder = self.context.network.input_map
-        return encoder.flags if encoder and self.depth == 1 else np.zeros(self.layer.inputs, bool)
+        network = self.context.network
+        return network.input_flags if self.depth == 1 else np.zeros(self.layer.inputs, bool)
 
     @cached_property
     def shown(self) -> Array:

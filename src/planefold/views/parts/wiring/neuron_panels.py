@@ -21,7 +21,15 @@ from planefold.scene import (
 )
 from planefold.scene.numerals import trimmed
 from planefold.scene.panel import around
-from planefold.scene.shapes import QUARTER_TURN, arrows, crossing, length, pair, segments
+from planefold.scene.shapes import (
+    QUARTER_TURN,
+    UNIT_SQUARE,
+    arrows,
+    crossing,
+    length,
+    pair,
+    segments,
+)
 from planefold.scene.solid import CORNERS, EDGES, Solid, angles
 from planefold.scene.theme import ACCENT, FAINT, INK, MUTED, NONE, PAPER, POSITIVE
 from planefold.scene.words import shorten
@@ -40,7 +48,7 @@ def wiring(model: NeuronModel) -> Panel:
     frame, z = Frame.pixels(SIZE), np.linspace(-4, 4, 65)
     curve = sigmoid(z) if model.layer.activation == "softmax" else model.layer.activate(z)
     icon = gate + pair(z * 3.6, 24 * ((curve - curve.min()) / np.ptp(curve) - 0.5))
-    box = gate + 20 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]])
+    box = gate + 40 * (UNIT_SQUARE - 0.5)
     circles, sizes = np.vstack([inputs, total, output]), np.array([*[34] * count, 54, 42])
     values = np.concatenate([model.inputs, np.stack([model.total(model.inputs), model.output])])
     fullness = np.concatenate([model.levels, np.stack([0 * model.firing, model.firing])])
