@@ -145,7 +145,16 @@ def test_slow_points_glide(count):
 def test_stamped_markers_look_like_those_of_agg(shape, fill, stroke, size):
     xy = np.random.default_rng(0).uniform(-10, 210, (100, 2))
     xy[0] = np.nan
-    mark = Points(xy, fill, size, shape, stroke, 1.3, alpha=np.linspace(0, 1, 100), tint=0.8)
+    mark = Points(
+        xy,
+        fill,
+        size,
+        shape=shape,
+        stroke=stroke,
+        width=1.3,
+        alpha=np.linspace(0, 1, 100),
+        tint=0.8,
+    )
     scene = Scene("", "", [Panel(Frame.pixels((200, 200)), [mark])])
     stamped = rgb(FrameRenderer(Canvas(scene, (300, 300), "light"), {}).picture({}))
     drawn = pixels(scene, (300, 300))[..., :3].astype(int)

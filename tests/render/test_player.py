@@ -61,7 +61,7 @@ def test_a_slider_with_notches_moves_one_a_key_and_rests_on_one(visit):
 
 
 def test_a_number_can_be_typed_and_the_mouse_finds_round_ones(visit):
-    page = visit(figure(widgets=[Slider(LEVEL, "age", 29, 77, 0.01, number(LEVEL))]))
+    page = visit(figure(widgets=[Slider(LEVEL, "age", 29, 77, 0.01, text=number(LEVEL))]))
     shown = page.locator("figure")
     click_along(page, (54.05 - 29) / 48)
     assert setting(shown, "level") == [54]

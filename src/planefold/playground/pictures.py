@@ -85,7 +85,7 @@ def pinned_outline(chart: Chart, pinned: Run) -> list[Mark]:
     drawn = backdrop(replace(chart.context, run=pinned), chart, moving=True)
     # In regression, a curve is the shade, and a field has no outline.
     lines = drawn.lines if pinned.classes else [m for m in drawn.shade if isinstance(m, Paths)]
-    return [Paths(line.xy, ACCENT, 1.3, 0.6, name="pinned") for line in lines]
+    return [Paths(line.xy, ACCENT, 1.3, alpha=0.6, name="pinned") for line in lines]
 
 
 def neuron_marks(
@@ -97,7 +97,7 @@ def neuron_marks(
         return [], None
     *others, own = courses(chart, network, depth, np.append(neurons, place), frame.window)
     marks: list[Mark] = [
-        Paths(padded(others), INK, 1, 0.45, name="lines"),
+        Paths(padded(others), INK, 1, alpha=0.45, name="lines"),
         Paths(padded([own]), ACCENT, 2.6, name="chosen line"),
     ]
     if depth > 1 or not can_drag(chart, network) or not len(own):

@@ -6,7 +6,7 @@ and widgets of one `group` fold away together.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import final
 
 import numpy as np
@@ -31,6 +31,7 @@ class Slider:
     low: float
     high: float
     step: float
+    _: KW_ONLY
     text: Numeric = ""
     seconds: float = 0
     shows: Numeric = None

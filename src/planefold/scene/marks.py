@@ -5,7 +5,7 @@ palette. Any column may be a formula.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cache
 from typing import TypeVar, final
 
@@ -22,6 +22,7 @@ class Points:
     xy: Numeric
     fill: Numeric = INK
     size: Numeric = 7
+    _: KW_ONLY
     shape: Numeric = 0
     stroke: Numeric = NONE
     width: Numeric = 1
@@ -38,6 +39,7 @@ class Paths:
     xy: Numeric
     stroke: Numeric = INK
     width: Numeric = 1
+    _: KW_ONLY
     alpha: Numeric = 1
     fill: Numeric = NONE
     tint: Numeric = 1
@@ -87,6 +89,7 @@ class Text:
     text: Numeric
     colour: Numeric = INK
     size: Numeric = 12
+    _: KW_ONLY
     align: Numeric = 0.5
     offset: Numeric = (0, 0)
     angle: Numeric = 0

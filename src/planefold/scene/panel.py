@@ -1,7 +1,7 @@
 """A panel: a rectangle, a window on the data, and marks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import final
 
@@ -97,6 +97,7 @@ class Panel:
     marks: Sequence[Mark]
     title: Numeric = ""
     labels: tuple[Numeric, Numeric] = (None, None)
+    _: KW_ONLY
     ticks: tuple[tuple[Numeric, Numeric] | None, ...] = (None, None)
     note: Numeric = ""
     gestures: Sequence[Gesture] = ()

@@ -1,7 +1,7 @@
 """The one description of a picture, from which every output is made."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import final
 
@@ -59,6 +59,7 @@ class Scene:
     caption: str
     panels: Sequence[Panel]
     legend: Sequence[Key] = ()
+    _: KW_ONLY
     widgets: Sequence[Widget] = ()
     status: Numeric = ""
     notes: Sequence[str] = ()

@@ -65,7 +65,7 @@ def plated(text: Text) -> list[Mark]:
     )
     start = text.xy - pair(lengths * text.align, 0)
     strips = segments(start, start + pair(lengths, 0))
-    return [Paths(strips, PAPER, text.size + 1, 0.88), text]
+    return [Paths(strips, PAPER, text.size + 1, alpha=0.88), text]
 
 
 def crossing(window: Numeric, weights: Numeric, bias: Numeric) -> tuple[Numeric, Numeric]:

@@ -82,11 +82,13 @@ def activations(context: DenseContext, *, functions: Any = None, at: Any = 1) ->
         "Where its slope is near zero, learning stalls.",
         [panel(Layer.activate, "The function", "output"), panel(Layer.slope, "Its slope", "slope")],
         [Key.line(*key) for key in zip(names, colours, widths, strict=True)],
-        [Slider(cursor, "Sum", -REACH, REACH, 0.01, number(cursor), seconds=8)],
-        join("At a sum of ", number(cursor), "," + first[1:], *rest),
-        ["Softmax is left out, as it depends on all of a layer's sums."] if has_softmax else [],
-        "Drag the cursor.",
-        Film({cursor: np.array([-REACH, REACH, -REACH]) * 0.95}, 10),
+        widgets=[Slider(cursor, "Sum", -REACH, REACH, 0.01, text=number(cursor), seconds=8)],
+        status=join("At a sum of ", number(cursor), "," + first[1:], *rest),
+        notes=["Softmax is left out, as it depends on all of a layer's sums."]
+        if has_softmax
+        else [],
+        hint="Drag the cursor.",
+        film=Film({cursor: np.array([-REACH, REACH, -REACH]) * 0.95}, 10),
     )
 
 

@@ -78,14 +78,14 @@ def backprop(
         "rises with a weight, which then moves the other way.",
         [_forward(diagram, step, rate, clock.done), _backward(diagram, step, clock.done)],
         sign_keys("weight or gradient"),
-        [clock.slider],
-        np.stack(
+        widgets=[clock.slider],
+        status=np.stack(
             [
                 clock.of_stage(_told(context, step, rate)),
                 np.array(f"{which} {_outcome(step, rate)}"),
             ]
         ),
-        [
+        notes=[
             *when,
             "The gradient by a circle is that of its sum, and so of its bias.",
             "Widths and fillings are scaled layer by layer.",
@@ -230,7 +230,7 @@ def _backward(diagram: Diagram, step: Step, done: Callable[[int], Numeric]) -> P
         arrived, passed = done(2 * count + 1 - depth) > 0.85, done(2 * count + 2 - depth)
         sizes, own = np.abs(diagram.drawn(depth, by_weights)), deltas[diagram.units[depth]]
         under += [
-            Paths(diagram.lines(depth), FAINT, 0.6, 0.6 * (1 - passed)),
+            Paths(diagram.lines(depth), FAINT, 0.6, alpha=0.6 * (1 - passed)),
             *_faded(diagram.edges(depth, by_weights, sizes / (sizes.max() or 1)), passed),
             _pulses(diagram, depth, 1 - passed, by_weights),
         ]

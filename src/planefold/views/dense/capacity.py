@@ -133,13 +133,13 @@ def _score_panel(widths: list[int], scores: Array, enough: int, classifies: bool
     marks: list[Mark] = [
         Paths(xy, colours, 1.8, dash=np.array([3, 0])[:count], name="scores"),
         Points(xy[-1], colours[-1], 8, stroke=PAPER),
-        Points(xy[-1, enough][None], NONE, 18, 0, ACCENT, 2, name="enough"),
+        Points(xy[-1, enough][None], NONE, 18, shape=0, stroke=ACCENT, width=2, name="enough"),
     ]
     return Panel(
         Frame(np.append([-0.4, len(x) - 0.6], heights)),
         marks,
         "Scores",
         ("hidden neurons (not to scale)", "rows right (%)" if classifies else "R²"),
-        ((x, list(map(str, widths))), None),
-        "The ring marks the fewest that do about as well as any",
+        ticks=((x, list(map(str, widths))), None),
+        note="The ring marks the fewest that do about as well as any",
     )

@@ -39,11 +39,17 @@ def data(context: DenseContext, *, neighbours: int = 0) -> Scene:
         + ("which class is it?" if table.classes else "what is its value?"),
         [chart.panel(marks, with_x=True, title="", note=note)],
         legend(context),
-        pointer.sliders(context),
-        np.stack(status),
-        [*notes, *crowding_note(context), *unreal_note(context), *rows_note(context), table.credit],
-        pointer.hint(context),
-        pointer.tour(context),
+        widgets=pointer.sliders(context),
+        status=np.stack(status),
+        notes=[
+            *notes,
+            *crowding_note(context),
+            *unreal_note(context),
+            *rows_note(context),
+            table.credit,
+        ],
+        hint=pointer.hint(context),
+        film=pointer.tour(context),
     )
 
 
@@ -56,7 +62,15 @@ def _vote(chart: Chart, count: int) -> tuple[Numeric, list[Mark]]:
     places, y = take(chart.xy, nearest), take(context.y, nearest)
     marks: list[Mark] = [
         Paths(segments(chart.x_place, places), ACCENT, 1.2),
-        Points(places, NONE, dot_size(context) + 6, 0, ACCENT, 1.4, name="neighbours"),
+        Points(
+            places,
+            NONE,
+            dot_size(context) + 6,
+            shape=0,
+            stroke=ACCENT,
+            width=1.4,
+            name="neighbours",
+        ),
     ]
     if not classes:
         return join(f"X's {count} nearest rows average ", significant(np.mean(y), 4)), marks

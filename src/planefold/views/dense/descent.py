@@ -83,11 +83,11 @@ def descent(context: DenseContext, *, weights: Any = None) -> Scene:
         "Each place is a choice of weights, and its height or colour is the loss that they give.",
         panels,
         keys,
-        [timeline.slider] if timeline else [],
-        timeline.status if timeline else "",
-        [*notes, recipe(context)],
-        "Drag the cube to turn it.",
-        timeline.film if timeline else spin(angles()),
+        widgets=[timeline.slider] if timeline else [],
+        status=timeline.status if timeline else "",
+        notes=[*notes, recipe(context)],
+        hint="Drag the cube to turn it.",
+        film=timeline.film if timeline else spin(angles()),
     )
 
 
@@ -142,16 +142,18 @@ def _panels(
         clock = timeline.clock if timeline else 0
         walked = take(xy, np.minimum(np.arange(len(path)), clock))[None]
         return [
-            Paths(walked, PAPER, 4, 0.7),
+            Paths(walked, PAPER, 4, alpha=0.7),
             Paths(walked, INK, 1.8, name="path"),
-            Points(xy[:1], PAPER, 8, 0, INK, 1.5),
-            Points(take(xy, clock)[None], ACCENT, 12, 0, PAPER, 1.5, name="weights"),
+            Points(xy[:1], PAPER, 8, shape=0, stroke=INK, width=1.5),
+            Points(
+                take(xy, clock)[None], ACCENT, 12, shape=0, stroke=PAPER, width=1.5, name="weights"
+            ),
         ]
 
     contours = grid.curves(ground[:, 2], list(np.linspace(low, high, 14)[1:-1]))
     flat: list[Mark] = [
         Image(colour(ground[:, 2]).reshape(SIDE, SIDE), grid.extent, 0.6, name="loss"),
-        Paths(padded(contours), INK, 0.7, 0.3, name="contours"),
+        Paths(padded(contours), INK, 0.7, alpha=0.3, name="contours"),
         *walk(plane.path),
     ]
     short = [name.removeprefix("weight from ") for name in names]

@@ -29,9 +29,9 @@ def graph(context: DenseContext, *, split: bool = False) -> Scene:
         "An edge's width is the size of its weight. Each circle holds its value for X.",
         [graph_panel(diagram, (depth, index), "")],
         sign_keys(),
-        [menu, *pointer.sliders(context)],
-        np.stack([readout.verdict(context), written_sum(context, depth, index)]),
-        [WIDTHS, *diagram.notes, *unreal_note(context), recipe(context)],
+        widgets=[menu, *pointer.sliders(context)],
+        status=np.stack([readout.verdict(context), written_sum(context, depth, index)]),
+        notes=[WIDTHS, *diagram.notes, *unreal_note(context), recipe(context)],
         film=pointer.tour(context),
     )
 

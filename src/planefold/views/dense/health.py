@@ -138,7 +138,7 @@ def _separation(report: Health) -> tuple[Panel, list[Key]]:
     title = "How well a straight cut " + ("parts the classes" if classifies else "fits the values")
     axes = ("where the cut is made", "rows right" if classifies else "R²")
     ticks = (_columns(0, last, last), SHARES if classifies else None)
-    return Panel(frame, marks, title, axes, ticks), keys
+    return Panel(frame, marks, title, axes, ticks=ticks), keys
 
 
 def _neurons(report: Health, by_layer: list[Array]) -> Panel:
@@ -152,7 +152,15 @@ def _neurons(report: Health, by_layer: list[Array]) -> Panel:
     xy = pair(x, np.concatenate([layer.active for layer in layers]))
     size = np.clip(34 / len(x) ** 0.35, 3.5, 12)
     marks: list[Mark] = [
-        Points(xy, STATE_COLOURS[states], size, STATE_SHAPES[states], PAPER, 0.5, name="neurons")
+        Points(
+            xy,
+            STATE_COLOURS[states],
+            size,
+            shape=STATE_SHAPES[states],
+            stroke=PAPER,
+            width=0.5,
+            name="neurons",
+        )
     ]
     totals = [f"{n:,} {names[state]}" for state, n in enumerate(np.bincount(states)) if n]
     if len(layers) < MOST_LABELLED:
@@ -162,14 +170,16 @@ def _neurons(report: Health, by_layer: list[Array]) -> Panel:
         middles = np.arange(len(layers)) + 1.0
         counts = [f"{row[w]:,} of {row.sum():,}" for row, w in zip(tallies, worst, strict=True)]
         for words, up in (counts, 7), ([names[state] for state in worst], -6):
-            marks.append(Text(pair(middles, 1.1), words, STATE_COLOURS[worst], 11, 0.5, (0, up)))
+            marks.append(
+                Text(pair(middles, 1.1), words, STATE_COLOURS[worst], 11, align=0.5, offset=(0, up))
+            )
     return Panel(
         Frame((0.5, len(layers) + 0.5, -0.04, 1.17)),
         marks,
         "Each hidden neuron",
         ("hidden layer", "rows for which its sum is positive"),
-        (_columns(1, len(layers), -1), SHARES),
-        f"Of {widths.sum():,}: {', '.join(totals)}",
+        ticks=(_columns(1, len(layers), -1), SHARES),
+        note=f"Of {widths.sum():,}: {', '.join(totals)}",
     )
 
 
@@ -189,5 +199,5 @@ def _signal(report: Health) -> Panel:
         [Paths(xy[None], INK, 2), Points(xy, INK, 7, stroke=PAPER, name="spread")],
         "The signal's strength",
         ("layer", "spread of a neuron's sum (log scale)"),
-        (_columns(1, last, last), (marked, [_power_of_ten(int(power)) for power in marked])),
+        ticks=(_columns(1, last, last), (marked, [_power_of_ten(int(power)) for power in marked])),
     )

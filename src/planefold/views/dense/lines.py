@@ -48,13 +48,13 @@ def lines(context: DenseContext, *, layer: int = 1, areas: bool = False) -> Scen
         caption,
         [cube(chart, with_x=True) if solid else lines_panel(chart, layer, areas)],
         legend(context),
-        pointer.sliders(context),
-        np.stack([readout.verdict(context), readout.position(context)]),
-        small_print(context, *left_out(context, layer), flat=not solid),
-        "Drag to turn the cube." + (CLICK if len(context.X) else "")
+        widgets=pointer.sliders(context),
+        status=np.stack([readout.verdict(context), readout.position(context)]),
+        notes=small_print(context, *left_out(context, layer), flat=not solid),
+        hint="Drag to turn the cube." + (CLICK if len(context.X) else "")
         if solid
         else pointer.hint(context),
-        spin(angles()) if solid else pointer.tour(context),
+        film=spin(angles()) if solid else pointer.tour(context),
     )
 
 

@@ -96,7 +96,11 @@ def moves(context: DenseContext, *, layer: Any = 1, only: Any = None) -> Scene:
             Key.point("after", fill=MUTED),
             *(Key.line("all that the layer can give", b.stroke, b.width, dash=b.dash) for b in box),
         ],
-        [Slider(progress, "Move", 0, 1, 0.01, join(number(100 * progress, 0), "%"), seconds=3)],
+        widgets=[
+            Slider(
+                progress, "Move", 0, 1, 0.01, text=join(number(100 * progress, 0), "%"), seconds=3
+            )
+        ],
         notes=[*notes, *rows_note(few), recipe(context)],
         film=Film({progress: np.array([0.0, 1.0])}, 5, hold=0.3),
     )

@@ -87,11 +87,11 @@ def neuron(
         ),
         [offered[name](model) for name in chosen],
         keys,
-        model.widgets,
-        _status(model),
-        [*notes, recipe(context)],
-        "Set its inputs and weights below." + (" Drag the cube to turn it." if turns else ""),
-        spin(angles()) if turns else None,
+        widgets=model.widgets,
+        status=_status(model),
+        notes=[*notes, recipe(context)],
+        hint="Set its inputs and weights below." + (" Drag the cube to turn it." if turns else ""),
+        film=spin(angles()) if turns else None,
     )
 
 

@@ -59,7 +59,7 @@ def pieces(context: DenseContext, *, most: Any = 50_000) -> Scene:
                 _strokes(cells.creases[cells.crease_layers == d]),
                 colours[d],
                 width * (1.3 if place == 0 else 1),
-                _shown_after(clock, place) if moves else OPACITY,
+                alpha=_shown_after(clock, place) if moves else OPACITY,
                 name=f"creases {d + 1}",
             )
             for place, d in reversed(list(enumerate(depths)))
@@ -74,13 +74,15 @@ def pieces(context: DenseContext, *, most: Any = 50_000) -> Scene:
             "which are projected onto it."
         )
     rows = dots(context, chart.xy, size=min(dot_size(context), 5.5 if len(context.X) > 30 else 12))
-    slider = Slider(clock, "Layers", 0, len(depths), 1, number(clock, 0), seconds=len(depths) + 1)
+    slider = Slider(
+        clock, "Layers", 0, len(depths), 1, text=number(clock, 0), seconds=len(depths) + 1
+    )
     return Scene(
         title,
         "On a crease, a neuron switches on or off. Between creases, every sum is linear.",
         [chart.panel([*under, *marks, *over], rows=rows, title="")],
         [*(legend(context) if under or len(context.X) else []), *keys],
-        [slider] if moves else [],
+        widgets=[slider] if moves else [],
         notes=small_print(context, *notes, flat=chart.has_background),
         film=Film({clock: np.array([0, len(depths) + 0.99])}, 1.5 * len(depths) + 1.5)
         if moves

@@ -29,7 +29,18 @@ def regions(context: DenseContext) -> Scene:
         # Hundreds of bold rings would hide the rows that they mark.
         bold = min(1, (40 / wrong.sum()) ** 0.33)
         size = dot_size(context) + 6 * bold
-        rings = [Points(chart.xy[wrong], NONE, size, 0, INK, bold, 0.8 * bold, name="wrong")]
+        rings = [
+            Points(
+                chart.xy[wrong],
+                NONE,
+                size,
+                shape=0,
+                stroke=INK,
+                width=bold,
+                alpha=0.8 * bold,
+                name="wrong",
+            )
+        ]
         keys.append(_wrong_key(context.y[wrong].min()))
     names = _area_names(chart) if chart.has_background and len(chart.names) > 1 else []
     panels = [

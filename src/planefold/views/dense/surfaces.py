@@ -127,7 +127,7 @@ def _panel(chart: Chart, depth: int, index: int, side: int) -> Panel:
 
     marks = [
         solid.show(tiles),
-        Paths(at_half(corners), ACCENT, 0.8, 0.6, ACCENT, 0.1, name="half way"),
+        Paths(at_half(corners), ACCENT, 0.8, alpha=0.6, fill=ACCENT, tint=0.1, name="half way"),
         *([Paths(at_half(shore), ACCENT, 1.8, name="crossing")] if len(shore) else []),
         solid.show(dots(context, rows, size=5.5 if len(rows) > 30 else 10)),
     ]

@@ -54,9 +54,9 @@ def training(context: DenseContext, *, checkpoints: int | None = None) -> Scene:
         "Training moves every neuron's line a little at each step, to lower the loss.",
         [*(_panel(c, timeline) for c in charts), timeline.loss_panel()],
         [*legend(context), *timeline.keys],
-        [timeline.slider],
-        status,
-        small_print(context, *notes, flat=False),
+        widgets=[timeline.slider],
+        status=status,
+        notes=small_print(context, *notes, flat=False),
         film=timeline.film,
     )
 
@@ -85,8 +85,8 @@ def _scenery(chart: Chart, checkpoint: int, window: Array) -> list[Mark]:
         return []
     rest, neurons = context.run.at(checkpoint).after(chart.depth), drawn_neurons(context, layer)
     paths = padded(courses(chart, rest, layer, neurons, window))
-    style = (1.2, 0.6) if len(neurons) <= 4 else (0.8, 0.4)
-    lines = Paths(paths, colours(context, layer, neurons), *style, name="lines")
+    width, alpha = (1.2, 0.6) if len(neurons) <= 4 else (0.8, 0.4)
+    lines = Paths(paths, colours(context, layer, neurons), width, alpha=alpha, name="lines")
     drawn = background(context, rest, chart.plane, window, COARSE, exact=len(rest.layers) == 1)
     return [*drawn.shade, lines] if len(neurons) else drawn.marks
 

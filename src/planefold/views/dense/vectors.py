@@ -71,7 +71,7 @@ def vectors(
         keys.append(Key.line("threshold", ACCENT, 1.6, dash=4))
         step = float(10 ** np.floor(np.log10(picture.reach / 20)))
         edge = step * np.ceil(max(1.3 * picture.reach, abs(float(default_value(level)))) / step)
-        widgets = [Slider(level, "Threshold", -edge, edge, step, trimmed(level, 3)), *widgets]
+        widgets = [Slider(level, "Threshold", -edge, edge, step, text=trimmed(level, 3)), *widgets]
     with_input = not timeline and not picture.is_input
     if with_input:
         chart = Chart(context)
@@ -87,11 +87,11 @@ def vectors(
         f"length, plus a bias. {'It must pass the threshold.' if single else rule}",
         panels,
         keys,
-        widgets,
-        picture.status,
-        small_print(context, *picture.notes, flat=with_input),
-        "" if timeline else pointer.hint(context, several=with_input),
-        timeline.film if timeline else pointer.tour(context),
+        widgets=widgets,
+        status=picture.status,
+        notes=small_print(context, *picture.notes, flat=with_input),
+        hint="" if timeline else pointer.hint(context, several=with_input),
+        film=timeline.film if timeline else pointer.tour(context),
     )
 
 

@@ -85,9 +85,11 @@ def versus(context: ViewContext, *, classes: Any = None) -> Scene:
             *keys,
             Key.point("on the wrong side", fill=NONE, stroke=NEGATIVE, width=1.3, size=10),
         ],
-        [Choice(chosen, "Classes", [match.title for match in matches])] if len(groups) > 1 else [],
-        of_match([match.verdict for match in matches]),
-        notes,
+        widgets=[Choice(chosen, "Classes", [match.title for match in matches])]
+        if len(groups) > 1
+        else [],
+        status=of_match([match.verdict for match in matches]),
+        notes=notes,
     )
 
 

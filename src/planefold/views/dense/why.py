@@ -59,7 +59,7 @@ def why(context: DenseContext, *, keep: Any = ()) -> Scene:
         "Each bar is one column's share of the way from the average score to X's own.",
         [waterfall(context, found, shares, cells(context, room=150)), moved],
         [*legend(context), *scale.direction_keys(run), *keys],
-        [*change.widgets, *pointer.sliders(context, order=order, unfolded=UNFOLDED)],
+        widgets=[*change.widgets, *pointer.sliders(context, order=order, unfolded=UNFOLDED)],
         status=np.stack([readout.verdict(context), change.sentence, alike]),
         notes=small_print(context, method, scale.NOT_CAUSES, flat=not chart.depth),
         hint="Click a point to make X that row, or set its columns.",

@@ -92,11 +92,11 @@ def layers(
         f"Each point is a row, as one layer holds it. The better a linear probe scores, the {aim}.",
         [picture, chart, followed.panel(ROW, take(headings, glide.nearest_layer))],
         [*class_keys(context), *ring_keys, *chart_keys],
-        [*glide.sliders, followed.slider, *switches],
-        join("Epoch ", glide.epoch, ". ", status) if len(glide.moments) > 1 else status,
-        notes,
-        "Play the layers, or click a point to follow its row.",
-        glide.film,
+        widgets=[*glide.sliders, followed.slider, *switches],
+        status=join("Epoch ", glide.epoch, ". ", status) if len(glide.moments) > 1 else status,
+        notes=notes,
+        hint="Play the layers, or click a point to follow its row.",
+        film=glide.film,
     )
 
 
@@ -146,7 +146,10 @@ def _chart(glide: Glide) -> tuple[Panel, list[Key]]:
     )
     ends, heights = pair(panel.frame.window[:2], -glide.depth), -np.arange(len(spaces))
     thick = min(28, 1 / panel.frame.unit[1])
-    marks = [Paths(segments(ends[:1], ends[1:]), ACCENT, thick, 0.13, name="now"), *panel.marks]
+    marks = [
+        Paths(segments(ends[:1], ends[1:]), ACCENT, thick, alpha=0.13, name="now"),
+        *panel.marks,
+    ]
     if spaces[0].folds.is_cross_validated:
         kept = glide.now(glide.table(lambda space: max(0, space.picture_score)))
         look = {"fill": PAPER, "stroke": MUTED, "width": 1.3, "size": 7, "shape": 3}

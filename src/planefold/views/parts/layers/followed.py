@@ -97,7 +97,7 @@ class Followed:
         context = self.layered.context
         text = number(take(context.data.row_numbers[context.shown], self.place), 0)
         last = max(1, len(context.shown) - 1)
-        return Slider(self._rank, "Row", 0, last, 1, text, then=self._then, typed=False)
+        return Slider(self._rank, "Row", 0, last, 1, text=text, then=self._then, typed=False)
 
     def marks(self, xy: Numeric, trail: Numeric, linked: Numeric) -> list[Mark]:
         """The row among `xy`, after its `trail`, and joined to its neighbours if `linked`."""
@@ -127,7 +127,9 @@ class Followed:
         card, rule = (wide - 22, high), tall - pitch + 4
         dots = corners - [11, card[1] / 2 if examples.has_pictures else 7.5]
         marks: list[Mark] = [
-            Points(dots, colour_of(context, y), 11, class_shape(y) if names else 0, PAPER),
+            Points(
+                dots, colour_of(context, y), 11, shape=class_shape(y) if names else 0, stroke=PAPER
+            ),
             *examples.cards(corners, places, card, label),
             Paths(np.array([[[4, rule], [wide, rule]]]), FAINT),
             Text(np.array([[4, rule - 16]]), heading, INK, 12, align=0, bold=1),

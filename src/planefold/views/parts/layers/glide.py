@@ -99,7 +99,7 @@ class Glide:
         if stops:
             clocks.append((self.checkpoint, "Epoch", stops, self.epoch))
         return [
-            Slider(clock, label, 0, high, 0.02, text, seconds=SECONDS_A_STEP * high, notch=1)
+            Slider(clock, label, 0, high, 0.02, text=text, seconds=SECONDS_A_STEP * high, notch=1)
             for clock, label, high, text in clocks
         ]
 

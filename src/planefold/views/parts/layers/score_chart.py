@@ -68,7 +68,7 @@ def probe_chart(
         [*lines, *chart.marks],
         "The probe's score",
         ("rows right" if classifies else "R²", ""),
-        ((marked, numbers), chart.ticks[1]),
+        ticks=((marked, numbers), chart.ticks[1]),
     )
     return panel, keys
 

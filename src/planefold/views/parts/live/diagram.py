@@ -123,7 +123,7 @@ def _output_heat(task: Task, sums: Numeric) -> tuple[Numeric, Numeric]:
 def _labels(knobs: Knobs, places: Numeric, xy: Numeric, of_outputs: bool) -> Text:
     names = take(knobs.by_task(lambda task: _names(task, of_outputs)[0]), places)
     align = take(knobs.by_task(lambda task: _names(task, of_outputs)[1]), places)
-    return Text(xy, names, INK, 11, align, halo=1)
+    return Text(xy, names, INK, 11, align=align, halo=1)
 
 
 def _names(task: Task, of_outputs: bool) -> tuple[list[str], Array]:

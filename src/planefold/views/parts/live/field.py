@@ -72,7 +72,7 @@ class Field:
         extent = (self.frame.low[:, None] + extent * self.frame.span[:, None]).reshape(-1)
         return [
             Image(colours.reshape(side, side), extent, shade.reshape(side, side), name="areas"),
-            Paths(self._boundary()[None], INK, 1.2, 0.55 * alpha, name="boundary"),
+            Paths(self._boundary()[None], INK, 1.2, alpha=0.55 * alpha, name="boundary"),
         ]
 
     def _boundary(self) -> Numeric:

@@ -114,7 +114,7 @@ class Maps:
             *field.marks(shown),
             self.dots,
             Points(choose(whole, [ringed, np.zeros((0, 2))]), NONE, 10, stroke=INK, alpha=0.7),
-            Paths(curve[None], INK, 2.2, is_curve, name="fit"),
+            Paths(curve[None], INK, 2.2, alpha=is_curve, name="fit"),
         ]
         return Panel(
             self.frame,
@@ -151,9 +151,9 @@ class Maps:
         corners = frame.low + UNIT_SQUARE * frame.span
         marks: list[Mark] = [
             *field.marks(exact),
-            Paths(lines, MUTED, 0.7, 0.45 * bends, name="grid"),
+            Paths(lines, MUTED, 0.7, alpha=0.45 * bends, name="grid"),
             Paths(corners[None], FAINT, 2),
-            Points(xy, fill, np.maximum(0.7 * np.max(self.dots.size), 4), shape, name="rows"),
+            Points(xy, fill, np.maximum(0.7 * np.max(self.dots.size), 4), shape=shape, name="rows"),
         ]
         noun = np.where(knobs.depth >= 1, " neurons", " inputs")
         notes = ["One number a row", join("Each axis is one of its 2", noun)]

@@ -61,7 +61,15 @@ def _planes(chart: Chart, solid: Solid, fire: bool) -> list[Mark]:
     colour = colours(context, layer, neurons)
     strength: Numeric = firing(context, layer, neurons) if fire else 0.25
     tint = 0.2 / len(neurons) ** 0.6
-    sheets = Paths(outlines, colour, 0.6 + 1.6 * strength, 0.7 * seen, colour, tint, name="planes")
+    sheets = Paths(
+        outlines,
+        colour,
+        0.6 + 1.6 * strength,
+        alpha=0.7 * seen,
+        fill=colour,
+        tint=tint,
+        name="planes",
+    )
     # An arrow from the middle of each plane shows the side that it faces.
     half = np.ptp(solid.bounds, axis=1) / 2
     normals = planes[neurons, :3] * half
@@ -97,4 +105,8 @@ def _walls(solid: Solid, scores: Array) -> list[Mark]:
         solid.cut(scores[a] - scores[b], scores[a] - np.delete(scores, [a, b], 0)) for a, b in pairs
     ]
     seen = np.ptp(walls, axis=1).any(axis=1) * 0.8
-    return [solid.show(Paths(np.array(walls), MUTED, 1, seen, MUTED, 0.22, name="walls"))]
+    return [
+        solid.show(
+            Paths(np.array(walls), MUTED, 1, alpha=seen, fill=MUTED, tint=0.22, name="walls")
+        )
+    ]

@@ -59,11 +59,15 @@ def heat_sheet(chart: Chart, depth: int) -> Panel:
     else:
         heat = _shares(network.trace(context.X)[depth - 1][1][:, units])
         colours = signed(heat).ravel()
-        marks.append(Points(rows.reshape(-1, 2), colours, 3.4, 0, FAINT, 0.3, name="outputs"))
+        marks.append(
+            Points(
+                rows.reshape(-1, 2), colours, 3.4, shape=0, stroke=FAINT, width=0.3, name="outputs"
+            )
+        )
     names = [shorten(context.names[depth][unit], size[0], 11) for unit in units]
     marks += [
         Paths(lows[:, None] + UNIT_SQUARE * size, FAINT),
-        Text(lows + size * [0, 1], names, INK, 11, 0, (0, 8)),
+        Text(lows + size * [0, 1], names, INK, 11, align=0, offset=(0, 8)),
     ]
     note = most_telling(len(units), network.sizes[depth])
     return Panel(Frame.pixels(SQUARE), marks, sentence(layer_name(network, depth)), note=note)

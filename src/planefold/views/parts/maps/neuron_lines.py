@@ -88,7 +88,7 @@ def neuron_lines(
     feet, tips = np.concatenate([_arrows_on(chart, path, shares) for path in paths], axis=1)
     owner = np.arange(len(neurons)).repeat(len(shares))
     marks: list[Mark] = [
-        Paths(padded(paths), colour, (1.25 + 2 * strength) * crowd, alpha, name="lines"),
+        Paths(padded(paths), colour, (1.25 + 2 * strength) * crowd, alpha=alpha, name="lines"),
         arrows(
             frame, feet, tips, take(colour, owner), 5.5, alpha=take(alpha, owner), name="facing"
         ),

@@ -13,4 +13,4 @@ def relief(xyz: Array, colour: Callable[[Array], Array], tint: float) -> Paths:
     corners = [xyz[:-1, :-1], xyz[:-1, 1:], xyz[1:, 1:], xyz[1:, :-1]]
     tiles = np.stack(corners, axis=2).reshape(-1, 4, 3)
     shade = colour(tiles[..., 2].mean(axis=1))
-    return Paths(tiles, shade, 0.5, 0.8, shade, tint, name="surface")
+    return Paths(tiles, shade, 0.5, alpha=0.8, fill=shade, tint=tint, name="surface")

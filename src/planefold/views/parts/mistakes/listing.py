@@ -113,7 +113,7 @@ class Listing:
                 0,
                 1,
                 1 / (self._most_pages - 1),
-                self._span(),
+                text=self._span(),
                 when=self._pages > 1,
                 typed=False,
             )
@@ -133,9 +133,9 @@ class Listing:
                 boxes,
                 ACCENT,
                 1.5,
-                filled * np.equal(self.places, CHOSEN),
-                ACCENT,
-                0.08,
+                alpha=filled * np.equal(self.places, CHOSEN),
+                fill=ACCENT,
+                tint=0.08,
                 name="chosen",
             ),
             *self._examples.cards(

@@ -187,7 +187,7 @@ class Matrix:
         outlines = lows[:, None] + UNIT_SQUARE * [RANKED_WIDTH - 2, pitch - 3] + 1
         marks: list[Mark] = [
             Paths(lows[:, None] + UNIT_SQUARE * bars[:, None] + 1, NONE, fill=NEGATIVE, tint=0.13),
-            Paths(outlines, ACCENT, 1.5, np.equal(cells, self.cell)),
+            Paths(outlines, ACCENT, 1.5, alpha=np.equal(cells, self.cell)),
             Text(lows + np.array([22, pitch / 2]), number(wrong[cells], 0), size=13, bold=1),
             Text(
                 lows + np.array([44, pitch / 2 + 6]),

@@ -67,7 +67,7 @@ class Threshold:
 
     def slider(self) -> Slider:
         low, high = self._stops[[0, -1]]
-        return Slider(self.value, "Threshold", low, high, self._step, self._text())
+        return Slider(self.value, "Threshold", low, high, self._step, text=self._text())
 
     def sentence(self, name: str) -> Numeric:
         """Precision and recall for the second class, which is called `name`."""

@@ -73,7 +73,9 @@ class Timeline:
 
     @property
     def slider(self) -> Slider:
-        return Slider(self.clock, "Epoch", 0, len(self) - 1, self.stride, self.epoch, seconds=7)
+        return Slider(
+            self.clock, "Epoch", 0, len(self) - 1, self.stride, text=self.epoch, seconds=7
+        )
 
     @property
     def film(self) -> Film:
@@ -126,4 +128,4 @@ class Timeline:
             Points(pair(at, self.of_checkpoint(losses.T)), colours, 8, stroke=PAPER),
         ]
         ticks = (np.log10(1 + marked), [f"{epoch:,}" for epoch in marked])
-        return Panel(frame, marks, "Loss", ("epoch (log scale)", "loss"), (ticks, None))
+        return Panel(frame, marks, "Loss", ("epoch (log scale)", "loss"), ticks=(ticks, None))

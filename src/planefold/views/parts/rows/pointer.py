@@ -31,7 +31,9 @@ def off_chart(xy: Numeric, frame: Frame, text: Numeric, colour: Numeric = ACCENT
     share = (xy - frame.low) / frame.span
     edge = frame.low + np.clip(share, 0.03, 0.97) * frame.span
     gone, align = np.max(np.abs(share - 0.5), axis=1) > 0.51, np.clip(share[:, 0], 0, 1)
-    return Text(edge, text, colour, 11, align, bold=1, halo=1, alpha=gone, name="off the chart")
+    return Text(
+        edge, text, colour, 11, align=align, bold=1, halo=1, alpha=gone, name="off the chart"
+    )
 
 
 def reachable(context: DenseContext) -> Domain:

@@ -48,7 +48,7 @@ def _number(
     low, high, step = (float(f"{edge:.13g}") for edge in edges)
     then = _setting(context, i, np.clip(value, domain.low[i], domain.high[i]))
     slider = Slider(
-        value, name, low, high, step, text, shows=_filled(context, i), group=GROUP, then=then
+        value, name, low, high, step, text=text, shows=_filled(context, i), group=GROUP, then=then
     )
     return [slider, _gap(context, i, f"{name} is {MISSING}")] if domain.gaps[i] else [slider]
 
@@ -111,7 +111,7 @@ def _shared(
     }
     widgets: list[Widget] = [
         Choice(chosen, "feature", [domain.schema[i].name for i in numbers], GROUP),
-        Slider(share, "value", 0, 1, 0.002, texts[feature], group=GROUP, typed=False, **link),
+        Slider(share, "value", 0, 1, 0.002, text=texts[feature], group=GROUP, typed=False, **link),
     ]
     if domain.gaps[numbers].any():
         widgets.append(_gap(context, feature, f"it is {MISSING}"))

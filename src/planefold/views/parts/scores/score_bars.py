@@ -34,8 +34,19 @@ def score_bars(
     if threshold is not None:
         marks.append(Paths(pair(threshold, frame.window[2:])[None], ACCENT, 1.6, dash=4))
     marks += [
-        Text(pair(0, y), take(words, order), INK, 12, right, -nudge, bold=leads, halo=1),
-        Text(pair(shown, y), significant(shown), INK, 11, 1 - right, nudge, halo=1, name="scores"),
+        Text(
+            pair(0, y), take(words, order), INK, 12, align=right, offset=-nudge, bold=leads, halo=1
+        ),
+        Text(
+            pair(shown, y),
+            significant(shown),
+            INK,
+            11,
+            align=1 - right,
+            offset=nudge,
+            halo=1,
+            name="scores",
+        ),
     ]
     note = f"The largest {count} of {len(names)}" if count < len(names) else ""
     return Panel(frame, marks, f"X's {plural('score', count)}", ("score", None), note=note)

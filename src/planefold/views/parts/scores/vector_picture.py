@@ -157,13 +157,13 @@ class VectorPicture:
         ring, hovers = hovering(context, frame, rows)
         marks: list[Mark] = [
             *self._scenery(),
-            Paths(segments(-far, far), colours, 0.8, 0.45 * leads),
+            Paths(segments(-far, far), colours, 0.8, alpha=0.45 * leads),
             dots(context, rows, alpha=0.6),
             *self._trail_marks(),
             arrows(frame, zero, tips, PAPER, 11, width=5),
             arrows(frame, zero, tips, colours, 11, width=2.4, name="vectors"),
-            Paths(segments(x[None], feet), INK, 1.1, 0.8 * leads, dash=3),
-            Points(feet, PAPER, 8, 0, colours, 2, leads, name="feet"),
+            Paths(segments(x[None], feet), INK, 1.1, alpha=0.8 * leads, dash=3),
+            Points(feet, PAPER, 8, shape=0, stroke=colours, width=2, alpha=leads, name="feet"),
             self._names(tips, np.vstack([default_value(rows), np.tile(default_value(x), (40, 1))])),
             *pointer.marker(x, frame),
             *ring,
@@ -204,7 +204,7 @@ class VectorPicture:
         weights = (self.vectors @ space.basis).T
         if self._is_flat and self.threshold is not None:
             ends, crosses = crossing(window, weights, self.biases - self.threshold)
-            return [*marks, Paths(ends, ACCENT, 1.6, crosses, dash=4, name="threshold")]
+            return [*marks, Paths(ends, ACCENT, 1.6, alpha=crosses, dash=4, name="threshold")]
         if self._is_flat and space.context.network.classes and not self.timeline:
             scorer = Network([Layer(weights, self.biases)], cut=space.context.network.cut)
             plane = feature_plane(np.zeros(2), [0, 1])
@@ -218,7 +218,9 @@ class VectorPicture:
         age = np.arange(1, len(trails)).repeat(count)
         alpha = (0.15 + 0.75 * age / len(trails)) * (age <= self.timeline.clock)
         steps = segments(trails[:-1], trails[1:]).reshape(-1, 2, 2)
-        return [Paths(steps, np.tile(self.colours, len(trails) - 1), 1.8, alpha, name="trails")]
+        return [
+            Paths(steps, np.tile(self.colours, len(trails) - 1), 1.8, alpha=alpha, name="trails")
+        ]
 
     def _names(self, tips: Numeric, avoid: Array) -> Mark:
         """Placed for the trained network, and then carried along by the tips."""

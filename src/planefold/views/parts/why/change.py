@@ -80,7 +80,7 @@ def _goal_slider(context: DenseContext) -> Slider:
     low, start, high = (float(f"{step * round(v / step):.12g}") for v in (low, start, high + step))
     goal = control("goal", start)
     return Slider(
-        goal, "Value to reach", low, high, step, number(goal, np.ceil(-np.log10(step) - 1e-9))
+        goal, "Value to reach", low, high, step, text=number(goal, np.ceil(-np.log10(step) - 1e-9))
     )
 
 

@@ -143,8 +143,10 @@ class Diagram:
         shown, lines = self.drawn(depth, weights), self.lines(depth)
         strength = self._strengths(depth, weights) if strength is None else strength
         heaviest, darkest = (4.5, 0.7) if len(lines) <= 20 else (2.4, 0.55)
-        style = 0.4 + heaviest * strength, darkest - 0.4 * (1 - strength)
-        marks: list[Mark] = [Paths(lines, sign_colour(shown), *style, name=f"edges {depth}")]
+        width, alpha = 0.4 + heaviest * strength, darkest - 0.4 * (1 - strength)
+        marks: list[Mark] = [
+            Paths(lines, sign_colour(shown), width, alpha=alpha, name=f"edges {depth}")
+        ]
         taken = np.vstack([self._words(depth - 1), self._words(depth)])
         return marks + edge_labels(lines, shown, taken, f"weights {depth}")
 
@@ -182,7 +184,16 @@ class Diagram:
         tint, round_ = 0.5 * np.minimum(np.abs(fullness), 1), ~self._boxed(depth)
         marks: list[Mark] = [
             Points(places, PAPER, size, alpha=round_),
-            Points(places, sign_colour(fullness), size, 0, MUTED, 1.1, round_, tint),
+            Points(
+                places,
+                sign_colour(fullness),
+                size,
+                shape=0,
+                stroke=MUTED,
+                width=1.1,
+                alpha=round_,
+                tint=tint,
+            ),
         ]
         if not round_.all():
             marks.append(Paths(places[~round_, None] + BOX, MUTED, 1.1, fill=PAPER))
@@ -190,7 +201,11 @@ class Diagram:
 
     def blanks(self) -> list[Mark]:
         """Every neuron, before anything has reached it."""
-        return [Points(c, PAPER, self.size(d), 0, FAINT) for d, c in enumerate(self.centres) if d]
+        return [
+            Points(c, PAPER, self.size(d), shape=0, stroke=FAINT)
+            for d, c in enumerate(self.centres)
+            if d
+        ]
 
     def _boxed(self, depth: int) -> Array:
         return np.zeros(len(self.units[depth]), bool) if depth else self.inputs.categorical
@@ -235,7 +250,7 @@ class Diagram:
         shown = self._names(depth)
         heading = self.context.network.layers[depth - 1].function.label if depth else "input"
         heading = f"sum, {heading}" if self.split and depth else heading
-        marks = plated(Text(above, shown, INK, TEXT, align, name=f"names {depth}"))
+        marks = plated(Text(above, shown, INK, TEXT, align=align, name=f"names {depth}"))
         marks.append(Text(pair(centres[:1, 0], self.frame.size[1] - 26), heading, MUTED, TEXT))
         if rest := self.counts[depth] - len(shown):
             at = centres[-1:] - pair(0, min(0.8 * self._pitch(depth) + 2, reach + 20))
@@ -255,7 +270,7 @@ class Diagram:
     def _beneath(self, depth: int, texts: Numeric, colour: Numeric, name: str) -> list[Mark]:
         reach, packed = self.size(depth) / 2 + LINE / 2, self._is_packed(depth)
         at = self.side(depth, 1) + pair(reach, -6) if packed else self.centres[depth] - [0, reach]
-        return plated(Text(at, texts, colour, TEXT, 0 if packed else 0.5, name=name))
+        return plated(Text(at, texts, colour, TEXT, align=0 if packed else 0.5, name=name))
 
     def panel(self, marks: list[Mark], title: str = "The network") -> Panel:
         return Panel(self.frame, marks, title)

@@ -74,4 +74,4 @@ def edge_marks(curves: Numeric, weights: Numeric, sway: Numeric) -> list[Mark]:
     strength = np.tanh(np.abs(sway).reshape(-1) / 3)
     crowding = np.sqrt(np.maximum(1, np.sum(0 * strength + 1) / 20))
     colour, width = sign_colour(weights.reshape(-1)), 0.5 + 5 * strength / crowding
-    return [Paths(curves, colour, width, 0.25 + 0.5 * strength, name="edges")]
+    return [Paths(curves, colour, width, alpha=0.25 + 0.5 * strength, name="edges")]

@@ -51,22 +51,27 @@ def nerve_cell(model: NeuronModel) -> Panel:
         Paths(body[None], MUTED, 2),
         Paths(pieces, flesh, widths),
         Paths(body[None], NONE, fill=flesh),
-        Paths(axon[None, 8:], ACCENT, 2.5, model.firing, name="impulse"),
+        Paths(axon[None, 8:], ACCENT, 2.5, alpha=model.firing, name="impulse"),
         Paths(sheaths, MUTED, 15),
         Paths(sheaths, GRID, 13),
-        Paths(sheaths, ACCENT, 2.5, 0.45 * model.firing),
-        Points(BODY[None], PAPER, 21, 0, MUTED),
+        Paths(sheaths, ACCENT, 2.5, alpha=0.45 * model.firing),
+        Points(BODY[None], PAPER, 21, shape=0, stroke=MUTED),
         Points(BODY[None], ACCENT, 21, tint=0.75 * model.firing),
         Points(BODY[None] + [2, 1], MUTED, 6),
-        Points(ends, flesh, 8, 0, MUTED),
+        Points(ends, flesh, 8, shape=0, stroke=MUTED),
         Points(ends, ACCENT, 8, alpha=model.firing),
-        Paths(fibres, colour, 2, lit),
+        Paths(fibres, colour, 2, alpha=lit),
         Points(
-            synapses, colour, 7 + 6 * np.minimum(model.strengths, 1.6), 0, PAPER, name="synapses"
+            synapses,
+            colour,
+            7 + 6 * np.minimum(model.strengths, 1.6),
+            shape=0,
+            stroke=PAPER,
+            name="synapses",
         ),
     ]
     names = [shorten(name, x - 18, 11) for name, x in zip(model.names, synapses[:, 0], strict=True)]
-    marks.append(Text(fibres[:, 0], names, INK, 11, 0, (0, 10), halo=1))
+    marks.append(Text(fibres[:, 0], names, INK, 11, align=0, offset=(0, 10), halo=1))
     parts, matches, places, tails, named = zip(*PARTS, strict=True)
     tips = np.array([tip or synapses[-1] - [2, 8] for tip in named])
     marks += [

@@ -212,4 +212,4 @@ def _slider(value: Formula, label: str, low: float, high: float, shown: Numeric 
     step = float(f"1e{-int(decimals)}")
     low, high = (float(f"{n * step:.13g}") for n in (np.floor(low / step), np.ceil(high / step)))
     text = number(value if shown is None else shown, decimals)
-    return Slider(value, label, low, high, step, text, typed=shown is None)
+    return Slider(value, label, low, high, step, text=text, typed=shown is None)

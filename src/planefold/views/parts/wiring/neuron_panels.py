@@ -57,13 +57,16 @@ def wiring(model: NeuronModel) -> Panel:
     headings = pair(np.array([50, middles[0, 0], 212, 296, 378]), 16)
     marks: list[Mark] = [
         Paths(
-            segments(inputs, total), colour, 0.6 + 4 * model.strengths, 0.35 + 0.5 * model.levels
+            segments(inputs, total),
+            colour,
+            0.6 + 4 * model.strengths,
+            alpha=0.35 + 0.5 * model.levels,
         ),
         arrows(frame, np.vstack([total, gate]), np.vstack([gate, output]) - [22, 0], MUTED),
         Paths(box[None], MUTED, 1.1, fill=PAPER),
         Paths(icon[None], INK, 1.8),
         Points(circles, PAPER, sizes),
-        Points(circles, ACCENT, sizes, 0, MUTED, 1.1, tint=0.35 * fullness),
+        Points(circles, ACCENT, sizes, shape=0, stroke=MUTED, width=1.1, tint=0.35 * fullness),
         Text(circles, trimmed(values), INK, 11, name="values"),
         Paths(segments(middles - [13, 0], middles + np.array([13, 0])), PAPER, 16),
         Text(middles, trimmed(model.weights), colour, 11.5, bold=1, name="weights"),
@@ -78,7 +81,7 @@ def wiring(model: NeuronModel) -> Panel:
             offset=(0, -40),
             halo=1,
         ),
-        Text(total, more.replace("+ −", "− "), MUTED, 11, 0.15, (0, -56)),
+        Text(total, more.replace("+ −", "− "), MUTED, 11, align=0.15, offset=(0, -56)),
         Text(headings, ["inputs", "weights", "sum", "activation", "output"], INK, 11, bold=1),
     ]
     return Panel(frame, marks, "An artificial neuron")
@@ -128,7 +131,7 @@ def line(model: NeuronModel) -> Panel:
     feet = ends[0, 0] + np.array([[0.12], [0.5], [0.88]]) * (ends[0, 1] - ends[0, 0])
     tips = feet + (along / length(along))[None] @ QUARTER_TURN * 16 * frame.unit
     marks: list[Mark] = [
-        Paths(ends, INK, 2, crosses, name="line"),
+        Paths(ends, INK, 2, alpha=crosses, name="line"),
         arrows(frame, feet, tips, INK, 6, alpha=crosses[0]),
     ]
     if count <= 2:
@@ -139,8 +142,8 @@ def line(model: NeuronModel) -> Panel:
         [*marks, *pointer.marker((model.inputs[None] @ flat)[0], frame)],
         "Its line" if count > 1 else "Its cut point",
         (model.names[axes[0]], model.names[axes[1]] if count > 1 else None),
-        (ticks, ticks),
-        "It fires on the arrows' side"
+        ticks=(ticks, ticks),
+        note="It fires on the arrows' side"
         + ("; the other inputs are as set" if count > 2 or model.others else ""),
     )
 
@@ -151,7 +154,11 @@ def _rows(model: NeuronModel, axes: Array) -> list[Points]:
     if model.is_binary:
         fill = np.where(model.excess(_cases(model)) > 0, POSITIVE, PAPER)
         size = 14 if len(axes) == 3 else 27
-        return [Points(_cases(model) @ axes, fill, size, 0, POSITIVE, 1.5, name="cases")]
+        return [
+            Points(
+                _cases(model) @ axes, fill, size, shape=0, stroke=POSITIVE, width=1.5, name="cases"
+            )
+        ]
     if model.others:  # The line holds only for X's other inputs, which the rows do not share.
         return []
     xy = context.network.values(context.X)[model.depth - 1][:, model.shown] @ axes
@@ -178,7 +185,15 @@ def _plane(model: NeuronModel) -> Panel:
     normal = model.weights * span
     step = 0.3 * span * normal / np.sqrt(np.sum(normal * normal) + 1e-300)
     marks: list[Mark] = [
-        Paths(solid.project(outline)[None], INK, 1.4, met > 0, POSITIVE, 0.2, name="plane"),
+        Paths(
+            solid.project(outline)[None],
+            INK,
+            1.4,
+            alpha=met > 0,
+            fill=POSITIVE,
+            tint=0.2,
+            name="plane",
+        ),
         solid.arrows(middle[None], (middle + step)[None], alpha=met > 0, width=1.5),
         *map(solid.show, _rows(model, np.eye(3))),
         *pointer.marker(solid.project(model.inputs[None])[0]),
