@@ -18,5 +18,4 @@ def run_at(run: Run, checkpoint: int) -> Run:
     if isinstance(run.model, Recording):
         return replace(run, model=run.model.checkpoints[checkpoint][1])
     assert run.history
-    kept = {k: v[: checkpoint + 1] for k, v in vars(run.history).items() if v is not None}
-    return replace(run, model=run.at(checkpoint), history=replace(run.history, **kept))
+    return replace(run, model=run.at(checkpoint), history=run.history.until(checkpoint))

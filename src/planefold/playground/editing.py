@@ -127,10 +127,8 @@ class Grip:
         if np.hypot(*left) < 1:
             return parameters
         weights, bias = network.split(parameters)[0]
-        before, reading = (
-            _lines(chart, network)[0][:, self.neuron],
-            plane.embedding.reading(network),
-        )
+        before = _lines(chart, network)[0][:, self.neuron]
+        reading = plane.embedding.reading(network)
         assert reading
         axes, _, scale = reading
         after = left / np.hypot(*left) * np.hypot(*(before * unit)) / unit

@@ -81,8 +81,6 @@ class Experiment:
     @property
     def run(self) -> Run:
         """The run up to the checkpoint that is shown. Its notes say why `train` would differ."""
-        parts = vars(self.history).values()
-        history = History(*(part if part is None else part[: self.position + 1] for part in parts))  # type: ignore[arg-type]
         settings = replace(self.trainer.settings, epochs=math.ceil(self.epoch), restarts=1)
         notes = [reason.value for reason in Departure if reason in self._departures]
         if not self.epoch.is_integer():
@@ -91,7 +89,7 @@ class Experiment:
             self.network,
             self.data,
             self.trainer.held_out,
-            history=history,
+            history=self.history.until(self.position),
             settings=settings.plain(),
             notes=tuple(notes),
         )

@@ -108,9 +108,9 @@ class Screen:
 
     def _read(self, header: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
         match header:
-            case {"events": list(events), "have": dict(have), "room": dict(room)} if len(
-                events
-            ) <= MOST_EVENTS and all(map(_is_event, events)):
+            case {"events": list(events), "have": dict(have), "room": dict(room)}:
+                if len(events) > MOST_EVENTS or not all(map(_is_event, events)):
+                    raise PlanefoldError(MALFORMED)
                 sizes = self.display.room
                 for name in sizes.keys() & room.keys():
                     sizes[name] = tuple(_pair(room[name]).clip(60, 3000).round().tolist())

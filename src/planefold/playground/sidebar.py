@@ -1,7 +1,8 @@
 """The column of settings: the data, the inputs and the training."""
 
 from planefold.data.generated import BUILT_IN
-from planefold.learning.settings import LOSSES, OPTIMIZERS
+from planefold.learning.optimizers import LABELS
+from planefold.learning.settings import LOSSES
 from planefold.playground.actions import columns_on, inputs_on
 from planefold.playground.elements import (
     Node,
@@ -27,7 +28,6 @@ RATES = numbers([0.00001, 0.0001, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10])
 PENALTIES = numbers([0, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10])
 BATCHES = numbers([1, 2, 4, 8, 16, 32, 64, 128, 256, 1024])
 SPEEDS = numbers([1, 5, 20, 100, 1000, 10_000])
-SPELLINGS = {"sgd": "SGD", "adam": "Adam"}
 OUTPUTS = {"softmax": "softmax", "sigmoid": "sigmoids", "points": "target points"}
 KINDS = {"x": "features", "square": "squares", "product": "products", "sine": "sines"}
 FORMS = {"x": "x{}", "square": "x{}²", "product": "x{}x{}", "sine": "sin x{}"}
@@ -55,7 +55,6 @@ def sidebar(session: Session, upload_bytes: int) -> Node:
     used, share = session.experiment.trainer.settings, round(100 * (1 - asked.test_share))
     rates = {None: f"auto ({used.learning_rate:g})" if not asked.learning_rate else "auto"}
     batches = {None: f"auto ({used.batch_size})" if not asked.batch_size else "auto"}
-    optimizers = {name: SPELLINGS.get(name, name) for name in OPTIMIZERS}
     kind = counted(len(data.classes), "class") if data.classes else "regression"
     chooser = el("input", type="file", name="upload", data_most=upload_bytes)
     training = [
@@ -63,7 +62,7 @@ def sidebar(session: Session, upload_bytes: int) -> Node:
             "rate",
             field("Learning rate", menu("learning_rate", asked.learning_rate, rates | RATES)),
         ),
-        shown("optimizer", field("Optimiser", menu("optimizer", used.optimizer, optimizers))),
+        shown("optimizer", field("Optimiser", menu("optimizer", used.optimizer, LABELS))),
         shown(
             "batch", field("Batch size", menu("batch_size", asked.batch_size, batches | BATCHES))
         ),

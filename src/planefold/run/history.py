@@ -22,3 +22,8 @@ class History:
 
     def __len__(self) -> int:
         return len(self.epochs)
+
+    def until(self, checkpoint: int) -> "History":
+        """The checkpoints up to and including this one."""
+        kept = {k: v[: checkpoint + 1] for k, v in vars(self).items() if v is not None}
+        return History(**kept)
