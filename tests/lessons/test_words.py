@@ -65,6 +65,8 @@ def test_the_check_sees_small_print_and_readouts_that_are_not_showing():
 
 @pytest.mark.parametrize("name", ["lines", "scores"])
 def test_no_score_is_shown_as_a_chance_where_that_is_not_taught(name):
-    for figure in lesson(name).page.parts:
-        if isinstance(figure, pf.Figure) and "x" in figure.scene.controls:
-            assert "%" not in figure_words(figure), figure
+    figures = [part for part in lesson(name).page.parts if isinstance(part, pf.Figure)]
+    probes = [figure for figure in figures if "x" in figure.scene.controls]
+    assert probes
+    for figure in probes:
+        assert "%" not in figure_words(figure), figure

@@ -83,7 +83,7 @@ def rows_of(line):
     ("content", "remedy"),
     [
         ("x;label\n" + rows_of("{i},125;{kind}"), ("decimal/refused", "comma")),
-        ("x,label\n" + rows_of("{i}.5,same"), ("label/refused", "x")),
+        ("x,label\n" + rows_of("{i}.5,same"), None),
         ("x,label\n" + rows_of("1,{kind}"), None),
         ("x\n" + rows_of("{i}.5"), None),
     ],
@@ -94,7 +94,7 @@ def test_a_refusal_advises_the_page_and_no_command_line(content, remedy):
     said = reader.upload("odd.csv", content.encode())
     assert said and "--" not in said and "Python" not in said and "planefold-" not in said
     assert reader.run.data.name == "fruit"
-    if remedy and remedy[0].startswith("decimal"):
+    if remedy:
         reader.do(*remedy)
         assert reader.run.data.X[0].tolist() == [10.125]
 

@@ -53,7 +53,8 @@ def test_a_cell_lists_all_its_rows_the_most_confident_first(classes):
     pages = [shown(scene, -1, "line 1", mistakes_scroll=share) for share in np.linspace(0, 1, 30)]
     listed = list(dict.fromkeys(text for page in pages for text in page))
     assert listed == [f"<b>text</b> {row}" for row in rows[np.argsort(-chances)]]
-    assert shown(scene, -1, "remarks")[0].startswith(str(int(100 * chances.max()))[0])
+    stated = float(shown(scene, -1, "remarks")[0].partition("%")[0])
+    assert stated == pytest.approx(100 * chances.max(), abs=0.51)
 
 
 @pytest.mark.parametrize("threshold", [0.137, 0.01, 0.5, 0.8])
