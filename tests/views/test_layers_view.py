@@ -63,7 +63,7 @@ def test_the_film_runs_through_the_layers_and_then_through_training():
 def test_a_model_with_no_answers_opens_on_its_narrowest_layer():
     X, y = run("digits").data.X[:300], run("digits").data.y[:300]
     shown = pf.views.layers(recorded({"in": X, "code": X[:, 18:24], "out": X + 1}, y))
-    assert shown.value(shown.scene.panels[0].title) == "code, 6 wide"
+    assert shown.value(shown.scene.panels[0].title) == "At code, 6 wide"
     assert not any("model" in key.label for key in shown.scene.legend)
 
 
