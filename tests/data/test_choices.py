@@ -156,8 +156,8 @@ def test_duplicate_names_are_told_apart(write):
 
 def test_columns_of(survey):
     found = {column.name: column[1:] for column in columns_of(survey)}
-    assert found["size"] == (True, 6, False, False)
-    assert found["town"] == (False, 3, True, False)
+    assert found["size"] == (True, 6, False, False, 0)
+    assert found["town"][:4] == (False, 3, True, False) and found["town"][4] > 3
 
 
 def test_a_table_is_read_in_a_models_terms(write):
