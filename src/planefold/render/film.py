@@ -28,7 +28,7 @@ from planefold.scene.theme import Theme
 VIDEO, GIF = ((1280, 720), 30), ((800, 450), 20)
 SLOWEST, FASTEST = 0.01, 240
 # How many pictures may wait for the encoder, and how many a GIF's colours are chosen from.
-WAITING, SAMPLES = 3, 9
+WAITING, SAMPLES = 8, 9
 
 
 def save_film(

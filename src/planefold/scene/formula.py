@@ -192,13 +192,17 @@ class Evaluator:
         return changed
 
     def __call__(self, x: Numeric) -> Array:
+        if not isinstance(x, Formula):
+            return as_value(x)
         # A stack of our own, as a deep network's formula is deeper than Python's.
         pending = [x] if self._ready(x) is None else []
         while pending:
-            node = pending[-1]
-            values = [self._ready(arg) for arg in node.args]
-            if missing := [a for a, v in zip(node.args, values, strict=True) if v is None]:
-                pending += missing
+            node, values, waiting = pending[-1], [], len(pending)
+            for arg in node.args:
+                values.append(self._ready(arg) if isinstance(arg, Formula) else arg)
+                if values[-1] is None:
+                    pending.append(arg)
+            if len(pending) > waiting:
                 continue
             value, before, _ = self._known.get(pending.pop(), (None, [], 0))
             if value is None or not all(map(is_, before, values)):
@@ -209,13 +213,13 @@ class Evaluator:
             self._known[node] = value, values, self._time
         return self._ready(x)
 
-    def _ready(self, x: Numeric) -> Any:
-        if not isinstance(x, Formula) or x.controls.isdisjoint(self._settings):
-            return default_value(x)
+    def _ready(self, x: Formula) -> Any:
+        """Its value, or None if that has yet to be checked."""
         if x.op in ("control", "state") and x.name in self._settings:
             return self._settings[x.name]
-        value, _, time = self._known.get(x, (None, [], -1))
-        return value if time == self._time else None
+        if known := self._known.get(x):
+            return known[0] if known[2] == self._time else None
+        return x.value if x.controls.isdisjoint(self._settings) else None
 
 
 def identical(a: Array, b: Array) -> bool:
