@@ -78,3 +78,12 @@ def test_a_reader_chooses_a_row_and_a_layer(visit):
     assert "At pixels" in page.locator(".pf-verdict").inner_text()
     page.get_by_label("Layer", exact=False).and_(page.locator("input")).press("ArrowRight")
     page.get_by_text("At block 1").wait_for()
+
+
+def test_rings_start_off_when_most_rows_are_wrong():
+    rng = np.random.default_rng(0)
+    layers, y = {"a": rng.normal(size=(90, 3))}, np.arange(90) % 3
+    for wrong, ringed in ((10, 1), (80, 0)):
+        said = np.where(np.arange(90) < wrong, (y + 1) % 3, y)
+        figure = pf.views.layers(pf.from_activations(layers, y, predictions=said))
+        assert figure.controls["ringed"] == ringed

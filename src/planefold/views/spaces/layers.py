@@ -120,8 +120,10 @@ def _mistakes(glide: Glide) -> tuple[list[Mark], list[Key], list[Widget]]:
     ever = np.flatnonzero(wrong.any(axis=0))
     if not len(ever):
         return [], [], []
-    # Many rings would hide the rows' colours, so the more there are, the fainter.
-    ringed, strength = control("ringed", 1), np.clip(120 / (1 + wrong.sum(axis=1)), 0.12, 0.8)
+    # Many rings would hide the rows' colours, so the more there are, the fainter. On most of the
+    # rows they would single out nothing, so then they start switched off.
+    ringed = control("ringed", int(wrong[-1].mean() <= 0.5))
+    strength = np.clip(120 / (1 + wrong.sum(axis=1)), 0.12, 0.8)
     alpha = (
         ringed * take(wrong[:, ever], glide.nearest_moment) * take(strength, glide.nearest_moment)
     )
