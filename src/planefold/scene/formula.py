@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partialmethod
 from operator import is_
-from typing import Any, final
+from typing import Any, cast, final
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -201,7 +201,7 @@ class Evaluator:
             for arg in node.args:
                 values.append(self._ready(arg) if isinstance(arg, Formula) else arg)
                 if values[-1] is None:
-                    pending.append(arg)
+                    pending.append(cast(Formula, arg))
             if len(pending) > waiting:
                 continue
             value, before, _ = self._known.get(pending.pop(), (None, [], 0))
