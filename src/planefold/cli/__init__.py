@@ -12,9 +12,8 @@ from planefold.errors import PlanefoldError
 
 def main() -> None:
     # Searching the imported modules for garbage, and again at exit, is a fifth of a short command.
+    gc.set_threshold(20_000)
     atexit.register(gc.freeze)
-    if sys.argv[1:2] != ["play"]:  # A server runs long, and makes garbage all the while.
-        gc.set_threshold(20_000)
     from planefold.cli.commands import app
     from planefold.progress import remark
 

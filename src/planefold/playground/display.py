@@ -23,7 +23,7 @@ from planefold.views.parts.wiring.signs import sign_keys
 from planefold.views.wording import recipe, rows_note
 
 # While training, a better plane is looked for once in so many frames.
-SEARCH_EVERY = 10
+SEARCH_EVERY = 30
 # The height of the network's legend, in pixels.
 LEGEND = 22
 

@@ -42,7 +42,7 @@ from planefold.views.parts.rows.dots import dots, hollow_key, legend
 from planefold.views.wording import agreement
 
 # The cells a side of a background at rest, and what one may cost in rows times weights.
-SHARP, MOVING_WORK, RESTING_WORK = 170, 20e6, 70e6
+SHARP, MOVING_WORK, RESTING_WORK = 170, 13e6, 70e6
 POINTER = control("pointer", [0, 0])
 # With something to follow it, a press is heard even where the last one was.
 HEARD = {control("pressed", 0): 1}

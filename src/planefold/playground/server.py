@@ -1,6 +1,7 @@
 """The playground in a browser: a server for this machine alone."""
 
 import asyncio
+import gc
 import errno
 import os
 import re
@@ -36,7 +37,7 @@ HOST, USUAL_PORT = "127.0.0.1", 8642
 LOCAL = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?")
 MOST_SESSIONS = 32
 # The seconds between pictures, among all the tabs but the one that was last used.
-TURN = 0.05
+TURN = 0.125
 HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
@@ -196,6 +197,7 @@ def serve(
     with suppress(KeyboardInterrupt), listen(port) as listener:
         # Mistakes in the options, and compiling, both belong in the terminal.
         _warm_up(Session(source, options))
+        gc.freeze()  # Searching all that is loaded for garbage would drop several frames.
         port = listener.getsockname()[1]
         site = Site(source, options or {}, port)
         config = uvicorn.Config(

@@ -85,7 +85,7 @@ class _Packer:
     def _columns(self, mark: Mark) -> dict[str, int]:
         nodes = {key: self.node(value) for key, value in columns(mark).items()}
         if isinstance(mark, Thumbnails):
-            key = id(mark.images)
+            key = ("images", id(mark.images))
             nodes["images"] = self._places.get(key) or self._add(
                 "constant", [], sheet(mark.images), key
             )
@@ -109,6 +109,10 @@ class _Packer:
         return [(self.node(target), self.node(x)) for target, x in then.items()]
 
     def node(self, root: Numeric) -> int:
+        if isinstance(root, int | str):  # Most of a mark's columns are a few such defaults.
+            if root not in self._places:
+                self._places[root] = self._constant(root)
+            return self._places[root]
         if not isinstance(root, Formula):
             return self._constant(root)
         if root in self._packed:

@@ -31,7 +31,8 @@ def probe(context: DenseContext) -> Scene:
     notes = left_out(context, 1) if chart.has_background else []
     if len(spaces) < hidden:
         notes.append(f"{len(spaces)} of the {hidden} hidden layers are shown.")
-    sums = written_sum(context, depth, index)
+    # Nobody can read a sum that changes with every frame, and it is a third of a frame's work.
+    sums = "Pause to see the sum." if context.preview else written_sum(context, depth, index)
     return Scene(
         "Follow one point through the network",
         "X is the same row in every panel. " + (LINES if chart.has_background else ""),
@@ -45,5 +46,5 @@ def probe(context: DenseContext) -> Scene:
         status=np.stack([readout.verdict(context), readout.position(context), sums]),
         notes=small_print(context, *notes, WIDTHS, *diagram.notes),
         hint=pointer.hint(context, several=bool(spaces)),
-        film=pointer.tour(context),
+        film=None if context.preview else pointer.tour(context),
     )
