@@ -1,8 +1,8 @@
 """The playground in a browser: a server for this machine alone."""
 
 import asyncio
-import gc
 import errno
+import gc
 import os
 import re
 import secrets
