@@ -24,7 +24,8 @@ def test_the_examples_run(page, tmp_path):
 
 def test_links_lead_somewhere():
     for page in PAGES:
-        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / file if file else page
             assert target.exists(), (page.name, file)
             if anchor:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from chromium import settle
 from runs import run
 
 import planefold as pf
@@ -154,6 +155,7 @@ def test_menus_gaps_and_drags_work_in_a_browser(visit):
     plans = set()
     for across in (70, 120, 170, 220, 270):
         page.get_by_role("img", name="The input").click(position={"x": across, "y": 150})
+        settle(page)
         plans.add(plan := page.get_by_role("combobox", name="plan").input_value())
         page.get_by_role("status").get_by_text(f"plan\xa0=\xa0{plan}").wait_for()
     assert len(plans) > 1
