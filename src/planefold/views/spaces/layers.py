@@ -41,22 +41,27 @@ from planefold.views.view import view
 
 # The picture is as wide as a phone can show whole.
 PICTURE, CHART, ROW = (446, 478), (300, 478), (280, 478)
+# Every layer is probed afresh at each stop, so all together get about this many rows.
+PROBED_ROWS = 100_000
 
 
 @view(Need.DATA, Need.FINITE)
 def layers(
-    context: ViewContext, *, layer: Any = None, rows: Any = None, checkpoints: Any = 8
+    context: ViewContext, *, layer: Any = None, rows: Any = None, checkpoints: Any = None
 ) -> Scene:
     """The same rows gliding through each layer, beside a linear probe's score at each.
 
     It opens on `layer`, a name or a number from 0. `rows` is "all" or "test". A run with
-    checkpoints also moves through training, with at most `checkpoints` stops.
+    checkpoints also moves through training, with at most `checkpoints` stops: by default 8, or
+    fewer for a large run.
     """
     if not context.run.answers:  # X is a question for the model, and this one gives no answer.
         context = ViewContext(context.run, context.shown, context.row)
     layered = Layered.of(context, rows)
     context, spaces = layered.context, layered.spaces
     start = leading_layer(context.run) if layer is None else layer_position(context.run, layer)
+    if checkpoints is None:
+        checkpoints = int(np.clip(PROBED_ROWS // (len(spaces) * len(spaces[0].rows)), 2, 8))
     glide = Glide(layered, layered.moments(whole("checkpoints", checkpoints, 1, 50)), start)
     followed, frame = Followed(layered, glide.nearest_layer), square_frame(PICTURE)
     rings, ring_keys, switches = _mistakes(glide)
