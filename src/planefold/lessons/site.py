@@ -7,7 +7,7 @@ from planefold.errors import check_choice
 from planefold.files import PathLike, check_output
 from planefold.lessons import lines, logistic, perceptron, scores, warp
 from planefold.render.page import is_ours
-from planefold.views.dense.live_playground import live_playground
+from planefold.views.dense.live.playground import live_playground
 
 LESSONS = {
     "perceptron": perceptron,

@@ -14,8 +14,8 @@ from planefold.report.prose import Parts, paragraph
 from planefold.run.run import Run
 from planefold.views.context import ViewContext
 from planefold.views.naming import class_names
+from planefold.views.parts.contribution_scale import NOT_CAUSES, score_word
 from planefold.views.parts.rows.examples import pictured_rows
-from planefold.views.parts.why.scale import NOT_CAUSES, score_word
 from planefold.views.wording import joined
 
 # A column is named among the main ones if it has this share of the first one's effect.

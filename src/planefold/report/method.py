@@ -6,7 +6,7 @@ from planefold.report.performance import by_class, on_training_rows
 from planefold.report.prose import Parts, bullets, folded, paragraph, table
 from planefold.views.context import ViewContext
 from planefold.views.dense_context import DenseContext
-from planefold.views.parts.why.scale import NOT_CAUSES
+from planefold.views.parts.contribution_scale import NOT_CAUSES
 from planefold.views.wording import recipe
 
 

@@ -1,0 +1,241 @@
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.errors import PlanefoldError
+from planefold.learning.losses import default_loss, row_losses, wanted
+from planefold.network import Network
+from planefold.numerals import amount
+from planefold.options import real
+from planefold.scene import (
+    Mark,
+    Panel,
+    Paths,
+    Points,
+    Scene,
+    pick_marks,
+    significant,
+)
+from planefold.scene.theme import ACCENT, FAINT
+from planefold.views.dense.backprop.step import Step
+from planefold.views.dense_context import DenseContext
+from planefold.views.naming import class_name
+from planefold.views.needs import DENSE, Need, require
+from planefold.views.options import position
+from planefold.views.parts.motion.stage_clock import StageClock
+from planefold.views.parts.wiring.diagram import Diagram
+from planefold.views.parts.wiring.signs import sign_colour, sign_keys
+from planefold.views.view import view
+from planefold.views.wording import layer_name, recipe
+
+# The weights move through this many real networks, from before the step to after it.
+GLIDE = 7
+# The squares of gradients must stay finite.
+HUGE = 1e140
+
+
+@view(*DENSE)
+def backprop(
+    context: DenseContext,
+    *,
+    epoch: Any = None,
+    target: Any = None,
+    learning_rate: Any = None,
+    stage: Any = None,
+) -> Scene:
+    """One step: values flow forward, the error appears, gradients flow back, and weights move.
+
+    The step starts from the checkpoint nearest `epoch`, by default the first. It is on X,
+    by default a row with a high loss, and aims at `target`, by default that row's label. `stage`
+    counts the moves made, from 0.
+    """
+    if any(layer.activation == "step" for layer in context.network.layers):
+        raise PlanefoldError(
+            "A step has no slope, so no gradient flows back through it. Try neuron."
+        )
+    context, when = _at_epoch(context, epoch)
+    step, which = _lesson(context, target)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if not np.abs(step.gradient).max() < HUGE:
+            raise PlanefoldError(
+                "This row's gradients are too large to compute with. Change the units of the "
+                "data, or choose another row. Try graph for the forward pass alone."
+            )
+    rate = (
+        step.safe_rate if learning_rate is None else real("learning_rate", learning_rate, 0, 1e12)
+    )
+    diagram, count = Diagram(context, step.x[0], roomy=True), len(context.network.layers)
+    last = 2 * count + 2
+    clock = StageClock.of(stage, last - 1, last, 2)
+    return Scene(
+        "One step of learning",
+        "Values flow forward and give an error. Gradients flow back: each says how fast the loss "
+        "rises with a weight, which then moves the other way.",
+        [_forward(diagram, step, rate, clock.done), _backward(diagram, step, clock.done)],
+        sign_keys("weight or gradient"),
+        widgets=[clock.slider],
+        status=np.stack(
+            [
+                clock.of_stage(_told(context, step, rate)),
+                np.array(f"{which} {_outcome(step, rate)}"),
+            ]
+        ),
+        notes=[
+            *when,
+            "The gradient by a circle is that of its sum, and so of its bias.",
+            "Widths and fillings are scaled layer by layer.",
+            "This is plain gradient descent on one row, in the data's own units.",
+            *diagram.notes,
+            recipe(context),
+        ],
+        film=clock.film,
+    )
+
+
+def _at_epoch(context: DenseContext, epoch: Any) -> tuple[DenseContext, list[str]]:
+    """The context with earlier weights, as a trained network has little error left to show."""
+    if epoch is None and not context.run.history:
+        return context, []
+    if epoch is not None:
+        require(context.run, "backprop with an epoch", Need.HISTORY)
+    history = context.run.history
+    assert history
+    index = int(np.abs(history.epochs - real("epoch", epoch or 0, 0, 1e12)).argmin())
+    run = replace(context.run, model=context.run.at(index))
+    choices = replace(context.choices, plane=context.plane, names=context.names[1:])
+    note = f"The weights are those of epoch {history.epochs[index]:,.6g}"
+    return replace(context, run=run, choices=choices), [f"{note}. Neurons have their final names."]
+
+
+def _lesson(context: DenseContext, target: Any) -> tuple[Step, str]:
+    """The row to learn from and its right answer, with a sentence that says what they are."""
+    network, data = context.network, context.run.data
+    if not network.classes and network.sizes[-1] > 1:
+        raise PlanefoldError(
+            "backprop needs one right answer, but this network predicts several numbers. Try graph."
+        )
+    kind = context.run.settings.get("loss") or default_loss(network)
+    x, rows = context.start, np.zeros(0, int)
+    if context.row is not None and not context.choices.x:
+        rows = np.array([context.row])
+    elif data and not context.choices.x:
+        rows = context.shown[context.near]
+        losses = row_losses(
+            network, network.trace(data.X[rows])[-1][0], wanted(network, data.y[rows]), kind
+        )
+        rows = rows[np.argsort(losses, kind="stable")[len(rows) * 9 // 10 :]]
+        x = data.X[rows[0]]
+    elif data:
+        rows = np.flatnonzero((np.equal(data.X, x) | np.isnan(data.X) & np.isnan(x)).all(axis=1))
+    elif not context.choices.x:
+        # Inputs of zero would give the first layer no gradient.
+        x = context.domain.snap(context.ranges @ [0.25, 0.75])
+    who, why = f"row {data.row_numbers[rows[0]]}" if data and len(rows) else "X", ""
+    if target is not None:
+        y = (
+            position("class", target, network.classes)
+            if network.classes
+            else real("target", target)
+        )
+    elif data and len(rows):
+        y = data.y[rows[0]]
+    else:
+        scores, why = network.scores(x[None])[0], ", for the sake of example"
+        y = np.argsort(-scores)[1] if network.classes else scores[0] + 1
+    answer = class_name(context.run, int(y)) if network.classes else amount(y)
+    said = f"The right answer for {who} is {answer}{why}."
+    return Step(network, x[None], np.array([y]), kind), said
+
+
+def _outcome(step: Step, rate: float) -> str:
+    before, after = step.loss(), step.loss(rate)
+    return f"A step at rate {rate:g} takes its loss from {amount(before)} to {amount(after)}."
+
+
+def _told(context: DenseContext, step: Step, rate: float) -> list[str]:
+    """What happens in the move that ends at each stage."""
+    network = context.network
+    layers = [layer_name(network, d) for d in range(1, len(network.layers) + 1)]
+    outputs, ideal = step.values(network)[-1], wanted(network, step.y)[0]
+    worst = int(np.abs(outputs - ideal).argmax())
+    name, got, right = context.names[-1][worst], amount(outputs[worst]), amount(ideal[worst])
+    gap = f"the output for {name} is {got}, and should be {right}"
+    if network.layers[-1].activation == "identity" and step.kind == "cross_entropy":
+        gap = "the scores, read as chances, are set against the right class"
+    return [
+        "The row's values enter on the left.",
+        *(
+            f"Forward: {name} weighs its inputs, adds its bias and gives its outputs."
+            for name in layers
+        ),
+        f"The error: {gap}. The loss is {amount(step.loss())}.",
+        *(
+            f"Back through {name}: an edge's gradient is the value at its left end "
+            "times the gradient at its right."
+            for name in reversed(layers)
+        ),
+        f"Each weight and bias moves by −{rate:g} times its gradient, and the values follow.",
+    ]
+
+
+def _faded(marks: list[Mark], share: Numeric) -> list[Mark]:
+    return [replace(mark, alpha=mark.alpha * share) for mark in marks]
+
+
+def _pulses(diagram: Diagram, depth: int, share: Numeric, sizes: Array) -> Mark:
+    """Beads on their way along the edges, each as large as what it carries."""
+    sizes = np.abs(diagram.drawn(depth, sizes))
+    start, end = diagram.lines(depth).transpose(1, 0, 2)
+    beads = start + share * (end - start)
+    return Points(
+        beads, ACCENT, 3 + 7 * sizes / (sizes.max() or 1), alpha=(share > 0) * (share < 1)
+    )
+
+
+def _forward(diagram: Diagram, step: Step, rate: float, done: Callable[[int], Numeric]) -> Panel:
+    depths, values = range(1, len(diagram.units)), step.values(step.network)
+    moved = cache(lambda i: step.moved(rate * i / (GLIDE - 1)))
+    glide = np.floor(done(2 * len(depths) + 2) * (GLIDE - 1) + 0.5)
+
+    def live(draw: Callable[[Network], list[Mark]]) -> list[Mark]:
+        return pick_marks(glide, GLIDE, lambda i: draw(moved(i)))
+
+    def column(depth: int) -> tuple[list[Mark], list[Mark]]:
+        layer = step.network.layers[depth - 1]
+        edges = live(lambda network: diagram.edges(depth, network.layers[depth - 1].weights))
+        pulses = _pulses(diagram, depth, done(depth), values[depth - 1][:, None] * layer.weights)
+        nodes = live(lambda network: diagram.nodes(depth, step.values(network)[depth]))
+        biases = live(lambda network: diagram.biases(depth, network.layers[depth - 1].bias))
+        return [*edges, pulses], [
+            *_faded(nodes, done(depth) > 0.85),
+            *diagram.captions(depth),
+            *biases,
+        ]
+
+    under, over = (list(chain(*part)) for part in zip(*map(column, depths), strict=True))
+    inputs = [*diagram.nodes(0, values[0]), *diagram.captions(0)]
+    return diagram.panel([*under, *diagram.blanks(), *inputs, *over], "Forward: weights and values")
+
+
+def _backward(diagram: Diagram, step: Step, done: Callable[[int], Numeric]) -> Panel:
+    count = len(step.deltas)
+    under: list[Mark] = []
+    over = [*diagram.nodes(0, step.values(step.network)[0]), *diagram.captions(0)]
+    for depth, (by_weights, deltas) in enumerate(zip(step.by_weights, step.deltas, strict=True), 1):
+        arrived, passed = done(2 * count + 1 - depth) > 0.85, done(2 * count + 2 - depth)
+        sizes, own = np.abs(diagram.drawn(depth, by_weights)), deltas[diagram.units[depth]]
+        under += [
+            Paths(diagram.lines(depth), FAINT, 0.6, alpha=0.6 * (1 - passed)),
+            *_faded(diagram.edges(depth, by_weights, sizes / (sizes.max() or 1)), passed),
+            _pulses(diagram, depth, 1 - passed, by_weights),
+        ]
+        # A gradient can be too long for a circle, so it stands where the bias did.
+        texts = diagram.subscripts(depth, significant(own), sign_colour(own), f"deltas {depth}")
+        over += _faded([*diagram.discs(depth, own / (np.abs(own).max() or 1)), *texts], arrived)
+        over += diagram.captions(depth)
+    return diagram.panel([*under, *diagram.blanks(), *over], "Backward: gradients of the loss")

@@ -1,0 +1,1 @@
+"""Which columns matter, and how: the view `importance` and its parts."""

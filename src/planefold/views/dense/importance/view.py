@@ -1,0 +1,149 @@
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from planefold.analysis.effects import class_position
+from planefold.analysis.importance import Importance, importance_of
+from planefold.arrays import Numeric
+from planefold.errors import PlanefoldError
+from planefold.scene import (
+    Choice,
+    Formula,
+    Frame,
+    Mark,
+    Nearest,
+    Panel,
+    Paths,
+    Points,
+    Scene,
+    control,
+    pick,
+    significant,
+    take,
+)
+from planefold.scene.panel import around
+from planefold.scene.shapes import pair
+from planefold.scene.theme import ACCENT, INK, MUTED, PAPER, class_shape
+from planefold.scene.words import shorten
+from planefold.views.dense.importance.dependence import LEFT, Dependence, dependence
+from planefold.views.dense_context import DenseContext
+from planefold.views.needs import DENSE, Need
+from planefold.views.options import position
+from planefold.views.parts import contribution_scale as scale
+from planefold.views.parts.bars import MARGINS, named_bars
+from planefold.views.parts.rows.dots import colour_of, legend
+from planefold.views.view import view
+from planefold.views.wording import counted, joined, sample_note
+
+MOST_BARS = 10
+# A click anywhere along a bar lands near one of this many points.
+TARGETS = 24
+
+
+@view(*DENSE, Need.DATA)
+def importance(context: DenseContext, *, column: Any = None, of: Any = None) -> Scene:
+    """The columns, ranked by how much they move the answer, and how a chosen one moves it.
+
+    `column` is the one to open on. `of` is the class whose score is shown, of more than two.
+    """
+    run, data, found = context.run, context.data, importance_of(context.run)
+    if not len(found.columns):
+        raise PlanefoldError("The network gives no column any weight. Try health.")
+    names = [data.features[c] for c in found.columns[found.ranked]]
+    chosen = control("column", 0 if column is None else position("column", column, names))
+    widgets = [Choice(chosen, "Column", names)]
+    shown: list[int] = []
+    whose: Any = 0
+    if len(run.classes) > 2:
+        first = found.classes[0] if of is None else class_position(run, of)
+        shown = list(dict.fromkeys([first, *found.classes]))
+        whose = control("class", 0)
+        widgets.append(Choice(whose, "Score of", [str(run.classes[c]) for c in shown]))
+    method = scale.method_note(len(found.background), len(found.rest))
+    notes = [*sample_note(len(found.rows), len(data)), method, scale.NOT_CAUSES]
+    if unused := [name for c, name in enumerate(data.features) if c not in found.effects.used]:
+        notes.insert(0, f"The network gives no weight to {joined(unused, 8)}.")
+    return Scene(
+        "Which columns matter, and how",
+        "A column's effect is how far it moves one row's score from the average score.",
+        [
+            _ranking(context, found, chosen),
+            _curves(context, found, shown, whose * len(names) + chosen),
+        ],
+        legend(context),
+        widgets=widgets,
+        notes=notes,
+        hint="Click a column to see how it moves each row.",
+    )
+
+
+def _ranking(context: DenseContext, found: Importance, chosen: Formula) -> Panel:
+    top = found.ranked[:MOST_BARS]
+    sizes, places = found.sizes[top], np.arange(len(top))
+    reach = 1.02 * max(sizes[0], scale.telling_size(context.run))
+    frame = Frame((0, reach, 0.45 - max(len(top), 5), 0.55), margins=MARGINS)
+    names = [shorten(context.data.features[c], 320, 12) for c in found.columns[top]]
+    is_chosen = np.equal(places, chosen)
+    style = {"fill": np.where(is_chosen, ACCENT, MUTED), "tint": np.where(is_chosen, 0.9, 0.55)}
+    digits = np.clip(np.ceil(np.log10(sizes / reach + 1e-9)) + 2, 1, 2)
+    amounts = np.where(sizes < reach / 1000, "0", significant(sizes, digits))
+    targets = pair(np.linspace(0, reach, TARGETS), -0.05 - places[:, None]).reshape(-1, 2)
+    clicked, count = control("bar", 0), len(context.data.features)
+    choice = {chosen: np.floor(clicked / TARGETS)}
+    return Panel(
+        frame,
+        named_bars(frame, (0 * sizes, sizes), names, amounts, **style),
+        "What moves the answer",
+        (f"mean effect on {scale.score_name(context.run)}", None),
+        note=f"The first {len(top)} of {counted(count, 'column')}" if len(top) < count else "",
+        gestures=[Nearest(clicked, targets, click=True, then=choice, reach=24)],
+    )
+
+
+def _curves(context: DenseContext, found: Importance, shown: list[int], case: Formula) -> Panel:
+    """`case` counts through the columns, for each class `shown` if there are more than two."""
+    run, data, cases, titles = context.run, context.data, [], []
+    least = scale.telling_size(run)
+    classes: Sequence[int | None] = shown or (None,)
+    for whose in classes:
+        values = found.values if whose is None else found.values_for(whose)
+        for place in found.ranked:
+            column, shares = found.columns[place], values[:, place]
+            span = around(np.append(shares, [-least, least])[:, None])
+            feature, cells = data.schema[column], data.X[found.rows, column]
+            score = scale.score_name(run, whose)
+            cases.append(dependence(feature, cells, shares, span=span, score=score))
+            titles.append(shorten(feature.name, 300, 14.5))
+
+    # Each column has its own unit, so each case is stored apart, at its own precision.
+    def chosen(part: Callable[[Dependence], Any]) -> Numeric:
+        return pick(case, len(cases), lambda index: part(cases[index]))
+
+    across = chosen(lambda c: c.across[0]), chosen(lambda c: c.across[1])
+    up = chosen(lambda c: c.up[0]), chosen(lambda c: c.up[1])
+    y, size = data.y[found.rows], np.clip(22 / len(found.rows) ** 0.24, 5, 10)
+    shape = class_shape(y) if run.classes else 0
+    labels = take([[shorten(text, 320, 12) for text in each.labels] for each in cases], case)
+    marks: list[Mark] = [
+        Paths(chosen(lambda c: c.zero)[None], MUTED, 1),
+        Points(
+            chosen(lambda c: c.xy),
+            colour_of(context, y),
+            size,
+            shape=shape,
+            stroke=PAPER,
+            width=0.3,
+            alpha=0.85,
+            name="rows",
+        ),
+        Paths(chosen(lambda c: c.means[None]), INK, 2.2, name="means"),
+    ]
+    return Panel(
+        Frame(chosen(lambda c: c.window), margins=(LEFT, 44, 10, 36)),
+        marks,
+        take(titles, case),
+        (labels[0], labels[1]),
+        ticks=(across, up),
+        note=chosen(lambda c: c.note),
+    )

@@ -1,0 +1,184 @@
+"""What the student of a live page can set, as controls and the widgets that set them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf
+from typing import Any, final
+
+import numpy as np
+
+from planefold.arrays import Numeric
+from planefold.learning.optimizers import LABELS
+from planefold.network import ACTIVATIONS
+from planefold.scene import Button, Choice, Formula, Stepper, Toggles, arange, choose, control, take
+from planefold.scene.controls import Widget
+from planefold.views.dense.live.task import Task
+
+# By the names that an author chooses them by, in the order shown.
+CONTROLS = (
+    *("data", "activation", "optimizer", "learning_rate", "batch_size", "l2", "speed"),
+    *("weights", "inputs", "layers", "neurons"),
+)
+USUAL_ACTIVATIONS = ("tanh", "relu", "sigmoid", "identity", "leaky_relu", "sine")
+RATES = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10)
+BATCHES = (1, 5, 10, 32, 100, inf)
+PENALTIES = (0, 0.0001, 0.001, 0.003, 0.01, 0.03, 0.1, 1)
+SPEEDS = (1, 10, 30, 100, inf)
+# With more inputs than this, their switches fold away.
+MOST_UNFOLDED = 10
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Menu:
+    """A choice among `values`."""
+
+    widget: Choice
+    values: Sequence[Any]
+
+    @staticmethod
+    def of(
+        name: str, label: str, values: Iterable[Any], *, own: Any, spell: Callable[[Any], str]
+    ) -> "Menu":
+        """`own` is the first choice, and is added if it is not among the usual values."""
+        listed = list(dict.fromkeys([*values, own]))
+        listed = sorted(listed) if isinstance(own, int | float) else listed
+        chosen = control(name, listed.index(own))
+        return Menu(Choice(chosen, label, [spell(value) for value in listed]), listed)
+
+    @property
+    def value(self) -> Numeric:
+        return take(self.values, self.widget.control)
+
+    @property
+    def text(self) -> Numeric:
+        return take(self.widget.options, self.widget.control)
+
+    def each(self, case: Callable[[Any], Numeric]) -> Numeric:
+        """`case` of the chosen value."""
+        return choose(self.widget.control, [case(value) for value in self.values])
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Knobs:
+    """The first task's settings are where they start. `speed` is in epochs a second.
+
+    A menu that is not `shown` has only its first value, so that a page carries no other.
+    """
+
+    tasks: Sequence[Task]
+    most_layers: int
+    most_neurons: int
+    speed: float
+    shown: Sequence[str] = CONTROLS
+    activations: Sequence[str] = USUAL_ACTIVATIONS
+
+    @cached_property
+    def menus(self) -> dict[str, Menu]:
+        own = self.tasks[0].settings
+        names = (own.activation,) if isinstance(own.activation, str) else own.activation
+        names = ("tanh",) if own.perceptron else names[:1] if len(set(names)) == 1 else names
+        batch = inf if own.batch_size >= (~self.tasks[0].tested).sum() else own.batch_size
+        table: dict[str, tuple[str, Iterable[Any], Any, Callable[[Any], str]]] = {
+            "data": ("Data", self.tasks, self.tasks[0], self._title),
+            "activation": ("Activation", zip(self.activations), names, _activation_text),
+            "optimizer": ("Optimiser", LABELS, own.optimizer, LABELS.__getitem__),
+            "learning_rate": ("Learning rate", RATES, own.learning_rate, _number_text),
+            "batch_size": ("Batch size", BATCHES, batch, lambda n: _number_text(n, "all")),
+            "l2": ("L2 penalty", PENALTIES, own.l2, _number_text),
+            "speed": ("Epochs a second", SPEEDS, self.speed, _number_text),
+        }
+        return {
+            name: Menu.of(name, label, values if name in self.shown else (), own=first, spell=spell)
+            for name, (label, values, first, spell) in table.items()
+        }
+
+    def by_task(self, case: Callable[[Task], Numeric]) -> Numeric:
+        """`case` of the chosen task."""
+        return self.menus["data"].each(case)
+
+    def by_outputs(self, case: Callable[..., Numeric], *arrays: Numeric) -> Numeric:
+        """`case` of the chosen task and of arrays, (rows, outputs), which it can count on."""
+        # Every case is built while the first task is chosen, so each is cut to its own width.
+        if len(self.tasks) == 1:
+            return case(self.tasks[0], *arrays)
+        return self.by_task(lambda t: case(t, *(take(a, np.arange(t.outputs), 1) for a in arrays)))
+
+    def is_chosen(self, task: Task) -> Numeric:
+        return self.menus["data"].widget.control == self.tasks.index(task)
+
+    @cached_property
+    def draws(self) -> Formula:
+        """How many times new weights have been drawn."""
+        return control("weights", 0)
+
+    @cached_property
+    def depth(self) -> Formula:
+        """The number of hidden layers in use."""
+        return control("layers", len(self.tasks[0].settings.hidden))
+
+    @cached_property
+    def neurons(self) -> list[Formula]:
+        own = self.tasks[0].settings.hidden
+        widths = [*own, *[own[-1] if own else min(4, self.most_neurons)] * self.most_layers]
+        return [control(f"neurons{n + 1}", widths[n]) for n in range(self.most_layers)]
+
+    @cached_property
+    def switches(self) -> dict[Task, Formula]:
+        names = ["inputs", *(f"inputs{n}" for n in range(2, len(self.tasks) + 1))]
+        return {t: control(name, t.switches[1]) for t, name in zip(self.tasks, names, strict=True)}
+
+    @cached_property
+    def inputs(self) -> Numeric:
+        """The positions of the inputs that are switched on."""
+        off = self.by_task(lambda task: take(self.switches[task], task.switches[2]) < 0.5)
+        return take(np.argsort(off), arange(np.maximum(np.sum(~off), 1)))
+
+    @cached_property
+    def widgets(self) -> dict[str, list[Widget]]:
+        """The widgets of each of `CONTROLS`."""
+        menus: dict[str, list[Widget]] = {name: [m.widget] for name, m in self.menus.items()}
+        data = menus.pop("data")
+        inputs: list[Widget] = [
+            Toggles(
+                switches,
+                "Inputs",
+                task.switches[0],
+                group="Inputs" if len(switches) > MOST_UNFOLDED else "",
+                when=self.is_chosen(task),
+            )
+            for task, switches in self.switches.items()
+            if len(switches) > 1
+        ]
+        layers = Stepper(self.depth, "Hidden layers", 0, self.most_layers)
+        neurons: list[Widget] = [
+            Stepper(width, f"Layer {n}", 1, self.most_neurons, when=self.depth >= n)
+            for n, width in enumerate(self.neurons, 1)
+        ]
+        if not self.most_layers:
+            menus["activation"] = []
+        return {
+            "data": data if len(self.tasks) > 1 else [],
+            **menus,
+            "weights": [Button(self.draws, "New weights")],
+            "inputs": inputs,
+            "layers": [layers] if self.most_layers else [],
+            "neurons": neurons,
+        }
+
+    def _title(self, task: Task) -> str:
+        """The data's name, with a number if an earlier set has it too."""
+        names = [each.context.data.name or "data" for each in self.tasks]
+        place = self.tasks.index(task)
+        earlier = names[:place].count(names[place])
+        return f"{names[place]} ({earlier + 1})" if earlier else names[place]
+
+
+def _activation_text(names: Sequence[str]) -> str:
+    return ", ".join(ACTIVATIONS[name].label for name in names)
+
+
+def _number_text(value: float, infinite: str = "max") -> str:
+    return infinite if value == inf else f"{value:.3g}" if value < 100 else f"{value:,.0f}"

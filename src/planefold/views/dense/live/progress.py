@@ -1,0 +1,206 @@
+"""How a live network is doing: its losses, its scores, its goal, and whether it has blown up."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import final
+
+import numpy as np
+
+from planefold.arrays import Numeric
+from planefold.learning.losses import BLOWN, BLOWN_STEPS, HUGE
+from planefold.numerals import rounded
+from planefold.scene import (
+    Formula,
+    Frame,
+    Key,
+    Loop,
+    Panel,
+    Paths,
+    Points,
+    choose,
+    join,
+    number,
+    significant,
+    state,
+    take,
+)
+from planefold.scene.shapes import pair
+from planefold.scene.theme import INK, MUTED
+from planefold.views.dense.live.learner import Learner
+from planefold.views.wording import counted
+
+# The curves have this many points, and their axis starts this many epochs long.
+POINTS, FIRST_SPAN = 160, 10
+SIZE = (300, 176)
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Progress:
+    learner: Learner
+
+    @cached_property
+    def trace(self) -> list[tuple[Numeric, Numeric]]:
+        """Of every row."""
+        return self.learner.trace(self.learner.rows[0])
+
+    @cached_property
+    def tested(self) -> Numeric:
+        return self.learner.knobs.by_task(lambda task: task.tested) > 0
+
+    @cached_property
+    def has_classes(self) -> Numeric:
+        return self.learner.knobs.by_task(lambda task: bool(task.network.classes))
+
+    @cached_property
+    def epoch(self) -> Numeric:
+        return self.learner.seen / self.learner.row_count
+
+    @cached_property
+    def losses(self) -> Numeric:
+        """The training and the test loss. Without test rows, the second is NaN."""
+        sums, ideal = self.trace[-1][1], self.learner.rows[1]
+        each = self.learner.knobs.by_outputs(lambda task, *a: task.losses(*a), sums, ideal)
+        return np.stack([_mean(each, ~self.tested), _mean(each, self.tested)])
+
+    @cached_property
+    def decisions(self) -> Numeric:
+        """Each row's predicted class, or value."""
+        scores = self.learner.knobs.by_outputs(lambda t, z: t.scores(z), self.trace[-1][1])
+        return np.where(self.has_classes, np.argmax(scores, axis=1), scores[:, 0])
+
+    @cached_property
+    def y(self) -> Numeric:
+        return self.learner.knobs.by_task(lambda task: task.context.y)
+
+    def score(self, answers: Numeric, truth: Numeric, rows: Numeric) -> Numeric:
+        """Accuracy, or R², on the rows that are marked."""
+        miss, spread = answers - truth, truth - _mean(truth, rows)
+        explained = 1 - _mean(miss * miss, rows) / _mean(spread * spread, rows)
+        return np.where(self.has_classes, _mean(miss == 0, rows), explained)
+
+    def status(self, goal: float | None, neurons: int | None) -> Numeric:
+        """The scores, and whether the fairest one reaches `goal` with so few hidden neurons."""
+        knobs, has_tests = self.learner.knobs, np.max(self.tested)
+        train, test = (self.score(self.decisions, self.y, r) for r in (~self.tested, self.tested))
+        said = join("Training rows: ", self._words(train), ".")
+        said = choose(has_tests, [said, join(said, " Test rows: ", self._words(test), ".")])
+        if goal is None:
+            return said
+        target = choose(self.has_classes, [f"R² of {goal:g}", f"{rounded(100 * goal)}% right"])
+        aim = join(target, " on the ", choose(has_tests, ["training", "test"]), " rows")
+        met = np.where(has_tests, test, train) >= goal - 1e-12
+        if neurons is not None:
+            used = sum(n * on for n, on in zip(knobs.neurons, self.learner.in_use, strict=False))
+            met = met & (used <= neurons)
+            aim = join(aim, f", with at most {counted(neurons, 'hidden neuron')}")
+            aim = np.where(used > neurons, join(aim, ". This network has ", number(used, 0)), aim)
+        return np.stack([join(np.where(met, "✓ Goal reached: ", "Goal: "), aim, "."), said])
+
+    def _words(self, score: Numeric) -> Numeric:
+        share = join(percent(score), " right")
+        return choose(
+            self.has_classes, [join("R² ", number(np.floor(100 * score) / 100, 2)), share]
+        )
+
+    @cached_property
+    def history(self) -> Formula:
+        """The curves as they were last drawn."""
+        return state("curves", np.full((POINTS, 3), -1))
+
+    @cached_property
+    def curves(self) -> Numeric:
+        """(points, 3): an epoch and its two losses. Points yet to come all hold the present.
+
+        When the axis grows, the points so far are thinned to fit, so that memory stays the same.
+        """
+        last, places = self.history[-1, 0], np.arange(POINTS)
+        kept = take(self.history, places * _span(self.epoch) / _span(last))
+        to_come = places * _span(self.epoch) / (POINTS - 1) > last
+        present = np.concatenate([self.epoch[None], self.losses])
+        return np.where((to_come | (places == POINTS - 1))[:, None], present, kept)
+
+    @cached_property
+    def untrained(self) -> Numeric:
+        """The loss at the start, or that of a guess if it is higher."""
+        return np.maximum(self.curves[0, 1], self.learner.knobs.by_task(lambda t: t.baseline))
+
+    @cached_property
+    def last_good(self) -> Formula:
+        """The last step at which the loss was seen not to be blown up."""
+        return state("last good step", 0)
+
+    @cached_property
+    def loop(self) -> Loop:
+        learner, menus = self.learner, self.learner.knobs.menus
+        safe = self.losses[0] <= BLOWN * self.untrained
+        good = np.where(safe, learner.steps, self.last_good)
+        largest = np.max(np.stack([np.max(np.abs(own)) for own in learner.moments]))
+        blown = ~(largest < HUGE) | (learner.steps - good >= BLOWN_STEPS)
+        fault = join(
+            "Training blew up, so it has paused and gone back to its last good weights. ",
+            self._cause(),
+        )
+        stride = np.ceil(learner.row_count / learner.batch_size)
+        return Loop(
+            learner.step,
+            pace=menus["speed"].value * stride,
+            stride=stride,
+            text=join("Epoch ", number(np.floor(self.epoch), 0)),
+            record={self.history: self.curves, self.last_good: good},
+            fault=np.where(blown, fault, ""),
+            safe=safe,
+        )
+
+    def _cause(self) -> Numeric:
+        """Why training blew up. It names a setting only if the reader can lower it."""
+        knobs = self.learner.knobs
+        advice = " is so high that each step overshoots. Choose a lower one."
+        rate, l2 = knobs.menus["learning_rate"], knobs.menus["l2"]
+        cause: Numeric = "Its steps are too large for this network, and overshoot."
+        if "learning_rate" in knobs.shown:
+            cause = join("The learning rate ", rate.text, advice)
+        if "l2" in knobs.shown:
+            by_penalty = (l2.value * rate.value > 0.1) & (l2.value > rate.value)
+            cause = np.where(by_penalty, join("The L2 penalty ", l2.text, advice), cause)
+        return cause
+
+    def panel(self) -> Panel:
+        known = np.where(self.curves[:, 1:] < np.inf, self.curves[:, 1:], 0)
+        top = 1.08 * np.clip(np.max(known), self.untrained, BLOWN * self.untrained)
+        span = _span(self.epoch)
+        lines = pair(self.curves[:, 0], np.minimum(self.curves[:, 1:].T, 2 * top))
+        colours, (train, test) = np.array([INK, MUTED]), significant(self.losses)
+        note = join("training ", train, choose(np.max(self.tested), ["", join(", test ", test)]))
+        return Panel(
+            Frame((-0.015 * span, 1.015 * span, 0, top), SIZE, (44, 20, 10, 36)),
+            [
+                Paths(lines, colours, 1.8, dash=np.array([0, 4]), name="losses"),
+                Points(lines[:, -1], colours, 5),
+            ],
+            title="The loss, epoch by epoch",
+            labels=("", ""),
+            note=note,
+        )
+
+    @property
+    def keys(self) -> list[Key]:
+        keys, test = [Key.line("training loss", INK)], Key.line("test loss", MUTED, dash=4)
+        if any(task.tested.any() for task in self.learner.knobs.tasks):
+            keys.append(Key(test.label, test.mark, np.max(self.tested)))
+        return keys
+
+
+def percent(share: Numeric) -> Numeric:
+    """Rounded down, so that a goal never looks reached before it is."""
+    return join(number(np.floor(100 * share + 1e-9), 0), "%")
+
+
+def _mean(values: Numeric, rows: Numeric) -> Numeric:
+    total = np.sum(rows)
+    return np.sum(np.where(rows, values, 0)) / np.where(total, total, np.nan)
+
+
+def _span(epoch: Numeric) -> Numeric:
+    """The length of the axis, which doubles when the curves reach its end."""
+    return FIRST_SPAN * 2 ** np.ceil(np.log(np.maximum(epoch / FIRST_SPAN, 1)) / np.log(2) - 1e-9)

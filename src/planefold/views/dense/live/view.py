@@ -1,0 +1,157 @@
+"""A network that trains in the page itself."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import inf
+from typing import Any
+
+from planefold.data.sources import dataset
+from planefold.errors import PlanefoldError, check_choice
+from planefold.learning.reading import HIDDEN_ACTIVATIONS
+from planefold.options import items, real, whole
+from planefold.run.run import Run
+from planefold.scene import Scene
+from planefold.scene.controls import Widget
+from planefold.views.dense.live.diagram import diagram
+from planefold.views.dense.live.knobs import CONTROLS, USUAL_ACTIVATIONS, Knobs
+from planefold.views.dense.live.learner import Learner
+from planefold.views.dense.live.maps import MOST_MOVING, Maps
+from planefold.views.dense.live.progress import Progress
+from planefold.views.dense.live.task import Task
+from planefold.views.dense_context import DenseContext
+from planefold.views.needs import DENSE, Need, require
+from planefold.views.parts.wiring.signs import sign_keys
+from planefold.views.view import view
+from planefold.views.wording import joined
+
+NEEDS = (*DENSE, Need.DATA, Need.LABELS)
+MOST_LAYERS, MOST_NEURONS, MOST_SETS = 8, 128, 20
+SLOPED = [name for name in HIDDEN_ACTIVATIONS if name != "step"]
+
+
+@view(*NEEDS)
+def live(
+    context: DenseContext,
+    *,
+    speed: Any = 30,
+    sets: Any = (),
+    controls: Any = None,
+    activations: Any = None,
+    max_layers: Any = None,
+    max_neurons: Any = None,
+    goal: Any = None,
+    goal_neurons: Any = None,
+) -> Scene:
+    """A network with the run's data, shape and settings, which trains in the page from the start.
+
+    `speed` is in epochs a second, or "max". `sets` are more data sets or runs to choose from.
+    `controls` names those to show, of: data, activation, optimizer, learning_rate, batch_size, l2,
+    speed, weights, inputs, layers, neurons. `activations` are those on offer. The reader can build
+    up to `max_layers` hidden layers of `max_neurons`. `goal` is an accuracy or R² to reach with up
+    to `goal_neurons` hidden neurons in all.
+    """
+    speed = inf if speed == "max" else real('speed (or "max")', speed, 0.01, 1e6)
+    goal = None if goal is None else real("goal", goal, 0, 1)
+    if goal_neurons is not None:
+        goal_neurons = whole("goal_neurons", goal_neurons, 0, MOST_LAYERS * MOST_NEURONS)
+        if goal is None:
+            raise PlanefoldError("goal_neurons needs a goal, such as goal=0.95.")
+    sources = items(sets) if isinstance(sets, str | list | tuple) else [sets]
+    whole("the number of sets", len(sources), 0, MOST_SETS)
+    shown = _chosen("control of live", controls, default=CONTROLS, allowed=(*CONTROLS, "none"))
+    if sources and "data" not in shown:
+        raise PlanefoldError("The reader cannot reach the other sets unless controls has data.")
+    names = _chosen("activation", activations, default=USUAL_ACTIVATIONS, allowed=SLOPED)
+    layers, neurons = _limits(context, max_layers, max_neurons, shown=shown)
+    contexts = (context, *map(_context_of, sources))
+    tasks = [Task.of(each, derive="inputs" in shown) for each in contexts]
+    if layers and any(task.settings.perceptron for task in tasks):
+        raise PlanefoldError("A step neuron cannot share a page with hidden layers.")
+    knobs = Knobs(
+        tasks, most_layers=layers, most_neurons=neurons, speed=speed, shown=shown, activations=names
+    )
+    progress = Progress(Learner(knobs))
+    maps = Maps(progress)
+    return Scene(
+        "A network that learns as you watch",
+        "It starts from random weights, and each step changes them a little to lower the loss.",
+        [maps.regions(), diagram(maps), maps.hidden(), progress.panel()],
+        legend=[*maps.keys, *sign_keys(), *progress.keys],
+        widgets=_widgets(progress),
+        status=progress.status(goal, goal_neurons),
+        notes=_notes(tasks),
+        loop=progress.loop,
+    )
+
+
+def _chosen(kind: str, given: Any, *, default: Sequence[str], allowed: Sequence[str]) -> list[str]:
+    names = list(default) if given is None else items(given)
+    for name in names:
+        check_choice(kind, name, allowed)
+    return names
+
+
+def _limits(
+    context: DenseContext, layers: Any, neurons: Any, *, shown: Sequence[str]
+) -> tuple[int, int]:
+    """The most hidden layers, and the most neurons in one. The run's own network must fit."""
+    hidden = context.network.sizes[1:-1]
+    depth, width = len(hidden), max(hidden, default=1)
+    if depth > MOST_LAYERS or width > MOST_NEURONS:
+        raise PlanefoldError(
+            f"live trains up to {MOST_LAYERS} hidden layers of {MOST_NEURONS} neurons, and this "
+            "network is larger. Train a smaller one, or try regions."
+        )
+    if any(layer.activation == "step" for layer in context.network.layers):
+        if depth:
+            raise PlanefoldError("live needs slopes to learn by, and a step has none. Try regions.")
+        return 0, 1
+    layers = whole("max_layers", max(depth, 4) if layers is None else layers, depth, MOST_LAYERS)
+    neurons = max(width, 8) if neurons is None else neurons
+    neurons = whole("max_neurons", neurons, width, MOST_NEURONS)
+    # The diagram keeps no room for what the reader cannot add.
+    fixed_widths = depth and "neurons" not in shown
+    return layers if "layers" in shown else depth, width if fixed_widths else neurons
+
+
+def _context_of(source: Any) -> DenseContext:
+    """Of a run, or of a new one. Its weights only choose a plane, where there is a choice."""
+    if not isinstance(source, Run):
+        from planefold.learning.train import train
+
+        data = dataset(source)
+        source = train(data, hidden=8, restarts=1, epochs=0 if len(data.features) <= 2 else None)
+    require(source, "live", *NEEDS)
+    return DenseContext.of(source)
+
+
+def _widgets(progress: Progress) -> list[Widget]:
+    learner, widgets = progress.learner, dict(progress.learner.knobs.widgets)
+    afresh = {**learner.forgetting, progress.last_good: 0}
+    widgets["optimizer"] = [replace(widget, then=afresh) for widget in widgets["optimizer"]]
+    return [widget for name in CONTROLS if name in learner.knobs.shown for widget in widgets[name]]
+
+
+def _notes(tasks: Sequence[Task]) -> list[str]:
+    notes = [
+        "The network trains in this page. Each input is standardised first; a prime marks a "
+        "standardised feature in a derived input.",
+        f"The last hidden layer shows up to {MOST_MOVING} rows, on the plane that the output "
+        "layer's weights span, with any spare axis along the rows' widest spread.",
+    ]
+    endings: dict[str, list[str]] = {}
+    for task in tasks:
+        data, shown = task.context.data, len(task.context.shown)
+        loss = "cross-entropy" if task.settings.loss == "cross_entropy" else "squared error"
+        ending = f"The output is {task.network.layers[-1].function.label} and the loss {loss}"
+        endings.setdefault(ending, []).append(data.name)
+        if shown < len(data):
+            notes.append(f"The page holds {shown:,} of the {len(data):,} rows of {data.name}.")
+    for ending, names in endings.items():
+        notes.append(f"{ending} for {joined(names, 20)}." if len(endings) > 1 else f"{ending}.")
+    if any(task.network.input_flags.any() for task in tasks):
+        notes.append("A column with categories or gaps has several weights. The largest is drawn.")
+    notes += dict.fromkeys(filter(None, (task.context.data.credit for task in tasks)))
+    if tasks[0].settings.group_lasso or tasks[0].settings.average:
+        notes.append("Unlike the run, the page has no group lasso and does not average weights.")
+    return notes

@@ -1,0 +1,1 @@
+"""One neuron, taken out of its network: the view `neuron` and its parts."""

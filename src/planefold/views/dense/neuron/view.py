@@ -1,0 +1,128 @@
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from planefold.arrays import Numeric
+from planefold.errors import PlanefoldError
+from planefold.options import flag, items
+from planefold.scene import Key, Panel, Scene, join
+from planefold.scene.numerals import trimmed
+from planefold.scene.solid import angles, spin
+from planefold.scene.theme import PAPER, POSITIVE
+from planefold.views.dense.neuron.model import NeuronModel
+from planefold.views.dense.neuron.nerve_cell import nerve_cell
+from planefold.views.dense.neuron.panels import (
+    activation,
+    activation_keys,
+    line,
+    truth_table,
+    wiring,
+)
+from planefold.views.dense_context import DenseContext
+from planefold.views.needs import DENSE
+from planefold.views.options import layer_number, position
+from planefold.views.parts.maps.neuron_lines import drawn_neurons
+from planefold.views.parts.rows.dots import legend
+from planefold.views.parts.rows.thinning import thinned
+from planefold.views.parts.wiring.signs import sign_keys
+from planefold.views.view import view
+from planefold.views.wording import counted, layer_name, recipe, rows_note
+
+MOST_ROWS = 600
+
+
+@view(*DENSE)
+def neuron(
+    context: DenseContext,
+    *,
+    layer: Any = 1,
+    neuron: Any = 1,
+    threshold: Any = None,
+    parts: Any = None,
+) -> Scene:
+    """One neuron on a bench, beside a nerve cell. With no run, it decides on going to a match.
+
+    `neuron` is a name, or a number from 1, in `layer`. `threshold` shows minus the bias as a level
+    to pass, which is the default for a step. `parts` picks panels from cell, wiring, table, line
+    and activation.
+    """
+    context = thinned(context, MOST_ROWS)
+    depth = layer_number(context.network, layer)
+    index = position("neuron", neuron, context.names[depth])
+    steps = context.network.layers[depth - 1].activation == "step"
+    model = NeuronModel(
+        context, depth, index, steps if threshold is None else flag("threshold", threshold)
+    )
+    offered = _offered(model)
+    names = list(offered)
+    wanted = names if parts is None else items(parts)
+    chosen = [names[position("part for this neuron", part, names)] for part in wanted]
+    if not chosen:
+        raise PlanefoldError(f"parts is empty. Choose from: {', '.join(names)}.")
+    keys = sign_keys() if {"cell", "wiring"} & {*chosen} else []
+    keys += activation_keys(model) if "activation" in chosen else []
+    notes, placed = [], "line" in chosen and len(model.names) <= 3
+    if placed and model.is_binary:
+        fills = (("fires", POSITIVE), ("stays quiet", PAPER))
+        keys += [Key.point(label, fill=fill, stroke=POSITIVE) for label, fill in fills]
+    elif placed and len(context.X) and not model.others:
+        keys, notes = legend(context) + keys, rows_note(context)
+    if model.others:
+        notes.append(f"X fixes its {counted(model.others, 'other input')}.")
+    if model.pivot.any():
+        notes.append("Changing a weight moves the bias too, so that the line turns about the data.")
+    if "cell" in chosen:
+        notes.append("The likeness to a nerve cell is loose.")
+    alone, turns = context.network.hyperplanes == 1, placed and len(model.names) == 3
+    return Scene(
+        "One neuron"
+        if alone
+        else f"One neuron: {model.name}, in {layer_name(context.network, depth)}",
+        "It multiplies each input by a weight and adds them up. "
+        + (
+            "It fires when that sum is above its threshold, which is minus its bias."
+            if model.by_threshold
+            else "It adds its bias, and its activation turns that sum into its output."
+        ),
+        [offered[name](model) for name in chosen],
+        keys,
+        widgets=model.widgets,
+        status=_status(model),
+        notes=[*notes, recipe(context)],
+        hint="Set its inputs and weights below." + (" Drag the cube to turn it." if turns else ""),
+        film=spin(angles()) if turns else None,
+    )
+
+
+def _offered(model: NeuronModel) -> dict[str, Callable[[NeuronModel], Panel]]:
+    """The parts that mean something: a table needs inputs of 0 or 1, and softmax has no lines."""
+    parts = {"cell": nerve_cell, "wiring": wiring}
+    if model.is_binary:
+        parts["table"] = truth_table
+    if len(drawn_neurons(model.context, model.depth)):
+        parts["line"] = line
+    return parts | {"activation": activation}
+
+
+def _status(model: NeuronModel) -> Numeric:
+    """The verdict, and the sum written out."""
+
+    def factor(x: Numeric) -> Numeric:
+        # Far from zero, terms are large and nearly cancel, so they need more digits to add up.
+        text = trimmed(x, 6 if model.pivot.any() else 4)
+        return np.where(x < 0, join("(", text, ")"), text)
+
+    products = join(factor(model.weights), " × ", factor(model.inputs))
+    terms = list(join(products, [f"\xa0({name})" for name in model.names]))
+    if model.others:
+        terms.append(join(factor(np.array(model.rest)), " (the rest)"))
+    terms += [] if model.by_threshold else [join(factor(model.bias), " (the bias)")]
+    written = join(*[part for term in terms for part in (" + ", term)][1:])
+    total, fires = trimmed(model.total(model.inputs)), model.excess(model.inputs) > 0
+    verdict = join(f"{model.name} = ", trimmed(model.output))
+    if model.layer.activation == "step":
+        verdict = join(np.where(fires, "It fires: ", "It stays quiet: "), verdict)
+    compared = join(np.where(fires, ", above", ", not above"), " the threshold of ")
+    ending = join(compared, trimmed(model.threshold)) if model.by_threshold else ""
+    return np.stack([verdict, join("The sum is ", written, " = ", total, ending)])

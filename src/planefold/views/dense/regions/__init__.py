@@ -1,0 +1,1 @@
+"""A network's answer over a plane: the view `regions` and its parts."""

@@ -1,0 +1,1 @@
+"""Each neuron's output over a plane: the view `surfaces` and its parts."""

@@ -1,0 +1,1 @@
+"""The last layer as vectors: the view `vectors` and its parts."""

@@ -1,0 +1,103 @@
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from planefold.numerals import amount
+from planefold.options import flag, real
+from planefold.scene import (
+    Key,
+    Scene,
+    Slider,
+    control,
+    default_value,
+)
+from planefold.scene.numerals import trimmed
+from planefold.scene.theme import ACCENT, INK, PAPER
+from planefold.views.dense.vectors.class_vectors import ClassVectors, score_names
+from planefold.views.dense.vectors.picture import VectorPicture
+from planefold.views.dense.vectors.score_bars import score_bars
+from planefold.views.dense_context import DenseContext
+from planefold.views.needs import Need
+from planefold.views.options import position
+from planefold.views.parts.maps.chart import Chart
+from planefold.views.parts.motion.timeline import Timeline
+from planefold.views.parts.rows import pointer
+from planefold.views.parts.rows.dots import legend
+from planefold.views.parts.rows.thinning import thinned
+from planefold.views.view import view
+from planefold.views.wording import small_print
+
+
+@view(Need.HEAD, Need.ANSWERS, Need.FINITE)
+def vectors(
+    context: DenseContext,
+    *,
+    only: Any = None,
+    threshold: Any = None,
+    training: Any = False,
+    standardise: Any = None,
+) -> Scene:
+    """The last layer's class vectors, X's foot on each, and the signed scores.
+
+    `only` keeps one class, whose score is set against a `threshold`: by default 0, or a lone
+    output's own. `training` shows the vectors epoch by epoch. Coordinates are standardised if there
+    is data, unless `standardise` is false.
+    """
+    network, names = context.network, score_names(context)
+    timeline = (
+        Timeline.of(context, "vectors with training", 60) if flag("training", training) else None
+    )
+    context = _with_x_off_centre(thinned(context, 300) if timeline else context)
+    chosen = np.arange(len(names)) if only is None else np.array([position("vector", only, names)])
+    is_data = bool(len(context.X)) and network.targets is None
+    space = ClassVectors(
+        context, chosen, is_data if standardise is None else flag("standardise", standardise)
+    )
+    single = len(chosen) == 1 and bool(network.classes)
+    if threshold is None:
+        threshold = network.cut if len(names) == 1 else 0
+    level = control("threshold", real("threshold", threshold)) if single else None
+    picture = VectorPicture(space, timeline, level)
+    panels = [
+        picture.panel(),
+        score_bars(picture.scores, picture.names, picture.colours, picture.reach, level),
+    ]
+    widgets = [timeline.slider] if timeline else pointer.sliders(context)
+    # A lone vector has no background, so without rows no class's colour needs a key.
+    keys = legend(context) if len(context.X) or not single else []
+    keys += [Key.point("X's foot", fill=PAPER, stroke=INK, width=1.5, size=7)]
+    if level is not None:
+        keys.append(Key.line("threshold", ACCENT, 1.6, dash=4))
+        step = float(10 ** np.floor(np.log10(picture.reach / 20)))
+        edge = step * np.ceil(max(1.3 * picture.reach, abs(float(default_value(level)))) / step)
+        widgets = [Slider(level, "Threshold", -edge, edge, step, text=trimmed(level, 3)), *widgets]
+    with_input = not timeline and not picture.is_input
+    if with_input:
+        chart = Chart(context)
+        panels.insert(0, chart.panel(chart.background().marks, with_x=True))
+    rule = "The largest wins." if network.classes else "In regression, the score is the output."
+    if network.cut:
+        rule = f"The second wins if it leads by more than {amount(network.cut)}."
+    return Scene(
+        ("Each class is a vector" if len(chosen) > 1 else "A class is a vector")
+        if network.classes
+        else "The output is a dot product",
+        "A score is the signed distance from zero to X's foot on a vector, times the vector's "
+        f"length, plus a bias. {'It must pass the threshold.' if single else rule}",
+        panels,
+        keys,
+        widgets=widgets,
+        status=picture.status,
+        notes=small_print(context, *picture.notes, flat=with_input),
+        hint="" if timeline else pointer.hint(context, several=with_input),
+        film=timeline.film if timeline else pointer.tour(context),
+    )
+
+
+def _with_x_off_centre(context: DenseContext) -> DenseContext:
+    """Amid the data every foot would be at zero, so X starts where its tour does."""
+    if context.is_x_chosen:
+        return context
+    x = dict(enumerate(pointer.central_rows(context)[0]))
+    return replace(context, choices=replace(context.choices, x=x))

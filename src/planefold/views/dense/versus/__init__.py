@@ -1,0 +1,1 @@
+"""A contest between classes: the view `versus` and its parts."""

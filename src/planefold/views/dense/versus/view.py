@@ -1,0 +1,126 @@
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from planefold.analysis.layers import confused_pairs
+from planefold.arrays import Array, Numeric
+from planefold.errors import PlanefoldError, listed
+from planefold.geometry.statistics import sample
+from planefold.network import Network
+from planefold.options import items
+from planefold.run.run import Run
+from planefold.scene import Choice, Frame, Key, Panel, Scene, control, pick_marks, take
+from planefold.scene.theme import NEGATIVE, NONE
+from planefold.views.context import MOST_SHOWN, ViewContext
+from planefold.views.dense.versus.match import SIZE, Match
+from planefold.views.needs import Need
+from planefold.views.options import position
+from planefold.views.parts.rows.dots import HOVER, dots, hovering, legend
+from planefold.views.parts.rows.examples import Examples
+from planefold.views.view import view
+from planefold.views.wording import BY_PREDICTION, counted, sample_note
+
+# A page offers this many of the most confused pairs.
+MOST_PAIRS = 8
+
+
+@view(Need.HEAD, Need.DATA, Need.ANSWERS, Need.CLASSES, Need.FINITE)
+def versus(context: ViewContext, *, classes: Any = None) -> Scene:
+    """Two or three classes, in the plane of the last hidden space where their contest is exact.
+
+    Left out, `classes` is the pair that the model confuses most, and a page offers the next few.
+    """
+    run, data = context.run, context.data
+    groups = _most_confused(run) if classes is None else [_chosen(run, classes)]
+    involved = np.isin(data.y, np.concatenate(groups))
+    if not involved.any():
+        raise PlanefoldError("No row has any of those classes. Choose others.")
+    rows = np.flatnonzero(involved)[sample(involved.sum(), MOST_SHOWN)]
+    context = ViewContext(run, np.random.default_rng(0).permutation(rows))
+    values, weights, bias = _linear_scores(run.network, data.X[context.shown])
+    matches = [
+        Match(context, np.array(group), values=values, weights=weights, bias=bias)
+        for group in groups
+    ]
+    chosen = control("contest", 0)
+
+    def of_match(parts: list[Any]) -> Numeric:
+        return take(np.array(parts), chosen) if len(parts) > 1 else parts[0]
+
+    frame = Frame(of_match([match.frame.window for match in matches]), SIZE)
+    xy = of_match([match.xy for match in matches])
+    ring, gestures = hovering(context, frame, xy)
+    ring += Examples(run, context.shown).beside(frame, take(xy, HOVER), HOVER)
+    marks = matches[0].marks
+    if len(matches) > 1:
+        marks = pick_marks(chosen, len(matches), lambda index: matches[index].marks)
+    panel = Panel(
+        frame,
+        [*marks[:2], dots(context, xy), *marks[2:], *ring],
+        of_match([match.title for match in matches]),
+        (of_match([m.labels[0] for m in matches]), of_match([m.labels[1] for m in matches])),
+        gestures=gestures,
+    )
+    notes = [
+        f"The plane lies in the {counted(values.shape[1], 'dimension')} that the scores are "
+        "read from. It holds the differences between the class vectors, which alone decide the "
+        "contest, so each row is where the model puts it. Arrows are the vectors less their mean, "
+        "scaled alike."
+    ]
+    notes += sample_note(len(rows), int(involved.sum()))
+    if len(run.classes) > len(groups[0]):
+        notes.append("A class that is left out may beat all of those shown.")
+    if not data.label:
+        notes.append(BY_PREDICTION)
+    keys = [
+        replace(key, when=of_match([index in group for group in groups]))
+        for index, key in zip(np.unique(context.y), legend(context), strict=True)
+    ]
+    return Scene(
+        "Class against class",
+        "Each class has a vector, and wins where a row lies furthest along it.",
+        [panel],
+        [
+            *keys,
+            Key.point("on the wrong side", fill=NONE, stroke=NEGATIVE, width=1.3, size=10),
+        ],
+        widgets=[Choice(chosen, "Classes", [match.title for match in matches])]
+        if len(groups) > 1
+        else [],
+        status=of_match([match.verdict for match in matches]),
+        notes=notes,
+    )
+
+
+def _most_confused(run: Run) -> list[list[int]]:
+    """The most confused pairs. Of three classes, all three are offered too."""
+    assert run.data
+    count = len(run.classes)
+    pairs = confused_pairs(run.decisions, run.data.y, count)[:MOST_PAIRS]
+    groups = [[p.first, p.second] for place, p in enumerate(pairs) if p.mixed or place < 3]
+    if not groups:  # All rows have one class.
+        return [sorted([int(run.data.y[0]), int(run.data.y[0] == 0)])]
+    return [*groups, [0, 1, 2]] if count == 3 else groups
+
+
+def _chosen(run: Run, classes: Any) -> list[int]:
+    group = sorted({position("class", name, run.classes) for name in items(classes)})
+    if len(group) not in (2, 3):
+        raise PlanefoldError(
+            f"A plane holds the contest of two or three different classes, not {len(group)}. "
+            f"Choose among {listed(run.classes)}."
+        )
+    return group
+
+
+def _linear_scores(network: Network, X: Array) -> tuple[Array, Array, Array]:
+    """The rows in the last space where scores are `values @ weights + bias`, with those two."""
+    *_, given, outputs = network.values(X)
+    last = network.layers[-1]
+    if network.targets is None and last.function.rising:
+        values, units = given, np.vstack([last.bias, last.bias + last.weights])
+    else:
+        values, units = outputs, np.eye(last.width + 1, last.width, -1)
+    scores = network.read_scores(units, units)
+    return values, scores[1:] - scores[0], scores[0]

@@ -1,0 +1,1 @@
+"""A network as a series of moves of space: the view `warp` and its parts."""

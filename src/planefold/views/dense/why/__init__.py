@@ -1,0 +1,1 @@
+"""Why one row has its answer: the view `why` and its parts."""

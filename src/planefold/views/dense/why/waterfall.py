@@ -1,0 +1,108 @@
+"""From the average score to X's own, column by column."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from planefold.analysis.contributions import Shapley, explained_classes
+from planefold.analysis.importance import Importance
+from planefold.arrays import Numeric
+from planefold.geometry.statistics import evenly
+from planefold.scene import Frame, Mark, Panel, Paths, Points, deferred, join, number, take
+from planefold.scene.shapes import pair, segments
+from planefold.scene.theme import ACCENT, INK, MUTED, PAPER
+from planefold.scene.words import shorten
+from planefold.views.dense_context import DenseContext
+from planefold.views.naming import class_names
+from planefold.views.parts import contribution_scale as scale
+from planefold.views.parts.bars import BAR, MARGINS, named_bars
+from planefold.views.wording import counted
+
+MOST_BARS = 7
+# The work that a page can do for one frame. A heavier network gets fewer background rows.
+FRAME_WORK = 6e6
+
+
+class Shares(NamedTuple):
+    """X's contributions, (players,), to the score of the class `chosen`."""
+
+    base: Numeric
+    values: Numeric
+    chosen: Numeric
+    background: int
+
+
+def live_shares(context: DenseContext, found: Importance, answer: Numeric) -> Shares:
+    share = FRAME_WORK / (found.shapley.orders.size * found.score_work)
+    background, repeats = found.background, None
+    if share < 1:
+        background = background[
+            evenly(len(background), max(12, int(share * len(background)))).tolist()
+        ]
+        repeats = 1
+    shapley = Shapley(found.effects, deferred(background), found.rest, repeats=repeats)
+    chosen = explained_classes(context.run, answer)
+    base, values = shapley(context.x[None], [chosen])
+    return Shares(base[0], values[0], chosen, len(background))
+
+
+def waterfall(context: DenseContext, found: Importance, shares: Shares, cells: Numeric) -> Panel:
+    """`cells` is X's value in each column, as text."""
+    run, own = context.run, len(found.columns)
+    count = own if own <= MOST_BARS + 1 else MOST_BARS
+    order = np.argsort(-np.abs(shares.values[:own]))[:count]
+    titles = [shorten(context.data.features[c], 215, 12) for c in found.columns]
+    names = join(take(titles, order), " = ", take(cells, take(found.columns, order)))
+    steps, total = take(shares.values, order), np.sum(shares.values)
+    if others := own + len(found.rest) - count:
+        steps = np.concatenate([steps, (total - np.sum(steps))[None]])
+        names = np.concatenate([names, np.array([counted(others, "other column")])])
+    # The first and last lines hold the average and X themselves, and so have no bar.
+    steps = np.concatenate([np.zeros(1), steps, np.zeros(1)])
+    names = np.concatenate([np.array(["The average score"]), names, np.array(["X"])])
+    ends, lines = shares.base + np.tri(len(steps)) @ steps, np.arange(len(steps))
+    least = scale.telling_size(run)
+    is_end, decimals = np.isin(lines, lines[[0, -1]]), np.ceil(1.5 - np.log10(least))
+    changes = join(np.where(steps > 0.5 / 10**decimals, "+", ""), number(steps, decimals))
+    totals = np.where(lines, _with_chance(context, ends, decimals), number(ends, decimals))
+    amounts = np.where(is_end, totals, changes)
+
+    turn = np.array([run.network.cut]) if len(run.classes) == 2 else np.zeros(0)
+    reached = np.concatenate([ends, turn, shares.base + np.array([-least, least])])
+    low, high = np.min(reached), np.max(reached)
+    pad, bottom = 0.06 * (high - low), 0.45 - max(len(lines), 5)
+    # The bars end short of the amounts on the right.
+    frame = Frame((low - pad, high + 3 * pad, bottom, 0.55), margins=MARGINS)
+    middles = BAR.mean() - lines
+    joints = segments(pair(ends[:-1], middles[:-1]), pair(ends[:-1], middles[1:]))
+    marks: list[Mark] = [
+        Paths(joints, MUTED, 0.8, alpha=0.5),
+        *named_bars(
+            frame,
+            (ends - steps, ends),
+            names,
+            amounts,
+            fill=scale.direction_colour(run, steps, shares.chosen),
+            tint=0.85,
+        ),
+        Points(pair(ends, middles)[is_end.nonzero()[0]], np.array([INK, ACCENT]), 11, stroke=PAPER),
+    ]
+    note = ""
+    if len(turn):
+        marks.insert(0, Paths(pair(turn, frame.window[2:])[None], INK, 1, alpha=0.6, dash=4))
+        note = "The answer turns at the dashed line"
+    axis = scale.score_word(run)
+    if run.classes:
+        axis = take(
+            [shorten(f"{axis} of {name}", 380, 12) for name in class_names(run)], shares.chosen
+        )
+    return Panel(frame, marks, "From the average score to X's", (axis, None), note=note)
+
+
+def _with_chance(context: DenseContext, scores: Numeric, decimals: float) -> Numeric:
+    written = number(scores, decimals)
+    if scale.score_word(context.run) != "log-odds":
+        return written
+    chance = np.clip(100 / (1 + np.exp(-scores)), 0.1, 99.9)
+    hedge = np.where(chance >= 99.9, "over ", np.where(chance <= 0.1, "under ", ""))
+    return join(written, " (", hedge, number(chance, 1), "%)")

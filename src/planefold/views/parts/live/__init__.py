@@ -1,1 +1,0 @@
-"""The parts of a network that trains in the page."""

@@ -1,1 +1,0 @@
-"""The last layer's vectors and scores."""

@@ -1,1 +1,0 @@
-"""What the columns contribute to an answer, and what would change it."""

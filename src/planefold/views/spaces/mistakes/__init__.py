@@ -1,0 +1,1 @@
+"""Where a model goes wrong: the view `mistakes` and its parts."""
