@@ -63,7 +63,7 @@ def test_the_comparison_notices_one_missing_mark():
     scene = pf.views.regions(run("relu")).scene
     panel = scene.panels[0]
     for name in ("areas", "rows"):
-        fewer = replace(panel, marks=[mark for mark in panel.marks if mark.name != name])
+        fewer = replace(panel, parts=[mark for mark in panel.marks if mark.name != name])
         assert gap(on_agg(scene, panel), on_agg(scene, fewer)) > 24
 
 

@@ -140,7 +140,7 @@ def test_a_layout_cuts_nothing_off_and_overlaps_nothing(panels, size):
 
 def test_text_in_an_svg_is_as_typed_and_the_marks_are_vectors(tmp_path, capsys):
     scene = figure_of(keys=[*TYPED, "bell\x07\ufffe\ud800"], title="<&> $x$").scene
-    panel = replace(quarters(), marks=quarters().marks[1:])
+    panel = replace(quarters(), parts=quarters().marks[1:])
     pf.Figure(replace(scene, panels=[panel])).save(tmp_path / "a.svg")
     root = ElementTree.parse(tmp_path / "a.svg").getroot()
     texts = {text.text for text in root.iter(f"{SVG}text")}
@@ -229,7 +229,7 @@ def test_a_panel_is_drawn_in_the_data_coordinates_of_the_users_axes(tmp_path, su
 def test_the_user_draws_over_a_panel_and_a_bare_one_keeps_its_paper():
     figure = Figure((3, 3), dpi=100)
     ax = figure.subplots()
-    panel = replace(quarters(), marks=quarters().marks[1:], labels=(None, None))
+    panel = replace(quarters(), parts=quarters().marks[1:], labels=(None, None))
     pf.Figure(Scene("", "", [panel])).draw(ax, "dark")
     ax.plot(0, 0, "s", color="red")
     FigureCanvasAgg(figure).draw()

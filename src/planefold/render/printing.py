@@ -108,7 +108,7 @@ def bound(panel: Panel, values: Evaluator) -> Panel:
     return replace(
         panel,
         frame=Frame(values(panel.frame.window), panel.frame.size, panel.frame.margins),
-        marks=[map_columns(mark, values) for mark in panel.marks],
+        parts=[map_columns(mark, values) for mark in panel.marks],
         title=str(values(panel.title)),
         note=str(values(panel.note)),
         labels=(x, y),
@@ -172,7 +172,7 @@ def candidates(panel: Panel, stretch: float, face: Typeface) -> Iterator[Block]:
                 replace(m, size=np.maximum(m.size, size / scale)) if isinstance(m, Text) else m
                 for m in panel.marks
             ]
-            yield blocks.plot(replace(panel, marks=marks), stretch, scale)
+            yield blocks.plot(replace(panel, parts=marks), stretch, scale)
 
 
 def _fault_count(plot: Block, face: Typeface) -> int:

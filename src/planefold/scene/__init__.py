@@ -27,7 +27,8 @@ from planefold.scene.formula import (
 from planefold.scene.marks import Image, Mark, Paths, Points, Text, Thumbnails, pick_marks
 from planefold.scene.numerals import number, significant
 from planefold.scene.panel import Frame, Panel
-from planefold.scene.scene import Key, Scene
+from planefold.scene.part import Part
+from planefold.scene.scene import Key, Scene, keyed
 from planefold.scene.words import join
 
 __all__ = [
@@ -43,6 +44,7 @@ __all__ = [
     "Mark",
     "Nearest",
     "Panel",
+    "Part",
     "Paths",
     "Points",
     "Scene",
@@ -59,6 +61,7 @@ __all__ = [
     "default_value",
     "deferred",
     "join",
+    "keyed",
     "number",
     "pick",
     "pick_marks",

@@ -12,6 +12,7 @@ from planefold.scene.controls import Gesture
 from planefold.scene.formula import Formula, default_value
 from planefold.scene.marks import Mark, Paths, Text
 from planefold.scene.numerals import number
+from planefold.scene.part import Part, items_of, marks_of
 from planefold.scene.theme import FAINT, GRID, MUTED
 from planefold.scene.words import BOLD, shorten, width
 
@@ -86,15 +87,16 @@ class Viewport:
 @final
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """Marks with a title and axes. An axis whose label is None is not drawn.
+    """Parts with a title and axes. An axis whose label is None is not drawn.
 
+    The parts' gestures join `gestures`, and their keys, notes and widgets go to the scene.
     `ticks` replaces an axis's numbers with (places, texts). These, titles and labels may be
     formulas, whose texts are not shortened to fit. A panel that `fills` is all that a still or
     film shows, from edge to edge, with its note and the scene's status written over it.
     """
 
     frame: Frame
-    marks: Sequence[Mark]
+    parts: Part
     title: Numeric = ""
     labels: tuple[Numeric, Numeric] = (None, None)
     _: KW_ONLY
@@ -102,6 +104,15 @@ class Panel:
     note: Numeric = ""
     gestures: Sequence[Gesture] = ()
     fills: bool = False
+
+    def __post_init__(self) -> None:
+        items = list(items_of([self.parts, self.gestures]))
+        vars(self)["parts"] = [item for item in items if not isinstance(item, Gesture)]
+        vars(self)["gestures"] = [item for item in items if isinstance(item, Gesture)]
+
+    @cached_property
+    def marks(self) -> Sequence[Mark]:
+        return marks_of(self.parts)
 
     def mark(self, name: str) -> Mark:
         """The first mark of that name."""

@@ -1,7 +1,7 @@
 """The one description of a picture, from which every output is made."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import final
 
@@ -9,12 +9,15 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.scene.controls import Film, Loop, Widget
-from planefold.scene.formula import Formula, formulas_in
+from planefold.scene.formula import Formula, default_value, formulas_in
 from planefold.scene.marks import Mark, Paths, Points, columns
 from planefold.scene.panel import Frame, Panel, Viewport
+from planefold.scene.part import Part, items_of, notes_of
 from planefold.scene.theme import NONE
 
 SWATCH = (18, 16)
+# In pixels: a larger marker does not fit a key, and a thinner line shows no colour there.
+LARGEST_SAMPLE, THINNEST = 12, 1.2
 
 
 @final
@@ -45,6 +48,24 @@ class Key:
         return Viewport(Frame.pixels(SWATCH), [self.mark])
 
 
+def keyed(mark: Points | Paths, *labels: str, when: Numeric = 1) -> Part:
+    """A mark with keys in its own style: the first label's is that of its first item, and so on."""
+
+    def key(place: int, label: str) -> Key:
+        def style(column: str) -> float:
+            values = default_value(getattr(mark, column)).ravel()
+            return float(values[place % len(values)])
+
+        if isinstance(mark, Points):
+            look = {column: style(column) for column in ("fill", "shape", "stroke", "width")}
+            return Key.point(label, size=min(style("size"), LARGEST_SAMPLE), **look)
+        if style("stroke") == NONE:
+            return Key.area(label, style("fill"), style("tint"))
+        return Key.line(label, style("stroke"), max(style("width"), THINNEST), dash=style("dash"))
+
+    return [mark, *(replace(key(*each), when=when) for each in enumerate(labels) if each[1])]
+
+
 @final
 @dataclass(frozen=True, eq=False)
 class Scene:
@@ -53,6 +74,9 @@ class Scene:
     `caption` says how to read the picture, and `hint` what a reader can do with it on a page.
     `status` is live text: one line or an array of them. `notes` are the small print. `settings`
     replace the defaults of controls.
+
+    The keys, notes and widgets of the panels' parts move to the scene, each once. Its own keys and
+    widgets come before theirs, and its own notes after.
     """
 
     title: str
@@ -67,6 +91,22 @@ class Scene:
     film: Film | None = None
     settings: Mapping[str, Array] = field(default_factory=dict)
     loop: Loop | None = None
+
+    def __post_init__(self) -> None:
+        carried = list(items_of([panel.parts for panel in self.panels]))
+        labels = {key.label for key in self.legend}
+        keys = list(self.legend)
+        for item in carried:
+            if isinstance(item, Key) and item.label not in labels:
+                labels.add(item.label)
+                keys.append(item)
+        widgets = [*self.widgets, *(item for item in carried if isinstance(item, Widget))]
+        vars(self).update(
+            panels=[p if p.parts == p.marks else replace(p, parts=p.marks) for p in self.panels],
+            legend=keys,
+            widgets=list(dict.fromkeys(widgets)),
+            notes=notes_of([carried, self.notes]),
+        )
 
     @cached_property
     def controls(self) -> dict[str, Formula]:

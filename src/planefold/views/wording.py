@@ -10,6 +10,7 @@ from planefold.geometry.slices import TRUE_ENOUGH, Plane
 from planefold.network import Network
 from planefold.numerals import percent
 from planefold.run.run import Run
+from planefold.scene.part import Part, notes_of
 from planefold.views.context import RARE
 from planefold.views.dense_context import DenseContext
 
@@ -197,7 +198,7 @@ def unreal_note(context: DenseContext) -> list[str]:
     ]
 
 
-def small_print(context: DenseContext, *more: str, flat: bool = True) -> list[str]:
+def small_print(context: DenseContext, *more: Part, flat: bool = True) -> list[str]:
     """The notes under a figure. `flat` says that it shows the input's plane."""
     on_plane = [*plane_note(context), *crowding_note(context)] if flat else []
-    return [*on_plane, *more, *unreal_note(context), *rows_note(context), recipe(context)]
+    return notes_of([on_plane, more, unreal_note(context), rows_note(context), recipe(context)])

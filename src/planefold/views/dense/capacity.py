@@ -19,7 +19,7 @@ from planefold.views.needs import DENSE, Need
 from planefold.views.options import Choices
 from planefold.views.parts.maps.background import COARSE
 from planefold.views.parts.maps.chart import Chart
-from planefold.views.parts.rows.dots import legend
+from planefold.views.parts.rows.dots import keyed_dots, legend
 from planefold.views.parts.rows.thinning import thinned
 from planefold.views.view import view
 from planefold.views.wording import counted, result, rows_note
@@ -122,7 +122,9 @@ def _named(width: int) -> str:
 
 def _panel(context: DenseContext, title: str) -> Panel:
     chart = Chart(context)
-    return chart.panel(chart.background(2 * COARSE).marks, title=title)
+    return chart.panel(
+        chart.background(2 * COARSE).marks, rows=keyed_dots(context, chart.xy), title=title
+    )
 
 
 def _score_panel(widths: list[int], scores: Array, enough: int, classifies: bool) -> Panel:

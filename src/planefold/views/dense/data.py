@@ -10,7 +10,7 @@ from planefold.views.naming import class_names
 from planefold.views.needs import DENSE, Need
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows import pointer, readout
-from planefold.views.parts.rows.dots import dot_size, legend
+from planefold.views.parts.rows.dots import dot_size, keyed_dots, legend
 from planefold.views.view import view
 from planefold.views.wording import counted, crowding_note, rows_note, unreal_note
 
@@ -37,7 +37,7 @@ def data(context: DenseContext, *, neighbours: int = 0) -> Scene:
         f"{table.name}: {counted(len(table), 'row')}",
         f"Each point is a row, coloured by its {table.label or 'prediction'}. X is a new one: "
         + ("which class is it?" if table.classes else "what is its value?"),
-        [chart.panel(marks, with_x=True, title="", note=note)],
+        [chart.panel(marks, with_x=True, rows=keyed_dots(context, chart.xy), title="", note=note)],
         legend(context),
         widgets=pointer.sliders(context),
         status=np.stack(status),

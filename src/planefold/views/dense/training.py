@@ -104,7 +104,9 @@ def _panel(chart: Chart, timeline: Timeline) -> Panel:
                 share = chart.plane.measured(context.run.at(timeline.kept[i]), context.X).agreement
             return f"This slice now {agreement(context, share)}"
 
-        return chart.panel(marks, note=chart.note and pick(clock, count, agreed))
+        return chart.panel(
+            marks, rows=dots(context, chart.xy), note=chart.note and pick(clock, count, agreed)
+        )
 
     @cache
     def values(i: int) -> Array:

@@ -1,6 +1,5 @@
 """A flat map of one of the network's spaces: the input, or the outputs of a layer."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, final
@@ -11,20 +10,30 @@ from planefold.arrays import Array, Numeric
 from planefold.geometry.slices import Plane, Slice
 from planefold.network import Network
 from planefold.numerals import percent
-from planefold.scene import Frame, Mark, Panel, Paths, Points, Text
+from planefold.scene import Frame, Mark, Panel, Part, Paths, Points, Text
 from planefold.scene.compass import compass
 from planefold.scene.controls import Gesture
 from planefold.scene.panel import MARGINS, around
-from planefold.scene.shapes import UNIT_SQUARE, crossing, pair, segments
-from planefold.scene.theme import ACCENT, MUTED
+from planefold.scene.part import items_of, marks_of
+from planefold.scene.shapes import UNIT_SQUARE, crossing, pair
+from planefold.scene.theme import MUTED
 from planefold.scene.words import width
 from planefold.views.dense_context import DenseContext
 from planefold.views.naming import class_name
+from planefold.views.parts.charts import rule
 from planefold.views.parts.maps.background import FINE, PREVIEW, Background, background
 from planefold.views.parts.maps.pulls import feature_pulls
 from planefold.views.parts.rows import pointer
-from planefold.views.parts.rows.dots import dots, hovering
-from planefold.views.wording import agreement, counted, joined, layer_name, projection_note
+from planefold.views.parts.rows.dots import hovering, keyed_dots
+from planefold.views.wording import (
+    agreement,
+    counted,
+    crowding_note,
+    joined,
+    layer_name,
+    plane_note,
+    projection_note,
+)
 
 
 @final
@@ -181,23 +190,36 @@ class Chart:
             f"After {layer_name(self.context.network, self.depth)}" if self.depth else "The input"
         )
 
+    def rows(
+        self, hollow: Array | bool = False, won: Array | None = None, **style: Numeric
+    ) -> Part:
+        """The rows as `keyed_dots` draws them. On the input, notes say what its plane is."""
+        notes = not self.depth and [plane_note(self.context), crowding_note(self.context)]
+        return [keyed_dots(self.context, self.xy, hollow, won, **style), notes]
+
     def panel(
         self,
-        under: Sequence[Mark] = (),
-        over: Sequence[Mark] = (),
+        under: Part = (),
+        over: Part = (),
         *,
         with_x: bool = False,
-        rows: Points | None = None,
+        rows: Part = None,
         **changes: Any,
     ) -> Panel:
-        """The rows between other marks. Words among those are lifted above the rows."""
+        """The rows between other parts. The rows' keys lead, and words are lifted above them."""
         context, frame = self.context, changes.pop("frame", self.frame)
-        rows = rows or dots(context, self.xy)
-        under = [*under, *self._compass[0]]
-        marks: list[Mark] = [m for m in under if not isinstance(m, Text)]
-        marks += [rows, *over, *(m for m in under if isinstance(m, Text))]
-        ring, gestures = hovering(context, frame, rows.xy)
-        moves = self._moves() if with_x else []
+        rows, under = rows or self.rows(), list(items_of([under, self._compass[0]]))
+        xy = next(mark.xy for mark in marks_of(rows) if isinstance(mark, Points))
+        drawn = [
+            [item for item in items_of(rows) if not isinstance(item, Mark)],
+            [item for item in under if not isinstance(item, Text)],
+            marks_of(rows),
+            over,
+            [item for item in under if isinstance(item, Text)],
+            with_x and self._x_marks(),
+            hovering(context, frame, xy),
+            with_x and self._moves(),
+        ]
         classes = context.network.classes
         strips = (np.arange(len(classes)), list(map(str, classes)))
         parts: dict[str, Any] = {
@@ -205,11 +227,8 @@ class Chart:
             "labels": self.labels,
             "ticks": (None, strips if len(self.names) == 1 and classes else None),
             "note": self.note,
-            "gestures": [*gestures, *moves],
         }
-        return Panel(
-            frame, [*marks, *(self._x_marks() if with_x else []), *ring], **parts | changes
-        )
+        return Panel(frame, drawn, **parts | changes)
 
     def _moves(self) -> list[Gesture]:
         """X can be dragged on the input's plane, and can become a row wherever that is more."""
@@ -236,9 +255,7 @@ class Chart:
     def _x_marks(self) -> list[Mark]:
         if len(self.names) > 1:
             return pointer.marker(self.x_place, self.frame)
-        ends = pair(self.x_place[0], self.frame.window[2:])
-        line = Paths(segments(ends[:1], ends[1:]), ACCENT, 1.2)
-        return [line, *pointer.marker(self.x_place, self.frame)]
+        return [rule(self.frame, x=self.x_place[0]), *pointer.marker(self.x_place, self.frame)]
 
     @property
     def taken(self) -> list[Array]:

@@ -5,10 +5,12 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.numerals import rounded
 from planefold.scene import (
+    Formula,
     Frame,
     Key,
     Mark,
     Nearest,
+    Part,
     Points,
     Text,
     control,
@@ -27,6 +29,8 @@ from planefold.views.naming import class_names
 HOVER = control("hover", -1)
 # Of more classes than this, only the first key names the label.
 MOST_SPOKEN = 3
+# More rings than this grow fainter, or they would hide the rows that they mark.
+MOST_BOLD_RINGS = 40
 
 
 def colour_of(context: ViewContext, decisions: Numeric) -> Numeric:
@@ -53,6 +57,37 @@ def dots(
         "shape": class_shape(context.y) if context.classes else 0,
     }
     return Points(xy, name="rows", **(look | style))
+
+
+def keyed_dots(
+    context: ViewContext,
+    xy: Numeric,
+    hollow: Array | bool = False,
+    won: Array | None = None,
+    **style: Numeric,
+) -> Part:
+    """The rows with their keys. Test rows are marked in `hollow`. See `legend` for `won`."""
+    keys = [legend(context, won), bool(np.any(hollow)) and hollow_key(context)]
+    return [keys, dots(context, xy, hollow, **style)]
+
+
+def wrong_rings(xy: Numeric, wrong: Numeric, size: Numeric, when: Numeric = 1) -> Part:
+    """While `when`, rings on the rows marked `wrong` among dots of that `size`, and their key."""
+    count = np.sum(wrong)
+    if isinstance(wrong, Formula):
+        xy = np.where(wrong[:, None], xy, np.nan)
+    elif count:
+        xy = take(xy, np.flatnonzero(wrong))
+    else:
+        return []
+    bold = np.minimum(1, (MOST_BOLD_RINGS / np.maximum(count, 1)) ** 0.33)
+    look = {"stroke": INK, "width": bold, "alpha": 0.8 * bold * when}
+    fills, strokes = np.array([[NONE, MUTED], [INK, NONE]])
+    sample = Points(np.full((2, 2), [9.0, 8.0]), fills, np.array([14, 6]), stroke=strokes)
+    return [
+        Points(xy, NONE, size + 6 * bold, name="wrong", **look),
+        Key("ringed: predicted wrongly", sample, when * (count > 0)),
+    ]
 
 
 def legend(context: ViewContext, won: Array | None = None) -> list[Key]:

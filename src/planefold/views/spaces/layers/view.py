@@ -163,4 +163,4 @@ def _chart(glide: Glide) -> tuple[Panel, list[Key]]:
         marks.insert(-2, Points(pair(kept, heights), name="pictures", **look))
         keys.insert(1, Key.point("ten neighbours in the picture", **look))
     pick = Nearest(glide.layer, pair(scores, heights), click=True)
-    return replace(panel, marks=marks, gestures=[pick]), keys
+    return replace(panel, parts=marks, gestures=[pick]), keys

@@ -1,0 +1,33 @@
+"""A part of a picture: marks, with the keys, notes, gestures and widgets that belong to them."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, TypeAlias, Union
+
+from planefold.scene.controls import Gesture, Widget
+from planefold.scene.marks import Mark
+
+if TYPE_CHECKING:
+    from planefold.scene.scene import Key
+
+# A text is a note. Parts add up by standing in a list, to any depth. None, False and "" are
+# nothing, so `applies and "A note."` is a part.
+Item: TypeAlias = Union[Mark, "Key", str, Gesture, Widget]
+Part: TypeAlias = Item | bool | Sequence["Part"] | None
+
+
+def items_of(part: Part) -> Iterator[Item]:
+    """All that a part holds, in order."""
+    if isinstance(part, Sequence) and not isinstance(part, str):
+        for inner in part:
+            yield from items_of(inner)
+    elif part and part is not True:
+        yield part
+
+
+def marks_of(part: Part) -> list[Mark]:
+    return [item for item in items_of(part) if isinstance(item, Mark)]
+
+
+def notes_of(part: Part) -> list[str]:
+    """A part's notes, each once."""
+    return list(dict.fromkeys(item for item in items_of(part) if isinstance(item, str)))
