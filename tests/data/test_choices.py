@@ -6,7 +6,7 @@ import pytest
 
 import planefold as pf
 from planefold.data.labels import NoLabel
-from planefold.data.sources import columns_of, unlabelled
+from planefold.data.sources import columns_of, read_table, unlabelled
 from planefold.network import Feature
 
 SIZES = [1.5, 0.5, 4.25, 3.5, 9.5, 2.5]
@@ -152,6 +152,14 @@ def test_y_beside_x_is_a_coordinate(table):
 
 def test_duplicate_names_are_told_apart(write):
     assert pf.dataset(write("a,a,y\n1,5,p\n3,2,q\n")).features == ("a", "a (2)")
+
+
+def test_a_table_that_is_read_once_serves_every_call(survey):
+    table, data = read_table(survey), pf.dataset(survey, label="Kind")
+    survey.unlink()
+    np.testing.assert_equal(vars(pf.dataset(table, label="Kind")), vars(data))
+    assert unlabelled(table, drop="Kind,site").features == data.features
+    assert "Kind" in [column.name for column in columns_of(table)]
 
 
 def test_columns_of(survey):

@@ -28,7 +28,8 @@ def memory_table(source: Any, decimal: str = "") -> Table:
         columns = [column_of(f"x{j + 1}", X[:, j], decimal) for j in range(X.shape[1])]
     if not columns or not columns[0].rows:
         raise PlanefoldError(f"The data has no {'rows' if columns else 'columns'}.")
-    return Table("data", columns, np.zeros(columns[0].rows, bool), is_frame(source))
+    broken, headed = np.zeros(columns[0].rows, bool), is_frame(source)
+    return Table("data", columns, broken, headed=headed, is_array=not headed)
 
 
 def rows_first(X: Any, y: Any) -> tuple[Any, Any]:

@@ -9,7 +9,8 @@ from planefold.cells.categories import UNSEEN
 from planefold.cells.column import Column, column_of
 from planefold.data.dataset import Dataset
 from planefold.data.notes import apart_from_gaps
-from planefold.data.roles import Choices, held_out_rows, with_categorical
+from planefold.data.options import Columns
+from planefold.data.roles import held_out_rows, with_categorical
 from planefold.data.selection import select
 from planefold.data.table import Table
 from planefold.network import Feature
@@ -33,8 +34,9 @@ def _column(feature: Feature, values: Array) -> Column:
     return replace(column_of(feature.name, cells[places]), coded=True)
 
 
-def narrowed(data: Dataset, label: str | int | None, choices: Choices) -> Dataset:
+def narrowed(data: Dataset, choices: Columns) -> Dataset:
     """`data` with other options. Its own label counts as its last column."""
+    label = choices.label
     asked = (choices.features, choices.categorical, choices.name, choices.split, choices.text)
     same_columns = all(option is None for option in asked) and not choices.schema
     same_columns = same_columns and not items(choices.drop)

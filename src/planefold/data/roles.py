@@ -1,8 +1,7 @@
 """The part that each of a table's columns plays: label, feature, name, split or text."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, final
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +10,9 @@ from planefold.cells.column import Column
 from planefold.cells.spelling import folded, is_gap
 from planefold.data.features import default_features, matched_columns
 from planefold.data.notes import named_columns
+from planefold.data.options import Columns
 from planefold.data.table import Table
 from planefold.errors import PlanefoldError, listed
-from planefold.network import Feature, Label
 
 _NAMES_ROWS = "names the rows"  # The one job that a column can do as a feature or label too.
 _TEST = {"test", "testing", "holdout", "held out", "held_out", "true", "yes", "y", "1", "1.0"}
@@ -21,40 +20,19 @@ _VALIDATION = {"validation", "valid", "val", "dev", "eval"}
 _TRAINING = {"train", "training", "false", "no", "n", "0", "0.0"}
 
 
-@final
-@dataclass(frozen=True)
-class Choices:
-    """What the user asked of a table. `dataset` describes each."""
-
-    features: Any = None
-    drop: Any = None
-    task: str | None = None
-    categorical: Any = None
-    name: str | int | None = None
-    held_out: Any = None
-    text: str | int | None = None
-    schema: Sequence[Feature] = ()
-    known_classes: Sequence[Label] = ()
-
-    @property
-    def split(self) -> str | int | None:
-        """The column that marks the test rows, unless `held_out` is a mask."""
-        return self.held_out if isinstance(self.held_out, str | int) else None
-
-
 class Chosen(NamedTuple):
     columns: list[Column]
     notes: list[str]  # On the columns that are not used.
 
 
-def with_categorical(table: Table, choices: Choices) -> Table:
+def with_categorical(table: Table, choices: Columns) -> Table:
     """The table, with the columns that the user calls categorical marked so."""
     marked = set(table.find_all(choices.categorical))
     columns = [replace(c, coded=True) if c in marked else c for c in table.columns]
     return replace(table, columns=columns) if marked else table
 
 
-def reserved(table: Table, choices: Choices) -> dict[Column, str]:
+def reserved(table: Table, choices: Columns) -> dict[Column, str]:
     """The columns that serve as neither feature nor label, each with what it does."""
     jobs = {_NAMES_ROWS: choices.name, "marks the test rows": choices.split}
     jobs["holds the text"] = choices.text
@@ -62,7 +40,7 @@ def reserved(table: Table, choices: Choices) -> dict[Column, str]:
 
 
 def choose(
-    table: Table, label: Column | None, choices: Choices, *, numbers: bool = False
+    table: Table, label: Column | None, choices: Columns, *, numbers: bool = False
 ) -> Chosen:
     """The features. With `numbers`, every numeric column is one, even a constant or an id."""
     dropped, taken = set(table.find_all(choices.drop)), reserved(table, choices)
@@ -92,7 +70,7 @@ def choose(
 
 
 def _named_features(
-    table: Table, choices: Choices, *, taken: dict[Column, str], dropped: set[Column]
+    table: Table, choices: Columns, *, taken: dict[Column, str], dropped: set[Column]
 ) -> list[Column]:
     if choices.features is not None:
         chosen = [column for column in table.find_all(choices.features) if column not in dropped]
@@ -115,7 +93,7 @@ def _named_features(
     return chosen
 
 
-def held_out_rows(table: Table, choices: Choices) -> Array | None:
+def held_out_rows(table: Table, choices: Columns) -> Array | None:
     """A mask of the user's own test rows, from a mask or from a column such as train/test."""
     if choices.held_out is None:
         return None

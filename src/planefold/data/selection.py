@@ -11,14 +11,15 @@ from planefold.data.dataset import Dataset
 from planefold.data.features import read_features
 from planefold.data.labels import Target, read_target
 from planefold.data.notes import apart_from_gaps, numbered_rows, on_gaps
-from planefold.data.roles import Choices, choose, held_out_rows
+from planefold.data.options import Columns
+from planefold.data.roles import choose, held_out_rows
 from planefold.data.table import Table
 from planefold.errors import PlanefoldError, listed
 from planefold.network import Feature, Label
 
 
 def select(
-    table: Table, label: Column | None, choices: Choices, *, numbers: bool = False
+    table: Table, label: Column | None, choices: Columns, *, numbers: bool = False
 ) -> Dataset:
     """The rows that have a label and at least one feature. With no `label`, `y` is zeros.
 

@@ -6,7 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+from numpy.typing import ArrayLike
 
 from planefold.cells.column import Column
 from planefold.data.dataset import Dataset
@@ -15,15 +17,18 @@ from planefold.data.frames import is_frame, label_column, memory_table, rows_fir
 from planefold.data.generated import BUILT_IN, generate, refuse_options
 from planefold.data.labels import NoLabel, count_values, default_label, likely_labels
 from planefold.data.narrowing import dataset_table, narrowed
-from planefold.data.roles import Choices, reserved, with_categorical
+from planefold.data.options import Columns, Reading, Shape
+from planefold.data.roles import reserved, with_categorical
 from planefold.data.selection import select
-from planefold.data.table import Reading, Table
+from planefold.data.table import Reading as FileReading
+from planefold.data.table import Table
 from planefold.errors import PlanefoldError, check_choice, listed
 from planefold.files import expanded
-from planefold.network import Feature, Label
-from planefold.options import items, without_none
+from planefold.network import Label
+from planefold.options import Within, parsed
 
-Names = Sequence[str | int] | str | None
+# A built-in name, a path, a Table, a Dataset, (X, y), or any library's array or data frame.
+Source = Any
 
 TASKS = ("classification", "regression")
 
@@ -37,36 +42,24 @@ class ColumnInfo(NamedTuple):
     letters: int  # In its different cells, if it is text. A review has many more than an id.
 
 
+@parsed
 def dataset(
-    source: Any = "fruit",
-    y: Any = None,
+    source: Source = "fruit",
+    y: ArrayLike | None = None,
     *,
-    label: str | int | None = None,
-    features: Names = None,
-    drop: Names = None,
-    task: str | None = None,
-    categorical: Names = None,
-    name: str | int | None = None,
-    held_out: Any = None,
-    text: str | int | None = None,
-    sheet: str | int | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    schema: Sequence[Feature] = (),
-    known_classes: Sequence[Label] = (),
-    rows: int | None = None,
-    noise: float | None = None,
-    turns: float | None = None,
-    classes: int | None = None,
-    seed: int = 0,
+    columns: Columns,
+    reading: Reading,
+    shape: Shape,
+    seed: Annotated[int, Within(0, 2**64)] = 0,
 ) -> Dataset:
     """Labelled rows from a built-in name, a table's path, a data frame, (X, y) or a Dataset.
 
     `dataset(X, y)` is `dataset((X, y))`. A column is given by its name or its position from 1.
-    `categorical` columns hold codes, the `name` column names the rows, `held_out` is a column or a
-    mask of test rows, and `text` is a column of sentences to use in place of features.
-    For a trained model, `schema` is its features and `known_classes` its classes: cells are read
-    in their terms. `rows`, `noise`, `turns`, `classes` and `seed` shape the generated sets.
+    `label` is the column to predict, from `features` or else from all that suit but those to
+    `drop`. `categorical` columns hold codes, the `name` column names the rows, `held_out` is a
+    column or a mask of test rows, and `text` is a column of sentences to use in place of features.
+    `sheet`, `decimal` and `encoding` say how to read a file. `rows`, `noise`, `turns`, `classes`
+    and `seed` shape the generated sets.
     """
     if y is not None:
         if _is_path(source) or isinstance(y, str | int):
@@ -75,68 +68,75 @@ def dataset(
                 "Name a table's label column with label=."
             )
         source = (source, y)
-    if task is not None:
-        check_choice("task", task, TASKS)
-    shape = without_none({"rows": rows, "noise": noise, "turns": turns, "classes": classes})
+    if columns.task is not None:
+        check_choice("task", columns.task, TASKS)
     if _is_built_in(source):
         source = _built_in(source, seed, shape)
-        shape = {}
-    choices = Choices(
-        features=features,
-        drop=drop,
-        task=task,
-        categorical=categorical,
-        name=name,
-        held_out=held_out,
-        text=text,
-        schema=tuple(schema),
-        known_classes=tuple(known_classes),
-    )
-    reading = Reading(sheet, decimal=decimal, encoding=encoding, names=_expected(label, choices))
+    else:
+        refuse_options(Path(source).name if _is_path(source) else "this data", shape.given())
     if isinstance(source, Dataset):
-        _refuse_file_options(source.name, reading, shape)
-        return narrowed(source, label, choices)
-    source = rows_first(*source) if _is_pair(source) else source
-    table = _table(source, reading, shape)
+        refuse_options(source.name, replace(reading, decimal=None).given())
+        return narrowed(source, columns)
     if _is_pair(source):
-        column = label_column(source[1], len(table), reading.mark)
-        data = _paired(table, column, choices)
-        return data if label is None else replace(data, label=str(label))
-    if label is None and not table.headed and not _is_path(source):
+        return _paired(*rows_first(*source), columns, reading)
+    table = with_categorical(read_table(source, reading, columns), columns)
+    if columns.label is None and table.is_array:
         raise NoLabel("An array comes with no labels. Give (X, y), or a position as label=.")
-    table = with_categorical(table, choices)
-    column = _label(table, choices) if label is None else table.find(label)
-    return select(table, column, choices)
+    label = _label(table, columns) if columns.label is None else table.find(columns.label)
+    return select(table, label, columns)
 
 
-def unlabelled(
-    source: Any,
-    *,
-    sheet: str | int | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    **options: Any,
-) -> Dataset:
+@parsed
+def unlabelled(source: Source, *, columns: Columns, reading: Reading) -> Dataset:
     """Rows that come with no label: `label` is "" and `y` is zeros. Options are `dataset`'s."""
-    choices = Choices(**options)
-    reading = Reading(sheet, decimal=decimal, encoding=encoding, names=_expected(None, choices))
-    table = _table(source, reading, {})
-    table = with_categorical(table, choices)
-    bare = _is_built_in(source) or not (_is_path(source) or is_frame(source))
-    return select(table, None, choices, numbers=bare)
+    table = with_categorical(read_table(source, reading, columns), columns)
+    return select(table, None, columns, numbers=table.is_array or not is_table(source))
 
 
-def columns_of(
-    source: Any,
-    sheet: str | int | None = None,
-    *,
-    decimal: str | None = None,
-    encoding: str | None = None,
-) -> list[ColumnInfo]:
+def is_table(source: Source) -> bool:
+    """Whether this is a file's path, a data frame or a Table, and not a built-in set or a pair."""
+    return (_is_path(source) or is_frame(source)) and not _is_built_in(source)
+
+
+def read_table(
+    source: Source, reading: Reading | None = None, columns: Columns | None = None
+) -> Table:
+    """A source's columns, which `dataset` and the others here take without parsing them again.
+
+    The names that `columns` mention help to find a file's header. A Dataset gives its features.
+    """
+    reading = reading or Reading()
+    if isinstance(source, Table):
+        return source
+    source = _built_in(source, 0, Shape()) if _is_built_in(source) else source
+    if _is_path(source):
+        path = expanded(source)
+        if str(source) == path.stem and not os.path.exists(path):
+            near = "".join(
+                f" Did you mean {n}?" for n in get_close_matches(path.stem.lower(), BUILT_IN, 1)
+            )
+            raise PlanefoldError(
+                f"There is no file or built-in data set called {path.stem!r}.{near} "
+                f"The built-in sets are: {listed(BUILT_IN, 30)}."
+            )
+        names = columns.mentioned if columns else ()
+        return read_file(path, FileReading(**reading.given(), names=names)).table
+    refuse_options("data in memory", replace(reading, decimal=None).given())
+    if isinstance(source, Dataset):
+        return dataset_table(replace(source, label=""))
+    if hasattr(source, "shape") or is_frame(source) or isinstance(source, list | tuple):
+        return memory_table(source[0] if _is_pair(source) else source, reading.mark)
+    raise PlanefoldError(
+        f"Cannot read data from a {type(source).__name__}. "
+        "Give a built-in name, a path, a data frame or (X, y)."
+    )
+
+
+@parsed
+def columns_of(source: Source, *, reading: Reading) -> list[ColumnInfo]:
     """What each column of a table holds, for choosing a label."""
     source = dataset(source) if _is_built_in(source) else source
-    table = _table(source, Reading(sheet, decimal, encoding), {})
-    default = None
+    table, default = read_table(source, reading), None
     if isinstance(source, Dataset) and source.label:
         table = dataset_table(source)
         default = table.columns[-1]
@@ -157,25 +157,16 @@ def columns_of(
     ]
 
 
+@parsed
 def distinct_cells(
-    source: Any,
-    names: Sequence[str],
-    *,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
+    source: Source, names: Sequence[str], *, reading: Reading
 ) -> dict[str, tuple[Label, ...]]:
     """The different cells of each named column, exactly as they are written."""
-    table = _table(source, Reading(sheet, encoding=encoding), {})
+    table = read_table(source, reading)
     return {name: tuple(c for c in table.find(name).levels.cells if c != "") for name in names}
 
 
-def _expected(label: str | int | None, choices: Choices) -> tuple[str, ...]:
-    """The names of columns that the options mention."""
-    named = [label, choices.name, choices.split, choices.text, *items(choices.features)]
-    return tuple(n for n in [*named, *(f.name for f in choices.schema)] if isinstance(n, str))
-
-
-def _label(table: Table, choices: Choices) -> Column:
+def _label(table: Table, choices: Columns) -> Column:
     taken = list(reserved(table, choices))
     rest = [column for column in table.columns if not column.empty and column not in taken]
     if choices.text is not None and len(rest) == 1:
@@ -183,67 +174,39 @@ def _label(table: Table, choices: Choices) -> Column:
     return default_label(table, taken)
 
 
-def _is_built_in(source: Any) -> bool:
+def _is_built_in(source: Source) -> bool:
     return isinstance(source, str) and source in BUILT_IN
 
 
-def _is_path(source: Any) -> bool:
+def _is_path(source: Source) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def _is_pair(source: Any) -> bool:
+def _is_pair(source: Source) -> bool:
     """(X, y), or [X, y] where that cannot be two rows of numbers."""
     if not isinstance(source, tuple | list) or len(source) != 2:
         return False
     return isinstance(source, tuple) or len(getattr(source[0], "shape", ())) > 1
 
 
-def _built_in(name: str, seed: int, shape: dict[str, Any]) -> Dataset:
+def _built_in(name: str, seed: int, shape: Shape) -> Dataset:
     recipe = BUILT_IN[name]
-    refuse_options(name, shape, recipe.options)
+    refuse_options(name, shape.given(), recipe.options)
     if recipe.draw:
-        return generate(name, seed, **shape)
+        return generate(name, seed, shape.given())
     data = dataset(Path(__file__).with_name(f"{name}.csv"), label=recipe.label)
     return replace(data, name=name, credit=recipe.credit)
 
 
-def _table(source: Any, reading: Reading, shape: dict[str, Any]) -> Table:
-    source = _built_in(source, 0, {}) if _is_built_in(source) else source
-    if _is_path(source):
-        path = expanded(source)
-        if str(source) == path.stem and not os.path.exists(path):
-            near = "".join(
-                f" Did you mean {n}?" for n in get_close_matches(path.stem.lower(), BUILT_IN, 1)
-            )
-            raise PlanefoldError(
-                f"There is no file or built-in data set called {path.stem!r}.{near} "
-                f"The built-in sets are: {listed(BUILT_IN, 30)}."
-            )
-        refuse_options(path.name, shape, {})
-        return read_file(path, reading).table
-    _refuse_file_options("data in memory", reading, shape)
-    if isinstance(source, Dataset):
-        return dataset_table(replace(source, label=""))
-    if hasattr(source, "shape") or is_frame(source) or isinstance(source, list | tuple):
-        return memory_table(source[0] if _is_pair(source) else source, reading.mark)
-    raise PlanefoldError(
-        f"Cannot read data from a {type(source).__name__}. "
-        "Give a built-in name, a path, a data frame or (X, y)."
-    )
-
-
-def _refuse_file_options(name: str, reading: Reading, shape: dict[str, Any]) -> None:
-    given = {"sheet": reading.sheet, "encoding": reading.encoding}
-    refuse_options(name, shape | without_none(given), {})
-
-
-def _paired(table: Table, label: Column, choices: Choices) -> Dataset:
-    """All of X was meant as features. `features` can name an array's columns."""
-    names = table.names_in(choices.features)
+def _paired(X: Source, y: ArrayLike, columns: Columns, reading: Reading) -> Dataset:
+    """All of X was meant as features. `features` can name an array's columns, and `label` y."""
+    table = read_table((X, y), reading)
+    names = table.names_in(columns.features)
     fresh = all(isinstance(n, str) and not n.isdigit() and not table.named(n) for n in names)
     if not table.headed and fresh and len(set(names)) == len(table.columns):
         renamed = [replace(c, name=name) for c, name in zip(table.columns, names, strict=True)]
         table = replace(table, columns=renamed, headed=True)
-        choices = replace(choices, features=None)
-    table = with_categorical(table, choices)
-    return select(table, label, choices, numbers=True)
+        columns = replace(columns, features=None)
+    label = label_column(y, len(table), reading.mark)
+    data = select(with_categorical(table, columns), label, columns, numbers=True)
+    return data if columns.label is None else replace(data, label=str(columns.label))

@@ -11,31 +11,17 @@ from planefold import limits
 from planefold.arrays import Array
 from planefold.cells.column import Column
 from planefold.cells.spelling import folded, tidy
+from planefold.data import options
 from planefold.errors import PlanefoldError, listed
 
 LABEL_NAMES = ("label", "class", "target", "y")
-_DECIMAL_MARKS = {".": ".", ",": ",", "point": ".", "dot": ".", "comma": ","}
 
 
 @final
 @dataclass(frozen=True)
-class Reading:
-    """How to read a source. What is None is worked out from the source itself."""
-
-    sheet: str | int | None = None
-    decimal: str | None = None
-    encoding: str | None = None
+class Reading(options.Reading):
     names: tuple[str, ...] = ()  # Columns that the user expects, which show where the header is.
     every_row: bool = False  # Keep what looks like a row of units, a total or a footnote.
-
-    @property
-    def mark(self) -> str:
-        """The decimal mark that was asked for, or ""."""
-        if self.decimal is None:
-            return ""
-        if str(self.decimal) not in _DECIMAL_MARKS:
-            raise PlanefoldError(f"decimal must be point or comma, not {self.decimal!r}.")
-        return _DECIMAL_MARKS[self.decimal]
 
 
 @final
@@ -48,6 +34,7 @@ class Table:
     broken: Array  # Marks the rows left blank because their cells may be in the wrong columns.
     headed: bool = True
     notes: tuple[str, ...] = ()
+    is_array: bool = False  # All its columns were meant as features.
 
     def __len__(self) -> int:
         return len(self.broken)
