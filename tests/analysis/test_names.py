@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from planefold import Dataset, Layer, Network
-from planefold.analysis.names import face_classes, facing, neuron_names
-from planefold.network.algebra import flip_parameters
+from planefold.analysis.names import neuron_names
 
 
 def three_heaps(classes=("apple", "orange", "pear"), counts=(100, 100, 100)):
@@ -52,13 +51,12 @@ def test_a_ramp_over_the_classes_tracks_none(activation, weight):
     assert neuron_names(Network(layers), data)[0] == ("h1",)
 
 
-def test_the_users_names_win_and_their_neurons_keep_their_facing():
+def test_the_users_names_win():
     data = three_heaps()
     network = detector(data)
     hidden, output = network.layers
     network = replace(network, layers=[replace(hidden, names=tuple("abcd")), output])
     assert neuron_names(network, data)[0] == tuple("abcd")
-    assert face_classes(network, data.X, data.y)[0].tolist() == [1, 1, 1, 1]
 
 
 def test_neutral_names_are_unique_across_layers_and_features():
@@ -72,19 +70,3 @@ def test_outputs_of_regression_and_of_target_points():
     assert neuron_names(Network([Layer([[1], [1]], [0])]), data) == [("price",)]
     aimed = Network([Layer(np.eye(2), [0, 0])], targets=[[-1, -1], [1, 1]])
     assert neuron_names(aimed, None) == [("output 1", "output 2")]
-
-
-@pytest.mark.parametrize("activation", ["sigmoid", "tanh"])
-def test_facing_turns_a_neuron_to_its_class_in_every_checkpoint(activation):
-    data = three_heaps()
-    network = detector(data, activation)
-    turns = face_classes(network, data.X, data.y)
-    faced = network.with_parameters(flip_parameters(network, turns, network.parameters))
-    assert neuron_names(faced, data)[0][:2] == ("appleness", "pearness")
-
-    history = network.parameters * np.linspace(0.1, 1, 4)[:, None]
-    turned = facing(network, data.X, data.y)(history)
-    np.testing.assert_allclose(turned[-1], faced.parameters)
-    for before, after in zip(history, turned, strict=True):
-        expected = network.with_parameters(before)(data.X)
-        np.testing.assert_allclose(network.with_parameters(after)(data.X), expected, atol=1e-12)

@@ -7,18 +7,19 @@ from planefold.data.dataset import Dataset
 from planefold.geometry.folds import Folds, copies
 from planefold.geometry.statistics import sample
 
-FEWEST_ROWS, MOST_ROWS = 40, 5000
+# Among fewer rows than this, a column can match the label by luck.
+FEWEST_MATCHED, SAMPLED_ROWS = 40, 5000
 # A column gives the label away if it leaves at most this share of a constant guess's error.
 LEFT_OVER = 0.05
 
 
 def giveaways(data: Dataset, columns: Array) -> dict[str, float]:
     """Those of `columns` that alone predict the label, each with its cross-validated score."""
-    rows = sample(len(data), MOST_ROWS)
+    rows = sample(len(data), SAMPLED_ROWS)
     # A gap is one more value, beyond the rest.
     X = np.nan_to_num(data.X[rows], nan=np.finfo(float).max / 4)
     folds = Folds(data.y[rows], len(data.classes), copies([np.nan_to_num(data.X[rows])]))
-    if len(folds.originals) < FEWEST_ROWS or len(data.features) < 2 or folds.guess == 1:
+    if len(folds.originals) < FEWEST_MATCHED or len(data.features) < 2 or folds.guess == 1:
         return {}
     scores = {data.features[c]: folds.score(_looked_up(X[:, c], folds)) for c in columns}
     return {name: s for name, s in scores.items() if 1 - s <= LEFT_OVER * (1 - folds.guess)}

@@ -1,9 +1,8 @@
-"""Naming hidden neurons for the class that they track, and turning them to face it."""
+"""Naming hidden neurons for the class that they track."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.geometry.statistics import sample
 from planefold.network import Layer, Network
-from planefold.network.algebra import MIRROR_SUMS, flip_parameters
 
 MEASURED_ROWS = 2000
 # A neuron tracks a class when one threshold puts this share of every class on the proper side...
@@ -40,21 +38,6 @@ def neuron_names(
             chosen[neuron] = name if used[name] == 1 else f"{name} ({used[name]})"
         names[depth] = tuple(chosen)
     return names
-
-
-def face_classes(network: Network, X: Array, y: Array) -> list[Array]:
-    """Each layer's signs for `flip_parameters`: -1 where a neuron is low for one class alone."""
-    signs = [np.ones(layer.width) for layer in network.layers]
-    if len(network.classes) > 2:  # Of two classes, a neuron always faces one.
-        for depth, (_, found) in enumerate(_tracking(network, X, y)):
-            if network.layers[depth].activation in MIRROR_SUMS:
-                signs[depth][found < 0] = -1
-    return signs
-
-
-def facing(network: Network, X: Array, y: Array) -> Callable[[Array], Array]:
-    """The flips that suit `network`, as a map of parameters or of (checkpoints, parameters)."""
-    return partial(flip_parameters, network, face_classes(network, X, y))
 
 
 def _tracking(network: Network, X: Array, y: Array) -> Iterator[tuple[Array, Array]]:
@@ -95,7 +78,7 @@ def _singled_out(layer: Layer, outputs: Array, sizes: Array) -> tuple[Array, Arr
 
 
 def _brief(labels: list[str]) -> list[str]:
-    """Long labels' first words, if those tell them apart."""
+    """The labels, cut to their first words if they are long and those differ."""
     firsts = [label.partition(" ")[0] for label in labels]
     return firsts if max(map(len, labels)) > 20 and len(set(firsts)) == len(labels) else labels
 

@@ -71,7 +71,7 @@ def measure(layer: Layer, sums: Array) -> LayerHealth:
     )
 
 
-def alike(layer: Layer, by_bias: bool) -> Array:
+def alike(layer: Layer, *, by_bias: bool) -> Array:
     """For each neuron, how many have its weights, counting itself."""
     columns = np.vstack([layer.weights, layer.bias * by_bias])
     marks = np.random.default_rng(0).uniform(1, 2, len(columns)) @ columns

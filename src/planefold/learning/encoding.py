@@ -19,7 +19,7 @@ MEASURED_CELLS = 1_000_000
 # The training rows have about this many one-hot cells at most, which bounds their memory.
 ONE_HOT_CELLS = 100_000_000
 # Gaps get an input if their rows' labels differ from the rest by this many standard errors.
-TELLING = 2.0
+GAP_ERRORS = 2.0
 
 
 def measured_rows(rows: Array, width: int) -> Array:
@@ -61,7 +61,7 @@ def fit_encoder(data: Dataset, rows: Array, derived: tuple, fill: Array) -> Enco
             read.add(feature)
             if not numeric[feature]:
                 terms += _category_terms(feature, data.X[rows, feature], most)
-            elif has_gaps[feature] and _gaps_tell(data, rows, feature):
+            elif has_gaps[feature] and _gaps_matter(data, rows, feature):
                 terms.append(("missing", (feature,)))
     if not terms:
         raise PlanefoldError("No feature has a value in the training rows.")
@@ -108,7 +108,7 @@ def _category_terms(feature: int, codes: Array, most: int) -> list[Term]:
     return terms
 
 
-def _gaps_tell(data: Dataset, rows: Array, feature: int) -> bool:
+def _gaps_matter(data: Dataset, rows: Array, feature: int) -> bool:
     """Whether the rows with a gap in this feature have other labels than the rest."""
     gaps, y = np.isnan(data.X[rows, feature]), data.y[rows]
     if not 3 <= gaps.sum() < len(rows):
@@ -118,6 +118,6 @@ def _gaps_tell(data: Dataset, rows: Array, feature: int) -> bool:
         shift = np.bincount(y[gaps], minlength=len(shares)) / gaps.sum() - shares
         variance = shares * (1 - shares)
     else:
-        ranks = np.searchsorted(np.sort(y), y)  # So that one wild value does not decide.
+        ranks = np.searchsorted(np.sort(y), y)  # So that one outlier does not decide.
         shift, variance = ranks[gaps].mean() - ranks.mean(), ranks.var()
-    return bool(np.any(shift**2 > TELLING**2 * variance * (1 / gaps.sum() - 1 / len(y))))
+    return bool(np.any(shift**2 > GAP_ERRORS**2 * variance * (1 / gaps.sum() - 1 / len(y))))

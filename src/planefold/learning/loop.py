@@ -152,12 +152,12 @@ def mean_loss(
     model: Model, weights: Array, examples: Examples, rows: Array, squared: bool
 ) -> float:
     """The loss of these rows of `examples`. It is infinite if any weight is `HUGE` or NaN."""
-    total, wild = 0.0, False
+    total, is_huge = 0.0, False
     for at in range(model.size):
-        wild |= not abs(weights[at]) < np.float32(HUGE)
+        is_huge |= not abs(weights[at]) < np.float32(HUGE)
     for first in range(0, len(rows), BLOCK):
         block = rows[first : first + BLOCK]
         load_rows(model.work, examples.X, block)
         forward(model, weights, len(block))
         total += total_loss(model, examples, block, squared=squared)
-    return np.inf if wild else total / len(rows)
+    return np.inf if is_huge else total / len(rows)

@@ -23,6 +23,10 @@ ROOMY = (16, 8)
 STRENGTHS, STRONGEST = (0.6, 0.25, 0.08, 0.02, 0.0), 1.3
 # Past this many rows times weights, no more widths are tried.
 SEARCH_WORK = 20_000_000_000
+# With fewer rows than this, a network wider than ROOMY only overfits.
+PLENTY_OF_ROWS = 500
+# A trial whose loss is above this share of guessing's has learnt nothing.
+UNLEARNT = 0.9
 
 Report = Callable[[float], None]
 
@@ -72,27 +76,27 @@ def _enough(race: Race, epoch: int, plan: Trial) -> bool:
 
 def _plans(validation: Validation, report: Report) -> Iterator[Trial]:
     """Trials of the networks that do about as well as any, smallest first."""
-    rungs = _rungs(validation.settings)
+    widths = _widths(validation.settings)
     if not _chooses_penalty(validation):
-        yield from _climb(validation, rungs, report)
+        yield from _climb(validation, widths, report)
         return
-    roomy = best = _choose_penalty(validation, ROOMY if len(rungs) > 1 else rungs[0])
+    roomy = best = _choose_penalty(validation, ROOMY if len(widths) > 1 else widths[0])
     report(0.5)
-    if len(rungs) > 1:
+    if len(widths) > 1:
         if _wants_room(roomy, len(validation.data)) and validation.work_done < SEARCH_WORK:
-            widest = validation.trial(rungs[-1], roomy.strength)
+            widest = validation.trial(widths[-1], roomy.strength)
             best = roomy if _as_good(roomy, widest) else widest
-        for number, hidden in enumerate(rungs[:-1], 1):
+        for number, hidden in enumerate(widths[:-1], 1):
             if validation.work_done > SEARCH_WORK or sum(hidden) > sum(best.hidden):
                 break
             if _as_good(trial := validation.trial(hidden, roomy.strength), best):
                 yield trial
-            report(0.5 + 0.5 * number / len(rungs))
+            report(0.5 + 0.5 * number / len(widths))
     yield best
 
 
 def _chooses_penalty(validation: Validation) -> bool:
-    """Two columns of numbers have none to spare, and stopping early is all that they need."""
+    """Whether to search for a penalty. One or two numeric columns need only early stopping."""
     settings, schema = validation.settings, validation.data.schema
     given = any(getattr(settings, name) is not None for name in PENALTIES)
     spare = len(schema) > 2 or any(feature.categories for feature in schema)
@@ -100,13 +104,13 @@ def _chooses_penalty(validation: Validation) -> bool:
 
 
 def _choose_penalty(validation: Validation, hidden: tuple[int, ...]) -> Trial:
-    """Weaken the penalty for as long as that clearly helps."""
+    """The best trial, found by weakening the penalty for as long as that clearly helps."""
     best = validation.trial(hidden, STRENGTHS[0])
     for strength in STRENGTHS[1:]:
         trial = validation.trial(hidden, strength)
         if trial.validation_loss < 0.99 * best.validation_loss - trial.noise:
             best = trial
-        elif best.validation_loss < 0.9:  # Otherwise the penalty may still hide everything.
+        elif best.validation_loss < UNLEARNT:  # Otherwise the penalty may still hide everything.
             break
     if best.strength == STRENGTHS[0]:
         strongest = validation.trial(hidden, STRONGEST)
@@ -116,18 +120,24 @@ def _choose_penalty(validation: Validation, hidden: tuple[int, ...]) -> Trial:
 
 def _wants_room(roomy: Trial, rows: int) -> bool:
     """Whether a wider network might do better: rows are plenty, and need little penalty."""
-    return rows >= 500 and not _nearly_perfect(roomy) and (roomy.strength or 0) < STRENGTHS[0]
+    return (
+        rows >= PLENTY_OF_ROWS
+        and not _nearly_perfect(roomy)
+        and (roomy.strength or 0) < STRENGTHS[0]
+    )
 
 
-def _climb(validation: Validation, rungs: list[tuple[int, ...]], report: Report) -> Iterator[Trial]:
+def _climb(
+    validation: Validation, widths: list[tuple[int, ...]], report: Report
+) -> Iterator[Trial]:
     """Try ever larger networks, with the penalties as given, until one is nearly perfect."""
     waiting: list[Trial] = []
-    for number, hidden in enumerate(rungs, 1):
+    for number, hidden in enumerate(widths, 1):
         # A classifier that is slow to fit is straining, and draws jagged borders.
-        short = bool(validation.data.classes) and number < len(rungs)
+        short = bool(validation.data.classes) and number < len(widths)
         waiting.append(validation.trial(hidden, None, short=short))
-        report(number / len(rungs))
-        if _nearly_perfect(waiting[-1]) or number == len(rungs):
+        report(number / len(widths))
+        if _nearly_perfect(waiting[-1]) or number == len(widths):
             best = min(waiting, key=lambda trial: trial.loss)
             yield from (trial for trial in waiting if _as_good(trial, best))
             waiting = []
@@ -141,7 +151,7 @@ def _nearly_perfect(trial: Trial) -> bool:
     return trial.loss <= 2 * trial.margin
 
 
-def _rungs(settings: Settings) -> list[tuple[int, ...]]:
+def _widths(settings: Settings) -> list[tuple[int, ...]]:
     if settings.hidden != "auto":
         return [settings.hidden]
     if not isinstance(settings.activation, tuple):

@@ -43,7 +43,7 @@ def blank_network(data: Dataset, rows: Array, settings: Settings) -> Network:
 
 
 def with_hidden(network: Network, settings: Settings) -> Network:
-    """A network's inputs and outputs round the hidden layers of `settings`, with zero weights."""
+    """`network` with the hidden layers of `settings` in place of its own, and zero weights."""
     first, last = network.layers[0], network.layers[-1]
     shapes = list(pairwise([first.inputs, *settings.hidden, last.width]))
     limits.check(sum(a * b for a, b in shapes), limits.WEIGHTS, "weights")
@@ -56,7 +56,7 @@ def with_hidden(network: Network, settings: Settings) -> Network:
     return replace(network, layers=tuple(Layer(np.zeros(s), np.zeros(s[1]), n) for s, n in layers))
 
 
-def first_weights(network: Network, varies: Array, fragile: bool, rng: Generator) -> Array:
+def first_weights(network: Network, varies: Array, rng: Generator, *, fragile: bool) -> Array:
     """Random parameters, in standard units. An input that never varies gets no weight."""
     parameters = network.parameters
     *hidden, (last, _) = pairs = network.split(parameters)

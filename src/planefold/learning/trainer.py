@@ -56,7 +56,7 @@ class Trainer:
 
     The result depends on the settings and the epochs run, and not on how they were divided
     among calls of `advance`. A `start` replaces the network that the settings describe.
-    `ignored` holds the positions of the training rows that are left out for their wild targets.
+    `ignored` holds the positions of the training rows that are left out for their outlying targets.
     `baseline_loss` is the `train_loss` of giving every row the same, best answer.
     """
 
@@ -104,7 +104,7 @@ class Trainer:
 
     @property
     def parameters(self) -> Array:
-        """`network.parameters`, without the cost of making a Network."""
+        """The weights and biases in the user's units, without the cost of making a Network."""
         return self.scaling.fold(self.weights)
 
     @property
@@ -180,7 +180,7 @@ class Trainer:
         return self.losses_of(weights)
 
     def losses_of(self, weights: Array) -> Losses:
-        """`losses`, for parameters in standard units."""
+        """The training and test loss in the user's units, of parameters in standard units."""
         rounded, kind = weights.astype(np.float32, copy=False), self.settings.loss
 
         def mean_loss(near: Examples, far: Array) -> float:
@@ -221,7 +221,7 @@ class Trainer:
 
     @cached_property
     def _scored(self) -> list[tuple[Examples, Array]]:
-        """For each part behind `losses`, its rows as they are, and where the farthest lie."""
+        """For the training and test rows: those safe in float32, and the others' positions."""
         parts = []
         for positions in scored_rows(self.held_out):
             positions = positions[~np.isin(positions, self.ignored)]
@@ -235,7 +235,9 @@ class Trainer:
         self._model = lay_out(self._shape, self.scaling.groups)
         rows = slice(0, len(self._spot_rows), 2)
         self._output_views = [outputs[rows] for outputs in layer_outputs(self._model)[-2:]]
-        weights = first_weights(self._shape, self.scaling.varies, self.settings.fragile, rng)
+        weights = first_weights(
+            self._shape, self.scaling.varies, rng, fragile=self.settings.fragile
+        )
         self.restart, self.size = restart, len(weights)
         # About how long a row takes to learn from, in weights. A layer fills a whole vector.
         self.row_work = 200 + sum(each.inputs * max(each.width, 16) for each in self._shape.layers)

@@ -55,7 +55,7 @@ class Trial:
 
     @property
     def loss(self) -> float:
-        """Validation rows that beat the rows trained on were merely easy."""
+        """The larger of the two losses: validation rows that do better were merely easy."""
         return max(self.validation_loss, self.train_loss)
 
     def matched_by(self, train_loss: float) -> bool:
@@ -94,7 +94,9 @@ class Validation:
         self.possible, self.work_done = bool(self._folds), 0
         self._prepared: dict[int, tuple[Trainer, Examples]] = {}  # Rows are scaled once a fold.
 
-    def trial(self, hidden: tuple[int, ...], strength: float | None, short: bool = False) -> Trial:
+    def trial(
+        self, hidden: tuple[int, ...], strength: float | None, *, short: bool = False
+    ) -> Trial:
         """Train until the validation loss stops falling. `short` allows a quarter of the time."""
         races = self._races(hidden, strength)
         first, tests = races[0], [self._prepared[turn][1] for turn in range(len(races))]
