@@ -137,7 +137,7 @@ def test_other_files_are_named_for_what_they_are(tmp_path):
         tmp_path / "foreign.npz": "not a Planefold run",
         tmp_path / "pickle.npz": "not a Planefold run",
         tmp_path / "cut.npz": "damaged",
-        rewritten(tmp_path, {"format": 3}): "format 3.*Upgrade",
+        rewritten(tmp_path, {"format": 4}): "format 4.*Upgrade",
     }.items():
         with pytest.raises(pf.PlanefoldError, match=words):
             pf.load(path)

@@ -1,4 +1,4 @@
-"""Labelled rows, ready for a network."""
+"""Rows, with their labels if they have any, ready for a model."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, final
@@ -6,6 +6,7 @@ from typing import Any, final
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.data.target import NoTarget, Target
 from planefold.network import Feature, Label
 from planefold.network.features import named_schema
 
@@ -17,7 +18,7 @@ class Dataset:
 
     `X` holds a category as its code in `schema`, and a gap as NaN.
     `y` holds positions in `classes`, or the values to predict when `classes` is empty.
-    An empty `label` means that the rows came with none, and `y` is what a network said of them.
+    An empty `label` means that the rows came with none, and `y` is what a model said of them, or 0.
     """
 
     X: Array
@@ -34,6 +35,7 @@ class Dataset:
     held_out: Array | None = None  # Marks the user's own test rows.
     row_names: Array | None = None  # Text for each row, from `name=`.
     examples: Array | None = None  # Each row as itself: text, or uint8 (rows, height, width, 3).
+    groups: Array | None = None  # Rows of one subject share a number, and stay on one side.
 
     def __post_init__(self) -> None:
         if not len(self.row_numbers):
@@ -57,13 +59,18 @@ class Dataset:
         return replace(self, **by_row)
 
     @property
+    def target(self) -> Target:
+        """What the labels are, and so what a score can be measured against."""
+        return Target.of(self.classes) if self.label else NoTarget()
+
+    @property
     def task(self) -> str:
-        return "classification" if self.classes else "regression"
+        return Target.of(self.classes).task
 
     @property
     def labels(self) -> Array:
         """`y` in the user's own labels."""
-        return np.array(self.classes)[self.y] if self.classes else self.y
+        return Target.of(self.classes).labels(self.y)
 
     @property
     def counts(self) -> Array:

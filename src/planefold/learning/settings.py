@@ -18,7 +18,7 @@ from planefold.learning.reading import (
     read_hidden,
     read_output,
 )
-from planefold.network.network import probability
+from planefold.network.model import probability
 from planefold.options import flag, items, real, whole
 
 if TYPE_CHECKING:

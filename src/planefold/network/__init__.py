@@ -6,6 +6,7 @@ from planefold.network.encoder import DERIVED, Encoder
 from planefold.network.features import Feature
 from planefold.network.inputs import nameless
 from planefold.network.layer import Layer
+from planefold.network.model import Model, RecordedLayer
 from planefold.network.network import Network
 
 __all__ = [
@@ -17,6 +18,8 @@ __all__ = [
     "Feature",
     "Label",
     "Layer",
+    "Model",
     "Network",
+    "RecordedLayer",
     "nameless",
 ]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, final
+from typing import Any, ClassVar, final
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,9 +16,9 @@ from planefold.network.encoder import Encoder
 from planefold.network.features import Feature, named_schema
 from planefold.network.inputs import read_rows
 from planefold.network.layer import Layer, frozen_numbers
+from planefold.network.model import RecordedLayer, cut_at
 from planefold.network.naming import neuron_names
 from planefold.network.notation import equations, join_equations
-from planefold.options import as_float
 
 # Rows go through in blocks, so that a million of them need little memory.
 BLOCK = 8192
@@ -46,6 +46,13 @@ class Network:
     schema: tuple[Feature, ...]
     cut: float
     fill: Array | None
+
+    # The rest of what a `Model` has. A network's checkpoints are the rows of its run's `History`.
+    noun: ClassVar = "network"
+    graded: ClassVar = True
+    rows: ClassVar = None
+    pictures: ClassVar = None
+    checkpoints: ClassVar = ()
 
     def __init__(
         self,
@@ -153,16 +160,9 @@ class Network:
         pairs = zip(self.layers, self.split(parameters), strict=True)
         return replace(self, layers=tuple(replace(old, weights=w, bias=b) for old, (w, b) in pairs))
 
-    def with_threshold(self, threshold: Any) -> "Network":
+    def with_threshold(self, threshold: float | str) -> "Network":
         """This network, choosing the second of two classes only above that probability."""
-        chance = probability(threshold)
-        if len(self.classes) != 2 or not self.gives_probabilities:
-            gives = "none" if len(self.classes) in (0, 2) else f"{len(self.classes)}"
-            raise PlanefoldError(
-                f"A threshold cuts between two classes' probabilities, but this network gives "
-                f"{gives}. Leave it out."
-            )
-        return replace(self, cut=np.log(chance / (1 - chance)))
+        return replace(self, cut=cut_at(threshold, self, len(self.classes)))
 
     def after(self, depth: int, names: Sequence[str] = ()) -> "Network":
         """The rest of the network, as a function of the outputs of its first `depth` layers."""
@@ -239,6 +239,13 @@ class Network:
         """(rows, classes); see `read_scores`."""
         return np.concatenate([self.read_scores(*self.trace(x)[-1]) for x in self._blocks(X)])
 
+    scores_for = scores
+
+    def layers_for(self, X: Array) -> list[RecordedLayer]:
+        """`values`, each under the name of its space."""
+        names = ["input", *(f"layer {n}" for n in range(1, len(self.layers))), "output"]
+        return list(map(RecordedLayer, names, self.values(X)))
+
     def __call__(self, X: Any) -> Array:
         """The outputs, (rows, outputs). A data frame's columns are matched by name."""
         return np.concatenate([self.trace(x)[-1][1] for x in self._blocks(X)])
@@ -272,13 +279,6 @@ class Network:
         if self.fill is not None and not self.input_map and np.isnan(x).any():
             x = np.where(np.isnan(x), self.fill, x)
         return np.split(x, range(self.block_rows, len(x), self.block_rows))
-
-
-def probability(threshold: Any) -> float:
-    """A threshold, from a number or from text."""
-    if not 0 < as_float(threshold) < 1:
-        raise PlanefoldError(f"threshold must be a probability between 0 and 1, not {threshold!r}.")
-    return float(threshold)
 
 
 def _check_chain(layers: Sequence[Layer], input_map: Encoder | None) -> None:

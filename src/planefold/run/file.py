@@ -23,13 +23,13 @@ from planefold.run.archive import (
     write_archive,
 )
 from planefold.run.history import History
-from planefold.run.migration import from_format_1
+from planefold.run.migration import MIGRATIONS
 from planefold.run.network_file import network_parts, read_network, read_schema, schema_parts
 from planefold.run.recording_file import read_recording, recording_parts
 
 Fields = dict[str, Any]  # Those of a Run.
 
-FORMAT = 2
+FORMAT = 3
 RECORDING = "recording/"
 
 
@@ -65,7 +65,7 @@ def _take_apart(run: Fields) -> tuple[Header, dict[str, Array]]:
         header["data"] = {name: getattr(data, name) for name in plain}
         header["data"]["features"] = schema_parts(data.schema)
         arrays |= {"X": data.X, "y": data.y, "row_numbers": data.row_numbers}
-        arrays["given_held_out"] = data.held_out
+        arrays |= {"given_held_out": data.held_out, "groups": data.groups}
         if data.row_names is not None:
             arrays["row_names"] = pack_json(data.row_names)
         if data.examples is not None and data.examples.ndim == 1:
@@ -83,8 +83,8 @@ def _assemble(header: Header, arrays: Arrays) -> Fields:
             f"it has format {header['format']}, and this Planefold reads up to {FORMAT}. "
             "Upgrade Planefold."
         )
-    if header["format"] == 1:
-        header, arrays = from_format_1(header, arrays)
+    while header["format"] in MIGRATIONS:
+        header, arrays = MIGRATIONS[header["format"]](header, arrays)
     require(header["format"] == FORMAT, "the format number")
     require(isinstance(header["settings"], dict), "settings")
     run: Fields = {"settings": header["settings"], "notes": texts(header["notes"])}
@@ -133,6 +133,7 @@ def _data(facts: Header, arrays: Arrays) -> Dataset:
         held_out=arrays.maybe("given_held_out", rows, kind=bool),
         row_names=_row_texts(arrays, "row_names", rows),
         examples=_row_texts(arrays, "texts", rows) if pictures is None else pictures,
+        groups=arrays.maybe("groups", rows, kind=int),
     )
 
 

@@ -87,3 +87,12 @@ def _encoded(columns: Columns, X: Array | None) -> tuple[list[Header], list[Any]
     if X is not None:
         arrays["X"] = np.column_stack(cells)
     return features, [terms[place] for place in sorted(terms)], arrays
+
+
+def from_format_2(old: Header, arrays: Arrays) -> tuple[Header, Arrays]:
+    """Format 3 only adds to format 2."""
+    return old | {"format": 3}, arrays
+
+
+# Each gives the next format.
+MIGRATIONS = {1: from_format_1, 2: from_format_2}

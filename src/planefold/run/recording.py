@@ -1,20 +1,13 @@
 """What a model did to some rows, kept without the model."""
 
-from dataclasses import dataclass
-from typing import final
+from dataclasses import dataclass, replace
+from typing import ClassVar, final
+
+import numpy as np
 
 from planefold.arrays import Array
-from planefold.network import Network
-
-
-@final
-@dataclass(frozen=True, eq=False)
-class RecordedLayer:
-    """`values` is (rows, width). `pooling` says how tokens or pixels became that row of numbers."""
-
-    name: str
-    values: Array
-    pooling: str = ""
+from planefold.network import Network, RecordedLayer
+from planefold.network.model import cut_at
 
 
 @final
@@ -39,6 +32,8 @@ class Recording:
     cut: float = 0.0
     graded: bool = True
 
+    noun: ClassVar = "model"
+
     def __repr__(self) -> str:
         return f"<Recording of {len(self.layers)} layers on {len(self.rows)} rows>"
 
@@ -46,3 +41,24 @@ class Recording:
     def architecture(self) -> tuple[object, ...]:
         """What a checkpoint shares with the final recording: the layers' names and shapes."""
         return self.scores is None, *((layer.name, layer.values.shape) for layer in self.layers)
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return self.graded and self.scores is not None and self.scores.shape[1] > 1
+
+    def scores_for(self, X: Array) -> Array | None:
+        return self.scores
+
+    def layers_for(self, X: Array) -> tuple[RecordedLayer, ...]:
+        return self.layers
+
+    def with_threshold(self, threshold: float | str) -> "Recording":
+        cut = cut_at(threshold, self, 0 if self.scores is None else self.scores.shape[1])
+        assert self.scores is not None
+        return replace(
+            self,
+            cut=cut,
+            scores=self.scores + np.array([cut - self.cut, 0]),
+            head=self.head and replace(self.head, cut=cut),
+            checkpoints=tuple((e, then.with_threshold(threshold)) for e, then in self.checkpoints),
+        )

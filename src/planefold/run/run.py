@@ -1,4 +1,4 @@
-"""A network with its data and the checkpoints of its training."""
+"""A model with its data and the checkpoints of its training."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -11,18 +11,19 @@ from planefold.arrays import Array
 from planefold.data.copies import FEWEST_ROWS, row_groups
 from planefold.data.dataset import Dataset
 from planefold.data.outliers import wild_targets
+from planefold.data.target import NoTarget, Target
 from planefold.errors import PlanefoldError
 from planefold.files import PathLike
 from planefold.geometry.planes import best_plane
 from planefold.geometry.slices import Plane
-from planefold.geometry.statistics import missed_classes, sample, score
-from planefold.network import Label, Network
+from planefold.geometry.statistics import missed_classes, sample
+from planefold.network import Label, Model, Network
 from planefold.network.layer import frozen_numbers
-from planefold.network.network import probability
+from planefold.network.model import probability
 from planefold.run import file
 from planefold.run.history import History
-from planefold.run.recording import RecordedLayer, Recording
-from planefold.run.scores import Baseline, auc, constant_guess, linear_baseline, plain_inputs
+from planefold.run.recording import Recording
+from planefold.run.scores import Baseline, auc, linear_baseline, plain_inputs
 from planefold.run.space import Space, spaces_of
 
 # The spaces of a dense network hold a sample of at most this many rows.
@@ -41,7 +42,7 @@ class Run:
     label, such as an autoencoder.
     """
 
-    model: Network | Recording
+    model: Model
     data: Dataset | None = None
     held_out: Array | None = None
     history: History | None = None
@@ -75,25 +76,28 @@ class Run:
         return self.data.classes if self.data else self.network.classes
 
     @property
+    def target(self) -> Target:
+        """What colours the rows: their labels or, where they have none, the model's answers."""
+        is_blank = self.data and not self.data.target and not self.answers
+        return NoTarget() if is_blank else Target.of(self.classes)
+
+    @property
     def answers(self) -> bool:
         """Whether the model's outputs are answers to the label, as an autoencoder's are not."""
         if isinstance(self.model, Recording):
             return self.model.scores is not None
-        return not self.embeds and len(self.model.classes) == len(self.classes)
+        return not self.embeds and len(self.network.classes) == len(self.classes)
 
     @cached_property
     def scores(self) -> Array:
         """For each row of the data, each class's score or the predicted value, (rows, outputs)."""
-        if not self.data or not self.answers:
-            return np.zeros((0, max(1, len(self.classes))))
-        if isinstance(self.model, Recording):
-            return np.asarray(self.model.scores)
-        return self.model.scores(self.data.X)
+        scores = self.model.scores_for(self.data.X) if self.data and self.answers else None
+        return np.zeros((0, self.target.outputs)) if scores is None else scores
 
     @cached_property
     def space_rows(self) -> Array:
         """The positions in the data of the rows that spaces hold. A sample lacks no class."""
-        if isinstance(self.model, Recording):
+        if self.model.rows is not None:
             return self.model.rows
         rows = sample(len(self.data or ()), SPACE_ROWS)
         if self.data and self.data.classes and len(rows) < len(self.data):
@@ -105,17 +109,13 @@ class Run:
         """The rows at the input, where that is numeric, and after each layer."""
         if not self.data:
             return ()
-        if isinstance(self.model, Recording):
-            return spaces_of(self.model.layers, self.model.rows, self.data)
         rows = self.space_rows
-        names = ["input", *(f"layer {n}" for n in range(1, len(self.model.layers))), "output"]
-        layers = list(map(RecordedLayer, names, self.model.values(self.data.X[rows])))
-        return spaces_of(layers, rows, self.data)
+        return spaces_of(self.model.layers_for(self.data.X[rows]), rows, self.data)
 
     @cached_property
     def head(self) -> "Run | None":
         """The dense layers that end the model, as a run on the rows as those layers get them."""
-        if isinstance(self.model, Network):
+        if not isinstance(self.model, Recording):
             return self
         if not self.data or not self.model.head:
             return None
@@ -125,24 +125,39 @@ class Run:
             data = replace(data, examples=self.model.pictures)
         return Run(self.model.head, data, None if self.held_out is None else self.held_out[rows])
 
-    def at(self, checkpoint: int) -> Network:
-        """The network as it was at a checkpoint."""
-        count = len(self.history or ())
-        if self.history is None or checkpoint not in range(-count, count):
+    @property
+    def epochs(self) -> list[float]:
+        """The epoch of each checkpoint. The last stands for the final model."""
+        if self.history:
+            return self.history.epochs.tolist()
+        return [epoch for epoch, _ in self.model.checkpoints]
+
+    def at(self, checkpoint: int) -> Any:
+        """The model as it was at a checkpoint: a `Network` or a `Recording`, as `model` is."""
+        count = len(self.epochs)
+        if checkpoint not in range(-count, count):
             raise PlanefoldError(
                 f"There is no checkpoint {checkpoint}: this run has {count}, from 0."
             )
-        return self.network.with_parameters(self.history.parameters[checkpoint])
+        if self.history:
+            return self.network.with_parameters(self.history.parameters[checkpoint])
+        return self.model.checkpoints[checkpoint][1]
 
-    def with_threshold(self, threshold: Any) -> "Run":
+    def until(self, checkpoint: int) -> "Run":
+        """The run as it was at a checkpoint, with that model's scores and spaces."""
+        model = self.at(checkpoint)
+        history = self.history and self.history.until(checkpoint % len(self.history))
+        return replace(self, model=model, history=history)
+
+    def with_threshold(self, threshold: float | str) -> "Run":
         """This run, with the second of two classes winning only above that probability."""
         settings = {**self.settings, "threshold": probability(threshold)}
-        return replace(self, model=self.network.with_threshold(threshold), settings=settings)
+        return replace(self, model=self.model.with_threshold(threshold), settings=settings)
 
     @cached_property
     def decisions(self) -> Array:
         """The model's answer for each row: a position in `classes`, or the predicted value."""
-        return self.scores.argmax(axis=1) if self.classes else self.scores[:, 0]
+        return self.target.decide(self.scores)
 
     @cached_property
     def plane(self) -> Plane:
@@ -169,7 +184,7 @@ class Run:
         facts: dict[str, Any] = {}
         if data:
             facts |= {"rows_read": data.rows_read, "rows_used": len(data), "label": data.label}
-        facts["task"] = "classification" if self.classes else "regression"
+        facts["task"] = self.target.task
         facts["features"] = list(
             self.network.features if self.is_dense or not data else data.features
         )
@@ -217,7 +232,7 @@ class Run:
     def score_on(self, rows: Array) -> float:
         """Accuracy on some of the data's rows, or R² for regression."""
         assert self.data
-        return score(self.decisions[rows], self.data.y[rows], bool(self.classes))
+        return self.target.score(self.decisions[rows], self.data.y[rows])
 
     def auc_on(self, rows: Array) -> float | None:
         """The AUC on some rows, if there are two classes and the rows hold both."""
@@ -230,10 +245,8 @@ class Run:
         if not self.data or not (fairest := self.fairest_split()):
             return {}
         data, rows, known = self.data, fairest[1], self.splits().get("train_score")
-        guess = constant_guess(data, rows if known is None else known)
-        found = {
-            "guess": Baseline(score(np.full(rows.sum(), guess), data.y[rows], bool(data.classes)))
-        }
+        guess = data.target.guess(data.y[rows if known is None else known])
+        found = {"guess": Baseline(data.target.score(np.full(rows.sum(), guess), data.y[rows]))}
         if data.features and len(data) >= (FEWEST_ROWS if known is None else 2):
             encode = plain_inputs(self.network) if self.is_dense else np.nan_to_num
             found["linear"] = linear_baseline(data, encode, known, rows)

@@ -14,7 +14,7 @@ from planefold.importers.recording.answers import Answers, as_scores, chance_not
 from planefold.importers.recording.capture import Capture
 from planefold.importers.recording.head import dense_head
 from planefold.network import Network
-from planefold.network.network import probability
+from planefold.network.model import probability
 from planefold.run.recording import Recording
 from planefold.run.run import Run
 

@@ -1,6 +1,5 @@
 import numpy as np
 
-from planefold.analysis.checkpoints import epochs_of, run_at
 from planefold.analysis.health import Health, health_of
 from planefold.analysis.vitals import LayerHealth
 from planefold.arrays import Array
@@ -44,7 +43,7 @@ def health(context: ViewContext, *, epoch: float | None = None) -> Scene:
     run, data, when = context.run, context.data, ""
     if epoch is not None:
         index = _nearest_checkpoint(run, epoch)
-        run, when = run_at(run, index), f" at epoch {epochs_of(run)[index]:g}"
+        run, when = run.until(index), f" at epoch {run.epochs[index]:g}"
     report = health_of(run)
     cut = "a linear classifier" if run.classes else "a linear fit"
     scored = "cross-validated" if report.is_cross_validated else "scored on its own rows"
@@ -74,7 +73,7 @@ def health(context: ViewContext, *, epoch: float | None = None) -> Scene:
 
 
 def _nearest_checkpoint(run: Run, epoch: float) -> int:
-    epochs = np.array(epochs_of(run))
+    epochs = np.array(run.epochs)
     if len(epochs) < 2:
         require(run, "health at an epoch", Need.HISTORY)
     return int(np.abs(epochs - real("epoch", epoch, 0, float(epochs[-1]))).argmin())

@@ -6,7 +6,6 @@ from typing import Any, final
 
 import numpy as np
 
-from planefold.analysis.checkpoints import epochs_of, run_at
 from planefold.analysis.layers import has_memorised
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError, check_choice, listed
@@ -69,12 +68,12 @@ class Layered:
     def moments(self, most: int) -> list[Moment]:
         """At most `most` moments of training in order, of which the last is the final model."""
         run, rows = self.context.run, self.spaces[0].rows
-        epochs, kept = epochs_of(run), np.searchsorted(run.space_rows, rows)
+        epochs, kept = run.epochs, np.searchsorted(run.space_rows, rows)
         chosen = evenly(len(epochs), most)[:-1]
         decisions = run.decisions[rows] if run.answers else None
         moments = [Moment(epochs[-1] if len(chosen) else None, self.spaces, decisions)]
         for index in chosen[::-1]:
-            past = run_at(run, index)
+            past = run.until(index)
             values = [space.values[kept] for space in past.spaces]
             spaces = tuple(map(Space.earlier, moments[0].spaces, values))
             decisions = past.decisions[rows] if past.answers else None
