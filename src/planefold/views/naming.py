@@ -1,13 +1,17 @@
 """What classes and neurons are called in pictures and sentences."""
 
 import re
-from math import isnan
+from collections.abc import Sequence
+from math import inf, isnan
 
 from planefold.analysis.names import neuron_names
+from planefold.arrays import Numeric
 from planefold.data.table import LABEL_NAMES
 from planefold.network import Label
 from planefold.options import as_float
 from planefold.run.run import Run
+from planefold.scene import significant, take
+from planefold.scene.words import shorten
 
 Names = list[tuple[str, ...]]
 
@@ -27,6 +31,19 @@ def class_names(run: Run) -> list[str]:
 
 def class_name(run: Run, index: int) -> str:
     return class_names(run)[index]
+
+
+def answer_text(run: Run, answers: Numeric, room: float = inf) -> Numeric:
+    """Classes' positions or values, which may be formulas, as text of at most `room` pixels."""
+    names = [shorten(name, room, 12) for name in class_names(run)]
+    return take(names, answers) if names else significant(answers, 4)
+
+
+def axis_labels(names: Sequence[str], noun: str) -> tuple[str, str]:
+    """Across and up, for a picture of values with these names. One alone leaves up blank."""
+    if len(names) <= 2:
+        return names[0], "".join(names[1:])
+    return f"first mix of {len(names)} {noun}s", f"second mix of {len(names)} {noun}s"
 
 
 def layer_names(run: Run) -> Names:

@@ -20,6 +20,8 @@ from planefold.options import as_float, items, matching
 from planefold.run.run import Run
 from planefold.views.naming import Names, layer_names
 
+# A column, class or neuron in an option: its name, or its number from 1. See `position`.
+Name = str | int | float | bool
 # How a gap in X may be spelt, in lower case.
 GAPS = ("", "missing", "?", "na", "nan", "none", "<na>")
 

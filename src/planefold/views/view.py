@@ -6,6 +6,7 @@ from typing import Any
 
 from planefold.errors import PlanefoldError, check_choice
 from planefold.figure import Figure
+from planefold.options import parsed
 from planefold.scene import Scene
 from planefold.views.context import ViewContext, as_run, shown_rows
 from planefold.views.dense_context import DenseContext
@@ -37,11 +38,14 @@ def context_of(source: Any, **options: Any) -> ViewContext:
 def view(*needs: Need) -> Callable[[Callable[..., Scene]], View]:
     """List a view: a function of a context, and of keywords that are its own options.
 
-    A run that lacks one of `needs` is refused. A view that needs `HEAD` is given the run's head.
+    Their annotations say how they are read (`planefold.options`). A run that lacks one of
+    `needs` is refused. A view that needs `HEAD` is given the run's head.
     """
 
     def listed(draw: Callable[..., Scene]) -> View:
         name, own = draw.__name__, list(signature(draw).parameters.values())[1:]
+
+        reading = parsed(draw)
 
         def figure(source: Any = None, **options: Any) -> Figure:
             for option in options:
@@ -52,7 +56,7 @@ def view(*needs: Need) -> Callable[[Callable[..., Scene]], View]:
             require(run, name, *needs)
             if Need.HEAD in needs and not run.is_dense:
                 source = run.head
-            return Figure(draw(context_of(source, **shared), **options))
+            return Figure(reading(context_of(source, **shared), **options))
 
         first = Parameter("source", Parameter.POSITIONAL_OR_KEYWORD, default=None)
         vars(figure)["__signature__"] = signature(figure).replace(parameters=[first, *own, *SHARED])

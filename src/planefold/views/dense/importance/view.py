@@ -1,5 +1,4 @@
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -11,9 +10,9 @@ from planefold.scene import (
     Choice,
     Formula,
     Frame,
-    Mark,
     Nearest,
     Panel,
+    Part,
     Paths,
     Points,
     Scene,
@@ -24,15 +23,15 @@ from planefold.scene import (
 )
 from planefold.scene.panel import around
 from planefold.scene.shapes import pair
-from planefold.scene.theme import ACCENT, INK, MUTED, PAPER, class_shape
+from planefold.scene.theme import ACCENT, INK, MUTED, PAPER
 from planefold.scene.words import shorten
 from planefold.views.dense.importance.dependence import LEFT, Dependence, dependence
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE, Need
-from planefold.views.options import position
+from planefold.views.options import Name, position
 from planefold.views.parts import contribution_scale as scale
-from planefold.views.parts.bars import MARGINS, named_bars
-from planefold.views.parts.rows.dots import colour_of, legend
+from planefold.views.parts.charts import bar_chart, bar_frame
+from planefold.views.parts.rows.dots import colour_of, legend, shape_of
 from planefold.views.view import view
 from planefold.views.wording import counted, joined, sample_note
 
@@ -42,7 +41,9 @@ TARGETS = 24
 
 
 @view(*DENSE, Need.DATA)
-def importance(context: DenseContext, *, column: Any = None, of: Any = None) -> Scene:
+def importance(
+    context: DenseContext, *, column: Name | None = None, of: Name | None = None
+) -> Scene:
     """The columns, ranked by how much they move the answer, and how a chosen one moves it.
 
     `column` is the one to open on. `of` is the class whose score is shown, of more than two.
@@ -54,16 +55,13 @@ def importance(context: DenseContext, *, column: Any = None, of: Any = None) -> 
     chosen = control("column", 0 if column is None else position("column", column, names))
     widgets = [Choice(chosen, "Column", names)]
     shown: list[int] = []
-    whose: Any = 0
+    whose: Numeric = 0
     if len(run.classes) > 2:
         first = found.classes[0] if of is None else class_position(run, of)
         shown = list(dict.fromkeys([first, *found.classes]))
         whose = control("class", 0)
         widgets.append(Choice(whose, "Score of", [str(run.classes[c]) for c in shown]))
-    method = scale.method_note(len(found.background), len(found.rest))
-    notes = [*sample_note(len(found.rows), len(data)), method, scale.NOT_CAUSES]
-    if unused := [name for c, name in enumerate(data.features) if c not in found.effects.used]:
-        notes.insert(0, f"The network gives no weight to {joined(unused, 8)}.")
+    unused = [name for c, name in enumerate(data.features) if c not in found.effects.used]
     return Scene(
         "Which columns matter, and how",
         "A column's effect is how far it moves one row's score from the average score.",
@@ -71,9 +69,13 @@ def importance(context: DenseContext, *, column: Any = None, of: Any = None) -> 
             _ranking(context, found, chosen),
             _curves(context, found, shown, whose * len(names) + chosen),
         ],
-        legend(context),
         widgets=widgets,
-        notes=notes,
+        notes=[
+            f"The network gives no weight to {joined(unused, 8)}." if unused else "",
+            *sample_note(len(found.rows), len(data)),
+            scale.method_note(len(found.background), len(found.rest)),
+            scale.NOT_CAUSES,
+        ],
         hint="Click a column to see how it moves each row.",
     )
 
@@ -82,7 +84,7 @@ def _ranking(context: DenseContext, found: Importance, chosen: Formula) -> Panel
     top = found.ranked[:MOST_BARS]
     sizes, places = found.sizes[top], np.arange(len(top))
     reach = 1.02 * max(sizes[0], scale.telling_size(context.run))
-    frame = Frame((0, reach, 0.45 - max(len(top), 5), 0.55), margins=MARGINS)
+    frame = bar_frame(0, reach, len(top))
     names = [shorten(context.data.features[c], 320, 12) for c in found.columns[top]]
     is_chosen = np.equal(places, chosen)
     style = {"fill": np.where(is_chosen, ACCENT, MUTED), "tint": np.where(is_chosen, 0.9, 0.55)}
@@ -93,7 +95,7 @@ def _ranking(context: DenseContext, found: Importance, chosen: Formula) -> Panel
     choice = {chosen: np.floor(clicked / TARGETS)}
     return Panel(
         frame,
-        named_bars(frame, (0 * sizes, sizes), names, amounts, **style),
+        bar_chart(frame, (0, sizes), names, amounts, **style),
         "What moves the answer",
         (f"mean effect on {scale.score_name(context.run)}", None),
         note=f"The first {len(top)} of {counted(count, 'column')}" if len(top) < count else "",
@@ -117,31 +119,23 @@ def _curves(context: DenseContext, found: Importance, shown: list[int], case: Fo
             titles.append(shorten(feature.name, 300, 14.5))
 
     # Each column has its own unit, so each case is stored apart, at its own precision.
-    def chosen(part: Callable[[Dependence], Any]) -> Numeric:
+    def chosen(part: Callable[[Dependence], Numeric]) -> Numeric:
         return pick(case, len(cases), lambda index: part(cases[index]))
 
     across = chosen(lambda c: c.across[0]), chosen(lambda c: c.across[1])
     up = chosen(lambda c: c.up[0]), chosen(lambda c: c.up[1])
     y, size = data.y[found.rows], np.clip(22 / len(found.rows) ** 0.24, 5, 10)
-    shape = class_shape(y) if run.classes else 0
     labels = take([[shorten(text, 320, 12) for text in each.labels] for each in cases], case)
-    marks: list[Mark] = [
+    look = {"shape": shape_of(context, y), "stroke": PAPER, "width": 0.3, "alpha": 0.85}
+    parts: Part = [
         Paths(chosen(lambda c: c.zero)[None], MUTED, 1),
-        Points(
-            chosen(lambda c: c.xy),
-            colour_of(context, y),
-            size,
-            shape=shape,
-            stroke=PAPER,
-            width=0.3,
-            alpha=0.85,
-            name="rows",
-        ),
+        Points(chosen(lambda c: c.xy), colour_of(context, y), size, name="rows", **look),
+        legend(context),
         Paths(chosen(lambda c: c.means[None]), INK, 2.2, name="means"),
     ]
     return Panel(
         Frame(chosen(lambda c: c.window), margins=(LEFT, 44, 10, 36)),
-        marks,
+        parts,
         take(titles, case),
         (labels[0], labels[1]),
         ticks=(across, up),

@@ -15,8 +15,10 @@ from planefold.numerals import amount
 from planefold.scene import (
     Drag,
     Frame,
+    Key,
     Mark,
     Panel,
+    Part,
     Paths,
     Points,
     control,
@@ -26,11 +28,11 @@ from planefold.scene import (
     significant,
     take,
 )
-from planefold.scene.controls import Gesture
 from planefold.scene.panel import around
 from planefold.scene.shapes import QUARTER_TURN, arrows, crossing, labels, length, pair, segments
 from planefold.scene.theme import ACCENT, FAINT, INK, PAPER, class_colour
 from planefold.views.dense.vectors.class_vectors import ClassVectors, score_names
+from planefold.views.naming import axis_labels
 from planefold.views.parts.maps.background import background
 from planefold.views.parts.motion.timeline import Timeline
 from planefold.views.parts.rows import pointer, readout
@@ -154,44 +156,38 @@ class VectorPicture:
         rows = self._current(
             lambda network: space.points(network, context.X) @ space.basis + scatter
         )
-        ring, hovers = hovering(context, frame, rows)
-        marks: list[Mark] = [
-            *self._scenery(),
+        parts: Part = [
+            self._scenery(),
             Paths(segments(-far, far), colours, 0.8, alpha=0.45 * leads),
             dots(context, rows, alpha=0.6),
-            *self._trail_marks(),
+            self._trail_marks(),
             arrows(frame, zero, tips, PAPER, 11, width=5),
             arrows(frame, zero, tips, colours, 11, width=2.4, name="vectors"),
             Paths(segments(x[None], feet), INK, 1.1, alpha=0.8 * leads, dash=3),
-            Points(feet, PAPER, 8, shape=0, stroke=colours, width=2, alpha=leads, name="feet"),
+            Points(feet, PAPER, 8, stroke=colours, width=2, alpha=leads, name="feet"),
+            Key.point("X's foot", fill=PAPER, stroke=INK, width=1.5, size=7),
             self._names(tips, np.vstack([default_value(rows), np.tile(default_value(x), (40, 1))])),
-            *pointer.marker(x, frame),
-            *ring,
+            pointer.marker(x, frame),
+            hovering(context, frame, rows),
+            None if self.timeline else self._gestures(x, rows),
+            self._notes,
         ]
-        place, drags = control("pointer", [0, 0]), list[Gesture]()
-        if self.is_input and not self.timeline:
-            moved = pointer.reachable(context).snap(space.own(place[: len(space.basis)]))
-            drags.append(Drag(place, x, then={context.x: moved}))
-        elif not self.timeline:
-            drags += pointer.click(context, rows)
         names = context.names[space.depth]
-        axes = [f"{name} (standardised)" if space.standardised else name for name in names[:2]]
-        axes = (
-            [f"{n} mix of {len(names)} values" for n in ("first", "second")]
-            if len(names) > 2
-            else axes
-        )
+        units = [f"{name} (standardised)" if space.standardised else name for name in names]
+        x_axis, y_axis = axis_labels(units, "value")
         title = f"After {layer_name(context.network, space.depth)}" if space.depth else "The input"
         title = "The derived features" if is_curved(context.network) and not space.depth else title
         note = "A projection that holds every vector" if self._is_flat else "A projection"
-        return Panel(
-            frame,
-            marks,
-            title,
-            (axes[0], axes[1] if len(axes) > 1 else None),
-            note=note if len(names) > 2 else "",
-            gestures=[*hovers, *drags],
-        )
+        axes = x_axis, y_axis or None
+        return Panel(frame, parts, title, axes, note=note if len(names) > 2 else "")
+
+    def _gestures(self, x: Numeric, rows: Numeric) -> Part:
+        """X is dragged where the picture is the input, and elsewhere becomes a clicked row."""
+        space, context, place = self.space, self.space.context, control("pointer", [0, 0])
+        if not self.is_input:
+            return pointer.click(context, rows)
+        moved = pointer.reachable(context).snap(space.own(place[: len(space.basis)]))
+        return Drag(place, x, then={context.x: moved})
 
     @property
     def _is_flat(self) -> bool:
@@ -211,7 +207,7 @@ class VectorPicture:
             return [*background(space.context, scorer, plane, window, 120).marks, *marks]
         return marks
 
-    def _trail_marks(self) -> list[Mark]:
+    def _trail_marks(self) -> Part:
         if not self.timeline:
             return []
         trails, count = self.zoom * self._trails, len(self.names)
@@ -219,7 +215,8 @@ class VectorPicture:
         alpha = (0.15 + 0.75 * age / len(trails)) * (age <= self.timeline.clock)
         steps = segments(trails[:-1], trails[1:]).reshape(-1, 2, 2)
         return [
-            Paths(steps, np.tile(self.colours, len(trails) - 1), 1.8, alpha=alpha, name="trails")
+            Paths(steps, np.tile(self.colours, len(trails) - 1), 1.8, alpha=alpha, name="trails"),
+            "A vector's trail starts faint, and deepens as training goes on.",
         ]
 
     def _names(self, tips: Numeric, avoid: Array) -> Mark:
@@ -255,14 +252,12 @@ class VectorPicture:
         return np.concatenate([verdict[None], take(worked, np.argsort(-self.scores)[:MOST_FEET])])
 
     @property
-    def notes(self) -> list[str]:
+    def _notes(self) -> Part:
         slanted, aims = not self._is_flat, self.space.context.network.targets is not None
-        notes = {
-            "Axes are standardised, with vectors and biases to match.": self.space.standardised,
-            f"Vectors are drawn at {amount(self.zoom, 1)} times their length.": self.zoom != 1,
-            "The vectors leave this plane, so right angles slant. Scores are exact.": slanted,
-            "Each class's vector is its target point.": aims,
-            f"Feet are drawn for the {MOST_FEET} largest scores.": len(self.names) > MOST_FEET,
-            "A vector's trail starts faint, and deepens as training goes on.": bool(self.timeline),
-        }
-        return [note for note, applies in notes.items() if applies]
+        return [
+            self.space.standardised and "Axes are standardised, with vectors and biases to match.",
+            self.zoom != 1 and f"Vectors are drawn at {amount(self.zoom, 1)} times their length.",
+            slanted and "The vectors leave this plane, so right angles slant. Scores are exact.",
+            aims and "Each class's vector is its target point.",
+            len(self.names) > MOST_FEET and f"Feet are drawn for the {MOST_FEET} largest scores.",
+        ]

@@ -1,25 +1,29 @@
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from planefold.errors import plural
 from planefold.numerals import amount
-from planefold.options import flag, real
 from planefold.scene import (
-    Key,
+    Panel,
+    Part,
     Scene,
     Slider,
     control,
     default_value,
+    keyed,
+    significant,
+    take,
 )
 from planefold.scene.numerals import trimmed
-from planefold.scene.theme import ACCENT, INK, PAPER
+from planefold.scene.theme import ACCENT, MUTED
+from planefold.scene.words import shorten
 from planefold.views.dense.vectors.class_vectors import ClassVectors, score_names
 from planefold.views.dense.vectors.picture import VectorPicture
-from planefold.views.dense.vectors.score_bars import score_bars
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import Need
-from planefold.views.options import position
+from planefold.views.options import Name, position
+from planefold.views.parts.charts import bar_chart, bar_frame, rule
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.motion.timeline import Timeline
 from planefold.views.parts.rows import pointer
@@ -28,15 +32,17 @@ from planefold.views.parts.rows.thinning import thinned
 from planefold.views.view import view
 from planefold.views.wording import small_print
 
+MOST_BARS = 20
+
 
 @view(Need.HEAD, Need.ANSWERS, Need.FINITE)
 def vectors(
     context: DenseContext,
     *,
-    only: Any = None,
-    threshold: Any = None,
-    training: Any = False,
-    standardise: Any = None,
+    only: Name | None = None,
+    threshold: float | None = None,
+    training: bool = False,
+    standardise: bool | None = None,
 ) -> Scene:
     """The last layer's class vectors, X's foot on each, and the signed scores.
 
@@ -45,30 +51,21 @@ def vectors(
     is data, unless `standardise` is false.
     """
     network, names = context.network, score_names(context)
-    timeline = (
-        Timeline.of(context, "vectors with training", 60) if flag("training", training) else None
-    )
+    timeline = Timeline.of(context, "vectors with training", 60) if training else None
     context = _with_x_off_centre(thinned(context, 300) if timeline else context)
     chosen = np.arange(len(names)) if only is None else np.array([position("vector", only, names)])
     is_data = bool(len(context.X)) and network.targets is None
-    space = ClassVectors(
-        context, chosen, is_data if standardise is None else flag("standardise", standardise)
-    )
+    space = ClassVectors(context, chosen, is_data if standardise is None else standardise)
     single = len(chosen) == 1 and bool(network.classes)
     if threshold is None:
         threshold = network.cut if len(names) == 1 else 0
-    level = control("threshold", real("threshold", threshold)) if single else None
+    level = control("threshold", threshold) if single else None
     picture = VectorPicture(space, timeline, level)
-    panels = [
-        picture.panel(),
-        score_bars(picture.scores, picture.names, picture.colours, picture.reach, level),
-    ]
+    panels = [picture.panel(), _score_bars(picture)]
     widgets = [timeline.slider] if timeline else pointer.sliders(context)
     # A lone vector has no background, so without rows no class's colour needs a key.
     keys = legend(context) if len(context.X) or not single else []
-    keys += [Key.point("X's foot", fill=PAPER, stroke=INK, width=1.5, size=7)]
     if level is not None:
-        keys.append(Key.line("threshold", ACCENT, 1.6, dash=4))
         step = float(10 ** np.floor(np.log10(picture.reach / 20)))
         edge = step * np.ceil(max(1.3 * picture.reach, abs(float(default_value(level)))) / step)
         widgets = [Slider(level, "Threshold", -edge, edge, step, text=trimmed(level, 3)), *widgets]
@@ -89,10 +86,30 @@ def vectors(
         keys,
         widgets=widgets,
         status=picture.status,
-        notes=small_print(context, *picture.notes, flat=with_input),
+        notes=small_print(context, flat=False),
         hint="" if timeline else pointer.hint(context, several=with_input),
         film=timeline.film if timeline else pointer.tour(context),
     )
+
+
+def _score_bars(picture: VectorPicture) -> Panel:
+    """A bar for each of X's scores, or for the largest of many."""
+    total, threshold, reach = len(picture.names), picture.threshold, picture.reach
+    count = min(total, MOST_BARS)
+    order = np.arange(count) if count == total else np.argsort(-picture.scores)[:count]
+    scores = take(picture.scores, order)
+    longest = np.maximum(np.max(np.abs(scores)), 0 if threshold is None else np.abs(threshold))
+    half = 1.15 * np.clip(reach, longest, 10 * longest + 1e-3 * reach)
+    frame = bar_frame(-half, half, count)
+    names = take([shorten(name, 130, 12) for name in picture.names], order)
+    style = {"fill": take(picture.colours, order), "tint": 0.4 + 0.5 * (scores == np.max(scores))}
+    parts: Part = [
+        rule(frame, MUTED, 1, x=0),
+        bar_chart(frame, (0, scores), names, significant(scores), **style),
+        threshold is not None and keyed(rule(frame, ACCENT, 1.6, x=threshold, dash=4), "threshold"),
+    ]
+    note = f"The largest {count} of {total}" if count < total else ""
+    return Panel(frame, parts, f"X's {plural('score', count)}", ("score", None), note=note)
 
 
 def _with_x_off_centre(context: DenseContext) -> DenseContext:

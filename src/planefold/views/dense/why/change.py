@@ -8,13 +8,23 @@ from planefold.analysis.counterfactuals import STEPS, Search, away_from, free_gr
 from planefold.analysis.importance import Importance
 from planefold.arrays import Numeric
 from planefold.geometry.statistics import standardiser
-from planefold.scene import Mark, Points, Slider, control, deferred, join, number, significant, take
+from planefold.scene import (
+    Part,
+    Points,
+    Slider,
+    control,
+    deferred,
+    join,
+    keyed,
+    number,
+    take,
+)
 from planefold.scene.controls import Widget
 from planefold.scene.panel import ticks
 from planefold.scene.shapes import arrows
 from planefold.scene.theme import ACCENT, PAPER
 from planefold.views.dense_context import DenseContext
-from planefold.views.naming import class_names
+from planefold.views.naming import answer_text
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows.cells import cells
 
@@ -58,10 +68,8 @@ def smallest_change(
     )
     clauses = join(links, take(data.features, order), " from ", before, " to ", after)
     scores = run.network.read_scores(*run.network.trace(row[None])[-1])[0]
-    if run.classes:
-        result = join(", and the answer becomes ", take(class_names(run), np.argmax(scores)), ".")
-    else:
-        result = join(", and the prediction becomes ", significant(scores[0], 4), ".")
+    what = "answer" if run.classes else "prediction"
+    result = join(f", and the {what} becomes ", answer_text(run, run.target.decide(scores)), ".")
     sentence = np.where(
         is_found,
         join("Change ", *np.where(is_changed, clauses, ""), result),
@@ -84,10 +92,11 @@ def _goal_slider(context: DenseContext) -> Slider:
     )
 
 
-def change_marks(chart: Chart, change: Change) -> list[Mark]:
+def change_marks(chart: Chart, change: Change) -> Part:
     """An arrow from X to the changed row."""
     end = chart.place_of(change.row)[None]
+    start, shown = chart.x_place[None], change.is_found
     return [
-        arrows(chart.frame, chart.x_place[None], end, ACCENT, 10, width=2.2, alpha=change.is_found),
-        Points(end, PAPER, 7, stroke=ACCENT, width=2, alpha=change.is_found, name="changed"),
+        keyed(arrows(chart.frame, start, end, ACCENT, 10, width=2.2, alpha=shown), "the change"),
+        Points(end, PAPER, 7, stroke=ACCENT, width=2, alpha=shown, name="changed"),
     ]

@@ -1,5 +1,3 @@
-from typing import Any
-
 import numpy as np
 
 from planefold.analysis.importance import importance_of
@@ -7,18 +5,17 @@ from planefold.arrays import Numeric
 from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import standardiser
 from planefold.options import positions
-from planefold.scene import Key, Mark, Points, Scene, deferred, join, significant, take
-from planefold.scene.theme import ACCENT, NONE
+from planefold.scene import Points, Scene, deferred, join, keyed, take
 from planefold.views.dense.why.change import change_marks, smallest_change
 from planefold.views.dense.why.waterfall import live_shares, waterfall
 from planefold.views.dense_context import DenseContext
-from planefold.views.naming import class_names
+from planefold.views.naming import answer_text
 from planefold.views.needs import DENSE, Need
-from planefold.views.parts import contribution_scale as scale
+from planefold.views.options import Name
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows import pointer, readout
 from planefold.views.parts.rows.cells import cells
-from planefold.views.parts.rows.dots import dot_size, legend
+from planefold.views.parts.rows.dots import legend, ring
 from planefold.views.parts.rows.examples import Examples
 from planefold.views.view import view
 from planefold.views.wording import small_print
@@ -27,49 +24,44 @@ ALIKE, UNFOLDED = 3, 6
 
 
 @view(*DENSE, Need.DATA)
-def why(context: DenseContext, *, keep: Any = ()) -> Scene:
+def why(context: DenseContext, *, keep: str | tuple[Name, ...] = ()) -> Scene:
     """Why X gets its answer, column by column; a small change that flips it; and rows like it.
 
     The change leaves the columns in `keep` alone.
     """
-    run, found = context.run, importance_of(context.run)
+    found = importance_of(context.run)
     if not len(found.columns):
         raise PlanefoldError("The network gives no column any weight. Try health.")
     kept = positions("column to keep", keep, context.data.features)
     scores = context.network.read_scores(*context.x_trace[-1])[0]
-    answer = np.argmax(scores) if run.classes else scores[0]
+    answer = context.run.target.decide(scores)
     shares = live_shares(context, found, answer)
     change = smallest_change(context, found, answer, kept)
     chart = Chart(context, len(context.network.layers) - 1)
     rings, alike = _alike(chart)
     moved = chart.panel(
         chart.background().marks,
-        [rings, *change_marks(chart, change)],
+        [change_marks(chart, change), keyed(rings, "most like X")],
         with_x=True,
         title="What would change the answer",
     )
-    keys = [
-        Key.line("the change", ACCENT, 2.2),
-        Key.point("most like X", fill=NONE, stroke=ACCENT, width=1.5, size=11),
-    ]
     order = np.array(list(dict.fromkeys([*found.columns[found.ranked], *context.matters])))
-    method = scale.method_note(shares.background, len(found.rest))
     return Scene(
         "Why X gets its answer",
         "Each bar is one column's share of the way from the average score to X's own.",
         [waterfall(context, found, shares, cells(context, room=150)), moved],
-        [*legend(context), *scale.direction_keys(run), *keys],
+        legend(context),
         widgets=[*change.widgets, *pointer.sliders(context, order=order, unfolded=UNFOLDED)],
         status=np.stack([readout.verdict(context), change.sentence, alike]),
-        notes=small_print(context, method, scale.NOT_CAUSES, flat=not chart.depth),
+        notes=small_print(context, flat=False),
         hint="Click a point to make X that row, or set its columns.",
     )
 
 
-def _alike(chart: Chart) -> tuple[Mark, Numeric]:
+def _alike(chart: Chart) -> tuple[Points, Numeric]:
     """Rings on the rows nearest to X where the last layer reads them, and a line naming them."""
     context = chart.context
-    data, places, depth = context.data, pointer.stored(context), chart.depth
+    places, depth = pointer.stored(context), chart.depth
     rows = deferred(context.X if len(places) == len(context.X) else context.X[places])
     values, own = context.network.values(rows)[depth], context.x_values[depth]
     # A hidden layer's outputs share one scale, but the columns of the input do not.
@@ -82,17 +74,14 @@ def _alike(chart: Chart) -> tuple[Mark, Numeric]:
     nearest = take(places, np.argsort(np.where(is_x, 1e300, distances))[:ALIKE])
 
     def named(place: Numeric) -> Numeric:
-        y = take(context.y, place)
-        label = take(class_names(context.run), y) if data.classes else significant(y, 4)
+        label = answer_text(context.run, take(context.y, place))
         return join(Examples(context.run, context.shown).name(place, 160), " (", label, ")")
 
     names = named(nearest)
     where = "last hidden layer" if depth else "input"
     parts = [part for name in names for part in (", ", name)][1:]
-    ring = Points(
-        take(chart.xy, nearest), NONE, dot_size(context) + 7, stroke=ACCENT, width=1.5, name="alike"
-    )
     own_row = np.where(
         np.max(1.0 * is_x), join("X is ", named(take(places, np.argmax(1.0 * is_x))), ". "), ""
     )
-    return ring, join(own_row, f"Most like X in the {where}: ", *parts, ".")
+    rings = ring(context, take(chart.xy, nearest), "alike")
+    return rings, join(own_row, f"Most like X in the {where}: ", *parts, ".")

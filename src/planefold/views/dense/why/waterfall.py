@@ -8,14 +8,14 @@ from planefold.analysis.contributions import Shapley, explained_classes
 from planefold.analysis.importance import Importance
 from planefold.arrays import Numeric
 from planefold.geometry.statistics import evenly
-from planefold.scene import Frame, Mark, Panel, Paths, Points, deferred, join, number, take
+from planefold.scene import Panel, Part, Paths, Points, deferred, join, number, take
 from planefold.scene.shapes import pair, segments
 from planefold.scene.theme import ACCENT, INK, MUTED, PAPER
 from planefold.scene.words import shorten
 from planefold.views.dense_context import DenseContext
 from planefold.views.naming import class_names
 from planefold.views.parts import contribution_scale as scale
-from planefold.views.parts.bars import BAR, MARGINS, named_bars
+from planefold.views.parts.charts import BAR_MIDDLE, bar_chart, bar_frame, rule
 from planefold.views.wording import counted
 
 MOST_BARS = 7
@@ -70,33 +70,27 @@ def waterfall(context: DenseContext, found: Importance, shares: Shares, cells: N
     turn = np.array([run.network.cut]) if len(run.classes) == 2 else np.zeros(0)
     reached = np.concatenate([ends, turn, shares.base + np.array([-least, least])])
     low, high = np.min(reached), np.max(reached)
-    pad, bottom = 0.06 * (high - low), 0.45 - max(len(lines), 5)
+    pad = 0.06 * (high - low)
     # The bars end short of the amounts on the right.
-    frame = Frame((low - pad, high + 3 * pad, bottom, 0.55), margins=MARGINS)
-    middles = BAR.mean() - lines
+    frame = bar_frame(low - pad, high + 3 * pad, len(lines))
+    middles = BAR_MIDDLE - lines
     joints = segments(pair(ends[:-1], middles[:-1]), pair(ends[:-1], middles[1:]))
-    marks: list[Mark] = [
+    colours = scale.direction_colour(run, steps, shares.chosen)
+    parts: Part = [
+        rule(frame, INK, 1, x=turn, alpha=0.6, dash=4),
         Paths(joints, MUTED, 0.8, alpha=0.5),
-        *named_bars(
-            frame,
-            (ends - steps, ends),
-            names,
-            amounts,
-            fill=scale.direction_colour(run, steps, shares.chosen),
-            tint=0.85,
-        ),
+        bar_chart(frame, (ends - steps, ends), names, amounts, fill=colours, tint=0.85),
+        scale.direction_keys(run),
         Points(pair(ends, middles)[is_end.nonzero()[0]], np.array([INK, ACCENT]), 11, stroke=PAPER),
+        [scale.method_note(shares.background, len(found.rest)), scale.NOT_CAUSES],
     ]
-    note = ""
-    if len(turn):
-        marks.insert(0, Paths(pair(turn, frame.window[2:])[None], INK, 1, alpha=0.6, dash=4))
-        note = "The answer turns at the dashed line"
+    note = "The answer turns at the dashed line" if len(turn) else ""
     axis = scale.score_word(run)
     if run.classes:
         axis = take(
             [shorten(f"{axis} of {name}", 380, 12) for name in class_names(run)], shares.chosen
         )
-    return Panel(frame, marks, "From the average score to X's", (axis, None), note=note)
+    return Panel(frame, parts, "From the average score to X's", (axis, None), note=note)
 
 
 def _with_chance(context: DenseContext, scores: Numeric, decimals: float) -> Numeric:

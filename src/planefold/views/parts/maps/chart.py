@@ -210,7 +210,7 @@ class Chart:
         context, frame = self.context, changes.pop("frame", self.frame)
         rows, under = rows or self.rows(), list(items_of([under, self._compass[0]]))
         xy = next(mark.xy for mark in marks_of(rows) if isinstance(mark, Points))
-        drawn = [
+        drawn: Part = [
             [item for item in items_of(rows) if not isinstance(item, Mark)],
             [item for item in under if not isinstance(item, Text)],
             marks_of(rows),

@@ -16,14 +16,13 @@ from planefold.scene import (
     control,
     join,
     number,
-    significant,
     take,
 )
 from planefold.scene.panel import ticks
-from planefold.scene.theme import INK, MUTED, NONE, PAPER, class_colour, class_shape, ramp
+from planefold.scene.theme import ACCENT, INK, MUTED, NONE, PAPER, class_colour, class_shape, ramp
 from planefold.scene.words import shorten
 from planefold.views.context import ViewContext
-from planefold.views.naming import class_names
+from planefold.views.naming import answer_text, class_names
 
 # The position among the rows shown of the one under the pointer, in whichever panel.
 HOVER = control("hover", -1)
@@ -41,6 +40,11 @@ def colour_of(context: ViewContext, decisions: Numeric) -> Numeric:
     return ramp((decisions - low) / (high - low))
 
 
+def shape_of(context: ViewContext, decisions: Numeric) -> Numeric:
+    """The marker of each class. Values all have one."""
+    return class_shape(decisions) if context.classes else 0
+
+
 def dot_size(context: ViewContext) -> float:
     return float(np.clip(26 / max(len(context.y), 1) ** 0.24, 4.4, 12))
 
@@ -54,7 +58,7 @@ def dots(
         "stroke": np.where(hollow, colour, PAPER),
         "width": np.where(hollow, 1.3, 0.5 if len(context.y) < 400 else 0.3),
         "size": dot_size(context) - hollow,
-        "shape": class_shape(context.y) if context.classes else 0,
+        "shape": shape_of(context, context.y),
     }
     return Points(xy, name="rows", **(look | style))
 
@@ -127,15 +131,18 @@ def hollow_key(context: ViewContext | None = None) -> Key:
     return Key.point("hollow: test row", fill=PAPER, stroke=colour, width=1.3, size=7)
 
 
+def ring(context: ViewContext, xy: Numeric, name: str) -> Points:
+    """Rings that single out some rows for X, such as its neighbours."""
+    return Points(xy, NONE, dot_size(context) + 7, stroke=ACCENT, width=1.5, name=name)
+
+
 def hovering(context: ViewContext, frame: Frame, xy: Numeric) -> tuple[list[Mark], list[Nearest]]:
     """A ring and a name on the row that the pointer is over, in this panel or another."""
     data = context.run.data
     if not data:
         return [], []
     at, over = take(xy, HOVER)[None], HOVER >= 0
-    y = take(context.y, HOVER)
-    names = [shorten(name, 170, 12) for name in class_names(context.run)]
-    label = take(names, y) if names else significant(y, 4)
+    label = answer_text(context.run, take(context.y, HOVER), 170)
     if data.row_names is None:
         row = join("row ", number(take(data.row_numbers[context.shown], HOVER), 0))
     else:
