@@ -53,3 +53,15 @@ def visit(browser, tmp_path):
     for context in contexts:
         context.close()
     assert not faults
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Save text or bytes exactly as given, and return the path."""
+
+    def write(content, name="table.csv", encoding="utf-8"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode(encoding))
+        return path
+
+    return write

@@ -258,6 +258,18 @@ SCATTERED = np.random.default_rng(0).permutation(3000)[:30]
         ("remark", [f"it came {i} days too late" for i in COUNT], "free text"),
         ("seen", [f"2024-03-0{1 + i % 3}" for i in COUNT], "dates"),
         ("seen", [f"{1 + i % 3} March 2024" for i in COUNT], "dates"),
+        ("contact", [f"p{i % 3}@example.org" for i in COUNT], "row numbers or ids"),
+        ("contact", [f"(555) 010-000{i % 3}" for i in COUNT], "row numbers or ids"),
+        ("contact", [f"555-010{i % 3}" for i in COUNT], "row numbers or ids"),
+        ("home", [f"{1 + i % 3} Mill Lane" for i in COUNT], "row numbers or ids"),
+        ("page", [f"https://example.org/{i % 3}" for i in COUNT], "row numbers or ids"),
+        ("mobile_no", 5_550_100 + COUNT % 3, "row numbers or ids"),
+        ("patient", COUNT % 21, "row numbers or ids"),
+        ("Customer", [f"C{i % 21}" for i in COUNT], "row numbers or ids"),
+        ("subject", ["maths", "art"] * 15, ""),
+        ("address", ["urban", "rural"] * 15, ""),
+        ("address", COUNT % 25, ""),
+        ("pay", ["500-1000", "1000-2000", "10000-20000"] * 10, ""),
         ("site", ["Oslo"] * 30, "constant"),
         ("year", 1990 + COUNT, ""),
         ("Jahr", 1990 + COUNT, ""),
@@ -278,6 +290,16 @@ def test_what_is_not_a_feature(table, name, cells, reason):
 def test_a_name_can_say_that_numbers_are_classes(table, name, classes):
     path = table(size=np.arange(52) / 8, **{name: np.arange(52) % 26})
     assert len(pf.dataset(path, label=name).classes) == classes
+
+
+@pytest.mark.parametrize("ids", [range(1, 7), [f"r{i}" for i in range(6)]])
+def test_an_id_is_never_the_default_label(write, table, ids):
+    sentences = [f"it came {i} days too late" for i in range(6)]
+    with pytest.raises(NoLabel):
+        pf.dataset(table(id=ids, review=sentences), text="review")
+    rows = zip(SIZES, "ababab", ids, strict=True)
+    with pytest.raises(NoLabel, match="Likely: column 2"):
+        pf.dataset(write("".join(f"{size},{kind},{n}\n" for size, kind, n in rows)))
 
 
 def test_only_the_commonest_categories_are_listed(table, monkeypatch):

@@ -13,7 +13,7 @@ from planefold.cells.quantities import numbers_in, own_unit
 from planefold.data.dummies import with_dummies
 from planefold.data.notes import abridged, numbered_rows, on_numbers, on_spellings
 from planefold.data.table import Table, check_size
-from planefold.data.unfit import IDS, is_named_as_id, unfit
+from planefold.data.unfit import Unfit, is_named_as_id, unfit
 from planefold.errors import PlanefoldError, listed
 from planefold.network import Feature
 
@@ -31,14 +31,14 @@ def default_features(
 ) -> tuple[list[Column], dict[str, list[str]]]:
     """The columns that are `wanted` or fit to be features, and the others' names by reason."""
     kept = set(wanted)
-    reasons = {column: "" if column in kept else unfit(column, constants) for column in columns}
-    counters = [column for column, reason in reasons.items() if reason == IDS]
+    reasons = {c: None if c in kept else unfit(c, constants=constants) for c in columns}
+    counters = [column for column, reason in reasons.items() if reason is Unfit.IDS]
     if all(reasons.values()) and len(counters) == 1 and not is_named_as_id(counters[0]):
-        reasons[counters[0]] = ""  # With nothing else to go on, 1, 2, 3 is a day or a dose.
+        reasons[counters[0]] = None  # With nothing else to go on, 1, 2, 3 is a day or a dose.
     others: dict[str, list[str]] = {}
     for column, reason in reasons.items():
         # A margin or a trailing separator is no column of the user's.
-        if reason and not (reason == "empty" and re.fullmatch(r"column \d+", column.name)):
+        if reason and not (reason is Unfit.EMPTY and re.fullmatch(r"column \d+", column.name)):
             others.setdefault(reason, []).append(column.name)
     return [column for column, reason in reasons.items() if not reason], others
 

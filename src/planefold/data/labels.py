@@ -15,6 +15,7 @@ from planefold.cells.quantities import numbers_in, own_unit
 from planefold.cells.spelling import ABSENT, folded
 from planefold.data.notes import on_numbers, on_spellings
 from planefold.data.table import LABEL_NAMES, Table
+from planefold.data.unfit import Unfit, unfit
 from planefold.errors import PlanefoldError, listed
 
 _CLASS_NAME = re.compile(
@@ -36,10 +37,16 @@ class Target:
     notes: tuple[str, ...] = ()
 
 
-def default_label(table: Table, taken: Sequence[Column] = ()) -> Column:
-    """The column with a label's name or, where there is no header, the last that is not `taken`."""
+def default_label(
+    table: Table, taken: Sequence[Column] = (), *, beside_text: bool = False
+) -> Column:
+    """The column with a label's name, among those that are not `taken`.
+
+    It is the last if there is no header, or if it is the only one `beside_text`, but never an id.
+    """
     filled = [column for column in table.columns if not column.empty and column not in taken]
-    if not table.headed and len(filled) > 1:
+    is_settled = (not table.headed and len(filled) > 1) or (beside_text and len(filled) == 1)
+    if is_settled and unfit(filled[-1]) in (None, Unfit.CONSTANT, Unfit.MIXED):
         return filled[-1]
     found = [column for column in filled if folded(column.name) in LABEL_NAMES]
     if len(found) > 1:  # Beside "label", "y" is a coordinate.

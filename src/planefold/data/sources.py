@@ -10,7 +10,6 @@ from typing import Annotated, Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from planefold.cells.column import Column
 from planefold.data.dataset import Dataset
 from planefold.data.formats.read import read_file
 from planefold.data.frames import is_frame, label_column, memory_table, rows_first
@@ -82,7 +81,10 @@ def dataset(
     table = with_categorical(read_table(source, reading, columns), columns)
     if columns.label is None and table.is_array:
         raise NoLabel("An array comes with no labels. Give (X, y), or a position as label=.")
-    label = _label(table, columns) if columns.label is None else table.find(columns.label)
+    if columns.label is not None:
+        return select(table, table.find(columns.label), columns)
+    taken = [*reserved(table, columns), *table.find_all(columns.drop)]
+    label = default_label(table, taken, beside_text=columns.text is not None)
     return select(table, label, columns)
 
 
@@ -164,14 +166,6 @@ def distinct_cells(
     """The different cells of each named column, exactly as they are written."""
     table = read_table(source, reading)
     return {name: tuple(c for c in table.find(name).levels.cells if c != "") for name in names}
-
-
-def _label(table: Table, choices: Columns) -> Column:
-    taken = list(reserved(table, choices))
-    rest = [column for column in table.columns if not column.empty and column not in taken]
-    if choices.text is not None and len(rest) == 1:
-        return rest[0]
-    return default_label(table, taken)
 
 
 def _is_built_in(source: Source) -> bool:

@@ -1,14 +1,27 @@
 """Which columns are not features by default: constants, ids, dates and free text."""
 
 import re
+from enum import StrEnum
 
 import numpy as np
 
-from planefold.cells.column import Column
-from planefold.cells.spelling import ABSENT, folded, tidy
+from planefold.cells.column import FEW_VALUES, Column
+from planefold.cells.dates import holds_dates
+from planefold.cells.spelling import ABSENT, folded
 from planefold.cells.units import unit_in_name
 
-IDS = "row numbers or ids"
+
+class Unfit(StrEnum):
+    """Why a column is not a feature by default, in the words of the note that says so."""
+
+    EMPTY = "empty"
+    CONSTANT = "constant"
+    DATES = "dates"
+    IDS = "row numbers or ids"  # By its name or its form, however often a value repeats.
+    NAMES = "names or ids"  # Most of its cells come only once.
+    FREE_TEXT = "free text"
+    MIXED = "a mix of numbers and text"
+
 
 # Names are matched as lower-case words: "customerID" and "customer_id" are "customer id".
 _ID = re.compile(
@@ -25,25 +38,40 @@ _AMOUNT = re.compile(
     r"\b(year|month|week|day|hour|minute|second|time|age|t|x\d*|dose|temp|temperature|depth"
     r"|distance|length|height|weight|size|speed|angle|wavelength|frequency|price|level)s?\b"
 )
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    r"(\w+,? )?(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}"
-    rf"|\d\d?[- ]{_MONTH}[-, ]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([t, ].*)?"
+# These name a person or a thing if there are many: "subject" may be one of a school's few.
+_ENTITY = re.compile(
+    r"(customer|client|account|user|member|patient|subject|participant|person|student|employee"
+    r"|household|device|session|speaker)( ?(name|number|num|no|nr|code|key))?"
+    r"|((first|last|full|family|given|sur) ?)?name"
 )
+# These are ids if they hold many texts or long numbers: "address" may count the years at one.
+_CONTACT_NAME = re.compile(
+    r"(.* )?(e ?mail|(tele|cell ?)?phone|mobile|tel|fax|address|street|url|ip|ssn|iban|passport)"
+    r"( ?(address|number|num|no|nr|line))?( ?\d)?"
+)
+_SHORTEST_PHONE = 1e6
+_CONTACT = re.compile(
+    r"[^@ ]+@[^@ ]+\.\w+|(https?://|www\.)\S+|(\d{1,3}\.){3}\d{1,3}|[\da-f]{8}-[\da-f-]{27}"
+    r"|[+(0][\d ()./-]{8,}|(\d{1,3}[-. ]){1,3}\d{4}( ?x\d+)?"
+    r"|\d+\w?,? ([\w.'-]+ ){1,3}(street|st|road|rd|avenue|ave|lane|ln|drive|dr|boulevard|blvd)\b.*"
+    r"|\D+(strasse|str\.|weg|straat) \d+.*"
+)
+# A column of text is judged by about this many of its different cells.
+_SAMPLE = 200
 
 
-def unfit(column: Column, constants: bool = False) -> str:
-    """Why a column is not a feature by default, or "" if it is one."""
+def unfit(column: Column, *, constants: bool = False) -> Unfit | None:
+    """Why a column is not a feature by default, if it is not. `constants` allows those."""
     if column.empty:
-        return "empty"
+        return Unfit.EMPTY
     if not column.numeric:
-        return _unfit_text(column, constants)
+        return _unfit_text(column, constants=constants)
     low, high = np.fmin.reduce(column.numbers), np.fmax.reduce(column.numbers)
     if low == high and len(column.units) < 2 and not constants and not _is_tick(column):
-        return "constant"
+        return Unfit.CONSTANT
     if low > 9999 and re.search(r"\b(date|timestamp)\b", _words(column.name)):
-        return "dates"  # As a spreadsheet or a computer numbers them.
-    return IDS if column.whole and not column.units and _is_id(column) else ""
+        return Unfit.DATES  # As a spreadsheet or a computer numbers them.
+    return Unfit.IDS if column.whole and not column.units and _is_id(column) else None
 
 
 def is_named_as_id(column: Column) -> bool:
@@ -63,6 +91,10 @@ def _is_tick(column: Column) -> bool:
 def _is_id(column: Column) -> bool:
     name = _words(column.name)
     if _ID.fullmatch(name):
+        return True
+    if _ENTITY.fullmatch(name) and len(column.values) > FEW_VALUES:
+        return True
+    if _CONTACT_NAME.fullmatch(name) and np.median(column.values) >= _SHORTEST_PHONE:
         return True
     start = column.numbers[:1000]
     if 2 * len(np.unique(start, equal_nan=False)) < len(start):
@@ -86,23 +118,23 @@ def _is_id(column: Column) -> bool:
     )
 
 
-def _unfit_text(column: Column, constants: bool) -> str:
-    cells, counts = column.levels.cells, column.levels.counts
+def _unfit_text(column: Column, *, constants: bool) -> Unfit | None:
+    cells, counts, name = column.levels.cells, column.levels.counts, _words(column.name)
     present = [i for i in np.flatnonzero(counts).tolist() if str(cells[i]).strip() not in ABSENT]
     counts = counts[present]
-    sample = [tidy(str(cells[i])) for i in present[:: 1 + len(present) // 200]]
+    sample = [folded(str(cells[i])) for i in present[:: 1 + len(present) // _SAMPLE]]
     if len(present) < 2 and not constants and not _is_tick(column):
-        return "constant"
-    if 2 * sum(bool(_DATE.fullmatch(text.lower())) for text in sample) > len(sample):
-        return "dates"
-    if _ID.fullmatch(_words(column.name)):
-        return IDS
+        return Unfit.CONSTANT
+    if holds_dates(column):
+        return Unfit.DATES
+    named = len(present) > FEW_VALUES and (_ENTITY.fullmatch(name) or _CONTACT_NAME.fullmatch(name))
+    contacts = 2 * sum(bool(_CONTACT.fullmatch(text[:200])) for text in sample) > len(sample)
+    if _ID.fullmatch(name) or named or contacts:
+        return Unfit.IDS
     once = int((counts == 1).sum())
     sentences = 2 * sum(text.count(" ") > 2 for text in sample) > len(sample)
-    if (once > 2 and 2 * once > counts.sum()) or (
-        sentences and once > 2 and 3 * once > len(counts)
-    ):
+    if once > 2 and (2 * once > counts.sum() or (sentences and 3 * once > len(counts))):
         if 2 * column.filled > counts.sum():
-            return "a mix of numbers and text"
-        return "free text" if sentences else "names or ids"
-    return ""
+            return Unfit.MIXED
+        return Unfit.FREE_TEXT if sentences else Unfit.NAMES
+    return None
