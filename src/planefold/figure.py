@@ -160,7 +160,8 @@ class Figure(Showable):
         if width is not None and (size is not None or suffix not in STILLS):
             raise PlanefoldError("width is for a .pdf, .svg or .png in print, and replaces size.")
         lettered = width is not None if letters is None else flag("letters", letters)
-        scene = _lettered(self.scene) if lettered else self.scene
+        scene = self.scene.still if suffix in STILLS else self.scene
+        scene = _lettered(scene) if lettered else scene
         if suffix in STILLS:
             from planefold.render.canvas import Canvas
             from planefold.render.printing import as_inches
@@ -184,8 +185,9 @@ class Figure(Showable):
         """
         from planefold.render.axes import draw_in
 
-        for place, axes in enumerate(np.ravel(ax)[: len(self.scene.panels)]):
-            draw_in(axes, self.scene, place=place, theme=theme)
+        scene = self.scene.still
+        for place, axes in enumerate(np.ravel(ax)[: len(scene.panels)]):
+            draw_in(axes, scene, place=place, theme=theme)
 
 
 def _texts(name: str, value: Any, count: int) -> list[str]:

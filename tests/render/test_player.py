@@ -20,7 +20,9 @@ from planefold.scene import (
     Text,
     Turn,
     control,
+    join,
     number,
+    settled,
     take,
 )
 
@@ -66,12 +68,65 @@ def test_a_number_can_be_typed_and_the_mouse_finds_round_ones(visit):
     click_along(page, (54.05 - 29) / 48)
     assert setting(shown, "level") == [54]
     page.locator(".pf-reading").click()
-    page.keyboard.type("41,125\n")
-    assert setting(shown, "level") == [41.125]
-    page.keyboard.type("500\n")
-    assert setting(shown, "level") == [77]
-    page.keyboard.type("3x\n")
-    assert setting(shown, "level") == [77]
+    page.keyboard.type("41,25\n")
+    assert setting(shown, "level") == [41.25]
+
+
+def test_a_typed_number_is_read_as_people_write_it_and_a_change_is_said(visit):
+    slider = Slider(LEVEL, "amount", 0, 2e6, 0.001, text=number(LEVEL, 0))
+    page = visit(figure(widgets=[slider, Slider(control("n", 0), "count", 0, 9, 1, text="3")]))
+    shown, remark = page.locator("figure"), page.locator(".pf-remark")
+    page.get_by_role("slider", name="amount").focus()
+    cases = {"5,000": 5000, "0,125": 0.125, "1,234,567.5": 1234567.5, "6 000": 6000, "2,5": 2.5}
+    for typed, meant in (cases | {"7.000,5": 7000.5, "30%": 0.3, "1e3": 1000, "4.000": 4}).items():
+        page.keyboard.type(f"{typed}\n")
+        settle(page)
+        assert setting(shown, "level") == [meant]
+        assert remark.first.text_content() == ""
+    page.keyboard.type("3,000,000\n")
+    page.get_by_text("3,000,000 is past the highest value here, so this is 2000000.").wait_for()
+    for typed in ("3x", "0x10", "1,2,3"):
+        page.keyboard.type(f"{typed}\n")
+        page.get_by_text(f"“{typed}” is not a number, so this stays at 2000000.").wait_for()
+    assert setting(shown, "level") == [2e6]
+    page.keyboard.press("ArrowLeft")
+    remark.first.wait_for(state="hidden")
+    page.get_by_role("slider", name="count").focus()
+    page.keyboard.type("2.7\n")
+    page.get_by_text("This takes 3, the nearest value to 2.7.").wait_for()
+
+
+def test_a_slow_formula_waits_for_a_pause(visit):
+    status = join(number(LEVEL, 0), " ", number(settled(LEVEL), 0))
+    page = visit(figure(widgets=[Slider(LEVEL, "level", 0, 9, 1)], status=status))
+    moved = """({player}) => {
+        player.apply(player.scene.widgets[0], 4);
+        player.paint();
+        return player.status.textContent;
+    }"""
+    assert page.locator("figure").evaluate(moved) == "4 0"
+    says(page, "4 4")
+
+
+def test_the_address_keeps_linked_controls(visit):
+    mask = control("mask", np.ones(23))
+    jump = Slider(LEVEL, "level", 0, 9, 1, then={X: np.stack([LEVEL / 10, 0 * LEVEL])})
+    odd = Button(control("presses", 0), "Odd", then={mask: np.arange(23) % 2})
+    status = join(number(X[0]), " ", number(np.sum(mask * np.arange(23)), 0))
+    linked = figure(widgets=[jump, odd], status=status)
+    page = visit(pf.Page("Kept", linked, link=["x", "mask", "level"]))
+    page.get_by_role("slider").fill("3")
+    page.wait_for_url("**#level=3")  # X follows from it, so the address need not hold X.
+    page.reload()
+    says(page, "0.30 253")
+    page.mouse.click(*on_screen(page.locator("figure"), (0.9, 0.5)))
+    page.get_by_role("button", name="Odd").click()
+    page.wait_for_url("**mask=*")
+    page.reload()
+    says(page, "0.90 121")
+    page.goto(page.url.partition("#")[0] + "#level=77&x=1,two&mask=~1")
+    settle(page)
+    says(page, "0.90 121")
 
 
 def test_reset_brings_back_the_authors_settings(visit):
@@ -99,15 +154,13 @@ def test_play_stays_put_as_the_verdict_grows(visit):
     assert page.locator(".pf-play").bounding_box() == before
 
 
-def test_linked_figures_share_a_control_and_catch_up_when_seen(visit, tmp_path):
+def test_linked_figures_share_a_control_and_those_out_of_sight_catch_up(visit, tmp_path):
     parts = [figure().at(x=[0.2, 0.2]).scene, WORDS * 3, figure().scene]
     (tmp_path / "linked.html").write_text(pages.html("Linked", parts, link=["x"]), "utf-8")
     page = visit(tmp_path / "linked.html")
     first, second = page.locator("figure").all()
     page.mouse.click(*on_screen(first, (0.9, 0.5)))
     says(first, "0.90")
-    assert second.get_by_role("status").inner_text() == "0.20"
-    second.scroll_into_view_if_needed()
     says(second, "0.90")
     second.get_by_role("button", name="Reset").click()
     first.scroll_into_view_if_needed()

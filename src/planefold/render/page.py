@@ -13,7 +13,7 @@ from planefold.arrays import Array
 from planefold.errors import PlanefoldError
 from planefold.render.prose import prose
 from planefold.render.style import css, look
-from planefold.render.wire import pack
+from planefold.render.wire import Shared, pack
 from planefold.scene import Scene
 from planefold.scene.formula import Evaluator
 from planefold.scene.theme import Theme, ThemeLike
@@ -25,7 +25,7 @@ POLICY = (
     "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; "
     "img-src data:"
 )
-STYLES = ("player.css", "page.css", "playback.css")
+STYLES = ("player.css", "page.css", "playback.css", "table.css")
 GENERATOR = '<meta name="generator" content="Planefold">'
 IMPORT = re.compile(r'^import [^;]*? from "(\.[^"]+)";\n', re.MULTILINE)
 
@@ -79,7 +79,7 @@ def html(
     body = [] if lone else [f"<h1>{escape(title)}</h1>"]
     texts = iter(prose([part for part in parts if isinstance(part, str)]))
     scenes = _linked([part for part in parts if isinstance(part, Scene)], link)
-    shared: dict[bytes, int] = {}
+    shared = Shared()
     for part in parts:
         is_text = isinstance(part, str)
         body.append(
@@ -122,6 +122,6 @@ def _linked(scenes: Sequence[Scene], link: Sequence[str]) -> Iterator[Scene]:
         yield replace(scene, settings={**scene.settings, **shared})
 
 
-def _figure(scene: Scene, shared: dict[bytes, int]) -> str:
+def _figure(scene: Scene, shared: Shared) -> str:
     packed = zlib.compress(pack(scene, shared), 4)
     return f'<figure data-scene="{b64encode(packed).decode()}"></figure>'

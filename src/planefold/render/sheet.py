@@ -16,7 +16,7 @@ BLOCK = 8
 
 
 def sheet(images: Array) -> dict[str, Any]:
-    """The options of a constant node, whose one text is the picture's data URL."""
+    """The picture as a data URL under "text", and how the thumbnails lie in it."""
     from PIL import Image  # Most pages have no thumbnails.
 
     count, height, width = images.shape[:3]

@@ -42,7 +42,7 @@ class Painting(Artist):
 
 def pixels(scene: Scene, size: tuple[int, int] | None = None, theme: ThemeLike = None) -> Array:
     """The still as bytes of red, green, blue and opacity, (height, width, 4)."""
-    return _pixels(Canvas(scene, size, theme), Evaluator(scene.settings))
+    return _pixels(Canvas(scene.still, size, theme), Evaluator(scene.settings))
 
 
 def _pixels(canvas: Canvas, values: Evaluator) -> Array:

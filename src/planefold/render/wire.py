@@ -5,13 +5,13 @@ and named by its position.
 """
 
 import json
-from dataclasses import fields
+from dataclasses import dataclass, field, fields
 from math import isfinite
 from typing import Any, final
 
 import numpy as np
 
-from planefold.arrays import Numeric
+from planefold.arrays import Array, Numeric
 from planefold.render.blocks import EXACT_SIZE, block
 from planefold.render.sheet import sheet
 from planefold.scene import Formula, Loop, Scene, Slider, default_value
@@ -20,17 +20,24 @@ from planefold.scene.formula import Evaluator
 from planefold.scene.marks import Mark, Thumbnails, columns
 from planefold.scene.operations import is_text
 from planefold.scene.panel import Viewport
+from planefold.scene.table import Table
 
 # A block of this many bytes is stored once in a page, however many figures use it.
 SHARED_BYTES = 1000
 NODE_FIELDS = ("control", "text", "shows", "at", "xy", "when")
 
 
-def pack(scene: Scene, shared: dict[bytes, int] | None = None) -> bytes:
-    """`shared` numbers the large blocks of a page's earlier scenes, and gains this one's.
+@final
+@dataclass(frozen=True)
+class Shared:
+    """What a page's earlier scenes have stored: numbered blocks, and sheets by their pixels."""
 
-    With None the scene is one frame of many, and is packed for speed and not for size.
-    """
+    blocks: dict[bytes, int] = field(default_factory=dict)
+    sheets: dict[tuple[tuple[int, ...], bytes], dict[str, Any]] = field(default_factory=dict)
+
+
+def pack(scene: Scene, shared: Shared | None = None) -> bytes:
+    """Without `shared`, the scene is one frame of many, and is packed for speed, not size."""
     packer = _Packer(scene, shared)
     description = {
         "title": scene.title,
@@ -52,6 +59,7 @@ def pack(scene: Scene, shared: dict[bytes, int] | None = None) -> bytes:
             }
             for panel in scene.panels
         ],
+        "tables": [packer.table(table) for table in scene.tables],
         "settings": {name: packer.node(value) for name, value in scene.settings.items()},
         "loop": scene.loop and packer.loop(scene.loop),
         "nodes": packer.nodes,
@@ -62,8 +70,8 @@ def pack(scene: Scene, shared: dict[bytes, int] | None = None) -> bytes:
 
 @final
 class _Packer:
-    def __init__(self, scene: Scene, shared: dict[bytes, int] | None) -> None:
-        self._shared, self._quick = {} if shared is None else shared, shared is None
+    def __init__(self, scene: Scene, shared: Shared | None) -> None:
+        self._shared, self._quick = shared or Shared(), shared is None
         self._present = Evaluator(scene.settings)
         self._steps: dict[Any, float] = {
             w.control: w.step for w in scene.widgets if isinstance(w, Slider)
@@ -85,11 +93,32 @@ class _Packer:
     def _columns(self, mark: Mark) -> dict[str, int]:
         nodes = {key: self.node(value) for key, value in columns(mark).items()}
         if isinstance(mark, Thumbnails):
-            key = ("images", id(mark.images))
-            nodes["images"] = self._places.get(key) or self._add(
-                "constant", [], sheet(mark.images), key
-            )
+            nodes["images"] = self._sheet(mark.images)
         return nodes
+
+    def _sheet(self, images: Array) -> int:
+        key, sheets = (images.shape, images.tobytes()), self._shared.sheets
+        if key not in self._places:
+            options = dict(sheets.get(key) or sheets.setdefault(key, sheet(images)))
+            self._add("constant", [], self._texts(options.pop("text")) | options, key)
+        return self._places[key]
+
+    def table(self, table: Table) -> dict[str, Any]:
+        def exact(x: Numeric) -> int:  # A reader downloads these numbers.
+            return self.node(x) if isinstance(x, Formula) else self._constant(x, exact=True)
+
+        record = vars(table) | {"kind": "Table", "then": self._pairs(table.then)}
+        record |= {key: exact(record[key]) for key in ("title", "note", "listed", "rank", "keys")}
+        record["control"] = None if table.control is None else self.node(table.control)
+        if pictures := record.pop("pictures"):
+            record |= {"images": self._sheet(pictures[0]), "places": self.node(pictures[1])}
+        record["columns"] = [
+            vars(column)
+            | {"values": exact(column.values), "labels": list(column.labels)}
+            | {"colours": None if column.colours is None else self.node(column.colours)}
+            for column in table.columns
+        ]
+        return record
 
     def setter(self, setter: Any) -> dict[str, Any]:
         """A widget or gesture."""
@@ -158,14 +187,22 @@ class _Packer:
 
     def _stored(self, content: bytes, reading: dict[str, Any]) -> dict[str, Any]:
         """How to read a block, with where it lies in this scene, or its number in the page."""
-        is_new = content not in self._shared
+        blocks = self._shared.blocks
+        is_new = content not in blocks
         if len(content) >= SHARED_BYTES:
-            reading["block"] = self._shared.setdefault(content, len(self._shared))
+            reading["block"] = blocks.setdefault(content, len(blocks))
         if is_new:
             reading["offset"] = self._length
             self.blocks.append(content)
             self._length += len(content)
         return reading
+
+    def _texts(self, texts: list[str]) -> dict[str, Any]:
+        """The texts themselves, or if they are long, a block that holds them as JSON."""
+        content = json.dumps(texts, separators=(",", ":")).encode()
+        if len(content) < SHARED_BYTES:
+            return {"text": texts}
+        return self._stored(content, {"bytes": len(content)})
 
     def _constant(self, value: Numeric, *, picked: bool = False, exact: bool = False) -> int:
         array = default_value(value)
@@ -174,7 +211,7 @@ class _Packer:
             return self._places[key]
         options: dict[str, Any] = {"shape": array.shape}
         if is_text(array):
-            options["text"] = array.ravel().tolist()
+            options |= self._texts(array.ravel().tolist())
         elif array.size <= 8 and all(map(isfinite, numbers := array.ravel().tolist())):
             options["data"] = numbers
         else:

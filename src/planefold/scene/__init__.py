@@ -21,6 +21,7 @@ from planefold.scene.formula import (
     default_value,
     deferred,
     pick,
+    settled,
     state,
     take,
 )
@@ -29,6 +30,7 @@ from planefold.scene.numerals import number, significant
 from planefold.scene.panel import Frame, Panel
 from planefold.scene.part import Part
 from planefold.scene.scene import Key, Scene, keyed
+from planefold.scene.table import Table, TableColumn
 from planefold.scene.words import join
 
 __all__ = [
@@ -51,6 +53,8 @@ __all__ = [
     "Slider",
     "Stepper",
     "Switch",
+    "Table",
+    "TableColumn",
     "Text",
     "Thumbnails",
     "Toggles",
@@ -65,6 +69,7 @@ __all__ = [
     "number",
     "pick",
     "pick_marks",
+    "settled",
     "significant",
     "state",
     "take",

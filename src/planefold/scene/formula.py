@@ -132,6 +132,11 @@ def deferred(array: Array) -> Formula:
     return Formula("defer", (value,), {}, value=value)
 
 
+def settled(x: Numeric) -> Numeric:
+    """`x`, which a page updates only when a drag pauses or ends, for what is slow to compute."""
+    return apply("settled", x)
+
+
 def take(a: Numeric, index: Numeric, axis: int = 0) -> Numeric:
     """`np.take` with mode "clip", for positions that are rounded down and may be a formula."""
     axis = normalize_axis_index(axis, default_value(a).ndim)

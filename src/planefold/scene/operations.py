@@ -76,6 +76,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "join": np.strings.add,
     "matmul": np.matmul,
     "defer": lambda a: a,
+    "settled": lambda a: a,
     "state": lambda start, name: start,
     "arange": lambda count: np.arange(np.floor(np.fmax(count, 0))),
     "reshape": lambda a, shape: a.reshape(shape),

@@ -9,10 +9,11 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.scene.controls import Film, Loop, Widget
-from planefold.scene.formula import Formula, default_value, formulas_in
+from planefold.scene.formula import Evaluator, Formula, default_value, formulas_in
 from planefold.scene.marks import Mark, Paths, Points, columns
 from planefold.scene.panel import Frame, Panel, Viewport
 from planefold.scene.part import Part, items_of, notes_of
+from planefold.scene.table import Table
 from planefold.scene.theme import NONE
 
 SWATCH = (18, 16)
@@ -73,7 +74,7 @@ class Scene:
 
     `caption` says how to read the picture, and `hint` what a reader can do with it on a page.
     `status` is live text: one line or an array of them. `notes` are the small print. `settings`
-    replace the defaults of controls.
+    replace the defaults of controls. A film leaves the `tables` out.
 
     The keys, notes and widgets of the panels' parts move to the scene, each once. Its own keys and
     widgets come before theirs, and its own notes after.
@@ -84,6 +85,7 @@ class Scene:
     panels: Sequence[Panel]
     legend: Sequence[Key] = ()
     _: KW_ONLY
+    tables: Sequence[Table] = ()
     widgets: Sequence[Widget] = ()
     status: Numeric = ""
     notes: Sequence[str] = ()
@@ -108,6 +110,13 @@ class Scene:
             notes=notes_of([carried, self.notes]),
         )
 
+    @property
+    def still(self) -> "Scene":
+        """This scene with each table as a panel of text."""
+        values = Evaluator(self.settings)
+        panels = [*self.panels, *(table.panel(values) for table in self.tables)]
+        return replace(self, panels=panels, tables=())
+
     @cached_property
     def controls(self) -> dict[str, Formula]:
         """Every control that the picture depends on, by name."""
@@ -115,6 +124,8 @@ class Scene:
 
     def _properties(self) -> Iterator[Numeric]:
         yield self.status
+        for table in self.tables:
+            yield from table.properties()
         for panel in self.panels:
             for viewport in panel.viewports:
                 yield viewport.frame.window

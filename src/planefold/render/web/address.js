@@ -1,32 +1,83 @@
-/** Keeps a figure's settings in the page's address, so that a link can share them. */
+/** Keeps controls in the page's address, so that a link can share them. */
 
 /**
- * A widget's value as it stands in a link.
- * @type {(widget: Setter, numbers: Float64Array) => string}
+ * A control's value as it stands in a link: an option's name, numbers, or a long mask's bits.
+ * @type {(setter: Setter | undefined, numbers: Float64Array) => string}
  */
-const spelled = ({ kind, options }, numbers) =>
-  kind === "Choice" ? options[numbers[0]] : numbers.join(",");
+function spelled(setter, numbers) {
+  if (setter?.kind === "Choice") return setter.options[numbers[0]];
+  if (setter || numbers.length < 16 || numbers.some((n) => n !== 0 && n !== 1)) {
+    return numbers.join(",");
+  }
+  const digits = numbers.join("").match(/.{1,5}/g) ?? [];
+  return `~${digits.map((bits) => Number.parseInt(bits.padEnd(5, "0"), 2).toString(32)).join("")}`;
+}
 
 /**
- * The value that a link's text stands for, if the widget itself could have set it.
- * @type {(widget: Setter, text: string) => number[] | undefined}
+ * The value that a link's text stands for, if the reader could have set it.
+ * @type {(setter: Setter | undefined, text: string, count: number) => number[] | undefined}
  */
-function understood({ kind, options, low = 0, high = 1 }, text) {
+function understood(setter, text, count) {
+  const { kind, options, low = 0, high = 1 } = setter ?? /** @type {any} */ ({});
   if (kind === "Choice") return options.includes(text) ? [options.indexOf(text)] : undefined;
-  const [numbers, most] = [text.split(",").map(Number), kind === "Button" ? 1e6 : high];
+  const bits = (/** @type {string} */ digit) => [
+    ...Number.parseInt(digit, 32).toString(2).padStart(5, "0"),
+  ];
+  const isMask = /^~[\da-v]+$/.test(text);
+  const items = isMask ? [...text.slice(1)].flatMap(bits).slice(0, count) : text.split(",");
+  const numbers = items.map(Number);
+  if (numbers.length !== count) return undefined;
+  // A value that no widget sets, such as X, may have gaps.
+  if (!kind)
+    return numbers.every((n, i) => Number.isFinite(n) || items[i] === "NaN") ? numbers : undefined;
+  const most = kind === "Button" || kind === "Table" ? 1e9 : high;
   const fits = numbers.every((n) => n >= low && n <= most && (kind === "Slider" || n % 1 === 0));
   return fits && (kind !== "Toggles" || numbers.includes(1)) ? numbers : undefined;
 }
 
 /**
- * @param {import("./player.js").Player} player
- * @param {string} prefix tells apart the settings of several figures
+ * A control under a `key` of the address. It is set through its widget or table, if it has one.
+ * @typedef {{key: string, name: string, player: import("./player.js").Player, setter?: Setter}} Kept
  */
-export function keepInAddress(player, prefix) {
-  const { widgets } = player.scene;
-  const keys = widgets.map(({ control }) => prefix + player.nameOf(control));
-  const now = () => widgets.map((w) => spelled(w, player.values.get(w.control).data));
-  const defaults = now();
+
+/**
+ * The control `name`, in the figure that is best placed to set it.
+ * @type {(players: Kept["player"][], name: string, prefix?: string) => Kept[]}
+ */
+export function kept(players, name, prefix = "") {
+  const found = players
+    .filter(({ values }) => values.users.has(name))
+    .map((player) => {
+      const setters = [...player.scene.widgets, ...player.scene.tables];
+      const setter = setters.find(
+        ({ control }) => control !== null && player.nameOf(control) === name,
+      );
+      return { key: prefix + name, name, player, setter };
+    });
+  return found.sort((a, b) => +!a.setter - +!b.setter).slice(0, 1);
+}
+
+/**
+ * A control is left out while it has its first value, or that which another gives it.
+ * @param {HTMLElement} main
+ * @param {Kept[]} controls
+ */
+export function keepInAddress(main, controls) {
+  // Those with setters come first, as the rest may follow from them.
+  controls.sort((a, b) => +!a.setter - +!b.setter);
+  const value = (/** @type {Kept} */ { player, name }) => player.values.named(name).data;
+  const now = (/** @type {Kept} */ control) => spelled(control.setter, value(control));
+  const defaults = controls.map(now);
+  const expected = (/** @type {number} */ place) => {
+    const sources = controls.filter(
+      (source, i) => !controls[place].setter && now(source) !== defaults[i],
+    );
+    for (const { player, setter } of sources) {
+      const pair = setter?.then.find(([target]) => player.nameOf(target) === controls[place].name);
+      if (pair) return spelled(undefined, player.values.get(pair[1]).data);
+    }
+    return defaults[place];
+  };
   const present = () => {
     const pairs = [...new URLSearchParams(location.hash.slice(1))];
     return new URLSearchParams(pairs.filter(([, text]) => text));
@@ -34,23 +85,37 @@ export function keepInAddress(player, prefix) {
   const read = () => {
     // A link to a heading says nothing of the settings.
     if (location.hash && !location.hash.includes("=")) return;
-    const [link, texts] = [present(), now()];
-    const values = widgets.map((widget, i) => {
-      const text = link.get(keys[i]) ?? defaults[i];
-      return text === texts[i] ? undefined : understood(widget, text);
-    });
-    for (const [i, value] of values.entries()) if (value) player.apply(widgets[i], value);
-  };
-  player.root.addEventListener("settings", () => {
     const link = present();
-    now().forEach((text, i) => {
-      if (text === defaults[i]) link.delete(keys[i]);
-      else link.set(keys[i], text);
+    controls.forEach((control, i) => {
+      const { player, setter, name, key } = control;
+      const text = link.get(key) ?? expected(i);
+      const numbers = text !== now(control) && understood(setter, text, value(control).length);
+      if (numbers && setter) player.apply(setter, numbers);
+      else if (numbers) player.change(name, numbers);
     });
-    if (String(link) !== String(present())) {
-      history.replaceState(null, "", `${location.href.split("#")[0]}#${link}`);
-    }
-  });
+  };
+  const store = () => {
+    const link = present();
+    controls.forEach((control, i) => {
+      if (now(control) === expected(i)) link.delete(control.key);
+      else link.set(control.key, now(control));
+    });
+    if (String(link) === String(present())) return;
+    const text = String(link).replaceAll("%2C", ",").replaceAll("%7E", "~");
+    history.replaceState(null, "", `${location.href.split("#")[0]}#${text}`);
+  };
+  // Browsers limit how often an address may change, so a drag writes it a few times a second.
+  let [timer, isDue] = [0, false];
+  const soon = () => {
+    isDue = !!timer;
+    if (timer) return;
+    store();
+    timer = setTimeout(() => {
+      timer = 0;
+      if (isDue) soon();
+    }, 350);
+  };
   addEventListener("hashchange", read);
   read();
+  main.addEventListener("settings", soon);
 }

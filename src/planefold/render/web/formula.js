@@ -43,6 +43,8 @@ export class Evaluator {
     this.plans = nodes.map(() => undefined);
     /** The nodes that use each node, and those of each name. @type {Map<number | string, number[]>} */
     this.users = new Map();
+    /** The "settled" nodes that are behind their arguments. @type {Set<number>} */
+    this.waiting = new Set();
     nodes.forEach(([, args, { name }], id) => {
       for (const key of name === undefined ? args : [name, ...args]) {
         if (!this.users.get(key)?.push(id)) this.users.set(key, [id]);
@@ -53,15 +55,33 @@ export class Evaluator {
   /**
    * @param {string} name
    * @param {Value} [value] left out, the control goes back to its default
+   * @param {boolean} [moving] whether "settled" nodes keep their values until `settle`
    */
-  set(name, value) {
+  set(name, value, moving = false) {
     if (value) this.settings.set(name, value);
     else this.settings.delete(name);
-    const stale = [...(this.users.get(name) ?? [])];
+    this.forget([...(this.users.get(name) ?? [])], moving);
+  }
+
+  settle() {
+    this.forget([...this.waiting], false);
+    this.waiting.clear();
+  }
+
+  /** @type {(stale: number[], moving: boolean) => void} */
+  forget(stale, moving) {
     for (const id of stale) {
-      if (this.known[id]) for (const user of this.users.get(id) ?? []) stale.push(user);
-      this.known[id] = undefined;
+      if (moving && this.nodes[id][0] === "settled") this.waiting.add(id);
+      else if (this.known[id]) {
+        for (const user of this.users.get(id) ?? []) stale.push(user);
+        this.known[id] = undefined;
+      }
     }
+  }
+
+  /** A control's value. @param {string} name */
+  named(name) {
+    return this.get(/** @type {number[]} */ (this.users.get(name))[0]);
   }
 
   /**

@@ -84,6 +84,7 @@ export const OPERATIONS = {
   ...each(COMPARISONS, (sign, [a, b]) => `+(${a} ${sign} ${b})`),
   where: elementwise((test, a, b) => `${test} !== 0 ? ${a} : ${b}`),
   copy: elementwise((a) => a),
+  settled: elementwise((a) => a),
   sum: reduction(summed),
   max: extreme("<=", "best"),
   min: extreme(">=", "best"),

@@ -1,6 +1,6 @@
 /** Starts a player for each scene stored in the page, and joins them into one page. */
 
-import { keepInAddress } from "./address.js";
+import { keepInAddress, kept } from "./address.js";
 import { headingOf, keepPlace } from "./place.js";
 import { Player } from "./player.js";
 import { unpack } from "./wire.js";
@@ -8,19 +8,16 @@ import { unpack } from "./wire.js";
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 /** @type {Player[]} */
 const players = [];
-/** @type {Uint8Array[]} */
+/** @type {unknown[]} */
 const blocks = [];
-for (const figure of document.querySelectorAll("figure")) {
+for (const figure of /** @type {NodeListOf<HTMLElement>} */ (
+  main.querySelectorAll("[data-scene]")
+)) {
   const text = atob(figure.dataset.scene ?? "");
   delete figure.dataset.scene;
   const bytes = new Uint8Array(text.length).map((_, i) => text.charCodeAt(i));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   const player = new Player(figure, unpack(await new Response(stream).arrayBuffer(), blocks));
-  const earlier = players.filter(({ scene }) => scene.loop).length;
-  // A notebook's frame has no address of its own.
-  if (player.scene.loop && /^(file|https?):$/.test(location.protocol)) {
-    keepInAddress(player, earlier ? `${earlier + 1}.` : "");
-  }
   players.push(player);
   player.measure();
 }
@@ -33,6 +30,17 @@ for (const source of players) {
       for (const player of players) player.follow(name, source.values.settings.get(name));
     }
   });
+}
+// A notebook's frame has no address of its own.
+if (/^(file|https?):$/.test(location.protocol)) {
+  const settings = players
+    .filter(({ scene }) => scene.loop)
+    .flatMap((player, n) =>
+      player.scene.widgets.flatMap(({ control }) =>
+        kept([player], player.nameOf(control), n ? `${n + 1}.` : ""),
+      ),
+    );
+  keepInAddress(main, [...linked.flatMap((name) => kept(players, name)), ...settings]);
 }
 addEventListener("beforeprint", () => {
   for (const player of players) player.paint();

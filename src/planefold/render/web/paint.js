@@ -8,7 +8,7 @@ const SCRATCH = /** @type {OffscreenCanvasRenderingContext2D} */ (
   new OffscreenCanvas(1, 1).getContext("2d")
 );
 
-/** The decoded picture of each sheet that `render/sheet.py` made. @type {WeakMap<Value, HTMLImageElement>} */
+/** The decoded picture of each sheet that `render/sheet.py` made. @type {WeakMap<string[], HTMLImageElement>} */
 const SHEETS = new WeakMap();
 
 /**
@@ -68,6 +68,39 @@ function marker(brush, mark, i, x, y) {
   ink(brush, mark, i);
 }
 
+/**
+ * A sheet's picture, which may still be loading, and where in it one thumbnail lies.
+ * @type {(images: any, index: number) => [HTMLImageElement, number, number, number, number]}
+ */
+function inSheet(images, index) {
+  const { data, across, cell, sides } = images;
+  const sheet = SHEETS.get(data) ?? Object.assign(new Image(), { src: data[0] });
+  SHEETS.set(data, sheet);
+  return [
+    sheet,
+    (index % across) * cell[0],
+    Math.floor(index / across) * cell[1],
+    sides[0],
+    sides[1],
+  ];
+}
+
+/**
+ * One thumbnail as an element.
+ * @type {(images: Value, index: number) => HTMLElement}
+ */
+export function thumbnailOf(images, index) {
+  const source = inSheet(images, index);
+  const [sheet, , , width, height] = source;
+  const canvas = Object.assign(document.createElement("canvas"), { width, height, role: "img" });
+  canvas.ariaLabel = "the row's picture";
+  if (Math.max(width, height) <= PIXELATED) canvas.style.imageRendering = "pixelated";
+  const draw = () => canvas.getContext("2d")?.drawImage(...source, 0, 0, width, height);
+  if (sheet.complete) draw();
+  else sheet.addEventListener("load", draw);
+  return canvas;
+}
+
 /** @type {Record<string, (brush: Brush, mark: Columns) => void>} */
 export const PAINTERS = {
   Points(brush, mark) {
@@ -117,9 +150,7 @@ export const PAINTERS = {
   },
 
   Thumbnails({ context, colours, scale, zoom, x, y, repaint }, mark) {
-    const { data, across, cell, sides } = /** @type {any} */ (mark.images);
-    const sheet = SHEETS.get(mark.images) ?? Object.assign(new Image(), { src: data[0] });
-    SHEETS.set(mark.images, sheet);
+    const [sheet, , , ...sides] = inSheet(mark.images, 0);
     if (!sheet.complete) return sheet.addEventListener("load", repaint);
     const [xy, longer] = [mark.xy.data, Math.max(...sides)];
     context.imageSmoothingEnabled = longer > PIXELATED;
@@ -130,9 +161,8 @@ export const PAINTERS = {
       const enlarged = (item(mark.size, i) * zoom) / longer;
       const [wide, tall] = [sides[0] * enlarged, sides[1] * enlarged];
       const [left, top] = [x(xy[2 * i]) - wide / 2, y(xy[2 * i + 1]) - tall / 2];
-      const [u, v] = [(index % across) * cell[0], Math.floor(index / across) * cell[1]];
       context.globalAlpha = Math.min(alpha, 1);
-      context.drawImage(sheet, u, v, sides[0], sides[1], left, top, wide, tall);
+      context.drawImage(...inSheet(mark.images, index), left, top, wide, tall);
       if (item(mark.stroke, i) === NONE || !(item(mark.width, i) > 0)) continue;
       context.strokeStyle = colours[item(mark.stroke, i)];
       context.lineWidth = item(mark.width, i) * scale;

@@ -3,6 +3,7 @@
 import { button, element, write } from "./dom.js";
 import { listen } from "./gestures.js";
 import { Surface } from "./surface.js";
+import { TableView } from "./table.js";
 import { WIDGETS } from "./widgets.js";
 
 /** @typedef {import("./player.js").Player} Player */
@@ -21,13 +22,21 @@ export function figureParts(player) {
     words(player, "pf-hint", () => player.scene.hint),
   );
   const [keys, pictures, controls] = [legend(player), panels(player), widgets(player)];
+  const { tables } = player.scene;
+  player.tables = tables.map((table) => new TableView(player, table));
+  player.refreshers.push(...player.tables.map((table) => () => table.refresh()));
+  const [beside, below] = [false, true].map((wide) =>
+    player.tables.filter(({ table }) => table.wide === wide).map(({ node }) => node),
+  );
+  pictures.append(...beside);
+  player.root.dataset.panels = String(pictures.children.length);
   if (player.playback) {
     const bar = element("div", { className: "pf-bar" }, player.playback.node, controls);
     return [heading, bar, player.playback.alert, status(player), keys, pictures, notes(player)];
   }
   // The verdict comes last, so that no button moves when it needs another line.
   const dock = element("div", { className: "pf-dock" }, controls, status(player));
-  return [heading, keys, pictures, dock, notes(player)];
+  return [heading, keys, pictures, dock, ...below, notes(player)];
 }
 
 /** @type {(player: Player, className: string, text: () => string) => HTMLElement} */
@@ -119,8 +128,7 @@ function panels(player) {
   });
   const row = scene.panels.slice(0, 3).reduce((total, { size }) => total + size[0], 0);
   root.style.setProperty("--row", String(row));
-  root.dataset.panels = String(boxes.length);
-  root.style.setProperty("--first", String(scene.panels[0]?.size[0]));
+  root.style.setProperty("--first", String(scene.panels[0]?.size[0] ?? 0));
   return element("div", { className: "pf-panels" }, ...boxes);
 }
 

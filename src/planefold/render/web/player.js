@@ -6,10 +6,12 @@ import { figureParts } from "./parts.js";
 import { Playback } from "./playback.js";
 
 const PREFERS_DARK = matchMedia("(prefers-color-scheme: dark)");
+/** After so many milliseconds with no change, slow formulas and unseen figures catch up. */
+const PAUSE = 120;
 
 /**
  * The element gets a `player` property. It sends a bubbling "control" event, whose detail is
- * `{name, value}`, when the reader sets a control, and a "settings" event after that or a reset.
+ * `{name, value}`, when the reader sets a control, and a bubbling "settings" after that or a reset.
  */
 export class Player {
   /**
@@ -28,10 +30,12 @@ export class Player {
     this.built = [];
     /** @type {import("./surface.js").Surface[]} */
     this.surfaces = [];
+    /** @type {import("./table.js").TableView[]} */
+    this.tables = [];
     /** @type {(() => void)[]} */
     this.refreshers = [];
     this.structure = "";
-    this.frame = 0;
+    this.frame = this.pause = 0;
     this.resizes = new ResizeObserver(() => this.measure());
     this.inSight = true;
     new IntersectionObserver((entries) => {
@@ -54,6 +58,7 @@ export class Player {
     const structure = JSON.stringify([
       scene.panels.map(({ size, gestures }) => [size, gestures.map((g) => g.kind)]),
       scene.widgets.map(({ kind, label, options, group }) => [kind, label, options, group]),
+      scene.tables,
     ]);
     if (structure !== this.structure) this.build();
     this.structure = structure;
@@ -63,22 +68,47 @@ export class Player {
   /**
    * @param {string} name
    * @param {number | ArrayLike<number>} value
+   * @param {boolean} [moving] whether more changes may follow at once, as in a drag
    */
-  set(name, value) {
+  set(name, value, moving = false) {
     const data = Float64Array.from(typeof value === "number" ? [value] : value);
-    this.values.set(name, { shape: [], data });
+    this.values.set(name, { shape: [], data }, moving);
     this.schedule();
   }
 
   /**
-   * Take a value from a linked figure. Out of sight, the painting waits.
+   * Set a control as the reader does, so that linked figures follow.
+   * @param {string} name
+   * @param {ArrayLike<number>} value
+   */
+  change(name, value) {
+    this.set(name, value);
+    this.announce();
+  }
+
+  announce() {
+    this.root.dispatchEvent(new Event("settings", { bubbles: true }));
+  }
+
+  /** Paint again once the changes pause, with all that has waited for that. */
+  catchUp() {
+    clearTimeout(this.pause);
+    this.pause = setTimeout(() => {
+      this.values.settle();
+      this.paint();
+    }, PAUSE);
+  }
+
+  /**
+   * Take a value from a linked figure. Out of sight, the painting waits for a pause.
    * @param {string} name
    * @param {Value} [value]
    */
   follow(name, value) {
     if (!this.values.users.has(name) || this.values.settings.get(name) === value) return;
-    this.values.set(name, value);
+    this.values.set(name, value, true);
     if (this.inSight) this.schedule();
+    this.catchUp();
   }
 
   /**
@@ -89,33 +119,38 @@ export class Player {
   apply({ control, then }, value) {
     const name = this.nameOf(control);
     if (!then.length && String(this.values.get(control).data) === String(value)) return;
-    this.set(name, value);
-    this.assign(then);
+    this.set(name, value, true);
+    this.assign(then, true);
+    if (this.values.waiting.size) this.catchUp();
     if (this.scene.loop?.restarts.includes(name)) this.playback?.restart();
     this.root.dispatchEvent(new CustomEvent("control", { detail: { name, value }, bubbles: true }));
-    this.root.dispatchEvent(new Event("settings"));
+    this.announce();
   }
 
   /**
    * Give controls or states the values of formulas, all at once.
    * @param {[number, number][]} pairs
+   * @param {boolean} [moving]
    */
-  assign(pairs) {
+  assign(pairs, moving = false) {
     const results = pairs
       .map(([, formula]) => this.values.get(formula))
       .map(({ shape, data }) => ({ shape, data: data.slice() }));
-    for (const [i, [target]] of pairs.entries()) this.values.set(this.nameOf(target), results[i]);
+    for (const [i, [target]] of pairs.entries()) {
+      this.values.set(this.nameOf(target), results[i], moving);
+    }
   }
 
   /** Put everything back as it was when the page opened. */
   reset() {
     for (const { stop } of this.built) stop?.();
+    for (const table of this.tables) table.reset();
     this.playback?.play(false);
     this.playback?.restart();
     for (const name of [...this.values.settings.keys()]) this.values.set(name);
     this.useOwnSettings();
     this.schedule();
-    this.root.dispatchEvent(new Event("settings"));
+    this.announce();
   }
 
   useOwnSettings() {

@@ -86,14 +86,29 @@ export function slider(widget, player) {
     move(high, (high - low) / seconds, touched && value() < high ? value() : low);
     touched = true;
   });
-  if (widget().typed && !widget().seconds) {
-    letType(input, output, (x) => player.apply(widget(), clamp(x, widget().low, widget().high)));
-  }
+  const remark = element("div", { className: "pf-remark", ariaLive: "polite" });
+  /** The value that the remark is about. */
+  let remarked = Number.NaN;
+  const accept = (/** @type {string} */ typed) => {
+    const [{ low, high, step, text }, wanted] = [widget(), typedNumber(typed)];
+    const nearest = clamp(step === 1 ? Math.round(wanted) : wanted, low, high);
+    if (Number.isFinite(wanted)) player.apply(widget(), nearest);
+    const [now, shown] = [value(), player.values.item(text)];
+    const said = !Number.isFinite(wanted)
+      ? `“${typed}” is not a number, so this stays at ${shown}.`
+      : wanted < low || wanted > high
+        ? `${typed} is past the ${wanted < low ? "lowest" : "highest"} value here, so this is ${shown}.`
+        : `This takes ${shown}, the nearest value to ${typed}.`;
+    write(remark, Math.abs(now - wanted) <= 1e-9 * Math.abs(wanted) ? "" : said);
+    remarked = now;
+  };
+  if (widget().typed && !widget().seconds) letType(input, output, accept);
 
   const label = element("label", {}, element("span", {}, widget().label), input, output);
   return {
-    node: element("div", { className: "pf-slider" }, ...(widget().seconds ? [button] : []), label),
+    node: element("div", { className: "pf-slider" }, widget().seconds ? button : "", label, remark),
     refresh() {
+      if (value() !== remarked) write(remark, "");
       const { low, high, step, text, label } = widget();
       Object.assign(input, { min: low, max: high, step, value: value() });
       write(output, player.values.item(text));
@@ -118,10 +133,25 @@ function roundest(x, slack) {
 }
 
 /**
+ * A number as people type it, or NaN. A comma groups thousands wherever it can, as the page's own
+ * numbers do, and is otherwise a decimal point: 5,000 and 5.000,0 are five thousand; 2,5 is 2.5.
+ * @param {string} typed
+ * @returns {number}
+ */
+function typedNumber(typed) {
+  const text = typed.replace("−", "-").replace(/(?<=\d)[\s'’](?=\d{3}\b)/g, "");
+  if (text.endsWith("%")) return typedNumber(text.slice(0, -1).trim()) / 100;
+  if (/^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$/.test(text)) return Number(text.replaceAll(",", ""));
+  const byPoints = /^[-+]?[1-9]\d{0,2}((\.\d{3})+,\d*|(\.\d{3}){2,})$/.test(text);
+  const plain = (byPoints ? text.replaceAll(".", "") : text).replace(",", ".");
+  return /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(plain) ? Number(plain) : Number.NaN;
+}
+
+/**
  * A click on the reading opens a box in its place, and so does Enter or a digit on the slider.
  * @param {HTMLInputElement} input
  * @param {HTMLElement} output
- * @param {(x: number) => void} accept
+ * @param {(typed: string) => void} accept
  */
 function letType(input, output, accept) {
   const open = () => {
@@ -133,8 +163,7 @@ function letType(input, output, accept) {
       if (key === "Enter" || key === "Escape") input.focus();
     });
     box.addEventListener("blur", () => {
-      const typed = Number(box.value.replace("−", "-").replace(",", ".").trim() || Number.NaN);
-      if (box.value !== before && Number.isFinite(typed)) accept(typed);
+      if (box.value !== before && box.value.trim()) accept(box.value.trim());
       box.replaceWith(output);
     });
     output.replaceWith(box);

@@ -35,6 +35,20 @@ interface Panel {
   gestures: Setter[];
 }
 
+interface TableColumn {
+  name: string;
+  values: number;
+  labels: string[];
+  decimals: number | null;
+  percent: boolean;
+  colours: number | null;
+}
+
+/** See `scene/table.py`. Its `control` is null if no row can be chosen. */
+interface Table extends Setter {
+  columns: TableColumn[];
+}
+
 interface Loop {
   step: [number, number][];
   record: [number, number][];
@@ -55,6 +69,7 @@ interface Scene {
   legend: { label: string; viewport: Viewport; when: number }[];
   widgets: Setter[];
   panels: Panel[];
+  tables: Table[];
   settings: Record<string, number>;
   loop: Loop | null;
   nodes: SceneNode[];

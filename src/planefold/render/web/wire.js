@@ -13,7 +13,7 @@ const NO_PLACE = 65535;
 
 /**
  * @param {ArrayBuffer} buffer
- * @param {Uint8Array[]} shared the large blocks of the page's earlier scenes
+ * @param {any[]} shared the large blocks of the page's earlier scenes: bytes, or lists of texts
  * @returns {Scene}
  */
 export function unpack(buffer, shared = []) {
@@ -22,6 +22,10 @@ export function unpack(buffer, shared = []) {
   const scene = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
   for (const [op, , value] of scene.nodes) {
     if (op !== "constant") continue;
+    if (value.bytes) {
+      const stored = () => new Uint8Array(buffer, 4 + length + value.offset, value.bytes);
+      value.text = shared[value.block] ??= JSON.parse(new TextDecoder().decode(stored()));
+    }
     if (value.text) {
       value.data = value.text;
       continue;

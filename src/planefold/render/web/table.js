@@ -1,0 +1,269 @@
+/** A table that is searched, sorted, chosen from and downloaded. */
+
+import { asCsv, cellText, searchable } from "./cells.js";
+import { button, element, write } from "./dom.js";
+import { thumbnailOf } from "./paint.js";
+
+/** Rows are added this many at a time, as the reader nears the end of those there. */
+const BATCH = 40;
+/** A column whose texts are this long wraps, and takes the room that is left. */
+const LONG_TEXT = 40;
+const ALPHABET = new Intl.Collator(undefined, { numeric: true });
+/** @type {Record<string, number>} */
+const STEPS = { ArrowUp: -1, ArrowDown: 1, PageUp: -10, PageDown: 10 };
+
+/** @param {number} count */
+const thousands = (count) => count.toLocaleString("en");
+
+export class TableView {
+  /**
+   * @param {import("./player.js").Player} player
+   * @param {Table} table
+   */
+  constructor(player, table) {
+    this.player = player;
+    this.table = table;
+    /** The column that the reader sorts by, or −1, and which way. */
+    this.sorting = { column: -1, way: 1 };
+    /** The positions of the rows now listed, in order. @type {number[]} */
+    this.rows = [];
+    /** What they were worked out from. @type {unknown[]} */
+    this.inputs = [];
+    /** Each column's texts as a search reads them. @type {WeakMap<Value, string[]>} */
+    this.texts = new WeakMap();
+
+    this.title = element("div", { className: "pf-table-title" });
+    this.count = element("div", { className: "pf-table-count", ariaLive: "polite" });
+    this.search = element("input", { type: "search", placeholder: "Search", ariaLabel: "Search" });
+    this.first = element("input", { type: "number", min: 1, placeholder: "all" });
+    for (const input of [this.search, this.first]) {
+      input.addEventListener("input", () => this.refresh());
+    }
+    this.headings = table.columns.map(({ name }, k) =>
+      element(
+        "th",
+        { scope: "col" },
+        button(name, () => this.sortBy(k)),
+      ),
+    );
+    const picture = table.images ? [element("th", { scope: "col", ariaLabel: "picture" })] : [];
+    this.body = element("tbody");
+    this.grid = element(
+      "table",
+      {},
+      element("thead", {}, element("tr", {}, ...picture, ...this.headings)),
+      this.body,
+    );
+    this.scroller = element("div", { className: "pf-scroller" }, this.grid);
+    this.scroller.addEventListener("scroll", () => {
+      const { scrollTop, scrollHeight, clientHeight } = this.scroller;
+      if (scrollTop + 2 * clientHeight > scrollHeight) this.extend();
+    });
+    const tools = element(
+      "div",
+      { className: "pf-tools" },
+      this.search,
+      element("label", {}, "First ", this.first),
+      button("Download", () => this.download()),
+    );
+    const top = element("div", {}, this.title, this.count);
+    const head = element("div", { className: "pf-table-head" }, top, table.download ? tools : "");
+    this.node = element("div", { className: "pf-table" }, head, this.scroller);
+    this.node.classList.toggle("pf-wide", table.wide);
+    this.node.classList.toggle("pf-pictured", !!table.images);
+    this.node.classList.toggle("pf-searched", !!table.download);
+    this.node.style.setProperty("--lines", String(Math.min(table.lines, this.values[0].length)));
+    if (table.control !== null) this.letChoose();
+  }
+
+  /** Each column's values. */
+  get values() {
+    return this.table.columns.map(({ values }) => this.player.values.get(values).data);
+  }
+
+  /** @type {(id: number, row: number) => any} */
+  at(id, row) {
+    const { data } = this.player.values.get(id);
+    return data[data.length === 1 ? 0 : row];
+  }
+
+  refresh() {
+    const { player, table } = this;
+    write(this.title, player.values.item(table.title));
+    this.grid.ariaLabel = this.title.textContent;
+    const ids = [table.note, table.listed, table.rank, ...table.columns.map((c) => c.values)];
+    const asked = [this.search.value, this.first.value, this.sorting, player.theme];
+    const inputs = [...asked, ...ids.map((id) => player.values.get(id))];
+    if (inputs.some((input, k) => input !== this.inputs[k])) {
+      this.inputs = inputs;
+      this.list();
+    }
+    this.markChosen();
+  }
+
+  /** Work out which rows are listed, say so, and show the first of them. */
+  list() {
+    const { table } = this;
+    const query = searchable(this.search.value).trim();
+    const found = this.matching(query);
+    const rows = this.sorted(found.filter((row) => this.at(table.listed, row) > 0));
+    // A number is most likely a row's own, so that row comes first, whatever is selected.
+    const key = Number(/^(?:row )?([\d,]+)$/.exec(query)?.[1].replaceAll(",", ""));
+    const own = table.missing ? this.player.values.get(table.keys).data.indexOf(key) : -1;
+    const all = own < 0 ? rows : [own, ...rows.filter((row) => row !== own)];
+    this.rows = this.first.valueAsNumber >= 1 ? all.slice(0, this.first.valueAsNumber) : all;
+
+    const [held, hidden] = [this.values[0].length, found.length - rows.length];
+    const isLacking = query && own < 0 && (key >= 0 || !found.length);
+    const said = [
+      table.download && `Listing ${thousands(this.rows.length)} of ${thousands(held)}.`,
+      query && hidden && `Outside the selection, ${thousands(hidden)} more match.`,
+      isLacking && table.missing && (key >= 0 ? `Row ${key} is not here.` : "No row here matches."),
+      isLacking ? table.missing : !query && this.player.values.item(table.note),
+    ];
+    write(this.count, said.filter(Boolean).join(" "));
+    this.grid.ariaRowCount = String(this.rows.length + 1);
+    this.body.replaceChildren();
+    this.scroller.scrollTop = 0;
+    this.extend();
+  }
+
+  /**
+   * The rows that hold every word of the query, in any of their cells.
+   * @param {string} query
+   */
+  matching(query) {
+    let rows = Array.from(this.values[0], (_, row) => row);
+    for (const word of query.split(/\s+/).filter(Boolean)) {
+      const texts = this.table.columns.map((column) => this.textsOf(column));
+      rows = rows.filter((row) => texts.some((cells) => cells[row].includes(word)));
+    }
+    return rows;
+  }
+
+  /** @param {TableColumn} column */
+  textsOf(column) {
+    const values = this.player.values.get(column.values);
+    if (!this.texts.has(values)) {
+      // Most columns repeat their values, and writing a number is the slow part.
+      const known = new Map();
+      const text = (/** @type {any} */ value) =>
+        known.get(value) ?? known.set(value, searchable(cellText(column, value))).get(value);
+      this.texts.set(values, Array.from(values.data, text));
+    }
+    return /** @type {string[]} */ (this.texts.get(values));
+  }
+
+  /**
+   * Empty cells come last either way.
+   * @param {number[]} rows
+   */
+  sorted(rows) {
+    const { column, way } = this.sorting;
+    const rank = this.player.values.get(this.table.rank).data;
+    if (column < 0) return rank.length > 1 ? rows.sort((a, b) => rank[a] - rank[b]) : rows;
+    const [values, { labels }] = [this.values[column], this.table.columns[column]];
+    const isEmpty = (/** @type {number} */ row) => values[row] === "" || Number.isNaN(values[row]);
+    const full = rows.filter((row) => !isEmpty(row));
+    if (labels.length || typeof values[0] === "string") {
+      const text = (/** @type {number} */ row) => labels[values[row]] ?? values[row];
+      full.sort((a, b) => (values[a] === values[b] ? 0 : way * ALPHABET.compare(text(a), text(b))));
+    } else full.sort((a, b) => way * (values[a] - values[b]));
+    return [...full, ...rows.filter(isEmpty)];
+  }
+
+  /**
+   * Shares start from the highest, as the likeliest rows are what a reader looks for.
+   * @param {number} column
+   */
+  sortBy(column) {
+    const start = this.table.columns[column].percent ? -1 : 1;
+    this.sorting = { column, way: this.sorting.column === column ? -this.sorting.way : start };
+    for (const [k, heading] of this.headings.entries()) {
+      heading.ariaSort = k !== column ? null : this.sorting.way > 0 ? "ascending" : "descending";
+    }
+    this.refresh();
+  }
+
+  extend() {
+    const [start, { values }] = [this.body.rows.length, this];
+    const added = this.rows.slice(start, start + BATCH);
+    this.body.append(...added.map((row) => this.line(row, values)));
+    if (!start && added.length && this.table.control !== null) this.body.rows[0].tabIndex = 0;
+    this.markChosen();
+  }
+
+  /** @type {(row: number, values: any[][]) => HTMLElement} */
+  line(row, values) {
+    const { images, places, columns } = this.table;
+    const cells = columns.map((column, k) => {
+      const [value, text] = [values[k][row], cellText(column, values[k][row])];
+      const isNumber = typeof value === "number" && !column.labels.length;
+      const className = isNumber ? "pf-number" : text.length > LONG_TEXT ? "pf-long" : "";
+      this.headings[k].classList.toggle("pf-number", isNumber);
+      const cell = element("td", { className }, text);
+      if (column.colours !== null && text) {
+        const dot = element("i", { className: "pf-dot" });
+        dot.style.color = `rgb(${LOOK.palettes[this.player.theme][this.at(column.colours, row)]})`;
+        cell.prepend(dot);
+      }
+      return cell;
+    });
+    if (images !== undefined) {
+      const place = this.at(places, row);
+      const picture = place < 0 ? "" : thumbnailOf(this.player.values.get(images), place);
+      cells.unshift(element("td", { className: "pf-picture" }, picture));
+    }
+    return element("tr", this.table.control === null ? {} : { tabIndex: -1 }, ...cells);
+  }
+
+  markChosen() {
+    const { control, keys } = this.table;
+    if (control === null) return;
+    const chosen = this.player.values.item(control);
+    for (const [k, line] of [...this.body.rows].entries()) {
+      line.ariaCurrent = this.at(keys, this.rows[k]) === chosen ? "true" : null;
+    }
+  }
+
+  /** By a click, by Enter or Space on a row, or by Enter in the search box. Arrows move. */
+  letChoose() {
+    const { player, table, body } = this;
+    const placeOf = (/** @type {Event} */ { target }) =>
+      /** @type {Element} */ (target).closest("tr")?.sectionRowIndex ?? 0;
+    const choose = (/** @type {number} */ place) => {
+      if (place < this.rows.length) player.apply(table, this.at(table.keys, this.rows[place]));
+    };
+    this.node.classList.add("pf-choosable");
+    body.addEventListener("click", (event) => choose(placeOf(event)));
+    body.addEventListener("focusin", (event) => {
+      for (const line of body.rows) line.tabIndex = line === event.target ? 0 : -1;
+    });
+    body.addEventListener("keydown", (event) => {
+      const [place, step] = [placeOf(event), STEPS[event.key]];
+      if (step) {
+        if (place + step >= body.rows.length) this.extend();
+        body.rows[Math.max(0, Math.min(place + step, body.rows.length - 1))].focus();
+      } else if (event.key === "Enter" || event.key === " ") choose(place);
+      else return;
+      event.preventDefault();
+    });
+    this.search.addEventListener("keydown", ({ key }) => key === "Enter" && choose(0));
+  }
+
+  download() {
+    const text = asCsv(this.table.columns, this.values, this.rows);
+    // Without the mark, Excel reads UTF-8 as another encoding.
+    const mark = /[^\0-\x7f]/.test(text) ? "\ufeff" : "";
+    const href = URL.createObjectURL(new Blob([mark, text], { type: "text/csv" }));
+    element("a", { href, download: `${this.table.download}.csv` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  }
+
+  /** Forget the search and the order. */
+  reset() {
+    this.search.value = this.first.value = "";
+    this.sorting = { column: -1, way: 1 };
+    for (const heading of this.headings) heading.ariaSort = null;
+  }
+}
