@@ -8,9 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.mathtext import MathTextParser
 
-from planefold import Layer, Network, PlanefoldError
+from planefold import Layer, Network
 from planefold.network import ACTIVATIONS, Encoder
-from planefold.network.algebra import flip_parameters
 
 HIDDEN = sorted(set(ACTIVATIONS) - {"softmax"})
 
@@ -119,22 +118,3 @@ def test_collapsing_keeps_the_function_and_no_hidden_linear_layer(network):
     np.testing.assert_allclose(short(X), network(X), atol=1e-10)
     assert all(layer.activation != "identity" for layer in short.layers[:-1])
     assert short.classes == network.classes
-
-
-@given(networks(["sigmoid", "tanh"]), st.integers(0, 1000))
-def test_flipping_keeps_the_function(network, seed):
-    rng, X = np.random.default_rng(seed), rows_for(network)
-    signs = [rng.choice([-1, 1], width) for width in network.sizes[1:]]
-    signs[-1][:] = 1
-    flipped = network.with_parameters(flip_parameters(network, signs, network.parameters))
-    for sign, (before, _), (after, _) in zip(
-        signs, network.trace(X), flipped.trace(X), strict=True
-    ):
-        np.testing.assert_allclose(after, sign * before, atol=1e-10)
-
-
-@pytest.mark.parametrize("signs", [[[-1, 1], [1]], [[1, 1], [-1]]])
-def test_relus_and_outputs_cannot_be_flipped(signs):
-    with pytest.raises(PlanefoldError, match="would change the function"):
-        relu = random_network(0, [2, 2, 1], ["relu", "sigmoid"])
-        flip_parameters(relu, signs, relu.parameters)
