@@ -1,5 +1,8 @@
 /** Keeps controls in the page's address, so that a link can share them. */
 
+/** Browsers limit how often an address may change, so it takes this many in so many milliseconds. */
+const [MOST_CHANGES, SPAN] = [9, 1000];
+
 /**
  * A control's value as it stands in a link: an option's name, numbers, or a long mask's bits.
  * @type {(setter: Setter | undefined, numbers: Float64Array) => string}
@@ -104,16 +107,16 @@ export function keepInAddress(main, controls) {
     const text = String(link).replaceAll("%2C", ",").replaceAll("%7E", "~");
     history.replaceState(null, "", `${location.href.split("#")[0]}#${text}`);
   };
-  // Browsers limit how often an address may change, so a drag writes it a few times a second.
-  let [timer, isDue] = [0, false];
+  let [recent, isDue] = [0, false];
   const soon = () => {
-    isDue = !!timer;
-    if (timer) return;
+    isDue = recent >= MOST_CHANGES;
+    if (isDue) return;
+    recent++;
     store();
-    timer = setTimeout(() => {
-      timer = 0;
+    setTimeout(() => {
+      recent--;
       if (isDue) soon();
-    }, 350);
+    }, SPAN);
   };
   addEventListener("hashchange", read);
   read();
