@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import planefold as pf
-from planefold.run.scores import auc, interval
+from planefold.run.scores import auc, wilson
 
 
 def test_auc_counts_ties_as_scikit_learn_does():
@@ -19,7 +19,7 @@ def test_auc_counts_ties_as_scikit_learn_does():
 @pytest.mark.parametrize("right", [0, 7, 10])
 def test_the_interval_is_wilsons(right):
     wanted = binomtest(right, 10).proportion_ci(method="wilson")
-    found = interval(np.arange(10) < right, np.ones(10), classifies=True, rows=10)
+    found = wilson(right / 10, 10)
     np.testing.assert_allclose(found, wanted, atol=1e-3)
 
 

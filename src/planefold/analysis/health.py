@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from planefold.analysis.findings import Finding, findings
+from planefold.analysis.faults import Fault, find_faults
 from planefold.analysis.origins import dated, has_stalled, stalled
 from planefold.analysis.space_findings import space_findings
 from planefold.analysis.vitals import LayerHealth, Vitals, measure
@@ -22,7 +22,7 @@ from planefold.run.run import Run
 class Health(Vitals):
     """The measurements, with what is wrong. A sound model has no findings."""
 
-    findings: tuple[Finding, ...]
+    findings: tuple[Fault, ...]
 
     @property
     def verdict(self) -> str:
@@ -75,19 +75,19 @@ def _examine(run: Run) -> Health:
         guess=folds.guess,
         neighbours=run.spaces[0].neighbour_score,
         is_cross_validated=folds.is_cross_validated,
-        classifies=bool(run.classes),
+        target=run.target,
     )
     if not (run.is_dense and run.answers):
         return Health(**vars(vitals), findings=space_findings(run, vitals))
     X = run.data.X[rows]
     vitals = replace(vitals, layers=_layers(run.network, X))
 
-    def with_origin(fault: Finding) -> Finding:
+    def with_origin(fault: Fault) -> Fault:
         if history is None or history.epochs[0]:  # A later first checkpoint is not the start.
             return fault
         return dated(fault, _layers(run.at(0), X)[fault.layer], vitals)
 
-    faults = findings(run.network, vitals, with_origin)
+    faults = find_faults(run.network, vitals, with_origin)
     if faults and history is not None and has_stalled(history):
         faults = (stalled(faults[0], history), *faults[1:])
     return Health(**vars(vitals), findings=faults)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from planefold.analysis.findings import INITIALISE, Finding
+from planefold.analysis.faults import INITIALISE, Fault
 from planefold.analysis.vitals import LayerHealth, Vitals
 from planefold.run.history import History
 
@@ -30,7 +30,7 @@ def has_stalled(history: History | None) -> bool:
     return bool(np.ptp(history.train_loss) <= STILL * history.train_loss[0])
 
 
-def dated(fault: Finding, start: LayerHealth, vitals: Vitals) -> Finding:
+def dated(fault: Fault, start: LayerHealth, vitals: Vitals) -> Fault:
     """The fault with the remedy for its cause. `start` is its layer before any training."""
     if fault.kind not in REMEDIES:
         return fault
@@ -53,7 +53,7 @@ def dated(fault: Finding, start: LayerHealth, vitals: Vitals) -> Finding:
     )
 
 
-def stalled(fault: Finding, history: History) -> Finding:
+def stalled(fault: Fault, history: History) -> Fault:
     """The worst fault of a run whose loss stood still, which more epochs will not mend."""
     first, last = history.train_loss[[0, -1]]
     text = (

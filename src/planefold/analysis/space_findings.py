@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from planefold.analysis.findings import REVIVE, Finding
+from planefold.analysis.faults import REVIVE, Fault
 from planefold.analysis.vitals import Vitals
 from planefold.run.run import Run
 
@@ -12,18 +12,18 @@ from planefold.run.run import Run
 CONSTANT = 0.5
 
 
-def space_findings(run: Run, vitals: Vitals) -> tuple[Finding, ...]:
+def space_findings(run: Run, vitals: Vitals) -> tuple[Fault, ...]:
     """The first finding of each kind. Its `layer` is a position in `run.spaces`."""
-    by_kind: dict[str, Finding] = {}
+    by_kind: dict[str, Fault] = {}
     for finding in _faults(run, vitals):
         by_kind.setdefault(finding.kind, finding)
     return tuple(by_kind.values())
 
 
-def _faults(run: Run, vitals: Vitals) -> Iterator[Finding]:
+def _faults(run: Run, vitals: Vitals) -> Iterator[Fault]:
     for depth, space in enumerate(run.spaces):
         if broken := int(np.sum(~np.isfinite(space.values).all(axis=1))):
-            yield Finding(
+            yield Fault(
                 "exploding",
                 depth,
                 f"In {space.name}, {broken:,} of {vitals.rows:,} rows hold NaN or infinity.",
@@ -31,7 +31,7 @@ def _faults(run: Run, vitals: Vitals) -> Iterator[Finding]:
             )
             return
         if depth and space.varying_share <= 1 - CONSTANT and vitals.is_cross_validated:
-            yield Finding(
+            yield Fault(
                 "dead",
                 depth,
                 f"In {space.name}, {1 - space.varying_share:.0%} of the {space.width:,} values are "
@@ -42,7 +42,7 @@ def _faults(run: Run, vitals: Vitals) -> Iterator[Finding]:
     if not run.answers or vitals.score >= max(vitals.separation) - vitals.margin:
         return
     best = int(np.argmax(vitals.separation))
-    yield Finding(
+    yield Fault(
         "undertrained",
         best,
         f"The model scores {vitals.written(vitals.score)}, yet {vitals.probe_name} scores "

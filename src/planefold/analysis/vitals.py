@@ -7,8 +7,8 @@ from typing import final
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.data.target import Target
 from planefold.network import Layer
-from planefold.numerals import percent, write_number
 
 # The greatest slope of each activation that saturates at both ends.
 STEEPEST = {"sigmoid": 0.25, "tanh": 1.0}
@@ -102,7 +102,7 @@ class Vitals:
     guess: float
     neighbours: float
     is_cross_validated: bool
-    classifies: bool
+    target: Target
 
     @property
     def rival(self) -> float:
@@ -113,22 +113,14 @@ class Vitals:
     def margin(self) -> float:
         """The least gap between scores that both matters and is more than luck."""
         rival, rows = self.rival, self.rows
-        if not self.classifies:
+        if not self.target.classes:
             return max(0.1, 2.5 * (1 - rival) / sqrt(rows))
         luck = 2.5 * sqrt(rival * (1 - rival) / rows) + 2 / rows
         return max(luck, min(0.06, (rival - self.guess) / 2))
 
     @property
     def probe_name(self) -> str:
-        return "a straight cut" if self.classifies else "a linear fit"
+        return "a straight cut" if self.target.classes else "a linear fit"
 
     def written(self, score: float) -> str:
-        return written_score(score, classifies=self.classifies)
-
-
-def written_score(score: float, *, classifies: bool) -> str:
-    """A score as sentences and charts both give it: "93%", or "R² 0.87"."""
-    if classifies:
-        return percent(score)
-    near_one = 0.995 <= score < 0.9999995
-    return f"R² {write_number(min(score, 0.999), 3) if near_one else write_number(score, 2)}"
+        return self.target.label_score(score)

@@ -66,7 +66,7 @@ class Generating(Group):
 def _from_settings(name: str, wanted: Iterable[str]) -> Any:
     """A group of training's options. `Settings` reads their text."""
     declared = [
-        (each, Annotated[Text, option(OPTIONS[each]["help"], OPTIONS[each]["metavar"])], None)
+        (each, Annotated[Text, option(OPTIONS[each].text, OPTIONS[each].metavar or "N")], None)
         for each in wanted
     ]
     return make_dataclass(name, declared, bases=(Group,), frozen=True)

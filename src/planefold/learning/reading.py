@@ -1,15 +1,14 @@
 """Reading the options that give a network its shape, from Python values or from text."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from planefold import limits
-from planefold.errors import PlanefoldError, check_choice, listed
+from planefold.errors import PlanefoldError, listed
 from planefold.network import ACTIVATIONS, DERIVED
 from planefold.network.layer import frozen_numbers
-from planefold.options import as_float, items
+from planefold.options import as_float, choice, items
 
 OUTPUTS = ("softmax", "sigmoid", "points", "linear")
 HIDDEN_ACTIVATIONS = tuple(name for name in ACTIVATIONS if name != "softmax")
@@ -17,12 +16,6 @@ HIDDEN_ACTIVATIONS = tuple(name for name in ACTIVATIONS if name != "softmax")
 
 def _items(value: Any) -> list[Any]:
     return [item.lower() if isinstance(item, str) else item for item in items(value)]
-
-
-def read_choice(kind: str, value: Any, allowed: Iterable[str]) -> str:
-    name = str(value).strip().lower().replace("-", "_").replace(" ", "_")
-    check_choice(kind, name, allowed)
-    return name
 
 
 def read_hidden(name: str, value: Any) -> str | tuple[int, ...]:
@@ -40,13 +33,13 @@ def read_hidden(name: str, value: Any) -> str | tuple[int, ...]:
 
 
 def read_activation(name: str, value: Any) -> str | tuple[str, ...] | None:
-    names = tuple(read_choice(name, item, HIDDEN_ACTIVATIONS) for item in _items(value))
+    names = tuple(choice(name, item, HIDDEN_ACTIVATIONS) for item in _items(value))
     return names[0] if len(names) == 1 else names or None
 
 
 def read_output(name: str, value: Any) -> str | tuple[tuple[float, ...], ...]:
     if isinstance(value, str):
-        return read_choice(name, value, OUTPUTS)
+        return choice(name, value, OUTPUTS)
     points = frozen_numbers(value, "Target points")
     if points.ndim != 2 or not points.size or len(np.unique(points, axis=0)) < len(points):
         raise PlanefoldError(
@@ -61,7 +54,7 @@ def read_output(name: str, value: Any) -> str | tuple[tuple[float, ...], ...]:
 def read_derived(name: str, value: Any) -> tuple[Any, ...]:
     parts = _items(value)
     if all(isinstance(item, str) for item in parts):
-        kinds = {read_choice("derived feature", k, list(DERIVED)[1:]) for k in parts if k != "none"}
+        kinds = {choice("derived feature", k, list(DERIVED)[1:]) for k in parts if k != "none"}
         return tuple(kind for kind in DERIVED if kind in kinds)
     try:
         return tuple((str(kind), tuple(map(int, columns))) for kind, columns in parts)

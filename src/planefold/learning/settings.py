@@ -1,87 +1,71 @@
 """The options of training: read, checked, and completed with defaults."""
 
-# ruff: noqa: RUF009 (the helpers return dataclass fields)
-
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, fields, replace
-from functools import partial
-from typing import TYPE_CHECKING, Any, final
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal, final, get_args
 
 from planefold import limits
 from planefold.errors import PlanefoldError, listed
 from planefold.learning.optimizers import RULES
 from planefold.learning.reading import HIDDEN_ACTIVATIONS as HIDDEN_ACTIVATIONS
-from planefold.learning.reading import (
-    read_activation,
-    read_choice,
-    read_derived,
-    read_hidden,
-    read_output,
-)
+from planefold.learning.reading import read_activation, read_derived, read_hidden, read_output
 from planefold.network.model import probability
-from planefold.options import flag, items, real, whole
+from planefold.options import Help, Options, Reader, Within, items, marker
 
 if TYPE_CHECKING:
     from planefold.data.dataset import Dataset
 
-LOSSES = ("cross_entropy", "squared_error")
-OPTIMIZERS = tuple(RULES)
+    # None until `Settings.resolved` or `train` chooses the value, so later code need not check.
+    Unset = Any
+else:
+    Unset = None
+
+Loss = Literal["cross_entropy", "squared_error"]
+Rule = Literal["sgd", "momentum", "adam"]
+LOSSES, OPTIMIZERS = get_args(Loss), tuple(RULES)
 PENALTIES = ("l1", "l2", "group_lasso")
 MOST_RESTARTS = 1000
-
-
-def _option(help: str, metavar: str, read: Callable[[str, Any], Any], default: Any = None) -> Any:
-    """A field of `Settings`. `read` takes the option's name and a value, and checks it."""
-    return field(default=default, metadata={"help": help, "metavar": metavar, "read": read})
-
-
-def _number(help: str, read: Callable[..., float], span: tuple, default: Any = None) -> Any:
-    return _option(help, "N", partial(read, low=span[0], high=span[1]), default=default)
-
-
-def _named(help: str, allowed: Iterable[str]) -> Any:
-    return _option(help, "NAME", partial(read_choice, allowed=allowed))
+Penalty = Annotated[float | Unset, Within(0, 1e12)]
 
 
 @final
 @dataclass(frozen=True)
-class Settings:
+class Settings(Options):
     """Each option takes a Python value or the command line's text. None asks for the default.
 
     Once read, `hidden` is "auto" or a tuple of widths, `activation` a name or a tuple of names,
     `output` a name or a tuple of points, and `derived` a tuple of kinds or of terms.
     """
 
-    hidden: Any = _option(
-        "Hidden widths, none, or auto (the default).", "8,8", read_hidden, default="auto"
-    )
-    activation: Any = _option(
-        "One for all hidden layers (tanh), or one each.", "NAME", read_activation
-    )
-    output: Any = _option("softmax, sigmoid or points.", "KIND", read_output)
-    derived: Any = _option("Add features: square, product, sine.", "A,B", read_derived, default=())
-    loss: Any = _named("cross_entropy or squared_error.", LOSSES)
-    optimizer: Any = _named("sgd, momentum or adam (the default).", OPTIMIZERS)
-    learning_rate: Any = _number("The size of each step.", real, (1e-12, 1e12))
-    batch_size: Any = _number("Rows to a step.", whole, (1, limits.ROWS))
-    epochs: Any = _number("Run exactly this many epochs.", whole, (0, limits.EPOCHS))
-    l1: Any = _number("A penalty on the weights' sizes.", real, (0, 1e12))
-    l2: Any = _number("A penalty on the weights' squares.", real, (0, 1e12))
-    restarts: Any = _number("Starts to try; the best is kept.", whole, (1, MOST_RESTARTS))
-    test_share: Any = _number("The share of rows held out (0.2).", real, (0, 0.99), default=0.2)
-    seed: Any = _number("One seed gives one run (0).", whole, (0, 2**63 - 1), default=0)
-    group_lasso: Any = _number("A penalty that switches whole columns off.", real, (0, 1e12))
-    average: Any = _option("Keep the running average of the weights.", "yes|no", flag)
-    threshold: Any = _option(
-        "The probability above which the second class wins (0.5).", "P", lambda _, p: probability(p)
-    )
+    hidden: Annotated[
+        Any, Reader(read_hidden), Help("Hidden widths, none, or auto (the default).", "8,8")
+    ] = "auto"
+    activation: Annotated[
+        Any, Reader(read_activation), Help("One for all hidden layers (tanh), or one each.", "NAME")
+    ] = None
+    output: Annotated[Any, Reader(read_output), Help("softmax, sigmoid or points.", "KIND")] = None
+    derived: Annotated[
+        tuple, Reader(read_derived), Help("Add features: square, product, sine.", "A,B")
+    ] = ()
+    loss: Annotated[Loss | Unset, Help("cross_entropy or squared_error.", "NAME")] = None
+    optimizer: Annotated[Rule | Unset, Help("sgd, momentum or adam (the default).", "NAME")] = None
+    learning_rate: Annotated[float | Unset, Within(1e-12, 1e12), Help("Each step's size.")] = None
+    batch_size: Annotated[int | Unset, Within(1, limits.ROWS), Help("Rows to a step.")] = None
+    epochs: Annotated[int | Unset, Within(0, limits.EPOCHS), Help("Exactly this many.")] = None
+    l1: Annotated[Penalty, Help("A penalty on the weights' sizes.")] = None
+    l2: Annotated[Penalty, Help("A penalty on the weights' squares.")] = None
+    restarts: Annotated[int | Unset, Within(1, MOST_RESTARTS), Help("Starts to try.")] = None
+    test_share: Annotated[float, Within(0, 0.99), Help("The share of rows held out (0.2).")] = 0.2
+    seed: Annotated[int, Within(0, 2**63 - 1), Help("One seed gives one run (0).")] = 0
+    group_lasso: Annotated[Penalty, Help("A penalty that switches whole columns off.")] = None
+    average: Annotated[bool | None, Help("Keep the weights' running average.", "yes|no")] = None
+    threshold: Annotated[
+        float | None,
+        Reader(lambda _, given: probability(given)),
+        Help("The probability above which the second class wins (0.5).", "P"),
+    ] = None
 
     def __post_init__(self) -> None:
-        for option in fields(self):
-            value = getattr(self, option.name)
-            value = option.default if value is None else value
-            if value is not None:
-                vars(self)[option.name] = option.metadata["read"](option.name, value)
+        super().__post_init__()
         names = self.activation
         if "step" in items(names) and self.hidden:
             raise PlanefoldError(
@@ -115,7 +99,7 @@ class Settings:
         """With defaults for `rows` training rows of `data`, but for epochs and restarts."""
         if self.hidden == "auto":
             raise PlanefoldError("Only train() can choose hidden auto. Give widths, such as 8,8.")
-        output = self.output or ("linear", "", "sigmoid", "softmax")[min(len(data.classes), 3)]
+        output = self.output or {0: "linear", 2: "sigmoid"}.get(len(data.classes), "softmax")
         probabilistic = output in ("softmax", "sigmoid") and not self.perceptron
         loss = self.loss or ("cross_entropy" if probabilistic else "squared_error")
         if self.perceptron:
@@ -142,8 +126,7 @@ class Settings:
         )
 
 
-# Each option's help and metavar, for the command line.
-OPTIONS = {option.name: option.metadata for option in fields(Settings)}
+OPTIONS = {option.name: marker(option.type, Help) for option in fields(Settings)}
 
 
 def default_batch(rows: int) -> int:

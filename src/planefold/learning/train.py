@@ -1,38 +1,34 @@
 """From data to a Run."""
 
 from collections.abc import Callable
-from inspect import signature
-from typing import Any
 
 import numpy as np
 
-from planefold.data.sources import dataset
-from planefold.errors import check_choice
+from planefold.data.options import Columns, Reading, Shape
+from planefold.data.sources import Source, dataset
 from planefold.learning.checkpoints import Checkpoints
 from planefold.learning.notes import training_notes
 from planefold.learning.search import choose
-from planefold.learning.settings import OPTIONS, Settings
+from planefold.learning.settings import Settings
 from planefold.learning.split import hold_out
 from planefold.learning.trainer import Trainer
+from planefold.options import parsed
 from planefold.progress import progress
 from planefold.run.history import History
 from planefold.run.run import Run
 
 
-def train(data: Any = "fruit", **options: Any) -> Run:
+@parsed
+def train(
+    data: Source = "fruit", *, settings: Settings, columns: Columns, reading: Reading, shape: Shape
+) -> Run:
     """Train a network on a Dataset, or on anything that `dataset` takes.
 
     The options are those of `Settings`, such as `hidden`, `activation`, `epochs` and `seed`, and
     those of `dataset`, such as `label`. What is left out is chosen from the training rows, and
     `train(data, **run.settings)` gives the same run again.
     """
-    reading = [
-        name for name, p in signature(dataset).parameters.items() if p.kind is p.KEYWORD_ONLY
-    ]
-    for name in options:
-        check_choice("option", name, dict.fromkeys([*OPTIONS, *reading]))
-    settings = Settings(**{name: options.pop(name) for name in OPTIONS if name in options})
-    data = dataset(data, **options)
+    data = dataset(data, columns=columns, reading=reading, shape=shape)
     held_out = hold_out(data, settings.test_share, settings.seed)
     with progress("Training") as report:
         trainer = choose(data, held_out, settings, report=lambda share: report(0.8 * share))

@@ -9,7 +9,7 @@ from planefold.arrays import Array
 from planefold.geometry.statistics import standardiser
 from planefold.network import Feature
 from planefold.numerals import amount
-from planefold.report.performance import beats_guessing, shown
+from planefold.report.performance import beats_guessing
 from planefold.report.prose import Parts, paragraph
 from planefold.run.run import Run
 from planefold.views.context import ViewContext
@@ -47,9 +47,8 @@ def warnings(run: Run) -> list[str]:
     if not has_reasons(run) or not run.data or not run.data.label:
         return []
     found = importance_of(run)
-    measure = "{} right" if run.classes else "an R² of {}"
     return [
-        f"{name} alone gives {run.data.label} away: it gets {measure.format(shown(run, score))}. "
+        f"{name} alone gives {run.data.label} away: it gets {run.target.say_score(score)}. "
         "If it would not be known when a prediction is needed, drop it."
         for name, score in giveaways(run.data, found.columns[found.ranked[:5]]).items()
     ]

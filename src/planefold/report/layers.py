@@ -11,7 +11,6 @@ from planefold.analysis.layers import (
     tangled_classes,
     working_layers,
 )
-from planefold.analysis.vitals import written_score
 from planefold.figure import Figure
 from planefold.report.picture import shows_regions
 from planefold.report.prose import Parts, paragraph, table
@@ -35,10 +34,7 @@ def summary(context: ViewContext) -> list[str]:
     if not best.probe.beats_chance:
         return [f"In no layer does a linear probe tell {run.data.label} better than a guess."]
     aim = "parts the classes" if run.classes else f"tells {run.data.label}"
-
-    def written(score: float) -> str:
-        return written_score(score, classifies=bool(run.classes))
-
+    written = run.target.label_score
     said, leading = [], run.spaces[leading_layer(run)]
     if run.embeds and first.width == run.spaces[-1].width > leading.width:
         said.append(

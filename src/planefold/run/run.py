@@ -8,7 +8,6 @@ from typing import Any, final
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.data.copies import FEWEST_ROWS, row_groups
 from planefold.data.dataset import Dataset
 from planefold.data.outliers import wild_targets
 from planefold.data.target import NoTarget, Target
@@ -23,7 +22,7 @@ from planefold.network.model import probability
 from planefold.run import file
 from planefold.run.history import History
 from planefold.run.recording import Recording
-from planefold.run.scores import Baseline, auc, linear_baseline, plain_inputs
+from planefold.run.scores import Evaluation, plain_inputs
 from planefold.run.space import Space, spaces_of
 
 # The spaces of a dense network hold a sample of at most this many rows.
@@ -199,10 +198,10 @@ class Run:
             facts["probe_scores"] = {space.name: space.probe_score for space in self.spaces}
         if data:
             facts |= {name: self.score_on(rows) for name, rows in self.splits().items()}
-            if fairest := self.fairest_split():
+            if on := self.evaluation:
                 if len(self.classes) == 2:
-                    facts[fairest[0].replace("score", "auc")] = self.auc_on(fairest[1])
-                facts["baselines"] = {name: b.score for name, b in self.baselines.items()}
+                    facts[on.split.replace("score", "auc")] = on.auc
+                facts["baselines"] = {name: b.score for name, b in on.baselines.items()}
             if self.is_dense and self.answers:
                 facts["slice_agreement"] = self.plane.agreement
             facts["left_out"] = list(data.left_out)
@@ -219,38 +218,20 @@ class Run:
             masks["train_score"] &= ~wild_targets(self.data.y)
         return {name: rows for name, rows in masks.items() if rows.any()}
 
-    def fairest_split(self) -> tuple[str, Array] | None:
-        """The name and rows of the split that says most: the test rows, if there are any."""
-        return next(reversed(self.splits().items()), None)
-
     @cached_property
-    def distinct_rows(self) -> int:
-        """How many rows of the fairest split are no copy of another."""
-        fairest = self.fairest_split()
-        return len(np.unique(row_groups(self.data)[fairest[1]])) if self.data and fairest else 0
+    def evaluation(self) -> Evaluation | None:
+        """The answers on the split that says most: the test rows, if there are any."""
+        if not self.data or not (splits := self.splits()):
+            return None
+        split, rows = list(splits.items())[-1]
+        encode = plain_inputs(self.network) if self.is_dense else np.nan_to_num
+        trained = splits.get("train_score")
+        return Evaluation(self.data, split, rows, self.scores[rows], trained, encode)
 
     def score_on(self, rows: Array) -> float:
         """Accuracy on some of the data's rows, or R² for regression."""
         assert self.data
         return self.target.score(self.decisions[rows], self.data.y[rows])
-
-    def auc_on(self, rows: Array) -> float | None:
-        """The AUC on some rows, if there are two classes and the rows hold both."""
-        assert self.data
-        return auc(self.scores[rows], self.data.y[rows])
-
-    @cached_property
-    def baselines(self) -> dict[str, Baseline]:
-        """What a constant guess and, given columns, a linear model score on the fairest split."""
-        if not self.data or not (fairest := self.fairest_split()):
-            return {}
-        data, rows, known = self.data, fairest[1], self.splits().get("train_score")
-        guess = data.target.guess(data.y[rows if known is None else known])
-        found = {"guess": Baseline(data.target.score(np.full(rows.sum(), guess), data.y[rows]))}
-        if data.features and len(data) >= (FEWEST_ROWS if known is None else 2):
-            encode = plain_inputs(self.network) if self.is_dense else np.nan_to_num
-            found["linear"] = linear_baseline(data, encode, known, rows)
-        return found
 
     def save(self, path: PathLike) -> None:
         """Write a `.npz` file that `load` opens."""

@@ -1,22 +1,27 @@
 """How good answers are, how sure that is, and what guessing and a linear model reach."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple, final
 
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.data.copies import FEWEST_ROWS, row_groups
 from planefold.data.dataset import Dataset
 from planefold.geometry.linear import linear_scores, most_fitted
-from planefold.geometry.statistics import sample, score, standardiser
+from planefold.geometry.statistics import sample
 from planefold.network import Network
 
 FOLDS = 3
 # The linear model is fitted to at most this many numbers, and scored on as many.
 LINEAR_CELLS = 8_000_000
 RESAMPLES = 400
+# On more rows than this, a lead of LEAST_LEAD over guessing is no luck.
+SURE_ROWS, LEAST_LEAD = 10_000, 0.002
+# The standard errors that luck reaches once in 100 times, for one class and for the best of ten.
+ONE_RANKING, TEN_RANKINGS = 2.33, 3.0
 
 
 class Baseline(NamedTuple):
@@ -28,6 +33,114 @@ class Baseline(NamedTuple):
     score: float
     auc: float | None = None
     sample: int = 0
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """A model's `scores`, (scored rows, outputs), on the `rows` of `data` that a mask marks.
+
+    `split` is their name in `Run.splits`, and `trained` marks the training rows, if those are
+    known. `encode` turns features into a linear model's inputs.
+    """
+
+    data: Dataset
+    split: str
+    rows: Array
+    scores: Array
+    trained: Array | None = None
+    encode: Callable[[Array], Array] = np.nan_to_num
+
+    @cached_property
+    def y(self) -> Array:
+        return self.data.y[self.rows]
+
+    @cached_property
+    def decisions(self) -> Array:
+        return self.data.target.decide(self.scores)
+
+    @cached_property
+    def score(self) -> float:
+        return self.data.target.score(self.decisions, self.y)
+
+    @cached_property
+    def auc(self) -> float | None:
+        return auc(self.scores, self.y)
+
+    @cached_property
+    def distinct(self) -> int:
+        """How many of the rows are no copy of another."""
+        return len(np.unique(row_groups(self.data)[self.rows]))
+
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        """A 95% interval for the score: Wilson's, or for R² a bootstrap."""
+        if self.data.classes:
+            return wilson(self.score, self.distinct)
+        draws = np.random.default_rng(0).integers(len(self.y), size=(RESAMPLES, self.distinct))
+        scores = [self.data.target.score(self.decisions[d], self.y[d]) for d in draws]
+        return float(np.quantile(scores, 0.025)), float(np.quantile(scores, 0.975))
+
+    @cached_property
+    def guess(self) -> float:
+        """The commonest class or the mean of the training rows, or else of these."""
+        return self.data.target.guess(self.y if self.trained is None else self.data.y[self.trained])
+
+    @cached_property
+    def beats_guessing(self) -> bool:
+        """Whether the answers tell more than any one answer for all rows, by more than luck."""
+        is_sure = self.split == "train_score" or self.distinct > SURE_ROWS
+        least = self.score - LEAST_LEAD if is_sure else self.interval[0]
+        if least > self.data.target.chance(self.y):
+            return True
+        if not self.data.classes:
+            return False
+        # Accuracy hides what is known of a rare class, which the ranking of its rows shows.
+        counts, repeats = np.bincount(self.y), np.sqrt(len(self.y) / self.distinct)
+        if len(self.data.classes) == 2:
+            return outranks(self.scores, self.y, 1) > ONE_RANKING * repeats
+        rare = np.flatnonzero(counts < counts.max() / 2)[:10]
+        return any(outranks(self.scores, self.y, c) > TEN_RANKINGS * repeats for c in rare)
+
+    @cached_property
+    def baselines(self) -> dict[str, Baseline]:
+        """What the guess and, given columns, a linear model score on the same rows."""
+        data, guesses = self.data, np.full(len(self.y), self.guess)
+        found = {"guess": Baseline(data.target.score(guesses, self.y))}
+        if data.features and len(data) >= (FEWEST_ROWS if self.trained is None else 2):
+            found["linear"] = self._linear()
+        return found
+
+    def _linear(self) -> Baseline:
+        """A linear model learns from the training rows or, with none known, is cross-validated."""
+        data, encode, trained = self.data, self.encode, self.trained
+        width = encode(data.X[:1]).shape[1]
+        most = max(2000, LINEAR_CELLS // width)
+
+        def some(mask: Array) -> Array:
+            return np.flatnonzero(mask)[sample(int(mask.sum()), most)]
+
+        rows = some(self.rows)
+        if trained is None:
+            folds = np.random.default_rng(0).permutation(len(rows)) % FOLDS
+            parts = [(rows[folds != k], rows[folds == k]) for k in range(FOLDS)]
+        else:
+            parts = [(some(trained), rows)]
+        fit = partial(linear_scores, classes=len(data.classes))
+        scores = np.vstack([fit(encode(data.X[a]), data.y[a], encode(data.X[b])) for a, b in parts])
+        y = data.y[np.concatenate([b for _, b in parts])]
+        learnt = min(len(parts[0][0]), most_fitted(width))
+        offered = len(parts[0][0]) * len(self.y) / len(rows) if trained is None else trained.sum()
+        score = data.target.score(data.target.decide(scores), y)
+        return Baseline(score, auc(scores, y), learnt if learnt < offered else 0)
+
+
+def wilson(share: float, rows: float) -> tuple[float, float]:
+    """Wilson's 95% interval for a share of so many independent rows."""
+    z2 = 1.96**2
+    half = np.sqrt(z2 * share * (1 - share) / rows + z2**2 / 4 / rows**2)
+    low, high = (share + z2 / 2 / rows + np.array([-half, half])) / (1 + z2 / rows)
+    return float(low), float(high)
 
 
 def auc(scores: Array, y: Array) -> float | None:
@@ -49,24 +162,6 @@ def outranks(scores: Array, y: Array, position: int) -> float:
     return float((area - 0.5) / np.sqrt((len(y) + 1) / 12 / np.bincount(is_own).prod()))
 
 
-def interval(decisions: Array, y: Array, *, classifies: bool, rows: int) -> tuple[float, float]:
-    """A 95% interval for a score on so many distinct rows: Wilson's, or for R² a bootstrap."""
-    if classifies:
-        share, z2 = np.mean(decisions == y), 1.96**2
-        half = np.sqrt(z2 * share * (1 - share) / rows + z2**2 / 4 / rows**2)
-        low, high = (share + z2 / 2 / rows + np.array([-half, half])) / (1 + z2 / rows)
-    else:
-        draws = np.random.default_rng(0).integers(len(y), size=(RESAMPLES, rows))
-        low, high = np.quantile([score(decisions[d], y[d], False) for d in draws], [0.025, 0.975])
-    return float(low), float(high)
-
-
-def constant_guess(data: Dataset, known: Array) -> float:
-    """The commonest class of the rows marked `known`, or their mean."""
-    y = data.y[known]
-    return int(np.bincount(y).argmax()) if data.classes else float(standardiser(y)[0])
-
-
 def plain_inputs(network: Network) -> Callable[[Array], Array]:
     """The network's coding of categories and gaps, with every number and no derived feature."""
     if not (encoder := network.input_map):
@@ -74,33 +169,3 @@ def plain_inputs(network: Network) -> Callable[[Array], Array]:
     numbers = [("x", (i,)) for i, feature in enumerate(network.schema) if not feature.categories]
     flags = [term for term in encoder.terms if term[0] in ("one_hot", "missing")]
     return replace(encoder, terms=(*numbers, *flags))
-
-
-def linear_baseline(
-    data: Dataset, encode: Callable[[Array], Array], known: Array | None, scored: Array
-) -> Baseline:
-    """A linear model's score on the rows marked `scored`, having learnt from those `known`.
-
-    With none known, as for an imported model, it is cross-validated.
-    """
-    width = encode(data.X[:1]).shape[1]
-    most = max(2000, LINEAR_CELLS // width)
-
-    def some(mask: Array) -> Array:
-        return np.flatnonzero(mask)[sample(int(mask.sum()), most)]
-
-    rows = some(scored)
-    if known is None:
-        folds = np.random.default_rng(0).permutation(len(rows)) % FOLDS
-        parts = [(rows[folds != k], rows[folds == k]) for k in range(FOLDS)]
-    else:
-        parts = [(some(known), rows)]
-    fit = partial(linear_scores, classes=len(data.classes))
-    scores = np.vstack([fit(encode(data.X[a]), data.y[a], encode(data.X[b])) for a, b in parts])
-    y = data.y[np.concatenate([b for _, b in parts])]
-    learnt = min(len(parts[0][0]), most_fitted(width))
-    offered = len(parts[0][0]) * scored.sum() / len(rows) if known is None else known.sum()
-    size = learnt if learnt < offered else 0
-    if not data.classes:
-        return Baseline(score(scores[:, 0], y, False), sample=size)
-    return Baseline(score(scores.argmax(axis=1), y, True), auc(scores, y), size)

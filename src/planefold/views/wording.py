@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from planefold.analysis.vitals import written_score
 from planefold.arrays import Array
 from planefold.errors import listed, plural
 from planefold.geometry.projection import variance_kept
@@ -70,7 +69,7 @@ def recipe(context: DenseContext) -> str:
 
 def result(run: Run, score: float) -> str:
     """Such as "93% right" or "R² 0.87"."""
-    written = written_score(score, classifies=bool(run.classes))
+    written = run.target.label_score(score)
     return f"{written} right" if run.classes else written
 
 
@@ -81,14 +80,14 @@ def score_words(run: Run, split: str, share: float) -> str:
 
 
 def fair_score(run: Run) -> str:
-    """The fairest score that the run has."""
-    if not (fairest := run.fairest_split()):
+    """The score on the test rows if there are any, and otherwise on the others."""
+    if not (on := run.evaluation):
         return ""
-    said, auc = score_words(run, fairest[0], run.score_on(fairest[1])), run.auc_on(fairest[1])
+    said = score_words(run, on.split, on.score)
     # Where one class is rare, always naming the other is nearly as often right.
-    if auc is not None and run.data and run.data.counts.max() > RARE * run.data.counts.min():
-        guess = np.mean(run.data.y[fairest[1]] == run.data.counts.argmax())
-        said += f" (guessing gets {percent(float(guess))}), AUC {auc:.2f}"
+    if on.auc is not None and on.data.counts.max() > RARE * on.data.counts.min():
+        guess = np.mean(on.y == on.guess)
+        said += f" (guessing gets {percent(float(guess))}), AUC {on.auc:.2f}"
     return said
 
 

@@ -267,7 +267,7 @@ def test_a_threshold_moves_the_answers_and_the_head_alike():
     )
     assert np.array_equal(run.decisions, chances > threshold)
     assert np.array_equal(run.head.decisions, run.decisions)
-    assert np.array_equal(run.fairest_split()[1], test)
+    assert np.array_equal(run.evaluation.rows, test)
 
 
 def test_a_table_with_a_scaling_for_regression():

@@ -110,11 +110,11 @@ def _columns(first: int, last: int, output: int) -> tuple[Array, list[str]]:
 
 
 def _separation(report: Health) -> tuple[Panel, list[Key]]:
-    classifies, scores = report.classifies, np.array(report.separation)
+    classifies, scores = bool(report.target.classes), np.array(report.separation)
     last = len(scores) - 1
 
     def said(score: float) -> str:
-        return report.written(score).removeprefix("R² ")
+        return report.target.write_score(score)
 
     frame = Frame((-0.5, last + 0.5, -0.04, 1.1))
     xy, levels = pair(np.arange(last + 1), scores), np.array([report.score, report.guess])

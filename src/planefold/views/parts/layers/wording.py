@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from planefold.analysis.vitals import written_score
+from planefold.data.target import Target
 from planefold.geometry.pictures import Kind
 from planefold.run.space import Space
 from planefold.views.parts.layers.layered import Layered
@@ -27,7 +27,7 @@ METHODS = {
 
 
 def score_text(space: Space, score: float) -> str:
-    return written_score(score, classifies=bool(space.folds.classes))
+    return Target.of(range(space.folds.classes)).label_score(score)
 
 
 def spoken(space: Space) -> str:

@@ -61,9 +61,9 @@ def mistakes(context: ViewContext, *, cell: Any = None) -> Scene:
 
     `cell` is the (true, predicted) pair of classes to open on: by default, the commonest mistake.
     """
-    fairest = context.run.fairest_split()
-    assert fairest
-    rows, notes = np.flatnonzero(fairest[1]), [SPLIT_NOTES[fairest[0]]]
+    on = context.run.evaluation
+    assert on
+    rows, notes = np.flatnonzero(on.rows), [SPLIT_NOTES[on.split]]
     listable, pictured = rows, pictured_rows(context.run)
     if pictured is not None and 0 < len(both := np.intersect1d(rows, pictured)) < len(rows):
         listable = both

@@ -35,7 +35,7 @@ INITIALISE = "Start from He weights for ReLU or Xavier weights for tanh"
 
 @final
 @dataclass(frozen=True)
-class Finding:
+class Fault:
     """`layer` is a position in `Network.layers`: where the fault is worst.
 
     `kind` is identical, vanishing, exploding, saturated, dead, narrow, linear or undertrained.
@@ -50,10 +50,10 @@ class Finding:
         return f"{self.text} {self.remedy}"
 
 
-def findings(
-    network: Network, vitals: Vitals, dated: Callable[[Finding], Finding]
-) -> tuple[Finding, ...]:
-    """At most one finding of each kind, the worst first. `dated` adds when a fault began."""
+def find_faults(
+    network: Network, vitals: Vitals, dated: Callable[[Fault], Fault]
+) -> tuple[Fault, ...]:
+    """At most one fault of each kind, the worst first. `dated` adds when a fault began."""
     case, faults = _Case(network, vitals), []
     for depth in range(len(network.layers) if case.blocked is None else case.blocked):
         if found := next(case.faults_of(depth), None):
@@ -67,7 +67,7 @@ def findings(
         faults.append(case.blockage(case.blocked))
     elif case.lags and not any(map(case.is_explained_by, faults)):
         faults += case.shortfalls()
-    by_kind: dict[str, list[Finding]] = {}
+    by_kind: dict[str, list[Fault]] = {}
     for fault in sorted(faults, key=case.harm, reverse=True):
         by_kind.setdefault(fault.kind, []).append(fault)
     return tuple(case.merged(dated(worst), others) for worst, *others in by_kind.values())
@@ -108,7 +108,7 @@ class _Case:
                 return depth
         return None
 
-    def harm(self, fault: Finding) -> tuple[bool, float, float]:
+    def harm(self, fault: Fault) -> tuple[bool, float, float]:
         """A sort key: whether the layer is blocked, the probe score lost, the share affected."""
         before, after = self.vitals.separation[fault.layer : fault.layer + 2]
         share = self.dead_share(fault.layer) if fault.kind == "dead" else 1
@@ -121,7 +121,7 @@ class _Case:
         is_wide = self.network.layers[depth].width > VERY_NARROW
         return self.struggles and self.blocked is None and not (is_wide and self.is_pinched)
 
-    def is_explained_by(self, fault: Finding) -> bool:
+    def is_explained_by(self, fault: Fault) -> bool:
         is_slight = fault.kind == "dead" and self.dead_share(fault.layer) < DEAD[0]
         return not (is_slight or self.is_pinched)
 
@@ -131,7 +131,7 @@ class _Case:
     def name(self, depth: int) -> str:
         return f"layer {depth + 1}" if depth + 1 < len(self.network.layers) else "the output layer"
 
-    def merged(self, worst: Finding, others: list[Finding]) -> Finding:
+    def merged(self, worst: Fault, others: list[Fault]) -> Fault:
         if not others:
             return worst
         *most, last = (self.name(depth) for depth in sorted(fault.layer for fault in others))
@@ -139,7 +139,7 @@ class _Case:
         also = "Some are dead" if worst.kind == "dead" else "The same fault shows"
         return replace(worst, text=f"{worst.text} {also} in {where} too.")
 
-    def blockage(self, depth: int) -> Finding:
+    def blockage(self, depth: int) -> Fault:
         """The fault of a wholly dead layer, unless equal weights are what killed it."""
         layer, fault = self.network.layers[depth], next(self.faults_of(depth), None)
         before, after = map(self.vitals.written, self.vitals.separation[depth : depth + 2])
@@ -151,9 +151,9 @@ class _Case:
             text += f" {self.vitals.probe_name.capitalize()} falls from {before} to {after} there."
         if fault and fault.kind == "identical":
             return replace(fault, text=f"{text} {fault.text}")
-        return Finding("dead", depth, text, REVIVE)
+        return Fault("dead", depth, text, REVIVE)
 
-    def faults_of(self, depth: int) -> Iterator[Finding]:
+    def faults_of(self, depth: int) -> Iterator[Fault]:
         """What is wrong with one layer's neurons, with the deepest cause first."""
         layer, seen = self.network.layers[depth], self.vitals.layers[depth]
         name, is_hidden = self.name(depth), depth + 1 < len(self.network.layers)
@@ -166,7 +166,7 @@ class _Case:
         # Neurons that differ only in bias are parallel lines, which may well be meant.
         equal = alike(layer, by_bias=not self.struggles or layer.inputs == 1).max()
         if is_hidden and equal > max(1, layer.width / 2):
-            yield Finding(
+            yield Fault(
                 "identical",
                 depth,
                 f"{equal} {of_its} have the same weights, so they all look in one direction.",
@@ -174,7 +174,7 @@ class _Case:
                 "not from a constant.",
             )
         if self.struggles and has_scale and is_hidden and seen.spread < FAINT:
-            yield Finding(
+            yield Fault(
                 "vanishing",
                 depth,
                 f"The signal vanishes: in {name}, a sum varies by only {amount(seen.spread)} from "
@@ -183,7 +183,7 @@ class _Case:
                 + ("or use fewer layers." if depth else "and standardise the inputs."),
             )
         if self.struggles and has_scale and seen.spread > LOUD and not seen.saturated.any():
-            yield Finding(
+            yield Fault(
                 "exploding",
                 depth,
                 f"The signal explodes: in {name}, a sum varies by {amount(seen.spread)} from row "
@@ -191,7 +191,7 @@ class _Case:
                 f"{INITIALISE}, and lower the learning rate." if depth else STANDARDISE,
             )
         if is_hidden and (sign := self._saturation(depth)):
-            yield Finding(
+            yield Fault(
                 "saturated",
                 depth,
                 f"Layer {depth + 1} is saturated: {sign}, where almost no gradient passes.",
@@ -203,7 +203,7 @@ class _Case:
         if layer.activation != "step" and (
             extreme or (self.is_suspect(depth) and share >= DEAD[1])
         ):
-            yield Finding(
+            yield Fault(
                 "dead",
                 depth,
                 f"{seen.dead_count} {of_its} {'is' if seen.dead_count == 1 else 'are'} dead: "
@@ -228,7 +228,7 @@ class _Case:
             return f"{stuck} of its {layer.width} neurons stay on one flat end of the {label}"
         return ""
 
-    def shortfalls(self) -> Iterator[Finding]:
+    def shortfalls(self) -> Iterator[Fault]:
         """Why a network lags when its neurons are well."""
         vitals, hidden = self.vitals, self.network.layers[:-1]
         own, offered = self.vitals.written(vitals.score), vitals.separation[-2]
@@ -236,7 +236,7 @@ class _Case:
         losses = list(self._bottlenecks(fit, NARROW if self.is_trained else VERY_NARROW))
         yield from losses[:1]
         if not self.is_trained:
-            yield Finding(
+            yield Fault(
                 "undertrained",
                 len(hidden),
                 f"The network scores {own}, yet {fit} scores "
@@ -256,16 +256,16 @@ class _Case:
         widths = [layer.width for layer in hidden]
         if not is_curved(self.network) and all(layer.activation == "identity" for layer in hidden):
             text = f"The network has no layer that bends, and the data needs one: {gap}."
-            yield Finding("linear", 0, text, "Add a hidden layer of tanh or ReLU neurons.")
+            yield Fault("linear", 0, text, "Add a hidden layer of tanh or ReLU neurons.")
         elif widths and min(widths) <= VERY_NARROW:
             depth = int(np.argmin(widths))
             text = f"{self._narrow(depth)}, probably holds the network back: {gap}."
-            yield Finding("narrow", depth, text, "Widen it, or try more restarts.")
+            yield Fault("narrow", depth, text, "Widen it, or try more restarts.")
         else:
             text = f"The network has not fitted the data: {gap}."
-            yield Finding("undertrained", len(hidden), text, "Train for longer, or add neurons.")
+            yield Fault("undertrained", len(hidden), text, "Train for longer, or add neurons.")
 
-    def _bottlenecks(self, fit: str, widest: int) -> Iterator[Finding]:
+    def _bottlenecks(self, fit: str, widest: int) -> Iterator[Fault]:
         separation = self.vitals.separation
         for depth, layer in enumerate(self.network.layers[:-1]):
             best = int(np.argmax(separation[: depth + 1]))
@@ -273,7 +273,7 @@ class _Case:
             where = f"after {self.name(best - 1)}" if best else "on the input"
             is_lost = max(separation[depth + 1 :]) < before - self.vitals.margin
             if is_lost and layer.width <= min(widest, layer.inputs - 1):
-                yield Finding(
+                yield Fault(
                     "narrow",
                     depth,
                     f"{self._narrow(depth)}, is too narrow and loses what it is given: {fit} "
