@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 # These take other controls away, or need a moment of their own.
 APART = {"data", "view", "tool", "upload", "download", "dismiss", "acknowledge", "play", "redo"}
 # The settings that only a link holds by these names, and the events that no control sends.
-NO_CONTROL = {"hidden", "hide", "draw", "inputs", "test_share", "threshold", "open", "link"}
+NO_CONTROL = {"hidden", "hide", "inputs", "threshold", "open", "link"}
 TYPED = {"epochs": "500", "seed": "7"}
 LISTEN = """() => document.querySelector("main").addEventListener("frame", ({ detail }) => {
   const shown = JSON.stringify(detail.form);

@@ -11,12 +11,13 @@ from playground.driving import PENGUINS, Reader, opened, request, words
 
 import planefold as pf
 from planefold.playground import pictures, session
-from planefold.playground.options import HIDEABLE, Options
+from planefold.playground.options import PlayOptions
 from planefold.playground.sidebar import SHELF
 from planefold.scene import Text, default_value
 from planefold.scene.panel import TICK_SIZE
 from planefold.scene.theme import signed
 from planefold.scene.words import width
+from planefold.views.parts.playground_settings import GROUPS
 
 
 @pytest.fixture
@@ -348,11 +349,11 @@ def test_a_fault_in_planefold_is_reported_and_the_work_goes_on(monkeypatch, capl
 
 def test_a_link_restores_every_setting():
     reader = Reader()
-    events = {"data": "blobs", "classes": "7", "regenerate": "", "depth": "1", "widen/3": "1"}
+    events = {"data": "blobs", "classes": "7", "draw": "", "layers": "1", "widen/3": "1"}
     events |= {"activation/2": "relu", "input/sine-2": "true", "l2": "0.003", "hard": "true"}
-    events |= {"training_share": "65", "hiding/rate": "true", "epochs": "40", "view": "space"}
+    events |= {"test_share": "0.35", "hiding/rate": "true", "epochs": "40", "view": "space"}
     assert not reader.send(*events.items())
-    assert Options.from_link(reader.header["link"]) == reader.session.options
+    assert PlayOptions.from_link(reader.header["link"]) == reader.session.options
     other = Reader()
     other.do("link", reader.header["link"])
     assert other.run.network.sizes == [2, 4, 2, 3, 7] and other.run.held_out.sum() == 350
@@ -366,8 +367,8 @@ def test_a_teacher_can_hide_each_control():
         return {(e[1]["name"], e[1].get("value")) for e in reader.controls}
 
     everything = {name for name in names() if not name[0].startswith("hiding")}
-    assert all(everything - names(key) for key in HIDEABLE if key != "teacher")
-    left = {name for name, _ in names(*HIDEABLE)}
+    assert all(everything - names(key) for key in GROUPS if key != "teacher")
+    left = {name for name, _ in names(*GROUPS)}
     assert left == {"play", "step", "reset", "undo", "redo", "tool", "tests", "hard"}
 
 
@@ -376,7 +377,7 @@ def test_a_pinned_run_is_drawn_beside_the_next():
     reader.do("step", times=4)
     first = reader.run
     reader.do("pin")
-    reader.do("depth", "-1")
+    reader.do("layers", "-1")
     drawn = reader.column("loss", "pinned")
     np.testing.assert_allclose(drawn[0, :, 1], first.history.train_loss, atol=1e-4)
     edge = reader.column("regions", "pinned").reshape(-1, 2)

@@ -6,21 +6,17 @@ end in an argument, as in "width/2".
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any
 
 from planefold.data.generated import BUILT_IN
-from planefold.errors import PlanefoldError
-from planefold.options import flag, real, whole
+from planefold.errors import PlanefoldError, check_choice
+from planefold.options import choice, flag, whole
 from planefold.playground.options import (
     HIDDEN,
-    HIDEABLE,
     MOST_LAYERS,
     MOST_WIDTH,
-    READERS,
-    TRAINING,
-    Options,
+    NAMES,
+    PlayOptions,
     input_keys,
-    one_of,
 )
 from planefold.playground.session import Session
 from planefold.playground.upload import Upload
@@ -29,7 +25,7 @@ Action = Callable[[Session, str, str], object]
 
 
 def inputs_on(session: Session) -> list[str]:
-    keys, on = input_keys(session.experiment.data.schema), session.options.inputs
+    keys, on = input_keys(session.experiment.data.schema), session.options["inputs"]
     return [key for key, kind in keys.items() if kind in on or any(k.startswith(key) for k in on)]
 
 
@@ -53,7 +49,7 @@ def _layer(session: Session, layer: str) -> int:
     return whole("The layer", layer, 1, len(session.options.training.hidden)) - 1
 
 
-def _width(session: Session, layer: str, value: Any) -> None:
+def _width(session: Session, layer: str, value: object) -> None:
     widths = list(session.options.training.hidden)
     widths[_layer(session, layer)] = whole("A layer's width", value, 1, MOST_WIDTH)
     session.set(hidden=widths)
@@ -73,7 +69,7 @@ def _activation(session: Session, layer: str, value: str) -> None:
 
 
 def _input(session: Session, key: str, value: str) -> None:
-    key = one_of("input", key, input_keys(session.experiment.data.schema))
+    key = choice("input", key, input_keys(session.experiment.data.schema))
     session.set(inputs=_toggled(inputs_on(session), key, value))
 
 
@@ -96,7 +92,8 @@ def _table(change: Callable[[Upload, str], Upload]) -> Action:
 
 
 def _labelled(upload: Upload, label: str) -> Upload:
-    return replace(upload, label=one_of("label", label, upload.names))
+    check_choice("label", label, upload.names)
+    return replace(upload, label=label)
 
 
 def columns_on(session: Session) -> frozenset[str]:
@@ -121,10 +118,10 @@ def _columns(session: Session, _: str, place: str) -> None:
 
 def _link(session: Session, _: str, link: str) -> None:
     if link and link != session.options.link:
-        options = Options.from_link(link)
-        if options.data not in (*session.state.own, *BUILT_IN):
+        options = PlayOptions.from_link(link)
+        if options["data"] not in (*session.state.own, *BUILT_IN):
             session.notice = "A link does not carry its data. Drop the table here to use it."
-            options = replace(options, data=session.options.data)
+            options = options.changed({"data": session.options["data"]})
         session.configure(options)
 
 
@@ -132,15 +129,8 @@ def _pin(session: Session, _: str, value: str) -> None:
     session.pinned = None if session.rival else session.experiment.run
 
 
-def _reseed(session: Session, _: str, value: str) -> None:
-    session.set(seed=session.options.training.seed + 1)
-
-
 ACTIONS: dict[str, Action] = {
-    **{
-        name: lambda s, _, value, name=name: s.set(**{name: value})
-        for name in (*READERS, *TRAINING)
-    },
+    **{name: lambda s, _, value, name=name: s.set(**{name: value}) for name in NAMES},
     "play": lambda s, _, value: s.play(flag("a switch", value)),
     "step": lambda s, _, value: s.step(),
     "reset": lambda s, _, value: s.reset(),
@@ -148,8 +138,8 @@ ACTIONS: dict[str, Action] = {
     "redo": lambda s, _, value: s.redo(),
     "acknowledge": lambda s, _, value: None,  # Any event clears the last message.
     "dismiss": lambda s, _, value: setattr(s, "refused", None),
-    "reseed": _reseed,
-    "regenerate": lambda s, _, value: s.set(draw=s.options.draw + 1),
+    "weights": lambda s, _, value: s.set(seed=s.options["seed"] + 1),
+    "draw": lambda s, _, value: s.set(draw=s.options["draw"] + 1),
     "rewind": lambda s, _, value: s.rewind(value),
     "pin": _pin,
     "link": _link,
@@ -159,16 +149,11 @@ ACTIONS: dict[str, Action] = {
     "encoding": _table(lambda upload, value: upload.surveyed(encoding=value)),
     "column": _column,
     "columns": _columns,
-    "training_share": lambda s, _, value: s.set(
-        test_share=round(1 - real("The training share", value, 1, 100) / 100, 4)
-    ),
     "input": _input,
-    "depth": _depth,
+    "layers": _depth,
     "width": _width,
     "widen": _widen,
     "activation": _activation,
     "output": lambda s, _, value: s.set(output=value, loss=None),
-    "hiding": lambda s, key, value: s.set(
-        hide=_toggled(s.options.hide, one_of("control", key, HIDEABLE), value)
-    ),
+    "hiding": lambda s, key, value: s.set(hide=_toggled(s.options["hide"], key, value)),
 }

@@ -83,7 +83,7 @@ class Display:
 
     def figure(self, controls: Mapping[str, Array]) -> Figure:
         """The open tab, with its controls at the values that the page gave."""
-        (context, chart), view = self.look(), self.session.options.view
+        (context, chart), view = self.look(), self.session.options["view"]
         if view == "network":
             diagram = Diagram(context, chart, (560, SQUARE[1]), self.editor.chosen)
             regions = self._regions(context, chart, tool="look")
@@ -116,7 +116,7 @@ class Display:
         return {f"data/{name}": picture for name, picture in drawn.items()}
 
     def _tab(self, context: DenseContext, chart: Chart) -> tuple[dict[str, Scene], str]:
-        view = self.session.options.view
+        view = self.session.options["view"]
         try:
             if view == "network":
                 return self._network_tab(context, chart)
@@ -142,8 +142,8 @@ class Display:
         return pictures.regions(
             context,
             chart,
-            tests=session.options.tests,
-            hard=session.options.hard,
+            tests=session.options["tests"],
+            hard=session.options["hard"],
             moving=session.playing,
             tool=tool,
             chosen=self.editor.chosen,

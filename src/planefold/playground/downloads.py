@@ -13,20 +13,7 @@ from planefold.errors import PlanefoldError
 from planefold.figure import Figure
 from planefold.importers.export import export
 from planefold.playground.session import Session
-
-# Each control of the view `live`, and the key that hides its like in the playground.
-LIVE_CONTROLS = {
-    "activation": "activation",
-    "optimizer": "optimizer",
-    "learning_rate": "rate",
-    "batch_size": "batch",
-    "l2": "more",
-    "speed": "more",
-    "weights": "more",
-    "inputs": "inputs",
-    "layers": "layers",
-    "neurons": "layers",
-}
+from planefold.views.parts.playground_settings import LIVE
 
 
 @final
@@ -39,7 +26,7 @@ class Work:
 
     @property
     def theme(self) -> str:
-        return "dark" if self.session.options.theme == "dark" else "light"
+        return "dark" if self.session.options["theme"] == "dark" else "light"
 
     @property
     def run_file(self) -> str:
@@ -62,8 +49,8 @@ def script(work: Work) -> str:
         lines += ["# Training again would not give this run:", *(f"# - {n}" for n in run.notes)]
         lines += [download, f"run = pf.load({saved!r})"]
     else:
-        if options.data in BUILT_IN:
-            lines += [_reading(options.data, options.shape)]
+        if options["data"] in BUILT_IN:
+            lines += [_reading(options["data"], options.shape)]
         elif own and own.upload:
             lines += ["# Keep your table beside this script."]
             lines += [_reading(own.upload.name, own.upload.options)]
@@ -86,7 +73,7 @@ def _figure(work: Work, path: Path) -> None:
 
 def _film(work: Work, path: Path) -> None:
     run = work.session.run
-    if work.session.options.view in ("probe", "warp"):
+    if work.session.options["view"] in ("probe", "warp"):
         return _figure(work, path)
     if not run.history or len(run.history) < 2:
         raise PlanefoldError("The film shows the training, so press Play first.")
@@ -102,8 +89,10 @@ def _page(work: Work, path: Path) -> None:
 def _live(work: Work, path: Path) -> None:
     """The page trains from the start, and lacks the controls that are hidden here."""
     options = work.session.options
-    shown = [name for name, key in LIVE_CONTROLS.items() if key not in options.hide]
-    views.VIEWS["live"](work.session.experiment.run, speed=options.speed, controls=shown).save(path)
+    shown = [name for name, setting in LIVE.items() if setting.group not in options["hide"]]
+    views.VIEWS["live"](work.session.experiment.run, speed=options["speed"], controls=shown).save(
+        path
+    )
 
 
 class Download(NamedTuple):

@@ -9,10 +9,9 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError, check_choice
 from planefold.geometry.embedding import Embedding
-from planefold.options import real, whole
+from planefold.options import choice, real, whole
 from planefold.playground import editing
 from planefold.playground.experiment import Experiment
-from planefold.playground.options import one_of
 from planefold.playground.session import Session
 from planefold.playground.state import OwnSet
 from planefold.views.dense_context import DenseContext
@@ -58,24 +57,24 @@ class Editor:
         few = len(experiment.data) <= editing.MOST_PAINTED
         return numeric and few and len(experiment.data.features) <= 2
 
-    def choose(self, depth: Any, place: Any) -> None:
+    def choose(self, depth: object, place: object) -> None:
         layers = self.session.experiment.network.layers
         depth = whole("The layer", depth, 1, len(layers))
         self.chosen = depth, whole("The neuron", place, 0, layers[depth - 1].width - 1)
 
-    def set_tool(self, value: Any) -> None:
-        self.tool = one_of("tool", value, TOOLS)
+    def set_tool(self, value: object) -> None:
+        self.tool = choice("tool", value, TOOLS)
         if value == "line" and self.chosen[0] > 1:
             self.choose(1, 0)
 
-    def set_brush(self, value: Any) -> None:
+    def set_brush(self, value: object) -> None:
         if classes := self.session.experiment.data.classes:
             check_choice("brush", value, [*map(str, range(len(classes))), "new", "rubber"])
         elif value != "rubber":
             real("The value to paint", value, -1e100, 1e100)
         self.brush = str(value)
 
-    def set_weight(self, source: Any, value: Any) -> None:
+    def set_weight(self, source: object, value: object) -> None:
         """Set one weight of the chosen neuron, or with `source` "bias" its bias."""
         network, (depth, place) = self.session.experiment.network, self.chosen
         parameters, value = network.parameters, real("A weight", value)
@@ -120,8 +119,8 @@ class Editor:
         if not self.can_paint:
             raise PlanefoldError(UNPAINTABLE)
         state, data = self.session.state, self.session.experiment.data
-        is_painted = state.options.data.startswith("painted")
-        stubs = state.own[state.options.data].stubs if is_painted else None
+        is_painted = state.options["data"].startswith("painted")
+        stubs = state.own[state.options["data"]].stubs if is_painted else None
         is_new_class = place is not None and self.brush == "new"
         brush = str(len(data.classes)) if is_new_class else self.brush
         data = editing.with_new_class(data) if is_new_class else data
@@ -134,7 +133,7 @@ class Editor:
             rows = editing.less_stub(rows, stubs, int(brush)) if stubs and data.classes else rows
         data = replace(rows[0], name=data.name if is_painted else f"{data.name}, painted")
         own = OwnSet(data, bounds=chart.frame.window[: 2 * len(data.features)], stubs=stubs)
-        name = state.options.data if is_painted else state.free_name("painted")
+        name = state.options["data"] if is_painted else state.free_name("painted")
         what = "clearing the points" if place is None else "the painting"
         if is_new_class:
             options = state.options.changed({"data": name}).for_other_classes()

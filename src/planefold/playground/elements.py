@@ -1,16 +1,17 @@
 """Form controls as plain lists, `[tag, attributes, *children]`, which the page turns into DOM."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from planefold.numerals import rounded
 from planefold.playground.options import as_text
+from planefold.views.parts.playground_settings import Span
 
 # An element, or text. An empty text keeps the place of an element that is not shown.
 Node = list[Any] | str
 
 
-def el(kind: str, *children: Node, **attributes: Any) -> Node:
+def el(kind: str, *children: Node, **attributes: object) -> Node:
     """`kind` is a tag and its classes, as in "div.row.wide". False and None leave a name out."""
     tag, *classes = kind.split(".")
     named = {
@@ -23,15 +24,17 @@ def el(kind: str, *children: Node, **attributes: Any) -> Node:
     return [tag, named, *children]
 
 
-def button(text: Node, name: str, value: Any = "", *, kind: str = "", **attributes: Any) -> Node:
+def button(
+    text: Node, name: str, value: object = "", *, kind: str = "", **attributes: object
+) -> Node:
     return el(f"button{kind}", text, type="button", name=name, value=str(value), **attributes)
 
 
-def field(label: str, control: Node) -> Node:
-    return el("label.field", el("span", label), control)
+def field(label: str, control: Node, **attributes: object) -> Node:
+    return el("label.field", el("span", label), control, **attributes)
 
 
-def menu(name: str, value: Any, options: Mapping[Any, str], **attributes: Any) -> Node:
+def menu(name: str, value: object, options: Mapping[Any, str], **attributes: object) -> Node:
     """A drop-down list. A value that is not among the options is added to them."""
     value = value if isinstance(value, str) else as_text(value)
     texts = {key if isinstance(key, str) else as_text(key): text for key, text in options.items()}
@@ -40,29 +43,28 @@ def menu(name: str, value: Any, options: Mapping[Any, str], **attributes: Any) -
     return el("select", *items, name=name, value=value, **attributes)
 
 
-def numbers(values: Iterable[float]) -> dict[float, str]:
-    return {value: rounded(value, 5) for value in values}
-
-
-def box(name: str, value: Any, **attributes: Any) -> Node:
+def box(name: str, value: object, **attributes: object) -> Node:
     return el("input", type="number", name=name, **attributes, value=as_text(value))
 
 
-def slider(label: str, name: str, value: float, *, span: tuple[float, ...], text: str = "") -> Node:
+def slider(
+    label: str, name: str, value: float, *, span: Span, text: str = "", **attributes: object
+) -> Node:
     low, high, step = span
     text = text or rounded(value, 4)
     control = el(
         "input", type="range", name=name, min=low, max=high, step=step, value=str(value),
         aria_label=label, aria_valuetext=text,
     )  # fmt: skip
-    return el("label.slider", el("span", label), control, el("span.reading", text))
+    return el("label.slider", el("span", label), control, el("span.reading", text), **attributes)
 
 
-def switch(label: str, name: str, on: bool, *, kind: str = "switch") -> Node:
-    return el(f"label.{kind}", el("input", type="checkbox", name=name, checked=bool(on)), label)
+def switch(label: str, name: str, *, on: bool, kind: str = "switch", **attributes: object) -> Node:
+    control = el("input", type="checkbox", name=name, checked=bool(on))
+    return el(f"label.{kind}", control, label, **attributes)
 
 
-def pressed(text: Node, name: str, value: str, *, chosen: str, **attributes: Any) -> Node:
+def pressed(text: Node, name: str, value: str, *, chosen: str, **attributes: object) -> Node:
     """One of a row of buttons, of which one is down."""
     return button(text, name, value, aria_pressed=as_text(value == chosen), **attributes)
 
@@ -78,7 +80,7 @@ def fold(summary: str, *children: Node, kind: str = "fold") -> Node:
     return el(f"details.{kind}", el("summary", summary), el("div", *children))
 
 
-def picture(name: str, **attributes: Any) -> Node:
+def picture(name: str, **attributes: object) -> Node:
     """A place for a scene.
 
     With `data_sends`, changes to that control are sent. With `data_fits`, so is the place's size.

@@ -8,8 +8,6 @@ import numpy as np
 
 from planefold.geometry.statistics import score
 from planefold.learning.checkpoints import scored_rows
-from planefold.learning.settings import HIDDEN_ACTIVATIONS
-from planefold.network import ACTIVATIONS
 from planefold.numerals import amount, percent, rounded, write_number
 from planefold.playground.display import Shown
 from planefold.playground.downloads import DOWNLOADS
@@ -27,17 +25,16 @@ from planefold.playground.elements import (
     pressed,
     slider,
     stepper,
-    switch,
 )
-from planefold.playground.options import MOST_LAYERS, MOST_WIDTH, TABS, as_text
+from planefold.playground.options import MOST_LAYERS, MOST_WIDTH, as_text
 from planefold.playground.session import Session
-from planefold.playground.sidebar import sidebar
+from planefold.playground.sidebar import sidebar, widgets
 from planefold.playground.state import Step
 from planefold.run.run import Run
 from planefold.views.dense_context import DenseContext
+from planefold.views.parts.playground_settings import SETTINGS, SLOPED, TABS, Span
 from planefold.views.wording import layer_name, recipe, rows_note, shape
 
-FUNCTIONS = {name: ACTIVATIONS[name].label for name in HIDDEN_ACTIVATIONS if name != "step"}
 MOST_WEIGHTS = 100
 
 
@@ -77,7 +74,7 @@ class Form:
 
     def tree(self) -> Node:
         session, options = self.session, self.session.options
-        tabs = [pressed(tab.title(), "view", tab, chosen=options.view) for tab in TABS]
+        tabs = [pressed(tab.title(), "view", tab, chosen=options["view"]) for tab in TABS]
         top = el(
             "div.top",
             self._unless_hidden("tabs", el("nav.tabs", *tabs, aria_label="Views")),
@@ -88,12 +85,12 @@ class Form:
                 _undo_button("Redo", session.steps.undone, keys="Control+Shift+Z"),
             ),
         )
-        if options.view not in self.shown.scenes:
+        if options["view"] not in self.shown.scenes:
             body = el("section.view", self.shown.said)
-        elif options.view == "network":
+        elif options["view"] == "network":
             body = el("div.bench", self._network(), self._output())
         else:
-            body = el("section.view", picture(options.view, data_edition=self.shown.edition))
+            body = el("section.view", picture(options["view"], data_edition=self.shown.edition))
         close = button("×", "acknowledge", aria_label="Close this message")
         return el(
             "div.app",
@@ -105,17 +102,17 @@ class Form:
                 *([el("p.warning", session.notice), close] if session.notice else []),
                 role="alert",
             ),
-            data_theme=options.theme,
+            data_theme=options["theme"],
         )
 
     def _unless_hidden(self, key: str, node: Node) -> Node:
-        return "" if key in self.session.options.hide else node
+        return "" if key in self.session.options["hide"] else node
 
     def _hint(self) -> str:
         session, editor, experiment = self.session, self.editor, self.session.experiment
-        if session.options.view == "network" and editor.tool == "paint":
+        if session.options["view"] == "network" and editor.tool == "paint":
             return "Click or drag on the large picture to paint training points."
-        if session.options.view == "network" and editor.tool == "line":
+        if session.options["view"] == "network" and editor.tool == "line":
             if editor.chosen[0] > 1 or not can_drag(self.shown.chart, experiment.network):
                 return "This neuron's line cannot be dragged. Type its weights instead."
             return "Drag a line to slide it, or a handle to turn it. It fires on the arrow's side."
@@ -150,7 +147,7 @@ class Form:
             aria_keyshortcuts="Space",
         )  # fmt: skip
         rewind = slider(
-            "Rewind", "rewind", at, span=(0, len(history) - 1, 1), text=f"epoch {epoch}"
+            "Rewind", "rewind", at, span=Span(0, len(history) - 1, 1), text=f"epoch {epoch}"
         )
         sends = self._unless_hidden("rewind", "pointer") or None
         files = [button(file.label, "download", kind) for kind, file in DOWNLOADS.items()]
@@ -181,9 +178,12 @@ class Form:
         options, network = self.session.options, self.context.network
         widths, names = options.training.hidden, options.activations
         depth = stepper(
-            "depth", "a layer", el("b", str(len(widths))), value=len(widths), span=(0, MOST_LAYERS)
+            "layers", "a layer", el("b", str(len(widths))), value=len(widths), span=(0, MOST_LAYERS)
         )
         same = names[0] if len(set(names)) == 1 else "mixed"
+        layers, activation = SETTINGS["layers"], SETTINGS["activation"]
+        depth = el("div.field", el("span", layers.label), depth, title=layers.help)
+        every = field(activation.label, menu("activation", same, SLOPED), title=activation.help)
         heads = [el("div.head", el("span.small", "inputs"))]
         for layer, (width, name) in enumerate(zip(widths, names, strict=True), 1):
             count = box(f"width/{layer}", width, aria_label=f"Neurons in layer {layer}")
@@ -195,13 +195,12 @@ class Form:
                 span=(1, MOST_WIDTH),
             )
             label = f"Activation of layer {layer}"
-            function = menu(f"activation/{layer}", name, FUNCTIONS, aria_label=label)
+            function = menu(f"activation/{layer}", name, SLOPED, aria_label=label)
             heads.append(
                 el(
                     "div.head",
                     self._unless_hidden("layers", count),
-                    self._unless_hidden("activation", function)
-                    or el("span.small", FUNCTIONS[name]),
+                    self._unless_hidden("activation", function) or el("span.small", SLOPED[name]),
                 )
             )
         last = network.layers[-1].function.label.replace("identity", "linear")
@@ -210,12 +209,8 @@ class Form:
             "section.network",
             el(
                 "div.row",
-                self._unless_hidden("layers", el("div.field", el("span", "Hidden layers"), depth)),
-                self._unless_hidden(
-                    "activation", field("Activation", menu("activation", same, FUNCTIONS))
-                )
-                if widths
-                else "",
+                self._unless_hidden("layers", depth),
+                self._unless_hidden("activation", every) if widths else "",
             ),
             el(
                 "div.scroll",
@@ -258,7 +253,7 @@ class Form:
         )
 
     def _output(self) -> Node:
-        editor, options = self.editor, self.session.options
+        editor = self.editor
         why = None if editor.can_paint else UNPAINTABLE
         paint = pressed(
             "Paint points", "tool", "paint", chosen=editor.tool, disabled=bool(why), title=why
@@ -271,15 +266,14 @@ class Form:
                 "weights", pressed("Move a line", "tool", "line", chosen=editor.tool)
             ),
         )
-        switches = [
-            switch("Test points", "tests", options.tests),
-            switch("Hard regions", "hard", options.hard) if self.context.network.classes else "",
-        ]
         return el(
             "section.output",
             el("div.row", tools),
             picture("regions", data_sends="pointer", data_tool=editor.tool),
-            el("div.row", *(self._brushes() if editor.tool == "paint" else switches)),
+            el(
+                "div.row",
+                *(self._brushes() if editor.tool == "paint" else widgets(self.session, "")),
+            ),
             el("p.small", " ".join(rows_note(self.context))),
             aria_label="What the network predicts",
         )

@@ -1,10 +1,8 @@
-"""Every setting of the playground: read from a form, a link or Python, and written as a link."""
+"""A playground's settings: read from a form, a link or Python, and written as a link."""
 
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field, fields, replace
 from itertools import combinations
 from typing import Any, final
 from urllib.parse import parse_qsl, urlencode
@@ -12,76 +10,21 @@ from urllib.parse import parse_qsl, urlencode
 from planefold import limits
 from planefold.data.generated import BUILT_IN
 from planefold.errors import PlanefoldError, check_choice
-from planefold.learning.settings import OPTIONS, Settings
+from planefold.learning.settings import Settings
 from planefold.learning.trainer import CHANGEABLE, settings_for
 from planefold.network import DERIVED, Feature
 from planefold.network.encoder import Term
-from planefold.options import flag, items, real, whole
+from planefold.options import parse
 from planefold.run.run import Run
-from planefold.scene.theme import THEMES
+from planefold.views.parts.playground_settings import SETTINGS
 
 MOST_LAYERS, MOST_WIDTH, MOST_INPUTS = 8, 64, 1000
-# Data that came with a run or from Python, from a dropped table, and from the brush.
-OWN = re.compile(r"(given|uploaded|painted)(-\d{1,2})?")
-TABS = ("network", "probe", "space", "warp")
-HIDEABLE = {
-    "data": "data sets",
-    "upload": "your own table",
-    "shape": "noise and size",
-    "split": "training share",
-    "inputs": "inputs",
-    "layers": "layers and neurons",
-    "activation": "activation",
-    "rate": "learning rate",
-    "optimizer": "optimiser",
-    "batch": "batch size",
-    "more": "more settings",
-    "weights": "weights and lines",
-    "paint": "painting",
-    "tabs": "other views",
-    "rewind": "rewind",
-    "pin": "pin",
-    "download": "downloads",
-    "teacher": "this list",
-}
 HIDDEN = (4, 2)
-
-
-def one_of(name: str, value: Any, allowed: Iterable[str]) -> str:
-    check_choice(name, value, allowed)
-    return str(value)
-
-
-def _words(name: str, value: Any, allowed: Iterable[str] | None = None) -> tuple[str, ...]:
-    words = tuple(dict.fromkeys(str(word) for word in items(value) if word))
-    for word in words:
-        check_choice(name, word if allowed else word.partition("-")[0], allowed or DERIVED)
-    return words
-
-
-def _data_name(name: str, value: Any) -> str:
-    return value if OWN.fullmatch(str(value)) else one_of(name, value, BUILT_IN)
-
-
-READERS: dict[str, Any] = {
-    "data": _data_name,
-    "noise": partial(real, low=0, high=10),
-    "rows": partial(whole, low=20, high=10_000),
-    "classes": partial(whole, low=2, high=20),
-    "turns": partial(real, low=0, high=10),
-    "draw": partial(whole, low=0, high=10**9),
-    "inputs": _words,
-    "speed": partial(real, low=0.1, high=1e5),
-    "view": partial(one_of, allowed=TABS),
-    "tests": flag,
-    "hard": flag,
-    "theme": partial(one_of, allowed=("auto", *THEMES)),
-    "hide": partial(_words, allowed=HIDEABLE),
-}
-SHAPE = ("noise", "rows", "classes", "turns")
-# The settings that change how the work is shown, and not the work.
-DISPLAY = ("speed", "view", "tests", "hard", "theme", "hide")
-TRAINING = tuple(name for name in OPTIONS if name not in ("derived", "restarts"))
+DEFAULTS = {name: setting.default for name, setting in SETTINGS.items() if setting.type}
+TRAINING = [each.name for each in fields(Settings) if each.name not in ("derived", "restarts")]
+# All that a link can hold, in its order.
+NAMES = (*DEFAULTS, *TRAINING)
+SHAPE = [name for name in DEFAULTS if SETTINGS[name].group == "shape" and name != "draw"]
 
 
 def term_key(term: Term) -> str:
@@ -92,36 +35,26 @@ def term_key(term: Term) -> str:
 
 @final
 @dataclass(frozen=True)
-class Options:
-    """`draw` is the seed of a generated set, and `speed` is in epochs a second.
+class PlayOptions:
+    """A value for each of `NAMES`: those of `train` in `training`, and the rest in `own`.
 
-    `inputs` holds kinds of term ("square") or single terms ("square-1"). Training stops at
-    `training.epochs`, if that is set.
+    "inputs" holds kinds of term ("square") or single terms ("square-1").
     """
 
     training: Settings = field(default_factory=lambda: Settings(HIDDEN))
-    data: str = "fruit"
-    noise: float | None = None
-    rows: int | None = None
-    classes: int | None = None
-    turns: float | None = None
-    draw: int = 0
-    inputs: tuple[str, ...] = ("x",)
-    speed: float = 20
-    view: str = "network"
-    tests: bool = True
-    hard: bool = False
-    theme: str = "auto"
-    hide: tuple[str, ...] = ()
+    own: Mapping[str, Any] = field(default_factory=lambda: DEFAULTS)
 
-    def changed(self, values: Mapping[str, Any]) -> "Options":
+    def __getitem__(self, name: str) -> Any:
+        return self.own[name] if name in self.own else getattr(self.training, name)
+
+    def changed(self, values: Mapping[str, object]) -> "PlayOptions":
         """With other values, each checked. None or "" asks for the default."""
-        own, training = {}, {}
+        own, training = dict(self.own), {}
         for name, value in values.items():
-            check_choice("setting", name, (*READERS, *TRAINING))
+            check_choice("setting", name, NAMES)
             blank = value is None or (isinstance(value, str) and not value)
-            if name in READERS:
-                own[name] = getattr(Options, name) if blank else READERS[name](name, value)
+            if name in own:
+                own[name] = DEFAULTS[name] if blank else parse(name, value, SETTINGS[name].type)
             else:
                 training[name] = None if blank else value
         settings = replace(self.training, **training)
@@ -132,9 +65,9 @@ class Options:
         limits.check(len(settings.hidden), MOST_LAYERS, "hidden layers for the playground")
         widest = max(settings.hidden, default=0)
         limits.check(widest, MOST_WIDTH, "neurons in a layer for the playground")
-        return replace(self, training=settings, **own)
+        return PlayOptions(settings, own)
 
-    def given(self, values: Mapping[str, Any]) -> "Options":
+    def given(self, values: Mapping[str, Any]) -> "PlayOptions":
         """With options as `train` takes them, and any of the playground's own."""
         values = {name: value for name, value in values.items() if value is not None}
         if Settings(restarts=values.pop("restarts", 1)).restarts > 1:
@@ -144,44 +77,44 @@ class Options:
             values["inputs"] = ("x", *derived) if kinds else tuple(map(term_key, derived))
         return self.changed(values)
 
-    def matching(self, run: Run) -> "Options":
+    def matching(self, run: Run) -> "PlayOptions":
         """With the run's network, and the settings that trained it."""
         assert run.data
-        known = Settings(**{name: run.settings[name] for name in OPTIONS if name in run.settings})
+        known = Settings(**{name: run.settings[name] for name in TRAINING if name in run.settings})
         shaped = settings_for(run.network, run.data, known)
         options = self.given(vars(shaped) | {"epochs": None, "restarts": None})
         # Whole kinds keep the link short.
-        inputs = set(options.inputs)
+        inputs = set(options["inputs"])
         for kind in DERIVED:
             every = set(map(term_key, all_terms(run.data.schema, [kind])))
             inputs = inputs - every | {kind} if every and every <= inputs else inputs
-        return replace(options, inputs=tuple(sorted(inputs)))
+        return options.changed({"inputs": sorted(inputs)})
 
-    def on(self, data: str) -> "Options":
+    def on(self, data: str) -> "PlayOptions":
         """For other data, without the settings that only suited the last."""
         blank = dict.fromkeys((*SHAPE, "inputs"))
         return self.changed(blank | {"data": data}).for_other_classes()
 
-    def for_other_classes(self) -> "Options":
+    def for_other_classes(self) -> "PlayOptions":
         return self.changed(dict.fromkeys(("output", "loss", "threshold")))
 
-    def shown_like(self, other: "Options") -> "Options":
-        return replace(self, **{name: getattr(other, name) for name in DISPLAY})
+    def shown_like(self, other: "PlayOptions") -> "PlayOptions":
+        """With the `display` settings of another."""
+        return self.changed({name: other[name] for name in DEFAULTS if SETTINGS[name].display})
 
     @staticmethod
-    def from_link(link: str) -> "Options":
-        return Options().changed(dict(parse_qsl(link)))
+    def from_link(link: str) -> "PlayOptions":
+        return PlayOptions().changed(dict(parse_qsl(link)))
 
     @property
     def link(self) -> str:
         """The data, and each setting that is not at its default."""
-        usual = Options()._texts()
+        usual = PlayOptions()._texts()
         own = {k: text for k, text in self._texts().items() if text != usual[k] or k == "data"}
         return urlencode(own, safe=",")
 
     def _texts(self) -> dict[str, str]:
-        values = {name: getattr(self, name) for name in READERS}
-        values |= {name: getattr(self.training, name) for name in TRAINING}
+        values = {name: self[name] for name in NAMES}
         values["hidden"] = values["hidden"] or "none"
         values["output"] = "points" if isinstance(values["output"], tuple) else values["output"]
         return {name: as_text(value) for name, value in values.items()}
@@ -189,10 +122,14 @@ class Options:
     @property
     def shape(self) -> dict[str, Any]:
         """The options of `dataset` that are set, and that the chosen built-in set takes."""
-        taken = BUILT_IN[self.data].options if self.data in BUILT_IN else {}
-        shape = {name: getattr(self, name) for name in SHAPE if name in taken}
-        shape["seed"] = self.draw if taken and self.draw else None
-        return {name: value for name, value in shape.items() if value is not None}
+        taken = self.usual_shape
+        shape = {name: self[name] for name in SHAPE if name in taken and self[name] is not None}
+        return shape | {"seed": self["draw"]} if taken and self["draw"] else shape
+
+    @property
+    def usual_shape(self) -> dict[str, float]:
+        """The options that a generated set takes, with its defaults. Other data has none."""
+        return BUILT_IN[self["data"]].options if self["data"] in BUILT_IN else {}
 
     @property
     def activations(self) -> tuple[str, ...]:
@@ -203,8 +140,8 @@ class Options:
     @property
     def architecture(self) -> tuple[Any, ...]:
         """The options that shape the network."""
-        training = self.training
-        return training.hidden, self.activations, training.perceptron, training.output, self.inputs
+        perceptron = self.training.perceptron
+        return self["hidden"], self.activations, perceptron, self["output"], self["inputs"]
 
     @property
     def recipe(self) -> tuple[Any, ...]:
@@ -215,10 +152,13 @@ class Options:
     def settings(self, schema: Sequence[Feature]) -> Settings:
         """What to train, on data with these features."""
         limits.check(len(schema), MOST_INPUTS, "features for the playground")
-        kinds = [kind for kind in DERIVED if any(key.startswith(kind) for key in self.inputs)]
+        asked = set(self["inputs"])
+        for key in asked:
+            check_choice("kind of input", key.partition("-")[0], DERIVED)
+        kinds = [kind for kind in DERIVED if any(key.startswith(kind) for key in asked)]
         count = sum(math.comb(len(_readable(schema, kind)), DERIVED[kind]) for kind in kinds)
         limits.check(count, MOST_INPUTS, "inputs for the playground")
-        terms = [t for t in all_terms(schema, kinds) if {t[0], term_key(t)} & set(self.inputs)]
+        terms = [t for t in all_terms(schema, kinds) if {t[0], term_key(t)} & asked]
         if not terms:
             raise PlanefoldError("The network needs at least one input. Switch another on first.")
         plain = terms == all_terms(schema, ["x"])
@@ -241,7 +181,7 @@ def input_keys(schema: Sequence[Feature]) -> dict[str, str]:
     return {kind: kind for kind in DERIVED if len(_readable(schema, kind)) >= DERIVED[kind]}
 
 
-def as_text(value: Any) -> str:
+def as_text(value: object) -> str:
     """A value as a form or a link holds it."""
     if isinstance(value, tuple):
         return ",".join(map(as_text, value))

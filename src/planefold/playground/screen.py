@@ -23,13 +23,12 @@ import numpy as np
 from planefold import limits
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
-from planefold.options import real, whole
+from planefold.options import choice, real, whole
 from planefold.playground.actions import ACTIONS
 from planefold.playground.display import Display
 from planefold.playground.downloads import DOWNLOADS, Work, download
 from planefold.playground.editor import Editor
 from planefold.playground.form import Form
-from planefold.playground.options import one_of
 from planefold.playground.session import Session
 from planefold.playground.state import UndoStack
 from planefold.playground.upload import Upload
@@ -142,7 +141,7 @@ class Screen:
         elif picture == "network" and diagram:
             neurons = diagram.targets[1]
             editor.choose(*neurons[whole("The place", value, 0, len(neurons) - 1)])
-            editor.tool = "look" if "weights" in session.options.hide else "line"
+            editor.tool = "look" if "weights" in session.options["hide"] else "line"
 
     def _upload(self, name: str, claimed: str) -> None:
         """A page sends only the size of a file that is too large."""
@@ -160,7 +159,7 @@ class Screen:
 
     def _download(self, _: str, kind: str) -> None:
         """Training pauses, so that a script and the run that it names agree."""
-        kind, controls = one_of("download", kind, DOWNLOADS), _controls(self._content)
+        kind, controls = choice("download", kind, DOWNLOADS), _controls(self._content)
         self.session.play(False)
         self._file = download(kind, Work(self.session, partial(self.display.figure, controls)))
 

@@ -11,12 +11,12 @@ import numpy as np
 from planefold.data.dataset import Dataset
 from planefold.data.generated import BUILT_IN
 from planefold.data.sources import dataset
-from planefold.errors import PlanefoldError
+from planefold.errors import PlanefoldError, check_choice
 from planefold.learning.notes import training_notes
 from planefold.learning.trainer import Diverged
 from planefold.options import whole
 from planefold.playground.experiment import Experiment
-from planefold.playground.options import Options
+from planefold.playground.options import PlayOptions
 from planefold.playground.state import OwnSet, State, UndoStack
 from planefold.playground.upload import NeedsChoice, Upload
 from planefold.run.run import Run
@@ -24,6 +24,8 @@ from planefold.run.run import Run
 # In seconds: how long training may hold up a picture or a pause, and the lost time it makes up.
 SLICE, FINISH, CATCH_UP = 0.008, 0.05, 1.5
 LONGEST_STEP = 20
+# Data that came with a run or from Python, from a dropped table, and from the brush.
+OWN_KINDS = ("given", "uploaded", "painted")
 
 
 @final
@@ -34,7 +36,7 @@ class Session:
     that could not be used, but might with another choice.
     """
 
-    def __init__(self, source: Any = "fruit", options: dict[str, Any] | None = None) -> None:
+    def __init__(self, source: object = "fruit", options: dict[str, Any] | None = None) -> None:
         self.steps = UndoStack()
         self.pinned: Run | None = None
         self.refused: Upload | None = None
@@ -42,9 +44,9 @@ class Session:
         self._clock = self._goal = 0.0
         start = source if isinstance(source, Run) else None
         if isinstance(source, str) and source in BUILT_IN:
-            first, own = Options(data=source), {}
+            first, own = PlayOptions().changed({"data": source}), {}
         else:
-            first = Options(data="given")
+            first = PlayOptions().changed({"data": "given"})
             own = {"given": OwnSet(_data_of(start) if start else dataset(source))}
         first = first.matching(start) if start else first
         asked = first.given(options or {})
@@ -56,7 +58,7 @@ class Session:
         self.state = State(asked, Experiment(data, asked.settings(data.schema), start), own)
 
     @property
-    def options(self) -> Options:
+    def options(self) -> PlayOptions:
         return self.state.options
 
     @property
@@ -95,10 +97,10 @@ class Session:
     def redo(self) -> None:
         self._restore(self.steps.redo(self.state))
 
-    def configure(self, options: Options) -> None:
+    def configure(self, options: PlayOptions) -> None:
         """Take on other options. Training starts again only if the data or the network differ."""
         old, data = self.options, self.experiment.data
-        if (options.data, options.shape) != (old.data, old.shape):
+        if (options["data"], options.shape) != (old["data"], old.shape):
             self._restart("the change of data", options, _named_data(options, self.state.own))
         elif options.recipe != old.recipe:
             self._restart("the change of network", options, data)
@@ -106,7 +108,7 @@ class Session:
             self.experiment.change(options.settings(data.schema))
             self.state = replace(self.state, options=options)
 
-    def set(self, **values: Any) -> None:
+    def set(self, **values: object) -> None:
         self.configure(self.options.changed(values))
 
     def reset(self) -> None:
@@ -114,15 +116,15 @@ class Session:
 
     def use(self, name: str) -> None:
         """Switch to other data by its name."""
-        if name != self.options.data:
+        if name != self.options["data"]:
             self.configure(self.options.on(name))
 
     def use_set(
-        self, what: str, options: Options, own: OwnSet, *, start: Run | None = None
+        self, what: str, options: PlayOptions, own: OwnSet, *, start: Run | None = None
     ) -> None:
-        """Start on rows of the reader's own, which are kept under the name `options.data`."""
+        """Start on rows of the reader's own, which are kept under the name in `options`."""
         experiment = Experiment(own.data, options.settings(own.data.schema), start)
-        self.commit(what, State(options, experiment, {**self.state.own, options.data: own}))
+        self.commit(what, State(options, experiment, {**self.state.own, options["data"]: own}))
 
     def use_table(self, upload: Upload) -> None:
         own = self.state.own_set
@@ -141,7 +143,8 @@ class Session:
 
     def use_run(self, run: Run) -> None:
         own = OwnSet(_data_of(run))
-        options = Options(data=self.state.free_name("given")).matching(run).shown_like(self.options)
+        options = PlayOptions().changed({"data": self.state.free_name("given")})
+        options = options.matching(run).shown_like(self.options)
         self.use_set("opening the run", options, own, start=run)
         self.playing = False
 
@@ -162,14 +165,14 @@ class Session:
         """Train for the time that has passed since the last tick."""
         if not self.playing:
             return
-        now, speed = time.monotonic(), self.options.speed
+        now, speed = time.monotonic(), self.options["speed"]
         passed, self._clock = min(now - self._clock, CATCH_UP), now
         owed = min(self._goal, self.experiment.epoch + 1) + passed * speed
         self._goal = min(owed, self._stop)
         self._train(self._goal, max(SLICE, passed / 4))
         self.playing = self.playing and self.experiment.epoch < self._stop
 
-    def rewind(self, position: Any) -> None:
+    def rewind(self, position: object) -> None:
         last = len(self.experiment.history) - 1
         self.experiment.rewind(min(whole("The checkpoint", position, 0, 10**6), last))
         self.playing = False
@@ -185,7 +188,7 @@ class Session:
                 "or press Reset."
             )
 
-    def _restart(self, what: str, options: Options, data: Dataset) -> None:
+    def _restart(self, what: str, options: PlayOptions, data: Dataset) -> None:
         experiment = Experiment(data, options.settings(data.schema))
         self.commit(what, replace(self.state, options=options, experiment=experiment))
 
@@ -212,11 +215,9 @@ def _data_of(run: Run) -> Dataset:
     return run.data
 
 
-def _named_data(options: Options, own: Mapping[str, OwnSet]) -> Dataset:
-    if options.data in BUILT_IN:
-        return dataset(options.data, **options.shape)
-    if options.data not in own:
-        raise PlanefoldError(
-            f"These settings are for {options.data} data, which a link does not carry."
-        )
-    return own[options.data].data
+def _named_data(options: PlayOptions, own: Mapping[str, OwnSet]) -> Dataset:
+    name = options["data"]
+    if name.startswith(OWN_KINDS) and name not in own:
+        raise PlanefoldError(f"A link does not carry {name} data. Drop the table here to use it.")
+    check_choice("data", name, (*BUILT_IN, *own))
+    return own[name].data if name in own else dataset(name, **options.shape)

@@ -1,8 +1,6 @@
 """The column of settings: the data, the inputs and the training."""
 
 from planefold.data.generated import BUILT_IN
-from planefold.learning.optimizers import LABELS
-from planefold.learning.settings import LOSSES
 from planefold.playground.actions import columns_on, inputs_on
 from planefold.playground.elements import (
     Node,
@@ -12,23 +10,20 @@ from planefold.playground.elements import (
     field,
     fold,
     menu,
-    numbers,
     picture,
     pressed,
     slider,
     switch,
 )
-from planefold.playground.options import HIDEABLE, MOST_INPUTS, all_terms, input_keys, term_key
+from planefold.playground.options import MOST_INPUTS, SHAPE, all_terms, input_keys, term_key
 from planefold.playground.session import Session
 from planefold.playground.upload import Upload
+from planefold.views.parts.playground_settings import GROUPS, SETTINGS, Span
 from planefold.views.wording import counted
 
 SHELF = tuple(name for name in BUILT_IN if name not in ("or", "nand"))
-RATES = numbers([0.00001, 0.0001, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10])
-PENALTIES = numbers([0, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10])
-BATCHES = numbers([1, 2, 4, 8, 16, 32, 64, 128, 256, 1024])
-SPEEDS = numbers([1, 5, 20, 100, 1000, 10_000])
-OUTPUTS = {"softmax": "softmax", "sigmoid": "sigmoids", "points": "target points"}
+# The settings that training chooses anew for each network, unless the reader has.
+AUTOMATIC = ("learning_rate", "batch_size")
 KINDS = {"x": "features", "square": "squares", "product": "products", "sine": "sines"}
 FORMS = {"x": "x{}", "square": "x{}²", "product": "x{}x{}", "sine": "sin x{}"}
 DECIMALS = {"": "auto", "point": "point, 1.5", "comma": "comma, 1,5"}
@@ -48,31 +43,21 @@ ENCODINGS = {
 
 
 def sidebar(session: Session, upload_bytes: int) -> Node:
-    def shown(key: str, *nodes: Node) -> Node:
-        return "" if key in session.options.hide else el("div.stack", *nodes)
+    def shown(group: str, *nodes: Node) -> Node:
+        """These nodes, or else the group's widgets, unless it is hidden."""
+        if group in session.options["hide"]:
+            return ""
+        return el("div.stack", *(nodes or widgets(session, group)))
 
-    data, asked = session.experiment.data, session.options.training
-    used, share = session.experiment.trainer.settings, round(100 * (1 - asked.test_share))
-    rates = {None: f"auto ({used.learning_rate:g})" if not asked.learning_rate else "auto"}
-    batches = {None: f"auto ({used.batch_size})" if not asked.batch_size else "auto"}
+    data, hide = session.experiment.data, SETTINGS["hide"]
     kind = counted(len(data.classes), "class") if data.classes else "regression"
     chooser = el("input", type="file", name="upload", data_most=upload_bytes)
-    training = [
-        shown(
-            "rate",
-            field("Learning rate", menu("learning_rate", asked.learning_rate, rates | RATES)),
-        ),
-        shown("optimizer", field("Optimiser", menu("optimizer", used.optimizer, LABELS))),
-        shown(
-            "batch", field("Batch size", menu("batch_size", asked.batch_size, batches | BATCHES))
-        ),
-    ]
-    hiding = [
-        switch(text, f"hiding/{k}", k in session.options.hide) for k, text in HIDEABLE.items()
-    ]
+    training = [shown(group) for group in ("rate", "optimizer", "batch")]
+    hiding = [switch(t, f"hiding/{k}", on=k in session.options["hide"]) for k, t in GROUPS.items()]
+    about = [el("p.small", words) for words in (data.credit, *data.left_out) if words]
     return el(
         "aside.side",
-        el("h2", "Data"),
+        el("h2", SETTINGS["data"].label),
         shown("data", _shelf(session)),
         el(
             "p.about",
@@ -87,30 +72,58 @@ def sidebar(session: Session, upload_bytes: int) -> Node:
             _refused(session.refused),
             *_table(session),
         ),
-        shown("shape", *_shape(session)),
-        shown(
-            "split",
-            slider("Train on", "training_share", share, span=(10, 100, 5), text=f"{share}%"),
-        )
-        if data.held_out is None
-        else "",
+        shown("shape"),
+        shown("split"),
         shown("inputs", *_inputs(session)),
         el("h2", "Training") if any(training) else "",
         *training,
-        shown("more", fold("More settings", *_more(session))),
-        fold("About this data", *(el("p.small", s) for s in (data.credit, *data.left_out) if s))
-        if data.credit or data.left_out
-        else "",
-        shown(
-            "teacher",
-            fold(
-                "Hide controls for a class",
-                el("p.small", "Tick what to hide, then share the page's address."),
-                *hiding,
-            ),
-        ),
+        shown("more", fold("More settings", *widgets(session, "more"))),
+        fold("About this data", *about) if about else "",
+        shown("teacher", fold(hide.label, el("p.small", hide.help), *hiding)),
         aria_label="Settings",
     )
+
+
+def widgets(session: Session, group: str) -> list[Node]:
+    """One for each setting of the group that suits the data and the network."""
+    data, used = session.experiment.data, session.experiment.trainer.settings
+    usual = session.options.usual_shape
+    suits = {
+        **{name: name in usual for name in SHAPE},
+        "draw": bool(usual),
+        "test_share": data.held_out is None,
+        "output": bool(data.classes),
+        "loss": used.output in ("softmax", "sigmoid"),
+        "hard": bool(data.classes),
+    }
+    return [
+        _widget(session, name) if suits.get(name, True) else ""
+        for name, setting in SETTINGS.items()
+        if setting.group == group and setting.widget
+    ]
+
+
+def _widget(session: Session, name: str) -> Node:
+    setting, options = SETTINGS[name], session.options
+    label, widget = setting.label, setting.widget
+    if widget == "button":
+        return button(label, name, title=setting.help)
+    # What a blank setting comes to: the data set's default, or the trainer's.
+    used = options.usual_shape.get(name, getattr(session.experiment.trainer.settings, name, None))
+    value = used if options[name] is None else options[name]
+    if widget == "switch":
+        return switch(label, name, on=value, title=setting.help)
+    if widget == "box":
+        return field(label, box(name, options[name], min=0), title=setting.help)
+    if isinstance(widget, Span):
+        if name == "noise" and used >= 1:  # Such a set's noise multiplies its usual spread.
+            widget = Span(*(10 * part for part in widget))
+        return slider(label, name, value, span=widget, title=setting.help)
+    if name in AUTOMATIC:
+        auto = {None: "auto" if options[name] else f"auto ({used:g})"}
+        return field(label, menu(name, options[name], {**auto, **setting.menu}), title=setting.help)
+    value = "points" if isinstance(value, tuple) else value
+    return field(label, menu(name, value, setting.menu), title=setting.help)
 
 
 def _shelf(session: Session) -> Node:
@@ -118,8 +131,8 @@ def _shelf(session: Session) -> Node:
     about |= {name: own.data.name for name, own in session.state.own.items()}
     buttons = [
         pressed(
-            picture(f"data/{name}", aria_hidden="true"), "data", name, chosen=session.options.data,
-            title=text, aria_label=text,
+            picture(f"data/{name}", aria_hidden="true"), "data", name,
+            chosen=session.options["data"], title=text, aria_label=text,
         )
         for name, text in about.items()
     ]  # fmt: skip
@@ -159,7 +172,7 @@ def _table(session: Session) -> list[Node]:
     rows = [
         el(
             "div.column",
-            switch(name, f"column/{place}", name in used),
+            switch(name, f"column/{place}", on=name in used),
             button("only", "columns", place, aria_label=f"Only {name}"),
         )
         for place, name in enumerate(upload.names[: MOST_INPUTS + 1])
@@ -172,22 +185,6 @@ def _table(session: Session) -> list[Node]:
     ]
 
 
-def _shape(session: Session) -> list[Node]:
-    options = session.options
-    usual = BUILT_IN[options.data].options if options.data in BUILT_IN else {}
-    if not usual:
-        return []
-    shape = {**usual, **options.shape}
-    spans = {
-        "noise": (0, 4, 0.05) if usual["noise"] >= 1 else (0, 0.4, 0.005),
-        "rows": (50, 3000, 50),
-        "classes": (2, 20, 1),
-        "turns": (0.1, 2.5, 0.05),
-    }
-    sliders = [slider(k.title(), k, shape[k], span=span) for k, span in spans.items() if k in usual]
-    return [*sliders, button("Regenerate the points", "regenerate")]
-
-
 def _inputs(session: Session) -> list[Node]:
     schema, on = session.experiment.data.schema, inputs_on(session)
     labels = {
@@ -195,27 +192,5 @@ def _inputs(session: Session) -> list[Node]:
         for term in all_terms(schema[:2])
     }
     labels |= KINDS
-    chips = [switch(labels[k], f"input/{k}", k in on, kind="chip") for k in input_keys(schema)]
-    return [el("h2", "Inputs"), el("div.chips", *chips)] if len(chips) > 1 else []
-
-
-def _more(session: Session) -> list[Node]:
-    options, used = session.options, session.experiment.trainer.settings
-    asked, classes = options.training, session.experiment.data.classes
-    output = used.output if isinstance(used.output, str) else "points"
-    losses = {name: name.replace("_", " ") for name in LOSSES}
-    return [
-        field("L1 penalty", menu("l1", used.l1, PENALTIES)),
-        field("L2 penalty", menu("l2", used.l2, PENALTIES)),
-        field("Group lasso", menu("group_lasso", used.group_lasso, PENALTIES)),
-        switch("Average the weights", "average", used.average),
-        field("Output", menu("output", output, OUTPUTS)) if classes else "",
-        field("Loss", menu("loss", used.loss, losses))
-        if output in OUTPUTS.keys() - {"points"}
-        else "",
-        field("Stop at epoch", box("epochs", asked.epochs, min=1, placeholder="never")),
-        field("Epochs a second", menu("speed", options.speed, SPEEDS)),
-        field("Seed", box("seed", asked.seed, min=0)),
-        button("Try another random start", "reseed"),
-        field("Theme", menu("theme", options.theme, {t: t for t in ("auto", "light", "dark")})),
-    ]
+    chips = [switch(labels[k], f"input/{k}", on=k in on, kind="chip") for k in input_keys(schema)]
+    return [el("h2", SETTINGS["inputs"].label), el("div.chips", *chips)] if len(chips) > 1 else []

@@ -10,7 +10,7 @@ from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
 from planefold.playground.experiment import Experiment
-from planefold.playground.options import Options
+from planefold.playground.options import PlayOptions
 from planefold.playground.upload import Upload
 
 MOST_SETS = 50
@@ -35,16 +35,16 @@ class OwnSet:
 @final
 @dataclass(frozen=True, eq=False)
 class State:
-    """`own` holds each of the reader's sets under the name that `options.data` gives it."""
+    """`own` holds each of the reader's sets under its name in the setting "data"."""
 
-    options: Options
+    options: PlayOptions
     experiment: Experiment
     own: Mapping[str, OwnSet]
 
     @property
     def own_set(self) -> OwnSet | None:
         """The set in use, unless it is built in."""
-        return self.own.get(self.options.data)
+        return self.own.get(self.options["data"])
 
     def free_name(self, kind: str) -> str:
         """A name for another set: "painted", then "painted-2"."""

@@ -1,30 +1,19 @@
 """What the student of a live page can set, as controls and the widgets that set them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import inf
 from typing import Any, final
 
 import numpy as np
 
 from planefold.arrays import Numeric
-from planefold.learning.optimizers import LABELS
-from planefold.network import ACTIVATIONS
 from planefold.scene import Button, Choice, Formula, Stepper, Toggles, arange, choose, control, take
 from planefold.scene.controls import Widget
 from planefold.views.dense.live.task import Task
+from planefold.views.parts.playground_settings import ALL_ROWS, LIVE, SLOPED
 
-# By the names that an author chooses them by, in the order shown.
-CONTROLS = (
-    *("data", "activation", "optimizer", "learning_rate", "batch_size", "l2", "speed"),
-    *("weights", "inputs", "layers", "neurons"),
-)
 USUAL_ACTIVATIONS = ("tanh", "relu", "sigmoid", "identity", "leaky_relu", "sine")
-RATES = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10)
-BATCHES = (1, 5, 10, 32, 100, inf)
-PENALTIES = (0, 0.0001, 0.001, 0.003, 0.01, 0.03, 0.1, 1)
-SPEEDS = (1, 10, 30, 100, inf)
 # With more inputs than this, their switches fold away.
 MOST_UNFOLDED = 10
 
@@ -38,14 +27,11 @@ class Menu:
     values: Sequence[Any]
 
     @staticmethod
-    def of(
-        name: str, label: str, values: Iterable[Any], *, own: Any, spell: Callable[[Any], str]
-    ) -> "Menu":
-        """`own` is the first choice, and is added if it is not among the usual values."""
-        listed = list(dict.fromkeys([*values, own]))
-        listed = sorted(listed) if isinstance(own, int | float) else listed
-        chosen = control(name, listed.index(own))
-        return Menu(Choice(chosen, label, [spell(value) for value in listed]), listed)
+    def of(name: str, texts: Mapping[Any, str], first: object) -> "Menu":
+        """A setting's menu, from its values with their texts. Numbers are put in order."""
+        values = sorted(texts) if isinstance(first, int | float) else list(texts)
+        chosen = control(name, values.index(first))
+        return Menu(Choice(chosen, LIVE[name].label, [texts[value] for value in values]), values)
 
     @property
     def value(self) -> Numeric:
@@ -72,7 +58,7 @@ class Knobs:
     most_layers: int
     most_neurons: int
     speed: float
-    shown: Sequence[str] = CONTROLS
+    shown: Sequence[str] = tuple(LIVE)
     activations: Sequence[str] = USUAL_ACTIVATIONS
 
     @cached_property
@@ -80,20 +66,18 @@ class Knobs:
         own = self.tasks[0].settings
         names = (own.activation,) if isinstance(own.activation, str) else own.activation
         names = ("tanh",) if own.perceptron else names[:1] if len(set(names)) == 1 else names
-        batch = inf if own.batch_size >= (~self.tasks[0].tested).sum() else own.batch_size
-        table: dict[str, tuple[str, Iterable[Any], Any, Callable[[Any], str]]] = {
-            "data": ("Data", self.tasks, self.tasks[0], self._title),
-            "activation": ("Activation", zip(self.activations), names, _activation_text),
-            "optimizer": ("Optimiser", LABELS, own.optimizer, LABELS.__getitem__),
-            "learning_rate": ("Learning rate", RATES, own.learning_rate, _number_text),
-            "batch_size": ("Batch size", BATCHES, batch, lambda n: _number_text(n, "all")),
-            "l2": ("L2 penalty", PENALTIES, own.l2, _number_text),
-            "speed": ("Epochs a second", SPEEDS, self.speed, _number_text),
-        }
-        return {
-            name: Menu.of(name, label, values if name in self.shown else (), own=first, spell=spell)
-            for name, (label, values, first, spell) in table.items()
-        }
+        offers: dict[str, Mapping[Any, str]] = {name: s.menu for name, s in LIVE.items() if s.menu}
+        offers["data"] = {task: self._title(task) for task in self.tasks}
+        offers["activation"] = {(name,): SLOPED[name] for name in self.activations}
+        firsts = vars(own) | {"data": self.tasks[0], "activation": names, "speed": self.speed}
+        if own.batch_size >= (~self.tasks[0].tested).sum():
+            firsts["batch_size"] = ALL_ROWS
+        menus = {}
+        for name, texts in offers.items():
+            first = firsts[name]
+            others = texts if name in self.shown else {}
+            menus[name] = Menu.of(name, {**others, first: texts.get(first) or _text(first)}, first)
+        return menus
 
     def by_task(self, case: Callable[[Task], Numeric]) -> Numeric:
         """`case` of the chosen task."""
@@ -138,23 +122,25 @@ class Knobs:
 
     @cached_property
     def widgets(self) -> dict[str, list[Widget]]:
-        """The widgets of each of `CONTROLS`."""
+        """The widgets of each setting in `LIVE`."""
         menus: dict[str, list[Widget]] = {name: [m.widget] for name, m in self.menus.items()}
-        data = menus.pop("data")
+        data, label = menus.pop("data"), LIVE["inputs"].label
         inputs: list[Widget] = [
             Toggles(
                 switches,
-                "Inputs",
+                label,
                 task.switches[0],
-                group="Inputs" if len(switches) > MOST_UNFOLDED else "",
+                group=label if len(switches) > MOST_UNFOLDED else "",
                 when=self.is_chosen(task),
             )
             for task, switches in self.switches.items()
             if len(switches) > 1
         ]
-        layers = Stepper(self.depth, "Hidden layers", 0, self.most_layers)
+        layers = Stepper(self.depth, LIVE["layers"].label, 0, self.most_layers)
         neurons: list[Widget] = [
-            Stepper(width, f"Layer {n}", 1, self.most_neurons, when=self.depth >= n)
+            Stepper(
+                width, f"{LIVE['neurons'].label} {n}", 1, self.most_neurons, when=self.depth >= n
+            )
             for n, width in enumerate(self.neurons, 1)
         ]
         if not self.most_layers:
@@ -162,7 +148,7 @@ class Knobs:
         return {
             "data": data if len(self.tasks) > 1 else [],
             **menus,
-            "weights": [Button(self.draws, "New weights")],
+            "weights": [Button(self.draws, LIVE["weights"].label)],
             "inputs": inputs,
             "layers": [layers] if self.most_layers else [],
             "neurons": neurons,
@@ -176,9 +162,8 @@ class Knobs:
         return f"{names[place]} ({earlier + 1})" if earlier else names[place]
 
 
-def _activation_text(names: Sequence[str]) -> str:
-    return ", ".join(ACTIVATIONS[name].label for name in names)
-
-
-def _number_text(value: float, infinite: str = "max") -> str:
-    return infinite if value == inf else f"{value:.3g}" if value < 100 else f"{value:,.0f}"
+def _text(value: float | tuple[str, ...]) -> str:
+    """A run's own number, or its activations, which the usual menu lacks."""
+    if isinstance(value, tuple):
+        return ", ".join(SLOPED[name] for name in value)
+    return f"{value:.3g}" if value < 100 else f"{value:,.0f}"

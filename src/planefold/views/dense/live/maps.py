@@ -64,7 +64,7 @@ class Maps:
 
     @cached_property
     def trace(self) -> list[tuple[Numeric, Numeric]]:
-        """Of every point of the grid."""
+        """Each layer's (inputs, sums) at every point of the grid."""
         knobs = self.progress.learner.knobs
         inputs = knobs.by_task(lambda task: task.inputs_at(self.points))
         return self.progress.learner.trace(take(inputs, knobs.inputs, 1))
@@ -132,9 +132,7 @@ class Maps:
         values, (weights, bias) = take(self.progress.trace[-1][0], moving), learner.layers[-1]
         width = count(learner.units[-2])
         own = 1.0 * (arange(width)[:, None] == np.arange(2))
-        basis = choose(
-            width > 2, [own, _telling_plane(values, weights @ knobs.by_task(_contrasts))]
-        )
+        basis = choose(width > 2, [own, _output_plane(values, weights @ knobs.by_task(_contrasts))])
         xy = values @ basis
         low, high = np.min(xy, axis=0), np.max(xy, axis=0)
         pad = 0.07 * (high - low) + 1e-3
@@ -191,7 +189,7 @@ def _contrasts(task: Task) -> Array:
     return goals(task.network).T @ pair(-np.cos(angles), np.sin(angles)).round(12)
 
 
-def _telling_plane(values: Numeric, directions: Numeric) -> Numeric:
+def _output_plane(values: Numeric, directions: Numeric) -> Numeric:
     """Unit axes, (width, 2), that span `directions`. A second one of zero follows the spread."""
     first = _unit(directions[:, 0])
 

@@ -41,7 +41,7 @@ class Progress:
 
     @cached_property
     def trace(self) -> list[tuple[Numeric, Numeric]]:
-        """Of every row."""
+        """Each layer's (inputs, sums) for every row."""
         return self.learner.trace(self.learner.rows[0])
 
     @cached_property
@@ -80,7 +80,8 @@ class Progress:
         return np.where(self.has_classes, _mean(miss == 0, rows), explained)
 
     def status(self, goal: float | None, neurons: int | None) -> Numeric:
-        """The scores, and whether the fairest one reaches `goal` with so few hidden neurons."""
+        """The scores, and whether the test score, or without one the training score, reaches
+        `goal` with so few hidden neurons."""
         knobs, has_tests = self.learner.knobs, np.max(self.tested)
         train, test = (self.score(self.decisions, self.y, r) for r in (~self.tested, self.tested))
         said = join("Training rows: ", self._words(train), ".")

@@ -118,7 +118,7 @@ class Task:
         return (inputs - self.scaling.centre) / self.scaling.scale
 
     def gradient(self, sums: Numeric, ideal: Numeric) -> Numeric:
-        """Of each row's loss, by the last sums."""
+        """The gradient of each row's loss by the last layer's sums, (rows, outputs)."""
         if self.settings.perceptron:
             return self.network.layers[-1].activate(sums) - ideal
         return sums_gradient(self.network, sums, ideal, kind=self.settings.loss)
@@ -135,7 +135,7 @@ class Task:
 
 
 def _settings(context: DenseContext) -> Settings:
-    """Those that the run was trained with, or the defaults for a network of its shape."""
+    """The settings that the run was trained with, or the defaults for a network of its shape."""
     *hidden, last = context.network.layers
     names = [layer.activation for layer in hidden]
     activation = "step" if last.activation == "step" and not hidden else names

@@ -2,45 +2,44 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import inf
-from typing import Any
+from typing import Annotated, Literal
 
 from planefold.data.sources import dataset
-from planefold.errors import PlanefoldError, check_choice
-from planefold.learning.reading import HIDDEN_ACTIVATIONS
-from planefold.options import items, real, whole
+from planefold.errors import PlanefoldError
+from planefold.options import Within, items, parsed, whole
 from planefold.run.run import Run
 from planefold.scene import Scene
 from planefold.scene.controls import Widget
 from planefold.views.dense.live.diagram import diagram
-from planefold.views.dense.live.knobs import CONTROLS, USUAL_ACTIVATIONS, Knobs
+from planefold.views.dense.live.knobs import USUAL_ACTIVATIONS, Knobs
 from planefold.views.dense.live.learner import Learner
 from planefold.views.dense.live.maps import MOST_MOVING, Maps
 from planefold.views.dense.live.progress import Progress
 from planefold.views.dense.live.task import Task
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE, Need, require
+from planefold.views.parts.playground_settings import FASTEST, LIVE, SLOPED
 from planefold.views.parts.wiring.signs import sign_keys
 from planefold.views.view import view
 from planefold.views.wording import joined
 
 NEEDS = (*DENSE, Need.DATA, Need.LABELS)
 MOST_LAYERS, MOST_NEURONS, MOST_SETS = 8, 128, 20
-SLOPED = [name for name in HIDDEN_ACTIVATIONS if name != "step"]
 
 
 @view(*NEEDS)
+@parsed
 def live(
     context: DenseContext,
     *,
-    speed: Any = 30,
-    sets: Any = (),
-    controls: Any = None,
-    activations: Any = None,
-    max_layers: Any = None,
-    max_neurons: Any = None,
-    goal: Any = None,
-    goal_neurons: Any = None,
+    speed: Annotated[float | Literal["max"], Within(0.01, FASTEST)] = 30,
+    sets: object = (),
+    controls: tuple[Literal[(*LIVE, "none")], ...] = tuple(LIVE),  # type: ignore[valid-type]
+    activations: tuple[Literal[tuple(SLOPED)], ...] = USUAL_ACTIVATIONS,  # type: ignore[valid-type]
+    max_layers: int | None = None,
+    max_neurons: int | None = None,
+    goal: Annotated[float | None, Within(0, 1)] = None,
+    goal_neurons: Annotated[int | None, Within(0, MOST_LAYERS * MOST_NEURONS)] = None,
 ) -> Scene:
     """A network with the run's data, shape and settings, which trains in the page from the start.
 
@@ -50,25 +49,24 @@ def live(
     up to `max_layers` hidden layers of `max_neurons`. `goal` is an accuracy or R² to reach with up
     to `goal_neurons` hidden neurons in all.
     """
-    speed = inf if speed == "max" else real('speed (or "max")', speed, 0.01, 1e6)
-    goal = None if goal is None else real("goal", goal, 0, 1)
-    if goal_neurons is not None:
-        goal_neurons = whole("goal_neurons", goal_neurons, 0, MOST_LAYERS * MOST_NEURONS)
-        if goal is None:
-            raise PlanefoldError("goal_neurons needs a goal, such as goal=0.95.")
+    if goal_neurons is not None and goal is None:
+        raise PlanefoldError("goal_neurons needs a goal, such as goal=0.95.")
     sources = items(sets) if isinstance(sets, str | list | tuple) else [sets]
     whole("the number of sets", len(sources), 0, MOST_SETS)
-    shown = _chosen("control of live", controls, default=CONTROLS, allowed=(*CONTROLS, "none"))
-    if sources and "data" not in shown:
+    if sources and "data" not in controls:
         raise PlanefoldError("The reader cannot reach the other sets unless controls has data.")
-    names = _chosen("activation", activations, default=USUAL_ACTIVATIONS, allowed=SLOPED)
-    layers, neurons = _limits(context, max_layers, max_neurons, shown=shown)
+    layers, neurons = _limits(context, max_layers, max_neurons, shown=controls)
     contexts = (context, *map(_context_of, sources))
-    tasks = [Task.of(each, derive="inputs" in shown) for each in contexts]
+    tasks = [Task.of(each, derive="inputs" in controls) for each in contexts]
     if layers and any(task.settings.perceptron for task in tasks):
         raise PlanefoldError("A step neuron cannot share a page with hidden layers.")
     knobs = Knobs(
-        tasks, most_layers=layers, most_neurons=neurons, speed=speed, shown=shown, activations=names
+        tasks,
+        most_layers=layers,
+        most_neurons=neurons,
+        speed=FASTEST if speed == "max" else speed,
+        shown=controls,
+        activations=activations,
     )
     progress = Progress(Learner(knobs))
     maps = Maps(progress)
@@ -84,15 +82,8 @@ def live(
     )
 
 
-def _chosen(kind: str, given: Any, *, default: Sequence[str], allowed: Sequence[str]) -> list[str]:
-    names = list(default) if given is None else items(given)
-    for name in names:
-        check_choice(kind, name, allowed)
-    return names
-
-
 def _limits(
-    context: DenseContext, layers: Any, neurons: Any, *, shown: Sequence[str]
+    context: DenseContext, layers: int | None, neurons: int | None, *, shown: Sequence[str]
 ) -> tuple[int, int]:
     """The most hidden layers, and the most neurons in one. The run's own network must fit."""
     hidden = context.network.sizes[1:-1]
@@ -114,7 +105,7 @@ def _limits(
     return layers if "layers" in shown else depth, width if fixed_widths else neurons
 
 
-def _context_of(source: Any) -> DenseContext:
+def _context_of(source: object) -> DenseContext:
     """Of a run, or of a new one. Its weights only choose a plane, where there is a choice."""
     if not isinstance(source, Run):
         from planefold.learning.train import train
@@ -129,7 +120,7 @@ def _widgets(progress: Progress) -> list[Widget]:
     learner, widgets = progress.learner, dict(progress.learner.knobs.widgets)
     afresh = {**learner.forgetting, progress.last_good: 0}
     widgets["optimizer"] = [replace(widget, then=afresh) for widget in widgets["optimizer"]]
-    return [widget for name in CONTROLS if name in learner.knobs.shown for widget in widgets[name]]
+    return [widget for name in LIVE if name in learner.knobs.shown for widget in widgets[name]]
 
 
 def _notes(tasks: Sequence[Task]) -> list[str]:
