@@ -1,5 +1,6 @@
 """A playground, driven by the messages that its page sends."""
 
+import re
 import runpy
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,13 +12,13 @@ from playground.driving import PENGUINS, Reader, opened, request, words
 
 import planefold as pf
 from planefold.playground import pictures, session
-from planefold.playground.options import PlayOptions
+from planefold.playground.options import NAMES, PlayOptions
 from planefold.playground.sidebar import SHELF
 from planefold.scene import Text, default_value
 from planefold.scene.panel import TICK_SIZE
 from planefold.scene.theme import signed
 from planefold.scene.words import width
-from planefold.views.parts.playground_settings import GROUPS
+from planefold.views.parts.playground_settings import GROUPS, LIVE, SETTINGS, Setting, Span
 
 
 @pytest.fixture
@@ -240,7 +241,7 @@ def test_each_heat_map_is_its_neuron_over_the_window():
     board, layer = reader.screen.display.diagram, reader.run.network.layers[0]
     image = reader.column("network", "maps", "colour", 1)
     x0, x1, y0, y1 = reader.column("network", "maps", "extent", 1)
-    tiles, window = board.columns[1], board.chart.frame.window
+    tiles, window = board.tiles.columns[1], board.chart.frame.window
     for neuron, centre in enumerate(tiles.centres):
         for share in np.array([[0.2, 0.3], [0.8, 0.25], [0.5, 0.9]]):
             u, v = centre + (share - 0.5) * tiles.size
@@ -359,6 +360,29 @@ def test_a_link_restores_every_setting():
     assert other.run.network.sizes == [2, 4, 2, 3, 7] and other.run.held_out.sum() == 350
     assert [layer.activation for layer in other.run.network.layers[:3]] == ["tanh", "relu", "tanh"]
     assert_same(reader.run, other.run)
+
+
+def test_one_row_of_the_table_makes_a_setting(monkeypatch):
+    row = Setting(
+        "Threshold", "Where the second class wins.", "more", Span(0.05, 0.95, 0.05), default=0.5
+    )
+    monkeypatch.setitem(SETTINGS, "threshold", row)
+    reader = Reader("moons")
+    assert reader.control("threshold")["type"] == "range"
+    reader.do("threshold", "0.8")
+    assert "threshold=0.8" in reader.header["link"]
+    assert reader.run.network.cut == pytest.approx(np.log(4))
+    reader.do("undo")
+    assert reader.run.network.cut == 0
+
+    monkeypatch.setitem(LIVE, "l1", SETTINGS["l1"])
+    page = pf.views.live(reader.run, controls="l2").scene
+    assert "l1" in {name for step in page.loop.step.values() for name in step.controls}
+
+
+def test_the_docs_name_every_setting_and_group():
+    text = (Path(__file__).parents[2] / "docs" / "playground.md").read_text("utf-8")
+    assert {*NAMES, *GROUPS} <= set(re.findall(r"`(\w+)`", text))
 
 
 def test_a_teacher_can_hide_each_control():

@@ -53,13 +53,13 @@ def verdict(figure: pf.Figure, network: pf.Network) -> Numeric:
     return take([f"The network says {name}" for name in network.classes], winner)
 
 
-def activations(names: Sequence[Any], values: Numeric) -> Numeric:
+def activations(names: Sequence[object], values: Numeric) -> Numeric:
     """Sigmoids' outputs by name. They never reach 0 or 1, so they are not rounded to those."""
     texts = np.where(values < 0.001, "under 0.001", number(values, 3))
     return listed(names, np.where(values > 0.999, "over 0.999", texts))
 
 
-def listed(names: Sequence[Any], texts: Numeric) -> Numeric:
+def listed(names: Sequence[object], texts: Numeric) -> Numeric:
     """Such as "cat 12.00, dog −6.00"."""
     parts = [part for i, name in enumerate(names) for part in (", ", f"{name}\xa0", texts[i])]
     return join(*parts[1:])

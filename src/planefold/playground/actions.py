@@ -131,7 +131,7 @@ def _pin(session: Session, _: str, value: str) -> None:
 
 ACTIONS: dict[str, Action] = {
     **{name: lambda s, _, value, name=name: s.set(**{name: value}) for name in NAMES},
-    "play": lambda s, _, value: s.play(flag("a switch", value)),
+    "play": lambda s, _, value: s.play() if flag("a switch", value) else s.pause(),
     "step": lambda s, _, value: s.step(),
     "reset": lambda s, _, value: s.reset(),
     "undo": lambda s, _, value: s.undo(),

@@ -3,23 +3,24 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple, final
+from typing import NamedTuple, final
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
 from planefold.figure import Figure
 from planefold.playground import pictures
-from planefold.playground.diagram import Diagram
 from planefold.playground.editor import Editor
+from planefold.playground.picker import NeuronPicker
 from planefold.playground.session import Session
 from planefold.playground.sidebar import SHELF
 from planefold.scene import Frame, Mark, Panel, Scene
 from planefold.scene.panel import SQUARE, Size
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.maps.chart import Chart
-from planefold.views.parts.wiring.signs import sign_keys
 from planefold.views.wording import recipe, rows_note
 
 # While training, a better plane is looked for once in so many frames.
@@ -50,9 +51,9 @@ class Display:
         self.room: dict[str, Size] = {"network": (620.0, 380.0), "loss": (320.0, 70.0)}
         self.frames = self._data_count = 0
         self.chart: Chart | None = None
-        self.diagram: Diagram | None = None
-        self._thumbnails: dict[str, tuple[Any, bytes]] = {}
-        self._outline: tuple[Any, list[Mark]] = None, []
+        self.diagram: NeuronPicker | None = None
+        self._thumbnails = WeakKeyDictionary[Dataset, bytes]()
+        self._outline: tuple[object, list[Mark]] = None, []
 
     def look(self) -> tuple[DenseContext, Chart]:
         """The run as views see it, and the chart of its input."""
@@ -67,7 +68,7 @@ class Display:
                 context = replace(context, shown=np.arange(len(own.data)))
         # A plane must not swing round under a hand that is moving a line.
         due = self.frames % SEARCH_EVERY == 0 if session.playing else self.editor.tool != "line"
-        self.chart = pictures.steady_chart(context, last, due)
+        self.chart = pictures.steady_chart(context, last, search=due)
         return context, self.chart
 
     def draw(self) -> Shown:
@@ -85,13 +86,13 @@ class Display:
         """The open tab, with its controls at the values that the page gave."""
         (context, chart), view = self.look(), self.session.options["view"]
         if view == "network":
-            diagram = Diagram(context, chart, (560, SQUARE[1]), self.editor.chosen)
+            diagram = NeuronPicker(context, chart, (560, SQUARE[1]), self.editor.chosen)
             regions = self._regions(context, chart, tool="look")
             scene = Scene(
                 "The network, and what it predicts",
                 diagram.caption,
-                [Panel(Frame.pixels(diagram.size), diagram.marks), *regions.panels],
-                legend=[*regions.legend, *sign_keys("weight or output")],
+                [Panel(Frame.pixels(diagram.size), diagram.part), *regions.panels],
+                legend=regions.legend,
                 notes=[recipe(context), *rows_note(context)],
             )
             return Figure(scene)
@@ -105,15 +106,12 @@ class Display:
 
     def shelf(self) -> dict[str, bytes]:
         """Each data set's thumbnail, packed."""
-        kept, self._thumbnails = self._thumbnails, {}
+        drawn = {f"data/{name}": pictures.built_in_thumbnail(name) for name in SHELF}
         for name, own in self.session.state.own.items():
-            is_known = name in kept and kept[name][0] is own.data
-            self._thumbnails[name] = (
-                kept[name] if is_known else (own.data, pictures.thumbnail(own.data))
-            )
-        drawn = {name: pictures.built_in_thumbnail(name) for name in SHELF}
-        drawn |= {name: picture for name, (_, picture) in self._thumbnails.items()}
-        return {f"data/{name}": picture for name, picture in drawn.items()}
+            if own.data not in self._thumbnails:
+                self._thumbnails[own.data] = pictures.thumbnail(own.data)
+            drawn[f"data/{name}"] = self._thumbnails[own.data]
+        return drawn
 
     def _tab(self, context: DenseContext, chart: Chart) -> tuple[dict[str, Scene], str]:
         view = self.session.options["view"]
@@ -129,9 +127,9 @@ class Display:
 
     def _network_tab(self, context: DenseContext, chart: Chart) -> tuple[dict[str, Scene], str]:
         wide, tall = self.room["network"]
-        self.diagram = Diagram(context, chart, (wide, tall - LEGEND), self.editor.chosen)
+        self.diagram = NeuronPicker(context, chart, (wide, tall - LEGEND), self.editor.chosen)
         title = "The network, with each neuron's output as a map"
-        network = Scene(title, "", [self.diagram.panel], sign_keys("weight or output"))
+        network = Scene(title, "", [self.diagram.panel])
         regions = self._regions(context, chart, tool=self.editor.tool)
         return {"network": network, "regions": regions}, self.diagram.caption
 

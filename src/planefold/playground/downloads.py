@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple, final
+from typing import NamedTuple, final
 
 from planefold import views
 from planefold.data.generated import BUILT_IN
@@ -62,7 +62,7 @@ def script(work: Work) -> str:
     return "\n".join([*lines, "print(run.summary())", ""])
 
 
-def _reading(source: str, options: dict[str, Any]) -> str:
+def _reading(source: str, options: dict[str, object]) -> str:
     given = "".join(f", {key}={value!r}" for key, value in options.items())
     return f"data = pf.dataset({source!r}{given})"
 

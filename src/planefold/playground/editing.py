@@ -19,10 +19,10 @@ SPACING, RUBBER, REACH = 7, 16, 16
 HANDLES = np.array([[0.2], [0.8]])
 MOST_PAINTED = 10_000
 
-Rows = tuple[Dataset, Array]  # The data, and which of its rows are held out.
+SplitRows = tuple[Dataset, Array]  # The data, and which of its rows are held out.
 
 
-def painted(rows: Rows, x: Array, brush: float, *, height: float) -> Rows:
+def painted(rows: SplitRows, x: Array, brush: float, *, height: float) -> SplitRows:
     """With one more training row, whose class or value is `brush`, or on a curve its `height`."""
     data, held_out = rows
     limits.check(len(data) + 1, MOST_PAINTED, "rows to paint among")
@@ -40,7 +40,7 @@ def painted(rows: Rows, x: Array, brush: float, *, height: float) -> Rows:
     return data, np.append(held_out, False)
 
 
-def rubbed(rows: Rows, chart: Chart, place: Array | None) -> Rows:
+def rubbed(rows: SplitRows, chart: Chart, place: Array | None) -> SplitRows:
     """Less the rows near a place, or less all. Enough are always left to learn from."""
     data, held_out = rows
     keep = np.zeros(len(data), bool)
@@ -57,12 +57,12 @@ def rubbed(rows: Rows, chart: Chart, place: Array | None) -> Rows:
     return _only(rows, keep)
 
 
-def less_stub(rows: Rows, stubs: Dataset, painted_class: int) -> Rows:
+def less_stub(rows: SplitRows, stubs: Dataset, painted_class: int) -> SplitRows:
     """Less the row that stood in for a class until it was painted."""
     return _only(rows, ~np.isin(rows[0].row_numbers, stubs.row_numbers[stubs.y == painted_class]))
 
 
-def _only(rows: Rows, keep: Array) -> Rows:
+def _only(rows: SplitRows, keep: Array) -> SplitRows:
     return rows[0].subset(keep), rows[1][keep]
 
 

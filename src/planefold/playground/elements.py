@@ -64,12 +64,13 @@ def switch(label: str, name: str, *, on: bool, kind: str = "switch", **attribute
     return el(f"label.{kind}", control, label, **attributes)
 
 
-def pressed(text: Node, name: str, value: str, *, chosen: str, **attributes: object) -> Node:
+def pressed(text: Node, name: str, value: str, *, chosen: str, **attributes: Any) -> Node:
     """One of a row of buttons, of which one is down."""
     return button(text, name, value, aria_pressed=as_text(value == chosen), **attributes)
 
 
 def stepper(name: str, what: str, middle: Node, *, value: int, span: tuple[int, int]) -> Node:
+    """A minus and a plus button, which send −1 and 1, on either side of `middle`."""
     low, high = span
     less = button("−", name, -1, aria_label=f"Remove {what}", aria_disabled=as_text(value <= low))
     more = button("+", name, 1, aria_label=f"Add {what}", aria_disabled=as_text(value >= high))

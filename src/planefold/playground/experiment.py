@@ -101,7 +101,7 @@ class Experiment:
         shared = {id(part): part for part in (self.network, self.history)}
         return deepcopy(self, shared | {id(self.trainer): trainer})
 
-    def advance(self, goal: float, seconds: float, last: bool = False) -> None:
+    def advance(self, goal: float, seconds: float, *, last: bool = False) -> None:
         """Train towards an epoch, for about `seconds` at most. Raises `Diverged`.
 
         If it is the `last` epoch, even a brief blow-up there counts, as it does for `train`.

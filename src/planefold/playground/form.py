@@ -6,9 +6,8 @@ from typing import final
 
 import numpy as np
 
-from planefold.geometry.statistics import score
 from planefold.learning.checkpoints import scored_rows
-from planefold.numerals import amount, percent, rounded, write_number
+from planefold.numerals import amount, rounded, write_number
 from planefold.playground.display import Shown
 from planefold.playground.downloads import DOWNLOADS
 from planefold.playground.editing import can_drag
@@ -29,7 +28,7 @@ from planefold.playground.elements import (
 from planefold.playground.options import MOST_LAYERS, MOST_WIDTH, as_text
 from planefold.playground.session import Session
 from planefold.playground.sidebar import sidebar, widgets
-from planefold.playground.state import Step
+from planefold.playground.state import UndoStep
 from planefold.run.run import Run
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.playground_settings import SETTINGS, SLOPED, TABS, Span
@@ -41,15 +40,14 @@ MOST_WEIGHTS = 100
 def score_reading(run: Run) -> tuple[str, str]:
     """The name and value of the score on the test rows, or without any on the training rows."""
     assert run.data and run.held_out is not None
-    rows, classes = scored_rows(run.held_out)[-1], bool(run.data.classes)
+    rows, target = scored_rows(run.held_out)[-1], run.data.target
     part = run.held_out if run.held_out.any() else ~run.held_out
-    share = score(run.network.decide(run.data.X[rows]), run.data.y[rows], classes)
-    name = f"{'Test' if run.held_out.any() else 'Training'} {'accuracy' if classes else 'R²'}"
-    text = percent(share) if classes else write_number(share, 3)
-    return f"{name} (sample)" if len(rows) < part.sum() else name, text
+    score = target.score(run.network.decide(run.data.X[rows]), run.data.y[rows])
+    name = f"{'Test' if run.held_out.any() else 'Training'} {target.metric}"
+    return f"{name} (sample)" if len(rows) < part.sum() else name, target.write_score(score)
 
 
-def _undo_button(verb: str, steps: list[Step], *, keys: str) -> Node:
+def _undo_button(verb: str, steps: list[UndoStep], *, keys: str) -> Node:
     title = f"{verb} {steps[-1][0]}" if steps else f"Nothing to {verb.lower()}"
     return button(
         verb, verb.lower(), title=title, aria_keyshortcuts=keys, aria_disabled=as_text(not steps)
@@ -62,7 +60,7 @@ def _loss(value: float) -> str:
 
 @final
 @dataclass(frozen=True, eq=False)
-class Form:
+class PageForm:
     session: Session
     editor: Editor
     shown: Shown

@@ -49,7 +49,7 @@ class PlayOptions:
 
     def changed(self, values: Mapping[str, object]) -> "PlayOptions":
         """With other values, each checked. None or "" asks for the default."""
-        own, training = dict(self.own), {}
+        own, training = dict(self.own), dict[str, Any]()
         for name, value in values.items():
             check_choice("setting", name, NAMES)
             blank = value is None or (isinstance(value, str) and not value)
@@ -127,7 +127,7 @@ class PlayOptions:
         return shape | {"seed": self["draw"]} if taken and self["draw"] else shape
 
     @property
-    def usual_shape(self) -> dict[str, float]:
+    def usual_shape(self) -> Mapping[str, float]:
         """The options that a generated set takes, with its defaults. Other data has none."""
         return BUILT_IN[self["data"]].options if self["data"] in BUILT_IN else {}
 
@@ -138,13 +138,13 @@ class PlayOptions:
         return names if isinstance(names, tuple) else (names,) * len(self.training.hidden)
 
     @property
-    def architecture(self) -> tuple[Any, ...]:
+    def architecture(self) -> tuple[object, ...]:
         """The options that shape the network."""
         perceptron = self.training.perceptron
         return self["hidden"], self.activations, perceptron, self["output"], self["inputs"]
 
     @property
-    def recipe(self) -> tuple[Any, ...]:
+    def recipe(self) -> tuple[object, ...]:
         """The options that cannot change in mid-run."""
         free = {*CHANGEABLE, "epochs", "activation"}
         return self.architecture, [v for k, v in vars(self.training).items() if k not in free]
@@ -162,7 +162,7 @@ class PlayOptions:
         if not terms:
             raise PlanefoldError("The network needs at least one input. Switch another on first.")
         plain = terms == all_terms(schema, ["x"])
-        return replace(self.training, derived=() if plain else terms)
+        return replace(self.training, derived=() if plain else tuple(terms))
 
 
 def _readable(schema: Sequence[Feature], kind: str) -> list[int]:

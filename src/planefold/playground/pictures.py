@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from planefold import views
-from planefold.arrays import Numeric
+from planefold.arrays import Array, Numeric
 from planefold.data.dataset import Dataset
 from planefold.data.sources import dataset
 from planefold.learning.settings import Settings
@@ -43,6 +42,8 @@ from planefold.views.wording import agreement
 
 # The cells a side of a background at rest, and what one may cost in rows times weights.
 SHARP, MOVING_WORK, RESTING_WORK = 170, 13e6, 70e6
+# A plane stays while its agreement is above the first, or within the second of the best plane's.
+GOOD_PLANE, WORTH_TURNING = 0.98, 0.03
 POINTER = control("pointer", [0, 0])
 # With something to follow it, a press is heard even where the last one was.
 HEARD = {control("pressed", 0): 1}
@@ -52,7 +53,7 @@ def drag(at: Numeric) -> Drag:
     return Drag(POINTER, at, HEARD)
 
 
-def steady_chart(context: DenseContext, last: Chart | None, search: bool) -> Chart:
+def steady_chart(context: DenseContext, last: Chart | None, *, search: bool) -> Chart:
     """The chart of the input. Its plane is kept while it is nearly as true as the best."""
     if (
         last
@@ -60,7 +61,7 @@ def steady_chart(context: DenseContext, last: Chart | None, search: bool) -> Cha
         and last.plane.embedding.names == context.embedding.names
     ):
         kept = last.plane.measured(context.network, context.X).agreement
-        if kept > 0.98 or not search or kept > context.plane.agreement - 0.03:
+        if kept > GOOD_PLANE or not search or kept > context.plane.agreement - WORTH_TURNING:
             return last
     return Chart(context)
 
@@ -90,7 +91,7 @@ def pinned_outline(chart: Chart, pinned: Run) -> list[Mark]:
 
 def neuron_marks(
     context: DenseContext, chart: Chart, chosen: tuple[int, int]
-) -> tuple[list[Mark], Any]:
+) -> tuple[list[Mark], Array | None]:
     """The lines of the chosen neuron's layer, and the chosen one's handles if it has any."""
     network, (depth, place), frame = context.network, chosen, chart.frame
     if not len(neurons := drawn_neurons(context, depth)):
@@ -185,6 +186,7 @@ def view(name: str, context: DenseContext) -> Scene:
 
 
 def thumbnail(data: Dataset) -> bytes:
+    """A small picture of the rows, packed."""
     settings = Settings(hidden=()).resolved(data, len(data))
     chart = Chart(DenseContext.of(Run(blank_network(data, np.arange(len(data)), settings), data)))
     rows = dots(chart.context, chart.xy[:260], size=2.2 if len(data) > 30 else 6, stroke=NONE)

@@ -28,7 +28,7 @@ from planefold.playground.actions import ACTIONS
 from planefold.playground.display import Display
 from planefold.playground.downloads import DOWNLOADS, Work, download
 from planefold.playground.editor import Editor
-from planefold.playground.form import Form
+from planefold.playground.form import PageForm
 from planefold.playground.session import Session
 from planefold.playground.state import UndoStack
 from planefold.playground.upload import Upload
@@ -128,7 +128,7 @@ class Screen:
             self.actions["link"]("", link)
             self.session.steps = UndoStack()
 
-    def _point(self, picture: str, value: Any) -> None:
+    def _point(self, picture: str, value: object) -> None:
         """The value is a place, or in the diagram one of its targets. None ends the gesture."""
         session, editor, diagram = self.session, self.editor, self.display.diagram
         if value is None:
@@ -160,7 +160,7 @@ class Screen:
     def _download(self, _: str, kind: str) -> None:
         """Training pauses, so that a script and the run that it names agree."""
         kind, controls = choice("download", kind, DOWNLOADS), _controls(self._content)
-        self.session.play(False)
+        self.session.pause()
         self._file = download(kind, Work(self.session, partial(self.display.figure, controls)))
 
     def _frame(self, have: dict[str, Any]) -> bytes:
@@ -170,7 +170,7 @@ class Screen:
         new = [name for name in drawn if have.get(name) != sums[name]]
         (file, content), self._file = self._file or (None, b""), None
         header = {
-            "form": Form(session, self.editor, shown, self.upload_bytes).tree(),
+            "form": PageForm(session, self.editor, shown, self.upload_bytes).tree(),
             "link": session.options.link,
             "playing": session.playing,
             "pictures": [[name, sums[name], len(drawn[name])] for name in new],
@@ -187,14 +187,14 @@ def _controls(content: bytes) -> dict[str, Array]:
         raise PlanefoldError(MALFORMED) from error
 
 
-def _is_event(event: Any) -> bool:
+def _is_event(event: object) -> bool:
     match event:
         case [str(name), value]:
             return len(name) + len(str(value)) <= LONGEST_VALUE
     return False
 
 
-def _pair(value: Any) -> Array:
+def _pair(value: object) -> Array:
     match value:
         case [x, y]:
             return np.array([real("A place", part, -1e150, 1e150) for part in (x, y)])

@@ -79,7 +79,7 @@ LOST = (
 class Site:
     """The page, and a session for each tab. A closed tab's is kept until room is needed."""
 
-    def __init__(self, source: Any, options: dict[str, Any], port: int) -> None:
+    def __init__(self, source: object, options: dict[str, Any], port: int) -> None:
         self.source, self.options = source, options
         self.token, self._pass = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
         # Browsers share cookies among a host's ports, so each server names its own.
@@ -188,7 +188,7 @@ def _warm_up(session: Session) -> None:
 
 
 def serve(
-    source: Any = "fruit",
+    source: object = "fruit",
     options: dict[str, Any] | None = None,
     port: int | None = None,
     open_browser: bool = True,

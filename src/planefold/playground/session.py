@@ -148,13 +148,15 @@ class Session:
         self.use_set("opening the run", options, own, start=run)
         self.playing = False
 
-    def play(self, playing: bool) -> None:
-        if playing:
-            self._check_stop()
-        if self.playing and not playing:
-            # A run that rests at a whole epoch is one that `train` can give again.
+    def play(self) -> None:
+        self._check_stop()
+        self.playing, self._clock, self._goal = True, time.monotonic(), self.experiment.epoch
+
+    def pause(self) -> None:
+        """At a whole epoch if that is quick, since `train` can give such a run again."""
+        if self.playing:
             self._train(math.ceil(self.experiment.epoch), FINISH)
-        self.playing, self._clock, self._goal = playing, time.monotonic(), self.experiment.epoch
+        self.playing = False
 
     def step(self) -> None:
         self._check_stop()

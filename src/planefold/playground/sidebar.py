@@ -1,6 +1,9 @@
 """The column of settings: the data, the inputs and the training."""
 
+from typing import Any
+
 from planefold.data.generated import BUILT_IN
+from planefold.options import without_none
 from planefold.playground.actions import columns_on, inputs_on
 from planefold.playground.elements import (
     Node,
@@ -24,7 +27,7 @@ from planefold.views.wording import counted
 SHELF = tuple(name for name in BUILT_IN if name not in ("or", "nand"))
 # The settings that training chooses anew for each network, unless the reader has.
 AUTOMATIC = ("learning_rate", "batch_size")
-KINDS = {"x": "features", "square": "squares", "product": "products", "sine": "sines"}
+KIND_LABELS = {"x": "features", "square": "squares", "product": "products", "sine": "sines"}
 FORMS = {"x": "x{}", "square": "x{}²", "product": "x{}x{}", "sine": "sin x{}"}
 DECIMALS = {"": "auto", "point": "point, 1.5", "comma": "comma, 1,5"}
 ENCODINGS = {
@@ -108,8 +111,9 @@ def _widget(session: Session, name: str) -> Node:
     label, widget = setting.label, setting.widget
     if widget == "button":
         return button(label, name, title=setting.help)
-    # What a blank setting comes to: the data set's default, or the trainer's.
-    used = options.usual_shape.get(name, getattr(session.experiment.trainer.settings, name, None))
+    # What a blank setting comes to: the data set's default, the trainer's, or the table's.
+    defaults = without_none(vars(session.experiment.trainer.settings)) | dict(options.usual_shape)
+    used: Any = defaults.get(name, setting.default)
     value = used if options[name] is None else options[name]
     if widget == "switch":
         return switch(label, name, on=value, title=setting.help)
@@ -191,6 +195,6 @@ def _inputs(session: Session) -> list[Node]:
         term_key(term): FORMS[term[0]].format(*("₁₂"[column] for column in term[1]))
         for term in all_terms(schema[:2])
     }
-    labels |= KINDS
+    labels |= KIND_LABELS
     chips = [switch(labels[k], f"input/{k}", on=k in on, kind="chip") for k in input_keys(schema)]
     return [el("h2", SETTINGS["inputs"].label), el("div.chips", *chips)] if len(chips) > 1 else []

@@ -54,14 +54,14 @@ class State:
 
 
 # What was done, in words that can follow "Undo", and the state on the other side of it.
-Step = tuple[str, State]
+UndoStep = tuple[str, State]
 
 
 @final
 class UndoStack:
     def __init__(self) -> None:
-        self.done: list[Step] = []
-        self.undone: list[Step] = []
+        self.done: list[UndoStep] = []
+        self.undone: list[UndoStep] = []
 
     def push(self, what: str, before: State) -> None:
         """Keep a state that is being replaced. Like changes with no work between are one step."""
@@ -79,7 +79,7 @@ class UndoStack:
         return _swap(present, self.undone, self.done, verb="redo")
 
 
-def _swap(present: State, source: list[Step], target: list[Step], *, verb: str) -> State:
+def _swap(present: State, source: list[UndoStep], target: list[UndoStep], *, verb: str) -> State:
     if not source:
         raise PlanefoldError(f"There is nothing to {verb}.")
     what, state = source.pop()

@@ -1,6 +1,6 @@
 """The playground in a notebook cell."""
 
-from typing import Any, final
+from typing import final
 
 import anywidget
 import traitlets
@@ -34,12 +34,12 @@ class Playground(anywidget.AnyWidget):
         """The run as it stands, for any view, or to save."""
         return self._screen.session.run
 
-    def _answer(self, _: Any, view: Any, buffers: list[memoryview]) -> None:
+    def _answer(self, _: object, view: object, buffers: list[memoryview]) -> None:
         # One widget may be shown in several places, so the answer names the one that asked.
         self.send(view, [self._screen.answer(b"".join(buffers))])
 
 
-def play(data: Any = "fruit", **options: Any) -> Playground:
+def play(data: object = "fruit", **options: object) -> Playground:
     """The playground, as a widget whose `run` is the current Run.
 
     `data` is a Run to go on from, or anything that `dataset` takes. `options` are those of

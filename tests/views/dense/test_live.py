@@ -188,11 +188,13 @@ def test_the_diagram_has_a_tile_for_each_column_and_draws_its_largest_weight():
     texts = [list(np.ravel(figure.value(m.text))) for m in marks if isinstance(m, Text)]
     assert ["soil", "rain", "sun"] in texts
     (weights,) = (s.value[:, 0] for s in figure.scene.loop.step if s.name == "weights 1")
-    owners = Task.of(DenseContext.of(untrained(table()))).switches[2]
+    owners = Task.of(DenseContext.of(untrained(table()))).switches.owners
     largest = np.array([max(weights[owners == column], key=abs) for column in range(3)])
     assert len(weights) > 3
-    np.testing.assert_array_equal(figure.value(marks[0].stroke), sign_colour(largest))
-    assert list(np.argsort(figure.value(marks[0].width))) == list(np.argsort(abs(largest)))
+    downwards = np.argsort(-figure.value(marks[0].xy)[:, 0, 1])
+    np.testing.assert_array_equal(figure.value(marks[0].stroke)[downwards], sign_colour(largest))
+    widths = figure.value(marks[0].width)[downwards]
+    assert list(np.argsort(widths)) == list(np.argsort(abs(largest)))
 
 
 def test_a_rare_class_keeps_its_share_of_the_rows_stored_and_of_those_that_move():

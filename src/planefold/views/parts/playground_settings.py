@@ -155,7 +155,7 @@ SETTINGS = {
         type=bool, default=False, display=True),
     "hide": Setting(
         "Hide controls for a class", "Tick what to hide, then share the page's address.", "teacher",
-        type=tuple[Literal[tuple(GROUPS)], ...], default=(), display=True),
+        type=tuple[Literal[tuple(GROUPS)], ...], default=(), display=True),  # type: ignore[misc]
 }
 # fmt: on
 LIVE = {name: setting for name, setting in SETTINGS.items() if setting.live}

@@ -12,8 +12,8 @@ from planefold.scene import Frame, Image, Mark, Paths, arange, deferred, take
 from planefold.scene.shapes import segments
 from planefold.scene.theme import INK
 from planefold.views.dense.live.knobs import Knobs
-from planefold.views.dense.live.learner import count
 from planefold.views.parts.rows.dots import colour_of
+from planefold.views.parts.wiring.tiles import count
 
 UNIT_WINDOW = np.array([0.0, 1.0, 0.0, 1.0])
 # The boundary's cells are counted in lots, so that a page reuses the loops that it has compiled.
@@ -50,8 +50,7 @@ class Field:
     @cached_property
     def decisions(self) -> Numeric:
         """The class, or the value, at each point."""
-        value = self.scores[:, 0]
-        return self.knobs.by_task(lambda task: self.winner if task.network.classes else value)
+        return self.knobs.by_task(lambda task: task.target.decide(self.scores))
 
     @cached_property
     def lead(self) -> Numeric:

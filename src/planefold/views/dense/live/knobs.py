@@ -69,7 +69,11 @@ class Knobs:
         offers: dict[str, Mapping[Any, str]] = {name: s.menu for name, s in LIVE.items() if s.menu}
         offers["data"] = {task: self._title(task) for task in self.tasks}
         offers["activation"] = {(name,): SLOPED[name] for name in self.activations}
-        firsts = vars(own) | {"data": self.tasks[0], "activation": names, "speed": self.speed}
+        firsts: dict[str, Any] = vars(own) | {
+            "data": self.tasks[0],
+            "activation": names,
+            "speed": self.speed,
+        }
         if own.batch_size >= (~self.tasks[0].tested).sum():
             firsts["batch_size"] = ALL_ROWS
         menus = {}
@@ -78,6 +82,10 @@ class Knobs:
             others = texts if name in self.shown else {}
             menus[name] = Menu.of(name, {**others, first: texts.get(first) or _text(first)}, first)
         return menus
+
+    def value(self, name: str) -> Numeric:
+        """An option of training: the reader's choice if `live` offers it, and else the run's."""
+        return self.menus[name].value if name in LIVE else getattr(self.tasks[0].settings, name)
 
     def by_task(self, case: Callable[[Task], Numeric]) -> Numeric:
         """`case` of the chosen task."""
@@ -112,12 +120,12 @@ class Knobs:
     @cached_property
     def switches(self) -> dict[Task, Formula]:
         names = ["inputs", *(f"inputs{n}" for n in range(2, len(self.tasks) + 1))]
-        return {t: control(name, t.switches[1]) for t, name in zip(self.tasks, names, strict=True)}
+        return {t: control(name, t.switches.on) for t, name in zip(self.tasks, names, strict=True)}
 
     @cached_property
     def inputs(self) -> Numeric:
         """The positions of the inputs that are switched on."""
-        off = self.by_task(lambda task: take(self.switches[task], task.switches[2]) < 0.5)
+        off = self.by_task(lambda task: take(self.switches[task], task.switches.owners) < 0.5)
         return take(np.argsort(off), arange(np.maximum(np.sum(~off), 1)))
 
     @cached_property
@@ -129,7 +137,7 @@ class Knobs:
             Toggles(
                 switches,
                 label,
-                task.switches[0],
+                task.switches.names,
                 group=label if len(switches) > MOST_UNFOLDED else "",
                 when=self.is_chosen(task),
             )

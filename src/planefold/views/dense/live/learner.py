@@ -14,6 +14,7 @@ from planefold.network import ACTIVATIONS
 from planefold.scene import Formula, arange, choose, state, take
 from planefold.scene.controls import Then
 from planefold.views.dense.live.knobs import Knobs
+from planefold.views.parts.wiring.tiles import count
 
 # Starting weights are read from this many normal numbers. The counts share no factor.
 NOISE, PER_INPUT, PER_LAYER, PER_DRAW = 2003, 131, 457, 769
@@ -95,7 +96,7 @@ class Learner:
 
     @cached_property
     def batch_size(self) -> Numeric:
-        return np.minimum(self.knobs.menus["batch_size"].value, self.row_count)
+        return np.minimum(self.knobs.value("batch_size"), self.row_count)
 
     @cached_property
     def batch(self) -> tuple[Numeric, Numeric]:
@@ -159,22 +160,17 @@ class Learner:
         return self.steps + 1
 
     def _penalised(self, gradient: Numeric, weights: Formula) -> Numeric:
-        l1, l2 = self.knobs.tasks[0].settings.l1, self.knobs.menus["l2"].value
+        l1, l2 = self.knobs.value("l1"), self.knobs.value("l2")
         return choose(l1 + l2 > 0, [gradient, gradient + penalty(weights, l1, l2)])
 
     def _update(self, own: Formula, gradient: Numeric, used: Numeric) -> dict[Formula, Numeric]:
-        menu, rate = self.knobs.menus["optimizer"], self.knobs.menus["learning_rate"].value
+        menu, rate = self.knobs.menus["optimizer"], self.knobs.value("learning_rate")
         mean, square = self.moments[own]
         by_rule = [RULES[n](own, gradient, mean, square, self._number, rate) for n in menu.values]
         return {
             old: choose(used, [old, choose(menu.widget.control, [new[place] for new in by_rule])])
             for place, old in enumerate((own, mean, square))
         }
-
-
-def count(items: Numeric) -> Numeric:
-    """The length of a vector, which may change in the page."""
-    return np.sum(np.where(items, 1, 1))
 
 
 def _wrapped(x: Numeric, length: Numeric) -> Numeric:

@@ -15,6 +15,7 @@ from planefold.scene import (
     Key,
     Mark,
     Panel,
+    Part,
     Paths,
     Points,
     arange,
@@ -25,14 +26,16 @@ from planefold.scene import (
 )
 from planefold.scene.marks import columns
 from planefold.scene.panel import BARE, TICK_SIZE, ticks
+from planefold.scene.part import items_of
 from planefold.scene.shapes import UNIT_SQUARE, pair
-from planefold.scene.theme import FAINT, INK, MUTED, NONE
+from planefold.scene.theme import FAINT, INK, MUTED
 from planefold.scene.words import shorten
 from planefold.views.dense.live.field import Field, grid_points
-from planefold.views.dense.live.learner import count
-from planefold.views.dense.live.progress import Progress, percent
+from planefold.views.dense.live.progress import Progress, floored_percent
 from planefold.views.dense.live.task import Task
-from planefold.views.parts.rows.dots import dots, hollow_key, legend
+from planefold.views.parts.charts import line_chart
+from planefold.views.parts.rows.dots import dots, keyed_dots, wrong_rings
+from planefold.views.parts.wiring.tiles import count
 
 HIDDEN_SIZE, HIDDEN_SIDE = (300, 244), 24
 # The rows drawn in the hidden space, where all of them move in every frame.
@@ -50,7 +53,7 @@ class Maps:
     def side(self) -> int:
         """The grid's points a side: as many as the largest network allows."""
         knobs = self.progress.learner.knobs
-        inputs = max(len(task.terms) for task in knobs.tasks)
+        inputs = max(task.network.layers[0].inputs for task in knobs.tasks)
         work = knobs.most_neurons * (inputs + knobs.most_layers * (knobs.most_neurons + 15))
         return 2 * int(np.clip((GRID_WORK / work) ** 0.5, 32, 46) / 2)
 
@@ -89,7 +92,8 @@ class Maps:
         return [
             Key(key.label, key.mark, knobs.is_chosen(task))
             for task in knobs.tasks
-            for key in _keys(task)
+            for key in items_of(keyed_dots(task.context, task.chart.xy, task.tested))
+            if isinstance(key, Key)
         ]
 
     def regions(self) -> Panel:
@@ -104,21 +108,22 @@ class Maps:
         shown = choose(whole, [np.clip((agreement - TRUE_ENOUGH) / 0.05 + 1, 0, 1), 1 - is_curve])
         said = np.where(
             progress.has_classes,
-            join("A slice, true for ", percent(agreement), " of rows"),
+            join("A slice, true for ", floored_percent(agreement), " of rows"),
             join("A slice, true with R² ", number(agreement, 2)),
         )
-        wrong = (progress.decisions != progress.y) * progress.has_classes
-        ringed = np.where(wrong[:, None], self.dots.xy, np.nan)
-        curve = pair(field.points[: self.side, 0], field.decisions[: self.side])
-        marks: list[Mark] = [
-            *field.marks(shown),
+        # On the whole plane, the shade under a row already shows whether it is wrong.
+        wrong = choose(whole, [progress.decisions != progress.y, 0 * progress.y])
+        wrong = wrong * progress.has_classes
+        curve = field.points[: self.side, 0], field.decisions[: self.side]
+        parts: Part = [
+            field.marks(shown),
             self.dots,
-            Points(choose(whole, [ringed, np.zeros((0, 2))]), NONE, 10, stroke=INK, alpha=0.7),
-            Paths(curve[None], INK, 2.2, alpha=is_curve, name="fit"),
+            wrong_rings(self.dots.xy, wrong, np.max(self.dots.size)),
+            line_chart(*curve, INK, 2.2, alpha=is_curve, name="fit"),
         ]
         return Panel(
             self.frame,
-            marks,
+            parts,
             title="What the network predicts",
             labels=(by_task(lambda t: _label(t, 0)), by_task(lambda t: _label(t, 1))),
             ticks=(None, (by_task(lambda t: _upright(t)[0]), by_task(lambda t: _upright(t)[1]))),
@@ -158,15 +163,6 @@ class Maps:
         notes.append(join("Its ", number(width, 0), noun, ", flattened onto 2 axes"))
         title = np.where(knobs.depth >= 1, "The last hidden layer", "The inputs")
         return Panel(frame, marks, title, note=choose(width - 1, notes))
-
-
-def _keys(task: Task) -> list[Key]:
-    keys = legend(task.context)
-    if task.tested.any():
-        keys.append(hollow_key(task.context))
-    if task.context.plane.kind != "whole" and task.network.classes:
-        keys.append(Key.point("ringed: predicted wrongly", fill=NONE, stroke=INK, size=12))
-    return keys
 
 
 def _label(task: Task, axis: int) -> str:

@@ -1,6 +1,6 @@
 """How a live network is doing: its losses, its scores, its goal, and whether it has blown up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import final
 
@@ -15,7 +15,6 @@ from planefold.scene import (
     Key,
     Loop,
     Panel,
-    Paths,
     Points,
     choose,
     join,
@@ -27,11 +26,13 @@ from planefold.scene import (
 from planefold.scene.shapes import pair
 from planefold.scene.theme import INK, MUTED
 from planefold.views.dense.live.learner import Learner
+from planefold.views.parts.charts import line_chart
+from planefold.views.parts.motion.timeline import DASHES
 from planefold.views.wording import counted
 
 # The curves have this many points, and their axis starts this many epochs long.
 POINTS, FIRST_SPAN = 160, 10
-SIZE = (300, 176)
+LOSS_SIZE = (300, 176)
 
 
 @final
@@ -67,7 +68,7 @@ class Progress:
     def decisions(self) -> Numeric:
         """Each row's predicted class, or value."""
         scores = self.learner.knobs.by_outputs(lambda t, z: t.scores(z), self.trace[-1][1])
-        return np.where(self.has_classes, np.argmax(scores, axis=1), scores[:, 0])
+        return self.learner.knobs.by_task(lambda task: task.target.decide(scores))
 
     @cached_property
     def y(self) -> Numeric:
@@ -99,7 +100,7 @@ class Progress:
         return np.stack([join(np.where(met, "✓ Goal reached: ", "Goal: "), aim, "."), said])
 
     def _words(self, score: Numeric) -> Numeric:
-        share = join(percent(score), " right")
+        share = join(floored_percent(score), " right")
         return choose(
             self.has_classes, [join("R² ", number(np.floor(100 * score) / 100, 2)), share]
         )
@@ -170,29 +171,23 @@ class Progress:
         known = np.where(self.curves[:, 1:] < np.inf, self.curves[:, 1:], 0)
         top = 1.08 * np.clip(np.max(known), self.untrained, BLOWN * self.untrained)
         span = _span(self.epoch)
-        lines = pair(self.curves[:, 0], np.minimum(self.curves[:, 1:].T, 2 * top))
+        epochs, losses = self.curves[:, 0], np.minimum(self.curves[:, 1:].T, 2 * top)
         colours, (train, test) = np.array([INK, MUTED]), significant(self.losses)
         note = join("training ", train, choose(np.max(self.tested), ["", join(", test ", test)]))
         return Panel(
-            Frame((-0.015 * span, 1.015 * span, 0, top), SIZE, (44, 20, 10, 36)),
+            Frame((-0.015 * span, 1.015 * span, 0, top), LOSS_SIZE, (44, 20, 10, 36)),
             [
-                Paths(lines, colours, 1.8, dash=np.array([0, 4]), name="losses"),
-                Points(lines[:, -1], colours, 5),
+                line_chart(epochs, losses, colours, keys=["training loss"], dash=DASHES),
+                replace(Key.line("test loss", MUTED, dash=DASHES[1]), when=np.max(self.tested)),
+                Points(pair(epochs[-1], losses[:, -1]), colours, 5),
             ],
             title="The loss, epoch by epoch",
             labels=("", ""),
             note=note,
         )
 
-    @property
-    def keys(self) -> list[Key]:
-        keys, test = [Key.line("training loss", INK)], Key.line("test loss", MUTED, dash=4)
-        if any(task.tested.any() for task in self.learner.knobs.tasks):
-            keys.append(Key(test.label, test.mark, np.max(self.tested)))
-        return keys
 
-
-def percent(share: Numeric) -> Numeric:
+def floored_percent(share: Numeric) -> Numeric:
     """Rounded down, so that a goal never looks reached before it is."""
     return join(number(np.floor(100 * share + 1e-9), 0), "%")
 

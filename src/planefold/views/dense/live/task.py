@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import final
+from typing import NamedTuple, final
 
 import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.data.outliers import wild_targets
+from planefold.data.target import Target
 from planefold.errors import PlanefoldError
 from planefold.learning.losses import baseline_loss, row_losses, sums_gradient, wanted
 from planefold.learning.scaling import REACH, Scaling
@@ -19,9 +20,17 @@ from planefold.views.dense_context import DenseContext
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows.thinning import thinned
 
-MOST_INPUTS = 300
+MOST_LIVE_INPUTS = 300
 # A page holds about this many numbers of a table. A 0 or 1 packs far smaller than a measurement.
 STORED_NUMBERS, FLAG_SHARE = 55_000, 0.15
+
+
+class Switches(NamedTuple):
+    """The inputs to switch: their names, which start `on`, and the switch of each term."""
+
+    names: list[str]
+    on: Array
+    owners: Array
 
 
 @final
@@ -53,12 +62,12 @@ class Task:
         settings = _settings(context).resolved(data, len(rows))
         in_a_plane = len(data.features) <= 2 and not any(f.categories for f in data.schema)
         offered = (
-            replace(settings, derived=list(DERIVED)[1:]) if derive and in_a_plane else settings
+            replace(settings, derived=tuple(DERIVED)[1:]) if derive and in_a_plane else settings
         )
         network = blank_network(data, rows, offered)
-        if (inputs := network.layers[0].inputs) > MOST_INPUTS:
+        if (inputs := network.layers[0].inputs) > MOST_LIVE_INPUTS:
             raise PlanefoldError(
-                f"live trains on up to {MOST_INPUTS} inputs, but this table makes {inputs:,}. "
+                f"live trains on up to {MOST_LIVE_INPUTS} inputs, but this table makes {inputs:,}. "
                 "Choose fewer features, or try training."
             )
         flags = network.input_flags.sum()
@@ -78,29 +87,24 @@ class Task:
         return inputs, wanted(self.network, y).astype(np.float32)
 
     @cached_property
-    def terms(self) -> list[tuple[str, tuple[int, ...]]]:
-        encoder, features = self.network.input_map, range(len(self.network.features))
-        return list(encoder.terms) if encoder else [("x", (feature,)) for feature in features]
+    def switches(self) -> Switches:
+        """A column is one switch, however many terms encode it. A derived term is its own."""
+        network, derived = self.network, self.settings.derived
+        plain = [("x", (place,)) for place in range(len(network.features))]
+        terms = network.input_map.terms if network.input_map else plain
+        by_kind = all(isinstance(asked, str) for asked in derived)
+        names, on = [], dict[str, bool]()
+        for (kind, used), name in zip(terms, network.input_names, strict=True):
+            is_column = kind == "x" or kind not in DERIVED
+            names.append(network.features[used[0]] if is_column else name)
+            asked = is_column or kind in derived if by_kind else (kind, used) in derived
+            on[names[-1]] = on.get(names[-1]) or asked or kind not in DERIVED
+        owners = np.array([list(on).index(name) for name in names])
+        return Switches(list(on), np.array(list(on.values())), owners)
 
-    @cached_property
-    def input_names(self) -> list[str]:
-        pairs = zip(self.terms, self.network.input_names, strict=True)
-        return [self.network.features[used[0]] if k == "x" else name for (k, used), name in pairs]
-
-    @cached_property
-    def switches(self) -> tuple[list[str], Array, Array]:
-        """The inputs to switch: their names, which start on, and each term's switch.
-
-        A column is one switch, however many terms encode it. A derived term is its own.
-        """
-        derived, names, on = self.settings.derived, [], dict[str, bool]()
-        for term, name in zip(self.terms, self.input_names, strict=True):
-            is_column = term[0] == "x" or term[0] not in DERIVED
-            names.append(self.network.features[term[1][0]] if is_column else name)
-            by_kind = all(isinstance(asked, str) for asked in derived)
-            asked = is_column or term[0] in derived if by_kind else term in derived
-            on[names[-1]] = on.get(names[-1]) or asked or term[0] not in DERIVED
-        return list(on), np.array(list(on.values())), np.array([list(on).index(n) for n in names])
+    @property
+    def target(self) -> Target:
+        return self.context.data.target
 
     @property
     def outputs(self) -> int:

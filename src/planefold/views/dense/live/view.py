@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from planefold.data.sources import dataset
 from planefold.errors import PlanefoldError
-from planefold.options import Within, items, parsed, whole
+from planefold.options import Within, items, whole
 from planefold.run.run import Run
 from planefold.scene import Scene
 from planefold.scene.controls import Widget
@@ -19,7 +19,6 @@ from planefold.views.dense.live.task import Task
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE, Need, require
 from planefold.views.parts.playground_settings import FASTEST, LIVE, SLOPED
-from planefold.views.parts.wiring.signs import sign_keys
 from planefold.views.view import view
 from planefold.views.wording import joined
 
@@ -28,7 +27,6 @@ MOST_LAYERS, MOST_NEURONS, MOST_SETS = 8, 128, 20
 
 
 @view(*NEEDS)
-@parsed
 def live(
     context: DenseContext,
     *,
@@ -74,7 +72,7 @@ def live(
         "A network that learns as you watch",
         "It starts from random weights, and each step changes them a little to lower the loss.",
         [maps.regions(), diagram(maps), maps.hidden(), progress.panel()],
-        legend=[*maps.keys, *sign_keys(), *progress.keys],
+        legend=maps.keys,
         widgets=_widgets(progress),
         status=progress.status(goal, goal_neurons),
         notes=_notes(tasks),
