@@ -1,4 +1,4 @@
-"""Honest test rows: copies, the user's own, wild targets, and the threshold."""
+"""Honest test rows: copies, the user's own, outlying targets, and the threshold."""
 
 from dataclasses import replace
 from itertools import product
@@ -8,8 +8,9 @@ import pytest
 
 import planefold as pf
 from planefold.data.copies import row_kinds
-from planefold.data.outliers import wild_targets
+from planefold.data.outliers import outlier_rows
 from planefold.learning.split import folds, hold_out
+from planefold.network import Feature
 
 QUICK = {"hidden": [8], "epochs": 50, "restarts": 1}
 
@@ -37,7 +38,7 @@ def test_copies_of_noise_stay_together(columns):
     run = pf.train(data, **QUICK)
     for parts in run.held_out, folds(data, 5, 0):
         assert (parts.reshape(4, 150) == parts[:150]).all()
-    assert 112 <= run.held_out.sum() <= 120
+    assert 116 <= run.held_out.sum() <= 124
     assert "150 differ" in run.notes[0]
 
 
@@ -60,7 +61,7 @@ def test_the_users_own_test_rows_are_used():
 
 
 @pytest.mark.parametrize("would_be_tested", [False, True])
-def test_a_wild_target_is_named_and_does_no_harm(would_be_tested):
+def test_an_outlying_target_is_named_and_does_no_harm(would_be_tested):
     data = line()
     row = np.flatnonzero(hold_out(data, 0.2, 0) == would_be_tested)[7]
     data.y[row] = 999
@@ -70,10 +71,32 @@ def test_a_wild_target_is_named_and_does_no_harm(would_be_tested):
     assert f"is 999 in row {row + 1}," in run.notes[0]
 
 
-def test_long_tails_and_rare_values_are_not_wild():
+@pytest.mark.parametrize("count", [1, 20, 28, 31, 150, 1200, 2100])
+def test_a_code_for_unknown_does_no_harm_at_any_share(count):
     rng = np.random.default_rng(0)
-    for y in rng.lognormal(0, 2, 5000), 7.0 * (np.arange(500) < 3), rng.standard_t(3, 500):
-        assert not wild_targets(y).any()
+    X = rng.normal(size=(3000, 2))
+    data = table(X, X @ [3, 2] + 50, ())
+    data.y[rng.permutation(3000)[:count]] = 9999
+    run = pf.train(data, **QUICK)
+    assert min(run.summary()["train_score"], run.summary()["test_score"]) > 0.99
+    assert "is 9999 in" in run.notes[0]
+
+
+@pytest.mark.parametrize("categories", [(), tuple("abcdefghijklmnopqrst")])
+def test_far_values_that_a_column_explains_are_learnt(categories):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=1000), rng.integers(20, size=1000)]
+    data = table(X, X[:, 0] + 5000 * (X[:, 1] == 19), ())
+    data = replace(data, schema=(Feature("x0"), Feature("x1", categories)))
+    assert not outlier_rows(data).any()
+    assert outlier_rows(replace(data, X=X[::-1])).sum() == np.sum(X[:, 1] == 19)
+
+
+def test_long_tails_and_rare_values_are_no_outliers():
+    rng = np.random.default_rng(0)
+    claims = (rng.random(500) < 0.3) * rng.normal(1000, 10, 500)
+    for y in rng.lognormal(0, 2, 5000), 7.0 * (np.arange(500) < 3), rng.standard_t(3, 500), claims:
+        assert not outlier_rows(table(np.zeros((len(y), 1)), y, ())).any()
 
 
 @pytest.mark.parametrize("output", ["sigmoid", "softmax"])

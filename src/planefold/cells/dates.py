@@ -22,7 +22,7 @@ _DATE = re.compile(
 )
 _ORDERS = ("dmy", "mdy", "ymd")
 _CENTURY_TURNS = 69  # As in POSIX, the year 68 is 2068, and 69 is 1969.
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _SAMPLE = 200
 
 
@@ -61,7 +61,7 @@ def _midnights(days: list[str]) -> Array:
     That is the order which reads most of them. Where 01/02/2024 could still be either, it is the
     one that leaves the shortest gap, since the wrong one scatters a week's days over the year.
     """
-    fields = [re.findall(rf"\d+|{'|'.join(_MONTHS)}", day) for day in days]
+    fields = [re.findall(rf"\d+|{'|'.join(MONTHS)}", day) for day in days]
     readings = [np.array([_midnight(each, order) for each in fields]) for order in _ORDERS]
 
     def faults(seconds: Array) -> tuple[int, float]:
@@ -78,6 +78,6 @@ def _midnight(fields: list[str], order: str) -> float:
         year, month = int(parts["y"]), parts["m"]
         if len(parts["y"]) == 2:
             year += 1900 if year >= _CENTURY_TURNS else 2000
-        number = _MONTHS.index(month) + 1 if month.isalpha() else int(month)
+        number = MONTHS.index(month) + 1 if month.isalpha() else int(month)
         return datetime(year, number, int(parts.get("d", 1)), tzinfo=UTC).timestamp()
     return np.nan

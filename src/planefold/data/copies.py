@@ -1,4 +1,4 @@
-"""Rows that repeat one another, and so count as one piece of evidence."""
+"""Rows that count as one piece of evidence: copies, a subject's rows, or a stretch of time."""
 
 from math import prod
 
@@ -10,12 +10,42 @@ from planefold.network.network import BLOCK
 
 # Fewer different rows than this, such as a truth table's, have none to spare for a score.
 FEWEST_ROWS = 20
+# Rows that drift are cut into this many stretches of time, of which a fifth leaves ten to test on.
+STRETCHES = 50
 
 
 def row_groups(data: Dataset) -> Array:
-    """A number for each row, shared by the rows that a split must keep together."""
+    """A number for each row, from 0, shared by the rows that a split must keep together.
+
+    If the rows have `times`, the numbers rise with time.
+    """
+    if data.times is not None and data.groups is None:
+        stretches = _ranks(data.times) * min(STRETCHES, len(data))
+        return stretches // len(data)
     kinds = row_kinds(data.X)
-    return np.arange(len(data)) if few_are_possible(data.X, kinds) else kinds
+    kinds = np.arange(len(data)) if few_are_possible(data.X, kinds) else kinds
+    if data.groups is None:
+        return kinds
+    groups = _joined(np.unique(data.groups, return_inverse=True)[1], kinds)
+    if data.times is None:
+        return groups
+    return _ranks(np.bincount(groups, data.times) / np.bincount(groups))[groups]
+
+
+def _ranks(values: Array) -> Array:
+    return np.argsort(np.argsort(values, kind="stable"))
+
+
+def _joined(subjects: Array, kinds: Array) -> Array:
+    """Subjects who share a copy of a row, as one group, unless that chains most of them up."""
+    count, size = subjects.max() + 1, subjects.max() + kinds.max() + 2
+    if kinds.max() + 1 == len(np.unique(kinds * count + subjects)):
+        return subjects
+    from scipy.sparse import coo_array, csgraph
+
+    links = coo_array((np.ones(len(kinds)), (subjects, count + kinds)), shape=(size, size))
+    joined = csgraph.connected_components(links, directed=False)[1][:count]
+    return joined[subjects] if 2 * (joined.max() + 1) > count else subjects
 
 
 def row_kinds(X: Array) -> Array:
@@ -28,7 +58,7 @@ def row_kinds(X: Array) -> Array:
     if np.diff(np.sort(hashes)).all():
         return np.arange(len(X))
     _, first, kinds = np.unique(hashes, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[kinds]
+    return _ranks(first)[kinds]
 
 
 def few_are_possible(X: Array, kinds: Array) -> bool:

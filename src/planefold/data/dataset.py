@@ -36,6 +36,9 @@ class Dataset:
     row_names: Array | None = None  # Text for each row, from `name=`.
     examples: Array | None = None  # Each row as itself: text, or uint8 (rows, height, width, 3).
     groups: Array | None = None  # Rows of one subject share a number, and stay on one side.
+    group_by: str = ""  # The column that gave `groups`.
+    times: Array | None = None  # Whole numbers that rise with time, if the latest rows are tested.
+    time_by: str = ""  # The columns that gave `times`, or words for the rows' own order.
 
     def __post_init__(self) -> None:
         if not len(self.row_numbers):

@@ -37,9 +37,16 @@ def _column(feature: Feature, values: Array) -> Column:
 def narrowed(data: Dataset, choices: Columns) -> Dataset:
     """`data` with other options. Its own label counts as its last column."""
     label = choices.label
+    if choices.group is False or choices.group == data.group_by:
+        data = data if choices.group else replace(data, groups=None, group_by="")
+        choices = replace(choices, group=False)
+    if choices.time is False or choices.time == data.time_by:
+        data = data if choices.time else replace(data, times=None, time_by="")
+        choices = replace(choices, time=False)
+    named_group, named_time = (not isinstance(c, bool) for c in (choices.group, choices.time))
     asked = (choices.features, choices.categorical, choices.name, choices.split, choices.text)
     same_columns = all(option is None for option in asked) and not choices.schema
-    same_columns = same_columns and not items(choices.drop)
+    same_columns = same_columns and not (items(choices.drop) or named_group or named_time)
     same_task = choices.task in (None, data.task)
     if same_columns and same_task and label in (None, data.label):
         held_out = held_out_rows(Table(data.name, [], np.zeros(len(data), bool)), choices)
@@ -54,6 +61,10 @@ def narrowed(data: Dataset, choices: Columns) -> Dataset:
         table = replace(table, columns=table.columns[:-1])  # It would give the new label away.
     new = select(table, column, choices, numbers=True)
     old = data.subset(new.row_numbers - 1)
+    if named_group:
+        old = replace(old, groups=new.groups, group_by=new.group_by)
+    if named_time:
+        old = replace(old, times=new.times, time_by=new.time_by)
     if not same_label:
         old = replace(old, y=new.y, label=new.label, classes=new.classes)
     return replace(

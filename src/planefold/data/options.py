@@ -18,6 +18,7 @@ Names = str | tuple[Name, ...]
 class Columns(Options):
     """The part that each of a table's columns plays.
 
+    `group` and `time` are looked for if True.
     `held_out` may be a mask of the rows. For a trained model, `schema` is its features and
     `known_classes` its classes, and cells are read in their terms.
     """
@@ -39,6 +40,14 @@ class Columns(Options):
     text: Annotated[
         Names | int | None, Help("The column of sentences that a text model reads.", "COLUMN")
     ] = None
+    group: Annotated[
+        Literal[True, False] | Name,
+        Help("The column of subjects, each kept on one side of the split; or false.", "COLUMN"),
+    ] = True
+    time: Annotated[
+        Literal[True, False] | Names | int,
+        Help("The date or columns by which the latest rows are tested; or false.", "COLUMN"),
+    ] = True
     task: Annotated[
         Literal["classification", "regression", "embedding"] | None,
         Help("classification or regression; for a model, embedding too.", "TASK"),

@@ -1,5 +1,6 @@
 """The part that each of a table's columns plays: label, feature, name, split or text."""
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,9 +13,11 @@ from planefold.data.features import default_features, matched_columns
 from planefold.data.notes import named_columns
 from planefold.data.options import Columns
 from planefold.data.table import Table
+from planefold.data.unfit import name_words
 from planefold.errors import PlanefoldError, listed
 
 _NAMES_ROWS = "names the rows"  # The one job that a column can do as a feature or label too.
+_POSTCODE = re.compile(r"(.* )?((zip|post|postal|pin|area) ?code|zip5?|plz|fips)")
 _TEST = {"test", "testing", "holdout", "held out", "held_out", "true", "yes", "y", "1", "1.0"}
 _VALIDATION = {"validation", "valid", "val", "dev", "eval"}
 _TRAINING = {"train", "training", "false", "no", "n", "0", "0.0"}
@@ -26,10 +29,17 @@ class Chosen(NamedTuple):
 
 
 def with_categorical(table: Table, choices: Columns) -> Table:
-    """The table, with the columns that the user calls categorical marked so."""
+    """The table, with postcodes and the columns that the user calls categorical marked so."""
     marked = set(table.find_all(choices.categorical))
-    columns = [replace(c, coded=True) if c in marked else c for c in table.columns]
-    return replace(table, columns=columns) if marked else table
+
+    def read(column: Column) -> Column:
+        if column in marked:
+            return replace(column, coded=True)
+        # A trained model takes its columns as it was trained to.
+        is_code = not choices.schema and _POSTCODE.fullmatch(name_words(column.name))
+        return replace(column, categorical=True) if is_code and column.whole else column
+
+    return replace(table, columns=list(map(read, table.columns)))
 
 
 def reserved(table: Table, choices: Columns) -> dict[Column, str]:
@@ -51,6 +61,8 @@ def choose(
             raise PlanefoldError(f"{label.name!r} {taken[label]}, so it cannot be the label too.")
         taken[label] = "is the label"
     rest = [column for column in table.columns if column not in taken and column not in dropped]
+    if not isinstance(choices.group, bool):  # A new subject's name could tell a model nothing.
+        rest = [column for column in rest if column is not table.find(choices.group)]
     if choices.text is not None and choices.features is not None:
         raise PlanefoldError("With text, the sentences are the only input. Leave out features.")
     if choices.features is None and choices.text is None and not choices.schema:

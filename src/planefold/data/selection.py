@@ -13,6 +13,7 @@ from planefold.data.labels import Target, read_target
 from planefold.data.notes import apart_from_gaps, numbered_rows, on_gaps
 from planefold.data.options import Columns
 from planefold.data.roles import choose, held_out_rows
+from planefold.data.structure import with_structure
 from planefold.data.table import Table
 from planefold.errors import PlanefoldError, listed
 from planefold.network import Feature, Label
@@ -45,7 +46,8 @@ def select(
         row_names=None if choices.name is None else table.find(choices.name).texts(),
         examples=None if choices.text is None else table.find(choices.text).texts(),
     )
-    return _usable_rows(data, table.broken, keep_blank=bool(choices.schema))
+    data = _usable_rows(data, table.broken, keep_blank=bool(choices.schema))
+    return with_structure(data, table, label, choices)
 
 
 def _usable_rows(data: Dataset, broken: Array, *, keep_blank: bool) -> Dataset:

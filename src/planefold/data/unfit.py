@@ -69,17 +69,18 @@ def unfit(column: Column, *, constants: bool = False) -> Unfit | None:
     low, high = np.fmin.reduce(column.numbers), np.fmax.reduce(column.numbers)
     if low == high and len(column.units) < 2 and not constants and not _is_tick(column):
         return Unfit.CONSTANT
-    if low > 9999 and re.search(r"\b(date|timestamp)\b", _words(column.name)):
+    if low > 9999 and re.search(r"\b(date|timestamp)\b", name_words(column.name)):
         return Unfit.DATES  # As a spreadsheet or a computer numbers them.
     return Unfit.IDS if column.whole and not column.units and _is_id(column) else None
 
 
 def is_named_as_id(column: Column) -> bool:
-    name = _words(column.name)
+    name = name_words(column.name)
     return bool(_ID.fullmatch(name) or _LIKE_ID.fullmatch(name))
 
 
-def _words(name: str) -> str:
+def name_words(name: str) -> str:
+    """A name as lower-case words: "customerID" gives "customer id"."""
     return folded(re.sub(r"[_.-]|(?<=[a-z])(?=[A-Z])", " ", name))
 
 
@@ -89,7 +90,7 @@ def _is_tick(column: Column) -> bool:
 
 
 def _is_id(column: Column) -> bool:
-    name = _words(column.name)
+    name = name_words(column.name)
     if _ID.fullmatch(name):
         return True
     if _ENTITY.fullmatch(name) and len(column.values) > FEW_VALUES:
@@ -119,7 +120,7 @@ def _is_id(column: Column) -> bool:
 
 
 def _unfit_text(column: Column, *, constants: bool) -> Unfit | None:
-    cells, counts, name = column.levels.cells, column.levels.counts, _words(column.name)
+    cells, counts, name = column.levels.cells, column.levels.counts, name_words(column.name)
     present = [i for i in np.flatnonzero(counts).tolist() if str(cells[i]).strip() not in ABSENT]
     counts = counts[present]
     sample = [folded(str(cells[i])) for i in present[:: 1 + len(present) // _SAMPLE]]

@@ -7,8 +7,11 @@ import numpy as np
 
 from planefold import limits
 from planefold.arrays import Array
+from planefold.data.copies import FEWEST_ROWS
 from planefold.data.dataset import Dataset
+from planefold.data.drift import is_monotonic
 from planefold.errors import PlanefoldError
+from planefold.geometry.linear import linear_scores
 from planefold.geometry.statistics import inliers, sample, standardiser
 from planefold.network import DERIVED, UNSEEN, Encoder
 from planefold.network.encoder import Term, features_of
@@ -20,6 +23,8 @@ MEASURED_CELLS = 1_000_000
 ONE_HOT_CELLS = 100_000_000
 # Gaps get an input if their rows' labels differ from the rest by this many standard errors.
 GAP_ERRORS = 2.0
+# A column that is time itself gets an input if it cuts a linear model's error to this share.
+TREND_ERROR = 0.8
 
 
 def measured_rows(rows: Array, width: int) -> Array:
@@ -47,9 +52,10 @@ def fit_encoder(data: Dataset, rows: Array, derived: tuple, fill: Array) -> Enco
     """
     numeric = ~categorical_mask(data.schema)
     has_gaps = np.isnan(data.X.min(axis=0))
-    if numeric.all() and not has_gaps.any() and not derived:
+    stale = stale_columns(data, rows)
+    if numeric.all() and not has_gaps.any() and not derived and not stale:
         return None
-    asked = _asked_terms(numeric, derived)
+    asked = [term for term in _asked_terms(numeric, derived) if stale.isdisjoint(features_of(term))]
     most = _most_categories(data, len(rows))
     terms: list[Term] = []
     read: set[int] = set()
@@ -72,6 +78,30 @@ def fit_encoder(data: Dataset, rows: Array, derived: tuple, fill: Array) -> Enco
         X = np.where(np.isnan(X), fill, X)[:, numeric]
         centre[numeric], scale[numeric] = standardiser(without_outliers(X))
     return Encoder(tuple(terms), centre, scale, fill)
+
+
+def stale_columns(data: Dataset, rows: Array) -> set[int]:
+    """The features that are time itself, such as a year, unless they follow a trend in the label.
+
+    Every later row lies beyond the values trained on, where a network's answer is arbitrary.
+    A linear model shows a trend by predicting the last quarter of `rows` better with them.
+    """
+    if data.times is None or len(rows) < FEWEST_ROWS:
+        return set()
+    rows = measured_rows(rows, len(data.features))
+    rows = rows[np.argsort(data.times[rows], kind="stable")]
+    X, y, early = data.X[rows], data.y[rows], 3 * len(rows) // 4
+    is_clock = np.array([is_monotonic(column) and column[0] != column[-1] for column in X.T])
+    if is_clock.all() or not is_clock.any():
+        return set()
+
+    def error(inputs: Array) -> float:
+        scores = linear_scores(inputs[:early], y[:early], inputs[early:], classes=len(data.classes))
+        return 1 - data.target.score(data.target.decide(scores), y[early:])
+
+    X = np.where(np.isnan(X), fit_fill(data, rows), X)
+    has_trend = error(X) < TREND_ERROR * error(X[:, ~is_clock])
+    return set() if has_trend else set(np.flatnonzero(is_clock).tolist())
 
 
 def _asked_terms(numeric: Array, derived: tuple) -> list[Term]:

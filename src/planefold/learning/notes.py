@@ -7,9 +7,11 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.data.copies import few_are_possible, row_kinds
 from planefold.data.dataset import Dataset
-from planefold.data.outliers import wild_targets
-from planefold.errors import listed, plural
+from planefold.data.notes import numbered_rows
+from planefold.data.outliers import outlier_rows
+from planefold.errors import listed
 from planefold.learning.checkpoints import SCORED_ROWS
+from planefold.learning.encoding import stale_columns
 from planefold.learning.trainer import Trainer
 
 # Copies of fewer than this share of the rows are not worth a word.
@@ -17,31 +19,56 @@ FEW_COPIES = 0.05
 
 
 def training_notes(trainer: Trainer) -> tuple[str, ...]:
+    data, held_out = trainer.data, trainer.held_out
     return (
-        *_wild_notes(trainer),
-        *_split_notes(trainer.data, trainer.held_out, trainer.settings.test_share),
+        *_outlier_notes(data, held_out),
+        *_structure_notes(data, held_out),
+        *_copy_notes(data, held_out, trainer.settings.test_share),
         *_fit_notes(trainer),
     )
 
 
-def _wild_notes(trainer: Trainer) -> Iterator[str]:
-    data = trainer.data
-    if data.classes:
-        return
-    tested = np.flatnonzero(wild_targets(data.y) & trainer.held_out)
-    for rows, outcome in (
-        (trainer.ignored, "Training and its loss curve leave this out."),
-        (tested, "This is held out, and swamps the test score."),
+def _outlier_notes(data: Dataset, held_out: Array) -> Iterator[str]:
+    is_outlier = outlier_rows(data)
+    for marked, outcome in (
+        (is_outlier & ~held_out, "Training and the scores leave this out."),
+        (is_outlier & held_out, "This is held out, and swamps the test score."),
     ):
-        if len(rows):
+        if marked.any():
+            values = listed(dict.fromkeys(f"{y:g}" for y in data.y[marked][:1000]), 5)
             yield (
-                f"{data.label} is {listed((f'{y:g}' for y in data.y[rows]), 5)} in "
-                f"{plural('row', len(rows))} {listed(data.row_numbers[rows], 5)}, far from all its "
-                f"other values. {outcome} Check it for a mistake."
+                f"{data.label} is {values} in {numbered_rows(data.row_numbers[marked])}, far from "
+                f"all its other values. {outcome} Check it for a mistake."
             )
 
 
-def _split_notes(data: Dataset, held_out: Array, share: float) -> Iterator[str]:
+def _structure_notes(data: Dataset, held_out: Array) -> Iterator[str]:
+    if not held_out.any():
+        return
+    if data.groups is not None:
+        name, count = data.group_by or "group", len(np.unique(data.groups))
+        if data.held_out is None:
+            yield (
+                f"The {len(data):,} rows have {count:,} values of {name}. "
+                "The rows of each were either all held out or all trained on."
+            )
+        elif seen := np.isin(data.groups[held_out], data.groups[~held_out]).sum():
+            yield (
+                f"Of your {held_out.sum():,} held-out rows, {seen:,} have the same {name} as a "
+                "training row, so the test score may be too high."
+            )
+    if data.times is None:
+        return
+    if data.held_out is None:
+        yield f"The test rows are the latest, by {data.time_by}, since rows near in time are alike."
+    elif np.median(data.times[held_out]) < data.times[~held_out].max():
+        yield (
+            f"Rows near in time, by {data.time_by}, are alike, and your held-out rows are not the "
+            "latest, so the test score may be too high."
+        )
+
+
+def _copy_notes(data: Dataset, held_out: Array, share: float) -> Iterator[str]:
     kinds = row_kinds(data.X)
     distinct, tested = kinds.max() + 1, held_out.sum()
     if not tested:
@@ -61,7 +88,7 @@ def _split_notes(data: Dataset, held_out: Array, share: float) -> Iterator[str]:
                 f"the {tested:,} held-out rows have the features of a training row. The score says "
                 "how well the network answers those cases, not new ones."
             )
-        else:
+        elif data.held_out is not None:
             yield (
                 f"Of your {tested:,} held-out rows, {seen:,} repeat a training row's features, "
                 "so the test score may be too high."
@@ -71,7 +98,12 @@ def _split_notes(data: Dataset, held_out: Array, share: float) -> Iterator[str]:
 
 
 def _fit_notes(trainer: Trainer) -> Iterator[str]:
-    settings = trainer.settings
+    settings, data = trainer.settings, trainer.data
+    for column in stale_columns(data, np.flatnonzero(~trainer.held_out)):
+        yield (
+            f"{data.features[column]} moves only with time and did not help to predict later rows, "
+            "so the network gives it no weight."
+        )
     if settings.perceptron:
         if trainer.train_loss():
             yield "The perceptron rule did not settle: no line seems to part the classes."

@@ -28,12 +28,7 @@ def headline(run: Run) -> list[str]:
     """The score, how sure it is, and what guessing and a linear model reach."""
     if not (on := run.evaluation):
         return []
-    which = {
-        "test_score": "{} that it never saw in training",
-        "train_score": "the {} that it was trained on",
-        "score": "these {}, which it may have seen in training",
-    }[on.split].format(counted(len(on.y), "row"))
-    target, first = run.target, f"On {which}, the {run.model.noun}"
+    target, first = run.target, f"On {_scored_rows(on)}, the {run.model.noun}"
     if run.classes:
         first += f" gets {(on.decisions == on.y).sum():,} right: {percent(on.score)}."
         name = class_names(run)[int(on.guess)]
@@ -49,11 +44,24 @@ def headline(run: Run) -> list[str]:
             kind += f" fitted to a sample of {linear.sample:,} rows"
         rival += f", and {kind} gets {target.say_score(linear.score)}"
     said = [first, f"{rival}."]
-    if on.split != "train_score" and on.distinct <= MANY_ROWS:
+    if on.split != "train_score" and on.evidence <= MANY_ROWS:
         low, high = map(target.write_score, on.interval)
         if low != high:
             said.insert(1, f"Allowing for chance, that is {low} to {high} (a 95% interval).")
     return said
+
+
+def _scored_rows(on: Evaluation) -> str:
+    data, rows = on.data, counted(len(on.y), "row")
+    if on.split != "test_score":
+        seen = f"these {rows}, which it may have seen in training"
+        return seen if on.split == "score" else f"the {rows} that it was trained on"
+    if data.held_out is None and data.times is not None and data.groups is None:
+        return f"the latest {rows}, which it never saw in training"
+    if data.groups is not None and not np.isin(data.groups[on.rows], data.groups[on.trained]).any():
+        values = counted(len(np.unique(data.groups[on.rows])), "value")
+        return f"{rows}, from {values} of {data.group_by or 'the group'} that it never saw"
+    return f"{rows} that it never saw in training"
 
 
 def cautions(run: Run) -> list[str]:

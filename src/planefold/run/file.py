@@ -61,11 +61,20 @@ def _take_apart(run: Fields) -> tuple[Header, dict[str, Array]]:
         arrays = {RECORDING + name: array for name, array in own.items()}
     arrays |= {"held_out": run["held_out"], "bounds": run["bounds"]}
     if (data := run["data"]) is not None:
-        plain = ("label", "classes", "name", "rows_read", "left_out", "credit")
+        plain = (
+            "label",
+            "classes",
+            "name",
+            "rows_read",
+            "left_out",
+            "credit",
+            "group_by",
+            "time_by",
+        )
         header["data"] = {name: getattr(data, name) for name in plain}
         header["data"]["features"] = schema_parts(data.schema)
         arrays |= {"X": data.X, "y": data.y, "row_numbers": data.row_numbers}
-        arrays |= {"given_held_out": data.held_out, "groups": data.groups}
+        arrays |= {"given_held_out": data.held_out, "groups": data.groups, "times": data.times}
         if data.row_names is not None:
             arrays["row_names"] = pack_json(data.row_names)
         if data.examples is not None and data.examples.ndim == 1:
@@ -117,6 +126,7 @@ def _data(facts: Header, arrays: Arrays) -> Dataset:
     require(not classes or 0 <= y.min() <= y.max() < len(classes), "y")
     require(type(facts["rows_read"]) is int and facts["rows_read"] >= 0, "rows_read")
     label, name, credit = texts([facts["label"], facts["name"], facts["credit"]])
+    group_by, time_by = texts([facts.get("group_by", ""), facts.get("time_by", "")])
     pictures = arrays.maybe("pictures", rows, None, None, 3, kind=np.uint8)
     return Dataset(
         X,
@@ -134,6 +144,9 @@ def _data(facts: Header, arrays: Arrays) -> Dataset:
         row_names=_row_texts(arrays, "row_names", rows),
         examples=_row_texts(arrays, "texts", rows) if pictures is None else pictures,
         groups=arrays.maybe("groups", rows, kind=int),
+        group_by=group_by,
+        times=arrays.maybe("times", rows, kind=int),
+        time_by=time_by,
     )
 
 

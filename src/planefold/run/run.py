@@ -9,7 +9,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
-from planefold.data.outliers import wild_targets
+from planefold.data.outliers import outlier_rows
 from planefold.data.target import NoTarget, Target
 from planefold.errors import PlanefoldError
 from planefold.files import PathLike
@@ -214,8 +214,8 @@ class Run:
         if self.held_out is None:
             return {"score": np.ones(len(self.data), bool)}
         masks = {"train_score": ~self.held_out, "test_score": self.held_out}
-        if "epochs" in self.settings and not self.classes:  # Training here ignored these rows.
-            masks["train_score"] &= ~wild_targets(self.data.y)
+        if "epochs" in self.settings:  # Training here ignored these rows.
+            masks["train_score"] &= ~outlier_rows(self.data)
         return {name: rows for name, rows in masks.items() if rows.any()}
 
     @cached_property

@@ -10,6 +10,7 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.data.copies import FEWEST_ROWS, row_groups
 from planefold.data.dataset import Dataset
+from planefold.data.likeness import standardised, within
 from planefold.geometry.linear import linear_scores, most_fitted
 from planefold.geometry.statistics import sample
 from planefold.network import Network
@@ -68,16 +69,30 @@ class Evaluation:
         return auc(self.scores, self.y)
 
     @cached_property
-    def distinct(self) -> int:
-        """How many of the rows are no copy of another."""
-        return len(np.unique(row_groups(self.data)[self.rows]))
+    def groups(self) -> Array:
+        """A number for each row, shared by copies, a subject's rows, or a stretch of time."""
+        return row_groups(self.data)[self.rows]
+
+    @cached_property
+    def evidence(self) -> float:
+        """How many independent rows these are worth, by the likeness of labels or errors."""
+        sizes, is_coded = np.bincount(self.groups), bool(self.data.classes)
+        if sizes.max() == 1:
+            return len(self.y)
+        errors = self.decisions != self.y if is_coded else self.decisions - self.y
+        likeness = max(
+            within(standardised(self.data.y, categorical=is_coded), row_groups(self.data)),
+            within(standardised(errors, categorical=False), self.groups),
+        )
+        return float(len(self.y) / (1 + (sizes @ sizes / len(self.y) - 1) * likeness))
 
     @cached_property
     def interval(self) -> tuple[float, float]:
         """A 95% interval for the score: Wilson's, or for R² a bootstrap."""
         if self.data.classes:
-            return wilson(self.score, self.distinct)
-        draws = np.random.default_rng(0).integers(len(self.y), size=(RESAMPLES, self.distinct))
+            return wilson(self.score, self.evidence)
+        size = RESAMPLES, max(2, round(self.evidence))
+        draws = np.random.default_rng(0).integers(len(self.y), size=size)
         scores = [self.data.target.score(self.decisions[d], self.y[d]) for d in draws]
         return float(np.quantile(scores, 0.025)), float(np.quantile(scores, 0.975))
 
@@ -89,14 +104,14 @@ class Evaluation:
     @cached_property
     def beats_guessing(self) -> bool:
         """Whether the answers tell more than any one answer for all rows, by more than luck."""
-        is_sure = self.split == "train_score" or self.distinct > SURE_ROWS
+        is_sure = self.split == "train_score" or self.evidence > SURE_ROWS
         least = self.score - LEAST_LEAD if is_sure else self.interval[0]
         if least > self.data.target.chance(self.y):
             return True
         if not self.data.classes:
             return False
         # Accuracy hides what is known of a rare class, which the ranking of its rows shows.
-        counts, repeats = np.bincount(self.y), np.sqrt(len(self.y) / self.distinct)
+        counts, repeats = np.bincount(self.y), np.sqrt(len(self.y) / self.evidence)
         if len(self.data.classes) == 2:
             return outranks(self.scores, self.y, 1) > ONE_RANKING * repeats
         rare = np.flatnonzero(counts < counts.max() / 2)[:10]
@@ -122,7 +137,9 @@ class Evaluation:
 
         rows = some(self.rows)
         if trained is None:
-            folds = np.random.default_rng(0).permutation(len(rows)) % FOLDS
+            groups = np.unique(row_groups(data)[rows], return_inverse=True)[1]
+            groups = groups if groups.max() >= FOLDS else np.arange(len(rows))
+            folds = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % FOLDS
             parts = [(rows[folds != k], rows[folds == k]) for k in range(FOLDS)]
         else:
             parts = [(some(trained), rows)]

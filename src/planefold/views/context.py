@@ -8,7 +8,7 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.data.dataset import Dataset
-from planefold.data.outliers import wild_targets
+from planefold.data.outliers import outlier_rows
 from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import inliers, missed_classes, sample
 from planefold.network import Label, Network
@@ -55,7 +55,8 @@ class ViewContext:
     def value_range(self) -> Array:
         """The values that the ends of the colour ramp stand for, in regression."""
         # They come from the whole data, so that a value has one colour however few rows are drawn.
-        return usual_range(self.data.y[sample(len(self.data), 5000)])
+        values = self.data.y[~outlier_rows(self.data)]
+        return usual_range(values[sample(len(values), 5000)])
 
     def become(self, shown: Numeric) -> Then:
         """What else to set when the reader chooses the row at this place among those shown."""
@@ -64,7 +65,6 @@ class ViewContext:
 
 def usual_range(values: Array) -> Array:
     """The lowest and highest value that is no far outlier."""
-    values = values[~wild_targets(values)]
     return around(values[inliers(values[:, None]), None], 0)
 
 
