@@ -3,15 +3,20 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, TypeAlias, Union
 
-from planefold.scene.controls import Gesture, Widget
+from planefold.scene.controls import Film, Gesture, Widget
 from planefold.scene.marks import Mark
 
 if TYPE_CHECKING:
     from planefold.scene.scene import Key
 
-# A text is a note. Parts add up by standing in a list, to any depth. None, False and "" are
-# nothing, so `applies and "A note."` is a part.
-Item: TypeAlias = Union[Mark, "Key", str, Gesture, Widget]
+
+class Hint(str):
+    """What a reader can do with a part on a page."""
+
+
+# Any other text is a note. Parts add up by standing in a list, to any depth. None, False and ""
+# are nothing, so `applies and "A note."` is a part.
+Item: TypeAlias = Union[Mark, "Key", str, Gesture, Widget, Film]
 Part: TypeAlias = Item | bool | Sequence["Part"] | None
 
 
@@ -30,4 +35,5 @@ def marks_of(part: Part) -> list[Mark]:
 
 def notes_of(part: Part) -> list[str]:
     """A part's notes, each once."""
-    return list(dict.fromkeys(item for item in items_of(part) if isinstance(item, str)))
+    texts = (item for item in items_of(part) if isinstance(item, str))
+    return list(dict.fromkeys(text for text in texts if not isinstance(text, Hint)))

@@ -12,7 +12,7 @@ from planefold.scene.controls import Film, Loop, Widget
 from planefold.scene.formula import Evaluator, Formula, default_value, formulas_in
 from planefold.scene.marks import Mark, Paths, Points, columns
 from planefold.scene.panel import Frame, Panel, Viewport
-from planefold.scene.part import Part, items_of, notes_of
+from planefold.scene.part import Hint, Part, items_of, notes_of
 from planefold.scene.table import Table
 from planefold.scene.theme import NONE
 
@@ -76,8 +76,8 @@ class Scene:
     `status` is live text: one line or an array of them. `notes` are the small print. `settings`
     replace the defaults of controls. A film leaves the `tables` out.
 
-    The keys, notes and widgets of the panels' parts move to the scene, each once. Its own keys and
-    widgets come before theirs, and its own notes after.
+    What the panels' parts carry moves to the scene, each once. Its own keys, widgets and film come
+    before theirs, and its own notes and hint after.
     """
 
     title: str
@@ -103,7 +103,10 @@ class Scene:
                 labels.add(item.label)
                 keys.append(item)
         widgets = [*self.widgets, *(item for item in carried if isinstance(item, Widget))]
+        hints = [*(item for item in carried if isinstance(item, Hint)), self.hint]
         vars(self).update(
+            hint=" ".join(dict.fromkeys(hints)).strip(),
+            film=self.film or next((item for item in carried if isinstance(item, Film)), None),
             panels=[p if p.parts == p.marks else replace(p, parts=p.marks) for p in self.panels],
             legend=keys,
             widgets=list(dict.fromkeys(widgets)),

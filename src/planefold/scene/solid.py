@@ -15,6 +15,7 @@ from planefold.scene.formula import Formula, control, default_value, take
 from planefold.scene.marks import Mark, Paths, Points, Text, columns
 from planefold.scene.numerals import significant
 from planefold.scene.panel import BARE, SQUARE, Frame, Panel
+from planefold.scene.part import Hint, Part
 from planefold.scene.shapes import QUARTER_TURN, arrows
 from planefold.scene.theme import FAINT, INK, MUTED
 from planefold.scene.words import shorten
@@ -27,10 +28,6 @@ FACES = np.column_stack([np.vstack([np.eye(3), -np.eye(3)]), np.ones(6)])
 def angles() -> Formula:
     """The turn about the upright axis and the tilt. Every solid of a scene shares them."""
     return control("angles", [-0.55, 0.36])
-
-
-def spin(turn: Formula) -> Film:
-    return Film({turn: default_value(turn) + np.array([[0, 0], [2 * np.pi, 0]])}, seconds=10)
 
 
 @final
@@ -92,14 +89,13 @@ class Solid:
         points = points if len(points) else np.zeros((1, 3))
         return middle + half * np.concatenate([points, points[:1].repeat(12 - len(points), 0)])
 
-    def panel(self, marks: Sequence[Mark], title: Numeric = "", **rest: Numeric) -> Panel:
-        """The marks in a wire cube with named axes, turned by dragging."""
-        flat = self._rotation[:, :2]
+    def panel(self, parts: Part, title: Numeric = "", note: Numeric = "") -> Panel:
+        """The parts in a wire cube with named axes, which a drag turns and a film spins."""
+        flat, start = self._rotation[:, :2], default_value(self.turn)
         cube = Paths(CORNERS[EDGES] @ flat, FAINT, name="cube")
-        gestures = [Turn(self.turn), *rest.pop("gestures", ())]
-        return Panel(
-            self.frame, [cube, *marks, *self._axes(flat)], title, gestures=gestures, **rest
-        )
+        spin = Film({self.turn: start + np.array([[0, 0], [2 * np.pi, 0]])}, seconds=10)
+        turning = [Turn(self.turn), Hint("Drag a cube to turn it."), spin]
+        return Panel(self.frame, [turning, cube, parts, self._axes(flat)], title, note=note)
 
     def _axes(self, flat: Numeric) -> list[Mark]:
         """Names and ranges along the two nearest floor edges and the leftmost upright one."""

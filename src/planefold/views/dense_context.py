@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, final
+from typing import final
 
 import numpy as np
 
@@ -35,13 +35,13 @@ class DenseContext(ViewContext):
 
     @staticmethod
     def of(
-        source: Any,
+        source: object,
         *,
-        plane: Any = None,
-        x: Any = None,
-        row: Any = None,
-        bounds: Any = None,
-        names: Any = None,
+        plane: object = None,
+        x: object = None,
+        row: object = None,
+        bounds: object = None,
+        names: object = None,
     ) -> "DenseContext":
         if isinstance(source, DenseContext):
             return source
@@ -139,10 +139,10 @@ class DenseContext(ViewContext):
 
     def prominent(self, depth: int, most: int) -> Array:
         """In order, the `most` units after `depth` layers that move the next layer most."""
-        sway = standardiser(self.values[depth])[1] * (np.ptp(self.values[depth], axis=0) > 0)
+        effect = standardiser(self.values[depth])[1] * (np.ptp(self.values[depth], axis=0) > 0)
         if depth < len(self.network.layers):
-            sway = sway * np.abs(self.network.layers[depth].weights).sum(axis=1)
-        return np.sort(np.argsort(-sway, kind="stable")[:most])
+            effect = effect * np.abs(self.network.layers[depth].weights).sum(axis=1)
+        return np.sort(np.argsort(-effect, kind="stable")[:most])
 
     @cached_property
     def domain(self) -> Domain:

@@ -7,6 +7,7 @@ from math import inf, isnan
 from planefold.analysis.names import neuron_names
 from planefold.arrays import Numeric
 from planefold.data.table import LABEL_NAMES
+from planefold.errors import plural
 from planefold.network import Label
 from planefold.options import as_float
 from planefold.run.run import Run
@@ -43,7 +44,13 @@ def axis_labels(names: Sequence[str], noun: str) -> tuple[str, str]:
     """Across and up, for a picture of values with these names. One alone leaves up blank."""
     if len(names) <= 2:
         return names[0], "".join(names[1:])
-    return f"first mix of {len(names)} {noun}s", f"second mix of {len(names)} {noun}s"
+    return mixes(len(names), noun)
+
+
+def mixes(count: int, noun: str) -> tuple[str, str]:
+    """The axes of a projection."""
+    things = f"{count:,} {plural(noun, count)}"
+    return f"first mix of {things}", f"second mix of {things}"
 
 
 def layer_names(run: Run) -> Names:

@@ -37,7 +37,7 @@ class Choices:
     names: Names | None = None
 
     @staticmethod
-    def read(run: Run, *, plane: Any, x: Any, bounds: Any, names: Any) -> "Choices":
+    def read(run: Run, *, plane: object, x: object, bounds: object, names: object) -> "Choices":
         return Choices(
             plane=None if plane is None else _plane(run, plane),
             x={} if x is None else _point(run.network, x),
@@ -46,7 +46,7 @@ class Choices:
         )
 
 
-def position(kind: str, wanted: Any, names: Sequence[Any]) -> int:
+def position(kind: str, wanted: object, names: Sequence[object]) -> int:
     """The place of a name, with case and outer spaces ignored, or of a number from 1.
 
     A class that is spoken as "churn = 1" or "class 1" also answers to its label alone.
@@ -61,20 +61,20 @@ def position(kind: str, wanted: Any, names: Sequence[Any]) -> int:
     return int(text) - 1
 
 
-def row_position(run: Run, number: Any) -> int:
+def row_position(run: Run, number: object) -> int:
     """The place in the data of the row that has this number in its source."""
     if len(places := run.positions(items(number))) != 1:
         raise PlanefoldError(f"row takes one row number, not {number!r}.")
     return int(places[0])
 
 
-def layer_number(network: Network, number: Any, lowest: int = 1) -> int:
-    """A layer's number, checked. The input is 0 and the output layer the last."""
-    check_choice("layer", str(number), map(str, range(lowest, len(network.layers) + 1)))
-    return int(number)
+def layer_number(network: Network, number: int) -> int:
+    """A layer's number, checked. The first is 1, and the output layer the last."""
+    check_choice("layer", number, range(1, len(network.layers) + 1))
+    return number
 
 
-def _plane(run: Run, choice: Any) -> Plane:
+def _plane(run: Run, choice: object) -> Plane:
     """The best plane, that of two features, or that through three rows."""
     if isinstance(choice, str) and choice == "best":
         return run.plane
@@ -112,7 +112,7 @@ def _point(network: Network, values: Any) -> dict[int, float]:
         raise PlanefoldError(f"X needs one value for each of: {listed(features)}.")
     # An array of numbers is a row of `Dataset.X`, which holds categories as codes.
     coded = isinstance(values, np.ndarray) and values.dtype.kind in "fi"
-    point = {i: _value(schema[i], cell, coded) for i, cell in cells.items()}
+    point = {i: _value(schema[i], cell, coded=coded) for i, cell in cells.items()}
     if not network.input_map and (gaps := [features[i] for i in point if np.isnan(point[i])]):
         raise PlanefoldError(f"X needs a value for {gaps[0]}, as this network reads no gaps.")
     return point
@@ -128,7 +128,7 @@ def _pairs(text: str, names: Sequence[str]) -> dict[str, str]:
     return pairs
 
 
-def _value(feature: Feature, cell: Any, coded: bool) -> float:
+def _value(feature: Feature, cell: object, *, coded: bool) -> float:
     """One of X's values as a number, a category's code, or NaN for a gap."""
     text, number, categories = str(cell).strip(), as_float(cell), feature.categories
     if coded and categories and number in range(UNSEEN, len(categories)):
@@ -148,7 +148,7 @@ def _value(feature: Feature, cell: Any, coded: bool) -> float:
     return number
 
 
-def _window(bounds: Any) -> Array:
+def _window(bounds: object) -> Array:
     """(x0, x1) or (x0, x1, y0, y1), from those numbers or from pairs."""
     edges = frozen_numbers(items(bounds), "Bounds").ravel()
     if len(edges) not in (2, 4) or not (edges[::2] < edges[1::2]).all():

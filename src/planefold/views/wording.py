@@ -34,7 +34,7 @@ def joined(words: list[str], most: int = 6, conjunction: str = "and") -> str:
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}"
 
 
-def most_telling(shown: int, count: int) -> str:
+def units_note(shown: int, count: int) -> str:
     """A panel's note, if it shows only some of a layer's neurons."""
     return f"The {shown} of {count:,} that matter most" if shown < count else ""
 
@@ -91,7 +91,7 @@ def fair_score(run: Run) -> str:
     return said
 
 
-def projection_note(plane: Plane, values: Array, brief: bool = False) -> str:
+def projection_note(plane: Plane, values: Array, *, brief: bool = False) -> str:
     """How much of a layer's values their projection keeps."""
     if len(values) > 1 and not np.ptp(values, axis=0).any():
         return "Every row lands on the same point"
@@ -197,7 +197,6 @@ def unreal_note(context: DenseContext) -> list[str]:
     ]
 
 
-def small_print(context: DenseContext, *more: Part, flat: bool = True) -> list[str]:
-    """The notes under a figure. `flat` says that it shows the input's plane."""
-    on_plane = [*plane_note(context), *crowding_note(context)] if flat else []
-    return notes_of([on_plane, more, unreal_note(context), rows_note(context), recipe(context)])
+def small_print(context: DenseContext, *more: Part) -> list[str]:
+    """The notes that end a figure: `more`, and then those on X, the rows and the network."""
+    return notes_of([more, unreal_note(context), rows_note(context), recipe(context)])

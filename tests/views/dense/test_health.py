@@ -23,7 +23,7 @@ def with_first_layer(run, **changes):
 
 def test_straight_cuts_score_as_scikit_learns_do(run):
     figure = pf.views.health(run)
-    drawn = figure.scene.panels[0].mark("separation").xy[:, 1]
+    drawn = figure.scene.panels[0].mark("separation").xy[0, :, 1]
     stages = [run.data.X, *(outputs for _, outputs in run.network.trace(run.data.X))]
     model = LogisticRegression(C=1e3, max_iter=2000)
     expected = [cross_val_score(model, values, run.data.y, cv=3).mean() for values in stages]
@@ -46,7 +46,7 @@ def test_dead_neurons_lie_on_the_floor_and_get_a_remedy(run):
 def test_an_exploding_signal_gets_its_own_panel(run):
     first = run.network.layers[0]
     loud = with_first_layer(run, weights=first.weights * 1e4)
-    spread = pf.views.health(loud).scene.panels[2].mark("spread").xy[0, 1]
+    spread = pf.views.health(loud).scene.panels[2].mark("spread").xy[0, 0, 1]
     assert 10**spread == pytest.approx((run.data.X @ first.weights * 1e4).std(axis=0).mean())
 
 

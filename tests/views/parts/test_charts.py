@@ -25,10 +25,11 @@ def test_each_line_has_its_key_its_dots_and_its_reading():
     assert panel.mark("readings").xy.tolist() == [[1, 1], [1, 0]]
 
 
-@pytest.mark.parametrize("count", [1, 10, 20])
-def test_bars_run_between_their_ends_inside_the_frame(count):
-    ends, frame = np.linspace(-1, 1, count), bar_frame(-1, 1, count)
-    bars = Panel(frame, bar_chart(frame, (0, ends), ["a"] * count, ["1"] * count)).mark("bars").xy
+@pytest.mark.parametrize(("count", "beside"), [(1, False), (10, False), (20, True)])
+def test_bars_run_between_their_ends_inside_the_frame(count, beside):
+    ends, frame = np.linspace(-1, 1, count), bar_frame(-1, 1, count, beside=beside)
+    chart = bar_chart(frame, (0, ends), ["a"] * count, ["1"] * count, beside=beside)
+    bars = Panel(frame, chart).mark("bars").xy
     np.testing.assert_allclose(bars[..., 0], ends[:, None] * [0, 1, 1, 0])
     assert ((bars >= frame.window[::2]) & (bars <= frame.window[1::2])).all()
 

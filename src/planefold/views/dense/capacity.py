@@ -1,25 +1,26 @@
 from dataclasses import replace
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
+from planefold.data.target import Target
 from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import sample
 from planefold.learning.train import train
-from planefold.options import items, real
+from planefold.options import Within
 from planefold.run.run import Run
-from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, Scene
-from planefold.scene.panel import around
-from planefold.scene.shapes import pair
-from planefold.scene.theme import ACCENT, INK, MUTED, NONE, PAPER
+from planefold.scene import Key, Panel, Part, Points, Scene
+from planefold.scene.part import notes_of
+from planefold.scene.theme import ACCENT, INK, MUTED, NONE
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE, Need
 from planefold.views.options import Choices
+from planefold.views.parts.charts import frame_around, line_chart
 from planefold.views.parts.maps.background import COARSE
 from planefold.views.parts.maps.chart import Chart
-from planefold.views.parts.rows.dots import keyed_dots, legend
+from planefold.views.parts.rows.dots import keyed_dots
 from planefold.views.parts.rows.thinning import thinned
 from planefold.views.view import view
 from planefold.views.wording import counted, result, rows_note
@@ -27,7 +28,8 @@ from planefold.views.wording import counted, result, rows_note
 # A few classes need few neurons; a curve, or many classes, need more.
 SHORT_LADDER, LONG_LADDER = (0, 1, 2, 3, 8), (0, 1, 2, 4, 16)
 MOST_RUNGS, WIDEST = 8, 256
-MOST_ROWS, MOST_CELLS = 2000, 200_000
+Widths = tuple[Annotated[int, Within(0, WIDEST)], ...]
+MOST_TRAINED, MOST_CELLS = 2000, 200_000
 # A score this near the best is as good.
 CLOSE = 0.015
 PROJECTED = "Rows are projected onto each network's plane, with a background only where it is true."
@@ -35,7 +37,11 @@ PROJECTED = "Rows are projected onto each network's plane, with a background onl
 
 @view(*DENSE, Need.DATA)
 def capacity(
-    context: DenseContext, *, hidden: Any = None, activation: Any = None, seed: Any = 0
+    context: DenseContext,
+    *,
+    hidden: Widths | None = None,
+    activation: str | None = None,
+    seed: int = 0,
 ) -> Scene:
     """The same data under 0, 1, 2, 3… hidden neurons, with scores: how many are enough.
 
@@ -46,7 +52,12 @@ def capacity(
     if activation is None:
         usable = len(network.layers) > 1 and first.activation not in ("step", "identity")
         activation = first.activation if usable else "tanh"
-    widths = _widths(hidden, SHORT_LADDER if 0 < len(data.classes) <= 4 else LONG_LADDER)
+    if hidden is None:
+        hidden = SHORT_LADDER if 0 < len(data.classes) <= 4 else LONG_LADDER
+    if not 0 < len(widths := sorted(set(hidden))) <= MOST_RUNGS:
+        raise PlanefoldError(
+            f"hidden takes 1 to {MOST_RUNGS} widths, such as 0,1,2,4, not {len(widths)}."
+        )
     runs = [
         train(data, hidden=[n], activation=activation, restarts=4, seed=seed)
         if n
@@ -67,26 +78,23 @@ def capacity(
     if enough == len(widths) - 1 and scores[-1, enough] < 1 - CLOSE:
         verdict = f"The widest does best ({said[enough]}), so a wider one may do better still."
     label = runs[-1].network.layers[0].function.label
-    notes = {
-        f"Each network is trained afresh, with one {label} hidden layer.": widths[-1],
-        f"Scores in titles are on {counted(held, 'test row')}, so small gaps may be luck.": held,
-        "With too few rows to hold any out, scores are on the training rows.": not held,
-        "A very narrow layer can do worse than none, as all must pass through it.": narrow_is_worse,
-        f"They learn from a sample: {len(data):,} of {len(whole):,} rows.": len(data) < len(whole),
-        PROJECTED: rungs[0].plane.kind != "whole",
-    }
-    is_curve = not data.classes and len(rungs[0].plane.axes) == 1
-    keys = [Key.line("the network's curve", INK, 2.2)] if is_curve else []
-    keys.append(Key.line("score on training rows", MUTED, 1.8, dash=3))
-    if held:
-        keys.append(Key.line("score on test rows", ACCENT, 1.8))
+    notes: Part = [
+        widths[-1] > 0 and f"Each network is trained afresh, with one {label} hidden layer.",
+        f"Scores in titles are on {counted(held, 'test row')}, so small gaps may be luck."
+        if held
+        else "With too few rows to hold any out, scores are on the training rows.",
+        narrow_is_worse
+        and "A very narrow layer can do worse than none, as all must pass through it.",
+        len(data) < len(whole)
+        and f"They learn from a sample: {len(data):,} of {len(whole):,} rows.",
+        rungs[0].plane.kind != "whole" and PROJECTED,
+    ]
     return Scene(
         "How many hidden neurons are enough?",
         "With none, a network can only draw straight lines. More of them allow more bends.",
-        [*panels, _score_panel(widths, scores, enough, bool(data.classes))],
-        [*legend(rungs[0]), *keys],
+        [*panels, _score_panel(widths, scores, enough, runs[0].target)],
         status=verdict,
-        notes=[*(note for note, applies in notes.items() if applies), *rows_note(rungs[0])],
+        notes=notes_of([notes, rows_note(rungs[0])]),
     )
 
 
@@ -99,21 +107,10 @@ def _framed(run: Run, choices: Choices) -> DenseContext:
 
 def _sampled(data: Dataset) -> Dataset:
     """Few enough rows to train on quickly, with some of every class."""
-    rows = sample(len(data), max(300, min(MOST_ROWS, MOST_CELLS // len(data.features))))
+    rows = sample(len(data), max(300, min(MOST_TRAINED, MOST_CELLS // len(data.features))))
     for index in range(len(data.classes)):
         rows = np.union1d(rows, np.flatnonzero(data.y == index)[:3])
     return data.subset(rows)
-
-
-def _widths(hidden: Any, default: tuple[int, ...]) -> list[int]:
-    asked = [
-        real("Each of hidden", n, 0, WIDEST) for n in items(default if hidden is None else hidden)
-    ]
-    if not 0 < len(set(asked)) <= MOST_RUNGS or any(n % 1 for n in asked):
-        raise PlanefoldError(
-            f"hidden takes up to {MOST_RUNGS} whole numbers, such as 0,1,2,4, not {hidden!r}."
-        )
-    return sorted({int(n) for n in asked})
 
 
 def _named(width: int) -> str:
@@ -122,26 +119,24 @@ def _named(width: int) -> str:
 
 def _panel(context: DenseContext, title: str) -> Panel:
     chart = Chart(context)
-    return chart.panel(
-        chart.background(2 * COARSE).marks, rows=keyed_dots(context, chart.xy), title=title
-    )
+    drawn = chart.background(2 * COARSE).marks
+    curves = [Key.line("the network's curve", INK, 2.2) for mark in drawn if mark.name == "fit"]
+    return chart.panel([drawn, curves], rows=keyed_dots(context, chart.xy), title=title)
 
 
-def _score_panel(widths: list[int], scores: Array, enough: int, classifies: bool) -> Panel:
-    x, count = np.arange(len(widths)), len(scores)
-    xy = pair(x, scores * (100 if classifies else 1))
-    heights = around(np.append(xy[..., 1], 100 if classifies else 1)[:, None], 0.1)
-    colours = np.array([MUTED, ACCENT])[:count]
-    marks: list[Mark] = [
-        Paths(xy, colours, 1.8, dash=np.array([3, 0])[:count], name="scores"),
-        Points(xy[-1], colours[-1], 8, stroke=PAPER),
-        Points(xy[-1, enough][None], NONE, 18, shape=0, stroke=ACCENT, width=2, name="enough"),
-    ]
+def _score_panel(widths: list[int], scores: Array, enough: int, target: Target) -> Panel:
+    x, count, best = np.arange(len(widths)), len(scores), 100 if target.classes else 1
+    keys = ["score on training rows", "score on test rows"][:count]
+    colours, dashes = np.array([[MUTED, ACCENT], [3, 0]])[:, :count]
+    chosen = np.array([[enough, best * scores[-1, enough]]])
     return Panel(
-        Frame(np.append([-0.4, len(x) - 0.6], heights)),
-        marks,
+        frame_around([-0.4, len(x) - 0.6], best * np.append(scores, 1), 0.1),
+        [
+            line_chart(x, best * scores, colours, keys=keys, dots=7, dash=dashes, name="scores"),
+            Points(chosen, NONE, 18, stroke=ACCENT, width=2, name="enough"),
+        ],
         "Scores",
-        ("hidden neurons (not to scale)", "rows right (%)" if classifies else "R²"),
+        ("hidden neurons (not to scale)", f"{target.axis} (%)" if target.classes else target.axis),
         ticks=((x, list(map(str, widths))), None),
         note="The ring marks the fewest that do about as well as any",
     )

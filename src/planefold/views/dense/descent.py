@@ -1,6 +1,5 @@
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -12,15 +11,15 @@ from planefold.geometry.statistics import sample
 from planefold.learning.losses import default_loss, row_losses, wanted
 from planefold.learning.scaling import Scaling
 from planefold.numerals import amount, percent
-from planefold.options import items
-from planefold.scene import Frame, Image, Key, Mark, Panel, Paths, Points, Scene, take
+from planefold.scene import Frame, Image, Key, Panel, Part, Paths, Points, Scene, keyed, take
 from planefold.scene.panel import around
+from planefold.scene.part import notes_of
 from planefold.scene.shapes import padded
-from planefold.scene.solid import Solid, angles, spin
+from planefold.scene.solid import Solid, angles
 from planefold.scene.theme import ACCENT, INK, PAPER, ramp
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE, Need
-from planefold.views.options import position
+from planefold.views.options import Name, position
 from planefold.views.parts.maps.relief import relief
 from planefold.views.parts.motion.timeline import Timeline
 from planefold.views.view import view
@@ -28,11 +27,11 @@ from planefold.views.wording import recipe
 
 SIDE = 45
 # The landscape may cost about this many products, which sets how many rows it is measured on.
-WORK, FEWEST_ROWS, MOST_ROWS = 4e9, 40, 600
+WORK, FEWEST_MEASURED, MOST_MEASURED = 4e9, 40, 600
 
 
 @view(*DENSE, Need.DATA)
-def descent(context: DenseContext, *, weights: Any = None) -> Scene:
+def descent(context: DenseContext, *, weights: tuple[Name, ...] | None = None) -> Scene:
     """The loss as a landscape, over the plane of the training path or over two `weights`.
 
     A weight is named as in "x1 to h2" or "bias of h2", or numbered from 1 in `network.parameters`.
@@ -52,9 +51,8 @@ def descent(context: DenseContext, *, weights: Any = None) -> Scene:
         chosen, names = _chosen(context, weights, scaling)
         plane = along_weights(path, chosen)
         window = _window(plane, chosen, scaling)
-    rows = trained[
-        sample(len(trained), int(np.clip(WORK / SIDE**2 / size, FEWEST_ROWS, MOST_ROWS)))
-    ]
+    most = int(np.clip(WORK / SIDE**2 / size, FEWEST_MEASURED, MOST_MEASURED))
+    rows = trained[sample(len(trained), most)]
     X, ideal = data.X[rows], wanted(network, data.y[rows])
     kind = run.settings.get("loss") or default_loss(network)
 
@@ -63,35 +61,32 @@ def descent(context: DenseContext, *, weights: Any = None) -> Scene:
         loss = row_losses(network, network.trace(X, parameters)[-1][0], ideal, kind).mean()
         return float(np.log10(np.clip(loss, 1e-12, 1e300)))
 
-    panels, keys = _panels(plane, Grid(window, SIDE), height, names, timeline)
+    panels = _panels(plane, Grid(window, SIDE), height, names, timeline)
     which = "training rows" if run.held_out is not None else "rows"
     some = "a sample of" if len(rows) < len(trained) else "all"
-    notes = [f"The loss is measured on {some} {len(rows):,} {which}."]
-    if size > 2:
-        notes.append(
-            f"This is a slice through {size:,} weights, which passes through their final values."
-        )
-    if size > 2 and timeline:
-        kept = f", keeping {percent(plane.kept)} of its spread" if by_path else ""
-        notes.append(
-            f"The path is projected onto it{kept}, so the ground under the path can differ from "
-            "the loss that training met."
-        )
+    kept = f", keeping {percent(plane.kept)} of its spread" if by_path else ""
+    sliced: Part = size > 2 and [
+        f"This is a slice through {size:,} weights, which passes through their final values.",
+        bool(timeline)
+        and f"The path is projected onto it{kept}, so the ground under the path can differ from "
+        "the loss that training met.",
+    ]
     fell = timeline and timeline.history.train_loss[-1] < 0.95 * timeline.history.train_loss[0]
     return Scene(
         "Training walks downhill on the loss" if fell else "The loss around this network",
         "Each place is a choice of weights, and its height or colour is the loss that they give.",
-        panels,
-        keys,
-        widgets=[timeline.slider] if timeline else [],
+        [*panels, timeline.loss_panel()] if timeline else panels,
         status=timeline.status if timeline else "",
-        notes=[*notes, recipe(context)],
-        hint="Drag the cube to turn it.",
-        film=timeline.film if timeline else spin(angles()),
+        notes=notes_of(
+            [f"The loss is measured on {some} {len(rows):,} {which}.", sliced, recipe(context)]
+        ),
+        film=timeline.film if timeline else None,
     )
 
 
-def _chosen(context: DenseContext, weights: Any, scaling: Scaling) -> tuple[list[int], list[str]]:
+def _chosen(
+    context: DenseContext, weights: tuple[Name, ...] | None, scaling: Scaling
+) -> tuple[list[int], list[str]]:
     """Two weights' positions and names. By default, the last layer's two largest."""
     parameters, names = context.network.parameters, []
     for inputs, outputs in pairwise(context.names):
@@ -100,11 +95,10 @@ def _chosen(context: DenseContext, weights: Any, scaling: Scaling) -> tuple[list
     if weights is None:
         last = context.network.layers[-1]
         first = len(parameters) - last.weights.size - last.width
-        chosen = sorted(
-            (first + np.argsort(-np.abs(scaling.unfold(parameters))[first:])[:2]).tolist()
-        )
+        sizes = np.abs(scaling.unfold(parameters))[first:]
+        chosen = sorted((first + np.argsort(-sizes)[:2]).tolist())
     else:
-        chosen = [position("weight", name, names) for name in items(weights)]
+        chosen = [position("weight", name, names) for name in weights]
     if len(chosen) != 2 or chosen[0] == chosen[1]:
         raise PlanefoldError(f"weights takes two different weights, such as 1,2, not {weights!r}.")
     return chosen, [
@@ -128,7 +122,7 @@ def _panels(
     height: Callable[[Array], float],
     names: list[str],
     timeline: Timeline | None,
-) -> tuple[list[Panel], list[Key]]:
+) -> list[Panel]:
     """The landscape as a map and as a relief. Heights are logarithms."""
     ground = np.column_stack([grid.points, [height(uv) for uv in grid.points]])
     path = np.column_stack([plane.path, [height(uv) for uv in plane.path]])
@@ -138,39 +132,31 @@ def _panels(
     def colour(heights: Array) -> Array:
         return ramp((heights - low) / (high - low))
 
-    def walk(xy: Numeric) -> list[Mark]:
+    def walk(xy: Numeric) -> Part:
         clock = timeline.clock if timeline else 0
-        walked = take(xy, np.minimum(np.arange(len(path)), clock))[None]
+        walked, now = take(xy, np.minimum(np.arange(len(path)), clock))[None], take(xy, clock)[None]
         return [
             Paths(walked, PAPER, 4, alpha=0.7),
             Paths(walked, INK, 1.8, name="path"),
-            Points(xy[:1], PAPER, 8, shape=0, stroke=INK, width=1.5),
-            Points(
-                take(xy, clock)[None], ACCENT, 12, shape=0, stroke=PAPER, width=1.5, name="weights"
-            ),
+            keyed(Points(xy[:1], PAPER, 8, stroke=INK, width=1.5), "start" if timeline else ""),
+            keyed(Points(now, ACCENT, 12, stroke=PAPER, width=1.5, name="weights"), "the weights"),
         ]
 
     contours = grid.curves(ground[:, 2], list(np.linspace(low, high, 14)[1:-1]))
-    flat: list[Mark] = [
+    levels, digits = np.linspace(low, high, 4), int(np.clip(2.5 - np.log10(high - low), 2, 9))
+    flat: Part = [
+        [
+            Key.area(("loss " if h == low else "") + amount(10**h, digits), colour(h), 0.6)
+            for h in levels
+        ],
         Image(colour(ground[:, 2]).reshape(SIDE, SIDE), grid.extent, 0.6, name="loss"),
         Paths(padded(contours), INK, 0.7, alpha=0.3, name="contours"),
-        *walk(plane.path),
+        walk(plane.path),
     ]
     short = [name.removeprefix("weight from ") for name in names]
     solid = Solid(bounds, [*short, "log₁₀ of the loss"], angles())
     tiles = relief(ground.reshape(SIDE, SIDE, 3)[::2, ::2], colour, 0.7)
-    panels = [
+    return [
         Panel(Frame(grid.window), flat, "From above", (names[0], names[1])),
-        solid.panel([solid.show(tiles), *walk(solid.project(path))], "In relief"),
+        solid.panel([solid.show(tiles), walk(solid.project(path))], "In relief"),
     ]
-    levels, digits = np.linspace(low, high, 4), int(np.clip(2.5 - np.log10(high - low), 2, 9))
-    keys = [
-        Key.area(("loss " if h == low else "") + amount(10**h, digits), colour(h), 0.6)
-        for h in levels
-    ]
-    if timeline:
-        keys.append(Key.point("start", fill=PAPER, stroke=INK, width=1.5, size=8))
-    keys.append(Key.point("the weights", fill=ACCENT))
-    if timeline:
-        return [*panels, timeline.loss_panel()], keys + timeline.keys
-    return panels, keys

@@ -1,14 +1,12 @@
 import numpy as np
 
 from planefold.arrays import Numeric
-from planefold.options import flag
 from planefold.scene import Mark, Panel, Points, Scene
 from planefold.scene.theme import ACCENT, NONE
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE
 from planefold.views.parts.rows import pointer, readout
 from planefold.views.parts.wiring.diagram import Diagram
-from planefold.views.parts.wiring.signs import sign_keys
 from planefold.views.parts.wiring.sums import choose_neuron, written_sum
 from planefold.views.view import view
 from planefold.views.wording import recipe, shape, unreal_note
@@ -22,16 +20,15 @@ def graph(context: DenseContext, *, split: bool = False) -> Scene:
 
     `split` shows each neuron as its sum and then its activation.
     """
-    diagram = Diagram(context, context.x, split=flag("split", split), roomy=True)
+    diagram = Diagram(context, context.x, split=split, roomy=True)
     menu, depth, index = choose_neuron(context)
     return Scene(
         f"The {shape(context.network)} network, at work on X",
         "An edge's width is the size of its weight. Each circle holds its value for X.",
         [graph_panel(diagram, (depth, index), "")],
-        sign_keys(),
         widgets=[menu, *pointer.sliders(context)],
         status=np.stack([readout.verdict(context), written_sum(context, depth, index)]),
-        notes=[WIDTHS, *diagram.notes, *unreal_note(context), recipe(context)],
+        notes=[*unreal_note(context), recipe(context)],
         film=pointer.tour(context),
     )
 
@@ -48,4 +45,4 @@ def graph_panel(diagram: Diagram, chosen: tuple[Numeric, Numeric], title: str) -
         nodes += diagram.nodes(depth, outputs[0], sums[0])
         ring = {"stroke": ACCENT, "width": 2.5, "alpha": ringed}
         nodes.append(Points(diagram.side(depth, 1), NONE, diagram.size(depth), **ring))
-    return diagram.panel([*edges, *nodes], title)
+    return diagram.panel([edges, nodes, WIDTHS], title)

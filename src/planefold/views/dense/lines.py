@@ -2,21 +2,18 @@ import numpy as np
 
 from planefold.arrays import Numeric
 from planefold.geometry.embedding import is_curved
-from planefold.options import flag
 from planefold.scene import Panel, Scene
-from planefold.scene.solid import angles, spin
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE
 from planefold.views.options import layer_number
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.cube import cube, fits_cube
-from planefold.views.parts.maps.neuron_lines import drawn_neurons, left_out, neuron_lines
+from planefold.views.parts.maps.neuron_lines import drawn_neurons, neuron_lines
 from planefold.views.parts.rows import pointer, readout
-from planefold.views.parts.rows.dots import legend
 from planefold.views.view import view
 from planefold.views.wording import layer_name, small_print
 
-CLICK = " Click a point to make X that row."
+CLICK = "Click a point to make X that row."
 
 
 @view(*DENSE)
@@ -26,7 +23,6 @@ def lines(context: DenseContext, *, layer: int = 1, areas: bool = False) -> Scen
     Later layers give curves, and three features planes. `areas` shades each class's area too.
     """
     chart, layer, network = Chart(context), layer_number(context.network, layer), context.network
-    areas = flag("areas", areas)
     solid = layer == 1 and fits_cube(chart)
     kind = "plane" if solid else "line" if layer == 1 and not is_curved(network) else "curve"
     title = f"Each neuron of {layer_name(network, layer)} is a {kind}"
@@ -35,32 +31,29 @@ def lines(context: DenseContext, *, layer: int = 1, areas: bool = False) -> Scen
         f"and its {kind} thickens as it fires for X."
     )
     if not len(drawn_neurons(context, layer)):
-        title = "The boundaries between classes" if network.classes else "The output's level lines"
+        title, areas = "The boundaries between classes", True
         caption = (
             "Only differences between the classes' sums count, so no class has a line of its own."
         )
-        caption = (
-            caption if network.classes else "An output that is a number has no one line of its own."
-        )
-        areas = True
+        if not network.classes:
+            title = "The output's level lines"
+            caption = "An output that is a number has no one line of its own."
     return Scene(
         title,
         caption,
-        [cube(chart, with_x=True) if solid else lines_panel(chart, layer, areas)],
-        legend(context),
+        [cube(chart, with_x=True) if solid else lines_panel(chart, layer, areas=areas)],
         widgets=pointer.sliders(context),
         status=np.stack([readout.verdict(context), readout.position(context)]),
-        notes=small_print(context, *left_out(context, layer), flat=not solid),
-        hint="Drag to turn the cube." + (CLICK if len(context.X) else "")
-        if solid
-        else pointer.hint(context),
-        film=spin(angles()) if solid else pointer.tour(context),
+        notes=small_print(context),
+        hint=CLICK * bool(len(context.X)) if solid else pointer.hint(context),
+        film=None if solid else pointer.tour(context),
     )
 
 
 def lines_panel(
-    chart: Chart, layer: int, areas: bool, chosen: tuple[Numeric, Numeric] | None = None
+    chart: Chart, layer: int, *, areas: bool, chosen: tuple[Numeric, Numeric] | None = None
 ) -> Panel:
     # Unless the lines are the whole point, none are drawn on a plane that is not true.
-    drawn = neuron_lines(chart, layer, True, chosen) if chart.has_background or not chosen else []
+    is_drawn = chart.has_background or not chosen
+    drawn = is_drawn and neuron_lines(chart, layer, fire=True, chosen=chosen)
     return chart.panel(chart.under(drawn) if areas else drawn, with_x=True)

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -9,24 +8,25 @@ from planefold.scene import (
     Film,
     Frame,
     Key,
-    Mark,
     Panel,
+    Part,
     Points,
     Scene,
     Slider,
     control,
     join,
+    keyed,
     number,
 )
 from planefold.scene.panel import around
 from planefold.scene.shapes import arrows, length
-from planefold.scene.theme import MUTED, PAPER, class_shape
+from planefold.scene.theme import MUTED, PAPER
 from planefold.views.dense_context import DenseContext
 from planefold.views.naming import class_name
 from planefold.views.needs import DENSE
-from planefold.views.options import layer_number, position
+from planefold.views.options import Name, layer_number, position
 from planefold.views.parts.maps.chart import Chart
-from planefold.views.parts.rows.dots import colour_of, hovering, legend
+from planefold.views.parts.rows.dots import colour_of, hovering, legend, shape_of
 from planefold.views.parts.rows.thinning import thinned
 from planefold.views.view import view
 from planefold.views.wording import layer_name, recipe, rows_note
@@ -37,7 +37,7 @@ LEAST_SHARE = 0.1
 
 
 @view(*DENSE)
-def moves(context: DenseContext, *, layer: Any = 1, only: Any = None) -> Scene:
+def moves(context: DenseContext, *, layer: int = 1, only: Name | None = None) -> Scene:
     """An arrow from each point to where a layer puts it, for all classes or `only` one."""
     network, depth = context.network, layer_number(context.network, layer)
     before, after = Chart(context, depth - 1), Chart(context, depth)
@@ -62,17 +62,18 @@ def moves(context: DenseContext, *, layer: Any = 1, only: Any = None) -> Scene:
     starts, ends = places(X)
     starts, ends, progress = starts * scale + shift, ends + drop, control("progress", 1)
     now_at, colour = starts + (ends - starts) * progress, colour_of(context, y)
-    shape = class_shape(y) if network.classes else 0
+    shape = shape_of(context, y)
     # An arrow stops short of its point, which would hide its head.
     shaft = (ends - starts) / frame.unit
     tips = ends - shaft * np.minimum(4 / length(shaft), 0.5) * frame.unit
-    ring, gestures = hovering(few, frame, now_at)
-    marks: list[Mark] = [
-        *box,
+    parts: Part = [
+        legend(few),
+        [Key.point("before", fill=PAPER, stroke=MUTED, size=6), Key.point("after", fill=MUTED)],
+        [keyed(outline, "all that the layer can give") for outline in box],
         arrows(frame, starts, tips, colour=colour, head=6, width=0.8, alpha=0.4, name="arrows"),
         Points(starts, PAPER, 5, shape=shape, stroke=colour, width=1.1, name="starts"),
         Points(now_at, colour, 6.5, shape=shape, stroke=PAPER, width=0.5, name="rows"),
-        *ring,
+        hovering(few, frame, now_at),
     ]
     rescaled = (scale != 1).any() or shift[0]
     pairs = zip(_axes(before), _axes(after), strict=True)
@@ -86,21 +87,12 @@ def moves(context: DenseContext, *, layer: Any = 1, only: Any = None) -> Scene:
         if len(chart.names) != 2
     ]
     whose = "each point" if only is None else f"the points of {class_name(context.run, y[0])}"
+    done = join(number(100 * progress, 0), "%")
     return Scene(
         f"Where {layer_name(network, depth)} puts {whose}",
         "Each arrow runs from a point as the layer receives it to the layer's output for it.",
-        [Panel(frame, marks, "", (labels[0], labels[1] or None), gestures=gestures)],
-        [
-            *legend(few),
-            Key.point("before", fill=PAPER, stroke=MUTED, size=6),
-            Key.point("after", fill=MUTED),
-            *(Key.line("all that the layer can give", b.stroke, b.width, dash=b.dash) for b in box),
-        ],
-        widgets=[
-            Slider(
-                progress, "Move", 0, 1, 0.01, text=join(number(100 * progress, 0), "%"), seconds=3
-            )
-        ],
+        [Panel(frame, parts, "", (labels[0], labels[1] or None))],
+        widgets=[Slider(progress, "Move", 0, 1, 0.01, text=done, seconds=3)],
         notes=[*notes, *rows_note(few), recipe(context)],
         film=Film({progress: np.array([0.0, 1.0])}, 5, hold=0.3),
     )
@@ -129,7 +121,7 @@ def _fitting(starts: Array, ends: Array) -> tuple[Array, Array]:
     return scale, end - start * scale
 
 
-def _rows(context: DenseContext, only: Any) -> tuple[DenseContext, Array, Array]:
+def _rows(context: DenseContext, only: Name | None) -> tuple[DenseContext, Array, Array]:
     """The rows that get arrows, with their features and labels; without data, points of a grid."""
     classes, has_data = context.network.classes, bool(len(context.X))
     X = context.X if has_data else context.typical[::4]

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
@@ -9,8 +9,20 @@ from planefold.geometry.contours import Grid
 from planefold.geometry.regions import Regions, is_exact, regions
 from planefold.geometry.subdivision import TooManyRegions
 from planefold.geometry.switches import has_creases, switches
-from planefold.options import real
-from planefold.scene import Film, Image, Key, Mark, Paths, Scene, Slider, control, number, pick
+from planefold.options import Within
+from planefold.scene import (
+    Film,
+    Image,
+    Key,
+    Part,
+    Paths,
+    Scene,
+    Slider,
+    control,
+    keyed,
+    number,
+    pick,
+)
 from planefold.scene.shapes import padded
 from planefold.scene.theme import ACCENT, INK, MUTED, NEGATIVE, NONE, class_colour
 from planefold.views.dense_context import DenseContext
@@ -20,7 +32,12 @@ from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows.dots import dot_size, dots, legend
 from planefold.views.parts.rows.thinning import thinned
 from planefold.views.view import view
-from planefold.views.wording import agreement, counted, layer_name, small_print
+from planefold.views.wording import (
+    agreement,
+    counted,
+    layer_name,
+    small_print,
+)
 
 SAMPLES = 400
 # A page can repaint about this many creases within a frame, so more than that get no slider.
@@ -29,12 +46,13 @@ STROKE, OPACITY = 64, 0.75
 
 
 @view(*DENSE)
-def pieces(context: DenseContext, *, most: Any = 50_000) -> Scene:
+def pieces(
+    context: DenseContext, *, most: Annotated[int, Within(1, limits.REGIONS)] = 50_000
+) -> Scene:
     """The exact linear regions, with creases coloured by layer, and the exact boundary.
 
     Past `most` regions, the creases are sampled on a grid instead.
     """
-    most = int(real("most", most, 1, limits.REGIONS))
     context = thinned(context, 500)
     network, chart = context.network, Chart(context)
     depths = [d for d, layer in enumerate(network.layers) if has_creases(layer)]
@@ -46,15 +64,11 @@ def pieces(context: DenseContext, *, most: Any = 50_000) -> Scene:
     moves = cells is not None and len(depths) > 1 and len(cells.creases) <= MOST_MOVING
     if cells is None:
         title = f"The network has more than {counted(most, 'linear piece')} here"
-        notes = [
-            f"That is too many to trace, so a {SAMPLES}×{SAMPLES} grid is sampled.",
-            "The option most sets that limit.",
-        ]
-        marks = _sampled(chart, colours)
+        creases = _sampled(chart, colours)
     else:
-        title, notes = f"The network is {counted(len(cells), 'linear piece')} here", []
+        title = f"The network is {counted(len(cells), 'linear piece')} here"
         width = float(np.clip(4.2 / len(cells) ** 0.28, 0.3, 1.3))
-        marks = [
+        creases = [
             Paths(
                 _strokes(cells.creases[cells.crease_layers == d]),
                 colours[d],
@@ -65,28 +79,25 @@ def pieces(context: DenseContext, *, most: Any = 50_000) -> Scene:
             for place, d in reversed(list(enumerate(depths)))
         ]
     under, over = _verdicts(chart, cells)
-    if over:
-        keys.append(Key.line("boundary" if network.classes else "prediction", INK, 1.8))
-    if not chart.has_background:
-        notes.append(
-            f"The pieces are those of a slice through {len(network.features)} features. "
-            f"It {agreement(context, chart.plane.agreement)}, so it says little about the rows, "
-            "which are projected onto it."
-        )
-    rows = dots(context, chart.xy, size=min(dot_size(context), 5.5 if len(context.X) > 30 else 12))
+    size = min(dot_size(context), 5.5 if len(context.X) > 30 else 12)
+    rows: Part = [
+        bool(under or len(context.X)) and legend(context),
+        dots(context, chart.xy, size=size),
+        chart.notes
+        if chart.has_background
+        else f"The pieces are those of a slice through {len(network.features)} features. "
+        f"It {agreement(context, chart.plane.agreement)}, so it says little about the rows, "
+        "which are projected onto it.",
+    ]
+    film = Film({clock: np.array([0, len(depths) + 0.99])}, 1.5 * len(depths) + 1.5)
     slider = Slider(
         clock, "Layers", 0, len(depths), 1, text=number(clock, 0), seconds=len(depths) + 1
     )
     return Scene(
         title,
         "On a crease, a neuron switches on or off. Between creases, every sum is linear.",
-        [chart.panel([*under, *marks, *over], rows=rows, title="")],
-        [*(legend(context) if under or len(context.X) else []), *keys],
-        widgets=[slider] if moves else [],
-        notes=small_print(context, *notes, flat=chart.has_background),
-        film=Film({clock: np.array([0, len(depths) + 0.99])}, 1.5 * len(depths) + 1.5)
-        if moves
-        else None,
+        [chart.panel([under, creases, keys, over, moves and [slider, film]], rows=rows, title="")],
+        notes=small_print(context),
     )
 
 
@@ -114,21 +125,25 @@ def _strokes(creases: Array) -> Array:
     return xy.reshape(count, -1, 2)
 
 
-def _sampled(chart: Chart, colours: Array) -> list[Mark]:
+def _sampled(chart: Chart, colours: Array) -> Part:
     grid = Grid(chart.frame.window, SAMPLES)
     first = switches(chart.slice, grid.points.reshape(SAMPLES, SAMPLES, 2))
-    return [Image(np.where(first < 0, NONE, colours[first]), grid.extent, 0.55, name="creases")]
+    return [
+        Image(np.where(first < 0, NONE, colours[first]), grid.extent, 0.55, name="creases"),
+        f"That is too many to trace, so a {SAMPLES}×{SAMPLES} grid is sampled.",
+        "The option most sets that limit.",
+    ]
 
 
-def _verdicts(chart: Chart, cells: Regions | None) -> tuple[list[Mark], list[Mark]]:
+def _verdicts(chart: Chart, cells: Regions | None) -> tuple[Part, Part]:
     """What lies under the creases and over them: the classes' areas and boundary, or the fit."""
     context, network = chart.context, chart.context.network
     if not network.classes:
-        return [], chart.background().marks if len(chart.names) == 1 else []
+        return [], len(chart.names) == 1 and [chart.background().marks, Key.line("prediction", INK)]
     if cells is None or not is_exact(network):
         drawn = background(context, network, chart.plane, chart.frame.window, 2 * COARSE)
-        return [], [Paths(drawn.lines[0].xy, INK, 1.8, name="boundary")]
+        return [], keyed(Paths(drawn.lines[0].xy, INK, 1.8, name="boundary"), "boundary")
     classes = np.arange(len(network.classes))
     areas = padded([cells.area_of(int(c)) for c in classes])
     shade = Paths(areas, NONE, fill=class_colour(classes), tint=0.11, name="areas")
-    return [shade], [Paths(_strokes(cells.boundary), INK, 1.8, name="boundary")]
+    return [shade], keyed(Paths(_strokes(cells.boundary), INK, 1.8, name="boundary"), "boundary")

@@ -2,17 +2,14 @@ import numpy as np
 
 from planefold.geometry.statistics import evenly
 from planefold.scene import Scene
-from planefold.views.dense.graph import WIDTHS, graph_panel
+from planefold.views.dense.graph import graph_panel
 from planefold.views.dense.lines import lines_panel
 from planefold.views.dense.space import space_panel
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE
 from planefold.views.parts.maps.chart import Chart
-from planefold.views.parts.maps.neuron_lines import left_out
 from planefold.views.parts.rows import pointer, readout
-from planefold.views.parts.rows.dots import legend
 from planefold.views.parts.wiring.diagram import Diagram
-from planefold.views.parts.wiring.signs import sign_keys
 from planefold.views.parts.wiring.sums import choose_neuron, written_sum
 from planefold.views.view import view
 from planefold.views.wording import small_print
@@ -28,23 +25,20 @@ def probe(context: DenseContext) -> Scene:
     chart, diagram = Chart(context), Diagram(context, context.x)
     hidden = len(context.network.layers) - 1
     spaces = [Chart(context, int(d) + 1) for d in evenly(hidden, MOST_SPACES)]
-    notes = left_out(context, 1) if chart.has_background else []
-    if len(spaces) < hidden:
-        notes.append(f"{len(spaces)} of the {hidden} hidden layers are shown.")
+    fewer = len(spaces) < hidden and f"{len(spaces)} of the {hidden} hidden layers are shown."
     # Nobody can read a sum that changes with every frame, and it is a third of a frame's work.
     sums = "Pause to see the sum." if context.preview else written_sum(context, depth, index)
     return Scene(
         "Follow one point through the network",
         "X is the same row in every panel. " + (LINES if chart.has_background else ""),
         [
-            lines_panel(chart, 1, True, (depth, index)),
-            *(space_panel(space, True, (depth, index)) for space in spaces),
+            lines_panel(chart, 1, areas=True, chosen=(depth, index)),
+            *(space_panel(space, with_x=True, chosen=(depth, index)) for space in spaces),
             graph_panel(diagram, (depth, index), "The network"),
         ],
-        [*legend(context), *sign_keys()],
         widgets=[menu, *pointer.sliders(context)],
         status=np.stack([readout.verdict(context), readout.position(context), sums]),
-        notes=small_print(context, *notes, WIDTHS, *diagram.notes),
+        notes=small_print(context, fewer),
         hint=pointer.hint(context, several=bool(spaces)),
         film=None if context.preview else pointer.tour(context),
     )

@@ -9,8 +9,7 @@ from planefold.geometry.probes import neighbour_score
 from planefold.geometry.statistics import standardiser
 from planefold.options import items
 from planefold.run.run import Run
-from planefold.scene import Panel, Scene, Turn
-from planefold.scene.solid import spin
+from planefold.scene import Panel, Scene
 from planefold.views.context import ViewContext
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import Need, require
@@ -19,7 +18,7 @@ from planefold.views.parts.layers.layered import Layered, layer_position
 from planefold.views.parts.layers.picture import class_keys, picture_panel
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.cube import cube, fits_cube
-from planefold.views.parts.maps.neuron_lines import left_out, neuron_lines
+from planefold.views.parts.maps.neuron_lines import neuron_lines
 from planefold.views.parts.rows.dots import legend
 from planefold.views.view import view
 from planefold.views.wording import layer_name, sentence, small_print
@@ -59,15 +58,12 @@ def space(context: ViewContext, *, layer: Any = None, rows: Any = None) -> Scene
     notes = _chart_notes(dense, charted) if dense and charted else []
     if layered and (pictured or layered.test_only):
         notes += wording.small_print(layered, pictured)
-    turns = [g.control for panel in panels for g in panel.gestures if isinstance(g, Turn)]
     return Scene(
         _title(run, depths),
         _caption(dense, charted) if dense and not pictured else PICTURED,
         panels,
         legend(context) if charted else class_keys(context),
-        notes=list(dict.fromkeys(notes)),
-        hint="Drag a cube to turn it." if turns else "",
-        film=spin(turns[0]) if turns else None,
+        notes=notes,
     )
 
 
@@ -109,20 +105,18 @@ def _caption(context: DenseContext, depths: list[int]) -> str:
 
 
 def _chart_notes(context: DenseContext, depths: list[int]) -> list[str]:
-    network = context.network
-    narrow = [d for d in depths if d < len(network.layers) and len(context.names[d]) < 4]
-    notes = [note for depth in narrow for note in left_out(context, depth + 1)]
+    notes = []
     if context.run.data and any(len(context.names[depth]) > 3 for depth in depths):
         notes.append(wording.probe_note(context.run.spaces[0]))
-    return small_print(context, *notes, flat=0 in depths and len(network.features) > 3)
+    return small_print(context, *notes)
 
 
 def space_panel(
-    chart: Chart, with_x: bool = False, chosen: tuple[Numeric, Numeric] | None = None
+    chart: Chart, *, with_x: bool = False, chosen: tuple[Numeric, Numeric] | None = None
 ) -> Panel:
     """A square, a cube or a projection. Lines are drawn only on the whole of a space."""
     if fits_cube(chart):
-        return cube(chart, with_x)
+        return cube(chart, with_x=with_x)
     whole = chart.rest and chart.plane.kind == "whole"
-    lines = neuron_lines(chart, chart.depth + 1, with_x, chosen) if whole else []
+    lines = neuron_lines(chart, chart.depth + 1, fire=with_x, chosen=chosen) if whole else []
     return chart.panel(chart.under(lines), with_x=with_x)

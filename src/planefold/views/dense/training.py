@@ -1,10 +1,11 @@
 from functools import cache
+from typing import Annotated
 
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.geometry.statistics import sample, score
-from planefold.options import real
+from planefold.geometry.statistics import sample
+from planefold.options import Within
 from planefold.scene import Frame, Mark, Panel, Paths, Scene, deferred, pick, pick_marks
 from planefold.scene.marks import columns
 from planefold.scene.shapes import padded
@@ -14,7 +15,7 @@ from planefold.views.parts.maps.background import COARSE, background
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.neuron_lines import colours, courses, drawn_neurons, left_out
 from planefold.views.parts.motion.timeline import Timeline
-from planefold.views.parts.rows.dots import dots, legend
+from planefold.views.parts.rows.dots import keyed_dots
 from planefold.views.view import view
 from planefold.views.wording import agreement, projection_note, score_words, small_print
 
@@ -29,7 +30,9 @@ FEWEST_SCORED, SCORING_WORK = 1000, 2e6
 
 
 @view(*DENSE, Need.HISTORY)
-def training(context: DenseContext, *, checkpoints: int | None = None) -> Scene:
+def training(
+    context: DenseContext, *, checkpoints: Annotated[int, Within(2)] | None = None
+) -> Scene:
     """Regions, lines and the last hidden space, epoch by epoch, beside the loss.
 
     `checkpoints` is the most that a page stops at; by default, as many as keep it small.
@@ -37,26 +40,21 @@ def training(context: DenseContext, *, checkpoints: int | None = None) -> Scene:
     network, chart = context.network, Chart(context)
     charts = [chart] if chart.has_background or len(network.layers) == 1 else []
     charts += [Chart(context, len(network.layers) - 1)] if len(network.layers) > 1 else []
-    stops = _affordable(charts) if checkpoints is None else real("checkpoints", checkpoints, 2, 1e6)
-    timeline = Timeline.of(context, "training", int(stops))
+    timeline = Timeline.of(context, "training", checkpoints or _affordable(charts))
     status = timeline.status
     if context.run.splits():
         scores = pick(timeline.clock, len(timeline), lambda i: _scores(context, timeline.kept[i]))
         status = np.stack([status, scores])
-    notes = left_out(context, 1) if chart in charts else []
-    if any(c.plane.kind != "whole" for c in charts):
-        notes.append(
-            "Rows are projected onto the plane that suits the trained network, at every epoch. "
-            "Where a slice's agreement is low, its background says little about the rows."
-        )
+    projected = any(c.plane.kind != "whole" for c in charts) and (
+        "Rows are projected onto the plane that suits the trained network, at every epoch. "
+        "Where a slice's agreement is low, its background says little about the rows."
+    )
     return Scene(
         "The network as it learns",
         "Training moves every neuron's line a little at each step, to lower the loss.",
         [*(_panel(c, timeline) for c in charts), timeline.loss_panel()],
-        [*legend(context), *timeline.keys],
-        widgets=[timeline.slider],
         status=status,
-        notes=small_print(context, *notes, flat=False),
+        notes=small_print(context, projected),
         film=timeline.film,
     )
 
@@ -71,7 +69,7 @@ def _scores(context: DenseContext, checkpoint: int) -> str:
             said.append(score_words(run, split, run.score_on(mask)))
         else:
             some, data = rows[sample(len(rows), most)], context.data
-            share = score(network.decide(data.X[some]), data.y[some], bool(network.classes))
+            share = run.target.score(network.decide(data.X[some]), data.y[some])
             said.append(
                 score_words(run, split, share) + (", by a sample" if len(rows) > most else "")
             )
@@ -104,8 +102,9 @@ def _panel(chart: Chart, timeline: Timeline) -> Panel:
                 share = chart.plane.measured(context.run.at(timeline.kept[i]), context.X).agreement
             return f"This slice now {agreement(context, share)}"
 
+        note = chart.note and pick(clock, count, agreed)
         return chart.panel(
-            marks, rows=dots(context, chart.xy), note=chart.note and pick(clock, count, agreed)
+            [marks, left_out(context, 1)], rows=keyed_dots(context, chart.xy), note=note
         )
 
     @cache
@@ -127,7 +126,7 @@ def _panel(chart: Chart, timeline: Timeline) -> Panel:
         xy = chart.place(chart.reach(rows, pick(clock, count, parameters.__getitem__)))
     return chart.panel(
         pick_marks(clock, count, lambda i: _scenery(chart, timeline.kept[i], window_at(i))),
-        rows=dots(context, xy),
+        rows=keyed_dots(context, xy),
         frame=Frame(pick(clock, count, window_at), margins=chart.frame.margins),
         note=pick(clock, count, lambda i: projection_note(chart.plane, values(i)))
         if len(context.X)

@@ -13,9 +13,8 @@ from planefold.scene.theme import ACCENT, INK, NONE, PAPER
 BAR_MARGINS = (10, 44, 10, 36)
 # Each bar has a line of height 1, in which its middle and its name stand at these heights.
 BAR_MIDDLE, BAR_NAME, BAR_THICKNESS = -0.23, 0.2, 0.34
-# A chart has room for at least the first, so that few bars are not fat. Past the second, a line is
-# too low for a name over its bar, so the two stand side by side.
-FEWEST_BARS, MOST_UNDER_NAMES = 5, 10
+# A chart has room for at least this many, so that a few bars are not fat.
+FEWEST_BARS = 5
 
 
 def frame_around(across: Numeric, heights: Numeric, margin: float = 0.07) -> Frame:
@@ -67,19 +66,27 @@ def line_chart(
     return part
 
 
-def bar_frame(low: Numeric, high: Numeric, count: int) -> Frame:
-    """The frame for `count` bars that lie between two values."""
-    if count > MOST_UNDER_NAMES:
-        low, high = low - 0.6 * (high - low), high + 0.2 * (high - low)
+def bar_frame(low: Numeric, high: Numeric, count: int, *, beside: bool = False) -> Frame:
+    """The frame for `count` bars that lie between two values. See `bar_chart` for `beside`."""
+    if beside:
+        low, high = low - 0.45 * (high - low), high + 0.2 * (high - low)
     return Frame((low, high, 0.45 - max(count, FEWEST_BARS), 0.55), margins=BAR_MARGINS)
 
 
 def bar_chart(
-    frame: Frame, ends: tuple[Numeric, Numeric], names: Numeric, amounts: Numeric, **style: Numeric
+    frame: Frame,
+    ends: tuple[Numeric, Numeric],
+    names: Numeric,
+    amounts: Numeric,
+    *,
+    beside: bool = False,
+    **style: Numeric,
 ) -> Part:
-    """Bars between `ends`, at heights 0, −1, −2 and so on. `style` is that of `Paths`."""
+    """Bars between `ends`, at heights 0, −1, −2 and so on. `style` is that of `Paths`.
+
+    Names and amounts stand over their bars, or `beside` them, which suits many short names.
+    """
     (start, end), y = ends, -np.arange(len(ends[1]), dtype=float)
-    beside = len(y) > MOST_UNDER_NAMES
     words, thickness = y + (BAR_MIDDLE if beside else BAR_NAME), BAR_THICKNESS * (1 + beside / 2)
     across = (start + 0 * end)[:, None] + (end - start)[:, None] * np.array([0, 1, 1, 0])
     up = y[:, None] + BAR_MIDDLE + thickness * np.array([-0.5, -0.5, 0.5, 0.5])

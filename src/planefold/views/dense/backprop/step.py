@@ -16,7 +16,7 @@ RATES = [float(f"{digit}e{-power}") for power in range(300) for digit in (3, 1)]
 
 @final
 @dataclass(frozen=True, eq=False)
-class Step:
+class Update:
     """`x` is (1, features), and `y` (1,) as in `Dataset.y`. `kind` names the loss."""
 
     network: Network

@@ -1,8 +1,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from itertools import chain
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
@@ -11,25 +10,17 @@ from planefold.errors import PlanefoldError
 from planefold.learning.losses import default_loss, row_losses, wanted
 from planefold.network import Network
 from planefold.numerals import amount
-from planefold.options import real
-from planefold.scene import (
-    Mark,
-    Panel,
-    Paths,
-    Points,
-    Scene,
-    pick_marks,
-    significant,
-)
+from planefold.options import Within, real
+from planefold.scene import Mark, Panel, Part, Paths, Points, Scene, pick_marks, significant
 from planefold.scene.theme import ACCENT, FAINT
-from planefold.views.dense.backprop.step import Step
+from planefold.views.dense.backprop.step import Update
 from planefold.views.dense_context import DenseContext
 from planefold.views.naming import class_name
 from planefold.views.needs import DENSE, Need, require
-from planefold.views.options import position
+from planefold.views.options import Name, position
 from planefold.views.parts.motion.stage_clock import StageClock
 from planefold.views.parts.wiring.diagram import Diagram
-from planefold.views.parts.wiring.signs import sign_colour, sign_keys
+from planefold.views.parts.wiring.signs import sign_colour
 from planefold.views.view import view
 from planefold.views.wording import layer_name, recipe
 
@@ -37,16 +28,17 @@ from planefold.views.wording import layer_name, recipe
 GLIDE = 7
 # The squares of gradients must stay finite.
 HUGE = 1e140
+SIGNED = "weight or gradient"
 
 
 @view(*DENSE)
 def backprop(
     context: DenseContext,
     *,
-    epoch: Any = None,
-    target: Any = None,
-    learning_rate: Any = None,
-    stage: Any = None,
+    epoch: Annotated[float, Within(0)] | None = None,
+    target: Name | None = None,
+    learning_rate: Annotated[float, Within(0, 1e12)] | None = None,
+    stage: float | None = None,
 ) -> Scene:
     """One step: values flow forward, the error appears, gradients flow back, and weights move.
 
@@ -66,53 +58,44 @@ def backprop(
                 "This row's gradients are too large to compute with. Change the units of the "
                 "data, or choose another row. Try graph for the forward pass alone."
             )
-    rate = (
-        step.safe_rate if learning_rate is None else real("learning_rate", learning_rate, 0, 1e12)
-    )
+    rate = step.safe_rate if learning_rate is None else learning_rate
     diagram, count = Diagram(context, step.x[0], roomy=True), len(context.network.layers)
     last = 2 * count + 2
     clock = StageClock.of(stage, last - 1, last, 2)
+    told = clock.of_stage(_told(context, step, rate))
     return Scene(
         "One step of learning",
         "Values flow forward and give an error. Gradients flow back: each says how fast the loss "
         "rises with a weight, which then moves the other way.",
         [_forward(diagram, step, rate, clock.done), _backward(diagram, step, clock.done)],
-        sign_keys("weight or gradient"),
         widgets=[clock.slider],
-        status=np.stack(
-            [
-                clock.of_stage(_told(context, step, rate)),
-                np.array(f"{which} {_outcome(step, rate)}"),
-            ]
-        ),
+        status=np.stack([told, np.array(f"{which} {_outcome(step, rate)}")]),
         notes=[
             *when,
             "The gradient by a circle is that of its sum, and so of its bias.",
             "Widths and fillings are scaled layer by layer.",
             "This is plain gradient descent on one row, in the data's own units.",
-            *diagram.notes,
             recipe(context),
         ],
         film=clock.film,
     )
 
 
-def _at_epoch(context: DenseContext, epoch: Any) -> tuple[DenseContext, list[str]]:
+def _at_epoch(context: DenseContext, epoch: float | None) -> tuple[DenseContext, list[str]]:
     """The context with earlier weights, as a trained network has little error left to show."""
     if epoch is None and not context.run.history:
         return context, []
     if epoch is not None:
         require(context.run, "backprop with an epoch", Need.HISTORY)
-    history = context.run.history
-    assert history
-    index = int(np.abs(history.epochs - real("epoch", epoch or 0, 0, 1e12)).argmin())
+    history = context.history
+    index = int(np.abs(history.epochs - (epoch or 0)).argmin())
     run = replace(context.run, model=context.run.at(index))
     choices = replace(context.choices, plane=context.plane, names=context.names[1:])
     note = f"The weights are those of epoch {history.epochs[index]:,.6g}"
     return replace(context, run=run, choices=choices), [f"{note}. Neurons have their final names."]
 
 
-def _lesson(context: DenseContext, target: Any) -> tuple[Step, str]:
+def _lesson(context: DenseContext, target: Name | None) -> tuple[Update, str]:
     """The row to learn from and its right answer, with a sentence that says what they are."""
     network, data = context.network, context.run.data
     if not network.classes and network.sizes[-1] > 1:
@@ -125,9 +108,8 @@ def _lesson(context: DenseContext, target: Any) -> tuple[Step, str]:
         rows = np.array([context.row])
     elif data and not context.choices.x:
         rows = context.shown[context.near]
-        losses = row_losses(
-            network, network.trace(data.X[rows])[-1][0], wanted(network, data.y[rows]), kind
-        )
+        sums = network.trace(data.X[rows])[-1][0]
+        losses = row_losses(network, sums, wanted(network, data.y[rows]), kind)
         rows = rows[np.argsort(losses, kind="stable")[len(rows) * 9 // 10 :]]
         x = data.X[rows[0]]
     elif data:
@@ -136,12 +118,10 @@ def _lesson(context: DenseContext, target: Any) -> tuple[Step, str]:
         # Inputs of zero would give the first layer no gradient.
         x = context.domain.snap(context.ranges @ [0.25, 0.75])
     who, why = f"row {data.row_numbers[rows[0]]}" if data and len(rows) else "X", ""
-    if target is not None:
-        y = (
-            position("class", target, network.classes)
-            if network.classes
-            else real("target", target)
-        )
+    if target is not None and network.classes:
+        y: float = position("class", target, network.classes)
+    elif target is not None:
+        y = real("target", target)
     elif data and len(rows):
         y = data.y[rows[0]]
     else:
@@ -149,15 +129,15 @@ def _lesson(context: DenseContext, target: Any) -> tuple[Step, str]:
         y = np.argsort(-scores)[1] if network.classes else scores[0] + 1
     answer = class_name(context.run, int(y)) if network.classes else amount(y)
     said = f"The right answer for {who} is {answer}{why}."
-    return Step(network, x[None], np.array([y]), kind), said
+    return Update(network, x[None], np.array([y]), kind), said
 
 
-def _outcome(step: Step, rate: float) -> str:
+def _outcome(step: Update, rate: float) -> str:
     before, after = step.loss(), step.loss(rate)
     return f"A step at rate {rate:g} takes its loss from {amount(before)} to {amount(after)}."
 
 
-def _told(context: DenseContext, step: Step, rate: float) -> list[str]:
+def _told(context: DenseContext, step: Update, rate: float) -> list[str]:
     """What happens in the move that ends at each stage."""
     network = context.network
     layers = [layer_name(network, d) for d in range(1, len(network.layers) + 1)]
@@ -191,13 +171,11 @@ def _pulses(diagram: Diagram, depth: int, share: Numeric, sizes: Array) -> Mark:
     """Beads on their way along the edges, each as large as what it carries."""
     sizes = np.abs(diagram.drawn(depth, sizes))
     start, end = diagram.lines(depth).transpose(1, 0, 2)
-    beads = start + share * (end - start)
-    return Points(
-        beads, ACCENT, 3 + 7 * sizes / (sizes.max() or 1), alpha=(share > 0) * (share < 1)
-    )
+    beads, moving = start + share * (end - start), (share > 0) * (share < 1)
+    return Points(beads, ACCENT, 3 + 7 * sizes / (sizes.max() or 1), alpha=moving)
 
 
-def _forward(diagram: Diagram, step: Step, rate: float, done: Callable[[int], Numeric]) -> Panel:
+def _forward(diagram: Diagram, step: Update, rate: float, done: Callable[[int], Numeric]) -> Panel:
     depths, values = range(1, len(diagram.units)), step.values(step.network)
     moved = cache(lambda i: step.moved(rate * i / (GLIDE - 1)))
     glide = np.floor(done(2 * len(depths) + 2) * (GLIDE - 1) + 0.5)
@@ -205,24 +183,22 @@ def _forward(diagram: Diagram, step: Step, rate: float, done: Callable[[int], Nu
     def live(draw: Callable[[Network], list[Mark]]) -> list[Mark]:
         return pick_marks(glide, GLIDE, lambda i: draw(moved(i)))
 
-    def column(depth: int) -> tuple[list[Mark], list[Mark]]:
-        layer = step.network.layers[depth - 1]
-        edges = live(lambda network: diagram.edges(depth, network.layers[depth - 1].weights))
-        pulses = _pulses(diagram, depth, done(depth), values[depth - 1][:, None] * layer.weights)
-        nodes = live(lambda network: diagram.nodes(depth, step.values(network)[depth]))
+    def edges(depth: int) -> Part:
+        carried = values[depth - 1][:, None] * step.network.layers[depth - 1].weights
+        lines = live(lambda network: diagram.edges(depth, network.layers[depth - 1].weights))
+        return [lines, _pulses(diagram, depth, done(depth), carried)]
+
+    def nodes(depth: int) -> Part:
+        circles = live(lambda network: diagram.nodes(depth, step.values(network)[depth]))
         biases = live(lambda network: diagram.biases(depth, network.layers[depth - 1].bias))
-        return [*edges, pulses], [
-            *_faded(nodes, done(depth) > 0.85),
-            *diagram.captions(depth),
-            *biases,
-        ]
+        return [_faded(circles, done(depth) > 0.85), diagram.captions(depth), biases]
 
-    under, over = (list(chain(*part)) for part in zip(*map(column, depths), strict=True))
-    inputs = [*diagram.nodes(0, values[0]), *diagram.captions(0)]
-    return diagram.panel([*under, *diagram.blanks(), *inputs, *over], "Forward: weights and values")
+    inputs = [diagram.nodes(0, values[0]), diagram.captions(0)]
+    parts = [*map(edges, depths), diagram.blanks(), inputs, *map(nodes, depths)]
+    return diagram.panel(parts, "Forward: weights and values", SIGNED)
 
 
-def _backward(diagram: Diagram, step: Step, done: Callable[[int], Numeric]) -> Panel:
+def _backward(diagram: Diagram, step: Update, done: Callable[[int], Numeric]) -> Panel:
     count = len(step.deltas)
     under: list[Mark] = []
     over = [*diagram.nodes(0, step.values(step.network)[0]), *diagram.captions(0)]
@@ -238,4 +214,4 @@ def _backward(diagram: Diagram, step: Step, done: Callable[[int], Numeric]) -> P
         texts = diagram.subscripts(depth, significant(own), sign_colour(own), f"deltas {depth}")
         over += _faded([*diagram.discs(depth, own / (np.abs(own).max() or 1)), *texts], arrived)
         over += diagram.captions(depth)
-    return diagram.panel([*under, *diagram.blanks(), *over], "Backward: gradients of the loss")
+    return diagram.panel([under, diagram.blanks(), over], "Backward: gradients of the loss", SIGNED)

@@ -6,14 +6,16 @@ from planefold.arrays import Array
 from planefold.geometry.statistics import evenly
 from planefold.options import real
 from planefold.run.run import Run
-from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, Scene, Text
+from planefold.scene import Frame, Key, Panel, Part, Points, Scene, Text, keyed
 from planefold.scene.panel import around
-from planefold.scene.shapes import labels, pair, segments
-from planefold.scene.theme import ACCENT, INK, MUTED, NEGATIVE, PAPER, POSITIVE, class_colour
+from planefold.scene.part import notes_of
+from planefold.scene.shapes import labels, pair
+from planefold.scene.theme import ACCENT, MUTED, NEGATIVE, PAPER, POSITIVE, class_colour
 from planefold.views.context import ViewContext
 from planefold.views.dense.health.recorded import space_health
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import Need, require
+from planefold.views.parts.charts import line_chart, rule
 from planefold.views.parts.layers.wording import pooling_notes
 from planefold.views.view import view
 from planefold.views.wording import counted, recipe
@@ -48,27 +50,26 @@ def health(context: ViewContext, *, epoch: float | None = None) -> Scene:
     cut = "a linear classifier" if run.classes else "a linear fit"
     scored = "cross-validated" if report.is_cross_validated else "scored on its own rows"
     sampled = f"a sample of {report.rows:,}" if report.rows < len(data) else f"all {len(data):,}"
-    notes = [
+    notes: list[Part] = [
         f"A straight cut, or linear probe, is {cut} on a layer's outputs, {scored}.",
         f"Measured on {sampled} rows, whether trained on or not.",
+        not data.label and "The rows have no labels, so the model's own answers stand in.",
     ]
-    if not data.label:
-        notes.append("The rows have no labels, so the model's own answers stand in.")
     if report.layers and isinstance(context, DenseContext):
-        panels, keys, explained = _network_health(report)
-        notes += [*explained, recipe(context)]
+        panels, keys = _network_health(report), list[Key]()
+        notes.append(recipe(context))
     else:
         panels, keys = space_health(run)
-        notes += pooling_notes(run.spaces)
+        notes.append(pooling_notes(run.spaces))
     faults = [str(fault) for fault in report.findings]
     found = counted(len(faults), "fault") if faults else "no fault"
     return Scene(
-        f"The {'network' if run.is_dense else 'model'}'s health{when}: {found} found",
+        f"The {run.model.noun}'s health{when}: {found} found",
         "A layer helps when a straight cut does better after it than before it.",
         panels,
         keys,
         status=np.array(faults) if faults else report.verdict,
-        notes=notes,
+        notes=notes_of(notes),
     )
 
 
@@ -79,20 +80,13 @@ def _nearest_checkpoint(run: Run, epoch: float) -> int:
     return int(np.abs(epochs - real("epoch", epoch, 0, float(epochs[-1]))).argmin())
 
 
-def _network_health(report: Health) -> tuple[list[Panel], list[Key], list[str]]:
-    """The panels and keys for a dense network, and what each state of a neuron means."""
-    cuts, keys = _separation(report)
-    states = [_states(layer) for layer in report.layers[:-1]]
-    seen = sorted({int(state) for layer in states for state in layer})
-    panels, names = [cuts], list(STATES)
-    if states:
-        panels.append(_neurons(report, states))
-    keys += [
-        Key.point(f"{names[s]} neuron", fill=STATE_COLOURS[s], shape=STATE_SHAPES[s]) for s in seen
-    ]
+def _network_health(report: Health) -> list[Panel]:
+    panels = [_separation(report)]
+    if len(report.layers) > 1:
+        panels.append(_neurons(report))
     if any(fault.kind in ("vanishing", "exploding") for fault in report.findings):
         panels.append(_signal(report))
-    return panels, keys, [STATES[names[state]] for state in seen if state]
+    return panels
 
 
 def _states(layer: LayerHealth) -> Array:
@@ -109,40 +103,31 @@ def _columns(first: int, last: int, output: int) -> tuple[Array, list[str]]:
     return places, [ends.get(place, f"{word}{place}") for place in places]
 
 
-def _separation(report: Health) -> tuple[Panel, list[Key]]:
-    classifies, scores = bool(report.target.classes), np.array(report.separation)
-    last = len(scores) - 1
-
-    def said(score: float) -> str:
-        return report.target.write_score(score)
-
-    frame = Frame((-0.5, last + 0.5, -0.04, 1.1))
+def _separation(report: Health) -> Panel:
+    target, scores = report.target, np.array(report.separation)
+    last, said = len(scores) - 1, target.write_score
+    frame, few = Frame((-0.5, last + 0.5, -0.04, 1.1)), evenly(last + 1, 8)
     xy, levels = pair(np.arange(last + 1), scores), np.array([report.score, report.guess])
-    across = segments(pair(-0.5, levels), pair(last + 0.5, levels))
-    few = evenly(last + 1, 8)
     places = xy[few, None] + np.array([[0, 14], [0, -14], [-14, 14], [14, -14]]) * frame.unit
     dense = np.linspace(0, last, 200)
     lines = np.vstack([pair(dense, np.interp(dense, *xy.T)), *pair(dense, levels[:, None])])
-    marks: list[Mark] = [
-        Paths(across, np.array([ACCENT, MUTED]), 1.4, dash=np.array([0, 3]), name="levels"),
-        Paths(xy[None], INK, 2),
-        Points(xy, INK, 9 if last < 16 else 6, stroke=PAPER, name="separation"),
+    across = rule(frame, np.array([ACCENT, MUTED]), 1.4, y=levels, dash=np.array([0, 3]))
+    size = 9 if last < 16 else 6
+    parts: Part = [
+        keyed(across, f"the network ({said(levels[0])})", f"always one answer ({said(levels[1])})"),
+        line_chart(*xy.T, keys=["a straight cut"], dots=size, name="separation"),
         labels(frame, places, [said(score) for score in scores[few]], lines, [], 11, bold=1),
     ]
-    keys = [
-        Key.line("a straight cut", INK),
-        Key.line(f"the network ({said(report.score)})", ACCENT, 1.4),
-        Key.line(f"always one answer ({said(report.guess)})", MUTED, 1.4, dash=3),
-    ]
-    title = "How well a straight cut " + ("parts the classes" if classifies else "fits the values")
-    axes = ("where the cut is made", "rows right" if classifies else "R²")
-    ticks = (_columns(0, last, last), SHARES if classifies else None)
-    return Panel(frame, marks, title, axes, ticks=ticks), keys
+    aim = "parts the classes" if target.classes else "fits the values"
+    axes, ticks = ("where the cut is made", target.axis), _columns(0, last, last)
+    title = f"How well a straight cut {aim}"
+    return Panel(frame, parts, title, axes, ticks=(ticks, SHARES if target.classes else None))
 
 
-def _neurons(report: Health, by_layer: list[Array]) -> Panel:
+def _neurons(report: Health) -> Panel:
     """A dot for each hidden neuron, as high as the share of rows that turn it on."""
     layers = report.layers[:-1]
+    by_layer = [_states(layer) for layer in layers]
     widths = np.array([len(layer.active) for layer in layers])
     states, names = np.concatenate(by_layer), list(STATES)
     x = np.concatenate(
@@ -150,17 +135,13 @@ def _neurons(report: Health, by_layer: list[Array]) -> Panel:
     )
     xy = pair(x, np.concatenate([layer.active for layer in layers]))
     size = np.clip(34 / len(x) ** 0.35, 3.5, 12)
-    marks: list[Mark] = [
-        Points(
-            xy,
-            STATE_COLOURS[states],
-            size,
-            shape=STATE_SHAPES[states],
-            stroke=PAPER,
-            width=0.5,
-            name="neurons",
+    look = {"shape": STATE_SHAPES[states], "stroke": PAPER, "width": 0.5}
+    marks: list[Part] = [Points(xy, STATE_COLOURS[states], size, name="neurons", **look)]
+    for state in np.unique(states):
+        key = Key.point(
+            f"{names[state]} neuron", fill=STATE_COLOURS[state], shape=STATE_SHAPES[state]
         )
-    ]
+        marks += [key, STATES[names[state]]]
     totals = [f"{n:,} {names[state]}" for state, n in enumerate(np.bincount(states)) if n]
     if len(layers) < MOST_LABELLED:
         # Over each layer, its commonest ill.
@@ -169,9 +150,7 @@ def _neurons(report: Health, by_layer: list[Array]) -> Panel:
         middles = np.arange(len(layers)) + 1.0
         counts = [f"{row[w]:,} of {row.sum():,}" for row, w in zip(tallies, worst, strict=True)]
         for words, up in (counts, 7), ([names[state] for state in worst], -6):
-            marks.append(
-                Text(pair(middles, 1.1), words, STATE_COLOURS[worst], 11, align=0.5, offset=(0, up))
-            )
+            marks.append(Text(pair(middles, 1.1), words, STATE_COLOURS[worst], 11, offset=(0, up)))
     return Panel(
         Frame((0.5, len(layers) + 0.5, -0.04, 1.17)),
         marks,
@@ -190,12 +169,12 @@ def _power_of_ten(power: int) -> str:
 def _signal(report: Health) -> Panel:
     """How much the sums vary from row to row, on a log scale."""
     powers = np.log10(np.maximum([layer.spread for layer in report.layers], 1e-30))
-    xy, last = pair(np.arange(len(powers)) + 1.0, powers), len(powers)
+    last = len(powers)
     low, high = around(np.append(powers, [-1, 1])[:, None])
     marked = np.arange(np.ceil(low), high, np.ceil((high - low) / 7))
     return Panel(
         Frame((0.5, last + 0.5, low, high)),
-        [Paths(xy[None], INK, 2), Points(xy, INK, 7, stroke=PAPER, name="spread")],
+        line_chart(np.arange(last) + 1, powers, dots=7, name="spread"),
         "The signal's strength",
         ("layer", "spread of a neuron's sum (log scale)"),
         ticks=(_columns(1, last, last), (marked, [_power_of_ten(int(power)) for power in marked])),

@@ -44,17 +44,16 @@ class NeuronModel:
 
     @cached_property
     def shown(self) -> Array:
-        """The inputs that get controls: those that sway this neuron most.
+        """The inputs that get controls: those that move this neuron's sum most.
 
         Of a column's categories only X's own is offered, so that no two can be on at once.
         """
-        sway = (
-            np.ptp(self.context.values[self.depth - 1], axis=0) * self.layer.weights.T[self.index]
-        )
+        spans = np.ptp(self.context.values[self.depth - 1], axis=0)
+        effects = spans * self.layer.weights[:, self.index]
         offered, encoder = ~self._flags, self.context.network.input_map
         if encoder and self.depth == 1:
             offered |= (self._at_x > 0) & ~np.isin(encoder.owners, encoder.owners[offered])
-        order = np.argsort(-np.abs(sway), kind="stable")
+        order = np.argsort(-np.abs(effects), kind="stable")
         return np.sort(order[offered[order] | ~offered.any()][:MOST_INPUTS])
 
     @property
@@ -178,14 +177,14 @@ class NeuronModel:
         return (self.inputs - self.ranges[:, 0]) / np.ptp(self.ranges, axis=1)
 
     @cached_property
-    def _sway(self) -> float:
+    def _largest_effect(self) -> float:
         """The most that one input moves the sum."""
         return float(np.abs(default_value(self.weights) * np.ptp(self.ranges, axis=1)).max() or 1)
 
     @cached_property
     def strengths(self) -> Numeric:
         """Each weight's effect, where the largest starts at 1."""
-        return np.abs(self.weights) * np.ptp(self.ranges, axis=1) / self._sway
+        return np.abs(self.weights) * np.ptp(self.ranges, axis=1) / self._largest_effect
 
     @property
     def widgets(self) -> list[Widget]:
@@ -195,12 +194,12 @@ class NeuronModel:
                 self._input_controls, self.names, self.ranges, self._flags[self.shown], strict=True
             )
         ]
-        reaches = 2 * self._sway / np.ptp(self.ranges, axis=1)
+        reaches = 2 * self._largest_effect / np.ptp(self.ranges, axis=1)
         weights = [
             _slider(value, f"weight of {name}", -reach, reach)
             for value, name, reach in zip(self._weight_controls, self.names, reaches, strict=True)
         ]
-        reach = max(2 * self._sway, 1.5 * abs(float(default_value(self._level))))
+        reach = max(2 * self._largest_effect, 1.5 * abs(float(default_value(self._level))))
         label, shown = ("threshold", -self.bias) if self.by_threshold else ("bias", self.bias)
         level = _slider(self._level, label, -reach, reach, shown if self.pivot.any() else None)
         return [*inputs, *weights, level]

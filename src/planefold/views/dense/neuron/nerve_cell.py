@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.scene import Frame, Mark, Panel, Paths, Points, Text
+from planefold.scene import Frame, Panel, Part, Paths, Points, Text
 from planefold.scene.shapes import pair, segments
 from planefold.scene.theme import ACCENT, FAINT, GRID, INK, MUTED, NONE, PAPER, signed
 from planefold.scene.words import shorten
 from planefold.views.dense.neuron.model import NeuronModel
-from planefold.views.parts.wiring.signs import sign_colour
+from planefold.views.parts.wiring.signs import sign_colour, sign_keys
 
 SIZE = (420, 300)
 BODY, AXON_END = np.array([190.0, 142.0]), 366
@@ -45,7 +45,9 @@ def nerve_cell(model: NeuronModel) -> Panel:
     ends, flesh = np.array([path[-1] for path, _ in twigs]), signed(0.17)
     fibres = segments(pair(8, synapses[:, 1]), synapses)
     colour, lit = sign_colour(model.weights), 0.25 + 0.75 * model.levels
-    marks: list[Mark] = [
+    sizes = 7 + 6 * np.minimum(model.strengths, 1.6)
+    marks: list[Part] = [
+        [sign_keys(), "The likeness to a nerve cell is loose."],
         # Every outline goes under every filling, so that the parts merge into one shape.
         Paths(pieces, MUTED, widths + 2),
         Paths(body[None], MUTED, 2),
@@ -61,14 +63,7 @@ def nerve_cell(model: NeuronModel) -> Panel:
         Points(ends, flesh, 8, shape=0, stroke=MUTED),
         Points(ends, ACCENT, 8, alpha=model.firing),
         Paths(fibres, colour, 2, alpha=lit),
-        Points(
-            synapses,
-            colour,
-            7 + 6 * np.minimum(model.strengths, 1.6),
-            shape=0,
-            stroke=PAPER,
-            name="synapses",
-        ),
+        Points(synapses, colour, sizes, stroke=PAPER, name="synapses"),
     ]
     names = [shorten(name, x - 18, 11) for name, x in zip(model.names, synapses[:, 0], strict=True)]
     marks.append(Text(fibres[:, 0], names, INK, 11, align=0, offset=(0, 10), halo=1))

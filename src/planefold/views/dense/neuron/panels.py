@@ -1,6 +1,5 @@
 """One neuron, four ways: its wiring, truth table, line and activation."""
 
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -12,6 +11,7 @@ from planefold.scene import (
     Key,
     Mark,
     Panel,
+    Part,
     Paths,
     Points,
     Text,
@@ -21,6 +21,7 @@ from planefold.scene import (
 )
 from planefold.scene.numerals import trimmed
 from planefold.scene.panel import around
+from planefold.scene.part import items_of
 from planefold.scene.shapes import (
     QUARTER_TURN,
     UNIT_SQUARE,
@@ -35,9 +36,11 @@ from planefold.scene.theme import ACCENT, FAINT, INK, MUTED, NONE, PAPER, POSITI
 from planefold.scene.words import shorten
 from planefold.views.dense.neuron.model import NeuronModel
 from planefold.views.dense.neuron.nerve_cell import SIZE
+from planefold.views.parts.charts import line_chart, rule
 from planefold.views.parts.rows import pointer
-from planefold.views.parts.rows.dots import dots
-from planefold.views.parts.wiring.signs import sign_colour
+from planefold.views.parts.rows.dots import keyed_dots
+from planefold.views.parts.wiring.signs import sign_colour, sign_keys
+from planefold.views.wording import rows_note
 
 
 def wiring(model: NeuronModel) -> Panel:
@@ -54,14 +57,10 @@ def wiring(model: NeuronModel) -> Panel:
     fullness = np.concatenate([model.levels, np.stack([0 * model.firing, model.firing])])
     word, value = ("threshold ", model.threshold) if model.by_threshold else ("bias ", model.bias)
     more = f"+ {trimmed(model.rest)} from {model.others:,} more inputs" if model.others else ""
+    lit, holder = 0.35 + 0.5 * model.levels, gate if model.by_threshold else total
     headings = pair(np.array([50, middles[0, 0], 212, 296, 378]), 16)
     marks: list[Mark] = [
-        Paths(
-            segments(inputs, total),
-            colour,
-            0.6 + 4 * model.strengths,
-            alpha=0.35 + 0.5 * model.levels,
-        ),
+        Paths(segments(inputs, total), colour, 0.6 + 4 * model.strengths, alpha=lit),
         arrows(frame, np.vstack([total, gate]), np.vstack([gate, output]) - [22, 0], MUTED),
         Paths(box[None], MUTED, 1.1, fill=PAPER),
         Paths(icon[None], INK, 1.8),
@@ -73,18 +72,11 @@ def wiring(model: NeuronModel) -> Panel:
         Text(inputs, [shorten(n, 96, 11) for n in model.names], INK, 11, offset=(0, 25), halo=1),
         Text(output, shorten(model.name, 80, 11), INK, 11, offset=(0, 31)),
         Text(gate, shorten(model.layer.function.label, 78, 11), INK, 11, offset=(0, 31)),
-        Text(
-            gate if model.by_threshold else total,
-            join(word, trimmed(value)),
-            INK,
-            11,
-            offset=(0, -40),
-            halo=1,
-        ),
+        Text(holder, join(word, trimmed(value)), INK, 11, offset=(0, -40), halo=1),
         Text(total, more.replace("+ −", "− "), MUTED, 11, align=0.15, offset=(0, -56)),
         Text(headings, ["inputs", "weights", "sum", "activation", "output"], INK, 11, bold=1),
     ]
-    return Panel(frame, marks, "An artificial neuron")
+    return Panel(frame, [marks, sign_keys()], "An artificial neuron")
 
 
 def _cases(model: NeuronModel) -> Array:
@@ -130,16 +122,16 @@ def line(model: NeuronModel) -> Panel:
     along = (ends[0, 1] - ends[0, 0]) / frame.unit
     feet = ends[0, 0] + np.array([[0.12], [0.5], [0.88]]) * (ends[0, 1] - ends[0, 0])
     tips = feet + (along / length(along))[None] @ QUARTER_TURN * 16 * frame.unit
-    marks: list[Mark] = [
+    parts: Part = [
         Paths(ends, INK, 2, alpha=crosses, name="line"),
         arrows(frame, feet, tips, INK, 6, alpha=crosses[0]),
+        count <= 2 and _rows(model, flat),
+        pointer.marker((model.inputs[None] @ flat)[0], frame),
     ]
-    if count <= 2:
-        marks += _rows(model, flat)
     ticks = (np.arange(2), ["0", "1"]) if model.is_binary else None
     return Panel(
         frame,
-        [*marks, *pointer.marker((model.inputs[None] @ flat)[0], frame)],
+        parts,
         "Its line" if count > 1 else "Its cut point",
         (model.names[axes[0]], model.names[axes[1]] if count > 1 else None),
         ticks=(ticks, ticks),
@@ -148,23 +140,23 @@ def line(model: NeuronModel) -> Panel:
     )
 
 
-def _rows(model: NeuronModel, axes: Array) -> list[Points]:
+def _rows(model: NeuronModel, axes: Array) -> Part:
     """The data; or for a gate every case, filled if it fires."""
     context = model.context
     if model.is_binary:
         fill = np.where(model.excess(_cases(model)) > 0, POSITIVE, PAPER)
-        size = 14 if len(axes) == 3 else 27
+        size, states = 14 if len(axes) == 3 else 27, {"fires": POSITIVE, "stays quiet": PAPER}
         return [
-            Points(
-                _cases(model) @ axes, fill, size, shape=0, stroke=POSITIVE, width=1.5, name="cases"
-            )
+            Points(_cases(model) @ axes, fill, size, stroke=POSITIVE, width=1.5, name="cases"),
+            [Key.point(label, fill=colour, stroke=POSITIVE) for label, colour in states.items()],
         ]
-    if model.others:  # The line holds only for X's other inputs, which the rows do not share.
+    # The line holds only for X's other inputs, which the rows do not share.
+    if model.others or not len(context.X):
         return []
     xy = context.network.values(context.X)[model.depth - 1][:, model.shown] @ axes
     if len(axes) == 1:
         xy[:, 1] = np.random.default_rng(0).uniform(-0.3, 0.3, len(xy))
-    return [dots(context, xy)]
+    return [keyed_dots(context, xy), rows_note(context)]
 
 
 def _plane(model: NeuronModel) -> Panel:
@@ -184,45 +176,36 @@ def _plane(model: NeuronModel) -> Panel:
     span = np.ptp(model.ranges, axis=1)
     normal = model.weights * span
     step = 0.3 * span * normal / np.sqrt(np.sum(normal * normal) + 1e-300)
-    marks: list[Mark] = [
-        Paths(
-            solid.project(outline)[None],
-            INK,
-            1.4,
-            alpha=met > 0,
-            fill=POSITIVE,
-            tint=0.2,
-            name="plane",
-        ),
+    look = {"alpha": met > 0, "fill": POSITIVE, "tint": 0.2}
+    parts: Part = [
+        Paths(solid.project(outline)[None], INK, 1.4, name="plane", **look),
         solid.arrows(middle[None], (middle + step)[None], alpha=met > 0, width=1.5),
-        *map(solid.show, _rows(model, np.eye(3))),
-        *pointer.marker(solid.project(model.inputs[None])[0]),
+        [solid.show(i) if isinstance(i, Points) else i for i in items_of(_rows(model, np.eye(3)))],
+        pointer.marker(solid.project(model.inputs[None])[0]),
     ]
-    return solid.panel(marks, "Its plane", note="It fires on the arrow's side")
-
-
-def activation_keys(model: NeuronModel) -> list[Key]:
-    """Its own activation, and then those that it is set against."""
-    own = model.layer.function.label
-    rivals = [name for name in ("step", "sigmoid") if name != own]
-    dashes = {"step": 2, "sigmoid": 5}
-    return [Key.line(own, INK, 2.2), *(Key.line(n, MUTED, 1.4, dash=dashes[n]) for n in rivals)]
+    return solid.panel(parts, "Its plane", note="It fires on the arrow's side")
 
 
 def activation(model: NeuronModel) -> Panel:
     excess = model.excess(model.inputs)
     reach = np.maximum(6, 1.15 * np.abs(excess))
     z = np.concatenate([np.linspace(-1, 0, 60) ** 3, np.linspace(1e-4, 1, 60) ** 3]) * reach
-    own, keys = model.activate(z, model.inputs), activation_keys(model)
-    rivals = {"step": (z > 0) * 1.0, "sigmoid": sigmoid(z)}
+    own, label = model.activate(z, model.inputs), model.layer.function.label
+    rivals = {"step": ((z > 0) * 1.0, 2), "sigmoid": (sigmoid(z), 5)}
+    rivals.pop(label, None)
     low, high = np.minimum(np.min(own), 0), np.maximum(np.max(own), 1)
     pad = 0.08 * (high - low)
     frame = Frame((model.threshold - reach, model.threshold + reach, low - pad, high + pad))
     x, at = z + model.threshold, pair(model.total(model.inputs), model.output)
-    marks: list[Mark] = [
-        replace(key.mark, xy=pair(x, rivals.get(key.label, own))[None], name=key.label)
-        for key in reversed(keys)
+    parts: Part = [
+        [
+            line_chart(x, y, MUTED, 1.4, keys=[name], dash=dash, name=name)
+            for name, (y, dash) in rivals.items()
+        ],
+        line_chart(x, own, INK, 2.2, keys=[label], name=label),
+        [rule(frame, x=at[0]), pointer.marker(at)],
     ]
-    marks += [Paths(pair(at[0], frame.window[2:])[None], ACCENT, 1.2), *pointer.marker(at)]
-    title = "Step against sigmoid" if len(keys) == 2 else "Its activation, against step and sigmoid"
-    return Panel(frame, marks, title, ("sum", "output"))
+    title = (
+        "Step against sigmoid" if len(rivals) == 1 else "Its activation, against step and sigmoid"
+    )
+    return Panel(frame, parts, title, ("sum", "output"))

@@ -1,45 +1,34 @@
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from planefold.arrays import Numeric
 from planefold.errors import PlanefoldError
-from planefold.options import flag, items
-from planefold.scene import Key, Panel, Scene, join
+from planefold.scene import Panel, Part, Scene, join
 from planefold.scene.numerals import trimmed
-from planefold.scene.solid import angles, spin
-from planefold.scene.theme import PAPER, POSITIVE
+from planefold.scene.part import notes_of
 from planefold.views.dense.neuron.model import NeuronModel
 from planefold.views.dense.neuron.nerve_cell import nerve_cell
-from planefold.views.dense.neuron.panels import (
-    activation,
-    activation_keys,
-    line,
-    truth_table,
-    wiring,
-)
+from planefold.views.dense.neuron.panels import activation, line, truth_table, wiring
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE
-from planefold.views.options import layer_number, position
+from planefold.views.options import Name, layer_number, position
 from planefold.views.parts.maps.neuron_lines import drawn_neurons
-from planefold.views.parts.rows.dots import legend
 from planefold.views.parts.rows.thinning import thinned
-from planefold.views.parts.wiring.signs import sign_keys
 from planefold.views.view import view
-from planefold.views.wording import counted, layer_name, recipe, rows_note
+from planefold.views.wording import counted, layer_name, recipe
 
-MOST_ROWS = 600
+MOST_DRAWN = 600
 
 
 @view(*DENSE)
 def neuron(
     context: DenseContext,
     *,
-    layer: Any = 1,
-    neuron: Any = 1,
-    threshold: Any = None,
-    parts: Any = None,
+    layer: int = 1,
+    neuron: Name = 1,
+    threshold: bool | None = None,
+    parts: tuple[Name, ...] | None = None,
 ) -> Scene:
     """One neuron on a bench, beside a nerve cell. With no run, it decides on going to a match.
 
@@ -47,38 +36,25 @@ def neuron(
     to pass, which is the default for a step. `parts` picks panels from cell, wiring, table, line
     and activation.
     """
-    context = thinned(context, MOST_ROWS)
+    context = thinned(context, MOST_DRAWN)
     depth = layer_number(context.network, layer)
     index = position("neuron", neuron, context.names[depth])
     steps = context.network.layers[depth - 1].activation == "step"
-    model = NeuronModel(
-        context, depth, index, steps if threshold is None else flag("threshold", threshold)
-    )
+    model = NeuronModel(context, depth, index, steps if threshold is None else threshold)
     offered = _offered(model)
     names = list(offered)
-    wanted = names if parts is None else items(parts)
+    wanted = names if parts is None else parts
     chosen = [names[position("part for this neuron", part, names)] for part in wanted]
     if not chosen:
         raise PlanefoldError(f"parts is empty. Choose from: {', '.join(names)}.")
-    keys = sign_keys() if {"cell", "wiring"} & {*chosen} else []
-    keys += activation_keys(model) if "activation" in chosen else []
-    notes, placed = [], "line" in chosen and len(model.names) <= 3
-    if placed and model.is_binary:
-        fills = (("fires", POSITIVE), ("stays quiet", PAPER))
-        keys += [Key.point(label, fill=fill, stroke=POSITIVE) for label, fill in fills]
-    elif placed and len(context.X) and not model.others:
-        keys, notes = legend(context) + keys, rows_note(context)
-    if model.others:
-        notes.append(f"X fixes its {counted(model.others, 'other input')}.")
-    if model.pivot.any():
-        notes.append("Changing a weight moves the bias too, so that the line turns about the data.")
-    if "cell" in chosen:
-        notes.append("The likeness to a nerve cell is loose.")
-    alone, turns = context.network.hyperplanes == 1, placed and len(model.names) == 3
+    notes: Part = [
+        model.others > 0 and f"X fixes its {counted(model.others, 'other input')}.",
+        model.pivot.any()
+        and "Changing a weight moves the bias too, so that the line turns about the data.",
+    ]
+    where = f": {model.name}, in {layer_name(context.network, depth)}"
     return Scene(
-        "One neuron"
-        if alone
-        else f"One neuron: {model.name}, in {layer_name(context.network, depth)}",
+        "One neuron" if context.network.hyperplanes == 1 else f"One neuron{where}",
         "It multiplies each input by a weight and adds them up. "
         + (
             "It fires when that sum is above its threshold, which is minus its bias."
@@ -86,12 +62,10 @@ def neuron(
             else "It adds its bias, and its activation turns that sum into its output."
         ),
         [offered[name](model) for name in chosen],
-        keys,
         widgets=model.widgets,
         status=_status(model),
-        notes=[*notes, recipe(context)],
-        hint="Set its inputs and weights below." + (" Drag the cube to turn it." if turns else ""),
-        film=spin(angles()) if turns else None,
+        notes=notes_of([notes, recipe(context)]),
+        hint="Set its inputs and weights below.",
     )
 
 

@@ -4,31 +4,19 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.geometry.contours import Grid
-from planefold.scene import Frame, Image, Key, Mark, Panel, Paths, Points, Text
+from planefold.scene import Frame, Image, Key, Panel, Part, Paths, Points, Text
 from planefold.scene.panel import SQUARE
 from planefold.scene.shapes import UNIT_SQUARE, pair
 from planefold.scene.theme import FAINT, INK, signed
 from planefold.scene.words import shorten
-from planefold.views.dense_context import DenseContext
 from planefold.views.parts.maps.chart import Chart
-from planefold.views.parts.rows.dots import dots
-from planefold.views.wording import layer_name, most_telling, sentence
+from planefold.views.parts.rows.dots import keyed_dots
+from planefold.views.wording import layer_name, sentence, units_note
 
 MOST_TILES, SIDE = 16, 44
 # Up to this many tiles are large enough to carry the rows as well.
 ROOMY = 9
 DEEPEST = 0.75
-
-
-def holds_rows(chart: Chart, depth: int) -> bool:
-    """Whether a layer's tiles carry the rows, in their classes' colours."""
-    return chart.has_background and chart.context.network.sizes[depth] <= ROOMY
-
-
-def heat_keys(context: DenseContext, depths: list[int]) -> list[Key]:
-    shades = (("negative output", -DEEPEST), ("positive output", DEEPEST))
-    lowest = min(context.network.layers[depth - 1].function.span[0] for depth in depths)
-    return [Key.area(label, signed(share)) for label, share in shades if share > 0 or lowest < 0]
 
 
 def heat_sheet(chart: Chart, depth: int) -> Panel:
@@ -42,34 +30,35 @@ def heat_sheet(chart: Chart, depth: int) -> Panel:
     shares = (chart.xy - chart.frame.low) / chart.frame.span
     inside = (np.abs(shares - 0.5) <= 0.5).all(axis=1)
     rows = lows[:, None] + np.where(inside[:, None], shares, np.nan) * size
-    marks: list[Mark] = []
+    marks: list[Part] = []
     if chart.has_background:
         # A grid reaches past its window, so this one is drawn in to end at the tile's edge.
         grid = Grid(window, SIDE)
-        points = window[::2] + (grid.points - grid.extent[::2]) * (
-            chart.frame.span / np.diff(grid.extent)[::2]
-        )
+        scale = chart.frame.span / np.diff(grid.extent)[::2]
+        points = window[::2] + (grid.points - grid.extent[::2]) * scale
         heat = _shares(chart.slice.trace(points)[depth - 1][1][:, units])
         for low, values, unit in zip(lows, heat, units, strict=True):
             extent = np.stack([low, low + size], axis=1).ravel()
             colours = signed(DEEPEST * values).reshape(SIDE, SIDE)
             marks.append(Image(colours, extent, name=f"heat {unit + 1}"))
-        if holds_rows(chart, depth):
-            marks += [dots(context, xy, size=min(6, 9 / across)) for xy in rows]
+        if network.sizes[depth] <= ROOMY:
+            marks += [keyed_dots(context, xy, size=min(6, 9 / across)) for xy in rows]
     else:
         heat = _shares(network.trace(context.X)[depth - 1][1][:, units])
-        colours = signed(heat).ravel()
-        marks.append(
-            Points(
-                rows.reshape(-1, 2), colours, 3.4, shape=0, stroke=FAINT, width=0.3, name="outputs"
-            )
-        )
+        xy, colours = rows.reshape(-1, 2), signed(heat).ravel()
+        marks.append(Points(xy, colours, 3.4, stroke=FAINT, width=0.3, name="outputs"))
     names = [shorten(context.names[depth][unit], size[0], 11) for unit in units]
     marks += [
         Paths(lows[:, None] + UNIT_SQUARE * size, FAINT),
         Text(lows + size * [0, 1], names, INK, 11, align=0, offset=(0, 8)),
+        network.layers[depth - 1].function.span[0] < 0
+        and Key.area("negative output", signed(-DEEPEST)),
+        Key.area("positive output", signed(DEEPEST)),
+        chart.notes,
+        "In every tile, across is {} and up is {}.".format(*chart.labels),
+        "Each tile's colours are scaled to its own largest output.",
     ]
-    note = most_telling(len(units), network.sizes[depth])
+    note = units_note(len(units), network.sizes[depth])
     return Panel(Frame.pixels(SQUARE), marks, sentence(layer_name(network, depth)), note=note)
 
 

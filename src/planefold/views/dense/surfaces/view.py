@@ -1,21 +1,21 @@
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.errors import PlanefoldError, check_choice
+from planefold.errors import PlanefoldError
 from planefold.geometry.contours import Grid
 from planefold.geometry.statistics import evenly
-from planefold.options import items
-from planefold.scene import Frame, Key, Mark, Panel, Paths, Scene
+from planefold.scene import Key, Panel, Part, Paths, Scene
 from planefold.scene.panel import around
 from planefold.scene.shapes import pair
-from planefold.scene.solid import CORNERS, Solid, angles, spin
+from planefold.scene.solid import CORNERS, Solid, angles
 from planefold.scene.theme import ACCENT, INK, signed
-from planefold.views.dense.surfaces.heat_sheet import heat_keys, heat_sheet, holds_rows
+from planefold.views.dense.surfaces.heat_sheet import heat_sheet
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE
-from planefold.views.options import layer_number, position
+from planefold.views.options import Name, layer_number, position
+from planefold.views.parts.charts import frame_around, line_chart, rule
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.relief import relief
 from planefold.views.parts.rows.dots import dots, legend
@@ -26,22 +26,25 @@ from planefold.views.wording import layer_name, sentence, small_print
 MOST_PANELS = 6
 # All the surfaces turn together, so they share these many tiles and rows between them.
 TILES, ROWS = 1000, 800
+OFF_SURFACE = "Rows stand at their real outputs, so may lie off a slice's surface."
 
 
 @view(*DENSE)
 def surfaces(
-    context: DenseContext, *, layer: Any = "all", neuron: Any = None, over: str = "inputs"
+    context: DenseContext,
+    *,
+    layer: tuple[int, ...] | Literal["all"] = "all",
+    neuron: tuple[Name, ...] | None = None,
+    over: Literal["inputs", "features"] = "inputs",
 ) -> Scene:
     """Each neuron's output as a surface that turns; for many neurons, a sheet of heat maps.
 
     `layer` is a number, several, or "all", and `neuron` picks some of a layer by name or number.
     A surface lies `over` the neuron's own "inputs" where it has two, or over the "features".
     """
-    check_choice("value of over", over, ("inputs", "features"))
     network, chart = context.network, Chart(context)
-    if layer == "all":
-        layer = range(1, len(network.layers) + 1) if neuron is None else 1
-    depths = [layer_number(context.network, number) for number in items(layer)]
+    every = range(1, len(network.layers) + 1) if neuron is None else [1]
+    depths = [layer_number(network, number) for number in (every if layer == "all" else layer)]
     neurons = [(d, i) for d in depths for i in _chosen(context, d, neuron)]
     if not neurons:
         raise PlanefoldError("No neuron is chosen. Give a layer's number, or all.")
@@ -58,26 +61,20 @@ def surfaces(
     side = min(int(np.sqrt(TILES / len(neurons))), 24) + 1
     panels = [_panel(c, d, i, side) for c, (d, i) in zip(charts, neurons, strict=True)]
     turns = any(len(c.names) > 1 for c in charts)
-    sliced = any(c.plane.kind != "whole" for c in charts)
-    notes = [f"{len(neurons)} of the {count:,} neurons are drawn."] if len(neurons) < count else []
-    if sliced:
-        notes.append("Rows stand at their real outputs, so may lie off a slice's surface.")
+    fewer = len(neurons) < count and f"{len(neurons)} of the {count:,} neurons are drawn."
     return Scene(
         f"Each neuron's output as a {'surface' if turns else 'curve'}",
         "Height is the neuron's output, and each row stands where the neuron puts it.",
         panels,
-        [*legend(context), Key.line("the half-way level", ACCENT, 1.4)],
-        notes=small_print(context, *notes, flat=sliced),
-        hint="Drag to turn them." if turns else "",
-        film=spin(angles()) if turns else None,
+        notes=small_print(context, fewer),
     )
 
 
-def _chosen(context: DenseContext, depth: int, neuron: Any) -> list[int]:
+def _chosen(context: DenseContext, depth: int, neuron: tuple[Name, ...] | None) -> list[int]:
     names = context.names[depth]
     if neuron is None:
         return list(range(len(names)))
-    return [position("neuron", name, names) for name in items(neuron)]
+    return [position("neuron", name, names) for name in neuron]
 
 
 def _ground(context: DenseContext, depth: int, over: str) -> int:
@@ -104,14 +101,20 @@ def _panel(chart: Chart, depth: int, index: int, side: int) -> Panel:
     if not np.isfinite(span).all():
         span = around(np.append(z, rows[context.near, 2])[:, None], 0)
     title, half = f"{sentence(layer_name(network, depth))}: {name}", span.mean()
+    said: Part = [
+        legend(context),
+        Key.line("the half-way level", ACCENT, 1.4),
+        chart.plane.kind != "whole" and [chart.notes, OFF_SURFACE],
+    ]
     if is_curve:
-        marks: list[Mark] = [
-            Paths(pair(window[:2], half)[None], ACCENT, 1.4, name="half way"),
-            Paths(pair(u, z)[None], INK, 1.6, name="curve"),
-            dots(context, rows[:, ::2]),
+        frame = frame_around(window[:2], span)
+        curve = [
+            rule(frame, ACCENT, 1.4, y=half, name="half way"),
+            line_chart(u, z, INK, 1.6, name="curve"),
         ]
-        frame = Frame(np.append(window[:2], around(span[:, None])))
-        return Panel(frame, marks, title, (chart.labels[0], "output"))
+        return Panel(
+            frame, [said, curve, dots(context, rows[:, ::2])], title, (chart.labels[0], "output")
+        )
     solid = Solid(
         np.vstack([window.reshape(2, 2), span]), [*chart.short_labels, "output"], angles()
     )
@@ -125,30 +128,23 @@ def _panel(chart: Chart, depth: int, index: int, side: int) -> Panel:
     def at_half(xy: Array) -> Array:
         return solid.project(np.insert(xy, 2, half, axis=1))[None]
 
-    marks = [
+    parts: Part = [
+        said,
         solid.show(tiles),
         Paths(at_half(corners), ACCENT, 0.8, alpha=0.6, fill=ACCENT, tint=0.1, name="half way"),
-        *([Paths(at_half(shore), ACCENT, 1.8, name="crossing")] if len(shore) else []),
+        len(shore) > 0 and Paths(at_half(shore), ACCENT, 1.8, name="crossing"),
         solid.show(dots(context, rows, size=5.5 if len(rows) > 30 else 10)),
     ]
-    return solid.panel(marks, title, note=chart.note)
+    return solid.panel(parts, title, note=chart.note)
 
 
 def _sheets(context: DenseContext, depths: list[int]) -> Scene:
     chart, shown = Chart(context), [depths[i] for i in evenly(len(depths), MOST_PANELS)]
-    panels = [heat_sheet(chart, depth) for depth in shown]
-    has_rows = any(holds_rows(chart, depth) for depth in shown)
     what = "a map of the input" if chart.has_background else "the rows, projected"
-    notes = [
-        "In every tile, across is {} and up is {}.".format(*chart.labels),
-        "Each tile's colours are scaled to its own largest output.",
-    ]
-    if len(shown) < len(depths):
-        notes.append(f"{len(shown)} of {len(depths)} layers are shown.")
+    fewer = len(shown) < len(depths) and f"{len(shown)} of {len(depths)} layers are shown."
     return Scene(
         "What each neuron responds to",
         f"Each tile is {what}, coloured by one neuron's output. Blank is zero.",
-        panels,
-        [*(legend(context) if has_rows else []), *heat_keys(context, shown)],
-        notes=small_print(context, *notes),
+        [heat_sheet(chart, depth) for depth in shown],
+        notes=small_print(context, fewer),
     )

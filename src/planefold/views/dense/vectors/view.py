@@ -86,7 +86,7 @@ def vectors(
         keys,
         widgets=widgets,
         status=picture.status,
-        notes=small_print(context, flat=False),
+        notes=small_print(context),
         hint="" if timeline else pointer.hint(context, several=with_input),
         film=timeline.film if timeline else pointer.tour(context),
     )
@@ -99,13 +99,13 @@ def _score_bars(picture: VectorPicture) -> Panel:
     order = np.arange(count) if count == total else np.argsort(-picture.scores)[:count]
     scores = take(picture.scores, order)
     longest = np.maximum(np.max(np.abs(scores)), 0 if threshold is None else np.abs(threshold))
-    half = 1.15 * np.clip(reach, longest, 10 * longest + 1e-3 * reach)
-    frame = bar_frame(-half, half, count)
-    names = take([shorten(name, 130, 12) for name in picture.names], order)
+    half = 1.05 * np.clip(reach, longest, 10 * longest + 1e-3 * reach)
+    frame = bar_frame(-half, half, count, beside=True)
+    names = take([shorten(name, 90, 12) for name in picture.names], order)
     style = {"fill": take(picture.colours, order), "tint": 0.4 + 0.5 * (scores == np.max(scores))}
     parts: Part = [
         rule(frame, MUTED, 1, x=0),
-        bar_chart(frame, (0, scores), names, significant(scores), **style),
+        bar_chart(frame, (0, scores), names, significant(scores), beside=True, **style),
         threshold is not None and keyed(rule(frame, ACCENT, 1.6, x=threshold, dash=4), "threshold"),
     ]
     note = f"The largest {count} of {total}" if count < total else ""

@@ -9,14 +9,13 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.geometry.contest import Contest, contest
 from planefold.geometry.statistics import inliers
-from planefold.scene import Frame, Mark, Paths, Points
+from planefold.scene import Frame, Mark, Paths
 from planefold.scene.panel import around
 from planefold.scene.shapes import arrows, labels, padded
-from planefold.scene.theme import INK, NEGATIVE, NONE, class_colour
+from planefold.scene.theme import INK, NONE, class_colour
 from planefold.scene.words import shorten
 from planefold.views.context import ViewContext
 from planefold.views.naming import class_names
-from planefold.views.parts.rows.dots import dot_size
 from planefold.views.wording import joined
 
 SIZE = (446, 440)
@@ -79,14 +78,17 @@ class Match:
         return self.group[winners] != self.context.data.y[rows]
 
     @property
+    def wrong(self) -> Array:
+        """Marks the rows shown that lie on the wrong side."""
+        return self._members & self._is_wrong(self.context.shown)
+
+    @property
     def marks(self) -> list[Mark]:
         """The areas and their boundaries, which go under the rows, and then the rest."""
         frame, colours = self.frame, class_colour(self.group)
         beyond = frame.window + np.repeat(frame.span, 2) * [-0.1, 0.1, -0.1, 0.1]
         areas = [self._contest.area(index, beyond) for index in range(len(self.group))]
         rings = padded([np.vstack([corners, corners[:1]]) for corners in areas])
-        wrong = self.xy[self._members & self._is_wrong(self.context.shown)]
-        size = dot_size(self.context) + 5.5
         ways = self._contest.vectors.T / frame.unit
         ways = ways / (np.hypot(*ways.T).max() or 1)
         start = np.array([0, frame.window[3] - 20 * frame.unit[1] if self._is_line else 0])
@@ -98,7 +100,6 @@ class Match:
         return [
             Paths(rings, NONE, fill=colours, tint=0.12, name="areas"),
             Paths(rings, INK, 1, alpha=0.45, name="boundary"),
-            Points(wrong, NONE, size, stroke=NEGATIVE, width=1.3, name="wrong"),
             arrows(frame, start, ends, colours, head=10, width=2.6, name="vectors"),
             labels(frame, spots, self._names, avoid, [], 13, bold=1),
         ]

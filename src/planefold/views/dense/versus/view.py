@@ -1,5 +1,4 @@
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -8,15 +7,13 @@ from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError, listed
 from planefold.geometry.statistics import sample
 from planefold.network import Network
-from planefold.options import items
 from planefold.run.run import Run
-from planefold.scene import Choice, Frame, Key, Panel, Scene, control, pick_marks, take
-from planefold.scene.theme import NEGATIVE, NONE
+from planefold.scene import Choice, Frame, Panel, Part, Scene, control, pick_marks, take
 from planefold.views.context import MOST_SHOWN, ViewContext
 from planefold.views.dense.versus.match import SIZE, Match
 from planefold.views.needs import Need
-from planefold.views.options import position
-from planefold.views.parts.rows.dots import HOVER, dots, hovering, legend
+from planefold.views.options import Name, position
+from planefold.views.parts.rows.dots import HOVER, dot_size, dots, hovering, legend, wrong_rings
 from planefold.views.parts.rows.examples import Examples
 from planefold.views.view import view
 from planefold.views.wording import BY_PREDICTION, counted, sample_note
@@ -26,7 +23,7 @@ MOST_PAIRS = 8
 
 
 @view(Need.HEAD, Need.DATA, Need.ANSWERS, Need.CLASSES, Need.FINITE)
-def versus(context: ViewContext, *, classes: Any = None) -> Scene:
+def versus(context: ViewContext, *, classes: tuple[Name, ...] | None = None) -> Scene:
     """Two or three classes, in the plane of the last hidden space where their contest is exact.
 
     Left out, `classes` is the pair that the model confuses most, and a page offers the next few.
@@ -45,51 +42,41 @@ def versus(context: ViewContext, *, classes: Any = None) -> Scene:
     ]
     chosen = control("contest", 0)
 
-    def of_match(parts: list[Any]) -> Numeric:
+    def of_match(parts: list[Numeric]) -> Numeric:
         return take(np.array(parts), chosen) if len(parts) > 1 else parts[0]
 
     frame = Frame(of_match([match.frame.window for match in matches]), SIZE)
     xy = of_match([match.xy for match in matches])
-    ring, gestures = hovering(context, frame, xy)
-    ring += Examples(run, context.shown).beside(frame, take(xy, HOVER), HOVER)
     marks = matches[0].marks
     if len(matches) > 1:
         marks = pick_marks(chosen, len(matches), lambda index: matches[index].marks)
-    panel = Panel(
-        frame,
-        [*marks[:2], dots(context, xy), *marks[2:], *ring],
-        of_match([match.title for match in matches]),
-        (of_match([m.labels[0] for m in matches]), of_match([m.labels[1] for m in matches])),
-        gestures=gestures,
-    )
-    notes = [
-        f"The plane lies in the {counted(values.shape[1], 'dimension')} that the scores are "
-        "read from. It holds the differences between the class vectors, which alone decide the "
-        "contest, so each row is where the model puts it. Arrows are the vectors less their mean, "
-        "scaled alike."
-    ]
-    notes += sample_note(len(rows), int(involved.sum()))
-    if len(run.classes) > len(groups[0]):
-        notes.append("A class that is left out may beat all of those shown.")
-    if not data.label:
-        notes.append(BY_PREDICTION)
     keys = [
         replace(key, when=of_match([index in group for group in groups]))
         for index, key in zip(np.unique(context.y), legend(context), strict=True)
     ]
+    parts: Part = [
+        [marks[:2], keys, dots(context, xy)],
+        wrong_rings(xy, of_match([match.wrong for match in matches]) > 0, dot_size(context)),
+        [marks[2:], hovering(context, frame, xy)],
+        Examples(run, context.shown).beside(frame, take(xy, HOVER), HOVER),
+        len(groups) > 1 and Choice(chosen, "Classes", [match.title for match in matches]),
+    ]
+    labels = of_match([m.labels[0] for m in matches]), of_match([m.labels[1] for m in matches])
+    notes: Part = [
+        f"The plane lies in the {counted(values.shape[1], 'dimension')} that the scores are "
+        "read from. It holds the differences between the class vectors, which alone decide the "
+        "contest, so each row is where the model puts it. Arrows are the vectors less their mean, "
+        "scaled alike.",
+        sample_note(len(rows), int(involved.sum())),
+        len(run.classes) > len(groups[0])
+        and "A class that is left out may beat all of those shown.",
+        not data.label and BY_PREDICTION,
+    ]
     return Scene(
         "Class against class",
         "Each class has a vector, and wins where a row lies furthest along it.",
-        [panel],
-        [
-            *keys,
-            Key.point("on the wrong side", fill=NONE, stroke=NEGATIVE, width=1.3, size=10),
-        ],
-        widgets=[Choice(chosen, "Classes", [match.title for match in matches])]
-        if len(groups) > 1
-        else [],
+        [Panel(frame, [parts, notes], of_match([match.title for match in matches]), labels)],
         status=of_match([match.verdict for match in matches]),
-        notes=notes,
     )
 
 
@@ -104,8 +91,8 @@ def _most_confused(run: Run) -> list[list[int]]:
     return [*groups, [0, 1, 2]] if count == 3 else groups
 
 
-def _chosen(run: Run, classes: Any) -> list[int]:
-    group = sorted({position("class", name, run.classes) for name in items(classes)})
+def _chosen(run: Run, classes: tuple[Name, ...]) -> list[int]:
+    group = sorted({position("class", name, run.classes) for name in classes})
     if len(group) not in (2, 3):
         raise PlanefoldError(
             f"A plane holds the contest of two or three different classes, not {len(group)}. "

@@ -17,6 +17,7 @@ from planefold.views.dense.warp.panel import WarpPanel
 from planefold.views.dense.warp.stages import Stage, is_light, stages
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE
+from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.motion.stage_clock import StageClock
 from planefold.views.parts.rows.dots import legend
 from planefold.views.parts.rows.thinning import thinned
@@ -71,7 +72,7 @@ def warp(
         legend=keys,
         widgets=[clock.slider],
         status=clock.of_stage(own or (titles if aspect else [step.effect for step in steps])),
-        notes=small_print(context) if len(grid) else small_print(context, NO_GRID, flat=False),
+        notes=small_print(context, Chart(context).notes if len(grid) else NO_GRID),
         hint="Press Play, or drag the slider.",
         film=_film(clock, camera.travel[:until], own),
     )

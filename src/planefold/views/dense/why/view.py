@@ -53,7 +53,7 @@ def why(context: DenseContext, *, keep: str | tuple[Name, ...] = ()) -> Scene:
         legend(context),
         widgets=[*change.widgets, *pointer.sliders(context, order=order, unfolded=UNFOLDED)],
         status=np.stack([readout.verdict(context), change.sentence, alike]),
-        notes=small_print(context, flat=False),
+        notes=small_print(context),
         hint="Click a point to make X that row, or set its columns.",
     )
 

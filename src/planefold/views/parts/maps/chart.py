@@ -19,7 +19,7 @@ from planefold.scene.shapes import UNIT_SQUARE, crossing, pair
 from planefold.scene.theme import MUTED
 from planefold.scene.words import width
 from planefold.views.dense_context import DenseContext
-from planefold.views.naming import class_name
+from planefold.views.naming import mixes
 from planefold.views.parts.charts import rule
 from planefold.views.parts.maps.background import FINE, PREVIEW, Background, background
 from planefold.views.parts.maps.pulls import feature_pulls
@@ -27,9 +27,7 @@ from planefold.views.parts.rows import pointer
 from planefold.views.parts.rows.dots import hovering, keyed_dots
 from planefold.views.wording import (
     agreement,
-    counted,
     crowding_note,
-    joined,
     layer_name,
     plane_note,
     projection_note,
@@ -129,9 +127,9 @@ class Chart:
             self.context, self.rest, self.plane, self.frame.window, side, exact=finest
         )
 
-    def under(self, lines: list[Mark]) -> list[Mark]:
+    def under(self, lines: Part) -> Part:
         """The background, with these lines in place of its own if there are any."""
-        return [*self.background().shade, *lines] if lines else self.background().marks
+        return [self.background().shade, lines] if lines else self.background().marks
 
     def crossings(self, sliced: Slice, neurons: Array, window: Array) -> list[Array]:
         """The ends of each of the next layer's lines; none where it misses the window."""
@@ -146,13 +144,6 @@ class Chart:
         assert self.rest
         return Slice(self.rest, self.plane)
 
-    def missed(self, drawn: Background) -> list[str]:
-        """A note on the classes that have no area in the background."""
-        lost = [class_name(self.context.run, int(c)) for c in np.flatnonzero(~drawn.won)]
-        where = "Inside this frame" if self.plane.kind == "whole" else "On this part of the plane"
-        never = joined(lost, conjunction="or")
-        return [f"{where} the network never predicts {never}."] if lost else []
-
     @property
     def labels(self) -> tuple[str, str]:
         network, names = self.context.network, self.names
@@ -163,11 +154,9 @@ class Chart:
             return (names[0], label) if self.rest else (f"predicted {label}", f"true {label}")
         if self.plane.axes:
             return names[self.plane.axes[0]], names[self.plane.axes[1]]
-        count = len(network.features)
-        mix = (
-            counted(len(names), "neuron") if self.depth else counted(count, "standardised feature")
-        )
-        return f"first mix of {mix}", f"second mix of {mix}"
+        if self.depth:
+            return mixes(len(names), "neuron")
+        return mixes(len(network.features), "standardised feature")
 
     @property
     def short_labels(self) -> tuple[str, str]:
@@ -186,16 +175,19 @@ class Chart:
 
     @property
     def title(self) -> str:
-        return (
-            f"After {layer_name(self.context.network, self.depth)}" if self.depth else "The input"
-        )
+        network = self.context.network
+        return f"After {layer_name(network, self.depth)}" if self.depth else "The input"
 
     def rows(
         self, hollow: Array | bool = False, won: Array | None = None, **style: Numeric
     ) -> Part:
-        """The rows as `keyed_dots` draws them. On the input, notes say what its plane is."""
-        notes = not self.depth and [plane_note(self.context), crowding_note(self.context)]
-        return [keyed_dots(self.context, self.xy, hollow, won, **style), notes]
+        """The rows as `keyed_dots` draws them, with the `notes`."""
+        return [keyed_dots(self.context, self.xy, hollow, won, **style), self.notes]
+
+    @property
+    def notes(self) -> Part:
+        """What the input's plane is, and how far to trust it."""
+        return not self.depth and [plane_note(self.context), crowding_note(self.context)]
 
     def panel(
         self,
@@ -252,10 +244,12 @@ class Chart:
         between = len(network.classes) // 2 - 0.5
         return pair(at[0], between if network.classes else trace[-1][1][0, 0])
 
-    def _x_marks(self) -> list[Mark]:
-        if len(self.names) > 1:
-            return pointer.marker(self.x_place, self.frame)
-        return [rule(self.frame, x=self.x_place[0]), *pointer.marker(self.x_place, self.frame)]
+    def _x_marks(self) -> Part:
+        is_line = len(self.names) == 1
+        return [
+            is_line and rule(self.frame, x=self.x_place[0]),
+            pointer.marker(self.x_place, self.frame),
+        ]
 
     @property
     def taken(self) -> list[Array]:

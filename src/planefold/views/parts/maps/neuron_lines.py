@@ -6,7 +6,7 @@ from planefold.arrays import Array, Numeric
 from planefold.geometry.contours import Grid
 from planefold.geometry.slices import Slice
 from planefold.network import Network
-from planefold.scene import Frame, Mark, Paths, default_value, take
+from planefold.scene import Frame, Part, Paths, default_value, take
 from planefold.scene.shapes import QUARTER_TURN, arrows, label_width, labels, length, padded
 from planefold.scene.theme import ACCENT, INK, class_colour
 from planefold.views.dense_context import DenseContext
@@ -20,7 +20,7 @@ SLIDES = np.array([0, 0.03, -0.03, 0.06, -0.06])
 NAMES_AT = np.array([0.12, 0.88, 0.2, 0.8, 0.05, 0.95, 0.3, 0.7, 0.4, 0.6, 0.5])
 
 
-def drawn_neurons(context: DenseContext, layer: int) -> Array:
+def drawn_neurons(context: DenseContext, layer: int, most: int = MOST_LINES) -> Array:
     """The neurons of a layer whose lines mean something and are few enough to read.
 
     Adding the same to all of softmax's sums changes nothing, so a class has no line of its own.
@@ -30,15 +30,15 @@ def drawn_neurons(context: DenseContext, layer: int) -> Array:
         last = network.layers[-1]
         if not network.classes or (last.width > 1 and last.activation in ("softmax", "identity")):
             return np.zeros(0, int)
-    return context.prominent(layer, MOST_LINES)
+    return context.prominent(layer, most)
 
 
-def left_out(context: DenseContext, layer: int) -> list[str]:
-    count, drawn = context.network.sizes[layer], len(drawn_neurons(context, layer))
-    note = (
+def left_out(context: DenseContext, layer: int, most: int = MOST_LINES) -> Part:
+    """A note, if only some of a layer's neurons are drawn."""
+    count, drawn = context.network.sizes[layer], len(drawn_neurons(context, layer, most))
+    return 0 < drawn < count and (
         f"Of layer {layer}'s {count} neurons, the {drawn} that matter most to the next are drawn."
     )
-    return [note] if 0 < drawn < count else []
 
 
 def colours(context: DenseContext, layer: int, neurons: Array) -> Array:
@@ -70,8 +70,8 @@ def courses(chart: Chart, rest: Network, layer: int, neurons: Array, window: Arr
 
 
 def neuron_lines(
-    chart: Chart, layer: int, fire: bool = False, chosen: tuple[Numeric, Numeric] | None = None
-) -> list[Mark]:
+    chart: Chart, layer: int, *, fire: bool = False, chosen: tuple[Numeric, Numeric] | None = None
+) -> Part:
     """Named lines with arrows. `fire` thickens them for X; a `chosen` (layer, place) stands out."""
     context, frame = chart.context, chart.frame
     neurons = drawn_neurons(context, layer)
@@ -87,7 +87,8 @@ def neuron_lines(
     shares = ARROWS_AT if len(neurons) <= 4 else ARROWS_AT[[0, 3]]
     feet, tips = np.concatenate([_arrows_on(chart, path, shares) for path in paths], axis=1)
     owner = np.arange(len(neurons)).repeat(len(shares))
-    marks: list[Mark] = [
+    marks: Part = [
+        left_out(context, layer),
         Paths(padded(paths), colour, (1.25 + 2 * strength) * crowd, alpha=alpha, name="lines"),
         arrows(
             frame, feet, tips, take(colour, owner), 5.5, alpha=take(alpha, owner), name="facing"
@@ -107,7 +108,7 @@ def neuron_lines(
     x = default_value(chart.x_place)[None]
     on_lines = [_stations(frame, path, np.linspace(0, 1, 40))[0] for path in paths]
     avoid = np.concatenate([chart.xy, *on_lines, tips.repeat(5, axis=0), x.repeat(50, axis=0)])
-    return [*marks, labels(frame, places, names, avoid, chart.taken, colour=colour, bold=1)]
+    return [marks, labels(frame, places, names, avoid, chart.taken, colour=colour, bold=1)]
 
 
 def _arrows_on(chart: Chart, path: Array, shares: Array) -> Array:

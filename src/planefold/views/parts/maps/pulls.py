@@ -12,8 +12,8 @@ from planefold.views.parts.rows.cells import cells
 def feature_pulls(context: DenseContext) -> tuple[Array, list[str]]:
     """A step on the plane for each, (arrows, 2), and its name.
 
-    A number's is that of one standard deviation more. A category's points to its most telling
-    value, and is as long as the spread that the column gives the rows.
+    A number's is that of one standard deviation more. A category's points to the value that
+    moves rows most, and is as long as the spread that the column gives the rows.
     """
     plane, rows = context.plane, context.typical
     points, embedding = plane.embedding(rows), plane.embedding

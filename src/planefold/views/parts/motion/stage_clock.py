@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, final
+from typing import final
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class StageClock:
     seconds: float
 
     @staticmethod
-    def of(stage: Any, default: int, moves: int, seconds_each: float) -> "StageClock":
+    def of(stage: float | None, default: int, moves: int, seconds_each: float) -> "StageClock":
         start = default if stage is None else real("stage", stage, 0, moves)
         return StageClock(control("stage", start), moves, seconds_each * moves)
 
@@ -52,14 +52,7 @@ class StageClock:
     def slider(self) -> Slider:
         count = join(number(self._heading_for, 0), f" of {self.moves}")
         return Slider(
-            self.control,
-            "Move",
-            low=0,
-            high=self.moves,
-            step=0.01,
-            text=count,
-            seconds=self.seconds,
-            notch=1,
+            self.control, "Move", 0, self.moves, 0.01, text=count, seconds=self.seconds, notch=1
         )
 
     @property

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
-from typing import Any, final
+from typing import final
 
 import numpy as np
 
@@ -14,11 +14,8 @@ from planefold.scene import (
     Film,
     Formula,
     Frame,
-    Key,
-    Mark,
     Panel,
-    Paths,
-    Points,
+    Part,
     Slider,
     control,
     join,
@@ -27,10 +24,10 @@ from planefold.scene import (
     take,
 )
 from planefold.scene.panel import around
-from planefold.scene.shapes import pair
-from planefold.scene.theme import ACCENT, INK, MUTED, PAPER
+from planefold.scene.theme import INK, MUTED
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import Need, require
+from planefold.views.parts.charts import line_chart
 
 DASHES = np.array([0, 3])
 
@@ -71,11 +68,10 @@ class Timeline:
         epoch = self.of_checkpoint(self.history.epochs)
         return number(epoch, np.where(epoch == np.floor(epoch), 0, 1 + (epoch < 1)))
 
-    @property
+    @cached_property
     def slider(self) -> Slider:
-        return Slider(
-            self.clock, "Epoch", 0, len(self) - 1, self.stride, text=self.epoch, seconds=7
-        )
+        last = len(self) - 1
+        return Slider(self.clock, "Epoch", 0, last, self.stride, text=self.epoch, seconds=7)
 
     @property
     def film(self) -> Film:
@@ -87,11 +83,6 @@ class Timeline:
         if self.history.test_loss is None:
             return {"loss": self.history.train_loss}
         return {"training loss": self.history.train_loss, "test loss": self.history.test_loss}
-
-    @property
-    def keys(self) -> list[Key]:
-        styles = zip(self.curves, (INK, MUTED), DASHES, strict=False)
-        return [Key.line(name, colour, 1.8, dash=dash) for name, colour, dash in styles]
 
     @property
     def status(self) -> Numeric:
@@ -110,9 +101,10 @@ class Timeline:
         """Where the current checkpoint lies along the loss panel."""
         return self.of_checkpoint(self._places)
 
-    def loss_curves(self, colour: Numeric, **style: Any) -> Paths:
+    def loss_curves(self, colour: Numeric, **style: Numeric) -> Part:
+        """`style` is that of `line_chart`."""
         losses = np.array(list(self.curves.values()))
-        return Paths(pair(self._places, losses), colour, 1.8, dash=DASHES[: len(losses)], **style)
+        return line_chart(self._places, losses, colour, dash=DASHES[: len(losses)], **style)
 
     def loss_panel(self) -> Panel:
         epochs, losses = self.history.epochs, np.array(list(self.curves.values()))
@@ -121,11 +113,13 @@ class Timeline:
         )
         marked = np.array([0, *10 ** np.arange(8)] if epochs[-1] > 12 else range(13))
         marked = marked[(marked <= epochs[-1]) & ((marked < 6) | (marked % 2 == 0))]
-        at, colours = self.cursor, np.array([INK, MUTED])[: len(losses)]
-        marks: list[Mark] = [
-            self.loss_curves(colours, name="losses"),
-            Paths(pair(at, frame.window[2:])[None], ACCENT, 1.2, name="cursor"),
-            Points(pair(at, self.of_checkpoint(losses.T)), colours, 8, stroke=PAPER),
-        ]
+        chart = self.loss_curves(
+            np.array([INK, MUTED])[: len(losses)],
+            keys=list(self.curves),
+            cursor=(frame, self.cursor, self.of_checkpoint(losses.T)),
+            name="losses",
+        )
         ticks = (np.log10(1 + marked), [f"{epoch:,}" for epoch in marked])
-        return Panel(frame, marks, "Loss", ("epoch (log scale)", "loss"), ticks=(ticks, None))
+        return Panel(
+            frame, [chart, self.slider], "Loss", ("epoch (log scale)", "loss"), ticks=(ticks, None)
+        )

@@ -87,7 +87,7 @@ def _from_nearest_row(context: DenseContext, place: Numeric) -> Numeric:
     return take(rows, nearest) + take(apart, nearest) @ steering
 
 
-def hint(context: DenseContext, several: bool = False) -> str:
+def hint(context: DenseContext, *, several: bool = False) -> str:
     """How to move X, in one panel or among `several`."""
     count = len(stored(context))
     dragging = "Drag X in the first panel" if several else "Drag X"

@@ -13,6 +13,7 @@ from planefold.scene import (
     Frame,
     Mark,
     Panel,
+    Part,
     Paths,
     Points,
     Text,
@@ -30,7 +31,7 @@ from planefold.views.dense_context import DenseContext
 from planefold.views.parts.rows.cells import cells
 from planefold.views.parts.wiring.edge_labels import edge_labels
 from planefold.views.parts.wiring.inputs import Inputs
-from planefold.views.parts.wiring.signs import sign_colour
+from planefold.views.parts.wiring.signs import sign_colour, sign_keys
 
 # A longer column is abridged. Outputs may be packed closer, as their words can stand beside them.
 MOST_NODES, MOST_OUTPUTS = 8, 15
@@ -182,19 +183,9 @@ class Diagram:
         """A column's circles, which fill up to a `fullness` of 1."""
         places, size = self.side(depth, way), self.size(depth)
         tint, round_ = 0.5 * np.minimum(np.abs(fullness), 1), ~self._boxed(depth)
-        marks: list[Mark] = [
-            Points(places, PAPER, size, alpha=round_),
-            Points(
-                places,
-                sign_colour(fullness),
-                size,
-                shape=0,
-                stroke=MUTED,
-                width=1.1,
-                alpha=round_,
-                tint=tint,
-            ),
-        ]
+        look = {"stroke": MUTED, "width": 1.1, "alpha": round_, "tint": tint}
+        marks: list[Mark] = [Points(places, PAPER, size, alpha=round_)]
+        marks.append(Points(places, sign_colour(fullness), size, **look))
         if not round_.all():
             marks.append(Paths(places[~round_, None] + BOX, MUTED, 1.1, fill=PAPER))
         return marks
@@ -272,14 +263,12 @@ class Diagram:
         at = self.side(depth, 1) + pair(reach, -6) if packed else self.centres[depth] - [0, reach]
         return plated(Text(at, texts, colour, TEXT, align=0 if packed else 0.5, name=name))
 
-    def panel(self, marks: list[Mark], title: str = "The network") -> Panel:
-        return Panel(self.frame, marks, title)
-
-    @property
-    def notes(self) -> list[str]:
-        notes = []
-        if self.inputs.categorical.any():
-            notes.append("A category's edges carry the weights of the value that X has.")
-        if any(len(units) < n for units, n in zip(self.units, self.counts, strict=True)):
-            notes.append("Of a wide layer, the graph shows the units that matter most.")
-        return notes
+    def panel(self, parts: Part, title: str, signed: str = "weight") -> Panel:
+        """`signed` is what the colours of the edges show the sign of."""
+        is_abridged = any(len(u) < n for u, n in zip(self.units, self.counts, strict=True))
+        notes: Part = [
+            self.inputs.categorical.any()
+            and "A category's edges carry the weights of the value that X has.",
+            is_abridged and "Of a wide layer, the graph shows the units that matter most.",
+        ]
+        return Panel(self.frame, [parts, sign_keys(signed), notes], title)
