@@ -11,6 +11,7 @@ import av
 import numpy as np
 import pandas as pd
 import pytest
+import recordings
 from hypothesis import Phase, given, reject, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -68,14 +69,56 @@ def stirred(scene, rng):
     return values | {"hover": 1}
 
 
+# Every refusal that is right: the view's words, and the runs that get them.
+NO_DATA = ("needs data", {"bare"})
+CURVED = {"fruit", "penguins", "band", "ring", "wave", "bumps", "points"}
+REFUSALS = {
+    **{view: [NO_DATA] for view in ("data", "descent", "capacity", "importance", "why")},
+    **{view: [NO_DATA] for view in ("health", "layers", "mistakes", "live")},
+    "training": [("needs checkpoints", {"bare"})],
+    "versus": [NO_DATA, ("needs classes", {"wave", "bumps"})],
+    "pieces": [("which is curved", CURVED), ("computes derived features", {"derived"})],
+}
+# The views that need no weights, or only those of a dense head.
+FOR_RECORDINGS = {"layers", "space", "mistakes", "health", "vectors", "versus"}
+# What an awkward table or network may be refused with.
+AWKWARD_REFUSALS = {
+    "pieces": "has no exact regions",
+    "versus": "needs classes",
+    "why": "gives no column any weight",
+    "importance": "gives no column any weight",
+    "backprop": "gradients are too large",
+}
+
+
+def refusal(view, name):
+    return next((words for words, names in REFUSALS.get(view, ()) if name in names), None)
+
+
 @cache
 def drawn(view, name):
-    """The figure, or None if the view refuses and names one that works."""
-    try:
-        return VIEWS[view](run(name))
-    except pf.PlanefoldError as error:
-        assert any(re.search(rf"\b{other}\b", str(error)) for other in set(VIEWS) - {view})
-        return None
+    return VIEWS[view](run(name))
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_view_refuses_only_what_it_cannot_draw_and_names_one_that_can(view):
+    for name in RECIPES:
+        if not (words := refusal(view, name)):
+            assert_sound(drawn(view, name))
+            continue
+        with pytest.raises(pf.PlanefoldError, match=words) as refused:
+            drawn(view, name)
+        (other,) = re.findall(r"(?:Try|The) (\w+)(?: view|\.$)", str(refused.value))
+        assert_sound(drawn(other, name))
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_recording_is_refused_only_for_its_lack_of_weights(view):
+    if view in FOR_RECORDINGS:
+        assert_sound(VIEWS[view](recordings.digits()))
+    else:
+        with pytest.raises(pf.PlanefoldError, match=r"needs a chain of dense layers.*Try layers"):
+            VIEWS[view](recordings.digits())
 
 
 def test_the_gallery_shows_every_view():
@@ -102,8 +145,7 @@ def test_words_name_no_colour(view):
 
 @pytest.mark.parametrize("view", VIEWS)
 def test_the_player_agrees_with_python(view, visit):
-    figures = [figure for name in RECIPES if (figure := drawn(view, name))]
-    assert figures
+    figures = [drawn(view, name) for name in RECIPES if not refusal(view, name)]
     page, rng = visit(pf.Page(view, *figures)), np.random.default_rng(0)
     for place, figure in enumerate(figures):
         values = stirred(figure.scene, rng)
@@ -183,27 +225,26 @@ def test_awkward_input_gives_a_sound_picture_or_a_clear_error(case):
         trained = pf.train(source, epochs=3, restarts=1, **options)
     except pf.PlanefoldError:
         reject()  # Hypothesis fails the test if too few cases are left.
-    refused = set()
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         for name, view in VIEWS.items():
             try:
                 assert_sound(view(trained))
-            except pf.PlanefoldError:
-                refused.add(name)
+            except pf.PlanefoldError as error:
+                assert name in AWKWARD_REFUSALS and AWKWARD_REFUSALS[name] in str(error), error
         assert "nan" not in "".join(p for p in pf.explain(trained).parts if isinstance(p, str))
-    assert refused.isdisjoint({"data", "lines", "regions", "graph", "probe", "surfaces", "neuron"})
 
 
 def assert_sound(figure):
+    has_cases = {"contest", "column"} & set(figure.controls)
     for name, formula in properties(figure.scene):
         value, where = figure.value(formula), (figure.scene.title, name)
         if value.dtype.kind == "U":
             assert not re.search(r"\b(nan|inf)\b", " ".join(value.ravel())), where
         elif name == "window":
             assert np.isfinite(value).all() and (value[::2] < value[1::2]).all(), where
-        elif name == "rows xy" and {"contest", "column"} & set(figure.controls):
-            # `versus` and `importance` hide some rows, by giving them no place.
+        elif name == "rows xy" and (has_cases or figure.scene.caption.startswith("Each tile")):
+            # `versus` and `importance` hide some rows, and a tile its outliers: they get no place.
             assert np.isfinite(value).any() and not np.isinf(value).any(), where
         elif name == "rows xy" or not name.endswith("xy"):
             assert np.isfinite(value).all(), where

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, TypeAlias, Union
 
+import numpy as np
+
 from planefold.scene.controls import Film, Gesture, Widget
 from planefold.scene.marks import Mark
 
@@ -17,7 +19,7 @@ class Hint(str):
 # Any other text is a note. Parts add up by standing in a list, to any depth. None, False and ""
 # are nothing, so `applies and "A note."` is a part.
 Item: TypeAlias = Union[Mark, "Key", str, Gesture, Widget, Film]
-Part: TypeAlias = Item | bool | Sequence["Part"] | None
+Part: TypeAlias = Item | bool | np.bool_ | Sequence["Part"] | None
 
 
 def items_of(part: Part) -> Iterator[Item]:
@@ -25,7 +27,7 @@ def items_of(part: Part) -> Iterator[Item]:
     if isinstance(part, Sequence) and not isinstance(part, str):
         for inner in part:
             yield from items_of(inner)
-    elif part and part is not True:
+    elif part and not isinstance(part, bool | np.bool_):
         yield part
 
 

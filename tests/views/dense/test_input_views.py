@@ -178,7 +178,7 @@ def test_a_frame_trains_directly_and_its_rows_are_matched_by_name():
     trained = pf.train(frame, label="kind", features=["a", "b"])
     assert trained.network.predict(frame.iloc[0]) == trained.network.predict(data.X[:1])
     np.testing.assert_array_equal(pf.views.lines(trained, x=frame.iloc[0]).controls["x"], data.X[0])
-    with pytest.raises(pf.PlanefoldError, match="Unknown option 'lr'"):
+    with pytest.raises(pf.PlanefoldError, match="Unknown option of train 'lr'"):
         pf.train(frame, lr=0.1)
 
 

@@ -54,7 +54,8 @@ def test_every_row_lies_in_the_area_of_the_class_that_the_model_prefers(source, 
     winners = model.scores[rows][:, group].argmax(axis=1)
     expected = confusion_matrix(np.searchsorted(group, model.data.y[rows]), winners)
     assert np.array_equal(confusion_matrix(own, drawn), expected)
-    np.testing.assert_array_equal(column(figure, "wrong"), xy[own != drawn])
+    rings = [figure.value(m.xy) for m in figure.scene.panels[0].marks if m.name == "wrong"]
+    np.testing.assert_array_equal(np.vstack([xy[:0], *rings]), xy[own != drawn])
 
 
 def test_it_opens_on_the_most_confused_pair():

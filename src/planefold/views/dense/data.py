@@ -22,7 +22,7 @@ def data(context: DenseContext, *, neighbours: int = 0) -> Scene:
     """The labelled points and an unknown point X, with the vote of its nearest `neighbours`."""
     table, chart = context.data, Chart(context)
     whole("neighbours", neighbours, 0, min(len(context.X), MOST_NEIGHBOURS))
-    vote, voters = _vote(chart, neighbours) if neighbours else (None, [])
+    vote, voters = _vote(chart, neighbours) if neighbours else ("", [])
     is_projected = chart.plane.kind != "whole"
     rows: Part = [
         keyed_dots(context, chart.xy),

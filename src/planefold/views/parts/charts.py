@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from planefold.arrays import Numeric
-from planefold.scene import Frame, Part, Paths, Points, Text, keyed
+from planefold.scene import Formula, Frame, Part, Paths, Points, Text, keyed
 from planefold.scene.panel import around
 from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT, INK, NONE, PAPER
@@ -53,7 +53,7 @@ def line_chart(
     `dots` is the size of a dot on every point. `cursor` is a frame, a place across it, and each
     line's height there. `colour`, `width` and `style` are those of `Paths`.
     """
-    xy = pair(x, y)
+    xy = pair(*(v if isinstance(v, Formula) else np.asarray(v) for v in (x, y)))
     xy = xy if xy.ndim == 3 else xy[None]
     part = [keyed(Paths(xy, colour, width, **style), *keys)]
     if dots:

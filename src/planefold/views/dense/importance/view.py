@@ -87,7 +87,10 @@ def _ranking(context: DenseContext, found: Importance, chosen: Formula) -> Panel
     frame = bar_frame(0, reach, len(top))
     names = [shorten(context.data.features[c], 320, 12) for c in found.columns[top]]
     is_chosen = np.equal(places, chosen)
-    style = {"fill": np.where(is_chosen, ACCENT, MUTED), "tint": np.where(is_chosen, 0.9, 0.55)}
+    style: dict[str, Numeric] = {
+        "fill": np.where(is_chosen, ACCENT, MUTED),
+        "tint": np.where(is_chosen, 0.9, 0.55),
+    }
     digits = np.clip(np.ceil(np.log10(sizes / reach + 1e-9)) + 2, 1, 2)
     amounts = np.where(sizes < reach / 1000, "0", significant(sizes, digits))
     targets = pair(np.linspace(0, reach, TARGETS), -0.05 - places[:, None]).reshape(-1, 2)
