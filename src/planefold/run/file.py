@@ -23,6 +23,7 @@ from planefold.run.archive import (
     write_archive,
 )
 from planefold.run.history import History
+from planefold.run.lens_file import lenses_parts, read_lenses
 from planefold.run.migration import MIGRATIONS
 from planefold.run.network_file import network_parts, read_network, read_schema, schema_parts
 from planefold.run.recording_file import read_recording, recording_parts
@@ -59,7 +60,8 @@ def _take_apart(run: Fields) -> tuple[Header, dict[str, Array]]:
     else:
         header["recording"], own = recording_parts(run["model"])
         arrays = {RECORDING + name: array for name, array in own.items()}
-    arrays |= {"held_out": run["held_out"], "bounds": run["bounds"]}
+    header["lenses"], of_lenses = lenses_parts(run["lenses"])
+    arrays |= of_lenses | {"held_out": run["held_out"], "bounds": run["bounds"]}
     if (data := run["data"]) is not None:
         plain = (
             "label",
@@ -97,6 +99,7 @@ def _assemble(header: Header, arrays: Arrays) -> Fields:
     require(header["format"] == FORMAT, "the format number")
     require(isinstance(header["settings"], dict), "settings")
     run: Fields = {"settings": header["settings"], "notes": texts(header["notes"])}
+    run["lenses"] = read_lenses(header.get("lenses", []), arrays)
     run["embeds"] = header["embeds"] is True
     data = run["data"] = _data(header["data"], arrays) if header.get("data") else None
     run["held_out"] = arrays.maybe("held_out", len(data), kind=bool) if data else None

@@ -21,6 +21,7 @@ from planefold.network.layer import frozen_numbers
 from planefold.network.model import probability
 from planefold.run import file
 from planefold.run.history import History
+from planefold.run.lens import Lens
 from planefold.run.recording import Recording
 from planefold.run.scores import Evaluation, plain_inputs
 from planefold.run.space import Space, spaces_of
@@ -38,7 +39,7 @@ class Run:
     known, as for an imported model. `settings` holds the plain values of the options that
     training used. `notes` are sentences that the reader should see. Without data, `bounds`,
     (features, 2), says where to draw. `embeds` marks a dense network whose outputs answer no
-    label, such as an autoencoder.
+    label, such as an autoencoder. A language model has one of `lenses` for each prompt.
     """
 
     model: Model
@@ -49,6 +50,7 @@ class Run:
     notes: tuple[str, ...] = ()
     bounds: Array | None = None
     embeds: bool = False
+    lenses: tuple[Lens, ...] = ()
 
     def __post_init__(self) -> None:
         if self.bounds is not None:
@@ -68,6 +70,13 @@ class Run:
                 "This model is not a chain of dense layers, so only its spaces were kept."
             )
         return self.model
+
+    @property
+    def lens(self) -> Lens:
+        """The first prompt's."""
+        if not self.lenses:
+            raise PlanefoldError("Only a language model has a lens. Give from_model a prompt=.")
+        return self.lenses[0]
 
     @property
     def classes(self) -> tuple[Label, ...]:
