@@ -12,13 +12,13 @@ SAMPLED_ROWS, SAMPLED_COLUMNS, ASKING_ROWS, FEWEST_PAIRS = 2000, 100, 400, 40
 # The likeness of one row's label to the next at which labels drift: clearly, and somewhat.
 CLEAR, SOME = 0.75, 0.25
 # A column wanders if it is this like itself a row later, and twice as far off after so many rows.
-SMOOTH, LATER = 0.8, 10
+SMOOTH, LATER = 0.9, 10
 # It must also rise and fall at this share of its steps, as a counter or a grid does not.
 EACH_WAY = 0.2
 # Neighbours leak if they lose this share of the labels' variance when barred from a tenth of the
 # time on either side. Public tables that are only sorted or batched lose up to a third, so an
 # order that may not be time must lose more.
-DATED_LEAK, UNDATED_LEAK, BARRED = 0.05, 0.4, 0.1
+DATED_LEAK, UNDATED_LEAK, BARRED = 0.1, 0.4, 0.1
 # A column with this correlation to the order is what the rows are sorted by, or a near copy of it.
 SORTED_BY = 0.98
 
