@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.preprocessing import LabelEncoder
+from torch import nn
 
 import planefold as pf
 
@@ -139,3 +141,137 @@ def test_names_that_are_numbers_too():
 def test_a_stray_number_does_not_displace_a_rare_class():
     y = np.concatenate([[9, 9, 2], Y[3:] % 2])
     assert pf.from_model(weights(LOGISTIC), (X, y), task="classification").classes == (0, 1, 2)
+
+
+def linear(model, *after):
+    """A module that computes a scikit-learn model's linear function, in two layers."""
+    coefficients, bias = weights(model).values()
+    first, last = nn.Linear(4, 4, bias=False), nn.Linear(4, len(bias))
+    first.weight.data = torch.eye(4)
+    last.weight.data, last.bias.data = (
+        torch.tensor(coefficients).float(),
+        torch.tensor(bias).float(),
+    )
+    return nn.Sequential(first, last, *after)
+
+
+def untrained(outputs):
+    torch.manual_seed(1)
+    return nn.Sequential(nn.Linear(4, 16), nn.Tanh(), nn.Linear(16, outputs))
+
+
+def autoencoder():
+    module = nn.Sequential(nn.Linear(4, 2), nn.Linear(2, 4))
+    module.load_state_dict({name: torch.tensor(w.copy()) for name, w in AUTOENCODER.items()})
+    return module
+
+
+FIRST, WORDS, VALUES = (Y == 0).astype(int), np.array(["ant", "bee", "cow"]), X @ np.eye(4)[:, :2]
+SQUARES, LOGIT = LinearRegression().fit(X, FIRST), LogisticRegression().fit(X, FIRST)
+SCALED = LogisticRegression().fit((X - X.mean(0)) / X.std(0), Y)
+STRAYS = np.where(np.arange(150) < 5, 7, Y)
+FRAME = pd.DataFrame(X, columns=list("abcd"))
+CLASSES, REGRESSION = "classification", "regression"
+# The module, its data and options; then the task, classes and score that are right.
+READINGS = {
+    "logits": (linear(LOGISTIC), (X, Y), {}, (CLASSES, (0, 1, 2), 1)),
+    "softmax": (linear(LOGISTIC, nn.Softmax(1)), (X, WORDS[Y]), {}, (CLASSES, tuple(WORDS), 1)),
+    "a frame": (linear(LOGISTIC), FRAME.assign(label=Y), {}, (CLASSES, (0, 1, 2), 1)),
+    "one-hot labels": (linear(LOGISTIC), (X, np.eye(3)[Y]), {}, (CLASSES, (0, 1, 2), 1)),
+    "a class is absent": (linear(LOGISTIC), (X[Y > 0], Y[Y > 0]), {}, (CLASSES, (0, 1, 2), 1)),
+    "one logit": (linear(LOGIT), (X, FIRST), {}, (CLASSES, (0, 1), 1)),
+    "one sigmoid": (linear(LOGIT, nn.Sigmoid()), (X, FIRST), {}, (CLASSES, (0, 1), 1)),
+    "one tanh": (linear(LOGIT, nn.Tanh()), (X, 2 * FIRST - 1), {}, (CLASSES, (-1, 1), 1)),
+    "fitted to 0 and 1": (linear(SQUARES), (X, FIRST), {}, (CLASSES, (0, 1), 1)),
+    "a threshold on a fit": (
+        linear(SQUARES),
+        (X, FIRST),
+        {"threshold": 9},
+        (CLASSES, (0, 1), 2 / 3),
+    ),
+    "a threshold": (linear(LOGIT), (X, FIRST), {"threshold": 1 - 1e-9}, (CLASSES, (0, 1), 2 / 3)),
+    "strays": (linear(LOGISTIC), (X, STRAYS), {}, (CLASSES, (0, 1, 2), 1)),
+    "renamed text": (
+        linear(LOGISTIC),
+        (X, WORDS[Y]),
+        {"classes": "x,y,z"},
+        (CLASSES, (*"xyz",), 1),
+    ),
+    "ordered text": (
+        linear(LOGISTIC),
+        (X, WORDS[::-1][Y]),
+        {"classes": "cow,bee,ant"},
+        (CLASSES, ("cow", "bee", "ant"), 1),
+    ),
+    "in another order": (linear(LOGISTIC), (X, (Y + 1) % 3), {}, (CLASSES, (0, 1, 2), 0)),
+    "unscaled": (linear(SCALED), (X - 40, Y), {}, (CLASSES, (0, 1, 2), 1 / 3)),
+    "untrained": (
+        untrained(2),
+        (np.vstack([X, X]), np.arange(300) // 150),
+        {},
+        (CLASSES, (0, 1), 0.5),
+    ),
+    "a regression": (linear(SQUARES), (X, SQUARES.predict(X)), {}, (REGRESSION, (), 1)),
+    "two values": (linear(LinearRegression().fit(X, VALUES)), (X, VALUES), {}, (REGRESSION, (), 1)),
+    "one of two values": (
+        linear(LinearRegression().fit(X, VALUES)),
+        (X, VALUES[:, 0]),
+        {},
+        (REGRESSION, (), 1),
+    ),
+    "an unlabelled sigmoid": (linear(LOGIT, nn.Sigmoid()), X, {}, (CLASSES, (0, 1), None)),
+    "unlabelled logits": (linear(LOGISTIC), FRAME, {}, (CLASSES, (0, 1, 2), None)),
+    "an unlabelled value": (linear(SQUARES), X, {}, (REGRESSION, (), None)),
+    "other classes": (untrained(16), (X, Y), {}, (CLASSES, (0, 1, 2), None)),
+    "an embedding": (linear(LOGISTIC), (X, Y), {"task": "embedding"}, (CLASSES, (0, 1, 2), None)),
+    "an autoencoder": (autoencoder(), (X, Y), {}, (CLASSES, (0, 1, 2), None)),
+    "its own inputs": (autoencoder(), (X, X), {}, (REGRESSION, (), None)),
+}
+
+
+@pytest.mark.parametrize(("module", "data", "options", "right"), READINGS.values(), ids=READINGS)
+def test_a_model_is_read_alike_whether_dense_or_recorded(module, data, options, right):
+    dense, recorded = (pf.from_model(module, data, layers=by, **options) for by in (None, "*"))
+    assert dense.is_dense and not recorded.is_dense
+    task, classes, score = right
+    for run in (dense, recorded):
+        facts = run.summary()
+        assert (facts["task"], run.classes) == (task, classes)
+        assert facts.get("score") == pytest.approx(score, abs=1e-5)
+    assert (dense.notes, dense.data.left_out) == (recorded.notes, recorded.data.left_out)
+    assert np.allclose(dense.data.y, recorded.data.y, atol=1e-5)
+    assert np.allclose(dense.decisions, recorded.decisions, atol=1e-5)
+    assert np.allclose(dense.spaces[-1].values, recorded.spaces[-1].values, atol=1e-5)
+
+
+def test_a_few_swapped_classes_are_named():
+    y = np.arange(600) % 10
+    said = np.where(np.random.default_rng(0).random(600) < 0.7, y, np.arange(600) // 60)
+    run = pf.from_activations(
+        {"layer": y}, np.array([*"acbdefghij"])[y], predictions=np.eye(10)[said]
+    )
+    assert f"would get {np.mean(said == y):.0%}" in run.notes[0]
+    assert run.notes[0].endswith("a, c, b, d, e, f, g, h, i, j.")
+
+
+def test_a_class_that_swallows_a_rare_one_is_not_called_swapped():
+    y = np.repeat([0, 1, 2, 3], [10, 90, 100, 100])
+    assert pf.from_activations({"layer": y}, y, predictions=np.where(y == 1, 0, y)).notes == ()
+
+
+PETS = np.array(["cat", "dog", "ant"])
+
+
+@pytest.mark.parametrize(
+    ("predictions", "options"),
+    [
+        (Y, {"classes": PETS}),
+        (PETS[Y], {"classes": PETS}),
+        (np.eye(3)[Y] * 4, {"classes": PETS}),
+        (pd.DataFrame(np.eye(3)[Y] * 0.7 + 0.1, columns=PETS), {}),
+    ],
+)
+@pytest.mark.parametrize("y", [PETS[Y], Y])
+def test_predictions_follow_the_classes_that_name_them(y, predictions, options):
+    run = pf.from_activations({"layer": X}, y, predictions=predictions, **options)
+    assert (run.classes, run.summary()["score"]) == (tuple(PETS), 1)

@@ -203,7 +203,7 @@ def predict(
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     loaded = source.run()
     if not loaded.data:
-        from planefold.importers.dense.joining import NO_DATA
+        from planefold.importers.dense.load import NO_DATA
 
         for assumption in (note for note in loaded.notes if not note.startswith(NO_DATA)):
             remark(assumption)

@@ -1,8 +1,11 @@
 """A model from elsewhere, as a Run."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from planefold.data.options import Columns, Reading
 from planefold.importers.formats import FORMATS, PICKLE_SUFFIXES
+from planefold.importers.options import ModelOptions
+from planefold.options import parsed
 
 if TYPE_CHECKING:
     from planefold.run.run import Run
@@ -11,24 +14,14 @@ if TYPE_CHECKING:
 MODEL_SUFFIXES = (*FORMATS, *PICKLE_SUFFIXES)
 
 
+@parsed
 def from_model(
-    model: Any,
-    data: Any = None,
-    *,
-    activation: Any = None,
-    network: str | None = None,
-    layers: Any = None,
-    preprocess: Any = None,
-    classes: Any = None,
-    threshold: float | None = None,
-    bounds: Any = None,
-    examples: Any = None,
-    **options: Any,
+    model: object, data: object = None, *, options: ModelOptions, columns: Columns, reading: Reading
 ) -> "Run":
     """Read a chain of dense layers, or run and record any other model, and join it to data.
 
     `model` is a fitted model, a state dict, a model file, a Network, or a Hugging Face model:
-    `hf:NAME`, a folder or a pipeline. `data` is anything that `dataset` takes, with its `options`
+    `hf:NAME`, a folder or a pipeline. `data` is anything that `dataset` takes, with its options
     such as `label`, or unlabelled rows; or (inputs, y) of any shape, sentences or images, a
     DataLoader, or a folder of images. `activation` names the activations of a state dict, and
     `network` one of several in a file. `layers` names the parts to record. `preprocess` is the
@@ -38,9 +31,8 @@ def from_model(
     `examples` are the sentences or images that a recorded model's inputs were made from.
     """
     from planefold.importers.recording.choice import dense_or_session
+    from planefold.importers.source import Source
     from planefold.run.run import Run
 
-    options |= {"activation": activation, "network": network, "layers": layers, "bounds": bounds}
-    options |= {"preprocess": preprocess, "classes": classes, "threshold": threshold}
-    found = dense_or_session(model, data, examples=examples, **options)
+    found = dense_or_session(model, Source(data, columns, reading), options)
     return found if isinstance(found, Run) else found.run(found.capture())

@@ -6,16 +6,20 @@ from math import inf, isfinite
 from os import PathLike
 from typing import Any
 
+from planefold.data.options import Columns, Reading
 from planefold.errors import PlanefoldError
 from planefold.importers.dense.chain import NotFinite
 from planefold.importers.dense.load import from_dense
 from planefold.importers.dense.preprocess import with_preprocess
 from planefold.importers.dense.read import read_model
 from planefold.importers.frameworks import KERAS, framework_of
+from planefold.importers.options import ModelOptions
 from planefold.importers.recording.choice import dense_or_session, gathered
 from planefold.importers.recording.snapshots import Snapshots
+from planefold.importers.source import Source
 from planefold.learning.checkpoints import Checkpoints
 from planefold.network import Network
+from planefold.options import parsed
 from planefold.run.history import History
 from planefold.run.run import Run
 
@@ -35,12 +39,21 @@ class Recorder:
     Of a dense network it keeps the weights. Any other model is run on a fixed sample of `data`.
     """
 
-    def __init__(self, model: Any, data: Any, **options: Any) -> None:
+    @parsed
+    def __init__(
+        self,
+        model: object,
+        data: object,
+        *,
+        options: ModelOptions,
+        columns: Columns,
+        reading: Reading,
+    ) -> None:
         if data is None or isinstance(model, str | PathLike):
             raise PlanefoldError(
                 "A Recorder needs the live model, and data to measure its loss on."
             )
-        self._model, self._data, self._options = model, data, options
+        self._model, self._source, self._options = model, Source(data, columns, reading), options
         self._kept: _Weights | Snapshots | None = None
         self._calls, self._due, self._epoch = 0, 0.0, 0.0
         self._diverged = inf  # The epoch at which the model stopped being finite.
@@ -91,11 +104,11 @@ class Recorder:
             self._diverged = inf
 
     def _start(self) -> "_Weights | Snapshots":
-        self._data = gathered(self._model, self._data, self._options)
-        found = dense_or_session(self._model, self._data, **self._options)
+        self._source = gathered(self._model, self._source, self._options)
+        found = dense_or_session(self._model, self._source, self._options)
         if not isinstance(found, Run):
             return Snapshots(found)
-        return _Weights(self._model, self._data, found, self._options)
+        return _Weights(self._model, self._source, found, self._options)
 
 
 class _Weights:
@@ -104,23 +117,22 @@ class _Weights:
     # A call is skipped until their count has grown by this share: a million read about 600 times.
     growth = 0.02
 
-    def __init__(self, model: Any, data: Any, start: Run, options: dict[str, Any]) -> None:
+    def __init__(self, model: object, source: Source, start: Run, options: ModelOptions) -> None:
         if not start.data or not start.data.label:
             raise PlanefoldError("A Recorder needs labelled data, to measure the loss.")
-        if options.get("categorical") is not None:
+        if source.columns.categorical is not None:
             raise PlanefoldError(
                 "Leave out categorical=: a Recorder keeps the weights as they are."
             )
-        self._model, self._data, self._start, self._options = model, data, start, options
+        self._model, self._source, self._start, self._options = model, source, start, options
         # What the outputs mean may show only once they are trained, so the losses wait for that.
         self._checkpoints = Checkpoints(start.network, start.data, losses=lambda _: (0.0, None))
         self._changed = False
         self.last_epoch: float | None = None
 
     def add(self, epoch: float) -> None:
-        reading = {name: self._options.get(name) for name in ("activation", "network")}
-        model = read_model(self._model, verify=False, **reading)
-        layers = with_preprocess(model, self._options.get("preprocess")).layers
+        model = read_model(self._model, self._options, verify=False)
+        layers = with_preprocess(model, self._options.preprocess).layers
         network = Network(layers, classes=())
         self._changed = network.architecture != self._start.network.architecture
         if not self._changed:
@@ -128,13 +140,13 @@ class _Weights:
             self.last_epoch = epoch
 
     def run(self) -> Run:
-        run = from_dense(self._model, self._data, **self._options)
+        run = from_dense(self._model, self._source, self._options)
         if self._changed:
             return replace(run, notes=(*run.notes, CHANGED_NOTE))
         if not run.answers:
             return replace(run, notes=(*run.notes, NO_LOSS_NOTE))
         # Read again, as its notes can tell from the history why it learnt nothing.
-        return from_dense(self._model, self._data, history=self._history(run), **self._options)
+        return from_dense(self._model, self._source, self._options, self._history(run))
 
     def last_good_run(self) -> Run:
         history = self._history(self._start)

@@ -18,6 +18,7 @@ class Recording:
     `scores`, (all rows of the data, classes), is None if the model does not answer the label; for
     regression it has one column. As in a Network, `cut` has been added to the first of two scores.
     Unless `graded`, the scores only mark the model's answers, and say nothing of its confidence.
+    `margins` are graded, but are no logits: they give no probabilities.
     `head` is the dense network that makes those scores from the last of `layers`, if there is one.
     `checkpoints` pairs epochs with recordings of the same rows, from the first to the final one.
     `pictures`, uint8 (len(rows), height, width, 3), show the rows if they are images.
@@ -31,6 +32,7 @@ class Recording:
     pictures: Array | None = None
     cut: float = 0.0
     graded: bool = True
+    margins: bool = False
 
     noun: ClassVar = "model"
 
@@ -44,13 +46,25 @@ class Recording:
 
     @property
     def gives_probabilities(self) -> bool:
-        return self.graded and self.scores is not None and self.scores.shape[1] > 1
+        classifies = self.scores is not None and self.scores.shape[1] > 1
+        return classifies and self.graded and not self.margins
 
     def scores_for(self, X: Array) -> Array | None:
         return self.scores
 
     def layers_for(self, X: Array) -> tuple[RecordedLayer, ...]:
         return self.layers
+
+    def subset(self, kept: Array) -> "Recording":
+        """The recording of those of the data's rows that are marked `kept`."""
+        shown = kept[self.rows]
+        return replace(
+            self,
+            layers=tuple(replace(layer, values=layer.values[shown]) for layer in self.layers),
+            rows=(kept.cumsum() - 1)[self.rows[shown]],
+            scores=None if self.scores is None else self.scores[kept],
+            pictures=None if self.pictures is None else self.pictures[shown],
+        )
 
     def with_threshold(self, threshold: float | str) -> "Recording":
         cut = cut_at(threshold, self, 0 if self.scores is None else self.scores.shape[1])

@@ -53,6 +53,7 @@ def _state_parts(recording: Recording) -> tuple[Header, dict[str, Any]]:
         "layers": [{"name": layer.name, "pooling": layer.pooling} for layer in recording.layers],
         "cut": recording.cut,
         "graded": recording.graded,
+        "margins": recording.margins,
         "head": None,
     }
     arrays = {f"values_{number}": layer.values for number, layer in enumerate(recording.layers)}
@@ -77,7 +78,8 @@ def _read_state(header: Header, arrays: Arrays, data: Dataset, rows: Array) -> R
         fits = len(head.features) == layers[-1].values.shape[1] and head.classes == data.classes
         require(fits and scores is not None, "the head")
     cut, graded = float(header["cut"]), bool(header["graded"])
-    return Recording(tuple(layers), rows, scores, head, cut=cut, graded=graded)
+    margins = bool(header.get("margins"))
+    return Recording(tuple(layers), rows, scores, head, cut=cut, graded=graded, margins=margins)
 
 
 def _checkpoint(arrays: Arrays, number: int) -> Arrays:

@@ -20,6 +20,8 @@ from sklearn.neural_network import MLPClassifier
 import planefold as pf
 from planefold.importers.dense import hdf5
 from planefold.importers.dense.load import from_dense
+from planefold.importers.options import ModelOptions
+from planefold.importers.source import Source
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -43,7 +45,7 @@ def files(tmp_path):
 
 def refused(path, message, **options):
     with pytest.raises(pf.PlanefoldError, match=message):
-        from_dense(path, **options)
+        from_dense(path, Source(None), ModelOptions(**options))
 
 
 def test_fuzzing_finds_no_traceback_hang_or_runaway_allocation(files):

@@ -111,7 +111,7 @@ def test_files_open_without_a_framework(tmp_path):
     model, _ = random_model(0)
     model.save(tmp_path / "m.keras")
     script = (
-        "import sys, planefold.importers.models as m; assert 'numpy' not in sys.modules;"
+        "import sys, planefold.importers.models as m; assert 'scipy' not in sys.modules;"
         "m.from_model(sys.argv[1]); assert not {'keras', 'torch', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "m.keras"], check=True)

@@ -9,6 +9,8 @@ import planefold as pf
 from planefold.importers.dense.load import from_dense
 from planefold.importers.dense.read import read_model
 from planefold.importers.errors import NotDense
+from planefold.importers.options import ModelOptions
+from planefold.importers.source import Source
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 X = np.random.default_rng(0).normal(size=(40, 3)).astype(np.float32)
@@ -284,5 +286,5 @@ def test_real_files(shared, agree):
 )
 def test_a_module_that_is_too_large_can_still_be_recorded(parts, what):
     with pytest.raises(NotDense, match="Too many") as error:
-        from_dense(nn.Sequential(*parts))
+        from_dense(nn.Sequential(*parts), Source(None), ModelOptions())
     assert error.value.what.startswith(what)

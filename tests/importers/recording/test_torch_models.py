@@ -299,7 +299,7 @@ def test_a_scripted_model_gives_at_least_its_outputs():
         (None, "has to be run and recorded, which needs data"),
         ((np.zeros((60, 4)), Y), r"raised RuntimeError on a batch of float32 \(3, 4\)"),
         ((np.zeros((59, 5)), Y), "59 rows"),
-        ((np.where(np.arange(60) == 7, np.nan, 1)[:, None] * np.ones(5), Y), "Row 8 has NaN"),
+        ((np.where(np.arange(60) == 7, 1e38, 1)[:, None] * np.arange(5), Y), "Row 8 has NaN"),
         ((["some text"] * 60, Y), "no tokenizer"),
         ([(torch.zeros(5), 1)] * 9, "same rows first"),
         ((np.zeros((0, 5)), Y[:0]), "no rows"),

@@ -51,7 +51,7 @@ def given_bounds(given: Any, count: int) -> Array:
     return box
 
 
-def described_bounds(network: Network, box: Array, given: bool) -> str:
+def described_bounds(network: Network, box: Array, *, given: bool) -> str:
     spans = [
         "in each category" if feature.categories else f"from {low:g} to {high:g}"
         for feature, (low, high) in zip(network.schema, box, strict=True)

@@ -41,7 +41,7 @@ class Exported(NamedTuple):
             classes=_labels(facts["classes"]),
             targets=_array(facts["targets"]),
             cut=float(facts.get("cut", 0)),
-            answers=not facts.get("embeds"),
+            task="embedding" if facts.get("embeds") else None,
             original=None if facts.get("by_column") else imported.original,
         )
 

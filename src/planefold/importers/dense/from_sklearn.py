@@ -11,6 +11,7 @@ from scipy import sparse, special
 
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
+from planefold.importers.answers import cut_at
 from planefold.importers.dense.chain import Chain
 from planefold.importers.dense.imported import Imported, margin_targets
 from planefold.importers.dense.sklearn_columns import UNSEEN_TEXT
@@ -32,10 +33,6 @@ OTHER_LINEAR = ("LinearSVC", "LinearSVR", "LinearDiscriminantAnalysis")
 LOG_LINEAR = ("PoissonRegressor", "GammaRegressor", "TweedieRegressor")
 THRESHOLDED = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
 
-MULTILABEL_NOTE = (
-    "The model is multilabel: each output is the probability of a label of its own, so there is "
-    "no one class to score. To take the largest as the class, give task='classification' (--task)."
-)
 ONE_VS_REST_NOTE = (
     "The model scores each class against the rest, and scales those probabilities to add up to 1. "
     "Its first layer holds the scores, and its last does the scaling."
@@ -51,7 +48,8 @@ def read_estimator(model: Any) -> Imported:
     check_fitted(last)
     bare, method = _read_last(last)
     if wrapper:
-        bare = bare.with_threshold(_threshold(wrapper, last, bare))
+        threshold = _threshold(wrapper, last, bare)
+        bare = replace(bare, cut=cut_at(threshold, bare.classes or (), bare.targets))
     first = (*steps, last)[0]
     imported, nones = replace(bare, features=input_names(last)), set()
     if steps:
@@ -113,7 +111,7 @@ def _read_last(model: Any) -> tuple[Imported, str]:
 
 
 def _multilabel(model: Imported) -> Imported:
-    return replace(model, classes=(), answers=False, notes=(MULTILABEL_NOTE,))
+    return replace(model, classes=(), task="multilabel")
 
 
 def _coefficients(model: Any) -> tuple[Array, Array]:

@@ -58,12 +58,13 @@ def read_module(module: torch.nn.Module) -> Imported:
     check_size(sum(t.numel() for t in tensors if t.ndim > 1), limits.WEIGHTS, "weights")
     module = on_cpu(module)
     dtype = next((t for t in tensors if t.ndim == 2), tensors[0]).dtype
-    layers, notes = _trace_any_width(module, tensors, dtype).result()
+    flow = _trace_any_width(module, tensors, dtype)
+    layers, notes = flow.result()
 
     def original(x: Array) -> Array:
         with _evaluating(module):
             outputs = to_floats(module(torch.as_tensor(x, dtype=dtype)))
-        return np.exp(outputs) if notes else outputs
+        return np.exp(outputs) if flow.chain.logarithm else outputs
 
     rounding = torch.finfo(dtype).eps
     return Imported("PyTorch module", layers, notes=notes, original=original, rounding=rounding)

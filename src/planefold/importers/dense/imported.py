@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, final
+from typing import final
 
 import numpy as np
 
 from planefold.arrays import Array
 from planefold.importers.dense.chain import Chain
 from planefold.importers.errors import NotDense
+from planefold.importers.outputs import Task
 from planefold.network import UNSEEN, Encoder, Feature, Label, Layer, Network
-from planefold.options import real
 
 PROBES = 64
 
@@ -21,7 +21,8 @@ class Imported:
     """A model's layers, and as much as it says about its inputs and outputs.
 
     `features` is empty where the model does not name them. `classes` is None where it does not
-    say, and empty for regression. `answers` is False if its outputs answer no one label.
+    say, and empty for regression. `task` is given if its outputs answer no one label. Unless it was
+    `fitted` to the user's labels, its `classes` are only defaults.
     The source has no output for a gap in the features at `refuses_gaps`, or for a new category in
     those at `refuses_unseen`. `prepare` is the `preprocess` that was folded into the first layer.
     `original` runs the source itself on rows, at a relative precision of `rounding`; it gives None
@@ -38,7 +39,8 @@ class Imported:
     schema: tuple[Feature, ...] = ()
     fill: Array | None = None
     cut: float = 0.0
-    answers: bool = True
+    task: Task | None = None
+    fitted: bool = True
     refuses_gaps: tuple[int, ...] = ()
     refuses_unseen: tuple[int, ...] = ()
     prepare: Callable[[Array], Array] | None = None
@@ -70,15 +72,6 @@ class Imported:
 
     def noting(self, note: str) -> "Imported":
         return replace(self, notes=(*self.notes, note)) if note else self
-
-    def with_threshold(self, threshold: Any) -> "Imported":
-        """The second class wins above this probability or, where there is none, this output."""
-        network = self.network()
-        if len(network.classes) == 2 and self.targets is not None and network.sizes[-1] == 1:
-            output = np.array([[real("threshold", threshold)]])
-            first, second = replace(network, cut=0).read_scores(output, output)[0]
-            return replace(self, cut=second - first)
-        return replace(self, cut=network.with_threshold(threshold).cut)
 
     def after(self, chain: Chain) -> "Imported":
         """The model with an affine `chain` folded into its first layer."""

@@ -19,20 +19,21 @@ from planefold.importers.dense.weight_files import load_safetensors, load_torch
 from planefold.importers.errors import check_size
 from planefold.importers.formats import FORMATS, PICKLE_SUFFIXES
 from planefold.importers.frameworks import KERAS, framework_of, packages_of
+from planefold.importers.labels import is_numbered
 from planefold.importers.model_files import MOST_BYTES, library, reading
+from planefold.importers.options import ModelOptions
+from planefold.importers.outputs import Task
 from planefold.network import Network
-from planefold.options import items
 from planefold.run.run import Run, load
 
 
 def read_model(
-    model: Any, activation: Any = None, verify: bool = True, *, network: Any = None
+    model: object, options: ModelOptions | None = None, *, verify: bool = True
 ) -> Imported:
-    """A model's layers, checked against its own outputs unless `verify` is off.
-
-    `activation` is for weights that come with none. `network` chooses among several in one file.
-    """
-    activation = [re.sub("[- ](?=[a-z])", "_", str(name).lower()) for name in items(activation)]
+    """A model's layers, checked against its own outputs unless `verify` is off."""
+    options = options or ModelOptions()
+    activation = [re.sub("[- ](?=[a-z])", "_", name.lower()) for name in options.activation]
+    network = ",".join(options.network) or None
     with np.errstate(all="ignore"):  # A weight that is not finite is refused in words.
         if isinstance(model, str | os.PathLike):
             return _read_file(Path(model), activation, network)
@@ -46,7 +47,7 @@ def read_model(
         return imported
 
 
-def _read_object(model: Any, network: Any) -> Imported:
+def _read_object(model: Any, network: str | None) -> Imported:
     framework = framework_of(model)
     if framework == "onnx":
         from planefold.importers.dense.from_onnx import read_onnx
@@ -70,7 +71,7 @@ def _read_object(model: Any, network: Any) -> Imported:
     )
 
 
-def _read_file(path: Path, activation: Sequence[str], network: Any) -> Imported:
+def _read_file(path: Path, activation: Sequence[str], network: str | None) -> Imported:
     suffix = path.suffix.lower()
     if suffix in PICKLE_SUFFIXES:
         raise PlanefoldError(
@@ -105,10 +106,13 @@ def _read_file(path: Path, activation: Sequence[str], network: Any) -> Imported:
 
 
 def _of_run(run: Run, source: str) -> Imported:
-    return Imported(source, **vars(run.network), answers=not run.embeds)
+    # A Network that is given no classes numbers its outputs, whatever they are.
+    fitted = source == "saved run" or not is_numbered(run.network.classes or (0,))
+    task: Task | None = "embedding" if run.embeds else None
+    return Imported(source, **vars(run.network), task=task, fitted=fitted)
 
 
-def _refuse_network(network: Any) -> None:
+def _refuse_network(network: str | None) -> None:
     if network is not None:
         raise PlanefoldError(
             "network= (--network) chooses within a state dict or a model file. "

@@ -16,12 +16,10 @@ from planefold.data.images import fitted, open_image
 from planefold.data.thumbnails import thumbnail_size
 from planefold.errors import PlanefoldError, listed
 from planefold.geometry.statistics import sample
-from planefold.importers.dense.labels import MOST_UNKNOWN, unknown_share, without_strays
 from planefold.importers.frameworks import to_numpy
 from planefold.importers.recording.batches import arrays, describe, is_real, rows_in, take
 from planefold.importers.recording.runner import Runner
 from planefold.importers.recording.sample import Sample
-from planefold.network import Label
 
 # A batch holds about this many numbers, within a least and a most count of rows.
 BATCH_VALUES, FEWEST_ROWS, MOST_ROWS = 200_000, 16, 256
@@ -54,10 +52,6 @@ class Feed(ABC):
     def sampled(self, most: int) -> "Feed":
         """A fixed sample, which gives the same rows in the same order each time."""
 
-    def without_strays(self, classes: tuple[Label, ...]) -> "Feed":
-        """Less the few rows, if they are known, whose label is none of a model's classes."""
-        return self
-
     def share(self, rows: int, batches: int) -> float:
         """How much of all the work this many rows, in this many batches, are."""
         return rows / self.count if self.count else 0
@@ -88,13 +82,6 @@ class Stored(Feed):
     def sampled(self, most: int) -> Feed:
         rows = sample(len(self.data), most)
         return replace(self, data=self.data.subset(rows), places=self.places[rows])
-
-    def without_strays(self, classes: tuple[Label, ...]) -> Feed:
-        if not self.data.classes or not 0 < unknown_share(self.data, classes) <= MOST_UNKNOWN:
-            return self
-        data = without_strays(self.data, classes)
-        places = self.places[np.isin(self.data.row_numbers, data.row_numbers)]
-        return replace(self, data=data, places=places)
 
     def _ordered(self, positions: Array) -> Array:
         return positions

@@ -1,6 +1,7 @@
 """A model's last dense layer, as a Network that is known to give the model's own outputs."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from planefold import limits
 from planefold.arrays import Array
 from planefold.importers.recording.blocks import Block
-from planefold.network import Layer
+from planefold.network import Layer, RecordedLayer
 
 # As a share of the outputs' size. It allows for a GPU's and half precision's rounding.
 TOLERANCE = 5e-3
@@ -31,15 +32,18 @@ def last_weights(block: Block) -> LastWeights | None:
     return LastWeights(matrices[-1].read().astype(float), [w.read() for w in vectors[-2:]])
 
 
-def dense_head(weights: LastWeights, values: Array, outputs: Array) -> Layer | None:
-    """The layer that makes `outputs` from `values`, if these weights make one."""
-    shape = values.shape[1], outputs.shape[1]
-    biases = [*(v for v in weights.vectors if len(v) == shape[1]), np.zeros(shape[1])]
-    for matrix in (m for m in (weights.matrix.T, weights.matrix) if m.shape == shape):
-        products = values @ matrix
-        for bias in biases:
-            if activation := _activation(products + bias, outputs):
-                return Layer(matrix, bias, activation)
+def dense_head(
+    weights: LastWeights, layers: Sequence[RecordedLayer], outputs: Array
+) -> Layer | None:
+    """The layer that makes `outputs` from one of `layers`, if these weights make one."""
+    width = outputs.shape[1]
+    biases = [*(v for v in weights.vectors if len(v) == width), np.zeros(width)]
+    for layer, matrix in product(layers, (weights.matrix.T, weights.matrix)):
+        if matrix.shape == (layer.values.shape[1], width):
+            products = layer.values @ matrix
+            for bias in biases:
+                if activation := _activation(products + bias, outputs):
+                    return Layer(matrix, bias, activation)
     return None
 
 

@@ -8,36 +8,29 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.data.images import fitted, is_image, open_image
-from planefold.data.sources import dataset
+from planefold.data.options import Columns
+from planefold.data.sources import dataset, unlabelled
 from planefold.data.thumbnails import as_pictures, channels_last, shrunk, thumbnail_size
 from planefold.errors import PlanefoldError
 from planefold.importers.frameworks import to_numpy
 
 
-def labelled(
-    y: Any,
-    count: int,
-    *,
-    label: Any = None,
-    task: str | None = None,
-    held_out: Any = None,
-    name: Any = None,
-) -> Dataset:
+def labelled(y: Any, count: int, columns: Columns) -> Dataset:
     """`count` rows with no features, less those whose label is missing. `y` may be None."""
     if not count:
         raise PlanefoldError("The data has no rows.")
-    if isinstance(held_out, str | int):
+    if columns.split is not None:
         raise PlanefoldError("These inputs have no columns. Give held_out= as a mask of the rows.")
+    held_out = None if columns.held_out is None else to_numpy(columns.held_out)
+    places, chosen = np.arange(count)[:, None], replace(columns, name=None, held_out=held_out)
     if y is None:
-        data = Dataset(np.zeros((count, 0)), np.zeros(count), (), label="")
+        data = unlabelled(places, columns=replace(chosen, label=None), features=[1])
     else:
-        held_out = to_numpy(held_out) if hasattr(held_out, "detach") else held_out
-        places = np.arange(count)[:, None]
-        data = dataset((places, y), label=label, task=task, held_out=held_out, features=[1])
-        data = replace(data, X=data.X[:, :0], features=(), schema=())
-    if name is None:
+        data = dataset((places, y), columns=chosen, features=[1])
+    data = replace(data, X=data.X[:, :0], features=(), schema=())
+    if columns.name is None:
         return data
-    return replace(data, row_names=_texts(name, count, "name")[data.row_numbers - 1])
+    return replace(data, row_names=_texts(columns.name, count, "name")[data.row_numbers - 1])
 
 
 def with_examples(data: Dataset, examples: Any, rows: Array) -> tuple[Dataset, Array | None]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planefold.importers.recording.capture import INPUT, Capture
-from planefold.importers.recording.record import Session
+from planefold.importers.recording.session import Session
 from planefold.run.run import Run
 
 ROWS = 1000

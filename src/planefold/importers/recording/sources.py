@@ -12,13 +12,14 @@ from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.data.frames import is_frame
 from planefold.data.images import is_folder, is_image, read_folder
-from planefold.data.selection import without_rows
-from planefold.data.sources import columns_of, dataset
+from planefold.data.options import Columns
+from planefold.data.sources import columns_of
 from planefold.errors import PlanefoldError, listed
 from planefold.files import expanded
 from planefold.importers.dense.preprocess import means_and_scales
 from planefold.importers.frameworks import to_numpy
-from planefold.importers.recording.batches import arrays, describe
+from planefold.importers.options import ModelOptions
+from planefold.importers.recording.batches import arrays, describe, is_real
 from planefold.importers.recording.feeds import (
     Feed,
     Images,
@@ -30,33 +31,36 @@ from planefold.importers.recording.feeds import (
 )
 from planefold.importers.recording.labels import labelled
 from planefold.importers.recording.runner import Runner
+from planefold.importers.source import Source, order_note, without_gaps
 
 # The options that make sense without a table's columns.
-ROW_OPTIONS = ("label", "task", "held_out", "name")
+ROW_OPTIONS = ("label", "task", "held_out", "name", "known_classes")
+# An array of real numbers with more columns than this is a signal or an image, and not a table.
+MOST_COLUMNS = 1024
 
 
-def open_feed(source: Any, runner: Runner, preprocess: Any, options: Mapping[str, Any]) -> Feed:
-    """`options` are those of `dataset` that were given."""
-    if _is_table(source):
-        return _table(source, runner, preprocess, options)
-    if others := [f"{name}=" for name in options if name not in ROW_OPTIONS]:
+def open_feed(source: Source, runner: Runner, options: ModelOptions) -> tuple[Feed, list[str]]:
+    """The rows on their way to the model, and notes on what was assumed of them."""
+    given, columns, preprocess = source.given, source.columns, options.preprocess
+    if _is_table(given) or _is_plain_array(source):
+        return _table(source.parsed(), runner, preprocess)
+    asked = columns.given() | source.reading.given()
+    if others := [f"{name}=" for name in asked if name not in ROW_OPTIONS]:
         raise PlanefoldError(f"Leave out {listed(others)}: this data is not a table.")
-    if is_folder(source):
-        folder = read_folder(source)
-        given: dict[str, Any] = {"name": folder.names, "label": "class", "task": "classification"}
-        given |= options
-        data = labelled(folder.labels, len(folder.paths), **given)
-        name = expanded(source).resolve().name
+    if is_folder(given):
+        folder = read_folder(given)
+        usual = Columns(name=np.array(folder.names), label="class", task="classification")
+        data = labelled(folder.labels, len(folder.paths), replace(usual, **columns.given()))
+        name = expanded(given).resolve().name
         data = replace(data, name=name, left_out=(*folder.left_out, *data.left_out))
-        return Images(
-            data, folder.paths, data.row_numbers - 1, runner, *_means_and_scales(preprocess)
-        )
-    if is_loader(source):
-        as_dataset = partial(labelled, **options)
-        return Loader(source, options.get("label"), as_dataset, _scaling(preprocess))
-    unpaired = isinstance(source, list) and not _is_pair(source)
-    inputs, y = (source, None) if unpaired else split_labels(source, options.get("label"))
-    return _stored(_as_arrays(inputs), y, runner, preprocess, options)
+        scaling = _means_and_scales(preprocess)
+        return Images(data, folder.paths, data.row_numbers - 1, runner, *scaling), []
+    if is_loader(given):
+        as_dataset = partial(labelled, columns=columns)
+        return Loader(given, columns.label, as_dataset, _scaling(preprocess)), []
+    unpaired = isinstance(given, list) and not _is_pair(given)
+    inputs, y = (given, None) if unpaired else split_labels(given, columns.label)
+    return _stored(_as_arrays(inputs), y, runner, preprocess, columns), []
 
 
 def is_loader(source: Any) -> bool:
@@ -89,26 +93,34 @@ def _is_table(source: Any) -> bool:
     return isinstance(source, Dataset) or is_frame(inputs)
 
 
-def _table(source: Any, runner: Runner, preprocess: Any, options: Mapping[str, Any]) -> Feed:
-    if runner.reads_text and "text" not in options and not isinstance(source, Dataset):
-        reading = {name: options[name] for name in ("sheet", "encoding") if name in options}
-        texts = [column for column in columns_of(source, **reading) if not column.numeric]
+def _is_plain_array(source: Source) -> bool:
+    """Whether the inputs are one array of real numbers, (rows, features), which is a table too."""
+    given, is_named = source.given, source.columns.name is not None
+    X = given[0] if isinstance(given, tuple) and len(given) == 2 else given
+    shape: tuple[int, ...] = getattr(X, "shape", ())
+    return len(shape) == 2 and is_real(X) and shape[1] <= MOST_COLUMNS and not is_named
+
+
+def _table(source: Source, runner: Runner, preprocess: Any) -> tuple[Feed, list[str]]:
+    options = source.columns
+    if runner.reads_text and options.text is None and not isinstance(source.given, Dataset):
+        texts = [column for column in columns_of(source.table) if not column.numeric]
         if not texts:
             raise PlanefoldError(f"The {runner.source} reads text, but the table has none.")
-        options = {**options, "text": max(texts, key=lambda column: column.letters).name}
-    data = dataset(source, **options)
+        source = source.with_columns(text=max(texts, key=lambda column: column.letters).name)
+    data = source.read()
     if data.examples is not None and not data.features:
-        return Texts(data, data.examples, np.arange(len(data)), runner)
+        return Texts(data, data.examples, np.arange(len(data)), runner), []
     if words := [feature.name for feature in data.schema if feature.categories]:
-        if "features" in options or len(words) == len(data.features):
+        if options.features is not None or len(words) == len(data.features):
             raise PlanefoldError(
                 f"The {runner.source} takes numbers, but {listed(words)} hold words. Encode them "
                 "as the model expects, or name a column of sentences with text= (--text)."
             )
-        numeric = [name for name in data.features if name not in words]
-        data = dataset(source, **{**options, "features": numeric})
-    data = without_rows(data, {"a missing or unreadable value": np.isnan(data.X).sum(axis=1) > 0})
-    return Numbers(data, data.X, np.arange(len(data)), runner, _scaling(preprocess))
+        data = source.read(features=[name for name in data.features if name not in words])
+    data = without_gaps(data, np.isnan(data.X))
+    notes = [note] if options.features is None and (note := order_note(data)) else []
+    return Numbers(data, data.X, np.arange(len(data)), runner, _scaling(preprocess)), notes
 
 
 def _as_arrays(inputs: Any) -> Any:
@@ -135,13 +147,11 @@ def _as_arrays(inputs: Any) -> Any:
         raise PlanefoldError("The rows have different shapes. Pad them to one length.") from error
 
 
-def _stored(
-    inputs: Any, y: Any, runner: Runner, preprocess: Any, options: Mapping[str, Any]
-) -> Feed:
+def _stored(inputs: Any, y: Any, runner: Runner, preprocess: Any, columns: Columns) -> Feed:
     main = arrays(inputs)[0]
     if any(len(array) != len(main) for array in arrays(inputs)):
         raise PlanefoldError(f"Each input needs the same rows, first, but got {describe(inputs)}.")
-    data = labelled(y, len(main), **options)
+    data = labelled(y, len(main), columns)
     places = data.row_numbers - 1
     if main is inputs and isinstance(main, np.ndarray) and main.dtype.kind in "OUT":
         if is_image(main[0]):

@@ -1,0 +1,115 @@
+"""Noticing that a model does worse on the data than it should, and finding why by trying."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from planefold.analysis.health import health_of
+from planefold.analysis.origins import has_stalled
+from planefold.analysis.scores import beats_chance, best_order, confusion
+from planefold.arrays import Array
+from planefold.data.dataset import Dataset
+from planefold.errors import listed
+from planefold.geometry.statistics import sample, standardiser
+from planefold.importers.answers import TRIED_ROWS, Answers, usual_scalings
+from planefold.importers.outputs import Outputs
+from planefold.network.features import categorical_mask
+from planefold.run.run import Run
+from planefold.run.scores import outranks
+
+# Standard errors by which the best of many tries must lead, not to be luck.
+CLEAR_LEAD = 3
+# With fewer rows than this for each class, some order of the classes would do well by luck.
+LEAST_ROWS_A_CLASS = 10
+# A simpler repair is preferred unless it scores this much less.
+NEARLY_AS_GOOD = 0.02
+
+
+def chance_note(run: Run, data: Dataset, answers: Answers) -> str:
+    """A warning, if the model only guesses at the labels, or its classes are out of order."""
+    if not np.ptp(data.y):  # With one label for all rows, chance has no meaning.
+        return ""
+    reached = data.target.score(run.decisions, data.y)
+    if beats_chance(reached, data):
+        return _order_note(run.decisions, data)
+    return _guessing_note(run, data, reached, list(_repairs(run, data, answers)))
+
+
+def _order_note(decisions: Array, data: Dataset) -> str:
+    """Names another order of the classes, if it clearly helps and no class loses by it."""
+    count = len(data.classes)
+    if count < 3:  # Of two classes, the other order is worse than chance.
+        return ""
+    best, truths = best_order(decisions, data.y, count)
+    counts = confusion(decisions, data.y, count)
+    moved = np.flatnonzero(truths != np.arange(count))
+    gained, lost = counts[truths[moved], moved], counts[truths[moved], truths[moved]]
+    is_clear = gained.sum() - lost.sum() > CLEAR_LEAD * np.sqrt(gained.sum() + lost.sum())
+    if not is_clear or (gained < lost).any():
+        return ""
+    return (
+        f"The model gets {np.mean(decisions == data.y):.0%} of the rows right, but would get "
+        f"{best:.0%} with its classes in another order. If that is their true order, give it as "
+        f"classes= (--classes): {listed((data.classes[truth] for truth in truths), count)}."
+    )
+
+
+def _guessing_note(
+    run: Run, data: Dataset, reached: float, repairs: list[tuple[float, str]]
+) -> str:
+    chance = data.target.chance(data.y)
+    if data.classes:
+        fact = f"it gets {reached:.0%} of the rows right, and a constant guess gets {chance:.0%}"
+    else:
+        fact = f"its R² is {reached:.3g}, and always guessing the mean gives 0"
+    best = max((result for result, _ in repairs), default=chance)
+    result, repair = next((r for r in repairs if r[0] >= best - NEARLY_AS_GOOD), (chance, ""))
+    # A model whose loss never moved has learnt nothing, so a repair could help only by luck.
+    if result > chance + (1 - chance) / 3 and not has_stalled(run.history):
+        shown = f"{result:.0%}" if data.classes else f"an R² of {result:.2f}"
+        cause = f"It reaches {shown} {repair}."
+    elif len(data.classes) == 2 and outranks(run.scores, data.y, 1) > CLEAR_LEAD:
+        return ""  # A rare class may be ranked well, and yet seldom win.
+    elif (run.history or not np.ptp(run.scores, axis=0).any()) and health_of(run).findings:
+        cause = str(health_of(run).findings[0])
+    elif data.features:
+        cause = "Rescaling does not help. Check its training, and the columns' order and units."
+    else:
+        cause = "Check that it is trained, and that its inputs are prepared as they were then."
+    return f"The model does no better than chance on this data: {fact}. {cause}"
+
+
+def _repairs(run: Run, data: Dataset, answers: Answers) -> Iterator[tuple[float, str]]:
+    """The score after each repair, with its description, the simplest first."""
+    rows, outputs, target = sample(len(data), TRIED_ROWS), answers.outputs, data.target
+    y, classes, guesses = data.y[rows], data.classes, {"": run.decisions[rows]}
+    if outputs.rerun:
+        for way, X in _rescalings(data.subset(rows), outputs):
+            guesses[way] = target.decide(answers.scores(outputs.rerun(X)))
+            yield target.score(guesses[way], y), way
+    for way, guess in guesses.items():
+        also = f", and {way}" if way else ""
+        if not classes:
+            (guess_mean, guess_spread), (mean, spread) = standardiser(guess), standardiser(y)
+            result = target.score((guess - guess_mean) / guess_spread * spread + mean, y)
+            yield result, f"with its output rescaled, as if it was trained on a scaled target{also}"
+        elif len(y) >= LEAST_ROWS_A_CLASS * len(classes):
+            result, truths = best_order(guess, y, len(classes))
+            order = listed((classes[truth] for truth in truths), len(classes))
+            yield result, f"with classes= (--classes) in the order {order}{also}"
+
+
+def _rescalings(data: Dataset, outputs: Outputs) -> Iterator[tuple[str, Array]]:
+    """Other ways in which the model may want its features, each with its description."""
+    X = np.where(np.isnan(data.X), np.ma.masked_invalid(data.X).mean(axis=0).filled(0), data.X)
+    is_category = categorical_mask(data.schema)
+    if outputs.prepare and not is_category.any():
+        at_zero, at_one = outputs.prepare(np.outer([0, 1], np.ones(X.shape[1])))
+        if at_zero.shape == X.shape[1:] and (at_one != at_zero).all():
+            way = "without preprocess= (--means, --scales), so the data may be scaled already"
+            yield way, (X - at_zero) / (at_one - at_zero)
+    advice = (
+        "which it was probably trained on. Give that scaling as preprocess= (--means, --scales)"
+    )
+    for name, scaled in usual_scalings(X).items():
+        yield f"on {name}, {advice}", np.where(is_category, data.X, scaled)

@@ -1,0 +1,128 @@
+"""A model and its rows: running it, and joining what was captured to the rows' labels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.data.dataset import Dataset
+from planefold.errors import PlanefoldError
+from planefold.importers.answers import Answers, read_outputs
+from planefold.importers.assembly import as_run
+from planefold.importers.dense.chain import NotFinite
+from planefold.importers.frameworks import to_floats
+from planefold.importers.options import DENSE_OPTIONS, ModelOptions
+from planefold.importers.outputs import Asked, Outputs, form_of
+from planefold.importers.recording.capture import Capture, capture
+from planefold.importers.recording.feeds import Numbers
+from planefold.importers.recording.head import dense_head
+from planefold.importers.recording.labels import with_examples
+from planefold.importers.recording.runner import Runner
+from planefold.importers.recording.sources import open_feed
+from planefold.importers.source import Source
+from planefold.network import Layer, Network
+from planefold.run.recording import Recording
+from planefold.run.run import Run
+
+
+class Session:
+    """A model and its rows, which can be recorded again and again."""
+
+    def __init__(self, runner: Runner, source: Source, options: ModelOptions) -> None:
+        if unused := [name for name in DENSE_OPTIONS if name in options.given()]:
+            raise PlanefoldError(
+                f"Leave out {unused[0]}= (--{unused[0]}). It is for dense networks, and the "
+                f"{runner.source} is run and recorded."
+            )
+        self.runner, self._options = runner, options
+        self._stated = Outputs(0, classes=runner.classes or ())
+        source, self._asked = Asked.of(source, options, self._stated)
+        runner.has_answers &= self._asked.task != "embedding"
+        self.feed, self._notes = open_feed(source, runner, options)
+
+    def capture(self) -> Capture:
+        """What the model makes of the rows now."""
+        found = capture(self.runner, self.feed, self._options.layers)
+        check_finite(found, self.feed.dataset())
+        return found
+
+    def run(
+        self,
+        found: Capture,
+        history: Sequence[tuple[float, Capture]] = (),
+        notes: Sequence[str] = (),
+    ) -> Run:
+        """`history` pairs epochs with captures of the same rows."""
+        data, pictures = with_examples(self.feed.dataset(), self._options.examples, found.rows)
+        found = found if pictures is None else found._replace(pictures=pictures)
+        answers = read_outputs(self._outputs(found), data, self._asked)
+        final = as_recording(found, data, answers)
+        earlier = [(epoch, as_recording(then, data, answers)) for epoch, then in history]
+        alike = tuple(pair for pair in earlier if pair[1].architecture == final.architecture)
+        notes = [*notes, *self._notes, *self.runner.notes(), *sample_notes(final, answers)]
+        final = replace(final, checkpoints=alike)
+        return as_run(final, answers, source=self.runner.source, notes=notes)
+
+    def _outputs(self, found: Capture) -> Outputs:
+        head = _head(found)
+        is_linear = head is not None and head.activation == "identity"
+        form = "linear" if is_linear else form_of(found.outputs)  # Logits may lie within 0 and 1.
+        outputs = replace(self._stated, width=found.width or 0, values=found.outputs, form=form)
+        if isinstance(self.feed, Numbers) and self.feed.data.features:
+            prepare = None if self._options.preprocess is None else self.feed.scaling
+            return replace(outputs, rerun=self._rerun, prepare=prepare)
+        return outputs
+
+    def _rerun(self, X: Array) -> Array:
+        """The outputs for other rows of a table's features."""
+        assert isinstance(self.feed, Numbers)
+        data = Dataset(X, np.zeros(len(X)), self.feed.data.features, label="")
+        feed = replace(self.feed, data=data, inputs=X, places=np.arange(len(X)))
+        with self.runner.at_rest():
+            parts = [to_floats(self.runner.forward(b.inputs, None)) for b in feed.batches()]
+        return np.concatenate(parts).reshape(len(X), -1)
+
+
+def check_finite(found: Capture, data: Dataset) -> None:
+    places = [(f"layer {layer.name!r}", layer.values, found.rows) for layer in found.layers]
+    if found.outputs is not None:
+        places.append(("the outputs", found.outputs, np.arange(len(data))))
+    for place, values, rows in places:
+        if not (sound := np.isfinite(values).all(axis=1)).all():
+            raise NotFinite(
+                f"Row {data.row_numbers[rows[sound.argmin()]]} has NaN or infinity in {place}. "
+                "Check that row's inputs, and that the model's training did not diverge."
+            )
+
+
+def as_recording(found: Capture, data: Dataset, answers: Answers) -> Recording:
+    """What was captured of `data`, for the rows that `answers` keeps, with any scores and head."""
+    recording = Recording(tuple(found.layers), found.rows, pictures=found.pictures)
+    if not answers.answers or not answers.data or found.outputs is None:
+        return recording
+    scores, margins = answers.scores(found.outputs), answers.targets is not None
+    graded = answers.outputs.form != "votes"
+    recording = replace(recording, scores=scores, cut=answers.cut, graded=graded, margins=margins)
+    if found.ends_with_outputs and (head := _head(found)):
+        names = [f"unit {number + 1}" for number in range(head.inputs)]
+        network = Network([head], names, answers.classes, answers.targets, cut=answers.cut)
+        recording = replace(recording, layers=recording.layers[:-1], head=network)
+    if len(answers.data) == len(data):
+        return recording
+    return recording.subset(np.isin(data.row_numbers, answers.data.row_numbers))
+
+
+def _head(found: Capture) -> Layer | None:
+    """The last dense layer. Among layers chosen by name, its sums and its outputs may follow."""
+    if not found.weights or found.outputs is None:
+        return None
+    before = found.layers[-2:-1] if found.ends_with_outputs else found.layers[-3:]
+    return dense_head(found.weights, before, found.outputs[found.rows])
+
+
+def sample_notes(recording: Recording, answers: Answers) -> list[str]:
+    kept, count = len(recording.rows), len(answers.data or ())
+    scored = " The scores count every row." if answers.answers else ""
+    note = f"The layers show a random sample of {kept:,} of the {count:,} rows.{scored}"
+    return [note] if kept < count else []
