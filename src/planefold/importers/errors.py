@@ -29,6 +29,10 @@ class TooLarge(NotDense):
         return self._reason
 
 
+class CannotRun(Exception):
+    """The source of a model cannot be run here, so an import cannot be checked against it."""
+
+
 def check_size(count: float, limit: int, what: str) -> None:
     """Like `limits.check`, for the size of a model."""
     try:

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import onnx
 import pytest
@@ -244,3 +246,13 @@ def test_export_with_folded_scaling(centre, kind, agree, run_onnx, tmp_path):
     assert onnx.load(path).graph.input[0].type.tensor_type.elem_type == getattr(
         onnx.TensorProto, kind
     )
+
+
+def test_a_check_that_cannot_run_is_said(tmp_path, monkeypatch):
+    path = write(tmp_path, [("MatMul", ["x", W]), ("Tanh", ["0"])])
+    assert read_model(path).notes == ()
+    model = onnx.load(path)
+    model.ir_version = 99
+    assert "not checked against the ONNX model: onnxruntime cannot" in read_model(model).notes[0]
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    assert "onnxruntime is not installed" in read_model(path).notes[0]

@@ -1,6 +1,5 @@
 """An ONNX graph, followed from its inputs to its output."""
 
-from contextlib import suppress
 from dataclasses import replace
 from math import prod
 from typing import Any
@@ -18,7 +17,7 @@ from planefold.importers.dense.exported import exported
 from planefold.importers.dense.flow import Flow
 from planefold.importers.dense.imported import Imported, margin_targets
 from planefold.importers.dense.onnx_ops import Decision, apply
-from planefold.importers.errors import NotDense
+from planefold.importers.errors import CannotRun, NotDense, one_line
 
 Shapes = dict[str, tuple[int, ...]]
 
@@ -61,9 +60,9 @@ def read_onnx(model: onnx.ModelProto, source: str, network: str | None = None) -
     features = tuple(shapes) if by_column else ()
     name = next(name for name, value in values.items() if value is flow)
 
-    def original(x: Array) -> Array | None:
+    def original(x: Array) -> Array:
         outputs = _run(model, x, output=name, inputs=inputs, batching=(rows, axis), flow=flow)
-        return np.exp(outputs) if flow.chain.logarithm and outputs is not None else outputs
+        return np.exp(outputs) if flow.chain.logarithm else outputs
 
     halved = any(tensor.data_type in (10, 16) for tensor in graph.initializer)
     imported = Imported(source, layers, features, classes, notes=notes, original=original)
@@ -164,36 +163,46 @@ def _with_fills(imported: Imported, nodes: list[Any], values: dict[str, Any]) ->
 
 
 def _run(
-    model: Any, x: Array, *, output: str, inputs: list[Any], batching: tuple[int, int], flow: Flow
-) -> Array | None:
-    """The tensor `output` for each row, if onnxruntime is installed and can run the model."""
-    with suppress(Exception):
+    model: onnx.ModelProto,
+    x: Array,
+    *,
+    output: str,
+    inputs: list[onnx.ValueInfoProto],
+    batching: tuple[int, int],
+    flow: Flow,
+) -> Array:
+    """The tensor `output` for each row, as onnxruntime computes it."""
+    kinds = [onnx.helper.tensor_dtype_to_np_dtype(v.type.tensor_type.elem_type) for v in inputs]
+    if any(kind.kind != "f" for kind in kinds):
+        raise CannotRun("its inputs are not real numbers")
+    try:
         import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        graph, result = model.graph, onnx.ValueInfoProto(name=output)
-        nodes = _needed(list(graph.node), [output])  # Only those whose sizes have been checked.
-        part = onnx.helper.make_graph(nodes, "part", inputs, [result], graph.initializer)
-        versions = {"opset_imports": model.opset_import, "ir_version": max(4, model.ir_version)}
-        settings = onnxruntime.SessionOptions()
-        settings.log_severity_level, settings.intra_op_num_threads = 4, 1
-        settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    except ImportError as error:
+        raise CannotRun("onnxruntime is not installed (pip install onnxruntime)") from error
+    (rows, axis), batches = batching, []
+    for start in range(0, len(x), rows):
+        batch, feeds = np.resize(x[start : start + rows], (rows, x.shape[1])), {}
+        for value, kind in zip(inputs, kinds, strict=True):
+            shape = _shape(value)
+            own, batch = np.hsplit(batch, [prod(shape) // rows])
+            feeds[value.name] = (own.T if axis else own).reshape(shape).astype(kind)
+        batches.append(feeds)
+    onnxruntime.disable_telemetry_events()
+    graph, result = model.graph, onnx.ValueInfoProto(name=output)
+    nodes = _needed(list(graph.node), [output])  # Only those whose sizes have been checked.
+    part = onnx.helper.make_model(
+        onnx.helper.make_graph(nodes, "part", inputs, [result], graph.initializer),
+        opset_imports=model.opset_import,
+        ir_version=max(4, model.ir_version),
+    )
+    settings = onnxruntime.SessionOptions()
+    settings.log_severity_level, settings.intra_op_num_threads = 4, 1
+    settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    try:
         session = onnxruntime.InferenceSession(
-            onnx.helper.make_model(part, **versions).SerializeToString(),
-            settings,
-            ["CPUExecutionProvider"],
-            enable_fallback=False,
+            part.SerializeToString(), settings, ["CPUExecutionProvider"], enable_fallback=False
         )
-        (rows, axis), outputs = batching, []
-        for start in range(0, len(x), rows):
-            batch, feeds = np.resize(x[start : start + rows], (rows, x.shape[1])), {}
-            for value in inputs:
-                shape = _shape(value)
-                own, batch = np.hsplit(batch, [prod(shape) // rows])
-                kind = onnx.helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type)
-                if kind.kind != "f":
-                    return None
-                feeds[value.name] = (own.T if axis else own).reshape(shape).astype(kind)
-            outputs.append(flow.by_row(session.run(None, feeds)[0]))
-        return np.concatenate(outputs)[: len(x)].astype(float)
-    return None
+        outputs = [session.run(None, feeds)[0] for feeds in batches]
+    except Exception as error:  # onnxruntime's errors have no base class of their own.
+        raise CannotRun(f"onnxruntime cannot run it ({one_line(error, 160)})") from error
+    return np.concatenate([flow.by_row(values) for values in outputs])[: len(x)].astype(float)

@@ -8,7 +8,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.importers.dense.chain import Chain
-from planefold.importers.errors import NotDense
+from planefold.importers.errors import CannotRun, NotDense
 from planefold.importers.outputs import Task
 from planefold.network import UNSEEN, Encoder, Feature, Label, Layer, Network
 
@@ -25,8 +25,8 @@ class Imported:
     `fitted` to the user's labels, its `classes` are only defaults.
     The source has no output for a gap in the features at `refuses_gaps`, or for a new category in
     those at `refuses_unseen`. `prepare` is the `preprocess` that was folded into the first layer.
-    `original` runs the source itself on rows, at a relative precision of `rounding`; it gives None
-    if it cannot. The other fields are as in `Network`.
+    `original` runs the source itself on rows, at a relative precision of `rounding`, or raises
+    `CannotRun`. The other fields are as in `Network`.
     """
 
     source: str
@@ -44,7 +44,7 @@ class Imported:
     refuses_gaps: tuple[int, ...] = ()
     refuses_unseen: tuple[int, ...] = ()
     prepare: Callable[[Array], Array] | None = None
-    original: Callable[[Array], Array | None] | None = None
+    original: Callable[[Array], Array] | None = None
     rounding: float = float(np.finfo(np.float32).eps)
 
     def network(self) -> Network:
@@ -80,16 +80,17 @@ class Imported:
         layers = [replace(first, weights=folded.weights, bias=folded.bias), *rest]
         return replace(self, layers=layers, original=None)
 
-    def verify(self) -> None:
-        """Refuse layers that differ from the source by more than its own rounding explains."""
+    def verified(self) -> "Imported":
+        """The model, unless it differs from the source by more than rounding explains."""
         network = replace(self, classes=()).network()
         if self.original is None:
-            return
+            return self
         random = np.random.default_rng(0)
         x = self._probes(network, random)
-        theirs = self.original(x)
-        if theirs is None:
-            return
+        try:
+            theirs = self.original(x)
+        except CannotRun as reason:
+            return self.noting(f"The layers were not checked against the {self.source}: {reason}.")
         ours, theirs = network(x), np.asarray(theirs, float).reshape(len(x), -1)
         if (ours.shape[1], theirs.shape[1]) == (1, 2):
             theirs = theirs[:, 1:]
@@ -104,6 +105,7 @@ class Imported:
                 f"something that cannot be followed: its own outputs differ by up to {gap:.3g} "
                 "from those of its dense layers"
             )
+        return self
 
     def _probes(self, network: Network, random: np.random.Generator) -> Array:
         """Rows on which the model does not saturate, with every kind of cell that it takes."""

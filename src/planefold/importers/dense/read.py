@@ -42,9 +42,7 @@ def read_model(
                 return read_weights(model, "state dict", activation=activation, network=network)
         imported = _read_object(model, network)
         _refuse_activation(activation, imported.source)
-        if verify:
-            imported.verify()
-        return imported
+        return imported.verified() if verify else imported
 
 
 def _read_object(model: Any, network: str | None) -> Imported:
@@ -101,8 +99,7 @@ def _read_file(path: Path, activation: Sequence[str], network: str | None) -> Im
 
                 imported = read_onnx(load_onnx(path), source, network)
         _refuse_activation(activation, source)
-        imported.verify()
-        return imported
+        return imported.verified()
 
 
 def _of_run(run: Run, source: str) -> Imported:
