@@ -112,3 +112,24 @@ class Reader:
     @property
     def controls(self):
         return [e for e in elements(self.header["form"]) if "name" in e[1]]
+
+
+def sensible(rng, reader):
+    """What a reader could do with one of the controls on the page."""
+    if rng.random() < 0.3:
+        x0, x1, y0, y1 = reader.chart.frame.window
+        places = [[rng.uniform(x0, x1), rng.uniform(y0, y1)] for _ in range(3)]
+        first = [("tool", rng.choice(["paint", "line"])), ("view", "network")]
+        return [*first, *(("point/regions", place) for place in places), ("point/regions", None)]
+    usable = [e for e in reader.controls if not e[1]["name"].startswith(("download", "hiding"))]
+    tag, attributes, *_ = control = rng.choice(usable)
+    value = attributes.get("value", "")
+    if tag == "select":
+        value = rng.choice(list(elements(control))[1:])[1]["value"]
+    elif attributes.get("type") == "range":
+        value = str(rng.choice([attributes["min"], attributes["max"]]))
+    elif attributes.get("type") == "number":
+        value = rng.choice(["0", "1", "3", "12"])
+    elif attributes.get("type") == "checkbox":
+        value = str(not attributes["checked"])
+    return [(attributes["name"], value), *[("step", "")] * rng.choice([0, 0, 2])]

@@ -315,3 +315,104 @@ def test_the_downloaded_live_page_trains_on_the_uploaded_table(enter, visit, tmp
     expect(live.locator(".pf-legend")).to_contain_text("Gentoo")
     press(live, "Play")
     expect(live.locator(".pf-status")).to_contain_text(re.compile(r"\b(9\d|100)%"))
+
+
+def test_a_drag_of_a_slider_in_training_is_one_step_of_undo_and_so_is_a_rate(enter):
+    page = enter("speed=100")
+    press(page, "Play")
+    expect(reading(page, "epoch")).to_have_text(re.compile(r"^\d{3}"))
+    noise, rate = page.get_by_role("slider", name="Noise"), page.locator("[name=learning_rate]")
+    box = noise.bounding_box()
+    page.mouse.move(box["x"] + 10, box["y"] + 10)
+    page.mouse.down()
+    for along in np.linspace(10, box["width"], 40):
+        page.mouse.move(box["x"] + along, box["y"] + 10)
+        answered(page)
+    page.mouse.up()
+    for _ in range(5):  # A key that is held down repeats.
+        page.keyboard.down("ArrowLeft")
+    page.keyboard.up("ArrowLeft")
+    rate.select_option("0.3")
+    for control, value in [(rate, ""), (noise, "4"), (noise, "1")]:
+        press(page, "Undo")
+        expect(control).to_have_value(value)
+    expect(reading(page, "epoch")).to_have_text(re.compile(r"^\d{3}"))
+    expect(page.get_by_role("button", name="Undo")).to_have_attribute("aria-disabled", "true")
+
+
+def test_a_new_class_is_painted_in_mid_run(enter):
+    page = enter("epochs=40&speed=1000")
+    train_to(page, 40)
+    score = reading(page, "score").inner_text()
+    press(page, "Paint points")
+    page.locator("[name=brush]").select_option("new")
+    settle(page)
+    page.mouse.click(*on_screen(picture(page, "regions"), (160, 10)))
+    expect(page.locator(".pg-about")).to_contain_text("4 classes")
+    assert [reading(page, name).inner_text() for name in ("epoch", "score")] == ["40", score]
+
+
+def test_a_scroll_that_starts_on_a_slider_leaves_it_and_a_drag_or_a_tap_moves_it(enter):
+    page = enter(**PHONE["viewport"], has_touch=True, is_mobile=True)
+    noise = page.get_by_role("slider", name="Noise")
+
+    def place(share):
+        noise.evaluate("e => e.scrollIntoView({block: 'center'})")
+        box = noise.bounding_box()
+        return box["x"] + share * box["width"], box["y"] + box["height"] / 2
+
+    for share in (0.25, 0.8):  # On its thumb, and on its track.
+        start, top = place(share), page.evaluate("scrollY")
+        swipe(page, start, (12, 160))
+        page.wait_for_function("top => scrollY < top", arg=top)
+        answered(page)
+        assert noise.input_value() == "1"
+        expect(page.get_by_role("button", name="Undo")).to_have_attribute("aria-disabled", "true")
+    page.wait_for_timeout(500)  # A touch during a fling only stops it.
+    swipe(page, place(0.25), (200, 4))
+    expect(page).to_have_url(re.compile("noise=4"))
+    page.touchscreen.tap(*place(0.5))
+    expect(page).to_have_url(re.compile("noise=2"))
+    for value in ("4", "1"):
+        page.get_by_role("button", name="Undo").tap()
+        expect(noise).to_have_value(value)
+
+
+@pytest.mark.parametrize(("tool", "group"), [("Paint points", "paint"), ("Move a line", "weights")])
+def test_a_tool_that_is_hidden_is_put_down(enter, tool, group):
+    page = enter()
+    press(page, tool)
+    page.get_by_text("Hide controls for a class").click()
+    page.locator(f'[name="hiding/{group}"]').check()
+    expect(page.get_by_role("button", name="Look")).to_have_attribute("aria-pressed", "true")
+    settle(page)
+    page.mouse.click(*on_screen(picture(page, "regions"), (160, 9)))
+    answered(page)
+    expect(page.get_by_role("button", name="Undo")).to_have_attribute("aria-disabled", "true")
+
+
+def test_escape_closes_the_download_menu(enter):
+    page = enter()
+    page.get_by_text("Download…").click()
+    page.keyboard.press("Tab")
+    expect(page.locator("[name=download]").first).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(page.locator("[name=download]").first).to_be_hidden()
+    expect(page.get_by_text("Download…")).to_be_focused()
+
+
+@pytest.mark.parametrize("size", [(744, 1133), (768, 1024), (820, 1180), (1024, 1366)])
+def test_an_upright_tablet_has_a_large_picture_beside_its_settings(enter, size):
+    page = enter("", *size, has_touch=True)
+    settle(page)
+    assert picture(page, "regions").locator(".pf-panel canvas").bounding_box()["width"] > 440
+    for part in (".pg-output .pf-figure", ".pg-go", "[name=batch_size]"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    assert page.evaluate("document.documentElement.scrollWidth") == size[0]
+
+
+def test_a_typo_in_a_link_is_named_and_the_rest_is_used(enter):
+    page = enter("data=xor&hiden=3&activation=relu")
+    expect(page.locator(".pg-warning")).to_contain_text("Left out of the link: hiden=3")
+    expect(page.locator(".pg-about")).to_contain_text("xor")
+    expect(page.locator("[name=activation]")).to_have_value("relu")

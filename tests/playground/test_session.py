@@ -12,7 +12,7 @@ from playground.driving import PENGUINS, Reader, opened, request, words
 
 import planefold as pf
 from planefold.playground import pictures, session
-from planefold.playground.options import NAMES, PlayOptions
+from planefold.playground.options import NAMES
 from planefold.playground.sidebar import SHELF
 from planefold.scene import Text, default_value
 from planefold.scene.panel import TICK_SIZE
@@ -321,7 +321,6 @@ def test_the_brush_never_outlives_its_class():
         (("data", "notes.csv"), "Unknown data"),
         (("data", "uploaded"), "uploaded"),
         (("download", "../run.npz"), "Unknown download"),
-        (("link", "data=moons&speed=fast"), "speed must be"),
         (("activation", "step"), "no slope"),
         (("upload/empty.csv", "0"), "empty"),
         (("upload/net.onnx", "0"), "net.onnx is a model"),
@@ -354,12 +353,49 @@ def test_a_link_restores_every_setting():
     events |= {"activation/2": "relu", "input/sine-2": "true", "l2": "0.003", "hard": "true"}
     events |= {"test_share": "0.35", "hiding/rate": "true", "epochs": "40", "view": "space"}
     assert not reader.send(*events.items())
-    assert PlayOptions.from_link(reader.header["link"]) == reader.session.options
     other = Reader()
     other.do("link", reader.header["link"])
+    assert other.session.options == reader.session.options
     assert other.run.network.sizes == [2, 4, 2, 3, 7] and other.run.held_out.sum() == 350
     assert [layer.activation for layer in other.run.network.layers[:3]] == ["tanh", "relu", "tanh"]
     assert_same(reader.run, other.run)
+
+
+@pytest.mark.parametrize(
+    ("link", "fault", "kept"),
+    [
+        ("data=moons&speed=fast&l2=0.1", "speed=fast", "data=moons&l2=0.1"),
+        ("hiden=3&data=ring", "hiden=3", "data=ring"),
+        ("data=mons&hidden=3", "data=mons", "data=fruit&hidden=3"),
+        ("data=uploaded&hidden=3", "data=uploaded", "data=fruit&hidden=3"),
+        ("hide=data,uplod,pin", "hide=uplod", "data=fruit&hide=data,pin"),
+        ("output=softmax&data=wave&seed=2", "output=softmax", "data=wave&seed=2"),
+        ("activation=relu,sine,relu&hidden=2,2,2&l1=x", "l1=x", "activation=relu,sine,relu"),
+    ],
+)
+def test_one_fault_in_a_link_leaves_the_rest(link, fault, kept):
+    reader = Reader()
+    assert f"Left out of the link: {fault}." in reader.send(("link", link))
+    assert reader.header["link"].endswith(kept)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"data": "moons"}, {"output": "sigmoid"}, {"output": "points"}, {"hidden": "none"}],
+)
+def test_painting_a_new_class_keeps_the_training_and_the_split(options):
+    reader = Reader(options.pop("data", "fruit"), **options)
+    reader.do("step", times=12)
+    before = reader.run
+    assert not reader.send(("tool", "paint"), ("brush", "new"))
+    reader.stroke(before.data.X.max(axis=0))
+    after, X = reader.run, before.data.X
+    assert len(after.classes) == len(before.classes) + 1
+    np.testing.assert_array_equal(after.held_out, [*before.held_out, False])
+    np.testing.assert_array_equal(after.history.epochs, before.history.epochs)
+    for checkpoint in (3, -1):
+        np.testing.assert_array_equal(*(run.at(checkpoint).decide(X) for run in (before, after)))
+    assert after.notes[0] == "Points were painted or rubbed out."
 
 
 def test_one_row_of_the_table_makes_a_setting(monkeypatch):

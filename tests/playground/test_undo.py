@@ -1,9 +1,12 @@
 """No control loses the reader's work, and Undo brings back whatever one replaced."""
 
+import random
+
 import numpy as np
 import pytest
-from playground.driving import PENGUINS, Reader
+from playground.driving import PENGUINS, Reader, sensible
 
+import planefold as pf
 from planefold.playground import state
 
 
@@ -24,6 +27,7 @@ CHANGES = {
     "Reset": [("reset", "")],
     "the change of data": [("data", "ring")],
     "the change of network": [("widen/1", "1")],
+    "setting “Learning rate”": [("learning_rate", "0.3"), ("step", "")],
     "the typed weight": [("weight/0", "2")],
     "the painting": [*PAINT, ("point/regions", None)],
     "clearing the points": [("clear", "")],
@@ -58,15 +62,77 @@ def test_undo_brings_back_the_epochs_that_a_rewind_trained_over(reader):
 
 def test_a_slider_drawn_through_many_values_is_one_step(reader):
     before = work(reader)
-    assert not reader.send(*(("rows", str(count)) for count in range(100, 500, 50)), ("undo", ""))
+    for count in range(100, 2500, 50):
+        reader.do("rows", str(count))
+        reader.session.experiment.advance(1, seconds=9)  # As if it were playing.
+    assert not reader.send(("rows", None), ("rows", "60"), ("rows", None), ("undo", ""))
+    assert len(reader.run.data) == 2450
+    reader.do("undo")
     assert work(reader) == before
 
 
-def test_undo_holds_a_bounded_amount(reader, monkeypatch):
-    monkeypatch.setattr(state, "MOST_NUMBERS", 2.5 * reader.session.experiment.size)
-    for _ in range(5):
-        assert not reader.send(("reset", ""), *[("step", "")] * 3)
-    assert len(reader.session.steps.done) == 2
+def test_each_ticked_column_is_a_step():
+    reader = Reader()
+    assert not reader.upload("penguins.csv", PENGUINS)
+    assert not reader.send(("column/1", "false"), ("column/2", "false"), ("undo", ""))
+    assert len(reader.run.data.features) == 3
+
+
+def test_a_change_in_mid_run_keeps_the_optimisers_memory(reader):
+    assert not reader.send(("epochs", "9"), ("step", ""))
+    np.testing.assert_array_equal(
+        reader.run.network.parameters,
+        pf.train("fruit", hidden=[4, 2], epochs=4, restarts=1).network.parameters,
+    )
+
+
+def test_small_changes_never_push_out_a_trained_network(reader, monkeypatch):
+    monkeypatch.setattr(state, "MOST_NUMBERS", 5 * state.SMALLEST_STEP)
+    before = work(reader)
+    assert not reader.send(*[("weights", ""), ("step", "")] * 40)
+    assert len(reader.session.steps.done) == 5
+    reader.do("undo", times=5)
+    assert work(reader) == before
+
+
+def test_training_that_was_undone_outlives_the_next_change(reader):
+    assert not reader.send(("data", "ring"), ("step", ""))
+    ring = work(reader)
+    assert not reader.send(("undo", ""), ("l2", "0.1"), ("undo", ""), ("undo", ""))
+    assert work(reader) == ring
+
+
+def networks(session):
+    """Every checkpoint that Undo and Redo can reach, as bytes."""
+    steps = [*session.steps.done, ("", session.state), *session.steps.undone]
+    return {row.tobytes() for _, each in steps for row in each.experiment.history.parameters}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_gestures_lose_a_trained_network(seed):
+    rng, reader, trained = random.Random(seed), Reader(), set()
+    for _ in range(70):
+        events = rng.choice([sensible(rng, reader), drag(rng, reader), [("undo", "")]])
+        print(events)
+        reader.send(*events)
+        reader.send(("play", "false"), ("epochs", ""))
+        if rng.random() < 0.4 and not reader.send(("step", "")):
+            trained.add(reader.run.network.parameters.tobytes())
+        assert trained <= networks(reader.session)
+    # The buttons themselves reach them all.
+    reader.send(*[("redo", "")] * 150)
+    found = {row.tobytes() for row in reader.session.experiment.history.parameters}
+    while not reader.send(("undo", "")):
+        found |= {row.tobytes() for row in reader.session.experiment.history.parameters}
+    assert len(trained) > 15 and trained <= found
+
+
+def drag(rng, reader):
+    """One of the page's sliders, drawn through many values."""
+    slider = rng.choice([e[1] for e in reader.controls if e[1].get("type") == "range"])
+    low, step = slider["min"], slider["step"]
+    values = [min(low + n * step, slider["max"]) for n in range(rng.choice([1, 3, 35]))]
+    return [*((slider["name"], f"{value:g}") for value in values), (slider["name"], None)]
 
 
 def test_a_click_on_the_data_in_use_changes_nothing(reader):

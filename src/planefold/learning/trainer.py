@@ -118,6 +118,15 @@ class Trainer:
         other._begin(number)
         return other
 
+    def copy(self) -> "Trainer":
+        """A trainer that would go on exactly as this one would. It shares rows."""
+        other = self.restarted(self.restart)
+        other._model.state[:] = self._model.state
+        other._order[:], other._clock[:] = self._order, self._clock
+        other._asked, other._ceiling, other._outputs = self._asked, self._ceiling, self._outputs
+        other._good, other._blown_at = self._good, self._blown_at
+        return other
+
     def reshaped(self, settings: Settings) -> "Trainer":
         """A new trainer for settings that differ in hidden layers and penalties. It shares rows."""
         other = copy.copy(self)

@@ -7,7 +7,6 @@ end in an argument, as in "width/2".
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from planefold.data.generated import BUILT_IN
 from planefold.errors import PlanefoldError, check_choice
 from planefold.options import choice, flag, whole
 from planefold.playground.options import (
@@ -15,7 +14,6 @@ from planefold.playground.options import (
     MOST_LAYERS,
     MOST_WIDTH,
     NAMES,
-    PlayOptions,
     input_keys,
 )
 from planefold.playground.session import Session
@@ -116,15 +114,6 @@ def _columns(session: Session, _: str, place: str) -> None:
     session.use_table(replace(_upload(session), chosen=chosen))
 
 
-def _link(session: Session, _: str, link: str) -> None:
-    if link and link != session.options.link:
-        options = PlayOptions.from_link(link)
-        if options["data"] not in (*session.state.own, *BUILT_IN):
-            session.notice = "A link does not carry its data. Drop the table here to use it."
-            options = options.changed({"data": session.options["data"]})
-        session.configure(options)
-
-
 def _pin(session: Session, _: str, value: str) -> None:
     session.pinned = None if session.rival else session.experiment.run
 
@@ -142,7 +131,7 @@ ACTIONS: dict[str, Action] = {
     "draw": lambda s, _, value: s.set(draw=s.options["draw"] + 1),
     "rewind": lambda s, _, value: s.rewind(value),
     "pin": _pin,
-    "link": _link,
+    "link": lambda s, _, link: link in ("", s.options.link) or s.follow(link),
     "data": lambda s, _, value: s.use(value),
     "label": _table(_labelled),
     "decimal": _table(lambda upload, value: upload.surveyed(decimal=value)),

@@ -1,8 +1,7 @@
 """Changing a session by hand: typing a weight, dragging a line and painting points."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, final
+from typing import final
 
 import numpy as np
 
@@ -11,14 +10,14 @@ from planefold.errors import PlanefoldError, check_choice
 from planefold.geometry.embedding import Embedding
 from planefold.options import choice, real, whole
 from planefold.playground import editing
-from planefold.playground.experiment import Experiment
 from planefold.playground.session import Session
-from planefold.playground.state import OwnSet
+from planefold.playground.state import OwnSet, State
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.neuron_lines import drawn_neurons
 
-TOOLS = ("look", "paint", "line")
+# Each tool, with the group that hides it.
+TOOLS = {"look": "", "paint": "paint", "line": "weights"}
 UNPAINTABLE = "Painting needs one or two columns of numbers, without gaps."
 
 
@@ -32,22 +31,25 @@ class Editor:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.tool, self.brush, self.chosen = "look", "0", (1, 0)
-        self._data = session.experiment.data
         self._grip: editing.Grip | None = None
         self._last_place: Array | None = None
-        # What the pointer has made since it went down. All of one stroke is one step of Undo.
-        self._stroke: Experiment | None = None
 
     def follow(self) -> None:
-        """Drop whatever no longer suits the session's data or network."""
-        experiment, before = self.session.experiment, self._data
-        layers, self._data = experiment.network.layers, experiment.data
+        """Drop whatever no longer suits the session's data, network or hidden controls."""
+        layers = self.session.experiment.network.layers
         depth = min(self.chosen[0], len(layers))
         self.chosen = depth, min(self.chosen[1], layers[depth - 1].width - 1)
-        if (self._data.features, self._data.classes) != (before.features, before.classes):
-            self.tool, self.brush = "look", "0"
-        if self._stroke not in (None, experiment):
-            self._grip = self._stroke = None
+        self.tool = self.tool if self.tool in self.tools else "look"
+        try:
+            self.set_brush(self.brush)
+        except PlanefoldError:
+            self.brush = "0"
+
+    @property
+    def tools(self) -> list[str]:
+        """The tools that can be used now."""
+        shown = [tool for tool, group in TOOLS.items() if group not in self.session.options["hide"]]
+        return [tool for tool in shown if tool != "paint" or self.can_paint]
 
     @property
     def can_paint(self) -> bool:
@@ -83,8 +85,7 @@ class Editor:
             bias[place] = value
         else:
             weights[whole("The input", source, 0, len(weights) - 1), place] = value
-        self._revise("the typed weight", lambda experiment: experiment.edit(parameters))
-        self.release()
+        self.session.revise("the typed weight", lambda e: e.edit(parameters))
 
     def press(self, chart: Chart, place: Array) -> None:
         """The pointer is down at a place in the large picture."""
@@ -102,14 +103,15 @@ class Editor:
                 self.chosen = 1, self._grip.neuron
                 if (place != self._grip.start).any():
                     parameters = self._grip.pulled(chart, network, place)
-                    self._revise("moving the line", lambda experiment: experiment.edit(parameters))
+                    self.session.revise("moving the line", lambda e: e.edit(parameters))
 
     def release(self) -> None:
-        self._grip = self._last_place = self._stroke = None
+        """A gesture is over, be it with the pointer or with any other control."""
+        self._grip = self._last_place = None
+        self.session.steps.in_gesture = False
 
     def clear(self, chart: Chart) -> None:
         self._paint(chart, None)
-        self.release()
 
     def _context(self) -> DenseContext:
         return DenseContext.of(self.session.experiment.run)
@@ -135,26 +137,13 @@ class Editor:
         own = OwnSet(data, bounds=chart.frame.window[: 2 * len(data.features)], stubs=stubs)
         name = state.options["data"] if is_painted else state.free_name("painted")
         what = "clearing the points" if place is None else "the painting"
+        options, sets = state.options.changed({"data": name}), {**state.own, name: own}
         if is_new_class:
-            options = state.options.changed({"data": name}).for_other_classes()
-            self.session.use_set(what, options, own)
-            self._stroke, self._data, self.brush = self.session.experiment, data, brush
+            options = options.for_other_classes()
+            grown = state.experiment.with_class(data, rows[1], options.settings(data.schema))
+            self.session.commit(what, State(options, grown, sets))
+            self.brush = brush
         else:
-            self._revise(
-                what,
-                lambda experiment: experiment.take_rows(data, rows[1]),
-                options=state.options.changed({"data": name}),
-                own={**state.own, name: own},
+            self.session.revise(
+                what, lambda e: e.take_rows(data, rows[1]), options=options, own=sets
             )
-
-    def _revise(self, what: str, change: Callable[[Experiment], None], **parts: Any) -> None:
-        """Change the experiment, and with it these other `parts` of the session's state."""
-        session = self.session
-        experiment = self._stroke or session.experiment.fork()
-        change(experiment)
-        state = replace(session.state, experiment=experiment, **parts)
-        if self._stroke:
-            session.state = state
-        else:
-            session.commit(what, state)
-        self._stroke = experiment

@@ -7,18 +7,22 @@ from dataclasses import replace
 from enum import StrEnum
 from typing import final
 
+import numpy as np
+
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.learning.checkpoints import Checkpoints, Losses
 from planefold.learning.settings import Settings
 from planefold.learning.split import hold_out
 from planefold.learning.trainer import CHANGEABLE, Diverged, Trainer
-from planefold.network import Network
+from planefold.network import Layer, Network
 from planefold.run.history import History
 from planefold.run.run import Run
 
 # Rows times weights between two looks at the clock: a few milliseconds.
 PIECE = 40_000_000
+# A new class's score starts this far below the mean of the others, so that it wins nowhere yet.
+NEW_CLASS_LAG = 2.0
 
 
 class Departure(StrEnum):
@@ -33,7 +37,10 @@ class Departure(StrEnum):
 
 @final
 class Experiment:
-    """`network` is that of the checkpoint at `position` in `history`."""
+    """`network` is that of the checkpoint at `position` in `history`.
+
+    `trained` counts the epochs that it alone holds, and not the one that it was copied from.
+    """
 
     network: Network
     history: History
@@ -54,6 +61,7 @@ class Experiment:
                 self._kept.add(epoch, parameters)
             self._asked = float(past.epochs[-1])
             self.trainer.resume(start.network, self._asked)
+        self.trained = max(self._asked, 1) if start else 0
         self._record(start.network if start else self.trainer.network)
 
     @property
@@ -67,11 +75,6 @@ class Experiment:
     @property
     def is_rewound(self) -> bool:
         return self.position < len(self.history) - 1
-
-    @property
-    def is_untouched(self) -> bool:
-        """Whether its settings alone would make it again."""
-        return len(self.history) == 1 and not self._departures
 
     @property
     def size(self) -> int:
@@ -94,12 +97,12 @@ class Experiment:
             notes=tuple(notes),
         )
 
-    def fork(self) -> "Experiment":
-        """A copy to change, with a fresh optimiser. The two share only their rows."""
-        trainer = self.trainer.restarted(0)
-        trainer.resume(self.network, self._asked)
+    def copy(self) -> "Experiment":
+        """One to change, which would go on exactly as this would. The two share only their rows."""
         shared = {id(part): part for part in (self.network, self.history)}
-        return deepcopy(self, shared | {id(self.trainer): trainer})
+        other = deepcopy(self, shared | {id(self.trainer): self.trainer.copy()})
+        other.trained = 0
+        return other
 
     def advance(self, goal: float, seconds: float, *, last: bool = False) -> None:
         """Train towards an epoch, for about `seconds` at most. Raises `Diverged`.
@@ -129,6 +132,7 @@ class Experiment:
             self._asked, self._rewound = self.trainer.epoch, True
             raise
         finally:
+            self.trained += max(self.trainer.epoch - self.epoch, 0)
             self._record(self.trainer.network)
 
     def rewind(self, position: int) -> None:
@@ -161,6 +165,16 @@ class Experiment:
         self._departures.add(Departure.PAINTED)
         self._record(self.network)
 
+    def with_class(self, data: Dataset, held_out: Array, settings: Settings) -> "Experiment":
+        """On rows that have one more class. Every checkpoint keeps its answers."""
+        settings.resolved(data, len(data))  # A step neuron refuses a third class.
+        run, past = self.run, self.history.until(self.position)
+        networks = [_with_class(run.network.with_parameters(p), data) for p in past.parameters]
+        past = replace(past, parameters=np.array([each.parameters for each in networks]))
+        other = Experiment(data, settings, Run(networks[-1], data, held_out, past))
+        other._departures, other.trained = {*self._departures, Departure.PAINTED}, 0
+        return other
+
     def _losses(self, parameters: Array) -> Losses:
         """Test rows can be rubbed out, so a test loss is always kept, and `_record` drops it."""
         train, test = self.trainer.losses(parameters)
@@ -171,3 +185,14 @@ class Experiment:
         history = self._kept.history()
         self.history = history if self.trainer.held_out.any() else replace(history, test_loss=None)
         self.network, self.position = network, len(history) - 1
+
+
+def _with_class(network: Network, data: Dataset) -> Network:
+    """The network with a softmax of its own scores, and of one more for the data's last class."""
+    *hidden, last = network.layers
+    # Scores are linear in what the last layer reads, so zero and each axis settle them.
+    sums = np.vstack([last.bias, last.weights + last.bias])
+    scores = network.read_scores(sums, last.activate(sums))
+    scores = np.column_stack([scores, scores.mean(axis=1) - NEW_CLASS_LAG])
+    layers = (*hidden, Layer(scores[1:] - scores[0], scores[0], "softmax"))
+    return replace(network, layers=layers, classes=data.classes, targets=None, cut=0.0)

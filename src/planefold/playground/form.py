@@ -34,7 +34,7 @@ from planefold.views.dense_context import DenseContext
 from planefold.views.parts.playground_settings import SETTINGS, SLOPED, TABS, Span
 from planefold.views.wording import layer_name, recipe, rows_note, shape
 
-MOST_WEIGHTS = 100
+MOST_WEIGHTS, LONGEST_NOTICE = 100, 500
 
 
 def score_reading(run: Run) -> tuple[str, str]:
@@ -97,7 +97,11 @@ class PageForm:
             sidebar(session, self.upload_bytes),
             el(
                 "div.alert",
-                *([el("p.warning", session.notice), close] if session.notice else []),
+                *(
+                    [el("p.warning", session.notice[:LONGEST_NOTICE]), close]
+                    if session.notice
+                    else []
+                ),
                 role="alert",
             ),
             data_theme=options["theme"],

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from itertools import combinations
 from typing import Any, final
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import urlencode
 
 from planefold import limits
 from planefold.data.generated import BUILT_IN
@@ -101,10 +101,6 @@ class PlayOptions:
     def shown_like(self, other: "PlayOptions") -> "PlayOptions":
         """With the `display` settings of another."""
         return self.changed({name: other[name] for name in DEFAULTS if SETTINGS[name].display})
-
-    @staticmethod
-    def from_link(link: str) -> "PlayOptions":
-        return PlayOptions().changed(dict(parse_qsl(link)))
 
     @property
     def link(self) -> str:

@@ -29,6 +29,7 @@ from planefold.scene import (
     default_value,
 )
 from planefold.scene.panel import TICK_SIZE, Size
+from planefold.scene.part import marks_of
 from planefold.scene.shapes import QUARTER_TURN, arrows, length, padded
 from planefold.scene.theme import ACCENT, INK, NONE, PAPER
 from planefold.scene.words import width
@@ -160,7 +161,7 @@ def losses(history: History, position: int, *, pinned: Run | None, size: Size) -
         other = theirs.loss_panel()
         epochs = other.ticks[0] if other.frame.window[1] > window[1] else epochs
         window = np.maximum(window, other.frame.window)
-        marks.insert(0, theirs.loss_curves(ACCENT, alpha=0.6, name="pinned"))
+        marks = [*marks_of(theirs.loss_curves(ACCENT, alpha=0.6, name="pinned")), *marks]
     top = float(f"{0.75 * window[3]:.1g}")
     ticks = (epochs, (np.array([0, top]), ["0", amount(top, 1)]))
     left = max(38, width(amount(top, 1), TICK_SIZE) + 10)

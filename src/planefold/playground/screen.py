@@ -9,6 +9,7 @@ tab's controls as JSON. A frame has the `form`, the `link`, whether it is `playi
 `pictures` as [name, checksum, length], and perhaps the name of a `file`, whose bytes come last.
 
 An event is named for its control, and a gesture on a picture is "point/" and the picture's name.
+A drag, there or on a slider, is many events of one name, and ends in one whose value is null.
 """
 
 import json
@@ -33,8 +34,10 @@ from planefold.playground.session import Session
 from planefold.playground.state import UndoStack
 from planefold.playground.upload import Upload
 from planefold.render.wire import pack
+from planefold.views.parts.playground_settings import SETTINGS, Span
 
-MOST_JSON, MOST_EVENTS, LONGEST_VALUE, LONGEST_NOTICE = 100_000, 200, 4000, 500
+MOST_JSON, MOST_EVENTS, LONGEST_VALUE = 100_000, 200, 4000
+DRAGS = ("point", "rewind", *(name for name, s in SETTINGS.items() if isinstance(s.widget, Span)))
 MALFORMED = "The page sent a message that could not be read, so it was ignored."
 FAILED = "That failed, through a fault in Planefold. Python has printed the details."
 
@@ -66,7 +69,7 @@ class Screen:
         self.session, self.upload_bytes = session, upload_bytes
         self.editor = editor = Editor(session)
         self.display = Display(session, editor)
-        self._content = b""
+        self._content, self._last = b"", ""
         self._file: tuple[str, bytes] | None = None
         # Each takes the argument in an event's name, and its value. No name can hide another.
         self.actions: dict[str, Callable[[str, Any], object]] = dict(
@@ -96,7 +99,7 @@ class Screen:
             try:
                 self._act(name, value)
             except PlanefoldError as error:
-                session.notice = str(error)[:LONGEST_NOTICE]
+                session.notice = str(error)
             except Exception:  # Without an answer, the page would wait for ever.
                 logging.getLogger(__name__).exception("Cannot act on %s", name)
                 session.notice = FAILED
@@ -118,9 +121,15 @@ class Screen:
 
     def _act(self, name: str, value: Any) -> None:
         action, _, argument = name.partition("/")
-        if action not in self.actions or not (isinstance(value, str) or action == "point"):
+        is_drag = action in DRAGS
+        fits = isinstance(value, str) or action == "point" or (is_drag and value is None)
+        if action not in self.actions or not fits:
             raise PlanefoldError(MALFORMED)
-        self.actions[action](argument, value)
+        if not is_drag or name != self._last or value is None:
+            self.editor.release()
+        self._last = name
+        if value is not None:
+            self.actions[action](argument, value)
 
     def _open(self, _: str, link: str) -> None:
         """A page that comes back finds its work, whatever its link says."""
@@ -129,11 +138,9 @@ class Screen:
             self.session.steps = UndoStack()
 
     def _point(self, picture: str, value: object) -> None:
-        """The value is a place, or in the diagram one of its targets. None ends the gesture."""
+        """The value is a place, or in the diagram one of its targets."""
         session, editor, diagram = self.session, self.editor, self.display.diagram
-        if value is None:
-            editor.release()
-        elif picture == "regions":
+        if picture == "regions":
             editor.press(self.display.look()[1], _pair(value))
         elif picture == "loss":
             places = np.log10(1 + session.experiment.history.epochs)
@@ -141,7 +148,7 @@ class Screen:
         elif picture == "network" and diagram:
             neurons = diagram.targets[1]
             editor.choose(*neurons[whole("The place", value, 0, len(neurons) - 1)])
-            editor.tool = "look" if "weights" in session.options["hide"] else "line"
+            editor.tool = "line"
 
     def _upload(self, name: str, claimed: str) -> None:
         """A page sends only the size of a file that is too large."""

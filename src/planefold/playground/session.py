@@ -2,24 +2,27 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, final
+from urllib.parse import parse_qsl
 
 import numpy as np
 
 from planefold.data.dataset import Dataset
 from planefold.data.generated import BUILT_IN
 from planefold.data.sources import dataset
-from planefold.errors import PlanefoldError, check_choice
+from planefold.errors import PlanefoldError, check_choice, listed
 from planefold.learning.notes import training_notes
 from planefold.learning.trainer import Diverged
-from planefold.options import whole
+from planefold.options import items, whole
 from planefold.playground.experiment import Experiment
-from planefold.playground.options import PlayOptions
+from planefold.playground.options import NAMES, TRAINING, PlayOptions
 from planefold.playground.state import OwnSet, State, UndoStack
 from planefold.playground.upload import NeedsChoice, Upload
 from planefold.run.run import Run
+from planefold.views.parts.playground_settings import SETTINGS
 
 # In seconds: how long training may hold up a picture or a pause, and the lost time it makes up.
 SLICE, FINISH, CATCH_UP = 0.008, 0.05, 1.5
@@ -91,6 +94,12 @@ class Session:
         self.steps.push(what, self.state)
         self.state, self._goal = state, state.experiment.epoch
 
+    def revise(self, what: str, change: Callable[[Experiment], object], **parts: Any) -> None:
+        """Change the experiment in mid-run, and with it these other `parts` of the state."""
+        experiment = self.experiment if self.steps.in_gesture else self.experiment.copy()
+        change(experiment)
+        self.commit(what, replace(self.state, experiment=experiment, **parts))
+
     def undo(self) -> None:
         self._restore(self.steps.undo(self.state))
 
@@ -104,9 +113,34 @@ class Session:
             self._restart("the change of data", options, _named_data(options, self.state.own))
         elif options.recipe != old.recipe:
             self._restart("the change of network", options, data)
+        elif changed := [name for name in TRAINING if options[name] != old[name]]:
+            settings, what = options.settings(data.schema), SETTINGS[changed[0]].label
+            self.revise(f"setting “{what}”", lambda e: e.change(settings), options=options)
         else:
-            self.experiment.change(options.settings(data.schema))
             self.state = replace(self.state, options=options)
+
+    def follow(self, link: str) -> None:
+        """Take on a link's settings. Any that do not fit are left out, and named in the notice."""
+        usual = PlayOptions().changed({"data": self.options["data"]})
+        asked = dict(parse_qsl(link))
+        with suppress(PlanefoldError):
+            self.configure(usual.changed(asked))
+            return
+        fitting, faults = dict[str, str](), dict[str, PlanefoldError]()
+        # In this order, each setting is tried after those that it depends on.
+        for name in sorted(asked, key=lambda name: (*NAMES, name).index(name)):
+            for word in items(asked[name]) if name in ("inputs", "hide") else [asked[name]]:
+                trial = fitting | {name: f"{fitting[name]},{word}" if name in fitting else word}
+                try:
+                    options = usual.changed(trial)
+                    data = _named_data(options, self.state.own)
+                    Experiment(data, options.settings(data.schema))
+                    fitting = trial
+                except PlanefoldError as error:
+                    faults[f"{name}={word}"] = error
+        self.configure(usual.changed(fitting))
+        cause = next(iter(faults.values()))
+        self.notice = f"Left out of the link: {listed(faults)}. {cause}"
 
     def set(self, **values: object) -> None:
         self.configure(self.options.changed(values))
@@ -119,7 +153,7 @@ class Session:
         if name != self.options["data"]:
             self.configure(self.options.on(name))
 
-    def use_set(
+    def _use_set(
         self, what: str, options: PlayOptions, own: OwnSet, *, start: Run | None = None
     ) -> None:
         """Start on rows of the reader's own, which are kept under the name in `options`."""
@@ -130,7 +164,7 @@ class Session:
         own = self.state.own_set
         if not (own and own.upload and own.upload.reads_as(upload)):
             own = OwnSet(upload.read(), upload)
-            self.use_set("the change of data", self.options.on("uploaded"), own)
+            self._use_set("the change of data", self.options.on("uploaded"), own)
 
     def try_table(self, upload: Upload) -> None:
         """Use a table that was just dropped, or keep it as `refused`."""
@@ -145,7 +179,7 @@ class Session:
         own = OwnSet(_data_of(run))
         options = PlayOptions().changed({"data": self.state.free_name("given")})
         options = options.matching(run).shown_like(self.options)
-        self.use_set("opening the run", options, own, start=run)
+        self._use_set("opening the run", options, own, start=run)
         self.playing = False
 
     def play(self) -> None:
@@ -200,8 +234,8 @@ class Session:
 
     def _train(self, goal: float, seconds: float) -> None:
         if self.experiment.is_rewound and goal > self.experiment.epoch:
-            forked = replace(self.state, experiment=self.experiment.fork())
-            self.commit("training from an earlier epoch", forked)
+            self.steps.in_gesture = False
+            self.revise("training from an earlier epoch", lambda _: None)
         try:
             self.experiment.advance(goal, seconds, last=goal == self._stop)
         except Diverged as error:

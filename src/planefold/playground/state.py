@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import final
 
 from planefold import limits
@@ -14,8 +13,8 @@ from planefold.playground.options import PlayOptions
 from planefold.playground.upload import Upload
 
 MOST_SETS = 50
-# Undo keeps this many steps, or as many as hold this many numbers, and always one.
-MOST_STEPS, MOST_NUMBERS = 30, 30_000_000
+# Undo holds this many numbers. A step counts as at least the second, which allows 300 of them.
+MOST_NUMBERS, SMALLEST_STEP = 30_000_000, 100_000
 
 
 @final
@@ -59,24 +58,36 @@ UndoStep = tuple[str, State]
 
 @final
 class UndoStack:
+    """All the changes of one gesture are one step. Set `in_gesture` to False when it ends."""
+
     def __init__(self) -> None:
         self.done: list[UndoStep] = []
         self.undone: list[UndoStep] = []
+        self.in_gesture = False
 
     def push(self, what: str, before: State) -> None:
-        """Keep a state that is being replaced. Like changes with no work between are one step."""
-        self.undone = []
-        if self.done and self.done[-1][0] == what and before.experiment.is_untouched:
+        """Keep a state that is being replaced, and any training that Redo would have reached.
+
+        When room is short the least trained go first, so that no number of small changes pushes
+        out a trained network.
+        """
+        if self.in_gesture:
             return
-        steps = [*self.done, (what, before)][-MOST_STEPS:]
-        sizes = accumulate(state.experiment.size for _, state in reversed(steps))
-        self.done = steps[-max(1, sum(size <= MOST_NUMBERS for size in sizes)) :]
+        left = [("going back", state) for _, state in self.undone if state.experiment.trained]
+        done = [*self.done, *left, (what, before)]
+        self.done, self.undone, self.in_gesture = done, [], True
+        while len(done) > 2 and sum(map(_size, done)) > MOST_NUMBERS:
+            done.remove(min(done[:-1], key=lambda step: step[1].experiment.trained))
 
     def undo(self, present: State) -> State:
         return _swap(present, self.done, self.undone, verb="undo")
 
     def redo(self, present: State) -> State:
         return _swap(present, self.undone, self.done, verb="redo")
+
+
+def _size(step: UndoStep) -> int:
+    return max(step[1].experiment.size, SMALLEST_STEP)
 
 
 def _swap(present: State, source: list[UndoStep], target: list[UndoStep], *, verb: str) -> State:

@@ -4,6 +4,7 @@ import { element } from "../../render/web/dom.js";
 import { Player } from "../../render/web/player.js";
 import { unpack } from "../../render/web/wire.js";
 import { patch } from "./form.js";
+import { letScrollsPass } from "./touch.js";
 
 /** In milliseconds: between pictures while training, and the wait that is worth showing. */
 const [PICTURE_GAP, LONG_WAIT] = [25, 400];
@@ -38,6 +39,7 @@ export class Playground {
     this.typing = undefined;
     /** Whether a pointer put the focus where it is. */
     this.pointed = false;
+    this.keyIsDown = false;
     this.sentAt = this.timer = 0;
     this.resizes = new ResizeObserver(() => {
       this.stale = true;
@@ -46,6 +48,7 @@ export class Playground {
     root.classList.add("planefold", "pg-root");
     root.tabIndex = -1;
     root.replaceChildren(this.form, this.banner);
+    letScrollsPass(root);
     this.listen();
   }
 
@@ -182,12 +185,10 @@ export class Playground {
         const controls = button.name === "download" ? this.tabControls() : undefined;
         this.emit(button.name, button.value, controls);
       }
-      for (const menu of this.root.querySelectorAll(".pg-menu[open]")) {
-        if (button || !menu.contains(target)) menu.removeAttribute("open");
-      }
+      if (button || !this.openMenu?.contains(target)) this.openMenu?.removeAttribute("open");
     });
     on("pointerdown", () => {
-      this.pointed = true;
+      [this.pointed, this.keyIsDown] = [true, false];
     });
     on("keydown", (_, event) => this.key(event));
     on("focusout", () => {
@@ -197,7 +198,8 @@ export class Playground {
       const { name, type, value } = control;
       if (type === "number") this.typing = control;
       if (!name || type !== "range") return;
-      if (this.queue.at(-1)?.event[0] === name) this.queue.pop();
+      const last = this.queue.at(-1)?.event;
+      if (last?.[0] === name && last?.[1] !== null) this.queue.pop();
       this.emit(name, value);
     });
     on("change", (control) => {
@@ -207,6 +209,12 @@ export class Playground {
         this.upload(control.files[0]).then(() => Object.assign(control, { value: "" }));
       else if (name && type !== "range")
         this.emit(name, type === "checkbox" ? `${checked}` : value);
+      // A key that is held down moves a slider many times, and that is one gesture.
+      else if (name && !this.keyIsDown) this.emit(name, null);
+    });
+    on("keyup", ({ name, type }) => {
+      this.keyIsDown = false;
+      if (name && type === "range") this.emit(name, null);
     });
     on("control", ({ dataset }, { detail }) => {
       if (dataset.sends === detail.name) this.emit(`point/${dataset.picture}`, detail.value);
@@ -232,7 +240,12 @@ export class Playground {
    */
   key(event) {
     const target = /** @type {Element} */ (event.target);
+    this.keyIsDown = true;
     if (event.key === "Tab") this.pointed = false;
+    if (event.key === "Escape" && this.openMenu) {
+      this.openMenu.querySelector("summary")?.focus();
+      this.openMenu.removeAttribute("open");
+    }
     if (target === this.typing || target.matches(".pf-typed")) return;
     let keys = "";
     if (event.code === "Space" && (this.pointed || !target.matches(SPACE_WORKS))) keys = "Space";
@@ -244,6 +257,10 @@ export class Playground {
     if (keys === "Space" && target.matches(SPACE_WORKS)) this.root.focus({ preventScroll: true });
     const button = this.root.querySelector(`[aria-keyshortcuts="${keys}"]`);
     if (!event.repeat) /** @type {HTMLElement | null} */ (button)?.click();
+  }
+
+  get openMenu() {
+    return this.root.querySelector(".pg-menu[open]");
   }
 
   /** What the reader has set in the open tab's figure, such as X or the stage, as JSON. */
