@@ -1,5 +1,8 @@
 """The refusals that a caller of the dense importers can act on."""
 
+from collections.abc import Iterable, Sequence
+from math import prod
+
 from planefold import limits
 from planefold.errors import PlanefoldError
 
@@ -39,6 +42,13 @@ def check_size(count: float, limit: int, what: str) -> None:
         limits.check(count, limit, what)
     except PlanefoldError as error:
         raise TooLarge(f"more than {limit:,} {what}", str(error)) from None
+
+
+def check_weights(shapes: Iterable[Sequence[float]]) -> None:
+    """Check the sizes that stored tensors claim, the matrices' apart from the vectors'."""
+    sizes = [(len(shape) > 1, prod(map(float, shape))) for shape in shapes]
+    for kind in (True, False):
+        check_size(sum(n for is_matrix, n in sizes if is_matrix == kind), limits.WEIGHTS, "weights")
 
 
 def one_line(error: Exception, most: int = 300) -> str:

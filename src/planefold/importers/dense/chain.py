@@ -15,9 +15,8 @@ from planefold.errors import PlanefoldError
 from planefold.importers.errors import NotDense, check_size
 from planefold.network import Layer
 
-LOGARITHM_NOTE = (
-    "The model ends in log-softmax. Outputs are shown as probabilities, not logarithms."
-)
+# A NumPy array or one of SciPy's sparse arrays, which share no type.
+Matrix = Any
 
 
 class NotFinite(PlanefoldError):
@@ -27,7 +26,7 @@ class NotFinite(PlanefoldError):
 class Affine(NamedTuple):
     """`x @ matrix + shift`. The matrix is sparse where it only scales or picks columns."""
 
-    matrix: Any
+    matrix: Matrix
     shift: Array
 
     def then(self, other: "Affine") -> "Affine":
@@ -75,7 +74,7 @@ class Chain:
         chain = self.activate("identity") if self.has_dense else self
         return replace(chain.project(weights, bias), has_dense=True)
 
-    def project(self, matrix: Any, shift: ArrayLike | None = None) -> "Chain":
+    def project(self, matrix: Matrix, shift: ArrayLike | None = None) -> "Chain":
         """A change of coordinates, such as PCA."""
         self._check_open()
         if not sparse.issparse(matrix):
@@ -96,7 +95,14 @@ class Chain:
         """`(x - mean) / spread`."""
         return self.scale(shift=-np.asarray(mean, float)).scale(1 / np.asarray(spread, float))
 
-    def batch_norm(self, gain: Any, bias: Any, mean: Any, variance: Any, epsilon: float) -> "Chain":
+    def batch_norm(
+        self,
+        gain: ArrayLike | None,
+        bias: ArrayLike | None,
+        mean: ArrayLike,
+        variance: ArrayLike,
+        epsilon: float,
+    ) -> "Chain":
         """Batch normalisation by stored statistics. `gain` and `bias` may be None."""
         chain = self.standardise(mean, np.sqrt(np.asarray(variance, float) + epsilon))
         return chain.scale(1 if gain is None else gain, 0 if bias is None else bias)
@@ -116,10 +122,6 @@ class Chain:
     def log_softmax(self) -> "Chain":
         """End the model with a softmax, of which the source gives the logarithm."""
         return replace(self.activate("softmax"), logarithm=True)
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return (LOGARITHM_NOTE,) if self.logarithm else ()
 
     def affine(self) -> Affine:
         """The steps since the last activation, as one."""

@@ -22,7 +22,7 @@ OTHER, GAP = -2, -1
 
 @final
 @dataclass(frozen=True, eq=False)
-class Column:
+class Transformed:
     """A column part way through a pipeline, as a function of one feature's cell.
 
     `values` has the result for each of `cells`, then for any `OTHER` cell, and then for a `GAP`.
@@ -40,7 +40,7 @@ class Column:
     def is_raw(self) -> bool:
         return self.slope == 1 and self.values[OTHER] == 0
 
-    def scaled(self, factor: float, shift: float) -> "Column":
+    def scaled(self, factor: float, shift: float) -> "Transformed":
         if (factor, shift) == (1, 0):  # It may hold text.
             return self
         values = self.values.astype(float) * factor + shift
@@ -72,7 +72,7 @@ class _Encoding:
     takes_unseen: bool = True
 
 
-def with_columns(model: Imported, columns: Sequence[Column], names: Sequence[str]) -> Imported:
+def with_columns(model: Imported, columns: Sequence[Transformed], names: Sequence[str]) -> Imported:
     """A model that reads `columns`, as one that reads the features `names`."""
     places = defaultdict(list)
     for place, column in enumerate(columns):
@@ -97,7 +97,7 @@ def with_columns(model: Imported, columns: Sequence[Column], names: Sequence[str
     )
 
 
-def _encoding(feature: int, name: str, columns: list[Column]) -> _Encoding:
+def _encoding(feature: int, name: str, columns: list[Transformed]) -> _Encoding:
     if any(column.is_encoded for column in columns):
         return _categorical(feature, columns)
     for column in columns:
@@ -106,7 +106,7 @@ def _encoding(feature: int, name: str, columns: list[Column]) -> _Encoding:
     return _numeric(feature, columns)
 
 
-def _numeric(feature: int, columns: list[Column]) -> _Encoding:
+def _numeric(feature: int, columns: list[Transformed]) -> _Encoding:
     """The number, with a fill. A "missing" term makes up what the fill alone does not give."""
     slopes = np.array([column.slope for column in columns], float)
     shift, gap = np.array([column.values for column in columns], float).reshape(-1, 2).T
@@ -123,7 +123,7 @@ def _numeric(feature: int, columns: list[Column]) -> _Encoding:
     return _Encoding(terms, np.array(weights), shift, fill, takes_gaps=takes_gaps)
 
 
-def _categorical(feature: int, columns: list[Column]) -> _Encoding:
+def _categorical(feature: int, columns: list[Transformed]) -> _Encoding:
     """A term for each set of categories that the pipeline does not tell apart, but for zeros."""
     categories = tuple(dict.fromkeys(cell for column in columns for cell in column.cells))
     *rows, unseen, gap = np.transpose([column.at(categories) for column in columns]) + 0.0

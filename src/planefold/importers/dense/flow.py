@@ -5,17 +5,19 @@ from dataclasses import dataclass, field, replace
 from typing import Any, final
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from planefold import limits
 from planefold.arrays import Array
 from planefold.importers.dense.chain import Chain
 from planefold.importers.errors import NotDense
-from planefold.network import ACTIVATIONS, Layer
+from planefold.network import ACTIVATIONS
 from planefold.network.activations import SELU_ALPHA, SELU_SCALE
 
 # An activation spelt in several operations is recognised by its values at these sums.
 _SIZES = np.concatenate([np.geomspace(1e-30, 1e30, 121), np.linspace(0.05, 25, 200)])
 PROBES = np.concatenate([[1, -1, 1e30, -1e30, 0], _SIZES, -_SIZES])
+# More operations than any exporter takes to spell one activation.
 LONGEST_SPELLING = 24
 
 
@@ -70,7 +72,7 @@ class Flow:
         flow = Flow.of(chain, (*others, chain.width), self.rows)
         return replace(flow, cells=np.moveaxis(flow.cells, -1, axis))
 
-    def softmax(self, axis: int, logarithm: bool = False) -> "Flow":
+    def softmax(self, axis: int, *, logarithm: bool = False) -> "Flow":
         if logarithm:
             return self.mapped(axis, "log-softmax", Chain.log_softmax)
         return self.mapped(axis, "softmax", lambda chain: chain.activate("softmax"))
@@ -87,10 +89,9 @@ class Flow:
         known = self.known if isinstance(self.known, str) else self.chain.activate(name, parameter)
         return _follow(known, lambda z: function.value(z, a), [self])
 
-    def result(self) -> tuple[list[Layer], tuple[str, ...]]:
-        """The layers that end in this tensor, and any notes on them."""
-        chain = self._checked(self.by_row(self.cells), "an output")
-        return chain.layers(), chain.notes
+    def result(self) -> Chain:
+        """The chain that ends in this tensor, which must hold whole rows."""
+        return self._checked(self.by_row(self.cells), "an output")
 
     def by_row(self, values: Array) -> Array:
         """Values laid out like this tensor, as (rows, columns)."""
@@ -105,13 +106,14 @@ class Flow:
             raise NotDense(f"{what} across rows, or on part of a row at a time")
         return chain.take(lines[0])
 
-    def _scaled(self, name: str, factor: Any, shift: Any) -> Chain:
+    def _scaled(self, name: str, factor: ArrayLike, shift: ArrayLike) -> Chain:
         """The chain after `x * factor + shift`, with constants that broadcast over the tensor."""
         chain, columns = self.chain, self.cells % self.chain.width
         by_column = np.zeros((2, chain.width))
         for target, values in zip(by_column, (factor, shift), strict=True):
             target[columns] = values
-            if not np.array_equal(target[columns], np.broadcast_to(values, self.shape), True):
+            spread = np.broadcast_to(values, self.shape)
+            if not np.array_equal(target[columns], spread, equal_nan=True):
                 raise NotDense(f"{name} with a constant that differs from row to row")
         return chain.scale(*by_column)
 

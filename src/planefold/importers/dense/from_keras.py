@@ -12,7 +12,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
-from planefold.importers.dense.chain import LOGARITHM_NOTE, Chain
+from planefold.importers.dense.chain import Chain
 from planefold.importers.dense.imported import Imported
 from planefold.importers.dense.keras_wiring import (
     Address,
@@ -35,6 +35,8 @@ IDENTITIES = (
 # Keras's functions, where the table of activations has another name or default for them.
 RENAMED = {"swish": "silu", "sin": "sine", "linear": "identity"}
 LEAKY_SLOPE = 0.2
+# The relative precision of bfloat16, which is the coarser of the two half types.
+HALF_ROUNDING = 0.01
 
 
 def read_description(
@@ -59,7 +61,7 @@ def read_description(
             chain = _step(chain, layer, partial(weights, addresses))
             if not flat and chain.stages and chain.stages[-1].activation == "softmax":
                 raise NotDense("softmax on part of a row at a time")
-    return Imported(source, chain.layers(), notes=chain.notes)
+    return Imported.of(source, chain)
 
 
 def _input_shape(model: Description, layers: list[Any], weights: Weights) -> Sequence[int]:
@@ -180,12 +182,13 @@ def read_keras(model: Any) -> Imported:
 
     def original(x: Array) -> Array:
         rows = x.astype(np.float32).reshape(-1, *wired.inputs[0].shape[1:])
-        outputs = to_floats(model(rows, training=False))
-        return np.exp(outputs) if LOGARITHM_NOTE in imported.notes else outputs
+        return to_floats(model(rows, training=False))
 
     halved = any("16" in str(layer.compute_dtype) for layer in wired.layers)
     imported = read_description(description, weights, "Keras model")
-    return replace(imported, original=original, rounding=0.01 if halved else imported.rounding)
+    return replace(
+        imported, original=original, rounding=HALF_ROUNDING if halved else imported.rounding
+    )
 
 
 def _wire(model: Any, keras: Any) -> Any:

@@ -1,6 +1,7 @@
 """An ONNX graph, followed from its inputs to its output."""
 
 from dataclasses import replace
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -16,9 +17,10 @@ from planefold.importers.dense.chain import Chain
 from planefold.importers.dense.exported import exported
 from planefold.importers.dense.flow import Flow
 from planefold.importers.dense.imported import Imported, margin_targets
-from planefold.importers.dense.onnx_ops import Decision, apply
+from planefold.importers.dense.onnx_ops import HALF_TYPES, Decision, apply
 from planefold.importers.errors import CannotRun, NotDense, one_line
 
+Nodes = list[onnx.NodeProto]
 Shapes = dict[str, tuple[int, ...]]
 
 DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
@@ -50,7 +52,7 @@ def read_onnx(model: onnx.ModelProto, source: str, network: str | None = None) -
         try:
             values = _follow(model, nodes, constants | _sources(starts, rows, axis))
             flow, classes = _output(outputs, nodes, values)
-            layers, notes = flow.result()
+            imported = Imported.of(source, flow.result(), classes=classes)
             break
         except ValueError as error:
             errors.append(error)
@@ -59,21 +61,17 @@ def read_onnx(model: onnx.ModelProto, source: str, network: str | None = None) -
     by_column = len(shapes) > 1 and all(prod(shape) == rows for shape in shapes.values())
     features = tuple(shapes) if by_column else ()
     name = next(name for name, value in values.items() if value is flow)
-
-    def original(x: Array) -> Array:
-        outputs = _run(model, x, output=name, inputs=inputs, batching=(rows, axis), flow=flow)
-        return np.exp(outputs) if flow.chain.logarithm else outputs
-
-    halved = any(tensor.data_type in (10, 16) for tensor in graph.initializer)
-    imported = Imported(source, layers, features, classes, notes=notes, original=original)
-    if model.producer_name == "skl2onnx" and classes and layers[-1].activation == "identity":
-        imported = replace(imported, targets=margin_targets(layers[-1].width))
+    original = partial(_run, model, output=name, inputs=inputs, batching=(rows, axis), flow=flow)
+    imported, last = replace(imported, features=features, original=original), imported.layers[-1]
+    halved = any(tensor.data_type in HALF_TYPES for tensor in graph.initializer)
+    if model.producer_name == "skl2onnx" and classes and last.activation == "identity":
+        imported = replace(imported, targets=margin_targets(last.width))
     imported = imported if own else _with_fills(imported, nodes, values)
-    imported = replace(imported, rounding=1e-3) if halved else imported
+    imported = replace(imported, rounding=float(np.finfo(np.float16).eps)) if halved else imported
     return own.restored(imported) if own else imported
 
 
-def _needed(nodes: list[Any], outputs: list[str], start: str = "") -> list[Any]:
+def _needed(nodes: Nodes, outputs: list[str], start: str = "") -> Nodes:
     """The nodes that lead to `outputs` from the inputs, or from the tensor `start`."""
     wanted, kept = set(outputs), []
     for node in reversed(nodes):
@@ -110,7 +108,7 @@ def _sources(shapes: Shapes, rows: int, axis: int) -> dict[str, Flow]:
     return flows
 
 
-def _follow(model: onnx.ModelProto, nodes: list[Any], values: dict[str, Any]) -> dict[str, Any]:
+def _follow(model: onnx.ModelProto, nodes: Nodes, values: dict[str, Any]) -> dict[str, Any]:
     opset = max(o.version for o in model.opset_import if o.domain in DOMAINS)
     work = 0
     for node in nodes:
@@ -129,7 +127,7 @@ def _follow(model: onnx.ModelProto, nodes: list[Any], values: dict[str, Any]) ->
     return values
 
 
-def _output(wanted: list[str], nodes: list[Any], values: dict[str, Any]) -> tuple[Flow, Any]:
+def _output(wanted: list[str], nodes: Nodes, values: dict[str, Any]) -> tuple[Flow, Any]:
     """The tensor that the model ends in, and the classes that it names."""
     outputs = [values[name] for name in wanted]
     classes = next((o.classes for o in outputs if isinstance(o, Decision) and o.classes), None)
@@ -144,7 +142,7 @@ def _output(wanted: list[str], nodes: list[Any], values: dict[str, Any]) -> tupl
     return last[0], classes
 
 
-def _with_fills(imported: Imported, nodes: list[Any], values: dict[str, Any]) -> Imported:
+def _with_fills(imported: Imported, nodes: Nodes, values: dict[str, Any]) -> Imported:
     """Add the number that the graph's imputers put in each feature's gaps, where they agree."""
     found: list[set[float]] = [set() for _ in range(imported.inputs)]
     for node in nodes:

@@ -84,30 +84,30 @@ def _read_last(model: Any) -> tuple[Imported, str]:
                 raise NotDense(f"the activation {name}")
             chain = chain.dense(weights, bias).activate(ACTIVATIONS[name])
         is_multilabel = names[-1] == "logistic" and chain.width > 1
-        imported = Imported(source, chain.layers(), classes=classes)
+        imported = Imported.of(source, chain, classes=classes)
         method = "predict_proba" if classes else "predict"
         return _multilabel(imported) if is_multilabel else imported, method
     members = model.estimators_ if kind == "OneVsRestClassifier" else [model]
     weights, bias = (np.hstack(part) for part in zip(*map(_coefficients, members), strict=True))
     chain = chain.dense(weights, bias)
     if not classes:
-        return Imported(source, chain.layers(), classes=()), "predict"
+        return Imported.of(source, chain, classes=()), "predict"
     link = _link(members[0])
     if getattr(model, "multilabel_", False):
         if not link:
             raise NotDense(f"a multilabel {kind} that gives no probabilities")
         return _multilabel(Imported(source, chain.activate("sigmoid").layers())), "predict_proba"
     if not link:
-        margins = Imported(source, chain.layers(), classes=classes)
+        margins = Imported.of(source, chain, classes=classes)
         return replace(margins, targets=margin_targets(chain.width)), "decision_function"
     if chain.width == 1:  # A softmax of (-z, z) is the sigmoid of 2z.
         chain = chain.scale(2 if link == "softmax" else 1).activate("sigmoid")
     elif link == "softmax":
         chain = chain.activate("softmax")
     else:
-        layers = _one_vs_rest(weights, bias).layers()
-        return Imported(source, layers, classes=classes).noting(ONE_VS_REST_NOTE), "predict_proba"
-    return Imported(source, chain.layers(), classes=classes), "predict_proba"
+        imported = Imported.of(source, _one_vs_rest(weights, bias), classes=classes)
+        return imported.noting(ONE_VS_REST_NOTE), "predict_proba"
+    return Imported.of(source, chain, classes=classes), "predict_proba"
 
 
 def _multilabel(model: Imported) -> Imported:

@@ -58,16 +58,13 @@ def read_module(module: torch.nn.Module) -> Imported:
     check_size(sum(t.numel() for t in tensors if t.ndim > 1), limits.WEIGHTS, "weights")
     module = on_cpu(module)
     dtype = next((t for t in tensors if t.ndim == 2), tensors[0]).dtype
-    flow = _trace_any_width(module, tensors, dtype)
-    layers, notes = flow.result()
+    chain = _trace_any_width(module, tensors, dtype).result()
 
     def original(x: Array) -> Array:
         with _evaluating(module):
-            outputs = to_floats(module(torch.as_tensor(x, dtype=dtype)))
-        return np.exp(outputs) if flow.chain.logarithm else outputs
+            return to_floats(module(torch.as_tensor(x, dtype=dtype)))
 
-    rounding = torch.finfo(dtype).eps
-    return Imported("PyTorch module", layers, notes=notes, original=original, rounding=rounding)
+    return Imported.of("PyTorch module", chain, original=original, rounding=torch.finfo(dtype).eps)
 
 
 def on_cpu(module: torch.nn.Module) -> torch.nn.Module:
@@ -113,7 +110,9 @@ def _evaluating(module: torch.nn.Module) -> Iterator[None]:
         yield
 
 
-def _trace_any_width(module: torch.nn.Module, tensors: list[Any], dtype: torch.dtype) -> Flow:
+def _trace_any_width(
+    module: torch.nn.Module, tensors: list[torch.Tensor], dtype: torch.dtype
+) -> Flow:
     """A module does not state how many features it takes, so try the sizes of its weights."""
     sizes = [t.shape[1] for t in tensors if t.ndim == 2] + [n for t in tensors for n in t.shape]
     errors = []
@@ -123,8 +122,8 @@ def _trace_any_width(module: torch.nn.Module, tensors: list[Any], dtype: torch.d
         except Exception as error:  # The user's `forward` may raise anything.
             errors.append(error)
     for kind in (NotDense, PlanefoldError):
-        if telling := [error for error in errors if isinstance(error, kind)]:
-            raise telling[0]
+        if refusals := [error for error in errors if isinstance(error, kind)]:
+            raise refusals[0]
     raise NotDense(f"a `forward` that does not run on one tensor of rows ({errors[0]})")
 
 

@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from math import prod
 from typing import Any
 
-from planefold import limits
 from planefold.arrays import Array
 from planefold.cells.spelling import natural
 from planefold.errors import PlanefoldError, check_choice, listed
 from planefold.importers.dense.chain import Chain
 from planefold.importers.dense.imported import Imported
 from planefold.importers.dense.state_dicts import family, in_order, linear_shapes, network_tensors
-from planefold.importers.errors import NotDense
+from planefold.importers.errors import NotDense, check_weights
 from planefold.importers.frameworks import to_floats
 from planefold.network import ACTIVATIONS
 
@@ -23,7 +21,7 @@ BATCH_NORM = {"weight", "bias", "running_mean", "running_var", "num_batches_trac
 
 
 def read_weights(
-    state: Mapping[Any, Any], source: str, *, activation: Sequence[str], network: Any
+    state: Mapping[Any, Any], source: str, *, activation: Sequence[str], network: str | None
 ) -> Imported:
     tensors = network_tensors(state, network)
     modules = _modules(tensors)
@@ -52,14 +50,10 @@ def read_weights(
 
 
 def _modules(tensors: Mapping[str, Any]) -> Modules:
-    sizes = [prod(tensor.shape) for tensor in tensors.values()]
-    matrices = [len(tensor.shape) > 1 for tensor in tensors.values()]
     for key, tensor in tensors.items():
         if len(tensor.shape) > 2:
             raise NotDense(f"a convolution ({key} has shape {tuple(tensor.shape)})")
-    for wanted in (True, False):
-        count = sum(size for size, matrix in zip(sizes, matrices, strict=True) if matrix == wanted)
-        limits.check(count, limits.WEIGHTS, "weights")
+    check_weights(tensor.shape for tensor in tensors.values())
     modules: Modules = {}
     for key, tensor in tensors.items():
         name, _, part = key.rpartition(".")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import final
+from typing import Any, final
 
 import numpy as np
 
@@ -12,7 +12,13 @@ from planefold.importers.errors import CannotRun, NotDense
 from planefold.importers.outputs import Task
 from planefold.network import UNSEEN, Encoder, Feature, Label, Layer, Network
 
-PROBES = 64
+# An import is checked on this many random rows, of which this share of the cells may be gaps.
+PROBE_ROWS, GAP_SHARE = 64, 0.2
+# Errors add up from layer to layer, so outputs may differ by this many times one rounding.
+ROUNDINGS, SINGLE_ROUNDING = 100, float(np.finfo(np.float32).eps)
+LOGARITHM_NOTE = (
+    "The model ends in log-softmax. Outputs are shown as probabilities, not logarithms."
+)
 
 
 @final
@@ -45,7 +51,13 @@ class Imported:
     refuses_unseen: tuple[int, ...] = ()
     prepare: Callable[[Array], Array] | None = None
     original: Callable[[Array], Array] | None = None
-    rounding: float = float(np.finfo(np.float32).eps)
+    rounding: float = SINGLE_ROUNDING
+    logarithm: bool = False  # The source gives the logarithms of these layers' outputs.
+
+    @classmethod
+    def of(cls, source: str, chain: Chain, **facts: Any) -> "Imported":
+        notes = (LOGARITHM_NOTE,) if chain.logarithm else ()
+        return cls(source, chain.layers(), notes=notes, logarithm=chain.logarithm, **facts)
 
     def network(self) -> Network:
         return Network(
@@ -88,7 +100,7 @@ class Imported:
         random = np.random.default_rng(0)
         x = self._probes(network, random)
         try:
-            theirs = self.original(x)
+            theirs = np.exp(self.original(x)) if self.logarithm else self.original(x)
         except CannotRun as reason:
             return self.noting(f"The layers were not checked against the {self.source}: {reason}.")
         ours, theirs = network(x), np.asarray(theirs, float).reshape(len(x), -1)
@@ -98,7 +110,8 @@ class Imported:
         parameters = network.parameters
         shaken = parameters * (1 + self.rounding * random.choice([-1, 1], len(parameters)))
         noise = np.abs(network.with_parameters(shaken)(x) - ours).max()
-        allowed = 100 * noise + max(1e-5, 100 * self.rounding) * max(np.abs(ours).max(), 0.1)
+        relative = ROUNDINGS * max(self.rounding, SINGLE_ROUNDING)
+        allowed = ROUNDINGS * noise + relative * max(np.abs(ours).max(), 0.1)
         gap = np.abs(ours - theirs).max() if ours.shape == theirs.shape else np.inf
         if not gap <= allowed:
             raise NotDense(
@@ -109,15 +122,18 @@ class Imported:
 
     def _probes(self, network: Network, random: np.random.Generator) -> Array:
         """Rows on which the model does not saturate, with every kind of cell that it takes."""
-        x = random.normal(size=(PROBES, self.inputs)) * np.geomspace(0.1, 10, PROBES)[:, None]
+        x = (
+            random.normal(size=(PROBE_ROWS, self.inputs))
+            * np.geomspace(0.1, 10, PROBE_ROWS)[:, None]
+        )
         reach = np.abs(slopes(network)).max(axis=1) * np.sqrt(self.inputs)
         x /= np.where(reach > 0, np.clip(reach, 1e-9, 1e6), 1)
         x = (x if self.fill is None else x + self.fill).astype(np.float32).astype(float)
         for place, feature in enumerate(network.schema):
             if feature.categories:
                 lowest = 0 if place in self.refuses_unseen else UNSEEN
-                x[:, place] = random.integers(lowest, len(feature.categories), PROBES)
-        return np.where(self.takes_gaps & (random.random(x.shape) < 0.2), np.nan, x)
+                x[:, place] = random.integers(lowest, len(feature.categories), PROBE_ROWS)
+        return np.where(self.takes_gaps & (random.random(x.shape) < GAP_SHARE), np.nan, x)
 
 
 def slopes(network: Network) -> Array:

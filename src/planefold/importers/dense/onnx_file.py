@@ -11,7 +11,7 @@ from onnx import numpy_helper
 from planefold import limits
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
-from planefold.importers.errors import NotDense, check_size
+from planefold.importers.errors import NotDense, check_size, check_weights
 
 NOT_DENSE = ("MaxPool", "AveragePool", "GlobalAveragePool", "RNN", "GRU", "LSTM", "Attention")
 MOST_NODES = 40 * limits.LAYERS + 8 * limits.COLUMNS
@@ -44,9 +44,7 @@ def sized_tensors(model: onnx.ModelProto) -> list[onnx.TensorProto]:
     tensors = [*graph.initializer, *constants]
     if any(size < 0 for tensor in tensors for size in tensor.dims):
         raise ValueError("a negative size")
-    for matrices in (True, False):
-        sizes = [prod(map(float, t.dims)) for t in tensors if (len(t.dims) > 1) == matrices]
-        check_size(sum(sizes), limits.WEIGHTS, "weights")
+    check_weights(tensor.dims for tensor in tensors)
     return tensors
 
 

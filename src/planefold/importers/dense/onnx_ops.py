@@ -6,6 +6,7 @@ from math import prod
 from typing import Any
 
 import numpy as np
+from onnx import TensorProto
 from scipy import special
 
 from planefold import limits
@@ -18,7 +19,8 @@ from planefold.network.activations import SELU_ALPHA, SELU_SCALE
 
 Options = dict[str, Any]
 
-FLOAT_TYPES = (1, 10, 11, 16)
+HALF_TYPES = (TensorProto.FLOAT16, TensorProto.BFLOAT16)
+FLOAT_TYPES = (TensorProto.FLOAT, TensorProto.DOUBLE, *HALF_TYPES)
 ACTIVATIONS = {"Sin": "sine"} | {
     op: op.lower() for op in ("Relu", "Tanh", "Sigmoid", "Softplus", "Softsign", "Mish")
 }
@@ -126,9 +128,10 @@ def _step(op: str, x: Any, rest: list[Any], options: Options, opset: int) -> Any
             high = options.get("max", np.inf) if high is None else high
             return elementwise(op, np.clip, x, low, high)
         case "Softmax" | "LogSoftmax" if opset >= 13:
-            return x.softmax(options.get("axis", -1), op == "LogSoftmax")
+            return x.softmax(options.get("axis", -1), logarithm=op == "LogSoftmax")
         case "Softmax" | "LogSoftmax":  # Until then it took all the axes from `axis` on as one.
-            flat = x.moved(_move("Flatten", x.cells, [], options)).softmax(1, op == "LogSoftmax")
+            flat = x.moved(_move("Flatten", x.cells, [], options))
+            flat = flat.softmax(1, logarithm=op == "LogSoftmax")
             return flat.moved(flat.cells.reshape(x.shape))
         case "BatchNormalization" if not options.get("training_mode"):
             gain, bias, mean, variance = rest

@@ -10,27 +10,27 @@ from scipy import sparse
 
 from planefold import limits
 from planefold.arrays import Array
-from planefold.importers.dense.encoding import GAP, OTHER, REFUSED, Column, is_gap
+from planefold.importers.dense.encoding import GAP, OTHER, REFUSED, Transformed, is_gap
 from planefold.importers.errors import NotDense
 
 ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
 UNSEEN_TEXT = "\0unseen"
 
 
-def filled(column: Column, missing: Any, fill: Any) -> Column:
+def filled(column: Transformed, missing: Any, fill: Any) -> Transformed:
     """After an imputer has put `fill` in place of `missing`."""
     column = _listing(column, missing)
     return replace(column, values=np.where(_holes(column, missing), _plain(fill), column.values))
 
 
-def flagged(column: Column, missing: Any) -> Column:
+def flagged(column: Transformed, missing: Any) -> Transformed:
     """1 where the column holds `missing`, and otherwise 0."""
     column = _listing(column, missing)
     flags = np.where(_is_refused(column.values), REFUSED, _holes(column, missing))
     return replace(column, values=flags, slope=0)
 
 
-def encoded(encoder: Any, columns: Sequence[Column]) -> list[Column]:
+def encoded(encoder: Any, columns: Sequence[Transformed]) -> list[Transformed]:
     """The encoder's own output for each category, which covers all its options."""
     limits.check(
         max(map(len, encoder.categories_)) * sum(_widths(encoder)),
@@ -49,7 +49,7 @@ def encoded(encoder: Any, columns: Sequence[Column]) -> list[Column]:
     return results
 
 
-def _places(column: Column, known: list[Any]) -> tuple[tuple[Any, ...], list[int]]:
+def _places(column: Transformed, known: list[Any]) -> tuple[tuple[Any, ...], list[int]]:
     """The cells that the encoder tells apart, and for each of their values a place in `known`.
 
     The two places after the last stand for an unknown value, and for one refused earlier.
@@ -101,7 +101,7 @@ def _outputs(encoder: Any) -> tuple[Array, Array]:
     return rows, rows[-1] if takes_unseen else np.full(rows.shape[1], REFUSED)
 
 
-def _listing(column: Column, missing: Any) -> Column:
+def _listing(column: Transformed, missing: Any) -> Transformed:
     """The column with a marker for gaps, such as "?", among its cells."""
     if is_gap(missing) or not column.slope or missing in column.cells:
         return column
@@ -111,7 +111,7 @@ def _listing(column: Column, missing: Any) -> Column:
     return replace(column, cells=(missing, *column.cells), values=values)
 
 
-def _holes(column: Column, missing: Any) -> Array:
+def _holes(column: Transformed, missing: Any) -> Array:
     holes = np.array([is_gap(v) if is_gap(missing) else v == missing for v in column.values])
     holes[OTHER] &= not column.slope
     return holes

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from planefold.errors import PlanefoldError
 from planefold.importers.dense.chain import Chain
-from planefold.importers.dense.encoding import Column, is_gap, with_columns
+from planefold.importers.dense.encoding import Transformed, is_gap, with_columns
 from planefold.importers.dense.imported import Imported
 from planefold.importers.dense.sklearn_columns import ENCODERS, encoded, filled, flagged
 from planefold.importers.errors import NotDense
@@ -21,11 +21,11 @@ from planefold.importers.errors import NotDense
 class Prepared:
     """What a pipeline's steps have made so far: `chain`, an affine map of `columns`."""
 
-    columns: Sequence[Column]
+    columns: Sequence[Transformed]
     chain: Chain
 
     @classmethod
-    def of(cls, columns: Sequence[Column]) -> "Prepared":
+    def of(cls, columns: Sequence[Transformed]) -> "Prepared":
         return cls(columns, Chain(len(columns)))
 
     @staticmethod
@@ -44,8 +44,8 @@ class Prepared:
         chain = Chain(len(used)).project(matrix[used], shift)
         return Prepared([self.columns[place] for place in used.tolist()], chain)
 
-    def outputs(self, step: Any) -> list[Column]:
-        """Each output as a Column, for a `step` that acts on each by itself."""
+    def outputs(self, step: Any) -> list[Transformed]:
+        """Each output as a Transformed, for a `step` that acts on each by itself."""
         matrix, shift = self.chain.affine()
         matrix = sparse.csc_array(matrix)
         if (np.diff(matrix.indptr) != 1).any():
@@ -58,7 +58,7 @@ def read_steps(steps: Sequence[Any]) -> Prepared:
     """What these fitted steps make of the first one's inputs."""
     check_fitted(steps[0])
     count = Chain.start(steps[0].n_features_in_).width
-    return _transform(Prepared.of([Column(feature) for feature in range(count)]), steps)
+    return _transform(Prepared.of([Transformed(feature) for feature in range(count)]), steps)
 
 
 def after_steps(model: Imported, prepared: Prepared, first: Any) -> Imported:
@@ -144,14 +144,14 @@ def _step(prepared: Prepared, step: Any) -> Prepared:
     return Prepared.side_by_side(results)
 
 
-def _imputed(imputer: Any, columns: list[Column]) -> list[Column]:
+def _imputed(imputer: Any, columns: list[Transformed]) -> list[Transformed]:
     """A column that was empty in training has no fill, and the imputer drops it."""
     fills = zip(columns, imputer.statistics_, strict=True)
     kept = [filled(c, imputer.missing_values, fill) for c, fill in fills if not is_gap(fill)]
     return kept + _flags(imputer.indicator_, columns) if imputer.add_indicator else kept
 
 
-def _flags(indicator: Any, columns: list[Column]) -> list[Column]:
+def _flags(indicator: Any, columns: list[Transformed]) -> list[Transformed]:
     return [flagged(columns[place], indicator.missing_values) for place in indicator.features_]
 
 

@@ -14,11 +14,13 @@ from planefold.options import items
 Shapes = Mapping[str, tuple[int, ...]]
 
 USUAL_KEYS = ("state_dict", "model_state_dict", "model", "model_state", "net")
+# Every order of six kinds of layer is tried.
+MOST_ORDERS = 720
 FIRST = re.compile(r"(?<![a-z])(in|input|first|stem|features|encoder|backbone|body)(?![a-z])")
 LAST = re.compile(r"(?<![a-z])(out|output|last|final|head|classifier|decoder|logits)(?![a-z])")
 
 
-def network_tensors(state: Mapping[Any, Any], network: Any) -> dict[str, Any]:
+def network_tensors(state: Mapping[Any, Any], network: str | None) -> dict[str, Any]:
     """One network's tensors by name. `network` lists the parts that make it up, by prefix."""
     chosen = list(map(str, items(network)))
     tensors = _tensors(state, chosen)
@@ -49,7 +51,7 @@ def linear_shapes(tensors: Mapping[str, Any]) -> Shapes:
     }
 
 
-def in_order(shapes: Shapes, network: Any = None) -> list[str]:
+def in_order(shapes: Shapes, network: str | None = None) -> list[str]:
     """The Linear layers, in the likeliest order in which each takes what the last one gives."""
     if not shapes:
         raise PlanefoldError("The model has no dense layer.")
@@ -71,7 +73,7 @@ def in_order(shapes: Shapes, network: Any = None) -> list[str]:
         return named
     orders = (
         sorted(named, key=lambda name: order.index(family(name)))
-        for order in islice(permutations(families), 720)
+        for order in islice(permutations(families), MOST_ORDERS)
     )
     fitting = list(filter(fits, orders))
     if len(fitting) != 1:
