@@ -7,6 +7,17 @@ class PlanefoldError(ValueError):
     """A mistake in what the user supplied. The message names the cause and the repair."""
 
 
+class NeedsOption(PlanefoldError):
+    """A mistake that an option mends. A page words its own advice from `cause` and `option`."""
+
+    def __init__(self, cause: str, option: str, advice: str) -> None:
+        super().__init__(cause, option, advice)
+        self.cause, self.option, self.advice = cause, option, advice
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.advice}"
+
+
 def listed(items: Iterable[object], most: int = 12) -> str:
     """Join items for a message, abridging a long list."""
     names = [str(item) for item in items]

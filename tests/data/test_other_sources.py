@@ -1,11 +1,14 @@
 """Workbooks, Parquet, data frames, arrays and Datasets."""
 
+import gzip
+import json
 import zipfile
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -51,6 +54,55 @@ def save_book(path, **sheets):
 def test_frames(frame):
     check(pf.dataset(frame))
     check(pf.dataset((frame[list(COLUMNS)[:4]], frame["label"])))
+
+
+def test_an_arrow_table():
+    check(pf.dataset(pa.table(COLUMNS)))
+
+
+@pytest.mark.filterwarnings("ignore:Determining the column names")
+def test_a_lazy_frame_is_refused():
+    with pytest.raises(pf.PlanefoldError, match="Cannot read a LazyFrame"):
+        pf.dataset(pl.LazyFrame(COLUMNS))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_json_lines(write, encoding, pack):
+    records = [dict(zip(COLUMNS, row, strict=True)) for row in ROWS[1:]]
+    records[1]["size"] = float("nan")
+    del records[2]["town"]
+    records[4] = dict(reversed(records[4].items()))
+    check(pf.dataset(write(pack("\r\n\r\n".join(map(json.dumps, records)).encode(encoding)))))
+
+
+def test_numpy_files(tmp_path):
+    X, y = np.random.default_rng(0).normal(size=(6, 4)), np.array([2, 0, 1, 1, 2, 0])
+    np.save(tmp_path / "bare.npy", np.c_[X, y])
+    np.save(tmp_path / "records.npy", np.rec.fromarrays([*X.T, y], names="a,b,c,d,label"))
+    np.savez(tmp_path / "pair.npz", y=y, X=X)
+    np.savez(tmp_path / "bare.npz", X, y)
+    np.savez_compressed(tmp_path / "hot.npz", images=X.reshape(6, 2, 2), labels=np.eye(3)[y])
+    np.savez(tmp_path / "columns.npz", **dict(zip("abcd", X.T, strict=True)), target=y)
+    for path in tmp_path.iterdir():
+        data = pf.dataset(path)
+        assert (data.X.tolist(), data.labels.tolist()) == (X.tolist(), y.tolist())
+    assert pf.dataset(tmp_path / "pair.npz").features == ("x1", "x2", "x3", "x4")
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ({"X": np.array([{}, {}])}, "holds Python objects"),
+        ({"X": np.eye(3), "y": np.arange(2)}, r"same rows, but are: X \(3, 3\), y \(2,\)"),
+        ({"X": np.ones((0, 3))}, "no rows"),
+        ({"planefold": np.arange(3)}, "a saved run"),
+    ],
+)
+def test_numpy_files_that_hold_no_table(tmp_path, arrays, message):
+    np.savez(tmp_path / "t.npz", **arrays)
+    with pytest.raises(pf.PlanefoldError, match=message):
+        pf.dataset(tmp_path / "t.npz")
 
 
 def test_parquet(tmp_path, monkeypatch):

@@ -5,11 +5,13 @@ import subprocess
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy.special import expit, softmax
 
 import planefold as pf
-from planefold.data.predictions import predictions_csv
+from planefold.data.options import Reading
+from planefold.data.predictions import network_predictions, rows_to_predict, write_predictions
 from planefold.network import Encoder, Feature
 
 
@@ -19,7 +21,9 @@ def network(activation="sigmoid", classes=("low", "high")):
 
 def predict(net, path, **options):
     out = io.StringIO()
-    counts = predictions_csv(net, path, out, **options)
+    file = rows_to_predict(path, Reading(), net.features)
+    write_predictions(file, added := network_predictions(net, file.table, **options), out)
+    counts = len(file.table), len(file.table) - len(added.rows)
     return list(csv.reader(io.StringIO(out.getvalue(), newline=""))), counts
 
 
@@ -69,8 +73,8 @@ def test_gaps_unseen_categories_and_extra_columns(write, capsys):
     encoder = Encoder([("x", (0,)), ("one_hot", (1, 0))], [0, 0], [1, 1], fill=[10, -1])
     schema = [Feature("a"), Feature("b", ("red", "blue"))]
     net = pf.Network(network("identity").layers, ["a", "b"], (), input_map=encoder, schema=schema)
-    extra = {"why": lambda X: [f"={code}, so" for code in X[:, 1]]}
-    rows, counts = predict(net, write("a,b\n1,Red\n,red\n1,pink\n?,\n1,\n"), extra=extra)
+    path = write("a,b\n1,Red\n,red\n1,pink\n?,\n1,\n")
+    rows, counts = predict(net, path, why=lambda X: [f"={code}, so" for code in X[:, 1]])
     assert [row[2] for row in rows] == ["prediction", "1.0", "19.0", "2.0", "", "2.0"]
     assert [row[3] for row in rows[:5]] == ["why", "'=0.0, so", "'=0.0, so", "'=-1.0, so", ""]
     said = capsys.readouterr().err
@@ -97,11 +101,10 @@ def test_text_never_becomes_a_formula(write, text):
     assert header[2] == "'" + text.strip()
 
 
-def test_many_rows_stay_in_order(write, tmp_path):
+def test_many_rows_stay_in_order(write):
     X = np.random.default_rng(0).integers(-999, 999, (50_000, 2))
     path = write("a,b\n" + "".join(f"{a},{b}\n" for a, b in X.tolist()))
-    predictions_csv(network("identity", ()), path, tmp_path / "out.csv")
-    found = np.loadtxt(tmp_path / "out.csv", delimiter=",", skiprows=1)
+    found = np.array(predict(network("identity", ()), path)[0][1:], float)
     assert np.array_equal(found, np.c_[X, X @ [2, -1]])
 
 
@@ -112,20 +115,24 @@ def test_being_stopped_leaves_nothing_behind(write, tmp_path):
     # The signal comes while the draft is open and the table is read.
     code = (
         "import signal, planefold.cli as cli, planefold.data.predictions as p;"
-        "p._lines = lambda block: signal.raise_signal(signal.SIGTERM); cli.main()"
+        "p.value_lines = lambda _: signal.raise_signal(signal.SIGTERM); cli.main()"
     )
     command = [sys.executable, "-c", code, "predict", run, table, "-o", tmp_path / "out.csv"]
     assert subprocess.run(command, env=os.environ | {"TMPDIR": str(tmp_path)}).returncode == 143
     assert sorted(path.name for path in tmp_path.iterdir()) == ["run.npz", "table.csv"]
 
 
-def test_a_mistake_loses_nothing(write):
-    table, out = write("a,c\n1,2\n"), write("kept", "out.csv")
-    with pytest.raises(pf.PlanefoldError, match="lacks b"):
-        predictions_csv(network(), table, out)
-    with pytest.raises(pf.PlanefoldError, match="also an input"):
-        predictions_csv(network(), table, table)
-    assert (out.read_text(), table.read_text()) == ("kept", "a,c\n1,2\n")
+@pytest.mark.parametrize("kind", ["parquet", "ndjson"])
+@pytest.mark.parametrize("more", [{}, {"tags": [[1], [2]]}])
+def test_a_programs_values_are_written_out_again(tmp_path, kind, more):
+    frame = pl.DataFrame({"a": [1.5, None], "b": [-1, 2], "^note$": ["=1;2", None], **more})
+    getattr(frame, f"write_{kind}")(tmp_path / "t")
+    rows, _ = predict(network("identity", ()), tmp_path / "t")
+    assert [[*row[:3], row[-1]] for row in rows] == [
+        ["a", "b", "^note$", "prediction"],
+        ["1.5", "-1", "'=1;2", "4.0"],
+        ["", "2", "", ""],
+    ]
 
 
 @pytest.mark.parametrize(

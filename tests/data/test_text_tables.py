@@ -1,6 +1,7 @@
 """A file as people save it reads like a clean one."""
 
 import csv
+import gzip
 import io
 import re
 import subprocess
@@ -14,7 +15,10 @@ from hypothesis import strategies as st
 import planefold as pf
 from planefold import limits
 from planefold.cells.spelling import number
-from planefold.data.formats import read, text
+from planefold.data.formats import clean, read
+from planefold.data.options import Reading
+from planefold.data.predictions import Predictions, rows_to_predict, write_predictions
+from planefold.data.sources import read_table
 
 HEADER = "size,mass,kind\n"
 BODY = (
@@ -131,6 +135,8 @@ def test_aligned_text_may_have_blanks_inside_cells(write):
     ("word", "encoding"),
     [
         *[(w, "cp1252") for w in ("Größe", "café", "año", "crème brûlée", "µm", "°C", "€", "m²")],
+        *[(w, "cp1252") for w in ("£", "José Müller à Málaga", "don’t")],
+        ("да", "cp1251"),
         ("Размер крыла", "cp1251"),
         *[("大きさ ü", e) for e in ("utf-8", "utf-8-sig", "utf-16", "utf-32")],
         ("wing", "utf-16-le"),
@@ -145,7 +151,7 @@ def test_encodings(write, word, encoding):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 def test_a_first_accent_far_into_the_file(write, monkeypatch, encoding):
-    monkeypatch.setattr(text, "BLOCK", 512)
+    monkeypatch.setattr(read, "_BLOCK", 512)
     data = pf.dataset(write(CLEAN + BODY * 20 + "1,2,café\n", encoding=encoding), label="kind")
     assert data.classes == ("ant", "bee", "café")
     assert data.X[:-1].tolist() == X.tolist() * 21
@@ -214,31 +220,125 @@ def test_a_word_alone_makes_no_summary(write, content):
 
 
 def read_both_ways(path, monkeypatch, **options):
-    """The table by the general reader, and whether DuckDB read it, to the same effect."""
-    slow, taken, quick = pf.dataset(path, **options), [], read._read_quickly
+    """Whether Polars read the table, which it must do as the general reader does."""
+
+    def outcome():
+        file, out = rows_to_predict(path, Reading()), io.StringIO()
+        write_predictions(file, Predictions(np.arange(2), {"n": np.arange(2)}), out)
+        return vars(pf.dataset(path, **options)), out.getvalue()
+
+    slow, taken, quick = outcome(), [], clean.clean_cells
     monkeypatch.setattr(read, "QUICK_BYTES", 0)
-    monkeypatch.setattr(
-        read, "_read_quickly", lambda *a, **k: taken.append(quick(*a, **k)) or taken[0]
-    )
-    fast = pf.dataset(path, **options)
-    np.testing.assert_equal(vars(fast), vars(slow))
+    monkeypatch.setattr(clean, "clean_cells", lambda *a: taken.append(quick(*a)) or taken[-1])
+    np.testing.assert_equal(outcome(), slow)
     return any(taken)
 
 
 @pytest.mark.parametrize("form", SAME)
 def test_the_quick_reader_agrees(write, monkeypatch, form):
     quick = read_both_ways(write(SAME[form], "it's [1]*.csv.gz"), monkeypatch, label="kind")
-    assert quick or form not in ("clean", "crlf", "bom", "tabs", "decimal commas", "all quoted")
+    regular = "clean", "crlf", "bom", "tabs", "decimal commas", "all quoted", "title", "total"
+    assert quick or form not in regular
+
+
+@pytest.mark.parametrize(
+    ("end", "is_quick"),
+    [
+        ("\n\n", True),
+        ("\n1,2,\n3,4,ant\n", True),
+        ('1,2,"=a;""b"", c"\n1,2,\n', True),
+        ("1,2\n3,4,ant\n", False),
+        ("1,2,ant,4\n", False),
+        ('1,2,5" ant\n1,2,ant\n1,2,6" ant\n', False),
+    ],
+)
+def test_the_quick_reader_agrees_on_late_uneven_rows(write, monkeypatch, end, is_quick):
+    monkeypatch.setattr(read, "SAMPLE_LINES", 30)
+    assert read_both_ways(write(CLEAN + BODY * 9 + end), monkeypatch, label="kind") == is_quick
+
+
+@pytest.mark.parametrize("form", ["clean", "decimal commas", "aligned", "title", "bom"])
+def test_gzipped_text(write, monkeypatch, form):
+    path = write(gzip.compress(SAME[form].encode()), "t.csv.gz")
+    assert pf.dataset(path, label="kind").X.tolist() == X.tolist()
+    assert read_both_ways(path, monkeypatch, label="kind") == (form != "aligned")
+
+
+def test_what_a_gzipped_file_holds_counts_against_the_limits(write, monkeypatch):
+    monkeypatch.setattr("planefold.data.table.UNPACKED_BYTES", 20_000)
+    with pytest.raises(pf.PlanefoldError, match="Too many bytes"):
+        pf.dataset(write(gzip.compress(b"1" * 100_000)))
+
+
+SENTENCES = [
+    "It was a fine day",
+    '"Wait for me',
+    "Good, on the whole, I think",
+    'he said no"',
+    '"Quoted" words come first',
+    'a 5" disk is small',
+    "# 1 in the charts",
+    "A total waste of time",
+]
+
+
+@pytest.mark.parametrize("header", ["", "a\tb\n"])
+@pytest.mark.parametrize("form", ["{}\t{}\n", "{1}\t{0}\n"])
+def test_between_tabs_a_quotation_mark_is_text(write, header, form):
+    path = write(header + "".join(form.format(text, i % 2) for i, text in enumerate(SENTENCES)))
+    data = pf.dataset(path, text=1 + form.startswith("{1}"))
+    assert (data.examples.tolist(), data.y.tolist()) == (SENTENCES, [0, 1] * 4)
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+@pytest.mark.parametrize("width", [1, 2])
+def test_sentences_that_a_program_quoted(write, delimiter, width):
+    texts = [*SENTENCES[:6], "two\nlines"][: 6 if (delimiter, width) == ("\t", 1) else 7]
+    out = io.StringIO()
+    rows = [["text", "y"], *([text, 1] for text in texts)]
+    csv.writer(out, delimiter=delimiter).writerows(row[:width] for row in rows)
+    assert read_table(write(out.getvalue())).find("text").texts().tolist() == texts
+
+
+@pytest.mark.parametrize("header", ["text\n", "Customer review\n", "Satz\n", ""])
+def test_a_sentence_a_line_is_one_column(write, header):
+    [column] = read_table(write(header + "\n".join(SENTENCES))).columns
+    assert (column.name, column.texts().tolist()) == (header.strip() or "column 1", SENTENCES)
+
+
+@pytest.mark.parametrize(
+    "form", ["I give it {} stars", "Fine, {} times over", "it is my no{} film"]
+)
+def test_sentences_of_one_pattern_are_one_column(write, form):
+    lines = list(map(form.format, range(9)))
+    [column] = read_table(write("\n".join(["text", *lines]))).columns
+    assert column.texts().tolist() == lines
+
+
+@pytest.mark.parametrize("between", [" ", ", "])
+@pytest.mark.parametrize("header", ["", "colour size kind\n"])
+def test_a_table_of_words_is_not_sentences(write, header, between):
+    content = header + "red big ant\nblue small bee\nred small ant\nblue big bee\n"
+    data = pf.dataset(write(content.replace(" ", between)), label=3)
+    assert data.labels.tolist() == ["ant", "bee"] * 2
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_rows_with_a_blank_label_at_the_foot_are_rows(write, delimiter):
+    rows = "text,label\nvery good,a\nvery bad,b\nnot bad,a\nnot seen yet,\nnor this one,\n"
+    data = pf.dataset(write(rows.replace(",", delimiter)), text="text")
+    assert data.rows_read == 5
+    assert data.left_out == ("Left out rows 4, 5: no readable value for label.",)
 
 
 @pytest.mark.parametrize("cell", ["", "NA", "inf", "4_75", "1.2K", '"1,5"', "1,5", " 7", "0x10"])
 def test_the_quick_reader_agrees_on_a_late_surprise(write, monkeypatch, cell):
-    monkeypatch.setattr(text, "BLOCK", 512)
+    monkeypatch.setattr(read, "SAMPLE_LINES", 30)
     read_both_ways(write(CLEAN + BODY * 9 + f"1,{cell},ant\n" + BODY), monkeypatch, label="kind")
 
 
 def test_the_quick_reader_agrees_on_late_thousands(write, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK", 512)
+    monkeypatch.setattr(read, "SAMPLE_LINES", 30)
     content = EUROPEAN + EUROPEAN.split("\n", 1)[1] * 9 + "1;1.200;ant\n"
     read_both_ways(write(content), monkeypatch, label="kind")
 
@@ -282,7 +382,14 @@ def test_a_name_is_only_a_name(write, name):
         (b"", "no rows"),
         (b"\n \n", "no rows"),
         (b"a,b,label\n", "no rows"),
-        (b"\x1f\x8b\x08\x00", "compressed"),
+        (b"\x1f\x8b\x08\x00", "compressed, but damaged"),
+        (gzip.compress(b"PAR1"), "Unpack it"),
+        (b"BZh91AY&SY", "compressed, and not by gzip"),
+        (b'[{"a": 1, "y": 2}]', "is JSON, but not one object a line"),
+        (b'{\n "a": [1, 2]\n}', "is JSON"),
+        (b'{"a": {"0": 1}, "y": {"0": 2}}', "is JSON"),
+        (b'{"a": 1}\n{"a": ', "Line 2 of table.csv is not a whole JSON object"),
+        (b"\x93NUMPY\x01\x00 cut short", "damaged"),
         (b"\xd0\xcf\x11\xe0....", "old or password-protected"),
         (b"PK\x03\x04 cut short", "damaged"),
         (b"% Iris\n\n@RELATION iris\n@ATTRIBUTE y {a,b}\n@DATA\n1,a\n", "an ARFF file"),
@@ -311,7 +418,7 @@ def test_limits(write, monkeypatch, limit):
 def test_reading_csv_imports_no_data_frame_library():
     code = "import sys, planefold; planefold.dataset('penguins'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"pandas", "polars", "pyarrow", "narwhals", "scipy", "duckdb"} & set(loaded)
+    assert not {"pandas", "polars", "pyarrow", "scipy"} & set(loaded)
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False))

@@ -139,7 +139,10 @@ def _na_is_a_code(counts: Counter[str]) -> bool:
 
 
 def _spelt_as_names(column: Column) -> bool:
-    """As 007, 10 mg and TRUE are, or 1, 2 and 3+. A word that comes once is a typo."""
+    """Whether cells that read as numbers must keep their spelling: 007, 10 mg, TRUE or 3+.
+
+    A word among them counts if it recurs. One that comes once is a typo.
+    """
     if column.units or len(column.bounds) or not column.holds_numbers:
         return True
     cells, places = column.levels

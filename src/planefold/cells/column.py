@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple, final
 
@@ -12,6 +13,7 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.cells.spelling import Number, decimal_marks, is_gap, number, proven_mark
 from planefold.cells.units import is_known
+from planefold.errors import NeedsOption
 
 FEW_VALUES = 20
 _TRUTH = {"true": Number(1, 1), "false": Number(0, 0)}
@@ -95,6 +97,12 @@ class Column:
         kinds = np.unique(self.levels.places[self.words])
         return len(self.values) > FEW_VALUES >= 2 * len(kinds)
 
+    def check_mark(self) -> None:
+        """Refuse to use numbers whose decimal mark is in doubt."""
+        if self.doubt:
+            how = "--decimal point or --decimal comma (decimal= in Python)"
+            raise NeedsOption(self.doubt, "decimal", f"Name the decimal mark with {how}.")
+
     def cell(self, row: int) -> str:
         return str(self.levels.cells[self.levels.places[row]]).strip()
 
@@ -116,7 +124,7 @@ def column_of(name: str, cells: Any, decimal: str = "") -> Column:
         numbers = values.astype(float)
         numbers[np.isinf(numbers)] = np.nan
         return Column(name, numbers, lambda: _levels(values), literal=True)
-    levels = _levels(values.astype(str) if values.dtype.kind in "mMS" else values)
+    levels = _levels(values)
     texts = [cell if isinstance(cell, str) else "" for cell in levels.cells]
     known = np.array([np.nan if isinstance(cell, str) else cell for cell in levels.cells], float)
     numbers = known[levels.places]
@@ -128,18 +136,26 @@ def column_of(name: str, cells: Any, decimal: str = "") -> Column:
 
 
 def _array(cells: Any) -> Array:
+    """Cells as numbers, text or objects, with None for a gap that is not NaN."""
     if isinstance(cells, list | tuple):  # NumPy would turn numbers into text if one item were text.
-        return np.fromiter(cells, object, len(cells))
+        is_plain = set(map(type, cells)) in ({float}, {int}, {int, float})
+        return np.array(cells) if is_plain else np.fromiter(cells, object, len(cells))
     values = np.atleast_1d(cells)
+    if values.ndim > 1 and hasattr(cells, "to_list"):  # Each cell is a record or a list.
+        return _array(cells.to_list())
+    if values.dtype.kind in "mM":
+        texts = np.datetime_as_string(values, "auto") if values.dtype.kind == "M" else values
+        return np.where(np.isnat(values), "", texts.astype(str))
     if values.dtype.kind not in "iufb" and hasattr(cells, "isna"):
         values = np.array(cells, object)
         values[np.asarray(cells.isna())] = None  # pandas has several kinds of gap.
-    return values
+    return np.char.decode(values, errors="replace") if values.dtype.kind == "S" else values
 
 
 def _levels(values: Array) -> Levels:
     def cell(value: Any) -> Any:
         value = value.item() if isinstance(value, np.generic) else value
+        value = float(value) if isinstance(value, Decimal) else value
         if isinstance(value, str):
             return value
         if isinstance(value, int | float):
@@ -170,8 +186,7 @@ def read_column(column: Column, rest: Levels, mark: str) -> Column:
         point, comma, *_ = read[places[first]] or Number(0, 0)
         doubt = (
             f"Row {rows[first] + 1} of column {column.name!r} holds "
-            f"{texts[places[first]].strip()}, which could be {point:g} or {comma:g}. Name the "
-            "decimal mark with --decimal point or --decimal comma (decimal= in Python)."
+            f"{texts[places[first]].strip()}, which could be {point:g} or {comma:g}."
         )
     elif (
         0 < counts[unsure].sum() <= 2 and np.isfinite(numbers).sum() > 4 and (numbers % 1 > 0).any()

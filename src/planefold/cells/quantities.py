@@ -42,9 +42,10 @@ def _unit_was_omitted(unit: str, bare: Array, marked: Array) -> bool:
 
 def numbers_in(column: Column, unit: str) -> Array:
     """The column's numbers in `unit`. A cell that names no unit is taken to be in it already."""
-    if column.doubt:
-        raise PlanefoldError(column.doubt)
-    numbers = column.numbers.copy() if column.units else column.numbers
+    column.check_mark()
+    if not column.units:
+        return column.numbers
+    numbers = column.numbers.copy()
     for written, rows in column.units.items():
         factor = ratio(written, unit) or (None if unit else _ratio_to_plain(column, written))
         if factor is None:

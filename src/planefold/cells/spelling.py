@@ -46,7 +46,7 @@ class Number(NamedTuple):
 
     @property
     def ambiguous(self) -> bool:
-        """As 1.234 is."""
+        """Whether its value depends on the decimal mark, as that of 1.234 does."""
         return abs(self.point - self.comma) > 0
 
     @property

@@ -18,6 +18,8 @@ from planefold.errors import PlanefoldError, listed
 from planefold.network import Feature
 
 MOST_CATEGORIES = 1000
+# Columns become rows this many at a time, so that both stay in the processor's cache.
+_CACHED_ROWS = 4096
 
 
 class Features(NamedTuple):
@@ -74,15 +76,14 @@ def read_features(
 ) -> Features:
     """Each column as its `given` feature or, where that is None, as its own cells suggest."""
     check_size(rows, len(columns))
-    X, schema, notes = np.empty((rows, len(columns))), [], []
-    for start in range(0, len(columns), 8):  # A few columns at a time, to spare memory and cache.
-        block = []
-        for column, known in zip(columns[start : start + 8], given[start : start + 8], strict=True):
-            feature, values, remarks = _as_own(column) if known is None else _as(column, known)
-            schema.append(feature)
-            block.append(values)
-            notes += remarks
-        X[:, start : start + 8] = np.array(block).T
+    pairs = zip(columns, given, strict=True)
+    read = [_as_own(column) if known is None else _as(column, known) for column, known in pairs]
+    X = np.empty((rows, len(columns)))
+    for start in range(0, rows if read else 0, _CACHED_ROWS):
+        block = slice(start, start + _CACHED_ROWS)
+        X[block] = np.array([values[block] for _, values, _ in read]).T
+    schema = [feature for feature, _, _ in read]
+    notes = [note for _, _, remarks in read for note in remarks]
     return Features(tuple(schema), X, abridged(notes))
 
 

@@ -18,7 +18,7 @@ def is_frame(source: Any) -> bool:
 def memory_table(source: Any, decimal: str = "") -> Table:
     """A data frame, or an array of shape (rows, features) whose columns become x1, x2 and so on."""
     if is_frame(source):
-        columns = _frame_columns(source, decimal)
+        columns = frame_columns(source, decimal)
     else:
         X = _array(source, "X")
         X = X[:, None] if X.ndim == 1 else X
@@ -45,10 +45,10 @@ def rows_first(X: Any, y: Any) -> tuple[Any, Any]:
 def label_column(y: Any, rows: int, decimal: str = "") -> Column:
     """The y of (X, y): one label a row, or one-hot rows. Its name is "" if it has none."""
     if hasattr(y, "to_frame"):
-        columns = _frame_columns(y.to_frame(), decimal)
+        columns = frame_columns(y.to_frame(), decimal)
         columns = [replace(column, name=column.name if y.name else "") for column in columns]
     elif is_frame(y):
-        columns = _frame_columns(y, decimal)
+        columns = frame_columns(y, decimal)
     else:
         values = np.atleast_1d(_array(y, "y"))
         if values.ndim > 2 or len(values) != rows:
@@ -88,27 +88,19 @@ def _array(values: Any, what: str) -> Array:
     return np.asarray(values, object) if array.dtype.kind == "U" else array
 
 
-def _frame_columns(source: Any, decimal: str) -> list[Column]:
-    import narwhals as nw
-
-    names = unique_names(list(getattr(source, "column_names", source.columns)))
-    if hasattr(source, "set_axis"):  # pandas allows names that repeat, or are not text.
-        source = source.set_axis(names, axis=1)
-    try:
-        frame = nw.from_native(source, eager_only=True)
-    except TypeError as error:
+def frame_columns(frame: Any, decimal: str) -> list[Column]:
+    """The columns of a pandas or Polars frame, or of an Arrow table."""
+    if not isinstance(getattr(frame, "shape", (None,))[0], int):
         raise PlanefoldError(
-            f"Cannot read a {type(source).__name__}. Give a pandas or Polars frame in memory."
-        ) from error
+            f"Cannot read a {type(frame).__name__}. Give a pandas or Polars frame in memory."
+        )
     check_size(*frame.shape)
+    given = list(getattr(frame, "column_names", frame.columns))
+    # pandas allows names that repeat, so its columns cannot be looked up.
+    parts = [s for _, s in frame.items()] if hasattr(frame, "items") else [frame[n] for n in given]
     columns = []
-    for name, series in zip(names, frame.iter_columns(), strict=True):
-        if series.dtype.is_numeric():
-            whole = series.dtype.is_integer() and not series.null_count()
-            values = (series if whole else series.cast(nw.Float64)).to_numpy()
-        else:
-            values = np.fromiter(series.to_list(), object, len(series))
-            values[series.is_null().to_numpy()] = None
-        column = column_of(name, values, decimal)
-        columns.append(replace(column, categorical=series.dtype in (nw.Categorical, nw.Enum)))
+    for name, series in zip(unique_names(given), parts, strict=True):
+        kind = str(getattr(series, "dtype", None) or series.type).lower()
+        column = column_of(name, series, decimal)
+        columns.append(replace(column, categorical=kind.startswith(("categor", "enum", "dict"))))
     return columns

@@ -16,14 +16,14 @@ from planefold.cells.spelling import ABSENT, folded
 from planefold.data.notes import on_numbers, on_spellings
 from planefold.data.table import LABEL_NAMES, Table
 from planefold.data.unfit import Unfit, unfit
-from planefold.errors import PlanefoldError, listed
+from planefold.errors import NeedsOption, PlanefoldError, listed
 
 _CLASS_NAME = re.compile(
     r"(.*[ _.-])?(class|category|cluster|species|type|kind)([ _.-]?(id|code))?"
 )
 
 
-class NoLabel(PlanefoldError):
+class NoLabel(NeedsOption):
     """No label column was named, and none could be told from the table."""
 
 
@@ -64,8 +64,9 @@ def default_label(
         else f"The columns are: {listed(c.name for c in table.columns)}"
     )
     raise NoLabel(
-        f"Which column of {table.name} is the label? Name it with --label (label= in Python). "
-        f"{hint}."
+        f"Which column of {table.name} is the label? {hint}.",
+        "label",
+        "Name it with --label (label= in Python).",
     )
 
 
@@ -106,8 +107,8 @@ def read_target(column: Column, task: str | None, known: Sequence[Label] = ()) -
     if task == "regression" or (task is None and numeric and not known and _is_amount(column)):
         unit = own_unit(column)
         return Target(numbers_in(column, unit), notes=tuple(on_numbers(column, unit)))
-    if numeric and column.doubt:
-        raise PlanefoldError(column.doubt)
+    if numeric:
+        column.check_mark()
     if (count := count_values(column)) <= 20 * limits.CLASSES:
         names, codes, respelt = read_categories(column, known)
         if (count := len(names)) <= limits.CLASSES:

@@ -1,88 +1,114 @@
-"""A table with a network's predictions added, as CSV."""
+"""A table with a model's predictions added, as CSV."""
 
-import os
-import re
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from typing import NamedTuple, TextIO
 
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.cells.categories import UNSEEN
+from planefold.cells.categories import UNSEEN, Label
 from planefold.cells.column import Column
 from planefold.cells.spelling import folded
 from planefold.data.features import default_features, matched_columns, read_features
 from planefold.data.formats.read import read_file
-from planefold.data.formats.stored import Block
+from planefold.data.formats.stored import Request, TableFile
 from planefold.data.notes import on_gaps
-from planefold.data.table import LABEL_NAMES, Reading, Table, unique_names
+from planefold.data.options import Reading
+from planefold.data.table import LABEL_NAMES, Table, unique_names
 from planefold.data.unfit import is_named_as_id
+from planefold.data.writing import csv_cell, text_output, value_lines
 from planefold.errors import PlanefoldError, listed
-from planefold.files import PathLike, check_output, whole_file
+from planefold.files import PathLike
 from planefold.network import Network, nameless
 from planefold.progress import remark
 
-# A spreadsheet runs a cell that starts like a formula, unless it is only a number; and where it
-# splits at semicolons or tabs, those must be inside quotes.
-_FORMULA = re.compile(r"[ \t\r\n]*[-=+@－＝＋＠]|[\t\r]")
-_NUMBER = re.compile(r" *[-+][.,]?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)?%? *")
-_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
-
-# Further columns for the output. Each gives its text for rows of features, (rows, features).
-Extra = Mapping[str, Callable[[Array], Sequence[str]]]
+# Rows go through a network in batches that hold about this many values in its widest layer.
+_BATCH_VALUES = 500_000
 
 
-class Predicted(NamedTuple):
-    rows: int
-    unreadable: int  # Rows that were given an empty prediction.
+class Predictions(NamedTuple):
+    """The positions of a table's rows that have an answer, in order, and the columns to add."""
+
+    rows: Array
+    columns: Mapping[str, Array]
 
 
-def predictions_csv(
-    network: Network,
-    table: PathLike,
-    out: PathLike | TextIO,
-    *,
-    sheet: str | int | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    label: str = "",
-    extra: Extra | None = None,
-) -> Predicted:
-    """Write each row of `table` to a path or a text stream, followed by its prediction.
+def rows_to_predict(path: PathLike, reading: Reading, names: Sequence[str] = ()) -> TableFile:
+    """A file with every row under its header, where `names` are expected."""
+    return read_file(path, Request(**reading.given(), names=tuple(names), every_row=True))
 
-    Where the outputs are probabilities or logits, a column for each class follows. The `extra`
-    columns come last. Gaps and unseen categories are remarked on.
-    """
-    extra = extra or {}
-    reading = Reading(
-        sheet, decimal=decimal, encoding=encoding, names=network.features, every_row=True
-    )
-    with ExitStack() as stack:
-        if isinstance(out, str | os.PathLike):
-            check_output(out, inputs=[table])
-            draft = stack.enter_context(whole_file(out))
-            out = stack.enter_context(draft.open("w", encoding="utf-8", newline=""))
-        file = read_file(table, reading)
-        X, usable = _rows(file.table, network)
-        names = [column.name for column in file.table.columns]
-        added = unique_names([*names, *_headings(network, label), *extra])[len(names) :]
-        out.write(",".join(map(_cell, [*(file.header or names), *added])) + "\n")
-        answered = start = 0
-        for block in file.blocks():
-            lines = _lines(block)
-            first, last = np.searchsorted(file.data_rows, [start, start + len(lines)])
-            rows = first + np.flatnonzero(usable[first:last])
-            sound, answers = _answers(network, X[rows], extra)
-            ends = np.full(len(lines), "," * len(added) + "\n", object)
-            ends[file.data_rows[rows[sound]] - start] = answers
-            lines += ends
+
+def write_predictions(file: TableFile, added: Predictions, out: PathLike | TextIO) -> None:
+    """Write each of the file's rows in its place, followed by its prediction if it has one."""
+    names = [column.name for column in file.table.columns]
+    headings = unique_names([*names, *added.columns])[len(names) :]
+    places, start = file.data_rows[added.rows], 0
+    end = np.flatnonzero(file.sizes).max() + 1  # Blank lines at the foot are no rows.
+    with text_output(out) as stream:
+        stream.write(",".join(map(csv_cell, [*(file.header or names), *headings])) + "\n")
+        for batch in file.lines():
+            lines = batch[: max(0, end - start)]
+            own = slice(*np.searchsorted(places, [start, start + len(lines)]))
+            ends = np.full(len(lines), "," * (len(headings) - 1), object)
+            ends[places[own] - start] = value_lines([c[own] for c in added.columns.values()])
+            lines = list(map("%s,%s\n".__mod__, zip(lines, ends, strict=True)))
             if len(names) > 1:  # In a lone column, a blank line is an empty cell.
-                lines[np.isin(start + np.arange(len(lines)), file.blank_lines)] = "\n"
-            out.write("".join(lines))
-            answered, start = answered + len(answers), start + len(lines)
-        return Predicted(len(X), len(X) - answered)
+                for blank in np.flatnonzero(file.sizes[start : start + len(lines)] == 0):
+                    lines[blank] = "\n"
+            stream.write("".join(lines))
+            start += len(batch)
+
+
+def answer_columns(
+    label: str, classes: Sequence[Label], answers: Array, probabilities: Array | None
+) -> dict[str, Array]:
+    """The columns to add, by name. `answers` are positions in `classes`, or (rows, outputs)."""
+    name = f"predicted {label}" if label else "prediction"
+    if not classes:
+        several = answers.shape[1] > 1
+        return {f"{name} {i}" if several else name: x for i, x in enumerate(answers.T, 1)}
+    columns = {name: np.array(classes, object)[answers]}
+    if probabilities is not None:
+        shares = probabilities.astype(np.float32).T
+        columns |= {f"P({each})": x for each, x in zip(classes, shares, strict=True)}
+    return columns
+
+
+def network_predictions(
+    network: Network,
+    table: Table,
+    *,
+    label: str = "",
+    why: Callable[[Array], Sequence[str]] | None = None,
+) -> Predictions:
+    """A dense network's answers. Gaps and unseen categories are remarked on.
+
+    `why` gives a further column's text for rows of features, (rows, features).
+    """
+    X, usable = _rows(table, network)
+    rows, step = np.flatnonzero(usable), 1 + _BATCH_VALUES // max(network.sizes)
+    batches = np.split(rows, range(step, len(rows), step))
+    with np.errstate(all="ignore"):  # A value near 1e308 overflows, and gets no answer.
+        outputs = np.concatenate([network(X[batch]) for batch in batches])
+        scores = np.concatenate([network.scores(X[batch]) for batch in batches])
+    sound = np.isfinite(outputs).all(axis=1) & np.isfinite(scores).all(axis=1)
+    rows, outputs, scores = rows[sound], outputs[sound], scores[sound]
+    answers = scores.argmax(axis=1) if network.classes else outputs
+    shares = _probabilities(network, outputs) if network.gives_probabilities else None
+    columns = answer_columns(label, network.classes, answers, shares)
+    if why:
+        batches = np.split(rows, range(step, len(rows), step))
+        columns["why"] = np.array([text for batch in batches for text in why(X[batch])], object)
+    return Predictions(rows, columns)
+
+
+def _probabilities(network: Network, outputs: Array) -> Array:
+    """Each class's probability, (rows, classes), from outputs that may be logits."""
+    if (last := network.layers[-1]).activation == "identity":
+        squash = "sigmoid" if last.width == 1 else "softmax"
+        outputs = replace(last, activation=squash).activate(outputs)
+    return np.c_[1 - outputs, outputs] if outputs.shape[1] == 1 else outputs
 
 
 def _rows(table: Table, network: Network) -> tuple[Array, Array]:
@@ -125,53 +151,3 @@ def _inputs(table: Table, names: tuple[str, ...]) -> list[Column]:
         )
     remark(f"The model does not name its inputs, so they are taken as: {found}.")
     return usable
-
-
-def _cell(value: object) -> str:
-    text = str(value)
-    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
-        text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
-
-
-def _lines(block: Block) -> Array:
-    """Rows as lines of CSV."""
-    columns = []
-    for cells in block:
-        # Columns of bare numbers need no escaping, and looking at each cell would be slow.
-        rest = (
-            ("\0" + "\0".join(cells)).replace("\0-", "").encode().translate(None, b"\0.0123456789")
-        )
-        columns.append(list(map(_cell, cells)) if rest else cells)
-    return np.array(list(map(",".join, zip(*columns, strict=True))), object)
-
-
-def _headings(network: Network, label: str) -> list[str]:
-    name = f"predicted {label}" if label else "prediction"
-    if network.gives_probabilities:
-        return [name, *(f"P({each})" for each in network.classes)]
-    outputs = 1 if network.classes else network.layers[-1].width
-    return [name] if outputs == 1 else [f"{name} {i + 1}" for i in range(outputs)]
-
-
-def _answers(network: Network, X: Array, extra: Extra) -> tuple[Array, list[str]]:
-    """A mask of the rows that have an answer, and the end of each one's line."""
-    with np.errstate(all="ignore"):  # A value near 1e308 overflows, and gets no answer.
-        outputs, scores = network(X), network.scores(X)
-    sound = np.all(np.isfinite(np.c_[outputs, scores]), axis=1)
-    outputs, scores = outputs[sound], scores[sound]
-    if not network.classes:
-        form, columns = ",%r" * outputs.shape[1], outputs.T.tolist()
-    else:
-        names = np.array([_cell(each) for each in network.classes], object)
-        form, columns = ",%s", [names[scores.argmax(axis=1)]]
-        if network.gives_probabilities:
-            if (last := network.layers[-1]).activation == "identity":  # Logits.
-                squash = "sigmoid" if last.width == 1 else "softmax"
-                outputs = replace(last, activation=squash).activate(outputs)
-            shares = np.c_[1 - outputs, outputs] if outputs.shape[1] == 1 else outputs
-            form, columns = form + ",%.7g" * shares.shape[1], columns + shares.T.tolist()
-    if sound.any():
-        form += ",%s" * len(extra)
-        columns += [list(map(_cell, texts(X[sound]))) for texts in extra.values()]
-    return sound, list(map((form + "\n").__mod__, zip(*columns, strict=True)))

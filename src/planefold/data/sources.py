@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from planefold.data.dataset import Dataset
 from planefold.data.formats.read import read_file
+from planefold.data.formats.stored import Request
 from planefold.data.frames import is_frame, label_column, memory_table, rows_first
 from planefold.data.generated import BUILT_IN, generate, refuse_options
 from planefold.data.labels import NoLabel, count_values, default_label, likely_labels
@@ -19,7 +20,6 @@ from planefold.data.narrowing import dataset_table, narrowed
 from planefold.data.options import Columns, Reading, Shape
 from planefold.data.roles import reserved, with_categorical
 from planefold.data.selection import select
-from planefold.data.table import Reading as FileReading
 from planefold.data.table import Table
 from planefold.errors import PlanefoldError, check_choice, listed
 from planefold.files import expanded
@@ -80,7 +80,9 @@ def dataset(
         return _paired(*rows_first(*source), columns, reading)
     table = with_categorical(read_table(source, reading, columns), columns)
     if columns.label is None and table.is_array:
-        raise NoLabel("An array comes with no labels. Give (X, y), or a position as label=.")
+        raise NoLabel(
+            "An array comes with no labels.", "label", "Give (X, y), or a position as label=."
+        )
     if columns.label is not None:
         return select(table, table.find(columns.label), columns)
     taken = [*reserved(table, columns), *table.find_all(columns.drop)]
@@ -122,7 +124,7 @@ def read_table(
                 f"The built-in sets are: {listed(BUILT_IN, 30)}."
             )
         names = columns.mentioned if columns else ()
-        return read_file(path, FileReading(**reading.given(), names=names)).table
+        return read_file(path, Request(**reading.given(), names=names)).table
     refuse_options("data in memory", replace(reading, decimal=None).given())
     if isinstance(source, Dataset):
         return dataset_table(replace(source, label=""))
@@ -198,7 +200,7 @@ def _paired(X: Source, y: ArrayLike, columns: Columns, reading: Reading) -> Data
     names = table.names_in(columns.features)
     fresh = all(isinstance(n, str) and not n.isdigit() and not table.named(n) for n in names)
     if not table.headed and fresh and len(set(names)) == len(table.columns):
-        renamed = [replace(c, name=name) for c, name in zip(table.columns, names, strict=True)]
+        renamed = [replace(c, name=str(n)) for c, n in zip(table.columns, names, strict=True)]
         table = replace(table, columns=renamed, headed=True)
         columns = replace(columns, features=None)
     label = label_column(y, len(table), reading.mark)

@@ -11,17 +11,10 @@ from planefold import limits
 from planefold.arrays import Array
 from planefold.cells.column import Column
 from planefold.cells.spelling import folded, tidy
-from planefold.data import options
 from planefold.errors import PlanefoldError, listed
 
 LABEL_NAMES = ("label", "class", "target", "y")
-
-
-@final
-@dataclass(frozen=True)
-class Reading(options.Reading):
-    names: tuple[str, ...] = ()  # Columns that the user expects, which show where the header is.
-    every_row: bool = False  # Keep what looks like a row of units, a total or a footnote.
+UNPACKED_BYTES = 20 * limits.CELLS  # A number at full precision takes 20, with its separator.
 
 
 @final
@@ -74,7 +67,7 @@ class Table:
             f"{self.name} has no column {text!r}. {hint} a position from 1 to {len(names)}."
         )
 
-    def names_in(self, given: Any) -> list[Any]:
+    def names_in(self, given: object) -> list[object]:
         """An option that names columns, as a list. It may also be one name, or "a,b"."""
         if given is None:
             return []
@@ -82,7 +75,7 @@ class Table:
             return [given] if self.named(given) else [n for n in given.split(",") if n.strip()]
         return list(given) if isinstance(given, Iterable) else [given]
 
-    def find_all(self, given: Any) -> list[Column]:
+    def find_all(self, given: object) -> list[Column]:
         return [self.find(name) for name in self.names_in(given)]
 
 
@@ -94,6 +87,10 @@ def check_size(rows: int, columns: int) -> None:
     limits.check(rows, limits.ROWS, "rows")
     limits.check(columns, limits.COLUMNS, "columns")
     limits.check(rows * columns, limits.CELLS, "cells")
+
+
+def check_bytes(unpacked: float) -> None:
+    limits.check(unpacked, UNPACKED_BYTES, "bytes in the unpacked file")
 
 
 def unique_names(header: Sequence[object]) -> list[str]:

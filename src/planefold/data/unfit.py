@@ -5,6 +5,7 @@ from enum import StrEnum
 
 import numpy as np
 
+from planefold.cells.categories import read_categories
 from planefold.cells.column import FEW_VALUES, Column
 from planefold.cells.dates import holds_dates
 from planefold.cells.spelling import ABSENT, folded
@@ -124,7 +125,8 @@ def _unfit_text(column: Column, *, constants: bool) -> Unfit | None:
     present = [i for i in np.flatnonzero(counts).tolist() if str(cells[i]).strip() not in ABSENT]
     counts = counts[present]
     sample = [folded(str(cells[i])) for i in present[:: 1 + len(present) // _SAMPLE]]
-    if len(present) < 2 and not constants and not _is_tick(column):
+    is_constant = len(present) <= FEW_VALUES and len(read_categories(column).names) < 2
+    if is_constant and not constants and not _is_tick(column):
         return Unfit.CONSTANT
     if holds_dates(column):
         return Unfit.DATES

@@ -8,8 +8,11 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.cells.column import Column
 from planefold.cells.spelling import folded, number
-from planefold.data.formats.layout import Layout
-from planefold.data.formats.stored import StoredColumn
+from planefold.data.formats.layout import LINES, Layout
+from planefold.data.formats.stored import Cells, Request, StoredColumn, TableFile
+from planefold.data.notes import numbered_rows
+from planefold.data.table import Table, unique_names
+from planefold.errors import PlanefoldError
 
 _FOOTNOTE = re.compile(r"(data )?(sources?|notes?|quelle|fuente|credits?) ?:|[*†©]+ ?\w", re.I)
 _TOTAL = re.compile(r"(.* )?(sub-?)?totals?( .*)?|(zwischen|gesamt)?summe|gesamt")
@@ -26,13 +29,43 @@ _STATISTICS: dict[str, Callable[[Array], float]] = {
 _MOST_SUMMARIES = 10_000
 
 
-def fillers(columns: Sequence[StoredColumn], layout: Layout) -> Array:
+def table_file(cells: Cells, layout: Layout, request: Request) -> TableFile:
+    """The table that the cells hold, less the rows that are not data, with notes on those."""
+    is_data = ~_fillers(cells.columns, layout)
+    rows, notes = np.flatnonzero(is_data), list(layout.notes)
+    if not len(rows):
+        raise PlanefoldError(f"{cells.name} has no rows of data.")
+    if not request.every_row:
+        if count := _footnotes(cells.columns, rows):
+            rows = rows[:-count]
+            notes.append("The text below the table was skipped.")
+        if (summary := _summaries(cells.columns, rows)).any():
+            lines = rows[summary] + layout.skip + 1
+            notes.append(f"Skipped {numbered_rows(lines, 'line')}: totals or other summaries.")
+            rows = rows[~summary]
+    broken = _broken(cells.sizes, is_data, layout)[rows]
+    names = unique_names(layout.header or [""] * layout.width)
+    columns = [c.column(name, rows, broken) for c, name in zip(cells.columns, names, strict=True)]
+    table = Table(cells.name, columns, broken, headed=bool(layout.header), notes=tuple(notes))
+    return TableFile(table, layout.header, rows, cells.sizes, cells.lines)
+
+
+def _broken(sizes: Array, is_data: Array, layout: Layout) -> Array:
+    """Rows with too many cells, and those with too few unless the file makes a habit of it."""
+    named = max((j + 1 for j, name in enumerate(layout.header) if name), default=layout.width)
+    long, short = is_data & (sizes > layout.width), is_data & (sizes < named)
+    habit = short.sum() > max(2, is_data.sum() / 10) and layout.dialect.delimiter != " "
+    return long if habit else long | short
+
+
+def _fillers(columns: Sequence[StoredColumn], layout: Layout) -> Array:
     """A mask of the rows that are empty, a comment, or the header again."""
     first, header = columns[0], layout.header
     lone = _blank(columns[1:], len(first.numbers))
     found = lone & first.where(lambda text: not text or text.startswith("```"))
     comments = first.where(lambda text: text == "#" or text.startswith("# "))
-    found |= comments if layout.dialect.delimiter == " " else comments & lone
+    if layout.dialect is not LINES:
+        found |= comments if layout.dialect.delimiter == " " else comments & lone
     if named := [j for j, name in enumerate(header) if name and not number(name)][:20]:
         same = [columns[j].where(_is(header[j])) for j in named[:1]]
         if same[0].any():
@@ -54,19 +87,23 @@ def _blank(columns: Sequence[StoredColumn], rows: int) -> Array:
     return blank
 
 
-def footnotes(columns: Sequence[StoredColumn], rows: Array) -> Array:
-    """The last of `rows` that are notes: a sentence in a row of its own, or "Source: …"."""
+def _footnotes(columns: Sequence[StoredColumn], rows: Array) -> int:
+    """How many of the last `rows` are notes: "Source: …", or a sentence in a row of its own.
+
+    Where most rows start with several words, such a sentence is a row that lacks its label.
+    """
     if len(columns) < 2:
-        return rows[:0]
+        return 0
     first = next((c for c in columns if not c.where(_is(""))[rows].all()), columns[0])
-    others = [column for column in columns if column is not first]
-    sentence = first.where(lambda text: " " in text and not number(text))
-    is_note = first.where(_FOOTNOTE.match) | (sentence & _blank(others, len(sentence)))
-    count = int(is_note[rows][::-1].argmin())
-    return rows[len(rows) - count :]
+    lone = _blank([column for column in columns if column is not first], len(first.numbers))[rows]
+    wordy = first.where(lambda text: " " in text and not number(text))[rows]
+    marked = first.where(_FOOTNOTE.match)[rows]
+    is_usual = 2 * wordy[~lone].sum() > (~lone).sum()
+    is_note = marked & lone if is_usual else marked | (wordy & lone)
+    return int(is_note[::-1].argmin())
 
 
-def summaries(stored: Sequence[StoredColumn], rows: Array) -> Array:
+def _summaries(stored: Sequence[StoredColumn], rows: Array) -> Array:
     """A mask of the `rows` that sum up others. The first columns are enough to tell."""
     stored, found = stored[:40], np.zeros(len(rows), bool)
     named = [np.flatnonzero(cells.where(_summary_word)[rows]) for cells in stored]

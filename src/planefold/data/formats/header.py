@@ -4,7 +4,8 @@ from collections import Counter
 from itertools import pairwise
 
 from planefold.cells.spelling import folded, is_gap, number
-from planefold.data.table import LABEL_NAMES, Reading
+from planefold.data.formats.stored import Request
+from planefold.data.table import LABEL_NAMES
 
 Row = list[str]
 
@@ -14,12 +15,16 @@ LATEST_HEADER = 120
 _HEADINGS = {*LABEL_NAMES, "type", "kind", "species", "category", "group", "name", "id"} - {"y"}
 
 
+def is_sentence(text: str) -> bool:
+    return text.count(" ") > 2 or (" " in text and text.endswith((".", "!", "?")))
+
+
 class FirstRows:
     """The first rows, and what their lower half says each column holds."""
 
-    def __init__(self, rows: list[Row], width: int, reading: Reading) -> None:
-        self.expected = {folded(name) for name in reading.names if not number(name)}
-        self.every_row = reading.every_row
+    def __init__(self, rows: list[Row], width: int, request: Request) -> None:
+        self.expected = {folded(name) for name in request.names if not number(name)}
+        self.every_row = request.every_row
         self.rows = [(row + [""] * width)[:width] for row in rows]
         self.sizes = [len(row) for row in rows]
         self.body = self.rows[len(rows) // 2 :][-30:]
@@ -111,6 +116,8 @@ class FirstRows:
             return True
         if not first:
             return words > len(numbers) and (words > 1 or bool(self.textual))
+        if len(row) == 1 and is_sentence(row[0]) and not self.numeric:
+            return False
         if not self.numeric or words > len(numbers):
             return True
         if any(folded(cell) in _HEADINGS for cell in row):

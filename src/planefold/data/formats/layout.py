@@ -1,18 +1,18 @@
 """Finding the table in a text: what separates its cells, and where its header and data begin."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import NamedTuple, final
 
 from planefold import limits
 from planefold.cells.spelling import is_gap, number
 from planefold.data.formats.header import FirstRows, Row
-from planefold.data.table import Reading
+from planefold.data.formats.stored import Request
 
 # Enough to tell the layout by.
 SAMPLE_LINES, SAMPLE_CELLS = 400, 50_000
@@ -35,11 +35,6 @@ class Layout:
     notes: tuple[str, ...] = ()
     padded: bool = False  # Blanks come before the quotation mark that opens a cell.
 
-    @property
-    def is_regular(self) -> bool:
-        """Whether any CSV reader would find the same cells."""
-        return self.skip <= 1 and self.dialect.regular is str and not self.padded
-
 
 def _single_blanks(text: str) -> str:
     text = text.replace("\t", " ")
@@ -52,26 +47,58 @@ def _wide_blanks(text: str) -> str:
     return "\n".join(re.sub(r"\s{2,}", "\t", line.strip()) for line in text.split("\n"))
 
 
-COMMAS, TABS = Dialect(","), Dialect("\t")
+def _with_bare_quotes(quoted: str, text: str) -> str:
+    """Tab-separated text in which a cell that opens a quotation mark, and does not match `quoted`
+    from end to end, is quoted again, so that its own marks stay text."""
+    cell = rf'(?<![^\t\n])(?:{quoted})(?![^\t\n])|(?<![^\t\n])("[^\t\n]*)'
+
+    def requoted(found: re.Match[str]) -> str:
+        return '"' + found[1].replace('"', '""') + '"' if found[1] else found[0]
+
+    return re.sub(cell, requoted, text) if '"' in text else text
+
+
+# Between tabs, a quoted cell may hold tabs or line breaks. One with both has taken in rows.
+_ON_ONE_LINE, _WITHOUT_TABS = r'"(?:[^"\n]|"")*+" *', r'"(?:[^"\t]|"")*+" *'
+COMMAS = Dialect(",")
+TABS = Dialect("\t", partial(_with_bare_quotes, f"{_ON_ONE_LINE}|{_WITHOUT_TABS}"))
+# One cell a line.
+LINES = Dialect("\t", lambda text: _with_bare_quotes(_ON_ONE_LINE, text.replace("\t", " ")))
 # A tie goes to the first: a comma may be a decimal mark, and a blank part of a name.
 DIALECTS = (
-    *map(Dialect, "\t;|"),
+    TABS,
+    *map(Dialect, ";|"),
     COMMAS,
     Dialect(" ", _single_blanks),
     Dialect("\t", _wide_blanks),
 )
 
+# What stands between cells, and never between the words of a sentence.
+_SEPARATOR = re.compile(r'[\t|]|[,;][^ \d"]|\D[,;]\d|",|,"\w|\S  +\S.*\S  +\S')
+_TEXT_HEADING = re.compile(
+    r'(?i)"?(\w+[ _])?(text|sentence|review|comment|prompt|question|message|tweet|document)s?"?'
+)
+_QUOTED_COMMA = re.compile(r'(?m)^"[^,\n]*,.*"$')
+# A table has at least this share of its rows at one width.
+_EVEN = 0.9
 
-def find_layout(head: str, reading: Reading, dialect: Dialect | None = None) -> Layout:
-    """The layout of a text that begins with `head`, which is whole lines."""
-    head = "".join(islice(io.StringIO(head), SAMPLE_LINES))
-    dialect = dialect or (TABS if _is_one_column(head, reading) else _best_dialect(head))
+
+def lines_of(text: str, dialect: Dialect) -> Iterator[str]:
+    """The text's lines as `csv` can read them, without the marks that editors leave."""
+    text = dialect.regular(text.replace("\ufeff", "").replace("\0", "").replace("\x1a", ""))
+    return map(re.Match.group, re.finditer(".*\n|.+", text))
+
+
+def find_layout(text: str, request: Request, dialect: Dialect | None = None) -> Layout:
+    """The layout of a text, from its first lines."""
+    head = "".join(islice(lines_of(text, COMMAS), SAMPLE_LINES))
+    dialect = dialect or _dialect(head, request)
     rows, ends = _rows(head, dialect)
     width = _usual_width(rows)
     limits.check(width, limits.COLUMNS, "columns")
     if not rows:
         return Layout(dialect, 1, [], 0)
-    top, first = FirstRows(rows, width, reading).header_and_data()
+    top, first = FirstRows(rows, width, request).header_and_data()
     header = [] if top is None else rows[top]
     if header and header[0].startswith("# "):
         header[0] = header[0][2:]
@@ -90,17 +117,43 @@ def find_layout(head: str, reading: Reading, dialect: Dialect | None = None) -> 
     return Layout(dialect, width, header, skip, notes=tuple(notes), padded=padded)
 
 
-def _is_one_column(head: str, reading: Reading) -> bool:
-    """Whether the only commas are decimal marks, as in "dose / 1,25 / 2,5"."""
-    first, *rest = [line for line in head[:20_000].split("\n")[:200] if line.strip()] or [""]
+def _dialect(head: str, request: Request) -> Dialect:
+    first, *rest = [line.strip() for line in head[:50_000].split("\n") if line.strip()] or [""]
+    # The only commas may be decimal marks, as in "dose / 1,25 / 2,5".
     headed = not re.search("[,;|\t]", first) and not number(first)
     numbers = all(number(line) or is_gap(line) for line in rest) and "," in "".join(rest)
-    return numbers and (headed or (reading.mark == "," and bool(number(first))))
+    if numbers and (headed or (request.mark == "," and number(first))):
+        return LINES
+    best = _best_dialect(head)
+    if 2 * sum(map(_is_prose, rest)) <= len(rest) or "\t" in first:
+        return best
+    rows = _rows(head, best)[0]
+    width = _usual_width(rows)
+    even = [row for row in rows[1:] if len(row) == width]
+    is_heading = headed and (_TEXT_HEADING.fullmatch(first) or first in request.names)
+    has_numbers = any(all(map(number, column)) for column in zip(*even, strict=True))
+    is_even = width > 1 and len(even) >= _EVEN * (len(rows) - 1)
+    has_header = len(rows[0]) == width
+    if not is_heading and ((is_even and (has_header or has_numbers)) or _is_named(rows[0], best)):
+        return best
+    # Sentences. A program that wrote them as CSV has quoted every one that holds a comma.
+    is_csv = _QUOTED_COMMA.search(head) and all(len(row) == 1 for row in _rows(head, COMMAS)[0])
+    return COMMAS if is_csv else LINES
+
+
+def _is_prose(line: str) -> bool:
+    words = line.split()[:50]
+    return not _SEPARATOR.search(line[:500]) and 2 * sum(map(bool, map(number, words))) < len(words)
+
+
+def _is_named(row: Row, dialect: Dialect) -> bool:
+    """Whether a first row is several short names, with a sign between them."""
+    return dialect.delimiter != " " and len(row) > 1 and all(c.count(" ") < 2 for c in row)
 
 
 def _rows(head: str, dialect: Dialect) -> tuple[list[Row], list[int]]:
     """The first rows that hold anything, and the line on which each ends."""
-    lines = map(dialect.regular, io.StringIO(head))
+    lines = lines_of(head, dialect)
     reader = csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=True)
     rows, ends, cells = [], [], 0
     try:

@@ -1,79 +1,97 @@
 """From a path to a table. What the file holds decides how it is read, whatever its suffix."""
 
 import codecs
+import gzip
 import io
+import math
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+import zlib
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 import numpy as np
 
-from planefold.arrays import Array
-from planefold.cells.spelling import decimal_marks
-from planefold.data.formats.asides import fillers, footnotes, summaries
-from planefold.data.formats.layout import COMMAS, Layout, find_layout
-from planefold.data.formats.stored import StoredColumn, TableFile
-from planefold.data.formats.text import Grid, text_blocks
-from planefold.data.notes import numbered_rows
-from planefold.data.table import Reading, Table, check_size, unique_names
-from planefold.errors import PlanefoldError
+from planefold import limits
+from planefold.data.formats import values
+from planefold.data.formats.asides import table_file
+from planefold.data.formats.layout import COMMAS, SAMPLE_LINES, TABS, find_layout
+from planefold.data.formats.stored import Request, TableFile
+from planefold.data.formats.text import LONGEST_LINE, text_cells
+from planefold.data.table import check_bytes, check_size
+from planefold.errors import NeedsOption, PlanefoldError
 from planefold.files import PathLike, check_input
 
-# DuckDB repays its start only on a long file, and it is slow on a very wide one.
-QUICK_BYTES, QUICK_COLUMNS = 2_000_000, 1000
+# Importing Polars takes as long as Python takes to read a file of this size.
+QUICK_BYTES = 3_000_000
+# Polars spends more on each column than it saves, in a file that is wider than this.
+QUICK_COLUMNS = 1000
 
-# What spreadsheets save in, besides UTF-8. A table has too few words to tell more of them apart.
-ENCODINGS = ["utf_16", "utf_32", "cp1252", "cp1251"]
+# What spreadsheets save in. A table has too few words to tell more encodings apart.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251"]
+_GARBLED = 0.2  # The library's own limit on how messy a right reading looks.
 
 _BLOCK = 1 << 18
-_DIGIT_GROUPS = re.compile(rb"_(?<=\d_)\d")  # DuckDB would read 4_75 as 475.
+_GZIP, _ZIP, _PARQUET, _NUMPY = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\x93NUMPY"
 _OTHER_FORMATS = {
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
-    rb"\x1f\x8b": "compressed",
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed, and not by gzip",
+    rb"(?s).{257}ustar[ \0]": "a tar archive",
     rb"%PDF": "a PDF",
     rb"\x89PNG|\xff\xd8\xff": "a picture",
-    rb"\x93NUM": "a NumPy array",
     rb"\x80[\x04\x05]": "a pickle",
     rb"(?i)(\xef\xbb\xbf)?(\s|%[^\n]*\n)*@relation\s": "an ARFF file",
 }
+_JSON = re.compile(r'[\ufeff\s]*(\{\s*["}]|\[\s*[\[{\]])')
 
 
-def read_file(path: PathLike, reading: Reading) -> TableFile:
+def read_file(path: PathLike, request: Request) -> TableFile:
     path = check_input(path, "a table")
     try:
-        with path.open("rb") as file:
-            start = file.read(1 << 17)
+        with _open(path) as file:
+            start, is_packed = file.read(_BLOCK), isinstance(file, gzip.GzipFile)
         for pattern, what in _OTHER_FORMATS.items():
             if re.match(pattern, start):
-                raise PlanefoldError(f"{path.name} is {what}. Save it as CSV, XLSX or Parquet.")
-        is_workbook, is_parquet = start.startswith(b"PK\x03\x04"), start.startswith(b"PAR1")
-        if reading.sheet is not None and not is_workbook:
+                raise PlanefoldError(f"{path.name} is {what}. {values.SAVE_AS}")
+        is_text = not start.startswith((_ZIP, _PARQUET, _NUMPY))
+        is_numpy = start.startswith(_NUMPY) or (
+            start.startswith(_ZIP) and bool(values.packed_arrays(path))
+        )
+        if is_packed and not is_text:
+            raise PlanefoldError(f"{path.name} is compressed, and is not text. Unpack it first.")
+        if request.sheet is not None and (is_numpy or not start.startswith(_ZIP)):
             raise PlanefoldError(
-                f"{path.name} is not a workbook, and has no sheet {reading.sheet!r}."
+                f"{path.name} is not a workbook, and has no sheet {request.sheet!r}."
             )
-        if reading.encoding is not None and (is_workbook or is_parquet):
+        if is_text:
+            return _read_text(path, request)
+        if request.encoding is not None:
             raise PlanefoldError(f"{path.name} is not a text file, and needs no encoding.")
-        if is_parquet:
-            from planefold.data.formats.parquet import read_parquet
-
-            return read_parquet(path, reading)
-        return _read_workbook(path, reading) if is_workbook else _read_text(path, reading)
+        if start.startswith(_PARQUET):
+            return values.read_parquet(path, request.mark)
+        return values.read_arrays(path, request.mark) if is_numpy else _read_workbook(path, request)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise PlanefoldError(f"{path.name} is compressed, but damaged or cut short.") from error
     except OSError as error:
-        raise PlanefoldError(f"Cannot read {path}: {error.strerror}.") from error
+        raise PlanefoldError(f"Cannot read {path}: {error.strerror or error}.") from error
 
 
-def _read_workbook(path: Path, reading: Reading) -> TableFile:
+def _open(path: Path) -> BinaryIO:
+    """The file's bytes, unpacked if it is gzipped."""
+    with path.open("rb") as file:
+        is_packed = file.read(2) == _GZIP
+    return cast(BinaryIO, gzip.open(path)) if is_packed else path.open("rb")
+
+
+def _read_workbook(path: Path, request: Request) -> TableFile:
     from planefold.data.formats.workbook import as_fractions, sheet_text
 
-    sheet = sheet_text(path, reading.sheet, reading.mark)
-    blocks = text_blocks(io.StringIO(sheet.text, newline=None))
-    head = next(blocks, "")
-    layout = find_layout(head, reading, COMMAS)
-    file = _from_grid(Grid(chain([head], blocks), layout, path.name), reading)
+    sheet = sheet_text(path, request.sheet, request.mark)
+    layout = find_layout(sheet.text, request, COMMAS)
+    file = table_file(text_cells(sheet.text, layout, path.name, request.mark), layout, request)
     columns = [
         as_fractions(column) if j in sheet.percent_columns else column
         for j, column in enumerate(file.table.columns)
@@ -82,122 +100,86 @@ def _read_workbook(path: Path, reading: Reading) -> TableFile:
     return file._replace(table=replace(file.table, columns=columns, notes=notes))
 
 
-def _read_text(path: Path, reading: Reading) -> TableFile:
+def _read_text(path: Path, request: Request) -> TableFile:
     survey = _survey(path)
-    encoding = reading.encoding or _encoding(survey.telling)
+    encoding = request.encoding or (_encoding(survey.sample) if survey.sample else "utf-8")
     try:
-        file = path.open(encoding=encoding)
+        "".encode(encoding)
     except LookupError as error:
         raise PlanefoldError(f"Unknown encoding {encoding!r}. Try utf-8 or cp1250.") from error
     try:
-        with file:
-            blocks = text_blocks(file)
-            head = next(blocks, "")
-            layout = find_layout(head, reading)
+        with _open(path) as raw, io.TextIOWrapper(raw, encoding) as file:
+            head = "".join(islice(iter(partial(file.readline, LONGEST_LINE), ""), SAMPLE_LINES))
+            if _JSON.match(head):
+                lines = chain(io.StringIO(head + file.readline()), file)
+                return values.read_json_lines(lines, path.name, request.mark)
+            layout = find_layout(head, request)
             check_size(survey.lines - layout.skip - 1, layout.width)
-            large = path.stat().st_size > QUICK_BYTES and layout.width <= QUICK_COLUMNS
-            clean = survey.regular and layout.is_regular and encoding == "utf-8"
-            quick = large and clean and _read_quickly(path, layout, head=head, reading=reading)
-            return quick or _from_grid(Grid(chain([head], blocks), layout, path.name), reading)
+            cells = None
+            is_long = survey.size > QUICK_BYTES and 1 < layout.width <= QUICK_COLUMNS
+            is_regular = not (survey.has_controls or layout.padded) and (
+                not survey.has_quotes if layout.dialect is TABS else layout.dialect.regular is str
+            )
+            if is_long and is_regular and codecs.lookup(encoding).name.startswith("utf-8"):
+                from planefold.data.formats.clean import clean_cells
+
+                first = text_cells(head, layout, path.name, request.mark)
+                cells = clean_cells(path, layout, first, partial(_count, path, layout.skip))
+            cells = cells or text_cells(head + file.read(), layout, path.name, request.mark)
     except UnicodeError as error:
-        raise PlanefoldError(
-            f"{path.name} is not text in {encoding}. Name its encoding, such as cp1250, with "
-            "--encoding (encoding= in Python), or save it as CSV (UTF-8) or XLSX."
+        raise NeedsOption(
+            f"{path.name} is not text in {encoding}.",
+            "encoding",
+            "Name its encoding, such as cp1250, with --encoding (encoding= in Python), or save it "
+            "as CSV (UTF-8) or XLSX.",
         ) from error
+    return table_file(cells, layout, request)
 
 
 class _Survey(NamedTuple):
+    size: int
     lines: int
-    telling: bytes  # The first block that is not plain ASCII, if any.
-    regular: bool  # Whether it is free of what DuckDB would read otherwise than Python does.
+    sample: bytes  # The first block that is not plain ASCII, if any, in whole characters.
+    has_quotes: bool
+    has_controls: bool  # Marks that editors leave, or lines that end in a bare carriage return.
+
+
+def _blocks(path: Path, skip: int = 0) -> Iterator[bytes]:
+    with _open(path) as file:
+        next(islice(file, skip, skip), None)
+        while block := file.read(_BLOCK) + file.readline(_BLOCK):
+            yield block
 
 
 def _survey(path: Path) -> _Survey:
-    lines, telling, regular = 0, b"", True
-    with path.open("rb") as file:
-        while block := file.read(_BLOCK) + file.readline(_BLOCK):
-            lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-            telling = telling or (b"" if block.isascii() else block)
-            odd = b"\0" in block or b"\x1a" in block
-            first = block.find(b"\n") if file.tell() == len(block) else 0  # Past the header.
-            underscore = b"_" in block and _DIGIT_GROUPS.search(block, first)
-            regular = regular and not odd and not underscore
-    return _Survey(lines, telling, regular)
+    """One pass that keeps nothing, so that a file past the limits is refused before it is held."""
+    size, lines, sample, quotes, controls = 0, 0, b"", False, False
+    for block in _blocks(path):
+        size, lines = size + len(block), lines + (ends := _times(block, "\n"))
+        check_bytes(size)
+        limits.check(lines - SAMPLE_LINES, limits.ROWS, "rows")
+        sample = sample or (b"" if block.isascii() else block[:_BLOCK] if b"\0" in block else block)
+        quotes = quotes or b'"' in block
+        returns = b"\r" in block and _times(block, "\r") > ends
+        controls = controls or returns or b"\0" in block or b"\x1a" in block
+    return _Survey(size, lines, sample, quotes, controls)
+
+
+def _count(path: Path, skip: int, character: str) -> int:
+    return sum(_times(block, character) for block in _blocks(path, skip))
+
+
+def _times(block: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
 
 
 def _encoding(sample: bytes) -> str:
-    with suppress(UnicodeError):
-        codecs.getincrementaldecoder("utf-8")().decode(sample)
-        return "utf-8"  # Bytes are not valid UTF-8 by chance.
+    """The best of the library's matches. Bytes are not valid UTF-8 by chance, however odd."""
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(sample[:_BLOCK], cp_isolation=ENCODINGS)
-    plausible = {name for match in matches for name in match.could_be_from_charset}
-    return next((name for name in ENCODINGS if name in plausible), "cp1252")
-
-
-def _read_quickly(path: Path, layout: Layout, *, head: str, reading: Reading) -> TableFile | None:
-    """The file by way of DuckDB, if it is as clean as its first lines."""
-    if reading.every_row:
-        return None  # Writing rows out again takes the text of every cell.
-    from planefold.data.formats.clean import clean_columns
-
-    start = head[: head.find("\n", 200_000) + 1 or None]
-    samples = Grid(iter([start]), layout, path.name).samples()
-    stored = clean_columns(path, layout, samples=samples, marks=_marks(samples, layout, reading))
-    if stored is None or (filler := fillers(stored, layout)).any():
-        return None
-    table, rows = _table(stored, layout, name=path.name, is_data=~filler, broken=filler)
-    return TableFile(table, layout.header, rows, lambda: iter(()))
-
-
-def _from_grid(grid: Grid, reading: Reading) -> TableFile:
-    layout = grid.layout
-    if not len(grid.sizes):
-        raise PlanefoldError(f"{grid.name} has no rows of data.")
-    marks = _marks(grid.samples(), layout, reading)
-    stored = [grid.column(j, mark) for j, mark in enumerate(marks)]
-    is_data = ~fillers(stored, layout)
-    table, rows = _table(
-        stored,
-        layout,
-        name=grid.name,
-        is_data=is_data,
-        broken=grid.broken(is_data),
-        every_row=reading.every_row,
-    )
-    blank = np.flatnonzero(grid.sizes == 0)
-    return TableFile(table, layout.header, rows, blocks=grid.blocks, blank_lines=blank)
-
-
-def _marks(samples: list[list[str]], layout: Layout, reading: Reading) -> list[str]:
-    if reading.mark:
-        return [reading.mark] * len(samples)
-    return decimal_marks(samples, layout.dialect.delimiter)
-
-
-def _table(
-    stored: Sequence[StoredColumn],
-    layout: Layout,
-    *,
-    name: str,
-    is_data: Array,
-    broken: Array,
-    every_row: bool = False,
-) -> tuple[Table, Array]:
-    """The table, less its footnotes and summaries, and the place of each row in `stored`."""
-    names = unique_names(layout.header or [""] * layout.width)
-    rows, notes = np.flatnonzero(is_data), list(layout.notes)
-    if not len(rows):
-        raise PlanefoldError(f"{name} has no rows of data.")
-    if not every_row:
-        if count := len(footnotes(stored, rows)):
-            rows = rows[:-count]
-            notes.append("The text below the table was skipped.")
-        if (summary := summaries(stored, rows)).any():
-            lines = rows[summary] + layout.skip + 1
-            notes.append(f"Skipped {numbered_rows(lines, 'line')}: totals or other summaries.")
-            rows = rows[~summary]
-    blank = broken[rows]
-    columns = [c.column(n, rows, blank) for c, n in zip(stored, names, strict=True)]
-    return Table(name, columns, blank, headed=bool(layout.header), notes=tuple(notes)), rows
+    ranked = [
+        (name != "utf_8", match.chaos > _GARBLED, ENCODINGS.index(name))
+        for match in from_bytes(sample, cp_isolation=ENCODINGS, threshold=math.inf)
+        for name in match.could_be_from_charset
+    ]
+    return ENCODINGS[min(ranked, default=[0])[-1]]

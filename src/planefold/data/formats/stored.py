@@ -1,28 +1,34 @@
 """A file's rows as they are stored, before those that are not data are set aside."""
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, final
 
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.cells.column import Column, Levels, distinct, read_column
+from planefold.cells.column import Column, Levels, read_column
+from planefold.data.options import Reading
 from planefold.data.table import Table
 
-# Some rows of a file, as the text of each column's cells.
-Block = Sequence[Sequence[str]]
+
+@final
+@dataclass(frozen=True)
+class Request(Reading):
+    """How to read a file, and what is wanted of it."""
+
+    names: tuple[str, ...] = ()  # Columns that the user expects, which show where the header is.
+    every_row: bool = False  # Keep what looks like a row of units, a total or a footnote.
 
 
 class TableFile(NamedTuple):
     """A table, and the rows around its data, for writing them out again."""
 
     table: Table
-    header: list[str]  # As written; empty if there is none.
-    data_rows: Array  # The place of each of the table's rows among those of `blocks`.
-    blocks: Callable[[], Iterator[Block]]
-    blank_lines: Array = np.zeros(0, int)  # Their places too. They have no cells at all.
+    header: list[str]  # As written; empty if there is none, or if it is the columns' names.
+    data_rows: Array  # The place of each of the table's rows among the file's.
+    sizes: Array  # How many cells each of the file's rows has. A blank line has none.
+    lines: Callable[[], Iterator[list[str]]]  # The file's rows as lines of CSV, in batches.
 
 
 @final
@@ -63,33 +69,15 @@ class StoredColumn:
         )
 
 
+class Cells(NamedTuple):
+    """Every row under a text file's header. `sizes` and `lines` are as in a TableFile."""
+
+    name: str
+    columns: list[StoredColumn]
+    sizes: Array
+    lines: Callable[[], Iterator[list[str]]]
+
+
 def plain_column(numbers: Array, mark: str, read_levels: Callable[[], Levels]) -> StoredColumn:
     """A column that holds nothing but plain numbers and gaps."""
     return StoredColumn(numbers, Levels([""], np.broadcast_to(0, len(numbers))), mark, read_levels)
-
-
-def text_column(levels: Levels, mark: str) -> StoredColumn:
-    """A column from its different cells, each of which is read once."""
-    values = np.array([plain_number(cell, mark) for cell in levels.cells])
-    others = distinct(
-        [c if v != v else "" for c, v in zip(levels.cells, values.tolist(), strict=True)]
-    )
-    texts = Levels(others.cells, others.places[levels.places])
-    return StoredColumn(values[levels.places], texts, mark, lambda: levels)
-
-
-def with_points(text: str, mark: str) -> str:
-    """Text in which `float` finds only the numbers that are plain under this decimal mark."""
-    text = text.replace("_", "?")  # Python would read 4_75 as 475.
-    text = text if mark == "." else text.replace(".", "?")
-    return text.replace(",", ".") if mark == "," else text
-
-
-def plain_number(cell: str, mark: str) -> float:
-    if cell[:1].isalpha():  # Failing is slow, and a column may hold a million names.
-        return math.nan
-    try:
-        value = float(with_points(cell, mark))
-    except ValueError:
-        return math.nan
-    return value if math.isfinite(value) else math.nan

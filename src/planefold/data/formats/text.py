@@ -1,123 +1,123 @@
 """Delimited text, however it was saved: every cell is kept, and read a column at a time."""
 
 import csv
-import io
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
-from typing import TextIO
+from itertools import islice
 
 import numpy as np
 
 from planefold.arrays import Array
 from planefold.cells.column import Levels, distinct
-from planefold.data.formats.layout import Layout
-from planefold.data.formats.stored import (
-    Block,
-    StoredColumn,
-    plain_column,
-    text_column,
-    with_points,
-)
+from planefold.cells.spelling import decimal_marks
+from planefold.data.formats.layout import Layout, lines_of
+from planefold.data.formats.stored import Cells, StoredColumn, plain_column
 from planefold.data.table import check_size
+from planefold.data.writing import csv_lines
 from planefold.errors import PlanefoldError
 
-BLOCK = 1 << 22
 LONGEST_LINE = 2_000_000
 
-
-def text_blocks(file: TextIO) -> Iterator[str]:
-    """A file's text in whole lines, without the marks that editors leave in it."""
-    for block in iter(lambda: file.read(BLOCK) + file.readline(LONGEST_LINE), ""):
-        yield block.replace("\ufeff", "").replace("\0", "").replace("\x1a", "")
+# A column's cells, joined by NUL into a few strings, which spares memory.
+Parts = list[str]
 
 
-class Grid:
-    """The cells under the header. A column's are joined into a few strings, to spare memory."""
-
-    def __init__(self, blocks: Iterator[str], layout: Layout, name: str) -> None:
-        self.layout, self.name = layout, name
-        self.parts: list[list[str]] = [[] for _ in range(layout.width)]
-        lines = chain.from_iterable(io.StringIO(layout.dialect.regular(block)) for block in blocks)
-        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-        reader = csv.reader(
-            islice(lines, layout.skip, None),
-            delimiter=layout.dialect.delimiter,
-            skipinitialspace=layout.padded,
-        )
-        self._sizes: list[int] = []
-        try:
-            while rows := list(islice(reader, max(200, 40_000 // layout.width))):
-                self._add(rows)
-        except csv.Error as error:
-            raise PlanefoldError(
-                f"A cell of {name} is over {LONGEST_LINE:,} characters long. Look for a quotation "
-                'mark (") that is never closed.'
-            ) from error
-        self.sizes = np.array(self._sizes, int)  # How many cells each row has.
-
-    def _add(self, rows: list[list[str]]) -> None:
-        width, start = self.layout.width, len(self._sizes)
-        check_size(start + len(rows), width)
-        sizes = list(map(len, rows))
-        if set(sizes) != {width}:
-            for i, row in enumerate(rows):
-                sizes[i] = len(row) if "".join(row[width:]).strip() else min(len(row), width)
-                rows[i] = (row + [""] * width)[:width]
-        self._sizes += sizes
-        for parts, cells in zip(self.parts, zip(*rows, strict=True), strict=True):
+def text_cells(text: str, layout: Layout, name: str, mark: str) -> Cells:
+    """The cells under the header. Without a decimal `mark`, the cells themselves show it."""
+    columns: list[Parts] = [[] for _ in range(layout.width)]
+    sizes: list[int] = []
+    for rows in _batches(text, layout, name):
+        check_size(len(sizes) + len(rows), layout.width)
+        start = len(sizes)
+        sizes += _evened(rows, layout.width)
+        for parts, cells in zip(columns, zip(*rows, strict=True), strict=True):
             parts.append("\0".join(cells))
             if "\n" in parts[-1]:
-                self._check_quotes(cells, start)
+                _check_quotes(cells, start, layout, name)
+    if not sizes:
+        raise PlanefoldError(f"{name} has no rows of data.")
+    # Some cells of each column, from all through the file.
+    step = max(1, len(sizes) // max(20, min(1000, 20_000 // layout.width)))
+    samples = [
+        [cell for part in parts[:: 1 + len(parts) // 50] for cell in part.split("\0")[::step]]
+        for parts in columns
+    ]
+    marks = [mark] * layout.width if mark else decimal_marks(samples, layout.dialect.delimiter)
 
-    def _check_quotes(self, cells: Sequence[str], start: int) -> None:
-        """Refuse a cell whose further lines each look like a row of the table."""
-        delimiter, width = self.layout.dialect.delimiter, self.layout.width
-        for row, cell in enumerate(cells, start + 1):
-            lines = cell.rstrip("\n").split("\n")[1:]
-            like_rows = sum(line.count(delimiter) == width - 1 for line in lines)
-            if width > 1 and like_rows >= max(1 if width > 3 else 3, 0.9 * len(lines)):
-                raise PlanefoldError(
-                    f'Row {row} of {self.name} opens a quotation mark (") that takes in the rows '
-                    "after it. Close it or remove it."
-                )
+    def lines() -> Iterator[list[str]]:
+        for parts in zip(*columns, strict=True):
+            yield csv_lines([part.split("\0") for part in parts])
 
-    def blocks(self) -> Iterator[Block]:
-        """Every row, but for blank lines at the end."""
-        left = np.flatnonzero(self.sizes).max(initial=-1) + 1
-        for parts in zip(*self.parts, strict=True):
-            if left > 0:
-                yield (block := [part.split("\0")[:left] for part in parts])
-                left -= len(block[0])
-
-    def samples(self) -> list[list[str]]:
-        """Some cells of each column, from all through the file."""
-        step = max(1, len(self.sizes) // max(20, min(1000, 20_000 // self.layout.width)))
-        return [
-            [cell for part in parts[:: 1 + len(parts) // 50] for cell in part.split("\0")[::step]]
-            for parts in self.parts
-        ]
-
-    def column(self, j: int, mark: str) -> StoredColumn:
-        def levels() -> Levels:
-            return distinct("\0".join(self.parts[j]).split("\0"))
-
-        try:
-            numbers = np.concatenate([_floats(with_points(part, mark)) for part in self.parts[j]])
-        except ValueError:
-            return text_column(levels(), mark)
-        return plain_column(numbers, mark, levels)
-
-    def broken(self, is_data: Array) -> Array:
-        """Rows with too many cells, and those with too few unless the file makes a habit of it."""
-        header, width = self.layout.header, self.layout.width
-        named = max((j + 1 for j, name in enumerate(header) if name), default=width)
-        long, short = is_data & (self.sizes > width), is_data & (self.sizes < named)
-        habit = short.sum() > max(2, is_data.sum() / 10) and self.layout.dialect.delimiter != " "
-        return long if habit else long | short
+    return Cells(name, list(map(_stored, columns, marks)), np.array(sizes), lines)
 
 
-def _floats(text: str) -> Array:
-    numbers = np.array(text.split("\0"), float)
-    if not np.isfinite(numbers).all():
-        raise ValueError(text[:20])
-    return numbers
+def _batches(text: str, layout: Layout, name: str) -> Iterator[list[list[str]]]:
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+    lines = islice(lines_of(text, layout.dialect), layout.skip, None)
+    reader = csv.reader(lines, delimiter=layout.dialect.delimiter, skipinitialspace=layout.padded)
+    try:
+        while rows := list(islice(reader, max(200, 40_000 // layout.width))):
+            yield rows
+    except csv.Error as error:
+        raise PlanefoldError(
+            f"A cell of {name} is over {LONGEST_LINE:,} characters long. Look for a quotation "
+            'mark (") that is never closed.'
+        ) from error
+
+
+def _evened(rows: list[list[str]], width: int) -> list[int]:
+    """Cut or pad each row to `width`, and give how many cells it had, less blank ones past that."""
+    sizes = list(map(len, rows))
+    if set(sizes) != {width}:
+        for i, row in enumerate(rows):
+            sizes[i] = len(row) if "".join(row[width:]).strip() else min(len(row), width)
+            rows[i] = (row + [""] * width)[:width]
+    return sizes
+
+
+def _check_quotes(cells: Sequence[str], start: int, layout: Layout, name: str) -> None:
+    """Refuse a cell whose further lines each look like a row of the table."""
+    delimiter, width = layout.dialect.delimiter, layout.width
+    for row, cell in enumerate(cells, start + 1):
+        lines = cell.rstrip("\n").split("\n")[1:]
+        like_rows = sum(line.count(delimiter) == width - 1 for line in lines)
+        if width > 1 and like_rows >= max(1 if width > 3 else 3, 0.9 * len(lines)):
+            raise PlanefoldError(
+                f'Row {row} of {name} opens a quotation mark (") that takes in the rows '
+                "after it. Close it or remove it."
+            )
+
+
+def _stored(parts: Parts, mark: str) -> StoredColumn:
+    def read_levels() -> Levels:
+        return distinct("\0".join(parts).split("\0"))
+
+    try:
+        numbers = np.concatenate([np.array(_points(p, mark).split("\0"), float) for p in parts])
+        if np.isfinite(numbers).all():
+            return plain_column(numbers, mark, read_levels)
+    except ValueError:
+        pass  # Then each different cell is read on its own.
+    levels = read_levels()
+    values = _plain_numbers(levels.cells, mark)
+    others = distinct([c if v != v else "" for c, v in zip(levels.cells, values, strict=True)])
+    texts = Levels(others.cells, others.places[levels.places])
+    return StoredColumn(values[levels.places], texts, mark, lambda: levels)
+
+
+def _points(text: str, mark: str) -> str:
+    """Text in which `float` finds only the numbers that are plain under this decimal mark."""
+    text = text.replace("_", "?")  # Python would read 4_75 as 475.
+    text = text if mark == "." else text.replace(".", "?")
+    return text.replace(",", ".") if mark == "," else text
+
+
+def _plain_numbers(cells: Sequence[str], mark: str) -> Array:
+    """Each cell's value, or NaN where it is not a plain, finite number."""
+    values = np.full(len(cells), np.nan)
+    for place, cell in enumerate(_points("\0".join(cells), mark).split("\0")):
+        if not cell[:1].isalpha():  # Failing is slow, and a column may hold a million names.
+            try:
+                values[place] = float(cell)
+            except ValueError:
+                continue
+    return np.where(np.isinf(values), np.nan, values)
