@@ -185,7 +185,9 @@ def test_a_mistake_is_named_and_leaves_the_output_alone(command, text, words, ca
         (["train", "-o", "run.txt"], ".npz"),
         (["draw", "warp", "-o", "."], "folder"),
         (["draw", "wrap", "-o", "a.png"], "warp"),
-        (["draw", "warp", "-o", "a.png", "--size", "big"], "1280x720"),
+        (["draw", "warp", "-o", "a.png", "--size", "big"], "size must be 2 values"),
+        (["draw", "warp"], "Missing option '-o'"),
+        (["play", "--port", "70000"], "from 0 to 65,535"),
         (["train", "r.npz", "-o", "./r.npz"], "also an input"),
         (["info", "r.npz", "--epochs", "3"], "--epochs cannot be used with a saved run"),
         (["predict", "t.csv", "t.csv"], "not a saved run"),
@@ -224,6 +226,13 @@ def test_the_home_folder_is_the_same_for_inputs_and_outputs(command, table, monk
     for words in (["export", "~/m.onnx", "m.onnx"], ["predict", "r.npz", f"~/{table}", table]):
         code, _, err = command(*words[:-1], "-o", words[-1])
         assert code == 2 and "also an input" in err
+
+
+def test_a_file_of_arrays_is_a_table_and_not_a_saved_run(command):
+    data = pf.dataset("fruit")
+    np.savez("arrays.npz", X=data.X, y=data.labels)
+    facts = json.loads(command("train", "arrays.npz", "--hidden", 2, "--epochs", 1, "--json")[1])
+    assert (facts["rows_used"], list(facts["classes"])) == (150, list(data.classes))
 
 
 def test_predict_takes_what_a_model_file_lacks_and_says_what_it_assumed(command):
@@ -299,13 +308,13 @@ def test_the_terminal_shows_names_as_typed(command):
 
 def test_help_and_import_load_nothing_heavy():
     code = "import sys, planefold.cli.commands\n"
-    code += "print({'numba', 'duckdb', 'matplotlib', 'rich'} & set(sys.modules))"
+    code += "print({'numba', 'polars', 'matplotlib', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
 def test_explain_loads_only_what_it_needs():
     code = "import sys, planefold as pf; pf.explain(pf.train('penguins')).html()\n"
-    code += "print({'scipy.special', 'scipy.linalg', 'duckdb', 'matplotlib'} & set(sys.modules))"
+    code += "print({'scipy.special', 'scipy.linalg', 'polars', 'matplotlib'} & set(sys.modules))"
     subprocess.run([sys.executable, "-c", code], check=True)  # Compiling loads more.
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 

@@ -1,11 +1,12 @@
 import re
 import runpy
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pytest
-from typer.main import get_command
 
 import planefold as pf
 from planefold.cli.commands import app
@@ -34,21 +35,26 @@ def test_links_lead_somewhere():
 
 
 def test_commands_in_the_docs_parse():
-    commands = get_command(app).commands
     text = "\n".join(page.read_text("utf-8") for page in PAGES)
     lines = re.findall(r"^planefold (\w+)([^#\n]*)", text, re.M)
     assert lines
     for name, rest in lines:
         if "[" not in rest:
-            assert commands[name].make_context(name, rest.split()).params is not None
+            assert app.commands[name].make_context(name, shlex.split(rest)).params is not None
 
 
-def test_every_view_and_option_is_documented():
-    gallery, reference = (
-        (ROOT / "docs" / f"{n}.md").read_text("utf-8") for n in ("gallery", "reference")
-    )
+def test_every_view_is_documented():
+    gallery = (ROOT / "docs" / "gallery.md").read_text("utf-8")
     assert set(re.findall(r"^## (\w+)", gallery, re.M)) == set(pf.views.VIEWS)
-    for name, command in get_command(app).commands.items():
-        assert f"planefold {name}" in reference
-        for option in command.params:
-            assert option.param_type_name == "argument" or any(o in reference for o in option.opts)
+
+
+def test_the_reference_lists_just_the_commands_and_their_options():
+    reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    assert set(re.findall(r"^\| `planefold (\w+)", reference, re.M)) == set(app.commands)
+    options = {
+        option.opts[0]
+        for command in app.commands.values()
+        for option in command.declared
+        if isinstance(option, click.Option)
+    }
+    assert set(re.findall(r"(?<=[`\[ ])(?:-o\b|--[a-z][\w-]*)", reference)) == options

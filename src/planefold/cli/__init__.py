@@ -14,6 +14,8 @@ def main() -> None:
     # Searching the imported modules for garbage, and again at exit, is a fifth of a short command.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    import click
+
     from planefold.cli.commands import app
     from planefold.progress import remark
 
@@ -27,7 +29,12 @@ def main() -> None:
         remark("planefold: Standard output is closed. Open it, or send it to a file.")
         sys.exit(2)
     try:
-        app(prog_name="planefold")
+        sys.exit(app(prog_name="planefold", standalone_mode=False) or 0)
+    except click.Abort:
+        sys.exit(128 + signal.SIGINT)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
     except PlanefoldError as error:
         remark(f"planefold: {error}")
         sys.exit(2)

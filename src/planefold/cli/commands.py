@@ -3,152 +3,157 @@
 import io
 import json
 import sys
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, Exit, Option, Typer
+import click
 
 import planefold as pf
-from planefold.cli.options import (
-    Framing,
-    Look,
-    ModelFile,
-    Reading,
-    Real,
-    Text,
-    Training,
-    Whole,
-    grouped,
-    option,
-)
-from planefold.cli.source import Source
+from planefold.cli.options import Callee, Command, Given, take
+from planefold.cli.source import IMPORTING, SOURCE, SOURCE_HELP, Source
+from planefold.data.options import Reading
 from planefold.errors import PlanefoldError, check_choice
-from planefold.files import expanded
+from planefold.files import check_output, expanded
+from planefold.learning.settings import Settings
+from planefold.options import Help, Within, parsed
 from planefold.progress import printable, remark
 
-app = Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-
-AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
-Pairs = list[str] | None
+Json = Annotated[bool, Help("Print one JSON object.")]
+Mode = Annotated[str, Help("light or dark.", "NAME")]
 
 
-def out(help: str) -> Any:
-    return Option("-o", "--out", help=help, metavar="PATH", show_default=False)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"planefold {pf.__version__}")
-        raise Exit
-
-
-@app.callback()
-def planefold(
-    version: Annotated[
-        bool, Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
-    ] = False,
-) -> None:
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(pf.__version__, message="planefold %(version)s", help="Print the version.")
+def app() -> None:
     """See what a neural network does to data. To start, run: planefold explain"""
 
 
-@app.command()
-@grouped
-def explain(
+def command(takes: Callable[[], Iterable[Callee]] = tuple) -> Callable[[Callable[..., None]], None]:
+    """List a command, which also has the options of the callees that `takes` returns."""
+
+    def listed(function: Callable[..., None]) -> None:
+        app.add_command(made := Command(function, takes))
+        made.epilog = SOURCE_HELP if "source" in function.__annotations__ else None
+
+    return listed
+
+
+def _framing(
     *,
-    page: Annotated[Path | None, out("The page to write (SOURCE's name, with .html).")] = None,
-    source: Source,
-    framing: Framing,
-    keep: Annotated[Text, option("Columns that a suggested change leaves alone.", "A,B")] = None,
-    look: Look,
-    as_json: AsJson = False,
+    plane: Annotated[str, Help("Two features, or three row numbers, to slice along.", "A,B")] = "",
+    x: Annotated[str, Help("Where X starts: all its values, or some by name.", "A=1,B=yes")] = "",
+    row: Annotated[str, Help("Start X at this row.")] = "",
+) -> None:
+    """The options of every view."""
+
+
+def _keeping(
+    *, keep: Annotated[str, Help("Columns that a suggested change leaves alone.", "A,B")] = ""
+) -> None:
+    """The option of `explain` and `why`."""
+
+
+@parsed
+def _saving(
+    *,
+    size: Annotated[tuple[int, int] | None, Help("Width and height in pixels.", "1280x720")] = None,
+    width: Annotated[str | None, Help("A still's width in print.", "84mm")] = None,
+    fps: Annotated[float | None, Help("A film's frames a second.")] = None,
+    seconds: Annotated[float | None, Help("A film's length.")] = None,
+) -> Given:
+    """The options of `Figure.save`."""
+    return {"size": size, "width": width, "fps": fps, "seconds": seconds}
+
+
+@command(lambda: [*SOURCE, pf.explain, _keeping, _framing, pf.Theme])
+def explain(
+    source: str | None = None,
+    *,
+    out: Annotated[Path | None, Help("The page to write (SOURCE's name, .html).", "PATH")] = None,
+    theme: Mode = "auto",
+    json_: Json = False,
+    **options: str,
 ) -> None:
     """Write one offline, interactive page on how a model treats the data."""
     from planefold.cli import printing
     from planefold.render.page import is_ours
 
-    if page is None:
-        page = Path(
-            expanded(source.source or source.model or source.origin).absolute().stem + ".html"
-        )
-        if page.is_file() and not is_ours(page):
-            raise PlanefoldError(f"{page} exists, and is not a Planefold page. Name one with -o.")
-    source.check_output(page, ".html")
-    theme, run = look.as_theme(), source.run()
-    pf.explain(run, keep=keep or (), **framing.given()).save(page, theme=theme)
-    (printing.print_json if as_json else printing.print_outcome)(run)
-    _wrote(page, as_json)
+    look = pf.Theme(mode=theme, **take(options, pf.Theme))
+    own = take(options, pf.explain) | take(options, _keeping) | take(options, _framing)
+    given = Source.of(source, options)
+    if out is None:
+        out = Path(expanded(source or given.model or given.origin).absolute().stem + ".html")
+        if out.is_file() and not is_ours(out):
+            raise PlanefoldError(f"{out} exists, and is not a Planefold page. Name one with -o.")
+    given.check_output(out, ".html")
+    run = given.run()
+    pf.explain(run, **own).save(out, theme=look)
+    (printing.print_json if json_ else printing.print_outcome)(run)
+    _wrote(out, aside=json_)
 
 
-@app.command()
-@grouped
+@command(lambda: SOURCE)
 def train(
-    source: Source,
-    path: Annotated[Path | None, out("Save the run as this .npz file.")] = None,
-    as_json: AsJson = False,
+    source: str | None = None,
+    *,
+    out: Annotated[Path | None, Help("Save the run as this .npz file.", "PATH")] = None,
+    json_: Json = False,
+    **options: str,
 ) -> None:
     """Train a network, say how well it does, and save the run."""
     from planefold.cli import printing
 
-    if path:
-        source.check_output(path, ".npz")
-    run = source.run()
-    if path:
-        run.save(path)
-    (printing.print_json if as_json else printing.print_outcome)(run)
-    if path:
-        _wrote(path, as_json)
-    elif not as_json:
+    given = Source.of(source, options)
+    if out:
+        given.check_output(out, ".npz")
+    run = given.run()
+    if out:
+        run.save(out)
+    (printing.print_json if json_ else printing.print_outcome)(run)
+    if out:
+        _wrote(out, aside=json_)
+    elif not json_:
         remark("The run was not saved. To keep it, add: -o run.npz")
 
 
-@app.command()
-@grouped
+@command(lambda: [_saving, _framing, pf.Theme, *SOURCE])
 def draw(
-    view: Annotated[str, Argument(help="One of those that `planefold views` lists.")],
+    view: str,
+    source: str | None = None,
     *,
-    path: Annotated[Path, out("A .png, .svg, .pdf, .gif, .mp4 or .html file.")],
-    size: Annotated[Text, option("Width and height in pixels.", "1280x720")] = None,
-    width: Annotated[Text, option("A still's width in print.", "84mm")] = None,
-    fps: Annotated[Real, option("A film's frames a second.")] = None,
-    seconds: Annotated[Real, option("A film's length.")] = None,
-    title: Annotated[Text, option("Your own title.", "TEXT")] = None,
-    brief: Annotated[
-        bool, Option("--brief", help="Leave out the caption and small print.")
-    ] = False,
-    layer: Annotated[Text, option("The layer to show, from 1.")] = None,
-    view_options: Annotated[
-        Pairs, Option("--with", help="An option of the view.", metavar="NAME=VALUE")
-    ] = None,
-    at: Annotated[Pairs, option("Set a control, such as stage=3.", "NAME=VALUE")] = None,
-    framing: Framing,
-    look: Look,
-    source: Source,
+    out: Annotated[Path, Help("A .png, .svg, .pdf, .gif, .mp4 or .html file.", "PATH")],
+    title: Annotated[str | None, Help("Your own title.", "TEXT")] = None,
+    brief: Annotated[bool, Help("Leave out the caption and small print.")] = False,
+    layer: Annotated[str | None, Help("The layer to show, from 1.")] = None,
+    with_: Annotated[Iterable[str], Help("An option of the view.", "NAME=VALUE")] = (),
+    at: Annotated[Iterable[str], Help("Set a control, such as stage=3.", "NAME=VALUE")] = (),
+    theme: Mode = "auto",
+    **options: str,
 ) -> None:
-    """Draw one view as a figure, a film or a page."""
+    """Draw one view, of those that `planefold views` lists, as a figure, a film or a page."""
     from planefold.figure import SUFFIXES
     from planefold.views.examples import EXAMPLES
 
     check_choice("view", view, pf.views.VIEWS)
-    source.check_output(path, *SUFFIXES)
-    theme, shape, controls = look.as_theme(), _size(size), _pairs(at)
-    options = framing.given() | ({"layer": _value(layer)} if layer else {}) | _pairs(view_options)
-    run = None if not source.given() and view in EXAMPLES else source.run()
+    look = pf.Theme(mode=theme, **take(options, pf.Theme))
+    saving = _saving(**take(options, _saving))
+    own = take(options, _framing) | ({"layer": layer} if layer else {})
+    own |= {name: _value(text) if text[:1] in "[{" else text for name, text in _pairs(with_)}
+    given = Source.of(source, options)
+    given.check_output(out, *SUFFIXES)
+    is_bare = source is None and not given.model and not options
+    run = None if is_bare and view in EXAMPLES else given.run()
     for note in run.notes if run else ():
         remark(note)
-    figure = pf.views.VIEWS[view](run, **options).at(**controls).titled(title)
-    figure = figure.brief() if brief else figure
-    figure.save(path, size=shape, theme=theme, width=width, fps=fps, seconds=seconds)
-    _wrote(path)
+    controls = {name: _value(text) for name, text in _pairs(at)}
+    figure = pf.views.VIEWS[view](run, **own).at(**controls).titled(title)
+    (figure.brief() if brief else figure).save(out, theme=look, **saving)
+    _wrote(out)
 
 
-@app.command()
+@command()
 def views() -> None:
     """List the views, with the options of each."""
     from planefold.views.view import own_options
@@ -158,18 +163,19 @@ def views() -> None:
         print(f"{name:<12}{(view.__doc__ or '').splitlines()[0]}{options}")
 
 
-@app.command()
-@grouped
+@command(lambda: SOURCE)
 def info(
-    source: Source,
-    as_json: AsJson = False,
-    latex: Annotated[bool, Option("--latex", help="Print only the formula, as LaTeX.")] = False,
+    source: str | None = None,
+    *,
+    json_: Json = False,
+    latex: Annotated[bool, Help("Print only the formula, as LaTeX.")] = False,
+    **options: str,
 ) -> None:
     """Describe a saved run or a model file in words."""
     from planefold.cli import printing
 
-    run = source.run()
-    if as_json:
+    run = Source.of(source, options).run()
+    if json_:
         printing.print_json(run, findings=printing.findings(run))
     elif latex:
         print(run.network.formula(latex=True))
@@ -178,120 +184,107 @@ def info(
         printing.print_details(run)
 
 
-@app.command()
-@grouped
+@command(lambda: IMPORTING)
 def predict(
-    run: Annotated[str, Argument(help="A saved run or a model file.")],
-    table: Annotated[Path, Argument(help="Rows with the network's features.")],
+    run: str,
+    table: str,
     *,
-    path: Annotated[Path | None, out("The CSV file to write (standard output).")] = None,
-    why: Annotated[bool, Option("--why", help="Add each row's main reasons.")] = False,
-    reading: Reading,
-    model: ModelFile,
+    out: Annotated[Path | None, Help("The CSV file to write (standard output).", "PATH")] = None,
+    why: Annotated[bool, Help("Add each row's main reasons.")] = False,
+    **options: str,
 ) -> None:
-    """Add the network's prediction to each row of a table."""
-    from planefold.data.predictions import predictions_csv
+    """Add the predictions of RUN, a saved run or a model, to each row of TABLE."""
+    from planefold.data.predictions import network_predictions, rows_to_predict, write_predictions
 
-    source = Source(source=run, **model.given())
-    if source.trains:
-        raise PlanefoldError(
-            f"{run} is not a saved run (.npz) or a dense model's file. Make one with train."
-        )
-    if path:
-        source.check_output(path, ".csv")
+    reading = Reading(**take(options, Reading))
+    model = Source(run, options)
+    if model.trains:
+        raise PlanefoldError(f"{run} is not a saved run (.npz) or a model. Make one with train.")
+    if out:
+        check_output(out, [".csv"], [run, table])
     elif isinstance(sys.stdout, io.TextIOWrapper):  # The same bytes as in a file, in any locale.
         sys.stdout.reconfigure(encoding="utf-8", newline="")
-    loaded = source.run()
+    loaded = model.run()
     if not loaded.data:
         from planefold.importers.dense.load import NO_DATA
 
         for assumption in (note for note in loaded.notes if not note.startswith(NO_DATA)):
             remark(assumption)
-    label = loaded.data.label if loaded.data else ""
-    extra = {}
+    file, written = rows_to_predict(table, reading, loaded.network.features), None
     if why:
         from planefold.report.reasons import reasons
 
         # A model file holds no rows, so the table's own stand for the average.
-        joined = Source(source=str(table), model=run, **model.given(), **reading.given())
-        extra["why"] = reasons(loaded if loaded.data else joined.run())
-    done = predictions_csv(
-        loaded.network, table, path or sys.stdout, label=label, extra=extra, **reading.given()
-    )
-    if done.unreadable:
-        remark(f"{done.unreadable:,} of {done.rows:,} rows lack a value, so have no prediction.")
-    if path:
-        _wrote(path)
+        written = reasons(loaded if loaded.data else model.imported(file.table))
+    label = loaded.data.label if loaded.data else ""
+    added = network_predictions(loaded.network, file.table, label=label, why=written)
+    write_predictions(file, added, out or sys.stdout)
+    if lacking := len(file.table) - len(added.rows):
+        remark(f"{lacking:,} of {len(file.table):,} rows lack a value, so have no prediction.")
+    if out:
+        _wrote(out)
 
 
-@app.command()
-@grouped
+@command(lambda: SOURCE)
 def export(
-    source: Source,
-    path: Annotated[Path, out("The .onnx file to write.")],
-    by_column: Annotated[
-        bool, Option("--by-column", help="Take one named input a column, with text as text.")
-    ] = False,
+    source: str | None = None,
+    *,
+    out: Annotated[Path, Help("The .onnx file to write.", "PATH")],
+    by_column: Annotated[bool, Help("Take one named input a column, with text as text.")] = False,
+    **options: str,
 ) -> None:
     """Write a run's network as an ONNX model."""
-    source.check_output(path, ".onnx")
-    pf.export(source.run(), path, by_column=by_column)
-    _wrote(path)
+    given = Source.of(source, options)
+    given.check_output(out, ".onnx")
+    pf.export(given.run(), out, by_column=by_column)
+    _wrote(out)
 
 
-@app.command()
-@grouped
+@command(lambda: SOURCE)
 def play(
-    source: Source,
-    port: Annotated[
-        Whole, Option(help="The port to listen on.", min=0, max=65535, metavar="N")
-    ] = None,
-    no_open: Annotated[bool, Option("--no-open", help="Do not open a browser.")] = False,
+    source: str | None = None,
+    *,
+    port: Annotated[int | None, Within(0, 65535), Help("The port to listen on.")] = None,
+    no_open: Annotated[bool, Help("Do not open a browser.")] = False,
+    **options: str,
 ) -> None:
     """Start the live playground."""
     from planefold.data.generated import BUILT_IN
     from planefold.playground.server import serve
 
-    options = source.given(Training)
+    given = Source.of(source, options)
+    settings = given.given(Settings) if given.trains else {}
     # A built-in set goes by name, so that the playground can generate it afresh.
-    by_name = source.origin in BUILT_IN and source.given().keys() <= {"source", *options}
-    start = source.origin if by_name else source.data() if source.trains else source.run()
-    serve(start, options if source.trains else {}, port, not no_open)
+    by_name = given.trains and given.origin in BUILT_IN and options == settings
+    start = given.origin if by_name else given.data() if given.trains else given.run()
+    serve(start, settings, port, open_browser=not no_open)
 
 
-@app.command()
+@command()
 def lessons(
-    folder: Annotated[Path, out("The folder to write the pages in.")],
-    name: Annotated[Text, Argument(help="One lesson, or playground; all if none.")] = None,
+    name: str | None = None,
+    *,
+    out: Annotated[Path, Help("The folder to write the pages in.", "PATH")],
 ) -> None:
-    """Write the lessons as offline pages."""
+    """Write the lessons as offline pages. NAME is one lesson, or playground."""
     from planefold.lessons.site import write_lessons
 
-    for path in write_lessons(expanded(folder), name):
+    for path in write_lessons(expanded(out), name):
         _wrote(path)
 
 
-def _wrote(path: Path, aside: bool = False) -> None:
+def _wrote(path: Path, *, aside: bool = False) -> None:
     """Say so on standard output, unless that is taken by JSON."""
     print(printable(f"Wrote {path}"), file=sys.stderr if aside else sys.stdout)
 
 
-def _size(text: str | None) -> tuple[int, int] | None:
-    try:
-        width, height = map(int, (text or "0x0").lower().replace(",", "x").split("x"))
-    except ValueError as error:
-        raise PlanefoldError(f"A size is like 1280x720, not {text!r}.") from error
-    return (width, height) if text else None
+def _pairs(texts: Iterable[str]) -> list[tuple[str, str]]:
+    """Each NAME=VALUE as a pair. A name alone means true."""
+    parts = [text.partition("=") for text in texts]
+    return [(name.replace("-", "_"), text if equals else "true") for name, equals, text in parts]
 
 
-def _pairs(texts: Pairs) -> dict[str, Any]:
-    parts = [text.partition("=") for text in texts or ()]
-    return {
-        name.replace("-", "_"): _value(text) if equals else True for name, equals, text in parts
-    }
-
-
-def _value(text: str) -> Any:
+def _value(text: str) -> object:
     """A number, true or false, or a list of those, and otherwise the text itself."""
     with suppress(ValueError):
         values = json.loads(f"[{text}]")

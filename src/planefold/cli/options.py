@@ -1,144 +1,79 @@
-"""Groups of options that several commands take. None means that an option was not given."""
+"""Commands whose options follow from signatures: their own, and those of the library."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields, is_dataclass, make_dataclass
-from functools import wraps
-from inspect import signature
-from typing import Annotated, Any, final
+from functools import cached_property
+from inspect import Parameter, getdoc, signature
+from typing import Any, get_origin
 
-from typer import Option
+import click
 
-import planefold as pf
-from planefold.learning.settings import OPTIONS
+from planefold.options import Help, marker, parsed
 
-Text = str | None
-Whole = int | None
-Real = float | None
-
-
-def option(help: str, metavar: str = "N") -> Any:
-    return Option(help=help, metavar=metavar, show_default=False)
+# A function, or a class of options.
+Callee = Callable[..., object]
+# Options of the library by their Python names, as the text that was typed.
+Given = dict[str, Any]
 
 
-def names_in(*groups: Any) -> list[str]:
-    return [field.name for group in groups for field in fields(group)]
+class Command(click.Command):
+    """A function as a command, with an option for each parameter that has `Help`.
+
+    Its positional parameters are the arguments. Its `**options` are those given of the callees
+    that `takes` returns. Calling `takes` imports them, so it waits until this command is chosen.
+    """
+
+    def __init__(self, function: Callable[..., None], takes: Callable[[], Iterable[Callee]]):
+        super().__init__(function.__name__, help=getdoc(function))
+        self.function, self.takes = function, takes
+
+    @cached_property
+    def declared(self) -> list[click.Parameter]:
+        own = signature(self.function).parameters.values()
+        arguments = [p for p in own if p.kind is p.POSITIONAL_OR_KEYWORD]
+        alike: dict[str, list[Parameter]] = {}
+        for callee in (self.function, *self.takes()):
+            for parameter in with_help(callee):
+                alike.setdefault(parameter.name, []).append(parameter)
+        return [
+            *(click.Argument([p.name], required=p.default is p.empty) for p in arguments),
+            *map(_option, alike.values()),
+        ]
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        return [*self.declared, *super().get_params(ctx)]
+
+    def invoke(self, ctx: click.Context) -> None:
+        given = {name: v for name, v in ctx.params.items() if v not in (None, False, ())}
+        parsed(self.function)(**given)
 
 
-@dataclass(frozen=True)
-class Group:
-    def given(self, *groups: Any) -> dict[str, Any]:
-        """The options of these groups, or of all, that were given."""
-        values = {name: getattr(self, name) for name in names_in(*groups or [self])}
-        return {name: value for name, value in values.items() if value is not None}
+def with_help(callee: Callee) -> list[Parameter]:
+    return [p for p in signature(callee).parameters.values() if marker(p.annotation, Help)]
 
 
-@dataclass(frozen=True)
-class Reading(Group):
-    sheet: Annotated[Text, option("The sheet of a workbook.", "NAME")] = None
-    decimal: Annotated[Text, option("point or comma, where the table does not show.", "MARK")] = (
-        None
+def take(options: Given, callee: Callee) -> Given:
+    """Remove from `options` those that are the callee's, and return them."""
+    return {p.name: options.pop(p.name) for p in with_help(callee) if p.name in options}
+
+
+def spelt(name: str) -> str:
+    """An option as it is typed. A last underscore only keeps a name clear of Python's own."""
+    return "--" + name.rstrip("_").replace("_", "-")
+
+
+def _option(alike: list[Parameter]) -> click.Option:
+    """One option for parameters of one name, which may mean one thing in training and another in
+    importing. Its value stays text, for the function that gets it to read."""
+    name, default = alike[0].name, alike[0].default
+    helps = list(dict.fromkeys(filter(None, (marker(p.annotation, Help) for p in alike))))
+    flags = ["-o", "--out"] if name == "out" else [spelt(name)]
+    text = " ".join(each.text for each in helps)
+    if default is False:
+        return click.Option([*flags, name], is_flag=True, help=text)
+    return click.Option(
+        [*flags, name],
+        metavar=helps[0].metavar or "N",
+        help=text,
+        required=default is Parameter.empty,
+        multiple=get_origin(alike[0].annotation.__origin__) is Iterable,
     )
-    encoding: Annotated[Text, option("A text file's encoding, such as shift_jis.", "NAME")] = None
-
-
-@dataclass(frozen=True)
-class Columns(Group):
-    label: Annotated[
-        Text, option("The column to predict: a name, or a position from 1.", "COLUMN")
-    ] = None
-    features: Annotated[Text, option("The columns to predict it from.", "A,B")] = None
-    drop: Annotated[Text, option("Columns to leave out.", "A,B")] = None
-    categorical: Annotated[Text, option("Columns whose numbers are categories.", "A,B")] = None
-    name: Annotated[Text, option("A column that names rows in pictures.", "COLUMN")] = None
-    held_out: Annotated[Text, option("A column that marks your own test rows.", "COLUMN")] = None
-    task: Annotated[
-        Text, option("classification or regression; for a model, embedding too.", "TASK")
-    ] = None
-
-
-@dataclass(frozen=True)
-class Generating(Group):
-    rows: Annotated[Whole, option("The size of a generated set.")] = None
-    noise: Annotated[Real, option("The noise of a generated set.")] = None
-    turns: Annotated[Real, option("How far the spirals turn.")] = None
-
-
-def _from_settings(name: str, wanted: Iterable[str]) -> Any:
-    """A group of training's options. `Settings` reads their text."""
-    declared = [
-        (each, Annotated[Text, option(OPTIONS[each].text, OPTIONS[each].metavar or "N")], None)
-        for each in wanted
-    ]
-    return make_dataclass(name, declared, bases=(Group,), frozen=True)
-
-
-Training: Any = _from_settings("Training", OPTIONS)
-_AnyNetwork: Any = _from_settings("AnyNetwork", ("activation", "threshold"))
-
-
-@dataclass(frozen=True)
-class ModelFile(_AnyNetwork):
-    network: Annotated[Text, option("One of several networks in a model file.", "NAME")] = None
-    classes: Annotated[Text, option("The class of each of a model's outputs.", "A,B")] = None
-    means: Annotated[Text, option("What was subtracted from a model's inputs.", "1,2")] = None
-    scales: Annotated[Text, option("What a model's inputs were then divided by.", "1,2")] = None
-
-
-@dataclass(frozen=True)
-class Importing(ModelFile):
-    model: Annotated[
-        Text, option("Use this model, saved run or hf:NAME, and train none.", "FILE")
-    ] = None
-    text: Annotated[Text, option("The column of sentences that a text model reads.", "COLUMN")] = (
-        None
-    )
-    layers: Annotated[Text, option("The blocks of a deep model to record.", "A,B")] = None
-    bounds: Annotated[Text, option("Where to draw a model that has no data.", "LOW,HIGH")] = None
-
-
-@final
-@dataclass(frozen=True)
-class Framing(Group):
-    plane: Annotated[Text, option("Two features, or three row numbers, to slice along.", "A,B")] = (
-        None
-    )
-    x: Annotated[Text, option("Where X starts: all its values, or some by name.", "A=1,B=yes")] = (
-        None
-    )
-    row: Annotated[Whole, option("Start X at this row.")] = None
-
-
-@final
-@dataclass(frozen=True)
-class Look(Group):
-    theme: Annotated[Text, option("light or dark.", "NAME")] = None
-    colors: Annotated[Text, option("The classes' colours, in order.", "A,B")] = None
-    background: Annotated[Text, option("A colour, or none.", "COLOUR")] = None
-    accent: Annotated[Text, option("The colour of X and of controls.", "COLOUR")] = None
-    font: Annotated[Text, option("A font family, such as serif.", "NAME")] = None
-    font_size: Annotated[Real, option("The size of text, in points.")] = None
-
-    def as_theme(self) -> "pf.Theme":
-        options = self.given()
-        return pf.Theme(mode=options.pop("theme", "auto"), **options)
-
-
-def grouped(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace each of a command's parameters that is a Group with that group's options."""
-    own = signature(command).parameters.values()
-    groups: dict[str, Any] = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
-    parameters = [
-        each.replace(kind=each.KEYWORD_ONLY)
-        for p in own
-        for each in (signature(p.annotation).parameters.values() if p.name in groups else [p])
-    ]
-
-    @wraps(command)
-    def gathered(**options: Any) -> None:
-        for name, group in groups.items():
-            options[name] = group(**{field: options.pop(field) for field in names_in(group)})
-        command(**options)
-
-    vars(gathered)["__signature__"] = signature(command).replace(parameters=parameters)
-    gathered.__annotations__ = {p.name: p.annotation for p in parameters}
-    return gathered

@@ -1,28 +1,44 @@
 """What a command's SOURCE and its options name: data, or a run."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, final
-
-from typer import Argument
+from typing import Annotated, final
 
 import planefold as pf
-from planefold.cli.options import Columns, Generating, Importing, Reading, Text, Training, names_in
+from planefold.cli.options import Callee, Given, spelt, take, with_help
+from planefold.data.options import Columns, Reading, Shape
 from planefold.errors import PlanefoldError, listed
-from planefold.files import check_output
-from planefold.importers.models import MODEL_SUFFIXES
+from planefold.files import check_output, expanded
+from planefold.importers.models import MODEL_SUFFIXES, from_model
 from planefold.learning.settings import Settings
+from planefold.options import Help
+
+SOURCE_HELP = "SOURCE is a built-in set (fruit if none), table, image folder, saved run or model."
 
 
-# Fields are gathered from the last base to the first, which is the order of `--help`.
+def scaling(
+    *,
+    means: Annotated[str, Help("What was subtracted from a model's inputs.", "1,2")] = "0",
+    scales: Annotated[str, Help("What a model's inputs were then divided by.", "1,2")] = "1",
+) -> Given:
+    """The two options that stand for `from_model`'s `preprocess`."""
+    return {"preprocess": (means, scales)}
+
+
 @final
 @dataclass(frozen=True)
-class Source(Importing, Training, Generating, Reading, Columns):
-    source: Annotated[
-        Text,
-        Argument(help="A built-in set (fruit if none), table, image folder, saved run or model."),
+class Source:
+    """`options` are those given of `SOURCE`."""
+
+    source: str | None
+    options: Given
+    model: Annotated[
+        str | None, Help("Use this model, saved run or hf:NAME, and train none.", "FILE")
     ] = None
+
+    @staticmethod
+    def of(source: str | None, options: Given) -> "Source":
+        return Source(source, options, **take(options, Source))
 
     @property
     def origin(self) -> str:
@@ -30,44 +46,54 @@ class Source(Importing, Training, Generating, Reading, Columns):
 
     @property
     def trains(self) -> bool:
-        return not self.model and _suffix(self.origin) not in (".npz", *MODEL_SUFFIXES)
+        is_model = Path(self.origin).suffix.lower() in MODEL_SUFFIXES
+        return not (self.model or is_model or self.origin.startswith("hf:") or is_run(self.origin))
 
     def check_output(self, path: Path, *suffixes: str) -> None:
         """Find a bad output path before any time is spent."""
         check_output(path, suffixes, [self.source, self.model])
 
     def data(self) -> "pf.Dataset":
-        what = "training a network. Give --model to import one"
-        self._allow(what, Columns, Reading, Generating, Training)
-        seed: dict[str, Any] = {} if self.seed is None else {"seed": Settings(seed=self.seed).seed}
-        return pf.dataset(self.origin, **self.given(Columns, Reading, Generating), **seed)
+        self._allow("training a network. Give --model to import one", *TRAINING)
+        given = self.given(Columns, Reading, Shape)
+        return pf.dataset(self.origin, **given, seed=self.options.get("seed"))
 
     def run(self) -> "pf.Run":
         if self.trains:
-            return pf.train(self.data(), **self.given(Training))
-        if _suffix(self.origin) == ".npz" and not self.model:
-            self._allow("a saved run", also=["threshold"])
-            run = pf.load(self.origin)
-            return run if self.threshold is None else run.with_threshold(self.threshold)
-        self._allow("a model that is already trained", Columns, Reading, Importing)
-        data: Any = self.source if self.model else None
-        if data and _suffix(data) == ".npz":
-            data = pf.load(data).data
-        options = self.given(Columns, Reading, Importing)
-        scaling = options.pop("means", None), options.pop("scales", None)
-        if any(scaling):
-            if not all(scaling):
-                raise PlanefoldError("Give both --means and --scales, one of each for each input.")
-            options["preprocess"] = scaling
-        return pf.from_model(options.pop("model", self.origin), data, **options)
+            return pf.train(self.data(), **self.given(Settings))
+        if is_run(self.origin) and not self.model:
+            self._allow("a saved run", also="threshold")
+            run, threshold = pf.load(self.origin), self.options.get("threshold")
+            return run if threshold is None else run.with_threshold(threshold)
+        data = self.source if self.model else None
+        return self.imported(pf.load(data).data if data and is_run(data) else data)
 
-    def _allow(self, what: str, *groups: Any, also: Sequence[str] = ()) -> None:
+    def imported(self, data: object) -> "pf.Run":
+        """The model, joined to this data."""
+        self._allow("a model that is already trained", *IMPORTING)
+        scaled = self.given(scaling)
+        options = self.given(from_model, Columns, Reading) | (scaling(**scaled) if scaled else {})
+        return from_model(self.model or self.origin, data, **options)
+
+    def given(self, *callees: Callee) -> Given:
+        """The options that were given, of these functions or groups."""
+        names = {parameter.name for callee in callees for parameter in with_help(callee)}
+        return {name: value for name, value in self.options.items() if name in names}
+
+    def _allow(self, what: str, *callees: Callee, also: str = "") -> None:
         """An option that would be ignored is a mistake."""
-        allowed = {"source", *also, *names_in(*groups)}
-        if unused := [name for name in self.given() if name not in allowed]:
-            flags = listed(f"--{name.replace('_', '-')}" for name in unused)
-            raise PlanefoldError(f"{flags} cannot be used with {what}.")
+        allowed = {also, *self.given(*callees)}
+        if unused := [spelt(name) for name in self.options if name not in allowed]:
+            raise PlanefoldError(f"{listed(unused)} cannot be used with {what}.")
 
 
-def _suffix(path: str) -> str:
-    return Path(path).suffix.lower()
+TRAINING = (Columns, Reading, Shape, Settings)
+IMPORTING = (from_model, scaling, Columns, Reading)
+SOURCE = (*TRAINING, Source, *IMPORTING)
+
+
+def is_run(path: str) -> bool:
+    """Whether a path is meant as a saved run. A `.npz` file may instead hold the user's arrays."""
+    from planefold.data.formats.values import holds_arrays
+
+    return Path(path).suffix.lower() == ".npz" and not holds_arrays(expanded(path))

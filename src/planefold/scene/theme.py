@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cache
-from typing import Any, final
+from typing import Annotated, Any, final
 
 import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError, check_choice
-from planefold.options import items, real
+from planefold.options import Help, items, real
 
 NONE, PAPER, INK, MUTED, FAINT, GRID, POSITIVE, NEGATIVE, ACCENT = range(9)
 
@@ -96,11 +96,11 @@ class Theme:
     `font` is a family, or several to try in turn. `font_size` is in points.
     """
 
-    colors: Any = ()
-    background: Any = "auto"
-    accent: Any = None
-    font: Any = "sans-serif"
-    font_size: Any = None
+    colors: Annotated[Any, Help("The classes' colours, in order.", "A,B")] = ()
+    background: Annotated[Any, Help("A colour, or none.", "COLOUR")] = "auto"
+    accent: Annotated[Any, Help("The colour of X and of controls.", "COLOUR")] = None
+    font: Annotated[Any, Help("A font family, such as serif.", "NAME")] = "sans-serif"
+    font_size: Annotated[Any, Help("The size of text, in points.")] = None
     mode: str = "auto"
 
     def __post_init__(self) -> None:
