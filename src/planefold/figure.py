@@ -6,10 +6,13 @@ import sys
 import tempfile
 import webbrowser
 from abc import ABC, abstractmethod
+from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from html import escape
+from io import BytesIO
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any, final
@@ -21,6 +24,7 @@ from planefold.errors import PlanefoldError, check_choice
 from planefold.files import PathLike, check_output, whole_file
 from planefold.options import flag, items
 from planefold.render import page
+from planefold.render.page import Markup
 from planefold.scene import Scene, Slider, join
 from planefold.scene.formula import Evaluator
 from planefold.scene.theme import Theme, ThemeLike
@@ -36,10 +40,37 @@ class Showable(ABC):
     def html(self, theme: ThemeLike = None) -> str:
         """The whole offline page."""
 
+    @property
+    @abstractmethod
+    def _cover(self) -> Scene | None:
+        """The picture that stands for it where no script runs."""
+
+    @cached_property
+    def _still(self) -> bytes | None:
+        from PIL import Image
+
+        from planefold.render.still import pixels
+
+        if not self._cover:
+            return None
+        picture, file = Image.fromarray(pixels(self._cover)).convert("RGB"), BytesIO()
+        picture.reduce(2).save(file, "png")  # A still has twice a screen's density.
+        return file.getvalue()
+
+    def _repr_png_(self) -> bytes | None:
+        return self._still
+
     def _repr_html_(self) -> str:
-        # A frame keeps each figure's styles and script apart, and survives export to HTML.
-        style = "width:100%;height:760px;border:0"
-        return f'<iframe title="Planefold" style="{style}" srcdoc="{escape(self.html())}"></iframe>'
+        # A frame keeps each figure's styles and script apart, and survives export to HTML. Some
+        # viewers choose HTML and then drop the frame, so it comes with the still, which it hides.
+        style, still = "width:100%;height:760px;border:0", self._still
+        frame = (
+            f'<iframe title="Planefold" style="{style}" srcdoc="{escape(self.html())}"></iframe>'
+        )
+        if not still:
+            return frame
+        source = f"data:image/png;base64,{b64encode(still).decode()}"
+        return f'{frame}<img alt="A still of the figure" style="max-width:100%" src="{source}">'
 
     def show(self) -> None:
         """Show the live page: in the notebook if this is one, and otherwise in a browser."""
@@ -69,6 +100,10 @@ class Figure(Showable):
 
     def __repr__(self) -> str:
         return f"<Figure: {self.scene.title}>"
+
+    @property
+    def _cover(self) -> Scene:
+        return self.scene
 
     @property
     def controls(self) -> dict[str, Array]:
@@ -204,23 +239,40 @@ def _lettered(scene: Scene) -> Scene:
     return replace(scene, panels=[replace(p, title=join(f"({a}) ", p.title)) for a, p in panels])
 
 
+# Markdown, a figure, a scene that is only live text, or what groups those.
+Block = str | Figure | Scene | Markup
+
+
 @final
 @dataclass(frozen=True, eq=False, init=False)
 class Page(Showable):
     """An offline article: a title, then Markdown prose and figures in order.
 
-    The controls named in `link`, such as "x", have one value in all the figures.
+    The controls named in `link`, such as "x", have one value in all the figures, and are kept in
+    the page's address. `notes` are for whoever made the page, and are no part of it.
     """
 
     title: str
-    parts: tuple[str | Figure, ...]
+    blocks: tuple[Block, ...]
     link: tuple[str, ...]
+    notes: tuple[str, ...]
 
-    def __init__(self, title: str, *parts: str | Figure, link: str | Sequence[str] = ()) -> None:
+    def __init__(
+        self, title: str, *parts: Block, link: str | Sequence[str] = (), notes: Sequence[str] = ()
+    ) -> None:
         for part in parts:
-            if not isinstance(part, str | Figure):
+            if not isinstance(part, Block):
                 raise PlanefoldError(f"A page holds text and figures, not a {type(part).__name__}.")
-        vars(self).update(title=title, parts=parts, link=tuple(items(link)))
+        vars(self).update(title=title, blocks=parts, link=tuple(items(link)), notes=tuple(notes))
+
+    @property
+    def parts(self) -> tuple[str | Figure, ...]:
+        """The prose and the figures, in order."""
+        return tuple(part for part in self.blocks if isinstance(part, str | Figure))
+
+    @property
+    def _cover(self) -> Scene | None:
+        return next((part.scene for part in self.parts if isinstance(part, Figure)), None)
 
     def __repr__(self) -> str:
         return f"<Page: {self.title}>"
@@ -231,7 +283,7 @@ class Page(Showable):
         return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(text).split()))
 
     def html(self, theme: ThemeLike = None) -> str:
-        parts = [part if isinstance(part, str) else part.scene for part in self.parts]
+        parts = [part.scene if isinstance(part, Figure) else part for part in self.blocks]
         return page.html(self.title, parts, theme, link=self.link)
 
     def save(self, path: PathLike, *, theme: ThemeLike = None) -> None:

@@ -84,13 +84,18 @@ def test_a_row_is_named_on_hover_and_becomes_x_on_a_click(visit):
 def test_the_move_and_epoch_sliders(visit):
     trained, page = run("fruit"), visit(pf.explain(run("fruit")))
     warp, training = figure_titled(page, "bends space"), figure_titled(page, "as it learns")
+    page.get_by_role("tab", name="Bend space").click()
+    settle(page)
     before = picture(warp)
     warp.get_by_role("slider", name="Move").fill("2")
-    training.get_by_role("slider", name="Epoch").fill("0")
     settle(page)
     assert picture(warp) != before
     shift = numbers(re.search(r"\((.*), (.*)\)", warp.get_by_role("status").inner_text()).groups())
     np.testing.assert_allclose(shift, trained.network.layers[0].bias, rtol=0.005)
+    page.get_by_role("tab", name="Bend space").press("ArrowRight")
+    training.get_by_role("slider", name="Epoch").fill("0")
+    settle(page)
+    assert not warp.is_visible()
     rows = ~trained.held_out
     chances = forward(trained.at(0), trained.data.X[rows])[-1][1]
     loss = -np.log(chances[np.arange(rows.sum()), trained.data.y[rows]]).mean()
@@ -108,10 +113,10 @@ def test_a_phone_a_finger_and_a_keyboard(visit):
     assert page.evaluate("document.documentElement.scrollWidth") == 375
     canvas = figure.locator(".pf-panel canvas").first
     assert canvas.evaluate("c => c.width / c.clientWidth") == pytest.approx(2, 0.01)
-    page.touchscreen.tap(*on_screen(figure, [155, 5]))
+    page.touchscreen.tap(*on_screen(figure, [148, 6.5]))
     settle(page)
     x = assert_verdict_is_true(figure, trained.network)
-    np.testing.assert_allclose(x, [155, 5], atol=0.3)
+    np.testing.assert_allclose(x, [148, 6.5], atol=0.3)
     canvas.press("ArrowLeft")
     settle(page)
     assert assert_verdict_is_true(figure, trained.network)[0] < x[0]
@@ -124,7 +129,7 @@ def test_one_x_serves_the_whole_page(visit):
     probe.scroll_into_view_if_needed()
     probe.get_by_text("plan\xa0=\xa0for life").wait_for()
     mistakes, before = figure_titled(page, "goes wrong"), setting(why, "x")
-    mistakes.locator(".pf-panel").last.click(position={"x": 150, "y": 60})
+    mistakes.locator("tbody tr").first.click()
     settle(page)
     x = np.array(setting(why, "x"))
     place = np.isclose(trained.data.X, x, equal_nan=True, rtol=1e-4).all(axis=1).argmax()
@@ -172,7 +177,7 @@ def test_users_text_stays_text_and_nothing_else_leaks(visit, tmp_path):
     explained = pf.explain(pf.train(pf.dataset(path, label=NAMES[2], features=NAMES[:2])))
     page = visit(explained)
     assert page.title() == page.locator("h1").inner_text() == f"How a network predicts {NAMES[2]}"
-    assert page.locator("td:first-child").all_text_contents() == sorted(NAMES)
+    assert page.locator(".prose td:first-child").all_text_contents() == sorted(NAMES)
     assert page.locator(".pf-legend li").all_inner_texts()[:3] == sorted(NAMES)
     assert "<b>&'.csv" in page.locator("main").text_content()
     assert page.locator("img, b").count() == 0

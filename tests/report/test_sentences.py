@@ -34,7 +34,7 @@ def test_the_sentences_are_this_runs(shared):
 def test_where_no_plane_is_true_it_says_so_and_leads_with_the_layers():
     page = pf.explain(run("digits"))
     figures = [part for part in page.parts if isinstance(part, pf.Figure)]
-    assert "No plane is true" in prose(page)
+    assert "No plane is true" in figures[0].scene.notes[0]
     assert figures[0].scene.title == "The rows, layer by layer"
     assert not any(m.name == "areas" for f in figures for m in f.scene.panels[0].marks)
 
@@ -59,8 +59,8 @@ def test_findings_and_a_picture_lead_and_the_method_is_folded():
     assert "higher where plan is monthly" in text and "rises as calls rises" in text
     assert re.findall(r"^## (.*)", text, re.M)[:3] == [
         "Which columns matter",
+        "Find a row, or a mistake",
         "One row, and why",
-        "Where it goes wrong",
     ]
     assert text.index("::: What was read") < text.index("All 300 rows")
     assert text.count("not what causes") == 1
@@ -156,8 +156,6 @@ def test_near_copies_are_one_reason_and_a_step_is_placed():
     text = prose(pf.explain(trained))
     assert re.search(r"depend most on (minutes \(with charge|charge \(with minutes)\)", text)
     assert "rise and fall as one" in text and "higher where calls is 4 or more" in text
-    misses = np.abs(trained.decisions - frame.cost) * trained.held_out
-    assert f"scored is row {misses.argmax() + 1}:" in text
 
 
 def test_copies_of_a_row_are_no_more_evidence():
@@ -175,6 +173,6 @@ def test_kept_columns_reach_the_page_and_x_is_named():
     why = next(p for p in page.parts if isinstance(p, pf.Figure) and "Why X" in p.scene.title)
     _, change, alike = why.value(why.scene.status)
     assert "plan" not in change and "calls" not in change
-    assert alike.startswith(f"X is row 5 (churn = {trained.data.y[4]}).")
+    assert alike.startswith(f"X is row 5, labelled churn = {trained.data.y[4]}.")
     with pytest.raises(pf.PlanefoldError, match="keep"):
         pf.explain(trained, kept="plan")

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from html import escape
 from pathlib import Path
+from typing import NamedTuple
 
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
@@ -25,7 +26,7 @@ POLICY = (
     "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; "
     "img-src data:"
 )
-STYLES = ("player.css", "page.css", "playback.css", "table.css")
+STYLES = ("player.css", "page.css", "playback.css", "table.css", "print.css")
 GENERATOR = '<meta name="generator" content="Planefold">'
 IMPORT = re.compile(r'^import [^;]*? from "(\.[^"]+)";\n', re.MULTILINE)
 
@@ -51,6 +52,12 @@ TEMPLATE = """<!doctype html>
 """
 
 
+class Markup(NamedTuple):
+    """HTML of our own, which opens or closes a group of a page's parts."""
+
+    html: str
+
+
 def bundle(entry: Path, theme: ThemeLike = None) -> str:
     """A module and all that it imports as one script. Their top-level names must all differ."""
     sources: dict[Path, str] = {}
@@ -68,7 +75,11 @@ def bundle(entry: Path, theme: ThemeLike = None) -> str:
 
 
 def html(
-    title: str, parts: Sequence[str | Scene], theme: ThemeLike = None, *, link: Sequence[str] = ()
+    title: str,
+    parts: Sequence[str | Scene | Markup],
+    theme: ThemeLike = None,
+    *,
+    link: Sequence[str] = (),
 ) -> str:
     """A page of scenes and Markdown. A scene alone gets no margins, so that it can be embedded.
 
@@ -81,10 +92,10 @@ def html(
     scenes = _linked([part for part in parts if isinstance(part, Scene)], link)
     shared = Shared()
     for part in parts:
-        is_text = isinstance(part, str)
-        body.append(
-            f'<div class="prose">{next(texts)}</div>' if is_text else _figure(next(scenes), shared)
-        )
+        if isinstance(part, str):
+            body.append(f'<div class="prose">{next(texts)}</div>')
+        else:
+            body.append(part.html if isinstance(part, Markup) else _figure(next(scenes), shared))
     text = TEMPLATE.format(
         theme="" if theme.mode == "auto" else f' data-theme="{theme.mode}"',
         generator=GENERATOR,
@@ -123,5 +134,6 @@ def _linked(scenes: Sequence[Scene], link: Sequence[str]) -> Iterator[Scene]:
 
 
 def _figure(scene: Scene, shared: Shared) -> str:
-    packed = zlib.compress(pack(scene, shared), 4)
-    return f'<figure data-scene="{b64encode(packed).decode()}"></figure>'
+    packed = b64encode(zlib.compress(pack(scene, shared), 4)).decode()
+    tag = "figure" if scene.panels or scene.tables else "div"  # The second holds only live text.
+    return f'<{tag} data-scene="{packed}"></{tag}>'

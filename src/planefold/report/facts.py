@@ -1,10 +1,16 @@
 """What was read and where the model came from, in sentences for the page and the terminal."""
 
+from planefold.errors import plural
 from planefold.learning.settings import PENALTIES
 from planefold.numerals import amount
 from planefold.run.run import Run
+from planefold.views.context import ViewContext
 from planefold.views.dense_context import DenseContext
+from planefold.views.parts.rows.examples import Examples
 from planefold.views.wording import counted, joined, recipe
+
+# The most columns that are named, of those that a page holds.
+MOST_NAMED = 60
 
 
 def reading(run: Run) -> list[str]:
@@ -32,6 +38,28 @@ def reading(run: Run) -> list[str]:
             f"The label is {data.label}, from {amount(data.y.min())} to {amount(data.y.max())}."
         )
     return said
+
+
+def holding(context: ViewContext) -> list[str]:
+    """Which of the data a page holds, all of which its reader can take out of it."""
+    if context.held is None:
+        return []
+    data, held = context.data, len(context.held)
+    rows = f"all {counted(held, 'row')}"
+    if held < len(data):
+        is_tested = context.run.held_out is not None
+        first = (
+            "test rows and mistakes" if is_tested else "mistakes" if context.state.answers else ""
+        )
+        rows = f"{held:,} of the {len(data):,} rows" + (f", {first} first" if first else "")
+    examples = Examples.of(context)
+    owns = {"name": data.row_names is not None, "text": examples.has_text}
+    owns |= {"picture": examples.has_pictures}
+    kinds = [kind for kind, is_held in owns.items() if is_held]
+    names = [data.label] * bool(data.target) + list(data.features)
+    columns = [f"the {plural('column', len(names))} {joined(names, MOST_NAMED)}"] if names else []
+    with_ = ", and ".join([f"each one's {joined(['number', *kinds])}", *columns])
+    return [f"The page holds {rows}, with {with_}."]
 
 
 def origin(run: Run) -> str:

@@ -1,27 +1,64 @@
 """The few sentences that open the page."""
 
+import numpy as np
+
 from planefold.analysis.health import health_of
+from planefold.arrays import Numeric
 from planefold.figure import Page
 from planefold.report import columns, layers
 from planefold.report.performance import beats_guessing, cautions, headline
-from planefold.report.prose import Parts, paragraph
+from planefold.report.prose import Parts, bullets, live, paragraph
+from planefold.scene import join
+from planefold.scene.numerals import count, percent
 from planefold.views.context import ViewContext
+from planefold.views.naming import class_names
+from planefold.views.threshold import Threshold
 from planefold.views.wording import counted
 
 
 def section(context: ViewContext) -> Parts:
-    run = context.run
+    run, threshold = context.run, context.state.threshold
     warnings = [f"> {Page.literal(note)}" for note in (*columns.warnings(run), *run.notes)]
     if not beats_guessing(run):  # Then the cause comes before the score.
         yield from warnings
     if scores := headline(run):
-        yield f"**{paragraph(scores[0])}** {paragraph(*scores[1:])}"
-    if said := cautions(run):
-        yield paragraph(*said)
-    said = [*columns.summary(run), *layers.summary(context)]
-    if run.data and run.data.label and (faults := health_of(run).findings):
-        said.append(f"A check of its layers found {counted(len(faults), 'fault')}, set out below.")
-    if said:
-        yield paragraph(*said)
+        said = f"**{paragraph(scores[0])}** {paragraph(*scores[1:])}\n\n{paragraph(*cautions(run))}"
+        yield from live(said, _at_threshold(context, threshold)) if threshold else [said]
+    if found := columns.summary(run):
+        yield bullets(found)
+    found = layers.summary(context)
+    if run.data and run.data.target and (faults := health_of(run).findings):
+        found.append(f"A check of its layers found {counted(len(faults), 'fault')}.")
+    if found:
+        yield paragraph(*found)
     if beats_guessing(run):
         yield from warnings
+
+
+def _at_threshold(context: ViewContext, threshold: Threshold) -> Numeric:
+    """The score in two sentences once the reader has moved the threshold, and until then ""."""
+    run, on = context.run, context.run.evaluation
+    assert on
+    counts, rare = threshold.counts(on.rows), int(context.data.counts.argmin())
+    right, size = counts[0, 0] + counts[1, 1], int((on.y == rare).sum())
+    rows = counted(len(on.y), "test row" if on.split == "test_score" else "row")
+    score = join(
+        "With the threshold at ",
+        threshold.text,
+        f", the {run.model.noun} gets ",
+        count(right),
+        f" of the {rows} right: ",
+        percent(right / len(on.y)),
+        ".",
+    )
+    alarms = counts[1 - rare, rare]
+    found = join(
+        f"Of the {size:,} that are {class_names(run)[rare]}, it finds ",
+        count(counts[rare, rare]),
+        " (recall ",
+        percent(counts[rare, rare] / max(size, 1)),
+        "), with ",
+        count(alarms),
+        np.where(np.equal(alarms, 1), " false alarm.", " false alarms."),
+    )
+    return np.where(threshold.is_moved, np.stack([score, found] if size else [score]), "")

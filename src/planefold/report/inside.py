@@ -1,78 +1,63 @@
 """The section on how a dense network does it: its neurons, its bending of space, its training."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from planefold import views
 from planefold.analysis.health import health_of
+from planefold.figure import Figure
 from planefold.geometry.embedding import is_curved
-from planefold.numerals import amount
-from planefold.report.prose import Parts, paragraph
+from planefold.report.prose import Parts, tabs
+from planefold.scene import join
 from planefold.views.context import ViewContext
 from planefold.views.dense_context import DenseContext
-from planefold.views.wording import counted, joined
+from planefold.views.wording import joined
+
+NEURONS = (
+    "A neuron weighs its inputs and adds a bias: that sum is zero along a straight line, and grows "
+    "on one side of it. A layer's outputs make a new space, where the next draws lines of its own."
+)
+LOSS = "The loss measures how wrong the network is, and an epoch is one pass over the rows."
 
 
-def section(context: DenseContext) -> Parts:
-    yield "## How the network does it"
-    yield from _probe(context)
+def section(context: ViewContext) -> Parts:
+    if not (isinstance(context, DenseContext) and context.run.answers):
+        return
+    figures = {"Follow a point": _led(views.probe(context), NEURONS)}
     if context.plane.is_true:  # Otherwise the plane that it bends says little of the rows.
-        yield from _warp(context)
-    yield from _training(context)
+        figures["Bend space"] = _led(views.warp(context, stage=0), _bending(context))
+    if len(context.run.epochs) > 1:
+        figures["Train"] = _led(_at_own_threshold(context, views.training(context)), LOSS)
+    yield "## How the network does it"
+    yield from tabs({name: [figure] for name, figure in figures.items()})
 
 
 def health(context: ViewContext) -> Parts:
     """Only faults get a section. A clean check is a line of the method."""
     run = context.run
-    if run.data and run.data.label and health_of(run).findings:
+    if run.data and run.data.target and health_of(run).findings:
         yield "## What holds it back"
         yield views.health(context)
 
 
-def _probe(context: DenseContext) -> Parts:
-    layers = context.network.layers
-    yield "### From input to answer"
-    said = [
-        "Each neuron multiplies its inputs by weights and adds a bias. That sum is zero along a",
-        "straight line, or a flat plane, and grows on one side of it.",
-    ]
-    if len(layers) > 1:
-        said += [
-            f"The first layer has {counted(layers[0].width, 'neuron')}. Their outputs are the",
-            "coordinates of a new space, in which the next layer draws lines of its own.",
-        ]
-    yield paragraph(*said)
-    yield views.probe(context)
+def _led(figure: Figure, words: str) -> Figure:
+    """The figure with words before its caption, for a reader who is new to networks."""
+    return figure.titled(caption=f"{words} {figure.scene.caption}")
 
 
-def _warp(context: DenseContext) -> Parts:
+def _bending(context: DenseContext) -> str:
     network = context.network
     bends = [layer.function.label for layer in network.layers if layer.activation != "identity"]
-    if is_curved(network):
-        bends.insert(0, "the derived features")
-    yield "### The same thing, as a bending of space"
-    aim = (
-        "the classes can be parted by straight cuts"
-        if network.classes
-        else "the answer rises along one direction"
-    )
-    yield paragraph(
-        "Weights and biases can only turn, stretch and slide space: straight lines stay so.",
-        f"The bending is all done by {joined(list(dict.fromkeys(bends)))}."
-        if bends
-        else "Nothing here bends it.",
-        f"Hidden layers do well if they leave the rows so that {aim}."
-        if len(network.layers) > 1
-        else "",
-    )
-    yield views.warp(context, stage=0)
+    bends = list(dict.fromkeys(["the derived features"] * is_curved(network) + bends))
+    rest = f"the bending is all done by {joined(bends)}" if bends else "nothing here bends it"
+    return f"Weights and biases can only turn, stretch and slide space: {rest}."
 
 
-def _training(context: DenseContext) -> Parts:
-    history = context.run.history
-    if history and len(history) > 1:
-        yield "### How it learnt"
-        first, last = history.train_loss[[0, -1]]
-        yield paragraph(
-            "The loss measures how wrong the network is, and an epoch is one pass over the rows.",
-            f"By epoch {history.epochs[-1]:,.0f},",
-            f"the loss went from {amount(first)} to {amount(last)}.",
-        )
-        yield views.training(context)
+def _at_own_threshold(context: ViewContext, figure: Figure) -> Figure:
+    """A record of training cannot follow the threshold, and says so once that has moved."""
+    if not (threshold := context.state.threshold):
+        return figure
+    said = join("This is training as it ran, before the threshold moved to ", threshold.text, ".")
+    lines = [np.reshape(figure.scene.status, -1), np.where(threshold.is_moved, said, "")[None]]
+    return Figure(replace(figure.scene, status=np.concatenate(lines)))

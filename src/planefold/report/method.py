@@ -4,6 +4,7 @@ from planefold.analysis.health import health_of
 from planefold.report import facts
 from planefold.report.performance import by_class, on_training_rows
 from planefold.report.prose import Parts, bullets, folded, paragraph, table
+from planefold.scene import default_value
 from planefold.views.context import ViewContext
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.contribution_scale import NOT_CAUSES
@@ -18,13 +19,18 @@ def small_print(context: ViewContext) -> list[str]:
 def section(context: ViewContext) -> Parts:
     run, data = context.run, context.run.data
     yield "## The data and the method"
+    if held := facts.holding(context):
+        yield paragraph(*held)
     read = [paragraph(*facts.reading(run), data.credit if data else "")]
     if data and data.left_out:
         read.append(bullets(data.left_out))
     yield folded("What was read", *read)
-    if lines := by_class(run):
+    threshold = context.state.threshold
+    if not threshold and (lines := by_class(run)):  # With a threshold, the matrix says it all.
         yield folded("Each class's score", table(lines))
     said = [facts.origin(run), *on_training_rows(run)]
+    if threshold and on_training_rows(run):
+        said[-1] = f"{said[-1][:-1]}, at a threshold of {default_value(threshold.text)}."
     if data and data.label and not health_of(run).findings:
         said.append(health_of(run).verdict)
     yield folded("The model", paragraph(*said))

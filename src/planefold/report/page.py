@@ -2,54 +2,107 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any, Literal, get_args
 
 from planefold.data.table import LABEL_NAMES
-from planefold.errors import check_choice
-from planefold.figure import Figure, Page
-from planefold.report import columns, findings, inside, layers, method, mistakes, picture, row
-from planefold.report.prose import Parts
+from planefold.errors import PlanefoldError, check_choice
+from planefold.figure import Block, Figure, Page
+from planefold.network import Network
+from planefold.options import Help, parsed
+from planefold.report import columns, facts, findings, inside, layers, method, picture, row, rows
+from planefold.report.prose import Parts, beside
 from planefold.run.run import Run
-from planefold.views.context import as_run
-from planefold.views.dense_context import DenseContext
+from planefold.views.context import MOST_SHOWN, as_run
+from planefold.views.held_rows import MaxRows, linked
 from planefold.views.needs import Need, require
+from planefold.views.state import LINKED
 from planefold.views.view import SHARED, context_of
 from planefold.views.wording import counted
 
+Section = Literal[
+    "findings",
+    "map",
+    "columns",
+    "mistakes",
+    "rows",
+    "row",
+    "classes",
+    "doubts",
+    "inside",
+    "health",
+    "method",
+]
+SECTIONS: tuple[Section, ...] = get_args(Section)
+# A page with more headings than this has a list of contents.
+FEW_HEADINGS = 3
+OPENING = SECTIONS[:2]
 
-def explain(run: Any, *, keep: Any = (), **framing: Any) -> Page:
+
+@parsed
+def explain(
+    run: Run | Network,
+    *,
+    title: Annotated[str | None, Help("The page's title.", "TEXT")] = None,
+    sections: Annotated[
+        tuple[Section, ...], Help(f"Its sections, in order: {', '.join(SECTIONS)}.", "A,B")
+    ] = SECTIONS,
+    max_rows: MaxRows = MOST_SHOWN,
+    keep: Annotated[object, Help("Columns that a suggested change leaves alone.", "A,B")] = (),
+    **framing: Any,
+) -> Page:
     """The story of a run or a bare network, with every sentence computed from it.
 
-    `plane`, `x`, `row`, `bounds` and `names` are as for a view, and `keep` as for `why`. A section
-    that has nothing true to show is left out.
+    A section that has nothing true to show is left out. The page holds at most `max_rows` rows.
+    `plane`, `x`, `row`, `bounds` and `names` are as for a view, and `keep` as for `why`.
     """
+    own = ["title", "sections", "max_rows", "keep"]
     for option in framing:
-        check_choice("option of explain", option, ["keep", *(each.name for each in SHARED)])
+        check_choice("option of explain", option, [*own, *(each.name for each in SHARED)])
     run = as_run(run)
     require(run, "explain", Need.FINITE)
     if not run.answers:
         require(run, "explain", Need.DATA)
     if framing.get("row") is None and framing.get("x") is None:
-        framing["row"] = row.telling_row(run)
-    context = context_of(run, **framing)
-    parts = [
-        *findings.section(context),
-        *picture.section(context),
-        "[contents]",
-        *columns.section(context),
-        *row.section(context, keep),
-        *layers.tangles(context),
-        *mistakes.section(context),
-        *layers.suspects(context),
-        *(inside.section(context) if isinstance(context, DenseContext) and run.answers else ()),
-        *inside.health(context),
-    ]
-    folded = method.section(context)
-    return Page(_title(run), *_said_once(parts, method.small_print(context)), *folded, link=["x"])
+        framing["row"] = row.opening_row(run)
+    context = linked(context_of(run, **framing), max_rows, row.wanted(run))
+    makers = {
+        "findings": findings.section,
+        "map": picture.section,
+        "columns": columns.section,
+        "mistakes": rows.mistakes,
+        "rows": rows.table,
+        "row": lambda context: row.section(context, keep),
+        "classes": layers.tangles,
+        "doubts": layers.suspects,
+        "inside": inside.section,
+        "health": inside.health,
+        "method": method.section,
+    }
+    made: dict[str, list[Block]] = {name: list(makers[name](context)) for name in sections}
+    if made.get("mistakes"):  # It has the table of rows too.
+        made.pop("rows", None)
+    if not any(made.values()):
+        raise PlanefoldError(f"This run has nothing to show in: {', '.join(made) or 'no section'}.")
+    said = method.small_print(context) if "method" in made else []
+    blocks = _said_once(_arranged(made), said)
+    return Page(title or _title(run), *blocks, link=LINKED, notes=facts.holding(context))
+
+
+def _arranged(made: dict[str, list[Block]]) -> Parts:
+    """The sections in order. If the findings and the map come first, they stand side by side."""
+    headings = [name for name, blocks in made.items() if blocks and name not in OPENING]
+    contents = ["[contents]"] if len(headings) > FEW_HEADINGS else []
+    rest = dict(made)
+    if tuple(made)[:2] == OPENING and made["findings"] and made["map"]:
+        yield from beside([*rest.pop("findings"), *contents], rest.pop("map"))
+    else:
+        yield from contents
+    for blocks in rest.values():
+        yield from blocks
 
 
 def _title(run: Run) -> str:
-    who, label = "a network" if run.is_dense else "a model", run.data.label if run.data else ""
+    who, label = f"a {run.model.noun}", run.data.label if run.data else ""
     classes = counted(len(run.classes), "class")
     is_unnamed = bool(run.classes) and label.lower() in LABEL_NAMES
     if not run.answers:
@@ -60,7 +113,7 @@ def _title(run: Run) -> str:
     return f"How {who} " + (f"predicts {label}" if label else "treats its inputs")
 
 
-def _said_once(parts: Iterable[str | Figure], elsewhere: Iterable[str]) -> Parts:
+def _said_once(parts: Iterable[Block], elsewhere: Iterable[str]) -> Parts:
     """The parts, with each line of small print under only the first figure that has it."""
     said = set(elsewhere)
     for part in parts:

@@ -1,7 +1,10 @@
-"""The picture that leads the page."""
+"""The map that leads the page."""
+
+from dataclasses import replace
 
 from planefold import views
-from planefold.report.prose import Parts, paragraph
+from planefold.figure import Figure
+from planefold.report.prose import Parts
 from planefold.views.context import ViewContext
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.maps.chart import Chart
@@ -19,10 +22,14 @@ def section(context: ViewContext) -> Parts:
     if shows_regions(context):
         yield views.regions(context)
         return
+    if not context.run.spaces:
+        return
+    scene = views.layers(context, **{"checkpoints": 1} if context.run.is_dense else {}).scene
     if isinstance(context, DenseContext) and context.run.answers:
-        yield paragraph(
-            f"No plane is true: the best flat slice through the {len(context.network.features)}",
-            f"columns only {agreement(context, context.plane.agreement)}.",
-            "So here instead are the rows themselves, as each layer places them.",
+        reason = (
+            f"No plane is true: the best flat slice through the {len(context.network.features)} "
+            f"columns only {agreement(context, context.plane.agreement)}. So here instead are the "
+            "rows themselves, as each layer places them."
         )
-    yield views.layers(context, **{"checkpoints": 1} if context.run.is_dense else {})
+        scene = replace(scene, notes=[reason, *scene.notes])
+    yield Figure(scene)

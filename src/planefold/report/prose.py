@@ -1,10 +1,14 @@
-"""Markdown from sentences that may hold the user's text."""
+"""The parts of a page: Markdown from sentences that may hold the user's text, and groups."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from html import escape
 
-from planefold.figure import Figure, Page
+from planefold.arrays import Numeric
+from planefold.figure import Block, Page
+from planefold.render.page import Markup
+from planefold.scene import Scene
 
-Parts = Iterator[str | Figure]
+Parts = Iterator[Block]
 
 
 def paragraph(*sentences: str) -> str:
@@ -24,3 +28,26 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 def folded(title: str, *blocks: str) -> str:
     """Markdown blocks that stay out of sight until the reader opens them."""
     return "\n\n".join([f"::: {title}", *blocks, ":::"])
+
+
+def live(markdown: str, instead: Numeric) -> Parts:
+    """Prose that gives way to a formula's text whenever that is not empty."""
+    yield from _group('class="live"', [markdown, Scene("", "", [], status=instead)])
+
+
+def beside(left: Iterable[Block], right: Iterable[Block]) -> Parts:
+    """Two columns, where the screen is wide enough."""
+    yield from _group('class="beside"', [*_group("", left), *_group("", right)])
+
+
+def tabs(contents: Mapping[str, Iterable[Block]]) -> Parts:
+    """One of several groups at a time, each under its name. A lone group needs no tab."""
+    if len(contents) < 2:
+        yield from (block for blocks in contents.values() for block in blocks)
+        return
+    groups = [_group(f'data-tab="{escape(name)}"', blocks) for name, blocks in contents.items()]
+    yield from _group('class="tabs"', [block for group in groups for block in group])
+
+
+def _group(attributes: str, blocks: Iterable[Block]) -> Parts:
+    yield from (Markup(f"<div {attributes}>"), *blocks, Markup("</div>"))

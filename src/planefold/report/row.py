@@ -5,16 +5,24 @@ from typing import Any
 import numpy as np
 
 from planefold import views
+from planefold.analysis.contributions import default_background
+from planefold.analysis.importance import importance_of
+from planefold.arrays import Array
 from planefold.geometry.statistics import inliers
 from planefold.report.columns import has_reasons
 from planefold.report.prose import Parts, paragraph
 from planefold.run.run import Run
 from planefold.views.context import ViewContext, shown_rows
-from planefold.views.dense_context import DenseContext
-from planefold.views.parts.rows.examples import Examples
 
 
-def telling_row(run: Run) -> int | None:
+def wanted(run: Run) -> Array:
+    """The positions of the rows that the sections on columns and on one row rest on."""
+    if not has_reasons(run):
+        return np.zeros(0, int)
+    return np.concatenate([default_background(run), importance_of(run).rows])
+
+
+def opening_row(run: Run) -> int | None:
     """The number of a row that is worth asking about: a usual one of the least usual answer.
 
     With two columns or fewer, a place between the rows shows more than any row does.
@@ -38,11 +46,8 @@ def section(context: ViewContext, keep: Any) -> Parts:
     if not has_reasons(context.run):
         return
     yield "## One row, and why"
-    start = "is one row"
-    if context.row is not None and isinstance(context, DenseContext) and not context.choices.x:
-        start = f"starts as {Examples(context.run, np.array([context.row])).names[0]}"
     yield paragraph(
-        f"X {start}, and is the same in every figure on this page.",
-        "Change any of its columns to see what the network would say instead.",
+        "X is the row that you chose, here or in any other figure.",
+        "Change its columns to see what the network would say instead.",
     )
     yield views.why(context, keep=keep)

@@ -1,6 +1,6 @@
 """What every view draws: a run, and the rows of it that are shown."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -14,8 +14,10 @@ from planefold.geometry.statistics import inliers, missed_classes, sample
 from planefold.network import Label, Network
 from planefold.run.history import History
 from planefold.run.run import Run
+from planefold.scene import take
 from planefold.scene.controls import Then
 from planefold.scene.panel import around
+from planefold.views.state import State
 
 # More points than this hide one another, and slow a page.
 MOST_SHOWN = 2000
@@ -25,11 +27,15 @@ RARE = 4
 
 @dataclass(frozen=True, eq=False)
 class ViewContext:
-    """`shown` holds the positions in the data of the rows drawn, and `row` that of a chosen one."""
+    """`shown` holds the positions in the data of the rows drawn, and `row` that of a chosen one.
+
+    `held` are those of all the rows that a page holds, once `linked` has chosen them.
+    """
 
     run: Run
     shown: Array
     row: int | None = None
+    held: Array | None = field(default=None, kw_only=True)
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -58,8 +64,22 @@ class ViewContext:
         values = self.data.y[~outlier_rows(self.data)]
         return usual_range(values[sample(len(values), 5000)])
 
-    def become(self, shown: Numeric) -> Then:
-        """What else to set when the reader chooses the row at this place among those shown."""
+    @cached_property
+    def state(self) -> State:
+        """What the reader has chosen, as formulas for the rows shown."""
+        return State(self.run, self.shown, self.held, self.row)
+
+    @property
+    def stored(self) -> Array:
+        """The positions of the rows that every figure can follow."""
+        return self.shown if self.held is None else self.held
+
+    def become(self, place: Numeric) -> Then:
+        """What to set when the reader chooses the row at this place among those shown."""
+        return {self.state.row: take(self.state.numbers, place), **self.following(place)}
+
+    def following(self, place: Numeric) -> Then:
+        """What else changes with the row. A place of −1 changes nothing."""
         return {}
 
 
@@ -79,17 +99,20 @@ def as_run(source: Any) -> Run:
 
 
 def shown_rows(run: Run) -> Array:
-    """A sample that leaves no class out, in the order of drawing.
-
-    It is shuffled so that no class hides another, but rare classes come last and so lie on top.
-    """
+    """A sample that leaves no class out, in the order of drawing."""
     if not (data := run.data):
         return np.zeros(0, int)
     kept = run.space_rows
     places = sample(len(kept), MOST_SHOWN)
+    if data.classes:
+        places = np.append(places, missed_classes(data.y[kept], places))
+    return drawing_order(data, kept[places])
+
+
+def drawing_order(data: Dataset, rows: Array) -> Array:
+    """Shuffled so that no class hides another, but with rare classes last, to lie on top."""
+    rows = np.random.default_rng(0).permutation(rows)
     if not data.classes:
-        return np.random.default_rng(0).permutation(kept[places])
-    places = np.append(places, missed_classes(data.y[kept], places))
-    rows = np.random.default_rng(0).permutation(kept[places])
+        return rows
     is_rare = data.counts < data.counts.max() / RARE
     return rows[np.argsort(is_rare[data.y[rows]], kind="stable")]

@@ -11,18 +11,20 @@ from planefold.geometry.embedding import Embedding
 from planefold.geometry.planes import by_influence
 from planefold.geometry.projection import layer_planes
 from planefold.geometry.slices import Plane
-from planefold.geometry.statistics import inliers, standardiser
+from planefold.geometry.statistics import evenly, inliers, standardiser
 from planefold.network import Network
-from planefold.scene import Formula, control, take
+from planefold.scene import Formula, control, settled, take
 from planefold.scene.controls import Then
 from planefold.scene.panel import around
-from planefold.views.context import ViewContext, as_run, shown_rows, usual_range
+from planefold.views.context import MOST_SHOWN, ViewContext, as_run, shown_rows, usual_range
 from planefold.views.domain import Domain
 from planefold.views.framing import first_place, window_on
 from planefold.views.naming import Names, layer_names
 from planefold.views.options import Choices, row_position
+from planefold.views.state import places_among
 
-STORED_BYTES = 280_000
+# The room in a page for whole rows.
+STORED_BYTES = 320_000
 
 
 @final
@@ -32,6 +34,7 @@ class DenseContext(ViewContext):
 
     choices: Choices = field(default_factory=Choices)
     preview: bool = False  # One frame of many, for which a coarse background will do.
+    waits: bool = False  # For slow work, which follows X only when a drag pauses.
 
     @staticmethod
     def of(
@@ -168,7 +171,11 @@ class DenseContext(ViewContext):
     @cached_property
     def x(self) -> Formula:
         """The point X, (features,), with codes and NaN: the control that links the panels."""
-        return control("x", self.start)
+        return self.paced(control("x", self.start))
+
+    def paced(self, value: Numeric) -> Numeric:
+        """A formula that follows its controls at once, or after a pause if this context `waits`."""
+        return settled(value) if self.waits else value
 
     @cached_property
     def x_trace(self) -> list[tuple[Numeric, Numeric]]:
@@ -181,10 +188,24 @@ class DenseContext(ViewContext):
         return [self.network.encode(self.x[None]), *(outputs for _, outputs in self.x_trace)]
 
     @cached_property
-    def most_stored(self) -> int:
-        """How many whole rows a page may hold, so that X can become one of them."""
-        bytes_each = 2 if self.domain.whole.all() else 4
-        return max(1, STORED_BYTES // (bytes_each * len(self.network.features)))
+    def x_scores(self) -> Numeric:
+        """X's scores, (outputs,), of which the largest wins at the page's threshold."""
+        return self.state.shifted(self.network.read_scores(*self.x_trace[-1])[0])
 
-    def become(self, shown: Numeric) -> Then:
-        return {self.x: take(self.X, shown)} if len(self.X) <= self.most_stored else {}
+    @cached_property
+    def stored(self) -> Array:
+        """The positions of the rows that a page holds whole, so that X can become one of them."""
+        rows, bytes_each = super().stored, 2 if self.domain.whole.all() else 4
+        most = max(1, STORED_BYTES // (bytes_each * len(self.network.features)))
+        if len(rows) <= most or len(rows) > MOST_SHOWN + len(self.classes):
+            return rows  # They fit, or the page's author asked for more rows than usual.
+        if self.held is None or not self.state.answers:
+            return rows[evenly(len(rows), most)]
+        first = np.array([self.row or 0, *self.state.answers.mistakes[: most // 2]])
+        return rows[np.argsort(~np.isin(rows, first), kind="stable")[:most]]
+
+    def following(self, place: Numeric) -> Then:
+        if not len(self.stored):
+            return {}
+        slot = np.where(place >= 0, take(places_among(self.shown, self.stored), place), -1)
+        return {self.x: np.where(slot >= 0, take(self.data.X[self.stored], slot), self.x)}

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from inspect import Parameter, signature
 from typing import Any
 
+import numpy as np
+
+from planefold.arrays import Array
 from planefold.errors import PlanefoldError, check_choice
 from planefold.figure import Figure
 from planefold.options import parsed
@@ -13,6 +16,7 @@ from planefold.views.dense_context import DenseContext
 from planefold.views.examples import EXAMPLES
 from planefold.views.needs import NEEDS, Need, require
 from planefold.views.options import row_position
+from planefold.views.state import places_among
 
 View = Callable[..., Figure]
 
@@ -35,6 +39,18 @@ def context_of(source: Any, **options: Any) -> ViewContext:
     return ViewContext(run, shown_rows(run), None if row is None else row_position(run, row))
 
 
+def _head_of(context: ViewContext) -> ViewContext:
+    """The context for a recording's dense head, whose data are only the recorded rows."""
+    assert context.run.head
+
+    def moved(rows: Array) -> Array:
+        return places_among(rows, context.run.space_rows)
+
+    row = -1 if context.row is None else int(moved(np.array([context.row]))[0])
+    held = None if context.held is None else moved(context.held)
+    return DenseContext(context.run.head, moved(context.shown), None if row < 0 else row, held=held)
+
+
 def view(*needs: Need) -> Callable[[Callable[..., Scene]], View]:
     """List a view: a function of a context, and of keywords that are its own options.
 
@@ -55,7 +71,7 @@ def view(*needs: Need) -> Callable[[Callable[..., Scene]], View]:
             run = source.run if isinstance(source, ViewContext) else as_run(source)
             require(run, name, *needs)
             if Need.HEAD in needs and not run.is_dense:
-                source = run.head
+                source = _head_of(source) if isinstance(source, ViewContext) else run.head
             return Figure(reading(context_of(source, **shared), **options))
 
         first = Parameter("source", Parameter.POSITIONAL_OR_KEYWORD, default=None)

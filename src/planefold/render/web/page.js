@@ -3,9 +3,11 @@
 import { keepInAddress, kept } from "./address.js";
 import { headingOf, keepPlace } from "./place.js";
 import { Player } from "./player.js";
+import { makeTabs } from "./tabs.js";
 import { unpack } from "./wire.js";
 
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
+for (const group of main.querySelectorAll(".tabs")) makeTabs(/** @type {HTMLElement} */ (group));
 /** @type {Player[]} */
 const players = [];
 /** @type {unknown[]} */
@@ -42,8 +44,20 @@ if (/^(file|https?):$/.test(location.protocol)) {
     );
   keepInAddress(main, [...linked.flatMap((name) => kept(players, name)), ...settings]);
 }
+// Paper is light, and has nothing to unfold or to open.
 addEventListener("beforeprint", () => {
-  for (const player of players) player.paint();
+  const { dataset, classList } = document.documentElement;
+  const folded = main.querySelectorAll(".prose details:not([open]), .pf-notes:not([open])");
+  const isOwnTheme = "theme" in dataset;
+  const toggle = (/** @type {boolean} */ printing) => {
+    for (const fold of folded) fold.toggleAttribute("open", printing);
+    classList.toggle("printing", printing);
+    if (!isOwnTheme && printing) dataset.theme = "light";
+    else if (!isOwnTheme) delete dataset.theme;
+    for (const player of players) player.measure();
+  };
+  toggle(true);
+  addEventListener("afterprint", () => toggle(false), { once: true });
 });
 
 document.querySelector(".lone figure:not(.pf-looping) .pf-notes")?.toggleAttribute("open");
@@ -61,6 +75,8 @@ if (window === top) keepPlace(main);
 // In a notebook, or a frame on the same site, the page asks for just the height that it needs.
 const host = /** @type {HTMLElement | null} */ (window.frameElement);
 if (host) {
+  // The still after the frame is for viewers that run no script.
+  if (host.matches("[srcdoc]:has(+ img)")) host.nextElementSibling?.remove();
   new ResizeObserver(() => {
     host.style.height = `${Math.ceil(document.body.getBoundingClientRect().height)}px`;
   }).observe(document.body);

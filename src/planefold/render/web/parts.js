@@ -11,6 +11,9 @@ import { WIDGETS } from "./widgets.js";
 /** The share of its size that a panel may shrink to. One wider than `WIDE` scrolls instead. */
 const [SHRUNK, WIDE, WIDE_SHRUNK] = [0.8, 500, 0.88];
 
+/** Two panels this wide together leave room for their controls beside them. */
+const DOCKED_ROW = 860;
+
 /** @param {Player} player */
 export function figureParts(player) {
   const heading = element(
@@ -30,6 +33,11 @@ export function figureParts(player) {
   );
   pictures.append(...beside);
   player.root.dataset.panels = String(pictures.children.length);
+  const row = player.scene.panels.reduce((total, { size }) => total + size[0], 0);
+  const isPair = player.scene.panels.length === 2 && !beside.length && !player.playback;
+  const isClock = player.scene.widgets.some(({ seconds }) => seconds);
+  const hasRoom = row <= DOCKED_ROW && controls.children.length > 2;
+  player.root.classList.toggle("pf-docked", isPair && hasRoom && !isClock);
   if (player.playback) {
     const bar = element("div", { className: "pf-bar" }, player.playback.node, controls);
     return [heading, bar, player.playback.alert, status(player), keys, pictures, notes(player)];

@@ -34,7 +34,8 @@ export class TableView {
 
     this.title = element("div", { className: "pf-table-title" });
     this.count = element("div", { className: "pf-table-count", ariaLive: "polite" });
-    this.search = element("input", { type: "search", placeholder: "Search", ariaLabel: "Search" });
+    const [type, name] = table.download ? ["search", "Search"] : ["text", "Find"];
+    this.search = element("input", { type, placeholder: name, ariaLabel: name });
     this.first = element("input", { type: "number", min: 1, placeholder: "all" });
     for (const input of [this.search, this.first]) {
       input.addEventListener("input", () => this.refresh());
@@ -59,19 +60,18 @@ export class TableView {
       const { scrollTop, scrollHeight, clientHeight } = this.scroller;
       if (scrollTop + 2 * clientHeight > scrollHeight) this.extend();
     });
-    const tools = element(
-      "div",
-      { className: "pf-tools" },
-      this.search,
-      element("label", {}, "First ", this.first),
-      button("Download", () => this.download()),
-    );
+    const isLong = !!table.download || this.values[0].length > table.lines;
+    const tools = element("div", { className: "pf-tools" }, isLong ? this.search : "");
+    if (table.download) {
+      const download = button("Download", () => this.download());
+      tools.append(element("label", {}, "First ", this.first), download);
+    }
     const top = element("div", {}, this.title, this.count);
-    const head = element("div", { className: "pf-table-head" }, top, table.download ? tools : "");
+    const head = element("div", { className: "pf-table-head" }, top, tools);
     this.node = element("div", { className: "pf-table" }, head, this.scroller);
     this.node.classList.toggle("pf-wide", table.wide);
     this.node.classList.toggle("pf-pictured", !!table.images);
-    this.node.classList.toggle("pf-searched", !!table.download);
+    this.node.classList.toggle("pf-searched", isLong);
     this.node.style.setProperty("--lines", String(Math.min(table.lines, this.values[0].length)));
     if (table.control !== null) this.letChoose();
   }

@@ -1,4 +1,5 @@
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -110,13 +111,15 @@ def _curves(context: DenseContext, found: Importance, shown: list[int], case: Fo
     """`case` counts through the columns, for each class `shown` if there are more than two."""
     run, data, cases, titles = context.run, context.data, [], []
     least = scale.telling_size(run)
+    kept = np.isin(found.rows, found.rows if context.held is None else context.held)
+    drawn = replace(context, shown=found.rows[kept])
     classes: Sequence[int | None] = shown or (None,)
     for whose in classes:
         values = found.values if whose is None else found.values_for(whose)
         for place in found.ranked:
-            column, shares = found.columns[place], values[:, place]
+            column, shares = found.columns[place], values[kept, place]
             span = around(np.append(shares, [-least, least])[:, None])
-            feature, cells = data.schema[column], data.X[found.rows, column]
+            feature, cells = data.schema[column], drawn.X[:, column]
             score = scale.score_name(run, whose)
             cases.append(dependence(feature, cells, shares, span=span, score=score))
             titles.append(shorten(feature.name, 300, 14.5))
@@ -127,9 +130,10 @@ def _curves(context: DenseContext, found: Importance, shown: list[int], case: Fo
 
     across = chosen(lambda c: c.across[0]), chosen(lambda c: c.across[1])
     up = chosen(lambda c: c.up[0]), chosen(lambda c: c.up[1])
-    y, size = data.y[found.rows], np.clip(22 / len(found.rows) ** 0.24, 5, 10)
+    y, size = drawn.y, np.clip(22 / len(drawn.y) ** 0.24, 5, 10)
     labels = take([[shorten(text, 320, 12) for text in each.labels] for each in cases], case)
-    look = {"shape": shape_of(context, y), "stroke": PAPER, "width": 0.3, "alpha": 0.85}
+    look = {"shape": shape_of(context, y), "stroke": PAPER, "width": 0.3}
+    look["alpha"] = 0.85 * drawn.state.opacity
     parts: Part = [
         Paths(chosen(lambda c: c.zero)[None], MUTED, 1),
         Points(chosen(lambda c: c.xy), colour_of(context, y), size, name="rows", **look),

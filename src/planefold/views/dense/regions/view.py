@@ -4,6 +4,7 @@ from planefold.arrays import Numeric
 from planefold.geometry.regions import is_exact
 from planefold.geometry.statistics import evenly
 from planefold.scene import Part, Scene
+from planefold.scene.part import Hint
 from planefold.scene.shapes import label_width, labels, padded, pair
 from planefold.views.dense.regions.curves import curve_panels
 from planefold.views.dense_context import DenseContext
@@ -11,6 +12,7 @@ from planefold.views.naming import class_names
 from planefold.views.needs import DENSE
 from planefold.views.parts.maps.background import FINE, Background
 from planefold.views.parts.maps.chart import Chart
+from planefold.views.parts.rows import pointer, readout
 from planefold.views.parts.rows.dots import dot_size, wrong_rings
 from planefold.views.view import view
 from planefold.views.wording import fair_score, joined, small_print
@@ -21,14 +23,20 @@ MOST_NAMED = 20
 @view(*DENSE)
 def regions(context: DenseContext) -> Scene:
     """Each class's area, with wrong rows ringed and test rows hollow; or the fitted values."""
-    run, network, chart = context.run, context.network, Chart(context)
-    drawn, wrong = chart.background(), run.target.wrong(network.decide(context.X), context.y)
+    run, state, chart = context.run, context.state, Chart(context)
+    drawn, is_linked = chart.background(), context.held is not None
     tested = False if run.held_out is None else run.held_out[context.shown]
     rows = chart.rows(tested, drawn.won if chart.has_background else None)
-    rings = wrong_rings(chart.xy, wrong, dot_size(context))
-    panel = chart.panel([drawn.marks, _areas_in_words(chart, drawn)], rings, rows=rows, title="")
+    wrong = state.wrong & (state.selected > 0)
+    hint = is_linked and Hint(pointer.hint(context))
+    over = [wrong_rings(chart.xy, wrong, dot_size(context)), hint]
+    under = [drawn.marks, _areas_in_words(chart, drawn)]
+    panel = chart.panel(under, over, with_x=is_linked, rows=rows, title="")
     panels = [panel, *(curve_panels(chart) if len(chart.names) == 1 else [])]
-    return Scene(*_words(chart), panels, status=fair_score(run), notes=small_print(context))
+    # On a page, the findings give the score.
+    lines = [readout.verdict(context), readout.identity(context)] if is_linked else []
+    status = np.stack(lines) if lines else fair_score(run)
+    return Scene(*_words(chart), panels, status=status, notes=small_print(context))
 
 
 def _words(chart: Chart) -> tuple[str, str]:
@@ -38,8 +46,8 @@ def _words(chart: Chart) -> tuple[str, str]:
         return "The rows, projected", "No plane shows this network's regions truly."
     if network.classes:
         return "Where the network predicts each class", (
-            "The boundary lies at the chosen threshold, and the shade deepens away from it."
-            if network.cut
+            "The shade deepens away from the boundary, which lies at the threshold."
+            if network.cut or context.state.threshold
             else "The shade deepens with the winning class's lead over the runner-up."
         )
     title = f"What the network predicts for {context.names[-1][0]}"

@@ -13,7 +13,15 @@ from planefold.views.context import MOST_SHOWN, ViewContext
 from planefold.views.dense.versus.match import SIZE, Match
 from planefold.views.needs import Need
 from planefold.views.options import Name, position
-from planefold.views.parts.rows.dots import HOVER, dot_size, dots, hovering, legend, wrong_rings
+from planefold.views.parts.rows.dots import (
+    HOVER,
+    choosing,
+    dot_size,
+    dots,
+    hovering,
+    legend,
+    wrong_rings,
+)
 from planefold.views.parts.rows.examples import Examples
 from planefold.views.view import view
 from planefold.views.wording import BY_PREDICTION, counted, sample_note
@@ -34,7 +42,10 @@ def versus(context: ViewContext, *, classes: tuple[Name, ...] | None = None) -> 
     if not involved.any():
         raise PlanefoldError("No row has any of those classes. Choose others.")
     rows = np.flatnonzero(involved)[sample(involved.sum(), MOST_SHOWN)]
-    context = ViewContext(run, np.random.default_rng(0).permutation(rows))
+    rows = np.random.default_rng(0).permutation(rows)
+    if context.held is not None:
+        rows = context.shown[involved[context.shown]]
+    context = ViewContext(run, rows, context.row, held=context.held)
     values, weights, bias = _linear_scores(run.network, data.X[context.shown])
     matches = [
         Match(context, np.array(group), values=values, weights=weights, bias=bias)
@@ -54,11 +65,13 @@ def versus(context: ViewContext, *, classes: tuple[Name, ...] | None = None) -> 
         replace(key, when=of_match([index in group for group in groups]))
         for index, key in zip(np.unique(context.y), legend(context), strict=True)
     ]
+    wrong = of_match([match.wrong for match in matches])
     parts: Part = [
         [marks[:2], keys, dots(context, xy)],
-        wrong_rings(xy, of_match([match.wrong for match in matches]) > 0, dot_size(context)),
+        wrong_rings(xy, (wrong > 0) & (context.state.selected > 0), dot_size(context)),
+        context.held is not None and choosing(context, xy),
         [marks[2:], hovering(context, frame, xy)],
-        Examples(run, context.shown).beside(frame, take(xy, HOVER), HOVER),
+        Examples.of(context).beside(frame, take(xy, HOVER), HOVER),
         len(groups) > 1 and Choice(chosen, "Classes", [match.title for match in matches]),
     ]
     labels = of_match([m.labels[0] for m in matches]), of_match([m.labels[1] for m in matches])

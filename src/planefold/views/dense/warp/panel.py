@@ -7,7 +7,7 @@ from typing import Any, final
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.scene import Mark, Panel, Paths, Points
+from planefold.scene import Image, Mark, Panel, Paths, Points
 from planefold.scene.shapes import pair, segments
 from planefold.scene.theme import ACCENT, FAINT, MUTED, NONE, class_colour
 from planefold.scene.words import shorten
@@ -104,8 +104,10 @@ class WarpPanel:
         areas = background(
             self.context, chart.rest, chart.plane, window, COARSE, exact=True, graded=False
         )
+        areas = areas.at(self.context.state.threshold, chart.slice, window)
         shown = np.clip(1 - 8 * np.abs(self.clock.control - self.ending), 0, 1)
         strength = [0.55] * len(areas.shade) + [2] * len(areas.lines)
         marks: Any = [*areas.shade, *areas.lines]
         each = zip(marks, strength, strict=True)
-        return [replace(mark, xy=see(mark.xy), alpha=mark.alpha * k * shown) for mark, k in each]
+        faded = (replace(mark, alpha=mark.alpha * k * shown) for mark, k in each)
+        return [m if isinstance(m, Image) else replace(m, xy=see(m.xy)) for m in faded]

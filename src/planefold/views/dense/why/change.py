@@ -52,10 +52,12 @@ def smallest_change(
         return Change(x, 0, "No column that has any weight is free to change.", [])
     widgets: list[Widget] = []
     if run.classes:
-        goal, aim = away_from(answer), "changes the answer"
+        shift = context.paced(context.state.shifted(np.zeros(len(run.classes))))[:, None]
+        away = away_from(answer)
+        goal, aim = lambda scores: away(scores + shift), "changes the answer"
     else:
         widgets = [slider := _goal_slider(context)]
-        goal = reaching(slider.control, answer, float(standardiser(data.y)[1]))
+        goal = reaching(context.paced(slider.control), answer, float(standardiser(data.y)[1]))
         aim = join("reaches ", slider.text)
     search = Search(found.effects, data, free, defer=deferred)
     row, is_found = search(x, goal)
@@ -67,7 +69,7 @@ def smallest_change(
         places == 0, "", np.where(np.equal(places + 1, np.sum(differs)), " and ", ", ")
     )
     clauses = join(links, take(data.features, order), " from ", before, " to ", after)
-    scores = run.network.read_scores(*run.network.trace(row[None])[-1])[0]
+    scores = context.state.shifted(run.network.read_scores(*run.network.trace(row[None])[-1])[0])
     what = "answer" if run.classes else "prediction"
     result = join(f", and the {what} becomes ", answer_text(run, run.target.decide(scores)), ".")
     sentence = np.where(

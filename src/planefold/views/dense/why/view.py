@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 
 from planefold.analysis.importance import importance_of
@@ -7,7 +9,7 @@ from planefold.geometry.statistics import standardiser
 from planefold.options import positions
 from planefold.scene import Points, Scene, deferred, join, keyed, take
 from planefold.views.dense.why.change import change_marks, smallest_change
-from planefold.views.dense.why.waterfall import live_shares, waterfall
+from planefold.views.dense.why.waterfall import frame_share, live_shares, waterfall
 from planefold.views.dense_context import DenseContext
 from planefold.views.naming import answer_text
 from planefold.views.needs import DENSE, Need
@@ -33,10 +35,10 @@ def why(context: DenseContext, *, keep: str | tuple[Name, ...] = ()) -> Scene:
     if not len(found.columns):
         raise PlanefoldError("The network gives no column any weight. Try health.")
     kept = positions("column to keep", keep, context.data.features)
-    scores = context.network.read_scores(*context.x_trace[-1])[0]
-    answer = context.run.target.decide(scores)
-    shares = live_shares(context, found, answer)
-    change = smallest_change(context, found, answer, kept)
+    slow = replace(context, waits=True) if frame_share(found) < 1 else context
+    answer = slow.paced(context.run.target.decide(context.x_scores))
+    shares = live_shares(slow, found, answer)
+    change = smallest_change(slow, found, answer, kept)
     chart = Chart(context, len(context.network.layers) - 1)
     rings, alike = _alike(chart)
     moved = chart.panel(
@@ -49,7 +51,7 @@ def why(context: DenseContext, *, keep: str | tuple[Name, ...] = ()) -> Scene:
     return Scene(
         "Why X gets its answer",
         "Each bar is one column's share of the way from the average score to X's own.",
-        [waterfall(context, found, shares, cells(context, room=150)), moved],
+        [waterfall(context, found, shares, cells(slow, room=150)), moved],
         legend(context),
         widgets=[*change.widgets, *pointer.sliders(context, order=order, unfolded=UNFOLDED)],
         status=np.stack([readout.verdict(context), change.sentence, alike]),
@@ -83,5 +85,7 @@ def _alike(chart: Chart) -> tuple[Points, Numeric]:
     own_row = np.where(
         np.max(1.0 * is_x), join("X is ", named(take(places, np.argmax(1.0 * is_x))), ". "), ""
     )
+    if context.held is not None:
+        own_row = join(readout.identity(context), " ")
     rings = ring(context, take(chart.xy, nearest), "alike")
     return rings, join(own_row, f"Most like X in the {where}: ", *parts, ".")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planefold.analysis.contributions import Shapley, explained_classes
+from planefold.analysis.contributions import Shapley, default_background, explained_classes
 from planefold.analysis.importance import Importance
 from planefold.arrays import Numeric
 from planefold.geometry.statistics import evenly
@@ -32,9 +32,15 @@ class Shares(NamedTuple):
     background: int
 
 
+def frame_share(found: Importance) -> float:
+    """The share of X's contributions that a page can work out in one frame."""
+    return float(FRAME_WORK / (found.shapley.orders.size * found.score_work))
+
+
 def live_shares(context: DenseContext, found: Importance, answer: Numeric) -> Shares:
-    share = FRAME_WORK / (found.shapley.orders.size * found.score_work)
-    background, repeats = found.background, None
+    share, background, repeats = frame_share(found), found.background, None
+    if context.held is not None:  # A page with room for very few rows may hold only some of them.
+        background = background[np.isin(default_background(context.run), context.held)]
     if share < 1:
         background = background[
             evenly(len(background), max(12, int(share * len(background)))).tolist()
@@ -67,7 +73,7 @@ def waterfall(context: DenseContext, found: Importance, shares: Shares, cells: N
     totals = np.where(lines, _with_chance(context, ends, decimals), number(ends, decimals))
     amounts = np.where(is_end, totals, changes)
 
-    turn = np.array([run.network.cut]) if len(run.classes) == 2 else np.zeros(0)
+    turn = context.state.cut + np.zeros(1) if len(run.classes) == 2 else np.zeros(0)
     reached = np.concatenate([ends, turn, shares.base + np.array([-least, least])])
     low, high = np.min(reached), np.max(reached)
     pad = 0.06 * (high - low)

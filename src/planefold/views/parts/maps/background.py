@@ -1,6 +1,6 @@
 """What a network says at every point of a plane: its classes' areas, or its fitted field."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import final
 
 import numpy as np
@@ -11,15 +11,18 @@ from planefold.geometry.regions import is_exact, regions
 from planefold.geometry.slices import Plane, Slice
 from planefold.geometry.subdivision import TooManyRegions
 from planefold.network import Network
-from planefold.scene import Image, Mark, Paths
+from planefold.scene import Image, Mark, Paths, choose
 from planefold.scene.shapes import padded, pair
 from planefold.scene.theme import INK, NONE, class_colour
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.rows.dots import colour_of
+from planefold.views.threshold import Threshold
 
 # The shade deepens where the winner's odds against the runner-up pass each of these.
 ODDS = (1, 3, 10, 100)
-FINE, COARSE, PREVIEW = 220, 84, 48
+# The tint of a class's area, and what each of those adds.
+TINT, DEEPER = 0.115, 0.05
+FINE, LIVE, COARSE, PREVIEW = 220, 170, 84, 48
 MOST_REGIONS = 300_000
 
 
@@ -39,6 +42,27 @@ class Background:
     @property
     def marks(self) -> list[Mark]:
         return [*self.shade, *self.lines]
+
+    def at(self, threshold: Threshold | None, sliced: Slice, window: Array) -> "Background":
+        """This background, which gives way to an image of two classes once a threshold moves."""
+        if not threshold:
+            return self
+        grid, moved = Grid(window, LIVE), threshold.is_moved
+        scores = sliced.scores(grid.points).reshape(LIVE, LIVE, 2)
+        margins = threshold.margins(scores[..., 1] - scores[..., 0] + sliced.network.cut)
+        wins, depth = margins > 0, sum(1.0 * (np.abs(margins) > lead) for lead in np.log(ODDS[1:]))
+        before = np.arange(-1, LIVE - 1).clip(0)
+        is_edge = (wins != wins[before]) | (wins != wins[:, before])
+        colour = np.where(is_edge, INK, class_colour(1.0 * wins))
+        alpha = np.where(is_edge, 0.3, TINT + DEEPER * depth)
+        # Until then the page computes none of it.
+        colour, alpha = (choose(1.0 * moved, [np.zeros((1, 1)), x]) for x in (colour, alpha))
+        shade, lines = (
+            [replace(mark, alpha=mark.alpha * (1 - moved)) for mark in marks]
+            for marks in (self.shade, self.lines)
+        )
+        image = Image(colour, grid.extent, alpha, name="moved areas")
+        return replace(self, shade=[*shade, image], lines=lines)
 
 
 def background(
@@ -62,7 +86,7 @@ def background(
     traced = _exact_areas(sliced, window, leads) if exact else []
     areas = traced or _sampled_areas(sliced, grid, leads)
     colours = class_colour(np.arange(len(areas))).repeat(len(leads))
-    tints = np.tile([0.115, *[0.05] * (len(leads) - 1)] if graded else [0.26], len(areas))
+    tints = np.tile([TINT, *[DEEPER] * (len(leads) - 1)] if graded else [0.26], len(areas))
     shades = padded([ring for rings in areas for ring in rings])
     outlines = padded([_off_frame(rings[0], window) for rings in areas])
     return Background(

@@ -123,9 +123,9 @@ class Chart:
             return Background([], [], np.ones(len(self.context.network.classes), bool))
         finest = side is None and not self.context.preview
         side = side or (FINE if finest else PREVIEW)
-        return background(
-            self.context, self.rest, self.plane, self.frame.window, side, exact=finest
-        )
+        window = self.frame.window
+        drawn = background(self.context, self.rest, self.plane, window, side, exact=finest)
+        return drawn.at(self.context.state.threshold, self.slice, window)
 
     def under(self, lines: Part) -> Part:
         """The background, with these lines in place of its own if there are any."""
@@ -226,7 +226,8 @@ class Chart:
         """X can be dragged on the input's plane, and can become a row wherever that is more."""
         if self.depth:
             return [*pointer.click(self.context, self.xy)]
-        clicks = [] if self.plane.kind == "whole" else pointer.click(self.context, self.xy)
+        is_plain = self.plane.kind == "whole" and self.context.held is None
+        clicks = [] if is_plain else pointer.click(self.context, self.xy)
         return [pointer.drag(self.context, self.x_place), *clicks]
 
     @cached_property

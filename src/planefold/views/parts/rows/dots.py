@@ -59,6 +59,7 @@ def dots(
         "width": np.where(hollow, 1.3, 0.5 if len(context.y) < 400 else 0.3),
         "size": dot_size(context) - hollow,
         "shape": shape_of(context, context.y),
+        "alpha": style.pop("alpha", 1) * context.state.opacity,
     }
     return Points(xy, name="rows", **(look | style))
 
@@ -72,7 +73,8 @@ def keyed_dots(
 ) -> Part:
     """The rows with their keys. Test rows are marked in `hollow`. See `legend` for `won`."""
     keys = [legend(context, won), bool(np.any(hollow)) and hollow_key(context)]
-    return [keys, dots(context, xy, hollow, **style)]
+    clear = context.held is not None and context.state.clear_button
+    return [keys, dots(context, xy, hollow, **style), clear]
 
 
 def wrong_rings(xy: Numeric, wrong: Numeric, size: Numeric, when: Numeric = 1) -> Part:
@@ -134,6 +136,16 @@ def hollow_key(context: ViewContext | None = None) -> Key:
 def ring(context: ViewContext, xy: Numeric, name: str) -> Points:
     """Rings that single out some rows for X, such as its neighbours."""
     return Points(xy, NONE, dot_size(context) + 7, stroke=ACCENT, width=1.5, name=name)
+
+
+def choosing(context: ViewContext, xy: Numeric) -> Part:
+    """A ring on the chosen row, and a click that chooses another, for a panel that has no X."""
+    place, clicked = context.state.place, control("clicked", 0)
+    look = {"stroke": ACCENT, "width": 2.5, "alpha": place >= 0}
+    return [
+        Points(take(xy, place)[None], NONE, dot_size(context) + 9, name="chosen", **look),
+        Nearest(clicked, xy, click=True, then=context.become(clicked)),
+    ]
 
 
 def hovering(context: ViewContext, frame: Frame, xy: Numeric) -> tuple[list[Mark], list[Nearest]]:

@@ -15,11 +15,13 @@ from planefold.geometry.statistics import sample
 from planefold.numerals import rounded
 from planefold.run.recording import Recording
 from planefold.run.run import Run
-from planefold.scene import Frame, Mark, Panel, Scene, Text, take
+from planefold.scene import Frame, Mark, Panel, Scene, Text, join, number, take
 from planefold.scene.marks import Thumbnails
 from planefold.scene.panel import Size
 from planefold.scene.theme import INK, MUTED, NONE
 from planefold.scene.words import BOLD, shorten, width, wrap
+from planefold.views.context import ViewContext
+from planefold.views.state import places_among
 
 TEXT_SIZE, LINE = 12, 15
 HOVER_SIZE, SHEET_CARD = 56, (340, 64)
@@ -38,6 +40,11 @@ class Examples:
 
     run: Run
     rows: Array
+    pool: Array | None = None  # The rows whose pictures are stored, so that figures share them.
+
+    @staticmethod
+    def of(context: ViewContext) -> "Examples":
+        return Examples(context.run, context.shown, context.held)
 
     @property
     def _data(self) -> Dataset:
@@ -45,25 +52,22 @@ class Examples:
         return self.run.data
 
     @cached_property
-    def _pictures(self) -> tuple[Array, Array] | None:
+    def pictures(self) -> tuple[Array, Array] | None:
         """Images, and each row's place among them or -1."""
-        found = _images(self.run)
-        if found is None:
+        if (found := _images(self.run)) is None:
             return None
-        held, images = found
-        places = np.searchsorted(held, self.rows).clip(max=len(held) - 1)
-        has = held[places] == self.rows
-        if not has.any():
+        pictured, images = found
+        kept = np.isin(pictured, self.rows if self.pool is None else self.pool)
+        if not kept.any():
             return None
-        pictures = as_pictures(
-            shrunk(images[places[has]]) if images.dtype != np.uint8 else images[places[has]]
-        )
-        grey = (pictures == pictures[..., :1]).all()
-        return pictures[..., 0].copy() if grey else pictures, np.where(has, np.cumsum(has) - 1, -1)
+        pictures = as_pictures(images[kept] if images.dtype == np.uint8 else shrunk(images[kept]))
+        is_grey = (pictures == pictures[..., :1]).all()
+        places = places_among(self.rows, pictured[kept])
+        return pictures[..., 0].copy() if is_grey else pictures, places
 
     @property
     def has_pictures(self) -> bool:
-        return self._pictures is not None
+        return self.pictures is not None
 
     @property
     def has_text(self) -> bool:
@@ -89,15 +93,10 @@ class Examples:
             order = by_influence(self.run.network, data.X[sample(len(data), 500)])
         return [_values(data, row, order[:MOST_VALUES]) for row in self.rows]
 
-    def lines_needed(self, room: float) -> int:
-        """How many lines of `room` pixels hold nine in ten of the texts."""
-        widths = [
-            width(text[:1000], TEXT_SIZE) for text in self.texts[:: 1 + len(self.rows) // 100]
-        ]
-        return int(np.ceil(np.quantile(widths, 0.9) / (0.9 * room)))
-
     def name(self, index: Numeric, room: float, size: float = TEXT_SIZE) -> Numeric:
         """The names, each within `room` pixels."""
+        if self._data.row_names is None:
+            return join("row ", number(take(self._data.row_numbers[self.rows], index), 0))
         return _at([shorten(name, room, size) for name in self.names], index)
 
     def lines(self, index: Numeric, room: float, count: int) -> Numeric:
@@ -108,9 +107,9 @@ class Examples:
         self, xy: Numeric, index: Numeric, size: Numeric, stroke: Numeric = NONE
     ) -> list[Mark]:
         """Pictures centred at `xy`, if the rows have any."""
-        if self._pictures is None:
+        if self.pictures is None:
             return []
-        images, places = self._pictures
+        images, places = self.pictures
         shown = np.where(index >= 0, take(places, index), -1)
         return [Thumbnails(xy, images, shown, size, stroke, name="examples")]
 

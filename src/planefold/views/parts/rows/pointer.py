@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.geometry.statistics import evenly, standardiser
+from planefold.geometry.statistics import standardiser
 from planefold.scene import Drag, Film, Frame, Mark, Nearest, Points, Text, control, take
 from planefold.scene.controls import eased
 from planefold.scene.theme import ACCENT, PAPER
@@ -46,16 +46,16 @@ def reachable(context: DenseContext) -> Domain:
 
 def stored(context: DenseContext) -> Array:
     """The places among the rows shown of those that X can become."""
-    return evenly(len(context.X), context.most_stored)
+    return np.flatnonzero(np.isin(context.shown, context.stored))
 
 
 def click(context: DenseContext, rows_at: Numeric) -> list[Nearest]:
-    """A click on a row gives X all of that row's features."""
-    kept, row = stored(context), control("row", 0)
-    if len(kept) == len(context.X):
-        return [Nearest(row, rows_at, click=True, then=context.become(row))] if len(kept) else []
-    then = {context.x: take(context.X[kept], row)}
-    return [Nearest(row, take(rows_at, kept), click=True, then=then)]
+    """A click on a row chooses it, and gives X all of its features."""
+    kept, clicked = stored(context), control("clicked", 0)
+    if not len(kept):
+        return []
+    xy = rows_at if len(kept) == len(context.X) else take(rows_at, kept)
+    return [Nearest(clicked, xy, click=True, then=context.become(take(kept, clicked)))]
 
 
 def drag(context: DenseContext, at: Numeric) -> Drag:
@@ -91,7 +91,7 @@ def hint(context: DenseContext, *, several: bool = False) -> str:
     """How to move X, in one panel or among `several`."""
     count = len(stored(context))
     dragging = "Drag X in the first panel" if several else "Drag X"
-    if not count or (context.plane.kind == "whole" and not several):
+    if not count or (context.plane.kind == "whole" and not several and context.held is None):
         return f"{dragging}."
     if count < len(context.X):
         return f"{dragging}, or click a point: a sample of {count:,} rows can become X."

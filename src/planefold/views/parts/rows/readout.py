@@ -1,15 +1,18 @@
 """Live text about X: the verdict, and its features."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from planefold.arrays import Numeric
-from planefold.network import Layer, Network
+from planefold.network import Layer
 from planefold.network.activations import softmax
 from planefold.numerals import rounded
 from planefold.scene import join, number, significant, take
 from planefold.views.dense_context import DenseContext
-from planefold.views.naming import class_names
+from planefold.views.naming import answer_text, class_names
 from planefold.views.parts.rows.cells import cells
+from planefold.views.parts.rows.examples import Examples
 from planefold.views.wording import at_most, counted
 
 MOST_FEATURES = 6
@@ -17,12 +20,12 @@ MOST_FEATURES = 6
 
 def verdict(context: DenseContext) -> Numeric:
     network = context.network
-    sums, outputs = (values[0] for values in context.x_trace[-1])
+    outputs, state = context.x_trace[-1][1][0], context.state
     if not network.classes:
         return join(
             f"For X, the network predicts {context.names[-1][0]} = ", significant(outputs[0], 4)
         )
-    scores = network.read_scores(sums, outputs)
+    scores = context.x_scores
     winner, last = np.argmax(scores), network.layers[-1]
     said = join(take(_verdicts(context), winner), " (")
     if network.targets is not None:
@@ -31,10 +34,10 @@ def verdict(context: DenseContext) -> Numeric:
     # A trained model's linear outputs are logits, but scores set by hand are no likelihoods.
     if not is_chance and not (last.activation == "identity" and context.run.data):
         return join(said, "output ", output(last, take(outputs, winner)), ")")
-    chance = 100 * softmax(scores - network.cut * (np.arange(len(network.classes)) == 0))[winner]
+    chance = 100 * softmax(scores - state.cut * (np.arange(len(network.classes)) == 0))[winner]
     share = np.where(chance < 99.95, number(chance, 1), "over 99.9")
     ending = ")" if is_chance else ", reading its outputs as logits)"
-    return join(said, share, "%", _threshold(network, winner), ending)
+    return join(said, share, "%", _threshold(state.cut, winner), ending)
 
 
 def output(layer: Layer, value: Numeric) -> Numeric:
@@ -54,12 +57,25 @@ def _verdicts(context: DenseContext) -> list[str]:
     return [f"The network says X is {f'“{name}”' if ' ' in name else name}" for name in names]
 
 
-def _threshold(network: Network, winner: Numeric) -> Numeric:
+def _threshold(cut: Numeric, winner: Numeric) -> Numeric:
     """The chance that the winner had to reach, where that is not a half."""
-    if not network.cut:
-        return ""
-    needs = 100 * softmax(np.array([0, network.cut]))
-    return take([f", where {rounded(share, 1)}% is enough" for share in needs], winner)
+    tenths = np.floor(1000 / (1 + np.exp(cut * (1 - 2 * winner))) + 0.5)
+    needed = number(tenths / 10, tenths > 10 * np.floor(tenths / 10))
+    return np.where(np.equal(cut, 0), "", join(", where ", needed, "% is enough"))
+
+
+def identity(context: DenseContext) -> Numeric:
+    """Which row X is, with its label, on a page whose reader chooses rows. It may be ""."""
+    whole = replace(context, shown=context.stored)
+    place, examples = whole.state.place, Examples(context.run, whole.shown)
+    row, slack = take(whole.X, place), 1e-4 * np.ptp(context.ranges, axis=1)
+    differs = (np.abs(row - context.x) > slack) | (np.isnan(row) != np.isnan(context.x))
+    name = examples.name(place, 300)
+    label = join(", labelled ", answer_text(context.run, take(whole.y, place)))
+    same = join("X is ", name, label if context.data.target else "", ".")
+    said = np.where(np.max(differs), join("X began as ", name, ", and has been changed."), same)
+    lost = join("X cannot become row ", number(whole.state.row, 0), ", whose columns are not held.")
+    return np.where(place >= 0, said, np.where(whole.state.row > 0, lost, ""))
 
 
 def position(context: DenseContext) -> Numeric:
