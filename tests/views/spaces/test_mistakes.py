@@ -8,7 +8,7 @@ from sklearn.metrics import confusion_matrix, precision_score, recall_score
 
 import planefold as pf
 from planefold.scene.formula import Evaluator
-from planefold.views.parts.rows.examples import Examples, picture_sheet
+from planefold.views.parts.rows.examples import Examples
 
 ROWS = 400
 
@@ -44,60 +44,88 @@ def test_the_matrix_counts_the_test_rows_and_says_so():
     assert "150 test rows" in scene.caption
 
 
+def listed(figure, table=-1):
+    return figure.scene.tables[table].cells(Evaluator(figure.scene.settings))
+
+
+def positions(figure):
+    return [int(number) - 1 for number in listed(figure)["row"]]
+
+
 @pytest.mark.parametrize("classes", [2, 4])
-def test_a_cell_lists_all_its_rows_the_most_confident_first(classes):
-    run = recorded(classes)
-    scene = pf.views.mistakes(run, cell="1,0").scene
-    rows = np.flatnonzero((run.data.y == 1) & (run.decisions == 0))
+def test_a_cell_lists_all_its_scored_rows_the_most_confident_first(classes):
+    run = recorded(classes, held_out=(test := np.arange(ROWS) < 300))
+    figure = pf.views.mistakes(run, cell="1,0")
+    rows = np.flatnonzero((run.data.y == 1) & (run.decisions == 0) & test)
     chances = np.exp(run.scores[rows, 0]) / np.exp(run.scores[rows]).sum(axis=1)
-    pages = [shown(scene, -1, "line 1", mistakes_scroll=share) for share in np.linspace(0, 1, 30)]
-    listed = list(dict.fromkeys(text for page in pages for text in page))
-    assert listed == [f"<b>text</b> {row}" for row in rows[np.argsort(-chances)]]
-    stated = float(shown(scene, -1, "remarks")[0].partition("%")[0])
-    assert stated == pytest.approx(100 * chances.max(), abs=0.51)
+    assert listed(figure)["text"] == [f"<b>text</b> {row}" for row in rows[np.argsort(-chances)]]
+    stated = list(listed(figure).values())[4][0].removeprefix("under ")
+    wanted = chances.max() if classes > 2 else 1 - chances.max()
+    assert float(stated[:-1]) == pytest.approx(100 * wanted, abs=0.51)
+    assert f"{len(rows)} of its {300 // classes} rows" in figure.value(figure.scene.status)[0]
+
+
+def test_with_no_cell_chosen_every_row_is_listed_with_the_mistakes_first():
+    run = recorded(4)
+    figure, wrong = pf.views.mistakes(run).at(label=0, answer=0), run.decisions != run.data.y
+    assert sorted(positions(figure)) == list(range(ROWS))
+    assert set(positions(figure)[: wrong.sum()]) == set(np.flatnonzero(wrong))
+    assert f"wrong on {wrong.sum()} of the 400 rows" in figure.value(figure.scene.status)[0]
+    assert sorted(positions(figure.at(label=3))) == list(range(2, ROWS, 4))
+    assert sorted(positions(figure.at(answer=1))) == np.flatnonzero(run.decisions == 0).tolist()
 
 
 @pytest.mark.parametrize("threshold", [0.137, 0.01, 0.5, 0.8])
 def test_precision_and_recall_follow_the_threshold(threshold):
     run = recorded(2, threshold=0.137)
-    scene, plain = pf.views.mistakes(run).scene, recorded(2).scores
+    figure, plain = pf.views.mistakes(run, cell=(1, 0)), recorded(2).scores
     said, y = 1 / (1 + np.exp(plain[:, 0] - plain[:, 1])) > threshold, run.data.y
-    assert shown(scene, 0, "counts", threshold=threshold) == list(
+    assert shown(figure.scene, 0, "counts", threshold=threshold) == list(
         map(str, confusion_matrix(y, said).ravel())
     )
-    status = Evaluator({"threshold": threshold})(scene.status)[1]
+    status = Evaluator({"threshold": threshold})(figure.scene.status)[1]
     for name, measure in (("precision", precision_score), ("recall", recall_score)):
         assert float(status.split(f"{name} ")[1].split("%")[0]) == pytest.approx(
             100 * measure(y, said), abs=0.51
         )
-    listed = shown(scene, -1, "names", threshold=threshold, true_class=1, answer=0)
-    assert {int(name[4:]) - 1 for name in listed} <= set(np.flatnonzero((y == 1) & ~said))
+    assert set(positions(figure.at(threshold=threshold))) == set(np.flatnonzero((y == 1) & ~said))
 
 
-def test_many_classes_list_their_commonest_mistakes():
+def test_many_classes_get_a_table_by_class_the_hardest_first():
     run = recorded(77)
-    counts = confusion_matrix(run.data.y, run.decisions) * (1 - np.eye(77))
-    scene = pf.views.mistakes(run).scene
-    assert len(scene.panels[0].mark("cells").xy) == len(
-        set(zip(run.data.y, run.decisions, strict=True))
-    )
-    assert counts[int(shown(scene, 1, "confused")[0])].max() == counts.max()
+    figure, counts = pf.views.mistakes(run), confusion_matrix(run.data.y, run.decisions)
+    assert len(figure.scene.panels[0].mark("cells").xy) == np.count_nonzero(counts)
+    names, sizes, right, taken = listed(figure, 0).values()
+    recall = recall_score(run.data.y, run.decisions, average=None)
+    assert list(map(int, names)) == np.argsort(recall, kind="stable").tolist()
+    assert [float(share[:-1]) for share in right] == pytest.approx(100 * np.sort(recall), abs=0.51)
+    assert int(sizes[0]) == counts[int(names[0])].sum()
+    assert taken[0].endswith(f"({counts[int(names[0])].max()})")
+
+
+def test_a_model_with_no_answers_is_judged_by_its_best_probe():
+    run = recorded(3, predictions=None)
+    figure, probe = pf.views.mistakes(run), run.spaces[0].probe
+    assert figure.scene.title == "Where the probe goes wrong"
+    counts = confusion_matrix(run.data.y, probe.decisions)
+    assert shown(figure.scene, 0, "counts") == [str(n) for n in counts.ravel() if n]
+    assert len(listed(figure, 0)["right"]) == 3
 
 
 def test_bare_predictions_claim_no_confidence():
-    scene = pf.views.mistakes(recorded(2, predictions=np.arange(ROWS) // 3 % 2)).scene
-    assert len(scene.panels) == 2 and set(shown(scene, -1, "remarks")) == {""}
+    figure = pf.views.mistakes(recorded(2, predictions=np.arange(ROWS) // 3 % 2))
+    assert len(figure.scene.panels) == 1
+    assert list(listed(figure)) == ["row", "text", "label", "prediction"]
 
 
 def test_regression_lists_the_largest_errors():
     y, errors = np.random.default_rng(0).normal(size=(2, ROWS))
-    scene = pf.views.mistakes(
-        pf.from_activations({"a": y}, y, predictions=y + errors, label="price")
-    ).scene
-    assert scene.panels[0].labels == ("true price", "predicted price")
-    np.testing.assert_allclose(scene.panels[0].mark("rows").xy, np.stack([y, y + errors], 1))
-    assert shown(scene, 1, "names")[:3] == [f"row {n + 1}" for n in np.argsort(-abs(errors))[:3]]
-    assert shown(scene, 1, "names", errors=2)[0] == f"row {errors.argmin() + 1}"
+    run = pf.from_activations({"a": y}, y, predictions=y + errors, label="price")
+    figure = pf.views.mistakes(run)
+    assert figure.scene.panels[0].labels == ("true price", "predicted price")
+    np.testing.assert_allclose(figure.scene.panels[0].mark("rows").xy, np.stack([y, y + errors], 1))
+    assert positions(figure) == np.argsort(-abs(errors)).tolist()
+    assert positions(pf.views.mistakes(run, max_rows=40))[:10] == positions(figure)[:10]
 
 
 def test_a_dense_network_on_pixels_shows_its_rows_as_pictures():
@@ -111,14 +139,11 @@ def test_a_dense_network_on_pixels_shows_its_rows_as_pictures():
         mark.images[int(mark.index[0])], digits.images[7] * 255 / 16, atol=0.51
     )
     assert mark.index[1] < 0
-    sheet = picture_sheet(examples.run, np.array([3, 9, 5]), ["a", "b", "c"], title="", caption="")
-    assert [shown(sheet, panel, "names") for panel in (0, 1)] == [["row 4", "row 10"], ["row 6"]]
-    assert shown(sheet, 1, "remarks") == ["c"]
 
 
 def test_what_cannot_be_shown_is_refused():
-    with pytest.raises(pf.PlanefoldError, match="outputs answer the label"):
-        pf.views.mistakes(recorded(3, predictions=None))
+    with pytest.raises(pf.PlanefoldError, match="neither this model nor a probe"):
+        pf.views.mistakes(pf.from_activations({"a": np.eye(4)}, [0, 1, 0, 1]))
     with pytest.raises(pf.PlanefoldError, match="Unknown class '7'"):
         pf.views.mistakes(recorded(3), cell=(0, 7))
 
@@ -134,7 +159,8 @@ def test_a_page_by_mouse_and_keyboard(visit):
         Evaluator()(figure.scene.panels[0].mark("counts").xy),
     )
     page.mouse.click(*on_screen(player, cells[1]))
-    page.mouse.click(*on_screen(player, (100, 370), 2))
+    settle(page)
+    page.locator("tbody tr").first.click()
     settle(page)
     wrong = np.flatnonzero((y == 0) & (X[:, 0] > 0))
     assert setting(player, "x") == pytest.approx(X[wrong[X[wrong, 0].argmax()]], abs=1e-5)
@@ -149,4 +175,6 @@ def test_a_page_by_mouse_and_keyboard(visit):
     page.locator("canvas[tabindex]").first.focus()
     for _ in range(5):
         page.keyboard.press("Shift+ArrowDown")
-    assert setting(player, "true class") == [1]
+    assert setting(player, "label") == [2]
+    page.get_by_role("button", name="Clear the selection").click()
+    page.get_by_text("Listing 400 of 400.").wait_for()

@@ -1,7 +1,7 @@
-"""The confusion matrix as a panel, in which the reader chooses a cell."""
+"""The confusion matrix: as a panel in which the reader selects a cell, and as a table by class."""
 
 from collections.abc import Sequence
-from typing import Any, final
+from typing import final
 
 import numpy as np
 
@@ -12,205 +12,158 @@ from planefold.scene import (
     Formula,
     Frame,
     Key,
-    Mark,
     Panel,
+    Part,
     Paths,
+    Table,
+    TableColumn,
     Text,
     control,
     default_value,
     number,
     take,
 )
-from planefold.scene.controls import Then
-from planefold.scene.shapes import UNIT_SQUARE
-from planefold.scene.theme import ACCENT, FAINT, GRID, INK, MUTED, NEGATIVE, NONE, POSITIVE
-from planefold.scene.words import BOLD, shorten, width
-from planefold.views.spaces.mistakes.listing import FROM_THE_TOP, HEIGHT, TOP
+from planefold.scene.panel import SQUARE
+from planefold.scene.shapes import UNIT_SQUARE, pair
+from planefold.scene.theme import ACCENT, FAINT, GRID, INK, NEGATIVE, NONE, POSITIVE, class_colour
+from planefold.scene.words import shorten, width
+from planefold.views.state import ANSWER, LABEL, State
 
-# With more classes, names would touch, so only the chosen are written, and the worst cells listed.
+# With more classes, names would touch, so only those selected are written.
 MOST_NAMED = 24
-WIDEST, NAME_ROOM, EDGE, SIZE = 440, 96, 28, 11
-RANKED, RANKED_WIDTH = 11, 340
-
-
-def keys() -> list[Key]:
-    return [Key.area("right", POSITIVE, 0.45), Key.area("wrong", NEGATIVE, 0.6)]
+# In pixels: the panel at its widest, its heading, a class's name, an axis's label, and the type.
+WIDEST, TOP, NAME_ROOM, EDGE, SIZE = 440, 40, 96, 28, 11
+# The least side, in pixels, of a cell that holds its count.
+ROOMY = 12
+HEIGHT = SQUARE[1] - TOP
+# The selected classes' positions, or −1.
+TRUTH, GIVEN = LABEL - 1, ANSWER - 1
 
 
 @final
 class Matrix:
-    """`counts`, (true class, predicted class), may be a formula. `start` is the cell to open on."""
+    """`counts`, (true class, predicted class), may be a formula. `label` is the data's."""
 
-    def __init__(self, counts: Numeric, names: Sequence[str], start: tuple[int, int]) -> None:
-        self._counts, self._names, self._size = counts, list(names), len(names)
-        self.truth, self.answer = control("true class", start[0]), control("answer", start[1])
-        self.cell = self.truth * self._size + self.answer
+    def __init__(self, counts: Numeric, state: State, label: str) -> None:
+        self._counts, self._state, self._label = counts, state, label
+        self._names, self._size = list(map(str, state.run.classes)), len(state.run.classes)
 
+    @property
     def menus(self) -> list[Choice]:
+        then = self._state.selecting_classes(TRUTH, GIVEN)
+        options = ["all", *self._names]
         return [
-            Choice(self.truth, "True", self._names, then=FROM_THE_TOP),
-            Choice(self.answer, "Predicted", self._names, then=FROM_THE_TOP),
+            Choice(LABEL, "True", options, then=then),
+            Choice(ANSWER, "Predicted", options, then=then),
         ]
 
-    def panels(self, label: str, note: str) -> list[Panel]:
-        many = self._size > MOST_NAMED and isinstance(self._counts, np.ndarray)
-        ranked = many and self._counts.sum() > np.trace(self._counts)
-        return [self._grid(label, note), *([self._ranking()] if ranked else [])]
-
-    def _grid(self, label: str, note: str) -> Panel:
+    def panel(self) -> Panel:
         size, named = self._size, self._size <= MOST_NAMED
         names = [shorten(name, NAME_ROOM if named else 190, SIZE) for name in self._names]
         room = max(width(name, SIZE) for name in names) + 8 if named else 0
-        lying = room <= min(WIDEST - EDGE - room, HEIGHT - TOP - 2 * EDGE) / size
+        lying = room <= min(WIDEST - EDGE - room, HEIGHT - 2 * EDGE) / size
         left, below = EDGE + room, EDGE + (0 if not named else 20 if lying else room)
-        side = min(WIDEST - left - 2, HEIGHT - TOP - below)
-        pitch, top = side / size, HEIGHT - TOP - 2
-        wide = max(left + side + 4, 300)
-
-        def corner(truth: Numeric, answer: Numeric) -> Numeric:
-            return np.stack([left + answer * pitch, top - (truth + 1) * pitch], axis=-1)
-
-        steps, ends = np.arange(size + 1) * pitch, np.array([0, side])
-        steps = steps if named else ends
-        across, down = np.broadcast_arrays(steps[:, None], ends)
-        rules = [
-            np.stack([left + x, top - y], axis=-1) for x, y in ((across, down), (down, across))
-        ]
-        marks: list[Mark] = [
-            *self._cells(corner, pitch),
-            Paths(np.concatenate(rules), GRID if named else FAINT),
-            Text(np.array([[8, top - side / 2]]), shorten(f"true {label}", side, 12), angle=90),
-            Text(
-                np.array([[left + side / 2, top - side - below + 10]]),
-                shorten(f"predicted {label}", side, 12),
-            ),
-        ]
-        at = corner(self.truth, self.answer)
-        if named:
-            middles = (np.arange(size) + 0.5) * pitch
-            rows = np.stack([np.full(size, left - 6), top - middles], axis=1)
-            columns = np.stack(
-                [left + middles, np.full(size, top - side - (11 if lying else 6))], axis=1
-            )
-            turn = {} if lying else {"angle": 90, "align": 1}
-            for xy, chosen, style in (
-                (rows, self.truth, {"align": 1}),
-                (columns, self.answer, turn),
-            ):
-                colour = np.where(np.equal(np.arange(size), chosen), ACCENT, INK)
-                marks.append(Text(xy, names, colour, SIZE, name="classes", **style))
-        else:
-            marks += self._cross(at + pitch / 2, names, np.array([left, top - side]), side)
-        marks.append(
-            Paths((at + UNIT_SQUARE * (pitch + 2) - 1)[None], ACCENT, 2, name="chosen cell")
-        )
+        side = min(WIDEST - left - 2, HEIGHT - below)
+        pitch, top = side / size, HEIGHT - 2
+        low = np.array([left, top - side])
+        steps, ends = np.arange(0, size + 1, 1 if named else size)[:, None] * pitch, [0, side]
+        rules = low + np.concatenate([pair(steps, np.array(ends)), pair(np.array(ends), steps)])
+        # The selection is a cell, or a whole line or column where one of its classes is any.
+        is_one = np.stack([GIVEN, TRUTH]) >= 0
+        corner = low + is_one * np.stack([GIVEN, size - 1 - TRUTH]) * pitch
+        extent = np.where(is_one, pitch, side)
         pointer = control("cell pointer", [-1, -1])
-        truth = np.clip(np.floor((top - pointer[1]) / pitch), 0, size - 1)
-        answer = np.clip(np.floor((pointer[0] - left) / pitch), 0, size - 1)
+        answer, up = np.clip(np.floor((pointer - low) / pitch), 0, size - 1)
         # An arrow key's step is shorter than a cell, so steps add up from the pointer.
-        handle = np.where(
-            np.max(np.abs(pointer - at - pitch / 2)) <= pitch / 2, pointer, at + pitch / 2
-        )
-        drag = Drag(pointer, handle, self._choosing(truth, answer))
-        return Panel(_frame(wide), marks, "Confusion matrix", note=note, gestures=[drag])
+        middle = corner + extent / 2
+        handle = np.where(np.max(np.abs(pointer - middle) - extent / 2) <= 0, pointer, middle)
+        label = shorten(self._label, side - 70, 12)
+        parts: Part = [
+            self._cells(low, pitch),
+            Paths(rules, GRID if named else FAINT),
+            Text(np.array([[8, top - side / 2]]), f"true {label}", angle=90),
+            Text(np.array([[left + side / 2, top - side - below + 10]]), f"predicted {label}"),
+            _axis_names(names, low, pitch, lying=lying)
+            if named
+            else _cross(names, low, corner + pitch / 2, side),
+            Paths(
+                (corner + UNIT_SQUARE * (extent + 2) - 1)[None],
+                ACCENT,
+                2,
+                alpha=np.max(is_one),
+                name="selection",
+            ),
+            Drag(pointer, handle, self._state.selecting_classes(size - 1 - up, answer)),
+        ]
+        wide = max(left + side + 4, 300)
+        frame = Frame((0, wide, 0, HEIGHT), (wide, SQUARE[1]), (0, 0, 0, TOP))
+        return Panel(frame, parts, "Confusion matrix", note="Shaded by share of the true class")
 
-    def _cells(self, corner: Numeric, pitch: float) -> list[Mark]:
+    def _cells(self, low: Array, pitch: float) -> Part:
         """Shaded by their share of the true class. Mistakes have a scale of their own."""
-        size, counts = self._size, self._counts
+        size, counts, is_roomy = self._size, self._counts, pitch > ROOMY
         live = isinstance(counts, Formula)
         truth, answer = np.nonzero(np.ones((size, size)) if live else counts)
         found, right = take(counts.reshape(-1), truth * size + answer), truth == answer
         share = found / np.maximum(default_value(counts).sum(axis=1), 1)[truth]
         worst = 1 if live else max(share[~right].max(initial=0), 0.1)
-        fits = width(str(int(default_value(counts).max())), SIZE) <= pitch - 2
-        strength = np.where(
-            right, 0.45 * share, (0.6 if pitch > 12 else 1) * np.sqrt(share / worst)
-        )
-        tint = np.where(found > 0, np.maximum(strength, 0.06 if pitch > 12 else 0.3), 0)
-        xy = corner(truth, answer)
-        marks: list[Mark] = [
-            Paths(
-                xy[:, None] + UNIT_SQUARE * pitch,
-                NONE,
-                fill=np.where(right, POSITIVE, NEGATIVE),
-                tint=tint,
-                name="cells",
-            )
-        ]
-        if pitch > 12:
-            legible = 1.0 if fits else (found < 10 ** ((pitch - 1) // width("0", SIZE))) * 1.0
-            text_size = float(np.clip(pitch / 5, SIZE, 18))
-            marks.append(
-                Text(xy + pitch / 2, number(found, 0), size=text_size, alpha=legible, name="counts")
-            )
-        return marks
-
-    def _cross(self, at: Numeric, names: list[str], low: Array, side: float) -> list[Mark]:
-        """Lines through the chosen cell, with its classes' names on the side away from it."""
-        (x, y), ends = at, np.array([0, side])
-        lines = [
-            np.stack([low[0] + ends, y + 0 * ends], 1),
-            np.stack([x + 0 * ends, low[1] + ends], 1),
-        ]
-        far = (at - low < side / 2) * 1.0
-        edge = low + 4 + far * (side - 8)
-        near = np.where(far > 0, 9, -9)
-        style: dict[str, Any] = {"colour": ACCENT, "size": SIZE, "halo": 1, "bold": 1}
+        strength = np.where(right, 0.45 * share, (0.6 if is_roomy else 1) * np.sqrt(share / worst))
+        tint = np.where(found > 0, np.maximum(strength, 0.06 if is_roomy else 0.3), 0)
+        xy, fill = low + pair(answer, size - 1 - truth) * pitch, np.where(right, POSITIVE, NEGATIVE)
+        fits = (found < 10 ** min((pitch - 1) // width("0", SIZE), 12)) * 1.0
+        text_size = float(np.clip(pitch / 5, SIZE, 18))
         return [
-            Paths(np.stack(lines), ACCENT, alpha=0.35),
-            Text(
-                np.stack([edge[0], y + near[1]])[None],
-                take(names, self.truth),
-                align=far[0],
-                **style,
-            ),
-            Text(
-                np.stack([x + near[0], edge[1]])[None],
-                take(names, self.answer),
-                align=far[1],
-                angle=90,
-                **style,
-            ),
+            Paths(xy[:, None] + UNIT_SQUARE * pitch, NONE, fill=fill, tint=tint, name="cells"),
+            Key.area("right", POSITIVE, 0.45),
+            Key.area("wrong", NEGATIVE, 0.6),
+            is_roomy
+            and Text(xy + pitch / 2, number(found, 0), size=text_size, alpha=fits, name="counts"),
         ]
 
-    def _ranking(self) -> Panel:
-        wrong = np.where(np.eye(self._size), 0, self._counts).ravel()
-        cells = np.argsort(-wrong, kind="stable")[: min(RANKED, np.count_nonzero(wrong))]
-        truth, answer = np.divmod(cells, self._size)
-        pitch, room = (HEIGHT - TOP) / RANKED, RANKED_WIDTH - 50
-        lows = np.stack([0 * cells, HEIGHT - TOP - pitch * (1 + np.arange(len(cells)))], axis=1)
-        bars = np.stack(
-            [(RANKED_WIDTH - 2) * wrong[cells] / wrong.max(), 0 * cells + pitch - 3], axis=1
-        )
-        firsts = [shorten(self._names[c], room, SIZE * (1 + BOLD)) for c in truth]
-        seconds = [shorten(f"taken for {self._names[c]}", room, SIZE) for c in answer]
-        outlines = lows[:, None] + UNIT_SQUARE * [RANKED_WIDTH - 2, pitch - 3] + 1
-        marks: list[Mark] = [
-            Paths(lows[:, None] + UNIT_SQUARE * bars[:, None] + 1, NONE, fill=NEGATIVE, tint=0.13),
-            Paths(outlines, ACCENT, 1.5, alpha=np.equal(cells, self.cell)),
-            Text(lows + np.array([22, pitch / 2]), number(wrong[cells], 0), size=13, bold=1),
-            Text(
-                lows + np.array([44, pitch / 2 + 6]),
-                firsts,
-                size=SIZE,
-                align=0,
-                bold=1,
-                name="confused",
-            ),
-            Text(lows + np.array([44, pitch / 2 - 7]), seconds, MUTED, SIZE, align=0),
+    def by_class(self) -> Table:
+        """Each class's share of right answers and its commonest mistake, the worst class first."""
+        counts, classes = default_value(self._counts), np.arange(self._size)
+        wrong, sizes = np.where(np.eye(self._size), 0, counts), counts.sum(axis=1)
+        right = np.diag(counts) / np.where(sizes, sizes, np.nan)
+        instead = zip(wrong.argmax(axis=1), wrong.max(axis=1), strict=True)
+        taken = [f"{self._names[c]} ({count:,.0f})" if count else "" for c, count in instead]
+        columns = [
+            TableColumn(self._label, classes, labels=self._names, colours=class_colour(classes)),
+            TableColumn("rows", sizes),
+            TableColumn("right", right, percent=True),
+            TableColumn("most often taken for", taken),
         ]
-        pointer = control("ranking pointer", [RANKED_WIDTH / 2, HEIGHT - TOP - 1])
-        place = np.floor((HEIGHT - TOP - pointer[1]) / pitch)
-        handle = np.clip(pointer, 0, np.array([RANKED_WIDTH, HEIGHT - TOP]))
-        drag = Drag(pointer, handle, self._choosing(take(truth, place), take(answer, place)))
-        note = f"{len(cells)} of the {np.count_nonzero(wrong):,} kinds of mistake"
-        return Panel(
-            _frame(RANKED_WIDTH), marks, "The commonest mistakes", note=note, gestures=[drag]
+        return Table(
+            "Each class, the hardest first",
+            columns,
+            rank=np.nan_to_num(right, nan=2),
+            control=LABEL,
+            keys=classes + 1,
+            then=self._state.selecting_classes(TRUTH),
+            lines=11,
         )
 
-    def _choosing(self, truth: Numeric, answer: Numeric) -> Then:
-        return {self.truth: truth, self.answer: answer, **FROM_THE_TOP}
+
+def _axis_names(names: Sequence[str], low: Array, pitch: float, *, lying: bool) -> Part:
+    """Each class's name by its line and under its column, where it is `lying` or upright."""
+    classes = np.arange(len(names))
+    middles = (classes + 0.5) * pitch
+    lines, columns = pair(-6, middles[::-1]), pair(middles, -11 if lying else -6)
+    turn = {} if lying else {"angle": 90, "align": 1}
+    return [
+        Text(low + xy, names, np.where(np.equal(classes, chosen), ACCENT, INK), SIZE, **style)
+        for xy, chosen, style in ((lines, TRUTH, {"align": 1}), (columns, GIVEN, turn))
+    ]
 
 
-def _frame(wide: float) -> Frame:
-    return Frame((0, wide, 0, HEIGHT - TOP), (wide, HEIGHT), (0, 0, 0, TOP))
+def _cross(names: Sequence[str], low: Array, at: Numeric, side: float) -> Part:
+    """Lines through the selected cell, at `at`, with its classes' names on the far side."""
+    (x, y), ends, is_one = at, np.array([0, side]), np.stack([TRUTH, GIVEN]) >= 0
+    far = (at - low < side / 2) * 1.0
+    edge, near = low + 4 + far * (side - 8), np.where(far > 0, 9, -9)
+    xy = np.stack([pair(edge[0], y + near[1]), pair(x + near[0], edge[1])])
+    texts, style = take(names, np.stack([TRUTH, GIVEN])), {"halo": 1, "bold": 1, "alpha": is_one}
+    return [
+        Paths(np.stack([pair(low[0] + ends, y), pair(x, low[1] + ends)]), ACCENT, alpha=is_one / 3),
+        Text(xy, texts, ACCENT, SIZE, align=far, angle=np.array([0, 90]), **style),
+    ]
