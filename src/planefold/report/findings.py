@@ -1,5 +1,7 @@
 """The few sentences that open the page."""
 
+import re
+
 import numpy as np
 
 from planefold.analysis.health import health_of
@@ -15,10 +17,15 @@ from planefold.views.naming import class_names
 from planefold.views.threshold import Threshold
 from planefold.views.wording import counted
 
+SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
+# As in classes= or --classes.
+OPTION = re.compile(r"\b[a-z_]+=|[ (]--[a-z]")
+
 
 def section(context: ViewContext) -> Parts:
     run, threshold = context.run, context.state.threshold
-    warnings = [f"> {Page.literal(note)}" for note in (*columns.warnings(run), *run.notes)]
+    notes = map(_for_readers, (*columns.warnings(run), *run.notes))
+    warnings = [f"> {Page.literal(note)}" for note in notes if note]
     if not beats_guessing(run):  # Then the cause comes before the score.
         yield from warnings
     if scores := headline(run):
@@ -33,6 +40,11 @@ def section(context: ViewContext) -> Parts:
         yield paragraph(*found)
     if beats_guessing(run):
         yield from warnings
+
+
+def _for_readers(note: str) -> str:
+    """A note less its sentences on options, which only whoever made the page can act on."""
+    return " ".join(said for said in SENTENCE_END.split(note) if not OPTION.search(said))
 
 
 def _at_threshold(context: ViewContext, threshold: Threshold) -> Numeric:

@@ -35,7 +35,7 @@ Section = Literal[
 SECTIONS: tuple[Section, ...] = get_args(Section)
 # A page with more headings than this has a list of contents.
 FEW_HEADINGS = 3
-OPENING = SECTIONS[:2]
+OPENING, BESIDE_PROSE = SECTIONS[:2], ("columns", "classes", "doubts")
 
 
 @parsed
@@ -89,7 +89,7 @@ def explain(
 
 
 def _arranged(made: dict[str, list[Block]]) -> Parts:
-    """The sections in order. If the findings and the map come first, they stand side by side."""
+    """The sections in order, with prose beside its figure where that is narrow enough."""
     headings = [name for name, blocks in made.items() if blocks and name not in OPENING]
     contents = ["[contents]"] if len(headings) > FEW_HEADINGS else []
     rest = dict(made)
@@ -97,8 +97,11 @@ def _arranged(made: dict[str, list[Block]]) -> Parts:
         yield from beside([*rest.pop("findings"), *contents], rest.pop("map"))
     else:
         yield from contents
-    for blocks in rest.values():
-        yield from blocks
+    for name, blocks in rest.items():
+        if name in BESIDE_PROSE and len(blocks) > 2:  # A heading, prose and a figure.
+            yield from (blocks[0], *beside(blocks[1:-1], blocks[-1:]))
+        else:
+            yield from blocks
 
 
 def _title(run: Run) -> str:

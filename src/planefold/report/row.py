@@ -10,7 +10,7 @@ from planefold.analysis.importance import importance_of
 from planefold.arrays import Array
 from planefold.geometry.statistics import inliers
 from planefold.report.columns import has_reasons
-from planefold.report.prose import Parts, paragraph
+from planefold.report.prose import Parts
 from planefold.run.run import Run
 from planefold.views.context import ViewContext, shown_rows
 
@@ -46,8 +46,4 @@ def section(context: ViewContext, keep: Any) -> Parts:
     if not has_reasons(context.run):
         return
     yield "## One row, and why"
-    yield paragraph(
-        "X is the row that you chose, here or in any other figure.",
-        "Change its columns to see what the network would say instead.",
-    )
     yield views.why(context, keep=keep)

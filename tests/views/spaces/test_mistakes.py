@@ -62,7 +62,7 @@ def test_a_cell_lists_all_its_scored_rows_the_most_confident_first(classes):
     stated = list(listed(figure).values())[4][0].removeprefix("under ")
     wanted = chances.max() if classes > 2 else 1 - chances.max()
     assert float(stated[:-1]) == pytest.approx(100 * wanted, abs=0.51)
-    assert f"{len(rows)} of its {300 // classes} rows" in figure.value(figure.scene.status)[0]
+    assert f"{len(rows)} of its {300 // classes} test rows" in figure.value(figure.scene.status)[0]
 
 
 def test_with_no_cell_chosen_every_row_is_listed_with_the_mistakes_first():
@@ -177,4 +177,4 @@ def test_a_page_by_mouse_and_keyboard(visit):
         page.keyboard.press("Shift+ArrowDown")
     assert setting(player, "label") == [2]
     page.get_by_role("button", name="Clear the selection").click()
-    page.get_by_text("Listing 400 of 400.").wait_for()
+    page.get_by_text("Listing all 400.").wait_for()

@@ -129,6 +129,7 @@ function panels(player) {
       surface.paint(player.scene.panels[i].viewports, player.values, player.theme),
     );
     const box = element("div", { className: "pf-panel" }, surface.canvas);
+    box.classList.toggle("pf-broad", size[0] > WIDE);
     box.style.setProperty("--width", String(size[0]));
     box.style.setProperty("--height", String(size[1]));
     box.style.setProperty("--least", String(size[0] > WIDE ? WIDE_SHRUNK : SHRUNK));

@@ -114,9 +114,10 @@ export class TableView {
     this.rows = this.first.valueAsNumber >= 1 ? all.slice(0, this.first.valueAsNumber) : all;
 
     const [held, hidden] = [this.values[0].length, found.length - rows.length];
+    const some = this.rows.length < held ? `${thousands(this.rows.length)} of` : "all";
     const isLacking = query && own < 0 && (key >= 0 || !found.length);
     const said = [
-      table.download && `Listing ${thousands(this.rows.length)} of ${thousands(held)}.`,
+      table.download && `Listing ${some} ${thousands(held)}.`,
       query && hidden && `Outside the selection, ${thousands(hidden)} more match.`,
       isLacking && table.missing && (key >= 0 ? `Row ${key} is not here.` : "No row here matches."),
       isLacking ? table.missing : !query && this.player.values.item(table.note),

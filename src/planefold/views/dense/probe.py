@@ -26,6 +26,8 @@ def probe(context: DenseContext) -> Scene:
     hidden = len(context.network.layers) - 1
     spaces = [Chart(context, int(d) + 1) for d in evenly(hidden, MOST_SPACES)]
     fewer = len(spaces) < hidden and f"{len(spaces)} of the {hidden} hidden layers are shown."
+    if context.held is not None and hidden > 1:  # A page has room for one row of panels.
+        spaces, fewer = spaces[-1:], f"Of the {hidden} hidden layers, the last is shown."
     # Nobody can read a sum that changes with every frame, and it is a third of a frame's work.
     sums = "Pause to see the sum." if context.preview else written_sum(context, depth, index)
     return Scene(

@@ -51,10 +51,12 @@ class Background:
         scores = sliced.scores(grid.points).reshape(LIVE, LIVE, 2)
         margins = threshold.margins(scores[..., 1] - scores[..., 0] + sliced.network.cut)
         wins, depth = margins > 0, sum(1.0 * (np.abs(margins) > lead) for lead in np.log(ODDS[1:]))
-        before = np.arange(-1, LIVE - 1).clip(0)
-        is_edge = (wins != wins[before]) | (wins != wins[:, before])
-        colour = np.where(is_edge, INK, class_colour(1.0 * wins))
-        alpha = np.where(is_edge, 0.3, TINT + DEEPER * depth)
+        # The line fades over one cell, as told by the margins' slope, so that it shows no steps.
+        before, after = (np.clip(np.arange(LIVE) + way, 0, LIVE - 1) for way in (-1, 1))
+        slope = np.hypot(margins[after] - margins[before], margins[:, after] - margins[:, before])
+        ink = 0.5 - np.abs(margins) / np.maximum(slope, 1e-12)
+        colour = np.where(ink > TINT / 2, INK, class_colour(1.0 * wins))
+        alpha = np.where(ink > TINT / 2, ink, TINT + DEEPER * depth)
         # Until then the page computes none of it.
         colour, alpha = (choose(1.0 * moved, [np.zeros((1, 1)), x]) for x in (colour, alpha))
         shade, lines = (

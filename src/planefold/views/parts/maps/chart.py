@@ -22,7 +22,7 @@ from planefold.views.dense_context import DenseContext
 from planefold.views.naming import mixes
 from planefold.views.parts.charts import rule
 from planefold.views.parts.maps.background import FINE, PREVIEW, Background, background
-from planefold.views.parts.maps.pulls import feature_pulls
+from planefold.views.parts.maps.pulls import axis_names, feature_pulls
 from planefold.views.parts.rows import pointer
 from planefold.views.parts.rows.dots import hovering, keyed_dots
 from planefold.views.wording import (
@@ -144,7 +144,7 @@ class Chart:
         assert self.rest
         return Slice(self.rest, self.plane)
 
-    @property
+    @cached_property
     def labels(self) -> tuple[str, str]:
         network, names = self.context.network, self.names
         if len(names) == 1 and network.classes:
@@ -156,7 +156,7 @@ class Chart:
             return names[self.plane.axes[0]], names[self.plane.axes[1]]
         if self.depth:
             return mixes(len(names), "neuron")
-        return mixes(len(network.features), "standardised feature")
+        return axis_names(self.context)
 
     @property
     def short_labels(self) -> tuple[str, str]:

@@ -1,12 +1,17 @@
-"""Which way the features that matter most move a row on a slanted plane."""
+"""A slanted plane in the user's terms: which way features move a row, and what its axes are."""
 
 import numpy as np
 
 from planefold.arrays import Array
 from planefold.geometry.statistics import standardiser
 from planefold.scene.compass import MOST_ARROWS
+from planefold.scene.panel import LABEL_SIZE, SQUARE
+from planefold.scene.words import width
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.rows.cells import cells
+
+# A feature is named in an axis if it gives this share of the rows' variance along it.
+LEAST_SHARE = 0.08
 
 
 def feature_pulls(context: DenseContext) -> tuple[Array, list[str]]:
@@ -15,21 +20,47 @@ def feature_pulls(context: DenseContext) -> tuple[Array, list[str]]:
     A number's is that of one standard deviation more. A category's points to the value that
     moves rows most, and is as long as the spread that the column gives the rows.
     """
+    pulls, names = zip(*(_pull(context, i) for i in context.matters[:MOST_ARROWS]), strict=True)
+    return np.array(pulls), list(names)
+
+
+def axis_names(context: DenseContext) -> tuple[str, str]:
+    """Each axis by the features that give most of its spread, as in "mostly age − weight"."""
+    plane = context.plane
+    points = plane.embedding(context.typical)
+    points = points - points.mean(axis=0)
+    places = points @ plane.projector
+    shares = np.zeros((len(context.network.features), 2))
+    np.add.at(shares, plane.embedding.owners, points.T @ places * plane.projector)
+    shares /= np.maximum(shares.sum(axis=0), np.finfo(float).tiny)
+
+    def named(axis: int) -> str:
+        text, told = "", 0.0
+        for feature in np.argsort(-shares[:, axis], kind="stable"):
+            pull, name = _pull(context, feature)
+            longer = f"{text} {'−' if pull[axis] < 0 else '+'} {name}"
+            is_long = width(f"mostly{longer}", LABEL_SIZE) > SQUARE[0]
+            if text and (is_long or shares[feature, axis] < LEAST_SHARE):
+                break
+            text, told = longer, told + shares[feature, axis]
+        return f"{'mostly' if told > 0.5 else 'partly'}{text.removeprefix(' +')}"
+
+    return named(0), named(1)
+
+
+def _pull(context: DenseContext, feature: int) -> tuple[Array, str]:
     plane, rows = context.plane, context.typical
-    points, embedding = plane.embedding(rows), plane.embedding
+    axes, name = (
+        np.flatnonzero(plane.embedding.owners == feature),
+        context.network.features[feature],
+    )
+    points = plane.embedding(rows)[:, axes]
     centre, scale = standardiser(points)
-    pulls, names = [], []
-    for feature in context.matters[:MOST_ARROWS]:
-        axes, name = np.flatnonzero(embedding.owners == feature), context.network.features[feature]
-        if feature in embedding.numbers:
-            pull = plane.projector[axes[0]] * scale[axes[0]]
-        else:
-            moves = (points[:, axes] - centre[axes]) @ plane.projector[axes]
-            sizes = np.sum(moves**2, axis=1)
-            _, first, counts = np.unique(rows[:, feature], return_index=True, return_counts=True)
-            row = first[np.argmax(counts * sizes[first])]
-            pull = moves[row] * np.sqrt(sizes.mean() / (sizes[row] or 1))
-            name += f": {cells(context, rows[row], feature[None])[0]}"
-        pulls.append(pull)
-        names.append(name)
-    return np.array(pulls), names
+    if feature in plane.embedding.numbers:
+        return plane.projector[axes[0]] * scale[0], name
+    moves = (points - centre) @ plane.projector[axes]
+    sizes = np.sum(moves**2, axis=1)
+    _, first, counts = np.unique(rows[:, feature], return_index=True, return_counts=True)
+    row = first[np.argmax(counts * sizes[first])]
+    value = cells(context, rows[row], np.array([feature]))[0]
+    return moves[row] * np.sqrt(sizes.mean() / (sizes[row] or 1)), f"{name}: {value}"

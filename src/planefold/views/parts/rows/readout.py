@@ -71,7 +71,8 @@ def identity(context: DenseContext) -> Numeric:
     row, slack = take(whole.X, place), 1e-4 * np.ptp(context.ranges, axis=1)
     differs = (np.abs(row - context.x) > slack) | (np.isnan(row) != np.isnan(context.x))
     name = examples.name(place, 300)
-    label = join(", labelled ", answer_text(context.run, take(whole.y, place)))
+    link = ", labelled " if context.classes else f", whose true {context.data.label} is "
+    label = join(link, answer_text(context.run, take(whole.y, place)))
     same = join("X is ", name, label if context.data.target else "", ".")
     said = np.where(np.max(differs), join("X began as ", name, ", and has been changed."), same)
     lost = join("X cannot become row ", number(whole.state.row, 0), ", whose columns are not held.")

@@ -31,24 +31,23 @@ def row_table(context: ViewContext, title: Numeric = "The rows", *, wide: bool =
     taken = {column.name for column in own}
     features = [_feature_column(data, rows, i) for i in listed_features(context.run)]
     features = [replace(c, name=f"{c.name} (feature)") if c.name in taken else c for c in features]
-    lacking = len(data) - len(rows)
-    missing = f"This page holds {len(rows):,} of the {len(data):,} rows." if lacking else ""
-    note = ""
-    if len(context.stored) < len(rows):
-        note = f"The columns are many, so X can become only {len(context.stored):,} of these rows."
+    held = (
+        f"This page holds {len(rows):,} of the {len(data):,} rows." if len(rows) < len(data) else ""
+    )
+    few = f"The columns are many, so X can become only {len(context.stored):,} of them."
     return Table(
         title,
         [*own, *features],
-        note=note,
+        note=f"{held} {few if len(context.stored) < len(rows) else ''}".strip(),
         listed=state.selected,
         rank=_rank(context),
         control=state.row,
         keys=state.numbers,
         then=context.following(state.place),
         pictures=pictures,
-        lines=6 if pictures else 9,
+        lines=6 if pictures else 8 if wide else 11,
         download="rows",
-        missing=missing or "This page holds every row that was used.",
+        missing=held or "This page holds every row that was used.",
         wide=wide,
     )
 

@@ -112,7 +112,7 @@ def _classes(context: ViewContext, answers: Answers, counts: Array) -> Scene:
 
 def _verdict(counts: Numeric, names: list[str], answers: Answers, scored: str) -> Numeric:
     """How the selected cell, line or column fares; or with none, the commonest mistake."""
-    size, flat = len(names), counts.reshape(-1)
+    size, flat, noun = len(names), counts.reshape(-1), SPLITS[answers.split][0]
     wrong = flat * (1 - np.eye(size).ravel())
     worst, most, total = np.argmax(wrong), np.max(wrong), np.sum(wrong)
     truth = np.floor(worst / size)
@@ -138,7 +138,7 @@ def _verdict(counts: Numeric, names: list[str], answers: Answers, scored: str) -
         count(found),
         " of its ",
         count(rows),
-        np.where(np.equal(rows, 1), " row", " rows"),
+        np.where(np.equal(rows, 1), f" {noun}", f" {noun}s"),
         np.where(np.equal(found, 1), " is ", " are "),
         np.where(np.equal(truth, given), "right.", join("taken for ", take(names, given), ".")),
     )
