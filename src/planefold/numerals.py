@@ -35,4 +35,4 @@ def percent(share: float) -> str:
     """A share in whole percent, or tenths from 95 up. It says 100% only of all, and 0% of none."""
     if 0.95 <= share < 1:
         return f"{rounded(min(100 * share, 99.9), 1)}%"
-    return "under 1%" if 0 < share < 0.005 else f"{share:.0%}".replace("-", "−")
+    return "under 1%" if 0 < share < 0.005 else f"{write_number(100 * share, 0)}%"
