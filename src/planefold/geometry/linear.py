@@ -7,58 +7,74 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.data.copies import FEWEST_ROWS
-from planefold.geometry.statistics import inliers, sample
+from planefold.geometry.folds import deal
+from planefold.geometry.statistics import finite, inliers, sample
+from planefold.network.activations import softmax
 
 # A model is fitted to at most this many rows, and fewer if they hold more than this many values.
-MOST_ROWS = 20_000
-MOST_VALUES = 4_000_000
+FITTED_ROWS, FITTED_VALUES = 20_000, 4_000_000
 # Values that are both wider and longer than the first are decomposed in float32, at half the cost.
 # Past the second, they are first projected at random.
-LARGE = 256
-WIDEST = 1024
-# Larger values are cut to this, so that their squares are finite.
-HUGE = 1e150
-STEPS = 30
+LARGE, WIDEST = 256, 1024
+# Penalties are tried at this ratio to one another, up to so many mean sums of squares.
+RATIO, STRONGEST = 4, 256
+# Models are compared, and calibrated, on about this many rows that they did not learn from.
+JUDGED_ROWS = 700
+# Logistic regression takes between so many steps, the more the fewer products a step costs.
+STEPS, STEP_WORK = (6, 30), 3e8
+# Up to this width, an outlier in any one column makes a row an outlier.
+NARROW = 24
 
 
 @final
 @dataclass(frozen=True, eq=False)
 class Components:
-    """The principal components of columns that are scaled to a range of 1, the largest first.
+    """The principal components of centred columns: `directions`, (columns, components).
 
-    Scaling by range evens out units without inflating a rare category or a seldom lit pixel.
-    `squares` holds each component's sum of squares over the rows that it was found from.
+    `squares` holds each one's sum of squares over the rows that it was found from, largest first.
     """
 
-    centre: Array
-    scale: Array
     directions: Array
     squares: Array
 
     @staticmethod
-    def of(values: Array) -> "Components":
-        values = finite(values)
-        centre, span = values.mean(axis=0), np.ptp(values, axis=0)
-        scale = np.where(span > 1e-14 * np.abs(centre), span, np.inf)
-        unit = (values - centre) / scale
-        if min(unit.shape) > LARGE:
-            unit = unit.astype(np.float32)
-        if min(unit.shape) > WIDEST:
-            mix = np.random.default_rng(0).normal(size=(unit.shape[1], WIDEST)) / np.sqrt(WIDEST)
-            mix = mix.astype(unit.dtype)
-            directions, squares = _principal(unit @ mix)
-            return Components(centre, scale, mix @ directions, squares)
-        return Components(centre, scale, *_principal(unit))
+    def of(centred: Array) -> "Components":
+        centred = centred.astype(np.float32 if min(centred.shape) > LARGE else float, copy=False)
+        if min(centred.shape) <= WIDEST:
+            return Components(*_principal(centred))
+        mix = np.random.default_rng(0).normal(size=(centred.shape[1], WIDEST)) / np.sqrt(WIDEST)
+        mix = mix.astype(centred.dtype)
+        directions, squares = _principal(centred @ mix)
+        return Components(mix @ directions, squares)
 
-    def scaled(self, values: Array) -> Array:
-        return np.clip((finite(values) - self.centre) / self.scale, -1e6, 1e6)
+    def __call__(self, centred: Array) -> Array:
+        return (centred.astype(self.directions.dtype, copy=False) @ self.directions).astype(float)
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Scaler:
+    """Centres columns and divides them by `scale`, which is infinite for a constant one."""
+
+    centre: Array
+    scale: Array
+
+    @staticmethod
+    def of(values: Array) -> "Scaler":
+        """To a range of 1, which evens out units without inflating a rare category."""
+        values = finite(values)
+        low, high = values.min(axis=0), values.max(axis=0)
+        centre, span = np.clip(values.mean(axis=0), low, high), high - low
+        rounding = 8 * np.finfo(values.dtype).eps * np.abs(centre)
+        return Scaler(centre, np.where(span > rounding, span, np.inf))
+
+    def shared(self) -> "Scaler":
+        """With one scale for all the columns that vary, so that the rows keep their shape."""
+        varies = np.isfinite(self.scale)
+        return Scaler(self.centre, np.where(varies, self.scale[varies].max(initial=0), np.inf))
 
     def __call__(self, values: Array) -> Array:
-        return (self.scaled(values).astype(self.directions.dtype) @ self.directions).astype(float)
-
-
-def finite(values: Array) -> Array:
-    return np.fmax(np.fmin(values, HUGE, dtype=float), -HUGE)
+        return np.clip((finite(values) - self.centre) / self.scale, -1e6, 1e6)
 
 
 def usual_rows(values: Array) -> Array:
@@ -67,7 +83,9 @@ def usual_rows(values: Array) -> Array:
     Among many columns nearly every row is extreme in some, so there its whole size decides.
     """
     values = finite(values)
-    return inliers(values if values.shape[1] <= 24 else np.abs(values).sum(axis=1, keepdims=True))
+    return inliers(
+        values if values.shape[1] <= NARROW else np.abs(values).sum(axis=1, keepdims=True)
+    )
 
 
 def _principal(centred: Array) -> tuple[Array, Array]:
@@ -87,7 +105,7 @@ def _principal(centred: Array) -> tuple[Array, Array]:
 
 def most_fitted(width: int) -> int:
     """How many rows of this width `linear_scores` learns from."""
-    return min(MOST_ROWS, max(WIDEST, MOST_VALUES // width))
+    return min(FITTED_ROWS, max(WIDEST, FITTED_VALUES // width))
 
 
 def linear_scores(values: Array, y: Array, others: Array, *, classes: int) -> Array:
@@ -97,49 +115,109 @@ def linear_scores(values: Array, y: Array, others: Array, *, classes: int) -> Ar
     """
     rows = sample(len(y), most_fitted(values.shape[1]))
     rows = rows[usual_rows(values[rows])]
-    components, fitted = Components.of(values[rows]), np.ones((1, len(rows)), bool)
-    weights, bias = fit(components(values[rows]), y[rows], fitted, classes=classes)
-    blocks = np.array_split(others, 1 + others.size // MOST_VALUES)
-    return np.concatenate([components(block) @ weights[0] + bias[0] for block in blocks])
+    scaler = Scaler.of(values[rows])
+    components = Components.of(scaled := scaler(values[rows]))
+    fold = deal(np.arange(len(rows)))
+    fitted = (fold != np.unique(fold)[:, None]) | (len(rows) < FEWEST_ROWS)
+    models = cross_fit(components(scaled), y[rows], fitted, classes=classes)
+    weights, bias = components.directions @ models.weights.mean(axis=0), models.bias.mean(axis=0)
+    blocks = np.array_split(others, 1 + others.size // FITTED_VALUES)
+    return np.concatenate([scaler(block) @ weights + bias for block in blocks])
 
 
-def fit(
-    components: Array, y: Array, fitted: Array, *, classes: int, distinct: int | None = None
-) -> tuple[Array, Array]:
-    """A model for each subset of the rows that `fitted`, (subsets, rows), marks.
+@final
+@dataclass(frozen=True, eq=False)
+class Models:
+    """A model for each fold: `weights`, (folds, width, outputs), and `bias`, (folds, outputs)."""
 
-    Gives weights, (subsets, width, outputs), and biases, (subsets, outputs). `components` must
-    have been found from these rows, of which `distinct` are no copies.
+    weights: Array
+    bias: Array
+
+    def scores(self, components: Array, fold: Array) -> Array:
+        """Each row's scores, (rows, outputs), by the model of its fold."""
+        scores = np.empty((len(components), self.bias.shape[1]))
+        for index, (weights, bias) in enumerate(zip(self.weights, self.bias, strict=True)):
+            scores[fold == index] = components[fold == index] @ weights + bias
+        return scores
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Makes logits as sure as they are right, by scaling what they add to the classes' shares.
+
+    `loss` is the mean cross-entropy that this leaves.
+    """
+
+    factor: float
+    prior: Array
+    loss: float
+
+    @staticmethod
+    def of(logits: Array, y: Array) -> "Calibration":
+        prior = log_shares(np.bincount(y, minlength=logits.shape[1]))
+        rows = sample(len(y), JUDGED_ROWS)
+        evidence, own = logits[rows] - prior, (np.arange(len(rows)), y[rows])
+        evidence = (evidence - evidence.mean(axis=1, keepdims=True)).astype(np.float32)
+        low, high = -7.0, 6.0
+        for _ in range(8):  # Bisection, on the logarithm of the factor.
+            middle = (low + high) / 2
+            chances = softmax(np.float32(np.exp(middle)) * evidence + np.float32(prior))
+            is_timid = np.vdot(chances, evidence) < evidence[own].sum()
+            low, high = (middle, high) if is_timid else (low, middle)
+        return Calibration(np.exp(middle), prior, -np.log(chances[own] + 1e-9).mean())
+
+    def __call__(self, logits: Array) -> Array:
+        return self.factor * (logits - self.prior) + self.prior
+
+
+def cross_fit(components: Array, y: Array, fitted: Array, *, classes: int) -> Models:
+    """A model for each fold, which learns from the rows that `fitted`, (folds, rows), marks.
+
+    `components` must have been found from these rows. A number gets ridge regression. Classes get
+    discriminant analysis, or the logistic regression that starts from it. That choice and the
+    penalty go by the loss on the rows left out, and if none are, there is hardly any penalty.
     """
     size = 1.0 if classes else np.abs(y).max() or 1.0
     targets = 1.0 * (y[:, None] == np.arange(classes)) if classes else y[:, None] / size
     squares = np.einsum("ij,ij->j", components, components)
-    distinct = distinct or len(y)
-    is_tiny = distinct < FEWEST_ROWS or not len(squares)
-    penalty = 1e-6 if is_tiny else _penalty(components.T @ targets, squares, targets, distinct)
-    # In these units the penalised Gram matrix is the identity.
-    stretch = 1 / np.sqrt(squares + penalty)
-    white = components * stretch
-    # Logistic regression wins where rows are plenty, and discriminant analysis where they are few.
-    if classes and (is_tiny or 2 * classes * len(squares) <= distinct):
-        weights, bias = _logistic(white, targets, fitted, penalty * stretch**2)
-    else:
-        solve = _discriminant if classes else _ridge
-        weights, bias = map(
-            np.array, zip(*(solve(white, targets, rows) for rows in fitted), strict=True)
-        )
-    return weights * stretch[:, None] * size, bias * size
+    fold, is_judged = fitted.argmin(axis=0), not fitted.all()
+
+    def solved(penalty: float, folds: int) -> Models:
+        # In these units the penalised Gram matrix is the identity.
+        stretch = 1 / np.sqrt(squares + penalty)
+        white, solve = components * stretch, _discriminant if classes else _ridge
+        weights, bias = zip(*(solve(white, targets, rows) for rows in fitted[:folds]), strict=True)
+        return Models(np.array(weights) * stretch[:, None], np.array(bias))
+
+    def judged(models: Models) -> tuple[Array, Array]:
+        rows = fold < len(models.bias)
+        return models.scores(components[rows], fold[rows]), y[rows]
+
+    def loss(models: Models) -> float:
+        scores, truth = judged(models)
+        if classes:
+            return Calibration.of(scores, truth).loss
+        return float(np.mean((scores[:, 0] - truth / size) ** 2))
+
+    penalty = 1e-6
+    if is_judged and len(squares):
+        enough = 1 + int(np.searchsorted(np.bincount(fold).cumsum(), JUDGED_ROWS))
+        penalty = min(_penalties(squares, len(y)), key=lambda tried: loss(solved(tried, enough)))
+    plain = solved(penalty, len(fitted))
+    if not classes:
+        return Models(plain.weights * size, plain.bias * size)
+    calibration = Calibration.of(*judged(plain))
+    plain = Models(plain.weights * calibration.factor, calibration(plain.bias))
+    logistic = _logistic(components, targets, fitted, start=plain, penalty=penalty)
+    return plain if is_judged and calibration.loss < loss(logistic) else logistic
 
 
-def _penalty(products: Array, squares: Array, targets: Array, distinct: int) -> float:
-    """The ridge penalty that generalised cross-validation prefers."""
-    least = 1e-6 + 1e-2 * (len(squares) / distinct) ** 2
-    tried = squares.mean() * np.geomspace(least, 300, 24)
-    shrunk = squares / (squares + tried[:, None])
-    explained = (2 * shrunk - shrunk**2) @ (np.sum(products**2, axis=1) / squares)
-    missed = np.sum((targets - targets.mean(axis=0)) ** 2) - explained
-    spare = np.maximum(distinct - 1 - shrunk.sum(axis=1), 1e-9)
-    return float(tried[np.argmin(missed / spare**2)])
+def _penalties(squares: Array, rows: int) -> Array:
+    """Those worth trying, the strongest first. The fewer rows for the width, the more is needed."""
+    mean = squares.mean()
+    weakest = max(squares.min() / 100, mean * (1e-6 + 1e-2 * (len(squares) / rows) ** 2))
+    return mean * STRONGEST / RATIO ** np.arange(np.log(mean * STRONGEST / weakest) / np.log(RATIO))
 
 
 def _solve_without(removed: Array, right: Array) -> Array:
@@ -173,17 +251,21 @@ def log_shares(counts: Array) -> Array:
     return np.log((counts + 0.01) / np.sum(counts + 0.01, axis=-1, keepdims=True))
 
 
-def _logistic(white: Array, targets: Array, fitted: Array, penalty: Array) -> tuple[Array, Array]:
-    """Barzilai-Borwein steps on all subsets at once."""
-    count, shape = len(white), (len(fitted), targets.shape[1], -1)
-    inputs = np.vstack([white.T * np.sqrt(count), np.ones(count)]).astype(np.float32)
+def _logistic(
+    components: Array, targets: Array, fitted: Array, *, start: Models, penalty: float
+) -> Models:
+    """Barzilai-Borwein steps on all folds at once, in units in which a few steps are enough."""
+    count, classes = targets.shape
+    squares, shape = np.einsum("ij,ij->j", components, components), (len(fitted), classes, -1)
+    stretch = np.sqrt(count / (squares + penalty))
+    inputs = np.vstack([np.float32(components * stretch).T, np.ones(count, np.float32)])
     truth, shares = targets.T.astype(np.float32, order="C"), np.float32(fitted[:, None] / count)
-    # The loss curves about a fifth as sharply as ridge regression's, so the penalty does too.
-    decay = np.append(penalty / 5, 0).astype(np.float32)
-    weights = np.zeros((len(fitted) * len(truth), len(inputs)), np.float32)
-    weights[:, -1] = log_shares(fitted @ targets).ravel()
-    best, gradient, rate, least = weights, weights, 2.0, np.inf
-    for step in range(STEPS):
+    # The loss curves less sharply than a sum of squares does, so the penalty does too.
+    decay = np.float32(np.append(penalty / (squares + penalty), 0) * 0.3 / classes)
+    weights = np.concatenate([start.weights.mT / stretch, start.bias[..., None]], axis=2)
+    weights = np.float32(weights).reshape(-1, len(inputs))
+    best, gradient, rate, least = weights, weights, float(classes), np.inf
+    for step in range(int(np.clip(STEP_WORK / weights.size / count, *STEPS))):
         scores = (weights @ inputs).reshape(shape)
         scores -= scores.max(axis=1, keepdims=True)
         odds = np.exp(np.maximum(scores, -50))
@@ -199,4 +281,4 @@ def _logistic(white: Array, targets: Array, fitted: Array, penalty: Array) -> tu
             rate *= abs(float(np.vdot(before, change))) / (float(np.vdot(change, change)) + 1e-30)
         weights = weights - rate * gradient
     found = best.reshape(shape).astype(float)
-    return found[..., :-1].transpose(0, 2, 1) * np.sqrt(count), found[..., -1]
+    return Models((found[..., :-1] * stretch).mT, found[..., -1])
