@@ -14,7 +14,6 @@ from threadpoolctl import threadpool_limits
 
 import planefold as pf
 from benchmarks.report import TABLES, Row, show
-from planefold.geometry.statistics import score
 
 SEEDS = range(3)
 
@@ -106,7 +105,7 @@ def peer_scores(data: pf.Dataset, held_out: np.ndarray) -> tuple[float, float]:
 def scores(data: pf.Dataset) -> tuple[float, float, float]:
     """Our score and the peers', as means over the seeds: accuracy, or R² for regression."""
     runs = [pf.train(data, seed=seed) for seed in SEEDS]
-    ours = [score(r.decisions[r.held_out], data.y[r.held_out], bool(data.classes)) for r in runs]
+    ours = [run.score_on(run.held_out) for run in runs]
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         linear, boosting = np.mean([peer_scores(data, run.held_out) for run in runs], axis=0)
     return float(np.mean(ours)), float(linear), float(boosting)

@@ -188,7 +188,7 @@ def test_a_truth_table_is_fitted_whole():
     X = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]])
     gate = Network([Layer([[1], [1]], [-1.5], "step")])
     report = health(gate, table(X, np.array([0, 0, 0, 1])))
-    assert report.separation == (1, 1) and not report.is_cross_validated and not report.findings
+    assert report.separation == (1, 1) and not report.findings
 
 
 def test_many_rows_are_sampled_and_an_outlier_spoils_nothing():

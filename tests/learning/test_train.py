@@ -7,7 +7,6 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import planefold as pf
-from planefold.geometry.statistics import score
 from planefold.learning import search
 from planefold.learning.losses import loss
 from planefold.learning.settings import Settings
@@ -18,7 +17,7 @@ SEEDS = range(5)
 
 def held_out_score(data, **options):
     run = pf.train(data, **options)
-    return score(run.decisions[run.held_out], run.data.y[run.held_out], bool(run.classes))
+    return run.score_on(run.held_out)
 
 
 def table(X, y, classes=(0, 1)):

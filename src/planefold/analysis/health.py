@@ -12,7 +12,7 @@ from planefold.analysis.space_findings import space_findings
 from planefold.analysis.vitals import LayerHealth, Vitals, measure
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError, plural
-from planefold.geometry.linear import finite
+from planefold.geometry.statistics import finite
 from planefold.network import Network
 from planefold.run.run import Run
 
@@ -22,7 +22,7 @@ from planefold.run.run import Run
 class Health(Vitals):
     """The measurements, with what is wrong. A sound model has no findings."""
 
-    findings: tuple[Fault, ...]
+    findings: tuple[Fault, ...] = ()
 
     @property
     def verdict(self) -> str:
@@ -66,17 +66,18 @@ def _examine(run: Run) -> Health:
             f"The network has {len(run.network.features)} features, "
             f"but the data has {len(run.data.features)}."
         )
-    rows, folds, history = run.space_rows, run.spaces[0].folds, run.history
-    vitals = Vitals(
-        rows=len(rows),
-        layers=(),
-        separation=tuple(space.probe_score for space in run.spaces),
-        score=folds.score(np.nan_to_num(run.decisions[rows])) if run.answers else np.nan,
-        guess=folds.guess,
-        neighbours=run.spaces[0].neighbour_score,
-        is_cross_validated=folds.is_cross_validated,
-        target=run.target,
-    )
+    rows, history = run.space_rows, run.history
+    vitals = Vitals(len(rows), (), run.target)
+    if run.target:
+        folds = run.spaces[0].folds
+        vitals = replace(
+            vitals,
+            separation=tuple(space.probe_score for space in run.spaces),
+            score=folds.score(np.nan_to_num(run.decisions[rows])) if run.answers else np.nan,
+            guess=folds.guess,
+            neighbours=run.spaces[0].neighbour_score,
+            scored=int(folds.scored.sum()),
+        )
     if not (run.is_dense and run.answers):
         return Health(**vars(vitals), findings=space_findings(run, vitals))
     X = run.data.X[rows]

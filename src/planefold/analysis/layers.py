@@ -8,7 +8,8 @@ import numpy as np
 
 from planefold.analysis.scores import confusion
 from planefold.arrays import Array
-from planefold.geometry.probes import nearest, votes
+from planefold.geometry.neighbours import nearest
+from planefold.geometry.probes import votes
 from planefold.run.run import Run
 from planefold.run.space import Space
 
@@ -21,7 +22,7 @@ SURE = 0.9
 
 @final
 @dataclass(frozen=True)
-class Step:
+class Gain:
     """The probe scores `before` in the space ahead of `space`, and `after` in it."""
 
     space: Space
@@ -54,14 +55,14 @@ def leading_layer(run: Run) -> int:
     """The position in `run.spaces` of the space that says most about the model.
 
     That is the one its answers are read from, an autoencoder's narrowest, or else the one that
-    tells the labels best.
+    tells the labels best. With no labels it is the last.
     """
     widths = [space.width for space in run.spaces]
     if run.answers:
         return len(widths) - 2 if run.is_dense else len(widths) - 1
     if widths[0] == widths[-1] > min(widths):
         return int(np.argmin(widths))
-    return best_layer(run)
+    return best_layer(run) if run.target else len(widths) - 1
 
 
 def best_layer(run: Run) -> int:
@@ -69,32 +70,32 @@ def best_layer(run: Run) -> int:
     return max(range(len(run.spaces)), key=lambda depth: (run.spaces[depth].probe_score, depth))
 
 
-def working_layers(run: Run, most: int = 3) -> list[Step]:
+def best_layers(run: Run) -> list[Space]:
+    """The spaces whose probes no other's beats by more than luck. Only a lone one is the best."""
+    best = run.spaces[best_layer(run)]
+    return [space for space in run.spaces if not best.probe.beats(space.probe)]
+
+
+def working_layers(run: Run, most: int = 3) -> list[Gain]:
     """The few layers that bring most of the probe's gain, the largest gain first.
 
     There are none if the gain is within luck, or is spread evenly over many layers.
     """
     first, best = run.spaces[0], run.spaces[best_layer(run)]
-    gain, count = best.probe_score - first.probe_score, len(first.folds.originals)
-    if not best.probe.beats_chance or gain <= max(0.01, 2 * _luck(first.probe_score, count)):
+    if not (best.probe.beats_chance and best.probe.beats(first.probe)):
         return []
-    steps, reached = [], first.probe_score
+    gain, steps, reached = best.probe_score - first.probe_score, [], first
     for before, after in pairwise(run.spaces):
         # Winning back what an earlier layer lost is no gain.
-        if after.probe_score > reached:
-            steps.append((after.probe_score - reached, before, after))
-            reached = after.probe_score
+        if after.probe.beats(reached.probe):
+            steps.append((after.probe_score - reached.probe_score, before, after))
+        reached = max(reached, after, key=lambda space: space.probe_score)
     steps.sort(key=lambda step: -step[0])
     enough = int(np.searchsorted(np.cumsum([step[0] for step in steps]), 2 / 3 * gain)) + 1
     steps = steps[: min(most, enough)]
-    if steps[0][0] <= 2 * _luck(first.probe_score, count) or sum(s[0] for s in steps) <= gain / 2:
+    if sum(step[0] for step in steps) <= gain / 2:
         return []
-    return [Step(b, a.probe_score, b.probe_score) for _, a, b in steps]
-
-
-def _luck(score: float, rows: int) -> float:
-    """The standard error of an accuracy, which is also near enough for an R²."""
-    return float(np.sqrt(max(0, score * (1 - score)) / rows))
+    return [Gain(b, a.probe_score, b.probe_score) for _, a, b in steps]
 
 
 def confused_pairs(decisions: Array, y: Array, classes: int) -> list[Tangle]:
@@ -118,7 +119,8 @@ def tangled_classes(run: Run, most: int = 3) -> list[Tangle]:
     space = run.spaces[leading_layer(run)]
     if len(run.classes) < 3 or not space.probe.beats_chance:
         return []
-    pairs = confused_pairs(space.probe.decisions, space.folds.y, len(run.classes))
+    scored = space.folds.scored
+    pairs = confused_pairs(space.probe.decisions[scored], space.folds.y[scored], len(run.classes))
     return [pair for pair in pairs if pair.mixed >= max(3, 0.02 * pair.rows)][:most]
 
 
@@ -134,8 +136,10 @@ def suspect_rows(run: Run, most: int = 10) -> list[Suspect]:
         return []
     probabilities, y = space.probe.probabilities, space.folds.y
     sureness, instead = probabilities.max(axis=1), space.probe.decisions
-    rows = np.flatnonzero((instead != y) & (sureness >= SURE))
-    shares = votes(nearest(space.points, space.folds, rows), space.folds)
+    rows = np.flatnonzero((instead != y) & (sureness >= SURE) & space.folds.scored)
+    shares = votes(
+        nearest(space.cloud.points, asked=rows, groups=space.folds.groups)[0], space.folds
+    )
     rows = rows[shares[np.arange(len(rows)), instead[rows]] >= SURE]
     rows = rows[np.argsort(-sureness[rows], kind="stable")[:most]]
     return [Suspect(int(space.rows[i]), int(instead[i]), float(sureness[i])) for i in rows]
@@ -147,4 +151,14 @@ def has_memorised(run: Run) -> bool:
     if len(splits) < 2 or splits["test_score"][run.space_rows].sum() < FEWEST_TEST_ROWS:
         return False
     train, test = run.score_on(splits["train_score"]), run.score_on(splits["test_score"])
-    return train - max(test, 0) > max(MEMORISED, 3 * _luck(test, splits["test_score"].sum()))
+    luck = np.sqrt(max(0, test * (1 - test)) / splits["test_score"].sum())
+    return bool(train - max(test, 0) > max(MEMORISED, 3 * luck))
+
+
+def isolated_rows(space: Space, most: int = 10) -> Array:
+    """The places among the space's rows of those furthest from any other, the furthest first."""
+    cloud = space.cloud
+    if cloud.is_one_point:
+        return np.zeros(0, int)
+    gaps = np.where(cloud.has_copy, 0, cloud.distances[:, 0])
+    return np.argsort(-gaps, kind="stable")[: min(most, np.count_nonzero(gaps))]

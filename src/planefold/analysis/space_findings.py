@@ -6,6 +6,7 @@ import numpy as np
 
 from planefold.analysis.faults import REVIVE, Fault
 from planefold.analysis.vitals import Vitals
+from planefold.data.copies import FEWEST_ROWS, row_kinds
 from planefold.run.run import Run
 
 # The share of a layer's values that must be the same for every row to count as a fault.
@@ -20,6 +21,11 @@ def space_findings(run: Run, vitals: Vitals) -> tuple[Fault, ...]:
     return tuple(by_kind.values())
 
 
+def _are_few(run: Run) -> bool:
+    """Whether so few rows differ that values may well be the same for all."""
+    return all(row_kinds(space.values).max() + 1 < FEWEST_ROWS for space in run.spaces)
+
+
 def _faults(run: Run, vitals: Vitals) -> Iterator[Fault]:
     for depth, space in enumerate(run.spaces):
         if broken := int(np.sum(~np.isfinite(space.values).all(axis=1))):
@@ -30,7 +36,7 @@ def _faults(run: Run, vitals: Vitals) -> Iterator[Fault]:
                 "Check the scaling of the inputs, and lower the learning rate.",
             )
             return
-        if depth and space.varying_share <= 1 - CONSTANT and vitals.is_cross_validated:
+        if depth and space.varying_share <= 1 - CONSTANT and not _are_few(run):
             yield Fault(
                 "dead",
                 depth,

@@ -92,17 +92,19 @@ class Vitals:
 
     `separation` holds each space's probe score. `score` is the model's own (NaN if it gives no
     answers), `guess` that of always giving one answer, and `neighbours` that of asking a row's
-    nearest rows in the first space. `layers` is empty unless the model is a dense network.
+    nearest rows in the first space. `layers` is empty unless the model is a dense network. All
+    scores count the same `scored` rows: the test rows, if any are known. With no target there are
+    no scores.
     """
 
     rows: int
     layers: tuple[LayerHealth, ...]
-    separation: tuple[float, ...]
-    score: float
-    guess: float
-    neighbours: float
-    is_cross_validated: bool
     target: Target
+    separation: tuple[float, ...] = ()
+    score: float = np.nan
+    guess: float = np.nan
+    neighbours: float = np.nan
+    scored: int = 0
 
     @property
     def rival(self) -> float:
@@ -112,7 +114,7 @@ class Vitals:
     @property
     def margin(self) -> float:
         """The least gap between scores that both matters and is more than luck."""
-        rival, rows = self.rival, self.rows
+        rival, rows = self.rival, max(1, self.scored)
         if not self.target.classes:
             return max(0.1, 2.5 * (1 - rival) / sqrt(rows))
         luck = 2.5 * sqrt(rival * (1 - rival) / rows) + 2 / rows

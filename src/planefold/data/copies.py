@@ -26,7 +26,7 @@ def row_groups(data: Dataset) -> Array:
     kinds = np.arange(len(data)) if few_are_possible(data.X, kinds) else kinds
     if data.groups is None:
         return kinds
-    groups = _joined(np.unique(data.groups, return_inverse=True)[1], kinds)
+    groups = joined(np.unique(data.groups, return_inverse=True)[1], kinds)
     if data.times is None:
         return groups
     return _ranks(np.bincount(groups, data.times) / np.bincount(groups))[groups]
@@ -36,7 +36,7 @@ def _ranks(values: Array) -> Array:
     return np.argsort(np.argsort(values, kind="stable"))
 
 
-def _joined(subjects: Array, kinds: Array) -> Array:
+def joined(subjects: Array, kinds: Array) -> Array:
     """Subjects who share a copy of a row, as one group, unless that chains most of them up."""
     count, size = subjects.max() + 1, subjects.max() + kinds.max() + 2
     if kinds.max() + 1 == len(np.unique(kinds * count + subjects)):

@@ -61,12 +61,16 @@ class Target:
         """Mark the rows that get the wrong class. A value is near or far, but never wrong."""
         return np.zeros(len(y), bool)
 
-    def score(self, decisions: Array, y: Array) -> float:
-        """Accuracy or R², which are both 1 at best."""
+    def losses(self, decisions: Array, y: Array) -> Array:
+        """Each row's part in the score, which is 1 less their mean."""
         size = np.abs(y).max() or 1.0  # Squares of 1e300 overflow.
         spread = np.std(y / size)
         misses = (decisions - y) / (size * (spread if spread > 1e-14 else 1.0))
-        missed = np.mean(np.clip(misses, -LARGEST_MISS, LARGEST_MISS) ** 2)
+        return np.clip(misses, -LARGEST_MISS, LARGEST_MISS) ** 2
+
+    def score(self, decisions: Array, y: Array) -> float:
+        """Accuracy or R², which are both 1 at best."""
+        missed = np.mean(self.losses(decisions, y))
         return float(1 - missed) if np.ptp(y) else float(missed < 1e-12)
 
     def write(self, answer: float) -> str:
@@ -127,6 +131,9 @@ class Classes(Target):
 
     def wrong(self, decisions: Array, y: Array) -> Array:
         return decisions != y
+
+    def losses(self, decisions: Array, y: Array) -> Array:
+        return 1.0 * (decisions != y)
 
     def score(self, decisions: Array, y: Array) -> float:
         return float(np.mean(decisions == y))

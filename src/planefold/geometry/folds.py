@@ -1,4 +1,4 @@
-"""Labelled rows, dealt into folds so that no row is judged by a copy of itself."""
+"""Labelled rows, dealt into folds so that no row is judged by a copy of itself or by its group."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,78 +8,136 @@ from typing import final
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.data.copies import FEWEST_ROWS
+from planefold.data.copies import FEWEST_ROWS, joined, row_groups, row_kinds
+from planefold.data.dataset import Dataset
 from planefold.data.outliers import wild_targets
-from planefold.geometry.linear import finite
-from planefold.geometry.statistics import score
+from planefold.data.target import Target
+from planefold.geometry.neighbours import nearest
 
-FOLDS = 5
+# Up to this many rows are dealt into ten folds, since the rows that a model lacks cost it most
+# when they are few. More are dealt into five.
+FEW_ROWS = 2000
+# Rows are compared for being copies in this many random directions, to this many decimals.
+SKETCH, DECIMALS = 32, 4
+# Up to `MOST_COPIES` rows are near copies of one if all other rows are `GAP` times as far from it.
+MOST_COPIES, GAP = 30, 3
 
 
 @final
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """`y` holds positions among `classes` classes, or values if there are none.
+    """Rows with the truths `y`. Those that share a number in `copies` or `subjects` share a fold.
 
-    `groups` numbers the different rows from 0, in order. Copies share a number, and so a fold.
+    If `held_out` marks test rows, only they are scored: a model flatters its training rows.
     """
 
     y: Array
-    classes: int
-    groups: Array
+    target: Target
+    copies: Array
+    subjects: Array | None = None
+    held_out: Array | None = None
+
+    @staticmethod
+    def of(data: Dataset, target: Target, copies: Array, held_out: Array | None = None) -> "Folds":
+        """For all of the data's rows. Its subjects, or stretches of time, stay together."""
+        is_grouped = data.groups is not None or data.times is not None
+        return Folds(data.y, target, copies, row_groups(data) if is_grouped else None, held_out)
 
     @cached_property
-    def originals(self) -> Array:
-        """The position of the first row of each group."""
-        return np.unique(self.groups, return_index=True)[1]
+    def groups(self) -> Array:
+        """A number from 0 for each row, shared by the rows that stay together."""
+        groups = np.unique(self.copies, return_inverse=True)[1]
+        if self.subjects is not None:
+            groups = joined(np.unique(self.subjects, return_inverse=True)[1], groups)
+        return np.unique(groups, return_inverse=True)[1]
+
+    @cached_property
+    def distinct(self) -> int:
+        """How many rows are no copy of another."""
+        return len(np.unique(self.copies))
 
     @property
     def is_cross_validated(self) -> bool:
-        return len(self.originals) >= FEWEST_ROWS
+        """If not, as for a truth table, each fold's model learns from all the rows."""
+        return self.distinct >= FEWEST_ROWS and bool(self.groups.any())
+
+    @cached_property
+    def are_enough(self) -> bool:
+        """Whether a score says anything of new rows."""
+        return self.is_cross_validated and len(np.unique(self.copies[self.scored])) >= FEWEST_ROWS
 
     @cached_property
     def fold(self) -> Array:
-        """Each row's fold. Labels play no part in the deal."""
-        return np.random.default_rng(0).permutation(len(self.originals))[self.groups] % FOLDS
+        return deal(self.groups)
 
     @cached_property
     def fitted(self) -> Array:
         """Marks the rows that each fold's model learns from, (folds, rows)."""
-        return (self.fold != np.arange(FOLDS)[:, None]) | (not self.is_cross_validated)
+        return (self.fold != np.unique(self.fold)[:, None]) | (not self.is_cross_validated)
 
     @cached_property
-    def present(self) -> Array:
-        """The classes that have rows."""
-        return np.unique(self.y) if self.classes else np.zeros(0, int)
+    def usual(self) -> Array:
+        """Marks all rows but those whose value is a far outlier, which would swamp any fit."""
+        return np.ones(len(self.y), bool) if self.target.classes else ~wild_targets(self.y)
+
+    @cached_property
+    def scored(self) -> Array:
+        """Marks the rows that a score counts. With no test row, `are_enough` is false."""
+        return self.usual if self.held_out is None else self.usual & self.held_out
 
     @cached_property
     def guess(self) -> float:
         """The score of always giving one answer."""
-        return float(np.bincount(self.y).max() / len(self.y)) if self.classes else 0.0
+        return self.target.chance(self.y[self._counted])
 
-    @cached_property
-    def counted(self) -> Array:
-        """Marks all rows but those with a wild target, which would swamp any fit or score."""
-        return np.ones(len(self.y), bool) if self.classes else ~wild_targets(self.y)
+    @property
+    def _counted(self) -> Array:
+        return self.scored if self.scored.any() else self.usual
 
     def score(self, decisions: Array, rows: Array | slice = slice(None)) -> float:
         """The accuracy or R² of the decisions for these rows."""
-        kept = self.counted[rows]
-        return score(decisions[kept], self.y[rows][kept], bool(self.classes))
+        counted = self._counted[rows]
+        return self.target.score(decisions[counted], self.y[rows][counted])
+
+    def error(self, decisions: Array, rival: Array | None = None) -> float:
+        """The standard error of the decisions' score, or of its lead over a rival's decisions.
+
+        A group's rows rise and fall together, so each group is one piece of evidence.
+        """
+        counted = self._counted
+        y, groups = self.y[counted], np.unique(self.groups[counted], return_inverse=True)[1]
+        losses = self.target.losses(decisions[counted], y)
+        if rival is not None:
+            losses = losses - self.target.losses(rival[counted], y)
+        sums = np.bincount(groups, losses - losses.mean())
+        # One more group's worth of doubt, since a few rows can all be right by luck.
+        return float(np.sqrt(np.sum(sums**2) / len(y) ** 2 + 1 / len(sums) ** 2))
 
 
-def copies(layers: Iterable[Array]) -> Array:
-    """A number for each row, shared by rows that are equal in every layer, (rows, width)."""
-    random, keys = np.random.default_rng(0), np.zeros((1, 4))
-    for layer in layers:
-        values = finite(layer)
-        # Each value is compared by its own size, since rounding differs from batch to batch.
-        typical = np.abs(values).mean(axis=0) + 1e-300
-        squeezed = np.arcsinh((values * 100 / typical).astype(np.float32))
-        keys = keys + squeezed @ random.normal(size=(len(typical), 4)) / len(typical) ** 0.5
-    order = keys[:, 0].argsort()
-    is_new = np.abs(np.diff(keys[order], axis=0)).max(axis=1) > 1e-4
-    groups = np.empty(len(keys), int)
-    groups[order] = np.append(0, is_new.cumsum())
-    first = np.unique(groups, return_index=True)[1]
-    return first.argsort().argsort()[groups]
+def deal(groups: Array) -> Array:
+    """A fold for each row, from 0, given its group's number from 0. Labels play no part."""
+    count = 10 if len(groups) <= FEW_ROWS else 5
+    return np.random.default_rng(0).permutation(groups.max() + 1)[groups] % count
+
+
+def near_copies(layers: Iterable[Array], strata: Array | None) -> Array:
+    """A number for each row, shared by rows that are equal in every layer, or very nearly so.
+
+    Each layer, (rows, width), is centred and has columns of about one size. A few rows that are
+    most of one of the classes in `strata` are that class, however alike, and are left apart.
+    """
+    random, sketch = np.random.default_rng(0), np.zeros((1, SKETCH))
+    for values in layers:
+        mixed = values @ random.normal(size=(values.shape[1], SKETCH)).astype(values.dtype)
+        sketch = sketch + mixed / (np.median(np.abs(mixed)) or 1)
+    kinds = row_kinds(sketch.round(DECIMALS))
+    first = np.unique(kinds, return_index=True)[1]
+    neighbours, distances = nearest(sketch[first], MOST_COPIES + 1)
+    sizes = np.arange(2, distances.shape[1] + 1)
+    largest = len(first) if strata is None else np.bincount(strata[first])[strata[first], None]
+    is_gap = (distances[:, 1:] > GAP * distances[:, :-1]) & (2 * sizes <= largest)
+    # Every neighbour up to the last gap is a copy.
+    rows, ranks = np.nonzero(np.logical_or.accumulate(is_gap[:, ::-1], axis=1)[:, ::-1])
+    homes = np.arange(len(first))
+    np.minimum.at(homes, rows, neighbours[rows, ranks])
+    return homes[homes][kinds]

@@ -1,36 +1,41 @@
-"""Flat pictures of a layer's values, in which no row's own label helps to place it."""
+"""A layer's own shape: its rows as points, their neighbours, and a flat picture of them.
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+Nothing here is given a label.
+"""
+
+from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import final
 
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.geometry.class_map import among_places
-from planefold.geometry.planes import leading_directions, unit_norm
-from planefold.geometry.probes import Probe, nearest, neighbour_score, votes
+from planefold.data.copies import row_kinds
+from planefold.geometry.neighbours import nearest, share_kept
+from planefold.geometry.planes import leading_directions
 from planefold.geometry.projection import best_alignment
+from planefold.geometry.statistics import sample
 
-# A plainer picture is kept if its score is within this of a cleverer one's.
-TOLERANCE = 0.015
-# Neighbours draw the map only if the best picture falls this far short of them.
-SHORTFALL = 0.02
-# Pictures are compared after a blur of this share of their size, as the eye sees no finer.
-BLUR = 0.04
-# How far rows scatter about their spot on a class map, where classes are 1 apart.
-SCATTER = 0.12
+# How many of each point's neighbours are found. A map that follows fewer invents clumps.
+FOLLOWED = 30
+# Principal components keep true distances, so they are drawn if they keep this share of the
+# neighbours that a neighbour map does. The two are compared on a sample of this many points.
+ABOUT_AS_MANY, COMPARED = 0.85, 300
+# A map starts from the picture before, unless neighbours lie this many times as far apart there
+# as in a fresh start. It would then come out torn.
+STRAINED = 3
+# A point starts where those so many links from it were. From its own old place, it would bring
+# along groups that this layer does not have.
+BLUR = 4
 
 
 class Kind(Enum):
-    """The ways to draw a layer, from the plainest to the furthest from its own shape."""
+    """The ways to draw a layer, from the plainest."""
 
     WHOLE = "the whole space"
     COMPONENTS = "principal components"
-    PROBE_PLANE = "the probe's plane"
-    CLASS_MAP = "a class map"
-    NEIGHBOUR_MAP = "a class map by neighbours"
+    NEIGHBOUR_MAP = "a neighbour map"
 
 
 @final
@@ -42,81 +47,96 @@ class Picture:
     kind: Kind
 
 
-def whole(values: Array) -> Picture:
-    """One or two columns as they are. Along one, rows are spread upwards at random."""
-    heights = np.random.default_rng(0).uniform(-0.15, 0.15, (len(values), 2 - values.shape[1]))
-    return Picture(np.hstack([values, heights]), Kind.WHOLE)
+@final
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Centred `points`, (rows, width). `usual` marks those that are no far outliers.
 
-
-def plainest(
-    components: Array, probe: Probe, *, neighbours: float, places: Callable[[], Array]
-) -> Picture:
-    """The plainest picture that tells the labels about as well as any.
-
-    `neighbours` is the score of ten neighbours in every dimension. `places` gives a class map's.
+    Rows that are equal count as one point: they share a place, and are not neighbours.
     """
-    folds, reach = probe.folds, max(probe.score, neighbours)
-    tolerance = min(TOLERANCE, (reach - folds.guess) / 6)
-    components = np.pad(components, ((0, 0), (0, max(0, 2 - components.shape[1]))))
 
-    blur = np.random.default_rng(0).normal(size=(len(components), 2))
+    points: Array
+    usual: Array
 
-    def blurred_score(picture: Picture) -> float:
-        size = np.median(np.hypot(*(picture.xy - picture.xy.mean(axis=0)).T)) or 1
-        return neighbour_score(picture.xy / size + BLUR * blur, folds)
+    @cached_property
+    def _distinct(self) -> tuple[Array, Array]:
+        """A row for each different point, and each row's point.
 
-    def candidates() -> Iterator[Picture]:
-        """Each is made only if the best so far falls short of what it could show."""
-        if probe.beats_chance and score < probe.score - tolerance:
-            plane = Picture(_probe_plane(components, probe), Kind.PROBE_PLANE)
-            if len(folds.present) <= 3 or blurred_score(plane) >= probe.score - tolerance:
-                yield plane
-            else:
-                yield Picture(_class_map(components, probe.probabilities, places()), Kind.CLASS_MAP)
-        # Where classes lie in bent shapes, neighbours can read what no linear probe can.
-        luck = 4 * np.sqrt(folds.guess * (1 - folds.guess) / len(folds.originals))
-        if folds.classes and neighbours > max(score + SHORTFALL, folds.guess + luck):
-            shares = votes(nearest(components, folds, np.arange(len(components))), folds)
-            yield Picture(_class_map(components, shares, places()), Kind.NEIGHBOUR_MAP)
+        They are shuffled, so that the order of a file, often that of its labels, breaks no tie.
+        """
+        kinds = row_kinds(self.points)
+        point_of = np.random.default_rng(0).permutation(kinds.max() + 1)[kinds]
+        return np.unique(point_of, return_index=True)[1], point_of
 
-    best = Picture(components[:, :2], Kind.COMPONENTS)
-    score = blurred_score(best)
-    for picture in candidates():
-        if (tried := blurred_score(picture)) > score + tolerance / 3:
-            best, score = picture, tried
-    return best
+    @cached_property
+    def _nearest(self) -> tuple[Array, Array]:
+        return nearest(self.points[self._distinct[0]], FOLLOWED)
+
+    @property
+    def is_one_point(self) -> bool:
+        return len(self._distinct[0]) == 1
+
+    @property
+    def has_copy(self) -> Array:
+        """Marks the rows that equal another."""
+        point_of = self._distinct[1]
+        return np.bincount(point_of)[point_of] > 1
+
+    @property
+    def neighbours(self) -> Array:
+        """The positions of each row's nearest rows, (rows, up to 30), nearest first."""
+        rows, point_of = self._distinct
+        return rows[self._nearest[0]][point_of]
+
+    @property
+    def distances(self) -> Array:
+        """The distance to each of those neighbours."""
+        return self._nearest[1][self._distinct[1]]
+
+    def kept(self, xy: Array) -> float:
+        """The share of each row's ten nearest that stay so at `xy`, (rows, 2)."""
+        return share_kept(self._nearest[0], xy[self._distinct[0]])
+
+    def picture(self, previous: Array | None) -> Picture:
+        """The rows centred and of size 1, lying as much as they can as at `previous`, (rows, 2)."""
+        drawn = self._whole() if self.points.shape[1] <= 2 else self._flattened(previous)
+        xy = drawn.xy - drawn.xy[self.usual].mean(axis=0)
+        xy /= np.sqrt(np.sum(xy[self.usual] ** 2) / self.usual.sum()) or 1
+        if previous is not None:
+            xy = xy @ best_alignment(xy[self.usual], previous[self.usual])
+        return Picture(xy, drawn.kind)
+
+    def _whole(self) -> Picture:
+        """One or two columns as they are. Along one, rows are spread upwards at random."""
+        (count, width), reach = self.points.shape, 0.15 * np.ptp(self.points[self.usual])
+        heights = np.random.default_rng(0).uniform(-reach, reach, (count, 2 - width))
+        return Picture(np.hstack([self.points, heights]), Kind.WHOLE)
+
+    def _flattened(self, previous: Array | None) -> Picture:
+        (rows, point_of), neighbours = self._distinct, self._nearest[0]
+        usual = self.points[self.usual]
+        directions = leading_directions(usual[sample(len(usual), 1000)])
+        flat = (self.points[rows] @ directions).astype(float)
+        components, asked = Picture(flat[point_of], Kind.COMPONENTS), sample(len(rows), COMPARED)
+        kept = share_kept(neighbours, flat, asked)
+        if kept >= ABOUT_AS_MANY:
+            return components
+        # Numba takes a while to import, and many runs never need it.
+        from planefold.geometry.neighbour_map import neighbour_map, unrolled, walked
+
+        start = unrolled(neighbours)
+        start = walked(flat, neighbours, BLUR) if start is None else start
+        if previous is not None:
+            before = walked(previous[rows], neighbours, BLUR)
+            is_strained = _strain(before, neighbours) > STRAINED * _strain(start, neighbours)
+            start = start if is_strained else before
+        xy = neighbour_map(neighbours, start)
+        if kept >= ABOUT_AS_MANY * share_kept(neighbours, xy, asked):
+            return components
+        return Picture(xy[point_of], Kind.NEIGHBOUR_MAP)
 
 
-def _probe_plane(components: Array, probe: Probe) -> Array:
-    """The main directions of the probe's scores. A lone score is set against what else varies."""
-    scores = probe.scores - probe.scores.mean(axis=0)
-    if probe.folds.classes:
-        scores = scores[:, probe.folds.present]
-        scores -= scores.mean(axis=1, keepdims=True)
-    if scores.shape[1] > 2:
-        return scores @ leading_directions(unit_norm(scores))
-    across = unit_norm(scores[:, -1:])
-    return np.hstack([across, 0.6 * _leftover(components, across)[:, :1]])
-
-
-def _class_map(components: Array, probabilities: Array, places: Array) -> Array:
-    """Rows that are read alike would hide one another, so what else varies scatters them."""
-    scatter = _leftover(components, probabilities) * np.sqrt(len(components))
-    scatter /= np.sqrt(1 + np.sum(scatter**2, axis=1, keepdims=True) / 16)
-    return among_places(probabilities, places) + SCATTER * scatter
-
-
-def _leftover(components: Array, shown: Array) -> Array:
-    """The two main directions of what the columns `shown` do not explain, each of length 1."""
-    rest = components[:, :32]
-    rest = rest - shown @ np.linalg.lstsq(shown.T @ shown, shown.T @ rest, rcond=1e-9)[0]
-    return np.column_stack([unit_norm(column) for column in (rest @ leading_directions(rest)).T])
-
-
-def aligned(picture: Picture, previous: Array | None, usual: Array) -> Picture:
-    """The picture centred, of size 1, and turned or mirrored to match the `previous` places."""
-    xy = picture.xy - picture.xy[usual].mean(axis=0)
-    xy = xy / (np.sqrt(np.sum(xy[usual] ** 2) / usual.sum()) or 1)
-    if previous is not None:
-        xy = xy @ best_alignment(xy[usual], previous[usual])
-    return replace(picture, xy=xy)
+def _strain(xy: Array, neighbours: Array) -> float:
+    """How far apart neighbours lie, as a share of the picture's size."""
+    size = np.std(xy - xy.mean(axis=0))
+    return float(np.std(xy[neighbours[:, ::3]] - xy[:, None]) / size) if size else np.inf

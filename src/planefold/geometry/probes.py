@@ -1,4 +1,4 @@
-"""Simple readers of a layer's values. Each answers for a row without that row's label."""
+"""Simple readers of a layer's values. Each answers for a row without its group's labels."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,16 +7,19 @@ from typing import final
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.geometry.folds import FOLDS, Folds
-from planefold.geometry.linear import fit, log_shares
+from planefold.geometry.folds import Folds
+from planefold.geometry.linear import Calibration, cross_fit, log_shares
+from planefold.geometry.neighbours import nearest
+from planefold.geometry.planes import leading_directions, unit_norm
 from planefold.geometry.statistics import sample
 from planefold.network.activations import softmax
 
-NEIGHBOURS = 10
-# Neighbours are scored, and a probe is calibrated, on a sample of this many rows.
+# Neighbours are scored on a sample of this many rows.
 ASKED_ROWS = 1000
 # A gain in log-likelihood over guessing that noise reaches about once in a hundred times.
 EVIDENCE = 6
+# A score lies within this many standard errors of the truth 95 times in 100.
+CONFIDENCE = 1.96
 
 
 @final
@@ -29,7 +32,7 @@ class Probe:
 
     @cached_property
     def decisions(self) -> Array:
-        return self.scores.argmax(axis=1) if self.folds.classes else self.scores[:, 0]
+        return self.folds.target.decide(self.scores)
 
     @cached_property
     def probabilities(self) -> Array:
@@ -41,74 +44,71 @@ class Probe:
         return max(self.folds.guess, self.folds.score(self.decisions))
 
     @cached_property
+    def interval(self) -> tuple[float, float]:
+        """Where the score would lie on many more rows, 95 times in 100."""
+        margin = CONFIDENCE * self.folds.error(self.decisions)
+        return max(0.0, self.score - margin), min(1.0, self.score + margin)
+
+    def beats(self, rival: "Probe") -> bool:
+        """Whether it scores more than a probe of the same rows, by more than luck."""
+        lead = self.score - rival.score
+        luck = CONFIDENCE * self.folds.error(self.decisions, rival.decisions)
+        return self.folds.are_enough and lead > luck
+
+    @cached_property
     def beats_chance(self) -> bool:
         """Whether it reads more than luck would. Unlike accuracy, this notices a rare class."""
-        y, count = self.folds.y, len(self.folds.originals)
-        if self.folds.classes:
-            own = self.probabilities[np.arange(len(y)), y]
+        folds = self.folds
+        if not folds.are_enough:
+            return False
+        rows, gain = np.flatnonzero(folds.scored), self.score / 2
+        if folds.target.classes:
+            y = folds.y[rows]
+            own = self.probabilities[rows, y]
             gain = np.mean(np.log(own + 1e-9) - log_shares(np.bincount(y))[y])
-        else:
-            gain = self.score / 2
-        return self.folds.is_cross_validated and bool(gain * count > EVIDENCE)
+        return bool(gain * len(np.unique(folds.groups[rows])) > EVIDENCE)
+
+    def plane(self, points: Array, classes: Array) -> Array:
+        """Places, (rows, 2), by the scores of two or three `classes`, or by the predicted value.
+
+        Each class lies its own way from zero, where their scores tie. A lone difference in scores
+        runs across, and the main direction that remains in the `points` runs up.
+        """
+        if len(classes) == 3:
+            angles = np.radians([210, 330, 90])
+            return self.scores[:, classes] @ np.column_stack([np.cos(angles), np.sin(angles)])
+        across = self.scores[:, classes] @ [-1, 1] if len(classes) else self.scores[:, 0]
+        along = unit_norm(across - across.mean())[:, None]
+        rest = np.pad(points - along @ (along.T @ points), ((0, 0), (0, 1)))
+        up = unit_norm(rest @ leading_directions(rest)[:, 0])
+        return np.column_stack([across, 0.6 * up * np.linalg.norm(across - across.mean())])
 
 
 def linear_probe(components: Array, folds: Folds, usual: Array) -> Probe:
     """Cross-fit a linear model. All rows are scored, but only those marked `usual` are fitted."""
-    weights, bias = fit(
-        components[usual],
-        folds.y[usual],
-        folds.fitted[:, usual],
-        classes=folds.classes,
-        distinct=len(np.unique(folds.groups[usual])),
-    )
-    scores = np.empty((len(components), bias.shape[1]))
-    for fold in range(FOLDS):
-        rows = folds.fold == fold
-        scores[rows] = components[rows] @ weights[fold] + bias[fold]
-    return Probe(_calibrated(scores, folds.y, usual) if folds.classes else scores, folds)
-
-
-def _calibrated(logits: Array, y: Array, usual: Array) -> Array:
-    """Logits at the one temperature that makes them as sure as they are right."""
-    prior = log_shares(np.bincount(y, minlength=logits.shape[1]))
-    rows = np.flatnonzero(usual)[sample(usual.sum(), ASKED_ROWS)]
-    evidence = logits - prior
-    evidence -= evidence.mean(axis=1, keepdims=True)
-    asked = evidence[rows]
-    own, low, high = asked[np.arange(len(rows)), y[rows]].sum(), -6.0, 3.0
-    for _ in range(8):
-        middle = (low + high) / 2
-        is_timid = np.vdot(softmax(np.exp(middle) * asked + prior), asked) < own
-        low, high = (middle, high) if is_timid else (low, middle)
-    return np.exp((low + high) / 2) * evidence + prior
-
-
-def nearest(points: Array, folds: Folds, asked: Array, count: int = NEIGHBOURS) -> Array:
-    """The rows nearest to each of those `asked`, (asked, count), nearest first, copies left out."""
-    pool = points[folds.originals].astype(np.float32)
-    count = min(count, len(pool) - 1)
-    distances = (-2 * pool[folds.groups[asked]]) @ pool.T
-    distances += np.einsum("ij,ij->i", pool, pool)
-    distances[np.arange(len(asked)), folds.groups[asked]] = np.inf
-    found = distances.argpartition(count, axis=1)[:, :count]
-    order = np.take_along_axis(distances, found, axis=1).argsort(axis=1)
-    return folds.originals[np.take_along_axis(found, order, axis=1)]
+    classes = len(folds.target.classes)
+    models = cross_fit(components[usual], folds.y[usual], folds.fitted[:, usual], classes=classes)
+    scores = models.scores(components, folds.fold)
+    if classes:
+        judged = usual & folds.scored if folds.are_enough else usual
+        scores = Calibration.of(scores[judged], folds.y[judged])(scores)
+    return Probe(scores, folds)
 
 
 def votes(neighbours: Array, folds: Folds) -> Array:
     """Each class's share of each row's neighbours, (rows, classes)."""
-    shares = np.zeros((len(neighbours), folds.classes))
+    shares = np.zeros((len(neighbours), len(folds.target.classes)))
     np.add.at(shares, (np.arange(len(shares))[:, None], folds.y[neighbours]), 1)
     return shares / neighbours.shape[1]
 
 
 def neighbour_score(points: Array, folds: Folds) -> float:
     """The score of asking each row's ten neighbours, which no bend in the data defeats."""
-    if not folds.is_cross_validated:
+    if not folds.are_enough:
         return 0.0
-    asked = sample(len(points), ASKED_ROWS)
-    found = nearest(points, folds, asked)
-    if folds.classes:
+    asked = np.flatnonzero(folds.scored)[sample(folds.scored.sum(), ASKED_ROWS)]
+    found = nearest(points - np.median(points, axis=0), asked=asked, groups=folds.groups)[0]
+    if folds.target.classes:
         return folds.score(votes(found, folds).argmax(axis=1), asked)
-    tame = np.where(folds.counted, folds.y, np.median(folds.y))
+    tame = np.where(folds.usual, folds.y, np.median(folds.y))
     return folds.score(tame[found].mean(axis=1), asked)

@@ -7,8 +7,9 @@ from typing import final
 import numpy as np
 
 from planefold.arrays import Array, Numeric
+from planefold.data.target import Target
 from planefold.geometry.embedding import Embedding
-from planefold.geometry.statistics import sample, score
+from planefold.geometry.statistics import sample
 from planefold.network import Network
 
 # Below this agreement, a plane's background would mislead more than it shows.
@@ -67,7 +68,7 @@ class Plane:
     def against(self, network: Network, uv: Array, real: Array) -> "Plane":
         """`measured`, for rows whose places and real predictions are known."""
         seen = Slice(network, self).decide(uv)
-        agreement = by_class = score(seen, real, bool(network.classes))
+        agreement = by_class = Target.of(network.classes).score(seen, real)
         if network.classes:
             shares = 1 / np.maximum(np.bincount(real), ENOUGH_ROWS)
             by_class = float(np.average(seen == real, weights=shares[real]))

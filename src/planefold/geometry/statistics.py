@@ -6,6 +6,15 @@ from planefold.arrays import Array
 
 # Fewer rows than this, far out, may be typing errors even if they are all that a class has.
 FEWEST_MEMBERS = 3
+# Larger values are cut to this, so that their squares are finite.
+HUGE = 1e150
+
+
+def finite(values: Array) -> Array:
+    """The values with no NaN, and none whose square overflows. Sound float32 stays as it is."""
+    if values.dtype == np.float32 and -1e15 < values.min() <= values.max() < 1e15:
+        return values
+    return np.fmax(np.fmin(values, HUGE, dtype=float), -HUGE)
 
 
 def standardiser(X: Array) -> tuple[Array, Array]:
@@ -33,15 +42,6 @@ def inliers(X: Array, classes: Array | None = None) -> Array:
             if members.sum() >= FEWEST_MEMBERS and near[members].mean() < 0.5:
                 near[members] = inliers(X[members])
     return near if near.mean() > 0.8 else np.ones(len(X), bool)
-
-
-def score(guess: Array, truth: Array, classifies: bool) -> float:
-    """Accuracy, or R² for regression."""
-    if classifies:
-        return float(np.mean(guess == truth))
-    _, scale = standardiser(truth)
-    missed = np.mean(np.clip((guess - truth) / scale, -1e6, 1e6) ** 2)
-    return float(1 - missed) if np.ptp(truth) else float(missed < 1e-12)
 
 
 def evenly(count: int, most: int) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 from planefold import views
 from planefold.analysis.layers import (
     best_layer,
-    has_memorised,
+    best_layers,
     leading_layer,
     suspect_rows,
     tangled_classes,
@@ -18,7 +18,7 @@ from planefold.run.run import Run
 from planefold.views.context import ViewContext
 from planefold.views.naming import class_names
 from planefold.views.needs import Need, lacking
-from planefold.views.parts.layers.wording import spoken
+from planefold.views.parts.layers.wording import spoken, spread, too_few
 from planefold.views.parts.rows.examples import picture_sheet, pictured_rows
 from planefold.views.wording import counted, joined
 
@@ -26,11 +26,11 @@ from planefold.views.wording import counted, joined
 def summary(context: ViewContext) -> list[str]:
     """What a linear probe finds, layer by layer, on a page that leads with the layers."""
     run = context.run
-    if shows_regions(context) or not run.data or not run.data.label or has_memorised(run):
+    if shows_regions(context) or not run.data or not run.data.label:
         return []
     first, best = run.spaces[0], run.spaces[best_layer(run)]
-    if not best.folds.is_cross_validated:
-        return ["There are too few rows to score its layers fairly."]
+    if not best.folds.are_enough:
+        return [too_few(best.folds)]
     if not best.probe.beats_chance:
         return [f"In no layer does a linear probe tell {run.data.label} better than a guess."]
     aim = "parts the classes" if run.classes else f"tells {run.data.label}"
@@ -42,15 +42,25 @@ def summary(context: ViewContext) -> list[str]:
             f"the narrowest. A linear probe for {run.data.label} gets "
             f"{written(leading.probe_score)} there."
         )
-    if best is first:
+    tied, score = best_layers(run), f"{written(best.probe_score)} ({spread(best.probe)})"
+    start = f"{written(first.probe_score)} at {spoken(first)}"
+    if len(run.spaces) == 1:
+        said.append(f"A linear probe for {run.data.label} gets {score}.")
+    elif first in tied:
         said.append(
-            f"No later layer {aim} better than {spoken(first)}, where a linear probe gets "
-            f"{written(first.probe_score)}."
+            f"No later layer clearly {aim} better than {spoken(first)}, where a linear probe gets "
+            f"{written(first.probe_score)} ({spread(first.probe)})."
+        )
+    elif len(tied) == 1:
+        said.append(
+            f"Of its layers, {spoken(best)} {aim} best: a linear probe there gets {score}, "
+            f"against {start}."
         )
     else:
+        others = joined([spoken(space) for space in tied if space is not best], 3)
         said.append(
-            f"Of its layers, {spoken(best)} {aim} best: a linear probe there gets "
-            f"{written(best.probe_score)}, against {written(first.probe_score)} at {spoken(first)}."
+            f"A linear probe gets {start}, and {score} at {spoken(best)}, which is not clearly "
+            f"better than {others}."
         )
     if len(run.spaces) > 2 and (steps := working_layers(run)):
         gains = [f"{s.space.name} ({written(s.before)} to {written(s.after)})" for s in steps]

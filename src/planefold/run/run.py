@@ -118,7 +118,8 @@ class Run:
         if not self.data:
             return ()
         rows = self.space_rows
-        return spaces_of(self.model.layers_for(self.data.X[rows]), rows, self.data)
+        layers = self.model.layers_for(self.data.X[rows])
+        return spaces_of(layers, rows, self.data, target=self.target, held_out=self.held_out)
 
     @cached_property
     def head(self) -> "Run | None":
@@ -204,7 +205,8 @@ class Run:
             facts["hyperplanes"] = self.model.hyperplanes
         else:
             facts["layers"] = [space.values.shape[1] for space in self.spaces]
-            facts["probe_scores"] = {space.name: space.probe_score for space in self.spaces}
+            if self.target:
+                facts["probe_scores"] = {space.name: space.probe_score for space in self.spaces}
         if data:
             facts |= {name: self.score_on(rows) for name, rows in self.splits().items()}
             if on := self.evaluation:

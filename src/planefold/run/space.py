@@ -1,7 +1,7 @@
 """The rows as the input or one layer holds them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import final
 
@@ -9,30 +9,38 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
-from planefold.geometry.class_map import class_places
-from planefold.geometry.folds import Folds, copies
-from planefold.geometry.linear import Components, usual_rows
-from planefold.geometry.pictures import Picture, aligned, plainest, whole
+from planefold.data.target import NoTarget, Target
+from planefold.data.thumbnails import square_images
+from planefold.errors import PlanefoldError
+from planefold.geometry.folds import Folds, near_copies
+from planefold.geometry.linear import Components, Scaler, usual_rows
+from planefold.geometry.pictures import Cloud, Picture
 from planefold.geometry.probes import Probe, linear_probe, neighbour_score
-from planefold.run.recording import RecordedLayer
+from planefold.network import RecordedLayer
+
+# Up to this width, distances are measured in float64, since a saturated layer's are tiny.
+NARROW = 32
 
 
 @final
 @dataclass(eq=False)
 class _Stack:
-    """What the spaces of one model share, so that their scores and pictures compare."""
+    """What the spaces of one model share, so that their scores compare."""
 
-    y: Array
-    classes: int
+    data: Dataset
+    target: Target
+    held_out: Array | None
     spaces: list["Space"] = field(default_factory=list)
 
     @cached_property
     def folds(self) -> Folds:
-        return Folds(self.y, self.classes, copies(space.values for space in self.spaces))
-
-    @cached_property
-    def places(self) -> Array:
-        return class_places(space.probe.probabilities for space in self.spaces)
+        rows = self.spaces[0].rows
+        data, held_out = self.data.subset(rows), self.held_out
+        if not self.target:
+            raise PlanefoldError("A probe needs labels, and these rows have none.")
+        copies = near_copies((s.scaled for s in self.spaces), self.target.strata(data.y))
+        held_out = None if held_out is None else held_out[rows]
+        return Folds.of(data, self.target, copies, held_out)
 
 
 @final
@@ -40,7 +48,9 @@ class _Stack:
 class Space:
     """`values`, (rows, width), belong to the positions `rows` in the data.
 
-    Its picture is turned to match that of the space `follows`. Nothing is computed until needed.
+    A row may be a part of one in the source, such as a token, whose group is then its sentence.
+    The picture starts from that of the space `follows`. Labels are needed only for the probe and
+    the scores. Nothing is computed until it is asked for.
     """
 
     name: str
@@ -48,6 +58,7 @@ class Space:
     values: Array
     pooling: str
     follows: "Space | None"
+    has_units: bool  # Whether each column has a unit of its own, as a table's do.
     _stack: _Stack
 
     def __repr__(self) -> str:
@@ -57,66 +68,71 @@ class Space:
     def width(self) -> int:
         return self.values.shape[1]
 
-    @property
-    def xy(self) -> Array:
-        """Where each row is drawn, (rows, 2)."""
-        return self.picture.xy
+    @cached_property
+    def usual(self) -> Array:
+        """Marks the rows that are not far outliers. Only these are fitted."""
+        return usual_rows(self.values)
+
+    @cached_property
+    def _scaler(self) -> Scaler:
+        return Scaler.of(self.values[self.usual])
 
     @property
-    def probe_score(self) -> float:
-        """The cross-validated accuracy or R² of a linear probe on every dimension."""
-        return self.probe.score
+    def scaled(self) -> Array:
+        """The values, with each column centred and scaled to a range of 1."""
+        return self._scaler(self.values)
+
+    @property
+    def varying_share(self) -> float:
+        """The share of the columns that differ from row to row."""
+        return float(np.isfinite(self._scaler.scale).mean())
+
+    @cached_property
+    def dimensions(self) -> int:
+        """How many principal components hold nine tenths of the scaled columns' variance."""
+        squares = Components.of(self.scaled[self.usual]).squares
+        return int(np.sum(squares.cumsum() - squares < 0.9 * squares.sum()))
+
+    @cached_property
+    def cloud(self) -> Cloud:
+        """The rows as points, with their neighbours. Only a table's columns are scaled apart."""
+        points = self.scaled if self.has_units else self._scaler.shared()(self.values)
+        precision = float if self.width <= NARROW else np.float32
+        return Cloud(points.astype(precision, copy=False), self.usual)
+
+    @cached_property
+    def picture(self) -> Picture:
+        return self.cloud.picture(self.follows.xy if self.follows else None)
+
+    @property
+    def xy(self) -> Array:
+        """Where each row is drawn, (rows, 2), whatever the labels are."""
+        return self.picture.xy
+
+    @cached_property
+    def neighbours_kept(self) -> float:
+        """The share of each row's ten nearest that stay so in the picture."""
+        return self.cloud.kept(self.xy)
 
     @property
     def folds(self) -> Folds:
         return self._stack.folds
 
     @cached_property
-    def usual(self) -> Array:
-        """Marks the rows that are not far outliers. Only these are fitted."""
-        return usual_rows(self.values) & self.folds.counted
-
-    @cached_property
-    def _components(self) -> Components:
-        return Components.of(self.values[self.usual])
-
-    @cached_property
-    def points(self) -> Array:
-        """The rows in all their principal components, where distances are measured."""
-        return self._components(self.values)
-
-    @property
-    def varying_share(self) -> float:
-        """The share of the columns that differ from row to row."""
-        return float(np.isfinite(self._components.scale).mean())
-
-    @property
-    def dimensions(self) -> int:
-        """How many principal components hold nine tenths of the variance."""
-        squares = self._components.squares
-        return int(np.sum(squares.cumsum() - squares < 0.9 * squares.sum()))
-
-    @cached_property
     def probe(self) -> Probe:
-        return linear_probe(self.points, self.folds, self.usual)
+        usual, scaled = self.usual & self.folds.usual, self.scaled
+        scaled = scaled - scaled[usual].mean(axis=0)
+        return linear_probe(Components.of(scaled[usual])(scaled), self.folds, usual)
+
+    @property
+    def probe_score(self) -> float:
+        """The cross-validated accuracy or R² of a linear probe on every dimension."""
+        return self.probe.score
 
     @cached_property
     def neighbour_score(self) -> float:
         """The score of asking each row's ten neighbours, with every dimension counted."""
-        return neighbour_score(self.points, self.folds)
-
-    @cached_property
-    def picture(self) -> Picture:
-        if self.width <= 2:
-            drawn = whole(self._components.scaled(self.values))
-        else:
-            drawn = plainest(
-                self.points,
-                self.probe,
-                neighbours=self.neighbour_score,
-                places=lambda: self._stack.places,
-            )
-        return aligned(drawn, self.follows.xy if self.follows else None, self.usual)
+        return neighbour_score(self.cloud.points, self.folds)
 
     @cached_property
     def picture_score(self) -> float:
@@ -125,14 +141,35 @@ class Space:
 
     def earlier(self, values: Array) -> "Space":
         """This space with the values that its rows had at a checkpoint, drawn to match."""
-        if np.array_equal(values, self.values):
-            return self
-        return Space(self.name, self.rows, values, self.pooling, follows=self, _stack=self._stack)
+        is_same = np.array_equal(values, self.values)
+        return self if is_same else replace(self, values=values, follows=self)
 
 
-def spaces_of(layers: Sequence[RecordedLayer], rows: Array, data: Dataset) -> tuple[Space, ...]:
-    stack, last = _Stack(data.y[rows], len(data.classes)), None
+def spaces_of(
+    layers: Sequence[RecordedLayer],
+    rows: Array,
+    data: Dataset,
+    *,
+    target: Target,
+    held_out: Array | None,
+) -> tuple[Space, ...]:
+    """A space for each layer. `held_out` marks the test rows among all those of the data."""
+    stack, last = _Stack(data, target, held_out), None
     for layer in layers:
-        last = Space(layer.name, rows, layer.values, layer.pooling, follows=last, _stack=stack)
+        is_table = layer.name == "input" and bool(data.features)
+        has_units = is_table and square_images(layer.values) is None
+        last = Space(layer.name, rows, layer.values, layer.pooling, last, has_units, stack)
+        stack.spaces.append(last)
+    return tuple(stack.spaces)
+
+
+def of_rows(spaces: tuple[Space, ...], kept: Array) -> tuple[Space, ...]:
+    """The spaces of the rows marked `kept` alone. They are for drawing, and have no probes."""
+    if kept.all():
+        return spaces
+    stack, last = _Stack(spaces[0]._stack.data, NoTarget(), None), None
+    for space in spaces:
+        rows, values = space.rows[kept], space.values[kept]
+        last = replace(space, rows=rows, values=values, follows=last, _stack=stack)
         stack.spaces.append(last)
     return tuple(stack.spaces)

@@ -6,7 +6,7 @@ from typing import final
 
 import numpy as np
 
-from planefold.analysis.layers import best_layer, has_memorised
+from planefold.analysis.layers import best_layer
 from planefold.arrays import Array
 from planefold.network.activations import softmax
 from planefold.run.run import Run
@@ -35,14 +35,15 @@ class Answers:
             return Answers(run, run.scores, on.rows, on.split)
         if run.answers:
             return Answers(run, run.scores, np.zeros(len(data), bool))
-        if not data.target or not run.spaces or has_memorised(run):
+        if not data.target or not run.spaces:
             return None
         space = run.spaces[best_layer(run)]
-        if not space.folds.is_cross_validated or len(np.unique(space.rows)) < len(space.rows):
+        if not space.folds.are_enough:
             return None
         scores = np.full((len(data), run.target.outputs), np.nan)
         scores[space.rows] = space.probe.scores
-        return Answers(run, scores, ~np.isnan(scores[:, 0]), "probe", space.name)
+        scored = np.isin(np.arange(len(data)), space.rows[space.folds.scored])
+        return Answers(run, scores, scored, "probe", space.name)
 
     @property
     def who(self) -> str:

@@ -96,9 +96,9 @@ def test_the_sentence_and_the_chart_give_one_score_for_a_layer():
 
 def test_a_recorded_run_states_the_probe_scores_that_layers_does():
     run = digits()
-    drawn = pf.views.health(run).scene.panels[0].mark("values").xy[:, 0]
+    drawn = pf.views.health(run).scene.panels[0].mark("dots").xy[:, 0]
     figure = pf.views.layers(run, checkpoints=1)
-    assert drawn.tolist() == figure.value(figure.scene.panels[1].mark("values").xy)[:, 0].tolist()
+    assert drawn.tolist() == figure.value(figure.scene.panels[1].mark("dots").xy)[:, 0].tolist()
     untrained = pf.views.health(run, epoch=0).scene
     assert "at epoch 0: 1 fault" in untrained.title and "Train for longer" in untrained.status[0]
 

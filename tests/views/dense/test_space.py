@@ -29,8 +29,6 @@ def test_a_projection_says_how_much_it_keeps():
     outputs, panel = forward(context.network, context.X)[0][1], figure.scene.panels[0]
     kept = rows(figure).var(axis=0).sum() / outputs.var(axis=0).sum()
     assert float(re.search(r"eeps ([\d.]+)%", panel.note)[1]) == pytest.approx(100 * kept, abs=2)
-    stated = float(re.search(r"picture ([\d.]+)%", panel.title)[1])
-    assert stated == pytest.approx(100 * ten_neighbours(rows(figure), context.y), abs=1.5)
 
 
 def test_noise_through_an_untrained_wide_network_looks_like_noise():
@@ -59,15 +57,15 @@ def test_a_model_that_has_memorised_noise_is_drawn_by_its_test_rows():
     assert len(rows(pf.views.space(memorised, rows="all"))) == 450
 
 
-def test_digits_are_class_maps_that_say_so_and_name_every_class():
+def test_digits_are_neighbour_maps_that_say_what_they_keep_and_name_every_class():
     figure, y = pf.views.space(run("digits"), layer="all"), DenseContext.of(run("digits")).y
-    assert "not the layer's own shape" in " ".join(figure.scene.notes)
+    assert "gaps between far groups" in " ".join(figure.scene.notes)
     for depth, panel in enumerate(figure.scene.panels):
-        assert re.fullmatch(r"A class map.*: probe [\d.]+%, picture [\d.]+%", panel.note)
+        kept = float(re.fullmatch(r"A neighbour map: keeps ([\d.]+)% .*", panel.note)[1])
+        assert kept == pytest.approx(100 * run("digits").spaces[depth].neighbours_kept, abs=0.5)
         names, xy = panel.mark("classes"), rows(figure, depth)
-        centres = np.array([np.median(xy[y == digit], axis=0) for digit in range(10)])
-        nearest = np.linalg.norm(names.xy[:, None] - centres, axis=2).argmin(axis=1)
-        assert names.alpha.all() and nearest.tolist() == list(range(10))
+        nearest = np.linalg.norm(names.xy[:, None] - xy, axis=2).argsort(axis=1)[:, :10]
+        assert names.alpha.all() and (y[nearest] == np.arange(10)[:, None]).mean() > 0.9
 
 
 def test_no_class_is_named_in_noise():

@@ -7,7 +7,6 @@ from recordings import digits, recorded
 from runs import run
 from scipy.spatial import procrustes
 from sklearn.neighbors import NearestNeighbors
-from sklearn.preprocessing import minmax_scale
 
 import planefold as pf
 from planefold.views.context import shown_rows
@@ -43,8 +42,8 @@ def test_the_followed_row_has_its_trail_and_each_layers_neighbours():
     place = np.flatnonzero(shown_rows(digits()) == 99)[0]
     for depth, space in enumerate(digits().spaces):
         shown = figure().at(layer=depth)
-        found = NearestNeighbors(n_neighbors=4).fit(minmax_scale(space.values[space.usual]))
-        expected = space.rows[space.usual][found.kneighbors(return_distance=False)[99]]
+        found = NearestNeighbors(n_neighbors=4).fit(space.values)
+        expected = space.rows[found.kneighbors(return_distance=False)[99]]
         assert column(shown, "names", "text", 2).tolist() == [
             f"row {r + 1}" for r in (99, *expected)
         ]
@@ -73,7 +72,7 @@ def test_a_reader_chooses_a_row_and_a_layer(visit):
     loneliest = NearestNeighbors().fit(xy).kneighbors()[0][:, 0].argmax()
     page.mouse.click(*on_screen(element, xy[loneliest]))
     assert setting(element, "followed") == [shown_rows(digits())[loneliest]]
-    page.mouse.click(*on_screen(element, column(figure(), "values", panel=1)[0], panel=1))
+    page.mouse.click(*on_screen(element, column(figure(), "dots", panel=1)[0], panel=1))
     settle(page)
     assert "At pixels" in page.locator(".pf-verdict").inner_text()
     page.get_by_label("Layer", exact=False).and_(page.locator("input")).press("ArrowRight")

@@ -1,35 +1,30 @@
-from dataclasses import replace
-from typing import Any
-
 from planefold.analysis.layers import leading_layer
 from planefold.arrays import Numeric
+from planefold.data.copies import FEWEST_ROWS
 from planefold.errors import PlanefoldError
 from planefold.geometry.embedding import is_curved
-from planefold.geometry.probes import neighbour_score
-from planefold.geometry.statistics import standardiser
-from planefold.options import items
 from planefold.run.run import Run
 from planefold.scene import Panel, Scene
 from planefold.views.context import ViewContext
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import Need, require
 from planefold.views.parts.layers import wording
-from planefold.views.parts.layers.layered import Layered, layer_position
+from planefold.views.parts.layers.layered import Layered, Rows, layer_position
 from planefold.views.parts.layers.picture import class_keys, picture_panel
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.cube import cube, fits_cube
 from planefold.views.parts.maps.neuron_lines import neuron_lines
 from planefold.views.parts.rows.dots import legend
 from planefold.views.view import view
-from planefold.views.wording import layer_name, sentence, small_print
+from planefold.views.wording import layer_name, small_print
 
-PICTURED = "Each point is a row, as a layer holds it. A probe says how well planes sort them there."
-# A slice is drawn only if its score is within this of the cross-fitted picture's.
-ALIKE = 0.03
+PICTURED = "Each point is a row, as a layer holds it. Labels colour the rows, and never place them."
 
 
 @view(Need.FINITE)
-def space(context: ViewContext, *, layer: Any = None, rows: Any = None) -> Scene:
+def space(
+    context: ViewContext, *, layer: tuple[str | int, ...] | None = None, rows: Rows | None = None
+) -> Scene:
     """The data after a layer, with the next layer's neurons as lines or planes among it.
 
     `layer` is a number (0 is the input) or a name, several, or "all". It defaults to the last
@@ -42,20 +37,20 @@ def space(context: ViewContext, *, layer: Any = None, rows: Any = None) -> Scene
     if not dense:
         require(run, "space", Need.DATA)
     count = len(run.network.layers) + 1 if run.is_dense else len(run.spaces)
-    wanted = items(layer) if layer is not None else [count - 2 if dense else leading_layer(run)]
+    wanted = list(layer) if layer is not None else [count - 2 if dense else leading_layer(run)]
     wanted = list(range(count)) if wanted == ["all"] else wanted
     if not wanted:
         raise PlanefoldError("No layer is chosen. Give a layer's number, or all.")
     depths = [layer_position(run, each) for each in wanted]
     panels, charted, pictured = [], [], []
     for depth in depths:
-        if dense and (panel := _chart_panel(Chart(dense, depth), layered)):
-            panels.append(panel)
+        if dense and _suits(chart := Chart(dense, depth)):
+            panels.append(space_panel(chart))
             charted.append(depth)
         elif layered:
-            panels.append(picture_panel(layered, layered.spaces[depth]))
-            pictured.append(layered.spaces[depth])
-    notes = _chart_notes(dense, charted) if dense and charted else []
+            panels.append(picture_panel(layered, depth))
+            pictured.append(layered.drawn[depth])
+    notes = small_print(dense) if dense and charted else []
     if layered and (pictured or layered.test_only):
         notes += wording.small_print(layered, pictured)
     return Scene(
@@ -67,22 +62,10 @@ def space(context: ViewContext, *, layer: Any = None, rows: Any = None) -> Scene
     )
 
 
-def _chart_panel(chart: Chart, layered: Layered | None) -> Panel | None:
-    """The space whole, or on a plane with a background, unless that hides or invents separation."""
-    if len(chart.names) <= 3 or not layered:
-        return space_panel(chart)
-    held = layered.spaces[chart.depth]
-    if not held.folds.is_cross_validated:
-        return space_panel(chart)
-    if not chart.has_background:
-        return None
-    X = layered.context.data.X[held.rows]
-    xy = chart.plane.project(chart.reach(X))
-    score = neighbour_score(xy / standardiser(xy)[1], held.folds)
-    if abs(score - held.picture_score) > ALIKE:
-        return None
-    title = f"{sentence(held.name)}: {wording.scores_note(held, score)}"
-    return replace(space_panel(chart), title=title)
+def _suits(chart: Chart) -> bool:
+    """Whether a space is drawn whole or on the network's own plane, and not by its neighbours."""
+    is_small = len(chart.names) <= 3 or len(chart.context.shown) < FEWEST_ROWS
+    return is_small or chart.has_background
 
 
 def _title(run: Run, depths: list[int]) -> str:
@@ -102,13 +85,6 @@ def _caption(context: DenseContext, depths: list[int]) -> str:
     if any(first <= depth < len(network.layers) for depth in depths):
         return f"{said} The next layer can only make straight cuts here."
     return said
-
-
-def _chart_notes(context: DenseContext, depths: list[int]) -> list[str]:
-    notes = []
-    if context.run.data and any(len(context.names[depth]) > 3 for depth in depths):
-        notes.append(wording.probe_note(context.run.spaces[0]))
-    return small_print(context, *notes)
 
 
 def space_panel(

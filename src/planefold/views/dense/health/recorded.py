@@ -4,23 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from planefold.analysis.health import health_of
 from planefold.run.run import Run
-from planefold.scene import Key, Panel
+from planefold.scene import Panel
 from planefold.scene.panel import SQUARE
-from planefold.views.parts.layers.score_chart import layer_chart, probe_chart, probe_texts
+from planefold.views.parts.layers.score_chart import layer_chart, probe_chart
 
 
-def space_health(run: Run) -> tuple[list[Panel], list[Key]]:
-    """The probe's score at each layer, and how many dimensions each one uses."""
-    report, spaces = health_of(run), run.spaces
-    probes, keys = probe_chart(
-        spaces,
-        np.array(report.separation),
-        probe_texts(spaces),
-        own=report.score if run.answers else None,
-        size=SQUARE,
-    )
+def space_health(run: Run) -> list[Panel]:
+    """The probe's score at each layer, if there are labels, and the dimensions that each uses."""
+    spaces = run.spaces
     used = np.array([space.dimensions for space in spaces])
     texts = np.array([f"{space.dimensions:,} of {space.width:,}" for space in spaces])
     chart = layer_chart(spaces, used, texts, highest=max(used.max(), 1), size=SQUARE)
@@ -29,4 +21,4 @@ def space_health(run: Run) -> tuple[list[Panel], list[Key]]:
         title="The dimensions in use",
         labels=("components that hold 90% of the variance", ""),
     )
-    return [probes, dimensions], keys
+    return [probe_chart(run, SQUARE), dimensions] if run.target else [dimensions]

@@ -16,7 +16,7 @@ from planefold.views.dense.health.recorded import space_health
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import Need, require
 from planefold.views.parts.charts import line_chart, rule
-from planefold.views.parts.layers.wording import pooling_notes
+from planefold.views.parts.layers.wording import pooling_notes, probe_note
 from planefold.views.view import view
 from planefold.views.wording import counted, recipe
 
@@ -47,27 +47,25 @@ def health(context: ViewContext, *, epoch: float | None = None) -> Scene:
         index = _nearest_checkpoint(run, epoch)
         run, when = run.until(index), f" at epoch {run.epochs[index]:g}"
     report = health_of(run)
-    cut = "a linear classifier" if run.classes else "a linear fit"
-    scored = "cross-validated" if report.is_cross_validated else "scored on its own rows"
     sampled = f"a sample of {report.rows:,}" if report.rows < len(data) else f"all {len(data):,}"
-    notes: list[Part] = [
-        f"A straight cut, or linear probe, is {cut} on a layer's outputs, {scored}.",
-        f"Measured on {sampled} rows, whether trained on or not.",
-        not data.label and "The rows have no labels, so the model's own answers stand in.",
-    ]
+    notes: list[Part] = [f"Neurons are measured on {sampled} rows, whether trained on or not."]
+    if run.target:
+        notes += ["A straight cut is a linear probe.", probe_note(run.spaces[0].folds)]
+        notes.append(not data.label and "With no labels, the model's own answers stand in.")
     if report.layers and isinstance(context, DenseContext):
-        panels, keys = _network_health(report), list[Key]()
+        panels = _network_health(report)
         notes.append(recipe(context))
     else:
-        panels, keys = space_health(run)
+        panels = space_health(run)
         notes.append(pooling_notes(run.spaces))
     faults = [str(fault) for fault in report.findings]
     found = counted(len(faults), "fault") if faults else "no fault"
     return Scene(
         f"The {run.model.noun}'s health{when}: {found} found",
-        "A layer helps when a straight cut does better after it than before it.",
+        "A layer helps when a straight cut does better after it than before it."
+        if run.target
+        else "A layer that uses few of its dimensions can tell few things apart.",
         panels,
-        keys,
         status=np.array(faults) if faults else report.verdict,
         notes=notes_of(notes),
     )

@@ -1,18 +1,21 @@
 """A quantity for each layer, with the layers listed down the side."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.geometry.statistics import evenly
+from planefold.run.run import Run
 from planefold.run.space import Space
-from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, Text, default_value
+from planefold.scene import Frame, Panel, Part, Paths, Text, default_value, keyed
 from planefold.scene.panel import MARGINS, TICK_SIZE, Size
-from planefold.scene.shapes import pair, segments
-from planefold.scene.theme import ACCENT, INK, MUTED, PAPER
+from planefold.scene.shapes import pair
+from planefold.scene.theme import ACCENT, INK, MUTED
 from planefold.scene.words import BOLD, width
-from planefold.views.parts.layers.wording import score_text
+from planefold.views.parts.charts import line_chart, rule
+from planefold.views.parts.layers.wording import probe_note
 
 # More layers than this cannot all be named, or given their numbers.
 MOST_NAMED = 20
@@ -29,13 +32,11 @@ def layer_chart(
     edge = highest / (1 - room / (size[0] - left - MARGINS[2]))
     spare = max(0.5, count / 40)
     frame = Frame((-0.03 * highest, edge, 1 - count - spare, spare), size, (left, *MARGINS[1:]))
-    xy, ends = pair(values, -np.arange(count)), pair(edge, -named)
-    marks: list[Mark] = [
-        Paths(xy[None], INK, 2),
-        Points(xy, INK, 9 if count <= MOST_NAMED else 5, stroke=PAPER, name="values"),
-        Text(ends, texts[named], INK, 12, align=1, bold=1, halo=1, name="numbers"),
+    parts = [
+        line_chart(values, -np.arange(count), width=2, dots=9 if count <= MOST_NAMED else 5),
+        Text(pair(edge, -named), texts[named], INK, 12, align=1, bold=1, halo=1, name="numbers"),
     ]
-    return Panel(frame, marks, labels=("", ""), ticks=(None, (-named, names)))
+    return Panel(frame, parts, labels=("", ""), ticks=(None, (-named, names)))
 
 
 def _telling(names: list[str]) -> list[str]:
@@ -48,30 +49,37 @@ def _telling(names: list[str]) -> list[str]:
 
 
 def probe_chart(
-    spaces: Sequence[Space], scores: Numeric, texts: Numeric, *, own: float | None, size: Size
-) -> tuple[Panel, list[Key]]:
-    """The probe's score at each layer, beside guessing and the model's `own` score."""
-    first, classifies = spaces[0], bool(spaces[0].folds.classes)
-    chart = layer_chart(spaces, scores, texts, highest=1, size=size)
-    levels = [("always one answer", first.folds.guess, MUTED, 3)]
-    if own is not None:
-        levels.append(("the model on these rows", own, ACCENT, 0))
-    lines, keys = [], [Key.line("linear probe", INK)]
-    for name, score, colour, dash in levels:
-        ends = pair(max(score, 0), chart.frame.window[2:])
-        lines.append(Paths(segments(ends[:1], ends[1:]), colour, 1.4, dash=dash, name=name))
-        keys.append(Key.line(f"{name} ({score_text(first, score)})", colour, 1.4, dash=dash))
+    run: Run,
+    size: Size,
+    *,
+    moments: Sequence[tuple[Run, Sequence[Space]]] = (),
+    now: Callable[[list[Array]], Numeric] = lambda each: each[-1],
+) -> Panel:
+    """The probe's score at each layer, with its 95% interval, beside guessing and the model.
+
+    Given several `moments` of training, `now` chooses among their numbers or texts.
+    """
+    moments, folds, target = moments or [(run, run.spaces)], run.spaces[0].folds, run.target
+    scores = [np.array([space.probe_score for space in spaces]) for _, spaces in moments]
+    texts = now([np.array(list(map(target.write_score, each))) for each in scores])
+    chart = layer_chart(run.spaces, now(scores), texts, highest=1, size=size)
+    guess = rule(chart.frame, MUTED, 1.4, x=folds.guess, dash=3, name="guess")
+    parts: list[Part] = [keyed(guess, f"always one answer ({target.label_score(folds.guess)})")]
+    if run.answers and run.data and run.data.target:
+        own = [folds.score(np.nan_to_num(then.decisions[run.space_rows])) for then, _ in moments]
+        line = rule(chart.frame, ACCENT, 1.4, x=now([np.maximum(each, 0) for each in own]))
+        stated = f" ({target.label_score(own[0])})" if len(own) == 1 else ""
+        parts.append(keyed(replace(line, name="model"), f"the model on those rows{stated}"))
+    if folds.is_cross_validated:
+        ends = now([np.array([space.probe.interval for space in spaces]) for _, spaces in moments])
+        bars = Paths(pair(ends, -np.arange(len(run.spaces))[:, None]), MUTED, 5, name="intervals")
+        parts.append(keyed(replace(bars, alpha=0.45), "the probe's 95% interval"))
     marked: Array = np.array([0, 0.5, 1])
-    numbers = ["0%", "50%", "100%"] if classifies else ["0", "0.5", "1"]
-    panel = Panel(
+    return Panel(
         chart.frame,
-        [*lines, *chart.marks],
-        "The probe's score",
-        ("rows right" if classifies else "R²", ""),
-        ticks=((marked, numbers), chart.ticks[1]),
+        [parts, chart.parts, probe_note(folds)],
+        "A linear probe's score",
+        (target.axis, ""),
+        ticks=((marked, list(map(target.write_score, marked))), chart.ticks[1]),
+        note="" if folds.are_enough else "Too few rows for a fair score",
     )
-    return panel, keys
-
-
-def probe_texts(spaces: Sequence[Space]) -> Array:
-    return np.array([score_text(space, space.probe_score).removeprefix("R² ") for space in spaces])

@@ -2,32 +2,26 @@
 
 from collections.abc import Sequence
 
-from planefold.data.target import Target
+from planefold.geometry.folds import Folds
 from planefold.geometry.pictures import Kind
+from planefold.geometry.probes import Probe
+from planefold.numerals import percent
 from planefold.run.space import Space
 from planefold.views.parts.layers.layered import Layered
-from planefold.views.wording import copies_note, counted, joined, sample_note, sentence
+from planefold.views.wording import counted, joined, sample_note, sentence
 
 # With more classes than this, colours repeat, and only the names in the picture tell them.
 MOST_KEYS = 20
+# Copies are worth a note when they are this share of the rows.
+HIDDEN = 0.1
 
 METHODS = {
-    Kind.COMPONENTS: "Principal components use no labels.",
-    Kind.PROBE_PLANE: "On the probe's plane, a row is placed by a probe that never saw its label.",
-    Kind.CLASS_MAP: (
-        "A class map is drawn where no plane will do. Each class has a place, and a row lies "
-        "among the classes that a probe, blind to its label, takes it for. It shows how the probe "
-        "reads the layer, not the layer's own shape."
-    ),
+    Kind.COMPONENTS: "Principal components are the layer seen from its widest side.",
     Kind.NEIGHBOUR_MAP: (
-        "On a class map by neighbours, a row lies among the classes of its ten nearest rows. It "
-        "shows how they read the layer, not the layer's own shape."
+        "A neighbour map keeps rows beside their nearest rows. The gaps between far groups, and "
+        "the sizes of groups, mean little."
     ),
 }
-
-
-def score_text(space: Space, score: float) -> str:
-    return Target.of(range(space.folds.classes)).label_score(score)
 
 
 def spoken(space: Space) -> str:
@@ -38,65 +32,70 @@ def title(space: Space) -> str:
     return f"At {spoken(space)}, {space.width:,} wide"
 
 
-def scores_note(space: Space, picture_score: float) -> str:
-    """The probe's score beside what a picture keeps of it."""
-    probe = f"probe {score_text(space, space.probe_score)}"
-    if not space.folds.is_cross_validated:
-        return probe
-    return f"{probe}, picture {score_text(space, picture_score)}"
-
-
 def note(space: Space) -> str:
-    if not space.dimensions:
+    """What kind of picture a space has, and how true it is."""
+    if space.cloud.is_one_point:
         return "Every row lands on the same point"
-    return f"{sentence(space.picture.kind.value)}: {scores_note(space, space.picture_score)}"
+    kind = sentence(space.picture.kind.value)
+    if space.picture.kind is Kind.WHOLE:
+        return kind
+    return f"{kind}: keeps {percent(space.neighbours_kept)} of each row's ten nearest"
 
 
 def verdict(space: Space) -> str:
-    said = (
-        f"At {spoken(space)}, a linear probe on {counted(space.width, 'dimension')} scores "
-        f"{score_text(space, space.probe_score)}"
-    )
-    if not space.folds.is_cross_validated:
-        return f"{said}, on the few rows that it was fitted to."
-    if not space.probe.beats_chance:
-        said += ", no better than guessing"
-    return f"{said}. Ten neighbours in this picture score {score_text(space, space.picture_score)}."
+    """What the probe reads in a space, and how sure that is."""
+    folds, probe = space.folds, space.probe
+    said = f"At {spoken(space)}, a linear probe"
+    score = folds.target.label_score(probe.score)
+    if not folds.is_cross_validated:
+        return f"{said} scores {score}, on the few rows that it was fitted to."
+    if not folds.are_enough:
+        return too_few(folds)
+    said = f"{said} scores {score} ({spread(probe)})"
+    return f"{said}." if probe.beats_chance else f"{said}, no better than guessing."
 
 
-def probe_note(space: Space) -> str:
-    rows = "rows that it was not fitted to" if space.folds.is_cross_validated else "its own rows"
-    return (
-        f"The probe is a linear model on every dimension of a layer, scored on {rows}. A "
-        "picture's score is that of asking each row's ten neighbours in it."
-    )
+def spread(probe: Probe) -> str:
+    """A probe's 95% interval, as in "88% to 92%"."""
+    return " to ".join(map(probe.folds.target.write_score, probe.interval))
+
+
+def too_few(folds: Folds) -> str:
+    rows = "rows" if folds.held_out is None else "test rows"
+    return f"There are too few {rows} to score the layers fairly."
+
+
+def probe_note(folds: Folds) -> str:
+    said = "The probe is a linear model on every dimension of a layer"
+    if not folds.is_cross_validated:
+        return f"{said}, scored on its own rows."
+    rows = "rows" if folds.held_out is None else f"{counted(int(folds.scored.sum()), 'test row')},"
+    said = f"{said}. It is scored on {rows} each by a fit that lacked it."
+    return said if folds.are_enough else f"{said} {too_few(folds)}"
 
 
 def small_print(layered: Layered, spaces: Sequence[Space]) -> list[str]:
     """The method behind the pictures of these spaces, and which rows they show."""
-    context, first = layered.context, layered.spaces[0]
+    context = layered.context
     run, kinds = context.run, {space.picture.kind for space in spaces}
-    notes = [
-        probe_note(first),
-        *(text for kind, text in METHODS.items() if kind in kinds),
-        *pooling_notes(spaces),
-    ]
+    notes = [*(text for kind, text in METHODS.items() if kind in kinds), *pooling_notes(spaces)]
     if layered.test_only:
-        scores = [score_text(first, run.score_on(rows)) for rows in run.splits().values()]
+        scores = [run.target.label_score(run.score_on(rows)) for rows in run.splits().values()]
         why = f": the model scores {scores[0]} on its training rows and {scores[-1]} on these"
-        notes.append(f"Only the test rows are used{why if len(scores) == 2 else ''}.")
-    elif run.held_out is not None and run.answers:
-        notes.append("The rows include those that the model was trained on.")
+        notes.append(f"Only the test rows are drawn{why if len(scores) == 2 else ''}.")
+    elif run.held_out is not None and run.answers and not run.held_out.all():
+        notes.append("The rows drawn include those that the model was trained on.")
     total = len(context.data)
     if layered.test_only and run.held_out is not None:
         total = int(run.held_out.sum())
     notes += sample_note(len(context.shown), total)
-    notes += copies_note(len(first.folds.originals), len(first.rows))
+    if any(space.cloud.has_copy.mean() > HIDDEN for space in spaces):
+        notes.append("Rows that a layer holds alike lie on one spot, and hide one another.")
     if not all(space.usual.all() for space in spaces):
         notes.append("A far outlier that would leave a picture is drawn at its edge.")
     if len(context.classes) > MOST_KEYS:
         notes.append("Colours repeat, and only some classes have room for their names.")
-    if not context.data.label:
+    if run.target and not context.data.target:
         notes.append("The rows have no labels, so the model's own answers stand in.")
     return notes
 

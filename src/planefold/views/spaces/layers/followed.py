@@ -7,8 +7,6 @@ from typing import final
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.geometry.folds import Folds
-from planefold.geometry.probes import nearest
 from planefold.scene import (
     Formula,
     Frame,
@@ -75,10 +73,10 @@ class Followed:
     @cached_property
     def _neighbours(self) -> Array:
         """For each layer and row shown, the places of the nearest other rows shown."""
-        places, spaces = self.layered.places, self.layered.spaces
-        groups = np.unique(spaces[0].folds.groups[places], return_inverse=True)[1]
-        folds, every = Folds(self.layered.context.y, 0, groups), np.arange(len(places))
-        return np.array([nearest(s.points[places], folds, every, NEIGHBOURS) for s in spaces])
+        places = self.layered.places
+        found = [space.cloud.neighbours[places] for space in self.layered.drawn]
+        own = np.repeat(places[:, None], NEIGHBOURS, axis=1)
+        return places.argsort()[np.array([np.hstack([f, own])[:, :NEIGHBOURS] for f in found])]
 
     @cached_property
     def neighbours(self) -> Numeric:

@@ -62,7 +62,7 @@ class Glide:
 
     def table(self, of: Callable[[Space], Any]) -> Array:
         """Something of each space, (moments, layers, ...)."""
-        return np.array([[of(space) for space in moment.spaces] for moment in self.moments])
+        return np.array([[of(space) for space in moment.drawn] for moment in self.moments])
 
     def of_space(self, of: Callable[[Space], str]) -> Numeric:
         return take(take(self.table(of), self.nearest_moment), self.nearest_layer)
@@ -84,7 +84,7 @@ class Glide:
 
     def trail(self, place: Numeric) -> Numeric:
         """Where a row has been in the layers so far, ending where it is, (layers, 2)."""
-        passed = np.arange(len(self.layered.spaces))[:, None] <= self.depth
+        passed = np.arange(len(self.layered.drawn))[:, None] <= self.depth
         return np.where(passed, take(self.now(self.pictures), place, 1), take(self.xy, place))
 
     @property
@@ -93,7 +93,7 @@ class Glide:
 
     @property
     def sliders(self) -> list[Widget]:
-        last, stops = len(self.layered.spaces) - 1, len(self.moments) - 1
+        last, stops = len(self.layered.drawn) - 1, len(self.moments) - 1
         count = take([f"{depth} of {last}" for depth in range(last + 1)], self.nearest_layer)
         clocks = [(self.layer, "Layer", last, count)] if last else []
         if stops:
@@ -106,7 +106,7 @@ class Glide:
     @property
     def film(self) -> Film | None:
         """Through the layers, and then through training at the layer that the view opens on."""
-        count, stops = len(self.layered.spaces), len(self.moments)
+        count, stops = len(self.layered.drawn), len(self.moments)
         keys = {self.layer: np.arange(count)}
         if stops > 1:
             keys = {

@@ -11,7 +11,6 @@ from planefold.scene import (
     Mark,
     Nearest,
     Panel,
-    Paths,
     Points,
     Scene,
     Switch,
@@ -20,20 +19,20 @@ from planefold.scene import (
     take,
 )
 from planefold.scene.controls import Widget
-from planefold.scene.shapes import pair, segments
-from planefold.scene.theme import ACCENT, MUTED, NEGATIVE, NONE, PAPER
+from planefold.scene.theme import ACCENT, NEGATIVE, NONE
 from planefold.scene.words import shorten
 from planefold.views.context import ViewContext
 from planefold.views.needs import Need
+from planefold.views.parts.charts import rule
 from planefold.views.parts.layers import wording
 from planefold.views.parts.layers.layered import Layered, layer_position
+from planefold.views.parts.layers.names import class_labels, class_spots
 from planefold.views.parts.layers.picture import (
     class_keys,
-    class_labels,
     rows_panel,
     square_frame,
 )
-from planefold.views.parts.layers.score_chart import probe_chart, probe_texts
+from planefold.views.parts.layers.score_chart import probe_chart
 from planefold.views.parts.rows.dots import dot_size
 from planefold.views.spaces.layers.followed import Followed
 from planefold.views.spaces.layers.glide import Glide
@@ -58,7 +57,7 @@ def layers(
     if not context.run.answers:  # X is a question for the model, and this one gives no answer.
         context = ViewContext(context.run, context.shown, context.row)
     layered = Layered.of(context, rows)
-    context, spaces = layered.context, layered.spaces
+    context, spaces = layered.context, layered.drawn
     start = leading_layer(context.run) if layer is None else layer_position(context.run, layer)
     if checkpoints is None:
         checkpoints = int(np.clip(PROBED_ROWS // (len(spaces) * len(spaces[0].rows)), 2, 8))
@@ -78,25 +77,24 @@ def layers(
         note=glide.of_space(wording.note),
         gestures=[followed.gesture(glide.xy)],
     )
-    chart, chart_keys = _chart(glide)
+    chart = _chart(glide)
     headings = [
         shorten(f"Nearest rows at {wording.spoken(space)}", ROW[0] - 20, 14) for space in spaces
     ]
-    notes = wording.small_print(layered, [s for moment in glide.moments for s in moment.spaces])
+    notes = wording.small_print(layered, [s for moment in glide.moments for s in moment.drawn])
     notes.append("Between layers, rows move in straight lines only so that the eye can follow.")
     if len(glide.moments) > 1:
-        notes.append(
-            "The model's score, its answer and the neighbours are those at the last epoch."
-        )
+        notes.append("The model's answer and the neighbours are those at the last epoch.")
     if context.row is not None and context.row not in context.shown:
         notes.append(f"Row {context.data.row_numbers[context.row]} is not among those drawn.")
     aim = "better planes part the classes" if context.classes else "straighter the value runs"
-    status = glide.of_space(wording.verdict)
+    verdicts = [list(map(wording.verdict, moment.spaces)) for moment in glide.moments]
+    status = take(take(verdicts, glide.nearest_moment), glide.nearest_layer)
     return Scene(
         "The rows, layer by layer",
         f"Each point is a row, as one layer holds it. The better a linear probe scores, the {aim}.",
         [picture, chart, followed.panel(ROW, take(headings, glide.nearest_layer))],
-        [*class_keys(context), *ring_keys, *chart_keys],
+        [*class_keys(context), *ring_keys],
         widgets=[*glide.sliders, followed.slider, *switches],
         status=join("Epoch ", glide.epoch, ". ", status) if len(glide.moments) > 1 else status,
         notes=notes,
@@ -109,18 +107,18 @@ def _names(glide: Glide, frame: Frame) -> list[Mark]:
     context = glide.layered.context
     if not context.classes:
         return []
-    texts = [[class_labels(context, frame, xy) for xy in moment] for moment in glide.pictures]
-    xy = np.array([[text.xy for text in moment] for moment in texts])
-    alpha = np.array([[text.alpha for text in moment] for moment in texts])
-    return [replace(texts[0][0], xy=glide.here(xy), alpha=glide.here(alpha))]
+    spots = np.array([[class_spots(context, xy) for xy in moment] for moment in glide.pictures])
+    return [
+        class_labels(context, frame, take(take(spots, glide.nearest_moment), glide.nearest_layer))
+    ]
 
 
 def _mistakes(glide: Glide) -> tuple[list[Mark], list[Key], list[Widget]]:
     """Rings on the rows that the model gets wrong, with their key and their switch."""
-    context, places = glide.layered.context, glide.layered.places
+    context = glide.layered.context
     if not (context.classes and context.data.label and context.run.answers):
         return [], [], []
-    answers = [context.y if m.decisions is None else m.decisions[places] for m in glide.moments]
+    answers = [moment.run.decisions[context.shown] for moment in glide.moments]
     wrong = np.array(answers) != context.y
     ever = np.flatnonzero(wrong.any(axis=0))
     if not len(ever):
@@ -139,28 +137,15 @@ def _mistakes(glide: Glide) -> tuple[list[Mark], list[Key], list[Widget]]:
     return [rings], [key], [Switch(ringed, "Ring the model's mistakes")]
 
 
-def _chart(glide: Glide) -> tuple[Panel, list[Key]]:
-    """The probe's scores and the pictures', with a band on the present layer."""
-    spaces, final = glide.layered.spaces, glide.moments[-1].decisions
-    is_scored = final is not None and glide.layered.context.data.label
-    scores = glide.now(glide.table(lambda space: space.probe_score))
-    panel, keys = probe_chart(
-        spaces,
-        scores,
-        take([probe_texts(moment.spaces) for moment in glide.moments], glide.nearest_moment),
-        own=spaces[0].folds.score(final) if is_scored and final is not None else None,
-        size=CHART,
+def _chart(glide: Glide) -> Panel:
+    """The probe's scores, with a band on the present layer."""
+    panel = probe_chart(
+        glide.layered.context.run,
+        CHART,
+        moments=[(moment.run, moment.spaces) for moment in glide.moments],
+        now=lambda each: take(np.array(each), glide.nearest_moment),
     )
-    ends, heights = pair(panel.frame.window[:2], -glide.depth), -np.arange(len(spaces))
     thick = min(28, 1 / panel.frame.unit[1])
-    marks = [
-        Paths(segments(ends[:1], ends[1:]), ACCENT, thick, alpha=0.13, name="now"),
-        *panel.marks,
-    ]
-    if spaces[0].folds.is_cross_validated:
-        kept = glide.now(glide.table(lambda space: max(0, space.picture_score)))
-        look = {"fill": PAPER, "stroke": MUTED, "width": 1.3, "size": 7, "shape": 3}
-        marks.insert(-2, Points(pair(kept, heights), name="pictures", **look))
-        keys.insert(1, Key.point("ten neighbours in the picture", **look))
-    pick = Nearest(glide.layer, pair(scores, heights), click=True)
-    return replace(panel, parts=marks, gestures=[pick]), keys
+    band = rule(panel.frame, ACCENT, thick, y=-glide.depth, alpha=0.13, name="now")
+    pick = Nearest(glide.layer, panel.mark("dots").xy, click=True)
+    return replace(panel, parts=[band, panel.parts, pick])

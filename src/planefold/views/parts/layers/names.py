@@ -1,0 +1,72 @@
+"""Classes named in place, wherever there is room."""
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.scene import Frame, Text
+from planefold.scene.theme import INK
+from planefold.scene.words import BOLD, shorten, width
+from planefold.views.context import ViewContext
+from planefold.views.naming import class_names
+from planefold.views.parts.layers.wording import MOST_KEYS
+from planefold.views.parts.rows.dots import MOST_SPOKEN
+
+# A class's spot is the purest of this many of its rows, judged by up to so many rows around each.
+TRIED, CROWD = 12, 40
+# A spot is a class's own if its share there is at least this, and this many standard errors above
+# its share of all rows.
+PURE, LUCK = 0.4, 3.5
+WIDEST_NAME = 150
+
+
+def class_spots(context: ViewContext, xy: Array) -> Array:
+    """Each class's purest spot among the rows shown, (classes, 2), or NaN if it holds none."""
+    y, spots = context.y, np.full((len(context.classes), 2), np.nan)
+    places = xy @ [1, 1j]
+    for index in np.unique(y):
+        own = xy[y == index]
+        tried = own[np.hypot(*(own - np.median(own, axis=0)).T).argsort()][:: 1 + len(own) // TRIED]
+        crowd = int(np.clip(len(own) // 2, min(len(own), 8), CROWD))
+        around = np.abs(places - (tried @ [1, 1j])[:, None]).argpartition(crowd - 1, axis=1)
+        shares, prior = np.mean(y[around[:, :crowd]] == index, axis=1), len(own) / len(y)
+        needed = np.clip(prior + LUCK * np.sqrt(prior * (1 - prior) / crowd), PURE, 0.95)
+        if shares.max() >= needed:
+            # The most central of those that are about as pure.
+            spots[index] = tried[np.argmax(shares >= shares.max() - 0.1)]
+    return spots
+
+
+def class_labels(
+    context: ViewContext, frame: Frame, spots: Numeric, *, scale: Numeric = 1, alpha: Numeric = 1
+) -> Text:
+    """Each class's name on its spot. Of many, it stands above, and keeps others at a distance.
+
+    `scale` is the size at which the panel is shown, since text does not shrink with it.
+    """
+    are_few = len(context.classes) <= MOST_KEYS
+    size, rise, spare = (13, 0, [2, 1]) if are_few else (11, 14, [10, 14])
+    is_spoken = len(context.classes) <= MOST_SPOKEN
+    names = class_names(context.run) if is_spoken else map(str, context.classes)
+    texts = [shorten(name, WIDEST_NAME, size) for name in names]
+    halves = np.array([[width(text, size * (1 + BOLD)), size] for text in texts]) / 2 + spare
+    shown = uncovered(frame, spots, halves / np.minimum(scale, 1), wanted=alpha > 0)
+    look = {"offset": (0, rise), "bold": 1, "halo": 1, "alpha": shown * alpha}
+    return Text(spots, np.array(texts), INK, size, name="classes", **look)
+
+
+def uncovered(frame: Frame, xy: Numeric, halves: Numeric, wanted: Numeric = 1) -> Numeric:
+    """Mark the `wanted` boxes in the window that overlap none that is marked before them.
+
+    They are centred at `xy`, (boxes, 2), and reach `halves` pixels each way.
+    """
+    pixels, count = frame.to_pixels(xy), len(xy)
+    wanted = wanted * np.min(np.abs(xy - frame.low - frame.span / 2) < frame.span / 2, axis=1)
+    across, up = (
+        np.abs(pixels[:, None, axis] - pixels[:, axis]) < halves[:, None, axis] + halves[:, axis]
+        for axis in (0, 1)
+    )
+    covers = np.where(np.tri(count, k=-1), across & up, 0)
+    # A box that is itself covered by a clear one takes up no room.
+    clear = wanted * (covers @ wanted < 1)
+    standing = wanted * (covers @ clear < 1)
+    return standing * (covers @ standing < 1)
