@@ -1,7 +1,7 @@
 """The options of `from_model`. This file is light, so that `--help` is quick."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -51,9 +51,13 @@ class ModelOptions(Options):
         float | None, Help("The probability above which the second of two classes wins.", "P")
     ] = None
     layers: Annotated[Names, Help("The blocks of a deep model to record.", "A,B")] = ()
+    pooling: Annotated[
+        Literal["mean", "first", "last"] | None,
+        Help("Which tokens stand for a text. By default, those that the model reads.", "HOW"),
+    ] = None
     examples: object = None
 
 
 # A model is read as dense layers only without the first, and is recorded only without the second.
-RECORDING_OPTIONS = ("layers", "examples", "text")
+RECORDING_OPTIONS = ("layers", "pooling", "examples", "text")
 DENSE_OPTIONS = ("activation", "bounds", "network")

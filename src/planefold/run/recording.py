@@ -1,13 +1,33 @@
 """What a model did to some rows, kept without the model."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, final
+from typing import Any, ClassVar, Literal, Protocol, final
 
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.errors import PlanefoldError
 from planefold.network import Network, RecordedLayer
 from planefold.network.model import cut_at
+
+InputKind = Literal["text", "image", "table", "other"]
+
+
+class Live(Protocol):
+    """The recorded model itself. Its scores are as a Recording's, before any `cut`."""
+
+    @property
+    def kind(self) -> InputKind:
+        """What its rows are. Those of a loader, or of several arrays, are "other"."""
+
+    def scores(self, inputs: Any) -> Array:
+        """For inputs like the recorded ones: a list of texts, pairs or images, or an array."""
+
+    def pixels(self, position: int) -> Array:
+        """A row of the data as the model gets it, (height, width, channels), if it is an image."""
+
+    def pixel_scores(self, pixels: Array) -> Array:
+        """For a stack of images such as `pixels` gives."""
 
 
 @final
@@ -22,6 +42,7 @@ class Recording:
     `head` is the dense network that makes those scores from the last of `layers`, if there is one.
     `checkpoints` pairs epochs with recordings of the same rows, from the first to the final one.
     `pictures`, uint8 (len(rows), height, width, 3), show the rows if they are images.
+    `live` is the model, if it answers and is still at hand. It is not saved.
     """
 
     layers: tuple[RecordedLayer, ...]
@@ -33,6 +54,7 @@ class Recording:
     cut: float = 0.0
     graded: bool = True
     margins: bool = False
+    live: Live | None = None
 
     noun: ClassVar = "model"
 
@@ -54,6 +76,17 @@ class Recording:
 
     def layers_for(self, X: Array) -> tuple[RecordedLayer, ...]:
         return self.layers
+
+    def scores_of(self, inputs: Any, *, pixels: bool = False) -> Array:
+        """Scores for other inputs, or for prepared `pixels`, that compare with `scores`."""
+        if self.live is None:
+            raise PlanefoldError(
+                "This needs the model itself, which a saved run does not hold. Give the model and "
+                "its data again, to planefold.from_model or with --model."
+            )
+        scores = self.live.pixel_scores(inputs) if pixels else self.live.scores(inputs)
+        scores[:, 0] += self.cut
+        return scores
 
     def subset(self, kept: Array) -> "Recording":
         """The recording of those of the data's rows that are marked `kept`."""

@@ -163,11 +163,11 @@ def test_a_transformer_encoder_with_padding():
         def forward(self, ids):
             return self.fc(self.encoder(self.embedding(ids), src_key_padding_mask=ids == 0)[:, 0])
 
-    model, (ids, lengths) = Encoder().eval(), tokens()
+    model, (ids, _) = Encoder().eval(), tokens()
     run = pf.from_model(model, (ids.numpy(), Y))
     assert names(run) == ["embedding", *(f"layers.{n}" for n in range(6))]
     first = model.encoder.layers[0](model.embedding(ids), src_key_padding_mask=ids == 0)
-    close(values(run, "layers.0"), (first * (ids > 0)[..., None]).sum(1) / lengths[:, None])
+    close(values(run, "layers.0"), first[:, 0])
     same_answers(run, model(ids))
     assert run.head
 

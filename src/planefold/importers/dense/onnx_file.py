@@ -1,6 +1,5 @@
 """ONNX's file format: a model's tensors and options as plain values, sized up before reading."""
 
-from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from planefold import limits
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
 from planefold.importers.errors import NotDense, check_size, check_weights
+from planefold.importers.onnx_weights import StoredWeights
 
 NOT_DENSE = ("MaxPool", "AveragePool", "GlobalAveragePool", "RNN", "GRU", "LSTM", "Attention")
 MOST_NODES = 40 * limits.LAYERS + 8 * limits.COLUMNS
@@ -20,9 +20,9 @@ MOST_NODES = 40 * limits.LAYERS + 8 * limits.COLUMNS
 def load_onnx(path: Path) -> onnx.ModelProto:
     """The model, with the weights that it keeps in files beside it."""
     model = onnx.load_model_from_string(path.read_bytes())
-    for tensor in sized_tensors(model):
-        if tensor.data_location == onnx.TensorProto.EXTERNAL:
-            _fetch(tensor, path.parent)
+    tensors, weights = sized_tensors(model), StoredWeights.beside(model, path)
+    for tensor in tensors:
+        weights.bring_in(tensor)
     return model
 
 
@@ -46,24 +46,6 @@ def sized_tensors(model: onnx.ModelProto) -> list[onnx.TensorProto]:
         raise ValueError("a negative size")
     check_weights(tensor.dims for tensor in tensors)
     return tensors
-
-
-def _fetch(tensor: onnx.TensorProto, folder: Path) -> None:
-    entry = {item.key: item.value for item in tensor.external_data}
-    path = (folder / entry["location"]).resolve()
-    if not path.is_relative_to(folder.resolve()):
-        raise PlanefoldError(
-            f"The model keeps weights outside its own folder, in {entry['location']}, which is "
-            "not read. Save it again with its weights beside it."
-        )
-    if not path.is_file():
-        raise PlanefoldError(f"The model keeps weights in {path.name}, which is not beside it.")
-    size = prod(tensor.dims) * onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
-    with path.open("rb") as file:
-        file.seek(int(entry.get("offset", 0)))
-        tensor.raw_data = file.read(size)
-    tensor.data_location = onnx.TensorProto.DEFAULT
-    del tensor.external_data[:]
 
 
 def array(tensor: onnx.TensorProto) -> Array:

@@ -16,7 +16,7 @@ from planefold.importers.dense.from_weights import read_weights
 from planefold.importers.dense.imported import Imported
 from planefold.importers.dense.keras_files import read_keras_file
 from planefold.importers.dense.weight_files import load_safetensors, load_torch
-from planefold.importers.errors import check_size
+from planefold.importers.errors import NotDense, check_size
 from planefold.importers.formats import FORMATS, PICKLE_SUFFIXES
 from planefold.importers.frameworks import KERAS, framework_of, packages_of
 from planefold.importers.labels import is_numbered
@@ -57,6 +57,8 @@ def _read_object(model: Any, network: str | None) -> Imported:
         return _of_run(model if isinstance(model, Run) else Run(model), "network")
     if framework in KERAS:
         return read_keras(model)
+    if "torch" in packages_of(model) and hasattr(model, "range_constraints"):
+        raise NotDense("a graph from torch.export")
     if framework == "torch":
         from planefold.importers.dense.from_torch import read_module
 

@@ -1,15 +1,32 @@
 """A batch of rows: an array or tensor, or a tuple or dictionary of them."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from planefold.arrays import Array
 from planefold.importers.frameworks import to_numpy
 
+# A NumPy array or a PyTorch tensor. Neither library is imported for the other's sake.
+Tensor = Any
+# What a model is called with: a tensor, or a tuple or dictionary of them, each with the rows first.
+Inputs = Any
 
-def mapped(function: Callable[[Any], Any], batch: Any) -> Any:
+
+class Batch(NamedTuple):
+    """`positions` are those of its rows in the data. `pictures` come only with image files.
+
+    `real`, (rows, tokens), marks what is not padding, where the rows were padded here.
+    """
+
+    positions: Array
+    inputs: Inputs
+    pictures: Array | None = None
+    real: Array | None = None
+
+
+def mapped(function: Callable[[Tensor], Tensor], batch: Inputs) -> Inputs:
     """The same structure, with `function` applied to each array. Anything else stays."""
     if isinstance(batch, Mapping):
         return {name: mapped(function, part) for name, part in batch.items()}
@@ -18,7 +35,7 @@ def mapped(function: Callable[[Any], Any], batch: Any) -> Any:
     return function(batch) if hasattr(batch, "ndim") else batch
 
 
-def named_arrays(batch: Any, name: str = "") -> list[tuple[str, Any]]:
+def named_arrays(batch: object, name: str = "") -> list[tuple[str, Tensor]]:
     """Each array, with its key in a dictionary or its field in a named tuple or a dataclass."""
     if hasattr(batch, "ndim"):  # A nested tensor has no shape.
         return [(name, batch)]
@@ -33,42 +50,37 @@ def named_arrays(batch: Any, name: str = "") -> list[tuple[str, Any]]:
     return []
 
 
-def arrays(batch: Any) -> list[Any]:
+def arrays(batch: object) -> list[Tensor]:
     return [array for _, array in named_arrays(batch)]
 
 
-def rows_in(batch: Any) -> int:
+def rows_in(batch: Inputs) -> int:
     return len(arrays(batch)[0])
 
 
-def take(batch: Any, positions: Array) -> Any:
+def take(batch: Inputs, positions: Array) -> Inputs:
     """A copy of some rows, which a model is free to change in place."""
     return mapped(lambda array: array[positions], batch)
 
 
-def is_real(array: Any) -> bool:
+def replaced(batch: Inputs, changed: Tensor, rows: Array, places: Array) -> Inputs:
+    """A copy of some rows, with other values at `places` of the input `changed`.
+
+    The new values occur in the batch already, so they are valid tokens or pixels.
+    """
+    values = to_numpy(changed)
+    low, high = np.nanmin(values), np.nanmax(values)
+    new = np.where(places, np.where(values[rows] == high, low, high), values[rows])
+    return mapped(lambda x: new if x is changed else x[rows], batch)
+
+
+def is_real(array: Tensor) -> bool:
     return "float" in str(array.dtype)
 
 
-def describe(batch: Any) -> str:
+def describe(batch: Inputs) -> str:
     """As in "float32 (3, 28, 28)"."""
     return ", ".join(
         f"{name} {str(array.dtype).removeprefix('torch.')} {tuple(array.shape)}".strip()
         for name, array in named_arrays(batch)
     )
-
-
-def token_mask(inputs: Mapping[str, Any]) -> Array | None:
-    """Mark the real tokens, (rows, tokens), from inputs that have the usual names."""
-    named = {name.lower(): part for name, part in inputs.items() if hasattr(part, "shape")}
-    tokens = next((part.shape[1] for part in named.values() if len(part.shape) > 1), 0)
-    for name, part in named.items():
-        if "mask" in name and len(part.shape) == 2:
-            mask = to_numpy(part) != 0
-            # Libraries differ on whether True means padding, and padding is never a whole row.
-            if "pad" in name or not mask.any(axis=1).all():
-                return ~mask
-            return mask
-        if name.endswith(("lengths", "lens", "length")) and len(part.shape) == 1:
-            return np.arange(tokens) < to_numpy(part)[:, None]
-    return None

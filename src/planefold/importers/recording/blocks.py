@@ -6,14 +6,16 @@ inside a residual branch, and after the activations and norms that follow its we
 
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import NamedTuple, final
 
 from planefold.arrays import Array
 from planefold.geometry.statistics import evenly
 
-FEWEST, MOST, THINNED = 6, 14, 12
+# Blocks merge while this many are left, enough to see a trend. A page has room for MOST_BLOCKS, and
+# more are thinned to THINNED_BLOCKS.
+FEWEST_BLOCKS, MOST_BLOCKS, THINNED_BLOCKS = 6, 14, 12
 
 
 class Weight(NamedTuple):
@@ -43,7 +45,8 @@ class Step(NamedTuple):
 class Block:
     """`steps` lead to `tensor`. If they end by flattening it, `unflattened` is what it was.
 
-    `channels` are the widths of the convolutions on either side, which tell the channel axis.
+    `cuts` are the tensors on the way through which everything flows, and `ends` those of them
+    after its last weights that can be read.
     `pooled` tells that the model itself has reduced its tokens or maps to one row.
     """
 
@@ -51,7 +54,8 @@ class Block:
     tensor: Hashable
     steps: Sequence[Step] = ()
     unflattened: Hashable = None
-    channels: frozenset[int] = field(default_factory=frozenset)
+    cuts: Sequence[Hashable] = ()
+    ends: Sequence[Hashable] = ()
     pooled: bool = False
 
     @property
@@ -71,31 +75,21 @@ def find_blocks(
     *hidden, last = blocks
     if hidden and _is_head(last):
         hidden[-1] = replace(hidden[-1], unflattened=None)  # A dense head needs it as it is.
-    following = [block.matrices[:1] for block in blocks[1:]]
-    return [
-        replace(block, channels=channels_of([*block.matrices, *after]))
-        for block, after in zip([*hidden, last], [*following, []], strict=True)
-    ]
+    return [*hidden, last]
 
 
 def main_blocks(blocks: Sequence[Block]) -> list[Block]:
     """Merge blocks by the parts of the model that they belong to, as coarsely as leaves enough."""
     body, head = (blocks[:-1], blocks[-1:]) if _is_head(blocks[-1]) else (blocks, [])
     for depth in range(1, max((block.name.count(".") for block in body), default=0) + 1):
-        if len(groups := _grouped(body, depth)) >= FEWEST:
+        if len(groups := _grouped(body, depth)) >= FEWEST_BLOCKS:
             paths = (_shared_name([b.name for b in group]).split(".")[:depth] for group in groups)
             body = [replace(g[-1], name=".".join(p)) for g, p in zip(groups, paths, strict=True)]
             break
-    kept = evenly(len(body), MOST if len(body) <= MOST else THINNED)
+    kept = evenly(len(body), MOST_BLOCKS if len(body) <= MOST_BLOCKS else THINNED_BLOCKS)
     chosen = [*(body[place] for place in kept), *head]
     names = distinct_names(_shortened([b.name for b in chosen]))
     return [replace(block, name=name) for block, name in zip(chosen, names, strict=True)]
-
-
-def channels_of(weights: Iterable[Weight]) -> frozenset[int]:
-    """The channels into and out of those weights that are convolutions' (out, in, *kernel)."""
-    kernels = [w.shape for w in weights if len(w.shape) > 2 and w.shape[0] > 1]
-    return frozenset(size for shape in kernels for size in shape[:2])
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
@@ -136,9 +130,11 @@ def _blocks(stretches: Sequence[Block], readable: Collection[Hashable]) -> list[
     """Join each stretch that has weights to those without that follow it."""
     blocks: list[Block] = []
     steps: list[Step] = []
+    cuts: list[Hashable] = []
     before, unflattened = None, None
     for stretch in stretches:
         steps += stretch.steps
+        cuts.append(stretch.tensor)
         if stretch.matrices:
             unflattened = None
         elif unflattened is None and stretch.steps[-1].flattens:
@@ -146,13 +142,18 @@ def _blocks(stretches: Sequence[Block], readable: Collection[Hashable]) -> list[
         before = stretch.tensor
         if stretch.tensor not in readable:
             continue
-        block = Block("", stretch.tensor, steps, unflattened)
+        block = Block("", stretch.tensor, steps, unflattened, cuts, [stretch.tensor])
         if block.matrices:
             blocks.append(replace(block, name=_shared_name([m.owner for m in block.matrices])))
         elif blocks:
-            blocks[-1] = replace(block, name=blocks[-1].name, steps=[*blocks[-1].steps, *steps])
-        steps = []
+            blocks[-1] = _joined(blocks[-1], block)
+        steps, cuts = [], []
     return blocks
+
+
+def _joined(first: Block, then: Block) -> Block:
+    steps, cuts = [*first.steps, *then.steps], [*first.cuts, *then.cuts]
+    return replace(then, name=first.name, steps=steps, cuts=cuts, ends=[*first.ends, *then.ends])
 
 
 def _is_head(block: Block) -> bool:

@@ -4,9 +4,10 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import nullcontext
+from copy import copy
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,26 +16,29 @@ from planefold.data.dataset import Dataset
 from planefold.data.images import fitted, open_image
 from planefold.data.thumbnails import thumbnail_size
 from planefold.errors import PlanefoldError, listed
-from planefold.geometry.statistics import sample
+from planefold.geometry.statistics import evenly, sample
 from planefold.importers.frameworks import to_numpy
-from planefold.importers.recording.batches import arrays, describe, is_real, rows_in, take
+from planefold.importers.recording.batches import (
+    Batch,
+    Inputs,
+    arrays,
+    describe,
+    is_real,
+    rows_in,
+    take,
+)
 from planefold.importers.recording.runner import Runner
 from planefold.importers.recording.sample import Sample
+from planefold.importers.recording.tokenizer import Tokenizer, Tokens, lengths
 
 # A batch holds about this many numbers, within a least and a most count of rows.
 BATCH_VALUES, FEWEST_ROWS, MOST_ROWS = 200_000, 16, 256
-BATCH_LETTERS, FEWEST_TEXTS, MOST_TEXTS = 3000, 8, 64
+TOKEN_VALUES = 128  # About as many as a token becomes.
+# Texts are tokenized this many at a time, which bounds the memory. A trial chooses among a few.
+TEXTS_AT_ONCE, TRIED_TEXTS = 2048, 32
 LABEL_KEYS = ("labels", "label", "y", "target", "targets")
 
-Scaling = Callable[[Any], Any]
-
-
-class Batch(NamedTuple):
-    """`positions` are those of its rows in the data. `pictures` come only with image files."""
-
-    positions: Array
-    inputs: Any
-    pictures: Array | None = None
+Scaling = Callable[[Inputs], Inputs]
 
 
 class Feed(ABC):
@@ -52,6 +56,14 @@ class Feed(ABC):
     def sampled(self, most: int) -> "Feed":
         """A fixed sample, which gives the same rows in the same order each time."""
 
+    def trial(self) -> Batch | None:
+        """Rows to check a model on, if there are better ones than the first batch."""
+        return None
+
+    def notes(self) -> list[str]:
+        """What the reader of a page should know of how the rows so far were prepared."""
+        return []
+
     def share(self, rows: int, batches: int) -> float:
         """How much of all the work this many rows, in this many batches, are."""
         return rows / self.count if self.count else 0
@@ -62,7 +74,7 @@ class Stored(Feed):
     """Inputs that can be fetched in any order. `places` says where each row of `data` is."""
 
     data: Dataset
-    inputs: Any
+    inputs: Inputs
     places: Array
     runner: Runner
 
@@ -70,11 +82,12 @@ class Stored(Feed):
         self.count = len(self.data)
 
     def batches(self, wanted: Array | None = None) -> Generator[Batch, None, None]:
-        positions = self._ordered(np.arange(len(self.data)) if wanted is None else wanted)
-        while len(positions):
-            size = self.runner.most_rows or self._batch_rows(positions[0])
-            yield self._batch(positions[:size])
-            positions = positions[size:]
+        positions, size = (
+            np.arange(len(self.data)) if wanted is None else wanted,
+            self._batch_rows(),
+        )
+        for start in range(0, len(positions), size):
+            yield self._batch(positions[start : start + size])
 
     def dataset(self) -> Dataset:
         return self.data
@@ -83,11 +96,19 @@ class Stored(Feed):
         rows = sample(len(self.data), most)
         return replace(self, data=self.data.subset(rows), places=self.places[rows])
 
-    def _ordered(self, positions: Array) -> Array:
-        return positions
+    def over(self, inputs: Inputs) -> "Stored":
+        """Other inputs of the same kind, with no labels, prepared in the same way."""
+        other = copy(self)
+        other.count = rows_in(inputs)
+        other.data, other.inputs, other.places = (
+            unlabelled(other.count),
+            inputs,
+            np.arange(other.count),
+        )
+        return other
 
     @abstractmethod
-    def _batch_rows(self, first: int) -> int: ...
+    def _batch_rows(self) -> int: ...
 
     @abstractmethod
     def _batch(self, positions: Array) -> Batch: ...
@@ -97,29 +118,73 @@ class Stored(Feed):
 class Numbers(Stored):
     scaling: Scaling
 
-    def _batch_rows(self, first: int) -> int:
+    def _batch_rows(self) -> int:
         main = arrays(self.inputs)[0]
-        # A token becomes hundreds of numbers.
-        return _rows_for(prod(main.shape[1:]) * (1 if is_real(main) or main.ndim > 2 else 128))
+        return _rows_for(
+            prod(main.shape[1:]) * (1 if is_real(main) or main.ndim > 2 else TOKEN_VALUES)
+        )
 
     def _batch(self, positions: Array) -> Batch:
         return Batch(positions, self.scaling(take(self.inputs, self.places[positions])))
 
 
 class Texts(Stored):
-    def _ordered(self, positions: Array) -> Array:
-        # Texts of like length need little padding. The longest come first, to fail early.
-        lengths = np.array([len(text) for text in self.inputs[self.places[positions]]])
-        return positions[np.argsort(-lengths, kind="stable")]
+    """Sentences, or pairs of them as (rows, 2)."""
 
-    def _batch_rows(self, first: int) -> int:
-        letters = len(self.inputs[self.places[first]])
-        return int(np.clip(BATCH_LETTERS // (letters + 10), FEWEST_TEXTS, MOST_TEXTS))
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._lengths = np.full(len(self.data), -1)  # Each row's count of tokens, once it is read.
+
+    def batches(self, wanted: Array | None = None) -> Generator[Batch, None, None]:
+        if (tokenizer := self.runner.tokenizer) is None:
+            yield from super().batches(wanted)
+            return
+        ordered = self._longest_first(np.arange(len(self.data)) if wanted is None else wanted)
+        for start in range(0, len(ordered), TEXTS_AT_ONCE):
+            positions = ordered[start : start + TEXTS_AT_ONCE]
+            rows = self._encoded(tokenizer, positions)
+            self._lengths[positions] = lengths(rows)
+            for batch in tokenizer.batches(rows):
+                yield batch._replace(positions=positions[batch.positions])
+
+    def over(self, inputs: Inputs) -> Stored:
+        return Texts(unlabelled(len(inputs)), inputs, np.arange(len(inputs)), self.runner)
+
+    def trial(self) -> Batch | None:
+        if (tokenizer := self.runner.tokenizer) is None:
+            return None
+        ordered = self._longest_first(np.arange(len(self.data)))
+        return tokenizer.trial(self._encoded(tokenizer, ordered[evenly(len(ordered), TRIED_TEXTS)]))
+
+    def notes(self) -> list[str]:
+        if (tokenizer := self.runner.tokenizer) is None:
+            return []
+        notes = []
+        if cut := int((self._lengths == tokenizer.most).sum()):
+            notes.append(
+                f"The model reads at most {tokenizer.most} tokens, "
+                f"and {cut:,} of the texts reach that."
+            )
+        if len(empty := self.data.row_numbers[self._lengths == 0]):
+            notes.append(
+                "A text with no tokens was given to the model as the token that starts a text: "
+                f"row {listed(empty)}."
+            )
+        return notes
+
+    def _longest_first(self, positions: Array) -> Array:
+        letters = np.array([len("".join(text)) for text in self.inputs[self.places[positions]]])
+        return positions[np.argsort(-letters, kind="stable")]
+
+    def _encoded(self, tokenizer: Tokenizer, positions: Array) -> list[Tokens]:
+        return tokenizer.encode(self.inputs[self.places[positions]].tolist())
+
+    def _batch_rows(self) -> int:
+        return FEWEST_ROWS
 
     def _batch(self, positions: Array) -> Batch:
-        return Batch(
-            positions, self.runner.encode_text(self.inputs[self.places[positions]].tolist())
-        )
+        texts = self.inputs[self.places[positions]].tolist()
+        return Batch(positions, self.runner.encode_text(texts))
 
 
 @dataclass
@@ -131,16 +196,35 @@ class Images(Stored):
         super().__post_init__()
         first = open_image(self.inputs[0])
         self._thumbnail = thumbnail_size(first.size)
-        encoded = self.runner.encode_images([first], self.means, self.scales)
-        self._values = max(prod(arrays(encoded)[0].shape), 3 * prod(first.size))
+        self._format = None
+        if not self.runner.reads_images:  # The first image settles a size that the model does not.
+            self._format = self.runner.image_format().sized_for(first.size)
+        elif self.means.any() or (self.scales != 1).any():
+            raise PlanefoldError(
+                f"The {self.runner.source} scales images by itself. "
+                "Leave out preprocess= (--means, --scales)."
+            )
+        self._resized = False
+        self._values = max(prod(arrays(self._encoded([first]))[0].shape), 3 * prod(first.size))
 
-    def _batch_rows(self, first: int) -> int:
+    def notes(self) -> list[str]:
+        if not self._resized or not self._format or not self._format.size:
+            return []
+        width, height = self._format.size
+        return [f"Images were scaled, and cropped about their centres, to {width} × {height}."]
+
+    def _encoded(self, images: list[Any]) -> Inputs:
+        if self._format is None:
+            return self.runner.encode_images(images)
+        self._resized |= any(image.size != self._format.size for image in images)
+        return self._format.encode(images, self.means, self.scales)
+
+    def _batch_rows(self) -> int:
         return _rows_for(self._values)
 
     def _batch(self, positions: Array) -> Batch:
         images = [open_image(self.inputs[place]) for place in self.places[positions]]
-        inputs = self.runner.encode_images(images, self.means, self.scales)
-        return Batch(positions, inputs, fitted(images, self._thumbnail))
+        return Batch(positions, self._encoded(images), fitted(images, self._thumbnail))
 
 
 @dataclass
@@ -160,8 +244,6 @@ class Loader(Feed):
             rows = rows_in(inputs)
             if labels is not None:
                 self._labels.append(labels)
-            # A copy, since the model may change its input, and a list's batches would keep that.
-            inputs = take(inputs, np.arange(rows))
             yield Batch(self._seen + np.arange(rows), self.scaling(inputs))
             self._seen += rows
 
@@ -184,7 +266,10 @@ class Loader(Feed):
 
         for batch in self.batches():
             if (chosen.admit(batch.positions) >= 0).any():
-                held.append(batch)
+                # A copy, since a loader may fill one buffer again and again.
+                held.append(
+                    batch._replace(inputs=take(batch.inputs, np.arange(len(batch.positions))))
+                )
             if sum(len(batch.positions) for batch in held) > 2 * most:
                 held = pruned()
         return Held(self.dataset().subset(chosen.positions), [b.inputs for b in pruned()])
@@ -210,7 +295,7 @@ class Held(Feed):
         seen = 0
         for inputs in self.inputs:
             rows = np.arange(rows_in(inputs))
-            yield Batch(seen + rows, take(inputs, rows))
+            yield Batch(seen + rows, inputs)
             seen += len(rows)
 
     def dataset(self) -> Dataset:
@@ -218,6 +303,10 @@ class Held(Feed):
 
     def sampled(self, most: int) -> Feed:
         return self
+
+
+def unlabelled(count: int) -> Dataset:
+    return Dataset(np.zeros((count, 0)), np.zeros(count), (), label="")
 
 
 def loaded(loader: Any, label: Any) -> Iterator[tuple[Any, Array | None]]:

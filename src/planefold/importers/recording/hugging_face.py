@@ -1,156 +1,176 @@
-"""Text and image models of the transformers library: from the hub, a folder or a pipeline."""
+"""Text and image models of transformers and sentence-transformers, run as those libraries do."""
 
-import copy
+import json
+import os
 import re
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-import transformers
+import torch
 
-from planefold.arrays import Array
 from planefold.errors import PlanefoldError
-from planefold.importers.errors import one_line
+from planefold.importers.frameworks import packages_of
+from planefold.importers.recording import hub
+from planefold.importers.recording.batches import Inputs
+from planefold.importers.recording.pixels import ImageFormat
+from planefold.importers.recording.runner import Runner, Task
+from planefold.importers.recording.tokenizer import Tokenizer
 from planefold.importers.recording.torch_runner import TorchRunner
 
-# Settings, vocabularies and safetensors: never a pickle, and never code.
-FILES = ("*.json", "*.txt", "*.model", "model.safetensors", "model-*.safetensors")
-CLASSIFIERS = ("ForSequenceClassification", "ForImageClassification")
-MOST_TOKENS = 512
+if TYPE_CHECKING:
+    from PIL.Image import Image
+    from sentence_transformers import SentenceTransformer
+    from transformers import BaseImageProcessor, PreTrainedModel, PreTrainedTokenizerBase
+
+# Texts are cut here if neither the model nor its tokenizer states a length. A tokenizer that states
+# none gives a number past UNSTATED_LENGTH.
+USUAL_LENGTH, UNSTATED_LENGTH = 512, 10**9
+TASKS: dict[str, Task] = {
+    "single_label_classification": "classification",
+    "multi_label_classification": "multilabel",
+    "regression": "regression",
+}
+# The modules of sentence-transformers that name no other code to load.
+PLAIN_MODULES = ("Transformer", "Pooling", "Dense", "Normalize", "LayerNorm", "Dropout")
 
 
 class TransformersRunner(TorchRunner):
-    """`tokenizer` or `processor` turn the user's text or images into tensors."""
+    """`tokenizer` and `processor` turn the user's text and images into tensors."""
 
     def __init__(
-        self, model: Any, tokenizer: Any = None, processor: Any = None, name: str = ""
+        self,
+        model: "PreTrainedModel",
+        tokenizer: "PreTrainedTokenizerBase | None" = None,
+        processor: "BaseImageProcessor | None" = None,
+        name: str = "",
     ) -> None:
+        super().__init__(hub.used_part(model))
         config = model.config
-        self.has_answers = any(kind in type(model).__name__ for kind in CLASSIFIERS)
-        if not self.has_answers:
-            model = model.get_encoder() if config.is_encoder_decoder else model.base_model
-        super().__init__(model)
         self.source = f"Hugging Face model {name}".strip()
-        labels = tuple(config.id2label[place] for place in sorted(config.id2label))
+        stated = TASKS.get(getattr(config, "problem_type", None) or "")
+        self.task = stated if hub.has_head(model) else "embedding"
+        self.tags_tokens = any("ForTokenClassification" in k.__name__ for k in type(model).__mro__)
+        labels = tuple(label for _, label in sorted((config.id2label or {}).items()))
         if not all(re.fullmatch(r"LABEL_\d+", str(label)) for label in labels):
             self.classes = labels
-        self._processor, self._tokenizer, self._cut = processor, None, 0
-        self.reads_text = tokenizer is not None
+        self._processor, self.reads_images = processor, processor is not None
         if tokenizer is not None:
-            self._tokenizer = copy.deepcopy(tokenizer)
-            self._tokenizer.padding_side = "right"  # Else padding would shift the positions.
-            if tokenizer.pad_token is None:
-                self._tokenizer.pad_token = tokenizer.eos_token
-            positions = getattr(config, "max_position_embeddings", None) or MOST_TOKENS
-            self._most_tokens = min(tokenizer.model_max_length, positions)
-        # Such a classifier reads the last token, and cannot tell it from padding.
-        if CLASSIFIERS[0] in type(model).__name__ and getattr(config, "pad_token_id", None) is None:
-            self.most_rows = 1
+            self.tokenizer = Tokenizer(tokenizer, _most_tokens(model, tokenizer))
 
-    def encode_text(self, texts: Sequence[str]) -> Any:
-        if self._tokenizer is None:
-            raise PlanefoldError(
-                f"The {self.source} has no tokenizer, so it cannot read text. For a text model, "
-                "give its pipeline, its folder, or hf:NAME."
-            )
-        batch = self._tokenizer(
-            list(texts),
-            padding=True,
-            truncation=True,
-            max_length=self._most_tokens,
-            return_tensors="np",
+    def call(self, batch: Inputs) -> object:
+        """A model with two sides, such as CLIP, gives the embedding of the side that is fed."""
+        if not _has_two_sides(self.model) or not isinstance(batch, Mapping):
+            return super().call(batch)
+        side = "get_image_features" if "pixel_values" in batch else "get_text_features"
+        found = getattr(self.model, side)(**batch)
+        return {"embedding": getattr(found, "pooler_output", found)}
+
+    def encode_text(self, texts: Sequence[str]) -> Inputs:
+        raise PlanefoldError(
+            f"The {self.source} has no tokenizer, so it cannot read text. For a text model, "
+            "give its pipeline, its folder, or hf:NAME."
         )
-        self._cut += int((batch["attention_mask"].sum(axis=1) == self._most_tokens).sum())
-        return dict(batch)
 
-    def encode_images(self, images: Sequence[Any], means: Array, scales: Array) -> Any:
-        if self._processor is None:
-            raise PlanefoldError(
-                f"The {self.source} has no image processor, so it cannot read images. For an image "
-                "model, give its pipeline, its folder, or hf:NAME."
-            )
-        if means.any() or (scales != 1).any():
-            raise PlanefoldError(
-                f"The {self.source} scales images by itself. "
-                "Leave out preprocess= (--means, --scales)."
-            )
+    def image_format(self) -> ImageFormat:
+        raise PlanefoldError(
+            f"The {self.source} has no image processor, so it cannot read images. For an image "
+            "model, give its pipeline, its folder, or hf:NAME."
+        )
+
+    def encode_images(self, images: Sequence["Image"]) -> Inputs:
+        assert self._processor
         return dict(self._processor(images=list(images), return_tensors="pt"))
 
-    def notes(self) -> list[str]:
-        if not self._cut:
-            return []
-        return [
-            f"The model reads at most {self._most_tokens} tokens, "
-            f"and {self._cut:,} of the texts reach that."
-        ]
+
+class SentenceRunner(TorchRunner):
+    """A model of sentence-transformers, whose last space is what its `encode` gives."""
+
+    task = "embedding"
+
+    def __init__(self, model: "SentenceTransformer", name: str = "") -> None:
+        super().__init__(model)
+        self.source = f"sentence-transformers model {name}".strip()
+        prompt = model.prompts.get(model.default_prompt_name or "") or ""
+        self.tokenizer = Tokenizer(model.tokenizer, model.max_seq_length or USUAL_LENGTH, prompt)
+        self._width = model.truncate_dim
+        # Its pooling may leave the prompt out. A mark that ends a text is no part of the prompt.
+        ids = model.tokenizer(prompt)["input_ids"] if prompt else []
+        length = len(ids) - (bool(ids) and ids[-1] in model.tokenizer.all_special_ids)
+        self._prompt = {"prompt_length": length} if prompt else {}
+
+    def call(self, batch: Inputs) -> object:
+        embedding = self.model({**batch, **self._prompt})["sentence_embedding"]
+        return {"sentence_embedding": embedding[:, : self._width]}
 
 
-def from_pipeline(pipeline: Any) -> TransformersRunner:
-    return TransformersRunner(pipeline.model, pipeline.tokenizer, pipeline.image_processor)
-
-
-def from_hub(name: str) -> TransformersRunner:
-    """Only this touches the network, and only to fill the hub's own cache."""
-    from huggingface_hub import snapshot_download
-
-    try:
-        with nullcontext() if sys.stderr.isatty() else _quiet():
-            folder = snapshot_download(name, allow_patterns=list(FILES), ignore_patterns="*/*")
-    except Exception as error:  # The client passes on those of the network too.
+def open_runner(model: Any) -> Runner:
+    """From `hf:NAME`, a folder, or a model or pipeline in memory."""
+    if isinstance(model, str | os.PathLike):
+        return _from_folder(hub.find(model))
+    if "sentence_transformers" in packages_of(model):
+        if not hasattr(model, "encode"):  # A cross-encoder wraps a classifier.
+            return TransformersRunner(model.model, model.tokenizer)
+        return SentenceRunner(model)
+    if hasattr(model, "modules"):
+        return TransformersRunner(model)
+    if not hasattr(model, "model"):
         raise PlanefoldError(
-            f"Cannot fetch {name} from Hugging Face ({type(error).__name__}). Check its name and "
-            "your connection, or give a folder that holds the model."
-        ) from error
-    return from_folder(Path(folder), name)
-
-
-def from_folder(folder: Path, name: str) -> TransformersRunner:
-    if not any(folder.glob("*.safetensors")):
-        raise PlanefoldError(
-            f"{name} has no safetensors weights, and other kinds can run code as they open. If you "
-            "trust it, load it in Python and pass its pipeline to planefold.from_model."
+            f"A {type(model).__name__} is not a model. Give a model or a pipeline."
         )
-    safe: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
-    try:
-        with _quiet():
-            config = transformers.AutoConfig.from_pretrained(folder, **safe)
-            built_as = " ".join(config.architectures or ())
-            task = next((kind for kind in CLASSIFIERS if kind in built_as), "")
-            model, report = getattr(transformers, f"AutoModel{task}").from_pretrained(
-                folder, use_safetensors=True, output_loading_info=True, **safe
-            )
-            tokenizer = processor = None
-            if model.main_input_name == "pixel_values":
-                processor = transformers.AutoImageProcessor.from_pretrained(folder, **safe)
-            elif model.main_input_name == "input_ids":
-                tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safe)
-    except Exception as error:  # A folder can hold anything.
-        cause = one_line(error)
-        if "trust_remote_code" in str(error):
-            cause = (
-                "it needs code of its own, which is never run. If you trust it, pass its pipeline"
-            )
-        raise PlanefoldError(f"Cannot load {name} as a Hugging Face model: {cause}.") from error
-    # Weights that the files lack are made up at random. A pooler's are never used here.
-    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
-        raise PlanefoldError(f"{name} lacks some of its weights, such as {missing[0]}.")
-    if tokenizer is not None and len(tokenizer) <= len(tokenizer.all_special_tokens):
-        raise PlanefoldError(f"{name} has no tokenizer. Save that in the same folder.")
-    return TransformersRunner(model, tokenizer, processor, name)
+    return TransformersRunner(model.model, model.tokenizer, model.image_processor)
 
 
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Without the library's bars and reports, which would end up in a piped log."""
-    logging = transformers.utils.logging
-    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(level)
-        if bars:
-            logging.enable_progress_bar()
+def _from_folder(saved: hub.Saved) -> Runner:
+    if _is_sentence_model(saved):
+        try:
+            from sentence_transformers import SentenceTransformer
+        except ImportError as error:
+            raise hub.missing_extra("sentence-transformers") from error
+        with hub.loading(saved):
+            options = {"model_kwargs": {"use_safetensors": True}, **hub.SAFELY}
+            return SentenceRunner(
+                SentenceTransformer(str(saved.folder), device="cpu", **options), saved.name
+            )
+    model = hub.load_model(saved)
+    takes = {"input_ids", "pixel_values"} if _has_two_sides(model) else {model.main_input_name}
+    tokenizer = processor = None
+    # A model with two sides may have been saved with the means to feed only one.
+    if "pixel_values" in takes and (len(takes) == 1 or any(saved.folder.glob("*processor*.json"))):
+        with hub.loading(saved):
+            processor = hub.library().AutoImageProcessor.from_pretrained(saved.folder, **hub.SAFELY)
+    if "input_ids" in takes and (not processor or any(saved.folder.glob("tokenizer*"))):
+        tokenizer = hub.load_tokenizer(saved)
+    return TransformersRunner(model, tokenizer, processor, saved.name)
+
+
+def _is_sentence_model(saved: hub.Saved) -> bool:
+    """Whether a folder holds an encoder with its pooling. Its modules must be the plain ones."""
+    if not (saved.folder / "modules.json").is_file():
+        return False
+    with hub.loading(saved):
+        modules = json.loads((saved.folder / "modules.json").read_text("utf-8"))
+        kinds = [module["type"].split(".") for module in modules]
+    if not any(kind[-1] == "Pooling" for kind in kinds):
+        return False
+    for kind in kinds:
+        if kind[0] != "sentence_transformers" or kind[-1] not in PLAIN_MODULES:
+            raise PlanefoldError(
+                f"{saved.name} uses the module {'.'.join(kind)}, whose code is never loaded from a "
+                "folder. If you trust it, load it in Python and pass the model."
+            )
+    return True
+
+
+def _has_two_sides(model: torch.nn.Module) -> bool:
+    return hasattr(model, "get_text_features") and hasattr(model, "get_image_features")
+
+
+def _most_tokens(model: "PreTrainedModel", tokenizer: "PreTrainedTokenizerBase") -> int:
+    """The least of the lengths that the tokenizer and the model state."""
+    positions = getattr(model.config.get_text_config(), "max_position_embeddings", None) or 0
+    # RoBERTa and its kin count positions from after their padding's.
+    for name, part in model.named_modules():
+        if name.endswith("position_embeddings") and getattr(part, "padding_idx", None) is not None:
+            positions = len(part.weight) - part.padding_idx - 1
+    stated = [n for n in (tokenizer.model_max_length, positions) if 0 < n < UNSTATED_LENGTH]
+    return min(stated, default=USUAL_LENGTH)

@@ -1,83 +1,98 @@
 """What recording needs of a model, whichever library it belongs to."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple, TypeVar
+from math import inf
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from planefold.arrays import Array
 from planefold.errors import PlanefoldError, listed
 from planefold.importers.errors import one_line
-from planefold.importers.recording.batches import describe, token_mask
-from planefold.importers.recording.blocks import Block
+from planefold.importers.recording.batches import Inputs, Tensor, describe, is_real, named_arrays
+from planefold.importers.recording.blocks import Block, distinct_names
 from planefold.importers.recording.pixels import ImageFormat
-from planefold.importers.recording.pooling import seems_channels_first
+from planefold.importers.recording.tokenizer import Tokenizer
 from planefold.network import Label
 
-T = TypeVar("T")
-# Takes a block and its tensor, rows first, at once: the model may then change it in place.
-Keep = Callable[[Block, Any], None]
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+# How far two runs of one row may differ by rounding alone, as a share of the values' size: in
+# single precision, on a GPU that multiplies with ten bits, and in half precision.
+SINGLE_ROUNDING, GPU_ROUNDING, HALF_ROUNDING = 3e-5, 5e-3, 5e-2
+
+Task = Literal["classification", "regression", "multilabel", "embedding"]
+Key = Block | str  # A block, or an output's name.
+# Takes a tensor as the model holds it, at once: the model may then change it in place.
+Keep = Callable[[Key, Tensor], None]
+
+
+class MixesRows(PlanefoldError):
+    """A row's results are not its own alone. `share` is how far they move, for their size."""
+
+    def __init__(self, message: str, share: float = inf) -> None:
+        super().__init__(message)
+        self.share = share
 
 
 class Plan(NamedTuple):
-    """`blocks` are to be kept. `last` is the block that gives the outputs, kept or not."""
+    """`blocks` are to be kept, out of `path`: the finest that lead to the output called `output`.
+
+    `peek` gives any of the path's tensors, by their keys, for the batch that was tried.
+    """
 
     blocks: Sequence[Block]
-    last: Block
+    path: Sequence[Block]
+    output: str
+    peek: Callable[[Sequence[Hashable]], list[Tensor]]
 
 
 class Runner(ABC):
-    """A batch is an array with the rows first, or a tuple or dictionary of them."""
+    """A model of one library. It takes a batch as it is given, and returns tensors as they are."""
 
     source: str  # As in "PyTorch module".
     classes: tuple[Label, ...] | None = None  # What the model calls its outputs, if it does.
-    has_answers = True  # False where the outputs are known to be an embedding.
-    reads_text = False
-    most_rows: int | None = None  # In one batch.
-    _format: ImageFormat | None = None
-    _resized = False
+    task: Task | None = None  # What the model says that its outputs are, if it does.
+    output: str | None = None  # The output to record. Without one, the logits or else the first.
+    tokenizer: Tokenizer | None = None
+    reads_images = False  # Whether it has an `encode_images`.
+    tags_tokens = False  # Whether it says that it answers at each token.
+    rounding = SINGLE_ROUNDING
 
     @abstractmethod
-    def plan(self, batch: Any, layers: Sequence[str], classes: int | None) -> Plan:
-        """Choose the blocks by trying a batch. `classes`, a count, helps to choose an output."""
+    def plan(self, batch: Inputs, rows: int, layers: Sequence[str]) -> Plan:
+        """Choose the blocks, or find those that `layers` names, by trying a batch of `rows`."""
 
     @abstractmethod
-    def forward(self, batch: Any, keep: Keep | None) -> Any:
-        """The outputs for a batch, after passing each planned block to `keep`."""
+    def forward(self, batch: Inputs, blocks: Sequence[Block], keep: Keep) -> None:
+        """Run a batch, and pass on these blocks of the latest plan and then every real output."""
 
-    def channels_first(self, block: Block, shape: Sequence[int]) -> bool:
-        """Whether a block's tensor has its channels right after its rows, and not last."""
-        if len(shape) > 2 and (shape[1] in block.channels) != (shape[-1] in block.channels):
-            return shape[1] in block.channels
-        return seems_channels_first(shape) or (len(shape) == 3 and shape[1] in block.channels)
+    def stated_rows(self, batch: Inputs, axes: Sequence[int]) -> int | None:
+        """The batch size that the model states, if it takes each input's rows on these axes.
 
-    def image_format(self) -> ImageFormat:
-        return ImageFormat()
+        The batch has its rows first. It is refused if their shape is not the stated one.
+        """
+        return None
 
-    def encode_images(self, images: Sequence[Any], means: Array, scales: Array) -> Any:
-        """A batch, from PIL images."""
-        # The first image settles the size, where the model does not.
-        self._format = self._format or self.image_format().sized_for(images[0].size)
-        self._resized = self._resized or any(image.size != self._format.size for image in images)
-        return self._format.encode(images, means, scales)
+    @property
+    def reads_text(self) -> bool:
+        return self.tokenizer is not None
 
-    def encode_text(self, texts: Sequence[str]) -> Any:
+    def encode_text(self, texts: Sequence[str]) -> Inputs:
+        """A batch, for a model that has no tokenizer because it takes sentences as they are."""
         raise PlanefoldError(
             f"The {self.source} has no tokenizer, so it cannot read text. Give it the token "
             "numbers as inputs, and the sentences as examples=."
         )
 
-    def mask(self, batch: Any) -> Array | None:
-        """Mark the tokens, (rows, tokens), that are not padding."""
-        return token_mask(batch) if isinstance(batch, Mapping) else None
+    def image_format(self) -> ImageFormat:
+        """What the model states of the images that it takes."""
+        return ImageFormat()
 
-    def notes(self) -> list[str]:
-        """What the reader should know of how the rows so far were run."""
-        if not self._resized or not self._format or not self._format.size:
-            return []
-        width, height = self._format.size
-        return [f"Images were scaled, and cropped about their centres, to {width} × {height}."]
+    def encode_images(self, images: Sequence["Image"]) -> Inputs:
+        """A batch, from a model that prepares images by itself."""
+        raise NotImplementedError
 
     @contextmanager
     def at_rest(self) -> Iterator[None]:
@@ -85,7 +100,7 @@ class Runner(ABC):
         yield
 
     @contextmanager
-    def running(self, batch: Any) -> Iterator[None]:
+    def running(self, batch: Inputs) -> Iterator[None]:
         """Put whatever the model raises in plain words."""
         try:
             yield
@@ -98,19 +113,21 @@ class Runner(ABC):
                 f"{cause}. Check that the inputs have the shape and type that it takes, rows first."
             ) from error
 
+    def chosen(self, outputs: Collection[str]) -> str:
+        """The name of the output to record, out of those that may hold the rows."""
+        if not outputs:
+            raise MixesRows(
+                f"The {self.source} returns no tensor of real numbers with one result for each "
+                "row. Check that the inputs have the shape that it takes, rows first."
+            )
+        return next(name for name in (self.output, "logits", *outputs) if name and name in outputs)
 
-def main_output(outputs: Sequence[tuple[str, Sequence[Any], T]], classes: int | None) -> T:
-    """Of several (name, shape, output), the one that is likeliest to hold the answers."""
 
-    def rank(entry: tuple[str, Sequence[Any], T]) -> tuple[Any, ...]:
-        name, shape, _ = entry
-        width = shape[-1] if len(shape) == 2 and isinstance(shape[-1], int) else 0
-        named = name in ("logits", "last_hidden_state")
-        return not named, width != classes, width < 2, width
-
-    if not outputs:
-        raise PlanefoldError("The model returns no tensor of real numbers, so it cannot be shown.")
-    return min(outputs, key=rank)[2]
+def real_outputs(results: object) -> dict[str, Tensor]:
+    """A model's tensors of real numbers, by their keys or fields, or else by position from 1."""
+    found = named_arrays(results)
+    names = distinct_names([name or str(place) for place, (name, _) in enumerate(found, 1)])
+    return {name: x for name, (_, x) in zip(names, found, strict=True) if is_real(x)}
 
 
 def matching(layers: Sequence[str], names: Sequence[str]) -> list[str]:

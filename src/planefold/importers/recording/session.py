@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,13 +12,13 @@ from planefold.errors import PlanefoldError
 from planefold.importers.answers import Answers, read_outputs
 from planefold.importers.assembly import as_run
 from planefold.importers.dense.chain import NotFinite
-from planefold.importers.frameworks import to_floats
 from planefold.importers.options import DENSE_OPTIONS, ModelOptions
 from planefold.importers.outputs import Asked, Outputs, form_of
 from planefold.importers.recording.capture import Capture, capture
 from planefold.importers.recording.feeds import Numbers
 from planefold.importers.recording.head import dense_head
 from planefold.importers.recording.labels import with_examples
+from planefold.importers.recording.live import LiveModel
 from planefold.importers.recording.runner import Runner
 from planefold.importers.recording.sources import open_feed
 from planefold.importers.source import Source
@@ -36,14 +37,15 @@ class Session:
                 f"{runner.source} is run and recorded."
             )
         self.runner, self._options = runner, options
-        self._stated = Outputs(0, classes=runner.classes or ())
+        self._stated = Outputs(0, classes=runner.classes or (), task=runner.task)
         source, self._asked = Asked.of(source, options, self._stated)
-        runner.has_answers &= self._asked.task != "embedding"
+        if self._asked.task == "embedding":
+            runner.task = "embedding"
         self.feed, self._notes = open_feed(source, runner, options)
 
     def capture(self) -> Capture:
         """What the model makes of the rows now."""
-        found = capture(self.runner, self.feed, self._options.layers)
+        found = capture(self.runner, self.feed, self._options.layers, self._options.pooling)
         check_finite(found, self.feed.dataset())
         return found
 
@@ -60,9 +62,16 @@ class Session:
         final = as_recording(found, data, answers)
         earlier = [(epoch, as_recording(then, data, answers)) for epoch, then in history]
         alike = tuple(pair for pair in earlier if pair[1].architecture == final.architecture)
-        notes = [*notes, *self._notes, *self.runner.notes(), *sample_notes(final, answers)]
-        final = replace(final, checkpoints=alike)
+        notes = [*notes, *self._notes, *found.notes, *sample_notes(final, answers)]
+        final = replace(final, checkpoints=alike, live=self._live(found, data, answers))
         return as_run(final, answers, source=self.runner.source, notes=notes)
+
+    def _live(self, found: Capture, data: Dataset, answers: Answers) -> LiveModel | None:
+        if not found.reader or not answers.answers or not answers.data:
+            return None
+        positions = np.flatnonzero(np.isin(data.row_numbers, answers.data.row_numbers))
+        read = replace(answers, cut=0.0).scores
+        return LiveModel(found.reader, self.feed, read, positions, found.pictures is not None)
 
     def _outputs(self, found: Capture) -> Outputs:
         head = _head(found)
@@ -71,17 +80,14 @@ class Session:
         outputs = replace(self._stated, width=found.width or 0, values=found.outputs, form=form)
         if isinstance(self.feed, Numbers) and self.feed.data.features:
             prepare = None if self._options.preprocess is None else self.feed.scaling
-            return replace(outputs, rerun=self._rerun, prepare=prepare)
+            return replace(outputs, rerun=partial(_rerun, found, self.feed), prepare=prepare)
         return outputs
 
-    def _rerun(self, X: Array) -> Array:
-        """The outputs for other rows of a table's features."""
-        assert isinstance(self.feed, Numbers)
-        data = Dataset(X, np.zeros(len(X)), self.feed.data.features, label="")
-        feed = replace(self.feed, data=data, inputs=X, places=np.arange(len(X)))
-        with self.runner.at_rest():
-            parts = [to_floats(self.runner.forward(b.inputs, None)) for b in feed.batches()]
-        return np.concatenate(parts).reshape(len(X), -1)
+
+def _rerun(found: Capture, feed: Numbers, X: Array) -> Array:
+    """The outputs for other rows of a table's features."""
+    assert found.reader
+    return found.reader.outputs(feed.over(X).batches())
 
 
 def check_finite(found: Capture, data: Dataset) -> None:

@@ -2,51 +2,37 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from math import prod
-from typing import Any, NamedTuple
+from operator import itemgetter
 
-import numpy as np
 import torch
 
-from planefold.arrays import Array
 from planefold.errors import PlanefoldError
-from planefold.importers.frameworks import eval_mode, to_numpy
-from planefold.importers.recording.batches import (
-    arrays,
-    is_real,
-    mapped,
-    named_arrays,
-    rows_in,
-    take,
-    token_mask,
-)
-from planefold.importers.recording.blocks import (
-    Block,
-    channels_of,
-    distinct_names,
-    find_blocks,
-    main_blocks,
-)
+from planefold.importers.frameworks import eval_mode
+from planefold.importers.recording.batches import Inputs, Tensor, arrays, is_real, mapped
+from planefold.importers.recording.blocks import Block, distinct_names, find_blocks, main_blocks
 from planefold.importers.recording.pixels import ImageFormat
-from planefold.importers.recording.runner import Keep, Plan, Runner, main_output, matching
+from planefold.importers.recording.runner import (
+    GPU_ROUNDING,
+    HALF_ROUNDING,
+    SINGLE_ROUNDING,
+    Keep,
+    Plan,
+    Runner,
+    matching,
+    real_outputs,
+)
 from planefold.importers.recording.torch_trace import Port, Trace, first_real
 
-# A count that few other axes have, so that it marks the axis of the rows.
-TRACED_ROWS = 3
-
-
-class Tap(NamedTuple):
-    """How to read a block's tensor: the axis of its rows, and its shape before flattening."""
-
-    block: Block
-    row_axis: int
-    shape: tuple[int, ...] | None
+NARROW_INTEGERS = (torch.uint8, torch.int8, torch.int16)
 
 
 class TorchRunner(Runner):
+    """A block's tensor is known by its number in the trace, or by a Port if the user named it."""
+
     source = "PyTorch module"
 
     def __init__(self, model: torch.nn.Module) -> None:
@@ -55,18 +41,24 @@ class TorchRunner(Runner):
         model = getattr(model, "_orig_mod", model)
         wrappers = torch.nn.DataParallel | torch.nn.parallel.DistributedDataParallel
         self.model = model.module if isinstance(model, wrappers) else model
-        self._taps: dict[Port | None, Tap] = {}  # None stands for the model's output.
-        self._output = 0  # Its place among the tensors that the model returns.
-        self._embeddings = [m for m in self.model.modules() if isinstance(m, torch.nn.Embedding)]
-        self._as_real = False
+        self._ports: dict[Hashable, Port | str] = {}  # A name stands for that output.
+        self._shapes: dict[Hashable, tuple[int, ...]] = {}
+        self._embeds = any(isinstance(m, torch.nn.Embedding) for m in self.model.modules())
+        # Whether whole numbers must become real ones, as pixels must. None until that is known.
+        self._as_real: bool | None = False if self._embeds else None
 
     @contextmanager
     def at_rest(self) -> Iterator[None]:
         if any(map(torch.nn.parameter.is_lazy, self.model.parameters())):
             raise PlanefoldError("The PyTorch module has no weights yet. Train it first.")
-        like = next((p for p in self.model.parameters() if is_real(p)), torch.zeros(()))
-        self._device, self._dtype = like.device, like.dtype
-        gpus = [like.device] if like.is_cuda else []
+        weights = [p for p in self.model.parameters() if is_real(p)] or [torch.zeros(())]
+        self._device, self._dtype = weights[0].device, weights[0].dtype
+        on_cpu = self._device.type == "cpu"
+        if torch.is_autocast_enabled(self._device.type) or min(w.itemsize for w in weights) < 4:
+            self.rounding = HALF_ROUNDING
+        else:
+            self.rounding = SINGLE_ROUNDING if on_cpu else GPU_ROUNDING
+        gpus = [self._device] if self._device.type == "cuda" else []
         with eval_mode(self._given), torch.no_grad(), torch.random.fork_rng(gpus):
             yield
 
@@ -76,132 +68,112 @@ class TorchRunner(Runner):
             return ImageFormat.declared(first.shape[1:])
         return ImageFormat(1 if first is not None and first.shape[1] == 1 else 3)
 
-    def mask(self, batch: Any) -> Array | None:
-        if isinstance(batch, Mapping):
-            mask = token_mask(batch)
-        else:
-            names = inspect.signature(self.model.forward).parameters if self._has_signature else ()
-            mask = token_mask(dict(zip(names, arrays(batch), strict=False)))
-        ids = arrays(batch)[0]
-        padding = self._embeddings[0].padding_idx if self._embeddings else None
-        if mask is None and padding is not None and not is_real(ids) and ids.ndim == 2:
-            return to_numpy(ids) != padding
-        return mask
+    def plan(self, batch: Inputs, rows: int, layers: Sequence[str]) -> Plan:
+        def has_rows(shape: Sequence[int]) -> bool:
+            return rows == 1 or rows in shape
 
-    def plan(self, batch: Any, layers: Sequence[str], classes: int | None) -> Plan:
-        batch = take(batch, np.arange(TRACED_ROWS) % rows_in(batch))
-        batch = take(batch, np.arange(min(TRACED_ROWS, self.most_rows or TRACED_ROWS)))
-        try:
-            trace, inputs, results = self._trace(batch)
-        except PlanefoldError:
-            if self._embeddings or all(map(is_real, arrays(batch))):
-                raise
-            self._as_real = True  # Whole numbers that are not tokens, such as pixels.
-            trace, inputs, results = self._trace(batch)
-        rows = rows_in(batch)
-        found = [
-            (name, tensor.shape, place)
-            for place, (name, tensor) in enumerate(named_arrays(results))
-            if is_real(tensor) and rows in tensor.shape
-        ]
-        self._output = main_output(found, classes)
-        result = arrays(results)[self._output]
-        output = trace.add(result) if trace.key(result) is None else trace.key(result)
-        self._output_axis = list(result.shape).index(rows)
-        readable = {key for key in trace.ports if rows in trace.shapes[key]} | {output}
-        finest = trace.described(find_blocks(trace.steps, inputs, output, readable))
+        tensors = self._tensors(batch)
+        trace = Trace(self.model)
+        inputs = [trace.add(tensor) for tensor in arrays(tensors)]
+        with trace:
+            outputs = self._outputs(tensors)
+        name = self.chosen([name for name, x in outputs.items() if has_rows(x.shape)])
+        output = trace.key(outputs[name])
+        output = trace.add(outputs[name]) if output is None else output
+        readable = {key for key in trace.ports if has_rows(trace.shapes[key])} | {output}
+        path = trace.described(find_blocks(trace.steps, inputs, output, readable))
+        self._ports, self._shapes = {**trace.ports, output: name}, trace.shapes
+        blocks = main_blocks(path)
         if layers:
-            ported = self._named(trace, layers, rows, finest)
-        else:
-            blocks = main_blocks(finest)
-            ported = [(None if b.tensor == output else trace.ports[b.tensor], b) for b in blocks]
-        self._taps = {port: _tap(block, trace, rows) for port, block in ported}
-        return Plan([tap.block for tap in self._taps.values()], finest[-1])
+            results = [r for r in trace.results if r[0] and has_rows(trace.shapes[r[2]])]
+            blocks = _named(layers, results, [b for b in blocks if b.tensor in trace.ports])
+        return Plan(blocks, path, name, trace.tensors)
 
-    def forward(self, batch: Any, keep: Keep | None) -> Any:
+    def forward(self, batch: Inputs, blocks: Sequence[Block], keep: Keep) -> None:
+        wanted = {self._ports.get(block.tensor, block.tensor): block for block in blocks}
         calls: Counter[tuple[torch.nn.Module, bool]] = Counter()
 
-        def read(port: Port | None, tensor: Any) -> None:
-            if keep and (tap := self._taps.get(port)):
+        def read(port: Port | str, tensor: Tensor) -> None:
+            if block := wanted.get(port):
                 if tensor.is_nested:  # A TransformerEncoder drops the padding by itself.
-                    tensor = torch.stack([row.mean(0, keepdim=True) for row in tensor.unbind()])
-                tensor = tensor.movedim(tap.row_axis, 0)
-                keep(tap.block, tensor.reshape(len(tensor), *tap.shape) if tap.shape else tensor)
+                    size = (tensor.size(0), arrays(batch)[0].shape[1], tensor.size(-1))
+                    tensor = tensor.to_padded_tensor(0, size)
+                keep(block, self._unflattened(block, tensor))
 
-        def hook(outgoing: bool, module: torch.nn.Module, args: Any, rest: Any) -> None:
+        def hook(outgoing: bool, module: torch.nn.Module, args: object, rest: object) -> None:
             port = Port(module, calls[module, outgoing], outgoing)
             calls[module, outgoing] += 1
             read(port, first_real(rest if outgoing else (args, rest)))
 
         with ExitStack() as hooks:
-            for module, outgoing in {(p.module, p.outgoing) for p in self._taps if p and keep}:
+            for module, outgoing in {(p.module, p.outgoing) for p in wanted if isinstance(p, Port)}:
                 register = (
                     module.register_forward_hook
                     if outgoing
                     else partial(module.register_forward_pre_hook, with_kwargs=True)
                 )
                 hooks.enter_context(register(partial(hook, outgoing)))
-            output = arrays(self._call(self._tensors(batch)))[self._output]
-        read(None, output)
-        return output.movedim(self._output_axis, 0)
+            outputs = self._outputs(self._tensors(batch))
+        for name, tensor in outputs.items():
+            read(name, tensor)
+            keep(name, tensor)
 
-    def _trace(self, batch: Any) -> tuple[Trace, list[Any], Any]:
-        tensors = mapped(torch.clone, self._tensors(batch))
-        trace = Trace(self.model)
-        inputs = [trace.add(tensor) for tensor in arrays(tensors)]
-        with trace:
-            return trace, inputs, self._call(tensors)
+    def call(self, batch: Inputs) -> object:
+        """A tuple or a dictionary is spread over the arguments, unless it is the only one."""
+        args: Sequence[object] = (batch,)
+        kwargs: Mapping[str, object] = {}
+        if isinstance(batch, tuple | Mapping):
+            spread = ((), batch) if isinstance(batch, Mapping) else (batch, {})
+            with suppress(TypeError):
+                if not isinstance(self.model, torch.jit.ScriptModule):  # It has no signature.
+                    inspect.signature(self.model.forward).bind(*spread[0], **spread[1])
+                args, kwargs = spread
+        return self.model(*args, **kwargs)
 
-    def _named(
-        self, trace: Trace, layers: Sequence[str], rows: int, finest: Sequence[Block]
-    ) -> list[tuple[Port | None, Block]]:
-        """The outputs of the named modules, one for each call."""
-        results = [r for r in trace.results if r[0] and rows in trace.shapes[r[2]]]
-        shown = {block.name: block for block in main_blocks(finest) if block.tensor in trace.ports}
-        modules = [name for name, _, _ in results]
-        wanted = matching(
-            layers, [*modules, *(n for n in shown if n in layers and n not in modules)]
-        )
-        results = [result for result in results if result[0] in wanted]
-        results += [
-            (n, trace.ports[shown[n].tensor], shown[n].tensor) for n in wanted if n not in modules
-        ]
-        results.sort(key=lambda result: result[2])  # type: ignore[arg-type, return-value]
-        channels = channels_of(weight for step in trace.steps for weight in step.weights)
-        names = distinct_names([name for name, _, _ in results])
-        return [
-            (port, Block(name, key, channels=channels))
-            for name, (_, port, key) in zip(names, results, strict=True)
-        ]
+    def _outputs(self, tensors: Inputs) -> dict[str, Tensor]:
+        with self.running(tensors):
+            return real_outputs(self.call(tensors))
 
-    def _tensors(self, batch: Any) -> Any:
-        def convert(array: Any) -> torch.Tensor:
+    def _unflattened(self, block: Block, tensor: Tensor) -> Tensor:
+        """The maps that a block flattens at its end, where no hook can read them."""
+        flat, maps = self._shapes.get(block.tensor, ()), self._shapes.get(block.unflattened, ())
+        restores = maps and maps[0] == flat[0] and prod(maps[1:]) == prod(tensor.shape[1:])
+        return tensor.reshape(len(tensor), *maps[1:]) if restores else tensor
+
+    def _tensors(self, batch: Inputs) -> Inputs:
+        """The batch on the model's device. Whole numbers stay so if it runs on them."""
+        if self._as_real is None and not all(map(is_real, arrays(batch))):
+            self._as_real = self._needs_real(batch)
+        return self._converted(batch, as_real=bool(self._as_real))
+
+    def _needs_real(self, batch: Inputs) -> bool:
+        try:
+            self._outputs(mapped(torch.clone, self._converted(batch, as_real=False)))
+        except (
+            PlanefoldError
+        ):  # If this fails too, the fault lies elsewhere, and nothing is learnt.
+            self._outputs(self._converted(batch, as_real=True))
+            return True
+        return False
+
+    def _converted(self, batch: Inputs, *, as_real: bool) -> Inputs:
+        def convert(array: Tensor) -> torch.Tensor:
             tensor = torch.as_tensor(array)
-            real = is_real(tensor) or (self._as_real and tensor.dtype != torch.bool)
-            narrow = self._embeddings and tensor.dtype in (torch.uint8, torch.int8, torch.int16)
+            real = is_real(tensor) or (as_real and tensor.dtype != torch.bool)
+            narrow = self._embeds and tensor.dtype in NARROW_INTEGERS
             return tensor.to(self._device, self._dtype if real else torch.long if narrow else None)
 
         return mapped(convert, batch)
 
-    @property
-    def _has_signature(self) -> bool:
-        return not isinstance(self.model, torch.jit.ScriptModule)
 
-    def _call(self, batch: Any) -> Any:
-        """A tuple or a dictionary is spread over the arguments, unless it is the only one."""
-        args: Sequence[Any] = (batch,)
-        kwargs: Mapping[str, Any] = {}
-        if isinstance(batch, tuple | Mapping):
-            spread = ((), batch) if isinstance(batch, Mapping) else (batch, {})
-            with suppress(TypeError):
-                if self._has_signature:
-                    inspect.signature(self.model.forward).bind(*spread[0], **spread[1])
-                args, kwargs = spread
-        with self.running(batch):
-            return self.model(*args, **kwargs)
-
-
-def _tap(block: Block, trace: Trace, rows: int) -> Tap:
-    shape, before = trace.shapes[block.tensor], trace.shapes.get(block.unflattened, ())
-    restores = before[:1] == (rows,) and prod(before) == prod(shape)
-    return Tap(block, shape.index(rows), before[1:] if restores else None)
+def _named(
+    layers: Sequence[str], results: Sequence[tuple[str, Port, Hashable]], main: Sequence[Block]
+) -> list[Block]:
+    """The outputs of the named modules, one for each call, or else the main blocks of that name."""
+    modules = [name for name, _, _ in results]
+    others = {b.name: b.tensor for b in main if b.name in layers and b.name not in modules}
+    wanted = matching(layers, [*modules, *others])
+    found = [*results, *((name, key, key) for name, key in others.items())]
+    found = sorted((entry for entry in found if entry[0] in wanted), key=itemgetter(2))
+    names = distinct_names([name for name, _, _ in found])
+    return [Block(name, tensor) for name, (_, tensor, _) in zip(names, found, strict=True)]

@@ -5,18 +5,20 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch.overrides import TorchFunctionMode
 
 from planefold.importers.frameworks import to_floats
-from planefold.importers.recording.batches import arrays, is_real
+from planefold.importers.recording.batches import Tensor, arrays, is_real
 from planefold.importers.recording.blocks import Block, Step, Weight
 
 # These take only a shape or a type from their later arguments, or from all of them.
 FIRST_ONLY = ("to", "type_as", "view_as", "reshape_as", "expand_as")
 SHAPE_ONLY = ("new_", "zeros_like", "ones_like", "full_like", "empty_like")
+# These give positions or counts, which do not carry the signal.
+ASIDE = ("argmax", "argmin", "count_nonzero", "nonzero")
 FLATTENS = ("flatten", "view", "reshape")
 
 
@@ -28,7 +30,7 @@ class Port(NamedTuple):
     outgoing: bool
 
 
-def first_real(values: Any) -> Any:
+def first_real(values: object) -> Tensor | None:
     """The first tensor of real numbers in a module's arguments or results, or None."""
     return next((array for array in arrays(values) if is_real(array)), None)
 
@@ -50,9 +52,9 @@ class Trace(TorchFunctionMode):
         self.results: list[tuple[str, Port, Hashable]] = []  # Of each call, as they end.
         self._model = model
         self._calls: Counter[tuple[str, bool]] = Counter()
-        self._hooks: list[Any] = []
+        self._hooks: list[torch.utils.hooks.RemovableHandle] = []
         self._keys: dict[int, int] = {}
-        self._held: list[Any] = []  # Holding each tensor stops its id from being used again.
+        self._held: list[Tensor] = []  # Holding each tensor stops its id from being used again.
         self._weights = {
             id(tensor): Weight(
                 name.rpartition(".")[0].split(".parametrizations")[0],
@@ -62,14 +64,17 @@ class Trace(TorchFunctionMode):
             for name, tensor in model.named_parameters()
         }
 
-    def key(self, tensor: Any) -> Hashable:
+    def key(self, tensor: Tensor) -> Hashable:
         return self._keys.get(id(tensor))
 
-    def add(self, tensor: Any) -> Hashable:
+    def add(self, tensor: Tensor) -> Hashable:
         key = self._keys[id(tensor)] = len(self._held)
         self._held.append(tensor)
         self.shapes[key] = tuple(tensor.shape)
         return key
+
+    def tensors(self, keys: Sequence[Hashable]) -> list[Tensor]:
+        return [self._held[cast(int, key)] for key in keys]
 
     def described(self, blocks: Sequence[Block]) -> list[Block]:
         """Name each block for a module that is just that block, and note the model's pooling."""
@@ -81,7 +86,8 @@ class Trace(TorchFunctionMode):
                 if key in own and [b for b in blocks if b.name.startswith(f"{module}.")] == [block]:
                     name = module
             if name.isdigit():  # A place in a Sequential says little.
-                name = f"{type(self._model.get_submodule(name)).__name__} {name}"
+                kind = type(self._model.get_submodule(name))
+                name = f"{'part' if kind is torch.nn.Module else kind.__name__} {name}"
             made = [step.outputs[0] for step in block.steps if step.matrices and step.outputs]
             pooled = bool(made) and len(self.shapes[made[-1]]) > len(shape) == 2
             kept = prod(self.shapes[made[-1]]) == prod(shape) if made else True
@@ -95,17 +101,18 @@ class Trace(TorchFunctionMode):
             self._hooks.append(module.register_forward_hook(after))
         return super().__enter__()
 
-    def __exit__(self, *error: Any) -> None:
+    def __exit__(self, *error: object) -> None:
         super().__exit__(*error)
         for hook in self._hooks:
             hook.remove()
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
-        name = getattr(func, "__name__", "")
+        # An exported module calls operations by names such as "view.default".
+        name = getattr(func, "__name__", "").partition(".")[0]
         given = arrays(args[0] if name in FIRST_ONLY else (args, kwargs))
         made = arrays(args[0] if name == "__setitem__" else result)
-        if name.startswith(SHAPE_ONLY) or not made:
+        if name.startswith(SHAPE_ONLY) or name in ASIDE or not made:
             return result
         weights = [self._weights[id(tensor)] for tensor in given if id(tensor) in self._weights]
         flowing = [tensor for tensor in given if id(tensor) in self._keys]

@@ -1,0 +1,248 @@
+"""Calling a model so that each row gets the results that it would get alone.
+
+Nothing is taken from names or shapes. A few rows are run alone and then among others, which shows
+how the model takes its rows, which axis of each result holds them, and whether they affect one
+another.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from math import prod
+from typing import final
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.errors import PlanefoldError
+from planefold.importers.frameworks import to_numpy
+from planefold.importers.recording.batches import (
+    Inputs,
+    Tensor,
+    arrays,
+    is_real,
+    mapped,
+    rows_in,
+    take,
+)
+from planefold.importers.recording.blocks import Block
+from planefold.importers.recording.runner import Key, MixesRows, Runner
+
+# Positions in a trial of two rows. The first is run with only itself, and then between others.
+ALONE, AMONG = np.array([0, 0]), np.array([1, 0, 1])
+# Rows that affect one another by less than this share do so through rounding, as when a quantised
+# model sets one range for its whole batch. They are run one at a time.
+SLIGHT = 0.05
+# Differences are measured against the values' size plus this, so that zeros can be compared.
+SMALLEST_SIZE = 0.01
+
+# Takes a block or an output's name, its tensor with the rows first, and those rows' positions.
+Receive = Callable[[Key, Tensor, Array], None]
+
+
+@final
+@dataclass(frozen=True)
+class Caller:
+    """One way to give rows to a model, and to find them again in its results.
+
+    The first `steps_first` of its inputs hold the rows on their second axis. `size` is the count
+    of rows in every call, if the model takes no other. `axes` has the rows' axis in each result,
+    or None in one that is a single row, and `shapes` their shapes in the trial with the rows first.
+    """
+
+    runner: Runner
+    steps_first: int = 0
+    size: int | None = None
+    axes: Mapping[Key, int | None] = field(default_factory=dict)
+    shapes: Mapping[Key, tuple[int, ...]] = field(default_factory=dict)
+
+    def __call__(self, inputs: Inputs, blocks: Sequence[Block], receive: Receive) -> None:
+        """Run the model, and pass on the blocks and the outputs that hold the rows."""
+        positions = np.arange(rows_in(inputs))
+        step = self.size or len(positions)
+        for start in range(0, len(positions), step):
+            self._call(inputs, positions[start : start + step], blocks, receive)
+
+    def results(self, inputs: Inputs, blocks: Sequence[Block] = ()) -> dict[Key, Array]:
+        """A copy of the blocks and the outputs, whole and with the rows first."""
+        parts: dict[Key, list[Array]] = {}
+        self(inputs, blocks, lambda key, x, _: parts.setdefault(key, []).append(copied(x)))
+        alike = (key for key, each in parts.items() if len({x.shape[1:] for x in each}) == 1)
+        return {key: np.concatenate(parts[key]) for key in alike}
+
+    def arranged(self, inputs: Inputs, rows: Array) -> Inputs:
+        """A copy of some rows, as the model takes them.
+
+        Rows are repeated to fill a fixed size. A lone row is doubled, since many a model ends in
+        a `squeeze` that would remove its axis.
+        """
+        batch = take(inputs, np.resize(rows, self.size or max(2, len(rows))))
+        self.runner.stated_rows(batch, self.row_axes(batch))
+        axes = iter(self.row_axes(batch))
+        return mapped(lambda x: to_numpy(x).swapaxes(0, 1).copy() if next(axes) else x, batch)
+
+    def row_axes(self, inputs: Inputs) -> list[int]:
+        """The axis on which the model takes the rows of each input."""
+        return [int(n < self.steps_first and x.ndim > 1) for n, x in enumerate(arrays(inputs))]
+
+    def checked(self, trial: Inputs, blocks: Sequence[Block], output: str | None) -> "Caller":
+        """With the axes found, once the blocks and `output` are the same alone as in a batch."""
+        alone = self._raw(trial, ALONE, blocks)
+        among = self._raw(trial, AMONG if self.size != 1 else ALONE, blocks)
+        found = {key: self._row_axis(alone[key], among[key]) for key in alone if key in among}
+        sound = {key: axis for key, (axis, gap) in found.items() if gap <= self.runner.rounding}
+        needed: list[Key] = [b for b in blocks if b in found and np.isfinite(found[b][1])]
+        needed += [] if output is None else [output]
+        for key in needed or ([] if sound else list(alone)):
+            if key not in sound:
+                again = self._raw(trial, ALONE, blocks)
+                raise self._fault(key, found.get(key, (None, np.inf))[1], alone, again)
+        shapes = {key: rows_first(among[key], axis).shape for key, axis in sound.items()}
+        return replace(self, axes=sound, shapes=shapes)
+
+    def _call(self, inputs: Inputs, rows: Array, blocks: Sequence[Block], receive: Receive) -> None:
+        sent = self.size or max(2, len(rows))
+
+        def pass_on(key: Key, x: Tensor) -> None:
+            if key in self.axes and len(x := rows_first(x, self.axes[key])) == sent:
+                receive(key, x[: len(rows)], rows)
+
+        self.runner.forward(self.arranged(inputs, rows), blocks, pass_on)
+
+    def _raw(self, trial: Inputs, rows: Array, blocks: Sequence[Block]) -> dict[Key, Array]:
+        found: dict[Key, Array] = {}
+        self.runner.forward(
+            self.arranged(trial, rows), blocks, lambda key, x: found.update({key: copied(x)})
+        )
+        return found
+
+    def _row_axis(self, alone: Array, among: Array) -> tuple[int | None, float]:
+        """The axis along which one row is most alike in both runs, and how far it differs."""
+        sizes = (self.size or len(ALONE), self.size or len(AMONG))
+        if self.size == 1:
+            return alone.shape.index(1) if 1 in alone.shape else None, difference(alone, among)
+        gaps = {
+            axis: max(difference(alone.take(row, axis), among.take(1, axis)) for row in (0, 1))
+            for axis in range(alone.ndim if alone.ndim == among.ndim else 0)
+            if (alone.shape[axis], among.shape[axis]) == sizes
+        }
+        return min(gaps.items(), key=lambda pair: pair[1], default=(None, np.inf))
+
+    def _fault(
+        self, key: Key, gap: float, alone: Mapping[Key, Array], again: Mapping[Key, Array]
+    ) -> MixesRows:
+        source = self.runner.source
+        place = f"layer {key.name!r}" if isinstance(key, Block) else f"output {key!r}"
+        if not np.isfinite(gap):
+            shape = (
+                f" For {len(ALONE)} rows its shape is {alone[key].shape}." if key in alone else ""
+            )
+            return MixesRows(
+                f"The {source}'s {place} does not hold one result for each row.{shape} Check that "
+                "the inputs have the shape that it takes, rows first."
+            )
+        if key in again and difference(alone[key], again[key]) > self.runner.rounding:
+            return MixesRows(
+                f"The {source} gives a row different values each time it runs, from {place} on. "
+                "Turn off its dropout, sampling or state outside training, as with "
+                "F.dropout(x, training=self.training)."
+            )
+        return MixesRows(
+            f"In the {source}, a row's values depend on the other rows in its batch: {place} "
+            f"differs by {gap:.0%} from the row alone. Look there for a norm with no running "
+            "statistics, a softmax or mean over the rows, or a wrong batch_first.",
+            gap,
+        )
+
+
+def first_sound(runner: Runner, trial: Inputs, check: Callable[[Caller], Caller]) -> Caller:
+    """The first way of calling a model that passes `check`. If none does, the first fault."""
+    faults: list[PlanefoldError] = []
+    for caller in _ways(runner, trial, faults):
+        try:
+            return check(caller)
+        except PlanefoldError as fault:
+            faults.append(fault)
+    raise faults[0]
+
+
+def _ways(runner: Runner, trial: Inputs, faults: Sequence[PlanefoldError]) -> Iterator[Caller]:
+    """Batches of any size first, which is fastest. `faults` are those of the ways tried so far."""
+    inputs = arrays(trial)
+    swaps = dict.fromkeys([0, 1, len(inputs)] if 1 < inputs[0].ndim < 4 else [0])
+    callers = [Caller(runner, steps_first) for steps_first in swaps]
+    yield from callers
+    for caller, fault in zip(callers, list(faults), strict=True):
+        try:
+            stated = runner.stated_rows(trial, caller.row_axes(trial))
+        except PlanefoldError:
+            continue
+        # One row at a time would hide a model's mixing of its rows, and not mend it.
+        if stated or not isinstance(fault, MixesRows) or fault.share < SLIGHT:
+            yield replace(caller, size=stated or 1)
+
+
+def outputs_of(runner: Runner, inputs: Inputs) -> dict[str, Array]:
+    """Every output by its name, as (rows, width). One that is not flat has a width of 0."""
+    rows, found = rows_in(inputs), {}
+
+    def keep(key: Key, x: Tensor) -> None:
+        found[str(key)] = x
+
+    def as_given(caller: Caller) -> Caller:
+        found.clear()
+        batch = caller.arranged(inputs, np.arange(rows))
+        # Where the outputs plainly start with the rows, the check is left to the recording.
+        if caller == Caller(runner):
+            runner.forward(batch, (), keep)
+            if all(x.shape[:1] == (rows_in(batch),) for x in found.values()):
+                return caller
+        found.clear()
+        caller = caller.checked(take(inputs, two_rows(inputs)), (), None)
+        found.update((str(name), x) for name, x in caller.results(inputs).items())
+        return caller
+
+    first_sound(runner, inputs, as_given)
+    return {name: flat(x[:rows]) for name, x in found.items()}
+
+
+def two_rows(inputs: Inputs) -> Array:
+    """The positions of two rows that differ. A large row is likeliest to affect a small one."""
+    parts = [to_numpy(x).reshape(len(x), -1) for x in arrays(inputs)]
+    sizes = np.abs(parts[0]).max(axis=1) if is_real(parts[0]) else np.zeros(len(parts[0]))
+    first, *rest = np.argsort(sizes, kind="stable")
+    others = (row for row in reversed(rest) if any(np.any(x[row] != x[first]) for x in parts))
+    return np.array([first, next(others, first)])
+
+
+def flat(x: Tensor) -> Array:
+    """An output, rows first, as (rows, width). The width is 0 if a row has several axes."""
+    sizes = x.shape[1:]
+    if prod(sizes) != max(sizes, default=1):
+        return np.zeros((len(x), 0))
+    return np.array(to_numpy(x), float).reshape(len(x), -1)
+
+
+def rows_first(x: Tensor, axis: int | None) -> Tensor:
+    if axis is None:
+        return x[None]
+    return np.moveaxis(x, axis, 0) if isinstance(x, np.ndarray) else x.movedim(axis, 0)
+
+
+def copied(x: Tensor) -> Array:
+    """A copy, since the model may go on to change its tensor in place."""
+    return np.array(to_numpy(x), np.float32)
+
+
+def difference(a: Array, b: Array) -> float:
+    """How far two arrays differ, as a share of their size, over the places that both have.
+
+    A model may cut a batch to its longest row. What is not finite is refused elsewhere.
+    """
+    if a.ndim != b.ndim:
+        return np.inf
+    shared = tuple(slice(min(sizes)) for sizes in zip(a.shape, b.shape, strict=True))
+    a, b = np.ravel(a[shared]), np.ravel(b[shared])
+    if not (finite := np.isfinite(a) & np.isfinite(b)).all():
+        a, b = a[finite], b[finite]
+    floor = SMALLEST_SIZE * np.sqrt(max(1, a.size))
+    return float(np.linalg.norm(a - b) / (np.linalg.norm(a) + floor))
