@@ -13,7 +13,12 @@ Y = np.arange(21) % 3
 
 def convolutional():
     torch.manual_seed(0)
-    blocks = [nn.Conv2d(1, 4, 1), nn.BatchNorm2d(4), nn.ReLU(inplace=True), nn.Conv2d(4, 5, 3)]
+    blocks = [
+        nn.Conv2d(1, 4, 3, 1, 1),
+        nn.BatchNorm2d(4),
+        nn.ReLU(inplace=True),
+        nn.Conv2d(4, 5, 3),
+    ]
     return nn.Sequential(*blocks, nn.Flatten(), nn.Linear(180, 3)), torch.randn(21, 1, 8, 8)
 
 
