@@ -15,14 +15,14 @@ from html import escape
 from io import BytesIO
 from pathlib import Path
 from string import ascii_lowercase
-from typing import Any, final
+from typing import Annotated, Any, final
 
 import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError, check_choice
 from planefold.files import PathLike, check_output, whole_file
-from planefold.options import flag, items
+from planefold.options import Help, items, parsed
 from planefold.render import page
 from planefold.render.page import Markup
 from planefold.scene import Scene, Slider, join
@@ -171,17 +171,18 @@ class Figure(Showable):
     def html(self, theme: ThemeLike = None) -> str:
         return page.html(self.scene.title, [self.scene], theme)
 
+    @parsed
     def save(
         self,
         path: PathLike,
         *,
-        size: tuple[int, int] | None = None,
+        size: Annotated[tuple[int, int] | None, Help("Its size in pixels.", "1280x720")] = None,
         theme: ThemeLike = None,
-        width: str | float | None = None,
+        width: Annotated[str | float | None, Help("A still's width in print.", "84mm")] = None,
         font_size: float | None = None,
         letters: bool | None = None,
-        fps: float | None = None,
-        seconds: float | None = None,
+        fps: Annotated[float | None, Help("A film's frames a second.")] = None,
+        seconds: Annotated[float | None, Help("A film's length.")] = None,
     ) -> None:
         """Write a still (.png, .svg, .pdf), a film (.mp4, .gif) or a page (.html).
 
@@ -194,7 +195,7 @@ class Figure(Showable):
         theme = theme if font_size is None else replace(theme, font_size=font_size)
         if width is not None and (size is not None or suffix not in STILLS):
             raise PlanefoldError("width is for a .pdf, .svg or .png in print, and replaces size.")
-        lettered = width is not None if letters is None else flag("letters", letters)
+        lettered = width is not None if letters is None else letters
         scene = self.scene.still if suffix in STILLS else self.scene
         scene = _lettered(scene) if lettered else scene
         if suffix in STILLS:

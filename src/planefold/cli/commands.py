@@ -11,13 +11,13 @@ from typing import Annotated
 import click
 
 import planefold as pf
-from planefold.cli.options import Callee, Command, Given, take
+from planefold.cli.options import Callee, Command, take
 from planefold.cli.source import IMPORTING, SOURCE, SOURCE_HELP, Source
 from planefold.data.options import Reading
 from planefold.errors import PlanefoldError, check_choice
 from planefold.files import check_output, expanded
 from planefold.learning.settings import Settings
-from planefold.options import Help, Within, parsed
+from planefold.options import Help, Within
 from planefold.progress import printable, remark
 
 Json = Annotated[bool, Help("Print one JSON object.")]
@@ -40,34 +40,14 @@ def command(takes: Callable[[], Iterable[Callee]] = tuple) -> Callable[[Callable
     return listed
 
 
-def _framing(
-    *,
-    plane: Annotated[str, Help("Two features, or three row numbers, to slice along.", "A,B")] = "",
-    x: Annotated[str, Help("Where X starts: all its values, or some by name.", "A=1,B=yes")] = "",
-    row: Annotated[str, Help("Start X at this row.")] = "",
-) -> None:
-    """The options of every view."""
+def _framing() -> Callee:
+    """What declares the options of every view."""
+    from planefold.views.dense_context import DenseContext
+
+    return DenseContext.of
 
 
-def _keeping(
-    *, keep: Annotated[str, Help("Columns that a suggested change leaves alone.", "A,B")] = ""
-) -> None:
-    """The option of `explain` and `why`."""
-
-
-@parsed
-def _saving(
-    *,
-    size: Annotated[tuple[int, int] | None, Help("Width and height in pixels.", "1280x720")] = None,
-    width: Annotated[str | None, Help("A still's width in print.", "84mm")] = None,
-    fps: Annotated[float | None, Help("A film's frames a second.")] = None,
-    seconds: Annotated[float | None, Help("A film's length.")] = None,
-) -> Given:
-    """The options of `Figure.save`."""
-    return {"size": size, "width": width, "fps": fps, "seconds": seconds}
-
-
-@command(lambda: [*SOURCE, pf.explain, _keeping, _framing, pf.Theme])
+@command(lambda: [*SOURCE, pf.explain, _framing(), pf.Theme])
 def explain(
     source: str | None = None,
     *,
@@ -81,7 +61,7 @@ def explain(
     from planefold.render.page import is_ours
 
     look = pf.Theme(mode=theme, **take(options, pf.Theme))
-    own = take(options, pf.explain) | take(options, _keeping) | take(options, _framing)
+    own = take(options, pf.explain) | take(options, _framing())
     given = Source.of(source, options)
     if out is None:
         out = Path(expanded(source or given.model or given.origin).absolute().stem + ".html")
@@ -89,8 +69,11 @@ def explain(
             raise PlanefoldError(f"{out} exists, and is not a Planefold page. Name one with -o.")
     given.check_output(out, ".html")
     run = given.run()
-    pf.explain(run, **own).save(out, theme=look)
+    page = pf.explain(run, **own)
+    page.save(out, theme=look)
     (printing.print_json if json_ else printing.print_outcome)(run)
+    for note in page.notes:
+        _say(note, aside=json_)
     _wrote(out, aside=json_)
 
 
@@ -118,7 +101,7 @@ def train(
         remark("The run was not saved. To keep it, add: -o run.npz")
 
 
-@command(lambda: [_saving, _framing, pf.Theme, *SOURCE])
+@command(lambda: [pf.Figure.save, _framing(), pf.Theme, *SOURCE])
 def draw(
     view: str,
     source: str | None = None,
@@ -138,8 +121,8 @@ def draw(
 
     check_choice("view", view, pf.views.VIEWS)
     look = pf.Theme(mode=theme, **take(options, pf.Theme))
-    saving = _saving(**take(options, _saving))
-    own = take(options, _framing) | ({"layer": layer} if layer else {})
+    saving = take(options, pf.Figure.save)
+    own = take(options, _framing()) | ({"layer": layer} if layer else {})
     own |= {name: _value(text) if text[:1] in "[{" else text for name, text in _pairs(with_)}
     given = Source.of(source, options)
     given.check_output(out, *SUFFIXES)
@@ -274,8 +257,12 @@ def lessons(
 
 
 def _wrote(path: Path, *, aside: bool = False) -> None:
-    """Say so on standard output, unless that is taken by JSON."""
-    print(printable(f"Wrote {path}"), file=sys.stderr if aside else sys.stdout)
+    _say(f"Wrote {path}", aside=aside)
+
+
+def _say(text: str, *, aside: bool) -> None:
+    """On standard output, unless that is taken by JSON."""
+    print(printable(text), file=sys.stderr if aside else sys.stdout)
 
 
 def _pairs(texts: Iterable[str]) -> list[tuple[str, str]]:

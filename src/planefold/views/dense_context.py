@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import final
+from typing import Annotated, final
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from planefold.geometry.projection import layer_planes
 from planefold.geometry.slices import Plane
 from planefold.geometry.statistics import evenly, inliers, standardiser
 from planefold.network import Network
+from planefold.options import Help
 from planefold.scene import Formula, control, settled, take
 from planefold.scene.controls import Then
 from planefold.scene.panel import around
@@ -40,9 +41,9 @@ class DenseContext(ViewContext):
     def of(
         source: object,
         *,
-        plane: object = None,
-        x: object = None,
-        row: object = None,
+        plane: Annotated[object, Help("Two features or three rows to slice along.", "A,B")] = None,
+        x: Annotated[object, Help("Where X starts: all its values, or some.", "A=1,B=yes")] = None,
+        row: Annotated[object, Help("Start X at this row.")] = None,
         bounds: object = None,
         names: object = None,
     ) -> "DenseContext":
