@@ -8,26 +8,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import runs
 from safetensors.numpy import save_file
 
 import planefold as pf
-from planefold.cli import main
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    """Run the command in an empty folder, and give its exit code, output and remarks."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*words):
-        monkeypatch.setattr(sys, "argv", ["planefold", *map(str, words)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture
@@ -70,6 +56,16 @@ def test_train_info_predict_and_export(command, table):
     )
     assert "test_score" not in imported
     assert imported["score"] == np.mean(run.network.predict(run.data.X) == run.data.labels)
+
+
+def test_export_writes_every_row_with_text_kept_as_text(command):
+    names = ["=SUM(A1)", 'say "a", b', *(f"shop {n}" for n in range(298))]
+    runs.table().assign(who=names).to_csv("t.csv", index=False)
+    words = ["--label", "churn", "--name", "who", "--hidden", 2, "--epochs", 5]
+    assert command("train", "t.csv", *words, "-o", "r.npz")[0] == 0
+    assert command("export", "r.npz", "-o", "rows.csv")[0] == 0
+    expected = pd.DataFrame(pf.load("r.npz").table()).replace("=SUM(A1)", "'=SUM(A1)")
+    pd.testing.assert_frame_equal(pd.read_csv("rows.csv"), expected, check_dtype=False)
 
 
 def test_predict_gives_each_rows_main_reasons(command):
@@ -182,6 +178,7 @@ def test_a_mistake_is_named_and_leaves_the_output_alone(command, text, words, ca
     ("words", "cause"),
     [
         (["explain", "-o", "nowhere/page.html"], "does not exist"),
+        (["explain", "--sections", "findigs"], "findings"),
         (["train", "-o", "run.txt"], ".npz"),
         (["draw", "warp", "-o", "."], "folder"),
         (["draw", "wrap", "-o", "a.png"], "warp"),
@@ -191,6 +188,7 @@ def test_a_mistake_is_named_and_leaves_the_output_alone(command, text, words, ca
         (["train", "r.npz", "-o", "./r.npz"], "also an input"),
         (["info", "r.npz", "--epochs", "3"], "--epochs cannot be used with a saved run"),
         (["predict", "t.csv", "t.csv"], "not a saved run"),
+        (["export", "-o", "rows.csv", "--by-column"], "is for an ONNX model"),
     ],
 )
 def test_a_bad_request_is_found_before_training(command, monkeypatch, words, cause):
@@ -217,6 +215,14 @@ def test_every_reader_names_what_is_wrong_with_a_path(command, suffix):
 
 def test_an_empty_name_is_not_fruit(command):
     assert command("train", "")[:2] == (2, "")
+
+
+def test_a_table_that_lacks_a_column_leaves_the_predictions_alone(command):
+    pf.Run(pf.Network([pf.Layer([[2], [1]], [0])], ("a", "b"))).save("r.npz")
+    Path("t.csv").write_text("a,c\n1,2\n")
+    Path("out.csv").write_text("kept")
+    code, _, err = command("predict", "r.npz", "t.csv", "-o", "out.csv")
+    assert (code, Path("out.csv").read_text()) == (2, "kept") and "lacks b" in err
 
 
 def test_the_home_folder_is_the_same_for_inputs_and_outputs(command, table, monkeypatch):

@@ -3,7 +3,7 @@
 import io
 import json
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +11,7 @@ from typing import Annotated
 import click
 
 import planefold as pf
-from planefold.cli.options import Callee, Command, take
+from planefold.cli.options import Callee, Command, Takes, take
 from planefold.cli.source import IMPORTING, SOURCE, SOURCE_HELP, Source
 from planefold.data.options import Reading
 from planefold.errors import PlanefoldError, check_choice
@@ -30,11 +30,11 @@ def app() -> None:
     """See what a neural network does to data. To start, run: planefold explain"""
 
 
-def command(takes: Callable[[], Iterable[Callee]] = tuple) -> Callable[[Callable[..., None]], None]:
+def command(takes: Takes = tuple, but: Collection[str] = ()) -> Callable[[Callable], None]:
     """List a command, which also has the options of the callees that `takes` returns."""
 
     def listed(function: Callable[..., None]) -> None:
-        app.add_command(made := Command(function, takes))
+        app.add_command(made := Command(function, takes, but))
         made.epilog = SOURCE_HELP if "source" in function.__annotations__ else None
 
     return listed
@@ -167,7 +167,7 @@ def info(
         printing.print_details(run)
 
 
-@command(lambda: IMPORTING)
+@command(lambda: IMPORTING, but=("name", "held_out", "group", "time", "bounds", "layers"))
 def predict(
     run: str,
     table: str,
@@ -176,8 +176,8 @@ def predict(
     why: Annotated[bool, Help("Add each row's main reasons.")] = False,
     **options: str,
 ) -> None:
-    """Add the predictions of RUN, a saved run or a model, to each row of TABLE."""
-    from planefold.data.predictions import network_predictions, rows_to_predict, write_predictions
+    """Add the predictions of RUN, a saved run or a model, to a TABLE or folder of images."""
+    from planefold.cli import predicting
 
     reading = Reading(**take(options, Reading))
     model = Source(run, options)
@@ -187,23 +187,7 @@ def predict(
         check_output(out, [".csv"], [run, table])
     elif isinstance(sys.stdout, io.TextIOWrapper):  # The same bytes as in a file, in any locale.
         sys.stdout.reconfigure(encoding="utf-8", newline="")
-    loaded = model.run()
-    if not loaded.data:
-        from planefold.importers.dense.load import NO_DATA
-
-        for assumption in (note for note in loaded.notes if not note.startswith(NO_DATA)):
-            remark(assumption)
-    file, written = rows_to_predict(table, reading, loaded.network.features), None
-    if why:
-        from planefold.report.reasons import reasons
-
-        # A model file holds no rows, so the table's own stand for the average.
-        written = reasons(loaded if loaded.data else model.imported(file.table))
-    label = loaded.data.label if loaded.data else ""
-    added = network_predictions(loaded.network, file.table, label=label, why=written)
-    write_predictions(file, added, out or sys.stdout)
-    if lacking := len(file.table) - len(added.rows):
-        remark(f"{lacking:,} of {len(file.table):,} rows lack a value, so have no prediction.")
+    predicting.predict(model, table, reading, out or sys.stdout, why=why)
     if out:
         _wrote(out)
 
@@ -212,14 +196,21 @@ def predict(
 def export(
     source: str | None = None,
     *,
-    out: Annotated[Path, Help("The .onnx file to write.", "PATH")],
+    out: Annotated[Path, Help("The .onnx or .csv file to write.", "PATH")],
     by_column: Annotated[bool, Help("Take one named input a column, with text as text.")] = False,
     **options: str,
 ) -> None:
-    """Write a run's network as an ONNX model."""
+    """Write a run's network as an ONNX model, or its rows and answers as CSV."""
+    from planefold.data.writing import write_csv
+
     given = Source.of(source, options)
-    given.check_output(out, ".onnx")
-    pf.export(given.run(), out, by_column=by_column)
+    given.check_output(out, ".onnx", ".csv")
+    if out.suffix.lower() == ".onnx":
+        pf.export(given.run(), out, by_column=by_column)
+    elif by_column:
+        raise PlanefoldError("--by-column is for an ONNX model. Leave it out.")
+    else:
+        write_csv(given.run().table(), out)
     _wrote(out)
 
 

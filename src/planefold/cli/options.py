@@ -1,16 +1,17 @@
 """Commands whose options follow from signatures: their own, and those of the library."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from inspect import Parameter, getdoc, signature
 from typing import Any, get_origin
 
 import click
 
-from planefold.options import Help, marker, parsed
+from planefold.options import Help, marker, parse, parsed
 
 # A function, or a class of options.
 Callee = Callable[..., object]
+Takes = Callable[[], Iterable[Callee]]
 # Options of the library by their Python names, as the text that was typed.
 Given = dict[str, Any]
 
@@ -19,12 +20,12 @@ class Command(click.Command):
     """A function as a command, with an option for each parameter that has `Help`.
 
     Its positional parameters are the arguments. Its `**options` are those given of the callees
-    that `takes` returns. Calling `takes` imports them, so it waits until this command is chosen.
+    that `takes` returns, `but` for some. That imports them, so it waits until they are needed.
     """
 
-    def __init__(self, function: Callable[..., None], takes: Callable[[], Iterable[Callee]]):
+    def __init__(self, function: Callable[..., None], takes: Takes, but: Collection[str]):
         super().__init__(function.__name__, help=getdoc(function))
-        self.function, self.takes = function, takes
+        self.function, self.takes, self.but = function, takes, but
 
     @cached_property
     def declared(self) -> list[click.Parameter]:
@@ -36,7 +37,7 @@ class Command(click.Command):
                 alike.setdefault(parameter.name, []).append(parameter)
         return [
             *(click.Argument([p.name], required=p.default is p.empty) for p in arguments),
-            *map(_option, alike.values()),
+            *(_option(same) for name, same in alike.items() if name not in self.but),
         ]
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
@@ -52,8 +53,9 @@ def with_help(callee: Callee) -> list[Parameter]:
 
 
 def take(options: Given, callee: Callee) -> Given:
-    """Remove from `options` those that are the callee's, and return them."""
-    return {p.name: options.pop(p.name) for p in with_help(callee) if p.name in options}
+    """Remove from `options` those that are the callee's, and read them, to find a mistake early."""
+    own = [p for p in with_help(callee) if p.name in options]
+    return {p.name: parse(p.name, options.pop(p.name), p.annotation) for p in own}
 
 
 def spelt(name: str) -> str:

@@ -33,9 +33,9 @@ def print_outcome(run: Run) -> None:
 
 def print_details(run: Run) -> None:
     _table(performance.by_class(run))
-    if not (run.is_dense and run.answers):
-        probes = ([space.name, performance.shown(run, space.probe_score)] for space in run.spaces)
-        _table([["layer", "linear probe"], *probes] if run.data and run.data.label else [])
+    if run.data and run.data.label and not (run.is_dense and run.answers):
+        probes = ([space.name, run.target.label_score(space.probe_score)] for space in run.spaces)
+        _table([["layer", "linear probe"], *probes])
     if run.is_dense:
         _paragraph(plane_note(DenseContext.of(run)) if run.answers else ())
         if run.network.parameters.size <= MOST_WRITTEN:

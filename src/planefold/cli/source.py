@@ -1,5 +1,6 @@
 """What a command's SOURCE and its options name: data, or a run."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, final
@@ -46,8 +47,10 @@ class Source:
 
     @property
     def trains(self) -> bool:
-        is_model = Path(self.origin).suffix.lower() in MODEL_SUFFIXES
-        return not (self.model or is_model or self.origin.startswith("hf:") or is_run(self.origin))
+        path = expanded(self.origin)
+        is_hugging_face = self.origin.startswith("hf:") or os.path.isfile(path / "config.json")
+        is_model = is_hugging_face or path.suffix.lower() in MODEL_SUFFIXES
+        return not (self.model or is_model or is_run(self.origin))
 
     def check_output(self, path: Path, *suffixes: str) -> None:
         """Find a bad output path before any time is spent."""

@@ -129,3 +129,9 @@ def _is_amount(column: Column) -> bool:
     codes = values[0] in (0, 1) and np.ptp(values) < len(values)
     named = _CLASS_NAME.fullmatch(name) or (name == "label" and codes)
     return len(values) > (limits.CLASSES if named else FEW_VALUES)
+
+
+def named_labels(table: Table) -> list[Column]:
+    """The columns whose names say that they are no inputs. Beside x, y is a coordinate."""
+    names = set(LABEL_NAMES) - ({"y"} if table.named("x") else set())
+    return [column for column in table.columns if folded(column.name) in names]

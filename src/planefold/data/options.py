@@ -18,13 +18,14 @@ Names = str | tuple[Name, ...]
 class Columns(Options):
     """The part that each of a table's columns plays.
 
-    `group` and `time` are looked for if True.
+    `group` and `time` are looked for if True. A `label` of False says that the rows have none.
     `held_out` may be a mask of the rows. For a trained model, `schema` is its features and
     `known_classes` its classes, and cells are read in their terms.
     """
 
     label: Annotated[
-        Name | None, Help("The column to predict: a name, or a position from 1.", "COLUMN")
+        Name | Literal[False] | None,
+        Help("The column to predict: a name, or a position from 1.", "COLUMN"),
     ] = None
     features: Annotated[Names | None, Help("The columns to predict it from.", "A,B")] = None
     drop: Annotated[Names | None, Help("Columns to leave out.", "A,B")] = None

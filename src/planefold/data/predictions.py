@@ -9,13 +9,13 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.cells.categories import UNSEEN, Label
 from planefold.cells.column import Column
-from planefold.cells.spelling import folded
 from planefold.data.features import default_features, matched_columns, read_features
 from planefold.data.formats.read import read_file
 from planefold.data.formats.stored import Request, TableFile
+from planefold.data.labels import named_labels
 from planefold.data.notes import on_gaps
 from planefold.data.options import Reading
-from planefold.data.table import LABEL_NAMES, Table, unique_names
+from planefold.data.table import Table, unique_names
 from planefold.data.unfit import is_named_as_id
 from planefold.data.writing import csv_cell, text_output, value_lines
 from planefold.errors import PlanefoldError, listed
@@ -95,7 +95,7 @@ def network_predictions(
     sound = np.isfinite(outputs).all(axis=1) & np.isfinite(scores).all(axis=1)
     rows, outputs, scores = rows[sound], outputs[sound], scores[sound]
     answers = scores.argmax(axis=1) if network.classes else outputs
-    shares = _probabilities(network, outputs) if network.gives_probabilities else None
+    shares = network_probabilities(network, outputs) if network.gives_probabilities else None
     columns = answer_columns(label, network.classes, answers, shares)
     if why:
         batches = np.split(rows, range(step, len(rows), step))
@@ -103,7 +103,7 @@ def network_predictions(
     return Predictions(rows, columns)
 
 
-def _probabilities(network: Network, outputs: Array) -> Array:
+def network_probabilities(network: Network, outputs: Array) -> Array:
     """Each class's probability, (rows, classes), from outputs that may be logits."""
     if (last := network.layers[-1]).activation == "identity":
         squash = "sigmoid" if last.width == 1 else "softmax"
@@ -134,10 +134,8 @@ def _inputs(table: Table, names: tuple[str, ...]) -> list[Column]:
     """The columns that the network takes: by name or, if it has no names, by position."""
     if not nameless(names) or any(map(table.named, names)) or not table.headed:
         return matched_columns(table, names)
-    # A label is never an input, but beside x, y is a coordinate.
-    labels = set(LABEL_NAMES) - ({"y"} if table.named("x") else set())
-    columns = [column for column in table.columns if folded(column.name) not in labels]
-    numeric = [column for column in columns if column.numeric]
+    labels = named_labels(table)
+    numeric = [column for column in table.columns if column.numeric and column not in labels]
     usable, _ = default_features(numeric, constants=True)
     # A column that counts up looks like row numbers, but may be an input all the same.
     if len(usable) < len(names) and not any(map(is_named_as_id, numeric)):

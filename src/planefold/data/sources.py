@@ -79,9 +79,9 @@ def dataset(
     if _is_pair(source):
         return _paired(*rows_first(*source), columns, reading)
     table = with_categorical(read_table(source, reading, columns), columns)
-    if columns.label is None and table.is_array:
+    if columns.label is False or (columns.label is None and table.is_array):
         raise NoLabel(
-            "An array comes with no labels.", "label", "Give (X, y), or a position as label=."
+            "The rows come with no labels.", "label", "Give (X, y), or a column as label=."
         )
     if columns.label is not None:
         return select(table, table.find(columns.label), columns)
@@ -205,4 +205,4 @@ def _paired(X: Source, y: ArrayLike, columns: Columns, reading: Reading) -> Data
         columns = replace(columns, features=None)
     label = label_column(y, len(table), reading.mark)
     data = select(with_categorical(table, columns), label, columns, numbers=True)
-    return data if columns.label is None else replace(data, label=str(columns.label))
+    return data if columns.label in (None, False) else replace(data, label=str(columns.label))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
+from pathlib import Path
 from typing import Any, final
 
 from planefold import limits
@@ -28,6 +29,7 @@ class Table:
     headed: bool = True
     notes: tuple[str, ...] = ()
     is_array: bool = False  # All its columns were meant as features.
+    folder: Path | None = None  # That of its file, from which the paths in its cells start.
 
     def __len__(self) -> int:
         return len(self.broken)

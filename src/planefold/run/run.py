@@ -187,6 +187,16 @@ class Run:
             )
         return places
 
+    def table(self) -> dict[str, Array]:
+        """Equal columns, for pandas or Polars, with an entry for each row of the data.
+
+        They are `row`, its number, and where they apply `name`, `label`, `prediction`,
+        `confidence` (the model's probability of its prediction) and `held_out`.
+        """
+        from planefold.analysis.rows import row_table
+
+        return row_table(self)
+
     def summary(self) -> dict[str, Any]:
         """The facts of this run as plain values: what `--json` prints."""
         data = self.data

@@ -50,6 +50,11 @@ _JSON = re.compile(r'[\ufeff\s]*(\{\s*["}]|\[\s*[\[{\]])')
 
 def read_file(path: PathLike, request: Request) -> TableFile:
     path = check_input(path, "a table")
+    file = _read_any(path, request)
+    return file._replace(table=replace(file.table, folder=path.parent))
+
+
+def _read_any(path: Path, request: Request) -> TableFile:
     try:
         with _open(path) as file:
             start, is_packed = file.read(_BLOCK), isinstance(file, gzip.GzipFile)
