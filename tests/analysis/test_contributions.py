@@ -6,6 +6,7 @@ import pytest
 from runs import run, table
 
 import planefold as pf
+from planefold.analysis.column_groups import categories_of
 from planefold.analysis.contributions import Shapley, default_background
 from planefold.analysis.effects import Effects
 from planefold.scene import control
@@ -99,7 +100,9 @@ def test_a_formula_gives_the_same_values(name):
     trained = run(name)
     X, x = trained.data.X, control("x", trained.data.X[0])
     background = X[default_background(trained)]
-    _, values = Shapley(Effects(trained.network, background), background)(x[None], np.ones(1))
+    _, values = Shapley(
+        Effects(trained.network, background, categories_of(trained.data)), background
+    )(x[None], np.ones(1))
     for row in np.argsort(-np.isnan(X).sum(axis=1))[[0, -1]]:
         wanted = pf.contributions(trained, [row + 1]).values
         np.testing.assert_allclose(Evaluator({"x": X[row]})(values), wanted, atol=1e-4)

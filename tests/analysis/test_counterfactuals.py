@@ -4,6 +4,7 @@ import pytest
 from runs import run, table
 
 import planefold as pf
+from planefold.analysis.column_groups import categories_of
 
 
 def changed(frame, row, change):
@@ -88,3 +89,65 @@ def test_near_copies_change_together_or_not_at_all():
         assert new.hours[0] == 3 * new.calls[0] and new.tax[0] == round(0.2 * new.spend[0], 2)
         assert not change or trained.network.predict(new)[0] != trained.decisions[row - 1]
         assert "calls" not in (pf.counterfactual(trained, row, keep="hours") or ())
+
+
+def dummies(**options):
+    frame = table().dropna(ignore_index=True)
+    return pd.get_dummies(frame, columns=["plan", "branch"], **options)
+
+
+@pytest.mark.parametrize("drop_first", [False, True])
+def test_columns_of_0_and_1_that_spell_a_category_are_one(drop_first):
+    frame = dummies(drop_first=drop_first).sample(frac=1, axis=1, random_state=0)
+    trained = pf.train(frame, label="churn", hidden=[4], epochs=60)
+    plans, count = frame.columns[frame.columns.str.startswith("plan")], 0
+    for row in range(1, 101):
+        change = pf.counterfactual(trained, row, keep="calls,spend,noise")
+        if not change:
+            continue
+        new = changed(frame, row, change)
+        assert new[plans].sum(axis=1)[0] in ((0, 1) if drop_first else (1,))
+        assert trained.network.predict(new)[0] != trained.decisions[row - 1]
+        count += not set(change).isdisjoint(plans)
+    assert count > 10
+    kept = [pf.counterfactual(trained, row, keep="plan,calls") or () for row in range(1, 20)]
+    assert any(kept) and all(map(set(plans).isdisjoint, kept))
+    shares = pf.contributions(trained)
+    branch = "branch_south" if drop_first else "branch"
+    assert set(shares.features) == {"plan", "calls", "spend", "noise", branch}
+    sums = trained.network.trace(trained.data.X)[-1][0][:, 0]
+    np.testing.assert_allclose(shares.base + shares.values.sum(axis=1), sums, atol=1e-9)
+
+
+def test_flags_that_merely_never_meet_and_like_names_are_no_category():
+    rng, rows = np.random.default_rng(0), np.arange(300)
+    frame = pd.DataFrame({"has_cat": rng.random(300) < 0.5, "has_dog": rng.random(300) < 0.5})
+    frame = frame.assign(rare_a=rows < 5, rare_b=rows > 294, y=rng.normal(size=300))
+    assert [g.columns for g in categories_of(pf.dataset(frame))] == [(0,), (1,), (2,), (3,)]
+
+
+@pytest.mark.parametrize(
+    "keep",
+    [
+        {"calls": (3, 5), "spend": (None, 60), "plan": ["yearly", "monthly"], "noise": None},
+        "calls=3:5, spend=:60, plan=yearly|monthly, noise",
+    ],
+)
+def test_a_change_stays_in_the_permitted_range(keep):
+    trained, frame = run("mixed"), table()
+    changes = {row: pf.counterfactual(trained, row, keep=keep) for row in range(1, 80)}
+    new = pd.DataFrame([change for change in changes.values() if change])
+    assert set(new.calls.dropna()) == {3, 4, 5} and new.spend.max() <= 60
+    assert set(new.plan.dropna()) == {"yearly", "monthly"} and "noise" not in new
+    for row, change in changes.items():
+        after = trained.network.predict(changed(frame, row, change or {}))[0]
+        assert not change or after != trained.decisions[row - 1]
+
+
+@pytest.mark.parametrize(
+    ("keep", "words"),
+    [({"calls": (5, 3)}, "lowest and highest"), ("calls=3", "30:45"), ({"plan": "free"}, "yearly")],
+)
+def test_a_bad_range_is_refused(keep, words):
+    with pytest.raises(pf.PlanefoldError, match=words):
+        pf.counterfactual(run("mixed"), 1, keep=keep)

@@ -55,8 +55,8 @@ def test_findings_and_a_picture_lead_and_the_method_is_folded():
     page = pf.explain(run("mixed"))
     text = prose(page)
     assert page.parts[0].startswith("**On 60 rows")
-    assert re.search(r"depend most on (plan|calls)", text) and "churn = 1" in text
-    assert "higher where plan is monthly" in text and "rises as calls rises" in text
+    assert re.search(r"depend most on (plan|calls)", text)
+    assert "Where plan is monthly, churn is 1 in" in text and "Where calls is" in text
     assert re.findall(r"^## (.*)", text, re.M)[:3] == [
         "Which columns matter",
         "Find a row, or a mistake",
@@ -155,7 +155,7 @@ def test_near_copies_are_one_reason_and_a_step_is_placed():
     trained = pf.train(frame, label="cost", hidden=[16])
     text = prose(pf.explain(trained))
     assert re.search(r"depend most on (minutes \(with charge|charge \(with minutes)\)", text)
-    assert "rise and fall as one" in text and "higher where calls is 4 or more" in text
+    assert "Where calls is 4 or more, cost averages" in text
 
 
 def test_copies_of_a_row_are_no_more_evidence():

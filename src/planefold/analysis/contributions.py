@@ -5,25 +5,31 @@ and each column is credited with the change in score that it makes. The values a
 over background rows and orders. Credits along one order telescope, so the values add up exactly.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations, permutations
-from typing import Any, final
+from typing import final
 
 import numpy as np
 
+from planefold.analysis.column_groups import categories_of
 from planefold.analysis.effects import Effects, class_position, explained_run
 from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import sample
+from planefold.network import Label
 from planefold.options import items
 from planefold.run.run import Run
 
-BACKGROUND_ROWS = 100
+# The background stands for "any row", and is picked from a ranking of a sample of the rows.
+BACKGROUND_ROWS, RANKED_ROWS = 100, 50_000
 # With this few columns, enough orders are taken for the values to be exact.
 EXACT_COLUMNS = 4
 # How many numbers of the first layer are worked on at once: few enough to stay in the cache.
 BLOCK = 100_000
+
+# Rows' numbers, counted from 1.
+Rows = int | str | Iterable[int]
 
 
 @final
@@ -31,12 +37,13 @@ BLOCK = 100_000
 class Contributions:
     """`base + values.sum(axis=1)` is each row's score. `values` is (rows, features).
 
+    Columns of 0 and 1 that spell one category are one of `features`.
     The score is the output in regression, and otherwise the logit of the class in `classes`,
     (rows,). `base` is the background's mean score: one number, or one a row where the class varies.
     """
 
     values: Array
-    base: Any
+    base: Array | float
     features: tuple[str, ...]
     rows: Array
     classes: Array | None
@@ -46,7 +53,7 @@ class Contributions:
 class Shapley:
     """Fixed background rows and orders, so that a page and Python give the same numbers.
 
-    Each feature that has a weight is a player, but those in `rest` change together, as the last.
+    Each group that has a weight is a player, but those in `rest` change together, as the last.
     `repeats` is the number of pairs of orders for each background row.
     """
 
@@ -69,21 +76,21 @@ class Shapley:
         self._places = (np.argsort(self.orders, axis=1) * paths + np.arange(paths)[:, None]).T
 
     def _played(self, effects: Numeric) -> Numeric:
-        """Effects by feature as effects by player."""
+        """Effects, (channels, groups, rows), as (channels, players, rows)."""
         own = effects[:, self._own]
         if not len(self._rest):
             return own
         return np.concatenate([own, np.sum(effects[:, self._rest], axis=1, keepdims=True)], axis=1)
 
-    def _score(self, totals: Numeric, chosen: Sequence[Numeric], dtype: Any = float) -> Numeric:
-        """(channels, paths, rows) to (paths, choices × rows)."""
+    def _score(self, totals: Numeric, chosen: Sequence[Numeric], dtype: type = float) -> Numeric:
+        """The explained scores, (paths, choices × rows), of effects, (channels, paths, rows)."""
         channels, paths, rows = totals.shape
         scores = self.effects.scores(totals.reshape(channels, -1), dtype).reshape(-1, paths, rows)
         logits = [logit(self.effects, scores, each, dtype) for each in chosen]
         return np.concatenate(logits, axis=1) if len(logits) > 1 else logits[0]
 
     def __call__(
-        self, x: Numeric, chosen: Sequence[Numeric], dtype: Any = float
+        self, x: Numeric, chosen: Sequence[Numeric], dtype: type = float
     ) -> tuple[Numeric, Numeric]:
         """The base, (rows,), and the values, (rows, players), of the rows `x`.
 
@@ -117,11 +124,11 @@ class Shapley:
         return np.concatenate(bases, axis=1), np.concatenate(values, axis=1)
 
 
-def _cast(x: Numeric, dtype: Any) -> Numeric:
+def _cast(x: Numeric, dtype: type) -> Numeric:
     return x if dtype is float else x.astype(dtype)
 
 
-def logit(effects: Effects, scores: Numeric, chosen: Numeric, dtype: Any) -> Numeric:
+def logit(effects: Effects, scores: Numeric, chosen: Numeric, dtype: type) -> Numeric:
     """The score that is explained, from (classes, paths, rows). A threshold plays no part."""
     if len(scores) == 1 or not effects.network.classes:
         return scores[0]
@@ -156,7 +163,7 @@ def _is_even(order: Sequence[int]) -> bool:
 
 def default_background(run: Run, most: int = BACKGROUND_ROWS) -> Array:
     """The positions of rows spread evenly over the range of the network's scores."""
-    rows = sample(len(run.scores), 50_000)
+    rows = sample(len(run.scores), RANKED_ROWS)
     scores, decisions = run.scores[rows], run.decisions[rows]
     if len(run.classes) > 2:
         ranked = rows[np.lexsort((scores.max(axis=1) - scores.mean(axis=1), decisions))]
@@ -172,7 +179,7 @@ def explained_classes(run: Run, decisions: Numeric) -> Numeric:
 
 
 def contributions(
-    run: Run, rows: Any = None, background: Any = None, *, of: Any = None
+    run: Run, rows: Rows | None = None, background: Rows | None = None, *, of: Label | None = None
 ) -> Contributions:
     """Shapley values by column, for `rows` (all of them if none), counted from 1.
 
@@ -188,14 +195,15 @@ def contributions(
     chosen = explained_classes(run, run.decisions[places])
     if of is not None:
         chosen = np.full(len(places), class_position(run, of))
-    effects = Effects(run.network, data.X[usual])
+    groups = categories_of(data)
+    effects = Effects(run.network, data.X[usual], groups)
     (base,), (played,) = Shapley(effects, data.X[usual]).of_rows(data.X[places], chosen)
-    values = np.zeros((len(places), len(data.features)))
+    values = np.zeros((len(places), len(groups)))
     values[:, effects.used] = played
     return Contributions(
         values,
         base if of is None and len(run.classes) > 2 else float(base[0]),
-        features=data.features,
+        features=tuple(group.name for group in groups),
         rows=data.row_numbers[places],
         classes=np.array(run.classes)[chosen] if run.classes else None,
     )

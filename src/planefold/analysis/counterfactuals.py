@@ -1,24 +1,23 @@
 """A small change to few columns that gives a row another answer.
 
-A move sets one column to the value that it has in some row of the data, and its near copies to
-theirs in that row. The search takes a fixed number of steps and has no branch, so it serves
-formulas too.
+A move gives one group of columns the values that it has in some row of the data. The search takes
+a fixed number of steps and has no branch, so it serves formulas too.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, final
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, final
 
 import numpy as np
 
+from planefold.analysis.caching import once
+from planefold.analysis.column_groups import ColumnGroup, column_groups, group_values
 from planefold.analysis.effects import Effects, class_position, explained_run
-from planefold.analysis.near_copies import near_copies
-from planefold.arrays import Array, Numeric
-from planefold.data.dataset import Dataset
+from planefold.analysis.limits import Keep, Limit, read_limits
+from planefold.arrays import Array, Numeric, sample
 from planefold.errors import PlanefoldError
-from planefold.geometry.statistics import evenly, inliers, sample, standardiser
+from planefold.geometry.statistics import evenly, inliers, standardiser
 from planefold.network import UNSEEN, Label
-from planefold.network.features import categorical_mask
-from planefold.options import items, positions, real
+from planefold.options import items, real
 from planefold.run.run import Run
 
 # A change of category, or of a number by this many standard deviations, is a distance of 1.
@@ -29,15 +28,17 @@ STEPS, MOST_STEPS = 4, 24
 # The values tried for a number while searching, and while trimming what was found.
 COARSE, FINE, CATEGORIES = 14, 80, 60
 NEVER = 1e9
+# New values come from a sample of this many rows.
+SOURCE_ROWS = 20_000
 
 # From scores, (classes, rows), how far past the goal each row is. Above 0 is there.
 Goal = Callable[[Numeric], Numeric]
 
 
 class Candidate(NamedTuple):
-    """A changed row, (features,), with its effects, (channels, features), and its cost."""
+    """A changed row, as each free group's `Search.slots` and its effects, (channels, groups)."""
 
-    row: Numeric
+    slots: Numeric
     effects: Numeric
     cost: Numeric
 
@@ -47,104 +48,105 @@ class Candidate(NamedTuple):
 
 
 class Moves(NamedTuple):
-    """Each move's column, (moves,), its effects, (channels, moves), and its cost.
+    """Each move's free group, (moves,), its slots, its effects, (channels, moves), and its cost."""
 
-    `values`, (moves, copies), are for that column and then its near copies.
-    """
-
-    columns: Array
-    values: Numeric
+    groups: Array
+    slots: Numeric
     effects: Numeric
     costs: Numeric = 0
 
 
 @final
 class Search:
-    """The moves open on some groups of near copies. `defer` lets a page work out their effects."""
+    """The moves to the values in the rows `X` that `limits` allow, for the groups to be `tried`.
+
+    `groups` holds the first `most` of those that have a move. `defer` lets a page work out the
+    moves' effects.
+    """
 
     def __init__(
         self,
         effects: Effects,
-        data: Dataset,
-        groups: Sequence[list[int]],
+        X: Array,
+        tried: Iterable[int],
+        limits: Sequence[Limit] = (),
         *,
+        most: int | None = None,
         defer: Callable[[Array], Numeric] = np.asarray,
     ) -> None:
-        self.effects, X = effects, data.X[sample(len(data), 20_000)]
-        self._is_category = categorical_mask(data.schema)
-        self._scale, self.width = np.ones(X.shape[1]), max(map(len, groups))
-        # The first of a group stands for all of it. Its row in `_members` is padded with itself.
-        self._leaders, self._ranks = np.arange(X.shape[1]), np.zeros(X.shape[1], int)
-        self._members = np.tile(self._leaders[:, None], self.width)
-        for group in groups:
-            self._leaders[group], self._ranks[group] = group[0], range(len(group))
-            self._members[group[0], : len(group)] = group
-            if len(usual := X[_usual(X, group), group[0]]):
-                self._scale[group[0]] = DEVIATIONS * standardiser(usual)[1]
+        usual = {place: _usual(X, effects.groups[place]) for place in tried}
+        sources = {}
+        for place, (rows, values) in usual.items():
+            is_open = np.ones(len(rows), bool)
+            for limit in limits:
+                if limit.group.columns[0] in effects.groups[place].columns:
+                    is_open &= limit.allows(X[rows])
+            if is_open.any():
+                sources[place] = rows[is_open], values[is_open]
+        self.effects, self._free = effects, np.array(sorted(list(sources)[:most]), int)
+        self.groups = [effects.groups[place] for place in self._free]
+        if not self.groups:
+            return
+        self._is_category = np.array([bool(group.feature.categories) for group in self.groups])
+        self._scales = np.array([DEVIATIONS * standardiser(usual[p][1])[1] for p in self._free])
+        # The near copies that each group's slots hold after its own value, padded with the first.
+        copies = [group.columns[:1] if group.codes else group.columns for group in self.groups]
+        width = max(map(len, copies))
+        self._copies = np.array([own + own[:1] * (width - len(own)) for own in copies])[:, 1:]
 
-        def moves(most: int) -> Moves:
-            rows = [X[self._sources(X, group, most)] for group in groups]
-            columns = np.repeat([group[0] for group in groups], list(map(len, rows)))
-            factors = map(effects.factors, groups, rows)
-            return Moves(
-                columns,
-                np.take_along_axis(np.concatenate(rows), self._members[columns], axis=1),
-                np.concatenate([weights @ defer(terms) for weights, terms in factors], axis=1),
-            )
+        def moves(count: int) -> Moves:
+            groups, slots, factors = [], [], []
+            for own, place in enumerate(self._free):
+                rows, values = sources[place]
+                chosen = _commonest(values) if self._is_category[own] else _spread(values, count)
+                rows = X[rows[chosen]]
+                groups += [own] * len(rows)
+                slots.append(np.column_stack([values[chosen], rows[:, self._copies[own]]]))
+                weights, terms = effects.factors(place, rows)
+                factors.append(weights @ defer(terms))
+            return Moves(np.array(groups), np.concatenate(slots), np.concatenate(factors, axis=1))
 
         self._coarse, self._fine = moves(COARSE), moves(FINE)
 
-    def _sources(self, X: Array, group: list[int], most: int) -> Array:
-        """The rows whose values are tried: the commonest categories, or up to `most` numbers."""
-        if not self._is_category[group[0]]:
-            rows = _usual(X, group)
-            return rows[_spread(X[rows, group[0]], most)]
-        codes, rows, counts = np.unique(X[:, group[0]], return_index=True, return_counts=True)
-        is_named = ~np.isnan(codes) & (codes != UNSEEN)
-        return rows[is_named][np.argsort(-counts[is_named], kind="stable")[:CATEGORIES]]
+    def slots(self, x: Numeric) -> Numeric:
+        """For one row, each free group's value and then its near copies', (groups, width)."""
+        values = group_values(self.groups, x)[:, None]
+        return np.concatenate([values, x[self._copies]], axis=1) if self._copies.size else values
 
-    def _start(self, x: Numeric) -> Candidate:
-        """X itself, with the effects of each group gathered in its first column."""
-        effects, places = self.effects(x[None])[:, :, 0], np.arange(len(x))
-        is_own = self._leaders[self._members] == places[:, None]
-        is_own &= self._ranks[self._members] == np.arange(self.width)
-        return Candidate(x, np.sum(effects[:, self._members] * is_own, axis=2), 0.0)
-
-    def costs(self, new: Numeric, old: Numeric, columns: Array) -> Numeric:
-        """The cost of each value in place of the old one. Filling a gap is a distance of 1."""
-        is_leap = self._is_category[columns] | np.isnan(old)
-        distance = np.where(is_leap, 1, np.abs(new - old) / self._scale[columns])
-        return np.where((new == old) | np.isnan(new), 0, distance + CHARGE)
+    def _costs(self, new: Numeric, old: Numeric, groups: Array) -> Numeric:
+        """The cost of each group's new slots. Filling a gap is a distance of 1."""
+        is_leap = self._is_category[groups] | np.isnan(old[:, 0])
+        distance = np.where(is_leap, 1, np.abs(new[:, 0] - old[:, 0]) / self._scales[groups])
+        return np.max(1.0 * differs(new, old), axis=1) * (distance + CHARGE)
 
     def _priced(self, moves: Moves, start: Candidate) -> Moves:
-        """The moves with their costs, and those that put a column back as it was at the start."""
-        back = np.unique(moves.columns)
-        columns = np.append(moves.columns, back)
-        values = np.concatenate([moves.values, start.row[self._members[back]]])
-        effects = np.concatenate([moves.effects, start.effects[:, back]], axis=1)
-        return Moves(
-            columns, values, effects, self.costs(values[:, 0], start.row[columns], columns)
-        )
+        """The moves with their costs, and those that put a group back as it was at the start."""
+        groups = np.append(moves.groups, np.arange(len(self.groups)))
+        slots = np.concatenate([moves.slots, start.slots])
+        effects = np.concatenate([moves.effects, start.effects], axis=1)
+        return Moves(groups, slots, effects, self._costs(slots, start.slots[groups], groups))
 
     def __call__(self, x: Numeric, goal: Goal, steps: int = STEPS) -> tuple[Numeric, Numeric]:
         """The cheapest changed row found for `x`, (features,), and whether it reaches the goal."""
-        places, start = np.arange(len(x)), self._start(x)
+        places, whole = np.arange(len(self.groups)), self.effects(x[None])[:, :, 0]
+        start = Candidate(self.slots(x), whole[:, self._free], 0.0)
+        fixed = np.sum(whole, axis=1, keepdims=True) - np.sum(start.effects, axis=1, keepdims=True)
         coarse, fine = self._priced(self._coarse, start), self._priced(self._fine, start)
 
         def tried(at: Candidate, moves: Moves) -> tuple[Numeric, Numeric]:
             """After each move: how far past the goal the row is, and the whole change's cost."""
-            others = np.sum(at.effects, axis=1, keepdims=True) - at.effects
-            spent = self.costs(at.row, x, places) * (self._ranks == 0)
-            past = goal(self.effects.scores(others[:, moves.columns] + moves.effects))
-            return past, (np.sum(spent) - spent)[moves.columns] + moves.costs
+            others = fixed + np.sum(at.effects, axis=1, keepdims=True) - at.effects
+            spent = self._costs(at.slots, start.slots, places)
+            past = goal(self.effects.scores(others[:, moves.groups] + moves.effects))
+            return past, (np.sum(spent) - spent)[moves.groups] + moves.costs
 
         def moved(at: Candidate, moves: Moves, merits: Numeric, costs: Numeric) -> Candidate:
             """The row after the move of most merit."""
             move = np.argmax(merits)
-            column = np.sum((np.arange(len(merits)) == move) * moves.columns)
-            row = np.where(self._leaders == column, moves.values[move][self._ranks], at.row)
-            effects = np.where(places == column, moves.effects[:, move][:, None], at.effects)
-            return Candidate(row, effects, costs[move])
+            is_moved = places == np.sum((np.arange(len(merits)) == move) * moves.groups)
+            slots = np.where(is_moved[:, None], moves.slots[move], at.slots)
+            effects = np.where(is_moved, moves.effects[:, move][:, None], at.effects)
+            return Candidate(slots, effects, costs[move])
 
         def cheapest(at: Candidate, moves: Moves, outcome: tuple[Numeric, Numeric]) -> Candidate:
             costs = np.where(outcome[0] > 1e-9, outcome[1], NEVER)
@@ -152,7 +154,7 @@ class Search:
 
         first = tried(start, coarse)
         best = cheapest(start, coarse, first)
-        short = goal(self.effects.scores(np.sum(start.effects, axis=1, keepdims=True)))[0]
+        short = goal(self.effects.scores(np.sum(whole, axis=1, keepdims=True)))[0]
         # One path takes the most progress for its cost, and the other the most progress.
         for is_thrifty in (True, False):
             at, (past, costs) = start, first
@@ -165,14 +167,38 @@ class Search:
         # The moves may have gone further than they needed to.
         for _ in range(steps // 2):
             best = best.or_cheaper(cheapest(best, fine, tried(best, fine)))
-        return best.row, best.cost < NEVER
+        return self._row(x, best.slots, start.slots), best.cost < NEVER
+
+    def _row(self, x: Numeric, slots: Numeric, old: Numeric) -> Numeric:
+        """`x` with the columns of the slots that differ from `old`."""
+        places, codes = np.full(len(x), -1), np.full(len(x), -1)
+        for own, group in enumerate(self.groups):
+            ranks = 0 if group.codes else np.arange(len(group.columns))
+            places[list(group.columns)] = own * slots.shape[1] + ranks
+            codes[list(group.columns)] = group.codes or -1
+        new, before = slots.reshape(-1)[places], old.reshape(-1)[places]
+        is_new = (places >= 0) & differs(new, before)
+        return np.where(is_new, np.where(codes < 0, new, new == codes), x)
 
 
-def _usual(X: Array, group: list[int]) -> Array:
-    """The rows that have all of a group's numbers, and no outlier, in order of the first."""
-    rows = np.flatnonzero(~np.isnan(X[:, group]).any(axis=1))
-    rows = rows[inliers(X[rows][:, group])]
-    return rows[np.argsort(X[rows, group[0]], kind="stable")]
+def differs(new: Numeric, old: Numeric) -> Numeric:
+    """Mark the changed values. No change makes a gap."""
+    return (new != old) & ~np.isnan(new)
+
+
+def _usual(X: Array, group: ColumnGroup) -> tuple[Array, Array]:
+    """The rows with no gap or outlier in a group, in order of its values, and those values."""
+    own, values = X[:, group.columns], group_values([group], X)[:, 0]
+    rows = np.flatnonzero(~np.isnan(own).any(axis=1))
+    rows = rows[values[rows] != UNSEEN] if group.feature.categories else rows[inliers(own[rows])]
+    rows = rows[np.argsort(values[rows], kind="stable")]
+    return rows, values[rows]
+
+
+def _commonest(codes: Array) -> Array:
+    """A place of each of the commonest categories."""
+    _, places, counts = np.unique(codes, return_index=True, return_counts=True)
+    return places[np.argsort(-counts, kind="stable")[:CATEGORIES]]
 
 
 def _spread(ordered: Array, most: int) -> Array:
@@ -185,19 +211,13 @@ def _spread(ordered: Array, most: int) -> Array:
     return places[np.unique(ordered[places], return_index=True)[1]]
 
 
-def free_groups(data: Dataset, columns: Sequence[int], keep: Sequence[int]) -> list[list[int]]:
-    """The groups of near copies that hold `columns`, in their order. To keep one is to keep all."""
-    homes = {column: tuple(group) for group in near_copies(data) for column in group}
-    groups = dict.fromkeys(homes[column] for column in columns)
-    return [list(group) for group in groups if set(group).isdisjoint(keep)]
-
-
 def away_from(answer: Numeric) -> Goal:
     """Any class but the one at this position."""
     return lambda scores: -_lead(scores, answer)
 
 
 def towards(answer: Numeric) -> Goal:
+    """The class at this position."""
     return lambda scores: _lead(scores, answer)
 
 
@@ -213,16 +233,17 @@ def _lead(scores: Numeric, answer: Numeric) -> Numeric:
 
 
 def counterfactual(
-    run: Run, row: Any, keep: Any = (), *, to: Any = None
+    run: Run, row: int | str, keep: Keep = (), *, to: Label | None = None
 ) -> dict[str, Label | None] | None:
     """New values for a few columns of a row, counted from 1, that change the network's answer.
 
-    The columns in `keep` are left alone. `to` is the class to reach or, in regression, the value.
+    The columns in `keep` are left alone, or with {"hours": (30, 45)} change only within a range.
+    `to` is the class to reach or, in regression, the value.
     It gives None if no change is found, and nothing to change if the row is there already.
     """
     data = explained_run(run, "counterfactual").data
     assert data
-    kept = positions("column to keep", keep, data.features)
+    limits = read_limits(keep, data)
     if len(items(row)) != 1:
         raise PlanefoldError(f"counterfactual takes one row's number, not {row!r}.")
     place = run.positions(items(row))[0]
@@ -237,13 +258,19 @@ def counterfactual(
         goal = away_from(answer) if to is None else towards(target)
     if target == answer:
         return {}
-    effects = Effects(run.network, data.X[sample(len(data), 1000)])
-    if not (free := free_groups(data, effects.used.tolist(), kept)):
+    if not (search := _search(run, limits)).groups:
         return None
-    search = Search(effects, data, free)
     for steps in (STEPS, MOST_STEPS):
         changed, is_found = search(x, goal, steps)
         if is_found:
-            columns = np.flatnonzero(search.costs(changed, x, np.arange(len(x))))
+            columns = np.flatnonzero(differs(changed, x))
             return {data.features[c]: data.schema[c].decode(changed[c]) for c in columns}
     return None
+
+
+@once
+def _search(run: Run, limits: tuple[Limit, ...]) -> Search:
+    assert run.data
+    X = run.data.X[sample(len(run.data), SOURCE_ROWS)]
+    effects = Effects(run.network, X[sample(len(X), 1000)], column_groups(run.data))
+    return Search(effects, X, effects.used, limits)

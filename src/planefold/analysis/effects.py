@@ -4,27 +4,31 @@ Effects add, so changing one column needs no pass through the encoder or the fir
 here serves arrays and formulas alike. Rows come last, which suits NumPy when layers are narrow.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, final
+from typing import final
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from planefold.analysis.column_groups import ColumnGroup
 from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError, check_choice
-from planefold.network import Network
+from planefold.network import Label, Network
 from planefold.run.run import Run
 
 
 @final
 class Effects:
-    """Called on rows, (rows, features), it gives their effects, (channels, features, rows).
+    """Called on rows, (rows, features), it gives their effects, (channels, groups, rows).
 
     The channels are the first layer's sums. A product of two features does not add, so its
     factors travel as further channels, and are multiplied once the total is known.
+    `used` holds the positions of the `groups` that have any weight.
     """
 
-    def __init__(self, network: Network, typical: Array) -> None:
-        self.network, self._encoder = network, network.input_map
+    def __init__(self, network: Network, typical: Array, groups: Sequence[ColumnGroup]) -> None:
+        self.network, self.groups, self._encoder = network, groups, network.input_map
         weights, owners = network.layers[0].weights, np.arange(len(network.features))
         self._factors = np.zeros((0, 2), int)
         if encoder := self._encoder:
@@ -38,8 +42,10 @@ class Effects:
             weights = np.pad(weights[~is_product], (0, len(factors)))
             weights[len(terms) :, network.layers[0].width :] = np.eye(len(factors))
             owners = self._encoder.owners
-        # Each feature's terms, padded with a term that has no weight.
-        counts = np.bincount(owners, minlength=len(network.features))
+        homes = {column: place for place, group in enumerate(groups) for column in group.columns}
+        owners = np.array([homes[owner] for owner in owners.tolist()])
+        # Each group's terms, padded with a term that has no weight.
+        counts = np.bincount(owners, minlength=len(groups))
         is_real = np.arange(counts.max()) < counts[:, None]
         self._terms = np.zeros(is_real.shape, int)
         self._terms[is_real] = np.argsort(owners, kind="stable")
@@ -57,14 +63,14 @@ class Effects:
         terms = (self._encoded(x) - self._centre).T
         return np.sum(self._weights * terms[self._terms], axis=2)
 
-    def factors(self, features: list[int], rows: Array) -> tuple[Array, Array]:
-        """Two matrices whose product is the summed effects of some features, (channels, rows)."""
-        weights = self._weights[..., 0][:, features]
+    def factors(self, group: int, rows: Array) -> tuple[Array, Array]:
+        """Two matrices whose product is one group's effects, (channels, rows)."""
+        weights = self._weights[..., 0][:, group]
         own = weights.any(axis=0)
-        terms = (self._encoded(rows) - self._centre)[:, self._terms[features][own]]
+        terms = (self._encoded(rows) - self._centre)[:, self._terms[group][own]]
         return weights[:, own], terms.T
 
-    def scores(self, totals: Numeric, dtype: Any = float) -> Numeric:
+    def scores(self, totals: Numeric, dtype: DTypeLike = float) -> Numeric:
         """From summed effects, (channels, rows), what `Network.scores` gives, transposed."""
         first, *rest = self.network.layers
         sums = totals + self._bias.astype(dtype)
@@ -81,7 +87,7 @@ class Effects:
         return self.network.read_scores(sums.T, outputs.T).T
 
 
-def explained_run(run: Any, who: str) -> Run:
+def explained_run(run: object, who: str) -> Run:
     """The run, if it is one whose answers can be traced to its columns."""
     if not isinstance(run, Run) or not run.data:
         raise PlanefoldError(f"{who} needs a run with data, from train or from_model.")
@@ -90,7 +96,7 @@ def explained_run(run: Any, who: str) -> Run:
     return run
 
 
-def class_position(run: Run, label: Any) -> int:
+def class_position(run: Run, label: Label) -> int:
     """The position of a class, given as itself or as its text."""
     if label in run.classes:
         return run.classes.index(label)

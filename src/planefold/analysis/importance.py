@@ -2,13 +2,13 @@
 
 from functools import cached_property
 from typing import final
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from planefold.analysis.caching import once
+from planefold.analysis.column_groups import column_groups
 from planefold.analysis.contributions import Shapley, default_background, explained_classes
 from planefold.analysis.effects import Effects
-from planefold.analysis.near_copies import near_copies
 from planefold.arrays import Array
 from planefold.geometry.statistics import sample
 from planefold.run.run import Run
@@ -16,37 +16,36 @@ from planefold.run.run import Run
 # Past this many columns, the weakest count as one player, since each player is a step to compute.
 MOST_PLAYERS = 40
 # The rows measured: as many as this much work allows, within these bounds.
-WORK, FEWEST_ROWS, MOST_ROWS = 1.5e9, 60, 500
+WORK, FEWEST_MEASURED, MOST_MEASURED = 1.5e9, 60, 500
 # Of more than two classes, this many have their own values measured.
 MOST_CLASSES = 6
-
-_KNOWN: WeakKeyDictionary[Run, "Importance"] = WeakKeyDictionary()
 
 
 @final
 class Importance:
     """Shapley values on a sample of a run's rows.
 
-    `columns` holds the features that are players of their own. `rest` holds the others that have
-    any weight, which together are one more player, the last.
+    `players` holds the groups of columns that have values of their own, and `own` their positions
+    among all groups. Those in `rest` have weight too, and together are one more player, the last.
+    A network spreads one effect over near copies, so each alone would look smaller than it is.
     """
 
     def __init__(self, run: Run) -> None:
         assert run.data
         self.data, self.background = run.data, run.data.X[default_background(run)]
-        self.effects = Effects(run.network, self.background)
-        self.columns, self.rest = self.effects.used, np.zeros(0, int)
-        if len(self.columns) > MOST_PLAYERS:
-            sways = self.effects(self.background[::4])[:, self.columns].std(axis=2).sum(axis=0)
-            ranked = self.columns[np.argsort(-sways, kind="stable")]
-            strongest, self.rest = np.split(ranked, [MOST_PLAYERS - 1])
-            self.columns = np.sort(strongest)
+        self.effects = Effects(run.network, self.background, column_groups(run.data))
+        self.own, self.rest = self.effects.used, np.zeros(0, int)
+        if len(self.own) > MOST_PLAYERS:
+            spreads = self.effects(self.background[::4])[:, self.own].std(axis=2).sum(axis=0)
+            ranked = self.own[np.argsort(-spreads, kind="stable")]
+            self.own, self.rest = np.sort(ranked[: MOST_PLAYERS - 1]), ranked[MOST_PLAYERS - 1 :]
+        self.players = [self.effects.groups[place] for place in self.own.tolist()]
         self.shapley = Shapley(self.effects, self.background, self.rest)
         layers = run.network.layers
         # The work of one score, roughly: an activation costs as much as many weights.
         self.score_work = sum(a.weights.size for a in layers[1:]) + 12 * run.network.hyperplanes
         most = np.clip(
-            WORK / (self.shapley.orders.size + 1) / self.score_work, FEWEST_ROWS, MOST_ROWS
+            WORK / (self.shapley.orders.size + 1) / self.score_work, FEWEST_MEASURED, MOST_MEASURED
         )
         self.rows = sample(len(self.data), int(most))
         self._chosen = explained_classes(run, run.decisions[self.rows])
@@ -56,13 +55,13 @@ class Importance:
 
     @cached_property
     def _measured(self) -> Array:
-        """One pass through the network serves each row's own class and each of `classes`."""
+        """The values for each row's own class, then for each of `classes`, from one pass."""
         fixed = (np.full(len(self.rows), position) for position in self.classes)
         return self.shapley.of_rows(self.data.X[self.rows], self._chosen, *fixed)[1]
 
     @property
     def values(self) -> Array:
-        """(rows, players)."""
+        """Each player's share of each measured row's score, (rows, players)."""
         return self._measured[0]
 
     def values_for(self, position: int) -> Array:
@@ -78,33 +77,11 @@ class Importance:
 
     @cached_property
     def ranked(self) -> Array:
-        """Places in `columns`, the most important first."""
-        return np.argsort(-self.sizes[: len(self.columns)], kind="stable")
-
-    @cached_property
-    def groups(self) -> list[list[int]]:
-        """Like `ranked`, but numeric columns that are near copies stand together.
-
-        A network spreads one effect over such columns, so each alone looks smaller than it is.
-        """
-        places = {int(self.columns[place]): int(place) for place in self.ranked}
-        groups = [
-            [place for column, place in places.items() if column in copies]
-            for copies in near_copies(self.data)
-            if places.keys() & copies
-        ]
-        return sorted(groups, key=self.size_of, reverse=True)
-
-    def size_of(self, group: list[int]) -> float:
-        """The mean absolute effect of some columns together."""
-        return float(np.abs(self.values[:, group].sum(axis=1)).mean())
+        """Places in `players`, the most important first."""
+        return np.argsort(-self.sizes[: len(self.players)], kind="stable")
 
 
-def importance_of(run: Run) -> Importance:
-    """Measured once, for all the views and sentences about a run."""
-    if run not in _KNOWN:
-        _KNOWN[run] = Importance(run)
-    return _KNOWN[run]
+importance_of = once(Importance)
 
 
 def trend(values: Array, shares: Array, pieces: int = 12) -> Array:

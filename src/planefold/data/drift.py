@@ -68,7 +68,7 @@ def is_monotonic(values: Array) -> bool:
 def _is_sorted(data: Dataset, y: Array, *, dated: bool) -> bool:
     """Whether the rows are in order of their label, perhaps in a few files laid end to end."""
     if data.classes:
-        return np.count_nonzero(np.diff(y)) < 3 * max(1, len(data.classes) - 1)
+        return int(np.count_nonzero(np.diff(y))) < 3 * max(1, len(data.classes) - 1)
     return not np.ptp(y) or (not dated and is_monotonic(y))
 
 

@@ -29,10 +29,20 @@ def within(columns: Array, groups: Array) -> float:
     rows, count = len(groups), len(sizes)
     if not 1 < count < rows or not columns.any():
         return 0.0
-    between = sum(np.sum(np.bincount(groups, column) ** 2 / sizes) for column in columns.T)
+    between = float(sum(np.sum(np.bincount(groups, each) ** 2 / sizes) for each in columns.T))
     between, inside = between / (count - 1), (rows - between) / (rows - count)
     usual_size = (rows - sizes @ sizes / rows) / (count - 1)
     return float(np.clip((between - inside) / (between + (usual_size - 1) * inside), 0, 1))
+
+
+def design_effect(groups: Array, values: Array, least: float = 0) -> float:
+    """How many of these rows are worth one independent row, for a mean of `values`.
+
+    `least` is a likeness that is known of the groups' rows from elsewhere.
+    """
+    sizes = np.bincount(groups)
+    likeness = max(least, within(standardised(values, categorical=False), groups))
+    return float(1 + (sizes @ sizes / len(groups) - 1) * likeness)
 
 
 def distances(columns: Array, first: Array, second: Array) -> Array:

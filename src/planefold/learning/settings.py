@@ -122,7 +122,9 @@ class Settings(Options):
             learning_rate=self.learning_rate or rate,
             batch_size=min(batch, rows),
             average=bool(self.average),
-            **{name: getattr(self, name) or 0.0 for name in PENALTIES},
+            l1=self.l1 or 0.0,
+            l2=self.l2 or 0.0,
+            group_lasso=self.group_lasso or 0.0,
         )
 
 

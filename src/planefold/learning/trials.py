@@ -3,7 +3,7 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class Trial:
         return train_loss <= max(1.2 * self.train_loss, self.validation_loss) + 2 * self.noise
 
 
-def penalties(strength: float | None, data: Dataset, rows: Array) -> dict[str, float]:
+def penalties(strength: float | None, data: Dataset, rows: Array) -> dict[str, Any]:
     """The penalties of a strength that means the same on any table. None leaves them as given.
 
     By chance alone, a useless column's gradient is about the label's spread over √rows.

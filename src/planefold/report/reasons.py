@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from planefold.analysis.column_groups import categories_of, group_values
 from planefold.analysis.contributions import Shapley, default_background, explained_classes
 from planefold.analysis.effects import Effects, explained_run
 from planefold.arrays import Array
@@ -24,7 +25,8 @@ def reasons(run: Run) -> Callable[[Array], list[str]]:
     data = explained_run(run, "--why").data
     assert data
     network, background = run.network, data.X[default_background(run)]
-    effects = Effects(network, background)
+    effects = Effects(network, background, categories_of(data))
+    groups = [effects.groups[place] for place in effects.used.tolist()]
     shapley = Shapley(effects, background)
 
     def written(X: Array) -> list[str]:
@@ -35,14 +37,15 @@ def reasons(run: Run) -> Callable[[Array], list[str]]:
         sizes = values if network.classes else np.abs(values)
         if len(network.classes) == 2:
             sizes = values * (2 * decisions - 1)[:, None]
+        cells = group_values(groups, X) if groups else X
         order = np.argsort(-sizes, axis=1, kind="stable")[:, :MOST_REASONS]
         return [
             "; ".join(
-                _reason(network.schema[column], x[column], own[place])
-                for place, column in zip(first, effects.used[first], strict=True)
+                _reason(groups[place].feature, x[place], own[place])
+                for place in first
                 if size[place] > max(0, LEAST_SHARE * size[first[0]])
             )
-            for x, own, size, first in zip(X, values, sizes, order, strict=True)
+            for x, own, size, first in zip(cells, values, sizes, order, strict=True)
         ]
 
     return written

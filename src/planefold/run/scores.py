@@ -10,7 +10,7 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.data.copies import FEWEST_ROWS, row_groups
 from planefold.data.dataset import Dataset
-from planefold.data.likeness import standardised, within
+from planefold.data.likeness import design_effect, standardised, within
 from planefold.geometry.linear import linear_scores, most_fitted
 from planefold.geometry.statistics import sample
 from planefold.network import Network
@@ -69,22 +69,14 @@ class Evaluation:
         return auc(self.scores, self.y)
 
     @cached_property
-    def groups(self) -> Array:
-        """A number for each row, shared by copies, a subject's rows, or a stretch of time."""
-        return row_groups(self.data)[self.rows]
-
-    @cached_property
     def evidence(self) -> float:
         """How many independent rows these are worth, by the likeness of labels or errors."""
-        sizes, is_coded = np.bincount(self.groups), bool(self.data.classes)
-        if sizes.max() == 1:
+        groups, is_coded = row_groups(self.data), bool(self.data.classes)
+        if groups.max() + 1 == len(groups):
             return len(self.y)
         errors = self.decisions != self.y if is_coded else self.decisions - self.y
-        likeness = max(
-            within(standardised(self.data.y, categorical=is_coded), row_groups(self.data)),
-            within(standardised(errors, categorical=False), self.groups),
-        )
-        return float(len(self.y) / (1 + (sizes @ sizes / len(self.y) - 1) * likeness))
+        likeness = within(standardised(self.data.y, categorical=is_coded), groups)
+        return len(self.y) / design_effect(groups[self.rows], errors, likeness)
 
     @cached_property
     def interval(self) -> tuple[float, float]:

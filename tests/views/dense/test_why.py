@@ -3,11 +3,15 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from chromium import on_screen, setting, settle
 from runs import numbers, run, table
 
 import planefold as pf
+from planefold.report.columns import summary
+from planefold.scene.formula import Evaluator
+from planefold.views.naming import answer_text
 
 
 def marked(figure, panel, name, column):
@@ -113,3 +117,67 @@ def test_past_forty_columns_the_weakest_count_as_one():
     assert any("21 weakest columns count as one" in note for note in figure.scene.notes)
     assert marked(figure, 0, "bars", "xy")[-1, 1, 0] == pytest.approx(trained.decisions[0])
     assert marked(pf.views.importance(trained), 0, "names", "text")[0] in ("x60", "x59")
+
+
+def typed_in(trained, rows):
+    """For each row with a printed change: the answer promised, and the row as typed."""
+    scene, data = pf.views.why(trained, row=1).scene, trained.data
+    names, values = "|".join(map(re.escape, data.features)), Evaluator()
+    for place in rows:
+        values.set({"x": data.X[place]})
+        said, new = str(values(scene.status)[1]), data.X[place].copy()
+        for name, before, after in re.findall(rf"({names}) from (.+?) to (.+?)(?:, | and )", said):
+            assert before != after
+            column = data.features.index(name)
+            new[column] = data.schema[column].encode([after.replace("−", "-")])[0]
+        if said.startswith("Change"):
+            yield said.rpartition("becomes ")[2][:-1], new, place
+
+
+def skewed():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.lognormal(-3, 3, 600), rng.normal(size=600)]
+    layers = [pf.Layer([[100], [0.01]], [-2], "tanh"), pf.Layer([[3]], [0], "sigmoid")]
+    return pf.from_model(pf.Network(layers), (X, 1 * (X[:, 0] > 0.02)))
+
+
+@pytest.mark.parametrize(
+    ("file", "label"),
+    [("mlc_churn.csv", "churn"), ("german.csv", 21), ("insurance.csv", "charges"), (None, None)],
+)
+def test_a_printed_change_does_what_it_says_when_typed_in(file, label, request):
+    tables = file and request.getfixturevalue("shared") / "tables"
+    trained = pf.train(tables / file, label=label) if file else skewed()
+    changes = list(typed_in(trained, [289, 332, *range(0, 600, 12)]))
+    assert len(changes) > 35
+    for promised, new, place in changes:
+        answer = trained.network.decide(new[None])[0]
+        assert promised == answer_text(trained, answer) and answer != trained.decisions[place]
+
+
+def test_one_sentence_gives_the_reasons():
+    frame = pd.DataFrame(np.mgrid[:5, :5, 1:4].reshape(3, -1).T, columns=["a", "b", "c"])
+    rule = pf.Network([pf.Layer([[3], [2], [-3]], [-4.5], "sigmoid")], list("abc"))
+    trained = pf.from_model(rule, (frame, rule.predict(frame)))
+    for x, words in {
+        (4, 2, 2): "%), mainly because a is 4.",
+        (4, 4, 3): "%), mainly because a is 4 and b is 4, although c is 3.",
+        (2, 0, 2): "%), mainly because b is 0.",
+        (2, 2, 2): "though none of its columns speaks much for that.",
+    }.items():
+        figure = pf.views.why(trained, x=x)
+        assert figure.value(figure.scene.status)[0].endswith(words)
+
+
+def test_near_copies_are_one_bar_and_dummies_one_menu(visit):
+    frame = pd.get_dummies(table().dropna(ignore_index=True), columns=["plan"])
+    trained = pf.train(frame.assign(hours=3 * frame.calls), label="churn", hidden=[4], epochs=60)
+    bars = marked(pf.views.importance(trained, column="hours"), 0, "names", "text").tolist()
+    assert set(bars[:3]) == {"calls (with hours)", "plan", "spend"} and len(bars) == 5
+    assert f"depend most on {bars[0]}, {bars[1]} and {bars[2]}." in summary(trained)[0]
+    page = visit(pf.views.why(trained, row=1))
+    figure = page.locator("figure")
+    figure.get_by_label("plan").select_option("yearly")
+    settle(page)
+    assert setting(figure, "x")[4:7] == [0, 0, 1]
+    assert "plan = yearly" in figure.evaluate(READ, "names")

@@ -32,7 +32,7 @@ def score_name(run: Run, position: int | None = None) -> str:
     return f"{score_word(run)} of {whose}"
 
 
-def telling_size(run: Run) -> float:
+def noticeable_size(run: Run) -> float:
     """A contribution worth noticing. Axes reach at least this far, so that noise looks small."""
     assert run.data
     return 0.5 if run.classes else float(standardiser(run.data.y)[1]) / 4

@@ -3,9 +3,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from planefold.analysis.column_groups import ColumnGroup, group_values
 from planefold.analysis.effects import class_position
 from planefold.analysis.importance import Importance, importance_of
 from planefold.arrays import Numeric
+from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
 from planefold.scene import (
     Choice,
@@ -34,7 +36,7 @@ from planefold.views.parts import contribution_scale as scale
 from planefold.views.parts.charts import bar_chart, bar_frame
 from planefold.views.parts.rows.dots import colour_of, legend, shape_of
 from planefold.views.view import view
-from planefold.views.wording import counted, joined, sample_note
+from planefold.views.wording import joined, sample_note
 
 MOST_BARS = 10
 # A click anywhere along a bar lands near one of this many points.
@@ -50,10 +52,11 @@ def importance(
     `column` is the one to open on. `of` is the class whose score is shown, of more than two.
     """
     run, data, found = context.run, context.data, importance_of(context.run)
-    if not len(found.columns):
+    if not found.players:
         raise PlanefoldError("The network gives no column any weight. Try health.")
-    names = [data.features[c] for c in found.columns[found.ranked]]
-    chosen = control("column", 0 if column is None else position("column", column, names))
+    ranked = [found.players[place] for place in found.ranked]
+    names = [group.name for group in ranked]
+    chosen = control("column", 0 if column is None else _place(column, ranked, data))
     widgets = [Choice(chosen, "Column", names)]
     shown: list[int] = []
     whose: Numeric = 0
@@ -62,7 +65,9 @@ def importance(
         shown = list(dict.fromkeys([first, *found.classes]))
         whose = control("class", 0)
         widgets.append(Choice(whose, "Score of", [str(run.classes[c]) for c in shown]))
-    unused = [name for c, name in enumerate(data.features) if c not in found.effects.used]
+    unused = [
+        g.name for place, g in enumerate(found.effects.groups) if place not in found.effects.used
+    ]
     return Scene(
         "Which columns matter, and how",
         "A column's effect is how far it moves one row's score from the average score.",
@@ -81,12 +86,19 @@ def importance(
     )
 
 
+def _place(column: Name, ranked: list[ColumnGroup], data: Dataset) -> int:
+    """The place of a group, given by its own name or by that of one of its columns."""
+    places = {group.name: place for place, group in enumerate(ranked)}
+    places |= {data.features[c]: place for place, group in enumerate(ranked) for c in group.columns}
+    return list(places.values())[position("column", column, list(places))]
+
+
 def _ranking(context: DenseContext, found: Importance, chosen: Formula) -> Panel:
     top = found.ranked[:MOST_BARS]
     sizes, places = found.sizes[top], np.arange(len(top))
-    reach = 1.02 * max(sizes[0], scale.telling_size(context.run))
+    reach = 1.02 * max(sizes[0], scale.noticeable_size(context.run))
     frame = bar_frame(0, reach, len(top))
-    names = [shorten(context.data.features[c], 320, 12) for c in found.columns[top]]
+    names = [shorten(found.players[place].name, 320, 12) for place in top]
     is_chosen = np.equal(places, chosen)
     style: dict[str, Numeric] = {
         "fill": np.where(is_chosen, ACCENT, MUTED),
@@ -95,31 +107,31 @@ def _ranking(context: DenseContext, found: Importance, chosen: Formula) -> Panel
     digits = np.clip(np.ceil(np.log10(sizes / reach + 1e-9)) + 2, 1, 2)
     amounts = np.where(sizes < reach / 1000, "0", significant(sizes, digits))
     targets = pair(np.linspace(0, reach, TARGETS), -0.05 - places[:, None]).reshape(-1, 2)
-    clicked, count = control("bar", 0), len(context.data.features)
+    clicked, count = control("bar", 0), len(found.effects.groups)
     choice = {chosen: np.floor(clicked / TARGETS)}
     return Panel(
         frame,
         bar_chart(frame, (0, sizes), names, amounts, **style),
         "What moves the answer",
         (f"mean effect on {scale.score_name(context.run)}", None),
-        note=f"The first {len(top)} of {counted(count, 'column')}" if len(top) < count else "",
+        note=f"The first {len(top)} of {count:,}" if len(top) < count else "",
         gestures=[Nearest(clicked, targets, click=True, then=choice, reach=24)],
     )
 
 
 def _curves(context: DenseContext, found: Importance, shown: list[int], case: Formula) -> Panel:
     """`case` counts through the columns, for each class `shown` if there are more than two."""
-    run, data, cases, titles = context.run, context.data, [], []
-    least = scale.telling_size(run)
+    run, cases, titles = context.run, [], []
+    least = scale.noticeable_size(run)
     kept = np.isin(found.rows, found.rows if context.held is None else context.held)
     drawn = replace(context, shown=found.rows[kept])
     classes: Sequence[int | None] = shown or (None,)
     for whose in classes:
         values = found.values if whose is None else found.values_for(whose)
         for place in found.ranked:
-            column, shares = found.columns[place], values[kept, place]
+            group, shares = found.players[place], values[kept, place]
             span = around(np.append(shares, [-least, least])[:, None])
-            feature, cells = data.schema[column], drawn.X[:, column]
+            feature, cells = group.feature, group_values([group], drawn.X)[:, 0]
             score = scale.score_name(run, whose)
             cases.append(dependence(feature, cells, shares, span=span, score=score))
             titles.append(shorten(feature.name, 300, 14.5))

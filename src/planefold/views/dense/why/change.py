@@ -1,12 +1,15 @@
 """The smallest change found that gives X another answer: as a sentence, and as an arrow."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from planefold.analysis.counterfactuals import STEPS, Search, away_from, free_groups, reaching
+from planefold.analysis.column_groups import ColumnGroup, group_values
+from planefold.analysis.counterfactuals import STEPS, Search, away_from, differs, reaching
 from planefold.analysis.importance import Importance
-from planefold.arrays import Numeric
+from planefold.analysis.limits import Limit
+from planefold.arrays import Array, Numeric, sample
 from planefold.geometry.statistics import standardiser
 from planefold.scene import (
     Part,
@@ -26,10 +29,12 @@ from planefold.scene.theme import ACCENT, PAPER
 from planefold.views.dense_context import DenseContext
 from planefold.views.naming import answer_text
 from planefold.views.parts.maps.chart import Chart
-from planefold.views.parts.rows.cells import cells
+from planefold.views.parts.rows.cells import decimals, exact_decimals, group_cells
 
 # To keep up with X, a heavy network is searched only along the columns that matter most.
 SEARCH_WORK, FEWEST_COLUMNS = 100_000, 6
+# New values come from a sample of this many cells.
+SOURCE_CELLS = 200_000
 
 
 class Change(NamedTuple):
@@ -42,13 +47,14 @@ class Change(NamedTuple):
 
 
 def smallest_change(
-    context: DenseContext, found: Importance, answer: Numeric, keep: list[int]
+    context: DenseContext, found: Importance, answer: Numeric, limits: Sequence[Limit]
 ) -> Change:
-    """`answer` is X's class or value. The columns in `keep` are left alone."""
+    """`answer` is X's class or value, and `limits` say what each column may become."""
     run, data, x = context.run, context.data, context.x
-    ranked = free_groups(data, found.columns[found.ranked].tolist(), keep)
-    free = sorted(ranked[: max(FEWEST_COLUMNS, int(SEARCH_WORK / found.score_work))])
-    if not free:
+    most = max(FEWEST_COLUMNS, int(SEARCH_WORK / found.score_work))
+    tried = found.own[found.ranked]
+    search = Search(found.effects, _typable(context), tried, limits, most=most, defer=deferred)
+    if not search.groups:
         return Change(x, 0, "No column that has any weight is free to change.", [])
     widgets: list[Widget] = []
     if run.classes:
@@ -59,25 +65,48 @@ def smallest_change(
         widgets = [slider := _goal_slider(context)]
         goal = reaching(context.paced(slider.control), answer, float(standardiser(data.y)[1]))
         aim = join("reaches ", slider.text)
-    search = Search(found.effects, data, free, defer=deferred)
     row, is_found = search(x, goal)
-    differs = search.costs(row, x, np.arange(len(x))) > 0
-    order = np.argsort(-1.0 * differs)[: STEPS * search.width]
-    before, after = (take(cells(context, each), order) for each in (x, row))
-    is_changed, places = take(differs, order), np.arange(len(order))
-    links = np.where(
-        places == 0, "", np.where(np.equal(places + 1, np.sum(differs)), " and ", ", ")
-    )
-    clauses = join(links, take(data.features, order), " from ", before, " to ", after)
     scores = context.state.shifted(run.network.read_scores(*run.network.trace(row[None])[-1])[0])
     what = "answer" if run.classes else "prediction"
     result = join(f", and the {what} becomes ", answer_text(run, run.target.decide(scores)), ".")
     sentence = np.where(
         is_found,
-        join("Change ", *np.where(is_changed, clauses, ""), result),
+        join("Change ", *_clauses(context, search.groups, row), result),
         join(f"No change to {STEPS} columns or fewer was found that ", aim, "."),
     )
     return Change(row, is_found, sentence, widgets)
+
+
+def _typable(context: DenseContext) -> Array:
+    """Rows to take values from, as they will be written. What no slider takes is a gap."""
+    X = context.data.X[
+        sample(len(context.data), max(200, SOURCE_CELLS // len(context.data.features)))
+    ]
+    tens = 10.0 ** np.minimum(exact_decimals(X, decimals(context)), 300)
+    written, domain = np.round(X * tens) / tens, context.domain
+    low, high = (
+        np.fmax(context.ranges[:, 0], domain.low),
+        np.fmin(context.ranges[:, 1], domain.high),
+    )
+    return np.where(
+        domain.categorical, X, np.where((low <= written) & (written <= high), written, np.nan)
+    )
+
+
+def _clauses(context: DenseContext, groups: Sequence[ColumnGroup], row: Numeric) -> Numeric:
+    """Such as "age from 30 to 41" and " and plan from a to b", and then empty texts."""
+    named = [part for group in groups for part in group.parts(context.data.schema)]
+    is_changed = differs(group_values(named, row), group_values(named, context.x))
+    most = STEPS * max(len(group.parts(context.data.schema)) for group in groups)
+    order = np.argsort(-1.0 * is_changed)[:most]
+    before, after = (take(group_cells(context, named, each), order) for each in (context.x, row))
+    places = np.arange(len(order))
+    is_last = np.equal(places + 1, np.sum(is_changed))
+    links = np.where(places == 0, "", np.where(is_last, " and ", ", "))
+    clauses = join(
+        links, take([part.name for part in named], order), " from ", before, " to ", after
+    )
+    return np.where(take(is_changed, order), clauses, "")
 
 
 def _goal_slider(context: DenseContext) -> Slider:

@@ -3,20 +3,20 @@ from dataclasses import replace
 import numpy as np
 
 from planefold.analysis.importance import importance_of
+from planefold.analysis.limits import read_limits
 from planefold.arrays import Numeric
 from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import standardiser
-from planefold.options import positions
 from planefold.scene import Points, Scene, deferred, join, keyed, take
 from planefold.views.dense.why.change import change_marks, smallest_change
+from planefold.views.dense.why.reason import reason
 from planefold.views.dense.why.waterfall import frame_share, live_shares, waterfall
 from planefold.views.dense_context import DenseContext
 from planefold.views.naming import answer_text
 from planefold.views.needs import DENSE, Need
-from planefold.views.options import Name
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows import pointer, readout
-from planefold.views.parts.rows.cells import cells
+from planefold.views.parts.rows.cells import group_cells
 from planefold.views.parts.rows.dots import legend, ring
 from planefold.views.parts.rows.examples import Examples
 from planefold.views.view import view
@@ -26,19 +26,19 @@ ALIKE, UNFOLDED = 3, 6
 
 
 @view(*DENSE, Need.DATA)
-def why(context: DenseContext, *, keep: str | tuple[Name, ...] = ()) -> Scene:
+def why(context: DenseContext, *, keep: object = ()) -> Scene:
     """Why X gets its answer, column by column; a small change that flips it; and rows like it.
 
-    The change leaves the columns in `keep` alone.
+    The change leaves the columns in `keep` alone, or with `{"hours": (30, 45)}` within a range.
     """
     found = importance_of(context.run)
-    if not len(found.columns):
+    if not found.players:
         raise PlanefoldError("The network gives no column any weight. Try health.")
-    kept = positions("column to keep", keep, context.data.features)
+    limits = read_limits(keep, context.data)
     slow = replace(context, waits=True) if frame_share(found) < 1 else context
     answer = slow.paced(context.run.target.decide(context.x_scores))
     shares = live_shares(slow, found, answer)
-    change = smallest_change(slow, found, answer, kept)
+    change = smallest_change(slow, found, answer, limits)
     chart = Chart(context, len(context.network.layers) - 1)
     rings, alike = _alike(chart)
     moved = chart.panel(
@@ -47,14 +47,17 @@ def why(context: DenseContext, *, keep: str | tuple[Name, ...] = ()) -> Scene:
         with_x=True,
         title="What would change the answer",
     )
-    order = np.array(list(dict.fromkeys([*found.columns[found.ranked], *context.matters])))
+    ranked = (column for place in found.ranked for column in found.players[place].columns)
+    order = np.array(list(dict.fromkeys([*ranked, *context.matters])))
+    values = group_cells(slow, found.players, slow.x, room=150)
+    because = reason(context.run, found, shares, values, answer)
     return Scene(
         "Why X gets its answer",
         "Each bar is one column's share of the way from the average score to X's own.",
-        [waterfall(context, found, shares, cells(slow, room=150)), moved],
+        [waterfall(context, found, shares, values), moved],
         legend(context),
         widgets=[*change.widgets, *pointer.sliders(context, order=order, unfolded=UNFOLDED)],
-        status=np.stack([readout.verdict(context), change.sentence, alike]),
+        status=np.stack([join(readout.verdict(context), because), change.sentence, alike]),
         notes=small_print(context),
         hint="Click a point to make X that row, or set its columns.",
     )

@@ -53,21 +53,23 @@ def live_shares(context: DenseContext, found: Importance, answer: Numeric) -> Sh
 
 
 def waterfall(context: DenseContext, found: Importance, shares: Shares, cells: Numeric) -> Panel:
-    """`cells` is X's value in each column, as text."""
-    run, own = context.run, len(found.columns)
+    """`cells` is X's value for each of the players, as text."""
+    run, own = context.run, len(found.players)
     count = own if own <= MOST_BARS + 1 else MOST_BARS
     order = np.argsort(-np.abs(shares.values[:own]))[:count]
-    titles = [shorten(context.data.features[c], 215, 12) for c in found.columns]
-    names = join(take(titles, order), " = ", take(cells, take(found.columns, order)))
+    titles = [shorten(group.feature.name, 215, 12) for group in found.players]
+    copies = [len(group.parts(context.data.schema)) - 1 for group in found.players]
+    tails = [f" (+{counted(n, 'column')})" if n else "" for n in copies]
+    names = join(take(titles, order), " = ", take(cells, order), take(tails, order))
     steps, total = take(shares.values, order), np.sum(shares.values)
     if others := own + len(found.rest) - count:
         steps = np.concatenate([steps, (total - np.sum(steps))[None]])
-        names = np.concatenate([names, np.array([counted(others, "other column")])])
+        names = np.concatenate([names, np.array([counted(others, "other")])])
     # The first and last lines hold the average and X themselves, and so have no bar.
     steps = np.concatenate([np.zeros(1), steps, np.zeros(1)])
     names = np.concatenate([np.array(["The average score"]), names, np.array(["X"])])
     ends, lines = shares.base + np.tri(len(steps)) @ steps, np.arange(len(steps))
-    least = scale.telling_size(run)
+    least = scale.noticeable_size(run)
     is_end, decimals = np.isin(lines, lines[[0, -1]]), np.ceil(1.5 - np.log10(least))
     changes = join(np.where(steps > 0.5 / 10**decimals, "+", ""), number(steps, decimals))
     totals = np.where(lines, _with_chance(context, ends, decimals), number(ends, decimals))

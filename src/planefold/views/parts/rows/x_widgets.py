@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from planefold.analysis.column_groups import ColumnGroup, categories_of, group_values
 from planefold.arrays import Array, Numeric
 from planefold.cells.categories import UNSEEN
 from planefold.scene import Choice, Slider, Switch, control, take
 from planefold.scene.controls import Widget
 from planefold.views.dense_context import DenseContext
 from planefold.views.domain import Domain
-from planefold.views.parts.rows.cells import MISSING, OTHER, cells, decimals
+from planefold.views.parts.rows.cells import MISSING, OTHER, as_text, decimals, exact_decimals
 
 GROUP = "Set X feature by feature"
 # With more numbers than this, one slider serves whichever is chosen.
@@ -21,20 +22,29 @@ MOST_IN_ORDER = 8
 
 def sliders(context: DenseContext, order: Array | None = None, unfolded: int = 0) -> list[Widget]:
     """Widgets for the features in `order`. All but the first `unfolded` fold away."""
-    domain, texts = context.domain.including(context.start[None]), cells(context)
+    domain, usual = context.domain.including(context.start[None]), decimals(context)
+    texts = as_text(context.x, domain.schema, exact_decimals(context.x, usual), room=240)
+    groups = categories_of(context.data) if context.run.data else []
+    dummies = {column: group for group in groups if group.codes for column in group.columns}
     if order is None:
         count = len(domain.schema)
         order = context.matters if count > MOST_IN_ORDER else np.arange(count)
+    # A category that is spelt in several columns has one menu, in the place of its first.
+    order = np.array(
+        list(dict.fromkeys(dummies[i].columns[0] if i in dummies else i for i in order.tolist()))
+    )
     ranges, folded = _ranges(context, domain), np.array(order[unfolded:], int)
-    numbers = folded[~domain.categorical[folded]]
+    numbers = folded[~domain.categorical[folded] & ~np.isin(folded, list(dummies))]
     shared = numbers if len(numbers) > MOST_SLIDERS else numbers[:0]
     widgets: list[Widget] = []
     for place, i in enumerate(map(int, np.array(order)[~np.isin(order, shared)])):
-        own = (
-            [_menu(context, domain, i)]
-            if domain.categorical[i]
-            else _number(context, domain, i, edges=ranges[i], text=texts[i])
-        )
+        own: list[Widget]
+        if i in dummies:
+            own = [_dummies_menu(context, dummies[i])]
+        elif domain.categorical[i]:
+            own = [_menu(context, domain, i)]
+        else:
+            own = _number(context, domain, i, edges=ranges[i], text=texts[i])
         widgets += [replace(widget, group="") for widget in own] if place < unfolded else own
     if len(shared):
         widgets += _shared(context, domain, shared, ranges=ranges, texts=texts)
@@ -85,6 +95,14 @@ def _menu(context: DenseContext, domain: Domain, i: int) -> Choice:
     shows = np.argmax(np.equal(value, codes) | np.isnan(value) & np.isnan(codes))
     then = _setting(context, i, take(codes, chosen))
     return Choice(chosen, feature.name, list(options.values()), GROUP, then=then, shows=shows)
+
+
+def _dummies_menu(context: DenseContext, group: ColumnGroup) -> Choice:
+    chosen, codes = control(f"feature {group.columns[0] + 1}", 0), np.full(len(context.start), -1)
+    codes[list(group.columns)] = group.codes
+    then = {context.x: np.where(codes < 0, context.x, np.equal(codes, chosen))}
+    options, shows = list(map(str, group.feature.categories)), group_values([group], context.x)[0]
+    return Choice(chosen, group.name, options, GROUP, then=then, shows=shows)
 
 
 def _gap(context: DenseContext, feature: Numeric, label: str) -> Switch:
