@@ -14,7 +14,7 @@ from numba.core.codegen import get_host_cpu_features
 import planefold as pf
 
 TOPICS = (
-    *("accuracy", "commands", "training", "tables", "why", "recording", "projections"),
+    *("accuracy", "commands", "training", "tables", "why", "doubts", "recording", "projections"),
     *("pages", "live", "playground", "stills", "films", "regions", "matrix"),
 )
 LIBRARIES = ("numpy", "numba", "matplotlib", "av", "jax", "scikit-learn", "torch", "shap")
