@@ -161,6 +161,98 @@ def test_a_blow_up_pauses_and_says_why(visit):
     assert not page.get_by_role("alert").count()
 
 
+PICTURES = """({player: {playback, values, scene}}, [count, epochs]) => {
+    while (count-- && !playback.fault) playback.advance(epochs * values.item(scene.loop.stride));
+}"""
+
+
+def choose(page, **options):
+    for label, option in options.items():
+        page.get_by_label(label.replace("_", " "), exact=True).select_option(option)
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "momentum"])
+def test_a_rate_of_10_does_not_lose_the_trained_spirals(optimizer, visit):
+    run = untrained(pf.dataset("spirals", rows=300), hidden=(8, 8), optimizer=optimizer)
+    page = visit(live(run, speed="max"))
+    figure = page.locator("figure")
+    trained = {}
+    for count in (15, 1, 1, 1, 1, 1):
+        figure.evaluate(PICTURES, [count, 20])
+        trained[epoch(page)] = figure.evaluate(PARAMETERS, [1, 2, 5])
+    choose(page, Learning_rate="10")
+    press(page, "Play")
+    page.get_by_role("alert").get_by_text("The learning rate 10 is so high").wait_for()
+    assert figure.evaluate(PARAMETERS, [1, 2, 5]) == trained[epoch(page)]
+    assert scores(page)[0] == 100
+    # The rate is lowered before the page has noticed, and the harm is still put down to it.
+    figure.evaluate(ADVANCE, 8)
+    figure.evaluate(PICTURES, [2, 1])
+    choose(page, Learning_rate="0.00001")
+    figure.evaluate(PICTURES, [30, 1])
+    assert "The learning rate 10 is" in page.get_by_role("alert").inner_text()
+    assert scores(page)[0] == 100
+
+
+def test_a_start_that_never_learns_is_a_blow_up_and_a_strong_penalty_is_none(visit):
+    page = visit(live(untrained()))
+    figure = page.locator("figure")
+    figure.evaluate(PICTURES, [10, 20])
+    choose(page, L2_penalty="1")
+    figure.evaluate(PICTURES, [30, 5])
+    assert scores(page)[0] < 60 and not page.get_by_role("alert").count()
+    press(page, "Defaults")
+    choose(page, Learning_rate="10", Batch_size="5")
+    figure.evaluate(PICTURES, [200, 1])
+    assert "The learning rate 10 is" in page.get_by_role("alert").inner_text()
+
+
+def test_a_new_address_starts_again_and_says_what_does_not_fit(visit):
+    page = visit(live(untrained(pf.dataset("moons", rows=400)), goal=0.8))
+    figure, address = page.locator("figure"), page.url
+    figure.evaluate(PICTURES, [10, 20])
+    choose(page, Batch_size="5")
+    press(page, "Play")
+    assert "Goal reached" in page.get_by_role("status").inner_text()
+    page.goto(f"{address}#learning_rate=0.0001&batch_size=7&neurons1=99&colour=red")
+    page.get_by_text("Epoch 0", exact=True).wait_for()
+    assert "Goal reached" not in page.get_by_role("status").inner_text()
+    assert page.get_by_label("Learning rate", exact=True).input_value() == "0.0001"
+    assert page.get_by_label("Batch size", exact=True).input_value() == "32"
+    press(page, "Step")
+    assert "out: batch_size=7, neurons1=99, colour=red." in page.get_by_role("alert").inner_text()
+    page.goto(f"{address}#l2=0.1")
+    page.get_by_text("Epoch 0", exact=True).wait_for()
+    assert not page.get_by_role("alert").count()
+
+
+def test_a_goal_once_reached_stays_with_its_epoch(visit):
+    page = visit(live(untrained(pf.dataset("moons", rows=400)), goal=0.9))
+    figure, first = page.locator("figure"), None
+    while first is None:
+        figure.evaluate(PICTURES, [1, 5])
+        first = epoch(page) if scores(page)[1] >= 90 else None
+        assert ("Goal reached" in page.get_by_role("status").inner_text()) == bool(first)
+        assert epoch(page) < 500
+    choose(page, L2_penalty="1")
+    figure.evaluate(PICTURES, [10, 20])
+    assert scores(page)[1] < 90
+    assert f"on the test rows, at epoch {first}." in page.get_by_role("status").inner_text()
+    press(page, "Reset")
+    assert "Goal reached" not in page.get_by_role("status").inner_text()
+
+
+def test_a_goal_out_of_reach_is_said_to_the_maker_and_the_reader(visit, capsys):
+    ring = untrained(pf.dataset("ring", rows=300), hidden=4)
+    for neurons, is_doubted in [(3, False), (1, True)]:
+        page = visit(live(ring, goal=0.95, goal_neurons=neurons, controls="neurons"))
+        assert ("out of reach" in page.get_by_role("status").inner_text()) == is_doubted
+        assert ("out of reach" in capsys.readouterr().err) == is_doubted
+    # With the squares of its inputs, one neuron is enough.
+    live(ring, goal=0.95, goal_neurons=1, controls="neurons,inputs")
+    assert not capsys.readouterr().err
+
+
 def test_a_goal_on_the_teachers_table_counts_neurons(visit):
     run = untrained(table(), hidden=5)
     page = visit(live(run, goal=0.8, goal_neurons=4, controls="neurons"))
@@ -276,6 +368,8 @@ def test_the_playground_separates_the_spirals_and_learns_every_set(screen, visit
         ({"max_neurons": 2}, "from 4"),
         ({"goal": 95}, "0 to 1"),
         ({"goal_neurons": 3}, "needs a goal"),
+        ({"goal": 0.9, "goal_neurons": 1, "controls": "neurons"}, "at least 2 hidden"),
+        ({"goal": 0.9, "goal_neurons": 6, "controls": "weights"}, "at least 7 hidden"),
     ],
 )
 def test_bad_options_are_named(options, words):

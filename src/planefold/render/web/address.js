@@ -89,13 +89,22 @@ export function keepInAddress(main, controls) {
     // A link to a heading says nothing of the settings.
     if (location.hash && !location.hash.includes("=")) return;
     const link = present();
+    const unused = new Map(link);
     controls.forEach((control, i) => {
       const { player, setter, name, key } = control;
-      const text = link.get(key) ?? expected(i);
-      const numbers = text !== now(control) && understood(setter, text, value(control).length);
+      const fits = (/** @type {string} */ text) => understood(setter, text, value(control).length);
+      const asked = link.get(key);
+      const text = asked && fits(asked) && unused.delete(key) ? asked : expected(i);
+      const numbers = text !== now(control) && fits(text);
       if (numbers && setter) player.apply(setter, numbers);
       else if (numbers) player.change(name, numbers);
     });
+    // An address stands for a run from its start, and not for what was trained before it came.
+    const left = [...unused].map((pair) => pair.join("=").slice(0, 60)).join(", ");
+    const warning = left && `This address does not fit this page, so these are left out: ${left}.`;
+    for (const player of new Set(controls.map(({ player }) => player))) {
+      player.playback?.rewind(warning);
+    }
   };
   const store = () => {
     const link = present();

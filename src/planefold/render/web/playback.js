@@ -21,6 +21,8 @@ export class Playback {
     this.safe = new Map();
     this.playing = false;
     this.fault = "";
+    /** What was wrong with the page's address. It stays until the reader changes a setting. */
+    this.warning = "";
     /** The program, while it holds steps that are not yet shown. @type {Program | undefined} */
     this.begun = undefined;
     this.frame = this.lastTick = this.due = 0;
@@ -31,6 +33,7 @@ export class Playback {
     this.channel.port1.onmessage = () => this.work();
     player.root.addEventListener("settings", () => {
       this.begun = undefined;
+      this.warning = "";
     });
     /** The steps that the pace has earned and that are not yet taken. */
     this.owed = 0;
@@ -41,15 +44,12 @@ export class Playback {
       this.play(false);
       this.advance(player.values.item(loop.stride));
     });
-    const reset = button("Reset", () => {
-      this.play(false);
-      this.restart();
-    });
+    const reset = button("Reset", () => this.rewind(this.warning));
     this.node = element("div", { className: "pf-playback" }, play, step, reset, text);
     this.refresh = () => {
       write(play, this.playing ? "Pause" : "Play");
       write(text, player.values.item(loop.text));
-      write(this.alert, this.fault);
+      write(this.alert, this.fault || this.warning);
       // A screen reader hears the result at a pause, and not thirty times a second.
       player.status.ariaBusy = String(this.playing);
     };
@@ -67,6 +67,16 @@ export class Playback {
     cancelAnimationFrame(this.frame);
     this.lastTick = performance.now();
     if (this.playing && this.player.inSight) this.frame = requestAnimationFrame(() => this.tick());
+  }
+
+  /**
+   * Pause at the start.
+   * @param {string} warning
+   */
+  rewind(warning) {
+    this.play(false);
+    this.restart();
+    this.warning = warning;
   }
 
   restart() {

@@ -1,4 +1,4 @@
-"""How a live network is doing: its losses, its scores, its goal, and whether it has blown up."""
+"""How a live network is doing: its losses and its scores."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,8 +7,7 @@ from typing import final
 import numpy as np
 
 from planefold.arrays import Numeric
-from planefold.learning.losses import BLOWN, BLOWN_STEPS, HUGE
-from planefold.numerals import rounded
+from planefold.learning.losses import BLOWN
 from planefold.scene import (
     Formula,
     Frame,
@@ -28,7 +27,6 @@ from planefold.scene.theme import INK, MUTED
 from planefold.views.dense.live.learner import Learner
 from planefold.views.parts.charts import line_chart
 from planefold.views.parts.motion.timeline import DASHES
-from planefold.views.wording import counted
 
 # The curves have this many points, and their axis starts this many epochs long.
 POINTS, FIRST_SPAN = 160, 10
@@ -48,6 +46,10 @@ class Progress:
     @cached_property
     def tested(self) -> Numeric:
         return self.learner.knobs.by_task(lambda task: task.tested) > 0
+
+    @cached_property
+    def has_tests(self) -> Numeric:
+        return np.max(self.tested)
 
     @cached_property
     def has_classes(self) -> Numeric:
@@ -80,24 +82,16 @@ class Progress:
         explained = 1 - _mean(miss * miss, rows) / _mean(spread * spread, rows)
         return np.where(self.has_classes, _mean(miss == 0, rows), explained)
 
-    def status(self, goal: float | None, neurons: int | None) -> Numeric:
-        """The scores, and whether the test score, or without one the training score, reaches
-        `goal` with so few hidden neurons."""
-        knobs, has_tests = self.learner.knobs, np.max(self.tested)
-        train, test = (self.score(self.decisions, self.y, r) for r in (~self.tested, self.tested))
-        said = join("Training rows: ", self._words(train), ".")
-        said = choose(has_tests, [said, join(said, " Test rows: ", self._words(test), ".")])
-        if goal is None:
-            return said
-        target = choose(self.has_classes, [f"R² of {goal:g}", f"{rounded(100 * goal)}% right"])
-        aim = join(target, " on the ", choose(has_tests, ["training", "test"]), " rows")
-        met = np.where(has_tests, test, train) >= goal - 1e-12
-        if neurons is not None:
-            used = sum(n * on for n, on in zip(knobs.neurons, self.learner.in_use, strict=False))
-            met = met & (used <= neurons)
-            aim = join(aim, f", with at most {counted(neurons, 'hidden neuron')}")
-            aim = np.where(used > neurons, join(aim, ". This network has ", number(used, 0)), aim)
-        return np.stack([join(np.where(met, "✓ Goal reached: ", "Goal: "), aim, "."), said])
+    @cached_property
+    def scores(self) -> list[Numeric]:
+        """On the training rows, and on the test rows."""
+        return [self.score(self.decisions, self.y, rows) for rows in (~self.tested, self.tested)]
+
+    @property
+    def status(self) -> Numeric:
+        train, test = map(self._words, self.scores)
+        said = join("Training rows: ", train, ".")
+        return choose(self.has_tests, [said, join(said, " Test rows: ", test, ".")])
 
     def _words(self, score: Numeric) -> Numeric:
         share = join(floored_percent(score), " right")
@@ -128,44 +122,16 @@ class Progress:
         return np.maximum(self.curves[0, 1], self.learner.knobs.by_task(lambda t: t.baseline))
 
     @cached_property
-    def last_good(self) -> Formula:
-        """The last step at which the loss was seen not to be blown up."""
-        return state("last good step", 0)
-
-    @cached_property
     def loop(self) -> Loop:
-        learner, menus = self.learner, self.learner.knobs.menus
-        safe = self.losses[0] <= BLOWN * self.untrained
-        good = np.where(safe, learner.steps, self.last_good)
-        largest = np.max(np.stack([np.max(np.abs(own)) for own in learner.moments]))
-        blown = ~(largest < HUGE) | (learner.steps - good >= BLOWN_STEPS)
-        fault = join(
-            "Training blew up, so it has paused and gone back to its last good weights. ",
-            self._cause(),
-        )
+        learner = self.learner
         stride = np.ceil(learner.row_count / learner.batch_size)
         return Loop(
             learner.step,
-            pace=menus["speed"].value * stride,
+            pace=learner.knobs.value("speed") * stride,
             stride=stride,
             text=join("Epoch ", number(np.floor(self.epoch), 0)),
-            record={self.history: self.curves, self.last_good: good},
-            fault=np.where(blown, fault, ""),
-            safe=safe,
+            record={self.history: self.curves},
         )
-
-    def _cause(self) -> Numeric:
-        """Why training blew up. It names a setting only if the reader can lower it."""
-        knobs = self.learner.knobs
-        advice = " is so high that each step overshoots. Choose a lower one."
-        rate, l2 = knobs.menus["learning_rate"], knobs.menus["l2"]
-        cause: Numeric = "Its steps are too large for this network, and overshoot."
-        if "learning_rate" in knobs.shown:
-            cause = join("The learning rate ", rate.text, advice)
-        if "l2" in knobs.shown:
-            by_penalty = (l2.value * rate.value > 0.1) & (l2.value > rate.value)
-            cause = np.where(by_penalty, join("The L2 penalty ", l2.text, advice), cause)
-        return cause
 
     def panel(self) -> Panel:
         known = np.where(self.curves[:, 1:] < np.inf, self.curves[:, 1:], 0)
@@ -173,12 +139,12 @@ class Progress:
         span = _span(self.epoch)
         epochs, losses = self.curves[:, 0], np.minimum(self.curves[:, 1:].T, 2 * top)
         colours, (train, test) = np.array([INK, MUTED]), significant(self.losses)
-        note = join("training ", train, choose(np.max(self.tested), ["", join(", test ", test)]))
+        note = join("training ", train, choose(self.has_tests, ["", join(", test ", test)]))
         return Panel(
             Frame((-0.015 * span, 1.015 * span, 0, top), LOSS_SIZE, (44, 20, 10, 36)),
             [
                 line_chart(epochs, losses, colours, keys=["training loss"], dash=DASHES),
-                replace(Key.line("test loss", MUTED, dash=DASHES[1]), when=np.max(self.tested)),
+                replace(Key.line("test loss", MUTED, dash=DASHES[1]), when=self.has_tests),
                 Points(pair(epochs[-1], losses[:, -1]), colours, 5),
             ],
             title="The loss, epoch by epoch",

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Literal
 
+import numpy as np
+
 from planefold.data.sources import dataset
 from planefold.errors import PlanefoldError
 from planefold.options import Within, items, whole
@@ -11,6 +13,8 @@ from planefold.run.run import Run
 from planefold.scene import Scene
 from planefold.scene.controls import Widget
 from planefold.views.dense.live.diagram import diagram
+from planefold.views.dense.live.goal import Goal
+from planefold.views.dense.live.guard import Guard
 from planefold.views.dense.live.knobs import USUAL_ACTIVATIONS, Knobs
 from planefold.views.dense.live.learner import Learner
 from planefold.views.dense.live.maps import MOST_MOVING, Maps
@@ -67,16 +71,20 @@ def live(
         activations=activations,
     )
     progress = Progress(Learner(knobs))
-    maps = Maps(progress)
+    maps, guard = Maps(progress), Guard(progress)
+    loop, status = guard.kept_in(progress.loop), progress.status
+    if goal is not None:
+        aim = Goal(progress, goal, goal_neurons)
+        loop, status = aim.kept_in(loop), np.stack([aim.status, status])
     return Scene(
         "A network that learns as you watch",
         "It starts from random weights, and each step changes them a little to lower the loss.",
         [maps.regions(), diagram(maps), maps.hidden(), progress.panel()],
         legend=maps.keys,
-        widgets=_widgets(progress),
-        status=progress.status(goal, goal_neurons),
+        widgets=_widgets(guard),
+        status=status,
         notes=_notes(tasks),
-        loop=progress.loop,
+        loop=loop,
     )
 
 
@@ -114,10 +122,12 @@ def _context_of(source: object) -> DenseContext:
     return DenseContext.of(source)
 
 
-def _widgets(progress: Progress) -> list[Widget]:
-    learner, widgets = progress.learner, dict(progress.learner.knobs.widgets)
-    afresh = {**learner.forgetting, progress.last_good: 0}
-    widgets["optimizer"] = [replace(widget, then=afresh) for widget in widgets["optimizer"]]
+def _widgets(guard: Guard) -> list[Widget]:
+    learner = guard.progress.learner
+    widgets = dict(learner.knobs.widgets)
+    # Another optimiser starts afresh, and under another penalty the best so far means nothing.
+    for name, then in {"optimizer": learner.forgetting, "l2": {guard.best: np.inf}}.items():
+        widgets[name] = [replace(widget, then=then) for widget in widgets[name]]
     return [widget for name in LIVE if name in learner.knobs.shown for widget in widgets[name]]
 
 
