@@ -23,7 +23,7 @@ class Lesson:
     """A lesson's words, and the run behind each of its figures."""
 
     def __init__(self, name):
-        self.runs = {}
+        self.runs, self.notes = {}, {}
         with patch.multiple(pf.views, **{n: self._spy(v) for n, v in pf.views.VIEWS.items()}):
             self.page = LESSONS[name].lesson()
         words = " ".join(part for part in self.page.parts if isinstance(part, str))
@@ -34,7 +34,8 @@ class Lesson:
         def draw(source=None, **options):
             figure = view(source, **options)
             run = pf.Run(source) if isinstance(source, pf.Network) else source
-            self.runs[id(figure.scene.panels)] = run
+            self.runs[id(figure.scene.panels[0])] = run
+            self.notes[id(figure.scene.panels[0])] = " ".join(figure.scene.notes)
             return figure
 
         return draw
@@ -45,7 +46,7 @@ class Lesson:
         return found
 
     def run(self, title):
-        return self.runs[id(self.figure(title).scene.panels)]
+        return self.runs[id(self.figure(title).scene.panels[0])]
 
 
 lesson = cache(Lesson)

@@ -279,3 +279,23 @@ def test_on_a_phone_play_stays_put_through_every_stage_and_a_reload(figures):
     spirals.page.reload()
     spirals.page.wait_for_selector("html[data-ready]", state="attached")
     assert play.bounding_box() == pytest.approx(place, abs=2)
+
+
+def test_a_shadow_times_an_arrow_as_drawn_is_the_score(figures):
+    (three,) = figures("scores", "Three arrows")
+    for end in ("Home", "End"):
+        worked = re.findall(
+            r"(\w+): foot at .*? ([-+] [\d.]+) \(bias\) = (\S+)", slide(three, "Epoch", end)
+        )
+        ends = [arrow[np.nanargmax(np.hypot(*arrow.T))] for arrow in drawn(three, "vectors")]
+        tips = dict(zip(["cat", "dog", "goldfish"], ends, strict=True))
+        assert len(worked) == 3
+        for name, bias, score in worked:
+            product = tips[name] @ [1.5, 0.5] + float(bias.replace(" ", ""))
+            assert product == pytest.approx(float(score), abs=0.02)
+
+
+def test_on_a_phone_a_verdict_on_several_fits_follows_them_all(figures):
+    (fits,) = figures("warp", "More neurons", **PHONE)
+    last = fits.locator(".pf-panel").last.bounding_box()
+    assert fits.locator(".pf-status").bounding_box()["y"] >= last["y"] + last["height"]

@@ -63,6 +63,18 @@ def test_the_check_sees_small_print_and_readouts_that_are_not_showing():
     assert "layer" not in found
 
 
+def test_a_score_is_only_ever_a_dot_product():
+    assert "score" not in said(lesson("warp").page.parts).lower()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_no_sample_or_scale_is_dropped_with_the_small_print(name):
+    for figure in (part for part in lesson(name).page.parts if isinstance(part, pf.Figure)):
+        notes = lesson(name).notes[id(figure.scene.panels[0])]
+        assert "times their length" not in notes
+        assert "a sample" not in notes or "a sample" in figure.scene.caption
+
+
 @pytest.mark.parametrize("name", ["lines", "scores"])
 def test_no_score_is_shown_as_a_chance_where_that_is_not_taught(name):
     figures = [part for part in lesson(name).page.parts if isinstance(part, pf.Figure)]

@@ -10,9 +10,6 @@ import planefold as pf
 from planefold.arrays import Numeric
 from planefold.scene import join, number, take
 
-# A view's small print stays only where it says that the picture is partial or not to scale.
-KEPT_NOTES = ("a sample", "drawn at")
-
 
 def worded(
     figure: pf.Figure,
@@ -22,12 +19,14 @@ def worded(
     readout: Sequence[Numeric] | None = None,
     unfolded: bool = False,
 ) -> pf.Figure:
-    """`readout` has the lines of live text, and `unfolded` shows the sliders that fold away."""
+    """With no small print, so `caption` must say if the picture is partial or not to scale.
+
+    `readout` has the lines of live text, and `unfolded` shows the sliders that fold away.
+    """
     scene = figure.titled(title, caption).scene
-    notes = [note for note in scene.notes if any(words in note for words in KEPT_NOTES)]
     status = scene.status if readout is None else np.stack(list(readout))
     widgets = [replace(w, group="") for w in scene.widgets] if unfolded else scene.widgets
-    return pf.Figure(replace(scene, notes=notes, status=status, widgets=widgets))
+    return pf.Figure(replace(scene, notes=(), status=status, widgets=widgets))
 
 
 def trainable(data: pf.Dataset, *, page: dict[str, Any], **training: Any) -> pf.Figure:

@@ -196,7 +196,11 @@ def _stripe() -> Parts:
         a low plain, a smooth cliff and a high plain. The hidden neurons' cliffs run along the two
         edges of the stripe. The output neuron has a cliff of its own, over *their* two outputs.
         """
-    yield worded(pf.views.surfaces(run, names=names), "Each neuron is a smooth cliff")
+    yield worded(
+        pf.views.surfaces(run, names=names),
+        "Each neuron is a smooth cliff",
+        "Height is the neuron's output, and a sample of the rows stand where the neuron puts them.",
+    )
     yield """
         > **Try this.** Turn the first surface until you look along its cliff. There is the
         > S-curve again.

@@ -125,7 +125,8 @@ def _two_classes(pets: pf.Run) -> Parts:
 def _wrong_at_first() -> pf.Run:
     """The first start in which every arrow is more than a right angle from its own class."""
     centres, y = np.array([CAT, DOG, FISH]), np.arange(180) % 3
-    X = np.random.default_rng(0).normal(centres[y] / 2, 0.5)
+    # At this size the arrows and the animals fit one picture, each at its true length.
+    X = np.random.default_rng(0).normal(centres[y] / 3, 1 / 3)
     data = pf.Dataset(X, y, FEATURES, "animal", ("cat", "dog", "goldfish"))
     options = {"hidden": "none", "epochs": 40, "restarts": 1, "test_share": 0}
     runs = (pf.train(data, seed=seed, **options) for seed in count())
@@ -159,12 +160,11 @@ def _learnt() -> Parts:
         harder the more wrong the scores were. Here are cats, dogs and goldfish, and a recording of
         training from an unlucky start, in which no arrow points at its own class.
         """
-    figure = pf.views.vectors(animals, training=True, standardise=False, x=PET).at(checkpoint=0)
+    figure = pf.views.vectors(animals, training=True, standardise=False, x=PET / 2)
     yield worded(
-        figure,
+        figure.at(checkpoint=0),
         "Three arrows find their classes",
-        "Each tip leaves a trail.",
-        readout=[figure.scene.status[0]],
+        "Each tip leaves a trail. A score is X's shadow times the arrow's length, plus a bias.",
     )
     yield f"""
         > **Try this.** Press *Play*. Each arrow swings round to point at its own cluster, and then

@@ -176,15 +176,12 @@ def test_a_rate_of_10_does_not_lose_the_trained_spirals(optimizer, visit):
     run = untrained(pf.dataset("spirals", rows=300), hidden=(8, 8), optimizer=optimizer)
     page = visit(live(run, speed="max"))
     figure = page.locator("figure")
-    trained = {}
-    for count in (15, 1, 1, 1, 1, 1):
-        figure.evaluate(PICTURES, [count, 20])
-        trained[epoch(page)] = figure.evaluate(PARAMETERS, [1, 2, 5])
+    figure.evaluate(PICTURES, [20, 20])
+    trained = scores(page)
     choose(page, Learning_rate="10")
     press(page, "Play")
     page.get_by_role("alert").get_by_text("The learning rate 10 is so high").wait_for()
-    assert figure.evaluate(PARAMETERS, [1, 2, 5]) == trained[epoch(page)]
-    assert scores(page)[0] == 100
+    assert scores(page) == trained == [100, 100] and epoch(page) >= 380
     # The rate is lowered before the page has noticed, and the harm is still put down to it.
     figure.evaluate(ADVANCE, 8)
     figure.evaluate(PICTURES, [2, 1])

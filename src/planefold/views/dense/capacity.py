@@ -126,7 +126,7 @@ def _panel(context: DenseContext, title: str) -> Panel:
 
 def _score_panel(widths: list[int], scores: Array, enough: int, target: Target) -> Panel:
     x, count, best = np.arange(len(widths)), len(scores), 100 if target.classes else 1
-    keys = ["score on training rows", "score on test rows"][:count]
+    keys = [f"{target.metric} on {rows} rows" for rows in ("training", "test")[:count]]
     colours, dashes = np.array([[MUTED, ACCENT], [3, 0]])[:, :count]
     chosen = np.array([[enough, best * scores[-1, enough]]])
     return Panel(
@@ -135,7 +135,7 @@ def _score_panel(widths: list[int], scores: Array, enough: int, target: Target) 
             line_chart(x, best * scores, colours, keys=keys, dots=7, dash=dashes, name="scores"),
             Points(chosen, NONE, 18, stroke=ACCENT, width=2, name="enough"),
         ],
-        "Scores",
+        f"{target.metric.capitalize()} by width",
         ("hidden neurons (not to scale)", f"{target.axis} (%)" if target.classes else target.axis),
         ticks=((x, list(map(str, widths))), None),
         note="The ring marks the fewest that do about as well as any",

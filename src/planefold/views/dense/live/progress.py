@@ -144,7 +144,8 @@ class Progress:
             Frame((-0.015 * span, 1.015 * span, 0, top), LOSS_SIZE, (44, 20, 10, 36)),
             [
                 line_chart(epochs, losses, colours, keys=["training loss"], dash=DASHES),
-                replace(Key.line("test loss", MUTED, dash=DASHES[1]), when=self.has_tests),
+                any(task.tested.any() for task in self.learner.knobs.tasks)
+                and replace(Key.line("test loss", MUTED, dash=DASHES[1]), when=self.has_tests),
                 Points(pair(epochs[-1], losses[:, -1]), colours, 5),
             ],
             title="The loss, epoch by epoch",
