@@ -212,8 +212,8 @@ def _stripe() -> Parts:
     yield worded(
         pf.views.moves(run, names=names).at(progress=0),
         "The hidden layer moves the points into the unit square",
-        "Each arrow runs from a point's two features to the hidden neurons' two outputs for it. "
-        "The dashed outline is the unit square.",
+        "For a sample of the points, an arrow runs from the two features to the hidden neurons' "
+        "two outputs. The dashed outline is the unit square.",
     )
     yield """
         > **Try this.** Press *Play*. The stripe gathers in one corner, and its two sides go to two
