@@ -8,7 +8,6 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 
 import av
 import numpy as np
@@ -20,9 +19,9 @@ from planefold.render import film
 from planefold.render.canvas import Canvas
 from planefold.render.frames import FrameRenderer
 from planefold.render.painter import Painter
-from planefold.render.stamps import stamp
+from planefold.render.raster import Raster
 from planefold.render.still import pixels
-from planefold.scene import Film, Frame, Panel, Points, Scene, control, take
+from planefold.scene import Film, Frame, Panel, Paths, Points, Scene, control, take
 from planefold.scene.formula import Evaluator
 from planefold.scene.theme import INK, NONE, PAPER, SHAPES, class_colour, palette
 
@@ -86,13 +85,15 @@ def test_the_default_is_720p_for_as_long_as_the_scene_says(tmp_path):
 
 @both_formats
 @pytest.mark.parametrize("theme", ["light", "dark"])
-def test_each_frame_of_warp_is_the_still_of_its_moment(run, tmp_path, suffix, theme):
+@pytest.mark.parametrize(("width", "most"), [(2, 1), (3, 1.2)])  # A sheet has more coloured lines.
+def test_each_frame_of_warp_is_the_still_of_its_moment(tmp_path, suffix, theme, width, most):
+    run = pf.train(pf.dataset("ring", rows=200), hidden=[width], restarts=1, epochs=40)
     figure, path, size = pf.views.warp(run), tmp_path / f"warp{suffix}", (640, 360)
-    stages = [figure.scene.film.at(share)["stage"] for share in np.linspace(0, 1, 13)]
+    moments = [figure.scene.film.at(share) for share in np.linspace(0, 1, 13)]
     figure.save(path, size=size, theme=theme, fps=13, seconds=1)
-    stills = [pixels(figure.at(stage=k).scene, size, theme) for k in stages[::3]]
+    stills = [pixels(figure.at(**moment).scene, size, theme) for moment in moments[::3]]
     for frame, still in zip(decoded(path)[::3], stills, strict=True):
-        assert error(frame, still) < (5 if suffix == ".mp4" else 2)
+        assert error(frame, still) < most * (5 if suffix == ".mp4" else 2)
     assert error(stills[0], stills[2]) > 6 < error(stills[2], stills[4])
 
 
@@ -103,8 +104,8 @@ def test_repainting_what_changed_gives_the_picture_painted_afresh(run, view):
     renderer = FrameRenderer(canvas, {})
     for share in [0, 0.01, 0.3, 0.31, 0.9, 0.5, 1, 1]:
         fresh = canvas.blank()
-        stamps = partial(stamp, np.asarray(fresh.buffer_rgba()).view(np.uint32)[..., 0])
-        canvas.paint_all(fresh, Evaluator(scene.film.at(share)), stamp=stamps)
+        raster = Raster(np.asarray(fresh.buffer_rgba()).view(np.uint32)[..., 0])
+        canvas.paint_all(fresh, Evaluator(scene.film.at(share)), raster=raster)
         expected = np.asarray(fresh.buffer_rgba())[..., :3]
         assert np.array_equal(rgb(renderer.picture(scene.film.at(share))), expected)
 
@@ -125,6 +126,22 @@ def test_a_film_keeps_the_controls_that_were_set(run, tmp_path):
     figure.at(hover=3).save(tmp_path / "b.gif", size=SMALL, fps=1, seconds=1)
     still = pixels(figure.at(hover=3, stage=0).scene, SMALL)
     assert error(decoded(tmp_path / "b.gif"), still) < error(decoded(tmp_path / "a.gif"), still)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(("fill", "width"), [(True, 0), (False, 0.5), (False, 1.3), (True, 6)])
+def test_rastered_paths_look_like_those_of_agg(seed, fill, width):
+    """They cross themselves, lift the pen, and leave the frame on every side."""
+    rng = np.random.default_rng(seed)
+    xy = rng.uniform(-40, 240, (3, 9, 2))
+    xy[0, 4], xy[1, 2], xy[2, 1, 1] = np.nan, xy[1, 1], xy[2, 0, 1]
+    look = {"fill": class_colour(np.arange(3)) if fill else NONE, "tint": 0.5, "alpha": 0.8}
+    panel = Panel(Frame.pixels((200, 200)), [Paths(xy, INK, width, **look)])
+    scene = Scene("", "", [panel])
+    drawn = pixels(scene, (300, 300), "light")[..., :3].astype(int)
+    rastered = rgb(FrameRenderer(Canvas(scene, (300, 300), "light"), {}).picture({}))
+    assert np.abs(rastered - drawn).sum() < 0.08 * (255 - drawn).sum()
+    assert (255 - rastered).sum() == pytest.approx((255 - drawn).sum(), rel=0.05)
 
 
 @pytest.mark.parametrize("count", [1, 100])

@@ -1,9 +1,8 @@
 """A scene laid out on a rectangle of pixels, ready to paint."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, final
+from typing import TYPE_CHECKING, Any, final
 
 import numpy as np
 from matplotlib.backends.backend_agg import RendererAgg
@@ -19,6 +18,9 @@ from planefold.scene.formula import Evaluator
 from planefold.scene.layout import lay_out
 from planefold.scene.marks import map_columns
 from planefold.scene.theme import PAPER, Theme, ThemeLike, palette
+
+if TYPE_CHECKING:
+    from planefold.render.raster import Raster
 
 # With no size given, a still has this many pixels to each of the scene's.
 DENSITY = 2
@@ -112,7 +114,7 @@ class Canvas:
         item: Item,
         *,
         zoom: float = 1,
-        stamp: Callable[..., None] | None = None,
+        raster: "Raster | None" = None,
     ) -> None:
         """Paint a bound item, on a renderer that has `zoom` pixels to each of the canvas's."""
         Painter(
@@ -122,7 +124,7 @@ class Canvas:
             box=item.box * zoom,
             scale=item.scale * zoom,
             family=self.family,
-            stamp=stamp,
+            raster=raster,
         ).paint(item.mark)
 
     def paint_all(self, renderer: Any, values: Evaluator, **options: Any) -> None:

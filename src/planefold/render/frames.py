@@ -9,7 +9,7 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.render.canvas import Canvas, Item
-from planefold.render.stamps import stamp
+from planefold.render.raster import Raster
 from planefold.scene import Formula
 from planefold.scene.formula import Evaluator, identical
 from planefold.scene.marks import columns
@@ -24,7 +24,7 @@ class FrameRenderer:
         renderer = canvas.blank()
         self._pixels = np.asarray(renderer.buffer_rgba()).view(np.uint32)[..., 0]
         self._picture: Array | None = None
-        paint = partial(canvas.paint, renderer, stamp=partial(stamp, self._pixels))
+        paint = partial(canvas.paint, renderer, raster=Raster(self._pixels))
         self._tiles = [
             _Tile(list(items), paint=paint, pixels=self._pixels, paper=canvas.paper)
             for _, items in groupby(canvas.items, lambda item: item.area)

@@ -1,8 +1,7 @@
 """The drawing calls, on any matplotlib renderer. `web/paint.js` mirrors them."""
 
-from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, final
+from typing import TYPE_CHECKING, Any, final
 
 import matplotlib
 import numpy as np
@@ -18,6 +17,9 @@ from planefold.render import lettering
 from planefold.scene import Image, Mark, Paths, Points, Text
 from planefold.scene.marks import Thumbnails
 from planefold.scene.theme import NONE, PAPER, SHAPES
+
+if TYPE_CHECKING:  # It loads Numba, which a still does not need.
+    from planefold.render.raster import Raster
 
 MARKERS = [Path.circle(radius=0.5)]
 MARKERS += [Path(np.vstack([shape, shape[:1]]), closed=True) for shape in SHAPES[1:]]
@@ -42,7 +44,7 @@ class Painter:
     """Paints bound marks, with `window` stretched over `box`; both are (x0, x1, y0, y1).
 
     `box` is in the renderer's pixels, of which there are `scale` to a pixel of the scene.
-    `stamp` is a quicker way than the renderer's to paint many markers.
+    `raster` is a quicker way than the renderer's to paint many markers, and paths.
     """
 
     renderer: Any
@@ -52,7 +54,7 @@ class Painter:
     box: Array
     scale: float
     family: str = lettering.FAMILY
-    stamp: Callable[..., None] | None = None
+    raster: "Raster | None" = None
 
     def paint(self, mark: Mark) -> None:
         if not np.any(mark.alpha):
@@ -138,16 +140,21 @@ class Painter:
         count = len(mark.xy)
         xy, (fill, stroke, width) = self._place(mark.xy), self._inks(mark)
         sizes, shapes = _each(mark.size, count) * self.scale, _each(mark.shape, count).astype(int)
-        if count >= MANY and self.stamp:
+        if count >= MANY and self.raster:
             widths = _each(width, count) * self.scale
             markers = np.column_stack([xy, sizes, widths, fill, stroke])
-            self.stamp(self.box, shapes, markers)
+            self.raster.markers(self.box, shapes, markers)
             return
         outlines = [MARKERS[shape] for shape in shapes.tolist()]
         self._batch(outlines, (fill, stroke, width), xy=xy, matrices=_matrices(sizes, 0))
 
     def _paths(self, mark: Paths) -> None:
         xy = self._place(mark.xy)
+        if self.raster and not np.any(mark.dash):
+            fill, stroke, width = self._inks(mark)
+            widths = _each(width, len(xy)) * self.scale
+            self.raster.paths(self.box, xy, np.column_stack([fill, stroke, widths]))
+            return
         drawn: Any = np.isfinite(xy).all(axis=2)
         if drawn.size and drawn.all():
             self._batch(list(map(Path, xy)), self._inks(mark), dash=mark.dash)

@@ -17,12 +17,11 @@ from planefold.scene.theme import SHAPES
 SIDE = 257
 
 
-def stamp(pixels: Array, box: Array, shapes: Array, markers: Array) -> None:
-    """Paint markers inside `box`, on opaque pixels of one uint32 each.
+def stamp(pixels: Array, clip: Array, shapes: Array, markers: Array) -> None:
+    """Paint markers inside the whole pixels `clip`, on opaque pixels of one uint32 each.
 
     A row of `markers` is x and y, size and stroke width in pixels, then the fill and the stroke.
     """
-    clip = np.clip(np.floor(box + 0.5), 0, np.repeat(pixels.shape[::-1], 2))
     kept = np.isfinite(markers).all(axis=1) & (markers[:, 2] > 0)
     fields = _fields(int(shapes.max()) + 1)
     _stamp(pixels, clip, fields, shapes[kept], np.ascontiguousarray(markers[kept]))
@@ -48,7 +47,7 @@ def _stamp(pixels: Array, clip: Array, fields: Array, shapes: Array, markers: Ar
     middle = (SIDE - 1) / 2
     for i in range(len(markers)):
         x, y, size, half = markers[i, 0], markers[i, 1], markers[i, 2], markers[i, 3] / 2
-        fill, stroke = _packed(markers[i, 4:7]), _packed(markers[i, 8:11])
+        fill, stroke = packed(markers[i, 4:7]), packed(markers[i, 8:11])
         fill_alpha, stroke_alpha = markers[i, 7], markers[i, 11]
         field, cells = fields[shapes[i]], middle / size
         reach = size * (0.75 if shapes[i] else 0.5) + half + 0.5
@@ -64,24 +63,24 @@ def _stamp(pixels: Array, clip: Array, fields: Array, shapes: Array, markers: Ar
                     out = np.sqrt(across * across + up * up) / middle - 0.55
                 out *= size
                 if out < half + 0.5:
-                    pixel = _blend(line[np.uint64(column)], fill, _cover(out) * fill_alpha)
-                    ring = _cover(out - half) - _cover(out + half)
-                    line[np.uint64(column)] = _blend(pixel, stroke, ring * stroke_alpha)
+                    pixel = blend(line[np.uint64(column)], fill, cover(out) * fill_alpha)
+                    ring = cover(out - half) - cover(out + half)
+                    line[np.uint64(column)] = blend(pixel, stroke, ring * stroke_alpha)
 
 
 @jit(inline="always")
-def _cover(out: float) -> float:
+def cover(out: float) -> float:
     """The share of a pixel that lies inside an edge, when its middle is so far outside."""
     return min(max(0.5 - out, 0.0), 1.0)
 
 
 @jit(inline="always")
-def _packed(rgb: Array) -> int:
+def packed(rgb: Array) -> int:
     return int(rgb[0] * 255 + 0.5) | int(rgb[1] * 255 + 0.5) << 8 | int(rgb[2] * 255 + 0.5) << 16
 
 
 @jit(inline="always")
-def _blend(under: int, over: int, share: float) -> int:
+def blend(under: int, over: int, share: float) -> int:
     """Red and blue lie far enough apart in a pixel to be mixed in one sum."""
     new = int(share * 256 + 0.5)
     red_blue = (under & 0xFF00FF) * (256 - new) + (over & 0xFF00FF) * new + 0x800080
