@@ -49,6 +49,9 @@ def save_film(
         )
     seconds = min(film.seconds, limits.FILM_SECONDS) if seconds is None else seconds
     usual_size, usual_fps = GIF if is_gif else VIDEO
+    if aspect := scene.full_frame:
+        side = min(usual_size)
+        usual_size = round(side * max(aspect, 1)), round(side / min(aspect, 1))
     fps = usual_fps if fps is None else fps
     _check_timing(fps, seconds)
     if theme.is_transparent:

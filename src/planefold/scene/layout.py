@@ -8,20 +8,21 @@ import numpy as np
 from planefold.scene import blocks
 from planefold.scene.blocks import GAP, SLACK, Block, Placed, Texts, is_blank, paragraph, stack
 from planefold.scene.formula import Evaluator, Formula
-from planefold.scene.panel import LABEL_SIZE, MARGINS, TICK_SIZE, Frame, Panel, Size, Viewport
+from planefold.scene.panel import LABEL_SIZE, MARGINS, TICK_SIZE, Panel, Size, Viewport
 from planefold.scene.scene import Key, Scene
 from planefold.scene.theme import MUTED
 from planefold.scene.words import width
 
 EDGE = 11
 SIDE_COLUMNS, WIDE_LINES = (330, 295, 230), (0, 560, 720, 900)
-SUBTITLE_SIZE = 24
+# In full frame, in pixels.
+SHORTER_SIDE, SUBTITLE_SIZE = 450, 24
 
 
 def lay_out(scene: Scene, shape: Size | None = None, text_scale: float = 1) -> Block:
     """The arrangement that is largest in a rectangle of that shape, or the most compact."""
     statuses = _statuses(scene)
-    if scene.panels[0].fills:
+    if scene.full_frame:
         return _full_frame(scene, statuses, shape=shape, text_scale=text_scale)
     panels = _panels(scene.panels, text_scale)
     count = len(panels)
@@ -87,16 +88,21 @@ def _panels(panels: Sequence[Panel], text_scale: float) -> list[Block]:
 def _full_frame(
     scene: Scene, statuses: set[Texts], *, shape: Size | None, text_scale: float
 ) -> Block:
-    """The window widens to the shape. The note goes in a corner, and the status is a subtitle."""
-    panel = scene.panels[0]
-    shape = shape or panel.frame.size
-    w, h = np.array(shape) * np.max(np.divide(panel.frame.size, shape))
-    picture = Viewport(Frame(panel.frame.window, (w, h), (0, 0, 0, 0)).equal(), panel.marks)
-    room = w - 2 * EDGE - SLACK
-    note = paragraph(panel.note, room, size=LABEL_SIZE * text_scale, halo=1)
-    size = SUBTITLE_SIZE * text_scale
+    """A lone panel that has the full frame's shape widens to `shape`, with its note in a corner.
+
+    Other panels stand under their keys. Either way the status is a subtitle.
+    """
+    panel, shape = scene.panels[0], shape or (scene.full_frame or 1, 1)
+    w, h = np.array(shape) * SHORTER_SIDE / min(shape)
+    room, size = w - 2 * EDGE - SLACK, SUBTITLE_SIZE * text_scale
     subtitle = paragraph(scene.status, room, size=size, says=statuses, align=0.5, halo=1)
-    viewports = [Placed(picture)]
+    if len(scene.panels) > 1 or not np.isclose(np.divide(*panel.frame.size), scene.full_frame or 0):
+        tall = h - subtitle.size[1] - 3 * EDGE
+        picture = _fitted_grid(scene, (w - 2 * EDGE, tall), text_scale)
+        below = subtitle.moved(EDGE, h - EDGE - subtitle.size[1])
+        return Block((w, h), picture.moved(EDGE, EDGE) + below * bool(subtitle.size[1]))
+    note = paragraph(panel.note, room, size=LABEL_SIZE * text_scale, halo=1)
+    viewports = [Placed(Viewport(panel.frame.filling((w, h)), panel.marks))]
     for block, bottom in ((note, h - EDGE - note.size[1]), (subtitle, EDGE)):
         # Each covers the whole rectangle, so that a film paints it again over the picture.
         inner = block.viewports[0].viewport
@@ -104,6 +110,16 @@ def _full_frame(
         frame = replace(inner.frame, size=(w, h), margins=margins)
         viewports.append(Placed(Viewport(frame, inner.marks), wraps=True))
     return Block((w, h), viewports)
+
+
+def _fitted_grid(scene: Scene, size: Size, text_scale: float) -> Block:
+    """The keys over the panels, as large as fits in the middle of that size."""
+    panels, keys = _panels(scene.panels, text_scale), shown_keys(scene)
+    grids = [_grid(panels, across) for across in range(1, min(len(panels), 8) + 1)]
+    options = [stack([blocks.legend(keys, grid.size[0]), grid], GAP) for grid in grids]
+    zooms = [min(np.divide(size, option.size)) for option in options]
+    zoom, best = max(zooms), options[int(np.argmax(zooms))]
+    return Block(size, best.moved(*(np.array(size) / zoom - best.size) / 2, zoom))
 
 
 def _statuses(scene: Scene) -> set[Texts]:

@@ -70,8 +70,16 @@ class Frame:
 
     def equal(self) -> "Frame":
         """This frame with its window widened so that right angles look right."""
-        half = np.max(self.unit) * (self.box[1::2] - self.box[::2]) / 2
-        centre = self.low + self.span / 2
+        return self._at(np.max(self.unit))
+
+    def filling(self, size: Size) -> "Frame":
+        """A frame of that size, with no margins, that shows all of this one in its proportions."""
+        zoom = np.max(np.diff(self.box)[::2] / size)
+        return replace(self, size=size, margins=(0, 0, 0, 0))._at(self.unit * zoom)
+
+    def _at(self, unit: Numeric) -> "Frame":
+        """This frame about the same centre, with pixels of that size."""
+        half, centre = unit * np.diff(self.box)[::2] / 2, self.low + self.span / 2
         return replace(self, window=np.stack([centre - half, centre + half], axis=1).reshape(-1))
 
 
@@ -91,8 +99,7 @@ class Panel:
 
     The parts' gestures join `gestures`, and their keys, notes and widgets go to the scene.
     `ticks` replaces an axis's numbers with (places, texts). These, titles and labels may be
-    formulas, whose texts are not shortened to fit. A panel that `fills` is all that a still or
-    film shows, from edge to edge, with its note and the scene's status written over it.
+    formulas, whose texts are not shortened to fit.
     """
 
     frame: Frame
@@ -103,7 +110,6 @@ class Panel:
     ticks: tuple[tuple[Numeric, Numeric] | None, ...] = (None, None)
     note: Numeric = ""
     gestures: Sequence[Gesture] = ()
-    fills: bool = False
 
     def __post_init__(self) -> None:
         items = list(items_of([self.parts, self.gestures]))

@@ -69,12 +69,22 @@ def keyed(mark: Points | Paths, *labels: str, when: Numeric = 1) -> Part:
 
 @final
 @dataclass(frozen=True, eq=False)
+class Stages:
+    """How far a moving scene has come `now`, from 0. With `titles`, that is a place among them."""
+
+    now: Numeric
+    titles: Sequence[str] = ()
+
+
+@final
+@dataclass(frozen=True, eq=False)
 class Scene:
     """Panels and the words around them.
 
     `caption` says how to read the picture, and `hint` what a reader can do with it on a page.
     `status` is live text: one line or an array of them. `notes` are the small print. `settings`
-    replace the defaults of controls. A film leaves the `tables` out.
+    replace the defaults of controls. A film leaves the `tables` out. With `full_frame`, a width
+    over a height, a still or film has only the panels, and the status as a subtitle.
 
     What the panels' parts carry moves to the scene, each once. Its own keys, widgets and film come
     before theirs, and its own notes and hint after.
@@ -93,6 +103,8 @@ class Scene:
     film: Film | None = None
     settings: Mapping[str, Array] = field(default_factory=dict)
     loop: Loop | None = None
+    stages: Stages | None = None
+    full_frame: float | None = None
 
     def __post_init__(self) -> None:
         carried = list(items_of([panel.parts for panel in self.panels]))

@@ -26,6 +26,7 @@ _CLASS_COUNT, _STEPS = 20, 49
 _FIRST_CLASS = ACCENT + 1
 _FIRST_RAMP = _FIRST_CLASS + _CLASS_COUNT
 _FIRST_SIGNED = _FIRST_RAMP + _STEPS
+_FIRST_AREA = _FIRST_SIGNED + _STEPS
 
 _ROLES = {
     "light": "#000000 #ffffff #1b2029 #636d7c #b9c0cb #eceff3 #3d5573 #d23f57 #7430e0",
@@ -60,6 +61,11 @@ SHAPES = [
 
 def class_colour(index: Numeric) -> Numeric:
     return _FIRST_CLASS + index - _CLASS_COUNT * np.floor(index / _CLASS_COUNT)
+
+
+def area_colour(index: Numeric) -> Numeric:
+    """A class's colour for a thin wash. On dark paper it is purer, or it would turn to grey."""
+    return class_colour(index) - _FIRST_CLASS + _FIRST_AREA
 
 
 def class_shape(index: Numeric) -> Numeric:
@@ -190,5 +196,9 @@ def _palette(theme: Theme) -> Array:
     lift = 0.17 if theme.mode == "dark" else 0
     quantities = lift + (1 - lift) * _gradient(_rgb(_RAMP))
     signs = _gradient(roles[[NEGATIVE, PAPER, POSITIVE]])
-    colours = np.concatenate([roles, chosen, classes, quantities, signs])
+    classes = np.concatenate([chosen, classes])
+    pure = classes - 0.9 * classes.min(axis=1, keepdims=True)
+    pure = pure / np.maximum(pure.max(axis=1, keepdims=True), 0.3)
+    washes = pure if theme.mode == "dark" else classes
+    colours = np.concatenate([roles, classes, quantities, signs, washes])
     return np.column_stack([colours, np.arange(len(colours)) != NONE])

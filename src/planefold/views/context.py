@@ -18,6 +18,7 @@ from planefold.scene import take
 from planefold.scene.controls import Then
 from planefold.scene.panel import around
 from planefold.views.state import State
+from planefold.views.talk import Talk
 
 # More points than this hide one another, and slow a page.
 MOST_SHOWN = 2000
@@ -29,13 +30,15 @@ RARE = 4
 class ViewContext:
     """`shown` holds the positions in the data of the rows drawn, and `row` that of a chosen one.
 
-    `held` are those of all the rows that a page holds, once `linked` has chosen them.
+    `held` are those of all the rows that a page holds, once `linked` has chosen them. A view
+    that fills a full frame is told of that by `talk`.
     """
 
     run: Run
     shown: Array
     row: int | None = None
     held: Array | None = field(default=None, kw_only=True)
+    talk: Talk = field(default=Talk(), kw_only=True)
 
     @property
     def classes(self) -> tuple[Label, ...]:

@@ -1,6 +1,7 @@
 """What turns a function of a ViewContext into a public view."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from inspect import Parameter, signature
 from typing import Any
 
@@ -10,19 +11,22 @@ from planefold.arrays import Array
 from planefold.errors import PlanefoldError, check_choice
 from planefold.figure import Figure
 from planefold.options import parsed
-from planefold.scene import Scene
+from planefold.run.run import Run
+from planefold.scene import Points, Scene
 from planefold.views.context import ViewContext, as_run, shown_rows
 from planefold.views.dense_context import DenseContext
 from planefold.views.examples import EXAMPLES
 from planefold.views.needs import NEEDS, Need, require
 from planefold.views.options import row_position
 from planefold.views.state import places_among
+from planefold.views.talk import Talk
 
 View = Callable[..., Figure]
 
 VIEWS: dict[str, View] = {}
 # The options that every view takes.
 SHARED = list(signature(DenseContext.of).parameters.values())[1:]
+TALK = list(signature(Talk).parameters.values())
 
 
 def context_of(source: Any, **options: Any) -> ViewContext:
@@ -51,11 +55,23 @@ def _head_of(context: ViewContext) -> ViewContext:
     return DenseContext(context.run.head, moved(context.shown), None if row < 0 else row, held=held)
 
 
-def view(*needs: Need) -> Callable[[Callable[..., Scene]], View]:
+def _sample_note(scene: Scene, run: Run) -> str:
+    """In place of the small print, which a full frame leaves out."""
+    drawn = [
+        len(mark.xy)
+        for p in scene.panels
+        for mark in p.marks
+        if isinstance(mark, Points) and mark.name == "rows"
+    ]
+    return "A sample of the rows" if drawn and max(drawn) < len(run.data or ()) else ""
+
+
+def view(*needs: Need, fills: bool = False) -> Callable[[Callable[..., Scene]], View]:
     """List a view: a function of a context, and of keywords that are its own options.
 
     Their annotations say how they are read (`planefold.options`). A run that lacks one of
-    `needs` is refused. A view that needs `HEAD` is given the run's head.
+    `needs` is refused. A view that needs `HEAD` is given the run's head. In full frame, a
+    view that `fills` shows its first panel from edge to edge, and any other shows all its panels.
     """
 
     def listed(draw: Callable[..., Scene]) -> View:
@@ -65,17 +81,24 @@ def view(*needs: Need) -> Callable[[Callable[..., Scene]], View]:
 
         def figure(source: Any = None, **options: Any) -> Figure:
             for option in options:
-                check_choice(f"option of {name}", option, [p.name for p in own + SHARED])
+                check_choice(f"option of {name}", option, [p.name for p in own + TALK + SHARED])
             shared = {p.name: options.pop(p.name) for p in SHARED if p.name in options}
+            talk = Talk(**{p.name: options.pop(p.name, None) for p in TALK})
             source = EXAMPLES.get(name) if source is None else source
             run = source.run if isinstance(source, ViewContext) else as_run(source)
             require(run, name, *needs)
             if Need.HEAD in needs and not run.is_dense:
                 source = _head_of(source) if isinstance(source, ViewContext) else run.head
-            return Figure(reading(context_of(source, **shared), **options))
+            context = context_of(source, **shared)
+            scene = reading(
+                replace(context, talk=talk) if fills and talk.given() else context, **options
+            )
+            return Figure(talk.applied(scene, fills=fills, corner=_sample_note(scene, run)))
 
         first = Parameter("source", Parameter.POSITIONAL_OR_KEYWORD, default=None)
-        vars(figure)["__signature__"] = signature(figure).replace(parameters=[first, *own, *SHARED])
+        vars(figure)["__signature__"] = signature(figure).replace(
+            parameters=[first, *own, *TALK, *SHARED]
+        )
         figure.__name__ = figure.__qualname__ = name
         figure.__doc__, figure.__module__ = draw.__doc__, draw.__module__
         VIEWS[name], NEEDS[name] = figure, needs
@@ -86,5 +109,5 @@ def view(*needs: Need) -> Callable[[Callable[..., Scene]], View]:
 
 def own_options(listed: View) -> list[str]:
     """The options of a view that the others do not share."""
-    common = {"source", *(p.name for p in SHARED)}
+    common = {"source", *(p.name for p in TALK + SHARED)}
     return [name for name in signature(listed).parameters if name not in common]

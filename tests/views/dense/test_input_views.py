@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import planefold as pf
-from planefold.scene.theme import PAPER, class_colour
+from planefold.scene.theme import PAPER, area_colour, class_colour
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.pulls import feature_pulls
@@ -23,13 +23,15 @@ def column(figure, mark, key="xy", panel=0):
 
 
 def painted_colour(figure, points):
-    """The colour of the area under each point, by the nonzero rule."""
+    """The colour of the class whose area is under each point, by the nonzero rule."""
     colours = np.zeros(len(points))
     areas = zip(column(figure, "areas")[::4], column(figure, "areas", "fill")[::4], strict=True)
     for xy, colour in areas:
         rings = [r[np.isfinite(r[:, 0])] for r in np.split(xy, np.flatnonzero(np.isnan(xy[:, 0])))]
         depth = sum(Path(ring).contains_points(points) * 1 for ring in rings if len(ring) > 2)
-        colours[np.broadcast_to(depth % 2 == 1, len(points))] = colour
+        colours[np.broadcast_to(depth % 2 == 1, len(points))] = class_colour(
+            colour - area_colour(0)
+        )
     return colours
 
 

@@ -106,6 +106,15 @@ def test_bad_options_are_refused(options, message):
         pf.views.warp(thin(), **options)
 
 
+def test_the_last_move_ends_on_the_straight_borders_between_the_targets():
+    figure, (a, b) = pf.views.warp(run("points")).at(stage=8), run("points").network.targets
+    marks = figure.scene.panels[0].marks
+    (border,) = [m for m in marks if m.name == "boundary" and figure.value(m.alpha)]
+    places = border.xy[np.isfinite(border.xy).all(axis=2)]
+    assert len(places) >= 2 and (places - (a + b) / 2) @ (b - a) == pytest.approx(0, abs=1e-9)
+    assert figure.value(figure.scene.panels[0].mark("zero").alpha) == 0
+
+
 def test_target_points_appear_with_the_last_move():
     figure = pf.views.warp(run("points"))
     targets = figure.scene.panels[0].mark("targets")

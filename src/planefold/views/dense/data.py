@@ -17,7 +17,7 @@ from planefold.views.wording import counted, crowding_note, rows_note, unreal_no
 MOST_NEIGHBOURS = 25
 
 
-@view(*DENSE, Need.DATA)
+@view(*DENSE, Need.DATA, fills=True)
 def data(context: DenseContext, *, neighbours: int = 0) -> Scene:
     """The labelled points and an unknown point X, with the vote of its nearest `neighbours`."""
     table, chart = context.data, Chart(context)

@@ -16,7 +16,7 @@ from planefold.views.wording import layer_name, small_print
 CLICK = "Click a point to make X that row."
 
 
-@view(*DENSE)
+@view(*DENSE, fills=True)
 def lines(context: DenseContext, *, layer: int = 1, areas: bool = False) -> Scene:
     """Each neuron of a layer as a line in the data's own units, thickening as it fires for X.
 

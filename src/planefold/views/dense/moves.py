@@ -36,7 +36,7 @@ MOST_ARROWS = 120
 LEAST_SHARE = 0.1
 
 
-@view(*DENSE)
+@view(*DENSE, fills=True)
 def moves(context: DenseContext, *, layer: int = 1, only: Name | None = None) -> Scene:
     """An arrow from each point to where a layer puts it, for all classes or `only` one."""
     network, depth = context.network, layer_number(context.network, layer)

@@ -24,7 +24,7 @@ from planefold.scene import (
     pick,
 )
 from planefold.scene.shapes import padded
-from planefold.scene.theme import ACCENT, INK, MUTED, NEGATIVE, NONE, class_colour
+from planefold.scene.theme import ACCENT, INK, MUTED, NEGATIVE, NONE, area_colour, class_colour
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE
 from planefold.views.parts.maps.background import COARSE, background
@@ -45,7 +45,7 @@ MOST_MOVING = 4000
 STROKE, OPACITY = 64, 0.75
 
 
-@view(*DENSE)
+@view(*DENSE, fills=True)
 def pieces(
     context: DenseContext, *, most: Annotated[int, Within(1, limits.REGIONS)] = 50_000
 ) -> Scene:
@@ -145,5 +145,5 @@ def _verdicts(chart: Chart, cells: Regions | None) -> tuple[Part, Part]:
         return [], keyed(Paths(drawn.lines[0].xy, INK, 1.8, name="boundary"), "boundary")
     classes = np.arange(len(network.classes))
     areas = padded([cells.area_of(int(c)) for c in classes])
-    shade = Paths(areas, NONE, fill=class_colour(classes), tint=0.11, name="areas")
+    shade = Paths(areas, NONE, fill=area_colour(classes), tint=0.11, name="areas")
     return [shade], keyed(Paths(_strokes(cells.boundary), INK, 1.8, name="boundary"), "boundary")

@@ -1,19 +1,22 @@
+from dataclasses import replace
 from functools import cache
 from typing import Annotated
 
 import numpy as np
 
 from planefold.arrays import Array, Numeric
+from planefold.geometry.slices import Slice
 from planefold.geometry.statistics import sample
 from planefold.options import Within
-from planefold.scene import Frame, Mark, Panel, Paths, Scene, deferred, pick, pick_marks
+from planefold.scene import Mark, Panel, Part, Paths, Scene, deferred, join, keyed, pick, pick_marks
 from planefold.scene.marks import columns
 from planefold.scene.shapes import padded
+from planefold.scene.theme import ACCENT
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE, Need
-from planefold.views.parts.maps.background import COARSE, background
+from planefold.views.parts.maps.background import COARSE, background, halftone
 from planefold.views.parts.maps.chart import Chart
-from planefold.views.parts.maps.neuron_lines import colours, courses, drawn_neurons, left_out
+from planefold.views.parts.maps.neuron_lines import courses, drawn_neurons, left_out
 from planefold.views.parts.motion.timeline import Timeline
 from planefold.views.parts.rows.dots import keyed_dots
 from planefold.views.view import view
@@ -23,13 +26,15 @@ from planefold.views.wording import agreement, projection_note, score_words, sma
 PAGE_BUDGET, WORK_BUDGET = 260_000, 4e10
 # How many checkpoints a page stops at by default. Each takes some milliseconds to draw.
 FEWEST_STOPS, MOST_STOPS = 12, 34
+# The grid of a background that fills a film's frame has this many points a side.
+FILM_SIDE = 200
 # A page computes the rows' places itself only if it need store no more features than this.
 MOST_STORED = 30
 # A checkpoint is scored on at least this many rows of a split, and on more while they cost little.
 FEWEST_SCORED, SCORING_WORK = 1000, 2e6
 
 
-@view(*DENSE, Need.HISTORY)
+@view(*DENSE, Need.HISTORY, fills=True)
 def training(
     context: DenseContext, *, checkpoints: Annotated[int, Within(2)] | None = None
 ) -> Scene:
@@ -45,6 +50,8 @@ def training(
     if context.run.splits():
         scores = pick(timeline.clock, len(timeline), lambda i: _scores(context, timeline.kept[i]))
         status = np.stack([status, scores])
+    if context.talk.full_frame:
+        status = join("Epoch ", timeline.epoch)
     projected = any(c.plane.kind != "whole" for c in charts) and (
         "Rows are projected onto the plane that suits the trained network, at every epoch. "
         "Where a slice's agreement is low, its background says little about the rows."
@@ -56,6 +63,7 @@ def training(
         status=status,
         notes=small_print(context, projected),
         film=timeline.film,
+        stages=timeline.stages,
     )
 
 
@@ -77,16 +85,35 @@ def _scores(context: DenseContext, checkpoint: int) -> str:
 
 
 def _scenery(chart: Chart, checkpoint: int, window: Array) -> list[Mark]:
-    """A checkpoint's background and lines."""
+    """A checkpoint's background, its neurons' lines, and over them the boundary."""
     context, layer = chart.context, chart.depth + 1
     if not chart.has_background or (chart.depth and chart.plane.kind != "whole"):
         return []
-    rest, neurons = context.run.at(checkpoint).after(chart.depth), drawn_neurons(context, layer)
+    rest = context.run.at(checkpoint).after(chart.depth)
+    fills = bool(context.talk.full_frame and context.classes)
+    side, exact = FILM_SIDE if fills else COARSE, len(rest.layers) == 1
+    drawn = background(context, rest, chart.plane, window, side, exact=exact, graded=not fills)
+    frame = replace(chart.frame, window=window)
+    shade = [halftone(Slice(rest, chart.plane), frame)] if fills else drawn.shade
+    borders = (
+        [replace(line, width=2, alpha=0.9) for line in drawn.lines]
+        if context.classes
+        else drawn.lines
+    )
+    if len(rest.layers) == 1:  # An output's line is the boundary, or lies near it.
+        return [*shade, *borders]
+    neurons = drawn_neurons(context, layer)
     paths = padded(courses(chart, rest, layer, neurons, window))
-    width, alpha = (1.2, 0.6) if len(neurons) <= 4 else (0.8, 0.4)
-    lines = Paths(paths, colours(context, layer, neurons), width, alpha=alpha, name="lines")
-    drawn = background(context, rest, chart.plane, window, COARSE, exact=len(rest.layers) == 1)
-    return [*drawn.shade, lines] if len(neurons) else drawn.marks
+    width, alpha = (1.1, 0.6) if len(neurons) <= 4 else (0.8, 0.45)
+    return [*shade, Paths(paths, ACCENT, width, alpha=alpha, name="lines"), *borders]
+
+
+def _keyed(marks: list[Mark]) -> Part:
+    """`_scenery`, with a key for its lines."""
+    return [
+        keyed(m, "a neuron's line") if isinstance(m, Paths) and m.name == "lines" else m
+        for m in marks
+    ]
 
 
 def _panel(chart: Chart, timeline: Timeline) -> Panel:
@@ -104,7 +131,7 @@ def _panel(chart: Chart, timeline: Timeline) -> Panel:
 
         note = chart.note and pick(clock, count, agreed)
         return chart.panel(
-            [marks, left_out(context, 1)], rows=keyed_dots(context, chart.xy), note=note
+            [_keyed(marks), left_out(context, 1)], rows=keyed_dots(context, chart.xy), note=note
         )
 
     @cache
@@ -125,9 +152,9 @@ def _panel(chart: Chart, timeline: Timeline) -> Panel:
         rows = deferred(context.X) if context.network.input_map else context.X
         xy = chart.place(chart.reach(rows, pick(clock, count, parameters.__getitem__)))
     return chart.panel(
-        pick_marks(clock, count, lambda i: _scenery(chart, timeline.kept[i], window_at(i))),
+        _keyed(pick_marks(clock, count, lambda i: _scenery(chart, timeline.kept[i], window_at(i)))),
         rows=keyed_dots(context, xy),
-        frame=Frame(pick(clock, count, window_at), margins=chart.frame.margins),
+        frame=replace(chart.frame, window=pick(clock, count, window_at)),
         note=pick(clock, count, lambda i: projection_note(chart.plane, values(i)))
         if len(context.X)
         else "",

@@ -62,14 +62,14 @@ def backprop(
     diagram, count = Diagram(context, step.x[0], roomy=True), len(context.network.layers)
     last = 2 * count + 2
     clock = StageClock.of(stage, last - 1, last, 2)
-    told = clock.of_stage(_told(context, step, rate))
+    told = _told(context, step, rate)
     return Scene(
         "One step of learning",
         "Values flow forward and give an error. Gradients flow back: each says how fast the loss "
         "rises with a weight, which then moves the other way.",
         [_forward(diagram, step, rate, clock.done), _backward(diagram, step, clock.done)],
         widgets=[clock.slider],
-        status=np.stack([told, np.array(f"{which} {_outcome(step, rate)}")]),
+        status=np.stack([clock.of_stage(told), np.array(f"{which} {_outcome(step, rate)}")]),
         notes=[
             *when,
             "The gradient by a circle is that of its sum, and so of its bias.",
@@ -78,6 +78,7 @@ def backprop(
             recipe(context),
         ],
         film=clock.film,
+        stages=clock.stages(told),
     )
 
 

@@ -20,7 +20,7 @@ from planefold.views.wording import fair_score, joined, small_print
 MOST_NAMED = 20
 
 
-@view(*DENSE)
+@view(*DENSE, fills=True)
 def regions(context: DenseContext) -> Scene:
     """Each class's area, with wrong rows ringed and test rows hollow; or the fitted values."""
     run, state, chart = context.run, context.state, Chart(context)

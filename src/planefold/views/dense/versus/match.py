@@ -12,7 +12,7 @@ from planefold.geometry.statistics import inliers
 from planefold.scene import Frame, Mark, Paths
 from planefold.scene.panel import around
 from planefold.scene.shapes import arrows, labels, padded
-from planefold.scene.theme import INK, NONE, class_colour
+from planefold.scene.theme import INK, NONE, area_colour, class_colour
 from planefold.scene.words import shorten
 from planefold.views.context import ViewContext
 from planefold.views.naming import class_names
@@ -98,7 +98,7 @@ class Match:
         spots = ends[:, None] + np.concatenate([past_tips, beside], axis=1) * frame.unit
         avoid = np.vstack([self._contest.xy, *np.linspace(start + 0 * ends, ends, 60)])
         return [
-            Paths(rings, NONE, fill=colours, tint=0.12, name="areas"),
+            Paths(rings, NONE, fill=area_colour(self.group), tint=0.12, name="areas"),
             Paths(rings, INK, 1, alpha=0.45, name="boundary"),
             arrows(frame, start, ends, colours, head=10, width=2.6, name="vectors"),
             labels(frame, spots, self._names, avoid, [], 13, bold=1),

@@ -33,7 +33,7 @@ class Shot:
 def upright_shots(stages: Sequence[Stage], framed: Array) -> list[Shot]:
     """Square shots that keep the axes upright, so that ticks can number them."""
     shots = []
-    for stage, xy in zip(stages, _subjects(stages, [framed] * len(stages)), strict=True):
+    for stage, xy in zip(stages, subjects(stages, [framed] * len(stages)), strict=True):
         window = around(xy, 0.04)
         half = np.diff(window)[::2] / 2
         if not stage.labels[1] or not np.ptp(xy[:, 1]):
@@ -49,7 +49,7 @@ def upright_shots(stages: Sequence[Stage], framed: Array) -> list[Shot]:
 def free_shots(stages: Sequence[Stage], framed: Sequence[Array], reach: Array) -> list[Shot]:
     """Shots that spread each stage's `framed` points to `reach`, (2,), across and up."""
     shots = []
-    for stage, xy in zip(stages, _subjects(stages, framed), strict=True):
+    for stage, xy in zip(stages, subjects(stages, framed), strict=True):
         middle, half = xy.mean(axis=0), np.diff(around(xy, 0))[::2] / 2
         if not stage.depth:
             lens = np.diag(1 / (half if half.max() > 2 * half.min() else half.max() + 0 * half))
@@ -67,16 +67,16 @@ def free_shots(stages: Sequence[Stage], framed: Sequence[Array], reach: Array) -
     return shots
 
 
-def _subjects(stages: Sequence[Stage], framed: Sequence[Array]) -> list[Array]:
+def subjects(stages: Sequence[Stage], framed: Sequence[Array]) -> list[Array]:
     """The points that each stage's shot must hold."""
-    subjects = [default_value(s.xy)[mask] for s, mask in zip(stages, framed, strict=True)]
+    held = [default_value(s.xy)[mask] for s, mask in zip(stages, framed, strict=True)]
     for i, stage in enumerate(stages):
         # A shift can only be seen by a camera that stays put, unless it would leave a mere dot.
         if stage.kind == "add":
-            both = np.vstack(subjects[i - 1 : i + 1])
-            if np.ptp(both, axis=0).max() < 2 * np.ptp(subjects[i], axis=0).max():
-                subjects[i - 1 : i + 1] = both, both
-    return subjects
+            both = np.vstack(held[i - 1 : i + 1])
+            if np.ptp(both, axis=0).max() < 2 * np.ptp(held[i], axis=0).max():
+                held[i - 1 : i + 1] = both, both
+    return held
 
 
 @final

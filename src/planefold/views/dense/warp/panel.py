@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, final
+from functools import cached_property
+from typing import final
 
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.scene import Image, Mark, Panel, Paths, Points
+from planefold.geometry.slices import Plane, Slice
+from planefold.network import Layer, Network
+from planefold.scene import Mark, Panel, Part, Paths, Points
 from planefold.scene.shapes import pair, segments
 from planefold.scene.theme import ACCENT, FAINT, MUTED, NONE, class_colour
 from planefold.scene.words import shorten
@@ -43,17 +46,16 @@ class WarpPanel:
         # The grid's border is stronger, so that the eye can follow a turn.
         strong = np.arange(len(self.grid)) % LINES % (LINES - 1) == 0
         weight = {"width": np.where(strong, 1.1, 0.6), "alpha": np.where(strong, 0.75, 0.45)}
-        ring, gestures = hovering(context, frame, xy[:rows])
-        marks = [
-            *self._areas(window_seen(camera.shots[self.ending], 1)),
-            Paths(zero, FAINT, name="zero"),
+        marks: Part = [
+            self._cuts(camera, 1),
+            Paths(zero, FAINT, alpha=self._uncut, name="zero"),
             Paths(xy[rows:].reshape(self.grid.shape), MUTED, **weight, name="grid"),
             dots(context, xy[:rows]),
             *self._targets(),
-            *ring,
+            hovering(context, frame, xy[:rows]),
         ]
         x, y = (clock.of_stage([shorten(s.labels[a], 340, 12) for s in stages]) for a in (0, 1))
-        return camera, Panel(frame, marks, labels=(x, y), note=self._note, gestures=gestures)
+        return camera, Panel(frame, marks, labels=(x, y), note=self._note)
 
     def full_frame(self, aspect: float) -> tuple[Camera, Panel]:
         context, rows, uv = self.context, len(self.context.X), self.grid.reshape(-1, 2)
@@ -62,17 +64,16 @@ class WarpPanel:
         # The grid runs off the frame, except where an activation gathers the plane into a box.
         framed = [self._all if self._is_boxed(stage) else subject for stage in self.stages]
         camera, frame = film_camera(self.stages, framed, self.clock.place, aspect=aspect)
-        xy, shot = camera.points, camera.shots[self.ending]
-        ring, gestures = hovering(context, frame, xy[:rows])
-        marks = [
-            *self._areas(window_seen(shot, aspect), shot.see),
-            *rulings(camera),
+        xy = camera.points
+        marks: Part = [
+            self._cuts(camera, aspect, as_seen=True),
+            rulings(camera, self._uncut),
             Paths(xy[rows:].reshape(self.grid.shape), ACCENT, width=1.3, alpha=0.85, name="grid"),
             dots(context, xy[:rows], size=1.3 * dot_size(context)),
             *self._targets(camera.shots[-1].see),
-            *ring,
+            hovering(context, frame, xy[:rows]),
         ]
-        return camera, Panel(frame, marks, note=self._note, gestures=gestures, fills=True)
+        return camera, Panel(frame, marks, note=self._note)
 
     @property
     def _all(self) -> Array:
@@ -96,18 +97,44 @@ class WarpPanel:
         colours = class_colour(np.arange(len(targets)))
         return [Points(xy, NONE, 22, stroke=colours, width=2, alpha=shown, name="targets")]
 
-    def _areas(self, window: Array, see: Callable[[Array], Array] = np.asarray) -> list[Mark]:
-        """The output layer's straight cuts, which appear as the points come to rest."""
-        chart = Chart(self.context, self.stages[self.ending].depth)
-        if not (self.context.classes and chart.rest and chart.has_background):
-            return []
-        areas = background(
-            self.context, chart.rest, chart.plane, window, COARSE, exact=True, graded=False
-        )
-        areas = areas.at(self.context.state.threshold, chart.slice, window)
-        shown = np.clip(1 - 8 * np.abs(self.clock.control - self.ending), 0, 1)
-        strength = [0.55] * len(areas.shade) + [2] * len(areas.lines)
-        marks: Any = [*areas.shade, *areas.lines]
-        each = zip(marks, strength, strict=True)
-        faded = (replace(mark, alpha=mark.alpha * k * shown) for mark, k in each)
-        return [m if isinstance(m, Image) else replace(m, xy=see(m.xy)) for m in faded]
+    @cached_property
+    def _deciders(self) -> dict[int, tuple[Network, Plane]]:
+        """The stages at which straight cuts part the classes: what decides there, and where."""
+        network, chart = self.context.network, Chart(self.context, self.stages[self.ending].depth)
+        found = {}
+        if network.classes and chart.rest and chart.has_background:
+            found[self.ending] = chart.rest, chart.plane
+        if network.targets is not None and network.sizes[-1] == 2:
+            nearest = Network(
+                [Layer(np.eye(2), np.zeros(2))], classes=network.classes, targets=network.targets
+            )
+            found[self.clock.moves] = nearest, self.context.planes[-1]
+        return found
+
+    @property
+    def _uncut(self) -> Numeric:
+        """The axes fade as the cuts appear, lest they be taken for one."""
+        return 1 - sum(self.clock.nearness(stage) for stage in self._deciders)
+
+    def _cuts(self, camera: Camera, aspect: float, *, as_seen: bool = False) -> Part:
+        """The classes' areas and straight borders, which appear as the points come to rest."""
+        marks: list[Mark] = []
+        for stage, (network, plane) in self._deciders.items():
+            shot = camera.shots[stage]
+            window = window_seen(shot, aspect)
+            areas = background(
+                self.context, network, plane, window, COARSE, exact=True, graded=False
+            )
+            areas = areas.at(self.context.state.threshold, Slice(network, plane), window)
+            borders = [replace(line, width=1.8) for line in areas.lines]
+            for strength, own in ((0.55, areas.shade), (2, borders)):
+                for mark in own:
+                    seen = (
+                        replace(mark, xy=shot.see(mark.xy))
+                        if as_seen and isinstance(mark, Paths)
+                        else mark
+                    )
+                    marks.append(
+                        replace(seen, alpha=mark.alpha * strength * self.clock.nearness(stage))
+                    )
+        return marks

@@ -1,6 +1,5 @@
 """The network as a series of moves, each ending in a flat picture of the rows and a grid."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import final
 
@@ -14,7 +13,9 @@ from planefold.network import Layer, Network
 from planefold.numerals import amount, rounded
 from planefold.scene import deferred
 from planefold.views.dense_context import DenseContext
+from planefold.views.naming import axis_labels
 from planefold.views.parts.maps.chart import Chart
+from planefold.views.parts.maps.cube import fits_cube
 from planefold.views.wording import counted, layer_name, projection_note, sentence
 
 # What an axis shows after each kind of move, given a neuron's name.
@@ -24,7 +25,7 @@ AXES = {"multiply": "{}: weighted inputs", "add": "{}: sum"}
 @final
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """Where points are after a move: `xy`, (points, 2).
+    """Where points are after a move: `xy`, (points, 2) or (points, 3).
 
     `kind` is "input", "derive", "multiply", "add" or "activate". `effect` says what the move
     does, and `note` is on any projection.
@@ -35,8 +36,12 @@ class Stage:
     xy: Numeric
     title: str
     effect: str
-    labels: tuple[str, str]
+    labels: tuple[str, ...]
     note: str
+
+    @property
+    def is_solid(self) -> bool:
+        return len(self.labels) == 3
 
 
 def is_light(network: Network) -> bool:
@@ -45,19 +50,42 @@ def is_light(network: Network) -> bool:
     return network.parameters.size <= 3000 and min(first.inputs, first.width) <= 10
 
 
-def stages(context: DenseContext, uv: Array) -> list[Stage]:
-    """Carry the rows, and after them the places `uv` on the input's plane, through every move."""
+def moves_in(network: Network, depth: int) -> int:
+    """How many moves take the input through that many layers."""
+    layers = network.layers[:depth]
+    return is_curved(network) + sum(2 + (layer.activation != "identity") for layer in layers)
+
+
+def has_solid(context: DenseContext, depth: int) -> bool:
+    """Whether any stage up to the end of that layer has three dimensions."""
+    network = context.network
+    widths = network.sizes[1 : depth + 1] + [network.layers[0].inputs] * is_curved(network)
+    return 3 in widths or fits_cube(Chart(context))
+
+
+def stages(context: DenseContext, uv: Array, *, solid: bool) -> list[Stage]:
+    """Carry the rows, and after them the places `uv` on the input's plane, through every move.
+
+    With `solid`, three dimensions are kept. Otherwise they are projected, as more always are.
+    """
     network, chart, first = context.network, Chart(context), context.network.layers[0]
     stored = deferred if is_light(network) else np.asarray
     sliced, places, rows = Slice(network, context.plane), stored(uv), network.encode(context.X)
     xy = np.concatenate([context.plane.project(context.X), places])
     effect = "The grid starts straight." if len(uv) else "The rows start as they are given."
     found = [Stage("input", 0, xy, "The input", effect, labels=chart.labels, note=chart.note)]
+    if solid and fits_cube(chart):
+        xyz = np.concatenate([stored(context.X), context.plane.lift(places)])
+        found = [Stage("input", 0, xyz, "The input", effect, labels=chart.names, note="")]
 
     def record(kind: str, depth: int, values: Numeric, *, plane: Plane, typical: Array) -> None:
-        xy, words = plane.project(values), _words(network, kind, depth)
-        labels, note = _labels(kind, context.names[depth]), projection_note(plane, typical)
-        found.append(Stage(kind, depth, xy, *words, labels=labels, note=note))
+        names = [AXES.get(kind, "{}").format(name) for name in context.names[depth]]
+        if solid and len(names) == 3:
+            xy, labels, note = values, tuple(names), ""
+        else:
+            xy, labels = plane.project(values), axis_labels(names, "value")
+            note = projection_note(plane, typical)
+        found.append(Stage(kind, depth, xy, *_words(network, kind, depth), labels, note))
 
     if is_curved(network):
         values, typical = np.concatenate([stored(rows), sliced.inputs(places)]), context.values[0]
@@ -86,13 +114,6 @@ def _facing(context: DenseContext, typical: Array, depth: int) -> Plane:
     """The side from which values look most like what they are about to become."""
     like = context.planes[depth].project(context.values[depth] if depth else context.typical)
     return guided_projection(typical, like, like)
-
-
-def _labels(kind: str, names: Sequence[str]) -> tuple[str, str]:
-    if len(names) > 2:
-        return f"first mix of {len(names)} values", f"second mix of {len(names)} values"
-    form = AXES.get(kind, "{}")
-    return form.format(names[0]), form.format(names[1]) if len(names) > 1 else ""
 
 
 def _words(network: Network, kind: str, depth: int) -> tuple[str, str]:

@@ -11,9 +11,9 @@ from planefold.geometry.regions import is_exact, regions
 from planefold.geometry.slices import Plane, Slice
 from planefold.geometry.subdivision import TooManyRegions
 from planefold.network import Network
-from planefold.scene import Image, Mark, Paths, choose
+from planefold.scene import Frame, Image, Mark, Paths, Points, choose
 from planefold.scene.shapes import padded, pair
-from planefold.scene.theme import INK, NONE, class_colour
+from planefold.scene.theme import INK, NONE, area_colour, class_colour
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.rows.dots import colour_of
 from planefold.views.threshold import Threshold
@@ -23,6 +23,8 @@ ODDS = (1, 3, 10, 100)
 # The tint of a class's area, and what each of those adds.
 TINT, DEEPER = 0.115, 0.05
 FINE, LIVE, COARSE, PREVIEW = 220, 170, 84, 48
+# The pixels between a halftone's dots.
+PITCH = 8
 MOST_REGIONS = 300_000
 
 
@@ -55,7 +57,7 @@ class Background:
         before, after = (np.clip(np.arange(LIVE) + way, 0, LIVE - 1) for way in (-1, 1))
         slope = np.hypot(margins[after] - margins[before], margins[:, after] - margins[:, before])
         ink = 0.5 - np.abs(margins) / np.maximum(slope, 1e-12)
-        colour = np.where(ink > TINT / 2, INK, class_colour(1.0 * wins))
+        colour = np.where(ink > TINT / 2, INK, area_colour(1.0 * wins))
         alpha = np.where(ink > TINT / 2, ink, TINT + DEEPER * depth)
         # Until then the page computes none of it.
         colour, alpha = (choose(1.0 * moved, [np.zeros((1, 1)), x]) for x in (colour, alpha))
@@ -87,7 +89,7 @@ def background(
     leads = _leads(network) if graded else [0.0]
     traced = _exact_areas(sliced, window, leads) if exact else []
     areas = traced or _sampled_areas(sliced, grid, leads)
-    colours = class_colour(np.arange(len(areas))).repeat(len(leads))
+    colours = area_colour(np.arange(len(areas))).repeat(len(leads))
     tints = np.tile([TINT, *[DEEPER] * (len(leads) - 1)] if graded else [0.26], len(areas))
     shades = padded([ring for rings in areas for ring in rings])
     outlines = padded([_off_frame(rings[0], window) for rings in areas])
@@ -96,6 +98,25 @@ def background(
         [Paths(outlines, INK, 1.1, alpha=0.5, name="boundary")],
         np.array([len(rings[0]) > 0 for rings in areas]),
         exact=bool(traced),
+    )
+
+
+def halftone(sliced: Slice, frame: Frame) -> Points:
+    """The classes' areas as a lattice of dots, which grow with the winner's lead.
+
+    They have the classes' full colours, where a wash on a dark screen is dull.
+    """
+    across, up = (
+        np.arange(PITCH / 4, side, step)
+        for side, step in zip(frame.size, (PITCH, 0.87 * PITCH), strict=True)
+    )
+    staggered = across + PITCH / 2 * (np.arange(len(up)) % 2)[:, None]
+    xy = frame.from_pixels(pair(staggered, up[:, None]).reshape(-1, 2))
+    scores = sliced.scores(xy)
+    second, best = np.sort(scores, axis=1)[:, -2:].T
+    lead = np.minimum((best - second) / _leads(sliced.network)[-1], 1)
+    return Points(
+        xy, class_colour(scores.argmax(axis=1)), 1.2 + 0.65 * lead.round(1), alpha=0.7, name="areas"
     )
 
 

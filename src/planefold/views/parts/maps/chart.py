@@ -70,6 +70,9 @@ class Chart:
 
     @cached_property
     def frame(self) -> Frame:
+        return self.context.talk.filled(self._frame())
+
+    def _frame(self) -> Frame:
         context = self.context
         window = self.window_for(context.values[self.depth]) if self.depth else context.window
         if len(self.names) > 1:

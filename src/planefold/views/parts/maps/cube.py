@@ -97,12 +97,21 @@ def _planes(chart: Chart, solid: Solid, *, fire: bool) -> Part:
     ]
 
 
-def _walls(solid: Solid, scores: Array) -> Part:
-    """Between each two classes, the plane where they tie for the lead."""
+def walls(solid: Solid, scores: Array) -> Array:
+    """Between each two classes, the outline of the plane where they tie for the lead.
+
+    `scores` has each class's as a plane, (classes, 4). A wall outside the box is a point.
+    """
     pairs = combinations(range(len(scores)), 2)
-    walls = [
-        solid.cut(scores[a] - scores[b], scores[a] - np.delete(scores, [a, b], 0)) for a, b in pairs
-    ]
-    seen = np.ptp(walls, axis=1).any(axis=1) * 0.8
-    sheets = Paths(np.array(walls), MUTED, 1, alpha=seen, fill=MUTED, tint=0.22, name="walls")
-    return solid.show(sheets)
+    return np.array(
+        [
+            solid.cut(scores[a] - scores[b], scores[a] - np.delete(scores, [a, b], 0))
+            for a, b in pairs
+        ]
+    )
+
+
+def _walls(solid: Solid, scores: Array) -> Part:
+    outlines = walls(solid, scores)
+    seen = np.ptp(outlines, axis=1).any(axis=1) * 0.8
+    return solid.show(Paths(outlines, MUTED, 1, alpha=seen, fill=MUTED, tint=0.22, name="walls"))

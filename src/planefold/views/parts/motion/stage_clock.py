@@ -11,6 +11,7 @@ from planefold.arrays import Array, Numeric
 from planefold.options import real
 from planefold.scene import Film, Formula, Slider, control, join, number, take
 from planefold.scene.controls import eased
+from planefold.scene.scene import Stages
 
 # The share of each move's time that an evenly paced film spends at rest.
 HOLD = 0.3
@@ -40,9 +41,27 @@ class StageClock:
     def _heading_for(self) -> Numeric:
         return np.ceil(self.place - 1e-9)
 
+    @cached_property
+    def progress(self) -> tuple[Numeric, Numeric]:
+        """The move under way, from 0, and the share of it that is made."""
+        move = np.minimum(np.floor(self.place), self.moves - 1)
+        return move, self.place - move
+
+    def blend(self, values: Numeric) -> Numeric:
+        """From a value for every stage, the present one."""
+        move, t = self.progress
+        return take(values, move) * (1 - t) + take(values, move + 1) * t
+
     def of_stage(self, texts: Sequence[str]) -> Numeric:
         """From a text for every stage, that of the one at which the present move ends."""
         return take(texts, self._heading_for)
+
+    def stages(self, titles: Sequence[str]) -> Stages:
+        return Stages(self._heading_for, titles)
+
+    def nearness(self, stage: int) -> Numeric:
+        """1 at a stage, and 0 once the points are seen to move."""
+        return np.clip(1 - 7 * np.abs(self.control - stage), 0, 1)
 
     def done(self, stage: int) -> Numeric:
         """How much of the move that ends at a stage has been made."""

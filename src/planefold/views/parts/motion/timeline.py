@@ -24,6 +24,7 @@ from planefold.scene import (
     take,
 )
 from planefold.scene.panel import around
+from planefold.scene.scene import Stages
 from planefold.scene.theme import INK, MUTED
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import Need, require
@@ -77,6 +78,10 @@ class Timeline:
     def film(self) -> Film:
         """Through the checkpoints, resting on the last. Nothing is made up between them."""
         return Film({self.clock: np.minimum(np.linspace(0, 8 / 7, 9) * len(self), len(self) - 0.5)})
+
+    @property
+    def stages(self) -> Stages:
+        return Stages(self.of_checkpoint(self.history.epochs))
 
     @property
     def curves(self) -> dict[str, Array]:
