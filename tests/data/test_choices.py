@@ -255,6 +255,7 @@ SCATTERED = np.random.default_rng(0).permutation(3000)[:30]
         ("invoiceNo", SCATTERED, "row numbers or ids"),
         ("userID", [f"u{i % 9}" for i in COUNT], "row numbers or ids"),
         ("who", [f"P-{i}" for i in SCATTERED], "names or ids"),
+        ("file", [f"{i:03}.png" for i in COUNT], "names or ids"),
         ("remark", [f"it came {i} days too late" for i in COUNT], "free text"),
         ("seen", [f"2024-03-0{1 + i % 3}" for i in COUNT], "dates"),
         ("seen", [f"{1 + i % 3} March 2024" for i in COUNT], "dates"),

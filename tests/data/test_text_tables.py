@@ -6,6 +6,7 @@ import io
 import re
 import subprocess
 import sys
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -229,6 +230,7 @@ def read_both_ways(path, monkeypatch, **options):
 
     slow, taken, quick = outcome(), [], clean.clean_cells
     monkeypatch.setattr(read, "QUICK_BYTES", 0)
+    monkeypatch.setattr(read, "_QUICK_BLOCK", 100)
     monkeypatch.setattr(clean, "clean_cells", lambda *a: taken.append(quick(*a)) or taken[-1])
     np.testing.assert_equal(outcome(), slow)
     return any(taken)
@@ -335,6 +337,18 @@ def test_rows_with_a_blank_label_at_the_foot_are_rows(write, delimiter):
 def test_the_quick_reader_agrees_on_a_late_surprise(write, monkeypatch, cell):
     monkeypatch.setattr(read, "SAMPLE_LINES", 30)
     read_both_ways(write(CLEAN + BODY * 9 + f"1,{cell},ant\n" + BODY), monkeypatch, label="kind")
+
+
+@given(st.lists(st.tuples(st.integers(120, 360), st.sampled_from([*',"\n -', "\r\n", "NA"]))))
+def test_the_quick_reader_agrees_on_damage(tmp_path_factory, edits):
+    content = CLEAN + BODY * 2
+    for place, text in edits[:3]:
+        content = content[:place] + text + content[place:]
+    path = tmp_path_factory.mktemp("table") / "t.csv"
+    path.write_bytes(content.encode())
+    with pytest.MonkeyPatch.context() as monkeypatch, suppress(pf.PlanefoldError):
+        monkeypatch.setattr(read, "SAMPLE_LINES", 8)
+        read_both_ways(path, monkeypatch, label="kind")
 
 
 def test_the_quick_reader_agrees_on_late_thousands(write, monkeypatch):

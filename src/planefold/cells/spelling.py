@@ -25,7 +25,8 @@ _PLAIN_FORMS |= str.maketrans("−–’\xa0\u202f\u2009", "--'   ")
 _PLAIN = re.compile(r"-?[0-9]{1,30}(\.([0-9]{1,2}|[0-9]{4,30}))?")
 _NUMBER = re.compile(
     r"(?P<bound>[<>]=?|[≤≥])?\s*(?P<open>\()?(?P<sign>[-+]?)\s*(?P<money>[$€£¥₹]?)\s*(?P<inner>-?)"
-    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<power>[eE][-+]?\d+)?(?P<plus>\+)?"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?(?:\.(?![a-zA-Z]{2}))?)"  # Not 001.png, which is a name.
+    r"(?P<power>[eE][-+]?\d+)?(?P<plus>\+)?"
     r"\s*(?P<unit>(?:[%‰°$€£¥₹]|[^\W\d_])(?:[/°]|[^\W\d_]){0,9})?(?P<minus>[-+]?)(?(open)\))"
 )
 _DIGITS = {

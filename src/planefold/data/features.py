@@ -81,7 +81,7 @@ def read_features(
     X = np.empty((rows, len(columns)))
     for start in range(0, rows if read else 0, _CACHED_ROWS):
         block = slice(start, start + _CACHED_ROWS)
-        X[block] = np.array([values[block] for _, values, _ in read]).T
+        np.stack([values[block] for _, values, _ in read], axis=1, out=X[block])
     schema = [feature for feature, _, _ in read]
     notes = [note for _, _, remarks in read for note in remarks]
     return Features(tuple(schema), X, abridged(notes))

@@ -76,8 +76,8 @@ def value_lines(columns: Sequence[Array]) -> list[str]:
     return list(map(",".join(forms).__mod__, zip(*cells, strict=True)))
 
 
-def frame_lines(frame: "pl.LazyFrame", bare: Collection[str]) -> Iterator[list[str]]:
-    """`csv_lines` for a long Polars frame, in batches. The `bare` columns hold only numbers."""
+def frame_lines(frame: "pl.DataFrame", bare: Collection[str]) -> list[str]:
+    """`csv_lines` for a Polars frame. The `bare` columns hold only numbers."""
     import polars as pl
 
     def cell(name: str) -> pl.Expr:
@@ -89,6 +89,6 @@ def frame_lines(frame: "pl.LazyFrame", bare: Collection[str]) -> Iterator[list[s
         quoted = '"' + text.str.replace_all('"', '""', literal=True) + '"'
         return pl.when(text.str.contains(_NEEDS_QUOTES.pattern)).then(quoted).otherwise(text)
 
-    line = pl.concat_str(map(cell, frame.collect_schema().names()), separator=",")
-    for batch in frame.select(line).collect(engine="streaming").iter_slices(BATCH):
-        yield batch.to_series().to_list()
+    return (
+        frame.select(pl.concat_str(map(cell, frame.columns), separator=",")).to_series().to_list()
+    )

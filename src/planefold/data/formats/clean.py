@@ -1,10 +1,9 @@
 """The quick way through a long, regular text file: Polars reads it straight to numbers."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -12,65 +11,92 @@ import polars as pl
 from planefold.arrays import Array
 from planefold.cells.column import Levels
 from planefold.data.formats.layout import Layout
-from planefold.data.formats.stored import Cells, StoredColumn, plain_column
+from planefold.data.formats.stored import Cells, StoredColumn, count_in, plain_column, text_column
 from planefold.data.writing import frame_lines
 
 # Nothing is lost in reading these as floats, as the zeros of 007 or the end of a long id would be.
 _PLAIN = re.compile(r"(-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?)?")
 
+# A file's bytes under its header, in blocks of whole lines.
+Blocks = Callable[[], Iterator[bytes]]
 
-def clean_cells(
-    path: Path, layout: Layout, first: Cells, count: Callable[[str], int]
-) -> Cells | None:
-    """A UTF-8 file's cells, or None if its rows are uneven or its quotation marks astray.
 
-    `first` holds its first rows, and `count` counts a character in the lines under the header.
-    """
-    marks, delimiter = [column.mark for column in first.columns], layout.dialect.delimiter
+class _Uneven(Exception):
+    """A line is not one whole row."""
+
+
+def clean_cells(blocks: Blocks, most_rows: int, layout: Layout, first: Cells) -> Cells | None:
+    """A UTF-8 file's cells, or None unless each line is a row. `first` holds its first rows."""
     likely = {
-        str(j)
+        j
         for j, column in enumerate(first.columns)
         if column.mark == "." and all(map(_PLAIN.fullmatch, column.read_levels().cells))
     }
-
-    def scan(numeric: set[str]) -> pl.LazyFrame:
-        names = map(str, range(layout.width))
-        return pl.scan_csv(
-            path.absolute(),
-            schema={name: pl.Float64 if name in numeric else pl.String for name in names},
-            has_header=False,
-            skip_lines=layout.skip,
-            separator=delimiter,
-            glob=False,
-        )
-
     # Reading as text takes twice as long, so it waits for a word to turn up among the numbers.
     for numeric in (likely, set()):
-        with suppress(pl.exceptions.PolarsError):
-            frame = scan(numeric).collect().rechunk()
+        try:
+            return _cells(blocks, most_rows, layout, first, numeric)
+        except pl.exceptions.PolarsError:
+            continue
+        except _Uneven:
             break
-    else:
-        return None
-    texts = [column for column in frame if column.dtype == pl.String]
-    if any(column.str.contains("\n", literal=True).any() for column in texts):
-        return None  # A stray quotation mark may have taken in rows.
-    sizes = np.full(frame.height, layout.width)
-    if frame.to_series(-1).has_nulls():  # Polars fills a short row or a blank line with gaps.
-        sizes[frame.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()] = 0
-        inside = sum(column.str.count_matches(delimiter, literal=True).sum() for column in texts)
-        if count(delimiter) - inside != np.count_nonzero(sizes) * (layout.width - 1):
-            return None
+    return None
+
+
+def _cells(
+    blocks: Blocks, most_rows: int, layout: Layout, first: Cells, numeric: set[int]
+) -> Cells:
+    """Numbers go to their place a block at a time, since fresh memory costs as much as parsing."""
+    numbers = dict(zip(numeric, np.empty((len(numeric), most_rows)), strict=True))
+    sizes, texts, rows = [], [], 0
+    for block in blocks():
+        frame = _frame(block, layout, numeric)
+        sizes.append(_sizes(frame, block, layout))
+        texts.append(frame.select(pl.col(pl.String)))
+        for j, column in numbers.items():
+            column[rows : rows + frame.height] = _finite(frame.to_series(j))
+        rows += frame.height
+    words, columns = pl.concat(texts), []
+    for j, start in enumerate(first.columns):
+        if j in numeric:
+            values = numbers[j][:rows]
+            columns.append(plain_column(values, start.mark, partial(_number_levels, values)))
+        elif np.isnan(start.numbers).all():
+            columns.append(text_column(_text_levels(words[str(j)]), start.mark))
+        else:
+            columns.append(_mixed_column(words[str(j)], start.mark))
 
     def lines() -> Iterator[list[str]]:
-        return frame_lines(scan(set()), bare=numeric)
+        bare = set(map(str, numeric))
+        return (frame_lines(_frame(block, layout, set()), bare) for block in blocks())
 
-    return Cells(first.name, list(map(_stored, frame, marks)), sizes, lines)
+    return Cells(first.name, columns, np.concatenate(sizes), lines)
 
 
-def _stored(cells: pl.Series, mark: str) -> StoredColumn:
-    if cells.dtype == pl.Float64:
-        numbers = _finite(cells)
-        return plain_column(numbers, mark, partial(_number_levels, numbers))
+def _frame(block: bytes, layout: Layout, numeric: set[int]) -> pl.DataFrame:
+    schema = {str(j): pl.Float64 if j in numeric else pl.String for j in range(layout.width)}
+    delimiter = layout.dialect.delimiter
+    # Polars takes the width from the first line, so that is a row of empty cells.
+    lines = (delimiter * (layout.width - 1) + "\n").encode() + block.removeprefix(BOM_UTF8)
+    return pl.read_csv(lines, schema=schema, has_header=False, separator=delimiter)[1:]
+
+
+def _sizes(frame: pl.DataFrame, block: bytes, layout: Layout) -> Array:
+    """How many cells each row has. Polars fills a short row with gaps, as it does a blank line."""
+    sizes, delimiter = np.full(frame.height, layout.width), layout.dialect.delimiter
+    if frame.height != count_in(block, "\n") + (not block.endswith(b"\n")):
+        raise _Uneven  # A stray quotation mark may have taken in rows.
+    if frame.to_series(-1).has_nulls():
+        sizes[frame.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()] = 0
+        inside = frame.select(pl.col(pl.String).str.count_matches(delimiter, literal=True).sum())
+        between = count_in(block, delimiter) - sum(count.sum() for count in inside)
+        if between != np.count_nonzero(sizes) * (layout.width - 1):
+            raise _Uneven
+    return sizes
+
+
+def _mixed_column(cells: pl.Series, mark: str) -> StoredColumn:
+    """Like `text_column`, for numbers that are too many to read one at a time."""
     points = cells.str.strip_chars()
     if mark != ".":  # A point is then no decimal mark, and must fail the cast.
         points = points.str.replace_many([".", ","], ["?", "." if mark else "?"])

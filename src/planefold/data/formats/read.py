@@ -13,13 +13,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
-import numpy as np
-
 from planefold import limits
 from planefold.data.formats import values
 from planefold.data.formats.asides import table_file
 from planefold.data.formats.layout import COMMAS, SAMPLE_LINES, TABS, find_layout
-from planefold.data.formats.stored import Request, TableFile
+from planefold.data.formats.stored import Request, TableFile, count_in
 from planefold.data.formats.text import LONGEST_LINE, text_cells
 from planefold.data.table import check_bytes, check_size
 from planefold.errors import NeedsOption, PlanefoldError
@@ -34,7 +32,7 @@ QUICK_COLUMNS = 1000
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251"]
 _GARBLED = 0.2  # The library's own limit on how messy a right reading looks.
 
-_BLOCK = 1 << 18
+_BLOCK, _QUICK_BLOCK = 1 << 18, 1 << 23
 _GZIP, _ZIP, _PARQUET, _NUMPY = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\x93NUMPY"
 _OTHER_FORMATS = {
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
@@ -129,7 +127,8 @@ def _read_text(path: Path, request: Request) -> TableFile:
                 from planefold.data.formats.clean import clean_cells
 
                 first = text_cells(head, layout, path.name, request.mark)
-                cells = clean_cells(path, layout, first, partial(_count, path, layout.skip))
+                blocks = partial(_blocks, path, _QUICK_BLOCK, layout.skip)
+                cells = clean_cells(blocks, survey.lines + 1, layout, first)
             cells = cells or text_cells(head + file.read(), layout, path.name, request.mark)
     except UnicodeError as error:
         raise NeedsOption(
@@ -149,33 +148,25 @@ class _Survey(NamedTuple):
     has_controls: bool  # Marks that editors leave, or lines that end in a bare carriage return.
 
 
-def _blocks(path: Path, skip: int = 0) -> Iterator[bytes]:
+def _blocks(path: Path, size: int, skip: int = 0) -> Iterator[bytes]:
     with _open(path) as file:
         next(islice(file, skip, skip), None)
-        while block := file.read(_BLOCK) + file.readline(_BLOCK):
+        while block := file.read(size) + file.readline(size):
             yield block
 
 
 def _survey(path: Path) -> _Survey:
     """One pass that keeps nothing, so that a file past the limits is refused before it is held."""
     size, lines, sample, quotes, controls = 0, 0, b"", False, False
-    for block in _blocks(path):
-        size, lines = size + len(block), lines + (ends := _times(block, "\n"))
+    for block in _blocks(path, _BLOCK):
+        size, lines = size + len(block), lines + (ends := count_in(block, "\n"))
         check_bytes(size)
         limits.check(lines - SAMPLE_LINES, limits.ROWS, "rows")
         sample = sample or (b"" if block.isascii() else block[:_BLOCK] if b"\0" in block else block)
         quotes = quotes or b'"' in block
-        returns = b"\r" in block and _times(block, "\r") > ends
+        returns = b"\r" in block and count_in(block, "\r") > ends
         controls = controls or returns or b"\0" in block or b"\x1a" in block
     return _Survey(size, lines, sample, quotes, controls)
-
-
-def _count(path: Path, skip: int, character: str) -> int:
-    return sum(_times(block, character) for block in _blocks(path, skip))
-
-
-def _times(block: bytes, character: str) -> int:
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
 
 
 def _encoding(sample: bytes) -> str:

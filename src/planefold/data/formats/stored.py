@@ -1,13 +1,13 @@
 """A file's rows as they are stored, before those that are not data are set aside."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, final
 
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.cells.column import Column, Levels, read_column
+from planefold.cells.column import Column, Levels, distinct, read_column
 from planefold.data.options import Reading
 from planefold.data.table import Table
 
@@ -81,3 +81,35 @@ class Cells(NamedTuple):
 def plain_column(numbers: Array, mark: str, read_levels: Callable[[], Levels]) -> StoredColumn:
     """A column that holds nothing but plain numbers and gaps."""
     return StoredColumn(numbers, Levels([""], np.broadcast_to(0, len(numbers))), mark, read_levels)
+
+
+def text_column(levels: Levels, mark: str) -> StoredColumn:
+    """A column from its different cells, each of which is read once."""
+    values = _plain_numbers(levels.cells, mark)
+    others = distinct([c if v != v else "" for c, v in zip(levels.cells, values, strict=True)])
+    texts = Levels(others.cells, others.places[levels.places])
+    return StoredColumn(values[levels.places], texts, mark, lambda: levels)
+
+
+def with_points(text: str, mark: str) -> str:
+    """Text in which `float` finds only the numbers that are plain under this decimal mark."""
+    text = text.replace("_", "?")  # Python would read 4_75 as 475.
+    text = text if mark == "." else text.replace(".", "?")
+    return text.replace(",", ".") if mark == "," else text
+
+
+def _plain_numbers(cells: Sequence[str], mark: str) -> Array:
+    """Each cell's value, or NaN where it is not a plain, finite number."""
+    values = np.full(len(cells), np.nan)
+    for place, cell in enumerate(with_points("\0".join(cells), mark).split("\0")):
+        if not cell[:1].isalpha():  # Failing is slow, and a column may hold a million names.
+            try:
+                values[place] = float(cell)
+            except ValueError:
+                continue
+    return np.where(np.isinf(values), np.nan, values)
+
+
+def count_in(block: bytes, character: str) -> int:
+    """How often a character comes. NumPy counts several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))

@@ -6,11 +6,16 @@ from itertools import islice
 
 import numpy as np
 
-from planefold.arrays import Array
 from planefold.cells.column import Levels, distinct
 from planefold.cells.spelling import decimal_marks
 from planefold.data.formats.layout import Layout, lines_of
-from planefold.data.formats.stored import Cells, StoredColumn, plain_column
+from planefold.data.formats.stored import (
+    Cells,
+    StoredColumn,
+    plain_column,
+    text_column,
+    with_points,
+)
 from planefold.data.table import check_size
 from planefold.data.writing import csv_lines
 from planefold.errors import PlanefoldError
@@ -92,32 +97,9 @@ def _stored(parts: Parts, mark: str) -> StoredColumn:
         return distinct("\0".join(parts).split("\0"))
 
     try:
-        numbers = np.concatenate([np.array(_points(p, mark).split("\0"), float) for p in parts])
+        numbers = np.concatenate([np.array(with_points(p, mark).split("\0"), float) for p in parts])
         if np.isfinite(numbers).all():
             return plain_column(numbers, mark, read_levels)
     except ValueError:
         pass  # Then each different cell is read on its own.
-    levels = read_levels()
-    values = _plain_numbers(levels.cells, mark)
-    others = distinct([c if v != v else "" for c, v in zip(levels.cells, values, strict=True)])
-    texts = Levels(others.cells, others.places[levels.places])
-    return StoredColumn(values[levels.places], texts, mark, lambda: levels)
-
-
-def _points(text: str, mark: str) -> str:
-    """Text in which `float` finds only the numbers that are plain under this decimal mark."""
-    text = text.replace("_", "?")  # Python would read 4_75 as 475.
-    text = text if mark == "." else text.replace(".", "?")
-    return text.replace(",", ".") if mark == "," else text
-
-
-def _plain_numbers(cells: Sequence[str], mark: str) -> Array:
-    """Each cell's value, or NaN where it is not a plain, finite number."""
-    values = np.full(len(cells), np.nan)
-    for place, cell in enumerate(_points("\0".join(cells), mark).split("\0")):
-        if not cell[:1].isalpha():  # Failing is slow, and a column may hold a million names.
-            try:
-                values[place] = float(cell)
-            except ValueError:
-                continue
-    return np.where(np.isinf(values), np.nan, values)
+    return text_column(read_levels(), mark)

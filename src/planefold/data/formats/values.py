@@ -32,8 +32,7 @@ def read_parquet(path: Path, mark: str) -> TableFile:
         header = scan.collect_schema().names()
         check_size(scan.select(pl.len()).collect().item(), len(header))
         sizes = scan.select(pl.col(pl.String).str.len_bytes().cast(pl.Int64).sum())
-        unpacked = sizes.collect(engine="streaming").to_numpy().sum()
-        check_bytes(unpacked)
+        check_bytes(sum(size.sum() for size in sizes.collect(engine="streaming")))
         frame = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = str(error).partition("\n")[0].replace(path.absolute().as_posix(), path.name)
@@ -45,7 +44,9 @@ def read_parquet(path: Path, mark: str) -> TableFile:
         return file  # Polars has no text for these.
     frame.columns = list(map(str, range(frame.width)))  # A name could be taken for a pattern.
     bare = [column.name for column in frame if column.dtype.is_numeric()]
-    return file._replace(lines=partial(frame_lines, frame.lazy(), bare))
+    return file._replace(
+        lines=lambda: (frame_lines(part, bare) for part in frame.iter_slices(BATCH))
+    )
 
 
 def read_json_lines(lines: Iterable[str], name: str, mark: str) -> TableFile:
