@@ -1,6 +1,7 @@
 """Pages: their size, and the time to repaint as X or a slider is dragged.
 
-A frame is the median time to evaluate and paint, in headless Chromium with no GPU.
+A frame is the median time to evaluate and paint, in headless Chromium with no GPU. On a heavy
+network, the contributions and the suggested change wait for the drag to pause.
 """
 
 import tempfile
@@ -8,7 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 from sklearn.datasets import load_digits, load_sample_images, make_classification
 
 import planefold as pf
@@ -20,7 +21,9 @@ from planefold.lessons.site import write_lessons
 # the pixels, which reading one back forces. Gives the worst of those medians.
 SLOWEST_FRAME = """() => {
     const medians = [[0, ""]];
+    document.documentElement.classList.add("printing");  // Opens every tab.
     for (const {player} of document.querySelectorAll("figure")) {
+        player.measure();
         const {scene} = player;
         const drags = scene.panels.flatMap((panel, place) => panel.gestures
             .filter((g) => g.kind === "Drag" || g.kind === "Turn")
@@ -44,11 +47,48 @@ SLOWEST_FRAME = """() => {
     return medians.sort((a, b) => b[0] - a[0])[0];
 }"""  # noqa: E501
 
+# The slowest of some searches and sorts of the table of rows, each until it is laid out.
+SLOWEST_SEARCH = """() => {
+    const table = document.querySelector(".pf-table:has([type=search])");
+    const box = table.querySelector("input");
+    const type = (text) => () => { box.value = text; box.dispatchEvent(new Event("input")); };
+    const sorts = [...table.querySelectorAll("th button")].slice(0, 9).map((b) => () => b.click());
+    return Math.max(...[type("7"), type("72 1"), type("9876"), type(""), ...sorts].map((act) => {
+        const start = performance.now();
+        act();
+        table.offsetHeight;
+        return performance.now() - start;
+    }));
+}"""
 
-def page_rows(browser: Browser, name: str, path: Path, budget: float) -> list[Row]:
-    page = browser.new_page(viewport={"width": 1440, "height": 900})
+
+def opened(browser: Browser, path: Path) -> Page:
+    page = browser.new_page(viewport={"width": 1280, "height": 900})
     page.goto(path.as_uri())
     page.wait_for_selector("html[data-ready]", state="attached")
+    return page
+
+
+def search_row(browser: Browser, name: str, run: pf.Run, path: Path) -> Row:
+    pf.explain(run, sections="rows", max_rows="all").save(path)
+    taken = opened(browser, path).evaluate(SLOWEST_SEARCH)
+    work = f"searching or sorting 10,000 {name}, at worst"
+    return Row(work, f"{taken:.0f} ms", target="100 ms", met=taken <= 100)
+
+
+def long_runs() -> dict[str, pf.Run]:
+    X, y = make_classification(10_000, 20, random_state=0)
+    rng = np.random.default_rng(0)
+    words = np.array(["".join(rng.choice(list("aeiourstln7"), 6)) for _ in range(3000)])
+    texts = [" ".join(row) for row in rng.choice(words, (10_000, 25))]
+    return {
+        "rows of 20 long decimals": pf.train((X, y), hidden=[4], epochs=3, restarts=1),
+        "sentences": pf.from_activations({"a": X}, y, predictions=y, examples=texts),
+    }
+
+
+def page_rows(browser: Browser, name: str, path: Path, budget: float) -> list[Row]:
+    page = opened(browser, path)
     (frame, where), size = page.evaluate(SLOWEST_FRAME), path.stat().st_size / 1e6
     page.close()
     return [
@@ -89,7 +129,8 @@ def measure() -> list[Row]:
         "spirals": pf.dataset("spirals", turns=1.75),
         "digits": load_digits(return_X_y=True),
     }
-    tables = {"german.csv": 21, "mlc_churn.csv": "churn"} if TABLES.is_dir() else {}
+    tables = {"german.csv": 21, "mlc_churn.csv": "churn", "Default.csv": "default"}
+    tables = tables if TABLES.is_dir() else {}
     sources |= {f"`{file}`": pf.dataset(TABLES / file, label=tables[file]) for file in tables}
     rows = []
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
@@ -99,6 +140,7 @@ def measure() -> list[Row]:
             rows += page_rows(browser, f"`explain` page of {name}", path, 1)
         pf.explain(photographs()).save(path)
         rows += page_rows(browser, "`explain` page with 2,000 thumbnails", path, 6)
+        rows += [search_row(browser, name, run, path) for name, run in long_runs().items()]
         network, data = wide_model()
         start = time.perf_counter()
         pf.explain(pf.from_model(network, data)).save(path)

@@ -31,7 +31,7 @@ def titled(page, words):
 
 def status(page, words):
     """Once the figures that are out of sight have caught up."""
-    page.wait_for_timeout(250)
+    page.evaluate("new Promise(done => setTimeout(done, 150))")
     return titled(page, words).locator(".pf-status").text_content()
 
 
@@ -68,6 +68,7 @@ def test_a_reader_finds_a_customer_reads_why_and_downloads_the_likeliest_leavers
     assert [int(row["row"]) - 1 for row in rows] == np.argsort(-chance)[:100].tolist()
     with (shared / "tables" / "mlc_churn.csv").open(newline="") as file:
         source = list(csv.DictReader(file))[int(rows[0]["row"]) - 1]
+    del source["rownames"]
     assert all(
         cell == rows[0][name] or float(cell) == float(rows[0][name])
         for name, cell in source.items()
@@ -209,7 +210,7 @@ def test_print_opens_every_tab_and_fold_on_light_paper(visit):
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     page.emulate_media(media="print")
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(255, 255, 255)"
-    assert page.get_by_text("All 300 rows").is_visible()
+    assert page.get_by_text("All 300 rows of data").is_visible()
     for figure in page.locator("figure:has(.pf-panel)").all():
         assert figure.locator(".pf-panel canvas").first.evaluate("c => c.width > 300")
     assert not page.locator("input:visible, select:visible, .pf-reset:visible").count()

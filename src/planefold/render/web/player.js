@@ -94,20 +94,21 @@ export class Player {
   catchUp() {
     clearTimeout(this.pause);
     this.pause = setTimeout(() => {
+      this.pause = 0;
       this.values.settle();
       this.paint();
     }, PAUSE);
   }
 
   /**
-   * Take a value from a linked figure. Out of sight, the painting waits for a pause.
+   * Take a value from a linked figure. Out of sight, a run of changes waits for a pause.
    * @param {string} name
    * @param {Value} [value]
    */
   follow(name, value) {
     if (!this.values.users.has(name) || this.values.settings.get(name) === value) return;
     this.values.set(name, value, true);
-    if (this.inSight) this.schedule();
+    if (this.inSight || !this.pause) this.schedule();
     this.catchUp();
   }
 

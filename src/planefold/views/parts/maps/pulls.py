@@ -1,5 +1,7 @@
 """A slanted plane in the user's terms: which way features move a row, and what its axes are."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from planefold.arrays import Array
@@ -7,6 +9,7 @@ from planefold.geometry.statistics import standardiser
 from planefold.scene.compass import MOST_ARROWS
 from planefold.scene.panel import LABEL_SIZE, SQUARE
 from planefold.scene.words import width
+from planefold.views.context import shown_rows
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.rows.cells import cells
 
@@ -26,7 +29,8 @@ def feature_pulls(context: DenseContext) -> tuple[Array, list[str]]:
 
 def axis_names(context: DenseContext) -> tuple[str, str]:
     """Each axis by the features that give most of its spread, as in "mostly age − weight"."""
-    plane = context.plane
+    # The usual sample, so that all figures agree on the names whatever rows each draws.
+    context, plane = replace(context, shown=shown_rows(context.run)), context.plane
     points = plane.embedding(context.typical)
     points = points - points.mean(axis=0)
     places = points @ plane.projector
