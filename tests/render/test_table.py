@@ -100,6 +100,8 @@ def test_a_row_is_found_by_its_number_and_one_that_is_not_held_is_said(visit):
     assert setting(page.locator("figure"), "row") == [1201]
     page.get_by_role("searchbox").fill("12")
     page.get_by_text("Row 12 is not here. It holds a few.").wait_for()
+    page.get_by_role("searchbox").fill(f"{AMOUNTS[3]:.2f} {CHANCES[3]:.0%}")
+    assert column(page, 0) == ["1004"]
     page.get_by_role("searchbox").fill("quince")
     page.get_by_text("No row here matches. It holds a few.").wait_for()
     page.get_by_role("searchbox").fill("@home")

@@ -20,7 +20,8 @@ COLUMN = """({player}, [panel, name, column]) => {
     return [...player.values.get(mark.columns[column]).data];
 }"""
 # Every matrix that the page's figures store.
-MATRICES = """() => [...document.querySelectorAll("figure")].flatMap(({player}) => player.scene.nodes)
+MATRICES = """() => [...document.querySelectorAll("figure")]
+    .flatMap(({player}) => player.scene.nodes)
     .filter(([op, , value]) => op === "constant" && value.shape.length === 2 && !value.text)
     .map(([, , {shape, data}]) => [shape, [...data]])"""
 

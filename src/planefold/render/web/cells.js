@@ -32,6 +32,49 @@ export function cellText({ labels, decimals, percent }, value) {
  */
 export const searchable = (text) => text.toLowerCase().replaceAll("−", "-").replaceAll("_", " ");
 
+/** Each column of texts as a search reads them. @type {WeakMap<Value, string[]>} */
+const SEARCHED = new WeakMap();
+
+/**
+ * A test of whether a row's cell holds a word. A number does if it rounds or cuts to the word.
+ * @type {(column: TableColumn, values: Value, word: string) => (row: number) => boolean}
+ */
+export function holding({ labels, percent }, values, word) {
+  const { data } = values;
+  if (labels.length) {
+    const found = labels.map((label) => searchable(label).includes(word));
+    return (row) => found[data[row]];
+  }
+  if (typeof data[0] === "string") {
+    const texts = SEARCHED.get(values) ?? data.map(searchable);
+    SEARCHED.set(values, texts);
+    return (row) => texts[row].includes(word);
+  }
+  const typed = /^(-?[\d,]*\.?(\d*))(%?)$/.exec(word);
+  if (!typed || percent !== !!typed[3]) return () => false;
+  const tens = 10 ** (word.includes(".") ? typed[2].length : 0);
+  const [wanted, scale] = [Math.round(+typed[1].replaceAll(",", "") * tens), percent ? 100 : 1];
+  return (row) => {
+    const value = data[row] * scale * tens;
+    return Math.round(value) === wanted || Math.trunc(value) === wanted;
+  };
+}
+
+/**
+ * What a column is sorted by. Digits in a text count as numbers, so that c2 comes before c10.
+ * @type {(column: TableColumn, values: any) => (number | string)[]}
+ */
+export function sortKeys({ labels }, values) {
+  const key = (/** @type {string} */ text) =>
+    text
+      .slice(0, 60)
+      .toLowerCase()
+      .replace(/\d+/g, (digits) => digits.padStart(12, "0"));
+  if (!labels.length) return typeof values[0] === "string" ? values.map(key) : values;
+  const keys = labels.map(key);
+  return Array.from(values, (/** @type {number} */ code) => keys[code] ?? "");
+}
+
 /** @param {string} text */
 function quoted(text) {
   const inert = FORMULA.test(text) && !SIGNED_NUMBER.test(text) ? `'${text}` : text;

@@ -1,14 +1,15 @@
 /** A table that is searched, sorted, chosen from and downloaded. */
 
-import { asCsv, cellText, searchable } from "./cells.js";
+import { asCsv, cellText, holding, searchable, sortKeys } from "./cells.js";
 import { button, element, write } from "./dom.js";
 import { thumbnailOf } from "./paint.js";
 
 /** Rows are added this many at a time, as the reader nears the end of those there. */
-const BATCH = 40;
+const BATCH = 30;
 /** A column whose texts are this long wraps, and takes the room that is left. */
 const LONG_TEXT = 40;
-const ALPHABET = new Intl.Collator(undefined, { numeric: true });
+/** Changes that come sooner than this after the last, in milliseconds, are those of a drag. */
+const PAUSE = 100;
 /** @type {Record<string, number>} */
 const STEPS = { ArrowUp: -1, ArrowDown: 1, PageUp: -10, PageDown: 10 };
 
@@ -29,8 +30,9 @@ export class TableView {
     this.rows = [];
     /** What they were worked out from. @type {unknown[]} */
     this.inputs = [];
-    /** Each column's texts as a search reads them. @type {WeakMap<Value, string[]>} */
-    this.texts = new WeakMap();
+    /** When they were last out of date, in milliseconds. */
+    this.changed = -PAUSE;
+    this.isStale = true;
 
     this.title = element("div", { className: "pf-table-title" });
     this.count = element("div", { className: "pf-table-count", ariaLive: "polite" });
@@ -38,7 +40,7 @@ export class TableView {
     this.search = element("input", { type, placeholder: name, ariaLabel: name });
     this.first = element("input", { type: "number", min: 1, placeholder: "all" });
     for (const input of [this.search, this.first]) {
-      input.addEventListener("input", () => this.refresh());
+      input.addEventListener("input", () => this.list());
     }
     this.headings = table.columns.map(({ name }, k) =>
       element(
@@ -92,18 +94,22 @@ export class TableView {
     write(this.title, player.values.item(table.title));
     this.grid.ariaLabel = this.title.textContent;
     const ids = [table.note, table.listed, table.rank, ...table.columns.map((c) => c.values)];
-    const asked = [this.search.value, this.first.value, this.sorting, player.theme];
-    const inputs = [...asked, ...ids.map((id) => player.values.get(id))];
+    const inputs = [player.theme, ...ids.map((id) => player.values.get(id))];
     if (inputs.some((input, k) => input !== this.inputs[k])) {
-      this.inputs = inputs;
-      this.list();
+      [this.inputs, this.isStale] = [inputs, true];
+      // Laying rows out takes longer than a frame, so in a drag it waits for a pause.
+      const isDragged = performance.now() - this.changed < PAUSE && this.rows.length > BATCH;
+      this.changed = performance.now();
+      if (isDragged) return player.catchUp();
     }
+    if (this.isStale) this.list();
     this.markChosen();
   }
 
   /** Work out which rows are listed, say so, and show the first of them. */
   list() {
     const { table } = this;
+    this.isStale = false;
     const query = searchable(this.search.value).trim();
     const found = this.matching(query);
     const rows = this.sorted(found.filter((row) => this.at(table.listed, row) > 0));
@@ -134,25 +140,13 @@ export class TableView {
    * @param {string} query
    */
   matching(query) {
+    const { values } = this.player;
     let rows = Array.from(this.values[0], (_, row) => row);
     for (const word of query.split(/\s+/).filter(Boolean)) {
-      const texts = this.table.columns.map((column) => this.textsOf(column));
-      rows = rows.filter((row) => texts.some((cells) => cells[row].includes(word)));
+      const tests = this.table.columns.map((c) => holding(c, values.get(c.values), word));
+      rows = rows.filter((row) => tests.some((holds) => holds(row)));
     }
     return rows;
-  }
-
-  /** @param {TableColumn} column */
-  textsOf(column) {
-    const values = this.player.values.get(column.values);
-    if (!this.texts.has(values)) {
-      // Most columns repeat their values, and writing a number is the slow part.
-      const known = new Map();
-      const text = (/** @type {any} */ value) =>
-        known.get(value) ?? known.set(value, searchable(cellText(column, value))).get(value);
-      this.texts.set(values, Array.from(values.data, text));
-    }
-    return /** @type {string[]} */ (this.texts.get(values));
   }
 
   /**
@@ -163,13 +157,10 @@ export class TableView {
     const { column, way } = this.sorting;
     const rank = this.player.values.get(this.table.rank).data;
     if (column < 0) return rank.length > 1 ? rows.sort((a, b) => rank[a] - rank[b]) : rows;
-    const [values, { labels }] = [this.values[column], this.table.columns[column]];
-    const isEmpty = (/** @type {number} */ row) => values[row] === "" || Number.isNaN(values[row]);
+    const keys = sortKeys(this.table.columns[column], this.values[column]);
+    const isEmpty = (/** @type {number} */ row) => keys[row] === "" || Number.isNaN(keys[row]);
     const full = rows.filter((row) => !isEmpty(row));
-    if (labels.length || typeof values[0] === "string") {
-      const text = (/** @type {number} */ row) => labels[values[row]] ?? values[row];
-      full.sort((a, b) => (values[a] === values[b] ? 0 : way * ALPHABET.compare(text(a), text(b))));
-    } else full.sort((a, b) => way * (values[a] - values[b]));
+    full.sort((a, b) => (keys[a] < keys[b] ? -way : keys[a] > keys[b] ? way : 0));
     return [...full, ...rows.filter(isEmpty)];
   }
 
@@ -183,7 +174,7 @@ export class TableView {
     for (const [k, heading] of this.headings.entries()) {
       heading.ariaSort = k !== column ? null : this.sorting.way > 0 ? "ascending" : "descending";
     }
-    this.refresh();
+    this.list();
   }
 
   extend() {
@@ -253,6 +244,7 @@ export class TableView {
   }
 
   download() {
+    if (this.isStale) this.list();
     const text = asCsv(this.table.columns, this.values, this.rows);
     // Without the mark, Excel reads UTF-8 as another encoding.
     const mark = /[^\0-\x7f]/.test(text) ? "\ufeff" : "";
@@ -266,5 +258,6 @@ export class TableView {
     this.search.value = this.first.value = "";
     this.sorting = { column: -1, way: 1 };
     for (const heading of this.headings) heading.ariaSort = null;
+    this.isStale = true;
   }
 }
