@@ -9,7 +9,7 @@ const BATCH = 30;
 /** A column whose texts are this long wraps, and takes the room that is left. */
 const LONG_TEXT = 40;
 /** Changes that come sooner than this after the last, in milliseconds, are those of a drag. */
-const PAUSE = 100;
+const DRAG_GAP = 100;
 /** @type {Record<string, number>} */
 const STEPS = { ArrowUp: -1, ArrowDown: 1, PageUp: -10, PageDown: 10 };
 
@@ -31,7 +31,7 @@ export class TableView {
     /** What they were worked out from. @type {unknown[]} */
     this.inputs = [];
     /** When they were last out of date, in milliseconds. */
-    this.changed = -PAUSE;
+    this.changed = -DRAG_GAP;
     this.isStale = true;
 
     this.title = element("div", { className: "pf-table-title" });
@@ -98,7 +98,7 @@ export class TableView {
     if (inputs.some((input, k) => input !== this.inputs[k])) {
       [this.inputs, this.isStale] = [inputs, true];
       // Laying rows out takes longer than a frame, so in a drag it waits for a pause.
-      const isDragged = performance.now() - this.changed < PAUSE && this.rows.length > BATCH;
+      const isDragged = performance.now() - this.changed < DRAG_GAP && this.rows.length > BATCH;
       this.changed = performance.now();
       if (isDragged) return player.catchUp();
     }
