@@ -4,7 +4,7 @@ Sound networks have idle ReLUs and confident tanh units too. So a sign is report
 extreme, or if it is marked and the network does worse than a simple rival.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import sqrt
@@ -27,6 +27,12 @@ LOUD = 50
 # A layer no wider than this is a likely bottleneck, and one no wider than this a possible one.
 VERY_NARROW = 4
 NARROW = 8
+# Past this share of dead or stuck neurons, a layer starves the layers after it.
+SHUT = 0.75
+# A network has learnt nothing if it closes no more than this share of a guess's error.
+UNLEARNT = 0.02
+# A sum of this many times the activation's own scale is far along its flat end.
+FAR_ON_FLAT = 12
 
 STANDARDISE = "Standardise the inputs, or supply the scaling that the model was trained with."
 REVIVE = "Start the biases at zero, lower the learning rate, or use leaky ReLU."
@@ -50,17 +56,15 @@ class Fault:
         return f"{self.text} {self.remedy}"
 
 
-def find_faults(
-    network: Network, vitals: Vitals, dated: Callable[[Fault], Fault]
-) -> tuple[Fault, ...]:
-    """At most one fault of each kind, the worst first. `dated` adds when a fault began."""
+def find_faults(network: Network, vitals: Vitals) -> tuple[Fault, ...]:
+    """At most one fault of each kind, the worst first."""
     case, faults = _Case(network, vitals), []
     for depth in range(len(network.layers) if case.blocked is None else case.blocked):
         if found := next(case.faults_of(depth), None):
             faults.append(found)
             # The layers after such a fault look ill too, but only because of it.
             seen = vitals.layers[depth]
-            is_shut = seen.is_constant.all() or (seen.is_dead | seen.is_stuck).mean() > 0.75
+            is_shut = seen.is_constant.all() or (seen.is_dead | seen.is_stuck).mean() > SHUT
             if is_shut or found.kind in ("vanishing", "exploding"):
                 break
     if case.blocked is not None:
@@ -70,7 +74,7 @@ def find_faults(
     by_kind: dict[str, list[Fault]] = {}
     for fault in sorted(faults, key=case.harm, reverse=True):
         by_kind.setdefault(fault.kind, []).append(fault)
-    return tuple(case.merged(dated(worst), others) for worst, *others in by_kind.values())
+    return tuple(case.merged(worst, others) for worst, *others in by_kind.values())
 
 
 @final
@@ -85,9 +89,9 @@ class _Case:
 
     @property
     def struggles(self) -> bool:
-        """It lags, or has learnt nothing, which on hard data may be true of its rivals too."""
+        """Whether it lags its rivals or, as they may too on hard data, has learnt nothing."""
         guess = self.vitals.guess
-        return self.lags or self.vitals.score <= guess + 0.02 * (1 - guess) < 1
+        return self.lags or self.vitals.score <= guess + UNLEARNT * (1 - guess) < 1
 
     @property
     def is_trained(self) -> bool:
@@ -219,7 +223,8 @@ class _Case:
         share, label = seen.saturated.mean(), layer.function.label
         stuck = int(seen.is_stuck.sum())
         # A confident neuron sits just onto the flat, and a saturated one far along it.
-        extreme = share >= SATURATED[0] and seen.size * sqrt(STEEPEST[layer.activation]) > 12
+        is_far = seen.size * sqrt(STEEPEST[layer.activation]) > FAR_ON_FLAT
+        extreme = share >= SATURATED[0] and is_far
         if extreme or (
             self.is_suspect(depth) and layer.width > VERY_NARROW and share >= SATURATED[1]
         ):

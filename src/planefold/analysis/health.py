@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 from typing import final
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from planefold.analysis.caching import once
 from planefold.analysis.faults import Fault, find_faults
 from planefold.analysis.origins import dated, has_stalled, stalled
 from planefold.analysis.space_findings import space_findings
@@ -47,18 +47,10 @@ class Health(Vitals):
         )
 
 
-_MEASURED: WeakKeyDictionary[Run, Health] = WeakKeyDictionary()
-
-
-def health_of(run: Run) -> Health:
-    """Examine a run on the rows of its spaces. Each run is measured only once."""
-    if run not in _MEASURED:
-        _MEASURED[run] = _examine(run)
-    return _MEASURED[run]
-
-
+@once
 @np.errstate(over="ignore", invalid="ignore")  # Exploding values are a finding.
-def _examine(run: Run) -> Health:
+def health_of(run: Run) -> Health:
+    """Examine a run on the rows of its spaces."""
     if not run.data:
         raise PlanefoldError("A model's health is measured on data, and there is none. Give some.")
     if run.is_dense and len(run.network.features) != len(run.data.features):
@@ -82,14 +74,11 @@ def _examine(run: Run) -> Health:
         return Health(**vars(vitals), findings=space_findings(run, vitals))
     X = run.data.X[rows]
     vitals = replace(vitals, layers=_layers(run.network, X))
-
-    def with_origin(fault: Fault) -> Fault:
-        if history is None or history.epochs[0]:  # A later first checkpoint is not the start.
-            return fault
-        return dated(fault, _layers(run.at(0), X)[fault.layer], vitals)
-
-    faults = find_faults(run.network, vitals, with_origin)
-    if faults and history is not None and has_stalled(history):
+    faults = find_faults(run.network, vitals)
+    if faults and history and not history.epochs[0]:  # A later first checkpoint is not the start.
+        start = _layers(run.at(0), X)
+        faults = tuple(dated(fault, start[fault.layer], vitals) for fault in faults)
+    if faults and history and has_stalled(history):
         faults = (stalled(faults[0], history), *faults[1:])
     return Health(**vars(vitals), findings=faults)
 

@@ -6,11 +6,11 @@ from typing import final
 
 import numpy as np
 
-from planefold.analysis.scores import confusion
 from planefold.arrays import Array
 from planefold.geometry.neighbours import nearest
 from planefold.geometry.probes import votes
 from planefold.run.run import Run
+from planefold.run.scores import confusion
 from planefold.run.space import Space
 
 # A model has memorised its rows if it scores this much better on them than on test rows.

@@ -45,10 +45,13 @@ def dated(fault: Fault, start: LayerHealth, vitals: Vitals) -> Fault:
         is_inborn = 0.1 * now.spread <= start.spread <= 10 * now.spread
         then = f"sums that varied by {start.spread:,.3g}"
     cause = "the initialisation is at fault" if is_inborn else "training brought this on"
+    name = (
+        f"Layer {fault.layer + 1}" if fault.layer + 1 < len(vitals.layers) else "The output layer"
+    )
     inputs = "" if fault.layer else ", and standardise the inputs"
     return replace(
         fault,
-        text=f"{fault.text} The layer began with {then}, so {cause}.",
+        text=f"{fault.text} {name} began with {then}, so {cause}.",
         remedy=f"{at_start}{inputs}." if is_inborn else f"{in_training}.",
     )
 

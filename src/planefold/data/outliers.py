@@ -19,7 +19,7 @@ BINS, MOST_TRIED = 20, 200
 
 def outlier_rows(data: Dataset) -> Array:
     """Mark the rows whose value to predict is far from the rest, for no reason in their columns."""
-    far = np.zeros(len(data), bool) if data.classes else wild_targets(data.y)
+    far = np.zeros(len(data), bool) if data.classes else _far_values(data.y)
     if far.sum() < FEWEST_REAL:
         return far
     marks = standardised(far, categorical=False)
@@ -30,7 +30,7 @@ def outlier_rows(data: Dataset) -> Array:
     return far
 
 
-def wild_targets(y: Array) -> Array:
+def _far_values(y: Array) -> Array:
     """Mark the values that a wide, empty gap parts from all the rest."""
     if len(y) < FEWEST_ROWS:
         return np.zeros(len(y), bool)

@@ -10,7 +10,7 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.data.copies import FEWEST_ROWS, joined, row_groups, row_kinds
 from planefold.data.dataset import Dataset
-from planefold.data.outliers import wild_targets
+from planefold.data.outliers import outlier_rows
 from planefold.data.target import Target
 from planefold.geometry.neighbours import nearest
 
@@ -34,6 +34,7 @@ class Folds:
     y: Array
     target: Target
     copies: Array
+    usual: Array  # Marks all rows but those with an outlying value, which would swamp any fit.
     subjects: Array | None = None
     held_out: Array | None = None
 
@@ -41,7 +42,8 @@ class Folds:
     def of(data: Dataset, target: Target, copies: Array, held_out: Array | None = None) -> "Folds":
         """For all of the data's rows. Its subjects, or stretches of time, stay together."""
         is_grouped = data.groups is not None or data.times is not None
-        return Folds(data.y, target, copies, row_groups(data) if is_grouped else None, held_out)
+        subjects = row_groups(data) if is_grouped else None
+        return Folds(data.y, target, copies, ~outlier_rows(data), subjects, held_out)
 
     @cached_property
     def groups(self) -> Array:
@@ -74,11 +76,6 @@ class Folds:
     def fitted(self) -> Array:
         """Marks the rows that each fold's model learns from, (folds, rows)."""
         return (self.fold != np.unique(self.fold)[:, None]) | (not self.is_cross_validated)
-
-    @cached_property
-    def usual(self) -> Array:
-        """Marks all rows but those whose value is a far outlier, which would swamp any fit."""
-        return np.ones(len(self.y), bool) if self.target.classes else ~wild_targets(self.y)
 
     @cached_property
     def scored(self) -> Array:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.arrays import sample as sample
 
 # Fewer rows than this, far out, may be typing errors even if they are all that a class has.
 FEWEST_MEMBERS = 3
@@ -53,10 +54,3 @@ def missed_classes(y: Array, rows: Array) -> Array:
     """The first position in `y` of each class that none of `rows` has."""
     present, first = np.unique(y, return_index=True)
     return first[~np.isin(present, y[rows])]
-
-
-def sample(count: int, most: int) -> Array:
-    """At most `most` positions out of `count`, in order: random, but always the same."""
-    if count <= most:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))

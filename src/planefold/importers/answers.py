@@ -7,7 +7,6 @@ import numpy as np
 from scipy import special
 
 from planefold import limits
-from planefold.analysis.scores import mean_recall
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.data.target import Values
@@ -27,6 +26,7 @@ from planefold.importers.labels import (
 )
 from planefold.importers.outputs import Asked, Outputs, Task
 from planefold.network.model import probability
+from planefold.run.scores import mean_recall
 
 # Outputs that differ in number from the classes stand for them only with this mean recall.
 LEAST_RECALL = 2 / 3

@@ -6,7 +6,6 @@ import numpy as np
 
 from planefold.analysis.health import health_of
 from planefold.analysis.origins import has_stalled
-from planefold.analysis.scores import beats_chance, best_order, confusion
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import listed
@@ -15,7 +14,7 @@ from planefold.importers.answers import TRIED_ROWS, Answers, usual_scalings
 from planefold.importers.outputs import Outputs
 from planefold.network.features import categorical_mask
 from planefold.run.run import Run
-from planefold.run.scores import outranks
+from planefold.run.scores import confusion, outranks
 
 # Standard errors by which the best of many tries must lead, not to be luck.
 CLEAR_LEAD = 3
@@ -29,8 +28,9 @@ def chance_note(run: Run, data: Dataset, answers: Answers) -> str:
     """A warning, if the model only guesses at the labels, or its classes are out of order."""
     if not np.ptp(data.y):  # With one label for all rows, chance has no meaning.
         return ""
-    reached = data.target.score(run.decisions, data.y)
-    if beats_chance(reached, data):
+    reached, chance = data.target.score(run.decisions, data.y), data.target.chance(data.y)
+    luck = 2 * np.sqrt(chance * (1 - chance) / len(data))
+    if reached > chance + min(luck, (1 - chance) / 10):
         return _order_note(run.decisions, data)
     return _guessing_note(run, data, reached, list(_repairs(run, data, answers)))
 
@@ -40,7 +40,7 @@ def _order_note(decisions: Array, data: Dataset) -> str:
     count = len(data.classes)
     if count < 3:  # Of two classes, the other order is worse than chance.
         return ""
-    best, truths = best_order(decisions, data.y, count)
+    best, truths = _best_order(decisions, data.y, count)
     counts = confusion(decisions, data.y, count)
     moved = np.flatnonzero(truths != np.arange(count))
     gained, lost = counts[truths[moved], moved], counts[truths[moved], truths[moved]]
@@ -94,7 +94,7 @@ def _repairs(run: Run, data: Dataset, answers: Answers) -> Iterator[tuple[float,
             result = target.score((guess - guess_mean) / guess_spread * spread + mean, y)
             yield result, f"with its output rescaled, as if it was trained on a scaled target{also}"
         elif len(y) >= LEAST_ROWS_A_CLASS * len(classes):
-            result, truths = best_order(guess, y, len(classes))
+            result, truths = _best_order(guess, y, len(classes))
             order = listed((classes[truth] for truth in truths), len(classes))
             yield result, f"with classes= (--classes) in the order {order}{also}"
 
@@ -113,3 +113,12 @@ def _rescalings(data: Dataset, outputs: Outputs) -> Iterator[tuple[str, Array]]:
     )
     for name, scaled in usual_scalings(X).items():
         yield f"on {name}, {advice}", np.where(is_category, data.X, scaled)
+
+
+def _best_order(decisions: Array, y: Array, classes: int) -> tuple[float, Array]:
+    """The best accuracy under any order of the outputs, and the class that each then stands for."""
+    from scipy.optimize import linear_sum_assignment
+
+    agreements = confusion(decisions, y, classes).T
+    outputs, truths = linear_sum_assignment(agreements, maximize=True)
+    return agreements[outputs, truths].sum() / len(y), truths

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from planefold.analysis.scores import confusion, mean_recall
 from planefold.data.copies import FEWEST_ROWS
 from planefold.numerals import amount, percent
 from planefold.run.run import Run
-from planefold.run.scores import Evaluation
+from planefold.run.scores import Evaluation, confusion, mean_recall
 from planefold.views.context import RARE
 from planefold.views.naming import class_names
 from planefold.views.wording import counted, joined

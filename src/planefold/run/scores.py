@@ -144,6 +144,16 @@ class Evaluation:
         return Baseline(score, auc(scores, y), learnt if learnt < offered else 0)
 
 
+def confusion(decisions: Array, y: Array, classes: int) -> Array:
+    """Counts of rows, (true class, predicted class)."""
+    return np.bincount(y * classes + decisions, minlength=classes**2).reshape(classes, classes)
+
+
+def mean_recall(decisions: Array, y: Array) -> float:
+    """Accuracy with each class counting alike. Rows whose `y` is -1 are left out."""
+    return float(np.mean([np.mean(decisions[y == c] == c) for c in np.unique(y[y >= 0])]))
+
+
 def wilson(share: float, rows: float) -> tuple[float, float]:
     """Wilson's 95% interval for a share of so many independent rows."""
     z2 = 1.96**2

@@ -7,7 +7,7 @@ from typing import NamedTuple, final
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.data.outliers import wild_targets
+from planefold.data.outliers import outlier_rows
 from planefold.data.target import Target
 from planefold.errors import PlanefoldError
 from planefold.learning.losses import baseline_loss, row_losses, sums_gradient, wanted
@@ -53,9 +53,7 @@ class Task:
         """With `derive`, one or two numeric features also offer their derived inputs."""
         data, held_out = context.data, context.run.held_out
         held_out = hold_out(data, 0.2, 0) if held_out is None else held_out
-        used = np.ones(len(data), bool)
-        if not data.classes:
-            used[~held_out] = ~wild_targets(data.y[~held_out])
+        used = held_out | ~outlier_rows(data)
         rows = np.flatnonzero(used & ~held_out)
         if len(rows) < 2:
             raise PlanefoldError("live needs 2 or more training rows. Try regions.")

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from planefold.analysis.scores import confusion
 from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError, check_choice
 from planefold.geometry.statistics import inliers
 from planefold.numerals import amount
+from planefold.run.scores import confusion
 from planefold.scene import (
     Frame,
     Panel,
