@@ -31,6 +31,7 @@ def test_swapped_labels_are_ranked_first_and_counted(source, classes):
     found = doubts_of(run)
     assert found.judged == 1000 and 62 <= found.estimate <= 80
     assert is_swapped[np.argsort(-found.doubt)[:70]].sum() >= 66
+    assert np.array_equal(run.table()["doubt"], found.doubt)
     worst = found.ranked[:50]
     assert np.array_equal(found.instead[worst], worst % classes)
     judge = "a linear probe of vectors" if source == "embedded" else "the network's own answers"

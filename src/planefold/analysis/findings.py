@@ -3,7 +3,7 @@
 A finding is sought on the training rows and must hold on the test rows. Its figures are of all.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, product
 from typing import NamedTuple, TypeVar, final
@@ -15,8 +15,8 @@ from planefold.arrays import Array, sample
 from planefold.data.copies import row_groups
 from planefold.data.likeness import design_effect
 from planefold.data.outliers import outlier_rows
-from planefold.geometry.linear import linear_scores
 from planefold.geometry.statistics import evenly, standardiser
+from planefold.network.activations import sigmoid
 from planefold.run.run import Run
 
 Item = TypeVar("Item")
@@ -26,14 +26,17 @@ SOUGHT_ROWS = 5000
 FEWEST_CUTS, MOST_CUTS, THINNED_CUTS = 12, 120, 20
 # Each side of a cut has this share of the rows, and each of a pair's four parts has the second.
 LEAST_SIDE, LEAST_PART, FEWEST_IN_PART = 0.05, 0.02, 5
-# Luck gives a difference of this many standard errors, in a stated direction, once in 100 times.
-SURE = 2.33
+# The standard errors that luck gives about once in 100 times: where many cuts are sought, and then
+# on the test rows, for one cut in one direction.
+SURE = (3.5, 2.33)
 # A band is named in place of one cut if it explains this many times as much.
 BAND_GAIN = 1.5
 # A condition names so many categories at most, and so many of the commonest classes are tried.
 MOST_NAMED, MOST_CLASSES = 3, 10
 # One column changes another's effect if that loses at least this share of its size.
 CHANGED = 0.5
+# The additive model's penalty, which only keeps it finite, and its steps.
+RIDGE, NEWTON_STEPS = 0.3, 6
 # The signs with which the means of `_parts` add up to an effect, and to a change in an effect.
 CUT, PAIR = np.array([1, -1]), np.array([1, -1, -1, 1])
 
@@ -87,8 +90,8 @@ class Findings:
             is_test = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % 3 == 0
         sought, tested = (np.flatnonzero(m & self._counted) for m in (~is_test, is_test))
         sought, tested = (rows[sample(len(rows), SOUGHT_ROWS)] for rows in (sought, tested))
-        self._data, self._sought, self._tested = data, data.X[sought], data.X[tested]
-        self._rows, self._test_groups = (sought, tested), groups[tested]
+        self._data, self._groups, self._rows = data, groups, (sought, tested)
+        self._X = self._sought, self._tested = data.X[sought], data.X[tested]
         # Of two classes, the rarer is the one that people ask about.
         commonest = np.argsort(-data.counts, kind="stable").tolist() if data.classes else [None]
         self._positions = commonest[1:] if len(commonest) == 2 else commonest[:MOST_CLASSES]
@@ -110,14 +113,14 @@ class Findings:
         gains *= 1 + 1e-6 * (sums > 0 if len(self._positions) > 1 else 1 - shares)
         best, outcome = np.unravel_index(gains.argmax(), gains.shape)
         condition, signs = conditions[best], np.sign(sums[best, outcome]) * CUT
-        if not self._holds([condition], self._outcomes[self._rows[1], outcome], signs):
+        if not self._holds([condition], [self._outcomes[r, outcome] for r in self._rows], signs):
             return None
         return Finding(condition, self._positions[outcome], self._means([condition], outcome))
 
     def pair(self, groups: Sequence[ColumnGroup]) -> Finding | None:
         """The two groups of which the earlier most changes the later's effect, if that holds."""
         cuts = [own for group in groups if (own := list(self._conditions(group, every=False)))]
-        if len(cuts) < 2:
+        if len(cuts) < 2 or not len(self._tested):
             return None
         sought, tested = self._residuals([cut for own in cuts for cut in _thinned(own)])
         masks, found = [_masks(own, self._sought) for own in cuts], []
@@ -127,7 +130,7 @@ class Findings:
             found.append((contrasts[outcome, i, j], outcome, cuts[a][i], cuts[b][j]))
         contrast, outcome, context, condition = max(found, key=lambda each: abs(each[0]))
         signs = np.sign(contrast) * PAIR
-        if not self._holds([context, condition], tested[:, outcome], signs):
+        if not self._holds([context, condition], [sought[:, outcome], tested[:, outcome]], signs):
             return None
         means = self._means([context, condition], outcome)
         if abs(means[0] - means[1]) < abs(means[2] - means[3]):
@@ -175,30 +178,40 @@ class Findings:
 
         For classes, effects add up in log-odds, so two risks that merely multiply are no pair.
         """
-        rows, masks = np.concatenate(self._rows), _masks(conditions, self._sought)
-        both, misses = np.vstack([masks, _masks(conditions, self._tested)]), []
-        for outcome in self._outcomes[rows].T:
-            if self._data.classes:
-                logits = linear_scores(masks, 1 * outcome[: len(masks)], both, classes=2)
-                expected = (1 + np.tanh((logits[:, 1] - logits[:, 0]) / 2)) / 2
-            else:
-                expected = linear_scores(masks, outcome[: len(masks)], both, classes=0)[:, 0]
-            misses.append(outcome - expected)
-        return np.split(np.column_stack(misses), [len(masks)])
-
-    def _holds(self, conditions: list[Condition], values: Array, signs: Array) -> bool:
-        """Whether the test rows' means, by `_parts`, add up with these signs to more than luck."""
-        parts = _parts(conditions, self._tested)
-        counts = np.bincount(parts, minlength=len(signs))
-        if counts.min() < FEWEST_IN_PART:
-            return False
-        means = np.bincount(parts, values) / counts
-        # A small part may happen to vary little, so none is taken to vary less than all do.
-        spreads = np.maximum(
-            np.bincount(parts, (values - means[parts]) ** 2) / counts, values.var()
+        sought, tested = (np.c_[_masks(conditions, X), np.ones(len(X))] for X in self._X)
+        outcomes = [self._outcomes[rows] for rows in self._rows]
+        link: Callable[[Array], Array] = sigmoid if self._data.classes else np.asarray
+        weights, ridge = (
+            np.zeros((sought.shape[1], outcomes[0].shape[1])),
+            RIDGE * np.eye(sought.shape[1]),
         )
-        repeats = design_effect(self._test_groups, values - means[parts])
-        return bool(signs @ means > SURE * np.sqrt(repeats * np.sum(spreads / counts)))
+        # Newton's method. A probe's fit is penalised too strongly: what it missed would be a pair.
+        for own, outcome in zip(weights.T, outcomes[0].T, strict=True):
+            for _ in range(NEWTON_STEPS if self._data.classes else 1):
+                fitted = link(sought @ own)
+                slopes = fitted * (1 - fitted) if self._data.classes else 1
+                gradient = sought.T @ (outcome - fitted) - RIDGE * own
+                own += np.linalg.solve(sought.T * slopes @ sought + ridge, gradient)
+        return [outcomes[0] - link(sought @ weights), outcomes[1] - link(tested @ weights)]
+
+    def _holds(self, conditions: list[Condition], values: Sequence[Array], signs: Array) -> bool:
+        """Whether the means of `_parts` add up, with these signs, to more than luck.
+
+        `values` are the sought rows' and the test rows'. Both must bear the finding out.
+        """
+        for X, rows, own, sure in zip(self._X, self._rows, values, SURE, strict=True):
+            parts = _parts(conditions, X)
+            counts = np.bincount(parts, minlength=len(signs))
+            if counts.min() < FEWEST_IN_PART:
+                return False
+            means = np.bincount(parts, own) / counts
+            misses = own - means[parts]
+            # A small part may happen to vary little, so none is taken to vary less than all do.
+            spreads = np.maximum(np.bincount(parts, misses**2) / counts, own.var())
+            repeats = design_effect(self._groups[rows], misses)
+            if signs @ means <= sure * np.sqrt(repeats * np.sum(spreads / counts)):
+                return False
+        return True
 
     def _means(self, conditions: list[Condition], outcome: int | np.intp) -> tuple[float, ...]:
         """The outcome's mean in the label's own terms, over all rows, in each of `_parts`."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from planefold.analysis.doubts import doubts_of
 from planefold.arrays import Array
 from planefold.data.predictions import network_probabilities
 from planefold.errors import PlanefoldError
@@ -14,7 +15,7 @@ def row_table(run: Run) -> dict[str, Array]:
     if not (data := run.data):
         raise PlanefoldError("A table of rows needs data. Give it with from_model(model, data).")
     is_text = data.examples is not None and data.examples.ndim == 1
-    shares = probabilities(run)
+    shares, doubts = probabilities(run), doubts_of(run)
     columns = {
         "row": data.row_numbers,
         "name": data.examples if data.row_names is None and is_text else data.row_names,
@@ -22,6 +23,7 @@ def row_table(run: Run) -> dict[str, Array]:
         "prediction": run.target.labels(run.decisions) if run.answers else None,
         "confidence": None if shares is None else shares[np.arange(len(data)), run.decisions],
         "held_out": run.held_out,
+        "doubt": doubts.doubt if doubts and doubts.judged else None,
     }
     return {name: values.copy() for name, values in columns.items() if values is not None}
 

@@ -191,7 +191,8 @@ class Run:
         """Equal columns, for pandas or Polars, with an entry for each row of the data.
 
         They are `row`, its number, and where they apply `name`, `label`, `prediction`,
-        `confidence` (the model's probability of its prediction) and `held_out`.
+        `confidence` (the model's probability of its prediction), `held_out`, and `doubt` (the
+        chance that the label is wrong).
         """
         from planefold.analysis.rows import row_table
 
