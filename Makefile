@@ -25,6 +25,7 @@ bench: .venv/bench browser
 
 gallery: browser
 	$(BIN)/python docs/gallery.py
+	$(BIN)/python docs/lesson_prompts.py
 
 .venv/product: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -39,6 +40,8 @@ gallery: browser
 
 .venv/bench: .venv/test
 	$(BIN)/pip install --quiet --group bench
+	$(PYTHON) -m venv .venv/transformer-lens
+	$(BIN)/pip --python .venv/transformer-lens install --quiet --group transformer-lens
 	touch $@
 
 # The system's Chromium if there is one or root can install it, and otherwise Playwright's own.

@@ -14,8 +14,8 @@ from numba.core.codegen import get_host_cpu_features
 import planefold as pf
 
 TOPICS = (
-    *("accuracy", "commands", "training", "tables", "why", "doubts", "recording", "projections"),
-    *("pages", "live", "playground", "stills", "films", "regions", "matrix"),
+    *("accuracy", "commands", "training", "tables", "why", "doubts", "recording", "lens"),
+    *("projections", "pages", "live", "playground", "stills", "films", "regions", "matrix"),
 )
 LIBRARIES = ("numpy", "numba", "matplotlib", "av", "jax", "scikit-learn", "torch", "shap")
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"

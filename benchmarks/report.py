@@ -1,5 +1,8 @@
 """One row of results, and the table that rows make."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -29,6 +32,21 @@ def best_of(repeats: int, work: Callable[[], object]) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def cost(*arguments: object, python: object = sys.executable) -> tuple[float, float]:
+    """The seconds and peak bytes of one Python process."""
+    start = time.perf_counter()
+    command = [str(word) for word in (python, *arguments)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+    return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def shown(seconds: float, peak: float) -> str:
+    return f"{seconds:.1f} s, {peak / 1e9:.2f} GB"
 
 
 def table(rows: Iterable[Row]) -> str:

@@ -5,17 +5,13 @@ or at full precision, and a label of three classes. Reading is the best of three
 `predict`, pandas reads the file and writes it back with as many new columns.
 """
 
-import os
-import subprocess
-import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 import planefold as pf
-from benchmarks.report import Row, show
+from benchmarks.report import Row, cost, show, shown
 
 LONG, WIDE = (1_000_000, 20), (200, 9_999)
 BUDGET_SECONDS, BUDGET_BYTES = 20, 2e9
@@ -39,21 +35,6 @@ frame["prediction"] = shares.argmax(axis=1)
 frame[["P(0)", "P(1)", "P(2)"]] = (shares / shares.sum(axis=1, keepdims=True)).astype("float32")
 frame.to_csv(sys.argv[2], index=False)
 """
-
-
-def cost(*arguments: object) -> tuple[float, float]:
-    """The seconds and peak bytes of one Python process."""
-    start = time.perf_counter()
-    command = [sys.executable, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
-    return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-
-
-def shown(seconds: float, peak: float) -> str:
-    return f"{seconds:.1f} s, {peak / 1e9:.2f} GB"
 
 
 def explain_row(path: Path, size: str) -> Row:

@@ -8,7 +8,7 @@ import numpy as np
 import planefold as pf
 from planefold.lessons.site import LESSONS
 
-NAMES = ["perceptron", "lines", "logistic", "scores", "warp"]
+NAMES = ["perceptron", "lines", "logistic", "scores", "warp", "words"]
 BENDS = {
     "identity": lambda z: z,
     "step": lambda z: 1.0 * (z > 0),
@@ -34,8 +34,8 @@ class Lesson:
         def draw(source=None, **options):
             figure = view(source, **options)
             run = pf.Run(source) if isinstance(source, pf.Network) else source
-            self.runs[id(figure.scene.panels[0])] = run
-            self.notes[id(figure.scene.panels[0])] = " ".join(figure.scene.notes)
+            for panel in figure.scene.panels:
+                self.runs[id(panel)], self.notes[id(panel)] = run, " ".join(figure.scene.notes)
             return figure
 
         return draw

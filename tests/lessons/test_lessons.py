@@ -9,6 +9,7 @@ from course import BENDS, NAMES, lesson, through
 
 import planefold as pf
 from planefold.lessons.site import write_lessons
+from planefold.lessons.words import STORED
 
 
 def tally(run, said=None):
@@ -75,8 +76,8 @@ def test_mistakes_are_named_before_anything_is_written(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"lines.html", "file"}
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_every_lesson_lets_the_reader_train(name):
+@pytest.mark.parametrize("name", NAMES[:5])
+def test_every_lesson_on_small_networks_lets_the_reader_train(name):
     assert any(isinstance(p, pf.Figure) and p.scene.loop for p in lesson(name).page.parts)
 
 
@@ -271,3 +272,16 @@ def test_each_page_fits_a_phone_and_names_controls_that_exist(name, site, visit)
         above = prompt.locator("xpath=../preceding-sibling::figure[1]")
         for control in prompt.locator("em").all_inner_texts():
             assert control in above.text_content()
+
+
+def test_the_stored_prompts_say_what_the_lesson_on_words_claims():
+    six, (tower, john, mary, count) = lesson("words"), pf.load(STORED).lenses
+    assert [lens.words[-1, -1, 0] for lens in (tower, john, mary, count)] == [
+        *(" Paris", " Mary", " John", " five")
+    ]
+    # The lead at the end of the path is the log of the ratio of the two probabilities.
+    first, second = tower.probabilities[-1, -1, :2]
+    assert f"start to {np.log(first / second):.2f}".rstrip("0") + " at the end" in six.text
+    leading = count.words[:, -1, 0].tolist()
+    block = min(n for n in range(13) if set(leading[n:]) == {" five"})
+    assert f"From block {block}." in six.text

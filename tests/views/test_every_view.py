@@ -18,6 +18,7 @@ from PIL import Image
 from runs import RECIPES, run
 
 import planefold as pf
+from planefold.lessons.words import STORED
 from planefold.render.collisions import faults
 from planefold.render.lettering import FAMILY
 from planefold.render.printing import bound
@@ -83,6 +84,7 @@ REFUSALS = {
 FOR_RECORDINGS = {"layers", "space", "mistakes", "health", "vectors", "versus"}
 # What an awkward table or network may be refused with.
 AWKWARD_REFUSALS = {
+    "lens": "needs a language model",
     "pieces": "has no exact regions",
     "versus": "needs classes",
     "why": "gives no column any weight",
@@ -97,7 +99,7 @@ def refusal(view, name):
 
 @cache
 def drawn(view, name):
-    return VIEWS[view](run(name))
+    return VIEWS[view](pf.load(STORED) if view == "lens" else run(name))
 
 
 @pytest.mark.parametrize("view", VIEWS)
@@ -117,7 +119,8 @@ def test_a_recording_is_refused_only_for_its_lack_of_weights(view):
     if view in FOR_RECORDINGS:
         assert_sound(VIEWS[view](recordings.digits()))
     else:
-        with pytest.raises(pf.PlanefoldError, match=r"needs a chain of dense layers.*Try layers"):
+        lacks = "a language model" if view == "lens" else "a chain of dense layers"
+        with pytest.raises(pf.PlanefoldError, match=f"needs {lacks}.*Try layers"):
             VIEWS[view](recordings.digits())
 
 

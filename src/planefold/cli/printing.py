@@ -6,7 +6,7 @@ from typing import Any
 
 from planefold.analysis.health import health_of
 from planefold.progress import printable
-from planefold.report import facts, performance
+from planefold.report import facts, performance, prompts
 from planefold.run.run import Run
 from planefold.views.dense_context import DenseContext
 from planefold.views.wording import plane_note
@@ -25,6 +25,8 @@ def findings(run: Run) -> list[str]:
 
 def print_outcome(run: Run) -> None:
     """What was read, and how well the model does."""
+    if run.lenses:
+        return _paragraph(prompts.sentences(run))
     _paragraph(run.notes)
     _paragraph([*facts.reading(run), *(run.data.left_out if run.data else ())])
     scores = [*performance.headline(run), *performance.cautions(run)]

@@ -5,7 +5,7 @@ from pathlib import Path
 import planefold as pf
 from planefold.errors import check_choice
 from planefold.files import PathLike, check_output
-from planefold.lessons import lines, logistic, perceptron, scores, warp
+from planefold.lessons import lines, logistic, perceptron, scores, warp, words
 from planefold.render.page import is_ours
 from planefold.views.dense.live.playground import live_playground
 
@@ -15,6 +15,7 @@ LESSONS = {
     "logistic": logistic,
     "scores": scores,
     "warp": warp,
+    "words": words,
 }
 PLAYGROUND = "playground"
 
@@ -60,8 +61,8 @@ def _index() -> pf.Page:
         "What a neural network does",
         """
         A neural network is made of very simple parts, and a small one can be drawn whole. These
-        lessons start from one neuron and end with a network that unwinds a spiral. You need only
-        school algebra. Each lesson uses the words of those before it, so take them in order.
+        lessons start from one neuron and end inside a language model. You need only school
+        algebra. Each lesson uses the words of those before it, so take them in order.
 
         The figures are live. Drag them, turn them and move their sliders: each holds a real
         network, and some learn as you watch.
@@ -71,8 +72,8 @@ def _index() -> pf.Page:
         **{_link(PLAYGROUND)}** comes last. There you choose the data, and build and train any
         network that you like.
 
-        The lessons' data is invented. Where a lesson counts a network's right answers, it includes
-        the examples that the network learnt from, so new ones would be a little harder.
+        The first five lessons' data is invented. Where a lesson counts a network's right answers,
+        it includes the examples that the network learnt from, so new ones would be a little harder.
         """,
     )
 

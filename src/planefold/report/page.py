@@ -9,12 +9,24 @@ from planefold.errors import PlanefoldError, check_choice
 from planefold.figure import Block, Figure, Page
 from planefold.network import Network
 from planefold.options import Help, parsed
-from planefold.report import columns, facts, findings, inside, layers, method, picture, row, rows
+from planefold.report import (
+    columns,
+    facts,
+    findings,
+    inside,
+    layers,
+    method,
+    picture,
+    prompts,
+    row,
+    rows,
+)
 from planefold.report.prose import Parts, beside
 from planefold.run.run import Run
 from planefold.views.context import MOST_SHOWN, as_run
 from planefold.views.held_rows import MaxRows, linked
 from planefold.views.needs import Need, require
+from planefold.views.spaces.lens.view import WordsOption
 from planefold.views.state import LINKED
 from planefold.views.view import SHARED, context_of
 from planefold.views.wording import counted
@@ -48,17 +60,21 @@ def explain(
     ] = SECTIONS,
     max_rows: MaxRows = MOST_SHOWN,
     keep: Annotated[object, Help("Columns that a suggested change leaves alone.", "A,B")] = (),
+    words: WordsOption = (),
     **framing: Any,
 ) -> Page:
     """The story of a run or a bare network, with every sentence computed from it.
 
     A section that has nothing true to show is left out. The page holds at most `max_rows` rows.
-    `plane`, `x`, `row`, `bounds` and `names` are as for a view, and `keep` as for `why`.
+    `plane`, `x`, `row`, `bounds` and `names` are as for a view, `keep` as for `why`, and `words` as
+    for `lens`, which is the page of a run on prompts.
     """
-    own = ["title", "sections", "max_rows", "keep"]
+    own = ["title", "sections", "max_rows", "keep", "words"]
     for option in framing:
         check_choice("option of explain", option, [*own, *(each.name for each in SHARED)])
     run = as_run(run)
+    if run.lenses or words:
+        return prompts.page(run, words, title)
     require(run, "explain", Need.FINITE)
     if not run.answers:
         require(run, "explain", Need.DATA)

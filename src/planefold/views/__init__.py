@@ -23,5 +23,6 @@ from planefold.views.dense.versus.view import versus as versus
 from planefold.views.dense.warp.view import warp as warp
 from planefold.views.dense.why.view import why as why
 from planefold.views.spaces.layers.view import layers as layers
+from planefold.views.spaces.lens.view import lens as lens
 from planefold.views.spaces.mistakes.view import mistakes as mistakes
 from planefold.views.view import VIEWS as VIEWS

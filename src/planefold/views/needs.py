@@ -12,6 +12,7 @@ from planefold.run.run import Run
 class Need(Enum):
     """Each value says what is lacking, in the order in which needs are checked."""
 
+    LENS = "a language model's run on a prompt, from prompt= (--prompt)"
     NETWORK = "a chain of dense layers, and this model was recorded instead"
     HEAD = "a model that ends in dense layers, and this one does not"
     DATA = "data, and this network has none"
@@ -38,6 +39,7 @@ def _is_finite(run: Run) -> bool:
 
 
 _HAS: dict[Need, Callable[[Run], object]] = {
+    Need.LENS: lambda run: run.lenses,
     Need.NETWORK: lambda run: run.is_dense,
     Need.HEAD: lambda run: run.head,
     Need.DATA: lambda run: run.data,
@@ -52,7 +54,7 @@ _HAS: dict[Need, Callable[[Run], object]] = {
 DENSE = (Need.NETWORK, Need.ANSWERS, Need.FINITE)
 
 # Views to suggest, the best first. `view` fills in what each needs.
-SUGGESTED = ("regions", "layers", "space", "health")
+SUGGESTED = ("lens", "regions", "layers", "space", "health")
 NEEDS: dict[str, tuple[Need, ...]] = {}
 
 

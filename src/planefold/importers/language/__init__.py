@@ -1,0 +1,1 @@
+"""Reading a language model on a prompt, for the lens."""

@@ -1,0 +1,1 @@
+"""The lens: a language model's next word, layer by layer."""

@@ -1,0 +1,119 @@
+"""A token's path across the plane in which two or three words compete."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import final
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.geometry.contest import contest
+from planefold.run.lens import Lens, Word
+from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, keyed, pick, pick_marks
+from planefold.scene.panel import BARE, around
+from planefold.scene.shapes import arrows, labels, padded, pair, segments
+from planefold.scene.theme import ACCENT, INK, MUTED, NONE, PAPER, class_colour
+from planefold.views.spaces.lens.place import Place, legible
+from planefold.views.talk import Talk
+
+SIZE = (560, 428)
+# The longest word's vector is drawn this share of the path's extent long.
+VECTOR_SHARE = 0.3
+# Where a label may stand around its point, in pixels.
+TURNS = np.exp(2j * np.pi * np.array([2, 6, 1, 3, 5, 7, 0, 4]) / 8)
+AROUND = np.column_stack([TURNS.real, TURNS.imag])
+
+
+@final
+class WordPlane:
+    """One token's contest. `xy`, (steps + 1, 2), is its path, and `scores` the words' along it."""
+
+    def __init__(self, lens: Lens, token: int, words: Sequence[Word], talk: Talk) -> None:
+        self.words = words or [lens.vocabulary[i] for i in lens.leading[-1, token, :3]]
+        self.names = [legible(word.spelling) for word in self.words]
+        points = lens.points[:, token].astype(float)
+        vectors = np.array([word.vector for word in self.words], float).T
+        bias = np.array([word.bias for word in self.words])
+        self.scores, self.contest = points @ vectors + bias, contest(points, vectors, bias)
+        self.xy, directions = self.contest.xy, self.contest.vectors.T
+        if len(self.words) == 2:  # Their contest is a line, which leaves the height for the blocks.
+            height = 0.75 * np.ptp(np.append(self.xy[:, 0], 0))
+            self.xy = pair(self.xy[:, 0], np.linspace(0.1, 1, len(points)) * height)
+        extent = np.ptp(np.vstack([self.xy, [0, 0]]), axis=0).max() or 1
+        self.tips = directions * VECTOR_SHARE * extent / (np.hypot(*directions.T).max() or 1)
+        window = around(np.vstack([self.xy, 1.35 * self.tips]), 0.08)
+        self.frame = talk.filled(Frame(window, SIZE, BARE).equal())
+
+    def backdrop(self, steps_a_block: int) -> list[Mark]:
+        """Each word's area, vector and name, and last the blocks' numbers."""
+        frame, colours = self.frame, class_colour(np.arange(len(self.words)))
+        areas = padded([self.contest.area(i, frame.window) for i in range(len(self.words))])
+        lines = segments(self.xy[:-1], self.xy[1:])
+        lines = np.vstack([lines, segments(np.zeros(2), self.tips)])
+        along = np.linspace(lines[:, 0], lines[:, 1], 14).reshape(-1, 2)
+        taken: list[Array] = []
+
+        def spots(xy: Array, *reaches: float) -> Array:
+            return xy[:, None] + np.vstack([AROUND * r for r in reaches]) * frame.unit
+
+        outwards = self.tips / np.maximum(np.hypot(*self.tips.T), 1e-300)[:, None]
+        beyond = self.tips + outwards * [44, 18] * frame.unit
+        quoted = [f"“{name}”" for name in self.names]
+        names = labels(
+            frame, spots(beyond, 0, 14, 30), quoted, along, taken, 14, colour=colours, bold=1
+        )
+        # Where numbers crowd one another, those of the longest moves are kept.
+        ends = self.xy[::steps_a_block]
+        order = np.argsort(-np.append(np.inf, np.hypot(*np.diff(ends, axis=0).T)), kind="stable")
+        texts = [str(block) if block else "start" for block in order]
+        places = spots(ends[order], 12)
+        places[0] = spots(ends[:1], 24)[0]
+        numbers = labels(frame, places, texts, along, taken, most_covered=2, colour=MUTED)
+        back = np.argsort(order)
+        numbers = replace(
+            numbers, xy=numbers.xy[back], text=np.array(texts)[back], alpha=numbers.alpha[back]
+        )
+        return [
+            Paths(areas, NONE, fill=colours, tint=0.13, name="areas"),
+            arrows(frame, np.zeros(2), self.tips, colours, 10, width=2.4, name="vectors"),
+            names,
+            numbers,
+        ]
+
+
+def path(place: Place, planes: Sequence[WordPlane]) -> Panel:
+    lens, each = place.lenses[0], place.lenses[0].steps_a_block
+    window = pick(place.index, len(planes), lambda i: planes[i].frame.window)
+    frame = replace(planes[0].frame, window=window)
+    *backdrop, numbers = pick_marks(place.index, len(planes), lambda i: planes[i].backdrop(each))
+    xy = pick(place.index, len(planes), lambda i: planes[i].xy)
+    steps = np.arange(place.blocks * each)
+    done = np.clip(place.progress * each - steps, 0, 1)[:, None]
+    moves = (xy[1:] - xy[:-1]) * done
+    colours: Numeric = np.where(steps % 2, ACCENT, INK) if each == 2 else INK
+    kinds = ("a block's attention", "its MLP") if each == 2 else ("a block",)
+    here = xy[0] + np.sum(moves, axis=0)
+    is_reached = np.arange(place.blocks + 1) <= place.progress + 1e-9
+    parts = [
+        backdrop,
+        Paths(xy[None], MUTED, 0.8, alpha=0.3, name="path"),
+        keyed(
+            arrows(frame, xy[:-1], xy[:-1] + moves, colours, width=1.5, alpha=done[:, 0] > 0),
+            *kinds,
+        ),
+        Points(xy[::each], PAPER, 4.5, stroke=INK, alpha=is_reached, name="blocks"),
+        replace(numbers, alpha=numbers.alpha * is_reached),
+        Points(here[None], INK, 10, stroke=PAPER, width=1.5, name="token"),
+        Key.point("the token", fill=INK),
+        "The plane is exact: nothing outside it changes which of its words leads. Each word's "
+        "arrow is its vector less the words' mean, on a scale of its own.",
+        lens.is_held
+        and "Along the path, the last norm keeps its final scale, so that the steps add up. The "
+        "grid applies the norm afresh to each layer, so the two can differ before the last block.",
+        bool(lens.cap)
+        and f"The model then squeezes its scores to within {lens.cap:.3g}, in the same order.",
+    ]
+    note = "The colour under the point is that of the leading word."
+    if len(planes[0].words) == 2:
+        note = "Across: the lead in score. Up: one block after another."
+    return Panel(frame, parts, "The token's path between the words", note=note)
