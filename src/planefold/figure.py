@@ -31,6 +31,8 @@ from planefold.scene.theme import Theme, ThemeLike
 
 STILLS, FILMS = (".png", ".svg", ".pdf"), (".mp4", ".gif")
 SUFFIXES = (*STILLS, *FILMS, ".html")
+# Several texts, which one may hold between commas.
+Wording = str | Sequence[str] | None
 
 
 class Showable(ABC):
@@ -138,9 +140,9 @@ class Figure(Showable):
         *,
         status: str | None = None,
         notes: str | None = None,
-        legend: Any = None,
-        headings: Any = None,
-        axes: Any = None,
+        legend: Wording = None,
+        headings: Wording = None,
+        axes: Wording = None,
     ) -> "Figure":
         """This figure in your own words. What is left out is kept, and "" removes it.
 
@@ -226,7 +228,7 @@ class Figure(Showable):
             draw_in(axes, scene, place=place, theme=theme)
 
 
-def _texts(name: str, value: Any, count: int) -> list[str]:
+def _texts(name: str, value: Wording, count: int) -> list[str]:
     texts = [str(text) for text in items(value)] or [""] * count
     if len(texts) != count:
         raise PlanefoldError(f"{name} takes {count} texts for this figure, not {len(texts)}.")

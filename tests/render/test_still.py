@@ -129,7 +129,7 @@ def test_a_layout_cuts_nothing_off_and_overlaps_nothing(panels, size):
         mark = item.bound(Evaluator()).mark
         if isinstance(mark, Text) and not np.any(mark.align):
             for line in np.atleast_1d(mark.text).tolist():
-                length = lettering.outline(line, bool(mark.bold), 0).vertices[:, 0].max()
+                length = lettering.outline(line, bold=bool(mark.bold)).vertices[:, 0].max()
                 assert mark.xy[0, 0] + length * mark.size <= item.frame.size[0]
     if size and min(size) > 700:
         covered = sum(
@@ -159,7 +159,7 @@ def test_text_in_a_pdf_is_as_typed(tmp_path):
 
 def test_dollars_are_drawn_and_arabic_letters_join():
     def length(text):
-        return np.ptp(lettering.outline(text, False, 0).vertices[:, 0])
+        return np.ptp(lettering.outline(text).vertices[:, 0])
 
     assert length("$x$") > 2.5 * length("x")
     if matplotlib.__version_info__ >= (3, 11):  # Earlier ones do not shape text.
@@ -168,7 +168,7 @@ def test_dollars_are_drawn_and_arabic_letters_join():
 
 def test_a_character_of_another_installed_font_is_found(tmp_path, capsys, caplog):
     """Matplotlib brings the STIX fonts, which have this script letter. DejaVu Sans does not."""
-    assert lettering.families("\U0001d49c", False)[-1] not in (
+    assert lettering.families("\U0001d49c")[-1] not in (
         lettering.FAMILY,
         lettering.LAST_RESORT,
     )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib import rcParams, rcParamsDefault
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import PathCollection
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.lines import Line2D
@@ -17,7 +18,7 @@ from planefold.progress import remark
 from planefold.render import lettering, printing
 from planefold.render.painter import MARKERS, Painter
 from planefold.render.still import Painting
-from planefold.scene import Panel, Paths, Points, Scene, blocks
+from planefold.scene import Mark, Panel, Paths, Points, Scene, blocks
 from planefold.scene.formula import Evaluator
 from planefold.scene.layout import shown_keys
 from planefold.scene.marks import map_columns
@@ -50,7 +51,7 @@ def draw_in(ax: Axes, scene: Scene, *, place: int, theme: ThemeLike) -> None:
     face = printing.Typeface(family, style.font_size or rcParams["font.size"])
     remark_once = cache(remark)
 
-    def paint(renderer: Any) -> None:
+    def paint(renderer: RendererBase) -> None:
         window, box = np.array([*ax.get_xlim(), *ax.get_ylim()]), ax.bbox.get_points().T.ravel()
         pixel = renderer.points_to_pixels(face.pixel)
         stretch = np.min(np.diff(box)[::2] / np.diff(panel.frame.box)[::2]) / pixel
@@ -118,7 +119,7 @@ def _label(ax: Axes, panel: Panel, colours: Array) -> None:
             ax.spines[side].set_visible(label is not None)
 
 
-def _handle(mark: Any, colours: Array, pixel: float) -> dict[str, Any]:
+def _handle(mark: Mark, colours: Array, pixel: float) -> dict[str, Any]:
     """The settings of a line that looks like a key's mark, whose pixel is so many points."""
     if not isinstance(mark, Points | Paths):
         return {"linestyle": "none"}
@@ -142,5 +143,5 @@ def _handle(mark: Any, colours: Array, pixel: float) -> dict[str, Any]:
 
 def _as_typed(text: str) -> dict[str, Any]:
     """Settings for text in the user's own font, with others behind it for what that lacks."""
-    families = [*rcParams["font.family"], *lettering.families(text, False)]
+    families = [*rcParams["font.family"], *lettering.families(text)]
     return {"parse_math": False, "usetex": False, "fontfamily": families}

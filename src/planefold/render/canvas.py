@@ -5,10 +5,11 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, final
 
 import numpy as np
+from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import RendererAgg
 
 from planefold import limits
-from planefold.arrays import Array
+from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError
 from planefold.render import lettering, printing
 from planefold.render.painter import Painter
@@ -41,7 +42,7 @@ class Item:
 
     mark: Mark
     frame: Frame
-    window: Any
+    window: Numeric
     area: tuple[int, ...]
     box: Array
     scale: float
@@ -110,7 +111,7 @@ class Canvas:
 
     def paint(
         self,
-        renderer: Any,
+        renderer: RendererBase,
         item: Item,
         *,
         zoom: float = 1,
@@ -127,12 +128,12 @@ class Canvas:
             raster=raster,
         ).paint(item.mark)
 
-    def paint_all(self, renderer: Any, values: Evaluator, **options: Any) -> None:
+    def paint_all(self, renderer: RendererBase, values: Evaluator, **options: Any) -> None:
         for item in self.items:
             self.paint(renderer, item.bound(values), **options)
 
 
-def checked_size(size: Any) -> tuple[int, int]:
+def checked_size(size: object) -> tuple[int, int]:
     sides = list(size) if isinstance(size, tuple | list) else []
     if len(sides) != 2 or not all(isinstance(n, Real) and float(n) >= SMALLEST for n in sides):
         raise PlanefoldError(

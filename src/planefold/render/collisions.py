@@ -47,7 +47,8 @@ def _lines(placed: Placed, family: str) -> Iterator[tuple[str, Array]]:
         each = (np.broadcast_to(column, len(xy)).tolist() for column in columns)
         for at, text, size, bold, align, angle, alpha in zip(xy, *each, strict=True):
             if text.strip() and alpha > FAINT and np.isfinite(at).all():
-                ink = np.asarray(lettering.outline(text, bool(bold), align, family).vertices)[:, 0]
+                outline = lettering.outline(text, bold=bool(bold), align=align, family=family)
+                ink = np.asarray(outline.vertices)[:, 0]
                 across, up = [ink.min(), ink.max()], [-0.4, 0.4]
                 corners = np.array(across)[[0, 1, 1, 0]] + 1j * np.array(up)[[0, 0, 1, 1]]
                 corners *= size * lettering.narrowing(family) * np.exp(1j * np.radians(angle))

@@ -55,7 +55,7 @@ def quietly() -> Iterator[None]:
         log.removeFilter(other)
 
 
-def font(names: list[str], bold: bool) -> FontProperties:
+def font(names: list[str], *, bold: bool) -> FontProperties:
     """Every property is given, so that none comes from the user's settings."""
     weight = "bold" if bold else "normal"
     return FontProperties(
@@ -64,9 +64,9 @@ def font(names: list[str], bold: bool) -> FontProperties:
 
 
 @cache
-def _file(family: str, bold: bool) -> str:
+def _file(family: str, *, bold: bool) -> str:
     with quietly():
-        return findfont(font([family], bold))
+        return findfont(font([family], bold=bold))
 
 
 @cache
@@ -104,17 +104,17 @@ def narrowing(family: str) -> float:
 
 
 @cache
-def _family_for(character: str, bold: bool, first: str) -> str:
+def _family_for(character: str, first: str, *, bold: bool) -> str:
     """The `first` family if it has the character, and otherwise an installed one that does."""
     code = ord(character)
     if __version_info__ < (3, 11) and unicodedata.bidirectional(character) in ("R", "AL"):
         _remark_once("Right-to-left text needs matplotlib 3.11 or later, except in SVG and HTML.")
     for family in (first, FAMILY):
-        if code in _covered(_file(family, bold)):
+        if code in _covered(_file(family, bold=bold)):
             return family
     for family, file in _installed():
         # Finding a family's own file is slow, and a system may have thousands.
-        if code in _covered(file) and code in _covered(_file(family, bold)):
+        if code in _covered(file) and code in _covered(_file(family, bold=bold)):
             return family
     if not _unmet:
         _unmet.append(character)
@@ -126,20 +126,22 @@ def _family_for(character: str, bold: bool, first: str) -> str:
     return LAST_RESORT if any(f.name == LAST_RESORT for f in fontManager.ttflist) else first
 
 
-def families(text: str, bold: bool, first: str = FAMILY) -> list[str]:
+def families(text: str, first: str = FAMILY, *, bold: bool = False) -> list[str]:
     """The families that between them have all of a printable text."""
-    others = {_family_for(character, bold, first) for character in text} - {first}
+    others = {_family_for(character, first, bold=bold) for character in text} - {first}
     return [first, *sorted(others, key=lambda name: (name == LAST_RESORT, name))]
 
 
 @lru_cache(1024)
-def outline(text: str, bold: bool = False, align: float = 0, family: str = FAMILY) -> Path:
+def outline(text: str, *, bold: bool = False, align: float = 0, family: str = FAMILY) -> Path:
     """A line of text one unit high, anchored at the origin as a Text mark is."""
     text = printable(text)
-    face = get_font([_file(name, bold) for name in families(text, bold, family)])
+    face = get_font([_file(name, bold=bold) for name in families(text, family, bold=bold)])
     face.set_size(text_to_path.FONT_SCALE, text_to_path.DPI)
     with quietly():
-        placed, new, _ = text_to_path.get_glyphs_with_font(face, text, _glyphs, True)
+        placed, new, _ = text_to_path.get_glyphs_with_font(
+            face, text, _glyphs, return_new_glyphs_only=True
+        )
     _glyphs.update(new)
     if not any(len(_glyphs[name][0]) for name, *_ in placed):
         return Path(np.zeros((1, 2)))

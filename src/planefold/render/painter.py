@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.path import Path
 from matplotlib.text import Text as TextArtist
 from matplotlib.transforms import Affine2D, Bbox, IdentityTransform
+from numpy.typing import ArrayLike
 from PIL import Image as Picture
 
-from planefold.arrays import Array
+from planefold.arrays import Array, Numeric
 from planefold.render import lettering
 from planefold.scene import Image, Mark, Paths, Points, Text
 from planefold.scene.marks import Thumbnails
@@ -47,7 +48,7 @@ class Painter:
     `raster` is a quicker way than the renderer's to paint many markers, and paths.
     """
 
-    renderer: Any
+    renderer: Any  # Matplotlib declares no types for the calls used.
     _: KW_ONLY
     palette: Array
     window: Array
@@ -81,7 +82,7 @@ class Painter:
     def _clip(self) -> Bbox:
         return Bbox(self.box.reshape(2, 2).T)
 
-    def _colours(self, colour: Any, alpha: Any, count: int) -> Array:
+    def _colours(self, colour: ArrayLike, alpha: Numeric, count: int) -> Array:
         rgba = self.palette[_each(colour, count).astype(int)]
         rgba[:, 3] *= np.clip(alpha, 0, 1)
         return rgba
@@ -89,11 +90,11 @@ class Painter:
     def _batch(
         self,
         paths: list[Path],
-        inks: tuple[Array, Array, Any],
+        inks: tuple[Array, Array, Numeric],
         *,
         xy: Array | None = None,
         matrices: Array | None = None,
-        dash: Any = 0,
+        dash: Numeric = 0,
     ) -> None:
         """Draw the visible paths in one call, each turned by a matrix and moved to `xy`.
 
@@ -218,7 +219,7 @@ class Painter:
         ink, none = self._colours(mark.colour, mark.alpha, count), np.zeros((count, 4))
         texts = [text if opacity else "" for text, opacity in zip(texts, ink[:, 3], strict=True)]
         lines = zip(texts, bold, align, strict=True)
-        outlines = [lettering.outline(*line, self.family) for line in lines]
+        outlines = [lettering.outline(t, bold=b, align=a, family=self.family) for t, b, a in lines]
         matrices = _matrices(size, np.radians(angle))
         if np.any(mark.halo):
             halo = self._colours(PAPER, mark.alpha * mark.halo * 0.85, count)
@@ -235,8 +236,8 @@ class Painter:
                 side = round(align[i] * 2)
                 shift = (side / 2 - align[i]) * np.ptp(outlines[i].vertices[:, 0])  # type: ignore
                 x, y = xy[i] + Affine2D(matrices[i]).transform((shift, -lettering.BASELINE))
-                families = lettering.families(text, bold[i], self.family)
-                font = lettering.font([*families, "sans-serif"], bold[i])
+                families = lettering.families(text, self.family, bold=bold[i])
+                font = lettering.font([*families, "sans-serif"], bold=bold[i])
                 artist = TextArtist(x, y, text, color=ink[i], parse_math=False, usetex=False)
                 artist.set(fontproperties=font, figure=figure, path_effects=[])
                 artist.set(size=size[i] / dots, ha=("left", "center", "right")[side], va="baseline")
@@ -244,15 +245,15 @@ class Painter:
                 with lettering.quietly():
                     artist.draw(self.renderer)
 
-    def _inside(self, xy: Array) -> Any:
-        return ((xy >= self.box[::2] - 1) & (xy <= self.box[1::2] + 1)).all(axis=1)
+    def _inside(self, xy: Array) -> Array:
+        return np.all((xy >= self.box[::2] - 1) & (xy <= self.box[1::2] + 1), axis=1)
 
 
-def _each(column: Any, count: int) -> Array:
+def _each(column: ArrayLike, count: int) -> Array:
     return np.full(count, column)
 
 
-def _matrices(size: Array, angle: Any) -> Array:
+def _matrices(size: Array, angle: Array | float) -> Array:
     matrices = np.zeros((len(size), 3, 3))
     matrices[:, 0, 0] = matrices[:, 1, 1] = size * np.cos(angle)
     matrices[:, 1, 0] = size * np.sin(angle)

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, final
+from typing import final
 
 import numpy as np
 
@@ -32,7 +32,7 @@ NARROWED = (0.88, 0.76)
 SWELL = 1.25
 
 
-def as_inches(width: Any) -> float:
+def as_inches(width: str | float) -> float:
     """A width such as "84mm" or "3.3in". A bare number is inches, as in matplotlib."""
     found = re.fullmatch(rf"(\d+\.?\d*|\.\d+) *({'|'.join(INCHES)})?", str(width).strip().lower())
     inches = float(found[1]) * INCHES[found[2] or "in"] if found else math.nan

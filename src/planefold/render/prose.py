@@ -6,8 +6,11 @@ from functools import cache
 from html import escape, unescape
 from itertools import count, pairwise
 from textwrap import dedent
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from xml.etree.ElementTree import tostring
+
+if TYPE_CHECKING:  # A page with no prose does not need it.
+    from markdown_it.token import Token
 
 CONTENTS = "[contents]"
 
@@ -58,7 +61,7 @@ def _maths(latex: str, options: dict[str, Any]) -> str:
     return tostring(maths, encoding="unicode")
 
 
-def _fold(renderer: Any, tokens: Any, place: int, *_: Any) -> str:
+def _fold(renderer: object, tokens: Sequence["Token"], place: int, *_: object) -> str:
     if tokens[place].nesting < 0:
         return "</details>\n"
     return f"<details><summary>{_markdown().renderInline(tokens[place].info.strip())}</summary>\n"

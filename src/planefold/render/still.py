@@ -7,6 +7,7 @@ from typing import Any, final
 import numpy as np
 from matplotlib import style
 from matplotlib.artist import Artist
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -30,12 +31,12 @@ VECTOR_SETTINGS: Any = {
 class Painting(Artist):
     """Lets matplotlib call a painter."""
 
-    def __init__(self, paint: Callable[[Any], None]) -> None:
+    def __init__(self, paint: Callable[[RendererBase], None]) -> None:
         super().__init__()
         self._paint = paint
         self.set(zorder=0.9, in_layout=False)
 
-    def draw(self, renderer: Any) -> None:
+    def draw(self, renderer: RendererBase) -> None:
         if self.get_visible():
             self._paint(renderer)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, NamedTuple, final
+from typing import NamedTuple, final
 
 import numpy as np
 
@@ -140,7 +140,7 @@ def paragraph(
     return Block((room, height), [Placed(viewport, wraps=True)])
 
 
-def flow(mark: Any, frame: Frame) -> Text:
+def flow(mark: Text, frame: Frame) -> Text:
     """A bound paragraph as lines, in smaller type if that is the only way to fit the frame."""
     texts, (room, height) = tuple(np.atleast_1d(mark.text).tolist()), np.diff(frame.box)[::2]
     for size in float(mark.size) * 0.95 ** np.arange(40):

@@ -167,7 +167,7 @@ def _hex(name: str, colour: Any) -> str:
     return to_hex(colour)
 
 
-def _family(name: Any) -> str:
+def _family(name: object) -> str:
     """A font's name goes into CSS and SVG, so it may hold nothing that means something there."""
     family = name.strip("'\" ") if isinstance(name, str) else ""
     if not re.fullmatch(r"\w[\w .+-]*", family):

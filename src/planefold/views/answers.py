@@ -14,7 +14,7 @@ from planefold.run.run import Run
 
 @final
 @dataclass(frozen=True, eq=False)
-class Answers:
+class RowAnswers:
     """`scores`, (rows of the data, outputs), are NaN for a row that has no answer.
 
     `scored` marks the rows whose answers are fair to count, and `split` says which those are, as
@@ -28,13 +28,13 @@ class Answers:
     layer: str = ""
 
     @staticmethod
-    def of(run: Run) -> "Answers | None":
+    def of(run: Run) -> "RowAnswers | None":
         if not (data := run.data):
             return None
         if on := run.evaluation:
-            return Answers(run, run.scores, on.rows, on.split)
+            return RowAnswers(run, run.scores, on.rows, on.split)
         if run.answers:
-            return Answers(run, run.scores, np.zeros(len(data), bool))
+            return RowAnswers(run, run.scores, np.zeros(len(data), bool))
         if not data.target or not run.spaces:
             return None
         space = run.spaces[best_layer(run)]
@@ -43,7 +43,7 @@ class Answers:
         scores = np.full((len(data), run.target.outputs), np.nan)
         scores[space.rows] = space.probe.scores
         scored = np.isin(np.arange(len(data)), space.rows[space.folds.scored])
-        return Answers(run, scores, scored, "probe", space.name)
+        return RowAnswers(run, scores, scored, "probe", space.name)
 
     @property
     def who(self) -> str:

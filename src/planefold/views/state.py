@@ -10,7 +10,7 @@ from planefold.arrays import Array, Numeric
 from planefold.run.run import Run
 from planefold.scene import Button, Choice, Formula, control, take
 from planefold.scene.controls import Then
-from planefold.views.answers import Answers
+from planefold.views.answers import RowAnswers
 from planefold.views.threshold import Threshold
 
 # The controls that a page links, in the order in which an address restores them.
@@ -53,8 +53,8 @@ class State:
         return np.where(np.max(is_chosen), np.argmax(is_chosen), -1)
 
     @cached_property
-    def answers(self) -> Answers | None:
-        return Answers.of(self.run)
+    def answers(self) -> RowAnswers | None:
+        return RowAnswers.of(self.run)
 
     @cached_property
     def threshold(self) -> Threshold | None:

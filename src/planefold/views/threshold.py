@@ -9,7 +9,7 @@ from planefold.geometry.statistics import inliers
 from planefold.numerals import amount, rounded
 from planefold.scene import Slider, control, deferred, take
 from planefold.scene.panel import around
-from planefold.views.answers import Answers
+from planefold.views.answers import RowAnswers
 
 STEPS = 100
 
@@ -22,7 +22,7 @@ class Threshold:
     model's own. `window` holds the leads of most scored rows.
     """
 
-    def __init__(self, answers: Answers) -> None:
+    def __init__(self, answers: RowAnswers) -> None:
         self._answers, own = answers, answers.run.model.cut
         scored = answers.leads[answers.scored] if answers.scored.any() else answers.leads
         self.window = around(np.append(scored[inliers(scored[:, None])], own)[:, None], 0.04)

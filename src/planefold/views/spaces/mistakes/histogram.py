@@ -8,7 +8,7 @@ from planefold.scene.panel import SQUARE
 from planefold.scene.shapes import UNIT_SQUARE, pair
 from planefold.scene.theme import ACCENT, FAINT, NONE, class_colour
 from planefold.scene.words import shorten
-from planefold.views.answers import Answers
+from planefold.views.answers import RowAnswers
 from planefold.views.naming import class_names
 from planefold.views.parts.charts import rule
 from planefold.views.threshold import Threshold
@@ -16,7 +16,7 @@ from planefold.views.threshold import Threshold
 BINS = 40
 
 
-def histogram(answers: Answers, threshold: Threshold) -> Panel:
+def histogram(answers: RowAnswers, threshold: Threshold) -> Panel:
     """The scored rows of one true class lie above the axis, and those of the other below it."""
     assert answers.run.data
     window, names = threshold.window, class_names(answers.run)

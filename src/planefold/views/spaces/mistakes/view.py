@@ -24,7 +24,7 @@ from planefold.scene.numerals import count, percent
 from planefold.scene.panel import around
 from planefold.scene.shapes import pair
 from planefold.scene.theme import MUTED, PAPER, POSITIVE
-from planefold.views.answers import Answers
+from planefold.views.answers import RowAnswers
 from planefold.views.context import MOST_SHOWN, ViewContext
 from planefold.views.held_rows import MaxRows, linked
 from planefold.views.naming import class_names
@@ -79,7 +79,7 @@ def mistakes(
     return replace(scene, settings={"label": np.array(label + 1), "answer": np.array(answer + 1)})
 
 
-def _classes(context: ViewContext, answers: Answers, counts: Array) -> Scene:
+def _classes(context: ViewContext, answers: RowAnswers, counts: Array) -> Scene:
     state, (noun, note) = context.state, SPLITS[answers.split]
     threshold, names = state.threshold, class_names(context.run)
     live = threshold.counts(answers.scored) if threshold else counts
@@ -110,7 +110,7 @@ def _classes(context: ViewContext, answers: Answers, counts: Array) -> Scene:
     )
 
 
-def _verdict(counts: Numeric, names: list[str], answers: Answers, scored: str) -> Numeric:
+def _verdict(counts: Numeric, names: list[str], answers: RowAnswers, scored: str) -> Numeric:
     """How the selected cell, line or column fares; or with none, the commonest mistake."""
     size, flat, noun = len(names), counts.reshape(-1), SPLITS[answers.split][0]
     wrong = flat * (1 - np.eye(size).ravel())
@@ -147,7 +147,7 @@ def _verdict(counts: Numeric, names: list[str], answers: Answers, scored: str) -
     return np.where(TRUTH >= 0, of_class, np.where(GIVEN >= 0, of_answer, overall))
 
 
-def _trade(counts: Numeric, threshold: Threshold, answers: Answers) -> Numeric:
+def _trade(counts: Numeric, threshold: Threshold, answers: RowAnswers) -> Numeric:
     """Precision and recall for the second class."""
     (right, false), (missed, found) = counts
     above = "a probability" if answers.are_logits else "a score"
@@ -164,7 +164,7 @@ def _trade(counts: Numeric, threshold: Threshold, answers: Answers) -> Numeric:
     )
 
 
-def _unlisted(context: ViewContext, answers: Answers) -> list[str]:
+def _unlisted(context: ViewContext, answers: RowAnswers) -> list[str]:
     assert context.held is not None
     held, scored = int(answers.scored[context.held].sum()), int(answers.scored.sum())
     note = f"The table holds {held:,} of the {scored:,} rows counted, mistakes first."
@@ -183,7 +183,7 @@ def _opening(
     return names.index(str(cell[0])), names.index(str(cell[1]))
 
 
-def _values(context: ViewContext, answers: Answers) -> Scene:
+def _values(context: ViewContext, answers: RowAnswers) -> Scene:
     assert context.held is not None
     data, (noun, note), scored = context.data, SPLITS[answers.split], np.flatnonzero(answers.scored)
     # Where some scored rows are not held, those that are have more than their share of errors.
