@@ -45,8 +45,8 @@ def with_categorical(table: Table, choices: Columns) -> Table:
 def reserved(table: Table, choices: Columns) -> dict[Column, str]:
     """The columns that serve as neither feature nor label, each with what it does."""
     jobs = {_NAMES_ROWS: choices.name, "marks the test rows": choices.split}
-    jobs["holds the text"] = choices.text
-    return {table.find(name): job for job, name in jobs.items() if name is not None}
+    found = {table.find(name): job for job, name in jobs.items() if name is not None}
+    return found | dict.fromkeys(table.find_all(choices.text), "holds the text")
 
 
 def choose(

@@ -1,6 +1,6 @@
 """From a table to a Dataset: the rows that can be used, and an account of the rest."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +18,9 @@ from planefold.data.table import Table
 from planefold.errors import PlanefoldError, listed
 from planefold.network import Feature, Label
 
+# Stands between the sentences of a pair, where they are shown as one text.
+PAIR_MARK = " ‖ "
+
 
 def select(
     table: Table, label: Column | None, choices: Columns, *, numbers: bool = False
@@ -33,6 +36,7 @@ def select(
         target = read_target(label, choices.task, choices.known_classes)
     given: Sequence[Feature | None] = choices.schema or [None] * len(chosen.columns)
     schema, X, notes = read_features(chosen.columns, given, len(table))
+    texts = table.find_all(choices.text)
     data = Dataset(
         X,
         target.y,
@@ -44,10 +48,16 @@ def select(
         schema=schema,
         held_out=held_out_rows(table, choices),
         row_names=None if choices.name is None else table.find(choices.name).texts(),
-        examples=None if choices.text is None else table.find(choices.text).texts(),
+        examples=None if choices.text is None else joined(c.texts() for c in texts),
     )
     data = _usable_rows(data, table.broken, keep_blank=bool(choices.schema))
     return with_structure(data, table, label, choices)
+
+
+def joined(columns: Iterable[Array]) -> Array:
+    """One text for each row, from a column of sentences or from the two of a pair."""
+    rows = zip(*columns, strict=True)
+    return np.array([PAIR_MARK.join(row) if any(row) else "" for row in rows], object)
 
 
 def _usable_rows(data: Dataset, broken: Array, *, keep_blank: bool) -> Dataset:

@@ -6,6 +6,7 @@ from planefold.arrays import Array
 
 THUMBNAIL_SIDE = 48
 LEAST_SIDE = 8
+MEASURED_ROWS = 300
 
 
 def thumbnail_size(size: tuple[int, int]) -> tuple[int, int]:
@@ -58,21 +59,27 @@ def square_images(X: Array) -> Array | None:
     In an image a pixel goes with its neighbours, beside it and below it, more than with pixels
     further on. A spectrum or a time series of 64 or 784 columns passes only the first test.
     """
-    best, found = 0.0, None
-    for channels, first in ((1, False), (3, False), (3, True)):
+    layouts = pixel_layouts(X)
+    return X[:, layouts[0]] if layouts and _neighbour_likeness(X, layouts[0]) else None
+
+
+def pixel_layouts(X: Array) -> list[Array]:
+    """The ways in which a table's columns can be square images, the most image-like first.
+
+    Each holds a column's position for every pixel, (side, side, 1 or 3).
+    """
+    places, layouts = np.arange(X.shape[1]), []
+    for channels in (1, 3):
         side = round((X.shape[1] / channels) ** 0.5)
-        if side < LEAST_SIDE or side * side * channels != X.shape[1]:
-            continue
-        shape = (channels, side, side) if first else (side, side, channels)
-        images = X.reshape(len(X), *shape)
-        images = np.moveaxis(images, 1, 3) if first else images
-        if (likeness := _neighbour_likeness(images[:: 1 + len(X) // 300])) > best:
-            best, found = likeness, images
-    return found
+        if side >= LEAST_SIDE and side * side * channels == X.shape[1]:
+            layouts.append(np.moveaxis(places.reshape(channels, side, side), 0, 2))
+            layouts += [places.reshape(side, side, 3)] if channels == 3 else []
+    return sorted(layouts, key=lambda layout: -_neighbour_likeness(X, layout))
 
 
-def _neighbour_likeness(images: Array) -> float:
+def _neighbour_likeness(X: Array, layout: Array) -> float:
     """The correlation of pixels with their neighbours, or 0 if it is not that of images."""
+    images = X[:: 1 + len(X) // MEASURED_ROWS][:, layout]
     if len(images) < 10 or not np.isfinite(images).all():
         return 0
     spread = images / max(float(np.abs(images).max()), 1e-30)

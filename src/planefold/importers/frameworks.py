@@ -29,6 +29,11 @@ def framework_of(model: Any) -> str:
     return next((n for n, mark in MARKS.items() if n in packages and hasattr(model, mark)), "")
 
 
+def is_estimator(model: object) -> bool:
+    """Whether this makes predictions as scikit-learn's models do."""
+    return any(callable(getattr(model, method, None)) for method in ("predict_proba", "predict"))
+
+
 def to_numpy(x: Any) -> Array:
     """An array from a tensor of any library, on any device. It may share the tensor's memory."""
     if hasattr(x, "detach"):
@@ -50,5 +55,22 @@ def eval_mode(module: Any) -> Iterator[None]:
         module.eval()
         yield
     finally:
+        # Through `train`, since a part may do more there than set its flag: an adapter takes its
+        # weights back out of the layer's. Parents come first, and set their children too.
         for part, mode in modes:
-            part.training = mode
+            if part.training != mode:
+                part.train(mode)
+
+
+class DenseRows:
+    """A sparse matrix as an array, which is made dense a few rows at a time."""
+
+    def __init__(self, matrix: Any) -> None:
+        self._matrix = matrix.tocsr()
+        self.shape, self.dtype, self.ndim = matrix.shape, np.dtype(np.float32), 2
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: Array) -> Array:
+        return self._matrix[rows].toarray().astype(self.dtype)

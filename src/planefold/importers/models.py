@@ -29,8 +29,10 @@ def from_model(
     outputs in order, and `threshold` is the probability above which the second of two wins.
     Without data, `bounds` is the (low, high) to draw: one for all features, or one for each.
     `examples` are the sentences or images that a recorded model's inputs were made from.
+    `output` chooses among several, and `image_size`, `fit`, `pixels` and `channels` say how images
+    become inputs. Anything else with `predict_proba` or `predict` is a model with no layers.
     """
-    from planefold.importers.recording.choice import dense_or_session
+    from planefold.importers.choice import dense_or_session
     from planefold.importers.source import Source
     from planefold.run.run import Run
 

@@ -7,7 +7,10 @@ import numpy as np
 
 from planefold.errors import PlanefoldError, listed
 from planefold.network import Label
-from planefold.options import Help, Options, Reader, items
+from planefold.options import Help, Options, Reader, Within, items
+
+# Pixels along a side. A batch of larger images would take gigabytes.
+LARGEST_IMAGE = 4096
 
 
 def given_classes(option: str, classes: object) -> tuple[Label, ...]:
@@ -50,6 +53,24 @@ class ModelOptions(Options):
     threshold: Annotated[
         float | None, Help("The probability above which the second of two classes wins.", "P")
     ] = None
+    output: Annotated[
+        str | int | None, Help("Which of a model's outputs answers: a name, or a position.", "NAME")
+    ] = None
+    image_size: Annotated[
+        int | tuple[int, int] | None,
+        Within(1, LARGEST_IMAGE),
+        Help("The height and width of the images that a model takes.", "HxW"),
+    ] = None
+    fit: Annotated[
+        Literal["crop", "stretch"] | None, Help("crop or stretch images to that size.", "HOW")
+    ] = None
+    pixels: Annotated[
+        tuple[float, float] | None,
+        Help("The values of black and white, before any means and scales.", "LOW,HIGH"),
+    ] = None
+    channels: Annotated[
+        Literal["rgb", "bgr"] | None, Help("rgb or bgr: the order of a model's colours.", "ORDER")
+    ] = None
     layers: Annotated[Names, Help("The blocks of a deep model to record.", "A,B")] = ()
     pooling: Annotated[
         Literal["mean", "first", "last"] | None,
@@ -57,7 +78,15 @@ class ModelOptions(Options):
     ] = None
     examples: object = None
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.pixels and self.pixels[0] == self.pixels[1]:
+            raise PlanefoldError(
+                "pixels must give black and white different values, as 0,255 does."
+            )
 
+
+IMAGE_OPTIONS = ("image_size", "fit", "pixels", "channels")
 # A model is read as dense layers only without the first, and is recorded only without the second.
-RECORDING_OPTIONS = ("layers", "pooling", "examples", "text")
+RECORDING_OPTIONS = ("layers", "pooling", "output", "examples", "text", *IMAGE_OPTIONS)
 DENSE_OPTIONS = ("activation", "bounds", "network")

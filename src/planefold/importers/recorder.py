@@ -8,13 +8,13 @@ from typing import Any
 
 from planefold.data.options import Columns, Reading
 from planefold.errors import PlanefoldError
+from planefold.importers.choice import dense_or_session, gathered
 from planefold.importers.dense.chain import NotFinite
 from planefold.importers.dense.load import from_dense
 from planefold.importers.dense.preprocess import with_preprocess
 from planefold.importers.dense.read import read_model
 from planefold.importers.frameworks import KERAS, framework_of
 from planefold.importers.options import ModelOptions
-from planefold.importers.recording.choice import dense_or_session, gathered
 from planefold.importers.recording.snapshots import Snapshots
 from planefold.importers.source import Source
 from planefold.learning.checkpoints import Checkpoints
@@ -108,6 +108,8 @@ class Recorder:
         found = dense_or_session(self._model, self._source, self._options)
         if not isinstance(found, Run):
             return Snapshots(found)
+        if not found.is_dense:
+            raise PlanefoldError(f"A {type(self._model).__name__} has no layers to follow.")
         return _Weights(self._model, self._source, found, self._options)
 
 

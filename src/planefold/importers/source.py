@@ -1,5 +1,6 @@
 """Whatever a user gives as a model's data, with the options for reading it."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,7 +15,8 @@ from planefold.data.options import Columns, Reading
 from planefold.data.selection import without_rows
 from planefold.data.sources import dataset, is_table, read_table, unlabelled
 from planefold.data.table import Table
-from planefold.errors import listed
+from planefold.data.unfit import Unfit, unfit
+from planefold.errors import PlanefoldError, listed
 from planefold.network import Feature, nameless
 
 
@@ -25,6 +27,11 @@ class Source:
     given: Any
     columns: Columns = field(default_factory=Columns)
     reading: Reading = field(default_factory=Reading)
+
+    def __post_init__(self) -> None:
+        match self.given:
+            case tuple([inputs, None]) if not isinstance(inputs, tuple):
+                vars(self)["given"] = inputs
 
     def parsed(self, expected: tuple[Feature, ...] = ()) -> "Source":
         """With a table parsed, once and for all. `expected` features help to find its header."""
@@ -43,11 +50,31 @@ class Source:
 
     def read(self, *, labelled: bool = True, **changes: Any) -> Dataset:
         """The rows. Those with no label get an empty `label`, and zeros for `y`."""
-        columns = replace(self.columns, **changes)
+        columns, names = replace(self.columns, **changes), self.columns.name
+        if names is not None and not isinstance(names, str | int):
+            data = self.with_columns(name=None).read(labelled=labelled, **changes)
+            return replace(data, row_names=texts_for(names, data, "name"))
         with suppress(NoLabel):
             if labelled:
                 return dataset(self.given, columns=columns, reading=self.reading)
         return unlabelled(self.given, columns=replace(columns, label=None), reading=self.reading)
+
+    def choices(self, usual: Dataset, *, takes_text: bool = False) -> list[list[str]]:
+        """The columns that a model with unnamed inputs may take, the likeliest first.
+
+        They are the `usual` features with any constants, which a trained model has most often
+        kept; those without; and every column that has no other job.
+        """
+        coded = self.names(self.columns.categorical)
+        kept = {f.name for f in usual.schema if takes_text or f.name in coded or not f.categories}
+        jobs = (self.columns.drop, self.columns.name, self.columns.split)
+        taken = {usual.label, *(name for job in jobs for name in self.names(job))}
+        free = [c for c in self.table.columns if not c.empty and c.name not in taken]
+        every = [c for c in free if c.name in kept or c.numeric or takes_text]
+        constants = {c.name for c in every if c.name not in kept and unfit(c) is Unfit.CONSTANT}
+        ways = [kept | constants, kept, {c.name for c in every}]
+        lists = [tuple(c.name for c in self.table.columns if c.name in way) for way in ways]
+        return [list(names) for names in dict.fromkeys(lists) if names]
 
     def names(self, option: object) -> list[str]:
         """The columns that an option gives by name or by position. Other names stay as they are."""
@@ -57,6 +84,29 @@ class Source:
         words = [str(word).strip() for word in self.table.names_in(option)]
         found = [self.table.named(word) or known.get(word) for word in words]
         return [column.name if column else word for column, word in zip(found, words, strict=True)]
+
+
+def texts_for(values: Any, data: Dataset, option: str) -> Array:
+    """An option with one value for each row that was read, as text for the rows of `data`."""
+    check_length(values, data.rows_read, option)
+    return np.array([str(value) for value in values], object)[data.row_numbers - 1]
+
+
+def check_length(values: Any, count: int, option: str) -> None:
+    length = 1 if isinstance(values, str) or not hasattr(values, "__len__") else len(values)
+    if length != count:
+        raise PlanefoldError(f"{option}= needs one for each of {count:,} rows, but has {length:,}.")
+
+
+def with_count(count: int, ways: Sequence[list[str]]) -> list[str]:
+    """The first of these lists of columns that has `count`."""
+    if fitting := [names for names in ways if len(names) == count]:
+        return fitting[0]
+    raise PlanefoldError(
+        f"The model takes {count} inputs, but the data has {len(ways[0] if ways else ())} features "
+        f"({listed(ways[0] if ways else (), 30)}). Choose the label with label= (--label), and "
+        "list the model's inputs in order with features= (--features)."
+    )
 
 
 def order_note(data: Dataset) -> str:

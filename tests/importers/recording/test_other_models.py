@@ -110,13 +110,14 @@ def test_images_of_other_sizes_and_modes_are_fitted(tmp_path):
         Image.new(mode, (30 + 9 * n, 20)) for n, mode in enumerate(["L", "RGBA", "P", "I;16"])
     ]
     run = pf.from_model(residual_onnx(tmp_path / "net.onnx", 1), (images, [0, 1, 2, 0]))
-    assert run.model.pictures.shape == (4, 20, 30, 3)
+    assert run.model.pictures.shape == (4, 20, 48, 3)
 
 
 def test_an_unreadable_image_an_empty_folder_and_a_missing_extra(tmp_path, folder, monkeypatch):
     path = residual_onnx(tmp_path / "net.onnx", 1)
-    with pytest.raises(pf.PlanefoldError, match="no subfolders of images"):
-        pf.from_model(path, folder / "ant")
+    with pytest.raises(pf.PlanefoldError, match="has no images"):
+        (tmp_path / "empty").mkdir()
+        pf.from_model(path, tmp_path / "empty")
     with pytest.raises(pf.PlanefoldError, match="3 channels, so give that many means"):
         pf.from_model(path, folder, preprocess=([0, 0], [1, 1]))
     damaged = folder / "bee" / "08.PNG"

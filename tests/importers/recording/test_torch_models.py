@@ -221,8 +221,8 @@ def test_a_model_with_no_answers_runs_only_on_the_sample(monkeypatch):
     assert sum(seen) < 150
 
 
-def test_images_of_many_sizes_take_the_size_of_the_first():
-    images = [Image.new("RGB", (16 + n, 16), (n, 0, 0)) for n in range(300)]
+def test_images_of_many_sizes_take_the_commonest():
+    images = [Image.new("RGB", (16 + n * (n % 9 > 1), 16), (n, 0, 0)) for n in range(300)]
     run = pf.from_model(Convolutional(), (images, np.arange(300) % 3))
     assert np.allclose(values(run, "input")[:, 0], np.minimum(np.arange(300), 255) / 255)
     assert any("16 × 16" in note for note in run.notes)
@@ -297,7 +297,7 @@ def test_a_scripted_model_gives_at_least_its_outputs():
     ("data", "message"),
     [
         (None, "has to be run and recorded, which needs data"),
-        ((np.zeros((60, 4)), Y), r"raised RuntimeError on a batch of float32 \(3, 4\)"),
+        ((np.zeros((60, 4)), Y), r"raised RuntimeError on a batch of float32 \(2, 4\)"),
         ((np.zeros((59, 5)), Y), "59 rows"),
         ((np.where(np.arange(60) == 7, 1e38, 1)[:, None] * np.arange(5), Y), "Row 8 has NaN"),
         ((["some text"] * 60, Y), "no tokenizer"),

@@ -6,10 +6,10 @@ import numpy as np
 
 from planefold.cells.spelling import folded
 from planefold.data.dataset import Dataset
-from planefold.errors import PlanefoldError, listed
+from planefold.errors import PlanefoldError
 from planefold.importers.dense.imported import Imported
 from planefold.importers.dense.recoding import SEPARATORS, with_categorical, with_dummies
-from planefold.importers.source import Source, order_note, without_gaps
+from planefold.importers.source import Source, order_note, with_count, without_gaps
 from planefold.network import UNSEEN, nameless
 from planefold.network.features import named_schema
 
@@ -62,24 +62,13 @@ def _by_position(model: Imported, source: Source) -> Dataset:
     """The table's usual features or, failing those, all the columns that could have been used."""
     data, schema, options = source.read(), model.network().schema, source.columns
     takes_text = any(feature.categories for feature in schema)
-    coded, chosen = source.names(options.categorical), options.features is not None
-    usable = [f.name for f in data.schema if takes_text or f.name in coded or not f.categories]
-    names, labelled = list(data.features) if chosen else usable, True
-    if len(names) < model.inputs and not chosen:
-        every = [c.name for c in source.table.columns if not c.empty and (takes_text or c.numeric)]
-        reserved = [*source.names(options.drop), *source.names(options.name)]
-        every = [name for name in every if name not in reserved]
-        if len(wider := [name for name in every if name != data.label]) == model.inputs:
-            names = wider
-        elif len(every) == model.inputs and nameless([data.label]) and options.label is None:
-            names, labelled = every, False
-    if len(names) != model.inputs:
-        named = f" ({listed(model.features, 30)})" if model.features else ""
-        raise PlanefoldError(
-            f"The model takes {model.inputs} inputs{named}, but the data has {len(names)} "
-            f"features ({listed(names, 30)}). Choose the label with label= (--label), and "
-            "list the model's inputs in order with features= (--features)."
-        )
+    ways = [list(data.features)]
+    if options.features is None:
+        ways = source.choices(data, takes_text=takes_text)
+        if nameless([data.label]) and options.label is None:  # It may have no label, after all.
+            ways += source.choices(replace(data, label=""), takes_text=takes_text)
+    names = with_count(model.inputs, ways)
+    labelled = data.label not in names
     is_plain = not any(f.categories for f in data.schema) and not any(f.unit for f in schema)
     if tuple(names) == data.features and is_plain and not takes_text:
         return data

@@ -59,10 +59,10 @@ def read_estimator(model: Any) -> Imported:
 
     def original(x: Array) -> Array:
         columns = {
-            feature.name: _cells(feature, values, None if feature.name in nones else np.nan)
+            feature.name: cells_of(feature, values, None if feature.name in nones else np.nan)
             for feature, values in zip(imported.network().schema, x.T, strict=True)
         }
-        rows = _as_table(columns, input_names(first))
+        rows = as_table(columns, input_names(first))
         with warnings.catch_warnings(action="ignore"):  # Unnamed columns, and unseen categories.
             for step in steps:
                 rows = step.transform(rows)
@@ -163,7 +163,7 @@ def _threshold(wrapper: Any, model: Any, imported: Imported) -> float:
     return value if by_chance else special.expit(value * (2 if _link(model) == "softmax" else 1))
 
 
-def _as_table(columns: dict[str, Array], names: Sequence[str]) -> Any:
+def as_table(columns: dict[str, Array], names: Sequence[str]) -> Any:
     """A data frame for a pipeline that was fitted to one, which may pick columns by name."""
     if names:
         dropped = np.zeros(len(next(iter(columns.values()))))
@@ -180,7 +180,8 @@ def _as_table(columns: dict[str, Array], names: Sequence[str]) -> Any:
     return np.stack(list(columns.values()), axis=1)
 
 
-def _cells(feature: Feature, values: Array, gap: float | None) -> Array:
+def cells_of(feature: Feature, values: Array, gap: float | None) -> Array:
+    """A feature's numbers or codes as the cells that they stand for."""
     if not feature.categories:
         return values
     numbers = [cell for cell in feature.categories if not isinstance(cell, str)]

@@ -10,9 +10,8 @@ from planefold.errors import PlanefoldError
 from planefold.importers.dense.chain import Chain
 from planefold.importers.dense.imported import Imported
 from planefold.importers.dense.sklearn_steps import after_steps, read_steps, steps_of
+from planefold.importers.scaling import means_and_scales
 from planefold.network import Layer
-from planefold.network.layer import frozen_numbers
-from planefold.options import items
 
 
 def with_preprocess(model: Imported, preprocess: Any) -> Imported:
@@ -40,19 +39,11 @@ def with_preprocess(model: Imported, preprocess: Any) -> Imported:
     return replace(result, features=features, prepare=prepare)
 
 
-def means_and_scales(preprocess: Any, *, allowed: str) -> tuple[Array, Array]:
-    """The two vectors of `preprocess`. `allowed` is what the error says that it may be."""
-    if not isinstance(preprocess, tuple | list | np.ndarray) or len(preprocess) != 2:
-        raise PlanefoldError(f"preprocess must be {allowed}, not {preprocess!r:.60}.")
-    means, scales = map(items, preprocess)
-    return frozen_numbers(means, "Means").ravel(), frozen_numbers(scales, "Scales").ravel()
-
-
 def _standardiser(preprocess: Any, inputs: int) -> Chain:
     means, scales = means_and_scales(preprocess, allowed="a fitted scaler or (means, scales)")
-    if not {len(means), len(scales)} <= {1, inputs} or not scales.all():
+    if not {len(means), len(scales)} <= {1, inputs}:
         raise PlanefoldError(
-            f"The model takes {inputs} inputs, so give that many means and scales, with no scale "
-            f"of 0. Got {len(means)} means and {len(scales)} scales."
+            f"The model takes {inputs} inputs, so give that many means and scales. "
+            f"Got {len(means)} means and {len(scales)} scales."
         )
     return Chain.start(inputs).standardise(means, scales)

@@ -103,8 +103,13 @@ def steps_of(model: Any) -> list[Any]:
 
 
 def check_fitted(step: Any) -> None:
-    if not hasattr(step, "n_features_in_"):
-        raise PlanefoldError(f"The {type(step).__name__} is not fitted. Call its fit method first.")
+    if hasattr(step, "n_features_in_"):
+        return
+    # A vectoriser takes no columns, and a function or a user's own step may need no fitting.
+    is_own = type(step).__module__.startswith("sklearn.") and not hasattr(step, "func")
+    if not is_own or type(step).__module__.startswith("sklearn.feature_extraction"):
+        raise NotDense(kind_of(step))
+    raise PlanefoldError(f"The {type(step).__name__} is not fitted. Call its fit method first.")
 
 
 def _transform(prepared: Prepared, steps: Sequence[Any]) -> Prepared:
@@ -117,8 +122,6 @@ def _step(prepared: Prepared, step: Any) -> Prepared:
     kind = kind_of(step)
     if kind == "FunctionTransformer" and step.func is None:
         return prepared
-    if type(step).__module__.startswith("sklearn.feature_extraction"):  # These take no columns.
-        raise NotDense(kind)
     check_fitted(step)
     match kind:
         case "ColumnTransformer":

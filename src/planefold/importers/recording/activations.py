@@ -14,6 +14,7 @@ from planefold.errors import PlanefoldError, listed
 from planefold.geometry.statistics import sample
 from planefold.importers.answers import read_outputs
 from planefold.importers.assembly import as_run
+from planefold.importers.frameworks import DenseRows
 from planefold.importers.options import Classes, ModelOptions
 from planefold.importers.outputs import Asked, Outputs
 from planefold.importers.recording.capture import KEPT_ROWS, Capture
@@ -48,16 +49,14 @@ def from_activations(
     Tokens, (rows, tokens, width), and feature maps are pooled. `predictions` are the model's
     labels or values, (rows,), or its logits or probabilities, (rows, classes), whose order
     `classes` or a frame's columns may give. `examples` are the rows' sentences or images, and
-    `name` their names.
+    `name` their names. Without `y`, the rows have no labels.
     """
     arrays = _checked(activations)
     count = len(next(iter(arrays.values())))
-    if y is None:
-        raise PlanefoldError("from_activations needs y: a label or a value for each row.")
     columns = Columns(label=label, task=task, name=name, held_out=held_out)  # type: ignore[arg-type]
     options = ModelOptions(classes=classes, threshold=threshold)
     source, asked = Asked.of(Source((None, y), columns), options, Outputs(0))
-    data = labelled(source.given[1], count, source.columns)
+    data = labelled(None if y is None else source.given[1], count, source.columns)
     rows = sample(len(data), KEPT_ROWS)
     layers = [_layer(layer, values, data.row_numbers[rows] - 1) for layer, values in arrays.items()]
     data, pictures = with_examples(data, examples, rows)
@@ -86,7 +85,9 @@ def _checked(activations: Any) -> dict[str, Any]:
     arrays = {}
     for name, values in activations.items():
         try:
-            values = values if hasattr(values, "detach") else np.asarray(values)
+            values = DenseRows(values) if hasattr(values, "tocsr") else values
+            is_ready = isinstance(values, DenseRows) or hasattr(values, "detach")
+            values = values if is_ready else np.asarray(values)
         except ValueError:  # Rows of unequal length.
             values = np.zeros(())
         numeric = not isinstance(values, np.ndarray) or values.dtype.kind in "biuf"

@@ -3,9 +3,10 @@
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from contextlib import nullcontext
-from copy import copy
+from contextlib import closing, nullcontext
+from copy import copy, deepcopy
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from math import prod
 from typing import Any
 
@@ -13,8 +14,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
-from planefold.data.images import fitted, open_image
-from planefold.data.thumbnails import thumbnail_size
+from planefold.data.options import Columns
 from planefold.errors import PlanefoldError, listed
 from planefold.geometry.statistics import evenly, sample
 from planefold.importers.frameworks import to_numpy
@@ -27,6 +27,7 @@ from planefold.importers.recording.batches import (
     rows_in,
     take,
 )
+from planefold.importers.recording.labels import labelled
 from planefold.importers.recording.runner import Runner
 from planefold.importers.recording.sample import Sample
 from planefold.importers.recording.tokenizer import Tokenizer, Tokens, lengths
@@ -55,6 +56,10 @@ class Feed(ABC):
     @abstractmethod
     def sampled(self, most: int) -> "Feed":
         """A fixed sample, which gives the same rows in the same order each time."""
+
+    def preview(self, most: int) -> "Feed":
+        """A few labelled rows to try the model on, which still come in their turn."""
+        return self.sampled(most)
 
     def trial(self) -> Batch | None:
         """Rows to check a model on, if there are better ones than the first batch."""
@@ -120,7 +125,7 @@ class Numbers(Stored):
 
     def _batch_rows(self) -> int:
         main = arrays(self.inputs)[0]
-        return _rows_for(
+        return rows_for(
             prod(main.shape[1:]) * (1 if is_real(main) or main.ndim > 2 else TOKEN_VALUES)
         )
 
@@ -188,59 +193,18 @@ class Texts(Stored):
 
 
 @dataclass
-class Images(Stored):
-    means: Array
-    scales: Array
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        first = open_image(self.inputs[0])
-        self._thumbnail = thumbnail_size(first.size)
-        self._format = None
-        if not self.runner.reads_images:  # The first image settles a size that the model does not.
-            self._format = self.runner.image_format().sized_for(first.size)
-        elif self.means.any() or (self.scales != 1).any():
-            raise PlanefoldError(
-                f"The {self.runner.source} scales images by itself. "
-                "Leave out preprocess= (--means, --scales)."
-            )
-        self._resized = False
-        self._values = max(prod(arrays(self._encoded([first]))[0].shape), 3 * prod(first.size))
-
-    def notes(self) -> list[str]:
-        if not self._resized or not self._format or not self._format.size:
-            return []
-        width, height = self._format.size
-        return [f"Images were scaled, and cropped about their centres, to {width} × {height}."]
-
-    def _encoded(self, images: list[Any]) -> Inputs:
-        if self._format is None:
-            return self.runner.encode_images(images)
-        self._resized |= any(image.size != self._format.size for image in images)
-        return self._format.encode(images, self.means, self.scales)
-
-    def _batch_rows(self) -> int:
-        return _rows_for(self._values)
-
-    def _batch(self, positions: Array) -> Batch:
-        images = [open_image(self.inputs[place]) for place in self.places[positions]]
-        return Batch(positions, self._encoded(images), fitted(images, self._thumbnail))
-
-
-@dataclass
 class Loader(Feed):
-    """Batches of (inputs, labels), or dictionaries that hold the labels under the key `label`."""
+    """Batches of (inputs, labels), or dictionaries that hold the labels under a key."""
 
     loader: Iterable[Any]
-    label: Any
-    as_dataset: Callable[[Any, int], Dataset]
+    columns: Columns
     scaling: Scaling
     count = None
 
     def batches(self, wanted: Array | None = None) -> Generator[Batch, None, None]:
         self._labels: list[Array] = []
         self._seen = 0
-        for inputs, labels in loaded(self.loader, self.label):
+        for inputs, labels in loaded(self.loader, self.columns.label):
             rows = rows_in(inputs)
             if labels is not None:
                 self._labels.append(labels)
@@ -248,7 +212,9 @@ class Loader(Feed):
             self._seen += rows
 
     def dataset(self) -> Dataset:
-        data = self.as_dataset(np.concatenate(self._labels) if self._labels else None, self._seen)
+        data = labelled(
+            np.concatenate(self._labels) if self._labels else None, self._seen, self.columns
+        )
         if len(data) < self._seen:  # They have run by now, so they cannot be left out.
             raise PlanefoldError(f"Each of a loader's rows needs a label. {data.left_out[0]}")
         return data
@@ -273,6 +239,16 @@ class Loader(Feed):
             if sum(len(batch.positions) for batch in held) > 2 * most:
                 held = pruned()
         return Held(self.dataset().subset(chosen.positions), [b.inputs for b in pruned()])
+
+    def preview(self, most: int) -> Feed:
+        count, is_once = -(-most // FEWEST_ROWS), isinstance(self.loader, Iterator)
+        with closing(_items(islice(self.loader, count) if is_once else self.loader)) as items:
+            first = list(map(deepcopy, islice(items, count)))
+        self.loader = chain(first, self.loader) if is_once else self.loader
+        if not first:
+            raise PlanefoldError("The data has no rows.")
+        columns = replace(self.columns, held_out=None, name=None)
+        return replace(self, loader=first, columns=columns).sampled(most)
 
     def share(self, rows: int, batches: int) -> float:
         try:
@@ -347,5 +323,5 @@ def split_labels(item: Any, label: Any) -> tuple[Any, Any]:
     return item[0] if isinstance(item, tuple | list) else item, None
 
 
-def _rows_for(values: int) -> int:
+def rows_for(values: int) -> int:
     return int(np.clip(BATCH_VALUES // max(1, values), FEWEST_ROWS, MOST_ROWS))

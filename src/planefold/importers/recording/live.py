@@ -9,16 +9,14 @@ from typing import final
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.data.thumbnails import channels_last, square_images
+from planefold.data.thumbnails import channels_last, pixel_layouts, square_images
 from planefold.errors import PlanefoldError
 from planefold.importers.frameworks import to_numpy
 from planefold.importers.recording.batches import Inputs, arrays, mapped, rows_in
 from planefold.importers.recording.feeds import Feed, Numbers, Stored, Texts, unlabelled
 from planefold.importers.recording.reader import Reader
+from planefold.importers.recording.shapes import TRIED_ROWS
 from planefold.run.recording import InputKind
-
-# Enough rows to tell whether a table's columns are pixels.
-TRIED_ROWS = 256
 
 
 @final
@@ -96,8 +94,4 @@ class LiveModel:
             images = channels_last(places.reshape(1, *shape))
             return images[0] if images is not None and self.has_pictures else None
         rows = self._rows(self.positions[:TRIED_ROWS])
-        if (images := square_images(rows)) is None:
-            return None
-        layout = places.reshape(images.shape[1:])
-        planes = np.moveaxis(places.reshape(np.roll(images.shape[1:], 1)), 0, -1)
-        return layout if np.array_equal(rows[:, layout], images) else planes
+        return None if square_images(rows) is None else pixel_layouts(rows)[0]

@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from math import inf
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from planefold.errors import PlanefoldError, listed
 from planefold.importers.errors import one_line
+from planefold.importers.outputs import Task
 from planefold.importers.recording.batches import Inputs, Tensor, describe, is_real, named_arrays
 from planefold.importers.recording.blocks import Block, distinct_names
 from planefold.importers.recording.pixels import ImageFormat
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 # single precision, on a GPU that multiplies with ten bits, and in half precision.
 SINGLE_ROUNDING, GPU_ROUNDING, HALF_ROUNDING = 3e-5, 5e-3, 5e-2
 
-Task = Literal["classification", "regression", "multilabel", "embedding"]
 Key = Block | str  # A block, or an output's name.
 # Takes a tensor as the model holds it, at once: the model may then change it in place.
 Keep = Callable[[Key, Tensor], None]
@@ -120,7 +120,7 @@ class Runner(ABC):
                 f"The {self.source} returns no tensor of real numbers with one result for each "
                 "row. Check that the inputs have the shape that it takes, rows first."
             )
-        return next(name for name in (self.output, "logits", *outputs) if name and name in outputs)
+        return next(name for name in (self.output, *outputs) if name and name in outputs)
 
 
 def real_outputs(results: object) -> dict[str, Tensor]:

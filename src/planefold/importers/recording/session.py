@@ -12,15 +12,20 @@ from planefold.errors import PlanefoldError
 from planefold.importers.answers import Answers, read_outputs
 from planefold.importers.assembly import as_run
 from planefold.importers.dense.chain import NotFinite
-from planefold.importers.options import DENSE_OPTIONS, ModelOptions
+from planefold.importers.options import DENSE_OPTIONS, IMAGE_OPTIONS, ModelOptions
 from planefold.importers.outputs import Asked, Outputs, form_of
+from planefold.importers.recording.calling import outputs_of
 from planefold.importers.recording.capture import Capture, capture
-from planefold.importers.recording.feeds import Numbers
+from planefold.importers.recording.feeds import Feed, Numbers
 from planefold.importers.recording.head import dense_head
+from planefold.importers.recording.images import Images
 from planefold.importers.recording.labels import with_examples
 from planefold.importers.recording.live import LiveModel
 from planefold.importers.recording.runner import Runner
+from planefold.importers.recording.shapes import TRIED_ROWS
 from planefold.importers.recording.sources import open_feed
+from planefold.importers.recording.trials import Judge, answering_output, named_output
+from planefold.importers.scaling import scaling_of
 from planefold.importers.source import Source
 from planefold.network import Layer, Network
 from planefold.run.recording import Recording
@@ -41,7 +46,37 @@ class Session:
         source, self._asked = Asked.of(source, options, self._stated)
         if self._asked.task == "embedding":
             runner.task = "embedding"
-        self.feed, self._notes = open_feed(source, runner, options)
+        judge = Judge(self._stated, self._asked)
+        with runner.at_rest():
+            self.feed, self._notes = open_feed(source, runner, options)
+            self._notes += self._choose_output(judge)
+            if isinstance(self.feed, Images):
+                self.feed, notes = self.feed.with_best_convention(options, judge)
+                self._notes[:0] = notes
+            elif unused := [name for name in IMAGE_OPTIONS if name in options.given()]:
+                raise PlanefoldError(
+                    f"Leave out {unused[0]}=: it is for image files and PIL images."
+                )
+
+    def _choose_output(self, judge: Judge) -> list[str]:
+        """Set the runner's output, and give a note if that was one of several."""
+        wanted = self._options.output
+        if wanted is None and self.runner.task:  # A model that states its task answers first.
+            return []
+        names = list(self._tried(self.feed.preview(2)))
+        if wanted is not None:
+            self.runner.output = named_output(wanted, names)
+        elif len(names) > 1:
+            feed = self.feed.preview(TRIED_ROWS)
+            self.runner.output, note = answering_output(self._tried(feed), feed.dataset(), judge)
+            return [note]
+        return []
+
+    def _tried(self, feed: Feed) -> dict[str, Array]:
+        """Every output of the model for a feed's rows, in their order."""
+        parts = [(b.positions, outputs_of(self.runner, b.inputs)) for b in feed.batches()]
+        order = np.argsort(np.concatenate([positions for positions, _ in parts]))
+        return {name: np.concatenate([x[name] for _, x in parts])[order] for name in parts[0][1]}
 
     def capture(self) -> Capture:
         """What the model makes of the rows now."""
@@ -79,7 +114,8 @@ class Session:
         form = "linear" if is_linear else form_of(found.outputs)  # Logits may lie within 0 and 1.
         outputs = replace(self._stated, width=found.width or 0, values=found.outputs, form=form)
         if isinstance(self.feed, Numbers) and self.feed.data.features:
-            prepare = None if self._options.preprocess is None else self.feed.scaling
+            scaler = self._options.preprocess
+            prepare = None if scaler is None else scaling_of(scaler)
             return replace(outputs, rerun=partial(_rerun, found, self.feed), prepare=prepare)
         return outputs
 

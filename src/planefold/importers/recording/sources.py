@@ -3,35 +3,29 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.data.frames import is_frame
 from planefold.data.images import is_folder, is_image, read_folder
 from planefold.data.options import Columns
-from planefold.data.sources import columns_of
+from planefold.data.selection import joined
 from planefold.errors import PlanefoldError, listed
 from planefold.files import expanded
-from planefold.importers.dense.preprocess import means_and_scales
-from planefold.importers.frameworks import to_numpy
+from planefold.geometry.statistics import sample
+from planefold.importers.frameworks import DenseRows, to_numpy
 from planefold.importers.options import ModelOptions
 from planefold.importers.recording.batches import arrays, describe, is_real
-from planefold.importers.recording.feeds import (
-    Feed,
-    Images,
-    Loader,
-    Numbers,
-    Scaling,
-    Texts,
-    split_labels,
-)
+from planefold.importers.recording.feeds import Feed, Loader, Numbers, Texts, split_labels
+from planefold.importers.recording.images import Images
 from planefold.importers.recording.labels import labelled
 from planefold.importers.recording.runner import Runner
-from planefold.importers.source import Source, order_note, without_gaps
+from planefold.importers.recording.shapes import TRIED_ROWS, laid_out, taken_layout
+from planefold.importers.recording.tables import table_feed
+from planefold.importers.scaling import scaling_of
+from planefold.importers.source import Source
 
 # The options that make sense without a table's columns.
 ROW_OPTIONS = ("label", "task", "held_out", "name", "known_classes")
@@ -41,26 +35,25 @@ MOST_COLUMNS = 1024
 
 def open_feed(source: Source, runner: Runner, options: ModelOptions) -> tuple[Feed, list[str]]:
     """The rows on their way to the model, and notes on what was assumed of them."""
-    given, columns, preprocess = source.given, source.columns, options.preprocess
-    if _is_table(given) or _is_plain_array(source):
-        return _table(source.parsed(), runner, preprocess)
+    given, columns = source.given, source.columns
+    if _is_table(given) or _is_plain_array(given):
+        return table_feed(source.parsed(), runner, options)
     asked = columns.given() | source.reading.given()
     if others := [f"{name}=" for name in asked if name not in ROW_OPTIONS]:
         raise PlanefoldError(f"Leave out {listed(others)}: this data is not a table.")
     if is_folder(given):
         folder = read_folder(given)
-        usual = Columns(name=np.array(folder.names), label="class", task="classification")
-        data = labelled(folder.labels, len(folder.paths), replace(usual, **columns.given()))
+        usual = Columns(name=np.array(folder.names), label="class", held_out=folder.held_out)
+        columns = replace(usual, **{"task": "classification"} | columns.given())
+        data = labelled(folder.labels, len(folder.paths), columns)
         name = expanded(given).resolve().name
         data = replace(data, name=name, left_out=(*folder.left_out, *data.left_out))
-        scaling = _means_and_scales(preprocess)
-        return Images(data, folder.paths, data.row_numbers - 1, runner, *scaling), []
+        return Images.of(data, folder.paths, runner, options), []
     if is_loader(given):
-        as_dataset = partial(labelled, columns=columns)
-        return Loader(given, columns.label, as_dataset, _scaling(preprocess)), []
+        return Loader(given, columns, scaling_of(options.preprocess)), []
     unpaired = isinstance(given, list) and not _is_pair(given)
     inputs, y = (given, None) if unpaired else split_labels(given, columns.label)
-    return _stored(_as_arrays(inputs), y, runner, preprocess, columns), []
+    return _stored(_as_arrays(inputs), y, runner, options, columns), []
 
 
 def is_loader(source: Any) -> bool:
@@ -93,38 +86,17 @@ def _is_table(source: Any) -> bool:
     return isinstance(source, Dataset) or is_frame(inputs)
 
 
-def _is_plain_array(source: Source) -> bool:
+def _is_plain_array(given: Any) -> bool:
     """Whether the inputs are one array of real numbers, (rows, features), which is a table too."""
-    given, is_named = source.given, source.columns.name is not None
     X = given[0] if isinstance(given, tuple) and len(given) == 2 else given
     shape: tuple[int, ...] = getattr(X, "shape", ())
-    return len(shape) == 2 and is_real(X) and shape[1] <= MOST_COLUMNS and not is_named
-
-
-def _table(source: Source, runner: Runner, preprocess: Any) -> tuple[Feed, list[str]]:
-    options = source.columns
-    if runner.reads_text and options.text is None and not isinstance(source.given, Dataset):
-        texts = [column for column in columns_of(source.table) if not column.numeric]
-        if not texts:
-            raise PlanefoldError(f"The {runner.source} reads text, but the table has none.")
-        source = source.with_columns(text=max(texts, key=lambda column: column.letters).name)
-    data = source.read()
-    if data.examples is not None and not data.features:
-        return Texts(data, data.examples, np.arange(len(data)), runner), []
-    if words := [feature.name for feature in data.schema if feature.categories]:
-        if options.features is not None or len(words) == len(data.features):
-            raise PlanefoldError(
-                f"The {runner.source} takes numbers, but {listed(words)} hold words. Encode them "
-                "as the model expects, or name a column of sentences with text= (--text)."
-            )
-        data = source.read(features=[name for name in data.features if name not in words])
-    data = without_gaps(data, np.isnan(data.X))
-    notes = [note] if options.features is None and (note := order_note(data)) else []
-    return Numbers(data, data.X, np.arange(len(data)), runner, _scaling(preprocess)), notes
+    return len(shape) == 2 and is_real(X) and shape[1] <= MOST_COLUMNS
 
 
 def _as_arrays(inputs: Any) -> Any:
-    """Lists and series become arrays. Text and images become an array of objects."""
+    """Lists and series become arrays. Images, sentences and their pairs become objects."""
+    if hasattr(inputs, "tocsr"):
+        return DenseRows(inputs)
     if isinstance(inputs, Mapping):
         return {name: _as_arrays(part) for name, part in inputs.items()}
     if hasattr(inputs, "to_numpy"):
@@ -138,6 +110,9 @@ def _as_arrays(inputs: Any) -> Any:
         )
     if isinstance(inputs[0], str) or is_image(inputs[0]):
         return np.fromiter(inputs, object, len(inputs))
+    if isinstance(inputs[0], tuple | list) and any(isinstance(part, str) for part in inputs[0][:1]):
+        pairs = np.array(inputs, object)
+        return pairs.T if isinstance(inputs, tuple) and len(inputs) == 2 else pairs
     # A tuple holds a model's several inputs, and a list holds rows, unless they are few and long.
     if isinstance(inputs, tuple) or (hasattr(inputs[0], "shape") and len(inputs) <= 3):
         return tuple(map(_as_arrays, inputs))
@@ -147,55 +122,25 @@ def _as_arrays(inputs: Any) -> Any:
         raise PlanefoldError("The rows have different shapes. Pad them to one length.") from error
 
 
-def _stored(inputs: Any, y: Any, runner: Runner, preprocess: Any, columns: Columns) -> Feed:
+def _stored(inputs: Any, y: Any, runner: Runner, options: ModelOptions, columns: Columns) -> Feed:
     main = arrays(inputs)[0]
     if any(len(array) != len(main) for array in arrays(inputs)):
         raise PlanefoldError(f"Each input needs the same rows, first, but got {describe(inputs)}.")
     data = labelled(y, len(main), columns)
-    places = data.row_numbers - 1
+    places, scaling = data.row_numbers - 1, scaling_of(options.preprocess)
     if main is inputs and isinstance(main, np.ndarray) and main.dtype.kind in "OUT":
         if is_image(main[0]):
-            return Images(data, main, places, runner, *_means_and_scales(preprocess))
-        if odd := [row + 1 for row in places if not isinstance(main[row], str)]:
-            raise PlanefoldError(
-                f"Row {odd[0]} of the inputs is not text: {main[odd[0] - 1]!r:.60}."
-            )
+            return Images.of(data, main, runner, options)
         texts = main.astype(object)
-        return Texts(replace(data, examples=texts[places]), texts, places, runner)
-    return Numbers(data, inputs, places, runner, _scaling(preprocess))
-
-
-def _means_and_scales(preprocess: Any) -> tuple[Array, Array]:
-    pair = (0, 1) if preprocess is None else preprocess
-    given = means_and_scales(pair, allowed="(means, scales) here")
-    means, scales = (part.astype(np.float32) for part in given)
-    if not scales.all():
-        raise PlanefoldError("No scale can be 0.")
-    return means, scales
-
-
-def _scaling(preprocess: Any) -> Scaling:
-    """What `preprocess` does to a batch of one array: a scaler, or (means, scales)."""
-    if preprocess is None:
-        return lambda batch: batch
-    is_scaler = hasattr(preprocess, "transform")
-    means, scales = _means_and_scales(None if is_scaler else preprocess)
-
-    def scale(batch: Any) -> Array:
-        if not hasattr(batch, "shape"):
-            raise PlanefoldError("preprocess= is for one array of inputs. Scale several yourself.")
-        x = to_numpy(batch)
-        if is_scaler:
-            return preprocess.transform(x)
-        size = max(len(means), len(scales))
-        paired = min(len(means), len(scales)) in (1, size)
-        if paired and size in (1, x.shape[-1]):
-            return (x - means) / scales
-        if not paired or size != x.shape[1]:
-            raise PlanefoldError(
-                f"Rows of the shape {x.shape[1:]} need a mean and a scale for each feature or "
-                f"channel. Got {len(means)} means and {len(scales)} scales."
-            )
-        return np.moveaxis((np.moveaxis(x, 1, -1) - means) / scales, -1, 1)
-
-    return scale
+        parts = texts[places].reshape(len(places), -1)
+        for row, own in zip(data.row_numbers, parts, strict=True):
+            if len(own) > 2 or not all(isinstance(text, str) for text in own):
+                raise PlanefoldError(
+                    f"Row {row} of the inputs is not text, or a pair: {main[row - 1]!r:.60}."
+                )
+        return Texts(replace(data, examples=joined(parts.T)), texts, places, runner)
+    if main is inputs and main.ndim in (2, 3):
+        some = to_numpy(scaling(main[places[sample(len(places), TRIED_ROWS)]]))
+        if (layout := taken_layout(runner, some)) is not None:
+            scaling = laid_out(scaling, layout)
+    return Numbers(data, inputs, places, runner, scaling)

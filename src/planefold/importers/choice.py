@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from planefold import limits
+from planefold.data.sources import is_table
 from planefold.errors import PlanefoldError
 from planefold.importers.dense.load import from_dense
 from planefold.importers.dense.read import read_model
@@ -13,38 +14,40 @@ from planefold.importers.frameworks import to_numpy
 from planefold.importers.options import RECORDING_OPTIONS, ModelOptions
 from planefold.importers.recording.batches import arrays
 from planefold.importers.recording.feeds import loaded
+from planefold.importers.recording.loaders import check_order, unshuffled
 from planefold.importers.recording.record import is_hugging_face, open_runner
 from planefold.importers.recording.session import Session
 from planefold.importers.recording.sources import has_images, is_loader
+from planefold.importers.recording.tables import image_column
 from planefold.importers.source import Source
 from planefold.run.run import Run
 
 
 def dense_or_session(model: object, source: Source, options: ModelOptions) -> Run | Session:
-    """The run of a dense network, or else a session that is ready to record."""
+    """The run of a dense network or of an estimator, or else a session that is ready to record."""
     given = options.given() | source.columns.given()
     asked = [f"{name}=" for name in RECORDING_OPTIONS if name in given]
     asked += ["A folder or a list of images"] if has_images(source.given) else []
-    cause = PlanefoldError(
+    source = gathered(model, source, options)
+    why = f"{asked[0]} was given" if asked else "This is a Hugging Face model"
+    refusal = PlanefoldError(
         f"{asked[0] if asked else 'This data'} needs a model that can be run: a PyTorch or Keras "
         "model, an ONNX file, or a Hugging Face model."
     )
     if not asked and not is_hugging_face(model):
         try:
-            return from_dense(model, gathered(model, source, options), options)
+            return from_dense(model, source, options)
         except NotDense as error:
-            cause = error
-    if source.given is None and is_hugging_face(model):
-        raise PlanefoldError("A Hugging Face model is run and recorded, so it needs data.")
-    runner = open_runner(model)
-    if runner is None:
-        raise cause
+            refusal, why = error, f"The model uses {error.what}"
+        except PlanefoldError:
+            # Its inputs may be the pixels of the images that a table lists.
+            if not (is_table(source.given) and image_column(source := source.parsed())):
+                raise
+    runner = None if source.given is None and is_hugging_face(model) else open_runner(model)
+    can_run = runner or is_hugging_face(model)
+    if not can_run or (not runner and has_images(source.given)):
+        raise refusal
     if source.given is None:
-        why = (
-            f"The model uses {cause.what}"
-            if isinstance(cause, NotDense)
-            else f"{asked[0]} was given"
-        )
         raise PlanefoldError(
             f"{why}, so it has to be run and recorded, which needs data. Give a table, a folder of "
             "images, or (inputs, y)."
@@ -53,8 +56,14 @@ def dense_or_session(model: object, source: Source, options: ModelOptions) -> Ru
 
 
 def gathered(model: object, source: Source, options: ModelOptions) -> Source:
-    """With a loader's batches as one (X, y), if the model is dense. Other data stays as it is."""
-    if not is_loader(source.given) or is_hugging_face(model):
+    """With a loader's rows in a known order, and as one (X, y) if the model is dense."""
+    if not is_loader(source.given):
+        return source
+    source = replace(source, given=unshuffled(source.given))
+    given = options.given() | source.columns.given()
+    if by_row := [name for name in ("held_out", "name", "examples") if name in given]:
+        check_order(source.given, by_row[0])
+    if is_hugging_face(model) or not given.keys().isdisjoint(RECORDING_OPTIONS):
         return source
     try:
         read_model(model, options, verify=False)

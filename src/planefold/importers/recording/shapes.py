@@ -1,0 +1,74 @@
+"""Finding the shape in which a model takes rows of pixels, by running it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from math import prod
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.data.thumbnails import pixel_layouts
+from planefold.errors import PlanefoldError
+from planefold.importers.frameworks import to_numpy
+from planefold.importers.recording.batches import Tensor
+from planefold.importers.recording.calling import outputs_of
+from planefold.importers.recording.feeds import Scaling
+from planefold.importers.recording.runner import Key, Runner
+
+# Enough rows to tell how a table's columns are pixels.
+TRIED_ROWS = 256
+
+
+def takes(runner: Runner, inputs: Array) -> bool:
+    """Whether the model runs on these rows in any way, such as one at a time."""
+    with suppress(PlanefoldError):
+        return bool(outputs_of(runner, inputs))
+    return False
+
+
+def takes_plainly(runner: Runner, inputs: Array) -> bool:
+    """Whether the model runs on these rows as one batch, and gives a result for each."""
+    counts = []
+
+    def keep(key: Key, x: Tensor) -> None:
+        counts.append(tuple(x.shape[:1]))
+
+    with suppress(PlanefoldError):
+        runner.stated_rows(inputs, [0])
+        runner.forward(inputs.copy(), (), keep)
+    return (len(inputs),) in counts
+
+
+def taken_layout(runner: Runner, X: Array) -> Array | None:
+    """The first of its `_layouts` in which the model takes a sample of the rows, if any."""
+    pair = X[[0, -1]].reshape(2, -1)
+    # A convolution takes a lone row with no channel axis for an image of one channel, so the ways
+    # that suit a whole batch come first.
+    for is_taken in (takes_plainly, takes):
+        for layout in _layouts(X):
+            if is_taken(runner, pair[:, layout]):
+                return layout
+    return None
+
+
+def laid_out(scaling: Scaling, layout: Array) -> Scaling:
+    """`scaling`, and then each row in the shape of `layout`, which holds its values' places."""
+    is_in_order = np.array_equal(layout.ravel(), np.arange(layout.size))
+
+    def arrange(batch: Tensor) -> Tensor:
+        rows = scaling(batch).reshape(len(batch), -1)
+        return (rows if is_in_order else to_numpy(rows)[:, layout]).reshape(-1, *layout.shape)
+
+    return arrange
+
+
+def _layouts(X: Array) -> Iterator[Array]:
+    """The rows as they are, as images with their channels first or last, flat, and as a signal."""
+    places = np.arange(prod(X.shape[1:])).reshape(X.shape[1:])
+    yield places
+    images = [places[..., None]] if X.ndim == 3 else pixel_layouts(X)
+    for image in images:
+        yield from (np.moveaxis(image, 2, 0), image)
+        if X.ndim == 2 and image.shape[2] == 1:
+            yield image[..., 0]
+    yield from [places.ravel()] if X.ndim == 3 else [places[None], places[:, None]]
