@@ -10,7 +10,8 @@ from planefold.errors import PlanefoldError
 from planefold.importers.dense.load import from_dense
 from planefold.importers.dense.read import read_model
 from planefold.importers.errors import NotDense
-from planefold.importers.frameworks import to_numpy
+from planefold.importers.estimators import from_estimator
+from planefold.importers.frameworks import is_estimator, to_numpy
 from planefold.importers.options import RECORDING_OPTIONS, ModelOptions
 from planefold.importers.recording.batches import arrays
 from planefold.importers.recording.feeds import loaded
@@ -44,7 +45,7 @@ def dense_or_session(model: object, source: Source, options: ModelOptions) -> Ru
             if not (is_table(source.given) and image_column(source := source.parsed())):
                 raise
     runner = None if source.given is None and is_hugging_face(model) else open_runner(model)
-    can_run = runner or is_hugging_face(model)
+    can_run = runner or is_hugging_face(model) or is_estimator(model)
     if not can_run or (not runner and has_images(source.given)):
         raise refusal
     if source.given is None:
@@ -52,7 +53,7 @@ def dense_or_session(model: object, source: Source, options: ModelOptions) -> Ru
             f"{why}, so it has to be run and recorded, which needs data. Give a table, a folder of "
             "images, or (inputs, y)."
         )
-    return Session(runner, source, options)
+    return Session(runner, source, options) if runner else from_estimator(model, source, options)
 
 
 def gathered(model: object, source: Source, options: ModelOptions) -> Source:

@@ -1,0 +1,178 @@
+"""Anything with `predict_proba` or `predict`, as a model with no layers."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn, final
+
+import numpy as np
+
+from planefold.arrays import Array
+from planefold.errors import PlanefoldError
+from planefold.geometry.statistics import sample
+from planefold.importers.answers import Answers, read_outputs
+from planefold.importers.assembly import as_run
+from planefold.importers.dense.imported import margin_targets
+from planefold.importers.errors import one_line
+from planefold.importers.estimator_rows import EstimatorRows, estimator_rows
+from planefold.importers.options import ModelOptions
+from planefold.importers.outputs import Asked, Outputs, form_of
+from planefold.importers.recording.capture import KEPT_ROWS, Capture
+from planefold.importers.recording.predictions import read_predictions
+from planefold.importers.recording.session import as_recording, check_finite, sample_notes
+from planefold.importers.source import Source, without_gaps
+from planefold.network import Feature
+from planefold.run.recording import InputKind
+from planefold.run.run import Run
+
+# A forest gives probabilities of exactly 0, whose logarithm would swamp every other score.
+LEAST_PROBABILITY = 1e-7
+# The model is run again on this many rows, to check that it can be asked about other rows.
+CHECKED_ROWS = 200
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class LiveEstimator:
+    """An estimator that is still at hand. `outputs` takes a Dataset's `X`, or sentences."""
+
+    kind: InputKind
+    outputs: Callable[[Any], Array]
+    answers: Answers
+
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:
+        return type(None), ()  # A copy of a run, like a saved one, is without its model.
+
+    def scores(self, inputs: Any) -> Array:
+        return self.answers.scores(self.outputs(inputs))
+
+    def pixels(self, given: Any) -> NoReturn:
+        raise PlanefoldError("The model's inputs are not images.")
+
+    pixel_scores = pixels
+
+
+def from_estimator(model: Any, source: Source, options: ModelOptions) -> Run:
+    """The run of a fitted model on a table or on sentences. Its one space is the input."""
+    if unused := set(options.given()) - {"classes", "threshold", "preprocess"}:
+        raise PlanefoldError(f"Leave out {min(unused)}=: a {type(model).__name__} has no layers.")
+    classes = tuple(np.ravel(getattr(model, "classes_", ())).tolist())
+    stated = (
+        Outputs(0, task="classification", classes=classes, fitted=True) if classes else Outputs(0)
+    )
+    source, asked = Asked.of(source, options, stated)
+    rows = estimator_rows(model, source, options.preprocess)
+    try:
+        read, outputs, threshold = _outputs(model, rows, stated, asked)
+    except PlanefoldError:
+        if not (gaps := np.isnan(rows.data.X)).any():
+            raise
+        rows = replace(rows, data=without_gaps(rows.data, gaps))
+        read, outputs, threshold = _outputs(model, rows, stated, asked)
+    data, kept = rows.data, sample(len(rows.data), KEPT_ROWS)
+    found = Capture([rows.input_layer(kept)], kept, outputs.values)
+    check_finite(found, data)
+    asked = asked if asked.threshold is not None else replace(asked, threshold=threshold)
+    answers = read_outputs(outputs, data, asked)
+    recording, notes = as_recording(found, data, answers), list(rows.notes)
+    if outputs.form == "votes" and hasattr(model, "predict_proba"):
+        notes.append("The model's probabilities do not give its predictions, so they are not used.")
+    if answers.answers and _can_rerun(read, rows, outputs):
+        kind: InputKind = "table" if data.features else "text"
+        live = LiveEstimator(kind, lambda x: read(rows.decoded(x)), replace(answers, cut=0.0))
+        recording = replace(recording, live=live)
+    notes += sample_notes(recording, answers)
+    return as_run(recording, answers, source=type(model).__name__, notes=notes)
+
+
+def _outputs(
+    model: Any, rows: EstimatorRows, stated: Outputs, asked: Asked
+) -> tuple[Callable[[Any], Array], Outputs, float | None]:
+    """The model's most graded outputs that give its own predictions.
+
+    They come after the function that gives them, and before any threshold that they are cut at.
+    """
+    inputs = rows.original()
+    said = _call(model, "predict", inputs) if hasattr(model, "predict") else None
+    classes = stated.classes
+
+    def probabilities(x: Any) -> Array:
+        return _columns(_call(model, "predict_proba", x)).clip(min=LEAST_PROBABILITY)
+
+    def margins(x: Any) -> Array:
+        return _columns(_call(model, "decision_function", x))
+
+    for method, read in (("predict_proba", probabilities), ("decision_function", margins)):
+        if hasattr(model, method) and (classes or read is probabilities):
+            values = read(inputs)
+            outputs = replace(stated, width=values.shape[1], values=values, form="probabilities")
+            if read is margins:
+                outputs = replace(outputs, form="logits", targets=margin_targets(outputs.width))
+            if said is None or not classes:
+                return read, outputs, None
+            chosen = Feature("class", classes).encode(said.ravel())
+            scores = Answers(outputs, None, classes=classes, targets=outputs.targets).scores(values)
+            if np.array_equal(scores.argmax(axis=1), chosen):
+                return read, outputs, None
+            if len(classes) == 2 and (threshold := _threshold(values[:, -1], chosen)) is not None:
+                return read, outputs, threshold
+    assert said is not None
+    if not classes and said.dtype.kind == "f":
+        values = _columns(said)
+        outputs = Outputs(values.shape[1], values, form_of(values))
+        # scikit-learn's own word for it, so that 0 and 1 are not taken for classes.
+        is_regressor = "RegressorMixin" in (kind.__name__ for kind in type(model).__mro__)
+        outputs = replace(outputs, task="regression", fitted=True) if is_regressor else outputs
+        return lambda x: _columns(_call(model, "predict", x)), outputs, None
+    every = replace(rows.data, row_numbers=np.arange(1, len(said) + 1), rows_read=len(said))
+    outputs = read_predictions(said, every, classes or asked.classes)
+
+    def predictions(x: Any) -> Array:
+        said = _call(model, "predict", x)
+        if outputs.form != "votes":
+            return _columns(said)
+        places = Feature("class", outputs.classes).encode(said.ravel())
+        return (places[:, None] == np.arange(outputs.width)).astype(float)
+
+    return predictions, replace(outputs, fitted=stated.fitted), None
+
+
+def _threshold(values: Array, chosen: Array) -> float | None:
+    """A value that parts the rows given the second class from the others, if one does."""
+    low = values[chosen == 0].max(initial=np.nextafter(values.min(), -np.inf))
+    high = values[chosen == 1].min(initial=np.nextafter(values.max(), np.inf))
+    return float(low + high) / 2 if low < high else None
+
+
+def _call(model: Any, method: str, inputs: Any) -> Array:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Unnamed columns, and unseen categories.
+            result = np.asarray(getattr(model, method)(inputs))
+    except Exception as error:  # The user's code may raise anything.
+        raise PlanefoldError(
+            f"The {type(model).__name__}'s {method} raised {type(error).__name__}: "
+            f"{one_line(error)}. Check that it is fitted, and takes these columns."
+        ) from error
+    count = inputs.shape[0] if hasattr(inputs, "shape") else len(inputs)
+    if result.ndim not in (1, 2) or len(result) != count:
+        raise PlanefoldError(
+            f"The {type(model).__name__}'s {method} gives the shape {result.shape} for {count:,} "
+            "rows. It must give one label, or one row of numbers, for each."
+        )
+    return result
+
+
+def _columns(values: Array) -> Array:
+    return values.astype(float).reshape(len(values), -1)
+
+
+def _can_rerun(read: Callable[[Any], Array], rows: EstimatorRows, outputs: Outputs) -> bool:
+    """Whether the Dataset holds all that the model reads. Rare categories are lost."""
+    data, some = rows.data, sample(len(rows.data), CHECKED_ROWS)
+    if not data.features:
+        return data.examples is not None
+    assert outputs.values is not None
+    try:
+        return np.allclose(read(rows.decoded(data.X[some])), outputs.values[some])
+    except PlanefoldError:
+        return False
