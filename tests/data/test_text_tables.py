@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import planefold as pf
 from planefold import limits
 from planefold.cells.spelling import number
-from planefold.data.formats import clean, read
+from planefold.data.formats import clean, layout, read
 from planefold.data.options import Reading
 from planefold.data.predictions import Predictions, rows_to_predict, write_predictions
 from planefold.data.sources import read_table
@@ -255,7 +255,7 @@ def test_the_quick_reader_agrees(write, monkeypatch, form):
     ],
 )
 def test_the_quick_reader_agrees_on_late_uneven_rows(write, monkeypatch, end, is_quick):
-    monkeypatch.setattr(read, "SAMPLE_LINES", 30)
+    monkeypatch.setattr(layout, "SAMPLE_LINES", 30)
     assert read_both_ways(write(CLEAN + BODY * 9 + end), monkeypatch, label="kind") == is_quick
 
 
@@ -335,7 +335,7 @@ def test_rows_with_a_blank_label_at_the_foot_are_rows(write, delimiter):
 
 @pytest.mark.parametrize("cell", ["", "NA", "inf", "4_75", "1.2K", '"1,5"', "1,5", " 7", "0x10"])
 def test_the_quick_reader_agrees_on_a_late_surprise(write, monkeypatch, cell):
-    monkeypatch.setattr(read, "SAMPLE_LINES", 30)
+    monkeypatch.setattr(layout, "SAMPLE_LINES", 30)
     read_both_ways(write(CLEAN + BODY * 9 + f"1,{cell},ant\n" + BODY), monkeypatch, label="kind")
 
 
@@ -347,12 +347,12 @@ def test_the_quick_reader_agrees_on_damage(tmp_path_factory, edits):
     path = tmp_path_factory.mktemp("table") / "t.csv"
     path.write_bytes(content.encode())
     with pytest.MonkeyPatch.context() as monkeypatch, suppress(pf.PlanefoldError):
-        monkeypatch.setattr(read, "SAMPLE_LINES", 8)
+        monkeypatch.setattr(layout, "SAMPLE_LINES", 8)
         read_both_ways(path, monkeypatch, label="kind")
 
 
 def test_the_quick_reader_agrees_on_late_thousands(write, monkeypatch):
-    monkeypatch.setattr(read, "SAMPLE_LINES", 30)
+    monkeypatch.setattr(layout, "SAMPLE_LINES", 30)
     content = EUROPEAN + EUROPEAN.split("\n", 1)[1] * 9 + "1;1.200;ant\n"
     read_both_ways(write(content), monkeypatch, label="kind")
 

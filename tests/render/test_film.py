@@ -256,10 +256,12 @@ def test_memory_does_not_grow_with_length(tmp_path, suffix):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        *(({"fps": fps}, "fps must be") for fps in (0, -1, np.nan, np.inf, 1e6, "30", True)),
-        *(({"seconds": s}, "up to 600") for s in (0, -1, np.nan, np.inf, 601, "8")),
+        *(({"fps": fps}, "fps must be") for fps in (0, -1, np.nan, np.inf, 1e6, "fast", True)),
+        *(({"seconds": s}, "up to 600") for s in (0, -1, 601)),
+        *(({"seconds": s}, "seconds must be a number") for s in (np.nan, np.inf, "long")),
         ({"fps": 1, "seconds": 0.2}, "no frames"),
-        *(({"size": s}, "A size is") for s in (0, (), (10, 720), (np.nan, 99), "1280x720", (99,))),
+        *(({"size": s}, "size must be") for s in (0, (), (np.nan, 99), "big", (99,))),
+        ({"size": (10, 720)}, "A size is"),
         ({"size": (100_000, 720)}, "8,192"),
         ({"theme": "sepia"}, "light, dark"),
     ],

@@ -47,19 +47,19 @@ def _cells(
     blocks: Blocks, most_rows: int, layout: Layout, first: Cells, numeric: set[int]
 ) -> Cells:
     """Numbers go to their place a block at a time, since fresh memory costs as much as parsing."""
-    numbers = dict(zip(numeric, np.empty((len(numeric), most_rows)), strict=True))
+    numbers = np.empty((len(numeric), most_rows))
     sizes, texts, rows = [], [], 0
     for block in blocks():
         frame = _frame(block, layout, numeric)
         sizes.append(_sizes(frame, block, layout))
         texts.append(frame.select(pl.col(pl.String)))
-        for j, column in numbers.items():
-            column[rows : rows + frame.height] = _finite(frame.to_series(j))
+        if numeric:
+            numbers[:, rows : rows + frame.height] = _finite(frame.select(pl.col(pl.Float64))).T
         rows += frame.height
-    words, columns = pl.concat(texts), []
+    words, plain, columns = pl.concat(texts), iter(numbers), []
     for j, start in enumerate(first.columns):
         if j in numeric:
-            values = numbers[j][:rows]
+            values = next(plain)[:rows]
             columns.append(plain_column(values, start.mark, partial(_number_levels, values)))
         elif np.isnan(start.numbers).all():
             columns.append(text_column(_text_levels(words[str(j)]), start.mark))
@@ -105,7 +105,7 @@ def _mixed_column(cells: pl.Series, mark: str) -> StoredColumn:
     return StoredColumn(numbers, _text_levels(others), mark, partial(_text_levels, cells))
 
 
-def _finite(numbers: pl.Series) -> Array:
+def _finite(numbers: pl.Series | pl.DataFrame) -> Array:
     values = numbers.to_numpy()
     return np.where(infinite, np.nan, values) if (infinite := np.isinf(values)).any() else values
 

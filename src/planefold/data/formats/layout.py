@@ -15,7 +15,7 @@ from planefold.data.formats.header import FirstRows, Row
 from planefold.data.formats.stored import Request
 
 # Enough to tell the layout by.
-SAMPLE_LINES, SAMPLE_CELLS = 400, 50_000
+SAMPLE_LINES, SAMPLE_CELLS, SAMPLE_LETTERS = 400, 50_000, 2_000_000
 
 
 class Dialect(NamedTuple):
@@ -89,9 +89,18 @@ def lines_of(text: str, dialect: Dialect) -> Iterator[str]:
     return map(re.Match.group, re.finditer(".*\n|.+", text))
 
 
+def first_lines(lines: Iterator[str]) -> str:
+    """As many lines as a layout is told from. No more are taken."""
+    head = ""
+    for line in islice(lines, SAMPLE_LINES):
+        if len(head := head + line) > SAMPLE_LETTERS:
+            break
+    return head
+
+
 def find_layout(text: str, request: Request, dialect: Dialect | None = None) -> Layout:
     """The layout of a text, from its first lines."""
-    head = "".join(islice(lines_of(text, COMMAS), SAMPLE_LINES))
+    head = first_lines(lines_of(text, COMMAS))
     dialect = dialect or _dialect(head, request)
     rows, ends = _rows(head, dialect)
     width = _usual_width(rows)

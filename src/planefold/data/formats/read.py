@@ -16,7 +16,7 @@ from typing import BinaryIO, NamedTuple, cast
 from planefold import limits
 from planefold.data.formats import values
 from planefold.data.formats.asides import table_file
-from planefold.data.formats.layout import COMMAS, SAMPLE_LINES, TABS, find_layout
+from planefold.data.formats.layout import COMMAS, SAMPLE_LINES, TABS, find_layout, first_lines
 from planefold.data.formats.stored import Request, TableFile, count_in
 from planefold.data.formats.text import LONGEST_LINE, text_cells
 from planefold.data.table import check_bytes, check_size
@@ -112,7 +112,7 @@ def _read_text(path: Path, request: Request) -> TableFile:
         raise PlanefoldError(f"Unknown encoding {encoding!r}. Try utf-8 or cp1250.") from error
     try:
         with _open(path) as raw, io.TextIOWrapper(raw, encoding) as file:
-            head = "".join(islice(iter(partial(file.readline, LONGEST_LINE), ""), SAMPLE_LINES))
+            head = first_lines(iter(partial(file.readline, LONGEST_LINE), ""))
             if _JSON.match(head):
                 lines = chain(io.StringIO(head + file.readline()), file)
                 return values.read_json_lines(lines, path.name, request.mark)
