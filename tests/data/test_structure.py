@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import planefold as pf
+from planefold.analysis.health import health_of
 from planefold.data.copies import row_groups
 from planefold.data.likeness import standardised, within
 from planefold.learning.split import folds, hold_out
@@ -75,9 +76,24 @@ def test_a_group_can_be_named_and_may_have_few_values():
         held = hold_out(data, 0.2, 0)
         assert "farm" not in data.features and held.sum() == 200
         assert sides(frame, "farm", held) == 1
+    arrays = frame[["a", "b"]].to_numpy(), frame.churn
+    for subjects in frame.farm, frame.farm.astype(str).tolist():
+        assert sides(frame, "farm", hold_out(pf.dataset(arrays, group=subjects), 0.2, 0)) == 1
+    with pytest.raises(pf.PlanefoldError, match="800 values"):
+        pf.dataset(arrays, group=[1, 2])
     assert pf.dataset(data, group="false").groups is None
     with pytest.raises(pf.PlanefoldError, match="same farm"):
         pf.dataset(frame.assign(farm=1), label="churn", group="farm")
+
+
+def test_activations_take_a_group_for_their_probes():
+    frame = customers()
+    layers = {"last": np.random.default_rng(0).normal(size=(1150, 200))[frame.customer_id]}
+    layers["last"] += np.random.default_rng(1).normal(size=(1800, 200))
+    alone, grouped = (
+        pf.from_activations(layers, frame.churn, group=g) for g in (None, frame.customer_id)
+    )
+    assert alone.spaces[0].probe.beats_chance and not grouped.spaces[0].probe.beats_chance
 
 
 def test_of_two_ids_the_one_that_carries_the_label_is_the_group_and_blanks_are_strangers():
@@ -138,7 +154,7 @@ def test_random_walks_claim_no_skill(classes, tmp_path):
         frame["y"] = np.where(frame.y > frame.y.rolling(300, 1).mean(), "up", "down")
     run = pf.train(frame, label="y", **QUICK)
     assert headline(run)[0].startswith("On the latest 200 rows") and "by date" in run.notes[0]
-    assert NO_SKILL in " ".join(cautions(run))
+    assert NO_SKILL in " ".join(cautions(run)) and not health_of(run).findings
     run.save(tmp_path / "run.npz")
     assert headline(pf.load(tmp_path / "run.npz")) == headline(run)
     assert pf.train(frame, label="y", time=False, **QUICK).evaluation.score > 0.6

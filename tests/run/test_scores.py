@@ -39,3 +39,12 @@ def test_an_imported_models_linear_rival_is_cross_validated():
     facts = pf.from_model(LogisticRegression(C=100).fit(X, y), (X, y)).summary()
     assert (facts["score"], facts["auc"]) == (1, 1)
     assert facts["baselines"]["linear"] < 0.66
+
+
+def test_the_linear_rival_of_a_model_with_no_weights_reads_categories_as_such():
+    from sklearn.dummy import DummyClassifier
+
+    frame = table()[["plan", "noise"]]
+    y = frame.plan == "monthly"  # Its code lies between the others'.
+    facts = pf.from_model(DummyClassifier().fit(frame, y), (frame, y)).summary()
+    assert facts["baselines"]["linear"] == 1

@@ -85,23 +85,23 @@ class _Case:
 
     @property
     def lags(self) -> bool:
-        return self.vitals.score < self.vitals.rival - self.vitals.margin
+        return self.vitals.fit < self.vitals.rival - self.vitals.margin
 
     @property
     def struggles(self) -> bool:
         """Whether it lags its rivals or, as they may too on hard data, has learnt nothing."""
         guess = self.vitals.guess
-        return self.lags or self.vitals.score <= guess + UNLEARNT * (1 - guess) < 1
+        return self.lags or self.vitals.fit <= guess + UNLEARNT * (1 - guess) < 1
 
     @property
     def is_trained(self) -> bool:
         """Whether the last layer makes the most of what it is given."""
-        return self.vitals.score >= self.vitals.separation[-2] - self.vitals.margin
+        return self.vitals.fit >= self.vitals.separation[-2] - self.vitals.margin
 
     @property
     def is_pinched(self) -> bool:
         """Whether it has learnt what it could through a very narrow layer."""
-        has_learnt = self.is_trained and self.vitals.score > self.vitals.guess + self.vitals.margin
+        has_learnt = self.is_trained and self.vitals.fit > self.vitals.guess + self.vitals.margin
         return has_learnt and any(width <= VERY_NARROW for width in self.network.sizes[1:-1])
 
     @cached_property

@@ -45,7 +45,7 @@ def _faults(run: Run, vitals: Vitals) -> Iterator[Fault]:
                 REVIVE,
             )
     # A model that was never asked for this label may drop it without fault.
-    if not run.answers or vitals.score >= max(vitals.separation) - vitals.margin:
+    if not run.answers or vitals.fit >= max(vitals.separation) - vitals.margin:
         return
     best = int(np.argmax(vitals.separation))
     yield Fault(

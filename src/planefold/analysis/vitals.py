@@ -105,6 +105,12 @@ class Vitals:
     guess: float = np.nan
     neighbours: float = np.nan
     scored: int = 0
+    train_score: float = np.nan
+
+    @property
+    def fit(self) -> float:
+        """The better of its scores. A model that fits its training rows has no fault of layers."""
+        return float(np.fmax(self.score, self.train_score))
 
     @property
     def rival(self) -> float:

@@ -37,11 +37,14 @@ def _column(feature: Feature, values: Array) -> Column:
 def narrowed(data: Dataset, choices: Columns) -> Dataset:
     """`data` with other options. Its own label counts as its last column."""
     label = choices.label
-    if choices.group is False or choices.group == data.group_by:
-        data = data if choices.group else replace(data, groups=None, group_by="")
+    if choices.group is False:
+        data = replace(data, groups=None, group_by="")
+    if choices.time is False:
+        data = replace(data, times=None, time_by="")
+    # The column that already gave them is no longer there to be found.
+    if isinstance(choices.group, str) and choices.group == data.group_by:
         choices = replace(choices, group=False)
-    if choices.time is False or choices.time == data.time_by:
-        data = data if choices.time else replace(data, times=None, time_by="")
+    if choices.time == data.time_by:
         choices = replace(choices, time=False)
     named_group, named_time = (not isinstance(c, bool) for c in (choices.group, choices.time))
     asked = (choices.features, choices.categorical, choices.name, choices.split, choices.text)

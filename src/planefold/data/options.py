@@ -19,8 +19,9 @@ class Columns(Options):
     """The part that each of a table's columns plays.
 
     `group` and `time` are looked for if True. A `label` of False says that the rows have none.
-    `held_out` may be a mask of the rows. For a trained model, `schema` is its features and
-    `known_classes` its classes, and cells are read in their terms.
+    `group` may give each row's subject, and `held_out` may be a mask of the rows. For a trained
+    model, `schema` is its features and `known_classes` its classes, and cells are read in their
+    terms.
     """
 
     label: Annotated[
@@ -42,7 +43,7 @@ class Columns(Options):
         Names | int | None, Help("The column of sentences that a text model reads.", "COLUMN")
     ] = None
     group: Annotated[
-        Literal[True, False] | Name,
+        Literal[True, False] | Name | Collection,
         Help("The column of subjects, each kept on one side of the split; or false.", "COLUMN"),
     ] = True
     time: Annotated[
@@ -64,7 +65,14 @@ class Columns(Options):
     @property
     def mentioned(self) -> tuple[str, ...]:
         """The names that these options expect of a table, which show where its header is."""
-        named = [self.label, self.name, self.split, *items(self.text), *items(self.features)]
+        named = [
+            self.label,
+            self.name,
+            self.split,
+            self.group,
+            *items(self.text),
+            *items(self.features),
+        ]
         return tuple(n for n in [*named, *(f.name for f in self.schema)] if isinstance(n, str))
 
 

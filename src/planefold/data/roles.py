@@ -11,7 +11,7 @@ from planefold.cells.column import Column
 from planefold.cells.spelling import folded, is_gap
 from planefold.data.features import default_features, matched_columns
 from planefold.data.notes import named_columns
-from planefold.data.options import Columns
+from planefold.data.options import Columns, Name
 from planefold.data.table import Table
 from planefold.data.unfit import name_words
 from planefold.errors import PlanefoldError, listed
@@ -61,7 +61,8 @@ def choose(
             raise PlanefoldError(f"{label.name!r} {taken[label]}, so it cannot be the label too.")
         taken[label] = "is the label"
     rest = [column for column in table.columns if column not in taken and column not in dropped]
-    if not isinstance(choices.group, bool):  # A new subject's name could tell a model nothing.
+    if isinstance(choices.group, Name) and not isinstance(choices.group, bool):
+        # A new subject's name could tell a model nothing.
         rest = [column for column in rest if column is not table.find(choices.group)]
     if choices.text is not None and choices.features is not None:
         raise PlanefoldError("With text, the sentences are the only input. Leave out features.")

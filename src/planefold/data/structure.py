@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.cells.column import Column
+from planefold.cells.column import Column, column_of
 from planefold.cells.dates import MONTHS, dates_in
 from planefold.cells.spelling import folded, is_gap
 from planefold.data.dataset import Dataset
 from planefold.data.drift import drifts
 from planefold.data.likeness import standardised, within
-from planefold.data.options import Columns
+from planefold.data.options import Columns, Name
 from planefold.data.table import Table
 from planefold.data.unfit import Unfit, is_named_as_id, name_words, unfit
 from planefold.errors import PlanefoldError, listed
@@ -43,9 +43,14 @@ def with_structure(data: Dataset, table: Table, label: Column | None, choices: C
     rows, others = data.row_numbers - 1, [c for c in table.columns if c is not label]
     named_group, named_time = (not isinstance(c, bool) for c in (choices.group, choices.time))
     if named_group:
-        column = table.find(choices.group)
-        data = replace(data, groups=_subjects(column)[rows], group_by=column.name)
-        if len(np.unique(_subjects(column)[rows])) < 2:
+        is_name = isinstance(choices.group, Name)
+        column = table.find(choices.group) if is_name else column_of("group", choices.group)
+        if column.rows != len(table):
+            raise PlanefoldError(
+                f"group must be a column, or have {len(table):,} values: one a row."
+            )
+        data = replace(data, groups=(groups := _subjects(column)[rows]), group_by=column.name)
+        if not np.ptp(groups):
             raise PlanefoldError(f"Every row has the same {column.name}, so it cannot be a group.")
     elif choices.group:
         data = _with_found_group(data, others)

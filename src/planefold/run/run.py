@@ -23,7 +23,7 @@ from planefold.run import file
 from planefold.run.history import History
 from planefold.run.lens import Lens
 from planefold.run.recording import Recording
-from planefold.run.scores import Evaluation, plain_inputs
+from planefold.run.scores import Evaluation
 from planefold.run.space import Space, spaces_of
 
 # The spaces of a dense network hold a sample of at most this many rows.
@@ -246,9 +246,7 @@ class Run:
         if not self.data or not (splits := self.splits()):
             return None
         split, rows = list(splits.items())[-1]
-        encode = plain_inputs(self.network) if self.is_dense else np.nan_to_num
-        trained = splits.get("train_score")
-        return Evaluation(self.data, split, rows, self.scores[rows], trained, encode)
+        return Evaluation(self.data, split, rows, self.scores[rows], splits.get("train_score"))
 
     def score_on(self, rows: Array) -> float:
         """Accuracy on some of the data's rows, or R² for regression."""

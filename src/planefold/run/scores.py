@@ -1,7 +1,7 @@
 """How good answers are, how sure that is, and what guessing and a linear model reach."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple, final
 
@@ -13,11 +13,15 @@ from planefold.data.dataset import Dataset
 from planefold.data.likeness import design_effect, standardised, within
 from planefold.geometry.linear import linear_scores, most_fitted
 from planefold.geometry.statistics import sample
-from planefold.network import Network
+from planefold.network import UNSEEN, Encoder
+from planefold.network.encoder import Term
+from planefold.network.features import categorical_mask
 
 FOLDS = 3
 # The linear model is fitted to at most this many numbers, and scored on as many.
 LINEAR_CELLS = 8_000_000
+# It has an input for so many of a column's commonest categories.
+MOST_ONE_HOT = 100
 RESAMPLES = 400
 # On more rows than this, a lead of LEAST_LEAD over guessing is no luck.
 SURE_ROWS, LEAST_LEAD = 10_000, 0.002
@@ -42,7 +46,7 @@ class Evaluation:
     """A model's `scores`, (scored rows, outputs), on the `rows` of `data` that a mask marks.
 
     `split` is their name in `Run.splits`, and `trained` marks the training rows, if those are
-    known. `encode` turns features into a linear model's inputs.
+    known.
     """
 
     data: Dataset
@@ -50,7 +54,6 @@ class Evaluation:
     rows: Array
     scores: Array
     trained: Array | None = None
-    encode: Callable[[Array], Array] = np.nan_to_num
 
     @cached_property
     def y(self) -> Array:
@@ -120,7 +123,8 @@ class Evaluation:
 
     def _linear(self) -> Baseline:
         """A linear model learns from the training rows or, with none known, is cross-validated."""
-        data, encode, trained = self.data, self.encode, self.trained
+        data, trained = self.data, self.trained
+        encode = _plain_inputs(data, np.flatnonzero(self.rows if trained is None else trained))
         width = encode(data.X[:1]).shape[1]
         most = max(2000, LINEAR_CELLS // width)
 
@@ -181,10 +185,16 @@ def outranks(scores: Array, y: Array, position: int) -> float:
     return float((area - 0.5) / np.sqrt((len(y) + 1) / 12 / np.bincount(is_own).prod()))
 
 
-def plain_inputs(network: Network) -> Callable[[Array], Array]:
-    """The network's coding of categories and gaps, with every number and no derived feature."""
-    if not (encoder := network.input_map):
-        return network.encode
-    numbers = [("x", (i,)) for i, feature in enumerate(network.schema) if not feature.categories]
-    flags = [term for term in encoder.terms if term[0] in ("one_hot", "missing")]
-    return replace(encoder, terms=(*numbers, *flags))
+def _plain_inputs(data: Dataset, known: Array) -> Callable[[Array], Array]:
+    """A linear model's inputs, learnt from the `known` rows: numbers, categories and gaps."""
+    X = data.X[known[sample(len(known), max(2000, LINEAR_CELLS // 8 // len(data.features)))]]
+    has_gaps, is_category = np.isnan(X).any(axis=0), categorical_mask(data.schema)
+    if not (has_gaps | is_category).any():
+        return np.nan_to_num
+    terms: list[Term] = [("x", (c,)) for c in np.flatnonzero(~is_category).tolist()]
+    terms += [("missing", (c,)) for c in np.flatnonzero(has_gaps).tolist()]
+    for c in np.flatnonzero(is_category).tolist():
+        counts = np.bincount(X[X[:, c] >= 0, c].astype(int), minlength=1)
+        terms += [("one_hot", (c, code)) for code in np.argsort(-counts)[:MOST_ONE_HOT].tolist()]
+    fill = np.where(is_category, UNSEEN, np.ma.median(np.ma.masked_invalid(X), axis=0).filled(0))
+    return Encoder(tuple(terms), np.zeros(len(fill)), np.ones(len(fill)), fill)

@@ -181,3 +181,24 @@ def test_near_copies_are_one_bar_and_dummies_one_menu(visit):
     settle(page)
     assert setting(figure, "x")[4:7] == [0, 0, 1]
     assert "plan = yearly" in figure.evaluate(READ, "names")
+
+
+def test_a_reader_who_types_the_change_in_gets_the_answer_promised(visit, shared):
+    trained = pf.train(shared / "tables" / "mlc_churn.csv", label="churn")
+    page = visit(pf.views.why(trained, row=1))
+    figure, names = page.locator("figure"), "|".join(trained.data.features)
+    figure.locator("summary", has_text="Set X").click()
+    for row in 290, 333:
+        figure.evaluate("(f, x) => f.player.set('x', x)", trained.data.X[row - 1].tolist())
+        settle(page)
+        said = figure.get_by_role("status").inner_text()
+        for name, value in re.findall(rf"({names}) from .+? to (.+?)(?:, | and )", said):
+            control = figure.get_by_label(name, exact=True)
+            if trained.data.schema[trained.data.features.index(name)].categories:
+                control.select_option(value)
+            else:
+                control.press("Enter")
+                page.keyboard.type(value + "\n")
+        settle(page)
+        promised = re.search(r"answer becomes (churn = \w+)", said)[1]
+        assert f"says {promised}" in figure.get_by_role("status").inner_text()

@@ -42,6 +42,7 @@ def from_activations(
     label: str | None = None,
     name: object = None,
     held_out: object = None,
+    group: object = None,
     threshold: float | None = None,
 ) -> Run:
     """A run from arrays or tensors, by layer name and in order, each with one entry a row.
@@ -49,11 +50,12 @@ def from_activations(
     Tokens, (rows, tokens, width), and feature maps are pooled. `predictions` are the model's
     labels or values, (rows,), or its logits or probabilities, (rows, classes), whose order
     `classes` or a frame's columns may give. `examples` are the rows' sentences or images, and
-    `name` their names. Without `y`, the rows have no labels.
+    `name` their names. Rows that share a value in `group` share a fold in every probe. Without `y`,
+    the rows have no labels.
     """
     arrays = _checked(activations)
     count = len(next(iter(arrays.values())))
-    columns = Columns(label=label, task=task, name=name, held_out=held_out)  # type: ignore[arg-type]
+    columns = Columns(label=label, task=task, name=name, held_out=held_out, group=group)  # type: ignore[arg-type]
     options = ModelOptions(classes=classes, threshold=threshold)
     source, asked = Asked.of(Source((None, y), columns), options, Outputs(0))
     data = labelled(None if y is None else source.given[1], count, source.columns)

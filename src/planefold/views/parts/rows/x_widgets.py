@@ -66,6 +66,7 @@ def _number(
 def _ranges(context: DenseContext, domain: Domain) -> Array:
     """Each slider's low, high and step, (features, 3)."""
     step = 10.0 ** -decimals(context)
+    step[(step == 1) & ~domain.whole] = 0.5  # A slider with steps of 1 rounds what is typed.
     low = np.fmin(np.maximum(context.ranges[:, 0], domain.low), context.start)
     high = np.fmax(np.minimum(context.ranges[:, 1], domain.high), context.start)
     low, high = np.floor(low / step + 1e-9) * step, np.ceil(high / step - 1e-9) * step
