@@ -13,6 +13,7 @@ from sklearn.preprocessing import scale
 
 from planefold.geometry.folds import near_copies
 from planefold.geometry.linear import linear_scores
+from planefold.geometry.probes import probe_plane
 
 FOLDS = KFold(5, shuffle=True, random_state=0)
 
@@ -112,11 +113,11 @@ def test_the_probes_plane_places_a_row_by_what_it_is_and_not_by_its_label():
     values = rng.normal(size=(600, 200)) + 0.35 * rng.normal(size=(3, 200))[y]
     values += 2 * rng.normal(size=(600, 4)) @ rng.normal(size=(4, 200))  # This misleads PCA.
     space = only_space(values, np.where(np.arange(600) < 100, (y + 1) % 3, y))
-    xy = space.probe.plane(space.cloud.points, np.arange(3))
+    xy = probe_plane(space.probe.scores, space.cloud.points, [0, 1, 2])
     centres = np.array([np.median(xy[100:][y[100:] == c], axis=0) for c in range(3)])
     drawn_as = np.linalg.norm(xy[:100, None] - centres, axis=2).argmin(axis=1)
     assert np.mean(drawn_as == y[:100]) > 0.85
-    across = space.probe.plane(space.cloud.points, np.array([0, 2]))[:, 0]
+    across = probe_plane(space.probe.scores, space.cloud.points, [0, 2])[:, 0]
     assert np.array_equal(across > 0, space.probe.scores[:, 2] > space.probe.scores[:, 0])
 
 

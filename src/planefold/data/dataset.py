@@ -6,6 +6,7 @@ from typing import Any, final
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.cells.column import Column
 from planefold.data.target import NoTarget, Target
 from planefold.network import Feature, Label
 from planefold.network.features import named_schema
@@ -39,6 +40,8 @@ class Dataset:
     group_by: str = ""  # The column that gave `groups`.
     times: Array | None = None  # Whole numbers that rise with time, if the latest rows are tested.
     time_by: str = ""  # The columns that gave `times`, or words for the rows' own order.
+    # The table's columns that are no features, whole, to colour by. No run file or page holds them.
+    other_columns: tuple[Column, ...] = ()
 
     def __post_init__(self) -> None:
         if not len(self.row_numbers):

@@ -37,6 +37,7 @@ def select(
     given: Sequence[Feature | None] = choices.schema or [None] * len(chosen.columns)
     schema, X, notes = read_features(chosen.columns, given, len(table))
     texts = table.find_all(choices.text)
+    used = {label, *chosen.columns}
     data = Dataset(
         X,
         target.y,
@@ -46,6 +47,7 @@ def select(
         name=table.name,
         left_out=(*chosen.notes, *notes, *target.notes, *table.notes),
         schema=schema,
+        other_columns=tuple(column for column in table.columns if column not in used),
         held_out=held_out_rows(table, choices),
         row_names=None if choices.name is None else table.find(choices.name).texts(),
         examples=None if choices.text is None else joined(c.texts() for c in texts),

@@ -1,5 +1,6 @@
 """Penalised linear models, fitted to several subsets of the rows at the cost of about one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import final
 
@@ -19,11 +20,13 @@ LARGE, WIDEST = 256, 1024
 # Penalties are tried at this ratio to one another, up to so many mean sums of squares.
 RATIO, STRONGEST = 4, 256
 # Models are compared, and calibrated, on about this many rows that they did not learn from.
-JUDGED_ROWS = 700
+JUDGED_ROWS = 600
 # Logistic regression takes between so many steps, the more the fewer products a step costs.
 STEPS, STEP_WORK = (6, 30), 3e8
 # Up to this width, an outlier in any one column makes a row an outlier.
 NARROW = 24
+# From the components' penalised sums of squares to one fold's weights and bias.
+Solver = Callable[[Array], tuple[Array, Array]]
 
 
 @final
@@ -183,12 +186,11 @@ def cross_fit(components: Array, y: Array, fitted: Array, *, classes: int) -> Mo
     squares = np.einsum("ij,ij->j", components, components)
     fold, is_judged = fitted.argmin(axis=0), not fitted.all()
 
+    solvers = [(_discriminant if classes else _ridge)(components, targets, rows) for rows in fitted]
+
     def solved(penalty: float, folds: int) -> Models:
-        # In these units the penalised Gram matrix is the identity.
-        stretch = 1 / np.sqrt(squares + penalty)
-        white, solve = components * stretch, _discriminant if classes else _ridge
-        weights, bias = zip(*(solve(white, targets, rows) for rows in fitted[:folds]), strict=True)
-        return Models(np.array(weights) * stretch[:, None], np.array(bias))
+        weights, bias = zip(*(solve(squares + penalty) for solve in solvers[:folds]), strict=True)
+        return Models(np.array(weights), np.array(bias))
 
     def judged(models: Models) -> tuple[Array, Array]:
         rows = fold < len(models.bias)
@@ -220,30 +222,53 @@ def _penalties(squares: Array, rows: int) -> Array:
     return mean * STRONGEST / RATIO ** np.arange(np.log(mean * STRONGEST / weakest) / np.log(RATIO))
 
 
-def _solve_without(removed: Array, right: Array) -> Array:
-    """Solve `(I - removed.T @ removed) @ x = right`, by the smaller of two equal systems."""
+def _without(removed: Array, right: Array) -> Callable[[Array], Array]:
+    """Solves `(diag(squares) - removed.T @ removed) @ x = right`, for any penalised `squares`.
+
+    All rows' components are orthogonal, so a fold's system is that diagonal less what it lacks.
+    Of two equal systems, the smaller is solved.
+    """
     count, width = removed.shape
-    if count >= width:
-        return np.linalg.solve(np.eye(width) - removed.T @ removed, right)
-    return right + removed.T @ np.linalg.solve(np.eye(count) - removed @ removed.T, removed @ right)
+    gram = removed.T @ removed if count >= width else None
+
+    def solve(squares: Array) -> Array:
+        stretch = 1 / np.sqrt(squares)[:, None]
+        if gram is not None:
+            return stretch * np.linalg.solve(
+                np.eye(width) - stretch * gram * stretch.T, stretch * right
+            )
+        white, start = removed * stretch.T, stretch * right
+        rest = np.linalg.solve(np.eye(count) - white @ white.T, white @ start)
+        return stretch * (start + white.T @ rest)
+
+    return solve
 
 
-def _ridge(white: Array, targets: Array, fitted: Array) -> tuple[Array, Array]:
+def _ridge(components: Array, targets: Array, fitted: Array) -> Solver:
     share = fitted / max(1, fitted.sum())
-    centre, mean = share @ white, share @ targets
-    removed = np.vstack([white[~fitted], np.sqrt(fitted.sum()) * centre])
-    weights = _solve_without(removed, white.T @ ((targets - mean) * fitted[:, None]))
-    return weights, mean - centre @ weights
+    centre, mean = share @ components, share @ targets
+    removed = np.vstack([components[~fitted], np.sqrt(fitted.sum()) * centre])
+    solve = _without(removed, components.T @ ((targets - mean) * fitted[:, None]))
+
+    def solved(squares: Array) -> tuple[Array, Array]:
+        weights = solve(squares)
+        return weights, mean - centre @ weights
+
+    return solved
 
 
-def _discriminant(white: Array, targets: Array, fitted: Array) -> tuple[Array, Array]:
+def _discriminant(components: Array, targets: Array, fitted: Array) -> Solver:
     """Linear discriminant analysis, with the penalty added to the scatter within classes."""
     members = targets * fitted[:, None]
     counts = members.sum(axis=0)
-    means = members.T @ white / np.maximum(counts, 1)[:, None]
-    removed = np.vstack([white[~fitted], np.sqrt(counts)[:, None] * means])
-    weights = fitted.sum() * _solve_without(removed, means.T)
-    return weights, log_shares(counts) - np.sum(means.T * weights, axis=0) / 2
+    means = members.T @ components / np.maximum(counts, 1)[:, None]
+    solve = _without(np.vstack([components[~fitted], np.sqrt(counts)[:, None] * means]), means.T)
+
+    def solved(squares: Array) -> tuple[Array, Array]:
+        weights = fitted.sum() * solve(squares)
+        return weights, log_shares(counts) - np.sum(means.T * weights, axis=0) / 2
+
+    return solved
 
 
 def log_shares(counts: Array) -> Array:

@@ -68,21 +68,6 @@ class Probe:
             gain = np.mean(np.log(own + 1e-9) - log_shares(np.bincount(y))[y])
         return bool(gain * len(np.unique(folds.groups[rows])) > EVIDENCE)
 
-    def plane(self, points: Array, classes: Array) -> Array:
-        """Places, (rows, 2), by the scores of two or three `classes`, or by the predicted value.
-
-        Each class lies its own way from zero, where their scores tie. A lone difference in scores
-        runs across, and the main direction that remains in the `points` runs up.
-        """
-        if len(classes) == 3:
-            angles = np.radians([210, 330, 90])
-            return self.scores[:, classes] @ np.column_stack([np.cos(angles), np.sin(angles)])
-        across = self.scores[:, classes] @ [-1, 1] if len(classes) else self.scores[:, 0]
-        along = unit_norm(across - across.mean())[:, None]
-        rest = np.pad(points - along @ (along.T @ points), ((0, 0), (0, 1)))
-        up = unit_norm(rest @ leading_directions(rest)[:, 0])
-        return np.column_stack([across, 0.6 * up * np.linalg.norm(across - across.mean())])
-
 
 def linear_probe(components: Array, folds: Folds, usual: Array) -> Probe:
     """Cross-fit a linear model. All rows are scored, but only those marked `usual` are fitted."""
@@ -93,6 +78,22 @@ def linear_probe(components: Array, folds: Folds, usual: Array) -> Probe:
         judged = usual & folds.scored if folds.are_enough else usual
         scores = Calibration.of(scores[judged], folds.y[judged])(scores)
     return Probe(scores, folds)
+
+
+def probe_plane(scores: Array, points: Array, classes: list[int]) -> Array:
+    """Places, (rows, 2), by a probe's scores for two or three `classes`, or by its prediction.
+
+    Each class lies its own way from zero, where their scores tie. A lone difference in scores runs
+    across, and the main direction that remains in the rows' `points` runs up.
+    """
+    if len(classes) == 3:
+        angles = np.radians([210, 330, 90])
+        return scores[:, classes] @ np.column_stack([np.cos(angles), np.sin(angles)])
+    across = scores[:, classes] @ [-1, 1] if classes else scores[:, 0] - np.median(scores)
+    along = unit_norm(across - across.mean())[:, None].astype(points.dtype)
+    rest = points - points.mean(axis=0)
+    rest = np.pad(rest - along @ (along.T @ rest), ((0, 0), (0, 1)))
+    return np.column_stack([across, rest @ leading_directions(rest)[:, 0]])
 
 
 def votes(neighbours: Array, folds: Folds) -> Array:

@@ -83,15 +83,13 @@ def html(
 ) -> str:
     """A page of scenes and Markdown. A scene alone gets no margins, so that it can be embedded.
 
-    So does one that has the page's title, whose prose is then only an aside. The
-    controls named in `link` have one value in all the scenes.
+    The controls named in `link` have one value in all the scenes.
     """
     theme = Theme.of(theme)
-    figures = [part for part in parts if isinstance(part, Scene)]
-    lone = len(figures) == 1 and (len(parts) == 1 or figures[0].title == title)
+    lone = len(parts) == 1 and isinstance(parts[0], Scene)
     body = [] if lone else [f"<h1>{escape(title)}</h1>"]
     texts = iter(prose([part for part in parts if isinstance(part, str)]))
-    scenes = _linked(figures, link)
+    scenes = _linked([part for part in parts if isinstance(part, Scene)], link)
     shared = Shared()
     for part in parts:
         if isinstance(part, str):

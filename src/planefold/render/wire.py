@@ -24,7 +24,7 @@ from planefold.scene.table import Table
 
 # A block of this many bytes is stored once in a page, however many figures use it.
 SHARED_BYTES = 1000
-NODE_FIELDS = ("control", "text", "shows", "at", "xy", "when")
+NODE_FIELDS = ("control", "text", "shows", "at", "xy", "when", "scale")
 
 
 @final

@@ -143,8 +143,36 @@ class Nearest:
     reach: float = 9
 
 
+@final
+@dataclass(frozen=True, eq=False)
+class Zoom:
+    """Sets its control to the window's centre and how often it is halved, (3,), up to `most` times.
+
+    The wheel, a pinch and the keys + and − zoom; a drag and the arrow keys pan. Such a panel may
+    be shown at any size, so the control `scale` gets that size as a share of its own.
+    """
+
+    control: Formula
+    scale: Formula
+    most: float
+    then: Then = field(default_factory=dict)
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Lasso:
+    """Sets its control, (corners, 2), to the outline being drawn, and does `then` when it ends.
+
+    A drag draws while `when` is true or Shift is held. It needs a `Zoom` on its panel.
+    """
+
+    control: Formula
+    when: Numeric
+    then: Then = field(default_factory=dict)
+
+
 Widget = Slider | Choice | Switch | Toggles | Stepper | Button
-Gesture = Drag | Turn | Nearest
+Gesture = Drag | Turn | Nearest | Zoom | Lasso
 
 
 @final

@@ -129,7 +129,7 @@ class Scene:
     def still(self) -> "Scene":
         """This scene with each table as a panel of text."""
         values = Evaluator(self.settings)
-        panels = [*self.panels, *(table.panel(values) for table in self.tables)]
+        panels = [*self.panels, *(table.panel(values) for table in self.tables if table.printed)]
         return replace(self, panels=panels, tables=())
 
     @cached_property

@@ -1,11 +1,10 @@
 /** Pointer, touch and keyboard on a panel. A gesture only ever sets a control. */
 
+import { ARROWS, explore } from "./map.js";
 import { clamp } from "./numbers.js";
 
 /** In pixels: how near a finger is on the handle, and how far a click or a tap may stray. */
 const [FINGER, STRAY, TAP] = [26, 4, 10];
-/** @type {Record<string, number[]>} */
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 /**
  * @param {import("./player.js").Player} player
@@ -110,7 +109,8 @@ export function listen(player, place) {
     move(x + dx, y + dy, dx, dy);
   });
 
-  const cursor = find("Drag") ? "crosshair" : find("Turn") ? "grab" : "";
+  if (find("Zoom")) explore(player, place);
+  const cursor = find("Drag") ? "crosshair" : find("Turn") || find("Zoom") ? "grab" : "";
   canvas.style.cursor = cursor;
   canvas.classList.toggle("pf-turns", !!find("Turn"));
   if (cursor) canvas.tabIndex = 0;

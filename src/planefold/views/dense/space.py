@@ -10,7 +10,7 @@ from planefold.views.dense_context import DenseContext
 from planefold.views.needs import Need, require
 from planefold.views.parts.layers import wording
 from planefold.views.parts.layers.layered import Layered, Rows, layer_position
-from planefold.views.parts.layers.picture import class_keys, picture_panel
+from planefold.views.parts.layers.picture import picture_panel
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.cube import cube, fits_cube
 from planefold.views.parts.maps.neuron_lines import neuron_lines
@@ -57,7 +57,7 @@ def space(
         _title(run, depths),
         _caption(dense, charted) if dense and not pictured else PICTURED,
         panels,
-        legend(context) if charted else class_keys(context),
+        legend(context) if charted else (),
         notes=notes,
     )
 

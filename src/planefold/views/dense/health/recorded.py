@@ -7,6 +7,7 @@ import numpy as np
 from planefold.run.run import Run
 from planefold.scene import Panel
 from planefold.scene.panel import SQUARE
+from planefold.views.context import ViewContext
 from planefold.views.parts.layers.score_chart import layer_chart, probe_chart
 
 
@@ -21,4 +22,8 @@ def space_health(run: Run) -> list[Panel]:
         title="The dimensions in use",
         labels=("components that hold 90% of the variance", ""),
     )
-    return [probe_chart(run, SQUARE), dimensions] if run.target else [dimensions]
+    return (
+        [probe_chart(ViewContext(run, run.space_rows), SQUARE), dimensions]
+        if run.target
+        else [dimensions]
+    )

@@ -2,17 +2,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from planefold.analysis.layers import confused_pairs
 from planefold.arrays import Array, Numeric
-from planefold.errors import PlanefoldError, listed
+from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import sample
 from planefold.network import Network
-from planefold.run.run import Run
 from planefold.scene import Choice, Frame, Panel, Part, Scene, control, pick_marks, take
 from planefold.views.context import MOST_SHOWN, ViewContext
 from planefold.views.dense.versus.match import SIZE, Match
 from planefold.views.needs import Need
-from planefold.views.options import Name, position
+from planefold.views.options import Name
+from planefold.views.parts.layers.contests import chosen_classes, most_confused
 from planefold.views.parts.rows.dots import (
     HOVER,
     choosing,
@@ -26,9 +25,6 @@ from planefold.views.parts.rows.examples import Examples
 from planefold.views.view import view
 from planefold.views.wording import BY_PREDICTION, counted, sample_note
 
-# A page offers this many of the most confused pairs.
-MOST_PAIRS = 8
-
 
 @view(Need.HEAD, Need.DATA, Need.ANSWERS, Need.CLASSES, Need.FINITE)
 def versus(context: ViewContext, *, classes: tuple[Name, ...] | None = None) -> Scene:
@@ -37,7 +33,11 @@ def versus(context: ViewContext, *, classes: tuple[Name, ...] | None = None) -> 
     Left out, `classes` is the pair that the model confuses most, and a page offers the next few.
     """
     run, data = context.run, context.data
-    groups = _most_confused(run) if classes is None else [_chosen(run, classes)]
+    groups = (
+        most_confused(run.decisions, data.y, len(run.classes))
+        if classes is None
+        else [chosen_classes(run, classes)]
+    )
     involved = np.isin(data.y, np.concatenate(groups))
     if not involved.any():
         raise PlanefoldError("No row has any of those classes. Choose others.")
@@ -91,27 +91,6 @@ def versus(context: ViewContext, *, classes: tuple[Name, ...] | None = None) -> 
         [Panel(frame, [parts, notes], of_match([match.title for match in matches]), labels)],
         status=of_match([match.verdict for match in matches]),
     )
-
-
-def _most_confused(run: Run) -> list[list[int]]:
-    """The most confused pairs. Of three classes, all three are offered too."""
-    assert run.data
-    count = len(run.classes)
-    pairs = confused_pairs(run.decisions, run.data.y, count)[:MOST_PAIRS]
-    groups = [[p.first, p.second] for place, p in enumerate(pairs) if p.mixed or place < 3]
-    if not groups:  # All rows have one class.
-        return [sorted([int(run.data.y[0]), int(run.data.y[0] == 0)])]
-    return [*groups, [0, 1, 2]] if count == 3 else groups
-
-
-def _chosen(run: Run, classes: tuple[Name, ...]) -> list[int]:
-    group = sorted({position("class", name, run.classes) for name in classes})
-    if len(group) not in (2, 3):
-        raise PlanefoldError(
-            f"A plane holds the contest of two or three different classes, not {len(group)}. "
-            f"Choose among {listed(run.classes)}."
-        )
-    return group
 
 
 def _linear_scores(network: Network, X: Array) -> tuple[Array, Array, Array]:

@@ -13,7 +13,6 @@ from planefold.geometry.statistics import evenly
 from planefold.run.run import Run
 from planefold.run.space import Space, of_rows
 from planefold.views.context import ViewContext
-from planefold.views.parts.rows.examples import Examples
 
 Rows = Literal["all", "test"]
 
@@ -32,25 +31,32 @@ class Moment:
 @final
 @dataclass(frozen=True, eq=False)
 class Layered:
-    """The rows that `context` shows, in each of its run's spaces."""
+    """The rows that `context` shows, in each of its run's spaces. `sampled` marks a fair sample."""
 
     context: ViewContext
+    sampled: Array
     test_only: bool
 
     @staticmethod
-    def of(context: ViewContext, rows: Rows | None = None) -> "Layered":
-        """Left out, `rows` is "test" for a model that has memorised its training rows."""
-        run, shown = context.run, context.shown
+    def of(context: ViewContext, rows: Rows | None = None, *, held: bool = False) -> "Layered":
+        """Left out, `rows` is "test" for a model that has memorised its training rows.
+
+        With `held`, the other rows that a page holds get places too, in case they are chosen.
+        """
+        run, sample = context.run, context.shown
         test_only = rows == "test" if rows else has_memorised(run)
-        if context.row is not None and context.row not in shown:
-            shown = np.append(shown, context.row)
+        others = np.array([] if context.row is None else [context.row], int)
+        others = np.setdiff1d(
+            np.append(others, context.held if held and context.held is not None else others), sample
+        )
+        shown = np.append(sample, others)
         shown = shown[np.isin(shown, run.space_rows)]
         if test_only:
             if run.held_out is None or not run.held_out[shown].any():
                 raise PlanefoldError("No test rows are known. Mark yours with held_out.")
             shown = shown[run.held_out[shown]]
-        is_same = np.array_equal(shown, context.shown)
-        return Layered(context if is_same else replace(context, shown=shown), test_only)
+        context = context if np.array_equal(shown, sample) else replace(context, shown=shown)
+        return Layered(context, np.isin(shown, sample), test_only)
 
     @cached_property
     def _kept(self) -> Array:
@@ -66,11 +72,6 @@ class Layered:
     def places(self) -> Array:
         """Where the rows shown are among those of `drawn`."""
         return np.searchsorted(self.drawn[0].rows, self.context.shown)
-
-    @cached_property
-    def examples(self) -> Examples:
-        """The rows shown, as themselves. Panels share them, so that a page stores them once."""
-        return Examples(self.context.run, self.context.shown)
 
     def moments(self, most: int) -> list[Moment]:
         """At most `most` moments of training in order, of which the last is the final model."""

@@ -16,14 +16,14 @@ TRIED, CROWD = 12, 40
 # A spot is a class's own if its share there is at least this, and this many standard errors above
 # its share of all rows.
 PURE, LUCK = 0.4, 3.5
-WIDEST_NAME = 150
+WIDEST_NAME, ROUNDS = 150, 3
 
 
 def class_spots(context: ViewContext, xy: Array) -> Array:
     """Each class's purest spot among the rows shown, (classes, 2), or NaN if it holds none."""
     y, spots = context.y, np.full((len(context.classes), 2), np.nan)
     places = xy @ [1, 1j]
-    for index in np.unique(y):
+    for index in np.unique(y) if context.classes else ():
         own = xy[y == index]
         tried = own[np.hypot(*(own - np.median(own, axis=0)).T).argsort()][:: 1 + len(own) // TRIED]
         crowd = int(np.clip(len(own) // 2, min(len(own), 8), CROWD))
@@ -44,14 +44,21 @@ def class_labels(
     `scale` is the size at which the panel is shown, since text does not shrink with it.
     """
     are_few = len(context.classes) <= MOST_KEYS
-    size, rise, spare = (13, 0, [2, 1]) if are_few else (11, 14, [10, 14])
+    size, rise, spare = (13, 0, [2, 1]) if are_few else (11, 13, [4, 9])
     is_spoken = len(context.classes) <= MOST_SPOKEN
     names = class_names(context.run) if is_spoken else map(str, context.classes)
     texts = [shorten(name, WIDEST_NAME, size) for name in names]
     halves = np.array([[width(text, size * (1 + BOLD)), size] for text in texts]) / 2 + spare
-    shown = uncovered(frame, spots, halves / np.minimum(scale, 1), wanted=alpha > 0)
-    look = {"offset": (0, rise), "bold": 1, "halo": 1, "alpha": shown * alpha}
-    return Text(spots, np.array(texts), INK, size, name="classes", **look)
+    halves = halves / np.minimum(scale, 1)
+    look = {"offset": (0, rise), "bold": 1, "halo": 1, "name": "classes"}
+    shown = uncovered(frame, spots, halves, wanted=alpha > 0)
+    return Text(slid_in(frame, spots, halves), np.array(texts), INK, size, alpha=shown, **look)
+
+
+def slid_in(frame: Frame, xy: Numeric, halves: Numeric) -> Numeric:
+    """Boxes' centres, (boxes, 2), moved as little as keeps the boxes in the window."""
+    reach = halves * frame.unit
+    return np.clip(xy, frame.low + reach, frame.low + frame.span - reach)
 
 
 def uncovered(frame: Frame, xy: Numeric, halves: Numeric, wanted: Numeric = 1) -> Numeric:
@@ -59,14 +66,15 @@ def uncovered(frame: Frame, xy: Numeric, halves: Numeric, wanted: Numeric = 1) -
 
     They are centred at `xy`, (boxes, 2), and reach `halves` pixels each way.
     """
-    pixels, count = frame.to_pixels(xy), len(xy)
+    pixels, count = frame.to_pixels(slid_in(frame, xy, halves)), len(xy)
     wanted = wanted * np.min(np.abs(xy - frame.low - frame.span / 2) < frame.span / 2, axis=1)
     across, up = (
         np.abs(pixels[:, None, axis] - pixels[:, axis]) < halves[:, None, axis] + halves[:, axis]
         for axis in (0, 1)
     )
     covers = np.where(np.tri(count, k=-1), across & up, 0)
-    # A box that is itself covered by a clear one takes up no room.
-    clear = wanted * (covers @ wanted < 1)
-    standing = wanted * (covers @ clear < 1)
+    # A box that a clear one covers takes up no room, so in each round more come clear.
+    standing = wanted
+    for _ in range(ROUNDS):
+        standing = standing * (covers @ (standing * (covers @ standing < 1)) < 1)
     return standing * (covers @ standing < 1)

@@ -69,9 +69,11 @@ def probe_note(folds: Folds) -> str:
     said = "The probe is a linear model on every dimension of a layer"
     if not folds.is_cross_validated:
         return f"{said}, scored on its own rows."
-    rows = "rows" if folds.held_out is None else f"{counted(int(folds.scored.sum()), 'test row')},"
-    said = f"{said}. It is scored on {rows} each by a fit that lacked it."
-    return said if folds.are_enough else f"{said} {too_few(folds)}"
+    said = f"{said}. Each row is scored by a fit that lacked it"
+    if not folds.are_enough:
+        return f"{said}. {too_few(folds)}"
+    tested = f", and only the {counted(int(folds.scored.sum()), 'test row')} count"
+    return f"{said}{'' if folds.held_out is None else tested}."
 
 
 def small_print(layered: Layered, spaces: Sequence[Space]) -> list[str]:
@@ -88,7 +90,7 @@ def small_print(layered: Layered, spaces: Sequence[Space]) -> list[str]:
     total = len(context.data)
     if layered.test_only and run.held_out is not None:
         total = int(run.held_out.sum())
-    notes += sample_note(len(context.shown), total)
+    notes += sample_note(int(layered.sampled.sum()), total)
     if any(space.cloud.has_copy.mean() > HIDDEN for space in spaces):
         notes.append("Rows that a layer holds alike lie on one spot, and hide one another.")
     if not all(space.usual.all() for space in spaces):

@@ -100,7 +100,7 @@ def legend(context: ViewContext, won: Array | None = None) -> list[Key]:
     """Keys for the classes that have rows drawn or an area (marked in `won`), or for values."""
     classes, data = context.classes, context.run.data
     if not classes:
-        return _ramp_keys(context)
+        return _value_keys(context)
     texts = class_names(context.run)
     has_rows = np.isin(np.arange(len(classes)), context.y)
     drawn = np.flatnonzero(has_rows | (not data if won is None else won))
@@ -114,17 +114,23 @@ def legend(context: ViewContext, won: Array | None = None) -> list[Key]:
     ]
 
 
-def _ramp_keys(context: ViewContext) -> list[Key]:
+def _value_keys(context: ViewContext) -> list[Key]:
+    data = context.run.data
+    name = (data.label if data else "") or (
+        context.run.network.neuron_names()[-1][0] if context.run.is_dense else "answer"
+    )
+    return ramp_keys(name, *context.value_range, as_areas=not data)
+
+
+def ramp_keys(name: str, low: float, high: float, *, as_areas: bool = False) -> list[Key]:
     """Both ends of the ramp, where most rows may lie, and round values between."""
-    (low, high), data = context.value_range, context.run.data
     levels, written = ticks(low, high - low, 6)
     inner = np.abs((levels - low) / (high - low) - 0.5) < 0.42
     decimals = 1 - np.floor(np.log10(levels[1] - levels[0]) + 1e-9)
-    texts = [rounded(low, decimals), *written[inner], rounded(high, decimals)]
-    name = data.label if data else ""
-    texts[0] = f"{name or context.run.network.neuron_names()[-1][0]}: {texts[0]}"
-    keys = zip(texts, colour_of(context, np.array([low, *levels[inner], high])), strict=True)
-    return [Key.point(text, fill=c) if data else Key.area(text, c, 0.4) for text, c in keys]
+    texts = [f"{name}: {rounded(low, decimals)}", *written[inner], rounded(high, decimals)]
+    colours = ramp((np.array([low, *levels[inner], high]) - low) / (high - low))
+    keys = zip(texts, colours, strict=True)
+    return [Key.area(text, c, 0.4) if as_areas else Key.point(text, fill=c) for text, c in keys]
 
 
 def hollow_key(context: ViewContext | None = None) -> Key:

@@ -104,14 +104,19 @@ class Examples:
         return _at([_lines(text, room, count) for text in self.texts], index)
 
     def thumbnails(
-        self, xy: Numeric, index: Numeric, size: Numeric, stroke: Numeric = NONE
+        self,
+        xy: Numeric,
+        index: Numeric,
+        size: Numeric,
+        stroke: Numeric = NONE,
+        name: str = "examples",
     ) -> list[Mark]:
         """Pictures centred at `xy`, if the rows have any."""
         if self.pictures is None:
             return []
         images, places = self.pictures
         shown = np.where(index >= 0, take(places, index), -1)
-        return [Thumbnails(xy, images, shown, size, stroke, name="examples")]
+        return [Thumbnails(xy, images, shown, size, stroke, name=name)]
 
     def cards(
         self,

@@ -1,5 +1,6 @@
 """The rows that a page holds, as a table in which the reader finds, chooses and downloads them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,12 +10,13 @@ from planefold.data.dataset import Dataset
 from planefold.geometry.planes import by_influence
 from planefold.geometry.statistics import sample
 from planefold.run.run import Run
-from planefold.scene import Table, TableColumn
+from planefold.scene import Table, TableColumn, take
 from planefold.scene.theme import class_colour
 from planefold.views.context import ViewContext
 from planefold.views.naming import class_names
 from planefold.views.parts.rows.cells import OTHER
 from planefold.views.parts.rows.examples import Examples, pictured_rows
+from planefold.views.state import places_among
 
 # More features than this would swell a page, so those that matter most stand for the rest.
 MOST_FEATURES = 40
@@ -49,6 +51,38 @@ def row_table(context: ViewContext, title: Numeric = "The rows", *, wide: bool =
         download="rows",
         missing=held or "This page holds every row that was used.",
         wide=wide,
+    )
+
+
+def rows_among(
+    context: ViewContext, places: Numeric, title: Numeric, more: Sequence[TableColumn] = ()
+) -> Table:
+    """A few of a linked context's rows, by their `places` among those shown, where −1 is none.
+
+    It uses the texts that `row_table` does, so that a page stores them once.
+    """
+    assert context.held is not None
+    held = replace(context, shown=np.sort(context.held))
+    slots, pictures = (
+        take(places_among(context.shown, held.shown), places),
+        Examples.of(held).pictures,
+    )
+    columns = [
+        replace(
+            c,
+            values=take(c.values, slots),
+            colours=None if c.colours is None else take(c.colours, slots),
+        )
+        for c in naming_columns(held)
+    ]
+    return Table(
+        title,
+        [*columns, *more],
+        listed=places >= 0,
+        control=context.state.row,
+        keys=columns[0].values,
+        then=held.following(held.state.place),
+        pictures=pictures and (pictures[0], take(pictures[1], slots)),
     )
 
 

@@ -2,35 +2,32 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, final
+from functools import cache, cached_property
+from typing import final
 
 import numpy as np
 
-from planefold.arrays import Array, Numeric
+from planefold.arrays import Numeric
 from planefold.numerals import rounded
 from planefold.run.space import Space
-from planefold.scene import (
-    Film,
-    Formula,
-    Slider,
-    control,
-    take,
-)
+from planefold.scene import Film, Formula, Slider, control, pick, take
 from planefold.scene.controls import Widget, eased
 from planefold.views.parts.layers.layered import Layered, Moment
-from planefold.views.parts.layers.picture import (
-    fitted,
-)
 from planefold.views.parts.motion.stage_clock import HOLD
 
 SECONDS_A_STEP = 1.6
+# Places are whole multiples of this, counted from that. A page then stores each in two bytes and
+# exactly, so that it chooses the same rows to show in place as a still does.
+GRAIN, ZERO = 1 / 25_000, 30_000
 
 
 @final
 @dataclass(frozen=True, eq=False)
 class Glide:
-    """Two clocks: one through the layers, which starts at `start`, and one through `moments`."""
+    """Two clocks: one through the layers, which starts at `start`, and one through `moments`.
+
+    What belongs to a moment is computed only when it is needed, so a still pays for one.
+    """
 
     layered: Layered
     moments: list[Moment]
@@ -40,9 +37,13 @@ class Glide:
     def layer(self) -> Formula:
         return control("layer", self.start)
 
+    @property
+    def is_timed(self) -> bool:
+        return len(self.moments) > 1
+
     @cached_property
     def checkpoint(self) -> Numeric:
-        return control("checkpoint", len(self.moments) - 1) if len(self.moments) > 1 else 0
+        return control("checkpoint", len(self.moments) - 1) if self.is_timed else 0
 
     @cached_property
     def depth(self) -> Numeric:
@@ -52,44 +53,35 @@ class Glide:
     def nearest_layer(self) -> Numeric:
         return np.floor(self.layer + 0.5)
 
-    @cached_property
-    def nearest_moment(self) -> Numeric:
-        return np.floor(self.checkpoint + 0.5)
+    def _at(self, place: Numeric, of: Callable[[Moment], Numeric]) -> Numeric:
+        return pick(place, len(self.moments), lambda index: of(self.moments[index]))
 
-    @property
-    def is_final(self) -> Numeric:
-        return self.nearest_moment == len(self.moments) - 1
+    def now(self, of: Callable[[Moment], Numeric]) -> Numeric:
+        """Something of the nearest moment."""
+        return self._at(np.floor(self.checkpoint + 0.5), of)
 
-    def table(self, of: Callable[[Space], Any]) -> Array:
-        """Something of each space, (moments, layers, ...)."""
-        return np.array([[of(space) for space in moment.drawn] for moment in self.moments])
+    def here(self, of: Callable[[Moment], Numeric]) -> Numeric:
+        """Of a moment's values for each layer, (layers, ...), those of the nearest."""
+        return take(self.now(of), self.nearest_layer)
 
-    def of_space(self, of: Callable[[Space], str]) -> Numeric:
-        return take(take(self.table(of), self.nearest_moment), self.nearest_layer)
+    def nearest(self, of: Callable[[Space], Numeric]) -> Numeric:
+        """Something of the space that is drawn at the nearest layer and moment."""
+        return self.here(lambda moment: np.array([of(space) for space in moment.drawn]))
 
-    def now(self, table: Array) -> Numeric:
-        """A table's values at this point in training, (layers, ...)."""
-        return _between(table, eased(self.checkpoint, HOLD)) if len(table) > 1 else table[0]
+    def gliding(self, of: Callable[[Moment], Numeric]) -> tuple[Numeric, Numeric]:
+        """Of a moment's places, (layers, rows, 2), those on the way, and the nearest stop's."""
+        steps = cache(lambda moment: np.round(of(moment) / GRAIN) + ZERO)
 
-    def here(self, table: Array) -> Numeric:
-        return _between(self.now(table), self.depth)
+        def at_moment(index: Numeric) -> Numeric:
+            layers = self._at(index, steps)
+            return _between(lambda depth: take(layers, depth), self.depth)
 
-    @cached_property
-    def pictures(self) -> Array:
-        return self.table(lambda space: fitted(space, self.layered.places))
-
-    @cached_property
-    def xy(self) -> Numeric:
-        return self.here(self.pictures)
-
-    def trail(self, place: Numeric) -> Numeric:
-        """Where a row has been in the layers so far, ending where it is, (layers, 2)."""
-        passed = np.arange(len(self.layered.drawn))[:, None] <= self.depth
-        return np.where(passed, take(self.now(self.pictures), place, 1), take(self.xy, place))
+        xy = _between(at_moment, eased(self.checkpoint, HOLD)) if self.is_timed else at_moment(0)
+        return (xy - ZERO) * GRAIN, (self.here(steps) - ZERO) * GRAIN
 
     @property
     def epoch(self) -> Numeric:
-        return take([rounded(moment.epoch or 0) for moment in self.moments], self.nearest_moment)
+        return self.now(lambda moment: rounded(moment.epoch or 0))
 
     @property
     def sliders(self) -> list[Widget]:
@@ -117,8 +109,8 @@ class Glide:
         return Film(keys, SECONDS_A_STEP * steps) if steps else None
 
 
-def _between(values: Numeric, place: Numeric) -> Numeric:
-    """Values along their first axis, at a place that may lie between two."""
+def _between(at: Callable[[Numeric], Numeric], place: Numeric) -> Numeric:
+    """What `at` gives for whole numbers, at a place that may lie between two."""
     first = np.floor(place)
-    before = take(values, first)
-    return before + (take(values, first + 1) - before) * (place - first)
+    before = at(first)
+    return before + (at(first + 1) - before) * (place - first)

@@ -1,151 +1,136 @@
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Literal
 
 import numpy as np
 
 from planefold.analysis.layers import leading_layer
-from planefold.options import whole
-from planefold.scene import (
-    Frame,
-    Key,
-    Mark,
-    Nearest,
-    Panel,
-    Points,
-    Scene,
-    Switch,
-    control,
-    join,
-    take,
-)
-from planefold.scene.controls import Widget
-from planefold.scene.theme import ACCENT, NEGATIVE, NONE
+from planefold.arrays import Numeric
+from planefold.options import Within
+from planefold.scene import Nearest, Panel, Part, Scene, join
+from planefold.scene.scene import Stages
+from planefold.scene.shapes import pair
+from planefold.scene.theme import ACCENT
 from planefold.scene.words import shorten
 from planefold.views.context import ViewContext
-from planefold.views.needs import Need
+from planefold.views.held_rows import linked
+from planefold.views.needs import Need, require
+from planefold.views.options import Name
 from planefold.views.parts.charts import rule
 from planefold.views.parts.layers import wording
-from planefold.views.parts.layers.layered import Layered, layer_position
-from planefold.views.parts.layers.names import class_labels, class_spots
-from planefold.views.parts.layers.picture import (
-    class_keys,
-    rows_panel,
-    square_frame,
-)
+from planefold.views.parts.layers.colours import own_colourings, with_asked
+from planefold.views.parts.layers.layered import Layered, Rows, layer_position
+from planefold.views.parts.layers.row_map import MAP, RowMap
 from planefold.views.parts.layers.score_chart import probe_chart
-from planefold.views.parts.rows.dots import dot_size
-from planefold.views.spaces.layers.followed import Followed
+from planefold.views.parts.rows.row_table import row_table
 from planefold.views.spaces.layers.glide import Glide
+from planefold.views.spaces.layers.neighbours import Neighbours
+from planefold.views.spaces.layers.pictures import METHOD, pictures
 from planefold.views.view import view
 
-# The picture is as wide as a phone can show whole.
-PICTURE, CHART, ROW = (446, 478), (300, 478), (280, 478)
-# Every layer is probed afresh at each stop, so all together get about this many rows.
-PROBED_ROWS = 100_000
+CHART = (260, MAP[1])
+# Every layer is mapped and probed afresh at each stop, so all together get about this many rows.
+MAPPED_ROWS, STOPS = 60_000, (2, 8)
+CAPTION = "Each point is a row, as one layer holds it. Near rows are alike; far gaps mean little."
 
 
-@view(Need.DATA, Need.FINITE)
+@view(Need.DATA, Need.FINITE, fills=True)
 def layers(
-    context: ViewContext, *, layer: Any = None, rows: Any = None, checkpoints: Any = None
+    context: ViewContext,
+    *,
+    layer: str | int | None = None,
+    color: object = None,
+    picture: Literal["shape", "probe"] = "shape",
+    classes: tuple[Name, ...] | None = None,
+    rows: Rows | None = None,
+    checkpoints: Annotated[int, Within(1, 50)] | None = None,
 ) -> Scene:
-    """The same rows gliding through each layer, beside a linear probe's score at each.
+    """A map of each layer's own shape, in which the same rows glide, beside a probe's score.
 
-    It opens on `layer`, a name or a number from 0. `rows` is "all" or "test". A run with
-    checkpoints also moves through training, with at most `checkpoints` stops: by default 8, or
-    fewer for a large run.
+    It opens on `layer`, a name or a number from 0. `color` is "label", "answer", "mistake", a
+    column's name, or a value for each row. `picture="probe"` opens on the probe's plane of two or
+    three `classes`, by default the most confused. `rows` is "all" or "test". A run with checkpoints
+    also moves through training, with at most `checkpoints` stops: 8, or fewer for a large run.
     """
-    if not context.run.answers:  # X is a question for the model, and this one gives no answer.
-        context = ViewContext(context.run, context.shown, context.row)
-    layered = Layered.of(context, rows)
-    context, spaces = layered.context, layered.drawn
-    start = leading_layer(context.run) if layer is None else layer_position(context.run, layer)
-    if checkpoints is None:
-        checkpoints = int(np.clip(PROBED_ROWS // (len(spaces) * len(spaces[0].rows)), 2, 8))
-    glide = Glide(layered, layered.moments(whole("checkpoints", checkpoints, 1, 50)), start)
-    followed, frame = Followed(layered, glide.nearest_layer), square_frame(PICTURE)
-    rings, ring_keys, switches = _mistakes(glide)
-    picture = rows_panel(
-        layered,
-        frame,
-        glide.xy,
-        marks=[
-            *rings,
-            *followed.marks(glide.xy, glide.trail(followed.place), glide.is_final),
-            *_names(glide, frame),
-        ],
-        title=glide.of_space(lambda space: shorten(wording.title(space), PICTURE[0] - 20, 15)),
-        note=glide.of_space(wording.note),
-        gestures=[followed.gesture(glide.xy)],
+    run, is_alone = context.run, context.held is None
+    if picture == "probe" or classes:
+        require(run, "the probe's plane", Need.LABELS, *[Need.CLASSES] * bool(classes))
+    if is_alone:  # No other figure shows X, so the rows need not be stored whole.
+        context = linked(ViewContext(run, context.shown, context.row, talk=context.talk))
+    layered = Layered.of(context, rows, held=True)
+    context, state = layered.context, layered.context.state
+    start = leading_layer(run) if layer is None else layer_position(run, layer)
+    stops = checkpoints or int(
+        np.clip(MAPPED_ROWS // (len(run.spaces) * len(run.space_rows)), *STOPS)
     )
-    chart = _chart(glide)
-    headings = [
-        shorten(f"Nearest rows at {wording.spoken(space)}", ROW[0] - 20, 14) for space in spaces
-    ]
-    notes = wording.small_print(layered, [s for moment in glide.moments for s in moment.drawn])
-    notes.append("Between layers, rows move in straight lines only so that the eye can follow.")
-    if len(glide.moments) > 1:
-        notes.append("The model's answer and the neighbours are those at the last epoch.")
-    if context.row is not None and context.row not in context.shown:
-        notes.append(f"Row {context.data.row_numbers[context.row]} is not among those drawn.")
-    aim = "better planes part the classes" if context.classes else "straighter the value runs"
-    verdicts = [list(map(wording.verdict, moment.spaces)) for moment in glide.moments]
-    status = take(take(verdicts, glide.nearest_moment), glide.nearest_layer)
+    glide = Glide(layered, layered.moments(stops), start)
+    neighbours, decisions = Neighbours(glide), _decisions(glide)
+    (xy, resting, spots, note), under = pictures(glide, classes, opens_on_probe=picture == "probe")
+
+    # Rows that a page holds beyond its fair sample are drawn only when they are asked for.
+    is_drawn = layered.sampled | neighbours.marked | (state.is_selecting * state.selected > 0)
+    xy, resting = (np.where(is_drawn[:, None], each, np.nan) for each in (xy, resting))
+    # The row that a whole page opens on is not the reader's choice, and so dims nothing.
+    is_followed = (state.place >= 0) & (np.not_equal(state.row, state.row.value) | is_alone)
+    followed = neighbours.marked | ~is_followed | state.is_selecting
+    colourings, first = with_asked(context, own_colourings(context, decisions), color)
+    row_map = RowMap(context, xy, resting, spots, colourings, first, followed)
+    title = glide.nearest(lambda space: shorten(wording.title(space), MAP[0] - 20, 15))
+    panels = [row_map.panel(under=under, over=neighbours.links(xy), title=title, note=note)]
+    status: Numeric = ""
+    if run.target:
+        panels += [_chart(glide)] if len(run.spaces) > 1 else []
+        status = glide.here(lambda moment: np.array([*map(wording.verdict, moment.spaces)]))
+    status = title if context.talk.full_frame else status
+    tables = [neighbours.table(decisions, wide=not is_alone)]
+    tables += [replace(row_table(context), printed=False)] if is_alone else []
     return Scene(
-        "The rows, layer by layer",
-        f"Each point is a row, as one layer holds it. The better a linear probe scores, the {aim}.",
-        [picture, chart, followed.panel(ROW, take(headings, glide.nearest_layer))],
-        [*class_keys(context), *ring_keys],
-        widgets=[*glide.sliders, followed.slider, *switches],
-        status=join("Epoch ", glide.epoch, ". ", status) if len(glide.moments) > 1 else status,
-        notes=notes,
-        hint="Play the layers, or click a point to follow its row.",
+        "The rows, layer by layer" if len(run.spaces) > 1 else "A map of the rows",
+        CAPTION,
+        panels,
+        tables=tables,
+        widgets=glide.sliders,
+        status=join("Epoch ", glide.epoch, ". ", status) if glide.is_timed else status,
+        notes=_notes(glide),
         film=glide.film,
+        stages=Stages(glide.nearest_layer, [space.name for space in run.spaces]),
     )
 
 
-def _names(glide: Glide, frame: Frame) -> list[Mark]:
+def _decisions(glide: Glide) -> Numeric | None:
+    """The model's answers for the rows shown, at the present checkpoint and threshold."""
     context = glide.layered.context
-    if not context.classes:
-        return []
-    spots = np.array([[class_spots(context, xy) for xy in moment] for moment in glide.pictures])
-    return [
-        class_labels(context, frame, take(take(spots, glide.nearest_moment), glide.nearest_layer))
-    ]
-
-
-def _mistakes(glide: Glide) -> tuple[list[Mark], list[Key], list[Widget]]:
-    """Rings on the rows that the model gets wrong, with their key and their switch."""
-    context = glide.layered.context
-    if not (context.classes and context.data.label and context.run.answers):
-        return [], [], []
-    answers = [moment.run.decisions[context.shown] for moment in glide.moments]
-    wrong = np.array(answers) != context.y
-    ever = np.flatnonzero(wrong.any(axis=0))
-    if not len(ever):
-        return [], [], []
-    # Many rings would hide the rows' colours, so the more there are, the fainter. On most of the
-    # rows they would single out nothing, so then they start switched off.
-    ringed = control("ringed", int(wrong[-1].mean() <= 0.5))
-    strength = np.clip(120 / (1 + wrong.sum(axis=1)), 0.12, 0.8)
-    alpha = (
-        ringed * take(wrong[:, ever], glide.nearest_moment) * take(strength, glide.nearest_moment)
-    )
-    look = {"fill": NONE, "stroke": NEGATIVE, "width": 1}
-    size = dot_size(context) + 4.5
-    rings = Points(take(glide.xy, ever), size=size, alpha=alpha, name="mistakes", **look)
-    key = replace(Key.point("the model is wrong", size=10, **look), when=ringed)
-    return [rings], [key], [Switch(ringed, "Ring the model's mistakes")]
+    if not context.run.answers:
+        return None
+    if not context.state.threshold:
+        return glide.now(lambda moment: moment.run.decisions[context.shown])
+    if not glide.is_timed:
+        return context.state.decisions
+    leads = glide.now(lambda moment: np.diff(moment.run.scores[context.shown])[:, 0])
+    return 1.0 * (leads + context.run.model.cut > context.state.cut)
 
 
 def _chart(glide: Glide) -> Panel:
-    """The probe's scores, with a band on the present layer."""
+    """The probe's scores, with a band on the present layer. A click goes to a layer."""
+    context = glide.layered.context
     panel = probe_chart(
-        glide.layered.context.run,
+        context,
         CHART,
-        moments=[(moment.run, moment.spaces) for moment in glide.moments],
-        now=lambda each: take(np.array(each), glide.nearest_moment),
+        (lambda of: glide.now(lambda m: of(m.run, m.spaces))) if glide.is_timed else None,
     )
     thick = min(28, 1 / panel.frame.unit[1])
     band = rule(panel.frame, ACCENT, thick, y=-glide.depth, alpha=0.13, name="now")
-    pick = Nearest(glide.layer, panel.mark("dots").xy, click=True)
+    scores = glide.now(lambda moment: [space.probe_score for space in moment.spaces])
+    pick = Nearest(glide.layer, pair(scores, -np.arange(len(scores))), click=True, reach=thick)
     return replace(panel, parts=[band, panel.parts, pick])
+
+
+def _notes(glide: Glide) -> Part:
+    layered, context = glide.layered, glide.layered.context
+    is_lost = context.row is not None and context.row not in context.shown
+    return [
+        wording.small_print(layered, layered.drawn),
+        bool(context.data.target) and METHOD,
+        len(layered.drawn) > 1
+        and "Between layers, rows move in straight lines only so that the eye can follow.",
+        is_lost and f"Row {context.data.row_numbers[context.row]} is not among those drawn.",
+    ]

@@ -1,0 +1,113 @@
+"""A map of the rows that a reader explores: it zooms, names what it can, and selects."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import final
+
+import numpy as np
+
+from planefold.arrays import Array, Numeric
+from planefold.scene import Choice, Key, Panel, Part, choose, control, take
+from planefold.scene.part import Hint, items_of
+from planefold.views.context import ViewContext
+from planefold.views.parts.layers.camera import SCALE, Camera
+from planefold.views.parts.layers.colours import Colouring
+from planefold.views.parts.layers.in_place import IN_PLACE, has_words, thumbnails, words
+from planefold.views.parts.layers.names import class_labels
+from planefold.views.parts.layers.picture import border, hover_example, square_frame
+from planefold.views.parts.rows.dots import choosing, dot_size, dots, wrong_rings
+from planefold.views.parts.rows.examples import Examples
+
+MAP = (520, 552)
+# The opacity of the other rows while one is followed.
+DIMMED = 0.3
+# From so many halvings of the window on, rows' words take the place of the classes' names.
+CLOSE = 1
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class RowMap:
+    """The rows that a linked `context` shows, at `xy`, (rows, 2), where NaN hides one.
+
+    They are on their way to `resting`, where `spots` are those of the classes. The map opens in
+    the colouring at `start`. `followed` marks the rows that stay bright while the rest are dim.
+    """
+
+    context: ViewContext
+    xy: Numeric
+    resting: Numeric
+    spots: Numeric
+    colourings: Sequence[Colouring]
+    start: int = 0
+    followed: Numeric = 1
+
+    @cached_property
+    def camera(self) -> Camera:
+        return Camera(self.context.talk.filled(square_frame(MAP)))
+
+    @cached_property
+    def _colour(self) -> Numeric:
+        return control("color", self.start) if len(self.colourings) > 1 else 0
+
+    def _chosen(self, column: str) -> Numeric:
+        """A column of the present colouring, (rows,)."""
+        every: Array = np.zeros(len(self.context.shown))
+        return choose(self._colour, [getattr(each, column) + every for each in self.colourings])
+
+    @property
+    def _keys(self) -> list[Key]:
+        """Each key once, shown in every colouring that has it."""
+        keys = {key.label: key for each in self.colourings for key in each.keys}
+        has = [[key.label for key in each.keys] for each in self.colourings]
+        return [
+            replace(key, when=take([label in labels for labels in has], self._colour))
+            for label, key in keys.items()
+        ]
+
+    def panel(self, *, under: Part = (), over: Part = (), title: Numeric, note: Numeric) -> Panel:
+        """With some parts `under` the rows, and some `over` them."""
+        context, camera, state, xy = self.context, self.camera, self.context.state, self.xy
+        size = dot_size(context) * (1 + camera.halvings / 4)
+        fill, alpha = self._chosen("fill"), np.where(self.followed, 1, DIMMED)
+        rows = dots(context, xy, fill=fill, shape=self._chosen("shape"), size=size, alpha=alpha)
+        rings = any(np.shape(each.ringed) for each in self.colourings)
+        names = [each.name for each in self.colourings]
+        parts = [
+            not context.talk.full_frame and border(camera.frame),
+            self._keys,
+            under,
+            rows,
+            rings and wrong_rings(xy, self._chosen("ringed") * state.selected, size),
+            over,
+            self._in_place(fill),
+            choosing(context, xy),
+            hover_example(context, camera.frame, xy),
+            len(names) > 1 and Choice(self._colour, "Colour by", names),
+            bool(context.classes) and state.class_menu(),
+            camera.selecting(state, xy),
+            camera.zooming(np.where(state.place >= 0, take(xy, state.place), np.nan)),
+            Hint("Click a row to follow it."),
+        ]
+        # The widgets that fold away come last.
+        ordered = sorted(items_of(parts), key=lambda item: bool(getattr(item, "group", "")))
+        return Panel(camera.frame, ordered, title, note=note)
+
+    def _in_place(self, fill: Numeric) -> Part:
+        """The classes' names, and some of the bright rows as themselves."""
+        context, camera, state = self.context, self.camera, self.context.state
+        bright = np.where((state.selected * self.followed)[:, None], self.resting, np.nan)
+        is_named = take([each.names_classes for each in self.colourings], self._colour)
+        is_named, names = is_named * bool(context.classes), None
+        if has_words(context):  # Words and names would cover one another, so they take turns.
+            is_close = (camera.halvings >= CLOSE) | (np.min(state.selected * self.followed) < 1)
+            is_named = is_named * (1 - IN_PLACE * is_close)
+        if context.classes:
+            names = class_labels(context, camera.frame, self.spots, scale=SCALE, alpha=is_named)
+        if Examples.of(context).has_pictures:
+            return [thumbnails(context, camera, self.xy, bright, colour=fill, names=names), names]
+        return [
+            has_words(context) and words(context, camera, self.xy, bright, when=1 - is_named),
+            names,
+        ]
