@@ -51,6 +51,14 @@ def test_a_ramp_over_the_classes_tracks_none(activation, weight):
     assert neuron_names(Network(layers), data)[0] == ("h1",)
 
 
+def test_no_name_is_used_twice_in_a_network():
+    data = three_heaps()
+    hidden, output = detector(data).layers
+    again = Layer(12 * np.eye(4), np.full(4, -6), "sigmoid")
+    names = neuron_names(Network([hidden, again, output], data.features, data.classes), data)
+    assert names[1] == ("appleness (3)", "not pear (2)", "h7", "appleness (4)")
+
+
 def test_the_users_names_win():
     data = three_heaps()
     network = detector(data)

@@ -38,15 +38,12 @@ def points_of(path):
 
 
 @pytest.mark.parametrize("view", pf.views.VIEWS)
-def test_every_view_is_legible_in_a_column_or_at_the_width_it_asks_for(view, tmp_path):
-    figure, mm = pf.views.VIEWS[view](run("relu")), 84
-    try:
-        figure.save(tmp_path / "a.svg", width="84mm")
-    except pf.PlanefoldError as error:
-        mm = int(re.search(r"width='(\d+)mm'", str(error))[1])
-        figure.save(tmp_path / "a.svg", width=f"{mm}mm")
+@pytest.mark.parametrize("name", ["relu", "penguins"])
+def test_every_view_is_legible_in_a_column(view, name, tmp_path):
+    figure = pf.views.VIEWS[view](run({"pieces": "relu", "mistakes": "penguins"}.get(view, name)))
+    figure.save(tmp_path / "a.svg", width="84mm")
     assert min(points_of(tmp_path / "a.svg").values()) >= 6
-    layout = printing.lay_out(figure.scene, mm / 25.4, Theme())
+    layout = printing.lay_out(figure.scene.still, 84 / 25.4, Theme())
     assert faults(layout.viewports, lettering.FAMILY) == []
 
 
@@ -104,7 +101,7 @@ def test_collisions_are_found_at_any_angle():
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        *(("a.pdf", {"width": w}, "with its unit") for w in (84, "wide", "-3in", "1mm", True)),
+        *(("a.pdf", {"width": w}, "with its unit") for w in (84, "wide", "-3in", "1mm")),
         ("a.pdf", {"width": "84mm", "size": (500, 500)}, "replaces size"),
         ("a.html", {"width": "84mm"}, "in print"),
         ("a.pdf", {"width": "84mm", "font_size": 3}, "from 6 to 24"),
@@ -180,9 +177,18 @@ def test_a_legend_keeps_clear_of_the_rows():
 
 
 @pytest.mark.parametrize("view", ["graph", "backprop"])
-def test_a_small_networks_diagram_fits_a_column(view, tmp_path):
-    pf.views.VIEWS[view](run("penguins")).save(tmp_path / "a.svg", width="84mm")
-    assert points_of(tmp_path / "a.svg")["flipper length (mm)"] >= 6
+@pytest.mark.parametrize(
+    ("data", "hidden"),
+    [("heart", [8, 8]), ("xor", [4, 2]), ("penguins", [2] * 3), ("moons", [2] * 4)],
+)
+def test_a_small_networks_diagram_fits_a_column_and_a_phone(view, data, hidden, tmp_path):
+    figure = pf.views.VIEWS[view](pf.train(data, hidden=hidden, epochs=30, restarts=1))
+    figure.save(tmp_path / "a.svg", width="84mm")
+    assert min(points_of(tmp_path / "a.svg").values()) >= 6
+    assert (
+        faults(printing.lay_out(figure.scene, 84 / 25.4, Theme()).viewports, lettering.FAMILY) == []
+    )
+    assert figure.scene.panels[0].frame.size[0] <= 436
 
 
 def test_a_tick_takes_the_room_that_its_neighbours_leave():

@@ -23,14 +23,16 @@ def neuron_names(
 ) -> list[tuple[str, ...]]:
     """Each layer's names. A hidden neuron that singles out one class is named for it.
 
+    A name that any layer has had is numbered from then on.
     `spoken` replaces the classes' own labels.
     """
     names = network.neuron_names(data.label if data else "")
     if not data or not data.classes or all(layer.names for layer in network.layers[:-1]):
         return names
     labels = _brief(list(spoken or map(str, data.classes)))
+    used = Counter[str]()
     for depth, (tracked, signs) in enumerate(_tracking(network, data.X, data.y)):
-        chosen, used = list(names[depth]), Counter[str]()
+        chosen = list(names[depth])
         for neuron in np.flatnonzero(signs):
             label = labels[tracked[neuron]]
             name = _likeness(label) if signs[neuron] > 0 else f"not {label}"

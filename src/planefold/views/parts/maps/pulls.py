@@ -7,7 +7,7 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.geometry.statistics import standardiser
 from planefold.scene.compass import MOST_ARROWS
-from planefold.scene.panel import LABEL_SIZE, SQUARE
+from planefold.scene.panel import LABEL_SIZE
 from planefold.scene.words import width
 from planefold.views.context import shown_rows
 from planefold.views.dense_context import DenseContext
@@ -15,6 +15,8 @@ from planefold.views.parts.rows.cells import cells
 
 # A feature is named in an axis if it gives this share of the rows' variance along it.
 LEAST_SHARE = 0.08
+# In pixels, the longest label that is whole beside an axis in a column of print.
+LONGEST_LABEL = 310
 
 
 def feature_pulls(context: DenseContext) -> tuple[Array, list[str]]:
@@ -43,7 +45,7 @@ def axis_names(context: DenseContext) -> tuple[str, str]:
         for feature in np.argsort(-shares[:, axis], kind="stable"):
             pull, name = _pull(context, feature)
             longer = f"{text} {'−' if pull[axis] < 0 else '+'} {name}"
-            is_long = width(f"mostly{longer}", LABEL_SIZE) > SQUARE[0]
+            is_long = width(f"mostly{longer}", LABEL_SIZE) > LONGEST_LABEL
             if text and (is_long or shares[feature, axis] < LEAST_SHARE):
                 break
             text, told = longer, told + shares[feature, axis]

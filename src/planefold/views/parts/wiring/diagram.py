@@ -29,7 +29,7 @@ from planefold.scene.theme import FAINT, INK, MUTED, PAPER
 from planefold.scene.words import shorten, width
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.rows.cells import cells
-from planefold.views.parts.wiring.edge_labels import edge_labels
+from planefold.views.parts.wiring.edge_labels import MOST_NUMBERED, edge_labels
 from planefold.views.parts.wiring.inputs import Inputs
 from planefold.views.parts.wiring.signs import sign_colour, sign_keys
 
@@ -38,9 +38,10 @@ MOST_NODES, MOST_OUTPUTS = 8, 15
 TEXT, LINE = 11, 14
 # A circle's largest diameter, and the least that holds a number.
 LARGEST, READABLE = 40, 30
-# The widest that still fits a column of print.
-ROOMY = 536
-WIDEST_NAME = 122
+# Any wider, and a diagram must scroll on a phone, and its text is too small in a column of print.
+# It is so only if its columns would otherwise be closer than this, alone or split.
+WIDEST, CLOSEST = 430, (70, 160)
+WIDEST_NAME, BIAS_ROOM = 122, 80
 # A category stands in a box, as its name is too long for a circle.
 BOX = (UNIT_SQUARE - 0.5) * [80, 22]
 
@@ -86,11 +87,9 @@ class Diagram:
 
     @cached_property
     def frame(self) -> Frame:
-        columns = len(self.units)
-        wide = max(SQUARE[0], columns * (160 if self.split else 104))
+        wide = max(WIDEST if self.roomy else SQUARE[0], len(self.units) * CLOSEST[self.split])
         if not self.roomy:
             return Frame.pixels((wide, SQUARE[1]))
-        wide = max(wide, min(columns * 150, ROOMY))
         needed = max(n * (LARGEST + 2 * LINE + 8 if n <= MOST_NODES else 36) for n in self._rows)
         return Frame.pixels((wide, max(min(SQUARE[1], 60 + 105 * max(self._rows)), 56 + needed)))
 
@@ -107,10 +106,16 @@ class Diagram:
 
     @cached_property
     def centres(self) -> list[Array]:
-        # A roomy diagram leaves space for the larger type of print.
-        edge = min(self.frame.size[0] / len(self.units) / 2, 76 if self.roomy else 62)
-        right = 100 + LARGEST * self.split / 2 if self._is_packed(-1) else edge
-        columns = np.linspace(edge, self.frame.size[0] - right, len(self.units))
+        # The inputs have the longest names, so they get the wider edge.
+        share = self.frame.size[0] / len(self.units) / 2
+        left, right = (
+            min(1.15 * share, WIDEST_NAME / 2 + 2),
+            np.clip(share - 12, 36, 56) + 12 * self.split,
+        )
+        right = 100 + LARGEST * self.split / 2 if self._is_packed(-1) else right
+        # Edges that are few enough to carry their numbers get more room.
+        gaps = [1 + 0.25 * (len(a) * len(b) <= MOST_NUMBERED) for a, b in pairwise(self.units)]
+        columns = left + (self.frame.size[0] - left - right) * np.cumsum([0, *gaps]) / sum(gaps)
         middle = 13 + (self.frame.size[1] - 56) / 2
         return [
             pair(x, middle - (np.arange(len(units)) - (self._rows[d] - 1) / 2) * self._pitch(d))
@@ -155,18 +160,24 @@ class Diagram:
         """Points along the words over, in and under each of a column's circles."""
         halves = np.array([[width(name, TEXT) / 2 - 6] for name in self._names(depth)])
         along, reach = np.linspace(-1, 1, 7), LARGEST / 2 + 8
-        over, under = pair(halves * along, reach), pair(24 * along, -reach)
+        over, under = pair(halves * along, reach), pair(32 * along, -reach)
         centres = self.centres[depth][:, None]
         rows = [centres + offsets for offsets in (over, pair(12 * along, 0), under)]
         return np.vstack(rows).reshape(-1, 2)
 
+    @property
+    def _gap(self) -> float:
+        """The least distance from one column to the next."""
+        return float(np.diff([centres[0, 0] for centres in self.centres]).min())
+
     def _names(self, depth: int) -> list[str]:
         """A column's names, each cut to its room."""
         names = [self.context.names[depth][i] for i in self.units[depth]]
-        room = min(b[0, 0] - a[0, 0] for a, b in pairwise(self.centres)) - 6
-        room = (
-            74 if self._is_packed(depth) else min(room, 2 * self.centres[0][0, 0] - 2, WIDEST_NAME)
-        )
+        edge = min(self.centres[depth][0, 0], self.frame.size[0] - self.centres[depth][0, 0])
+        # An input's name may take the room that the next column's names leave.
+        beside = self._gap if depth else max(width(name, TEXT) for name in self._names(1))
+        room = min(2 * self._gap - beside - 4, 2 * edge - 2, WIDEST_NAME)
+        room = 74 if self._is_packed(depth) else room
         return [shorten(name, room, TEXT) for name in (names if depth else self.inputs.names)]
 
     def _strengths(self, depth: int, weights: Numeric) -> Numeric:
@@ -255,7 +266,9 @@ class Diagram:
         return self._beneath(depth, texts, colour, name) if fits else []
 
     def biases(self, depth: int, bias: Numeric) -> list[Mark]:
-        texts = join("bias ", compact(take(bias, self.units[depth])))
+        texts = join(
+            "bias " if self._gap > BIAS_ROOM else "b ", compact(take(bias, self.units[depth]))
+        )
         return self.subscripts(depth, texts, MUTED, f"biases {depth}")
 
     def _beneath(self, depth: int, texts: Numeric, colour: Numeric, name: str) -> list[Mark]:
