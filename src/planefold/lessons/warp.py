@@ -17,7 +17,7 @@ W, B = np.array([[2, np.sqrt(2)], [1, np.sqrt(2)]]), np.array([-1, -1])
 
 
 def lesson() -> pf.Page:
-    return pf.Page(TITLE, *_function(), *_one_layer(), *_spirals(), *_any_curve())
+    return pf.Page(TITLE, *_function(), *_one_layer(), *_spirals(), *_lifted(), *_any_curve())
 
 
 def _function() -> Parts:
@@ -147,6 +147,43 @@ def _spirals() -> Parts:
         "The borders, seen from the start",
         "The shade is the network's answer at each place.",
     )
+
+
+def _lifted() -> Parts:
+    ring = pf.dataset("ring", rows=400)
+    flat = pf.train(ring, hidden=[2] * 3, test_share=0)
+    # A penalty keeps the weights small, and so the bends gentle enough to follow.
+    lifted = pf.train(ring, hidden=[3], l2=0.01, test_share=0)
+    tight = pf.train(pf.dataset("spirals", turns=1.5), hidden=[3] * 5, l2=0.0003, test_share=0)
+    yield f"""
+        ## A ring needs a way out
+
+        A point on a sheet takes two numbers to find, so a sheet has two **dimensions**. Some
+        patterns cannot be undone in two. Here a core sits inside a ring. Stretching, sliding and
+        squashing never tear the ring, so the core stays inside it, and no straight line can part
+        them. A network of shape {shape(flat.network)} can only squeeze the ring thin and give up
+        on part of it. It gets {right(flat)} right, and more such layers do not open the ring.
+        """
+    yield worded(_whole_journey(flat), "Two neurons wide, the core stays trapped")
+    yield f"""
+        Now give one layer three neurons. Each point gets three numbers, so it lies in a cube, and
+        the sheet can rise into the third dimension. The shape is now {shape(lifted.network)}.
+        """
+    yield worded(
+        _whole_journey(lifted),
+        "Three neurons wide, the core is lifted out",
+        "The sheet is see-through, and nearer points are larger.",
+    )
+    yield f"""
+        > **Try this.** Press *Play*, and stop at move 3. The sheet has become a tent, with the
+        > core at its peak, and one flat plane cuts the peak off. Drag the picture to turn it: from
+        > above, the core is still inside the ring.
+
+        That one cut gets {right(lifted)} right. The extra room helps with spirals too. These wind
+        twice as far as the first two, and {len(tight.network.layers) - 1} layers of three neurons
+        fold the sheet until a plane gets {right(tight)} right.
+        """
+    yield worded(_whole_journey(tight), "Tighter spirals, folded in a cube")
 
 
 def _any_curve() -> Parts:

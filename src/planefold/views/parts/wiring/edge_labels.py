@@ -21,7 +21,7 @@ def edge_labels(lines: Array, values: Numeric, taken: Array, name: str) -> list[
 
     Slanting with its edge, and away from crossings, a number cannot be taken for another's.
     """
-    if len(lines) > MOST_NUMBERED or np.ptp(lines[0, :, 0]) < 100 + 7 * len(lines):
+    if len(lines) > MOST_NUMBERED or np.ptp(lines[0, :, 0]) < 90 + 8 * len(lines):
         return []
     start, run = lines[:, 0], lines[:, 1] - lines[:, 0]
     way, texts, places = run / length(run), significant(values), []
