@@ -4,7 +4,7 @@ import numpy as np
 import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-MARKS = ["<s>", "<pad>", "</s>", "<unk>"]
+MARKS = ["<s>", "<pad>", "<unk>", "</s>"]
 WORDS = ["good", "bad", "film", "very", "not", "a", "the", "bank", "river", "##s", "##ing", "."]
 VOCABULARY = len(MARKS) + len(WORDS)
 
@@ -21,9 +21,9 @@ def tokenizer(marked=True, **options):
     own.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     if marked:
         own.post_processor = processors.TemplateProcessing(
-            "<s> $A </s>", "<s> $A </s> $B:1 </s>:1", [("<s>", 0), ("</s>", 2)]
+            "<s> $A </s>", "<s> $A </s> $B:1 </s>:1", [("<s>", 0), ("</s>", 3)]
         )
-    names = ("bos_token", "pad_token", "eos_token", "unk_token")
+    names = ("bos_token", "pad_token", "unk_token", "eos_token")
     options = dict(zip(names, MARKS, strict=True)) | options
     return transformers.PreTrainedTokenizerFast(tokenizer_object=own, **options)
 

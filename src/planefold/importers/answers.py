@@ -134,6 +134,8 @@ def _likely_task(outputs: Outputs, data: Dataset | None) -> tuple[Task, str]:
     labels = output_labels(own, data) if data.classes and stated != "regression" else ()
     knows_labels = bool(labels) and unknown_share(data, labels) <= MOST_UNKNOWN
     is_number = not is_text(data.classes)
+    if stated == "regression" and is_number and not outputs.fitted:
+        return stated, ""
     if width == 1 and is_number:
         # Many numbers are a score, such as 1 to 5, unless they are 0 and 1 with a few strays.
         has_strays = outputs.form != "linear" and is_numbered(labels)

@@ -73,8 +73,8 @@ class ModelOptions(Options):
     ] = None
     layers: Annotated[Names, Help("The blocks of a deep model to record.", "A,B")] = ()
     pooling: Annotated[
-        Literal["mean", "first", "last"] | None,
-        Help("Which tokens stand for a text. By default, those that the model reads.", "HOW"),
+        Literal["mean", "first", "last", "tokens"] | None,
+        Help("Which tokens stand for a text, or tokens for a point a word.", "HOW"),
     ] = None
     examples: object = None
 

@@ -83,7 +83,7 @@ def close(ours, theirs):
 @torch.no_grad()
 def test_a_text_classifier_agrees_with_each_row_alone(kind):
     sizes, reads = TEXT_MODELS[kind]
-    marks = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2, "vocab_size": VOCABULARY}
+    marks = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 3, "vocab_size": VOCABULARY}
     model = built(transformers.AutoModelForSequenceClassification, kind, **sizes, **marks)
     words = tokenizer(model_input_names=["input_ids"] + ["attention_mask"] * (kind != "fnet"))
     run = pf.from_model(pipeline(model, words), (TEXTS, Y))

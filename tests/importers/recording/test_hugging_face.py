@@ -29,9 +29,13 @@ SMALL = {
 }
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
 @pytest.fixture
 def bert(tmp_path):
-    torch.manual_seed(0)
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
     (tmp_path / "vocab.txt").write_text("\n".join(words))
     tokenizer = transformers.BertTokenizer.from_pretrained(tmp_path)
@@ -166,9 +170,9 @@ def alone(model, words, texts=SENTENCES):
     return [model.eval()(**words(text, return_tensors="pt")) for text in texts]
 
 
-@pytest.mark.parametrize("pad", [None, 1, 2])
+@pytest.mark.parametrize("pad", [None, 1, 3])
 def test_a_decoder_classifier_whatever_its_padding(tmp_path, pad):
-    config = transformers.GPT2Config(pad_token_id=pad, bos_token_id=0, eos_token_id=2, **TINY)
+    config = transformers.GPT2Config(pad_token_id=pad, bos_token_id=0, eos_token_id=3, **TINY)
     model, words = transformers.GPT2ForSequenceClassification(config), tokenizer(marked=False)
     run = pf.from_model(saved(tmp_path, model, words), (SENTENCES, CLASSES))
     close(run.scores, torch.cat([result.logits for result in alone(model, words)]))
@@ -238,7 +242,7 @@ def test_missing_weights_are_refused(bert):
 @torch.no_grad()
 def test_both_sides_of_clip(tmp_path):
     config = transformers.CLIPConfig(
-        text_config=TINY | {"bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2},
+        text_config=TINY | {"bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 3},
         vision_config=TINY | {"image_size": 8, "patch_size": 4},
         projection_dim=5,
     )
@@ -276,7 +280,8 @@ def test_sentence_transformers_length_pooling_dense_layer_and_norm(tmp_path, mod
     for given in (model, tmp_path / "whole"):
         run = pf.from_model(given, (SENTENCES, CLASSES))
         close(run.spaces[-1].values, model.encode(SENTENCES))
-        assert ("first" if mode == "cls" else "mean") in run.spaces[1].pooling
+        # After a prompt that it leaves out, the model's first token is not the row's.
+        assert ("first" if mode == "cls" and not prompt else "mean") in run.spaces[1].pooling
     listing = tmp_path / "whole" / "modules.json"
     listing.write_text(json.dumps([*json.loads(listing.read_text()), {"type": "own.Module"}]))
     with pytest.raises(pf.PlanefoldError, match=r"own\.Module, whose code is never loaded"):
@@ -306,13 +311,16 @@ def test_the_hub_is_asked_for_every_tokenizers_files_and_for_no_pickle(tmp_path,
     assert not (cache / "pytorch_model.bin").exists()
 
 
-def test_a_regression_is_not_put_through_a_softmax(tmp_path):
-    config = transformers.BertConfig(problem_type="regression", num_labels=2, **TINY)
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_a_regression_is_not_put_through_a_softmax(tmp_path, outputs):
+    config = transformers.BertConfig(problem_type="regression", num_labels=outputs, **TINY)
     model, words = transformers.BertForSequenceClassification(config), tokenizer()
     values = torch.cat([result.logits for result in alone(model, words)])
-    run = pf.from_model(saved(tmp_path, model, words), (SENTENCES, CLASSES))
-    assert not run.classes
-    close(run.decisions, values[:, 0])
+    saved(tmp_path, model, words)
+    for y in (values[:, 0] + 0.01, CLASSES):
+        run = pf.from_model(tmp_path, (SENTENCES, y))
+        assert run.answers and not run.classes
+        close(run.decisions, values[:, 0])
 
 
 def test_several_labels_are_not_put_through_a_softmax(tmp_path):

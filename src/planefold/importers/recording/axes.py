@@ -64,7 +64,7 @@ class Axes:
             return "mean"
         tokens, *after = map(copied, tensors[holding[-1] :])
         if not after:
-            return "last" if self._is_causal(block) else "mean"
+            return "last" if self.is_causal(block) else "mean"
         layouts = [x for x in (tokens, tokens.swapaxes(0, 1)) if x.shape[:2] == sizes]
         # A head may take the end of what is real, or of the whole row with its padding.
         spans = [np.ones(sizes, bool)]
@@ -95,7 +95,7 @@ class Axes:
         inputs = replaced(self._trial, changed, np.full(3, self._row), places)
         return self._caller.results(inputs, self._plan.blocks)
 
-    def _is_causal(self, block: Block) -> bool:
+    def is_causal(self, block: Block) -> bool:
         """Whether the last token depends on the first, and no earlier one on the last."""
         steps = self._caller.shapes[block][1]
         if self._sequence is None or self._sequence.shape[1] != steps:

@@ -14,16 +14,36 @@ Tensor = Any
 Inputs = Any
 
 
+class Points(NamedTuple):
+    """Tokens as rows of their own: each one's row, and its place among that row's real tokens."""
+
+    rows: Array
+    tokens: Array
+
+    def subset(self, kept: Array) -> "Points":
+        return Points(self.rows[kept], self.tokens[kept])
+
+    def within(self, x: Tensor, rows: Array, real: Array | None) -> tuple[Array, Tensor]:
+        """The points of these ascending rows, and their values in `x`, (rows, steps, …)."""
+        held = np.flatnonzero(np.isin(self.rows, rows))
+        owners, places = np.searchsorted(rows, self.rows[held]), self.tokens[held]
+        if real is not None:
+            places = np.argsort(~real, axis=1, kind="stable")[owners, places]
+        return held, x[owners, places]
+
+
 class Batch(NamedTuple):
     """`positions` are those of its rows in the data. `pictures` come only with image files.
 
-    `real`, (rows, tokens), marks what is not padding, where the rows were padded here.
+    `real`, (rows, tokens), marks what is not padding, where the rows were padded here. If it has
+    `points`, those are the rows of the data.
     """
 
     positions: Array
     inputs: Inputs
     pictures: Array | None = None
     real: Array | None = None
+    points: Points | None = None
 
 
 def mapped(function: Callable[[Tensor], Tensor], batch: Inputs) -> Inputs:

@@ -205,6 +205,12 @@ def outputs_of(runner: Runner, inputs: Inputs) -> dict[str, Array]:
     return {name: flat(x[:rows]) for name, x in found.items()}
 
 
+def output_shapes(runner: Runner, inputs: Inputs) -> Mapping[Key, tuple[int, ...]]:
+    """The shape of every output for a few rows, with those first."""
+    pair = take(inputs, np.arange(2) % rows_in(inputs))
+    return first_sound(runner, pair, lambda caller: caller.checked(pair, (), None)).shapes
+
+
 def two_rows(inputs: Inputs) -> Array:
     """The positions of two rows that differ. A large row is likeliest to affect a small one."""
     parts = [to_numpy(x).reshape(len(x), -1) for x in arrays(inputs)]

@@ -23,9 +23,8 @@ from planefold.importers.recording.pooling import (
     FINEST_INPUT_GRID,
     MAP_WIDTH,
     Pooling,
-    TokenPooling,
 )
-from planefold.importers.recording.reader import Reader
+from planefold.importers.recording.reader import Reader, Reading
 from planefold.importers.recording.runner import Key, Runner
 from planefold.importers.recording.sample import Sample
 from planefold.progress import progress
@@ -55,7 +54,7 @@ class Capture(NamedTuple):
 
 
 def capture(
-    runner: Runner, feed: Feed, layers: Sequence[str], pooling: TokenPooling | None = None
+    runner: Runner, feed: Feed, layers: Sequence[str], pooling: Reading | None = None
 ) -> Capture:
     """Check the model, run it, and leave it as it was found. `layers` may name blocks to keep."""
     sample, outputs = Sample(KEPT_ROWS, feed.count), _Outputs()
@@ -63,8 +62,8 @@ def capture(
     def needed() -> Generator[Batch, None, None]:
         """The sample, and then the other rows if they have answers to count."""
         yield from feed.batches(sample.positions)
-        if feed.count and feed.count > KEPT_ROWS and outputs.are_answers:
-            yield from feed.batches(np.delete(np.arange(feed.count), sample.positions))
+        if feed.count and done < feed.count and outputs.are_answers:
+            yield from feed.batches(np.delete(np.arange(feed.count), outputs.positions))
 
     def receive(key: Key, x: Tensor, rows: Array, real: Array | None) -> None:
         if isinstance(key, Block):
@@ -115,6 +114,10 @@ class _Outputs:
     def are_answers(self) -> bool:
         return 0 < (self.width or 0) <= limits.CLASSES
 
+    @property
+    def positions(self) -> Array:
+        return np.concatenate([positions for positions, _ in self._parts])
+
     def add(self, positions: Array, values: Array) -> None:
         self._widths.add(values.shape[1] or None)
         if self.are_answers:
@@ -145,6 +148,8 @@ class _Kept:
         if (self._slots < 0).all():
             return False
         rows, main = np.arange(len(self._slots)), arrays(batch.inputs)[0]
+        if batch.points:
+            main, real = batch.points.within(main, np.arange(len(main)), real)[1], None
         self._rows += len(rows)
         self._padded |= real is not None and not real.all()
         images = batch.pictures
@@ -153,7 +158,7 @@ class _Kept:
             images = None if images is None else shrunk(images).astype(np.float32)
         if images is not None:
             self._put(PICTURES, rows, images)
-        if is_real(main) or images is not None:
+        if (is_real(main) and main.ndim > bool(batch.points)) or images is not None:
             self._poolings.setdefault(INPUT, _input_pooling(tuple(main.shape), real))
             self.keep(INPUT, main, rows, real)
         return True

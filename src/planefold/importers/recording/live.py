@@ -16,6 +16,7 @@ from planefold.importers.recording.batches import Inputs, arrays, mapped, rows_i
 from planefold.importers.recording.feeds import Feed, Numbers, Stored, Texts, unlabelled
 from planefold.importers.recording.reader import Reader
 from planefold.importers.recording.shapes import TRIED_ROWS
+from planefold.importers.recording.words import Words
 from planefold.run.recording import InputKind
 
 
@@ -44,6 +45,8 @@ class LiveModel:
         return "table" if self.feed.data.features else "other"
 
     def scores(self, inputs: Sequence[object] | Inputs) -> Array:
+        if isinstance(self.feed, Words):
+            raise PlanefoldError("This run's rows are words or steps, which have no score alone.")
         if not isinstance(self.feed, Stored):
             return self._prepared_scores(inputs)
         if isinstance(inputs, list) and not isinstance(self.feed, Numbers):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from math import prod
+from typing import Literal
 
 import numpy as np
 
@@ -11,12 +12,20 @@ from planefold.importers.recording.axes import Axes
 from planefold.importers.recording.batches import Batch, Tensor, take
 from planefold.importers.recording.blocks import Block
 from planefold.importers.recording.calling import AMONG, Caller, first_sound, flat, two_rows
-from planefold.importers.recording.padding import Group, Mask, Padding
-from planefold.importers.recording.pooling import Pooling, TokenPooling
+from planefold.importers.recording.padding import Group, Mask, Padding, sequence_in
+from planefold.importers.recording.pooling import Pooling, TokenPooling, place_of
 from planefold.importers.recording.runner import Key, Plan, Runner
 
 STEPS_FIRST = "The model takes its steps first, so the rows were given to it on the second axis."
+POOLED = {
+    "first": "A layer shows each row as its first token",
+    "last": "A layer shows each row as its last token",
+    "mean": "A layer shows each row as the mean of its tokens",
+}
+AS_READ = {"first": ", which is what the model reads", "last": ", which has read all the others"}
 
+# How tokens are pooled, or else "tokens" if each is a row of its own.
+Reading = TokenPooling | Literal["tokens"]
 # Takes a block or the output's name, its tensor with the rows first, those rows' positions in the
 # batch, and their real tokens if any are padding.
 Receive = Callable[[Key, Tensor, Array, Array | None], None]
@@ -30,7 +39,7 @@ class Reader:
     """
 
     def __init__(
-        self, runner: Runner, trial: Batch, layers: Sequence[str], pooling: TokenPooling | None
+        self, runner: Runner, trial: Batch, layers: Sequence[str], pooling: Reading | None
     ) -> None:
         rows = two_rows(trial.inputs)
         pair, plans = take(trial.inputs, rows), []
@@ -47,25 +56,48 @@ class Reader:
         self.output, self.last = plan.output, plan.path[-1]
         self.blocks = [block for block in plan.blocks if block in self._caller.shapes]
         self._padding = Padding(self._caller, self.blocks, self.output)
+        self._notes = [STEPS_FIRST] if self._caller.steps_first else []
         mask = self.mask(trial)
-        next(self._padding.groups(trial.inputs, mask))
-        axes = Axes(self._caller, plan, trial.inputs, None if mask is None else mask.real)
-        shapes = {block: self._caller.shapes[block] for block in self.blocks}
-        first = {b: len(shape) > 2 and axes.channels_first(b) for b, shape in shapes.items()}
+        next(self._padding.groups(trial.inputs, mask))  # It learns here whether padding matters.
+        real = None if mask is None else mask.real
+        axes, shapes = Axes(self._caller, plan, trial.inputs, real), self._caller.shapes
+        # The results whose channels or features come before their places.
+        self._turned: set[Key] = {
+            block for block in self.blocks if len(shapes[block]) > 2 and axes.channels_first(block)
+        }
         # Convolutions over a signal give maps, but over a sentence they give tokens.
-        over_steps = mask is not None or pooling is not None
-        tokens = [b for b in self.blocks if len(shapes[b]) == 3 and (over_steps or not first[b])]
+        tokens = [b for b in self.blocks if len(shapes[b]) == 3]
+        tokens = tokens if mask or pooling else [b for b in tokens if b not in self._turned]
+        if pooling == "tokens":
+            self._steps = _step_counts(trial, real, rows)
+            self.blocks = tokens = [
+                b for b in tokens if shapes[b][1 + (b in self._turned)] in self._steps
+            ]
         if pooling and not tokens:
             raise PlanefoldError(
                 f"Leave out pooling= (--pooling): no layer of the {runner.source} holds tokens."
             )
-        rows_traced = np.resize(rows[AMONG], self._caller.size or len(AMONG))
-        self.pooling = pooling or (tokens and axes.as_read(tokens[-1], rows_traced)) or None
+        if pooling == "tokens":
+            self.is_causal = axes.is_causal(tokens[-1])
+            self.poolings = dict.fromkeys(tokens, Pooling())
+            shape = shapes.get(self.output, ())
+            if (
+                len(shape) == 3
+                and shape[2] in self._steps
+                and (shape[1] not in self._steps or plan.blocks[-1] in self._turned)
+            ):
+                self._turned.add(self.output)
+            return
+        traced = np.resize(rows[AMONG], self._caller.size or len(AMONG))
+        used = pooling or (axes.as_read(tokens[-1], traced) if tokens else None)
+        if used:
+            reason = "" if pooling else AS_READ.get(used, "")
+            self._notes.append(f"{POOLED[used]}{reason}. Choose with pooling= (--pooling).")
         self.poolings = {
             block: Pooling.of(
                 shapes[block],
-                channels_first=first[block],
-                tokens=self.pooling if block in tokens else None,
+                channels_first=block in self._turned,
+                tokens=used if block in tokens else None,
             )
             for block in self.blocks
         }
@@ -73,7 +105,13 @@ class Reader:
     @property
     def notes(self) -> list[str]:
         """What the reader of a page should know of how the rows so far were run."""
-        return [STEPS_FIRST] * bool(self._caller.steps_first) + self._padding.notes
+        return [*self._notes, *self._padding.notes]
+
+    def outputs_at_tokens(self, *, flat: bool) -> list[str]:
+        """The outputs that answer at each token, narrowest first. One that is `flat` may count."""
+        shapes = {k: s for k, s in self._caller.shapes.items() if isinstance(k, str)}
+        found = [k for k, s in shapes.items() if len(s) in (3, 3 - flat) and self._steps & {*s[1:]}]
+        return sorted(found, key=lambda name: prod(shapes[name]))
 
     def mask(self, batch: Batch) -> Mask | None:
         return self._padding.mask(batch.inputs) if batch.real is None else Mask(batch.real)
@@ -85,9 +123,16 @@ class Reader:
         for group in self._padding.groups(batch.inputs, mask):
 
             def pass_on(key: Key, x: Tensor, rows: Array, group: Group = group) -> None:
-                if isinstance(key, Block) or key == self.output:
-                    real = None if group.real is None else group.real[rows]
-                    receive(key, x, group.rows[rows], real)
+                if not isinstance(key, Block) and key != self.output:
+                    return
+                real, rows = None if group.real is None else group.real[rows], group.rows[rows]
+                if batch.points is None:
+                    receive(key, x, rows, real)
+                elif isinstance(key, Block) or self.runner.task != "embedding":
+                    x = x.swapaxes(1, 2) if key in self._turned else x
+                    points, values = batch.points.within(x, rows, real)
+                    if len(points):
+                        receive(key, values, points, None)
 
             self._caller(group.inputs, blocks, pass_on)
 
@@ -103,6 +148,15 @@ class Reader:
                 self.run(batch, self.mask(batch), (), receive)
         positions, values = map(np.concatenate, zip(*parts, strict=True))
         return values[np.argsort(positions)]
+
+
+def _step_counts(trial: Batch, real: Array | None, rows: Array) -> set[int]:
+    """How many steps a block has if they are the input's. A model may cut the last padding."""
+    if (tokens := sequence_in(trial.inputs)) is None:
+        return set()
+    if real is None:
+        return {tokens.shape[1]}
+    return {real.shape[1], int(place_of("last", real[rows]).max()) + 1}
 
 
 def _unpooled(plan: Plan, runner: Runner, rows: int) -> Plan:

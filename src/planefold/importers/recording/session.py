@@ -24,7 +24,9 @@ from planefold.importers.recording.live import LiveModel
 from planefold.importers.recording.runner import Runner
 from planefold.importers.recording.shapes import TRIED_ROWS
 from planefold.importers.recording.sources import open_feed
+from planefold.importers.recording.tags import split_tags
 from planefold.importers.recording.trials import Judge, answering_output, named_output
+from planefold.importers.recording.words import words_of
 from planefold.importers.scaling import scaling_of
 from planefold.importers.source import Source
 from planefold.network import Layer, Network
@@ -43,13 +45,22 @@ class Session:
             )
         self.runner, self._options = runner, options
         self._stated = Outputs(0, classes=runner.classes or (), task=runner.task)
+        by_token = options.pooling == "tokens" or (runner.tags_tokens and not options.pooling)
+        columns, tags = source.columns, None
+        if by_token or not options.pooling:
+            source, tags = split_tags(source, runner, by_token=by_token)
         source, self._asked = Asked.of(source, options, self._stated)
         if self._asked.task == "embedding":
             runner.task = "embedding"
         judge = Judge(self._stated, self._asked)
         with runner.at_rest():
             self.feed, self._notes = open_feed(source, runner, options)
-            self._notes += self._choose_output(judge)
+            if by_token or tags is not None:
+                self._notes += self._choose_output(judge) if options.output else []
+                self.feed = words_of(self.feed, tags, runner, columns, options.examples)
+                self._options = replace(options, pooling="tokens", examples=None)
+            else:
+                self._notes += self._choose_output(judge)
             if isinstance(self.feed, Images):
                 self.feed, notes = self.feed.with_best_convention(options, judge)
                 self._notes[:0] = notes

@@ -45,21 +45,24 @@ def table_feed(source: Source, runner: Runner, options: ModelOptions) -> tuple[F
 
 def read_texts(source: Source, model: str) -> tuple[Dataset, Array, str]:
     """The rows, every row's sentence or pair of sentences, and a note that names their columns."""
-    columns, advice = source.table.find_all(source.columns.text), ""
-    if not columns:
-        label = source.names(source.columns.label)
-        texts = [c for c in source.table.columns if not c.numeric and c.name not in label]
-        if not texts:
-            raise PlanefoldError(f"The {model} reads text, but the table has none.")
-        # A review has many more letters than an id or a class.
-        columns = [max(texts, key=lambda column: sum(len(str(c)) for c in column.levels.cells))]
-        advice = " Name another, or a pair, with text= (--text)."
-    if len(columns) > 2:
-        raise PlanefoldError(f"text= takes one column or a pair, not {len(columns)}.")
+    columns = text_columns(source, model)
+    advice = " Name another, or a pair, with text= (--text)." * (source.columns.text is None)
     names = [column.name for column in columns]
     cells = np.stack([column.texts() for column in columns], axis=1)
     note = f"The model read the text in {' and '.join(map(repr, names))}.{advice}"
     return source.read(text=tuple(names)), cells if len(names) > 1 else cells[:, 0], note
+
+
+def text_columns(source: Source, model: str) -> list[Column]:
+    """The column or the pair that `text=` names, or else the likeliest one."""
+    if len(columns := source.table.find_all(source.columns.text)) > 2:
+        raise PlanefoldError(f"text= takes one column or a pair, not {len(columns)}.")
+    label = source.names(source.columns.label)
+    texts = columns or [c for c in source.table.columns if not c.numeric and c.name not in label]
+    if not texts:
+        raise PlanefoldError(f"The {model} reads text, but the table has none.")
+    # A review has many more letters than an id or a class.
+    return columns or [max(texts, key=lambda text: sum(len(str(c)) for c in text.levels.cells))]
 
 
 def image_column(source: Source) -> tuple[Column, Path] | None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.errors import PlanefoldError
 from planefold.importers.recording.batches import Batch
 
 if TYPE_CHECKING:
@@ -41,6 +42,18 @@ class Tokenizer:
         first = [self.prefix + text for text in first]
         found = self.own(first, *second, truncation=True, max_length=self.most)
         return [dict(zip(found, row, strict=True)) for row in zip(*found.values(), strict=True)]
+
+    def spans(self, text: str) -> Array:
+        """Where each token of a text starts and ends in it, (tokens, 2). A mark has no length."""
+        if not self.own.is_fast:
+            raise PlanefoldError(
+                f"A {type(self.own).__name__} does not say where its tokens are, so words "
+                'cannot be points. Give pooling="mean", or a model with a tokenizer.json.'
+            )
+        found = self.own(
+            self.prefix + text, truncation=True, max_length=self.most, return_offsets_mapping=True
+        )
+        return np.reshape(found["offset_mapping"], (-1, 2)) - len(self.prefix)
 
     def batches(self, rows: Sequence[Tokens]) -> Iterator[Batch]:
         """Rows of like length together, which need little padding. The longest fail first."""
