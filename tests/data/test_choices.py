@@ -164,8 +164,8 @@ def test_a_table_that_is_read_once_serves_every_call(survey):
 
 def test_columns_of(survey):
     found = {column.name: column[1:] for column in columns_of(survey)}
-    assert found["size"] == (True, 6, False, False, 0)
-    assert found["town"][:4] == (False, 3, True, False) and found["town"][4] > 3
+    assert found["size"] == (True, 6, False, False)
+    assert found["town"] == (False, 3, True, False)
 
 
 def test_a_table_is_read_in_a_models_terms(write):
@@ -301,6 +301,23 @@ def test_an_id_is_never_the_default_label(write, table, ids):
     rows = zip(SIZES, "ababab", ids, strict=True)
     with pytest.raises(NoLabel, match="Likely: column 2"):
         pf.dataset(write("".join(f"{size},{kind},{n}\n" for size, kind, n in rows)))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "label", "values", "is_left_out"),
+    [
+        ("label_text", np.array(list("bca"))[COUNT % 3], "label", COUNT % 3, True),
+        ("Churn Value", COUNT % 2, "Churn Label", np.array(["no", "yes"])[COUNT % 2], True),
+        ("log_price", np.log(SCATTERED + 1.5), "price", SCATTERED + 1.5, True),
+        ("last_price", SCATTERED[::-1] + 1.5, "price", SCATTERED + 1.5, False),
+        ("churn_risk", COUNT % 4, "churn", COUNT % 2, False),
+        ("dose", SCATTERED + 0.5, "response", 2.5 * SCATTERED, False),
+    ],
+)
+def test_the_label_under_another_name_is_no_feature(table, name, cells, label, values, is_left_out):
+    data = pf.dataset(table(**{name: cells, label: values}, size=SIZES * 5), label=label)
+    assert (name not in data.features) == is_left_out
+    assert (f"Left out column {name}: the label in another form." in data.left_out) == is_left_out
 
 
 def test_only_the_commonest_categories_are_listed(table, monkeypatch):

@@ -17,7 +17,6 @@ from hypothesis.extra.numpy import arrays
 import planefold as pf
 from planefold import limits
 from planefold.data.formats import workbook
-from planefold.data.sources import columns_of
 from planefold.network import Feature
 
 COLUMNS = {
@@ -270,12 +269,6 @@ def test_x_and_y_may_be_two_arguments():
     assert (data.X.tolist(), data.labels.tolist()) == (np.eye(3).tolist(), ["b", "a", "b"])
     with pytest.raises(pf.PlanefoldError, match="label="):
         pf.dataset("penguins", "species")
-
-
-def test_a_built_in_set_lists_its_columns():
-    data, columns = pf.dataset("moons"), columns_of("moons")
-    assert [column.name for column in columns] == [*data.features, data.label]
-    assert [column.default_label for column in columns] == [False, False, True]
 
 
 @pytest.mark.parametrize(

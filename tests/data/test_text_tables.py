@@ -148,6 +148,7 @@ def test_encodings(write, word, encoding):
     data = pf.dataset(path, label="kind")
     assert data.features[0] == word
     assert word in data.classes
+    assert data.left_out == (f"The text was taken to be in {encoding}.",) * ("cp" in encoding)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])

@@ -13,7 +13,7 @@ from planefold.cells.quantities import numbers_in, own_unit
 from planefold.data.dummies import with_dummies
 from planefold.data.notes import abridged, numbered_rows, on_numbers, on_spellings
 from planefold.data.table import Table, check_size
-from planefold.data.unfit import Unfit, is_named_as_id, unfit
+from planefold.data.unfit import Unfit, is_named_as_id, restates, unfit
 from planefold.errors import PlanefoldError, listed
 from planefold.network import Feature
 
@@ -29,11 +29,17 @@ class Features(NamedTuple):
 
 
 def default_features(
-    columns: Sequence[Column], *, wanted: Sequence[Column] = (), constants: bool = False
+    columns: Sequence[Column], label: Column | None = None, wanted: Sequence[Column] = ()
 ) -> tuple[list[Column], dict[str, list[str]]]:
-    """The columns that are `wanted` or fit to be features, and the others' names by reason."""
-    kept = set(wanted)
+    """The columns that are `wanted` or fit to be features, and the others' names by reason.
+
+    Constants stay where there is no label, or one row: those rows are for a trained model.
+    """
+    kept, constants = set(wanted), label is None or label.rows == 1
     reasons = {c: None if c in kept else unfit(c, constants=constants) for c in columns}
+    fit = [c for c in columns if not reasons[c]]
+    if label and len(fit) > 1:
+        reasons |= {c: Unfit.LABEL for c in fit if c not in kept and restates(c, label)}
     counters = [column for column, reason in reasons.items() if reason is Unfit.IDS]
     if all(reasons.values()) and len(counters) == 1 and not is_named_as_id(counters[0]):
         reasons[counters[0]] = None  # With nothing else to go on, 1, 2, 3 is a day or a dose.

@@ -136,7 +136,7 @@ def _inputs(table: Table, names: tuple[str, ...]) -> list[Column]:
         return matched_columns(table, names)
     labels = named_labels(table)
     numeric = [column for column in table.columns if column.numeric and column not in labels]
-    usable, _ = default_features(numeric, constants=True)
+    usable, _ = default_features(numeric)
     # A column that counts up looks like row numbers, but may be an input all the same.
     if len(usable) < len(names) and not any(map(is_named_as_id, numeric)):
         usable = numeric

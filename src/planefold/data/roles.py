@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +15,21 @@ from planefold.data.notes import named_columns
 from planefold.data.options import Columns, Name
 from planefold.data.table import Table
 from planefold.data.unfit import name_words
-from planefold.errors import PlanefoldError, listed
+from planefold.errors import NeedsOption, PlanefoldError, listed
 
-_NAMES_ROWS = "names the rows"  # The one job that a column can do as a feature or label too.
 _POSTCODE = re.compile(r"(.* )?((zip|post|postal|pin|area) ?code|zip5?|plz|fips)")
 _TEST = {"test", "testing", "holdout", "held out", "held_out", "true", "yes", "y", "1", "1.0"}
 _VALIDATION = {"validation", "valid", "val", "dev", "eval"}
 _TRAINING = {"train", "training", "false", "no", "n", "0", "0.0"}
+
+
+class Role(StrEnum):
+    """What a column does instead of being a feature, in the words of a message."""
+
+    NAME = "names the rows"  # The one role that a feature or the label can have too.
+    SPLIT = "marks the test rows"
+    TEXT = "holds the text"
+    LABEL = "is the label"
 
 
 class Chosen(NamedTuple):
@@ -42,11 +51,11 @@ def with_categorical(table: Table, choices: Columns) -> Table:
     return replace(table, columns=list(map(read, table.columns)))
 
 
-def reserved(table: Table, choices: Columns) -> dict[Column, str]:
+def reserved(table: Table, choices: Columns) -> dict[Column, Role]:
     """The columns that serve as neither feature nor label, each with what it does."""
-    jobs = {_NAMES_ROWS: choices.name, "marks the test rows": choices.split}
+    jobs = {Role.NAME: choices.name, Role.SPLIT: choices.split}
     found = {table.find(name): job for job, name in jobs.items() if name is not None}
-    return found | dict.fromkeys(table.find_all(choices.text), "holds the text")
+    return found | dict.fromkeys(table.find_all(choices.text), Role.TEXT)
 
 
 def choose(
@@ -57,9 +66,9 @@ def choose(
     if label in dropped:
         raise PlanefoldError(f"{label.name!r} is the label, so it cannot be dropped.")
     if label is not None:
-        if taken.get(label, _NAMES_ROWS) != _NAMES_ROWS:
+        if taken.get(label, Role.NAME) is not Role.NAME:
             raise PlanefoldError(f"{label.name!r} {taken[label]}, so it cannot be the label too.")
-        taken[label] = "is the label"
+        taken[label] = Role.LABEL
     rest = [column for column in table.columns if column not in taken and column not in dropped]
     if isinstance(choices.group, Name) and not isinstance(choices.group, bool):
         # A new subject's name could tell a model nothing.
@@ -68,8 +77,7 @@ def choose(
         raise PlanefoldError("With text, the sentences are the only input. Leave out features.")
     if choices.features is None and choices.text is None and not choices.schema:
         wanted = [c for c in rest if not c.empty and (c.coded or (numbers and c.numeric))]
-        constants = label is None or len(table) == 1
-        chosen, others = default_features(rest, wanted=wanted, constants=constants)
+        chosen, others = default_features(rest, label, wanted)
     else:
         chosen = _named_features(table, choices, taken=taken, dropped=dropped)
         used = set(chosen)
@@ -78,12 +86,12 @@ def choose(
     notes = [f"Left out {named_columns(names)}: {why}." for why, names in others.items() if names]
     if not chosen and choices.text is None:
         advice = "Name the columns to use with --features, or a column of sentences with --text."
-        raise PlanefoldError(" ".join([f"{table.name} has no features.", *notes, advice]))
+        raise NeedsOption(" ".join([f"{table.name} has no features.", *notes]), "features", advice)
     return Chosen(chosen, notes)
 
 
 def _named_features(
-    table: Table, choices: Columns, *, taken: dict[Column, str], dropped: set[Column]
+    table: Table, choices: Columns, *, taken: dict[Column, Role], dropped: set[Column]
 ) -> list[Column]:
     if choices.features is not None:
         chosen = [column for column in table.find_all(choices.features) if column not in dropped]
@@ -99,7 +107,7 @@ def _named_features(
             f"{listed(names, 30)}."
         )
     for column in chosen:
-        if taken.get(column, _NAMES_ROWS) != _NAMES_ROWS:
+        if taken.get(column, Role.NAME) is not Role.NAME:
             raise PlanefoldError(f"{column.name!r} {taken[column]}, so it cannot be a feature too.")
         if column.empty and not choices.schema:
             raise PlanefoldError(f"The column {column.name!r} is empty. Choose other features.")

@@ -1,7 +1,6 @@
 """From whatever a user names as data to a Dataset."""
 
 import os
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
@@ -21,15 +20,12 @@ from planefold.data.options import Columns, Reading, Shape
 from planefold.data.roles import reserved, with_categorical
 from planefold.data.selection import select
 from planefold.data.table import Table
-from planefold.errors import PlanefoldError, check_choice, listed
+from planefold.errors import PlanefoldError, listed
 from planefold.files import expanded
-from planefold.network import Label
 from planefold.options import Within, parsed
 
 # A built-in name, a path, a Table, a Dataset, (X, y), or any library's array or data frame.
 Source = Any
-
-TASKS = ("classification", "regression")
 
 
 class ColumnInfo(NamedTuple):
@@ -38,7 +34,6 @@ class ColumnInfo(NamedTuple):
     distinct: int
     likely_label: bool
     default_label: bool  # Whether it is the label when none is named.
-    letters: int  # In its different cells, if it is text. A review has many more than an id.
 
 
 @parsed
@@ -67,8 +62,8 @@ def dataset(
                 "Name a table's label column with label=."
             )
         source = (source, y)
-    if columns.task is not None:
-        check_choice("task", columns.task, TASKS)
+    if columns.task == "embedding":
+        raise PlanefoldError("Only a trained model's task can be embedding. Leave it out.")
     if _is_built_in(source):
         source = _built_in(source, seed, shape)
     else:
@@ -139,35 +134,15 @@ def read_table(
 @parsed
 def columns_of(source: Source, *, reading: Reading) -> list[ColumnInfo]:
     """What each column of a table holds, for choosing a label."""
-    source = dataset(source) if _is_built_in(source) else source
     table, default = read_table(source, reading), None
-    if isinstance(source, Dataset) and source.label:
-        table = dataset_table(source)
-        default = table.columns[-1]
     with suppress(NoLabel):
-        default = default or default_label(table)
+        default = default_label(table)
     likely = {*likely_labels(table), default}
     return [
-        ColumnInfo(
-            c.name,
-            c.numeric,
-            count_values(c),
-            likely_label=c in likely,
-            default_label=c is default,
-            letters=0 if c.numeric else sum(len(str(cell)) for cell in c.levels.cells),
-        )
+        ColumnInfo(c.name, c.numeric, count_values(c), c in likely, default_label=c is default)
         for c in table.columns
         if not c.empty
     ]
-
-
-@parsed
-def distinct_cells(
-    source: Source, names: Sequence[str], *, reading: Reading
-) -> dict[str, tuple[Label, ...]]:
-    """The different cells of each named column, exactly as they are written."""
-    table = read_table(source, reading)
-    return {name: tuple(c for c in table.find(name).levels.cells if c != "") for name in names}
 
 
 def _is_built_in(source: Source) -> bool:

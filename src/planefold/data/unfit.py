@@ -22,6 +22,7 @@ class Unfit(StrEnum):
     NAMES = "names or ids"  # Most of its cells come only once.
     FREE_TEXT = "free text"
     MIXED = "a mix of numbers and text"
+    LABEL = "the label in another form"
 
 
 # Names are matched as lower-case words: "customerID" and "customer_id" are "customer id".
@@ -73,6 +74,24 @@ def unfit(column: Column, *, constants: bool = False) -> Unfit | None:
     if low > 9999 and re.search(r"\b(date|timestamp)\b", name_words(column.name)):
         return Unfit.DATES  # As a spreadsheet or a computer numbers them.
     return Unfit.IDS if column.whole and not column.units and _is_id(column) else None
+
+
+def restates(column: Column, label: Column) -> bool:
+    """Whether a column shares a word of the label's name, and is the label recoded or rescaled.
+
+    A perfect match under an unrelated name may be the very thing to learn, and is only reported.
+    """
+    own, its = (set(re.findall(r"[^\W\d]{2,}", name_words(c.name))) for c in (column, label))
+    if not own & its - {"column"} or column.rows <= FEW_VALUES:
+        return False
+    if column.numeric and label.numeric and len(label.values) > FEW_VALUES:
+        known = np.isfinite(column.numbers) & np.isfinite(label.numbers)
+        order = np.argsort(label.numbers[known])
+        rises, steps = (np.sign(np.diff(c.numbers[known][order])) for c in (column, label))
+        return bool(steps.any() and ((rises == steps).all() or (rises == -steps).all()))
+    first, second = column.levels, label.levels
+    pairs = np.unique(first.places * len(second.cells) + second.places)
+    return len(pairs) == len(first.cells) == len(second.cells) <= column.rows / 2
 
 
 def is_named_as_id(column: Column) -> bool:

@@ -137,6 +137,8 @@ def _read_text(path: Path, request: Request) -> TableFile:
             "Name its encoding, such as cp1250, with --encoding (encoding= in Python), or save it "
             "as CSV (UTF-8) or XLSX.",
         ) from error
+    if encoding.startswith("cp") and not request.encoding:  # Any bytes are text in a code page.
+        layout = replace(layout, notes=(*layout.notes, f"The text was taken to be in {encoding}."))
     return table_file(cells, layout, request)
 
 
