@@ -29,7 +29,7 @@ class NoLabel(NeedsOption):
 
 @final
 @dataclass(frozen=True)
-class Target:
+class Truths:
     """`y` is a position in `classes`, or a value if there are none; NaN where it is missing."""
 
     y: Array
@@ -93,7 +93,7 @@ def has_few_values(column: Column) -> bool:
     return 2 * filled > column.rows and 1 < count_values(column) <= min(most, filled / 2)
 
 
-def read_target(column: Column, task: str | None, known: Sequence[Label] = ()) -> Target:
+def read_truths(column: Column, task: str | None, known: Sequence[Label] = ()) -> Truths:
     """Words, or a few whole numbers, are classes. Other numbers are values to predict.
 
     A cell that spells one of the `known` classes is that class, whatever else it might be.
@@ -106,13 +106,13 @@ def read_target(column: Column, task: str | None, known: Sequence[Label] = ()) -
         )
     if task == "regression" or (task is None and numeric and not known and _is_amount(column)):
         unit = own_unit(column)
-        return Target(numbers_in(column, unit), notes=tuple(on_numbers(column, unit)))
+        return Truths(numbers_in(column, unit), notes=tuple(on_numbers(column, unit)))
     if numeric:
         column.check_mark()
     if (count := count_values(column)) <= 20 * limits.CLASSES:
         names, codes, respelt = read_categories(column, known)
         if (count := len(names)) <= limits.CLASSES:
-            return Target(codes, names, tuple(on_spellings(column, respelt)))
+            return Truths(codes, names, tuple(on_spellings(column, respelt)))
     raise PlanefoldError(
         f"Too many classes: {column.name!r} has {count:,} different values. The limit is "
         f"{limits.CLASSES}. Choose {'regression' if column.numeric else 'another column'}."

@@ -8,10 +8,9 @@ from planefold.arrays import Array
 from planefold.cells.categories import UNSEEN
 from planefold.cells.column import Column, column_of
 from planefold.data.dataset import Dataset
-from planefold.data.notes import apart_from_gaps
 from planefold.data.options import Columns
 from planefold.data.roles import held_out_rows, with_categorical
-from planefold.data.selection import select
+from planefold.data.selection import lasting_notes, select
 from planefold.data.table import Table
 from planefold.network import Feature
 from planefold.options import items
@@ -75,7 +74,7 @@ def narrowed(data: Dataset, choices: Columns) -> Dataset:
         X=new.X,
         features=new.features,
         schema=new.schema,
-        left_out=(*apart_from_gaps(data.left_out), *new.left_out),
+        left_out=(*lasting_notes(data), *new.left_out),
         held_out=old.held_out if new.held_out is None else new.held_out,
         row_names=old.row_names if new.row_names is None else new.row_names,
     )

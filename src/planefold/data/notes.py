@@ -34,11 +34,6 @@ def on_gaps(features: Sequence[str], X: Array) -> Iterator[str]:
         yield f"Kept {rows:,} {plural('row', rows)} with gaps, in {columns}."
 
 
-def apart_from_gaps(notes: Sequence[str]) -> list[str]:
-    """The notes that still hold when rows or columns change, which that of `on_gaps` does not."""
-    return [note for note in notes if not note.startswith("Kept ")]
-
-
 def on_numbers(column: Column, unit: str) -> Iterator[str]:
     """Which of a numeric column's cells were words, bounds or in another unit."""
     if len(rows := column.words):

@@ -9,8 +9,8 @@ from planefold.arrays import Array
 from planefold.cells.column import Column
 from planefold.data.dataset import Dataset
 from planefold.data.features import read_features
-from planefold.data.labels import Target, read_target
-from planefold.data.notes import apart_from_gaps, numbered_rows, on_gaps
+from planefold.data.labels import Truths, read_truths
+from planefold.data.notes import numbered_rows, on_gaps
 from planefold.data.options import Columns
 from planefold.data.roles import choose, held_out_rows
 from planefold.data.structure import with_structure
@@ -31,21 +31,21 @@ def select(
     """
     chosen = choose(table, label, choices, numbers=numbers)
     if label is None:
-        target = Target(np.zeros(len(table)))
+        truths = Truths(np.zeros(len(table)))
     else:
-        target = read_target(label, choices.task, choices.known_classes)
+        truths = read_truths(label, choices.task, choices.known_classes)
     given: Sequence[Feature | None] = choices.schema or [None] * len(chosen.columns)
     schema, X, notes = read_features(chosen.columns, given, len(table))
     texts = table.find_all(choices.text)
     used = {label, *chosen.columns}
     data = Dataset(
         X,
-        target.y,
+        truths.y,
         tuple(feature.name for feature in schema),
         label="" if label is None else label.name or "label",
-        classes=target.classes,
+        classes=truths.classes,
         name=table.name,
-        left_out=(*chosen.notes, *notes, *target.notes, *table.notes),
+        left_out=(*chosen.notes, *notes, *truths.notes, *table.notes),
         schema=schema,
         other_columns=tuple(column for column in table.columns if column not in used),
         held_out=held_out_rows(table, choices),
@@ -83,7 +83,7 @@ def _usable_rows(data: Dataset, broken: Array, *, keep_blank: bool) -> Dataset:
 
 def without_rows(data: Dataset, unusable: Mapping[str, Array]) -> Dataset:
     """`data` less the rows that each reason marks, with notes on them and on the gaps that stay."""
-    keep, notes = np.ones(len(data), bool), []
+    keep, notes, earlier = np.ones(len(data), bool), [], lasting_notes(data)
     for reason, mask in unusable.items():
         if (rows := mask & keep).any():
             notes.append(f"Left out {numbered_rows(data.row_numbers[rows])}: {reason}.")
@@ -97,8 +97,13 @@ def without_rows(data: Dataset, unusable: Mapping[str, Array]) -> Dataset:
         if not present.all():
             notes.append(f"No rows remain of {listed(_among(data.classes, ~present))}.")
         data = replace(data, y=(present.cumsum() - 1)[y], classes=_among(data.classes, present))
-    earlier = apart_from_gaps(data.left_out)
     return replace(data, left_out=(*notes, *on_gaps(data.features, data.X), *earlier))
+
+
+def lasting_notes(data: Dataset) -> list[str]:
+    """The notes that still hold when rows or columns change: all but the count of gaps."""
+    outdated = set(on_gaps(data.features, data.X)) if data.left_out else set()
+    return [note for note in data.left_out if note not in outdated]
 
 
 def _among(classes: Sequence[Label], mask: Array) -> tuple[Label, ...]:
