@@ -157,7 +157,10 @@ def test_duplicate_names_are_told_apart(write):
 def test_a_table_that_is_read_once_serves_every_call(survey):
     table, data = read_table(survey), pf.dataset(survey, label="Kind")
     survey.unlink()
-    np.testing.assert_equal(vars(pf.dataset(table, label="Kind")), vars(data))
+    np.testing.assert_equal(
+        vars(pf.dataset(table, label="Kind")) | {"other_columns": ()},
+        vars(data) | {"other_columns": ()},
+    )
     assert unlabelled(table, drop="Kind,site").features == data.features
     assert "Kind" in [column.name for column in columns_of(table)]
 

@@ -75,6 +75,13 @@ def test_json_lines(write, encoding, pack):
     check(pf.dataset(write(pack("\r\n\r\n".join(map(json.dumps, records)).encode(encoding)))))
 
 
+def test_json_lines_as_people_type_them(write):
+    cells = ["yes", "no", "Yes ", "yes", "NA", "no"]
+    lines = [json.dumps({"a": i / 8, "y": cell}) + "," for i, cell in enumerate(cells)]
+    data = pf.dataset(write("\n".join(["```json", "// A survey", *lines, "```"])))
+    assert data.labels.tolist() == ["yes", "no", "yes", "yes", "no"]
+
+
 def test_numpy_files(tmp_path):
     X, y = np.random.default_rng(0).normal(size=(6, 4)), np.array([2, 0, 1, 1, 2, 0])
     np.save(tmp_path / "bare.npy", np.c_[X, y])

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import pickle
 import re
 import subprocess
 import sys
@@ -227,7 +228,9 @@ def read_both_ways(path, monkeypatch, **options):
     def outcome():
         file, out = rows_to_predict(path, Reading()), io.StringIO()
         write_predictions(file, Predictions(np.arange(2), {"n": np.arange(2)}), out)
-        return vars(pf.dataset(path, **options)), out.getvalue()
+        data = pf.dataset(path, **options)
+        others = [column.texts() for column in data.other_columns]
+        return vars(data) | {"other_columns": others}, out.getvalue()
 
     slow, taken, quick = outcome(), [], clean.clean_cells
     monkeypatch.setattr(read, "QUICK_BYTES", 0)
@@ -414,6 +417,11 @@ def test_a_name_is_only_a_name(write, name):
 def test_files_that_hold_no_table(write, content, cause):
     with pytest.raises(pf.PlanefoldError, match=cause):
         pf.dataset(write(content))
+
+
+def test_data_from_a_file_can_be_pickled(write):
+    data = pickle.loads(pickle.dumps(pf.dataset(write(CLEAN), label="kind", drop="mass")))
+    assert data.other_columns[0].texts()[:2].tolist() == ["1200.25", "980"]
 
 
 def test_a_missing_file_and_a_folder(tmp_path):

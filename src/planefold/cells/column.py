@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, final
 
 import numpy as np
@@ -49,6 +49,10 @@ class Column:
     literal: bool = False  # The cells are a program's values, so no spelling is second-guessed.
     categorical: bool = False  # The cells are names, even if they are digits.
     coded: bool = False  # The user calls its values categories, and wants it used.
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has its cells read, since the function that reads them cannot be pickled."""
+        return vars(self) | {"read_levels": partial(Levels, *self.levels)}
 
     @property
     def rows(self) -> int:

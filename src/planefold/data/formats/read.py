@@ -43,7 +43,7 @@ _OTHER_FORMATS = {
     rb"\x80[\x04\x05]": "a pickle",
     rb"(?i)(\xef\xbb\xbf)?(\s|%[^\n]*\n)*@relation\s": "an ARFF file",
 }
-_JSON = re.compile(r'[\ufeff\s]*(\{\s*["}]|\[\s*[\[{\]])')
+_JSON = re.compile(r'(?:[\ufeff\s]|(?:#|//|```).*\n)*+(\{\s*["}]|\[\s*[\[{\]])')
 
 
 def read_file(path: PathLike, request: Request) -> TableFile:

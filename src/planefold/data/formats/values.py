@@ -1,4 +1,4 @@
-"""Files whose cells are a program's values, read as a frame's are: Parquet, JSON Lines, NumPy."""
+"""Files whose cells are a program's values: Parquet, JSON Lines and NumPy's own."""
 
 import json
 import math
@@ -54,7 +54,8 @@ def read_json_lines(lines: Iterable[str], name: str, mark: str) -> TableFile:
     cells: dict[str, list[object]] = {}
     rows = 0
     for number, line in enumerate(lines, 1):
-        if line.strip():
+        line = line.strip("\ufeff, \t\n")
+        if line and not line.startswith(("#", "//", "```")):
             for key, value in _record(line, number, name, is_first=not rows).items():
                 if key not in cells:
                     check_size(rows, len(cells) + 1)
@@ -65,12 +66,19 @@ def read_json_lines(lines: Iterable[str], name: str, mark: str) -> TableFile:
         raise _plain_json(name)
     check_size(rows, len(cells))
     padded = (column + [None] * (rows - len(column)) for column in cells.values())
-    return _file(name, list(map(partial(column_of, decimal=mark), unique_names([*cells]), padded)))
+    columns = map(partial(column_of, decimal=mark), unique_names([*cells]), padded)
+    return _file(name, list(map(_as_typed, columns)))
+
+
+def _as_typed(column: Column) -> Column:
+    """People type into a text file, so its words are read as a CSV file's are: "Yes " is yes."""
+    is_words = not column.filled and all(isinstance(cell, str) for cell in column.levels.cells)
+    return replace(column, literal=not is_words)
 
 
 def _record(line: str, number: int, name: str, *, is_first: bool) -> dict[str, object]:
     try:
-        record = json.loads(line.lstrip("\ufeff"))
+        record = json.loads(line)
     except (ValueError, RecursionError):
         record = None
     if isinstance(record, dict):
