@@ -116,6 +116,26 @@ def test_a_model_of_dummies_joins_the_raw_table():
     model = RandomForestClassifier(5, random_state=0).fit(dummies, CHURN)
     run = pf.from_model(model, FRAME.assign(label=CHURN))
     assert np.array_equal(predicted(run), model.predict(dummies))
+    assert run.data.features == ("a", "town")
+    np.testing.assert_allclose(run.model.scores_of(run.data.X[::-1]), run.scores[::-1])
+
+
+def test_ids_that_the_model_ignores_are_no_features():
+    table = FRAME[["a", "b"]].fillna(0).assign(email=[f"p{n}@example.org" for n in range(200)])
+    steps = make_column_transformer((StandardScaler(), ["a"]))
+    model = make_pipeline(steps, KNeighborsClassifier()).fit(table, CHURN)
+    run = pf.from_model(model, table.assign(label=CHURN), features="email,b,a")
+    assert run.data.features == ("a", "b")
+    assert np.array_equal(predicted(run), model.predict(table))
+    np.testing.assert_allclose(run.model.scores_of(run.data.X), run.scores)
+
+
+def test_text_becomes_categories_for_a_model_that_takes_only_those():
+    model = Rule("predict", lambda frame: np.array(["no", "no", "yes"])[frame.town.cat.codes])
+    model.feature_names_in_ = ["a", "town"]
+    run = pf.from_model(model, FRAME.assign(town=TOWNS, label=CHURN))
+    assert np.array_equal(predicted(run) == "yes", TOWNS == "Rome")
+    np.testing.assert_allclose(run.model.scores_of(run.data.X[1:2]), run.scores[1:2])
 
 
 TEXTS = [f"the food was {'bad' if c == 'no' else 'good'} on day {n}" for n, c in enumerate(CHURN)]

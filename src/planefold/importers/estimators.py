@@ -2,33 +2,41 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn, final
 
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import sample
 from planefold.importers.answers import Answers, read_outputs
 from planefold.importers.assembly import as_run
 from planefold.importers.dense.imported import margin_targets
 from planefold.importers.errors import one_line
-from planefold.importers.estimator_rows import EstimatorRows, estimator_rows
+from planefold.importers.estimator_rows import (
+    CHECKED_ROWS,
+    EstimatorRows,
+    estimator_rows,
+    input_layer,
+)
 from planefold.importers.options import ModelOptions
 from planefold.importers.outputs import Asked, Outputs, form_of
 from planefold.importers.recording.capture import KEPT_ROWS, Capture
 from planefold.importers.recording.predictions import read_predictions
 from planefold.importers.recording.session import as_recording, check_finite, sample_notes
-from planefold.importers.source import Source, without_gaps
+from planefold.importers.source import Source
 from planefold.network import Feature
 from planefold.run.recording import InputKind
 from planefold.run.run import Run
 
 # A forest gives probabilities of exactly 0, whose logarithm would swamp every other score.
 LEAST_PROBABILITY = 1e-7
-# The model is run again on this many rows, to check that it can be asked about other rows.
-CHECKED_ROWS = 200
+
+# From rows to a model's outputs, (rows, width).
+Read = Callable[[Any], Array]
 
 
 @final
@@ -37,7 +45,7 @@ class LiveEstimator:
     """An estimator that is still at hand. `outputs` takes a Dataset's `X`, or sentences."""
 
     kind: InputKind
-    outputs: Callable[[Any], Array]
+    outputs: Read
     answers: Answers
 
     def __reduce__(self) -> tuple[type[None], tuple[()]]:
@@ -61,25 +69,27 @@ def from_estimator(model: Any, source: Source, options: ModelOptions) -> Run:
         Outputs(0, task="classification", classes=classes, fitted=True) if classes else Outputs(0)
     )
     source, asked = Asked.of(source, options, stated)
-    rows = estimator_rows(model, source, options.preprocess)
-    try:
-        read, outputs, threshold = _outputs(model, rows, stated, asked)
-    except PlanefoldError:
-        if not (gaps := np.isnan(rows.data.X)).any():
-            raise
-        rows = replace(rows, data=without_gaps(rows.data, gaps))
-        read, outputs, threshold = _outputs(model, rows, stated, asked)
-    data, kept = rows.data, sample(len(rows.data), KEPT_ROWS)
-    found = Capture([rows.input_layer(kept)], kept, outputs.values)
+    faults = []
+    for rows in estimator_rows(model, source, options.preprocess).ways():
+        try:
+            read, outputs, threshold = _outputs(model, rows, stated, asked)
+            break
+        except PlanefoldError as fault:
+            faults.append(fault)
+    else:
+        raise faults[0]
+    data, rerun = _rerunnable(rows, read, outputs)
+    kept = sample(len(data), KEPT_ROWS)
+    found = Capture([input_layer(data, rows.given, kept)], kept, outputs.values)
     check_finite(found, data)
     asked = asked if asked.threshold is not None else replace(asked, threshold=threshold)
     answers = read_outputs(outputs, data, asked)
     recording, notes = as_recording(found, data, answers), list(rows.notes)
     if outputs.form == "votes" and hasattr(model, "predict_proba"):
         notes.append("The model's probabilities do not give its predictions, so they are not used.")
-    if answers.answers and _can_rerun(read, rows, outputs):
+    if answers.answers and rerun:
         kind: InputKind = "table" if data.features else "text"
-        live = LiveEstimator(kind, lambda x: read(rows.decoded(x)), replace(answers, cut=0.0))
+        live = LiveEstimator(kind, rerun, replace(answers, cut=0.0))
         recording = replace(recording, live=live)
     notes += sample_notes(recording, answers)
     return as_run(recording, answers, source=type(model).__name__, notes=notes)
@@ -87,7 +97,7 @@ def from_estimator(model: Any, source: Source, options: ModelOptions) -> Run:
 
 def _outputs(
     model: Any, rows: EstimatorRows, stated: Outputs, asked: Asked
-) -> tuple[Callable[[Any], Array], Outputs, float | None]:
+) -> tuple[Read, Outputs, float | None]:
     """The model's most graded outputs that give its own predictions.
 
     They come after the function that gives them, and before any threshold that they are cut at.
@@ -166,13 +176,18 @@ def _columns(values: Array) -> Array:
     return values.astype(float).reshape(len(values), -1)
 
 
-def _can_rerun(read: Callable[[Any], Array], rows: EstimatorRows, outputs: Outputs) -> bool:
-    """Whether the Dataset holds all that the model reads. Rare categories are lost."""
+def _rerunnable(rows: EstimatorRows, read: Read, outputs: Outputs) -> tuple[Dataset, Read | None]:
+    """The run's data, and the outputs for rows like its own if it holds what the model reads."""
     data, some = rows.data, sample(len(rows.data), CHECKED_ROWS)
+
+    def run(X: Array) -> Array:
+        return read(rows.decoded(X))
+
     if not data.features:
-        return data.examples is not None
+        return data, None if data.examples is None else run
     assert outputs.values is not None
-    try:
-        return np.allclose(read(rows.decoded(data.X[some])), outputs.values[some])
-    except PlanefoldError:
-        return False
+    with suppress(PlanefoldError):  # It may refuse the stand-in for a rare category.
+        if np.allclose(run(data.X[some]), outputs.values[some]):
+            data, features = rows.in_own_columns(run)
+            return data, lambda X: run(features(X))
+    return data, None

@@ -32,6 +32,8 @@ class Source:
         match self.given:
             case tuple([inputs, None]) if not isinstance(inputs, tuple):
                 vars(self)["given"] = inputs
+            case list([X, y]) if len(getattr(X, "shape", ())) > 1:
+                vars(self)["given"] = X, y
 
     def parsed(self, expected: tuple[Feature, ...] = ()) -> "Source":
         """With a table parsed, once and for all. `expected` features help to find its header."""

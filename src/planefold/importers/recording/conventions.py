@@ -76,5 +76,6 @@ def race(
         return best, f"None of {len(conventions) - 1} other usual ways does clearly better."
     return best, (
         f"Of {len(conventions)} usual ways, that does best: {results[best].score} on {done} rows, "
-        f"where {first}{', cropped,' if first.fit != best.fit else ''} get {results[first].score}."
+        f"where {first}{', cropped,' if first.fit != best.fit else ''} get {results[first].score} "
+        f"on {len(usual)}."
     )

@@ -19,7 +19,7 @@ from planefold.importers.dense.preprocess import means_and_scales
 from planefold.importers.options import IMAGE_OPTIONS, ModelOptions
 from planefold.importers.recording.batches import Batch
 from planefold.importers.recording.calling import outputs_of
-from planefold.importers.recording.conventions import ROUNDS, race, usual_ranges
+from planefold.importers.recording.conventions import race, usual_ranges
 from planefold.importers.recording.feeds import Stored, rows_for
 from planefold.importers.recording.pixels import Convention, ImageFormat
 from planefold.importers.recording.runner import Runner
@@ -33,6 +33,8 @@ LARGEST_SIDE, PHOTO_SIZE = 512, (224, 224)
 USUAL_SIDES = (28, 30, 32, 48, 64, 96, 100, 128, 150, 180, 224, 256, 299)
 # A race of conventions runs about this many pixels, within a least and a most count of images.
 RACED_PIXELS, FEWEST_RACED, MOST_RACED = 25_000_000, 1000, 6000
+# The images' own means are measured on about this many pixels.
+MEASURED_PIXELS = 2_500_000
 
 
 @dataclass
@@ -107,7 +109,7 @@ class Images(Stored):
         # The choice is made on training rows, so that the test score owes it nothing.
         rows = np.arange(len(self.data))
         rows = rows if held_out is None or held_out.all() else rows[~held_out]
-        rows = np.random.default_rng(0).permutation(rows)[: ROUNDS[-1]]
+        rows = np.random.default_rng(0).permutation(rows)
 
         @cache
         def image(row: int) -> dict[Fit, Array]:
@@ -122,7 +124,7 @@ class Images(Stored):
         most_runs = int(np.clip(RACED_PIXELS / prod(size), FEWEST_RACED, MOST_RACED))
         ranges = [self.convention]
         if is_open:
-            measured = rows[: RACED_PIXELS // 10 // prod(size) + 1]
+            measured = rows[: MEASURED_PIXELS // prod(size) + 1]
             ranges = usual_ranges(stated.shades(np.vstack([image(r)[fits[0]] for r in measured])))
             ranges = [c for c in ranges if options.channels in (None, c.channels)] or ranges
         conventions = [replace(convention, fit=fit) for fit in fits for convention in ranges]
