@@ -243,7 +243,7 @@ def _lettered(scene: Scene) -> Scene:
 
 
 # Markdown, a figure, a scene that is only live text, or what groups those.
-Block = str | Figure | Scene | Markup
+PagePart = str | Figure | Scene | Markup
 
 
 @final
@@ -256,15 +256,19 @@ class Page(Showable):
     """
 
     title: str
-    blocks: tuple[Block, ...]
+    blocks: tuple[PagePart, ...]
     link: tuple[str, ...]
     notes: tuple[str, ...]
 
     def __init__(
-        self, title: str, *parts: Block, link: str | Sequence[str] = (), notes: Sequence[str] = ()
+        self,
+        title: str,
+        *parts: PagePart,
+        link: str | Sequence[str] = (),
+        notes: Sequence[str] = (),
     ) -> None:
         for part in parts:
-            if not isinstance(part, Block):
+            if not isinstance(part, PagePart):
                 raise PlanefoldError(f"A page holds text and figures, not a {type(part).__name__}.")
         vars(self).update(title=title, blocks=parts, link=tuple(items(link)), notes=tuple(notes))
 

@@ -5,7 +5,6 @@ from planefold.analysis.health import health_of
 from planefold.analysis.layers import (
     has_memorised,
     leading_layer,
-    suspect_rows,
     tangled_classes,
     working_layers,
 )
@@ -24,21 +23,14 @@ def test_the_layer_that_parts_the_classes_does_the_work():
     assert step.space.name == "c" and step.before < 0.4 and step.after > 0.95
 
 
-def test_noise_has_no_work_no_tangle_and_no_suspect():
+def test_noise_has_no_work_and_no_tangle():
     run = recorded({str(seed): blobs(0, seed=seed) for seed in range(5)}, Y)
-    assert working_layers(run) == tangled_classes(run) == suspect_rows(run) == []
+    assert working_layers(run) == tangled_classes(run) == []
 
 
 def test_two_classes_in_one_place_stay_tangled():
     (pair,) = tangled_classes(recorded({"a": blobs(7, np.where(Y == 3, 1, Y))}, Y))
     assert (pair.first, pair.second, pair.rows) == (1, 3, 400) and 150 < pair.mixed < 250
-
-
-def test_changed_labels_are_the_suspects():
-    labels = Y.copy()
-    labels[[5, 100, 642]] = 0, 2, 3
-    found = suspect_rows(recorded({"a": blobs(7)}, labels))
-    assert {(s.row, s.instead) for s in found} == {(5, 1), (100, 0), (642, 2)}
 
 
 def test_an_autoencoder_leads_with_its_narrowest_layer_and_an_embedding_with_its_best():

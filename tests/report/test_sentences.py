@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import planefold as pf
 from planefold.report.performance import by_class
+from planefold.scene.formula import Evaluator
 
 
 def prose(page):
@@ -144,7 +145,9 @@ def test_a_recording_is_told_layer_by_layer():
     text = prose(page)
     assert titles(page)[0] == "The rows, layer by layer" and "right" not in text
     assert "late parts the classes best" in text and "mixes up cat with dog" in text
-    assert "| 11: text 11 | cat | ant |" in text
+    doubtful = [p for p in page.parts if isinstance(p, pf.Figure)][-1].scene.tables[0]
+    first = [cells[0] for cells in doubtful.cells(Evaluator()).values()]
+    assert first[:4] == ["11", "text 11", "cat", "ant"]
 
 
 def test_near_copies_are_one_reason_and_a_step_is_placed():

@@ -7,8 +7,6 @@ from typing import final
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.geometry.neighbours import nearest
-from planefold.geometry.probes import votes
 from planefold.run.run import Run
 from planefold.run.scores import confusion
 from planefold.run.space import Space
@@ -16,8 +14,6 @@ from planefold.run.space import Space
 # A model has memorised its rows if it scores this much better on them than on test rows.
 MEMORISED = 0.25
 FEWEST_TEST_ROWS = 30
-# A row looks mislabelled if a probe gives another class this probability, and neighbours agree.
-SURE = 0.9
 
 
 @final
@@ -39,16 +35,6 @@ class Tangle:
     second: int
     mixed: int
     rows: int
-
-
-@final
-@dataclass(frozen=True)
-class Suspect:
-    """The row at this position in the data looks like the class at the position `instead`."""
-
-    row: int
-    instead: int
-    probability: float
 
 
 def leading_layer(run: Run) -> int:
@@ -122,27 +108,6 @@ def tangled_classes(run: Run, most: int = 3) -> list[Tangle]:
     scored = space.folds.scored
     pairs = confused_pairs(space.probe.decisions[scored], space.folds.y[scored], len(run.classes))
     return [pair for pair in pairs if pair.mixed >= max(3, 0.02 * pair.rows)][:most]
-
-
-def suspect_rows(run: Run, most: int = 10) -> list[Suspect]:
-    """The rows whose labels look wrong, the surest first.
-
-    A probe that never saw the row must be sure of another class, and nine of its ten neighbours in
-    that layer must have that class. The layer is the one that tells the labels best, since a worse
-    one blames the labels for what it lost. A model's mistake can look just the same.
-    """
-    space = run.spaces[best_layer(run)]
-    if not (run.classes and run.data and run.data.label and space.probe.beats_chance):
-        return []
-    probabilities, y = space.probe.probabilities, space.folds.y
-    sureness, instead = probabilities.max(axis=1), space.probe.decisions
-    rows = np.flatnonzero((instead != y) & (sureness >= SURE) & space.folds.scored)
-    shares = votes(
-        nearest(space.cloud.points, asked=rows, groups=space.folds.groups)[0], space.folds
-    )
-    rows = rows[shares[np.arange(len(rows)), instead[rows]] >= SURE]
-    rows = rows[np.argsort(-sureness[rows], kind="stable")[:most]]
-    return [Suspect(int(space.rows[i]), int(instead[i]), float(sureness[i])) for i in rows]
 
 
 def has_memorised(run: Run) -> bool:

@@ -1,25 +1,19 @@
 """The sections on a model's layers: which do the work, and what they say of classes and labels."""
 
-import numpy as np
-
 from planefold import views
 from planefold.analysis.layers import (
     best_layer,
     best_layers,
     leading_layer,
-    suspect_rows,
     tangled_classes,
     working_layers,
 )
-from planefold.figure import Figure
 from planefold.report.picture import shows_regions
-from planefold.report.prose import Parts, paragraph, table
-from planefold.run.run import Run
+from planefold.report.prose import Parts, paragraph
 from planefold.views.context import ViewContext
 from planefold.views.naming import class_names
 from planefold.views.needs import Need, lacking
 from planefold.views.parts.layers.wording import spoken, spread, too_few
-from planefold.views.parts.rows.examples import picture_sheet, pictured_rows
 from planefold.views.wording import counted, joined
 
 
@@ -85,31 +79,3 @@ def tangles(context: ViewContext) -> Parts:
     else:
         yield paragraph(said, "The figure opens on the pair that the model itself confuses most.")
         yield views.versus(context)
-
-
-def suspects(context: ViewContext) -> Parts:
-    run = context.run
-    if shows_regions(context) or lacking(run, Need.LABELS) or not (found := suspect_rows(run)):
-        return
-    data, names = context.data, run.classes
-    yield "## Rows that look mislabelled"
-    yield paragraph(
-        "For each row below, a probe that never saw the row is sure of another",
-        "class, and the row's neighbours have that class too. A model's own mistake can look just",
-        "the same, so look at them before you change a label.",
-    )
-    if pictured_rows(run) is not None:
-        remarks = [f"labelled {names[data.y[s.row]]}, looks like {names[s.instead]}" for s in found]
-        rows = np.array([suspect.row for suspect in found])
-        yield Figure(picture_sheet(run, rows, remarks, title="The most doubtful first", caption=""))
-        return
-    lines = [[_named(run, s.row), str(names[data.y[s.row]]), str(names[s.instead])] for s in found]
-    yield table([["row", "labelled", "looks like"], *lines])
-
-
-def _named(run: Run, place: int) -> str:
-    assert run.data
-    data = run.data
-    has_text = data.examples is not None and data.examples.ndim == 1
-    own = data.examples if has_text else data.row_names
-    return f"{data.row_numbers[place]}" + ("" if own is None else f": {own[place][:300]}")

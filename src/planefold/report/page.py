@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from planefold.data.table import LABEL_NAMES
 from planefold.errors import PlanefoldError, check_choice
-from planefold.figure import Block, Figure, Page
+from planefold.figure import Figure, Page, PagePart
 from planefold.network import Network
 from planefold.options import Help, parsed
 from planefold.report import (
@@ -80,7 +80,7 @@ def explain(
         require(run, "explain", Need.DATA)
     if framing.get("row") is None and framing.get("x") is None:
         framing["row"] = row.opening_row(run)
-    context = linked(context_of(run, **framing), max_rows, row.wanted(run))
+    context = linked(context_of(run, **framing), max_rows, rows.wanted(run))
     makers = {
         "findings": findings.section,
         "map": picture.section,
@@ -89,12 +89,12 @@ def explain(
         "rows": rows.table,
         "row": lambda context: row.section(context, keep),
         "classes": layers.tangles,
-        "doubts": layers.suspects,
+        "doubts": rows.doubtful,
         "inside": inside.section,
         "health": inside.health,
         "method": method.section,
     }
-    made: dict[str, list[Block]] = {name: list(makers[name](context)) for name in sections}
+    made: dict[str, list[PagePart]] = {name: list(makers[name](context)) for name in sections}
     if made.get("mistakes"):  # It has the table of rows too.
         made.pop("rows", None)
     if not any(made.values()):
@@ -104,7 +104,7 @@ def explain(
     return Page(title or _title(run), *blocks, link=LINKED, notes=facts.holding(context))
 
 
-def _arranged(made: dict[str, list[Block]]) -> Parts:
+def _arranged(made: dict[str, list[PagePart]]) -> Parts:
     """The sections in order, with prose beside its figure where that is narrow enough."""
     headings = [name for name, blocks in made.items() if blocks and name not in OPENING]
     contents = ["[contents]"] if len(headings) > FEW_HEADINGS else []
@@ -132,7 +132,7 @@ def _title(run: Run) -> str:
     return f"How {who} " + (f"predicts {label}" if label else "treats its inputs")
 
 
-def _said_once(parts: Iterable[Block], elsewhere: Iterable[str]) -> Parts:
+def _said_once(parts: Iterable[PagePart], elsewhere: Iterable[str]) -> Parts:
     """The parts, with each line of small print under only the first figure that has it."""
     said = set(elsewhere)
     for part in parts:

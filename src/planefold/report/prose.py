@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 
 from planefold.arrays import Numeric
-from planefold.figure import Block, Page
+from planefold.figure import Page, PagePart
 from planefold.render.page import Markup
 from planefold.scene import Scene
 
-Parts = Iterator[Block]
+Parts = Iterator[PagePart]
 
 
 def paragraph(*sentences: str) -> str:
@@ -35,12 +35,12 @@ def live(markdown: str, instead: Numeric) -> Parts:
     yield from _group('class="live"', [markdown, Scene("", "", [], status=instead)])
 
 
-def beside(left: Iterable[Block], right: Iterable[Block]) -> Parts:
+def beside(left: Iterable[PagePart], right: Iterable[PagePart]) -> Parts:
     """Two columns, where the screen is wide enough."""
     yield from _group('class="beside"', [*_group("", left), *_group("", right)])
 
 
-def tabs(contents: Mapping[str, Iterable[Block]]) -> Parts:
+def tabs(contents: Mapping[str, Iterable[PagePart]]) -> Parts:
     """One of several groups at a time, each under its name. A lone group needs no tab."""
     if len(contents) < 2:
         yield from (block for blocks in contents.values() for block in blocks)
@@ -49,5 +49,5 @@ def tabs(contents: Mapping[str, Iterable[Block]]) -> Parts:
     yield from _group('class="tabs"', [block for group in groups for block in group])
 
 
-def _group(attributes: str, blocks: Iterable[Block]) -> Parts:
+def _group(attributes: str, blocks: Iterable[PagePart]) -> Parts:
     yield from (Markup(f"<div {attributes}>"), *blocks, Markup("</div>"))

@@ -5,21 +5,11 @@ from typing import Any
 import numpy as np
 
 from planefold import views
-from planefold.analysis.contributions import default_background
-from planefold.analysis.importance import importance_of
-from planefold.arrays import Array
 from planefold.geometry.statistics import inliers
 from planefold.report.columns import has_reasons
 from planefold.report.prose import Parts
 from planefold.run.run import Run
 from planefold.views.context import ViewContext, shown_rows
-
-
-def wanted(run: Run) -> Array:
-    """The positions of the rows that the sections on columns and on one row rest on."""
-    if not has_reasons(run):
-        return np.zeros(0, int)
-    return np.concatenate([default_background(run), importance_of(run).rows])
 
 
 def opening_row(run: Run) -> int | None:

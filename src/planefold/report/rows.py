@@ -1,15 +1,34 @@
-"""The sections that list rows: where the model goes wrong, or else the rows alone."""
+"""The sections that list rows: the model's mistakes, the rows alone, and doubtful labels."""
 
 from dataclasses import replace
 
+import numpy as np
+
 from planefold import views
+from planefold.analysis.contributions import default_background
+from planefold.analysis.doubts import doubts_of
+from planefold.analysis.importance import importance_of
+from planefold.arrays import Array
 from planefold.figure import Figure
-from planefold.report.prose import Parts
-from planefold.scene import Scene
+from planefold.report import doubts
+from planefold.report.columns import has_reasons
+from planefold.report.prose import Parts, paragraph
+from planefold.run.run import Run
+from planefold.scene import Scene, Table, TableColumn
 from planefold.views.context import ViewContext
-from planefold.views.parts.rows.row_table import row_table
+from planefold.views.parts.rows.examples import Examples
+from planefold.views.parts.rows.row_table import answer_column, naming_columns, row_table
 
 HINT = "A row that you choose is the row in every figure."
+
+
+def wanted(run: Run) -> Array:
+    """The positions of the rows that sections rest on, those that they need most first."""
+    found = doubts_of(run)
+    ranked = found.ranked if found else np.zeros(0, int)
+    if not has_reasons(run):
+        return ranked
+    return np.concatenate([default_background(run), ranked, importance_of(run).rows])
 
 
 def mistakes(context: ViewContext) -> Parts:
@@ -25,3 +44,38 @@ def table(context: ViewContext) -> Parts:
         widgets, tables = [context.state.clear_button], [row_table(context)]
         yield "## Find a row"
         yield Figure(Scene("", "", [], tables=tables, widgets=widgets, hint=HINT))
+
+
+def doubtful(context: ViewContext) -> Parts:
+    """The labels that look wrong, ranked, if there are any."""
+    found = doubts_of(context.run)
+    if not found or not len(found.ranked) or context.held is None:
+        return
+    rows = found.ranked[np.isin(found.ranked, context.held)]
+    listed = replace(context, shown=rows)
+    columns = [
+        *naming_columns(listed),
+        answer_column(listed, "looks like", found.instead[rows]),
+        TableColumn("doubt", found.doubt[rows], percent=True),
+    ]
+    note = "Doubt is the chance that the label is wrong."
+    if len(rows) < len(found.ranked):
+        note += f" This page holds {len(rows):,} of the {len(found.ranked):,}."
+    pictures = Examples.of(listed).pictures
+    ranking = Table(
+        "The most doubtful first",
+        columns,
+        note=note,
+        listed=listed.state.selected,
+        control=listed.state.row,
+        keys=listed.state.numbers,
+        then=listed.following(listed.state.place),
+        pictures=pictures,
+        lines=4 if pictures else 6,
+        download="doubtful labels",
+        wide=True,
+    )
+    yield "## Labels that look wrong"
+    yield paragraph(*doubts.summary(context.run))
+    if len(rows):
+        yield Figure(Scene("", "", [], tables=[ranking]))
