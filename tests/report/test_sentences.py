@@ -37,7 +37,7 @@ def test_where_no_plane_is_true_it_says_so_and_leads_with_the_layers():
     figures = [part for part in page.parts if isinstance(part, pf.Figure)]
     assert "No plane is true" in figures[0].scene.notes[0]
     assert figures[0].scene.title == "The rows, layer by layer"
-    assert not any(m.name == "areas" for f in figures for m in f.scene.panels[0].marks)
+    assert not any(m.name == "areas" for f in figures for p in f.scene.panels[:1] for m in p.marks)
 
 
 def test_an_imported_model_is_not_called_held_out_and_chance_comes_first():
@@ -133,11 +133,10 @@ def test_a_dead_neuron_is_never_called_none():
 def test_a_recording_is_told_layer_by_layer():
     rng = np.random.default_rng(0)
     y = np.arange(400) % 4
-    truth = np.where(np.arange(400) == 10, 0, y)  # Row 11 is labelled 2, and is truly 0.
     centres = np.array([[9, 0, 0], [0, 9, 0], [0, 0, 9], [0, 1, 9]])
     layers = {
         "early": rng.normal(size=(400, 3)),
-        "late": centres[truth] + rng.normal(size=(400, 3)),
+        "late": centres[y] + rng.normal(size=(400, 3)),
     }
     names = np.array(["ant", "bee", "cat", "dog"])
     recorded = pf.from_activations(layers, names[y], examples=[f"text {n}" for n in range(1, 401)])
@@ -145,9 +144,20 @@ def test_a_recording_is_told_layer_by_layer():
     text = prose(page)
     assert titles(page)[0] == "The rows, layer by layer" and "right" not in text
     assert "late parts the classes best" in text and "mixes up cat with dog" in text
-    doubtful = [p for p in page.parts if isinstance(p, pf.Figure)][-1].scene.tables[0]
-    first = [cells[0] for cells in doubtful.cells(Evaluator()).values()]
-    assert first[:4] == ["11", "text 11", "cat", "ant"]
+
+
+def test_every_doubtful_label_is_listed_with_what_it_looks_like():
+    y = np.arange(1000) % 4
+    truth = np.where(np.arange(1000) % 15 == 0, (y + 1) % 4, y)
+    layer = 9 * np.eye(4)[truth] + np.random.default_rng(0).normal(size=(1000, 4))
+    names, texts = np.array(["ant", "bee", "cat", "dog"]), [f"text {n}" for n in range(1000)]
+    page = pf.explain(
+        pf.from_activations({"a": layer}, names[y], examples=texts), sections="doubts"
+    )
+    _, listed, labels, instead, _ = page.parts[-1].scene.tables[0].cells(Evaluator()).values()
+    flipped = {(texts[n], names[y[n]], names[truth[n]]) for n in np.flatnonzero(truth != y)}
+    assert set(zip(listed, labels, instead, strict=True)) <= flipped
+    assert len(listed) >= 0.95 * len(flipped) and f"about {len(listed)} (7%)" in prose(page)
 
 
 def test_near_copies_are_one_reason_and_a_step_is_placed():

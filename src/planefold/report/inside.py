@@ -8,7 +8,7 @@ from planefold import views
 from planefold.analysis.health import health_of
 from planefold.figure import Figure
 from planefold.geometry.embedding import is_curved
-from planefold.report.prose import Parts, tabs
+from planefold.report.prose import Parts, bullets, hidden, tabs
 from planefold.scene import join
 from planefold.views.context import ViewContext
 from planefold.views.dense_context import DenseContext
@@ -38,7 +38,8 @@ def health(context: ViewContext) -> Parts:
     run = context.run
     if run.data and run.data.target and health_of(run).findings:
         yield "## What holds it back"
-        yield views.health(context)
+        yield bullets(fault.text for fault in health_of(run).findings)
+        yield from hidden("The check, layer by layer", [views.health(context)])
 
 
 def _led(figure: Figure, words: str) -> Figure:

@@ -49,5 +49,11 @@ def tabs(contents: Mapping[str, Iterable[PagePart]]) -> Parts:
     yield from _group('class="tabs"', [block for group in groups for block in group])
 
 
+def hidden(title: str, blocks: Iterable[PagePart]) -> Parts:
+    """Parts that stay out of sight until the reader opens them."""
+    opening = f'<details class="fold"><summary>{escape(title)}</summary>'
+    yield from (Markup(opening), *blocks, Markup("</details>"))
+
+
 def _group(attributes: str, blocks: Iterable[PagePart]) -> Parts:
     yield from (Markup(f"<div {attributes}>"), *blocks, Markup("</div>"))

@@ -78,4 +78,4 @@ def doubtful(context: ViewContext) -> Parts:
     yield "## Labels that look wrong"
     yield paragraph(*doubts.summary(context.run))
     if len(rows):
-        yield Figure(Scene("", "", [], tables=[ranking]))
+        yield Figure(Scene("", "", [], tables=[ranking], widgets=[listed.state.clear_button]))

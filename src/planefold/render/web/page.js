@@ -47,7 +47,7 @@ if (/^(file|https?):$/.test(location.protocol)) {
 // Paper is light, and has nothing to unfold or to open.
 addEventListener("beforeprint", () => {
   const { dataset, classList } = document.documentElement;
-  const folded = main.querySelectorAll(".prose details:not([open]), .pf-notes:not([open])");
+  const folded = main.querySelectorAll(":is(.prose details, .fold, .pf-notes):not([open])");
   const isOwnTheme = "theme" in dataset;
   const toggle = (/** @type {boolean} */ printing) => {
     for (const fold of folded) fold.toggleAttribute("open", printing);
