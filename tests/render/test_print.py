@@ -40,7 +40,7 @@ def points_of(path):
 @pytest.mark.parametrize("view", pf.views.VIEWS)
 @pytest.mark.parametrize("name", ["relu", "penguins"])
 def test_every_view_is_legible_in_a_column(view, name, tmp_path):
-    figure = pf.views.VIEWS[view](run({"pieces": "relu", "mistakes": "penguins"}.get(view, name)))
+    figure = pf.views.VIEWS[view](run("relu" if view == "pieces" else name))
     figure.save(tmp_path / "a.svg", width="84mm")
     assert min(points_of(tmp_path / "a.svg").values()) >= 6
     layout = printing.lay_out(figure.scene.still, 84 / 25.4, Theme())

@@ -29,6 +29,7 @@ POLICY = (
 STYLES = ("player.css", "page.css", "playback.css", "table.css", "print.css")
 GENERATOR = '<meta name="generator" content="Planefold">'
 IMPORT = re.compile(r'^import [^;]*? from "(\.[^"]+)";\n', re.MULTILINE)
+COMMENT_OR_INDENT = re.compile(r"/\*\*(?s:.*?)\*/|^ *//.*\n|^ +", re.MULTILINE)
 
 TEMPLATE = """<!doctype html>
 <html lang="en"{theme}>
@@ -68,7 +69,7 @@ def bundle(entry: Path, theme: ThemeLike = None) -> str:
             for imported in IMPORT.findall(text):
                 gather((path.parent / imported).resolve())
             text = re.sub(r"^export (?!default)", "", IMPORT.sub("", text), flags=re.MULTILINE)
-            sources[path] = re.sub(r"/\*\*.*?\*/", "", text, flags=re.DOTALL)
+            sources[path] = COMMENT_OR_INDENT.sub("", text)
 
     gather(entry.resolve())
     return "\n".join([f"const LOOK = {json.dumps(look(Theme.of(theme)))};", *sources.values()])

@@ -14,10 +14,9 @@ from planefold.report import doubts
 from planefold.report.columns import has_reasons
 from planefold.report.prose import Parts, paragraph
 from planefold.run.run import Run
-from planefold.scene import Scene, Table, TableColumn
+from planefold.scene import Scene, TableColumn
 from planefold.views.context import ViewContext
-from planefold.views.parts.rows.examples import Examples
-from planefold.views.parts.rows.row_table import answer_column, naming_columns, row_table
+from planefold.views.parts.rows.row_table import answer_column, row_table, whole_rows
 
 HINT = "A row that you choose is the row in every figure."
 
@@ -54,27 +53,15 @@ def doubtful(context: ViewContext) -> Parts:
     rows = found.ranked[np.isin(found.ranked, context.held)]
     listed = replace(context, shown=rows)
     columns = [
-        *naming_columns(listed),
         answer_column(listed, "looks like", found.instead[rows]),
         TableColumn("doubt", found.doubt[rows], percent=True),
     ]
     note = "Doubt is the chance that the label is wrong."
     if len(rows) < len(found.ranked):
         note += f" This page holds {len(rows):,} of the {len(found.ranked):,}."
-    pictures = Examples.of(listed).pictures
-    ranking = Table(
-        "The most doubtful first",
-        columns,
-        note=note,
-        listed=listed.state.selected,
-        control=listed.state.row,
-        keys=listed.state.numbers,
-        then=listed.following(listed.state.place),
-        pictures=pictures,
-        lines=4 if pictures else 6,
-        download="doubtful labels",
-        wide=True,
-    )
+    ranking = whole_rows(listed, "The most doubtful first", columns)
+    lines = 4 if ranking.pictures else 5
+    ranking = replace(ranking, note=note, lines=lines, download="doubtful labels", wide=True)
     yield "## Labels that look wrong"
     yield paragraph(*doubts.summary(context.run))
     if len(rows):

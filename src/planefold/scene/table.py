@@ -19,7 +19,7 @@ from planefold.scene.words import BOLD, shorten, width
 # In a still, in pixels: a line of text, a line with a picture, and the gap between columns.
 LINE, PICTURE_LINE, GAP = 24, 38, 14
 # A column of long texts is cut to no less than this, so that a few words can be read.
-NARROWEST_TEXT = 130
+NARROWEST_TEXT = 170
 
 
 @final
@@ -103,7 +103,7 @@ class Table:
 
     def panel(self, values: Evaluator) -> Panel:
         """The first rows and columns as text, as many as fit."""
-        room, tall = SQUARE[0] * (1.5 if self.wide else 1) - 8, SQUARE[1] - BARE[1] - BARE[3]
+        room, tall = SQUARE[0] - 8, SQUARE[1] - BARE[1] - BARE[3]
         pitch, order = PICTURE_LINE if self.pictures else LINE, self.order(values)
         rows = order[: int((tall - 2 * LINE) // pitch)]
         heights = tall - LINE - pitch * (np.arange(len(rows)) + 0.5)

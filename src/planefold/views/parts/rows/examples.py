@@ -1,8 +1,7 @@
-"""Rows as themselves: a thumbnail, a sentence, or a name with their main values."""
+"""Rows as themselves: a thumbnail, a sentence or a name."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import floor, log10
 from typing import final
 
 import numpy as np
@@ -10,24 +9,19 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.data.dataset import Dataset
 from planefold.data.thumbnails import as_pictures, shrunk, square_images
-from planefold.geometry.planes import by_influence
-from planefold.geometry.statistics import sample
-from planefold.numerals import rounded
 from planefold.run.recording import Recording
 from planefold.run.run import Run
-from planefold.scene import Frame, Mark, Panel, Scene, Text, join, number, take
+from planefold.scene import Frame, Mark, Text, join, number, take
 from planefold.scene.marks import Thumbnails
-from planefold.scene.panel import Size
-from planefold.scene.theme import INK, MUTED, NONE
-from planefold.scene.words import BOLD, shorten, width, wrap
+from planefold.scene.theme import INK, NONE
+from planefold.scene.words import shorten, width, wrap
 from planefold.views.context import ViewContext
 from planefold.views.state import places_among
 
 TEXT_SIZE, LINE = 12, 15
-HOVER_SIZE, SHEET_CARD = 56, (340, 64)
+HOVER_SIZE = 56
 # No letter is narrower than this many pixels, so more text than that allows need not be measured.
 NARROWEST = 3
-MOST_VALUES = 12
 
 
 @final
@@ -82,26 +76,19 @@ class Examples:
 
     @cached_property
     def texts(self) -> list[str]:
-        """Each row's sentence, or its main values. They are empty for pictures."""
-        data = self._data
-        if data.examples is not None and self.has_text:
-            return list(data.examples[self.rows])
-        if self.has_pictures:
-            return [""] * len(self.rows)
-        order = np.arange(len(data.features))
-        if self.run.is_dense and self.run.answers:
-            order = by_influence(self.run.network, data.X[sample(len(data), 500)])
-        return [_values(data, row, order[:MOST_VALUES]) for row in self.rows]
+        """Each row's sentence, if it has one."""
+        examples = self._data.examples
+        return list(examples[self.rows]) if examples is not None and self.has_text else []
 
     def name(self, index: Numeric, room: float, size: float = TEXT_SIZE) -> Numeric:
         """The names, each within `room` pixels."""
         if self._data.row_names is None:
             return join("row ", number(take(self._data.row_numbers[self.rows], index), 0))
-        return _at([shorten(name, room, size) for name in self.names], index)
+        return take([shorten(name, room, size) for name in self.names], index)
 
     def lines(self, index: Numeric, room: float, count: int) -> Numeric:
         """The texts, each wrapped to `count` lines of `room` pixels, (rows, count)."""
-        return _at([_lines(text, room, count) for text in self.texts], index)
+        return take([_lines(text, room, count) for text in self.texts], index)
 
     def thumbnails(
         self,
@@ -117,61 +104,6 @@ class Examples:
         images, places = self.pictures
         shown = np.where(index >= 0, take(places, index), -1)
         return [Thumbnails(xy, images, shown, size, stroke, name=name)]
-
-    def cards(
-        self,
-        corners: Array,
-        index: Numeric,
-        size: Size,
-        remarks: Numeric = "",
-        colour: Numeric = INK,
-    ) -> list[Mark]:
-        """Each row in a box of `size`, in a pixel frame. `corners`, (count, 2), are upper left.
-
-        A box holds the row's name in `colour`, a short remark, and its picture or text. In a wide
-        box a picture stands beside the words, and otherwise above them.
-        """
-        (wide, high), shown = size, (index >= 0) * 1.0
-        side = min(high - 4, wide) if wide > 2 * high else min(high - 2 * LINE - 9, wide)
-
-        def words(text: Numeric, x: float, y: float, name: str, **style: Numeric) -> Text:
-            return Text(
-                corners + np.array([x, -y]), text, size=TEXT_SIZE, alpha=shown, name=name, **style
-            )
-
-        if self.has_pictures and wide <= 2 * high:
-            return [
-                *self.thumbnails(corners + np.array([wide, -side - 4]) / 2, index, side),
-                words(self.name(index, wide - 4), wide / 2, side + 12, "names", colour=colour),
-                words(remarks, wide / 2, side + 12 + LINE, "remarks", colour=MUTED),
-            ]
-        if self.has_pictures:
-            left, room = side + 10, (wide - side - 10) / (1 + BOLD)
-            return [
-                *self.thumbnails(corners + np.array([side, -high]) / 2, index, side),
-                words(
-                    self.name(index, room),
-                    left,
-                    (high - LINE) / 2,
-                    "names",
-                    colour=colour,
-                    align=0,
-                    bold=1,
-                ),
-                words(remarks, left, (high + LINE) / 2, "remarks", colour=MUTED, align=0),
-            ]
-        count = max(1, int(high // LINE) - 1)
-        lines, ink = self.lines(index, wide, count), INK if self.has_text else MUTED
-        return [
-            words(
-                self.name(index, 0.36 * wide), 0, LINE / 2, "names", colour=colour, align=0, bold=1
-            ),
-            words(remarks, wide, LINE / 2, "remarks", colour=MUTED, align=1),
-            *(
-                words(lines[:, n], 0, (n + 1.5) * LINE, f"line {n + 1}", colour=ink, align=0)
-                for n in range(count)
-            ),
-        ]
 
     def beside(self, frame: Frame, at: Numeric, index: Numeric) -> list[Mark]:
         """One row's picture or sentence, by its point `at`, (2,), and inside the frame.
@@ -198,21 +130,6 @@ class Examples:
         ]
 
 
-def picture_sheet(run: Run, rows: Array, remarks: list[str], *, title: str, caption: str) -> Scene:
-    """A few rows that have pictures, each beside its name and a remark."""
-    (wide, high), across = SHEET_CARD, min(2, len(rows))
-    panels = []
-    for part in np.array_split(np.arange(len(rows)), across):
-        size = wide, high * -(-len(rows) // across)
-        corners = np.stack([0 * part + 4, size[1] - high * np.arange(len(part))], axis=1)
-        said = [shorten(remarks[place], wide - high - 14, TEXT_SIZE) for place in part]
-        cards = Examples(run, rows[part]).cards(
-            corners, np.arange(len(part)), (wide - 8, high), said
-        )
-        panels.append(Panel(Frame.pixels(size), cards))
-    return Scene(title, caption, panels)
-
-
 def pictured_rows(run: Run) -> Array | None:
     """The positions of the rows that have a picture, or None if the rows are not images."""
     found = _images(run)
@@ -235,10 +152,6 @@ def _images(run: Run) -> tuple[Array, Array] | None:
     return None if images is None else (rows, images)
 
 
-def _at(texts: list[str] | list[list[str]], index: Numeric) -> Numeric:
-    return take(np.array(texts, str), index)
-
-
 def _lines(text: str, room: float, count: int) -> list[str]:
     lines = wrap(text[: int(count * room / NARROWEST)], room, TEXT_SIZE)
     if len(lines) > count:
@@ -247,16 +160,3 @@ def _lines(text: str, room: float, count: int) -> list[str]:
             last = last[:-1]
         lines[count - 1] = f"{last}…"
     return [*lines, *[""] * count][:count]
-
-
-def _values(data: Dataset, row: int, columns: Array) -> str:
-    """As in "age 40, smoker yes". A column and its value stay on one line."""
-    pairs = []
-    for column in columns:
-        feature = data.schema[column]
-        cell = feature.decode(data.X[row, column])
-        if isinstance(cell, float):
-            cell = rounded(cell, max(0, 3 - floor(log10(abs(cell) or 1))))
-        text = "missing" if cell is None else cell
-        pairs.append(f"{feature.name}: {text}".replace(" ", "\xa0"))
-    return ", ".join(pairs)

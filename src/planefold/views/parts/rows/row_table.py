@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.data.dataset import Dataset
 from planefold.geometry.planes import by_influence
 from planefold.geometry.statistics import sample
 from planefold.run.run import Run
@@ -19,38 +18,44 @@ from planefold.views.parts.rows.examples import Examples, pictured_rows
 from planefold.views.state import places_among
 
 # More features than this would swell a page, so those that matter most stand for the rest.
-MOST_FEATURES = 40
+LISTED_FEATURES = 40
 
 
 def row_table(context: ViewContext, title: Numeric = "The rows", *, wide: bool = True) -> Table:
     """The selected rows of a linked context, with scored mistakes first, the surest on top."""
     assert context.held is not None
     data, context = context.data, replace(context, shown=np.sort(context.held))
-    rows, state, pictures = context.shown, context.state, Examples.of(context).pictures
-    own = [*naming_columns(context), *_answer_columns(context)]
+    rows, columns = context.shown, _answer_columns(context)
     if context.run.held_out is not None:
-        own.append(TableColumn("test row", context.run.held_out[rows], labels=["no", "yes"]))
-    taken = {column.name for column in own}
-    features = [_feature_column(data, rows, i) for i in listed_features(context.run)]
-    features = [replace(c, name=f"{c.name} (feature)") if c.name in taken else c for c in features]
-    held = (
-        f"This page holds {len(rows):,} of the {len(data):,} rows." if len(rows) < len(data) else ""
-    )
-    few = f"The columns are many, so X can become only {len(context.stored):,} of them."
-    return Table(
-        title,
-        [*own, *features],
-        note=f"{held} {few if len(context.stored) < len(rows) else ''}".strip(),
-        listed=state.selected,
+        columns.append(TableColumn("test row", context.run.held_out[rows], labels=["no", "yes"]))
+    held = f"This page holds {len(rows):,} of the {len(data):,} rows." * (len(rows) < len(data))
+    few = f" The columns are many, so X can become only {len(context.stored):,} of them."
+    table = whole_rows(context, title, columns)
+    return replace(
+        table,
+        note=held + few * (len(context.stored) < len(rows)),
         rank=_rank(context),
-        control=state.row,
-        keys=state.numbers,
-        then=context.following(state.place),
-        pictures=pictures,
-        lines=6 if pictures else 8 if wide else 11,
+        lines=6 if table.pictures else 8 if wide else 11,
         download="rows",
         missing=held or "This page holds every row that was used.",
         wide=wide,
+    )
+
+
+def whole_rows(context: ViewContext, title: Numeric, more: Sequence[TableColumn]) -> Table:
+    """Those of the rows shown that are selected, with `more` columns before their features."""
+    state, own = context.state, [*naming_columns(context), *more]
+    taken = {column.name for column in own}
+    features = [_feature_column(context, i) for i in _listed_features(context.run)]
+    features = [replace(c, name=f"{c.name} (feature)") if c.name in taken else c for c in features]
+    return Table(
+        title,
+        [*own, *features],
+        listed=state.selected,
+        control=state.row,
+        keys=state.numbers,
+        then=context.following(state.place),
+        pictures=Examples.of(context).pictures,
     )
 
 
@@ -107,7 +112,7 @@ def answer_column(context: ViewContext, name: str, answers: Numeric) -> TableCol
     return TableColumn(name, answers, labels=labels, colours=class_colour(answers))
 
 
-def listed_features(run: Run) -> Array:
+def _listed_features(run: Run) -> Array:
     """The positions of the features that a table lists. Pixels are shown as pictures instead."""
     assert run.data
     data, order = run.data, np.arange(len(run.data.features))
@@ -115,7 +120,7 @@ def listed_features(run: Run) -> Array:
         return order[:0]
     if run.is_dense and run.answers:
         order = by_influence(run.network, data.X[sample(len(data), 500)])
-    return order[:MOST_FEATURES]
+    return order[:LISTED_FEATURES]
 
 
 def _answer_columns(context: ViewContext) -> list[TableColumn]:
@@ -142,8 +147,8 @@ def _answer_columns(context: ViewContext) -> list[TableColumn]:
     return [*columns, TableColumn(name, values, percent=answers.are_logits)]
 
 
-def _feature_column(data: Dataset, rows: Array, place: int) -> TableColumn:
-    feature, values = data.schema[place], data.X[rows, place]
+def _feature_column(context: ViewContext, place: int) -> TableColumn:
+    feature, values = context.data.schema[place], context.data.X[context.shown, place]
     if not feature.categories:
         return TableColumn(feature.name, values)
     labels = [*map(str, feature.categories), OTHER]
