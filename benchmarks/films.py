@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -18,7 +19,7 @@ import av
 import numpy as np
 from matplotlib.animation import FFMpegWriter, FuncAnimation
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 
 import planefold as pf
@@ -27,6 +28,8 @@ from planefold.render.canvas import Canvas
 from planefold.render.frames import FrameRenderer
 from planefold.render.painter import MARKERS
 from planefold.render.still import pixels
+from planefold.scene.formula import Evaluator
+from planefold.scene.marks import map_columns
 
 SIZE, FPS, FRAMES, ROUNDS = (1280, 720), 30, 240, 2
 # What matplotlib asks of FFmpeg for each format.
@@ -34,7 +37,8 @@ CODECS = {
     ".mp4": ["-vcodec", "h264", "-pix_fmt", "yuv420p"],
     ".gif": ["-filter_complex", "split [a][b];[a] palettegen [p];[b][p] paletteuse"],
 }
-GOALS = {".mp4": {"FuncAnimation": 6, "hand-blitted": 2}, ".gif": {"FuncAnimation": 10}}
+GOALS = {".mp4": {"FuncAnimation": 8, "hand-blitted": 2.5}, ".gif": {"FuncAnimation": 10}}
+SOLID_GOALS = {"FuncAnimation": 5}
 PEAK_MEMORY = """
 import sys, threading, time, psutil, planefold as pf
 figure = pf.views.warp(pf.load(sys.argv[1]))
@@ -119,6 +123,47 @@ class Peer:
         pipe(picture, path)
 
 
+class SolidPeer(Peer):
+    """The same for a sheet in three dimensions. It comes already projected, shaded and sorted."""
+
+    def __init__(self, figure: pf.Figure) -> None:
+        self.canvas, panel = Canvas(figure.scene, SIZE, "light"), figure.scene.panels[0]
+        self.rows, self.moments = panel.mark("rows"), []
+        for frame in range(FRAMES):
+            values = Evaluator(figure.scene.film.at(frame / (FRAMES - 1)))
+            low, high = values(panel.frame.window).reshape(2, 2).T
+            marks = (map_columns(panel.mark(name), values) for name in ("sheet", "grid", "rows"))
+            self.moments.append([replace(m, xy=(m.xy - low) / (high - low)) for m in marks])
+
+    def artists(self) -> tuple[Figure, Callable[[int], list[Any]]]:
+        item = next(i for i in self.canvas.items if i.mark is self.rows)
+        (x0, y0), (x1, y1) = item.box.reshape(2, 2).T / SIZE
+        figure = Figure(np.array(SIZE) / 72, dpi=72)
+        FigureCanvasAgg(figure)
+        ax = figure.add_axes((x0, y0, x1 - x0, y1 - y0), xlim=(0, 1), ylim=(0, 1))
+        ax.set_axis_off()
+        tiles, lines = PolyCollection([], linewidths=0), LineCollection([])
+        ax.add_collection(tiles)
+        ax.add_collection(lines)
+        dots = ax.scatter([], [], ec="white", lw=item.scale / 2, zorder=3)
+
+        def colours(colour: Any, alpha: Any) -> Any:
+            rgb = self.canvas.palette[(colour + 0 * alpha).astype(int), :3]
+            return np.column_stack([rgb, alpha])
+
+        def update(frame: int) -> list[Any]:
+            sheet, grid, rows = self.moments[frame]
+            tiles.set(verts=sheet.xy, facecolor=colours(sheet.fill, sheet.tint))
+            lines.set(segments=grid.xy, color=colours(grid.stroke, grid.alpha))
+            lines.set_linewidth(grid.width * item.scale)
+            dots.set(offsets=rows.xy, facecolor=colours(rows.fill, rows.alpha))
+            dots.set_sizes((rows.size * item.scale) ** 2)
+            dots.set_paths([MARKERS[int(shape)] for shape in rows.shape])
+            return [tiles, lines, dots]
+
+        return figure, update
+
+
 def pipe(picture: Callable[[int], Any], path: Path) -> None:
     source = f"-v error -y -f rawvideo -pix_fmt rgba -s {SIZE[0]}x{SIZE[1]} -r {FPS} -i -"
     command = ["ffmpeg", *source.split(), *CODECS[path.suffix], str(path)]
@@ -143,7 +188,8 @@ def megabytes(path: Path) -> float:
 
 def race(figure: pf.Figure, peer: Peer, path: Path) -> list[Row]:
     makers = {"ours": partial(figure.save, size=SIZE, fps=FPS, seconds=FRAMES / FPS)}
-    goals = GOALS[path.suffix] if shutil.which("ffmpeg") else {}
+    is_solid = isinstance(peer, SolidPeer)
+    goals = (SOLID_GOALS if is_solid else GOALS[path.suffix]) if shutil.which("ffmpeg") else {}
     peers = {"FuncAnimation": peer.animate, "hand-blitted": peer.blit}
     makers |= {name: peers[name] for name in goals}
     rates = dict.fromkeys(makers, 0.0)
@@ -153,6 +199,7 @@ def race(figure: pf.Figure, peer: Peer, path: Path) -> list[Row]:
         )
     kind, ours = path.suffix[1:].upper(), path.with_stem("ours")
     work = f"{kind} of `warp`: {FRAMES} frames of 1280×720, 42 grid lines, 1,000 points"
+    work += ", on a sheet in three dimensions" if is_solid else ""
     speed = f"{rates['ours']:.0f} frames/s, {megabytes(ours):.2f} MB"
     if len(makers) == 1:
         likeness = f"{speed}, {fidelity(ours, figure):.1f} dB"
@@ -163,6 +210,8 @@ def race(figure: pf.Figure, peer: Peer, path: Path) -> list[Row]:
         ratio = rates["ours"] / rates[name]
         verdict = f"{goal}×", ratio >= goal
         rows.append(Row("the same" if rows else work, speed, theirs, f"{ratio:.1f}×", *verdict))
+    if is_solid:
+        return rows
     if path.suffix == ".mp4":
         return [*rows, loss(figure, ours)]
     share = megabytes(ours) / megabytes(path.with_stem("FuncAnimation"))
@@ -208,6 +257,9 @@ def measure() -> list[Row]:
         for suffix in CODECS:
             rows += race(figure, peer, folder / f"film{suffix}")
             rows.append(memory(folder / "run.npz", suffix))
+        tight = pf.dataset("spirals", rows=1000, turns=1.5)
+        solid = pf.views.warp(pf.train(tight, hidden=[3] * 5, l2=0.0003))
+        rows += race(solid, SolidPeer(solid), folder / "solid.mp4")
     return rows
 
 

@@ -12,7 +12,7 @@ from planefold.views.parts.maps.chart import Chart
 # The sheet starts with this many tiles a side, and each round splits this share of them in four.
 FIRST_TILES, SPLIT_SHARE = 10, 0.08
 # How many it ends with; fewer if a page must store every stage, or it is one frame of many.
-TILES, FEWER_TILES = 1400, 500
+TILES, FEWER_TILES = 1100, 500
 # A tile's corners, the middles of its sides, and its centre, in its own sides.
 CORNERS = UNIT_SQUARE[:4]
 MIDDLES = np.vstack([(CORNERS + UNIT_SQUARE[1:]) / 2, [0.5, 0.5]])
