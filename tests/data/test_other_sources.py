@@ -55,6 +55,10 @@ def test_frames(frame):
     check(pf.dataset((frame[list(COLUMNS)[:4]], frame["label"])))
 
 
+def test_integers_that_numpy_lacks():
+    check(pf.dataset(pl.DataFrame(COLUMNS).cast({"legs": pl.Int128})))
+
+
 def test_an_arrow_table():
     check(pf.dataset(pa.table(COLUMNS)))
 

@@ -57,6 +57,7 @@ SAME = {
     "mixed line ends": CLEAN.replace("ant\n", "ant\r\n"),
     "no last line end": CLEAN.strip(),
     "title": "Insects, by size\n\n" + CLEAN,
+    "a title that could head sentences": "Reviews\n" + CLEAN,
     "padded title": "Insects,,\n,,\n" + CLEAN,
     "export details": "Exported:,2024\nRows,8\n\n" + CLEAN,
     "comments": "# one, two, three\n# four\n" + CLEAN.replace("3,1500", "# later\n3,1500"),
@@ -313,7 +314,7 @@ def test_a_sentence_a_line_is_one_column(write, header):
 
 
 @pytest.mark.parametrize(
-    "form", ["I give it {} stars", "Fine, {} times over", "it is my no{} film"]
+    "form", ["I give it {} stars", "Fine, {} times over", "it is my no{} film", "{} stars"]
 )
 def test_sentences_of_one_pattern_are_one_column(write, form):
     lines = list(map(form.format, range(9)))

@@ -45,7 +45,7 @@ def predict(model: Source, path: str, reading: Reading, out: Path | TextIO, *, w
         added = Predictions(run.table()["row"] - 1, _answers(run, why=why))
     write_predictions(file, added, out)
     if lacking := len(file.table) - len(added.rows):
-        remark(f"{lacking:,} of {len(file.table):,} rows lack a value, so have no prediction.")
+        remark(f"{lacking:,} of {len(file.table):,} rows lack an input, so have no prediction.")
 
 
 def _dense(model: Source) -> Run | None:

@@ -101,6 +101,7 @@ def frame_columns(frame: Any, decimal: str) -> list[Column]:
     columns = []
     for name, series in zip(unique_names(given), parts, strict=True):
         kind = str(getattr(series, "dtype", None) or series.type).lower()
-        column = column_of(name, series, decimal)
+        # NumPy has no such integers.
+        column = column_of(name, series.to_list() if "int128" in kind else series, decimal)
         columns.append(replace(column, categorical=kind.startswith(("categor", "enum", "dict"))))
     return columns

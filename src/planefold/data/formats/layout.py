@@ -134,16 +134,20 @@ def _dialect(head: str, request: Request) -> Dialect:
     if numbers and (headed or (request.mark == "," and number(first))):
         return LINES
     best = _best_dialect(head)
-    if 2 * sum(map(_is_prose, rest)) <= len(rest) or "\t" in first:
+    is_heading = headed and (_TEXT_HEADING.fullmatch(first) or first in request.names)
+    is_prose = 2 * sum(map(_is_prose, rest)) > len(rest) and "\t" not in first
+    if not (is_heading or is_prose):
         return best
     rows = _rows(head, best)[0]
     width = _usual_width(rows)
     even = [row for row in rows[1:] if len(row) == width]
-    is_heading = headed and (_TEXT_HEADING.fullmatch(first) or first in request.names)
-    has_numbers = any(all(map(number, column)) for column in zip(*even, strict=True))
     is_even = width > 1 and len(even) >= _EVEN * (len(rows) - 1)
-    has_header = len(rows[0]) == width
-    if not is_heading and ((is_even and (has_header or has_numbers)) or _is_named(rows[0], best)):
+    if is_heading:  # It may yet be a table's title.
+        is_table = is_even and not is_prose and (best.delimiter != " " or width > 2)
+    else:
+        has_numbers = any(all(map(number, column)) for column in zip(*even, strict=True))
+        is_table = (is_even and (len(rows[0]) == width or has_numbers)) or _is_named(rows[0], best)
+    if is_table:
         return best
     # Sentences. A program that wrote them as CSV has quoted every one that holds a comma.
     is_csv = _QUOTED_COMMA.search(head) and all(len(row) == 1 for row in _rows(head, COMMAS)[0])
