@@ -55,7 +55,7 @@ def test_sentences(command):
     texts = ["a good film", "a bad, bad film", "good"]
     Path("t.txt").write_text("\n".join(["text", *texts]))
     code, out, err = command("predict", "m", "t.txt")
-    assert code == 0, err
+    assert code == 0 and "does not say" not in err, err
     found = pd.read_csv(io.StringIO(out))
     assert found["text"].tolist() == texts
     for row, said in enumerate(transformers.pipeline("text-classification", "m")(texts)):

@@ -174,7 +174,7 @@ def _task_without_labels(outputs: Outputs, data: Dataset | None) -> tuple[Task, 
         return "autoencoder", ""
     if width > limits.CLASSES and outputs.task != "regression":
         return "embedding", f"The model's {width:,} outputs are too many to be read as classes"
-    if outputs.task or outputs.form != "linear" or outputs.is_softmax:
+    if outputs.task or outputs.classes or outputs.form != "linear" or outputs.is_softmax:
         return outputs.task or "classification", ""
     unsaid = f"The model does not say what its {width} outputs mean, so they are read as"
     if data and width > 1:
