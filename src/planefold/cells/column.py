@@ -15,7 +15,12 @@ from planefold.cells.spelling import Number, decimal_marks, is_gap, number, prov
 from planefold.cells.units import is_known
 from planefold.errors import NeedsOption
 
+# Up to this many different whole numbers may be codes, and more are amounts.
 FEW_VALUES = 20
+# Odd cells are typos if the usual ones outnumber them so many times over.
+_OUTNUMBERED = 9
+# A number that is this many times the largest of the rest has had its decimal mark mistyped.
+_SLIPPED = 50
 _TRUTH = {"true": Number(1, 1), "false": Number(0, 0)}
 
 
@@ -96,7 +101,7 @@ class Column:
             exact = np.delete(self.numbers, self.bounds)
             if len(np.unique(exact[np.isfinite(exact)])) < 2:
                 return False  # Bands, such as <=50K and >50K.
-        if len(self.words) <= min(self.filled, max(2, self.filled / 9)):
+        if len(self.words) <= min(self.filled, max(2, self.filled / _OUTNUMBERED)):
             return True
         kinds = np.unique(self.levels.places[self.words])
         return len(self.values) > FEW_VALUES >= 2 * len(kinds)
@@ -196,7 +201,7 @@ def read_column(column: Column, rest: Levels, mark: str) -> Column:
         0 < counts[unsure].sum() <= 2 and np.isfinite(numbers).sum() > 4 and (numbers % 1 > 0).any()
     ):
         # A stray 1,234 among numbers like 1.235 is a slip of the finger, not a thousand.
-        values[unsure & (abs(values) / 50 > np.nanmax(abs(numbers)))] = np.nan
+        values[unsure & (abs(values) / _SLIPPED > np.nanmax(abs(numbers)))] = np.nan
     numbers[rows] = values[places]
     units = np.array([n.unit if n else "" for n in read], object)
     return replace(
@@ -220,7 +225,8 @@ def _read_texts(texts: list[str], counts: Array, filled: int) -> list[Number | N
     # 2A beside 3C is a name.
     unknown = {unit for unit in units if not is_known(unit)}
     usual = max(units.values(), default=0)
-    if 2 * usual > filled and 9 * sum(units[u] for u in unknown if units[u] < usual) <= usual:
+    odd = sum(units[unit] for unit in unknown if units[unit] < usual)
+    if 2 * usual > filled and _OUTNUMBERED * odd <= usual:
         return read
     common = {unit for unit in unknown if 2 * units[unit] > filled}
     return [None if n and n.unit in unknown - common else n for n in read]

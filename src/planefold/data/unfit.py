@@ -60,6 +60,12 @@ _CONTACT = re.compile(
 )
 # A column of text is judged by about this many of its different cells.
 _SAMPLE = 200
+# A spreadsheet's day numbers have had five digits since 1927, and a year has four.
+_LAST_YEAR, _USUAL_YEARS = 9999, (1800, 2100)
+# Ids may have a few repeats, and row numbers may skip the rows that were deleted.
+_DISTINCT_IDS, _SPAN_OF_ROW_NUMBERS = 0.9, 1.2
+# Fewer rows than the first count up by chance, and fewer than the second rise evenly by chance.
+_FEWEST_COUNTED, _FEWEST_JUDGED = 5, 20
 
 
 def unfit(column: Column, *, constants: bool = False) -> Unfit | None:
@@ -71,7 +77,7 @@ def unfit(column: Column, *, constants: bool = False) -> Unfit | None:
     low, high = np.fmin.reduce(column.numbers), np.fmax.reduce(column.numbers)
     if low == high and len(column.units) < 2 and not constants and not _is_tick(column):
         return Unfit.CONSTANT
-    if low > 9999 and re.search(r"\b(date|timestamp)\b", name_words(column.name)):
+    if low > _LAST_YEAR and re.search(r"\b(date|timestamp)\b", name_words(column.name)):
         return Unfit.DATES  # As a spreadsheet or a computer numbers them.
     return Unfit.IDS if column.whole and not column.units and _is_id(column) else None
 
@@ -121,22 +127,23 @@ def _is_id(column: Column) -> bool:
     if 2 * len(np.unique(start, equal_nan=False)) < len(start):
         return False  # This spares sorting most columns.
     values, count = column.values, column.filled
-    if len(values) < 0.9 * count or abs(values).max() > 2**53:
+    if len(values) < _DISTINCT_IDS * count or abs(values).max() > 2**53:
         return False
     if _LIKE_ID.fullmatch(name):
         return True
-    if _AMOUNT.search(name) or unit_in_name(column.name) or 1800 <= values[0] <= values[-1] <= 2100:
+    are_years = _USUAL_YEARS[0] <= values[0] and values[-1] <= _USUAL_YEARS[1]
+    if _AMOUNT.search(name) or unit_in_name(column.name) or are_years:
         return False
     steps = np.diff(column.numbers[np.isfinite(column.numbers)])
-    if count < 20:
-        return count >= 5 and bool((steps == 1).all())
-    counting = (steps == steps[0]).all() or (len(values) == count > np.ptp(values) / 1.2)
+    if count < _FEWEST_JUDGED:
+        return count >= _FEWEST_COUNTED and bool((steps == 1).all())
+    is_counting = len(values) == count > np.ptp(values) / _SPAN_OF_ROW_NUMBERS
     # Long numbers that share their first digits were issued, unless a name says what they measure.
+    # Shorter ones were too, if they only ever rise, and by little.
     low, high = np.quantile(values, [0.25, 0.75])
-    issued = low >= 1e5 and high < 1.05 * low and re.fullmatch(r"column \d+", name)
-    return bool(
-        counting or issued or (values[0] >= 1000 and (steps > 0).all() and high < 1.5 * low)
-    )
+    is_issued = low >= 1e5 and high < 1.05 * low and re.fullmatch(r"column \d+", name)
+    is_serial = values[0] >= 1000 and (steps > 0).all() and high < 1.5 * low
+    return bool((steps == steps[0]).all() or is_counting or is_issued or is_serial)
 
 
 def _unfit_text(column: Column, *, constants: bool) -> Unfit | None:

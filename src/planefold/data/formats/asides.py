@@ -26,7 +26,12 @@ _STATISTICS: dict[str, Callable[[Array], float]] = {
     **dict.fromkeys(("sd", "std", "stdev", "std dev"), lambda values: values.std(ddof=1)),
     "count": len,
 }
-_MOST_SUMMARIES = 10_000
+_MOST_SUMMARIES, _LONGEST_WORDING = 10_000, 40
+# The first columns are enough to tell a summary or a repeated header by.
+_COLUMNS_TRIED = 40
+# Fewer rows than the first add up by chance. Nobody adds an unnamed total to more than the second.
+_FEWEST_SUMMED, _MOST_SUMMED = 6, 100_000
+_ROUNDING = 0.005  # The share by which a statistic with three digits may be off.
 
 
 def table_file(cells: Cells, layout: Layout, request: Request) -> TableFile:
@@ -66,7 +71,7 @@ def _fillers(columns: Sequence[StoredColumn], layout: Layout) -> Array:
     comments = first.where(lambda text: text == "#" or text.startswith("# "))
     if layout.dialect is not LINES:
         found |= comments if layout.dialect.delimiter == " " else comments & lone
-    if named := [j for j, name in enumerate(header) if name and not number(name)][:20]:
+    if named := [j for j, name in enumerate(header) if name and not number(name)][:_COLUMNS_TRIED]:
         same = [columns[j].where(_is(header[j])) for j in named[:1]]
         if same[0].any():
             same += [columns[j].where(_is(header[j])) for j in named[1:]]
@@ -104,20 +109,18 @@ def _footnotes(columns: Sequence[StoredColumn], rows: Array) -> int:
 
 
 def _summaries(stored: Sequence[StoredColumn], rows: Array) -> Array:
-    """A mask of the `rows` that sum up others. The first columns are enough to tell."""
-    stored, found = stored[:40], np.zeros(len(rows), bool)
+    """A mask of the `rows` that sum up others."""
+    stored, found = stored[:_COLUMNS_TRIED], np.zeros(len(rows), bool)
     named = [np.flatnonzero(cells.where(_summary_word)[rows]) for cells in stored]
-    if len(rows) > 100_000 and not any(map(len, named)):
-        return found  # Nobody adds an unnamed total to so long a table.
+    if len(rows) > _MOST_SUMMED and not any(map(len, named)):
+        return found
     columns = [cells.column("", rows, np.zeros(len(rows), bool)) for cells in stored]
     numbers = [column.numbers for column in columns if 2 * column.filled > len(rows)]
     for column, own in zip(columns, named, strict=True):
         if 0 < len(own) <= min(_MOST_SUMMARIES, len(rows) - 2):
             found[_named_summaries(column, own, numbers)] = True
-    # With no name, a total shows by adding up in every column, over too many rows for chance.
-    telling = [
-        x for x in numbers if len(x) > 5 and abs(x[-1]) > 0 and np.count_nonzero(x[:999]) > 5
-    ]
+    # With no name, a total shows by adding up in every column.
+    telling = [x for x in numbers if abs(x[-1]) > 0 and np.count_nonzero(x) >= _FEWEST_SUMMED]
     with np.errstate(all="ignore"):
         adds_up = sum(np.isclose(np.nansum(x[:-1][~found[:-1]]), x[-1], atol=0) for x in telling)
     found[-1] |= adds_up >= max(2, len(telling) - 1)
@@ -126,7 +129,7 @@ def _summaries(stored: Sequence[StoredColumn], rows: Array) -> Array:
 
 def _summary_word(text: str) -> str:
     """The statistic that a cell names, if any. Every kind of total is "total" here."""
-    if len(text) > 40:
+    if len(text) > _LONGEST_WORDING:
         return ""
     word = text.lower().rstrip(":.")
     return word if word in _STATISTICS else "total" if _TOTAL.fullmatch(word) else ""
@@ -174,5 +177,5 @@ def _matches(
             with np.errstate(all="ignore"):
                 value = statistic(values)
                 rounded = any(round(value, digits) == x[row] for digits in (1, 2))
-                agree.append(rounded or abs(value - x[row]) <= 0.005 * abs(x[row]))
+                agree.append(rounded or abs(value - x[row]) <= _ROUNDING * abs(x[row]))
     return 2 * sum(agree) >= max(1, len(agree))
