@@ -38,6 +38,17 @@ def test_swapped_labels_are_ranked_first_and_counted(source, classes):
     assert f"about {len(found.ranked)} " in summary(run)[0] and judge in summary(run)[0]
 
 
+@pytest.mark.parametrize("count", [1, 4, 13])
+def test_glaring_swaps_are_found_though_two_other_classes_overlap(count):
+    y, swapped = np.arange(400) % 4, 4 * np.arange(count)
+    centres = np.array([[9, 0, 0], [0, 9, 0], [0, 0, 9], [0, 1, 9]])
+    X = centres[y] + np.random.default_rng(1).normal(size=(400, 3))
+    y[swapped] = 1
+    found = doubts_of(pf.from_activations({"vectors": X}, y))
+    assert set(swapped) <= set(found.ranked) and not found.instead[swapped].any()
+    assert len(found.ranked) <= 2 * count
+
+
 def test_doubt_is_the_true_chance_where_that_is_known():
     rng = np.random.default_rng(0)
     leads = rng.normal(0, 6, 4000)

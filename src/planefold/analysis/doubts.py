@@ -16,14 +16,20 @@ from planefold.analysis.layers import best_layer
 from planefold.arrays import Array, sample
 from planefold.geometry.linear import finite, log_shares
 from planefold.run.run import Run
+from planefold.run.scores import confusion
 from planefold.run.space import Space
 
 # A judge is fitted to at least the first of these many rows, and to a sample of the second.
 FEWEST_JUDGED, FITTED_ROWS = 30, 4000
-# What the logits are multiplied by, once `_by_rank`, and the shares of swapped labels.
+# What the logits are multiplied by, if the usual lead is a half, and the shares of swapped labels.
 SHARPNESS, SWAPPED = np.geomspace(0.1, 300, 48), np.geomspace(1e-4, 0.45, 40)
 # A gain in log-likelihood from allowing swaps that luck reaches about once in a hundred times.
-EVIDENCE = 4
+# The second is for the best of the `MOST_PAIRS` commonest mistakes.
+EVIDENCE, PAIR_EVIDENCE, MOST_PAIRS = 4, 5, 10
+# A judge knows a class if it finds this share of its rows.
+KNOWN = 0.6
+# Without that evidence, this many of all the labels are expected to be swapped.
+UNSEEN_SWAPS = 0.1
 # A network may judge its training rows if it scores no more than this better on them, within luck.
 FITTED_GAP = 0.02
 
@@ -110,40 +116,72 @@ def _probe(space: Space, is_fair: Array) -> Judge:
 
 def chances_wrong(logits: Array, y: Array) -> Array:
     """Each label's chance of being a swapped one, from logits, (rows, classes)."""
-    behind = _by_rank(logits).astype(np.float32)
-    rows, others = sample(len(y), FITTED_ROWS), logits.shape[1] - 1
-
-    def own(sharpness: float, rows: Array | slice) -> tuple[Array, Array]:
-        """The chance that each row is of its label's class, and the chance that it is not."""
-        odds = np.exp(np.maximum(float(sharpness) * behind[rows], -60))
-        total, places = odds.sum(axis=1), (np.arange(len(odds)), y[rows])
-        labelled, odds[places] = odds[places], 0
-        return labelled / total, odds.sum(axis=1) / total
-
-    def fit(sharpness: float, shares: Array) -> Array:
-        right, wrong = own(sharpness, rows)
-        return np.log(np.outer(1 - shares, right) + np.outer(shares / others, wrong)).sum(axis=1)
-
-    fits = np.array(
-        [fit(sharpness, np.append(SWAPPED, 0).astype(np.float32)) for sharpness in SHARPNESS]
+    behind, answers = (
+        finite(logits) - finite(logits).max(axis=1, keepdims=True),
+        logits.argmax(axis=1),
     )
-    # Without evidence of swaps, a share that is less than one row still ranks the rows.
-    guessing = log_shares(np.bincount(y[rows]))[y[rows]].sum()
-    has_swaps = fits.max() - max(fits[:, -1].max(), guessing + EVIDENCE) > EVIDENCE
-    best, place = np.unravel_index(fits.argmax(), fits.shape)
-    best, share = (best, SWAPPED[place]) if has_swaps else (fits[:, -1].argmax(), 0.1 / len(y))
-    right, wrong = (each.astype(float) for each in own(SHARPNESS[best], slice(None)))
-    return share / others * wrong / (share / others * wrong + (1 - share) * right)
+    behind /= -2 * np.median(np.partition(behind, -2, axis=1)[:, -2]) or 1.0
+    swaps = Swaps.fitted(_by_rank(behind), y)
+    guessing = log_shares(np.bincount(y))[y].mean() * min(len(y), FITTED_ROWS)
+    if swaps.evidence <= EVIDENCE or swaps.likelihood <= guessing + 2 * EVIDENCE:
+        # Only the logits' own size can still show a glaring swap.
+        swaps = Swaps.fitted(behind, y, np.array([UNSEEN_SWAPS / len(y)]))
+    doubt, counts = swaps.doubt, confusion(answers, y, logits.shape[1])
+    # People also mistake one class for one other. That shows only if the judge knows the other.
+    is_known = counts.diagonal() >= KNOWN * counts.sum(axis=1)
+    mistaken = counts * is_known[:, None] * ~np.eye(len(counts), dtype=bool)
+    for cell in np.argsort(-mistaken, axis=None)[: min(MOST_PAIRS, np.count_nonzero(mistaken))]:
+        label, answer = divmod(cell, len(counts))
+        rows = np.flatnonzero((answers == answer) & np.isin(y, (answer, label)))
+        swaps = Swaps.fitted(_by_rank(behind[rows][:, [answer, label]]), 1 * (y[rows] == label))
+        if swaps.evidence > PAIR_EVIDENCE:
+            doubt[rows] = np.maximum(doubt[rows], swaps.doubt * (y[rows] == label))
+    return doubt
 
 
-def _by_rank(logits: Array) -> Array:
-    """Logits less each row's best, whose lead becomes its rank among all leads, from 0 to 1.
+class Swaps(NamedTuple):
+    """Each row's `doubt` by the fit with the best log-`likelihood`, and its lead over no swaps."""
+
+    doubt: Array
+    likelihood: float
+    evidence: float
+
+    @staticmethod
+    def fitted(behind: Array, y: Array, shares: Array = SWAPPED) -> "Swaps":
+        """`behind` holds each row's logits less its best, and `shares` those of swaps to try."""
+        rows, others, tried = (
+            sample(len(y), FITTED_ROWS),
+            behind.shape[1] - 1,
+            np.float32([*shares, 0]),
+        )
+        some, fits = behind[rows].astype(np.float32), np.empty((len(SHARPNESS), len(tried)))
+        for place, sharpness in enumerate(SHARPNESS.tolist()):
+            right, wrong = _chances(sharpness * some, y[rows])
+            fits[place] = np.log(np.outer(1 - tried, right) + np.outer(tried / others, wrong)).sum(
+                1
+            )
+        best, share = divmod(fits[:, :-1].argmax(), len(shares))
+        right, wrong = _chances(SHARPNESS[best] * behind, y)
+        swapped, kept = shares[share] / others * wrong, (1 - shares[share]) * right
+        likelihood = fits[best, share]
+        return Swaps(swapped / (swapped + kept), likelihood, likelihood - fits[:, -1].max())
+
+
+def _chances(behind: Array, y: Array) -> tuple[Array, Array]:
+    """The chance that each row is of its label's class, and the chance that it is not."""
+    odds, places = np.exp(np.maximum(behind, -60)), (np.arange(len(y)), y)
+    total, labelled = odds.sum(axis=1), odds[places]
+    odds[places] = 0
+    return labelled / total, odds.sum(axis=1) / total
+
+
+def _by_rank(behind: Array) -> Array:
+    """Logits `behind` each row's best, with its lead replaced by that lead's rank, from 0 to 1.
 
     A model that learnt from swapped labels is no surer of its clearest rows than the swaps allow.
     Ranks keep those rows apart from the ones near a border, where mistakes are natural.
     """
-    behind = finite(logits) - finite(logits).max(axis=1, keepdims=True)
     leads = -np.partition(behind, -2, axis=1)[:, -2:-1]
     ordered = np.sort(leads, axis=None)
     ranks = (ordered.searchsorted(leads) + ordered.searchsorted(leads, "right")) / 2 / len(leads)
-    return np.where(behind < 0, (behind + leads) / (2 * np.median(leads) or 1.0) - ranks, 0)
+    return np.where(behind < 0, behind + leads - ranks, 0)

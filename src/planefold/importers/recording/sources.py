@@ -28,7 +28,7 @@ from planefold.importers.scaling import scaling_of
 from planefold.importers.source import Source
 
 # The options that make sense without a table's columns.
-ROW_OPTIONS = ("label", "task", "held_out", "name", "known_classes")
+ROW_OPTIONS = ("label", "task", "held_out", "group", "name", "known_classes")
 # An array of real numbers with more columns than this is a signal or an image, and not a table.
 MOST_COLUMNS = 1024
 
