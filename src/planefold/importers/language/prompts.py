@@ -24,8 +24,6 @@ ONLY_LANGUAGE = (
 
 
 def from_prompts(source: object, prompts: Sequence[str]) -> "Run":
-    if not prompts or not all(prompts):
-        raise PlanefoldError("A prompt is empty. Give the start of a sentence.")
     limits.check(sum(map(len, prompts)), MOST_CHARACTERS, "characters in the prompts")
     model, tokenizer, name = _loaded(source)
     if model.config.is_encoder_decoder or model.get_output_embeddings() is None:
