@@ -14,7 +14,7 @@ from numba.core.codegen import get_host_cpu_features
 import planefold as pf
 
 TOPICS = (
-    *("accuracy", "commands", "training", "tables", "why", "doubts", "recording", "lens"),
+    *("accuracy", "commands", "training", "tables", "why", "parts", "doubts", "recording", "lens"),
     *("projections", "pages", "live", "playground", "stills", "films", "regions", "matrix"),
 )
 LIBRARIES = ("numpy", "numba", "matplotlib", "av", "jax", "scikit-learn", "torch", "shap")

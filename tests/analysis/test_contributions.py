@@ -7,8 +7,8 @@ from runs import run, table
 
 import planefold as pf
 from planefold.analysis.column_groups import categories_of
-from planefold.analysis.contributions import Shapley, default_background
 from planefold.analysis.effects import Effects
+from planefold.analysis.shapley import Shapley, default_background
 from planefold.scene import control
 from planefold.scene.formula import Evaluator
 

@@ -119,7 +119,8 @@ def test_a_recording_is_refused_only_for_its_lack_of_weights(view):
     if view in FOR_RECORDINGS:
         assert_sound(VIEWS[view](recordings.digits()))
     else:
-        lacks = "a language model" if view == "lens" else "a chain of dense layers"
+        others = {"lens": "a language model", "why": "the model", "importance": "the model"}
+        lacks = others.get(view, "a chain of dense layers")
         with pytest.raises(pf.PlanefoldError, match=f"needs {lacks}.*Try layers"):
             VIEWS[view](recordings.digits())
 

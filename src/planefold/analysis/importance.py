@@ -1,14 +1,16 @@
-"""Which columns move a network's answers most, and in which direction."""
+"""Which columns move a model's answers most, and in which direction."""
 
+from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import final
 
 import numpy as np
 
 from planefold.analysis.caching import once
-from planefold.analysis.column_groups import column_groups
-from planefold.analysis.contributions import Shapley, default_background, explained_classes
+from planefold.analysis.column_groups import ColumnGroup, categories_of, column_groups
 from planefold.analysis.effects import Effects
+from planefold.analysis.removal import explained_rows, table_background, typical_rows
+from planefold.analysis.shapley import Shapley, default_background, explained_classes
 from planefold.arrays import Array
 from planefold.geometry.statistics import sample
 from planefold.run.run import Run
@@ -19,21 +21,59 @@ MOST_PLAYERS = 40
 WORK, FEWEST_MEASURED, MOST_MEASURED = 1.5e9, 60, 500
 # Of more than two classes, this many have their own values measured.
 MOST_CLASSES = 6
+# A column with less than this share of the largest effect has only that of rounding.
+NO_EFFECT = 1e-5
 
 
-@final
-class Importance:
-    """Shapley values on a sample of a run's rows.
+class Importance(ABC):
+    """Shapley values on the sample of a run's rows at the positions `rows`.
 
-    `players` holds the groups of columns that have values of their own, and `own` their positions
-    among all groups. Those in `rest` have weight too, and together are one more player, the last.
-    A network spreads one effect over near copies, so each alone would look smaller than it is.
+    `players` holds the `groups` of columns that have values of their own. Those at the places
+    `rest` have an effect too, and together are one more player, the last. `unused` have none.
+    A model spreads one effect over near copies, so each alone would look smaller than it is.
     """
+
+    rows: Array
+    background: Array
+    players: list[ColumnGroup]
+    rest: Array
+    unused: list[ColumnGroup]
 
     def __init__(self, run: Run) -> None:
         assert run.data
-        self.data, self.background = run.data, run.data.X[default_background(run)]
-        self.effects = Effects(run.network, self.background, column_groups(run.data))
+        self.data, self.groups = run.data, column_groups(run.data)
+        commonest = np.argsort(-run.data.counts, kind="stable") if len(run.classes) > 2 else ()
+        self.classes = list(map(int, commonest[:MOST_CLASSES]))
+
+    @property
+    @abstractmethod
+    def values(self) -> Array:
+        """Each player's share of each measured row's score, (rows, players)."""
+
+    @abstractmethod
+    def values_for(self, position: int) -> Array:
+        """Like `values`, for one class's logit in every row."""
+
+    @cached_property
+    def sizes(self) -> Array:
+        """Each player's mean absolute value."""
+        return np.abs(self.values).mean(axis=0)
+
+    @cached_property
+    def ranked(self) -> Array:
+        """Places in `players`, the most important first."""
+        return np.argsort(-self.sizes[: len(self.players)], kind="stable")
+
+
+@final
+class DenseImportance(Importance):
+    """`own` holds the players' places among all groups."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.background = self.data.X[default_background(run)]
+        self.effects = Effects(run.network, self.background, self.groups)
+        self.unused = [g for place, g in enumerate(self.groups) if place not in self.effects.used]
         self.own, self.rest = self.effects.used, np.zeros(0, int)
         if len(self.own) > MOST_PLAYERS:
             spreads = self.effects(self.background[::4])[:, self.own].std(axis=2).sum(axis=0)
@@ -49,9 +89,6 @@ class Importance:
         )
         self.rows = sample(len(self.data), int(most))
         self._chosen = explained_classes(run, run.decisions[self.rows])
-        self.classes: list[int] = []
-        if len(run.classes) > 2:
-            self.classes = np.argsort(-self.data.counts, kind="stable")[:MOST_CLASSES].tolist()
 
     @cached_property
     def _measured(self) -> Array:
@@ -61,27 +98,61 @@ class Importance:
 
     @property
     def values(self) -> Array:
-        """Each player's share of each measured row's score, (rows, players)."""
         return self._measured[0]
 
     def values_for(self, position: int) -> Array:
-        """Like `values`, for one class's logit in every row."""
         if position in self.classes:
             return self._measured[1 + self.classes.index(position)]
         return self.shapley.of_rows(self.data.X[self.rows], np.full(len(self.rows), position))[1][0]
 
-    @cached_property
-    def sizes(self) -> Array:
-        """Each player's mean absolute value."""
-        return np.abs(self.values).mean(axis=0)
 
-    @cached_property
-    def ranked(self) -> Array:
-        """Places in `players`, the most important first."""
-        return np.argsort(-self.sizes[: len(self.players)], kind="stable")
+@final
+class RecordedImportance(Importance):
+    """From the shares of the typical rows that were explained."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.background, explained = self.data.X[table_background(run)], explained_rows(run)
+        self.rows = explained[np.isin(explained, typical_rows(run))]
+        self.rows = self.rows if len(self.rows) else explained
+        places = {column: n for n, group in enumerate(self.groups) for column in group.columns}
+        self._owners = np.array([places[group.columns[0]] for group in categories_of(self.data)])
+        shares = np.array([run.recording.shares[row].values for row in self.rows])
+        by_group = self._summed(shares, self._owners)
+        sizes = np.abs(by_group).mean(axis=(0, 1))
+        is_used = sizes > NO_EFFECT * sizes.max()
+        ranked = np.argsort(-sizes, kind="stable")[: is_used.sum()]
+        count = MOST_PLAYERS - 1 if len(ranked) > MOST_PLAYERS else len(ranked)
+        own, self.rest = np.sort(ranked[:count]), ranked[count:]
+        self.players = [self.groups[place] for place in own]
+        self.unused = [self.groups[place] for place in np.flatnonzero(~is_used)]
+        # What has no effect goes with the rest, so that a row's values still add up.
+        self._owners = np.where(np.isin(self._owners, own), own.searchsorted(self._owners), count)
+        self._shares = self.by_player(shares)
+        chosen = explained_classes(run, run.decisions[self.rows]) if run.classes else 0
+        self._values = self._shares[np.arange(len(self.rows)), chosen]
+
+    @staticmethod
+    def _summed(values: Array, owners: Array) -> Array:
+        totals = np.zeros((*values.shape[:-1], owners.max() + 1))
+        np.add.at(totals, (..., owners), values)
+        return totals
+
+    def by_player(self, values: Array) -> Array:
+        """Rows' shares, (..., features), as (..., players)."""
+        return self._summed(values, self._owners)
+
+    @property
+    def values(self) -> Array:
+        return self._values
+
+    def values_for(self, position: int) -> Array:
+        return self._shares[:, position]
 
 
-importance_of = once(Importance)
+@once
+def importance_of(run: Run) -> Importance:
+    return DenseImportance(run) if run.is_dense else RecordedImportance(run)
 
 
 def trend(values: Array, shares: Array, pieces: int = 12) -> Array:

@@ -87,12 +87,14 @@ def train(
 ) -> None:
     """Train a network, say how well it does, and save the run."""
     from planefold.cli import printing
+    from planefold.report.row import explained
 
     given = Source.of(source, options)
     if out:
         given.check_output(out, ".npz")
     run = given.run()
     if out:
+        explained(run)  # The file will not hold the model, which alone can explain a row.
         run.save(out)
     (printing.print_json if json_ else printing.print_outcome)(run)
     if out:

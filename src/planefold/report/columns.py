@@ -9,11 +9,15 @@ from planefold.analysis.column_groups import ColumnGroup
 from planefold.analysis.findings import Condition, Finding, Findings
 from planefold.analysis.importance import Importance, importance_of
 from planefold.analysis.leaks import giveaways
+from planefold.analysis.removal import parts_kind
 from planefold.numerals import amount, percent
 from planefold.report.performance import beats_guessing
 from planefold.report.prose import Parts, paragraph
 from planefold.run.run import Run
 from planefold.views.context import ViewContext
+from planefold.views.importance.words import carriers
+from planefold.views.naming import class_names
+from planefold.views.needs import EXPLAINED, lacking
 from planefold.views.parts.contribution_scale import NOT_CAUSES, score_word
 from planefold.views.parts.rows.examples import pictured_rows
 from planefold.views.wording import joined
@@ -22,13 +26,20 @@ from planefold.views.wording import joined
 MAIN_SHARE, MOST_MAIN = 0.2, 3
 # So many of the first columns are tried as pairs, and as giving the label away.
 LEADING = 6
+# Words are ranked only if one of them carries this many sentences.
+FEWEST_SENTENCES = 3
 
 
 def has_reasons(run: Run) -> bool:
     """Whether there is something true to say by column. One pixel is no reason."""
-    if not (run.is_dense and run.data and run.answers) or pictured_rows(run) is not None:
+    if lacking(run, *EXPLAINED) or parts_kind(run) != "table" or pictured_rows(run) is not None:
         return False
     return beats_guessing(run) and bool(len(importance_of(run).players))
+
+
+def has_parts(run: Run) -> bool:
+    """Whether there is something true to say by word or by patch."""
+    return not lacking(run, *EXPLAINED) and parts_kind(run) != "table" and beats_guessing(run)
 
 
 def summary(run: Run) -> list[str]:
@@ -39,7 +50,7 @@ def summary(run: Run) -> list[str]:
     least = MAIN_SHARE * found.sizes[found.ranked[0]]
     main = [found.players[p] for p in found.ranked[:MOST_MAIN] if found.sizes[p] >= least]
     said = [f"Its answers depend most on {joined([group.name for group in main])}."]
-    said = said if len(found.effects.groups) > 1 else []
+    said = said if len(found.groups) > 1 else []
     if not run.data.target:
         return said
     findings = Findings(run)
@@ -48,6 +59,13 @@ def summary(run: Run) -> list[str]:
 
 
 def warnings(run: Run) -> list[str]:
+    if run.classes and has_parts(run) and parts_kind(run) == "text":
+        return [
+            f"One word may be a shortcut: “{word.word}” carries the answer {name} in "
+            f"{word.sentences} of the {found.sentences} sentences explained that get it."
+            for name, found in zip(class_names(run), carriers(run), strict=True)
+            if (word := found.shortcut)
+        ][:MOST_MAIN]
     if not has_reasons(run) or not run.data or not run.data.label:
         return []
     columns = np.array([group.columns[0] for group in _leading(importance_of(run))])
@@ -60,7 +78,13 @@ def warnings(run: Run) -> list[str]:
 
 def section(context: ViewContext) -> Parts:
     run = context.run
-    if not has_reasons(run) or len(importance_of(run).effects.groups) < 2:
+    if has_parts(run) and parts_kind(run) == "text":
+        often = (
+            word.sentences >= FEWEST_SENTENCES for each in carriers(run) for word in each.words
+        )
+        if any(often):
+            yield from ("## Which words matter", views.importance(context))
+    if not has_reasons(run) or len(importance_of(run).groups) < 2:
         return
     yield "## Which columns matter"
     said = []

@@ -5,9 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from planefold.analysis.column_groups import categories_of, group_values
-from planefold.analysis.contributions import Shapley, default_background, explained_classes
-from planefold.analysis.effects import Effects, explained_run
+from planefold.analysis.contributions import dense_shares
+from planefold.analysis.removal import check_explained, swept, table_background
+from planefold.analysis.row_parts import Cells
+from planefold.analysis.shapley import explained_classes
 from planefold.arrays import Array
+from planefold.errors import PlanefoldError
 from planefold.network import Feature
 from planefold.run.run import Run
 
@@ -22,22 +25,19 @@ def reasons(run: Run) -> Callable[[Array], list[str]]:
     For classes, they name what speaks most for the class predicted, and for regression what moves
     the prediction most, either way. The numbers are those of `contributions`.
     """
-    data = explained_run(run, "--why").data
-    assert data
-    network, background = run.network, data.X[default_background(run)]
-    effects = Effects(network, background, categories_of(data))
-    groups = [effects.groups[place] for place in effects.used.tolist()]
-    shapley = Shapley(effects, background)
+    if check_explained(run, "--why") != "table":
+        raise PlanefoldError("--why names columns. For words or patches, draw the view why.")
+    assert run.data
+    groups = categories_of(run.data)
 
     def written(X: Array) -> list[str]:
         if not len(X):
             return []
-        decisions = network.decide(X)
-        values = shapley.of_rows(X, explained_classes(run, decisions))[1][0]
-        sizes = values if network.classes else np.abs(values)
-        if len(network.classes) == 2:
+        decisions, values = _shares(run, X)
+        sizes = values if run.classes else np.abs(values)
+        if len(run.classes) == 2:
             sizes = values * (2 * decisions - 1)[:, None]
-        cells = group_values(groups, X) if groups else X
+        cells = group_values(groups, X)
         order = np.argsort(-sizes, axis=1, kind="stable")[:, :MOST_REASONS]
         return [
             "; ".join(
@@ -49,6 +49,20 @@ def reasons(run: Run) -> Callable[[Array], list[str]]:
         ]
 
     return written
+
+
+def _shares(run: Run, X: Array) -> tuple[Array, Array]:
+    """Each row's answer, and its contributions, (rows, features)."""
+    scores = run.network.scores(X) if run.is_dense else run.recording.scores_of(X)
+    decisions = run.target.decide(scores)
+    chosen = explained_classes(run, decisions)
+    if run.is_dense:
+        return decisions, dense_shares(run, X, chosen)[1]
+    usual, outputs = table_background(run), chosen if run.classes else np.zeros(len(X), int)
+    rows = zip(X, scores, outputs, strict=True)
+    return decisions, np.array(
+        [swept(run, Cells(run, x, usual), own).values[c] for x, own, c in rows]
+    )
 
 
 def _reason(feature: Feature, cell: float, share: float) -> str:

@@ -5,18 +5,29 @@ from typing import Any
 import numpy as np
 
 from planefold import views
+from planefold.analysis.removal import explained_rows
+from planefold.arrays import Array
 from planefold.geometry.statistics import inliers
-from planefold.report.columns import has_reasons
+from planefold.report.columns import has_parts, has_reasons
 from planefold.report.prose import Parts
 from planefold.run.run import Run
 from planefold.views.context import ViewContext, shown_rows
 
 
+def explained(run: Run) -> Array:
+    """The positions of the rows that a page explains by asking a recorded model."""
+    is_asked = not run.is_dense and (has_reasons(run) or has_parts(run))
+    return explained_rows(run) if is_asked else np.zeros(0, int)
+
+
 def opening_row(run: Run) -> int | None:
     """The number of a row that is worth asking about: a usual one of the least usual answer.
 
-    With two columns or fewer, a place between the rows shows more than any row does.
+    With two columns or fewer, a place between the rows shows more than any row does. A recording
+    opens on the first row that it explains: its surest mistake.
     """
+    if run.data and len(rows := explained(run)):
+        return int(run.data.row_numbers[rows[0]])
     if not (run.is_dense and run.data and run.answers) or len(run.data.features) <= 2:
         return None
     rows = shown_rows(run)
@@ -33,7 +44,7 @@ def opening_row(run: Run) -> int | None:
 
 
 def section(context: ViewContext, keep: Any) -> Parts:
-    if not has_reasons(context.run):
+    if not (has_reasons(context.run) or has_parts(context.run)):
         return
     yield "## One row, and why"
     yield views.why(context, keep=keep)

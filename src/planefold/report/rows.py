@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from planefold import views
-from planefold.analysis.contributions import default_background
 from planefold.analysis.doubts import doubts_of
 from planefold.analysis.importance import importance_of
+from planefold.analysis.shapley import default_background
 from planefold.arrays import Array
 from planefold.figure import Figure
 from planefold.report import doubts
 from planefold.report.columns import has_reasons
 from planefold.report.prose import Parts, paragraph
+from planefold.report.row import explained
 from planefold.run.run import Run
 from planefold.scene import Scene, TableColumn
 from planefold.views.context import ViewContext
@@ -25,8 +26,8 @@ def wanted(run: Run) -> Array:
     """The positions of the rows that sections rest on, those that they need most first."""
     found = doubts_of(run)
     ranked = found.ranked if found else np.zeros(0, int)
-    if not has_reasons(run):
-        return ranked
+    if not (run.is_dense and has_reasons(run)):
+        return np.concatenate([explained(run), ranked])
     return np.concatenate([default_background(run), ranked, importance_of(run).rows])
 
 

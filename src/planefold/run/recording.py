@@ -1,7 +1,7 @@
 """What a model did to some rows, kept without the model."""
 
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal, Protocol, final
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Protocol, final
 
 import numpy as np
 
@@ -9,8 +9,7 @@ from planefold.arrays import Array
 from planefold.errors import PlanefoldError
 from planefold.network import Network, RecordedLayer
 from planefold.network.model import cut_at
-
-InputKind = Literal["text", "image", "table", "other"]
+from planefold.run.shares import InputKind, RowShares
 
 
 class Live(Protocol):
@@ -42,7 +41,8 @@ class Recording:
     `head` is the dense network that makes those scores from the last of `layers`, if there is one.
     `checkpoints` pairs epochs with recordings of the same rows, from the first to the final one.
     `pictures`, uint8 (len(rows), height, width, 3), show the rows if they are images.
-    `live` is the model, if it answers and is still at hand. It is not saved.
+    `live` is the model, if it answers and is still at hand. It is not saved, so `shares` keeps
+    what it has explained so far, by the rows' positions.
     """
 
     layers: tuple[RecordedLayer, ...]
@@ -55,6 +55,7 @@ class Recording:
     graded: bool = True
     margins: bool = False
     live: Live | None = None
+    shares: dict[int, RowShares] = field(default_factory=dict)
 
     noun: ClassVar = "model"
 
@@ -97,6 +98,8 @@ class Recording:
             rows=(kept.cumsum() - 1)[self.rows[shown]],
             scores=None if self.scores is None else self.scores[kept],
             pictures=None if self.pictures is None else self.pictures[shown],
+            live=None,
+            shares={},
         )
 
     def with_threshold(self, threshold: float | str) -> "Recording":

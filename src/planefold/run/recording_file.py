@@ -11,6 +11,7 @@ from planefold.data.dataset import Dataset
 from planefold.run.archive import Arrays, Header, require, texts
 from planefold.run.network_file import network_parts, read_network
 from planefold.run.recording import RecordedLayer, Recording
+from planefold.run.shares import read_shares, shares_parts
 
 MOST_CHECKPOINTS = 50
 
@@ -25,7 +26,7 @@ def recording_parts(recording: Recording) -> tuple[Header, dict[str, Any]]:
         # What training has not changed, such as the input, is stored once.
         values = {k: v for k, v in values.items() if not np.array_equal(v, arrays.get(k, ()))}
         arrays |= _under(f"checkpoint_{number}_", values)
-    arrays["rows"] = recording.rows
+    arrays |= {"rows": recording.rows} | shares_parts(recording.shares)
     if recording.pictures is not None:
         arrays["thumbnails"] = recording.pictures
     return header, arrays
@@ -44,7 +45,9 @@ def read_recording(header: Header, arrays: Arrays, data: Dataset) -> Recording:
     require(all(then.architecture == final.architecture for _, then in checkpoints), "a checkpoint")
     pictures = arrays.maybe("thumbnails", len(rows), None, None, 3, kind=np.uint8)
     require(pictures is None or pictures.size, "thumbnails")
-    return replace(final, checkpoints=checkpoints, pictures=pictures)
+    return replace(
+        final, checkpoints=checkpoints, pictures=pictures, shares=read_shares(arrays, data)
+    )
 
 
 def _state_parts(recording: Recording) -> tuple[Header, dict[str, Any]]:

@@ -72,6 +72,12 @@ class Run:
         return self.model
 
     @property
+    def recording(self) -> Recording:
+        """The model, for code that has made sure that it is no dense network."""
+        assert isinstance(self.model, Recording)
+        return self.model
+
+    @property
     def lens(self) -> Lens:
         """The first prompt's."""
         if not self.lenses:

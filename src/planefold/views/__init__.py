@@ -7,7 +7,6 @@ from planefold.views.dense.data import data as data
 from planefold.views.dense.descent import descent as descent
 from planefold.views.dense.graph import graph as graph
 from planefold.views.dense.health.view import health as health
-from planefold.views.dense.importance.view import importance as importance
 from planefold.views.dense.lines import lines as lines
 from planefold.views.dense.live.view import live as live
 from planefold.views.dense.moves import moves as moves
@@ -21,8 +20,9 @@ from planefold.views.dense.training import training as training
 from planefold.views.dense.vectors.view import vectors as vectors
 from planefold.views.dense.versus.view import versus as versus
 from planefold.views.dense.warp.view import warp as warp
-from planefold.views.dense.why.view import why as why
+from planefold.views.importance.view import importance as importance
 from planefold.views.spaces.layers.view import layers as layers
 from planefold.views.spaces.lens.view import lens as lens
 from planefold.views.spaces.mistakes.view import mistakes as mistakes
 from planefold.views.view import VIEWS as VIEWS
+from planefold.views.why.view import why as why

@@ -5,6 +5,7 @@ from enum import Enum
 
 import numpy as np
 
+from planefold.analysis.removal import LACKING, parts_kind
 from planefold.errors import PlanefoldError
 from planefold.run.run import Run
 
@@ -18,6 +19,7 @@ class Need(Enum):
     DATA = "data, and this network has none"
     LABELS = "labels, and these rows have none"
     ANSWERS = "a model whose outputs answer the label, and this one's do not"
+    PARTS = LACKING
     CLASSES = "classes, and this model predicts a number"
     HISTORY = (
         "checkpoints, and this run has none. Train it here, or record your own training with a "
@@ -45,6 +47,7 @@ _HAS: dict[Need, Callable[[Run], object]] = {
     Need.DATA: lambda run: run.data,
     Need.LABELS: lambda run: run.data and run.data.label,
     Need.ANSWERS: lambda run: run.answers,
+    Need.PARTS: parts_kind,
     Need.CLASSES: lambda run: run.classes,
     Need.HISTORY: lambda run: len(run.history or ()) > 1,
     Need.FINITE: _is_finite,
@@ -52,6 +55,8 @@ _HAS: dict[Need, Callable[[Run], object]] = {
 
 # What most views of a dense network need.
 DENSE = (Need.NETWORK, Need.ANSWERS, Need.FINITE)
+# What the views of contributions need.
+EXPLAINED = (Need.DATA, Need.ANSWERS, Need.PARTS, Need.FINITE)
 
 # Views to suggest, the best first. `view` fills in what each needs.
 SUGGESTED = ("lens", "regions", "layers", "space", "health")

@@ -18,8 +18,10 @@ def score_word(run: Run) -> str:
     assert run.data
     if not run.classes:
         return f"predicted {run.data.label}".strip()
-    last = run.network.layers[-1]
-    has_odds = run.network.gives_probabilities and (last.activation != "sigmoid" or last.width == 1)
+    has_odds = run.model.gives_probabilities
+    if run.is_dense:  # Separate sigmoids give no odds of one class against the rest.
+        last = run.network.layers[-1]
+        has_odds &= last.activation != "sigmoid" or last.width == 1
     return "log-odds" if has_odds else "score"
 
 
@@ -36,6 +38,11 @@ def noticeable_size(run: Run) -> float:
     """A contribution worth noticing. Axes reach at least this far, so that noise looks small."""
     assert run.data
     return 0.5 if run.classes else float(standardiser(run.data.y)[1]) / 4
+
+
+def decimals(run: Run) -> float:
+    """Enough to show a thirtieth of a noticeable contribution."""
+    return float(np.ceil(1.5 - np.log10(noticeable_size(run))))
 
 
 def direction_colour(run: Run, values: Numeric, chosen: Numeric) -> Numeric:

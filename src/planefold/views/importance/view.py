@@ -6,6 +6,7 @@ import numpy as np
 from planefold.analysis.column_groups import ColumnGroup, group_values
 from planefold.analysis.effects import class_position
 from planefold.analysis.importance import Importance, importance_of
+from planefold.analysis.removal import parts_kind
 from planefold.arrays import Numeric
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
@@ -28,9 +29,10 @@ from planefold.scene.panel import around
 from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT, INK, MUTED, PAPER
 from planefold.scene.words import shorten
-from planefold.views.dense.importance.dependence import LEFT, Dependence, dependence
-from planefold.views.dense_context import DenseContext
-from planefold.views.needs import DENSE, Need
+from planefold.views.context import ViewContext
+from planefold.views.importance.dependence import LEFT, Dependence, dependence
+from planefold.views.importance.words import word_importance
+from planefold.views.needs import EXPLAINED
 from planefold.views.options import Name, position
 from planefold.views.parts import contribution_scale as scale
 from planefold.views.parts.charts import bar_chart, bar_frame
@@ -43,17 +45,24 @@ MOST_BARS = 10
 TARGETS = 24
 
 
-@view(*DENSE, Need.DATA)
+@view(*EXPLAINED)
 def importance(
-    context: DenseContext, *, column: Name | None = None, of: Name | None = None
+    context: ViewContext, *, column: Name | None = None, of: Name | None = None
 ) -> Scene:
     """The columns, ranked by how much they move the answer, and how a chosen one moves it.
 
+    For text, the words that most often carry each class.
     `column` is the one to open on. `of` is the class whose score is shown, of more than two.
     """
-    run, data, found = context.run, context.data, importance_of(context.run)
-    if not found.players:
-        raise PlanefoldError("The network gives no column any weight. Try health.")
+    run, data, kind = context.run, context.data, parts_kind(context.run)
+    if kind == "image":
+        raise PlanefoldError("importance needs columns or words, and these are images. Try why.")
+    if kind == "text":
+        if column is not None:
+            raise PlanefoldError("column is for a table, and these rows are text.")
+        return word_importance(run, of)
+    if not (found := importance_of(run)).players:
+        raise PlanefoldError(f"The {run.model.noun} gives no column any weight. Try health.")
     ranked = [found.players[place] for place in found.ranked]
     names = [group.name for group in ranked]
     chosen = control("column", 0 if column is None else _place(column, ranked, data))
@@ -65,9 +74,7 @@ def importance(
         shown = list(dict.fromkeys([first, *found.classes]))
         whose = control("class", 0)
         widgets.append(Choice(whose, "Score of", [str(run.classes[c]) for c in shown]))
-    unused = [
-        g.name for place, g in enumerate(found.effects.groups) if place not in found.effects.used
-    ]
+    unused = joined([group.name for group in found.unused], 8) if found.unused else ""
     return Scene(
         "Which columns matter, and how",
         "A column's effect is how far it moves one row's score from the average score.",
@@ -77,7 +84,7 @@ def importance(
         ],
         widgets=widgets,
         notes=[
-            f"The network gives no weight to {joined(unused, 8)}." if unused else "",
+            unused and f"The {run.model.noun} gives no weight to {unused}.",
             *sample_note(len(found.rows), len(data)),
             scale.method_note(len(found.background), len(found.rest)),
             scale.NOT_CAUSES,
@@ -93,7 +100,7 @@ def _place(column: Name, ranked: list[ColumnGroup], data: Dataset) -> int:
     return list(places.values())[position("column", column, list(places))]
 
 
-def _ranking(context: DenseContext, found: Importance, chosen: Formula) -> Panel:
+def _ranking(context: ViewContext, found: Importance, chosen: Formula) -> Panel:
     top = found.ranked[:MOST_BARS]
     sizes, places = found.sizes[top], np.arange(len(top))
     reach = 1.02 * max(sizes[0], scale.noticeable_size(context.run))
@@ -107,7 +114,7 @@ def _ranking(context: DenseContext, found: Importance, chosen: Formula) -> Panel
     digits = np.clip(np.ceil(np.log10(sizes / reach + 1e-9)) + 2, 1, 2)
     amounts = np.where(sizes < reach / 1000, "0", significant(sizes, digits))
     targets = pair(np.linspace(0, reach, TARGETS), -0.05 - places[:, None]).reshape(-1, 2)
-    clicked, count = control("bar", 0), len(found.effects.groups)
+    clicked, count = control("bar", 0), len(found.groups)
     choice = {chosen: np.floor(clicked / TARGETS)}
     return Panel(
         frame,
@@ -119,7 +126,7 @@ def _ranking(context: DenseContext, found: Importance, chosen: Formula) -> Panel
     )
 
 
-def _curves(context: DenseContext, found: Importance, shown: list[int], case: Formula) -> Panel:
+def _curves(context: ViewContext, found: Importance, shown: list[int], case: Formula) -> Panel:
     """`case` counts through the columns, for each class `shown` if there are more than two."""
     run, cases, titles = context.run, [], []
     least = scale.noticeable_size(run)
@@ -131,7 +138,7 @@ def _curves(context: DenseContext, found: Importance, shown: list[int], case: Fo
         for place in found.ranked:
             group, shares = found.players[place], values[kept, place]
             span = around(np.append(shares, [-least, least])[:, None])
-            feature, cells = group.feature, group_values([group], drawn.X)[:, 0]
+            feature, cells = group.feature, group_values([group], context.data.X[drawn.shown])[:, 0]
             score = scale.score_name(run, whose)
             cases.append(dependence(feature, cells, shares, span=span, score=score))
             titles.append(shorten(feature.name, 300, 14.5))

@@ -7,7 +7,7 @@ import numpy as np
 
 from planefold.analysis.column_groups import ColumnGroup, group_values
 from planefold.analysis.counterfactuals import STEPS, Search, away_from, differs, reaching
-from planefold.analysis.importance import Importance
+from planefold.analysis.importance import DenseImportance
 from planefold.analysis.limits import Limit
 from planefold.arrays import Array, Numeric, sample
 from planefold.geometry.statistics import standardiser
@@ -47,7 +47,7 @@ class Change(NamedTuple):
 
 
 def smallest_change(
-    context: DenseContext, found: Importance, answer: Numeric, limits: Sequence[Limit]
+    context: DenseContext, found: DenseImportance, answer: Numeric, limits: Sequence[Limit]
 ) -> Change:
     """`answer` is X's class or value, and `limits` say what each column may become."""
     run, data, x = context.run, context.data, context.x

@@ -1,39 +1,35 @@
+"""Why X gets its answer from a dense network, worked out in the page as X moves."""
+
 from dataclasses import replace
 
 import numpy as np
 
-from planefold.analysis.importance import importance_of
+from planefold.analysis.importance import DenseImportance, importance_of
 from planefold.analysis.limits import read_limits
+from planefold.analysis.shapley import Shapley, default_background, explained_classes
 from planefold.arrays import Numeric
-from planefold.errors import PlanefoldError
-from planefold.geometry.statistics import standardiser
+from planefold.geometry.statistics import evenly, standardiser
 from planefold.scene import Points, Scene, deferred, join, keyed, take
-from planefold.views.dense.why.change import change_marks, smallest_change
-from planefold.views.dense.why.reason import reason
-from planefold.views.dense.why.waterfall import frame_share, live_shares, waterfall
 from planefold.views.dense_context import DenseContext
 from planefold.views.naming import answer_text
-from planefold.views.needs import DENSE, Need
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows import pointer, readout
 from planefold.views.parts.rows.cells import group_cells
 from planefold.views.parts.rows.dots import legend, ring
 from planefold.views.parts.rows.examples import Examples
-from planefold.views.view import view
+from planefold.views.why.change import change_marks, smallest_change
+from planefold.views.why.reason import reason
+from planefold.views.why.waterfall import Shares, waterfall
 from planefold.views.wording import small_print
 
+# The work that a page can do for one frame. A heavier network gets fewer background rows.
+FRAME_WORK = 6e6
 ALIKE, UNFOLDED = 3, 6
 
 
-@view(*DENSE, Need.DATA)
-def why(context: DenseContext, *, keep: object = ()) -> Scene:
-    """Why X gets its answer, column by column; a small change that flips it; and rows like it.
-
-    The change leaves the columns in `keep` alone, or with `{"hours": (30, 45)}` within a range.
-    """
+def why_x(context: DenseContext, keep: object) -> Scene:
     found = importance_of(context.run)
-    if not found.players:
-        raise PlanefoldError("The network gives no column any weight. Try health.")
+    assert isinstance(found, DenseImportance)
     limits = read_limits(keep, context.data)
     slow = replace(context, waits=True) if frame_share(found) < 1 else context
     answer = slow.paced(context.run.target.decide(context.x_scores))
@@ -61,6 +57,26 @@ def why(context: DenseContext, *, keep: object = ()) -> Scene:
         notes=small_print(context),
         hint="Click a point to make X that row, or set its columns.",
     )
+
+
+def frame_share(found: DenseImportance) -> float:
+    """The share of X's contributions that a page can work out in one frame."""
+    return float(FRAME_WORK / (found.shapley.orders.size * found.score_work))
+
+
+def live_shares(context: DenseContext, found: DenseImportance, answer: Numeric) -> Shares:
+    share, background, repeats = frame_share(found), found.background, None
+    if context.held is not None:  # A page with room for very few rows may hold only some of them.
+        background = background[np.isin(default_background(context.run), context.held)]
+    if share < 1:
+        background = background[
+            evenly(len(background), max(12, int(share * len(background)))).tolist()
+        ]
+        repeats = 1
+    shapley = Shapley(found.effects, deferred(background), found.rest, repeats=repeats)
+    chosen = explained_classes(context.run, answer)
+    base, values = shapley(context.x[None], [chosen])
+    return Shares(base[0], values[0], chosen, len(background))
 
 
 def _alike(chart: Chart) -> tuple[Points, Numeric]:

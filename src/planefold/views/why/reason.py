@@ -6,8 +6,8 @@ from planefold.analysis.importance import Importance
 from planefold.arrays import Numeric
 from planefold.run.run import Run
 from planefold.scene import join, take
-from planefold.views.dense.why.waterfall import Shares
 from planefold.views.parts import contribution_scale as scale
+from planefold.views.why.waterfall import Shares
 
 # A column is a reason if it pulls this share of a noticeable effect.
 LEAST_PULL = 0.4

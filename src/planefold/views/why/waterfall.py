@@ -4,23 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planefold.analysis.contributions import Shapley, default_background, explained_classes
 from planefold.analysis.importance import Importance
 from planefold.arrays import Numeric
-from planefold.geometry.statistics import evenly
-from planefold.scene import Panel, Part, Paths, Points, deferred, join, number, take
+from planefold.scene import Panel, Part, Paths, Points, join, number, take
 from planefold.scene.shapes import pair, segments
 from planefold.scene.theme import ACCENT, INK, MUTED, PAPER
 from planefold.scene.words import shorten
-from planefold.views.dense_context import DenseContext
+from planefold.views.context import ViewContext
 from planefold.views.naming import class_names
 from planefold.views.parts import contribution_scale as scale
 from planefold.views.parts.charts import BAR_MIDDLE, bar_chart, bar_frame, rule
 from planefold.views.wording import counted
 
 MOST_BARS = 7
-# The work that a page can do for one frame. A heavier network gets fewer background rows.
-FRAME_WORK = 6e6
 
 
 class Shares(NamedTuple):
@@ -32,27 +28,7 @@ class Shares(NamedTuple):
     background: int
 
 
-def frame_share(found: Importance) -> float:
-    """The share of X's contributions that a page can work out in one frame."""
-    return float(FRAME_WORK / (found.shapley.orders.size * found.score_work))
-
-
-def live_shares(context: DenseContext, found: Importance, answer: Numeric) -> Shares:
-    share, background, repeats = frame_share(found), found.background, None
-    if context.held is not None:  # A page with room for very few rows may hold only some of them.
-        background = background[np.isin(default_background(context.run), context.held)]
-    if share < 1:
-        background = background[
-            evenly(len(background), max(12, int(share * len(background)))).tolist()
-        ]
-        repeats = 1
-    shapley = Shapley(found.effects, deferred(background), found.rest, repeats=repeats)
-    chosen = explained_classes(context.run, answer)
-    base, values = shapley(context.x[None], [chosen])
-    return Shares(base[0], values[0], chosen, len(background))
-
-
-def waterfall(context: DenseContext, found: Importance, shares: Shares, cells: Numeric) -> Panel:
+def waterfall(context: ViewContext, found: Importance, shares: Shares, cells: Numeric) -> Panel:
     """`cells` is X's value for each of the players, as text."""
     run, own = context.run, len(found.players)
     count = own if own <= MOST_BARS + 1 else MOST_BARS
@@ -70,7 +46,7 @@ def waterfall(context: DenseContext, found: Importance, shares: Shares, cells: N
     names = np.concatenate([np.array(["The average score"]), names, np.array(["X"])])
     ends, lines = shares.base + np.tri(len(steps)) @ steps, np.arange(len(steps))
     least = scale.noticeable_size(run)
-    is_end, decimals = np.isin(lines, lines[[0, -1]]), np.ceil(1.5 - np.log10(least))
+    is_end, decimals = np.isin(lines, lines[[0, -1]]), scale.decimals(run)
     changes = join(np.where(steps > 0.5 / 10**decimals, "+", ""), number(steps, decimals))
     totals = np.where(lines, _with_chance(context, ends, decimals), number(ends, decimals))
     amounts = np.where(is_end, totals, changes)
@@ -101,7 +77,7 @@ def waterfall(context: DenseContext, found: Importance, shares: Shares, cells: N
     return Panel(frame, parts, "From the average score to X's", (axis, None), note=note)
 
 
-def _with_chance(context: DenseContext, scores: Numeric, decimals: float) -> Numeric:
+def _with_chance(context: ViewContext, scores: Numeric, decimals: float) -> Numeric:
     written = number(scores, decimals)
     if scale.score_word(context.run) != "log-odds":
         return written

@@ -1,0 +1,61 @@
+"""The `why` view."""
+
+from planefold.analysis.column_groups import group_values
+from planefold.analysis.importance import RecordedImportance, importance_of
+from planefold.analysis.removal import parts_kind
+from planefold.errors import PlanefoldError
+from planefold.scene import Scene, join, take
+from planefold.views.context import ViewContext
+from planefold.views.dense_context import DenseContext
+from planefold.views.needs import EXPLAINED
+from planefold.views.parts.rows.cells import as_text, exact_decimals
+from planefold.views.parts.rows.dots import legend
+from planefold.views.view import view
+from planefold.views.why.dense import why_x
+from planefold.views.why.explained import Explained
+from planefold.views.why.parts import why_parts
+from planefold.views.why.reason import reason
+from planefold.views.why.waterfall import Shares, waterfall
+
+
+@view(*EXPLAINED)
+def why(context: ViewContext, *, keep: object = ()) -> Scene:
+    """Why a row gets its answer, by its columns, words or patches.
+
+    A dense network also shows a small change that flips X, and rows like it. The change leaves the
+    columns in `keep` alone, or with `{"hours": (30, 45)}` within a range.
+    """
+    is_table = parts_kind(context.run) == "table"
+    if is_table and not importance_of(context.run).players:
+        raise PlanefoldError(
+            f"The {context.run.model.noun} gives no column any weight. Try health."
+        )
+    if isinstance(context, DenseContext):
+        return why_x(context, keep)
+    if keep:
+        raise PlanefoldError("keep is for a dense network, and this model was recorded.")
+    return (_why_columns if is_table else why_parts)(Explained(context))
+
+
+def _why_columns(explained: Explained) -> Scene:
+    run, context, place = explained.run, explained.context, explained.place
+    found = importance_of(run)
+    assert isinstance(found, RecordedImportance)
+    own = list(zip(explained.shares, explained.answered, strict=True))
+    shares = Shares(
+        take([each.base[output] for each, output in own], place),
+        take([found.by_player(each.values[output]) for each, output in own], place),
+        take(explained.answered, place),
+        len(found.background),
+    )
+    cells = group_values(found.players, context.data.X[context.shown])
+    schema = [group.feature for group in found.players]
+    texts = take(as_text(cells, schema, exact_decimals(cells, 0), 150), place)
+    return Scene(
+        "Why X gets its answer",
+        "X is the chosen row. Each bar is one column's share of the way to X's own score.",
+        [waterfall(context, found, shares, texts)],
+        legend(context) if run.classes else (),
+        tables=explained.tables,
+        status=join(explained.verdict, reason(run, found, shares, texts, explained.answer)),
+    )
