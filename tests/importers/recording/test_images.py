@@ -187,3 +187,28 @@ def test_the_real_resnet_with_no_options_and_a_renamed_class(shared, tmp_path):
     order = run.notes[0].rpartition(": ")[2].rstrip(".")
     run = pf.from_model(shared / "models" / "resnet_4b.onnx", tmp_path, classes=order)
     assert abs((run.decisions == run.data.y).sum() - 767) <= 10
+
+
+def grey_reader(gain):
+    """A model of white digits on black with no biases, so that any scale gives the same answers."""
+    centres = np.stack([GREY[y == Y].mean(axis=0).ravel() for y in range(6)])
+    centres -= centres.mean(axis=0)
+    model = nn.Sequential(nn.Flatten(), nn.Linear(64, 6, bias=False))
+    model[1].weight.data = torch.tensor(gain * centres).float()
+    return model
+
+
+def test_a_scale_that_leaves_the_answers_right_is_still_found():
+    images = [Image.fromarray((255 * grey[..., 0]).astype(np.uint8)) for grey in GREY]
+    assert "given pixels from 0 to 1." in pf.from_model(grey_reader(1), (images, Y)).notes[0]
+    assert (
+        "given pixels from 0 to 255." in pf.from_model(grey_reader(1 / 255), (images, Y)).notes[0]
+    )
+
+
+def test_black_ink_on_transparent_paper_reaches_a_model_of_white_digits():
+    inks = np.concatenate([np.zeros((480, 8, 8, 3)), 255 * GREY], axis=3).astype(np.uint8)
+    run = pf.from_model(grey_reader(1), (list(map(Image.fromarray, inks)), Y))
+    assert "given pixels from 1 to 0." in run.notes[0]
+    expected = grey_reader(1)(torch.tensor(GREY).float()).detach()
+    np.testing.assert_allclose(run.scores, expected, atol=0.05)

@@ -21,6 +21,8 @@ ROUNDS = (32, 64, 128, 256, 512)
 ENOUGH_ROWS = 128
 # In a ranking, one unit of merit is worth this share of the rows.
 MERIT_WEIGHT = 0.1
+# Pixels that are far too small may leave a model's answers right, but with less skill than this.
+NO_SKILL = 0.05
 
 
 def usual_ranges(shades: Array) -> list[Convention]:
@@ -30,7 +32,7 @@ def usual_ranges(shades: Array) -> list[Convention]:
     scales = np.maximum(shades.std(axis=(0, 1, 2), dtype=float), 1) / 255
     own = Convention(means=(*means.round(4),), scales=(*scales.round(4),), origin="the images' own")
     if len(means) == 1:
-        return [*ranges, own]
+        return [*ranges, own, Convention((1, 0)), Convention((255, 0))]  # Ink may be either shade.
     ranges += [own, IMAGENET]
     turned = [
         replace(c, means=c.means[::-1], scales=c.scales[::-1], channels="bgr") for c in ranges
@@ -69,7 +71,8 @@ def race(
             break
     usual = results[first].misses
     trained = [c for c in left if results[c].is_trained]
-    trained = [c for c in trained if results[c].misses[: len(usual)].sum() <= usual.sum()]
+    if results[first].skill >= NO_SKILL:
+        trained = [c for c in trained if results[c].misses[: len(usual)].sum() <= usual.sum()]
     # Where they do about as well, the plainer is likelier.
     best = min(trained, key=lambda c: (c != first, c.channels != first.channels), default=first)
     if best == first:

@@ -31,12 +31,13 @@ class Result:
     """`misses`, (rows,), is 1 for a wrong class, or a squared error in variances.
 
     `merit` ranks results that miss about as much. It is R², or else the true class's mean lead in
-    standard deviations, which mere confidence does not raise.
-    `is_trained` tells that the outputs do better than guessing, and not by luck.
+    standard deviations, which mere confidence does not raise. `skill` is the share of a guess's
+    squared error that is saved. `is_trained` tells that it beats guessing, and not by luck.
     """
 
     misses: Array
     merit: float = -np.inf
+    skill: float = 0.0
     is_trained: bool = False
     score: str = "no score"  # As in "93% right".
 
@@ -84,7 +85,9 @@ class Judge:
             skill = merit = target.score(decisions, y)
             covers = True
         is_trained = covers and skill >= LEAST_SKILL and _is_clear(guessed - misses[known])
-        return Result(misses, merit, is_trained, target.say_score(target.score(decisions, y)))
+        return Result(
+            misses, merit, skill, is_trained, target.say_score(target.score(decisions, y))
+        )
 
 
 def _is_clear(gains: Array) -> bool:
