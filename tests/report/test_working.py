@@ -2,11 +2,13 @@
 
 import csv
 import re
+import tarfile
 from dataclasses import replace
 from io import BytesIO
 
 import numpy as np
 import pytest
+import recordings
 from chromium import on_screen, setting, settle
 from PIL import Image
 from runs import run, table
@@ -74,6 +76,51 @@ def test_a_reader_finds_a_customer_reads_why_and_downloads_the_likeliest_leavers
         cell == rows[0][name] or float(cell) == float(rows[0][name])
         for name, cell in source.items()
     )
+
+
+def cifar(request, folder):
+    shared = request.getfixturevalue("shared")
+    with tarfile.open(shared / "deep" / "cifar_1000.tar.gz") as archive:
+        archive.extractall(folder, filter="data")
+    scaling = (0.4914, 0.4822, 0.4465), (0.2471, 0.2435, 0.2616)
+    images = next(folder.rglob("airplane")).parent
+    return pf.from_model(shared / "models" / "resnet_4b.onnx", images, preprocess=scaling)
+
+
+@pytest.mark.parametrize("name", ["digits", "cifar"])
+def test_a_reader_clicks_a_confused_image_and_follows_it_through_the_layers(
+    name, visit, request, tmp_path
+):
+    recorded = recordings.digits() if name == "digits" else cifar(request, tmp_path)
+    page = visit(pf.explain(recorded, sections="map,mistakes"))
+    line = titled(page, "goes wrong").locator("tbody tr").first
+    line.locator("canvas").click()
+    row = int(line.locator("td").nth(1).inner_text()) - 1
+    assert recorded.decisions[row] != recorded.data.y[row]
+    layers = titled(page, "layer by layer")
+    for depth in (1, len(recorded.spaces) - 1):
+        space = recorded.spaces[depth]
+        layers.get_by_role("slider", name="Layer").fill(str(depth))
+        layers.get_by_text(f"A row and its nearest at {space.name}").wait_for()
+        status(page, "layer by layer")
+        own, nearest, *_ = map(int, layers.locator("tbody td:nth-child(2)").all_inner_texts())
+        assert own == row + 1 and nearest - 1 == space.cloud.neighbours[row, 0]
+
+
+def test_a_recorded_model_follows_the_threshold_too(visit):
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    layer = rng.normal(size=(200, 3)) + y[:, None]
+    chance = expit(layer.sum(axis=1) - 1.5)
+    recorded = pf.from_activations({"a": layer}, y, predictions=np.c_[1 - chance, chance])
+    page, row = visit(pf.explain(recorded)), int(np.abs(chance - 0.35).argmin())
+    choose(page, row + 1)
+    page.get_by_role("slider", name="Threshold").fill("0.2")
+    right = ((chance > 0.2) == y).sum()
+    assert f"wrong on {200 - right} of" in status(page, "goes wrong")
+    assert f"gets {right} of the 200 rows right" in page.locator(".live").inner_text()
+    assert titled(page, "layer by layer").locator("tr[aria-current] td").last.inner_text() == "1"
+    page.goto(page.url.partition("#")[0] + "#the-data-and-the-method")
+    page.wait_for_url(f"**#row={row + 1}&threshold=0.2")
 
 
 def test_every_section_follows_the_threshold_and_so_does_a_link(visit):

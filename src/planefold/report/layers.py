@@ -16,6 +16,8 @@ from planefold.views.needs import Need, lacking
 from planefold.views.parts.layers.wording import spoken, spread, too_few
 from planefold.views.wording import counted, joined
 
+PROBE = "A linear probe is the simplest model that can read the label from one layer."
+
 
 def summary(context: ViewContext) -> list[str]:
     """What a linear probe finds, layer by layer, on a page that leads with the layers."""
@@ -29,7 +31,7 @@ def summary(context: ViewContext) -> list[str]:
         return [f"In no layer does a linear probe tell {run.data.label} better than a guess."]
     aim = "parts the classes" if run.classes else f"tells {run.data.label}"
     written = run.target.label_score
-    said, leading = [], run.spaces[leading_layer(run)]
+    said, leading = [PROBE], run.spaces[leading_layer(run)]
     if run.embeds and first.width == run.spaces[-1].width > leading.width:
         said.append(
             f"Every row passes through {counted(leading.width, 'neuron')} at {leading.name}, "

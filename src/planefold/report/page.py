@@ -47,7 +47,7 @@ Section = Literal[
 SECTIONS: tuple[Section, ...] = get_args(Section)
 # A page with more headings than this has a list of contents.
 FEW_HEADINGS = 3
-OPENING, BESIDE_PROSE = SECTIONS[:2], ("columns", "classes", "doubts")
+OPENING, BESIDE_PROSE = SECTIONS[:2], ("columns", "classes")
 
 
 @parsed

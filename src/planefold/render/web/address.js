@@ -86,8 +86,8 @@ export function keepInAddress(main, controls) {
     return new URLSearchParams(pairs.filter(([, text]) => text));
   };
   const read = () => {
-    // A link to a heading says nothing of the settings.
-    if (location.hash && !location.hash.includes("=")) return;
+    // A link to a heading says nothing of the settings, so they are written again.
+    if (location.hash && !location.hash.includes("=")) return store();
     const link = present();
     const unused = new Map(link);
     controls.forEach((control, i) => {
