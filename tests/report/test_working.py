@@ -118,7 +118,7 @@ def test_a_recorded_model_follows_the_threshold_too(visit):
     right = ((chance > 0.2) == y).sum()
     assert f"wrong on {200 - right} of" in status(page, "goes wrong")
     assert f"gets {right} of the 200 rows right" in page.locator(".live").inner_text()
-    assert titled(page, "layer by layer").locator("tr[aria-current] td").last.inner_text() == "1"
+    assert titled(page, "A map of").locator("tr[aria-current] td").last.inner_text() == "1"
     page.goto(page.url.partition("#")[0] + "#the-data-and-the-method")
     page.wait_for_url(f"**#row={row + 1}&threshold=0.2")
 

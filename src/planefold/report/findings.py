@@ -51,7 +51,8 @@ def _at_threshold(context: ViewContext, threshold: Threshold) -> Numeric:
     """The score in two sentences once the reader has moved the threshold, and until then ""."""
     run, on = context.run, context.run.evaluation
     assert on
-    counts, rare = threshold.counts(on.rows), int(context.data.counts.argmin())
+    counts, sizes = threshold.counts(on.rows), context.data.counts
+    rare = int(sizes[0] >= sizes[1] / 2)  # The second class, unless the first is the rare one.
     right, size = counts[0, 0] + counts[1, 1], int((on.y == rare).sum())
     rows = counted(len(on.y), "test row" if on.split == "test_score" else "row")
     score = join(
