@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from planefold.network import Layer as Layer
     from planefold.network import Network as Network
     from planefold.playground.widget import play as play
+    from planefold.report.comparison import compare as compare
     from planefold.report.page import explain as explain
     from planefold.run.run import Run as Run
     from planefold.run.run import load as load
@@ -41,6 +42,7 @@ _HOMES = {
     "Recorder": "importers.recorder",
     "Run": "run.run",
     "Theme": "scene.theme",
+    "compare": "report.comparison",
     "contributions": "analysis.contributions",
     "counterfactual": "analysis.counterfactuals",
     "dataset": "data.sources",

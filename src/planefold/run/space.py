@@ -164,8 +164,8 @@ def spaces_of(
 
 
 def of_rows(spaces: tuple[Space, ...], kept: Array) -> tuple[Space, ...]:
-    """The spaces of the rows marked `kept` alone. They are for drawing, and have no probes."""
-    if kept.all():
+    """The spaces of the rows marked `kept` alone, each following the last. They have no probes."""
+    if kept.all() and spaces == tuple(spaces[0]._stack.spaces):
         return spaces
     stack, last = _Stack(spaces[0]._stack.data, NoTarget(), None), None
     for space in spaces:

@@ -7,8 +7,7 @@ import numpy as np
 from planefold.run.run import Run
 from planefold.scene import Panel
 from planefold.scene.panel import SQUARE
-from planefold.views.context import ViewContext
-from planefold.views.parts.layers.score_chart import layer_chart, probe_chart
+from planefold.views.parts.layers.score_chart import layer_chart, own_score, probe_chart, with_model
 
 
 def space_health(run: Run) -> list[Panel]:
@@ -22,8 +21,11 @@ def space_health(run: Run) -> list[Panel]:
         title="The dimensions in use",
         labels=("components that hold 90% of the variance", ""),
     )
-    return (
-        [probe_chart(ViewContext(run, run.space_rows), SQUARE), dimensions]
-        if run.target
-        else [dimensions]
-    )
+    if not run.target:
+        return [dimensions]
+    own = own_score(run)
+    probes = probe_chart(spaces, SQUARE, least=1 if own is None else own)
+    return [
+        probes if own is None else with_model(probes, own, run.target.label_score(own)),
+        dimensions,
+    ]

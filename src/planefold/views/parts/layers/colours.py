@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import final
+from typing import Annotated, final
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from planefold.data.dataset import Dataset
 from planefold.data.features import read_features
 from planefold.errors import PlanefoldError, listed
 from planefold.network import Feature
+from planefold.options import Help
 from planefold.scene import Key
-from planefold.scene.theme import FAINT, POSITIVE, class_colour, class_shape, ramp
+from planefold.scene.theme import FAINT, class_colour, class_shape, ramp
 from planefold.views.context import ViewContext, usual_range
 from planefold.views.parts.layers.wording import MOST_KEYS
 from planefold.views.parts.rows.dots import (
@@ -27,6 +28,9 @@ from planefold.views.parts.rows.dots import (
 
 # A column of at most this many different numbers is coloured as categories are.
 FEW_NUMBERS = 10
+# Rows with nothing to be coloured by get a light colour, on which words can be read.
+PLAIN = class_colour(4)
+Color = Annotated[object, Help("Colour the map by this column, or by answer or mistake.", "NAME")]
 
 
 @final
@@ -49,7 +53,7 @@ def own_colourings(context: ViewContext, decisions: Numeric | None) -> list[Colo
     """By the label, and by the model's `decisions` for the rows shown and its mistakes, if any."""
     run, y = context.run, context.y
     if not run.target:
-        return [Colouring("nothing", POSITIVE)]
+        return [Colouring("nothing", PLAIN)]
     keys = class_keys(context)
     label = Colouring(
         "label", colour_of(context, y), shape_of(context, y), keys, names_classes=True

@@ -76,11 +76,16 @@ def probe_note(folds: Folds) -> str:
     return f"{said}{'' if folds.held_out is None else tested}."
 
 
+def methods(spaces: Sequence[Space]) -> list[str]:
+    """How to read the kinds of picture that these spaces have."""
+    kinds = {space.picture.kind for space in spaces}
+    return [text for kind, text in METHODS.items() if kind in kinds]
+
+
 def small_print(layered: Layered, spaces: Sequence[Space]) -> list[str]:
     """The method behind the pictures of these spaces, and which rows they show."""
-    context = layered.context
-    run, kinds = context.run, {space.picture.kind for space in spaces}
-    notes = [*(text for kind, text in METHODS.items() if kind in kinds), *pooling_notes(spaces)]
+    context, run = layered.context, layered.context.run
+    notes = [*methods(spaces), *pooling_notes(spaces)]
     if layered.test_only:
         scores = [run.target.label_score(run.score_on(rows)) for rows in run.splits().values()]
         why = f": the model scores {scores[0]} on its training rows and {scores[-1]} on these"
@@ -98,7 +103,7 @@ def small_print(layered: Layered, spaces: Sequence[Space]) -> list[str]:
     if len(context.classes) > MOST_KEYS:
         notes.append("Colours repeat, and only some classes have room for their names.")
     if run.target and not context.data.target:
-        notes.append("The rows have no labels, so the model's own answers stand in.")
+        notes.append("The rows have no labels, so the model's own answers colour them.")
     return notes
 
 

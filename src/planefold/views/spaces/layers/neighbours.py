@@ -19,6 +19,7 @@ from planefold.views.spaces.layers.glide import Glide
 
 # A row gets between so many neighbours, the more the fewer that a page must store in all.
 LISTED, STORED = (3, 7), 100_000
+WIDE_LINES = 5
 
 
 @final
@@ -82,4 +83,6 @@ class Neighbours:
         table = rows_among(
             context, places, title, [answer_column(context, "answer", a) for a in answers]
         )
-        return replace(table, wide=wide, lines=count + 3 * Examples.of(context).has_text)
+        # Beside the map, sentences take more than a line each.
+        lines = min(count, WIDE_LINES) if wide else count + 3 * Examples.of(context).has_text
+        return replace(table, wide=wide, lines=lines)

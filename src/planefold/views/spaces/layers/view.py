@@ -20,7 +20,7 @@ from planefold.views.parts.layers import wording
 from planefold.views.parts.layers.colours import own_colourings, with_asked
 from planefold.views.parts.layers.layered import Layered, Rows, layer_position
 from planefold.views.parts.layers.row_map import MAP, RowMap
-from planefold.views.parts.layers.score_chart import probe_chart
+from planefold.views.parts.layers.score_chart import own_score, probe_chart, with_model
 from planefold.views.parts.rows.row_table import row_table
 from planefold.views.spaces.layers.glide import Glide
 from planefold.views.spaces.layers.neighbours import Neighbours
@@ -30,7 +30,7 @@ from planefold.views.view import view
 CHART = (260, MAP[1])
 # Every layer is mapped and probed afresh at each stop, so all together get about this many rows.
 MAPPED_ROWS, STOPS = 60_000, (2, 8)
-CAPTION = "Each point is a row, as one layer holds it. Near rows are alike; far gaps mean little."
+CAPTION = "Each point is a row{}. Near rows are alike; far gaps mean little."
 
 
 @view(Need.DATA, Need.FINITE, fills=True)
@@ -77,7 +77,7 @@ def layers(
     title = glide.nearest(lambda space: shorten(wording.title(space), MAP[0] - 20, 15))
     panels = [row_map.panel(under=under, over=neighbours.links(xy), title=title, note=note)]
     status: Numeric = ""
-    if run.target:
+    if context.data.target:
         panels += [_chart(glide)] if len(run.spaces) > 1 else []
         status = glide.here(lambda moment: np.array([*map(wording.verdict, moment.spaces)]))
     status = title if context.talk.full_frame else status
@@ -85,7 +85,7 @@ def layers(
     tables += [replace(row_table(context), printed=False)] if is_alone else []
     return Scene(
         "The rows, layer by layer" if len(run.spaces) > 1 else "A map of the rows",
-        CAPTION,
+        CAPTION.format(", as one layer holds it" if len(run.spaces) > 1 else ""),
         panels,
         tables=tables,
         widgets=glide.sliders,
@@ -111,12 +111,17 @@ def _decisions(glide: Glide) -> Numeric | None:
 
 def _chart(glide: Glide) -> Panel:
     """The probe's scores, with a band on the present layer. A click goes to a layer."""
-    context = glide.layered.context
+    run, threshold = glide.layered.context.run, glide.layered.context.state.threshold
+    own = own_score(run)
+    least = 0 if glide.is_timed else 1 if own is None else own
     panel = probe_chart(
-        context,
-        CHART,
-        (lambda of: glide.now(lambda m: of(m.run, m.spaces))) if glide.is_timed else None,
+        run.spaces, CHART, least=least, now=lambda of: glide.now(lambda moment: of(moment.spaces))
     )
+    if own is not None:
+        score = glide.now(lambda moment: own_score(moment.run))
+        text = glide.now(lambda moment: run.target.label_score(own_score(moment.run) or 0))
+        # This is the score at the model's own threshold, so it goes when that is moved.
+        panel = with_model(panel, score, text, 1 - 1.0 * threshold.is_moved if threshold else 1)
     thick = min(28, 1 / panel.frame.unit[1])
     band = rule(panel.frame, ACCENT, thick, y=-glide.depth, alpha=0.13, name="now")
     scores = glide.now(lambda moment: [space.probe_score for space in moment.spaces])
