@@ -1,7 +1,9 @@
 """Choosing a table's features, and reading them as numbers and codes."""
 
+import os
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +21,7 @@ from planefold.network import Feature
 
 MOST_CATEGORIES = 1000
 # Columns become rows this many at a time, so that both stay in the processor's cache.
-_CACHED_ROWS = 4096
+_CACHED_ROWS = 16_384
 
 
 class Features(NamedTuple):
@@ -85,9 +87,13 @@ def read_features(
     pairs = zip(columns, given, strict=True)
     read = [_as_own(column) if known is None else _as(column, known) for column, known in pairs]
     X = np.empty((rows, len(columns)))
-    for start in range(0, rows if read else 0, _CACHED_ROWS):
+
+    def fill(start: int) -> None:
         block = slice(start, start + _CACHED_ROWS)
         np.stack([values[block] for _, values, _ in read], axis=1, out=X[block])
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(fill, range(0, rows if read else 0, _CACHED_ROWS)))
     schema = [feature for feature, _, _ in read]
     notes = [note for _, _, remarks in read for note in remarks]
     return Features(tuple(schema), X, abridged(notes))

@@ -1,8 +1,8 @@
 """The quick way through a long, regular text file: Polars reads it straight to numbers."""
 
 import re
-from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -16,6 +16,9 @@ from planefold.data.writing import frame_lines
 
 # Nothing is lost in reading these as floats, as the zeros of 007 or the end of a long id would be.
 _PLAIN = re.compile(r"(-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?)?")
+
+# Blocks in hand, so that some are copied while Polars parses another on its own threads.
+_AT_ONCE = 3
 
 # A file's bytes under its header, in blocks of whole lines.
 Blocks = Callable[[], Iterator[bytes]]
@@ -48,14 +51,23 @@ def _cells(
 ) -> Cells:
     """Numbers go to their place a block at a time, since fresh memory costs as much as parsing."""
     numbers = np.empty((len(numeric), most_rows))
-    sizes, texts, rows = [], [], 0
-    for block in blocks():
+
+    def read(block: bytes, rows: slice) -> tuple[Array, pl.DataFrame]:
         frame = _frame(block, layout, numeric)
-        sizes.append(_sizes(frame, block, layout))
-        texts.append(frame.select(pl.col(pl.String)))
+        if frame.height != rows.stop - rows.start:
+            raise _Uneven  # A stray quotation mark may have taken in rows.
         if numeric:
-            numbers[:, rows : rows + frame.height] = _finite(frame.select(pl.col(pl.Float64))).T
-        rows += frame.height
+            numbers[:, rows] = _finite(frame.select(pl.col(pl.Float64))).T
+        return _sizes(frame, block, layout), frame.select(pl.col(pl.String))
+
+    jobs, rows = [], 0
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        for block in blocks():
+            count = count_in(block, "\n") + (not block.endswith(b"\n"))
+            jobs.append(pool.submit(read, block, slice(rows, rows := rows + count)))
+            if len(jobs) > _AT_ONCE:
+                jobs[-_AT_ONCE - 1].result()  # Reading ahead would hold the whole file.
+    sizes, texts = zip(*(job.result() for job in jobs), strict=True)
     words, plain, columns = pl.concat(texts), iter(numbers), []
     for j, start in enumerate(first.columns):
         if j in numeric:
@@ -75,17 +87,12 @@ def _cells(
 
 def _frame(block: bytes, layout: Layout, numeric: set[int]) -> pl.DataFrame:
     schema = {str(j): pl.Float64 if j in numeric else pl.String for j in range(layout.width)}
-    delimiter = layout.dialect.delimiter
-    # Polars takes the width from the first line, so that is a row of empty cells.
-    lines = (delimiter * (layout.width - 1) + "\n").encode() + block.removeprefix(BOM_UTF8)
-    return pl.read_csv(lines, schema=schema, has_header=False, separator=delimiter)[1:]
+    return pl.read_csv(block, schema=schema, has_header=False, separator=layout.dialect.delimiter)
 
 
 def _sizes(frame: pl.DataFrame, block: bytes, layout: Layout) -> Array:
     """How many cells each row has. Polars fills a short row with gaps, as it does a blank line."""
     sizes, delimiter = np.full(frame.height, layout.width), layout.dialect.delimiter
-    if frame.height != count_in(block, "\n") + (not block.endswith(b"\n")):
-        raise _Uneven  # A stray quotation mark may have taken in rows.
     if frame.to_series(-1).has_nulls():
         sizes[frame.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()] = 0
         inside = frame.select(pl.col(pl.String).str.count_matches(delimiter, literal=True).sum())
