@@ -10,6 +10,8 @@ from sklearn.preprocessing import LabelEncoder
 from torch import nn
 
 import planefold as pf
+from planefold.importers.answers import read_outputs
+from planefold.importers.outputs import Asked, Outputs
 
 RANDOM = np.random.default_rng(0)
 Y = np.arange(150) % 3
@@ -275,3 +277,17 @@ PETS = np.array(["cat", "dog", "ant"])
 def test_predictions_follow_the_classes_that_name_them(y, predictions, options):
     run = pf.from_activations({"layer": X}, y, predictions=predictions, **options)
     assert (run.classes, run.summary()["score"]) == (tuple(PETS), 1)
+
+
+@pytest.mark.parametrize("order", [sorted, list])
+def test_labels_that_spell_numbers_go_in_the_order_that_the_model_bears_out(order):
+    names, y = order(map(str, range(12))), np.arange(120) % 12
+    run = pf.from_model({"weight": np.eye(12)}, (np.eye(12)[y], np.array(names)[y]))
+    assert (run.classes, run.summary()["score"]) == (tuple(names), 1)
+    assert any("in order: 0, 1, 10, 11, 2" in note for note in run.notes) == (order is sorted)
+
+
+def test_some_of_a_thousand_named_classes_get_no_score():
+    outputs = Outputs(1000, classes=("ant", "bee", "cow", *map("class {}".format, range(997))))
+    answers = read_outputs(outputs, pf.dataset(X, WORDS[Y]), Asked())
+    assert not answers.answers and "1,000 classes (ant, bee, cow" in answers.notes[0]

@@ -16,6 +16,7 @@ from planefold.importers.errors import check_size
 from planefold.importers.labels import (
     MOST_UNKNOWN,
     Labels,
+    encoder_order,
     is_numbered,
     is_text,
     output_labels,
@@ -35,7 +36,7 @@ LEAST_FIT = 0.01
 # Probabilities in single precision tell nothing apart beyond these.
 LEAST_PROBABILITY, MOST_PROBABILITY = 1e-38, 1 - 1e-8
 # Enough rows to tell which of a few ways to run a model is right.
-TRIED_ROWS = 5000
+RERUN_ROWS = 5000
 
 
 @final
@@ -131,7 +132,8 @@ def _likely_task(outputs: Outputs, data: Dataset | None) -> tuple[Task, str]:
     if not data or not data.label:
         return _task_without_labels(outputs, data)
     own = outputs.own_classes
-    labels = output_labels(own, data) if data.classes and stated != "regression" else ()
+    may_classify = data.classes and stated != "regression" and width <= limits.CLASSES
+    labels = _labels_of(outputs, data) if may_classify else ()
     knows_labels = bool(labels) and unknown_share(data, labels) <= MOST_UNKNOWN
     is_number = not is_text(data.classes)
     if stated == "regression" and is_number and not outputs.fitted:
@@ -159,13 +161,26 @@ def _likely_task(outputs: Outputs, data: Dataset | None) -> tuple[Task, str]:
             "If it is an encoder, give task='embedding' (--task)."
         )
     if is_number and values is not None and not outputs.is_softmax:
-        rows = sample(len(data), TRIED_ROWS)
+        rows = sample(len(data), RERUN_ROWS)
         truth = data.labels[rows].astype(float)
         fits = [Values().score(output, truth) for output in values[rows].T]
         if fits[0] == max(fits) > LEAST_FIT:
             return "regression", ""
     theirs = f"classes ({listed(own, 3)})" if outputs.classes else "outputs"
     return "embedding", f"The model's {width:,} {theirs} do not match {data.label}"
+
+
+def _labels_of(outputs: Outputs, data: Dataset) -> Labels:
+    """The data's label for each of the model's classes."""
+    own = outputs.own_classes
+    labels = output_labels(own, data, fitted=outputs.fitted)
+    if labels != tuple(map(str, own)) or not is_numbered(own) or outputs.values is None:
+        return labels
+    # Folders named 0 to 11 may have been taken as numbers, or sorted as text: 0, 1, 10, 11, 2.
+    said = outputs.values.argmax(axis=1)
+    return max(
+        labels, encoder_order(labels), key=lambda order: np.sum(said == positions(data, order))
+    )
 
 
 def _task_without_labels(outputs: Outputs, data: Dataset | None) -> tuple[Task, str]:
@@ -195,16 +210,14 @@ def _as_classes(outputs: Outputs, data: Dataset | None, given: Labels | None) ->
         answers = replace(answers, data=replace(data, classes=answers.classes))
     elif data:
         lists_labels = given is not None and not _renames(given, data)
-        labels = (
-            given if given and lists_labels else output_labels(own, data, fitted=outputs.fitted)
-        )
+        labels = given if given and lists_labels else _labels_of(outputs, data)
         classes = given or (own if is_numbered(labels) and not is_numbered(own) else labels)
         if outputs.values is not None:
             outputs = replace(outputs, values=outputs.values[positions(data, labels) >= 0])
         data = without_strays(data, labels)
         data = replace(data, y=positions(data, labels), classes=classes)
         answers = replace(answers, data=data, classes=classes)
-        if not lists_labels and labels != own and is_numbered(own):
+        if not lists_labels and is_numbered(own) and labels not in (own, (*map(str, own),)):
             answers = answers.noting(
                 "The model's classes are only numbered, so they are taken to be, in order: "
                 f"{listed(labels)}. If not, give classes= (--classes)."
@@ -301,7 +314,7 @@ def _reconstructs(outputs: Outputs, data: Dataset) -> bool:
     """Whether the outputs explain most of the inputs, as they are or scaled in a usual way."""
     if not outputs.rerun or not 1 < outputs.width == len(data.features):
         return False
-    X = data.X[sample(len(data), TRIED_ROWS)]
+    X = data.X[sample(len(data), RERUN_ROWS)]
     values, ways = outputs.rerun(X), (X, *usual_scalings(X).values())
     return any(np.mean((values - x) ** 2) < x.var(axis=0).mean() / 2 for x in ways)
 

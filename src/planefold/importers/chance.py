@@ -10,7 +10,7 @@ from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.errors import listed
 from planefold.geometry.statistics import sample, standardiser
-from planefold.importers.answers import TRIED_ROWS, Answers, usual_scalings
+from planefold.importers.answers import RERUN_ROWS, Answers, usual_scalings
 from planefold.importers.outputs import Outputs
 from planefold.network.features import categorical_mask
 from planefold.run.run import Run
@@ -81,7 +81,7 @@ def _guessing_note(
 
 def _repairs(run: Run, data: Dataset, answers: Answers) -> Iterator[tuple[float, str]]:
     """The score after each repair, with its description, the simplest first."""
-    rows, outputs, target = sample(len(data), TRIED_ROWS), answers.outputs, data.target
+    rows, outputs, target = sample(len(data), RERUN_ROWS), answers.outputs, data.target
     y, classes, guesses = data.y[rows], data.classes, {"": run.decisions[rows]}
     if outputs.rerun:
         for way, X in _rescalings(data.subset(rows), outputs):

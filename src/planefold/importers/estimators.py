@@ -33,7 +33,7 @@ from planefold.run.recording import InputKind
 from planefold.run.run import Run
 
 # A forest gives probabilities of exactly 0, whose logarithm would swamp every other score.
-LEAST_PROBABILITY = 1e-7
+PROBABILITY_FLOOR = 1e-7
 
 # From rows to a model's outputs, (rows, width).
 Read = Callable[[Any], Array]
@@ -107,7 +107,7 @@ def _outputs(
     classes = stated.classes
 
     def probabilities(x: Any) -> Array:
-        return _columns(_call(model, "predict_proba", x)).clip(min=LEAST_PROBABILITY)
+        return _columns(_call(model, "predict_proba", x)).clip(min=PROBABILITY_FLOOR)
 
     def margins(x: Any) -> Array:
         return _columns(_call(model, "decision_function", x))
