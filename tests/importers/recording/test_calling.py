@@ -69,6 +69,7 @@ def test_a_recurrent_model_that_takes_its_steps_first(steps, turned_by):
     run = pf.from_model(model, (X, labels(30)))
     close(run.scores, model(X if turned_by == "the model" else X.transpose(0, 1)))
     close(space(run, "lower"), model.lower(X.transpose(0, 1))[0].mean(0))
+    close(pf.from_model(model, (X.transpose(0, 1)[:, :29], labels(29))).scores, run.scores[:29])
     assert any("steps first" in note for note in run.notes) == (turned_by == "nobody")
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import torch
 import transformers
+from scipy import sparse
 from tiny_transformers import VOCABULARY, pipeline, sentences, tokenizer
 from torch import nn
 from torch.utils.data import DataLoader
@@ -70,7 +71,7 @@ def test_the_page_opens_with_the_pooling(tmp_path):
     model = transformers.BertForSequenceClassification(transformers.BertConfig(**TINY))
     run = pf.from_model(pipeline(model, tokenizer()), (sentences(40), np.arange(40) % 2))
     pf.explain(run, sections=["findings"]).save(tmp_path / "page.html")
-    assert "each row as its first token, which is what" in (tmp_path / "page.html").read_text()
+    assert "each row as its first token, from which the" in (tmp_path / "page.html").read_text()
 
 
 def test_pooling_needs_tokens():
@@ -221,3 +222,10 @@ def test_a_recorder_follows_the_same_steps():
     recorder.record()
     close(recorder.run.at(0).scores, first)
     close(recorder.run.scores, first + 1)
+
+
+def test_frames_and_sparse_matrices_with_one_hot_labels_have_no_tags():
+    model = nn.Sequential(nn.Linear(3, 4), nn.LayerNorm(4), nn.Linear(4, 3))
+    X, y = np.random.default_rng(0).integers(9, size=(30, 3)), np.arange(30) % 3
+    for given in (pd.DataFrame(X + 0.5), sparse.csr_array(X)):
+        assert np.array_equal(pf.from_model(model, (given, np.eye(3)[y])).data.y, y)

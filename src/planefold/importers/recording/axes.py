@@ -31,7 +31,8 @@ class Axes:
         self._caller, self._plan, self._trial, self._real = caller, plan, trial, real
         self._sequence = sequence_in(trial)
         self._row = 0 if real is None else int(real.sum(axis=1).argmax())
-        steps = (step for block in plan.path for step in block.steps)
+        # The count of classes, in the last block, would only be taken for that of channels.
+        steps = (step for block in plan.path[:-1] or plan.path for step in block.steps)
         self._widths = {size for step in steps for w in step.weights for size in w.shape}
 
     def channels_first(self, block: Block) -> bool:

@@ -138,13 +138,14 @@ class Caller:
             )
             return MixesRows(
                 f"The {source}'s {place} does not hold one result for each row.{shape} Check that "
-                "the inputs have the shape that it takes, rows first."
+                "the inputs have the shape that it takes, and that it keeps their axis of rows."
             )
         if key in again and difference(alone[key], again[key]) > self.runner.rounding:
             return MixesRows(
                 f"The {source} gives a row different values each time it runs, from {place} on. "
                 "Turn off its dropout, sampling or state outside training, as with "
-                "F.dropout(x, training=self.training)."
+                "F.dropout(x, training=self.training), or record the layers before that, with "
+                "layers= and task='embedding'."
             )
         return MixesRows(
             f"In the {source}, a row's values depend on the other rows in its batch: {place} "

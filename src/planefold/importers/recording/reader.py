@@ -13,16 +13,10 @@ from planefold.importers.recording.batches import Batch, Tensor, take
 from planefold.importers.recording.blocks import Block
 from planefold.importers.recording.calling import AMONG, Caller, first_sound, flat, two_rows
 from planefold.importers.recording.padding import Group, Mask, Padding, sequence_in
-from planefold.importers.recording.pooling import Pooling, TokenPooling, place_of
+from planefold.importers.recording.pooling import TOKEN_WORDS, Pooling, TokenPooling, place_of
 from planefold.importers.recording.runner import Key, Plan, Runner
 
 STEPS_FIRST = "The model takes its steps first, so the rows were given to it on the second axis."
-POOLED = {
-    "first": "A layer shows each row as its first token",
-    "last": "A layer shows each row as its last token",
-    "mean": "A layer shows each row as the mean of its tokens",
-}
-AS_READ = {"first": ", which is what the model reads", "last": ", which has read all the others"}
 
 # How tokens are pooled, or else "tokens" if each is a row of its own.
 Reading = TokenPooling | Literal["tokens"]
@@ -70,37 +64,42 @@ class Reader:
         tokens = tokens if mask or pooling else [b for b in tokens if b not in self._turned]
         if pooling == "tokens":
             self._steps = _step_counts(trial, real, rows)
-            self.blocks = tokens = [
-                b for b in tokens if shapes[b][1 + (b in self._turned)] in self._steps
-            ]
+            tokens = [b for b in tokens if shapes[b][2 if b in self._turned else 1] in self._steps]
         if pooling and not tokens:
             raise PlanefoldError(
                 f"Leave out pooling= (--pooling): no layer of the {runner.source} holds tokens."
             )
         if pooling == "tokens":
-            self.is_causal = axes.is_causal(tokens[-1])
-            self.poolings = dict.fromkeys(tokens, Pooling())
-            shape = shapes.get(self.output, ())
-            if (
-                len(shape) == 3
-                and shape[2] in self._steps
-                and (shape[1] not in self._steps or plan.blocks[-1] in self._turned)
-            ):
-                self._turned.add(self.output)
-            return
-        traced = np.resize(rows[AMONG], self._caller.size or len(AMONG))
-        used = pooling or (axes.as_read(tokens[-1], traced) if tokens else None)
-        if used:
-            reason = "" if pooling else AS_READ.get(used, "")
-            self._notes.append(f"{POOLED[used]}{reason}. Choose with pooling= (--pooling).")
+            self._keep_whole(tokens, axes)
+        elif pooling or not tokens:
+            self._pool(tokens, pooling or "mean", "")
+        else:
+            used = axes.as_read(tokens[-1], np.resize(rows[AMONG], self._caller.size or len(AMONG)))
+            self._pool(tokens, used, "" if used == "mean" else ", from which the model answers")
+
+    def _pool(self, tokens: Sequence[Block], pooling: TokenPooling, reason: str) -> None:
         self.poolings = {
             block: Pooling.of(
-                shapes[block],
+                self._caller.shapes[block],
                 channels_first=block in self._turned,
-                tokens=used if block in tokens else None,
+                tokens=pooling if block in tokens else None,
             )
             for block in self.blocks
         }
+        if tokens:
+            self._notes.append(
+                f"A layer shows each row as {TOKEN_WORDS[pooling]}{reason}. "
+                "Choose with pooling= (--pooling)."
+            )
+
+    def _keep_whole(self, tokens: list[Block], axes: Axes) -> None:
+        """Record only these blocks, whose tokens are rows of their own."""
+        self.blocks, self.poolings = tokens, dict.fromkeys(tokens, Pooling())
+        self.is_causal = axes.is_causal(tokens[-1])
+        _, *sizes = self._caller.shapes.get(self.output, (0,))
+        at_steps = [size in self._steps for size in sizes]
+        if at_steps == [False, True] or (at_steps == [True, True] and tokens[-1] in self._turned):
+            self._turned.add(self.output)
 
     @property
     def notes(self) -> list[str]:

@@ -1,7 +1,7 @@
 """From whatever a user gives as a model's data to a Feed."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +17,7 @@ from planefold.files import expanded
 from planefold.geometry.statistics import sample
 from planefold.importers.frameworks import DenseRows, to_numpy
 from planefold.importers.options import ModelOptions
-from planefold.importers.recording.batches import arrays, describe, is_real
+from planefold.importers.recording.batches import arrays, describe, is_real, mapped
 from planefold.importers.recording.feeds import Feed, Loader, Numbers, Texts, split_labels
 from planefold.importers.recording.images import Images
 from planefold.importers.recording.labels import labelled
@@ -123,7 +123,10 @@ def _as_arrays(inputs: Any) -> Any:
 
 
 def _stored(inputs: Any, y: Any, runner: Runner, options: ModelOptions, columns: Columns) -> Feed:
-    main = arrays(inputs)[0]
+    main, count = arrays(inputs)[0], len(y) if isinstance(y, Sized) else None
+    if main.ndim in (2, 3) and len(main) != count == main.shape[1]:  # The steps come first.
+        inputs = mapped(lambda x: x if len(x) == count else x.swapaxes(0, 1), inputs)
+        main = arrays(inputs)[0]
     if any(len(array) != len(main) for array in arrays(inputs)):
         raise PlanefoldError(f"Each input needs the same rows, first, but got {describe(inputs)}.")
     data = labelled(y, len(main), columns)

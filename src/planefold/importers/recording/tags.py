@@ -48,11 +48,11 @@ def split_tags(source: Source, runner: Runner, *, by_token: bool) -> Split:
     inputs, y = split_labels(source.given, label)
     if not isinstance(y, Iterable):
         return source, None
-    if sequence_in(inputs) is not None:
+    if arrays(inputs) and all(map(_is_numbers, arrays(inputs))):
         is_tagged = _holds_lists(y) and _are_at_steps(inputs, y, runner, by_token=by_token)
         return (replace(source, given=(inputs,)), list(y)) if is_tagged else (source, None)
     if runner.tokenizer and not is_frame(inputs) and (by_token or _holds_lists(y)):
-        texts = [" ".join(words) if _holds_lists([words]) else words for words in inputs]
+        texts = [" ".join(map(str, row)) if _holds_lists([row]) else row for row in inputs]
         tags = [row.split() if isinstance(row, str) else row for row in y]
         if _fit(texts, tags) or (_holds_lists(y) and len(set(map(len, tags))) > 1):
             return replace(source, given=(texts,)), tags
@@ -114,6 +114,10 @@ def _fit(texts: Iterable[object], tags: Sequence[Any]) -> bool:
     counts = [(len(str(text).split()), len(row)) for text, row in zip(texts, tags, strict=False)]
     fitting = [words == count for words, count in counts if words > 1]
     return sum(fitting) > len(fitting) / 2
+
+
+def _is_numbers(x: object) -> bool:
+    return x.dtype.kind in "biuf" if isinstance(x, np.ndarray) else hasattr(x, "detach")
 
 
 def _holds_lists(rows: Iterable[object]) -> bool:

@@ -135,6 +135,7 @@ def _as_rows(words: Sequence[Word], rows: Dataset) -> tuple[Dataset, Points]:
         rows.subset(points.rows),
         row_numbers=np.arange(1, len(words) + 1),
         rows_read=len(words),
+        other_columns=(),
         row_names=np.array(names, object),
         examples=None if None in shown else np.array(shown, object),
         groups=points.rows if rows.groups is None else rows.groups[points.rows],
