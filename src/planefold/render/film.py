@@ -6,16 +6,15 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from numbers import Real
 from pathlib import Path
 from threading import current_thread, main_thread
-from typing import Any
 
 import numpy as np
 
 from planefold import limits
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
+from planefold.options import real
 from planefold.progress import progress, remark
 from planefold.render.canvas import Canvas
 from planefold.render.frames import FrameRenderer
@@ -84,21 +83,16 @@ def save_film(
         _record((picture(i / steps) for i in range(count)), file, lambda n: done(n / count))
 
 
-def _check_timing(fps: Any, seconds: Any) -> None:
-    if not (_is_number(fps) and SLOWEST <= fps <= FASTEST):
-        raise PlanefoldError(f"fps must be a number from {SLOWEST} to {FASTEST}, not {fps!r}.")
-    if not (_is_number(seconds) and 0 < seconds <= limits.FILM_SECONDS):
+def _check_timing(fps: float, seconds: float) -> None:
+    real("fps", fps, SLOWEST, FASTEST)
+    if not 0 < seconds <= limits.FILM_SECONDS:
         raise PlanefoldError(
-            f"seconds must be a number above 0 and up to {limits.FILM_SECONDS}, not {seconds!r}."
+            f"seconds must be above 0 and up to {limits.FILM_SECONDS}, not {seconds:g}."
         )
     if not round(fps * seconds):
         raise PlanefoldError(
             f"At fps={fps}, a film of seconds={seconds} has no frames. Raise one of them."
         )
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def _alike(a: Array, b: Array) -> bool:

@@ -23,7 +23,7 @@ def with_first_layer(run, **changes):
 
 def test_straight_cuts_score_as_scikit_learns_do(run):
     figure = pf.views.health(run)
-    drawn = figure.scene.panels[0].mark("separation").xy[0, :, 1]
+    drawn = figure.scene.panels[0].mark("dots").xy[:, 0]
     stages = [run.data.X, *(outputs for _, outputs in run.network.trace(run.data.X))]
     model = LogisticRegression(C=1e3, max_iter=2000)
     expected = [cross_val_score(model, values, run.data.y, cv=3).mean() for values in stages]
@@ -90,7 +90,7 @@ def test_the_sentence_and_the_chart_give_one_score_for_a_layer():
     scene = pf.views.health(
         pf.train(trained("digits").data, hidden=[2], epochs=30, restarts=1)
     ).scene
-    before, after, _ = scene.panels[0].marks[-1].text
+    before, after, _ = scene.panels[0].mark("numbers").text
     assert f"{before} on the input and {after} after this layer" in scene.status[0]
 
 

@@ -6,17 +6,18 @@ from planefold.arrays import Array
 from planefold.geometry.statistics import evenly
 from planefold.options import real
 from planefold.run.run import Run
-from planefold.scene import Frame, Key, Panel, Part, Points, Scene, Text, keyed
-from planefold.scene.panel import around
+from planefold.scene import Frame, Key, Panel, Part, Points, Scene, Text
+from planefold.scene.panel import SQUARE, around
 from planefold.scene.part import notes_of
-from planefold.scene.shapes import labels, pair
-from planefold.scene.theme import ACCENT, MUTED, NEGATIVE, PAPER, POSITIVE, class_colour
+from planefold.scene.shapes import pair
+from planefold.scene.theme import MUTED, NEGATIVE, PAPER, POSITIVE, class_colour
 from planefold.views.context import ViewContext
 from planefold.views.dense.health.recorded import space_health
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import Need, require
-from planefold.views.parts.charts import line_chart, rule
-from planefold.views.parts.layers.wording import pooling_notes, probe_note
+from planefold.views.parts.charts import line_chart
+from planefold.views.parts.layers.score_chart import probe_chart
+from planefold.views.parts.layers.wording import pooling_notes
 from planefold.views.view import view
 from planefold.views.wording import counted, recipe
 
@@ -37,7 +38,7 @@ SHARES = (np.linspace(0, 1, 5), ["0%", "25%", "50%", "75%", "100%"])
 
 @view(Need.DATA)
 def health(context: ViewContext, *, epoch: float | None = None) -> Scene:
-    """Layer by layer: how well a straight cut does, and which neurons are dead or saturated.
+    """Layer by layer: how well a linear probe does, and which neurons are dead or saturated.
 
     Each fault found is stated in a sentence, with its remedy, the worst first. `epoch` examines
     the nearest checkpoint instead of the final model: 0 is the start of training.
@@ -50,10 +51,10 @@ def health(context: ViewContext, *, epoch: float | None = None) -> Scene:
     sampled = f"a sample of {report.rows:,}" if report.rows < len(data) else f"all {len(data):,}"
     notes: list[Part] = [f"Neurons are measured on {sampled} rows, whether trained on or not."]
     if run.target:
-        notes += ["A straight cut is a linear probe.", probe_note(run.spaces[0].folds)]
+        notes.append("A linear probe is a straight cut through a layer's outputs.")
         notes.append(not data.label and "With no labels, the model's own answers stand in.")
     if report.layers and isinstance(context, DenseContext):
-        panels = _network_health(report)
+        panels = _network_health(run, report)
         notes.append(recipe(context))
     else:
         panels = space_health(run)
@@ -62,7 +63,7 @@ def health(context: ViewContext, *, epoch: float | None = None) -> Scene:
     found = counted(len(faults), "fault") if faults else "no fault"
     return Scene(
         f"The {run.model.noun}'s health{when}: {found} found",
-        "A layer helps when a straight cut does better after it than before it."
+        "A layer helps when a linear probe does better after it than before it."
         if run.target
         else "A layer that uses few of its dimensions can tell few things apart.",
         panels,
@@ -78,8 +79,8 @@ def _nearest_checkpoint(run: Run, epoch: float) -> int:
     return int(np.abs(epochs - real("epoch", epoch, 0, float(epochs[-1]))).argmin())
 
 
-def _network_health(report: Health) -> list[Panel]:
-    panels = [_separation(report)]
+def _network_health(run: Run, report: Health) -> list[Panel]:
+    panels = [probe_chart(ViewContext(run, run.space_rows), SQUARE)] if run.target else []
     if len(report.layers) > 1:
         panels.append(_neurons(report))
     if any(fault.kind in ("vanishing", "exploding") for fault in report.findings):
@@ -93,33 +94,10 @@ def _states(layer: LayerHealth) -> Array:
     return (signs * np.arange(1, len(STATES))[:, None]).max(axis=0)
 
 
-def _columns(first: int, last: int, output: int) -> tuple[Array, list[str]]:
-    """Ticks for the layers from `first` to `last`, where the input is 0."""
-    places = first + evenly(last - first + 1, 8)
-    word = "layer " if last - first < MOST_LABELLED else ""
-    ends = {0: "input", output: "output" if word else "out"}
-    return places, [ends.get(place, f"{word}{place}") for place in places]
-
-
-def _separation(report: Health) -> Panel:
-    target, scores = report.target, np.array(report.separation)
-    last, said = len(scores) - 1, target.write_score
-    frame, few = Frame((-0.5, last + 0.5, -0.04, 1.1)), evenly(last + 1, 8)
-    xy, levels = pair(np.arange(last + 1), scores), np.array([report.score, report.guess])
-    places = xy[few, None] + np.array([[0, 14], [0, -14], [-14, 14], [14, -14]]) * frame.unit
-    dense = np.linspace(0, last, 200)
-    lines = np.vstack([pair(dense, np.interp(dense, *xy.T)), *pair(dense, levels[:, None])])
-    across = rule(frame, np.array([ACCENT, MUTED]), 1.4, y=levels, dash=np.array([0, 3]))
-    size = 9 if last < 16 else 6
-    parts: Part = [
-        keyed(across, f"the network ({said(levels[0])})", f"always one answer ({said(levels[1])})"),
-        line_chart(*xy.T, keys=["a straight cut"], dots=size, name="separation"),
-        labels(frame, places, [said(score) for score in scores[few]], lines, [], 11, bold=1),
-    ]
-    aim = "parts the classes" if target.classes else "fits the values"
-    axes, ticks = ("where the cut is made", target.axis), _columns(0, last, last)
-    title = f"How well a straight cut {aim}"
-    return Panel(frame, parts, title, axes, ticks=(ticks, SHARES if target.classes else None))
+def _columns(count: int) -> tuple[Array, list[str]]:
+    """Ticks for that many layers."""
+    places = 1 + evenly(count, 8)
+    return places, [f"layer {place}" if count <= MOST_LABELLED else str(place) for place in places]
 
 
 def _neurons(report: Health) -> Panel:
@@ -154,7 +132,7 @@ def _neurons(report: Health) -> Panel:
         marks,
         "Each hidden neuron",
         ("hidden layer", "rows for which its sum is positive"),
-        ticks=(_columns(1, len(layers), -1), SHARES),
+        ticks=(_columns(len(layers)), SHARES),
         note=f"Of {widths.sum():,}: {', '.join(totals)}",
     )
 
@@ -175,5 +153,5 @@ def _signal(report: Health) -> Panel:
         line_chart(np.arange(last) + 1, powers, dots=7, name="spread"),
         "The signal's strength",
         ("layer", "spread of a neuron's sum (log scale)"),
-        ticks=(_columns(1, last, last), (marked, [_power_of_ten(int(power)) for power in marked])),
+        ticks=(_columns(last), (marked, [_power_of_ten(int(power)) for power in marked])),
     )

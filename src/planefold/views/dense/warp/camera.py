@@ -12,6 +12,7 @@ from planefold.geometry.projection import best_turn
 from planefold.scene import Frame, default_value, take
 from planefold.scene.panel import around
 from planefold.views.dense.warp.stages import Stage
+from planefold.views.parts.motion.stage_clock import StageClock
 
 # A free camera widens a sliver to this share of its length, magnifying by at most `MOST_ACROSS`,
 # and then stretches one side of the picture by at most `MOST_UNEVEN` to fill the frame.
@@ -82,7 +83,7 @@ def subjects(stages: Sequence[Stage], framed: Sequence[Array]) -> list[Array]:
 @final
 @dataclass(frozen=True, eq=False)
 class Camera:
-    """The picture when `place` moves are made. It keeps the `framed` points within `reach`.
+    """The picture as the `clock` runs. It keeps the `framed` points within `reach`.
 
     A move is blended as the camera sees it, with its rotation taken out and done as a rotation.
     Each end is exact.
@@ -91,7 +92,7 @@ class Camera:
     stages: Sequence[Stage]
     shots: Sequence[Shot]
     framed: Array
-    place: Numeric
+    clock: StageClock
     reach: Numeric = 1
 
     @cached_property
@@ -111,16 +112,6 @@ class Camera:
         return np.stack([shot.see(stage.xy) - pivot for stage, shot, pivot in each])
 
     @cached_property
-    def _progress(self) -> tuple[Numeric, Numeric]:
-        """The move under way, and the share of it that is made."""
-        move = np.minimum(np.floor(self.place), len(self.stages) - 2)
-        return move, self.place - move
-
-    def _blend(self, values: Array) -> Numeric:
-        move, t = self._progress
-        return take(values, move) * (1 - t) + take(values, move + 1) * t
-
-    @cached_property
     def points(self) -> Numeric:
         """The points as seen, (points, 2)."""
         seen = default_value(self._seen)[:, self.framed]
@@ -128,11 +119,11 @@ class Camera:
             best_turn(seen[i], seen[i + 1]) if stage.kind == "multiply" else 0
             for i, stage in enumerate(self.stages[1:])
         ]
-        move, t = self._progress
+        move, t = self.clock.progress
         turn = take(turns, move)
         before = take(self._seen, move) @ (_rotation(t * turn) * (1 - t))
         after = take(self._seen, move + 1) @ (_rotation((t - 1) * turn) * t)
-        return before + after + self._blend(self._pivots)
+        return before + after + self.clock.blend(self._pivots)
 
     @cached_property
     def backing(self) -> Numeric:
@@ -142,14 +133,14 @@ class Camera:
     @cached_property
     def zero(self) -> Numeric:
         """Where zero is seen, (2,)."""
-        return self._blend(self._zeros)
+        return self.clock.blend(self._zeros)
 
     @cached_property
     def lens(self) -> Numeric:
         """Each axis's unit as seen, (2, 2). Its length changes at an even rate."""
         lenses = np.array([shot.lens for shot in self.shots])
         lengths = np.hypot(lenses[..., :1], lenses[..., 1:])
-        return self._blend(lenses / lengths) * np.exp(self._blend(np.log(lengths)))
+        return self.clock.blend(lenses / lengths) * np.exp(self.clock.blend(np.log(lengths)))
 
     def upright(self) -> tuple[Frame, Numeric]:
         """For upright shots: a frame in the stages' own units, and the points in it."""

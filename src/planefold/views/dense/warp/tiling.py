@@ -20,7 +20,7 @@ MIDDLES = np.vstack([(CORNERS + UNIT_SQUARE[1:]) / 2, [0.5, 0.5]])
 BLENDS = np.vstack([(np.eye(4) + np.roll(np.eye(4), 1, axis=1)) / 2, np.full(4, 0.25)])
 
 
-def sheet(context: DenseContext, depth: int) -> tuple[Array, Array]:
+def tiling(context: DenseContext, depth: int) -> tuple[Array, Array]:
     """Places in the input's window, (places, 2), and tiles, as eight of them, (tiles, 8).
 
     A tile has its corners, each followed by the middle of a side where smaller tiles meet there,

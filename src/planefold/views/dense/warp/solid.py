@@ -1,7 +1,7 @@
 """The picture in `warp` where a layer is three wide: a sheet in a cube that turns."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import itemgetter
 from typing import final
@@ -15,7 +15,6 @@ from planefold.scene import (
     Panel,
     Part,
     Paths,
-    Points,
     Turn,
     control,
     default_value,
@@ -27,15 +26,13 @@ from planefold.scene.panel import around
 from planefold.scene.part import Hint
 from planefold.scene.shapes import pair
 from planefold.scene.solid import CORNERS, USUAL_ANGLES, Solid, by_depth, rotation
-from planefold.scene.theme import ACCENT, INK, NONE, class_colour
+from planefold.scene.theme import ACCENT, INK, NONE
 from planefold.scene.words import shorten
+from planefold.views.dense.warp.journey import Journey
 from planefold.views.dense.warp.orbit import FROM_ABOVE, Box, boxes, standing, widest_view
-from planefold.views.dense.warp.stages import Stage
-from planefold.views.dense_context import DenseContext
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.cube import MOST_WALLED_CLASSES, walls
-from planefold.views.parts.motion.stage_clock import StageClock
-from planefold.views.parts.rows.dots import dot_size, dots, hovering
+from planefold.views.parts.rows.dots import dot_size, dots
 from planefold.views.talk import film_frame, reach
 
 # What the reader's drag, or the film, adds to the camera's own angles.
@@ -63,31 +60,14 @@ PIECE = 10
 
 @final
 @dataclass(frozen=True, eq=False)
-class SolidPanel:
-    """Each of `stages` holds the rows, then `grid`, then the places at the corners of `tiles`.
+class Sheet(Journey):
+    """The last places of each stage are the corners of `tiles`."""
 
-    The output layer's cuts show at `ending`. With an `aspect`, the picture fills such a frame.
-    """
-
-    context: DenseContext
-    stages: Sequence[Stage]
-    _: KW_ONLY
-    grid: Array
     tiles: Array
-    clock: StageClock
-    ending: int
-    aspect: float | None
-
-    @cached_property
-    def _framed(self) -> Array:
-        """Marks all the points but the rows that are far outliers."""
-        return np.append(
-            self.context.near, np.ones(len(self.stages[0].xy) - len(self.context.X), bool)
-        )
 
     @cached_property
     def _boxes(self) -> list[Box]:
-        return boxes(self.stages, self._framed)
+        return boxes(self.stages, self.framed)
 
     @cached_property
     def _held(self) -> Numeric:
@@ -134,7 +114,7 @@ class SolidPanel:
 
     def _posed(self, stage: int) -> Array:
         """The framed points as they lie at a stage, (points, 3)."""
-        return default_value(self._held)[stage, self._framed] @ self._pose(itemgetter(stage))
+        return default_value(self._held)[stage, self.framed] @ self._pose(itemgetter(stage))
 
     @cached_property
     def _angles(self) -> Array:
@@ -172,19 +152,19 @@ class SolidPanel:
         context, clock, solid = self.context, self.clock, self._solid
         seen = clock.blend(self._held) @ solid.matrix
         rows, lines = len(context.X), self.grid[..., 0].size
-        frame = self._full_frame(seen, self.aspect) if self.aspect else solid.frame
+        aspect = context.talk.full_frame
+        frame = self._full_frame(seen, aspect) if aspect else solid.frame
         parts: Part = [
             solid.walls(),
             self._sheet(seen[rows + lines :]),
             self._grid(seen[rows : rows + lines]),
             self._cuts(),
             self._rows(seen[:rows]),
-            self._targets(),
-            not self.aspect and solid.axes(),
-            hovering(context, frame, seen[:rows, :2]),
+            not aspect and solid.axes(),
             [Turn(TURNED), Hint("Drag the picture to turn it.")],
         ]
-        return Panel(frame, parts, note=clock.of_stage([stage.note for stage in self.stages]))
+        flat = solid.matrix[:, :2]
+        return self.dressed(frame, parts, seen[:rows, :2], lambda x: self._boxes[-1].hold(x) @ flat)
 
     def _full_frame(self, seen: Numeric, aspect: float) -> Frame:
         """It holds each stage's points, the last as they turn, and backs away if they swing out."""
@@ -197,7 +177,7 @@ class SolidPanel:
             across = max(half[0], half.max() / (MOST_WIDENED if stage.is_solid else 1))
             shots.append([window.reshape(2, 2).mean(axis=1), [across, half.max()]])
         centre, unit = self.clock.blend(np.array(shots))
-        out = np.abs(seen[:, :2] - centre) / unit / reach(aspect) * self._framed[:, None]
+        out = np.abs(seen[:, :2] - centre) / unit / reach(aspect) * self.framed[:, None]
         return film_frame(aspect, centre, unit * np.maximum(1, np.max(out)))
 
     def _sheet(self, seen: Numeric) -> Part:
@@ -222,7 +202,10 @@ class SolidPanel:
 
     def _rows(self, seen: Numeric) -> Part:
         """Nearer rows are larger and bolder, and lie on top."""
-        near, size = _nearness(seen[:, 2]), dot_size(self.context) * (1.35 if self.aspect else 1.1)
+        near, size = (
+            _nearness(seen[:, 2]),
+            dot_size(self.context) * (1.35 if self.context.talk.full_frame else 1.1),
+        )
         rows = dots(
             self.context,
             seen[:, :2],
@@ -240,20 +223,12 @@ class SolidPanel:
         panes = walls(box, np.column_stack([self._scores[:, :3] @ stand, self._scores[:, 3]]))
         shown = self.clock.nearness(self.ending)
         look = {"alpha": shown * np.ptp(panes, axis=1).any(axis=1), "fill": INK, "tint": 0.14}
-        cuts = Paths(panes @ stand.T @ self._solid.matrix[:, :2], INK, 1.4, name="cuts", **look)
+        panes, lead = panes @ stand.T, self._scores[1, :3] - self._scores[0, :3]
+        if self.context.state.threshold and lead.any():
+            first, second = self.context.state.shifted(np.zeros(2))
+            panes = panes + (first - second) * lead / (lead @ lead)
+        cuts = Paths(panes @ self._solid.matrix[:, :2], INK, 1.4, name="cuts", **look)
         return keyed(cuts, "where the answer changes")
-
-    def _targets(self) -> Part:
-        """The point that each class is trained to reach, once the last move is made."""
-        context, last = self.context, self.stages[-1]
-        if (targets := context.network.targets) is None:
-            return []
-        held = self._boxes[-1].hold(
-            targets if last.is_solid else context.planes[-1].project(targets)
-        )
-        colours, shown = class_colour(np.arange(len(targets))), self.clock.done(self.clock.moves)
-        xy = held @ self._solid.matrix[:, :2]
-        return Points(xy, NONE, 22, stroke=colours, width=2, alpha=shown, name="targets")
 
     @property
     def travel(self) -> Array:
