@@ -128,10 +128,10 @@ class Solid:
         spots = (np.where(normal @ along.T >= 0, 1, -1) * (1 - np.eye(3))) @ along
         upright = np.where(along[:, 0] >= 0, 1, -1)
         angle = np.arctan2(along[:, 1] * upright, along[:, 0] * upright) * 180 / np.pi
-        # An axis that points at the reader has no room for words.
-        alpha = np.clip(reach * 5 - 2, 0, 1)
         names = self.names
         names = names if isinstance(names, Formula) else [shorten(name, 170, 12) for name in names]
+        # An axis that points at the reader has no room for words, and one with no name is none.
+        alpha = np.clip(reach * 5 - 2, 0, 1) * np.not_equal(names, "")
         marks: list[Mark] = [
             Text(spots + normal * 0.27, names, INK, angle=angle, alpha=alpha, halo=1)
         ]

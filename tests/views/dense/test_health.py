@@ -104,9 +104,9 @@ def test_a_recorded_run_states_the_probe_scores_that_layers_does():
 
 
 def test_a_page_measures_health_once(monkeypatch):
-    calls, examine = [], health._examine
-    monkeypatch.setattr(health, "_examine", lambda run: calls.append(run) or examine(run))
+    calls, made = [], health.Health
+    monkeypatch.setattr(health, "Health", lambda *a, **k: calls.append(1) or made(*a, **k))
     stuck = pf.train("moons", hidden=[1], epochs=5, restarts=1)
     pf.explain(stuck).html()
     pf.views.health(stuck)
-    assert calls == [stuck]
+    assert len(calls) == 1

@@ -9,6 +9,7 @@ from runs import forward, numbers, run
 import planefold as pf
 from planefold.scene import Nearest, Text, Turn
 from planefold.views.dense_context import DenseContext
+from planefold.views.held_rows import linked
 
 
 @cache
@@ -78,6 +79,14 @@ def test_the_film_ends_on_a_level_cut_with_each_answer_on_its_own_side():
     assert np.ptp(cut) < 0.06 * np.ptp(heights) and column(end, "cuts", "alpha").all()
     assert film.at(1)["angles"][0] == pytest.approx(2 * np.pi) and not film.at(0.2)["angles"].any()
     assert not column(figure.at(stage=2), "cuts", "alpha").any()
+
+
+def test_the_cut_follows_a_pages_threshold():
+    figure = pf.views.warp(linked(DenseContext.of(ring()))).at(threshold=0.9, angles=[0, -0.1])
+    cut, heights = column(figure, "cuts")[..., 1].mean(), rows(figure)[:, 1]
+    chances = forward(ring().network, linked(DenseContext.of(ring())).X)[-1][1][:, 0]
+    assert ((heights < cut) == (chances > 0.9)).all()
+    assert ((chances > 0.5) != (chances > 0.9)).any()
 
 
 def test_three_classes_are_cut_by_walls_and_a_number_by_none():

@@ -11,9 +11,9 @@ from planefold.scene import Frame, Key, Panel, Part, Points
 from planefold.scene.theme import MUTED, NONE, class_colour
 from planefold.views.dense.warp.stages import Stage
 from planefold.views.dense_context import DenseContext
-from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.motion.stage_clock import StageClock
 from planefold.views.parts.rows.dots import hovering, legend
+from planefold.views.wording import agreement, counted
 
 NO_GRID = "No plane through the input is true to this network, so there is no grid to carry."
 
@@ -52,12 +52,21 @@ class Journey:
             parts,
             self._targets(see),
             hovering(context, frame, rows),
-            Chart(context).notes if len(self.grid) else NO_GRID,
+            self._grid_note,
         ]
         title = "" if context.talk.captions else clock.of_stage([s.title for s in self.stages])
         return Panel(
             frame, around, title, labels, note=clock.of_stage([s.note for s in self.stages])
         )
+
+    @property
+    def _grid_note(self) -> Part:
+        context, plane = self.context, self.context.plane
+        if not len(self.grid):
+            return NO_GRID
+        true = f", which {agreement(context, plane.agreement)}" if len(context.X) else ""
+        features = counted(len(context.network.features), "feature")
+        return plane.kind != "whole" and f"The grid is a slice through {features}{true}."
 
     def _targets(self, see: Callable[[Array], Numeric]) -> Part:
         """The point that each class is trained to reach, once the last move is made."""
