@@ -9,6 +9,9 @@ from contourpy import contour_generator
 
 from planefold.arrays import Array
 
+# On a grid of no more points a side, thinning a curve takes longer than drawing all of it.
+FEW_POINTS = 50
+
 
 @final
 @dataclass(frozen=True, eq=False)
@@ -34,7 +37,8 @@ class Grid:
         values = field.reshape(self.side, self.side)
         generator = contour_generator(z=values, line_type="ChunkCombinedNan")
         found = (generator.lines(level)[0][0] for level in levels)
-        return [np.zeros((0, 2)) if xy is None else self._placed(_thinned(xy)) for xy in found]
+        thinned = _thinned if self.side > FEW_POINTS else np.asarray
+        return [np.zeros((0, 2)) if xy is None else self._placed(thinned(xy)) for xy in found]
 
     def areas(self, field: Array, levels: list[float]) -> list[Array]:
         """Rings around where the field is above each level, to fill by the nonzero rule."""

@@ -25,6 +25,8 @@ from planefold.views.wording import recipe, rows_note
 
 # While training, a better plane is looked for once in so many frames.
 SEARCH_EVERY = 30
+# A plane stays while its agreement is above the first, or within the second of the best plane's.
+GOOD_PLANE, WORTH_TURNING = 0.98, 0.03
 # The height of the network's legend, in pixels.
 LEGEND = 22
 
@@ -55,24 +57,36 @@ class Display:
         self._thumbnails = WeakKeyDictionary[Dataset, bytes]()
         self._outline: tuple[object, list[Mark]] = None, []
 
-    def look(self) -> tuple[DenseContext, Chart]:
-        """The run as views see it, and the chart of its input."""
-        session, last, own = self.session, self.chart, self.session.state.own_set
-        run = session.experiment.run
+    def look(self, *, search: bool = False) -> tuple[DenseContext, Chart]:
+        """The run as views see it, and the chart of its input.
+
+        Both keep the last plane, unless asked to `search` for a truer one, which can be slow.
+        """
+        last, own = self.chart, self.session.state.own_set
+        run = self.session.experiment.run
         if last and last.context.run.data is run.data:
             context = replace(last.context, run=run)
+            if last.plane.embedding.names == context.embedding.names:
+                kept = last.plane.measured(run.network, context.X)
+                is_poor = search and kept.agreement <= GOOD_PLANE
+                if not (is_poor and run.plane.agreement > kept.agreement + WORTH_TURNING):
+                    # These are cached on first use, and the rows have not changed.
+                    vars(run)["plane"], vars(context)["near"] = kept, last.context.near
+                    return context, last
         else:
             self._data_count += 1
             context = DenseContext.of(run, bounds=own.bounds if own else None)
             if own and own.bounds is not None:  # A sample could leave out what was just painted.
                 context = replace(context, shown=np.arange(len(own.data)))
-        # A plane must not swing round under a hand that is moving a line.
-        due = self.frames % SEARCH_EVERY == 0 if session.playing else self.editor.tool != "line"
-        self.chart = pictures.steady_chart(context, last, search=due)
+        self.chart = Chart(context)
         return context, self.chart
 
-    def draw(self) -> Shown:
-        session, experiment, (context, chart) = self.session, self.session.experiment, self.look()
+    def draw(self, *, is_awaited: bool = False) -> Shown:
+        """A frame that `is_awaited` answers what the reader did, and leaves slow work for later."""
+        session, experiment = self.session, self.session.experiment
+        # A plane must not swing round under a hand that is moving a line.
+        due = self.frames % SEARCH_EVERY == 0 if session.playing else self.editor.tool != "line"
+        context, chart = self.look(search=due and not is_awaited)
         self.frames += 1
         context = pictures.preview(context) if session.playing else context
         loss = pictures.losses(

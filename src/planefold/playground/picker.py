@@ -126,7 +126,8 @@ class NeuronPicker:
 
     def _first(self) -> tuple[Array, Array]:
         """The input that stands for each tile, and how far its column moves each first sum."""
-        network, read, inputs = self.context.network, self.context.values[0], self.inputs
+        network, inputs = self.context.network, self.inputs
+        read = network.encode(self.context.typical)
         weights, stands = network.layers[0].weights, inputs.shown.copy()
         magnitudes = np.abs(weights[stands]) * standardiser(read[:, stands])[1][:, None]
         for unit in np.flatnonzero(inputs.categorical):

@@ -43,8 +43,6 @@ from planefold.views.wording import agreement
 
 # The cells a side of a background at rest, and what one may cost in rows times weights.
 SHARP, MOVING_WORK, RESTING_WORK = 170, 13e6, 70e6
-# A plane stays while its agreement is above the first, or within the second of the best plane's.
-GOOD_PLANE, WORTH_TURNING = 0.98, 0.03
 POINTER = control("pointer", [0, 0])
 # With something to follow it, a press is heard even where the last one was.
 HEARD = {control("pressed", 0): 1}
@@ -52,19 +50,6 @@ HEARD = {control("pressed", 0): 1}
 
 def drag(at: Numeric) -> Drag:
     return Drag(POINTER, at, HEARD)
-
-
-def steady_chart(context: DenseContext, last: Chart | None, *, search: bool) -> Chart:
-    """The chart of the input. Its plane is kept while it is nearly as true as the best."""
-    if (
-        last
-        and last.context.run.data is context.run.data
-        and last.plane.embedding.names == context.embedding.names
-    ):
-        kept = last.plane.measured(context.network, context.X).agreement
-        if kept > GOOD_PLANE or not search or kept > context.plane.agreement - WORTH_TURNING:
-            return last
-    return Chart(context)
 
 
 def backdrop(
@@ -122,9 +107,9 @@ def regions(
     pinned: list[Mark],
 ) -> Scene:
     """The large picture: what the network predicts, under the rows."""
-    network, held_out = context.network, context.run.held_out
+    held_out = context.run.held_out
     assert held_out is not None
-    plane, tested = chart.plane.measured(network, context.X), held_out[context.shown]
+    plane, tested = context.plane, held_out[context.shown]
     note = "" if plane.kind == "whole" else f"A slice that {agreement(context, plane.agreement)}"
     under, over, ends = [], [], None
     if plane.is_true:
@@ -178,7 +163,9 @@ def preview(context: DenseContext) -> DenseContext:
     named = zip(hidden, context.network.neuron_names(context.data.label), strict=False)
     layers = (*(replace(layer, names=names) for layer, names in named), last)
     run = replace(context.run, model=replace(context.network, layers=layers))
-    return replace(context, run=run, preview=True)
+    moving = replace(context, run=run, preview=True)
+    vars(run)["plane"], vars(moving)["near"] = context.plane, context.near
+    return moving
 
 
 def view(name: str, context: DenseContext) -> Scene:

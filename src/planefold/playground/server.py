@@ -198,6 +198,7 @@ def serve(
         # Mistakes in the options, and compiling, both belong in the terminal.
         _warm_up(Session(source, options))
         gc.freeze()  # Searching all that is loaded for garbage would drop several frames.
+        gc.set_threshold(50_000)  # A frame makes thousands of objects, and few of them are cycles.
         port = listener.getsockname()[1]
         site = Site(source, options or {}, port)
         config = uvicorn.Config(

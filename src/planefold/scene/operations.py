@@ -26,7 +26,7 @@ MOVERS = {
 
 def as_value(x: Any) -> Array:
     array = np.asarray(x)
-    return array if array.dtype.kind == "U" else array.astype(float, copy=False)
+    return array if array.dtype.char in "dU" else array.astype(float)
 
 
 def is_text(value: Array) -> bool:
@@ -35,8 +35,8 @@ def is_text(value: Array) -> bool:
 
 def check_text(op: str, values: Sequence[Array]) -> None:
     """Refuse text where numbers are needed, and a mix of the two, which NumPy would convert."""
-    texts = [is_text(value) for value in values]
-    if not any(texts):
+    texts = [value.dtype.kind == "U" for value in values]
+    if True not in texts:
         return
     allowed = texts[MOVERS.get(op, slice(None if op in ("join", "equal", "not_equal") else 0))]
     if sum(allowed) != sum(texts) or any(allowed) != bool(allowed and all(allowed)):
@@ -61,6 +61,8 @@ def clipped(index: Array, count: int) -> Array:
 
 def _take(a: Array, index: Array, axis: int, clip: bool) -> Array:
     count = a.shape[axis]
+    if not index.ndim and 0 <= (one := float(index)) < count and one.is_integer():
+        return a.take(int(one), axis)  # The usual case, at a tenth of the cost.
     if clip:
         return np.take(a, clipped(index, count), axis)
     place = np.where(index < 0, index + count, index)

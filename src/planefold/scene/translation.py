@@ -94,6 +94,8 @@ def index(apply: Apply, a: Numeric, key: Any) -> Numeric:
 
 def _positions(k: Numeric, count: int) -> Numeric:
     """A key for an axis of this length, checked. A formula is checked at its default."""
+    if type(k) is int and -count <= k < count:
+        return np.asarray(k)
     k = k if hasattr(k, "is_mask") else np.asarray(k)
     if is_mask(k):
         if not isinstance(k, np.ndarray):

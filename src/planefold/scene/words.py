@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 
 from planefold.arrays import Numeric
 from planefold.scene.formula import apply
@@ -33,6 +33,7 @@ def _advance(character: str) -> float:
     return 0.84 if character in "+=−×<>" else 0.7 if character.isupper() else 0.625
 
 
+@lru_cache(4096)
 def width(text: str, size: float) -> float:
     return size * sum(map(_advance, text))
 
