@@ -23,6 +23,7 @@ def figure_words(figure):
     packed = pack(figure.scene)
     sent = json.loads(packed[4 : 4 + int.from_bytes(packed[:4], "little")])
     texts = [sent["title"], sent["caption"], sent["hint"], *sent["notes"]]
+    texts += sent["loop"]["guide"].values() if sent["loop"] else []
     texts += [key["label"] for key in sent["legend"]]
     for widget in sent["widgets"]:
         texts += [widget["label"], widget["group"], *widget.get("options", [])]

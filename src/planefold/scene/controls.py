@@ -184,6 +184,7 @@ class Loop:
     `record` is like `step`, but is done once for each picture. `text` is written by the buttons.
     When `fault` is not empty, the page pauses, shows that text, and goes back to the last picture
     that was `safe`. All states begin again when a control changes that any start depends on.
+    `guide` explains each widget in a line, by its label.
     """
 
     step: Then
@@ -193,6 +194,7 @@ class Loop:
     record: Then = field(default_factory=dict)
     fault: Numeric = ""
     safe: Numeric = 1
+    guide: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # A page lays a step out once, and repeats it in the same memory.

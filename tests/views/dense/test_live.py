@@ -21,6 +21,7 @@ from planefold.views.dense.live.playground import live_playground
 from planefold.views.dense.live.task import Task
 from planefold.views.dense.live.view import live
 from planefold.views.dense_context import DenseContext
+from planefold.views.parts.playground_settings import LIVE
 from planefold.views.parts.wiring.signs import sign_colour
 
 ADVANCE = "(figure, steps) => figure.player.playback.advance(steps)"
@@ -259,6 +260,15 @@ def test_a_goal_on_the_teachers_table_counts_neurons(visit):
         assert verdict in page.get_by_role("status").inner_text()
         press(page, "Layer 1: one fewer")
     assert "Goal: 80%" in page.get_by_role("status").inner_text()
+
+
+def test_each_setting_on_offer_explains_itself(visit):
+    page = visit(live(untrained(), controls="learning_rate,neurons,data"), **PHONE)
+    page.get_by_text("What the settings do").tap()
+    assert page.locator(".pf-guide li").all_inner_texts() == [
+        f"{LIVE[name].label} {LIVE[name].help}" for name in ("learning_rate", "neurons")
+    ]
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
 
 
 def test_the_author_chooses_what_is_offered_and_the_page_carries_no_more():

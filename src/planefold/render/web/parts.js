@@ -39,6 +39,7 @@ export function figureParts(player) {
   const hasRoom = row <= DOCKED_ROW && controls.children.length > 2;
   player.root.classList.toggle("pf-docked", isPair && hasRoom && !isClock);
   if (player.playback) {
+    controls.append(player.playback.guide);
     const bar = element("div", { className: "pf-bar" }, player.playback.node, controls);
     return [heading, bar, player.playback.alert, status(player), keys, pictures, notes(player)];
   }

@@ -46,6 +46,15 @@ export class Playback {
     });
     const reset = button("Reset", () => this.rewind(this.warning));
     this.node = element("div", { className: "pf-playback" }, play, step, reset, text);
+    const lines = Object.entries(loop.guide).map(([label, line]) =>
+      element("li", {}, element("b", {}, label), ` ${line}`),
+    );
+    this.guide = element(
+      "details",
+      { className: "pf-guide", hidden: !lines.length },
+      element("summary", {}, "What the settings do"),
+      element("ul", {}, ...lines),
+    );
     this.refresh = () => {
       write(play, this.playing ? "Pause" : "Play");
       write(text, player.values.item(loop.text));

@@ -58,6 +58,7 @@ interface Loop {
   fault: number;
   safe: number;
   restarts: string[];
+  guide: Record<string, string>;
 }
 
 interface Scene {

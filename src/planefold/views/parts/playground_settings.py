@@ -141,7 +141,7 @@ SETTINGS = {
     "layers": Setting(
         "Hidden layers", "The layers between the inputs and the answer.", "layers", live=True),
     "neurons": Setting(
-        "Layer", "How many neurons it has. Each can add one bend.", "layers", live=True),
+        "Layer", "How many neurons that layer has.", "layers", live=True),
     "theme": Setting(
         "Theme", "Light, dark, or as your system has it.", "more", _words(THEME),
         type=Literal[THEME], default="auto", display=True),

@@ -76,6 +76,9 @@ def live(
     if goal is not None:
         aim = Goal(progress, goal, goal_neurons)
         loop, status = aim.kept_in(loop), np.stack([aim.status, status])
+    guide = {
+        s.label: s.help for name, s in LIVE.items() if name in controls and knobs.widgets[name]
+    }
     return Scene(
         "A network that learns as you watch",
         "It starts from random weights, and each step changes them a little to lower the loss.",
@@ -84,7 +87,7 @@ def live(
         widgets=_widgets(guard),
         status=status,
         notes=_notes(tasks),
-        loop=loop,
+        loop=replace(loop, guide=guide),
     )
 
 
