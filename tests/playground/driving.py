@@ -28,14 +28,14 @@ def served(*arguments):
 
 
 def request(*events, content=b"", have=None):
-    return pack_message({"events": events, "have": have or {}, "room": {}}, content)
+    return pack_message({"events": events, "have": have, "room": {}}, content)
 
 
 def opened(frame):
     """A frame's header, its pictures by name, and its file."""
     start = 4 + int.from_bytes(frame[:4], "little")
     header, pictures = json.loads(frame[4:start]), {}
-    for name, _, length in header["pictures"]:
+    for name, length in header["pictures"]:
         pictures[name], start = frame[start : start + length], start + length
     return header, pictures, frame[start:]
 

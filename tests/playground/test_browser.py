@@ -416,3 +416,18 @@ def test_a_typo_in_a_link_is_named_and_the_rest_is_used(enter):
     expect(page.locator(".pg-warning")).to_contain_text("Left out of the link: hiden=3")
     expect(page.locator(".pg-about")).to_contain_text("xor")
     expect(page.locator("[name=activation]")).to_have_value("relu")
+
+
+@pytest.mark.parametrize("view", ["network", "probe", "space", "warp"])
+def test_many_frames_of_changes_add_up_to_the_whole_picture(enter, view):
+    page = enter(f"view={view}&epochs=12&speed=10")
+    train_to(page, 12)
+    canvases = "() => [...document.querySelectorAll('.pf-panel canvas')].map((c) => c.toDataURL())"
+    shown = []
+    for _ in range(2):
+        page.wait_for_timeout(700)
+        settle(page)
+        shown.append((page.locator("main").inner_text(), page.evaluate(canvases)))
+        page.reload()  # It is then sent everything.
+        expect(reading(page, "epoch")).to_have_text("12")
+    assert shown[0] == shown[1]

@@ -12,6 +12,7 @@ NO_CONTROL = {"hidden", "hide", "inputs", "threshold", "open", "link"}
 TYPED = {"epochs": "500", "seed": "7"}
 LISTEN = """() => document.querySelector("main").addEventListener("frame", ({ detail }) => {
   const shown = JSON.stringify(detail.form);
+  if (/[[,]null/.test(`[${shown}`)) return;  // Only an answer to a control has the whole form.
   window.changed ||= shown !== window.shown || detail.pictures.length > 0;
   window.shown = shown;
 })"""

@@ -1,5 +1,6 @@
 """A playground, driven by the messages that its page sends."""
 
+import json
 import re
 import runpy
 from pathlib import Path
@@ -480,8 +481,30 @@ def test_every_set_trains_and_has_every_view(name):
         assert view in reader.pictures
 
 
-def test_only_pictures_that_the_page_lacks_are_sent():
-    reader = Reader()
-    have = {name: checksum for name, checksum, _ in reader.header["pictures"]}
-    _, pictures, _ = opened(reader.screen.answer(request(("hard", "true"), have=have)))
-    assert list(pictures) == ["regions"]
+def test_a_page_that_has_the_last_frame_is_sent_only_what_changed():
+    reader = Reader("moons")
+
+    def frame(*events, behind=0):
+        have = reader.screen.display.frames - behind
+        return opened(reader.screen.answer(request(*events, have=have)))[:2]
+
+    header, pictures = frame()
+    assert header["form"] is None and not pictures
+    assert list(frame(("hard", "true"))[1]) == ["regions"]
+    reader.session.step()
+    (header, some), (whole_header, whole) = frame(), frame(behind=1)
+    assert set(some) == {"network", "regions", "loss"} < set(whole)
+    assert len(whole["regions"]) - len(some["regions"]) > reader.run.data.X.astype("f4").nbytes
+    assert len(json.dumps(header["form"])) < len(json.dumps(whole_header["form"])) / 5
+
+
+def test_every_tab_keeps_one_plane_and_a_truer_one_waits_for_a_rest():
+    reader = Reader("heart")
+    first = reader.chart.plane
+    reader.do("step", times=30)
+    reader.do("view", "probe")
+    assert reader.chart.plane is first
+    kept = first.measured(reader.run.network, reader.run.data.X).agreement
+    assert reader.screen.display.look()[0].plane.agreement == kept
+    reader.send()
+    assert reader.chart.plane.agreement > kept + 0.03

@@ -87,3 +87,12 @@ def picture(name: str, **attributes: object) -> Node:
     With `data_sends`, changes to that control are sent. With `data_fits`, so is the place's size.
     """
     return el("figure", data_picture=name, **attributes)
+
+
+def changes(node: Node, before: Node) -> Node | None:
+    """The node, with None for each part of it that is as it was `before`."""
+    if node == before:
+        return None
+    if isinstance(node, str) or node[:2] != before[:2] or len(node) != len(before):
+        return node
+    return [*node[:2], *map(changes, node[2:], before[2:])]

@@ -3,10 +3,11 @@
 Python only ever answers, so a slow page gets the latest picture and a closed one trains nothing.
 Both ways, a message is a length, that many bytes of JSON, and then any binary parts.
 
-A request has `events`, a list of [name, value]; `have`, the checksum of each picture that the
-page holds; and `room`, each picture's size. An uploaded file follows, or for a download the open
-tab's controls as JSON. A frame has the `form`, the `link`, whether it is `playing`, the new
-`pictures` as [name, checksum, length], and perhaps the name of a `file`, whose bytes come last.
+A request has `events`, a list of [name, value]; `have`, the `number` of the last frame that the
+page got; and `room`, each picture's size. An uploaded file follows, or for a download the open
+tab's controls as JSON. A frame has its `number`, the `form`, the `link`, whether it is `playing`,
+`pictures` as [name, length], and perhaps the name of a `file`, whose bytes come last. A page that
+has the frame before is sent only what has changed.
 
 An event is named for its control, and a gesture on a picture is "point/" and the picture's name.
 A drag, there or on a slider, is many events of one name, and ends in one whose value is null.
@@ -14,7 +15,7 @@ A drag, there or on a slider, is many events of one name, and ends in one whose 
 
 import json
 import logging
-import zlib
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from typing import Any, final
@@ -29,11 +30,12 @@ from planefold.playground.actions import ACTIONS
 from planefold.playground.display import Display
 from planefold.playground.downloads import DOWNLOADS, Work, download
 from planefold.playground.editor import Editor
+from planefold.playground.elements import Node, changes
 from planefold.playground.form import PageForm
 from planefold.playground.session import Session
 from planefold.playground.state import UndoStack
 from planefold.playground.upload import Upload
-from planefold.render.wire import pack
+from planefold.render.wire import Feed
 from planefold.views.parts.playground_settings import SETTINGS, Span
 
 MOST_JSON, MOST_EVENTS, LONGEST_VALUE = 100_000, 200, 4000
@@ -70,6 +72,10 @@ class Screen:
         self.editor = editor = Editor(session)
         self.display = Display(session, editor)
         self._content, self._last = b"", ""
+        # What the page holds: each picture's last frame, the thumbnails, and the form.
+        self._feeds = defaultdict[str, Feed](Feed)
+        self._shelf: dict[str, bytes] = {}
+        self._form: Node = ""
         self._file: tuple[str, bytes] | None = None
         # Each takes the argument in an event's name, and its value. No name can hide another.
         self.actions: dict[str, Callable[[str, Any], object]] = dict(
@@ -87,7 +93,7 @@ class Screen:
 
     def answer(self, request: bytes) -> bytes:
         """Act on a request, train for the time that has passed, and draw."""
-        session, have = self.session, dict[str, Any]()
+        session, have = self.session, None
         try:
             header, self._content = _unwrap(request)
             events, have = self._read(header)
@@ -106,11 +112,14 @@ class Screen:
             self.editor.follow()
         self._content = b""
         session.tick()
-        return self._frame(have)
+        if have != self.display.frames:
+            self._feeds.clear()
+            self._shelf, self._form = {}, ""
+        return self._frame(is_awaited=bool(events))
 
-    def _read(self, header: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    def _read(self, header: dict[str, Any]) -> tuple[list[Any], object]:
         match header:
-            case {"events": list(events), "have": dict(have), "room": dict(room)}:
+            case {"events": list(events), "have": have, "room": dict(room)}:
                 if len(events) > MOST_EVENTS or not all(map(_is_event, events)):
                     raise PlanefoldError(MALFORMED)
                 sizes = self.display.room
@@ -170,20 +179,23 @@ class Screen:
         self.session.pause()
         self._file = download(kind, Work(self.session, partial(self.display.figure, controls)))
 
-    def _frame(self, have: dict[str, Any]) -> bytes:
-        session, shown = self.session, self.display.draw()
-        drawn = self.display.shelf() | {name: pack(s) for name, s in shown.scenes.items()}
-        sums = {name: zlib.crc32(picture) for name, picture in drawn.items()}
-        new = [name for name in drawn if have.get(name) != sums[name]]
+    def _frame(self, *, is_awaited: bool) -> bytes:
+        session, shown = self.session, self.display.draw(is_awaited=is_awaited)
+        shelf, form = self.display.shelf(), PageForm(session, self.editor, shown, self.upload_bytes)
+        drawn = {name: new for name, new in shelf.items() if new != self._shelf.get(name)}
+        drawn |= {name: self._feeds[name].next(scene) for name, scene in shown.scenes.items()}
+        # What the reader typed may have been refused, so an answer puts every control right.
+        before, self._form, self._shelf = "" if is_awaited else self._form, form.tree(), shelf
         (file, content), self._file = self._file or (None, b""), None
         header = {
-            "form": PageForm(session, self.editor, shown, self.upload_bytes).tree(),
+            "number": self.display.frames,
+            "form": changes(self._form, before),
             "link": session.options.link,
             "playing": session.playing,
-            "pictures": [[name, sums[name], len(drawn[name])] for name in new],
+            "pictures": [[name, len(picture)] for name, picture in drawn.items() if picture],
             "file": file,
         }
-        return pack_message(header, *(drawn[name] for name in new), content)
+        return pack_message(header, *drawn.values(), content)
 
 
 def _controls(content: bytes) -> dict[str, Array]:

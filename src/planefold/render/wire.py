@@ -37,9 +37,33 @@ class Shared:
 
 
 def pack(scene: Scene, shared: Shared | None = None) -> bytes:
-    """Without `shared`, the scene is one frame of many, and is packed for speed, not size."""
+    """Without `shared`, the scene is packed for speed, not size."""
     packer = _Packer(scene, shared)
-    description = {
+    return packer.message(_description(scene, packer))
+
+
+@final
+class Feed:
+    """Packs one picture frame after frame, for a player that holds the frame before.
+
+    A constant that was in that frame is sent as `was`, its position there.
+    """
+
+    def __init__(self) -> None:
+        self._places: dict[Any, int] = {}
+        self._description: dict[str, Any] = {}
+
+    def next(self, scene: Scene) -> bytes:
+        """What has changed. If nothing has, there are no bytes."""
+        packer = _Packer(scene, None, self._places)
+        description = _description(scene, packer)
+        is_same = packer.places == self._places and description == self._description
+        self._places, self._description = packer.places, description
+        return b"" if is_same else packer.message(description)
+
+
+def _description(scene: Scene, packer: "_Packer") -> dict[str, Any]:
+    return {
         "title": scene.title,
         "caption": scene.caption,
         "hint": scene.hint,
@@ -62,15 +86,15 @@ def pack(scene: Scene, shared: Shared | None = None) -> bytes:
         "tables": [packer.table(table) for table in scene.tables],
         "settings": {name: packer.node(value) for name, value in scene.settings.items()},
         "loop": scene.loop and packer.loop(scene.loop),
-        "nodes": packer.nodes,
     }
-    header = json.dumps(description, separators=(",", ":"), default=np.generic.item).encode()
-    return b"".join([len(header).to_bytes(4, "little"), header, *packer.blocks])
 
 
 @final
 class _Packer:
-    def __init__(self, scene: Scene, shared: Shared | None) -> None:
+    def __init__(
+        self, scene: Scene, shared: Shared | None, last: dict[Any, int] | None = None
+    ) -> None:
+        self._last = last or {}
         self._shared, self._quick = shared or Shared(), shared is None
         self._present = Evaluator(scene.settings)
         self._steps: dict[Any, float] = {
@@ -79,8 +103,15 @@ class _Packer:
         self.nodes: list[Any] = []
         self.blocks: list[bytes] = []
         self._length = 0
-        self._places: dict[Any, int] = {}
+        self.places: dict[Any, int] = {}
         self._packed: dict[Formula, int] = {}
+
+    def message(self, description: dict[str, Any]) -> bytes:
+        whole = description | {"nodes": self.nodes}
+        text = json.dumps(
+            whole, separators=(",", ":"), check_circular=False, default=np.generic.item
+        )
+        return b"".join([len(text).to_bytes(4, "little"), text.encode(), *self.blocks])
 
     def viewport(self, viewport: Viewport) -> dict[str, Any]:
         marks = [
@@ -98,10 +129,10 @@ class _Packer:
 
     def _sheet(self, images: Array) -> int:
         key, sheets = (images.shape, images.tobytes()), self._shared.sheets
-        if key not in self._places:
+        if key not in self.places:
             options = dict(sheets.get(key) or sheets.setdefault(key, sheet(images)))
             self._add("constant", [], self._texts(options.pop("text")) | options, key)
-        return self._places[key]
+        return self.places[key]
 
     def table(self, table: Table) -> dict[str, Any]:
         def exact(x: Numeric) -> int:  # A reader downloads these numbers.
@@ -132,16 +163,16 @@ class _Packer:
         keys = ("pace", "stride", "text", "fault", "safe")
         nodes = {key: self.node(getattr(loop, key)) for key in keys}
         pairs = {"step": self._pairs(loop.step), "record": self._pairs(loop.record)}
-        return {**nodes, **pairs, "restarts": loop.restarts}
+        return {**nodes, **pairs, "restarts": loop.restarts, "guide": dict(loop.guide)}
 
     def _pairs(self, then: Then) -> list[tuple[int, int]]:
         return [(self.node(target), self.node(x)) for target, x in then.items()]
 
     def node(self, root: Numeric) -> int:
-        if isinstance(root, int | str):  # Most of a mark's columns are a few such defaults.
-            if root not in self._places:
-                self._places[root] = self._constant(root)
-            return self._places[root]
+        if isinstance(root, int | float | str):  # Most of a mark's columns are a few such defaults.
+            if root not in self.places:
+                self.places[root] = self._constant(root)
+            return self.places[root]
         if not isinstance(root, Formula):
             return self._constant(root)
         if root in self._packed:
@@ -180,10 +211,10 @@ class _Packer:
     def _add(self, op: str, args: list[int], options: dict[str, Any], key: Any = None) -> int:
         """Equal nodes are stored, and so computed, once."""
         key = key or (op, tuple(args), repr(options))
-        if key not in self._places:
-            self._places[key] = len(self.nodes)
+        if key not in self.places:
+            self.places[key] = len(self.nodes)
             self.nodes.append([op, args, options])
-        return self._places[key]
+        return self.places[key]
 
     def _stored(self, content: bytes, reading: dict[str, Any]) -> dict[str, Any]:
         """How to read a block, with where it lies in this scene, or its number in the page."""
@@ -206,9 +237,11 @@ class _Packer:
 
     def _constant(self, value: Numeric, *, picked: bool = False, exact: bool = False) -> int:
         array = default_value(value)
-        key = (array.shape, array.dtype, array.tobytes(), exact)
-        if key in self._places:
-            return self._places[key]
+        key = (array.shape, array.dtype.char, array.tobytes(), exact)
+        if key in self.places:
+            return self.places[key]
+        if key in self._last:
+            return self._add("constant", [], {"was": self._last[key]}, key)
         options: dict[str, Any] = {"shape": array.shape}
         if is_text(array):
             options |= self._texts(array.ravel().tolist())

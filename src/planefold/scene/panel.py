@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import final
 
 import numpy as np
@@ -204,9 +204,11 @@ class Panel:
             rooms = np.full(len(texts), near - 8) if axis else _rooms(along, texts, length)
             return places, [shorten(*each, TICK_SIZE) for each in zip(texts, rooms, strict=True)]
         low, span = self.frame.low[axis], self.frame.span[axis]
-        longest = _longest(ticks(low, span, 7)[1])
+        start = float(default_value(low)), float(default_value(span))
+        longest = _longest(_fixed_ticks(*start, 7)[1])
         pitch = 26 if axis and longest <= near - 22 else longest + 12
-        return ticks(low, span, int(np.clip(length / pitch, 2, 7)))
+        most = int(min(max(length / pitch, 2), 7))
+        return ticks(low, span, most) if isinstance(low, Formula) else _fixed_ticks(*start, most)
 
 
 def _rooms(along: Array, texts: Sequence[str], most: float) -> Array:
@@ -234,11 +236,16 @@ def ticks(low: Numeric, span: Numeric, most: int) -> tuple[Numeric, Numeric]:
     return places, number(places, -exponent - (rough > 5))
 
 
+# Frame after frame, most windows stay where they are.
+_fixed_ticks = lru_cache(256)(ticks)
+
+
 def around(xy: Array, margin: float = 0.07) -> Array:
     """A window, (x0, x1, y0, y1), that holds the points with a margin in step with their range."""
     if not len(xy):
         return np.tile([-1.0, 1.0], xy.shape[1])
-    low, high = np.nanmin(xy, axis=0), np.nanmax(xy, axis=0)
+    axes = np.ascontiguousarray(xy.T)  # NumPy is many times quicker along a row.
+    low, high = np.fmin.reduce(axes, axis=1), np.fmax.reduce(axes, axis=1)
     size = np.maximum(np.abs(low), np.abs(high))
     pad = np.where(high - low > 1e-11 * size, margin * (high - low), np.where(size, size / 2, 1))
     return np.stack([low - pad, high + pad], axis=1).reshape(-1)

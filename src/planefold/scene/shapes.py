@@ -92,6 +92,12 @@ def label_width(text: str, size: float) -> float:
     return min(width(text, size), WIDEST_LABEL)
 
 
+def covered(centres: Array, points: Array, half: Array) -> Array:
+    """How many points lie in the box about each centre that reaches `half`, (2,), each way."""
+    across, up = (np.abs(points[:, k] - centres[:, k, None]) < half[k] for k in (0, 1))
+    return np.count_nonzero(across & up, axis=1)
+
+
 def labels(
     frame: Frame,
     places: Array,
@@ -114,7 +120,7 @@ def labels(
     for i, text in enumerate(texts):
         half = np.array([width(text, ems) / 2 + 3, size * 0.7])
         centres = np.clip(frame.to_pixels(places[i]), low + half, high - half)
-        cost = (np.abs(crowd - centres[:, None]) < half + 3).all(axis=2).sum(axis=1) * 1.0
+        cost = covered(centres, crowd, half + 3) * 1.0
         for box in taken:
             cost[(np.abs(centres - box[:2]) < half + box[2:]).all(axis=1)] = np.inf
         cost[np.isnan(centres).any(axis=1)] = np.inf

@@ -8,12 +8,13 @@ const GIVEN = new WeakMap();
 /**
  * Change as little as possible, so that focus, open menus and drags are undisturbed.
  * @param {Element} parent
- * @param {Described[]} children
+ * @param {(Described | null)[]} children null for one that is as it was
  * @param {(name: string) => HTMLElement} figure the one element that shows a picture
  * @param {(control: Element) => boolean} inUse whether a control's value is the reader's to keep
  */
 export function patch(parent, children, figure, inUse) {
   children.forEach((child, i) => {
+    if (child === null) return;
     const old = parent.childNodes[i];
     const node = nodeFor(child, old, figure);
     if (node !== old) old ? old.replaceWith(node) : parent.append(node);

@@ -8,11 +8,13 @@ import { letScrollsPass } from "./touch.js";
 
 /** In milliseconds: between pictures while training, and the wait that is worth showing. */
 const [PICTURE_GAP, LONG_WAIT] = [25, 400];
+/** How long the reader must rest before Python is asked for the slow work that it put off. */
+const REST = 300;
 const MOST_EVENTS = 200;
 const SPACE_WORKS = "button, select, summary, [type=checkbox], [type=file]";
 
 /** @typedef {{event: [string, unknown], file?: ArrayBuffer}} Queued */
-/** @typedef {{element: HTMLElement & {player?: Player}, sum?: number, edition?: string}} Slot */
+/** @typedef {{element: HTMLElement & {player?: Player}, edition?: string}} Slot */
 
 /** The root sends a "frame" event, whose detail is the frame's header, after each one. */
 export class Playground {
@@ -41,6 +43,8 @@ export class Playground {
     this.pointed = false;
     this.keyIsDown = false;
     this.sentAt = this.timer = 0;
+    /** The number of the last frame. */
+    this.have = -1;
     this.resizes = new ResizeObserver(() => {
       this.stale = true;
       this.request();
@@ -85,14 +89,13 @@ export class Playground {
     if (this.waiting || !(this.queue.length || this.stale)) return;
     const withFile = this.queue.slice(0, MOST_EVENTS).findIndex(({ file }) => file);
     const batch = this.queue.splice(0, withFile + 1 || MOST_EVENTS);
-    const each = (/** @type {(slot: Slot) => unknown} */ read) =>
-      Object.fromEntries([...this.slots].map(([name, slot]) => [name, read(slot)]));
+    const room = [...this.slots]
+      .filter(([, { element: e }]) => "fits" in e.dataset && e.clientWidth)
+      .map(([name, { element: e }]) => [name, [e.clientWidth, e.clientHeight]]);
     const header = {
       events: batch.map(({ event }) => event),
-      have: each(({ sum }) => sum),
-      room: each(({ element: e }) =>
-        "fits" in e.dataset && e.clientWidth ? [e.clientWidth, e.clientHeight] : undefined,
-      ),
+      have: this.have,
+      room: Object.fromEntries(room),
     };
     const text = new TextEncoder().encode(JSON.stringify(header));
     const file = new Uint8Array(batch.at(-1)?.file ?? new ArrayBuffer(0));
@@ -117,9 +120,10 @@ export class Playground {
     this.waiting = false;
     const [prompted, behind] = [this.prompted, this.queue.length > 0];
     this.root.ariaBusy = String(behind);
-    for (const [name, sum] of header.pictures) this.slot(name).sum = sum;
+    this.have = header.number;
     // Asked first, Python draws the next frame while the page shows this one.
-    if (header.playing && !behind) this.goOn();
+    if (header.playing && !behind) this.goOn(this.sentAt + PICTURE_GAP - performance.now());
+    else if (prompted && !behind) this.goOn(REST);
     patch(
       this.form,
       [header.form],
@@ -127,8 +131,8 @@ export class Playground {
       (control) =>
         behind || control === this.typing || (!prompted && control.matches("[type=number]:focus")),
     );
-    for (const [name, , length] of header.pictures) {
-      this.show(this.slot(name), unpack(frame.slice(start, start + length)));
+    for (const [name, length] of header.pictures) {
+      this.show(this.slot(name), frame.slice(start, start + length));
       start += length;
     }
     // The theme may have changed.
@@ -142,13 +146,15 @@ export class Playground {
     this.request();
   }
 
-  /** Ask for the next picture of the training, when it is due. */
-  goOn() {
+  /**
+   * Ask for the next picture.
+   * @param {number} wait
+   */
+  goOn(wait) {
     const next = () => {
       this.stale = true;
       this.request();
     };
-    const wait = this.sentAt + PICTURE_GAP - performance.now();
     if (wait > 0) this.timer = setTimeout(next, wait);
     else next();
   }
@@ -166,13 +172,14 @@ export class Playground {
 
   /**
    * @param {Slot} slot
-   * @param {Scene} scene
+   * @param {ArrayBuffer} packed
    */
-  show(slot, scene) {
+  show(slot, packed) {
     const { player, dataset } = slot.element;
+    const scene = unpack(packed, [], player?.scene);
     if (slot.edition !== dataset.edition) player?.values.settings.clear();
     slot.edition = dataset.edition;
-    if (player) player.show(sharing(scene, player.scene));
+    if (player) player.show(scene);
     else new Player(slot.element, scene);
   }
 
@@ -280,25 +287,4 @@ export class Playground {
     const content = file.size <= most ? await file.arrayBuffer() : undefined;
     this.emit(`upload/${file.name}`, String(file.size), content);
   }
-}
-
-/**
- * The scene with the very arrays of the last wherever they are equal, so that the player can tell
- * which marks need no repainting.
- * @type {(scene: Scene, last: Scene) => Scene}
- */
-function sharing(scene, last) {
-  const key = (/** @type {Value} */ { shape, data }) => `${shape} ${data[0]} ${data.at(-1)}`;
-  const constants = (/** @type {Scene} */ { nodes }) => nodes.filter(([op]) => op === "constant");
-  /** @type {Map<string, Value[]>} */
-  const known = new Map();
-  for (const [, , value] of constants(last)) {
-    known.set(key(value), [...(known.get(key(value)) ?? []), value]);
-  }
-  for (const node of constants(scene)) {
-    const equal = (/** @type {Value} */ { data }) =>
-      data.every((/** @type {unknown} */ x, /** @type {number} */ i) => x === node[2].data[i]);
-    node[2] = known.get(key(node[2]))?.find(equal) ?? node[2];
-  }
-  return scene;
 }

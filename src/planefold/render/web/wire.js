@@ -14,14 +14,20 @@ const NO_PLACE = 65535;
 /**
  * @param {ArrayBuffer} buffer
  * @param {any[]} shared the large blocks of the page's earlier scenes: bytes, or lists of texts
+ * @param {Scene} [last] the frame before, whose very arrays tell the player what needs no repainting
  * @returns {Scene}
  */
-export function unpack(buffer, shared = []) {
+export function unpack(buffer, shared = [], last) {
   const length = new DataView(buffer).getUint32(0, true);
   /** @type {Scene} */
   const scene = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
-  for (const [op, , value] of scene.nodes) {
+  for (const node of scene.nodes) {
+    const [op, , value] = node;
     if (op !== "constant") continue;
+    if ("was" in value) {
+      node[2] = last?.nodes[value.was][2];
+      continue;
+    }
     if (value.bytes) {
       const stored = () => new Uint8Array(buffer, 4 + length + value.offset, value.bytes);
       value.text = shared[value.block] ??= JSON.parse(new TextDecoder().decode(stored()));

@@ -7,7 +7,15 @@ from planefold.geometry.contours import Grid
 from planefold.geometry.slices import Slice
 from planefold.network import Network
 from planefold.scene import Frame, Part, Paths, default_value, take
-from planefold.scene.shapes import QUARTER_TURN, arrows, label_width, labels, length, padded
+from planefold.scene.shapes import (
+    QUARTER_TURN,
+    arrows,
+    covered,
+    label_width,
+    labels,
+    length,
+    padded,
+)
 from planefold.scene.theme import ACCENT, INK, class_colour
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.maps.chart import Chart
@@ -116,8 +124,11 @@ def _arrows_on(chart: Chart, path: Array, shares: Array) -> Array:
     unit = chart.frame.unit
     feet, facing = _stations(chart.frame, path, (shares[:, None] + SLIDES).ravel())
     tips = feet + facing * ARROW * unit
-    covering = (np.abs((chart.xy[:600, None] - (feet + 2 * tips) / 3) / unit) < 9).all(axis=2)
-    best = covering.sum(axis=0).reshape(len(shares), -1).argmin(axis=1)
+    best = (
+        covered((feet + 2 * tips) / 3, chart.xy[:600], 9 * unit)
+        .reshape(len(shares), -1)
+        .argmin(axis=1)
+    )
     return np.stack([feet, tips])[:, np.arange(len(shares)) * len(SLIDES) + best]
 
 
