@@ -61,12 +61,13 @@ def read_row(path: Path, size: str, least: float | None) -> Row:
     return ratio_row(f"read a CSV, {size}", ours, peer, least)
 
 
-def predict_row(path: Path, size: str, columns: int, least: float | None) -> Row:
+def predict_row(path: Path, size: str) -> Row:
+    columns = LONG[1]
     run, out = path.with_suffix(".npz"), path.with_name("predictions.csv")
     layer = pf.Layer(np.eye(columns, 3), np.zeros(3), "softmax")
     pf.Run(pf.Network([layer], [f"f{j}" for j in range(columns)])).save(run)
     ours = cost("-m", "planefold", "predict", run, path, "-o", out)
-    return ratio_row(f"`predict`, {size}", ours, cost("-c", PEER_PREDICT, path, out), least)
+    return ratio_row(f"`predict`, {size}", ours, cost("-c", PEER_PREDICT, path, out), least=3)
 
 
 def measure() -> list[Row]:
@@ -77,8 +78,9 @@ def measure() -> list[Row]:
             cost("-c", WRITE, path, *shape, decimals)
             size = "{:,} rows × {:,} columns ({:.0f} MB)".format(*shape, path.stat().st_size / 1e6)
             rows.append(read_row(path, size, least=1 if shape == LONG else None))
-            rows.append(predict_row(path, size, shape[1], least=3 if shape == LONG else None))
-            if decimals > 2:
+            if decimals == 2:
+                rows.append(predict_row(path, size))
+            else:
                 rows.append(explain_row(path, size))
     return rows
 

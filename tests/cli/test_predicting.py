@@ -29,6 +29,13 @@ def test_a_table_keeps_every_row_whatever_its_label(command, label, words):
     assert found[["P(low)", "P(high)"]].dropna().to_numpy() == pytest.approx(expected, rel=1e-5)
 
 
+def test_reasons_name_the_column_that_decides(command):
+    save_onnx("(float[N, 2] x) => (float[N, 2] y)", "squares = Mul(x, x) y = Softmax(squares)")
+    Path("t.csv").write_text("a,b\n2,1\n1,2.5\n1.1,1\n1,1.2\n")
+    found = pd.read_csv(io.StringIO(command("predict", "m.onnx", "t.csv", "--why")[1]))
+    assert [why.split(" (")[0] for why in found["why"][:2]] == ["a = 2", "b = 2.5"]
+
+
 def test_a_folder_of_images(command):
     body = "mean = ReduceMean<axes = [2, 3], keepdims = 0>(x) y = Softmax(mean)"
     save_onnx("(float[N, 3, 8, 8] x) => (float[N, 3] y)", body)

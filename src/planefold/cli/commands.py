@@ -20,6 +20,9 @@ from planefold.learning.settings import Settings
 from planefold.options import Help, Within
 from planefold.progress import printable, remark
 
+# Options of a model that change a run's scores or pictures, but none of its predictions.
+_FOR_RUNS = ("name", "held_out", "group", "time", "bounds", "layers", "pooling", "prompt")
+
 Json = Annotated[bool, Help("Print one JSON object.")]
 Mode = Annotated[str, Help("light or dark.", "NAME")]
 
@@ -56,7 +59,7 @@ def explain(
     json_: Json = False,
     **options: str,
 ) -> None:
-    """Write one offline, interactive page on how a model treats the data."""
+    """Write one offline page on how a model treats the data."""
     from planefold.cli import printing
     from planefold.render.page import is_ours
 
@@ -117,7 +120,7 @@ def draw(
     theme: Mode = "auto",
     **options: str,
 ) -> None:
-    """Draw one view, of those that `planefold views` lists, as a figure, a film or a page."""
+    """Draw one view as a figure, a film or a page. `planefold views` lists them."""
     from planefold.figure import SUFFIXES
     from planefold.views.examples import EXAMPLES
 
@@ -169,7 +172,7 @@ def info(
         printing.print_details(run)
 
 
-@command(lambda: IMPORTING, but=("name", "held_out", "group", "time", "bounds", "layers"))
+@command(lambda: IMPORTING, but=_FOR_RUNS)
 def predict(
     run: str,
     table: str,
@@ -178,7 +181,10 @@ def predict(
     why: Annotated[bool, Help("Add each row's main reasons.")] = False,
     **options: str,
 ) -> None:
-    """Add the predictions of RUN, a saved run or a model, to a TABLE or folder of images."""
+    """Add predictions to each row of a table.
+
+    RUN is a saved run or a model, and TABLE may be a folder of images.
+    """
     from planefold.cli import predicting
 
     reading = Reading(**take(options, Reading))
@@ -202,7 +208,7 @@ def export(
     by_column: Annotated[bool, Help("Take one named input a column, with text as text.")] = False,
     **options: str,
 ) -> None:
-    """Write a run's network as an ONNX model, or its rows and answers as CSV."""
+    """Write a run's network as ONNX, or its rows as CSV."""
     from planefold.data.writing import write_csv
 
     given = Source.of(source, options)
