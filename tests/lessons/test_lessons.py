@@ -46,6 +46,15 @@ def test_pages_are_small_and_linked_in_order(site):
         assert (site / file).stat().st_size < 3e6
 
 
+def test_the_playground_leads_back_to_the_lessons(site, visit):
+    page = visit(site / "playground.html", viewport={"width": 1366, "height": 768})
+    regions = page.locator(".pf-panel").first.bounding_box()
+    assert regions["y"] + regions["height"] < 768
+    assert page.get_by_text("Planefold playground").count() == 1
+    page.get_by_role("link", name="All lessons").click()
+    assert page.get_by_role("heading", name="What a neural network does").is_visible()
+
+
 def test_one_lesson_has_no_links_and_replaces_only_its_own_page(tmp_path):
     (tmp_path / "index.html").write_text("mine")
     pf.Page("Stale").save(tmp_path / "scores.html")

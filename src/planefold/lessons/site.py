@@ -17,7 +17,7 @@ LESSONS = {
     "warp": warp,
     "words": words,
 }
-PLAYGROUND = "playground"
+PLAYGROUND, HOME = "playground", "[All lessons](index.html)"
 
 
 def write_lessons(folder: PathLike, name: str | None = None) -> list[Path]:
@@ -46,7 +46,11 @@ def write_lessons(folder: PathLike, name: str | None = None) -> list[Path]:
 def _page(name: str, *, alone: bool) -> pf.Page | pf.Figure:
     if name in LESSONS:
         return LESSONS[name].lesson() if alone else _linked(name)
-    return live_playground() if name == PLAYGROUND else _index()
+    if name != PLAYGROUND:
+        return _index()
+    figure = live_playground()
+    back = f"{HOME} · Previous: {_link(list(LESSONS)[-1])}"
+    return figure if alone else pf.Page(figure.scene.title, back, figure)
 
 
 def _link(name: str) -> str:
@@ -79,9 +83,9 @@ def _index() -> pf.Page:
 
 
 def _linked(name: str) -> pf.Page:
-    page, names, home = LESSONS[name].lesson(), list(LESSONS), "[All lessons](index.html)"
+    page, names = LESSONS[name].lesson(), list(LESSONS)
     place = names.index(name)
     onward = f"**Next: {_link([*names, PLAYGROUND][place + 1])}**"
     back = [f"Previous: {_link(before)}" for before in names[:place][-1:]]
-    top = f"Lesson {place + 1} of {len(names)} · {home}"
-    return pf.Page(page.title, top, *page.parts, "\n\n".join([onward, " · ".join([*back, home])]))
+    top = f"Lesson {place + 1} of {len(names)} · {HOME}"
+    return pf.Page(page.title, top, *page.parts, "\n\n".join([onward, " · ".join([*back, HOME])]))

@@ -84,13 +84,15 @@ def html(
 ) -> str:
     """A page of scenes and Markdown. A scene alone gets no margins, so that it can be embedded.
 
-    The controls named in `link` have one value in all the scenes.
+    So does one that has the page's title, whose prose is then only an aside. The
+    controls named in `link` have one value in all the scenes.
     """
     theme = Theme.of(theme)
-    lone = len(parts) == 1 and isinstance(parts[0], Scene)
+    figures = [part for part in parts if isinstance(part, Scene)]
+    lone = len(figures) == 1 and (len(parts) == 1 or figures[0].title == title)
     body = [] if lone else [f"<h1>{escape(title)}</h1>"]
     texts = iter(prose([part for part in parts if isinstance(part, str)]))
-    scenes = _linked([part for part in parts if isinstance(part, Scene)], link)
+    scenes = _linked(figures, link)
     shared = Shared()
     for part in parts:
         if isinstance(part, str):
