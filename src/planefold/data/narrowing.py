@@ -58,7 +58,7 @@ def narrowed(data: Dataset, choices: Columns) -> Dataset:
     column = own if label is None else table.find(label)
     same_label = column is own and same_task
     if same_label and own is not None:
-        choices = replace(choices, task=data.task)
+        choices = replace(choices, task="classification" if data.classes else "regression")
     if column is not own and own is not None and choices.features is None:
         table = replace(table, columns=table.columns[:-1])  # It would give the new label away.
     new = select(table, column, choices, numbers=True)

@@ -32,7 +32,7 @@ def read_parquet(path: Path, mark: str) -> TableFile:
         header = scan.collect_schema().names()
         check_size(scan.select(pl.len()).collect().item(), len(header))
         sizes = scan.select(pl.col(pl.String).str.len_bytes().cast(pl.Int64).sum())
-        check_bytes(sum(size.sum() for size in sizes.collect(engine="streaming")))
+        check_bytes(sum(size.item() for size in sizes.collect(engine="streaming")))
         frame = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = str(error).partition("\n")[0].replace(path.absolute().as_posix(), path.name)
