@@ -293,11 +293,11 @@ def _as_embedding(outputs: Outputs, data: Dataset | None, task: Task, *, reason:
         "autoencoder": "The model has an output for each input, as an autoencoder has",
         "multilabel": "The model is multilabel: each output stands for a label of its own",
     }.get(task, "The model gives no answers of its own")
-    colours = f", and {data.label} only colours the points" if data and data.label else ""
+    probed = f" but that of a linear probe for {data.label}" if data and data.label else ""
     may_answer = (reason or task == "multilabel") and outputs.width <= limits.CLASSES
-    advice = " To score them, give task= (--task) or classes=." if may_answer and colours else ""
+    advice = " To score them, give task= (--task) or classes=." if may_answer and probed else ""
     return Answers(outputs, data, answers=False).noting(
-        f"{cause}, so there is no score{colours}.{advice}"
+        f"{cause}, so there is no score{probed}.{advice}"
     )
 
 

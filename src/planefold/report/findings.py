@@ -17,6 +17,7 @@ from planefold.views.naming import class_names
 from planefold.views.threshold import Threshold
 from planefold.views.wording import counted
 
+R_SQUARED = "R² is 1 for perfect answers, and 0 for that guess."
 SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
 # As in classes= or --classes.
 OPTION = re.compile(r"\b[a-z_]+=|[ (]--[a-z]")
@@ -29,6 +30,7 @@ def section(context: ViewContext) -> Parts:
     if not beats_guessing(run):  # Then the cause comes before the score.
         yield from warnings
     if scores := headline(run):
+        scores += [] if run.classes else [R_SQUARED]
         said = f"**{paragraph(scores[0])}** {paragraph(*scores[1:])}\n\n{paragraph(*cautions(run))}"
         yield from live(said, _at_threshold(context, threshold)) if threshold else [said]
     if found := columns.summary(run):

@@ -1,7 +1,7 @@
 /** The drawing calls, on a canvas, mirroring `render/painter.py`. */
 
 const [NONE, PAPER] = [0, 1];
-const [PIXELATED, HALO] = [16, 0.25];
+const [PIXELATED, HALO, LARGE] = [16, 0.25, 4];
 
 /** Where an Image mark's pixels wait to be stretched. */
 const SCRATCH = /** @type {OffscreenCanvasRenderingContext2D} */ (
@@ -162,7 +162,10 @@ export const PAINTERS = {
       const [wide, tall] = [sides[0] * enlarged, sides[1] * enlarged];
       const [left, top] = [x(xy[2 * i]) - wide / 2, y(xy[2 * i + 1]) - tall / 2];
       context.globalAlpha = Math.min(alpha, 1);
-      context.drawImage(...inSheet(mark.images, index), left, top, wide, tall);
+      // Smoothing reads past a thumbnail's edge, which shows its neighbour once it is large.
+      if (enlarged > LARGE)
+        context.drawImage(thumbnailOf(mark.images, index), left, top, wide, tall);
+      else context.drawImage(...inSheet(mark.images, index), left, top, wide, tall);
       if (item(mark.stroke, i) === NONE || !(item(mark.width, i) > 0)) continue;
       context.strokeStyle = colours[item(mark.stroke, i)];
       context.lineWidth = item(mark.width, i) * scale;

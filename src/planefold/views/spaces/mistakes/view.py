@@ -206,7 +206,7 @@ def _values(context: ViewContext, answers: RowAnswers) -> Scene:
         f"Of the {counted(len(scored), noun)}, one above the line is predicted too high, and one "
         "below it too low.",
         [Panel(Frame((low, high, low, high)), parts, "Predicted against true", labels)],
-        tables=[row_table(context, "The rows, largest errors first", wide=False)],
+        tables=[row_table(context, f"The rows, from the {noun} that is furthest off", wide=False)],
         widgets=[state.clear_button],
         status=f"Half of the errors are within {amount(typical)}, and 95% within {amount(worst)}.",
         notes=[note, *_unlisted(context, answers)],
