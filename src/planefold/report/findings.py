@@ -26,7 +26,8 @@ OPTION = re.compile(r"\b[a-z_]+=|[ (]--[a-z]")
 def section(context: ViewContext) -> Parts:
     run, threshold = context.run, context.state.threshold
     notes = map(_for_readers, (*columns.warnings(run), *run.notes))
-    warnings = [f"> {Page.literal(note)}" for note in notes if note]
+    quoted = "\n>\n".join(f"> {Page.literal(note)}" for note in notes if note)
+    warnings = [quoted] if quoted else []
     if not beats_guessing(run):  # Then the cause comes before the score.
         yield from warnings
     if scores := headline(run):

@@ -59,6 +59,7 @@ function words(player, className, text) {
 function resetButton(player) {
   const { widgets, panels, loop } = player.scene;
   const gestures = panels.flatMap((panel) => panel.gestures);
+  if (!panels.length && !player.scene.title) return [];
   if (!widgets.length && gestures.every((g) => g.kind === "Nearest" && !g.click)) return [];
   return [button(loop ? "Defaults" : "Reset", () => player.reset(), { className: "pf-reset" })];
 }

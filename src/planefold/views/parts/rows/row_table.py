@@ -44,13 +44,14 @@ def row_table(context: ViewContext, title: Numeric = "The rows", *, wide: bool =
 
 def whole_rows(context: ViewContext, title: Numeric, more: Sequence[TableColumn]) -> Table:
     """Those of the rows shown that are selected, with `more` columns before their features."""
-    state, own = context.state, [*naming_columns(context), *more]
-    taken = {column.name for column in own}
     features = [_feature_column(context, i) for i in _listed_features(context.run)]
-    features = [replace(c, name=f"{c.name} (feature)") if c.name in taken else c for c in features]
+    state, columns = context.state, dict[str, TableColumn]()
+    for column in (*naming_columns(context), *more, *features):
+        name = f"{column.name} (2)" if column.name in columns else column.name
+        columns[name] = replace(column, name=name)
     return Table(
         title,
-        [*own, *features],
+        list(columns.values()),
         listed=state.selected,
         control=state.row,
         keys=state.numbers,
