@@ -1,8 +1,10 @@
 """Keras files that are no chain of dense layers: run if all is built in, and otherwise refused."""
 
 import json
+import shutil
 import zipfile
 
+import h5py
 import keras
 import numpy as np
 import pytest
@@ -86,3 +88,13 @@ def test_a_part_of_keras_that_is_no_layer_is_not_loaded(tmp_path):
             archive.writestr(name, content)
     with pytest.raises(pf.PlanefoldError, match="normalize, which is not built into Keras"):
         pf.from_model(tmp_path / "other.keras", (X, Y))
+
+
+def test_weights_in_another_file_are_not_read(tmp_path):
+    residual().save(tmp_path / "net.h5")
+    shutil.copy(tmp_path / "net.h5", tmp_path / "other.h5")
+    with h5py.File(tmp_path / "net.h5", "r+") as file:
+        del file["model_weights/stem"]
+        file["model_weights/stem"] = h5py.ExternalLink("other.h5", "model_weights/stem")
+    with pytest.raises(pf.PlanefoldError, match="links to data elsewhere"):
+        pf.from_model(tmp_path / "net.h5", (X, Y))

@@ -24,11 +24,15 @@ ATTRIBUTES = ("model_config", "weight_names")
 
 
 class Contents(NamedTuple):
-    """Arrays by path, and attributes by "path@name". `refusal` says why arrays are missing."""
+    """Arrays by path, and attributes by "path@name". `refusal` says why arrays are missing.
+
+    A file is `linked` if it points to data in other files.
+    """
 
     arrays: dict[str, Array]
     attributes: dict[str, Any]
-    refusal: str
+    refusal: str = ""
+    linked: bool = False
 
 
 def read_hdf5(data: bytes) -> Contents:
@@ -44,9 +48,9 @@ def read_hdf5(data: bytes) -> Contents:
     if done.returncode:
         raise ValueError(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
     header, _, body = done.stdout.partition(b"\n")
-    names, attributes, refusal = json.loads(header)
+    names, *rest = json.loads(header)
     stream = io.BytesIO(body)
-    return Contents({name: np.load(stream) for name in names}, attributes, refusal)
+    return Contents({name: np.load(stream) for name in names}, *rest)
 
 
 def _contents(file: Any) -> Contents:
@@ -54,11 +58,9 @@ def _contents(file: Any) -> Contents:
 
     links: dict[str, Any] = {}
     file.visititems_links(links.__setitem__)
-    if not all(isinstance(link, h5py.HardLink) for link in links.values()):
-        nodes, refusal = {"": file}, "The file links to data elsewhere, which is not read."
-    else:
-        nodes = {"": file} | {key: file[key] for key in links if not key.startswith("optimizer")}
-        refusal = ""
+    linked = not all(isinstance(link, h5py.HardLink) for link in links.values())
+    keys = [] if linked else [key for key in links if not key.startswith("optimizer")]
+    nodes = {"": file} | {key: file[key] for key in keys}
     attributes = {
         f"{key}@{name}": np.asarray(node.attrs[name]).tolist()
         for key, node in nodes.items()
@@ -67,16 +69,18 @@ def _contents(file: Any) -> Contents:
     }
     stored = {key: node for key, node in nodes.items() if isinstance(node, h5py.Dataset)}
     stored = {key: node for key, node in stored.items() if node.dtype.kind in "fiu"}
+    if linked or any(node.external or node.is_virtual for node in stored.values()):
+        return Contents(
+            {}, attributes, "The file links to data elsewhere, which is not read.", linked=True
+        )
     try:
         _check(list(stored.values()))
     except PlanefoldError as error:
         return Contents({}, attributes, str(error))
-    return Contents({key: node[()] for key, node in stored.items()}, attributes, refusal)
+    return Contents({key: node[()] for key, node in stored.items()}, attributes)
 
 
 def _check(stored: list[Any]) -> None:
-    if any(node.external or node.is_virtual for node in stored):
-        raise PlanefoldError("The file links to data elsewhere, which is not read.")
     for matrices in (True, False):
         some = [node for node in stored if (node.ndim > 1) == matrices]
         count = sum(max(prod(node.shape), prod(node.chunks or ())) for node in some)
@@ -94,11 +98,11 @@ def _serve() -> None:
         if soft == resource.RLIM_INFINITY or soft > used + 3 * MOST_BYTES:
             resource.setrlimit(resource.RLIMIT_AS, (used + 3 * MOST_BYTES, hard))
     with h5py.File(io.BytesIO(sys.stdin.buffer.read())) as file:
-        arrays, attributes, refusal = _contents(file)
+        arrays, *rest = _contents(file)
     body = io.BytesIO()
     for values in arrays.values():
         np.save(body, values)
-    header = json.dumps([list(arrays), attributes, refusal], default=bytes.decode)
+    header = json.dumps([list(arrays), *rest], default=bytes.decode)
     sys.stdout.buffer.write(header.encode() + b"\n" + body.getvalue())
 
 

@@ -12,24 +12,31 @@ from planefold.errors import PlanefoldError
 from planefold.importers.dense.from_keras import read_description
 from planefold.importers.dense.hdf5 import Contents, read_hdf5
 from planefold.importers.dense.imported import Imported
-from planefold.importers.dense.keras_wiring import Address, CustomCode
+from planefold.importers.dense.keras_wiring import Address, CustomCode, Description
 from planefold.importers.model_files import MOST_HEADER_BYTES, library, open_archive, read_member
+
+MODEL_CONFIG = "@model_config"  # Where the older format, `.h5`, keeps its description.
+
+
+def open_keras_file(path: Path) -> tuple[Description, Contents]:
+    """The description of a file's model, and what else it holds."""
+    h5py = library("h5py", "Reading a Keras file")
+    if not h5py.is_hdf5(path):  # Older versions of Keras wrote HDF5 under either suffix.
+        with open_archive(path) as archive:
+            text = read_member(archive, "config.json", MOST_HEADER_BYTES)
+            return json.loads(text), read_hdf5(read_member(archive, "model.weights.h5"))
+    contents = read_hdf5(path.read_bytes())
+    if MODEL_CONFIG not in contents.attributes:
+        raise PlanefoldError(
+            f"{path.name} holds no model, or only its weights. "
+            "Save the whole model with model.save('model.keras')."
+        )
+    return json.loads(contents.attributes[MODEL_CONFIG]), contents
 
 
 def read_keras_file(path: Path, network: str | None = None) -> Imported:
-    h5py = library("h5py", "Reading a Keras file")
-    if h5py.is_hdf5(path):  # Older versions of Keras wrote HDF5 under either suffix.
-        contents = read_hdf5(path.read_bytes())
-        text, find = contents.attributes.get("@model_config"), _by_name
-        if text is None:
-            raise PlanefoldError(
-                f"{path.name} holds no model, or only its weights. "
-                "Save the whole model with model.save('model.keras')."
-            )
-    else:
-        with open_archive(path) as archive:
-            text, find = read_member(archive, "config.json", MOST_HEADER_BYTES), _by_position
-            contents = read_hdf5(read_member(archive, "model.weights.h5"))
+    description, contents = open_keras_file(path)
+    find = _by_name if MODEL_CONFIG in contents.attributes else _by_position
 
     def weights(addresses: Sequence[Address]) -> list[Array]:
         if contents.refusal:  # Only now, so that a large network is refused for its kind.
@@ -37,7 +44,7 @@ def read_keras_file(path: Path, network: str | None = None) -> Imported:
         return find(contents, addresses)
 
     try:
-        return read_description(json.loads(text), weights, "Keras file", network=network)
+        return read_description(description, weights, "Keras file", network=network)
     except CustomCode as error:
         raise PlanefoldError(
             f"{path.name} uses {error.what}, whose code is not in the file. "

@@ -1,6 +1,5 @@
 """Loading a Keras file with Keras, once it is known to name nothing but built-in layers."""
 
-import json
 import os
 import re
 import sys
@@ -10,14 +9,9 @@ from pathlib import Path
 from types import ModuleType
 
 from planefold.errors import PlanefoldError
+from planefold.importers.dense.keras_files import open_keras_file
 from planefold.importers.errors import one_line
-from planefold.importers.model_files import (
-    MOST_HEADER_BYTES,
-    library,
-    open_archive,
-    read_member,
-    reading,
-)
+from planefold.importers.model_files import MOST_BYTES, library, reading
 
 BACKENDS = ("tensorflow", "torch", "jax")
 # The parts of Keras that a model's description may name, in either spelling of their modules.
@@ -36,14 +30,15 @@ RUN_CODE = ("Lambda", "TFOpLambda", "TFSMLayer", "TorchModuleWrapper", "JaxLayer
 
 def load_keras(path: Path) -> object:
     """The model in a `.keras` or `.h5` file."""
-    h5py = library("h5py", "Reading a Keras file")
+    if path.stat().st_size > MOST_BYTES:
+        raise PlanefoldError(
+            f"{path.name} is past {MOST_BYTES // 10**6} MB, too large to check. If you trust it, "
+            "load it in Python and pass the model to planefold.from_model."
+        )
     with reading(path.name, "Keras"):
-        if h5py.is_hdf5(path):
-            with h5py.File(path) as file:
-                description = json.loads(file.attrs["model_config"])
-        else:
-            with open_archive(path) as archive:
-                description = json.loads(read_member(archive, "config.json", MOST_HEADER_BYTES))
+        description, contents = open_keras_file(path)
+        if contents.linked:
+            raise PlanefoldError(contents.refusal)
         keras = _keras()
         for part in _parts(description):
             if what := _foreign(part, keras):
