@@ -130,34 +130,21 @@ class Display:
     def _tab(self, context: DenseContext, chart: Chart) -> tuple[dict[str, Scene], str]:
         view = self.session.options["view"]
         try:
-            if view == "network":
-                return self._network_tab(context, chart)
-            return {view: pictures.view(view, context)}, ""
+            if view != "network":
+                return {view: pictures.view(view, context)}, ""
+            wide, tall = self.room["network"]
+            self.diagram = NeuronPicker(context, chart, (wide, tall - LEGEND), self.editor.chosen)
+            network = Scene("The network, with each neuron's map", "", [self.diagram.panel])
+            regions = self._regions(context, chart, tool=self.editor.tool)
+            return {"network": network, "regions": regions}, self.diagram.caption
         except PlanefoldError as error:
             return {}, str(error)
         except Exception:  # The page must stay usable, or the work in it would be lost.
             logging.getLogger(__name__).exception("Cannot draw %s", view)
             return {}, "This view could not be drawn for this network."
 
-    def _network_tab(self, context: DenseContext, chart: Chart) -> tuple[dict[str, Scene], str]:
-        wide, tall = self.room["network"]
-        self.diagram = NeuronPicker(context, chart, (wide, tall - LEGEND), self.editor.chosen)
-        title = "The network, with each neuron's output as a map"
-        network = Scene(title, "", [self.diagram.panel])
-        regions = self._regions(context, chart, tool=self.editor.tool)
-        return {"network": network, "regions": regions}, self.diagram.caption
-
     def _regions(self, context: DenseContext, chart: Chart, *, tool: str) -> Scene:
-        session, rival = self.session, self.session.rival
+        rival = self.session.rival
         if self._outline[0] != (chart, rival):
             self._outline = (chart, rival), pictures.pinned_outline(chart, rival) if rival else []
-        return pictures.regions(
-            context,
-            chart,
-            tests=session.options["tests"],
-            hard=session.options["hard"],
-            moving=session.playing,
-            tool=tool,
-            chosen=self.editor.chosen,
-            pinned=self._outline[1],
-        )
+        return pictures.regions(context, chart, self.editor, tool, self._outline[1])

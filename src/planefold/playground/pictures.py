@@ -13,6 +13,7 @@ from planefold.learning.settings import Settings
 from planefold.learning.start import blank_network
 from planefold.numerals import amount
 from planefold.playground.editing import can_drag, handles
+from planefold.playground.editor import Editor
 from planefold.render.wire import pack
 from planefold.run.history import History
 from planefold.run.run import Run
@@ -52,11 +53,9 @@ def drag(at: Numeric) -> Drag:
     return Drag(POINTER, at, HEARD)
 
 
-def backdrop(
-    context: DenseContext, chart: Chart, *, moving: bool, hard: bool = False
-) -> Background:
+def backdrop(context: DenseContext, chart: Chart, *, hard: bool = False) -> Background:
     # An activation costs about as much as thirty weights.
-    network = context.network
+    network, moving = context.network, context.preview
     cost = len(network.parameters) + 30 * network.hyperplanes
     affordable = ((MOVING_WORK if moving else RESTING_WORK) / cost) ** 0.5
     side = int(np.clip(affordable, 40, COARSE if moving else SHARP))
@@ -69,7 +68,7 @@ def pinned_outline(chart: Chart, pinned: Run) -> list[Mark]:
         return []
     if not chart.plane.measured(pinned.network, chart.context.X).is_true:
         return []
-    drawn = backdrop(replace(chart.context, run=pinned), chart, moving=True)
+    drawn = backdrop(replace(chart.context, run=pinned, preview=True), chart)
     # In regression, a curve is the shade, and a field has no outline.
     lines = drawn.lines if pinned.classes else [m for m in drawn.shade if isinstance(m, Paths)]
     return [Paths(line.xy, ACCENT, 1.3, alpha=0.6, name="pinned") for line in lines]
@@ -96,28 +95,21 @@ def neuron_marks(
 
 
 def regions(
-    context: DenseContext,
-    chart: Chart,
-    *,
-    tests: bool,
-    hard: bool,
-    moving: bool,
-    tool: str,
-    chosen: tuple[int, int],
-    pinned: list[Mark],
+    context: DenseContext, chart: Chart, editor: Editor, tool: str, pinned: list[Mark]
 ) -> Scene:
     """The large picture: what the network predicts, under the rows."""
+    session, tests = editor.session, editor.session.options["tests"]
     held_out = context.run.held_out
     assert held_out is not None
     plane, tested = context.plane, held_out[context.shown]
     note = "" if plane.kind == "whole" else f"A slice that {agreement(context, plane.agreement)}"
     under, over, ends = [], [], None
     if plane.is_true:
-        under = [*backdrop(context, chart, moving=moving, hard=hard).marks, *pinned]
+        under = backdrop(context, chart, hard=session.options["hard"]).marks + pinned
     else:
         note = "A projection: no slice is true here. Try the Space tab"
     if tool == "line" and plane.is_true:
-        lines, ends = neuron_marks(context, chart, chosen)
+        lines, ends = neuron_marks(context, chart, editor.chosen)
         under += lines
     if ends is not None:
         over = [Points(ends, PAPER, 14, stroke=ACCENT, width=3, name="handles")]

@@ -13,14 +13,14 @@ import numpy as np
 from planefold.data.dataset import Dataset
 from planefold.data.generated import BUILT_IN
 from planefold.data.sources import dataset
-from planefold.errors import PlanefoldError, check_choice, listed
+from planefold.errors import NeedsOption, PlanefoldError, check_choice, listed
 from planefold.learning.notes import training_notes
 from planefold.learning.trainer import Diverged
 from planefold.options import items, whole
 from planefold.playground.experiment import Experiment
 from planefold.playground.options import NAMES, TRAINING, PlayOptions
 from planefold.playground.state import OwnSet, State, UndoStack
-from planefold.playground.upload import NeedsChoice, Upload
+from planefold.playground.upload import Upload
 from planefold.run.run import Run
 from planefold.views.parts.playground_settings import SETTINGS
 
@@ -172,7 +172,7 @@ class Session:
         try:
             self.use_table(upload)
         except PlanefoldError as error:
-            self.refused = upload if upload.columns or isinstance(error, NeedsChoice) else None
+            self.refused = upload if upload.columns or isinstance(error, NeedsOption) else None
             raise
 
     def use_run(self, run: Run) -> None:

@@ -10,22 +10,17 @@ from typing import Any, final
 
 from planefold.data.dataset import Dataset
 from planefold.data.sources import ColumnInfo, columns_of, dataset
-from planefold.errors import PlanefoldError
+from planefold.errors import NeedsOption, PlanefoldError
 from planefold.importers.formats import FORMATS, PICKLE_SUFFIXES
 from planefold.run.run import Run, load
 
-# A sentence that advises an option of the command line, and what to do about that in the page.
-ADVICE = re.compile(r"(?<=[.?] )Name [^.]* --(\w+).*?\.(?= |$)")
+# What to do in the page about each option that an error may ask for.
 REMEDIES = {
     "label": "Choose it under Data.",
     "decimal": "Choose the decimal mark under Data.",
     "encoding": "Choose its encoding under Data, or save it as CSV (UTF-8) or XLSX.",
     "features": "Choose another label under Data, or drop another table.",
 }
-
-
-class NeedsChoice(PlanefoldError):
-    """The table can be read once the reader has chosen something, such as its decimal mark."""
 
 
 @final
@@ -100,10 +95,11 @@ class Upload:
             try:
                 path.write_bytes(self.content)
                 yield path
+            except NeedsOption as error:
+                cause = error.cause.replace(str(path), self.name)
+                raise NeedsOption(cause, error.option, REMEDIES[error.option]) from error
             except PlanefoldError as error:
-                said = str(error).replace(str(path), self.name)
-                said, advised = ADVICE.subn(lambda found: REMEDIES.get(found[1], ""), said)
-                raise (NeedsChoice if advised else PlanefoldError)(said) from error
+                raise PlanefoldError(str(error).replace(str(path), self.name)) from error
             except OSError as error:
                 raise PlanefoldError(f"Cannot read {self.name}: {error.strerror}.") from error
 
