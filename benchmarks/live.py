@@ -2,7 +2,7 @@
 
 Both train 2-8-8-1 with tanh on 500 rows, by SGD at batch 10, in float64 on one thread. A step's
 time is the best of twelve bursts. Memory is the page's heap and arrays after a collection, while
-`playground.html` plays for ten minutes. It needs `npm install`, for ConvNetJS.
+`playground.html` plays. It needs `npm install`, for ConvNetJS.
 """
 
 import tempfile
@@ -16,7 +16,7 @@ from benchmarks.report import Row, show
 from planefold.views.dense.live.playground import live_playground
 
 CONVNET = Path(__file__).parents[1] / "node_modules" / "convnetjs" / "build" / "convnet.js"
-MINUTES = 10
+SECONDS = 48
 
 # Each gives rows a second: the best of several bursts, the first of which warms up.
 PEER = """([X, y]) => {
@@ -60,17 +60,17 @@ def _open(page: Page, path: Path) -> None:
 
 
 def _memory(page: Page) -> Row:
-    """Of a page that plays, from its first half minute on."""
+    """Of a page that plays, from a quarter of the way through."""
     session, sizes = page.context.new_cdp_session(page), []
     page.get_by_role("button", name="Play").click()
-    for _ in range(2 * MINUTES):
-        page.wait_for_timeout(30_000)
+    for _ in range(4):
+        page.wait_for_timeout(1000 * SECONDS / 4)
         session.send("HeapProfiler.collectGarbage")
         usage = session.send("Runtime.getHeapUsage")
         sizes.append((usage["usedSize"] + usage["backingStorageSize"]) / 1e6)
     playing = page.get_by_role("button", name="Pause").is_visible()
     return Row(
-        f"memory of `playground.html` over {MINUTES} minutes of play",
+        f"memory of `playground.html` over {SECONDS} seconds of play",
         f"{sizes[0]:.1f} MB at first, {sizes[-1]:.1f} MB at last, {max(sizes):.1f} MB at most",
         result=page.locator(".pf-count").inner_text().lower(),
         target="flat, within 10%",

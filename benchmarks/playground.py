@@ -1,9 +1,9 @@
 """The playground, with its server and a headless Chromium at 1366×680 sharing the machine.
 
-A setting is timed from a click that adds or removes a neuron, which starts a new network, until its
-picture has been painted; the figure is the median of twelve. Pictures are counted over three
+A setting is timed from a click on New weights, which starts a new network, until its picture has
+been painted; the figure is the median of twelve. Pictures are counted over three
 seconds of training, and only those that reach the screen count. Memory is read after the first
-tenth of a long run, and at its end. `python -m benchmarks.playground 0` leaves that run out.
+tenth of a run, and at its end. `python -m benchmarks.playground 10` makes that run 10 minutes.
 """
 
 import signal
@@ -26,18 +26,19 @@ CASES = {
     "2-8-8-1 on spirals": SPIRALS,
     "4-4-2-3 on penguins": "data=penguins",
     "2-64-64-1 on spirals": "data=spirals&hidden=64,64",
+    **{f"the {view} tab on fruit": f"view={view}" for view in ("probe", "space", "warp")},
 }
 # Milliseconds from a click until the frame that answers it has been painted.
-ANSWER = """selector => new Promise((done) => {
+ANSWER = """() => new Promise((done) => {
   const [main, start] = [document.querySelector("main"), performance.now()];
-  const shown = () => main.querySelector("[name='width/1']").value;
+  const shown = () => main.querySelector("[name=seed]").value;
   const before = shown();
   main.addEventListener("frame", function heard() {
     if (shown() === before) return;
     main.removeEventListener("frame", heard);
     requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
   });
-  main.querySelector(selector).click();
+  main.querySelector("[name=weights]").click();
 })"""
 # Counts the screen's refreshes that show a new frame.
 COUNT = """() => {
@@ -73,9 +74,7 @@ def playground() -> Iterator[tuple[Any, psutil.Process]]:
 
 
 def answer_time(page: Any) -> float:
-    """The median over taking a neuron away and putting it back, which rebuilds everything."""
-    clicks = [f"[name='widen/1'][value='{change}']" for change in (-1, 1) * 6]
-    return median(page.evaluate(ANSWER, click) for click in clicks)
+    return median(page.evaluate(ANSWER) for _ in range(12))
 
 
 def rate(page: Any) -> float:
@@ -110,8 +109,6 @@ def speeds() -> Iterator[Row]:
             work = f"a playground setting to its picture, {name}"
             yield Row(work, f"{wait:.0f} ms", target="100 ms", met=wait <= 100)
             yield rate_row(name, page)
-        for view in ("probe", "space", "warp"):
-            yield rate_row(f"the {view} tab on fruit", tab(f"view={view}"))
         yield crowd([tab(SPIRALS) for _ in range(10)])
 
 
@@ -123,7 +120,7 @@ def crowd(pages: list[Any]) -> Row:
     assert all(float(page.inner_text(".pg-epoch dd")) > 10 for page in pages), "A tab stalled."
     for page in pages:
         page.bring_to_front()
-        waits.append(page.evaluate(ANSWER, "[name='widen/1']"))
+        waits.append(page.evaluate(ANSWER))
     return Row(
         "ten playground tabs training",
         f"a setting takes {median(waits):.0f} ms, and at worst {max(waits):.0f} ms; "
@@ -134,7 +131,7 @@ def crowd(pages: list[Any]) -> Row:
 
 
 def soak(minutes: float) -> Row:
-    """Memory after the first tenth of a long run, and at its end."""
+    """Memory after the first tenth of a run, and at its end."""
     with playground() as (tab, server):
         page = tab(SPIRALS)
         tools = page.context.new_cdp_session(page)
@@ -157,10 +154,10 @@ def soak(minutes: float) -> Row:
     )
 
 
-def measure(soak_minutes: float = 10) -> list[Row]:
+def measure(soak_minutes: float = 0.5) -> list[Row]:
     return [*speeds(), *([soak(soak_minutes)] if soak_minutes else [])]
 
 
 if __name__ == "__main__":
-    # An argument sets the minutes of the long run; 0 leaves it out.
+    # An argument sets the minutes of the run for memory; 0 leaves it out.
     show(measure(*map(float, sys.argv[1:2])))

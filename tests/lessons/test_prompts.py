@@ -299,3 +299,12 @@ def test_on_a_phone_a_verdict_on_several_fits_follows_them_all(figures):
     (fits,) = figures("warp", "More neurons", **PHONE)
     last = fits.locator(".pf-panel").last.bounding_box()
     assert fits.locator(".pf-status").bounding_box()["y"] >= last["y"] + last["height"]
+
+
+@pytest.mark.parametrize("name", NAMES[:5])
+def test_on_a_phone_no_picture_runs_off_the_screen(name, site, visit):
+    page = visit(site / f"{name}.html", viewport={"width": 375, "height": 740})
+    cut_off = """() => [...document.querySelectorAll(".pf-panel")]
+        .filter((panel) => panel.scrollWidth > panel.clientWidth + 1)
+        .map((panel) => panel.closest("figure").querySelector(".pf-title").textContent)"""
+    assert page.evaluate(cut_off) == []
