@@ -104,8 +104,8 @@ def test_a_recorded_run_states_the_probe_scores_that_layers_does():
 
 
 def test_a_page_measures_health_once(monkeypatch):
-    calls, made = [], health.Health
-    monkeypatch.setattr(health, "Health", lambda *a, **k: calls.append(1) or made(*a, **k))
+    calls, find = [], health.find_faults
+    monkeypatch.setattr(health, "find_faults", lambda *given: calls.append(1) or find(*given))
     stuck = pf.train("moons", hidden=[1], epochs=5, restarts=1)
     pf.explain(stuck).html()
     pf.views.health(stuck)
