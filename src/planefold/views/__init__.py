@@ -6,7 +6,7 @@ from planefold.views.dense.capacity import capacity as capacity
 from planefold.views.dense.data import data as data
 from planefold.views.dense.descent import descent as descent
 from planefold.views.dense.graph import graph as graph
-from planefold.views.dense.health.view import health as health
+from planefold.views.dense.health import health as health
 from planefold.views.dense.lines import lines as lines
 from planefold.views.dense.live.view import live as live
 from planefold.views.dense.moves import moves as moves

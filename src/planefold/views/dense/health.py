@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 
 from planefold.analysis.health import Health, health_of
@@ -12,11 +14,10 @@ from planefold.scene.part import notes_of
 from planefold.scene.shapes import pair
 from planefold.scene.theme import MUTED, NEGATIVE, PAPER, POSITIVE, class_colour
 from planefold.views.context import ViewContext
-from planefold.views.dense.health.recorded import space_health
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import Need, require
 from planefold.views.parts.charts import line_chart
-from planefold.views.parts.layers.score_chart import probe_chart
+from planefold.views.parts.layers.score_chart import layer_chart, own_score, probe_chart, with_model
 from planefold.views.parts.layers.wording import pooling_notes
 from planefold.views.view import view
 from planefold.views.wording import counted, recipe
@@ -53,11 +54,15 @@ def health(context: ViewContext, *, epoch: float | None = None) -> Scene:
     if run.target:
         notes.append("A linear probe is a straight cut through a layer's outputs.")
         notes.append(not data.label and "With no labels, the model's own answers stand in.")
+    panels = [_probes(run)] if run.target else []
     if report.layers and isinstance(context, DenseContext):
-        panels = _network_health(run, report)
+        if len(report.layers) > 1:
+            panels.append(_neurons(report))
+        if any(fault.kind in ("vanishing", "exploding") for fault in report.findings):
+            panels.append(_signal(report))
         notes.append(recipe(context))
     else:
-        panels = space_health(run)
+        panels.append(_dimensions(run))
         notes.append(pooling_notes(run.spaces))
     faults = [str(fault) for fault in report.findings]
     found = counted(len(faults), "fault") if faults else "no fault"
@@ -79,13 +84,18 @@ def _nearest_checkpoint(run: Run, epoch: float) -> int:
     return int(np.abs(epochs - real("epoch", epoch, 0, float(epochs[-1]))).argmin())
 
 
-def _network_health(run: Run, report: Health) -> list[Panel]:
-    panels = [probe_chart(ViewContext(run, run.space_rows), SQUARE)] if run.target else []
-    if len(report.layers) > 1:
-        panels.append(_neurons(report))
-    if any(fault.kind in ("vanishing", "exploding") for fault in report.findings):
-        panels.append(_signal(report))
-    return panels
+def _probes(run: Run) -> Panel:
+    own = own_score(run)
+    chart = probe_chart(run.spaces, SQUARE, least=1 if own is None else own)
+    return chart if own is None else with_model(chart, own, run.target.label_score(own))
+
+
+def _dimensions(run: Run) -> Panel:
+    used = np.array([space.dimensions for space in run.spaces])
+    texts = np.array([f"{space.dimensions:,} of {space.width:,}" for space in run.spaces])
+    chart = layer_chart(run.spaces, used, texts, highest=max(used.max(), 1), size=SQUARE)
+    axis = "components that hold 90% of the variance"
+    return replace(chart, title="The dimensions in use", labels=(axis, ""))
 
 
 def _states(layer: LayerHealth) -> Array:

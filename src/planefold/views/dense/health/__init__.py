@@ -1,1 +1,0 @@
-"""What is wrong with a model's layers: the view `health` and its parts."""
