@@ -2,13 +2,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel bench gallery browser other-browsers
+.PHONY: demo test quick lint wheel bench gallery browser other-browsers
 
 demo: .venv/product
 	$(BIN)/planefold explain penguins -o penguins.html
 
 test: .venv/test browser other-browsers
 	$(BIN)/pytest -n 2 --dist worksteal
+
+# Neither a browser, nor a process of its own, nor a slow test.
+quick: .venv/test
+	$(BIN)/pytest -n 2 --dist worksteal -m "not (browser or subprocess or slow)"
 
 lint: .venv/test node_modules
 	$(BIN)/ruff check

@@ -1,4 +1,5 @@
 import os
+from inspect import isfunction
 from pathlib import Path
 
 import pytest
@@ -65,3 +66,22 @@ def write(tmp_path):
         return path
 
     return write
+
+
+def starts_a_process(function, depth=2):
+    """Whether a function uses `subprocess`, itself or through a helper that it names."""
+    if not isfunction(function):
+        return False
+    names = function.__code__.co_names
+    helpers = (function.__globals__.get(name) for name in names if depth)
+    return "subprocess" in names or any(starts_a_process(each, depth - 1) for each in helpers)
+
+
+def pytest_collection_modifyitems(items):
+    """Mark tests by what they use, so that `make quick` can leave them out."""
+    for item in items:
+        fixtures = [each[-1].func for each in item._fixtureinfo.name2fixturedefs.values()]
+        if "browser" in item.fixturenames or item.path.parent.name == "browsers":
+            item.add_marker("browser")
+        if any(map(starts_a_process, [item.function, *fixtures])):
+            item.add_marker("subprocess")
