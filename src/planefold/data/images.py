@@ -98,7 +98,7 @@ def _classes_and_splits(folders: dict[Path, tuple[str, ...]]) -> dict[Path, tupl
     splits = {top: split for top in {p[0] for p in nested.values()} if (split := _split_of(top))}
     # Beside car and plane, a lone train is a class.
     if len(splits) > 1 or (splits and all(map(_split_of, tops))):
-        places = {}
+        places: dict[Path, tuple[str, str]] = {}
         for top, split in splits.items():
             inner = {file: parts[1:] for file, parts in nested.items() if parts[0] == top}
             places |= {file: (c, split) for file, (c, _) in _classes_and_splits(inner).items()}

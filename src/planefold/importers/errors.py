@@ -8,28 +8,15 @@ from planefold.errors import PlanefoldError
 
 
 class NotDense(PlanefoldError):
-    """A sound model that is not a chain of dense layers. `what` names the part that is not."""
+    """A model that is no chain of dense layers within the limits. It may still be run.
 
-    def __init__(self, what: str) -> None:
-        super().__init__(what)
+    `what` names the part that is not, and `message` says so where the usual sentence does not fit.
+    """
+
+    def __init__(self, what: str, message: str = "") -> None:
+        usual = "Only a plain chain of dense layers and activations can be read."
+        super().__init__(message or f"The model uses {what}. {usual}")
         self.what = what
-
-    def __str__(self) -> str:
-        return (
-            f"The model uses {self.what}. "
-            "Only a plain chain of dense layers and activations can be read."
-        )
-
-
-class TooLarge(NotDense):
-    """A model past the limits of a dense network. It may still be run and recorded."""
-
-    def __init__(self, what: str, reason: str) -> None:
-        super().__init__(what)
-        self._reason = reason
-
-    def __str__(self) -> str:
-        return self._reason
 
 
 class CannotRun(Exception):
@@ -41,7 +28,7 @@ def check_size(count: float, limit: int, what: str) -> None:
     try:
         limits.check(count, limit, what)
     except PlanefoldError as error:
-        raise TooLarge(f"more than {limit:,} {what}", str(error)) from None
+        raise NotDense(f"more than {limit:,} {what}", str(error)) from None
 
 
 def check_weights(shapes: Iterable[Sequence[float]]) -> None:

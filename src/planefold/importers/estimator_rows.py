@@ -144,7 +144,7 @@ def input_layer(data: Dataset, given: Any, kept: Array) -> RecordedLayer:
 def estimator_rows(model: object, source: Source, preprocess: Any) -> EstimatorRows:
     """The columns that the model names or, if it names none, as many as it takes."""
     first = preprocess if hasattr(preprocess, "transform") else model
-    prepare = preprocess.transform if first is preprocess else scaling_of(preprocess)
+    prepare = getattr(preprocess, "transform", None) or scaling_of(preprocess)
     found = (getattr(first, attribute, None) for attribute in NAME_ATTRIBUTES)
     names = next((list(map(str, own)) for own in found if own is not None), [])
     count = getattr(first, "n_features_in_", None)
@@ -176,8 +176,7 @@ def estimator_rows(model: object, source: Source, preprocess: Any) -> EstimatorR
 
 def _reads_text(model: Any) -> bool:
     """Whether a pipeline starts with a vectoriser."""
-    steps = getattr(model, "steps", ())
-    return bool(steps) and hasattr(steps[0][1], "build_analyzer")
+    return any(hasattr(step, "build_analyzer") for _, step in getattr(model, "steps", [])[:1])
 
 
 def _features(source: Source, names: list[str], count: int | None) -> tuple[Dataset, list[str]]:

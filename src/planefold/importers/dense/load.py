@@ -24,8 +24,6 @@ from planefold.options import items
 from planefold.run.history import History
 from planefold.run.run import Run
 
-NO_DATA = "There is no data"
-
 
 def from_dense(
     given: object, source: Source, options: ModelOptions, history: History | None = None
@@ -53,7 +51,9 @@ def from_dense(
     if data:
         return replace(run, bounds=box)
     box = default_bounds(network) if box is None else box
-    note = f"{NO_DATA}, so {described_bounds(network, box, given=options.bounds is not None)}"
+    note = (
+        f"There is no data, so {described_bounds(network, box, given=options.bounds is not None)}"
+    )
     return replace(run, bounds=box, notes=(*run.notes, note))
 
 

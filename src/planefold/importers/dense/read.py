@@ -18,7 +18,7 @@ from planefold.importers.dense.keras_files import read_keras_file
 from planefold.importers.dense.weight_files import load_safetensors, load_torch
 from planefold.importers.errors import NotDense, check_size
 from planefold.importers.formats import FORMATS, PICKLE_SUFFIXES
-from planefold.importers.frameworks import KERAS, framework_of, is_estimator, packages_of
+from planefold.importers.frameworks import KERAS, framework_of, packages_of
 from planefold.importers.labels import is_numbered
 from planefold.importers.model_files import MOST_BYTES, library, reading
 from planefold.importers.options import ModelOptions
@@ -65,11 +65,10 @@ def _read_object(model: Any, network: str | None) -> Imported:
         return read_module(model)
     if "sklearn" in packages_of(model):
         return read_estimator(model)
-    if is_estimator(model):
-        raise NotDense(type(model).__name__)
-    raise PlanefoldError(
+    raise NotDense(
+        type(model).__name__,
         f"Cannot read a model from a {type(model).__name__}. Give a fitted scikit-learn, PyTorch "
-        "or Keras model, a state dict, a Network, a model file's path, or anything with predict."
+        "or Keras model, a state dict, a Network, a model file's path, or anything with predict.",
     )
 
 

@@ -285,7 +285,7 @@ def unlabelled(count: int) -> Dataset:
     return Dataset(np.zeros((count, 0)), np.zeros(count), (), label="")
 
 
-def loaded(loader: Any, label: Any) -> Iterator[tuple[Any, Array | None]]:
+def loaded(loader: Any, label: Any) -> Generator[tuple[Any, Array | None], None, None]:
     """Each batch's inputs and labels. A PyTorch Dataset, which gives single rows, is batched."""
     for item in _items(loader):
         inputs, labels = split_labels(item, label)
@@ -299,7 +299,7 @@ def loaded(loader: Any, label: Any) -> Iterator[tuple[Any, Array | None]]:
         yield inputs, labels
 
 
-def _items(loader: Any) -> Iterator[Any]:
+def _items(loader: Any) -> Generator[Any, None, None]:
     torch = sys.modules.get("torch")
     if torch and isinstance(loader, torch.utils.data.Dataset):
         loader = torch.utils.data.DataLoader(loader, batch_size=32)

@@ -51,7 +51,7 @@ class Images(Stored):
 
     @classmethod
     def of(
-        cls, data: Dataset, images: Sequence[Picture], runner: Runner, options: ModelOptions
+        cls, data: Dataset, images: Sequence[Picture] | Array, runner: Runner, options: ModelOptions
     ) -> "Images":
         """`images` has one for each row that was read. Pixels are as stated, or from 0 to 1."""
         places = data.row_numbers - 1

@@ -36,16 +36,16 @@ MOST_COLUMNS = 1024
 def open_feed(source: Source, runner: Runner, options: ModelOptions) -> tuple[Feed, list[str]]:
     """The rows on their way to the model, and notes on what was assumed of them."""
     given, columns = source.given, source.columns
-    if _is_table(given) or _is_plain_array(given):
+    if _has_columns(given) or _is_plain_array(given):
         return table_feed(source.parsed(), runner, options)
     asked = columns.given() | source.reading.given()
     if others := [f"{name}=" for name in asked if name not in ROW_OPTIONS]:
         raise PlanefoldError(f"Leave out {listed(others)}: this data is not a table.")
     if is_folder(given):
         folder = read_folder(given)
-        usual = Columns(name=np.array(folder.names), label="class", held_out=folder.held_out)
-        columns = replace(usual, **{"task": "classification"} | columns.given())
-        data = labelled(folder.labels, len(folder.paths), columns)
+        names, held_out = np.array(folder.names), folder.held_out
+        usual = Columns(name=names, label="class", held_out=held_out, task="classification")
+        data = labelled(folder.labels, len(folder.paths), replace(usual, **columns.given()))
         name = expanded(given).resolve().name
         data = replace(data, name=name, left_out=(*folder.left_out, *data.left_out))
         return Images.of(data, folder.paths, runner, options), []
@@ -62,7 +62,7 @@ def is_loader(source: Any) -> bool:
         batches = [item for item in source[:2] if isinstance(item, tuple | list | Mapping)]
         filled = [item for item in batches if any(array.ndim for array in arrays(item))]
         return 0 < len(filled) == len(source[:2])
-    stored = _is_table(source) or is_folder(source) or hasattr(source, "shape")
+    stored = _has_columns(source) or is_folder(source) or hasattr(source, "shape")
     gives = isinstance(source, Iterable) or hasattr(source, "__getitem__")
     return gives and not stored and not isinstance(source, tuple | Mapping)
 
@@ -79,7 +79,7 @@ def _is_pair(source: list[Any]) -> bool:
     return len(source) == 2 and (hasattr(source[0], "shape") or isinstance(source[0], list))
 
 
-def _is_table(source: Any) -> bool:
+def _has_columns(source: Any) -> bool:
     if isinstance(source, str | os.PathLike):
         return not is_folder(source)
     inputs = source[0] if isinstance(source, tuple) and source else source
