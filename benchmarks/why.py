@@ -35,8 +35,8 @@ def contributions() -> Row:
         f"{ours:.2f} s, {error(found['ours'], exact):.1%} from exact",
         f"SHAP's permutation explainer {peer:.1f} s, {error(found['peer'], exact):.1%}",
         f"{peer / ours:.0f}×",
-        "30×, within 4%",
-        peer / ours >= 30 and error(found["ours"], exact) <= 0.04,
+        "80×, within 4%",
+        peer / ours >= 80 and error(found["ours"], exact) <= 0.04,
     )
 
 

@@ -5,6 +5,7 @@ a fixed number of steps and has no branch, so it serves formulas too.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import takewhile
 from typing import NamedTuple, final
 
 import numpy as np
@@ -30,6 +31,8 @@ COARSE, FINE, CATEGORIES = 14, 80, 60
 NEVER = 1e9
 # New values come from a sample of this many rows.
 SOURCE_ROWS = 20_000
+# Of a very wide table, only so many columns are tried.
+MOST_GROUPS = 200
 
 # From scores, (classes, rows), how far past the goal each row is. Above 0 is there.
 Goal = Callable[[Numeric], Numeric]
@@ -74,16 +77,16 @@ class Search:
         most: int | None = None,
         defer: Callable[[Array], Numeric] = np.asarray,
     ) -> None:
-        usual = {place: _usual(X, effects.groups[place]) for place in tried}
-        sources = {}
-        for place, (rows, values) in usual.items():
+        usual, sources = {}, dict[int, tuple[Array, Array]]()
+        for place in takewhile(lambda _: len(sources) != most, tried):
+            rows, values = usual[place] = _usual(X, effects.groups[place])
             is_open = np.ones(len(rows), bool)
             for limit in limits:
                 if limit.group.columns[0] in effects.groups[place].columns:
                     is_open &= limit.allows(X[rows])
             if is_open.any():
                 sources[place] = rows[is_open], values[is_open]
-        self.effects, self._free = effects, np.array(sorted(list(sources)[:most]), int)
+        self.effects, self._free = effects, np.array(sorted(sources), int)
         self.groups = [effects.groups[place] for place in self._free]
         if not self.groups:
             return
@@ -273,4 +276,4 @@ def _search(run: Run, limits: tuple[Limit, ...]) -> Search:
     assert run.data
     X = run.data.X[sample(len(run.data), SOURCE_ROWS)]
     effects = Effects(run.network, X[sample(len(X), 1000)], column_groups(run.data))
-    return Search(effects, X, effects.used, limits)
+    return Search(effects, X, effects.ranked(X[sample(len(X), 50)]), limits, most=MOST_GROUPS)

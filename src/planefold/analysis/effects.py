@@ -63,6 +63,10 @@ class Effects:
         terms = (self._encoded(x) - self._centre).T
         return np.sum(self._weights * terms[self._terms], axis=2)
 
+    def ranked(self, X: Array) -> Array:
+        """The groups in `used`, those whose effects vary most over some rows first."""
+        return self.used[np.argsort(-self(X)[:, self.used].std(axis=2).sum(axis=0), kind="stable")]
+
     def factors(self, group: int, rows: Array) -> tuple[Array, Array]:
         """Two matrices whose product is one group's effects, (channels, rows)."""
         weights = self._weights[..., 0][:, group]

@@ -76,8 +76,7 @@ class DenseImportance(Importance):
         self.unused = [g for place, g in enumerate(self.groups) if place not in self.effects.used]
         self.own, self.rest = self.effects.used, np.zeros(0, int)
         if len(self.own) > MOST_PLAYERS:
-            spreads = self.effects(self.background[::4])[:, self.own].std(axis=2).sum(axis=0)
-            ranked = self.own[np.argsort(-spreads, kind="stable")]
+            ranked = self.effects.ranked(self.background[::4])
             self.own, self.rest = np.sort(ranked[: MOST_PLAYERS - 1]), ranked[MOST_PLAYERS - 1 :]
         self.players = [self.effects.groups[place] for place in self.own.tolist()]
         self.shapley = Shapley(self.effects, self.background, self.rest)
