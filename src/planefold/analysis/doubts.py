@@ -88,7 +88,13 @@ def _judges(run: Run) -> list[Judge]:
     assert run.data
     on, is_own_split = run.evaluation, run.is_dense and run.data.held_out is None
     is_fair = np.ones(len(run.data), bool) if run.held_out is None else run.held_out
-    if on and is_own_split and on.split == "test_score" and not _has_overfitted(run):
+    if (
+        on
+        and is_own_split
+        and on.split == "test_score"
+        and len(on.y) >= FEWEST_JUDGED
+        and on.overfit <= FITTED_GAP
+    ):
         is_fair = np.ones(len(run.data), bool)
     if on and run.model.graded and on.beats_guessing:
         logits = run.scores[is_fair].astype(float)
@@ -100,13 +106,6 @@ def _judges(run: Run) -> list[Judge]:
         is_left = ~is_fair if is_fair.sum() >= FEWEST_JUDGED else np.ones_like(is_fair)
         judges.append(_probe(run.spaces[0], is_left))
     return judges
-
-
-def _has_overfitted(run: Run) -> bool:
-    on = run.evaluation
-    assert on and on.trained is not None
-    luck = 2 * np.sqrt(on.score * (1 - on.score) / on.evidence)
-    return len(on.y) < FEWEST_JUDGED or run.score_on(on.trained) - on.score > FITTED_GAP + luck
 
 
 def _probe(space: Space, is_fair: Array) -> Judge:

@@ -61,7 +61,7 @@ def health_of(run: Run) -> Health:
     rows, history = run.space_rows, run.history
     vitals = Vitals(len(rows), (), run.target)
     if run.target:
-        folds, trained = run.spaces[0].folds, run.splits().get("train_score")
+        folds = run.spaces[0].folds
         vitals = replace(
             vitals,
             separation=tuple(space.probe_score for space in run.spaces),
@@ -69,7 +69,7 @@ def health_of(run: Run) -> Health:
             guess=folds.guess,
             neighbours=run.spaces[0].neighbour_score,
             scored=int(folds.scored.sum()),
-            train_score=np.nan if trained is None else run.score_on(trained),
+            train_score=run.evaluation.train_score if run.evaluation else np.nan,
         )
     if not (run.is_dense and run.answers):
         return Health(**vars(vitals), findings=space_findings(run, vitals))

@@ -12,7 +12,7 @@ from planefold.run.scores import confusion
 from planefold.run.space import Space
 
 # A model has memorised its rows if it scores this much better on them than on test rows.
-MEMORISED = 0.25
+MEMORISED = 0.2
 FEWEST_TEST_ROWS = 30
 
 
@@ -112,12 +112,8 @@ def tangled_classes(run: Run, most: int = 3) -> list[Tangle]:
 
 def has_memorised(run: Run) -> bool:
     """Whether the layers have learnt the training rows by heart, and so flatter those rows."""
-    splits = run.splits()
-    if len(splits) < 2 or splits["test_score"][run.space_rows].sum() < FEWEST_TEST_ROWS:
-        return False
-    train, test = run.score_on(splits["train_score"]), run.score_on(splits["test_score"])
-    luck = np.sqrt(max(0, test * (1 - test)) / splits["test_score"].sum())
-    return bool(train - max(test, 0) > max(MEMORISED, 3 * luck))
+    on = run.evaluation
+    return bool(on and on.overfit > MEMORISED and on.rows[run.space_rows].sum() >= FEWEST_TEST_ROWS)
 
 
 def isolated_rows(space: Space, most: int = 10) -> Array:

@@ -10,6 +10,7 @@ from planefold.arrays import Array
 from planefold.data.copies import FEWEST_ROWS
 from planefold.data.dataset import Dataset
 from planefold.data.drift import is_monotonic
+from planefold.data.likeness import standardised
 from planefold.errors import PlanefoldError
 from planefold.geometry.linear import linear_scores
 from planefold.geometry.statistics import inliers, sample, standardiser
@@ -140,14 +141,10 @@ def _category_terms(feature: int, codes: Array, most: int) -> list[Term]:
 
 def _gaps_matter(data: Dataset, rows: Array, feature: int) -> bool:
     """Whether the rows with a gap in this feature have other labels than the rest."""
+    rows = rows[sample(len(rows), MEASURED_CELLS // 10)]
     gaps, y = np.isnan(data.X[rows, feature]), data.y[rows]
     if not 3 <= gaps.sum() < len(rows):
         return False
-    if data.classes:
-        shares = np.bincount(y) / len(y)
-        shift = np.bincount(y[gaps], minlength=len(shares)) / gaps.sum() - shares
-        variance = shares * (1 - shares)
-    else:
-        ranks = np.searchsorted(np.sort(y), y)  # So that one outlier does not decide.
-        shift, variance = ranks[gaps].mean() - ranks.mean(), ranks.var()
-    return bool(np.any(shift**2 > GAP_ERRORS**2 * variance * (1 / gaps.sum() - 1 / len(y))))
+    labels = standardised(y, categorical=bool(data.classes))
+    luck = labels.var(axis=0) * (1 / gaps.sum() - 1 / len(y))
+    return bool(np.any(labels[gaps].mean(axis=0) ** 2 > GAP_ERRORS**2 * luck))

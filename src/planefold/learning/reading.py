@@ -14,11 +14,11 @@ OUTPUTS = ("softmax", "sigmoid", "points", "linear")
 HIDDEN_ACTIVATIONS = tuple(name for name in ACTIVATIONS if name != "softmax")
 
 
-def _items(value: Any) -> list[Any]:
+def _items(value: object) -> list[Any]:
     return [item.lower() if isinstance(item, str) else item for item in items(value)]
 
 
-def read_hidden(name: str, value: Any) -> str | tuple[int, ...]:
+def read_hidden(name: str, value: object) -> str | tuple[int, ...]:
     parts = _items(value)
     if isinstance(value, str) and parts in (["auto"], ["none"]):
         return "auto" if parts == ["auto"] else ()
@@ -32,12 +32,12 @@ def read_hidden(name: str, value: Any) -> str | tuple[int, ...]:
     return widths
 
 
-def read_activation(name: str, value: Any) -> str | tuple[str, ...] | None:
+def read_activation(name: str, value: object) -> str | tuple[str, ...] | None:
     names = tuple(choice(name, item, HIDDEN_ACTIVATIONS) for item in _items(value))
     return names[0] if len(names) == 1 else names or None
 
 
-def read_output(name: str, value: Any) -> str | tuple[tuple[float, ...], ...]:
+def read_output(name: str, value: object) -> str | tuple[tuple[float, ...], ...]:
     if isinstance(value, str):
         return choice(name, value, OUTPUTS)
     points = frozen_numbers(value, "Target points")
@@ -51,7 +51,7 @@ def read_output(name: str, value: Any) -> str | tuple[tuple[float, ...], ...]:
     return tuple(map(tuple, points.tolist()))
 
 
-def read_derived(name: str, value: Any) -> tuple[Any, ...]:
+def read_derived(name: str, value: object) -> tuple[Any, ...]:
     parts = _items(value)
     if all(isinstance(item, str) for item in parts):
         kinds = {choice("derived feature", k, list(DERIVED)[1:]) for k in parts if k != "none"}

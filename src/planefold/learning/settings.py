@@ -1,6 +1,6 @@
 """The options of training: read, checked, and completed with defaults."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal, final, get_args
 
 from planefold import limits
@@ -9,7 +9,7 @@ from planefold.learning.optimizers import RULES
 from planefold.learning.reading import HIDDEN_ACTIVATIONS as HIDDEN_ACTIVATIONS
 from planefold.learning.reading import read_activation, read_derived, read_hidden, read_output
 from planefold.network.model import probability
-from planefold.options import Help, Options, Reader, Within, items, marker
+from planefold.options import Help, Options, Reader, Within, items
 
 if TYPE_CHECKING:
     from planefold.data.dataset import Dataset
@@ -126,9 +126,6 @@ class Settings(Options):
             l2=self.l2 or 0.0,
             group_lasso=self.group_lasso or 0.0,
         )
-
-
-OPTIONS = {option.name: marker(option.type, Help) for option in fields(Settings)}
 
 
 def default_batch(rows: int) -> int:

@@ -12,8 +12,8 @@ from planefold.views.wording import counted, joined
 
 # A score on more rows than this is sure enough to stand alone.
 MANY_ROWS = 2000
-# Training rows that score this much better than test rows show overfitting.
-OVERFIT = 0.1
+# Training rows that score this much better than test rows, beyond luck, show overfitting.
+OVERFIT = 0.05
 # A row is named if it has this share of the squared error, and costs this much of R².
 SWAMPING, NOTICEABLE = 2 / 3, 0.02
 
@@ -71,19 +71,18 @@ def cautions(run: Run) -> list[str]:
     is_swamped = bool(said) and not run.classes
     if run.held_out is not None and not on.beats_guessing:
         said.append("These rows do not show that it has learnt more than a plain guess knows.")
-    seen = on_training_rows(run)
-    if seen and not is_swamped and run.score_on(run.splits()["train_score"]) - on.score > OVERFIT:
-        said.append(f"{seen[0][:-1]}, so part of what it learnt fits only those rows.")
+    if on.overfit > OVERFIT and not is_swamped:
+        said.append(
+            f"{on_training_rows(run)[0][:-1]}, so part of what it learnt fits only those rows."
+        )
     return said
 
 
 def on_training_rows(run: Run) -> list[str]:
     """The score on the rows that it learnt from, where there are test rows to set it beside."""
-    splits = run.splits()
-    if len(splits) < 2:
+    if not (on := run.evaluation) or on.split != "test_score" or on.trained is None:
         return []
-    trained = run.target.say_score(run.score_on(splits["train_score"]))
-    return [f"On its training rows it gets {trained}."]
+    return [f"On its training rows it gets {run.target.say_score(on.train_score)}."]
 
 
 def _outlying_miss(on: Evaluation) -> list[str]:

@@ -252,7 +252,9 @@ class Run:
         if not self.data or not (splits := self.splits()):
             return None
         split, rows = list(splits.items())[-1]
-        return Evaluation(self.data, split, rows, self.scores[rows], splits.get("train_score"))
+        trained = splits.get("train_score")
+        train_score = np.nan if trained is None else self.score_on(trained)
+        return Evaluation(self.data, split, rows, self.scores[rows], trained, train_score)
 
     def score_on(self, rows: Array) -> float:
         """Accuracy on some of the data's rows, or R² for regression."""

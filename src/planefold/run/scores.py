@@ -46,7 +46,7 @@ class Evaluation:
     """A model's `scores`, (scored rows, outputs), on the `rows` of `data` that a mask marks.
 
     `split` is their name in `Run.splits`, and `trained` marks the training rows, if those are
-    known.
+    known, on which the model has `train_score`.
     """
 
     data: Dataset
@@ -54,6 +54,7 @@ class Evaluation:
     rows: Array
     scores: Array
     trained: Array | None = None
+    train_score: float = np.nan
 
     @cached_property
     def y(self) -> Array:
@@ -90,6 +91,12 @@ class Evaluation:
         draws = np.random.default_rng(0).integers(len(self.y), size=size)
         scores = [self.data.target.score(self.decisions[d], self.y[d]) for d in draws]
         return float(np.quantile(scores, 0.025)), float(np.quantile(scores, 0.975))
+
+    @property
+    def overfit(self) -> float:
+        """How much better the training rows score than these, beyond luck. NaN if unknown."""
+        luck = 2 * np.sqrt(max(0, self.score * (1 - self.score)) / self.evidence)
+        return float(self.train_score - max(self.score, 0) - luck)
 
     @cached_property
     def guess(self) -> float:
