@@ -52,7 +52,6 @@ def health(context: ViewContext, *, epoch: float | None = None) -> Scene:
     sampled = f"a sample of {report.rows:,}" if report.rows < len(data) else f"all {len(data):,}"
     notes: list[Part] = [f"Neurons are measured on {sampled} rows, whether trained on or not."]
     if run.target:
-        notes.append("A linear probe is a straight cut through a layer's outputs.")
         notes.append(not data.label and "With no labels, the model's own answers stand in.")
     panels = [_probes(run)] if run.target else []
     if report.layers and isinstance(context, DenseContext):

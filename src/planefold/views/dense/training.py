@@ -11,12 +11,12 @@ from planefold.options import Within
 from planefold.scene import Mark, Panel, Part, Paths, Scene, deferred, join, keyed, pick, pick_marks
 from planefold.scene.marks import columns
 from planefold.scene.shapes import padded
-from planefold.scene.theme import ACCENT
+from planefold.scene.theme import ACCENT, INK
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE, Need
 from planefold.views.parts.maps.background import COARSE, background, halftone
 from planefold.views.parts.maps.chart import Chart
-from planefold.views.parts.maps.neuron_lines import courses, drawn_neurons, left_out
+from planefold.views.parts.maps.neuron_lines import colours, courses, drawn_neurons, left_out
 from planefold.views.parts.motion.timeline import Timeline
 from planefold.views.parts.rows.dots import keyed_dots
 from planefold.views.view import view
@@ -95,17 +95,16 @@ def _scenery(chart: Chart, checkpoint: int, window: Array) -> list[Mark]:
     drawn = background(context, rest, chart.plane, window, side, exact=exact, graded=not fills)
     frame = replace(chart.frame, window=window)
     shade = [halftone(Slice(rest, chart.plane), frame)] if fills else drawn.shade
-    borders = (
-        [replace(line, width=2, alpha=0.9) for line in drawn.lines]
-        if context.classes
-        else drawn.lines
-    )
-    if len(rest.layers) == 1:  # An output's line is the boundary, or lies near it.
-        return [*shade, *borders]
+    bold: dict[str, Numeric] = {"width": 2, "alpha": 0.9} if context.classes else {}
+    borders = [replace(line, **bold) for line in drawn.lines]
     neurons = drawn_neurons(context, layer)
+    if len(rest.layers) == 1 and len(neurons) < 2:  # A lone output's line is the boundary.
+        return [*shade, *borders]
     paths = padded(courses(chart, rest, layer, neurons, window))
+    # No line but the boundary is drawn in ink.
+    colour = np.where((own := colours(context, layer, neurons)) == INK, ACCENT, own)
     width, alpha = (1.1, 0.6) if len(neurons) <= 4 else (0.8, 0.45)
-    return [*shade, Paths(paths, ACCENT, width, alpha=alpha, name="lines"), *borders]
+    return [*shade, Paths(paths, colour, width, alpha=alpha, name="lines"), *borders]
 
 
 def _keyed(marks: list[Mark]) -> Part:

@@ -77,8 +77,8 @@ def keyed_dots(
     return [keys, dots(context, xy, hollow, **style), clear]
 
 
-def wrong_rings(xy: Numeric, wrong: Numeric, size: Numeric, when: Numeric = 1) -> Part:
-    """While `when`, rings on the rows marked `wrong` among dots of that `size`, and their key."""
+def wrong_rings(xy: Numeric, wrong: Numeric, size: Numeric) -> Part:
+    """Rings on the rows marked `wrong` among dots of that `size`, and their key."""
     count = np.sum(wrong)
     if isinstance(wrong, Formula):
         xy = np.where(wrong[:, None], xy, np.nan)
@@ -87,12 +87,12 @@ def wrong_rings(xy: Numeric, wrong: Numeric, size: Numeric, when: Numeric = 1) -
     else:
         return []
     bold = np.minimum(1, (MOST_BOLD_RINGS / np.maximum(count, 1)) ** 0.33)
-    look = {"stroke": INK, "width": bold, "alpha": 0.8 * bold * when}
+    look = {"stroke": INK, "width": bold, "alpha": 0.8 * bold}
     fills, strokes = np.array([[NONE, MUTED], [INK, NONE]])
     sample = Points(np.full((2, 2), [9.0, 8.0]), fills, np.array([14, 6]), stroke=strokes)
     return [
         Points(xy, NONE, size + 6 * bold, name="wrong", **look),
-        Key("ringed: predicted wrongly", sample, when * (count > 0)),
+        Key("ringed: predicted wrongly", sample, count > 0),
     ]
 
 

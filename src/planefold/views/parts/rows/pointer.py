@@ -23,17 +23,15 @@ def marker(at: Numeric, frame: Frame | None = None) -> list[Mark]:
         Points(at[None], ACCENT, 19, stroke=PAPER, width=2, name="X"),
         Text(at[None], "X", PAPER, 11, bold=1),
     ]
-    return marks if frame is None else [*marks, off_chart(at[None], frame, "X is off the chart")]
-
-
-def off_chart(xy: Numeric, frame: Frame, text: Numeric, colour: Numeric = ACCENT) -> Text:
-    """Words at the frame's edge for each of the points, (points, 2), that has left it."""
-    share = (xy - frame.low) / frame.span
+    if frame is None:
+        return marks
+    share = (at - frame.low) / frame.span
     edge = frame.low + np.clip(share, 0.03, 0.97) * frame.span
-    gone, align = np.max(np.abs(share - 0.5), axis=1) > 0.51, np.clip(share[:, 0], 0, 1)
-    return Text(
-        edge, text, colour, 11, align=align, bold=1, halo=1, alpha=gone, name="off the chart"
+    look = {"align": np.clip(share[0], 0, 1), "alpha": np.max(np.abs(share - 0.5)) > 0.51}
+    gone = Text(
+        edge[None], "X is off the chart", ACCENT, 11, bold=1, halo=1, name="off the chart", **look
     )
+    return [*marks, gone]
 
 
 def reachable(context: DenseContext) -> Domain:
