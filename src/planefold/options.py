@@ -213,11 +213,6 @@ def items(value: Any) -> list[Any]:
     return [] if value is None else list(value) if isinstance(value, Iterable) else [value]
 
 
-def without_none(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that were given."""
-    return {name: value for name, value in options.items() if value is not None}
-
-
 def choice(name: str, value: object, allowed: Iterable[Result]) -> Result:
     """The one of `allowed` that a value spells, in any case and with - or a blank for _."""
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import planefold as pf
-from planefold.data.labels import NoLabel
-from planefold.data.sources import columns_of, read_table, unlabelled
+from planefold.data.labels import NoLabel, guessed_label
+from planefold.data.sources import read_table, unlabelled
 from planefold.network import Feature
 
 SIZES = [1.5, 0.5, 4.25, 3.5, 9.5, 2.5]
@@ -162,13 +162,12 @@ def test_a_table_that_is_read_once_serves_every_call(survey):
         vars(data) | {"other_columns": ()},
     )
     assert unlabelled(table, drop="Kind,site").features == data.features
-    assert "Kind" in [column.name for column in columns_of(table)]
 
 
-def test_columns_of(survey):
-    found = {column.name: column[1:] for column in columns_of(survey)}
-    assert found["size"] == (True, 6, False, False)
-    assert found["town"] == (False, 3, True, False)
+def test_a_guess_at_the_label(survey, table):
+    assert guessed_label(read_table(survey)) == "Kind"
+    assert guessed_label(read_table(table(target=SIZES, kind=["a", "b"] * 3))) == "target"
+    assert guessed_label(read_table(table(size=SIZES, mass=SIZES))) == "mass"
 
 
 def test_a_table_is_read_in_a_models_terms(write):

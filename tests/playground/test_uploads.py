@@ -7,6 +7,7 @@ from playground.driving import PENGUINS, Reader, words
 from runs import table
 
 import planefold as pf
+from planefold.playground.upload import Upload
 
 
 def all_text(rows=200):
@@ -119,10 +120,10 @@ def test_a_dropped_run_is_taken_up_and_keeps_its_note_of_hand_edits(tmp_path):
     assert again.history.epochs[-1] == 2 and "Weights were set by hand." in again.notes
 
 
-def test_an_npz_that_is_no_run_is_not_called_a_workbook(tmp_path):
+def test_an_npz_with_one_array_is_not_called_a_workbook(tmp_path):
     np.savez(tmp_path / "arrays.npz", a=np.arange(3))
     said = Reader().upload("arrays.npz", (tmp_path / "arrays.npz").read_bytes())
-    assert "arrays.npz" in said and "run" in said and "workbook" not in said
+    assert "arrays.npz has no features" in said and "workbook" not in said
 
 
 def test_an_upload_is_only_its_bytes_whatever_it_is_called(tmp_path):
@@ -141,3 +142,9 @@ def test_a_table_whose_guessed_label_fails_can_be_given_another():
     assert reader.run.data.name == "fruit"
     reader.do("label/refused", "b")
     assert (reader.run.data.label, reader.run.data.features) == ("b", ("a",))
+
+
+def test_a_file_of_arrays_is_a_table(tmp_path):
+    np.savez(tmp_path / "t.npz", X=np.eye(4)[:, :2], y=[0, 1, 0, 1])
+    upload = Upload.of("t.npz", (tmp_path / "t.npz").read_bytes()).surveyed()
+    assert (upload.is_run, upload.names, upload.label) == (False, ("x1", "x2", "y"), "y")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import final
 
@@ -68,6 +69,21 @@ def default_label(
         "label",
         "Name it with --label (label= in Python).",
     )
+
+
+def guessed_label(table: Table) -> str | None:
+    """The default label's name, or else a guess to offer: labels mostly come last, or first."""
+    with suppress(NoLabel):
+        return default_label(table).name
+    filled, likely = [c for c in table.columns if not c.empty], set(likely_labels(table))
+    ends = sorted([*filled[-1:], *filled[:1]], key=count_values)
+    guesses = [
+        *(c for c in ends if c in likely and not c.numeric),
+        *(c for c in filled[-1:] if c.numeric),
+        *(c for c in filled if c in likely),
+        *filled[-1:],
+    ]
+    return guesses[0].name if guesses else None
 
 
 def likely_labels(table: Table) -> list[Column]:

@@ -1,11 +1,10 @@
 """From whatever a user names as data to a Dataset."""
 
 import os
-from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 from numpy.typing import ArrayLike
 
@@ -14,7 +13,7 @@ from planefold.data.formats.read import read_file
 from planefold.data.formats.stored import Request
 from planefold.data.frames import is_frame, label_column, memory_table, rows_first
 from planefold.data.generated import BUILT_IN, generate, refuse_options
-from planefold.data.labels import NoLabel, count_values, default_label, likely_labels
+from planefold.data.labels import NoLabel, default_label
 from planefold.data.narrowing import dataset_table, narrowed
 from planefold.data.options import Columns, Reading, Shape
 from planefold.data.roles import reserved, with_categorical
@@ -26,14 +25,6 @@ from planefold.options import Within, parsed
 
 # A built-in name, a path, a Table, a Dataset, (X, y), or any library's array or data frame.
 Source = Any
-
-
-class ColumnInfo(NamedTuple):
-    name: str
-    numeric: bool
-    distinct: int
-    likely_label: bool
-    default_label: bool  # Whether it is the label when none is named.
 
 
 @parsed
@@ -100,7 +91,7 @@ def is_table(source: Source) -> bool:
 def read_table(
     source: Source, reading: Reading | None = None, columns: Columns | None = None
 ) -> Table:
-    """A source's columns, which `dataset` and the others here take without parsing them again.
+    """A source's columns, which `dataset` and `unlabelled` take without parsing them again.
 
     The names that `columns` mention help to find a file's header. A Dataset gives its features.
     """
@@ -129,20 +120,6 @@ def read_table(
         f"Cannot read data from a {type(source).__name__}. "
         "Give a built-in name, a path, a data frame or (X, y)."
     )
-
-
-@parsed
-def columns_of(source: Source, *, reading: Reading) -> list[ColumnInfo]:
-    """What each column of a table holds, for choosing a label."""
-    table, default = read_table(source, reading), None
-    with suppress(NoLabel):
-        default = default_label(table)
-    likely = {*likely_labels(table), default}
-    return [
-        ColumnInfo(c.name, c.numeric, count_values(c), c in likely, default_label=c is default)
-        for c in table.columns
-        if not c.empty
-    ]
 
 
 def _is_built_in(source: Source) -> bool:

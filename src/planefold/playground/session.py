@@ -172,7 +172,7 @@ class Session:
         try:
             self.use_table(upload)
         except PlanefoldError as error:
-            self.refused = upload if upload.columns or isinstance(error, NeedsOption) else None
+            self.refused = upload if upload.names or isinstance(error, NeedsOption) else None
             raise
 
     def use_run(self, run: Run) -> None:

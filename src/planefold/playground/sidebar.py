@@ -3,7 +3,6 @@
 from typing import Any
 
 from planefold.data.generated import BUILT_IN
-from planefold.options import without_none
 from planefold.playground.actions import columns_on, inputs_on
 from planefold.playground.elements import (
     Node,
@@ -112,7 +111,7 @@ def _widget(session: Session, name: str) -> Node:
     if widget == "button":
         return button(label, name, title=setting.help)
     # What a blank setting comes to: the data set's default, the trainer's, or the table's.
-    defaults = without_none(vars(session.experiment.trainer.settings)) | dict(options.usual_shape)
+    defaults = session.experiment.trainer.settings.plain() | dict(options.usual_shape)
     used: Any = defaults.get(name, setting.default)
     value = used if options[name] is None else options[name]
     if widget == "switch":

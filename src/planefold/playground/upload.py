@@ -1,15 +1,19 @@
 """A file that was dropped on the page."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, final
 
 from planefold.data.dataset import Dataset
-from planefold.data.sources import ColumnInfo, columns_of, dataset
+from planefold.data.formats.values import holds_arrays
+from planefold.data.labels import guessed_label
+from planefold.data.options import Reading
+from planefold.data.sources import dataset, read_table
 from planefold.errors import NeedsOption, PlanefoldError
 from planefold.importers.formats import FORMATS, PICKLE_SUFFIXES
 from planefold.run.run import Run, load
@@ -29,13 +33,13 @@ class Upload:
     """A file's bytes, and how to read them as a table.
 
     `reading` holds `decimal` and `encoding`. `chosen` names the columns that are ticked, whichever
-    is the label; with None, `dataset` chooses. There are no `columns` if it cannot be read.
+    is the label; with None, `dataset` chooses. There are no `names` if it cannot be read.
     """
 
     name: str
     content: bytes
     reading: Mapping[str, str] = field(default_factory=dict)
-    columns: tuple[ColumnInfo, ...] = ()
+    names: tuple[str, ...] = ()
     label: str | None = None
     chosen: frozenset[str] | None = None
 
@@ -50,17 +54,14 @@ class Upload:
     def surveyed(self, **reading: str) -> "Upload":
         """With these options of reading ("" for the default), its columns and a likely label."""
         options: dict[str, Any] = {k: v for k, v in {**self.reading, **reading}.items() if v}
-        columns: list[ColumnInfo] = []
+        other = Upload(self.name, self.content, options)
         with suppress(PlanefoldError), self._file() as path:  # `read` will say what is wrong.
-            columns = columns_of(path, **options)
-        other = Upload(self.name, self.content, options, tuple(columns))
-        if self.label and other.names == self.names:
-            return replace(other, label=self.label, chosen=self.chosen)
-        return replace(other, label=_first_label(columns))
-
-    @property
-    def names(self) -> list[str]:
-        return [column.name for column in self.columns]
+            table = read_table(path, Reading(**options))
+            names = tuple(column.name for column in table.columns if not column.empty)
+            if self.label and names == self.names:
+                return replace(self, reading=options)
+            return replace(other, names=names, label=guessed_label(table))
+        return other
 
     @property
     def options(self) -> dict[str, Any]:
@@ -81,7 +82,7 @@ class Upload:
 
     @property
     def is_run(self) -> bool:
-        return self.name.lower().endswith(".npz")
+        return self.name.lower().endswith(".npz") and not holds_arrays(BytesIO(self.content))
 
     def read_run(self) -> Run:
         with self._file() as path:
@@ -102,16 +103,3 @@ class Upload:
                 raise PlanefoldError(str(error).replace(str(path), self.name)) from error
             except OSError as error:
                 raise PlanefoldError(f"Cannot read {self.name}: {error.strerror}.") from error
-
-
-def _first_label(columns: Sequence[ColumnInfo]) -> str | None:
-    """The one that `dataset` would take. Else a guess: labels mostly come last, or else first."""
-    ends = sorted([*columns[-1:], *columns[:1]], key=lambda column: column.distinct)
-    guesses = [
-        *(c for c in columns if c.default_label),
-        *(c for c in ends if c.likely_label and not c.numeric),
-        *(c for c in columns[-1:] if c.numeric),
-        *(c for c in columns if c.likely_label),
-        *columns[-1:],
-    ]
-    return guesses[0].name if guesses else None

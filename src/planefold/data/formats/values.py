@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tokenize import TokenError
+from typing import BinaryIO
 
 import numpy as np
 
@@ -92,7 +93,7 @@ def _plain_json(name: str) -> PlanefoldError:
     return PlanefoldError(f"{name} is JSON, but not one object a line. {SAVE_AS}")
 
 
-def packed_arrays(path: Path) -> list[str]:
+def packed_arrays(path: Path | BinaryIO) -> list[str]:
     """The names of the arrays in a `.npz` file. Any other file has none."""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -102,7 +103,7 @@ def packed_arrays(path: Path) -> list[str]:
     return [name[:-4] for name in names] if all(name.endswith(".npy") for name in names) else []
 
 
-def holds_arrays(path: Path) -> bool:
+def holds_arrays(path: Path | BinaryIO) -> bool:
     """Whether this is a `.npz` file of the user's own arrays, and not a saved run."""
     return _RUN_HEADER not in (packed_arrays(path) or [_RUN_HEADER])
 
