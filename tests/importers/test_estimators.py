@@ -17,7 +17,7 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC
 
 import planefold as pf
@@ -181,3 +181,10 @@ def test_a_sparse_matrix(width):
 def test_refusals(model, data, options, message):
     with pytest.raises(pf.PlanefoldError, match=message):
         pf.from_model(model, data, **options)
+
+
+def test_the_step_that_keeps_weights_from_being_drawn_is_named():
+    model = make_pipeline(PolynomialFeatures(), LogisticRegression()).fit(X, KIND)
+    run = pf.from_model(model, (X, KIND))
+    assert np.array_equal(predicted(run), model.predict(X))
+    assert run.notes[0].startswith("The model uses PolynomialFeatures")

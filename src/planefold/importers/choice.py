@@ -9,6 +9,7 @@ from planefold.data.sources import is_table
 from planefold.errors import PlanefoldError
 from planefold.importers.dense.load import from_dense
 from planefold.importers.dense.read import read_model
+from planefold.importers.dense.sklearn_steps import steps_of
 from planefold.importers.errors import NotDense
 from planefold.importers.estimators import from_estimator
 from planefold.importers.frameworks import is_estimator, to_numpy
@@ -53,7 +54,12 @@ def dense_or_session(model: object, source: Source, options: ModelOptions) -> Ru
             f"{why}, so it has to be run and recorded, which needs data. Give a table, a folder of "
             "images, or (inputs, y)."
         )
-    return Session(runner, source, options) if runner else from_estimator(model, source, options)
+    if runner:
+        return Session(runner, source, options)
+    run, last = from_estimator(model, source, options), steps_of(model)[-1]
+    if asked or not (hasattr(last, "coefs_") or hasattr(last, "coef_")):
+        return run
+    return replace(run, notes=(*run.notes, f"{why}, so its weights are not drawn."))
 
 
 def gathered(model: object, source: Source, options: ModelOptions) -> Source:

@@ -55,7 +55,7 @@ class Images(Stored):
     ) -> "Images":
         """`images` has one for each row that was read. Pixels are as stated, or from 0 to 1."""
         places = data.row_numbers - 1
-        sizes, span = survey(images[place] for place in places[sample(len(places), SURVEYED)])
+        sizes, span = survey(images[int(place)] for place in places[sample(len(places), SURVEYED)])
         feed = cls(data, images, places, runner, sizes, span)
         if not runner.reads_images:
             stated = runner.image_format()
