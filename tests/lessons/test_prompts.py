@@ -308,3 +308,17 @@ def test_on_a_phone_no_picture_runs_off_the_screen(name, site, visit):
         .filter((panel) => panel.scrollWidth > panel.clientWidth + 1)
         .map((panel) => panel.closest("figure").querySelector(".pf-title").textContent)"""
     assert page.evaluate(cut_off) == []
+
+
+def test_the_three_spirals_end_among_straight_borders_half_way_between_their_targets(figures):
+    (three,) = figures("warp", "Three spirals")
+    shown = """({player: {scene, values}}) => scene.panels[0].viewports[1].marks
+        .filter(({name, columns}) => name === "boundary" && values.item(columns.alpha) > 0.5)
+        .flatMap(({columns}) => [...values.get(columns.xy).data])"""
+    assert not three.evaluate(shown)
+    slide(three, "Move", "End")
+    xy = np.array(three.evaluate(shown), float).reshape(-1, 2)
+    targets = lesson("warp").run("Three spirals").network.targets
+    apart = np.sort(np.linalg.norm(xy[np.isfinite(xy[:, 0]), None] - targets, axis=2))
+    assert len(apart) >= 6
+    np.testing.assert_allclose(apart[:, 0], apart[:, 1], atol=0.02)
