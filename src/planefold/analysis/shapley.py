@@ -74,7 +74,8 @@ class Shapley:
         `dtype` is for the steps between a background row and the row, on which no sum depends.
         """
         own, zeros = self._played(self.effects(x)), np.zeros(len(x))
-        bases = self._score(self._totals[:, :, None] + zeros, chosen)
+        starts = self._totals[:, :, None]  # They are the same for every row, and so scored once.
+        bases = np.concatenate([self._score(starts, [each]) + zeros for each in chosen], axis=1)
         if not self.count:
             return bases[0], np.zeros((bases.shape[1], 0))
         last = self._score(np.sum(own, axis=1, keepdims=True), chosen)
