@@ -151,7 +151,7 @@ class Swaps(NamedTuple):
         rows, others, tried = (
             sample(len(y), FITTED_ROWS),
             behind.shape[1] - 1,
-            np.float32([*shares, 0]),
+            np.append(shares, 0).astype(np.float32),
         )
         some, fits = behind[rows].astype(np.float32), np.empty((len(SHARPNESS), len(tried)))
         for place, sharpness in enumerate(SHARPNESS.tolist()):

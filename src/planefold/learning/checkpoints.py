@@ -50,7 +50,7 @@ class _Checkpoint:
 class Checkpoints:
     """Takes any number of checkpoints, and keeps the first, the last and an evenly moving few.
 
-    `network` gives the shape. `kind` names the loss; see `losses.loss`. A faster way to the
+    `network` gives the shape. A faster way to the
     (training, test) losses of given parameters may be passed as `losses`.
     """
 
@@ -59,7 +59,6 @@ class Checkpoints:
         network: Network,
         data: Dataset,
         held_out: Array | None = None,
-        kind: str | None = None,
         most: int = MOST,
         losses: Callable[[Array], Losses] | None = None,
     ) -> None:
@@ -70,7 +69,7 @@ class Checkpoints:
 
         def measure(parameters: Array) -> Losses:
             then = network.with_parameters(parameters)
-            return as_losses(loss(then, data.X[rows], data.y[rows], kind) for rows in parts)
+            return as_losses(loss(then, data.X[rows], data.y[rows]) for rows in parts)
 
         self._losses = losses or measure
         self._kept: list[_Checkpoint] = []

@@ -1,6 +1,6 @@
 """Reading the options that give a network its shape, from Python values or from text."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -8,36 +8,27 @@ from planefold import limits
 from planefold.errors import PlanefoldError, listed
 from planefold.network import ACTIVATIONS, DERIVED
 from planefold.network.layer import frozen_numbers
-from planefold.options import as_float, choice, items
+from planefold.options import Within, choice, items, parse
 
 OUTPUTS = ("softmax", "sigmoid", "points", "linear")
 HIDDEN_ACTIVATIONS = tuple(name for name in ACTIVATIONS if name != "softmax")
 
 
-def _items(value: object) -> list[Any]:
-    return [item.lower() if isinstance(item, str) else item for item in items(value)]
-
-
 def read_hidden(name: str, value: object) -> str | tuple[int, ...]:
-    parts = _items(value)
-    if isinstance(value, str) and parts in (["auto"], ["none"]):
-        return "auto" if parts == ["auto"] else ()
-    if not all(as_float(item).is_integer() and float(item) > 0 for item in parts):
-        raise PlanefoldError(
-            f"{name} must be auto, none, or widths of 1 or more such as 8,8, not {value!r}."
-        )
-    widths = tuple(int(float(item)) for item in parts)
+    widths = parse(name, value, Literal["auto", "none"] | tuple[int, ...], Within(1))
+    if isinstance(widths, str):
+        return "auto" if widths == "auto" else ()
     limits.check(len(widths) + 1, limits.LAYERS, "layers")
     limits.check(max(widths, default=0), limits.COLUMNS, "neurons in a layer")
     return widths
 
 
 def read_activation(name: str, value: object) -> str | tuple[str, ...] | None:
-    names = tuple(choice(name, item, HIDDEN_ACTIVATIONS) for item in _items(value))
+    names = tuple(choice(name, item, HIDDEN_ACTIVATIONS) for item in items(value))
     return names[0] if len(names) == 1 else names or None
 
 
-def read_output(name: str, value: object) -> str | tuple[tuple[float, ...], ...]:
+def read_output(name: str, value: Any) -> str | tuple[tuple[float, ...], ...]:
     if isinstance(value, str):
         return choice(name, value, OUTPUTS)
     points = frozen_numbers(value, "Target points")
@@ -52,9 +43,11 @@ def read_output(name: str, value: object) -> str | tuple[tuple[float, ...], ...]
 
 
 def read_derived(name: str, value: object) -> tuple[Any, ...]:
-    parts = _items(value)
+    parts = items(value)
     if all(isinstance(item, str) for item in parts):
-        kinds = {choice("derived feature", k, list(DERIVED)[1:]) for k in parts if k != "none"}
+        kinds = {
+            choice("derived feature", k, list(DERIVED)[1:]) for k in parts if k.lower() != "none"
+        }
         return tuple(kind for kind in DERIVED if kind in kinds)
     try:
         return tuple((str(kind), tuple(map(int, columns))) for kind, columns in parts)
