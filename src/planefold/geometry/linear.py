@@ -22,7 +22,8 @@ RATIO, STRONGEST = 4, 256
 # Models are compared, and calibrated, on about this many rows that they did not learn from.
 JUDGED_ROWS = 600
 # Logistic regression takes between so many steps, the more the fewer products a step costs.
-STEPS, STEP_WORK = (6, 30), 3e8
+# The softmax costs as much as so many more columns.
+STEPS, STEP_WORK, SOFTMAX_WORK = (6, 30), 3e8, 64
 # Up to this width, an outlier in any one column makes a row an outlier.
 NARROW = 24
 # From the components' penalised sums of squares to one fold's weights and bias.
@@ -290,7 +291,8 @@ def _logistic(
     weights = np.concatenate([start.weights.mT / stretch, start.bias[..., None]], axis=2)
     weights = np.float32(weights).reshape(-1, len(inputs))
     best, gradient, rate, least = weights, weights, float(classes), np.inf
-    for step in range(int(np.clip(STEP_WORK / weights.size / count, *STEPS))):
+    work = len(weights) * count * (len(inputs) + SOFTMAX_WORK)
+    for step in range(int(np.clip(STEP_WORK / work, *STEPS))):
         scores = (weights @ inputs).reshape(shape)
         scores -= scores.max(axis=1, keepdims=True)
         odds = np.exp(np.maximum(scores, -50))

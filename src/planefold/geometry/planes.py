@@ -97,10 +97,10 @@ def unit_norm(values: Array) -> Array:
 
 def leading_directions(rows: Array) -> Array:
     """The two along which the rows reach furthest, (columns, 2), with largest entries positive."""
-    space = np.eye(min(rows.shape[1], 100))
+    space = np.eye(min(rows.shape[1], 100), dtype=np.result_type(rows, np.float32))
     if rows.shape[1] > len(space):
         # Repeated products find the few directions that matter far sooner than a decomposition.
-        space = np.random.default_rng(0).normal(size=(rows.shape[1], 16))
+        space = np.random.default_rng(0).normal(size=(rows.shape[1], 16)).astype(space.dtype)
         for _ in range(6):
             space = np.linalg.qr(rows.T @ (rows @ space))[0]
     reduced = rows @ space
