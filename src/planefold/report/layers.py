@@ -1,5 +1,7 @@
 """The sections on a model's layers: which do the work, and what they say of classes and labels."""
 
+import numpy as np
+
 from planefold import views
 from planefold.analysis.layers import (
     best_layer,
@@ -22,8 +24,10 @@ PROBE = "A linear probe is the simplest model that can read the label from one l
 def summary(context: ViewContext) -> list[str]:
     """What a linear probe finds, layer by layer, on a page that leads with the layers."""
     run = context.run
-    if shows_regions(context) or not run.data or not run.data.label:
+    if shows_regions(context) or not run.data:
         return []
+    if not run.data.target:
+        return _unlabelled(context)
     first, best = run.spaces[0], run.spaces[best_layer(run)]
     if not best.folds.are_enough:
         return [too_few(best.folds)]
@@ -62,6 +66,21 @@ def summary(context: ViewContext) -> list[str]:
         gains = [f"{s.space.name} ({written(s.before)} to {written(s.after)})" for s in steps]
         said.append(f"Most of the gain comes at {joined(gains)}.")
     return said
+
+
+def _unlabelled(context: ViewContext) -> list[str]:
+    """What can be said of rows with no labels: the model's answers, and how to read the map."""
+    run, said = context.run, []
+    if run.answers and run.classes:
+        counts, names = np.bincount(run.decisions), class_names(run)
+        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        given = joined([f"{names[index]} for {counts[index]:,}" for index in order], 5)
+        said.append(f"Of the {counted(len(context.data), 'row')}, the model answers {given}.")
+    return [
+        *said,
+        "On the map, rows lie together if the model holds them alike. Under it are the rows least "
+        "like any other, where errors and novelties tend to be. Choose any row to see its nearest.",
+    ]
 
 
 def tangles(context: ViewContext) -> Parts:

@@ -26,6 +26,7 @@ from planefold.run.run import Run
 from planefold.views.context import MOST_SHOWN, as_run
 from planefold.views.held_rows import MaxRows, linked
 from planefold.views.needs import Need, require
+from planefold.views.parts.layers.colours import Color
 from planefold.views.spaces.lens.view import WordsOption
 from planefold.views.state import LINKED
 from planefold.views.view import SHARED, context_of
@@ -61,15 +62,16 @@ def explain(
     max_rows: MaxRows = MOST_SHOWN,
     keep: Annotated[object, Help("Columns that a suggested change leaves alone.", "A,B")] = (),
     words: WordsOption = (),
+    color: Color = None,
     **framing: Any,
 ) -> Page:
     """The story of a run or a bare network, with every sentence computed from it.
 
     A section that has nothing true to show is left out. The page holds at most `max_rows` rows.
     `plane`, `x`, `row`, `bounds` and `names` are as for a view, `keep` as for `why`, and `words` as
-    for `lens`, which is the page of a run on prompts.
+    for `lens`, which is the page of a run on prompts. `color` is as for `layers`, which then leads.
     """
-    own = ["title", "sections", "max_rows", "keep", "words"]
+    own = ["title", "sections", "max_rows", "keep", "words", "color"]
     for option in framing:
         check_choice("option of explain", option, [*own, *(each.name for each in SHARED)])
     run = as_run(run)
@@ -83,7 +85,7 @@ def explain(
     context = linked(context_of(run, **framing), max_rows, rows.wanted(run))
     makers = {
         "findings": findings.section,
-        "map": picture.section,
+        "map": lambda context: picture.section(context, color),
         "columns": columns.section,
         "mistakes": rows.mistakes,
         "rows": rows.table,

@@ -18,14 +18,16 @@ def shows_regions(context: ViewContext) -> bool:
     )
 
 
-def section(context: ViewContext) -> Parts:
-    if shows_regions(context):
+def section(context: ViewContext, color: object) -> Parts:
+    if shows_regions(context) and color is None:
         yield views.regions(context)
         return
     if not context.run.spaces:
         return
-    scene = views.layers(context, **{"checkpoints": 1} if context.run.is_dense else {}).scene
-    if isinstance(context, DenseContext) and context.run.answers:
+    scene = views.layers(
+        context, color=color, checkpoints=1 if context.run.is_dense else None
+    ).scene
+    if isinstance(context, DenseContext) and context.run.answers and not shows_regions(context):
         reason = (
             f"No plane is true: the best flat slice through the {len(context.network.features)} "
             f"columns only {agreement(context, context.plane.agreement)}. So here instead are the "
