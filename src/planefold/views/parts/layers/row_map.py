@@ -10,6 +10,7 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.scene import Choice, Key, Panel, Part, choose, control, take
 from planefold.scene.part import Hint, items_of
+from planefold.scene.theme import NONE
 from planefold.views.context import ViewContext
 from planefold.views.parts.layers.camera import SCALE, Camera
 from planefold.views.parts.layers.colours import Colouring
@@ -70,8 +71,10 @@ class RowMap:
         """With some parts `under` the rows, and some `over` them."""
         context, camera, state, xy = self.context, self.camera, self.context.state, self.xy
         size = dot_size(context) * (1 + camera.halvings / 4)
-        fill, alpha = self._chosen("fill"), np.where(self.followed, 1, DIMMED)
-        rows = dots(context, xy, fill=fill, shape=self._chosen("shape"), size=size, alpha=alpha)
+        # All rows are painted afresh in each frame, so those out of sight and outlines are spared.
+        fill, alpha = self._chosen("fill"), np.where(self.followed, 1, DIMMED) * camera.sees(xy)
+        look = {"shape": self._chosen("shape"), "size": size, "stroke": NONE}
+        rows = dots(context, xy, fill=fill, alpha=alpha, **look)
         rings = any(np.shape(each.ringed) for each in self.colourings)
         names = [each.name for each in self.colourings]
         parts = [

@@ -9,7 +9,7 @@ import numpy as np
 from planefold.analysis.layers import isolated_rows
 from planefold.arrays import Array, Numeric
 from planefold.run.space import Space
-from planefold.scene import Button, Part, Paths, Table, control, join, take
+from planefold.scene import Button, Part, Paths, Table, control, join, settled, take
 from planefold.scene.shapes import segments
 from planefold.scene.theme import INK
 from planefold.views.parts.layers.wording import spoken
@@ -76,10 +76,12 @@ class Neighbours:
         glide, is_chosen, count = self.glide, self._place >= 0, self._count + 1
         context = glide.layered.context
         lonely = glide.nearest(lambda space: self._shown(isolated_rows(space, count), count))
-        places = np.where(is_chosen, self._with_row, lonely)
-        answers = [] if decisions is None else [take(decisions, places)]
+        places = settled(np.where(is_chosen, self._with_row, lonely))
+        answers = [] if decisions is None else [take(settled(decisions), places)]
         what = take(["Least like any other", "A row and its nearest"], is_chosen)
-        title = join(what, " at ", glide.nearest(spoken))
+        title = join(
+            what, " at ", take(list(map(spoken, glide.layered.drawn)), settled(glide.nearest_layer))
+        )
         table = rows_among(
             context, places, title, [answer_column(context, "answer", a) for a in answers]
         )
