@@ -60,4 +60,4 @@ def test_a_models_own_answers_are_counted_where_rows_have_no_labels():
 def test_a_page_opens_on_the_map_in_the_colours_asked_for():
     run = pf.train("moons", hidden=[3], epochs=2, restarts=1)
     figure = opening(run, color={"batch": np.arange(len(run.data)) % 2}).parts[-1]
-    assert [key.label for key in figure.scene.legend if figure.value(key.when)][0] == "batch: 0"
+    assert next(key.label for key in figure.scene.legend if figure.value(key.when)) == "batch: 0"

@@ -12,7 +12,7 @@ import click
 
 import planefold as pf
 from planefold.cli.options import Callee, Command, Takes, take
-from planefold.cli.source import IMPORTING, SOURCE, SOURCE_HELP, Source
+from planefold.cli.source import IMPORTING, SOURCE, SOURCE_HELP, Source, is_run
 from planefold.data.options import Reading
 from planefold.errors import PlanefoldError, check_choice
 from planefold.files import check_output, expanded
@@ -76,6 +76,38 @@ def explain(
     page.save(out, theme=look)
     (printing.print_json if json_ else printing.print_outcome)(run)
     for note in page.notes:
+        _say(note, aside=json_)
+    _wrote(out, aside=json_)
+
+
+@command(lambda: [pf.compare, pf.Theme, *IMPORTING], but=("prompt",))
+def compare(
+    a: str,
+    b: str,
+    *,
+    out: Annotated[Path, Help("The page to write.", "PATH")],
+    data: Annotated[str | None, Help("The rows to run two models on.", "SOURCE")] = None,
+    theme: Mode = "auto",
+    json_: Json = False,
+    **options: str,
+) -> None:
+    """Set two saved runs side by side or, with --data, two models."""
+    look, own = pf.Theme(mode=theme, **take(options, pf.Theme)), take(options, pf.compare)
+    check_output(out, [".html"], [a, b, data])
+    if not (data or (is_run(a) and is_run(b))):
+        raise PlanefoldError("Give two saved runs (.npz), or two models and their rows as --data.")
+
+    def runs(**more: str) -> list[pf.Run]:
+        given = options | more
+        return [(Source(data, given, one) if data else Source(one, given)).run() for one in (a, b)]
+
+    both = pf.compare(*runs(), **own)
+    if data and both.pair.poolings and "pooling" not in options:
+        remark("The models read different tokens, so both are recorded again by the tokens' mean.")
+        both = pf.compare(*runs(pooling="mean"), **own)
+    both.save(out, theme=look)
+    print(json.dumps(both.summary()) if json_ else "\n".join(map(printable, both.findings)))
+    for note in both.page.notes:
         _say(note, aside=json_)
     _wrote(out, aside=json_)
 
