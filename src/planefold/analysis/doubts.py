@@ -148,17 +148,13 @@ class Swaps(NamedTuple):
     @staticmethod
     def fitted(behind: Array, y: Array, shares: Array = SWAPPED) -> "Swaps":
         """`behind` holds each row's logits less its best, and `shares` those of swaps to try."""
-        rows, others, tried = (
-            sample(len(y), FITTED_ROWS),
-            behind.shape[1] - 1,
-            np.append(shares, 0).astype(np.float32),
-        )
-        some, fits = behind[rows].astype(np.float32), np.empty((len(SHARPNESS), len(tried)))
+        rows, others = sample(len(y), FITTED_ROWS), behind.shape[1] - 1
+        some, tried = behind[rows].astype(np.float32), np.append(shares, 0).astype(np.float32)
+        fits = np.empty((len(SHARPNESS), len(tried)))
         for place, sharpness in enumerate(SHARPNESS.tolist()):
             right, wrong = _chances(sharpness * some, y[rows])
-            fits[place] = np.log(np.outer(1 - tried, right) + np.outer(tried / others, wrong)).sum(
-                1
-            )
+            chances = np.outer(1 - tried, right) + np.outer(tried / others, wrong)
+            fits[place] = np.log(chances).sum(axis=1)
         best, share = divmod(fits[:, :-1].argmax(), len(shares))
         right, wrong = _chances(SHARPNESS[best] * behind, y)
         swapped, kept = shares[share] / others * wrong, (1 - shares[share]) * right
