@@ -109,6 +109,14 @@ def test_x_is_dragged_in_explain_and_gets_the_networks_answer(driver, saved):
     assert not tab.faults
 
 
+def test_a_row_is_found_in_the_table_and_becomes_x(driver, saved):
+    tab = Tab(driver, saved("explain"))
+    tab.show(tab.find("input[type=search]")).send_keys("57", Keys.ENTER)
+    tab.until(lambda: driver.current_url.endswith("#row=57"))
+    tab.until(lambda: "X is row 57," in tab.script("return document.body.textContent"))
+    assert not tab.faults
+
+
 def test_a_lessons_slider_follows_the_keyboard(driver, saved):
     tab = Tab(driver, saved("lesson"))
     slider = tab.show(tab.find(".pf-slider:not([hidden], details *) input"))

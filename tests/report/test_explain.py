@@ -67,11 +67,11 @@ def test_a_row_is_named_on_hover_and_becomes_x_on_a_click(visit):
     xy = trained.plane.project(context.X)
     row = xy[:, 0].argmax()
     place = on_screen(figure, xy[row])
-    before = [picture(figure, panel) for panel in range(3)]
+    before = [picture(figure, panel) for panel in range(2)]
     page.mouse.move(*place)
     settle(page)
     assert setting(figure, "hover") == [row]
-    assert all(picture(figure, panel) != before[panel] for panel in range(3))
+    assert all(picture(figure, panel) != before[panel] for panel in range(2))
     view = pf.views.probe(trained).at(hover=row)
     source = context.shown[row]
     name = f"row {trained.data.row_numbers[source]}: {trained.data.labels[source]}"

@@ -51,7 +51,7 @@ def chances(trained):
 
 def choose(page, number):
     page.get_by_role("searchbox").first.fill(str(number))
-    page.locator(".pf-searched tbody tr").first.click()
+    page.locator(".pf-table:has([type=search]) tbody tr").first.click()
     page.get_by_role("searchbox").first.fill("")
 
 
@@ -263,7 +263,7 @@ def test_print_opens_every_tab_and_fold_on_light_paper(visit):
         assert figure.locator(".pf-panel canvas").first.evaluate("c => c.width > 300")
     assert not page.locator("input:visible, select:visible, .pf-reset:visible").count()
     page.evaluate("dispatchEvent(new Event('afterprint'))")
-    page.emulate_media(media="screen")
+    page.emulate_media(media="null")
     assert not titled(page, "as it learns").is_visible()
     assert len(re.findall(rb"/Type /Page\b", page.pdf())) <= 7
 

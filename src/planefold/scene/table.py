@@ -64,7 +64,7 @@ class Table:
 
     Choosing a row sets `control` to its one of `keys`, (rows,), and the row whose key the control
     holds is marked. `pictures` are uint8 images, as for `Thumbnails`, and each row's place among
-    them. `lines` rows are in sight at once. A longer table can be searched, and says `missing`
+    them. `lines` rows are in sight at once. A long table can be searched, and says `missing`
     of a key or text that it does not hold. `download` names the file that the rows listed are saved
     as. A table that is not `wide` stands beside the panels. Values and titles may be formulas.
     """

@@ -62,7 +62,7 @@ export class TableView {
       const { scrollTop, scrollHeight, clientHeight } = this.scroller;
       if (scrollTop + 2 * clientHeight > scrollHeight) this.extend();
     });
-    const isLong = !!table.download || this.values[0].length > table.lines;
+    const isLong = !!table.download || this.values[0].length > BATCH;
     const tools = element("div", { className: "pf-tools" }, isLong ? this.search : "");
     if (table.download) {
       const download = button("Download", () => this.download());
