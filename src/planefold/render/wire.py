@@ -141,7 +141,8 @@ class _Packer:
         record = vars(table) | {"kind": "Table", "then": self._pairs(table.then)}
         record |= {key: exact(record[key]) for key in ("title", "note", "listed", "rank", "keys")}
         record["control"] = None if table.control is None else self.node(table.control)
-        if pictures := record.pop("pictures"):
+        del record["pictures"]
+        if pictures := table.pictures:
             record |= {"images": self._sheet(pictures[0]), "places": self.node(pictures[1])}
         record["columns"] = [
             vars(column)

@@ -117,10 +117,10 @@ class Table:
         cells = self.cells(values, rows)
         for (name, texts), wide in zip(cells.items(), _widths(cells, room - left), strict=False):
             heading = shorten(name, wide, TICK_SIZE * (1 + BOLD))
-            texts = np.array([shorten(text, wide, TICK_SIZE) for text in texts], str)
+            short = np.array([shorten(text, wide, TICK_SIZE) for text in texts], str)
             xy, top = np.stack([0 * heights + left, heights], axis=1), [[left, tall - LINE / 2]]
             marks.append(Text(np.array(top), heading, MUTED, TICK_SIZE, align=0, bold=1))
-            marks.append(Text(xy, texts, size=TICK_SIZE, align=0, name=name))
+            marks.append(Text(xy, short, size=TICK_SIZE, align=0, name=name))
             left += wide + GAP
         more = len(order) - len(rows)
         last = f"and {more:,} more" if more else "" if len(rows) else "None"

@@ -87,7 +87,7 @@ function inSheet(images, index) {
 
 /**
  * One thumbnail as an element.
- * @type {(images: Value, index: number) => HTMLElement}
+ * @type {(images: Value, index: number) => HTMLCanvasElement}
  */
 export function thumbnailOf(images, index) {
   const source = inSheet(images, index);
