@@ -62,6 +62,7 @@ def contributions(
         chosen = np.full(len(places), class_position(run, of))
     features = tuple(group.name for group in categories_of(data)) if kind == "table" else ()
     parts = [features] * len(places)
+    values: Array | list[Array]
     if run.is_dense:
         base, values = dense_shares(run, data.X[places], chosen, usual)
     else:
@@ -73,10 +74,8 @@ def contributions(
         outputs = chosen.astype(int) if run.classes else np.zeros(len(places), int)
         base = np.array([each.base[output] for each, output in zip(found, outputs, strict=True)])
         own = [each.values[output] for each, output in zip(found, outputs, strict=True)]
-        values, parts = (
-            own if kind == "text" else np.array(own),
-            [each.words or features for each in found],
-        )
+        values = own if kind == "text" else np.array(own)
+        parts = [each.words or features for each in found]
     is_shared = kind == "table" and (of is not None or len(run.classes) <= 2)
     return Contributions(
         values,

@@ -134,7 +134,7 @@ class RecordedImportance(Importance):
     @staticmethod
     def _summed(values: Array, owners: Array) -> Array:
         totals = np.zeros((*values.shape[:-1], owners.max() + 1))
-        np.add.at(totals, (..., owners), values)
+        np.add.at(totals.T, owners, values.T)
         return totals
 
     def by_player(self, values: Array) -> Array:

@@ -16,8 +16,8 @@ SUMMARY = "A word is a vector, a sentence moves a point, and the largest dot pro
 
 # GPT-2 on four prompts. docs/lesson_prompts.py makes it.
 STORED = Path(__file__).with_name("words.npz")
-# Panels of the lens.
-PATH, GRID = 0, 2
+# Two panels of the lens, and how many of its keys, from the first, are the path's.
+PATH, GRID, PATH_KEYS = 0, 2, 3
 
 
 def lesson() -> pf.Page:
@@ -29,10 +29,11 @@ def _figure(run: pf.Run, prompts: slice, panel: int, *widgets: str) -> pf.Figure
     """One panel of the lens on some of the prompts, with the widgets that are named."""
     scene = pf.views.lens(replace(run, lenses=run.lenses[prompts])).scene
     kept = [widget for widget in scene.widgets if widget.label in widgets]
-    # The keys of areas are the grid's, and the status is the path's.
-    legend = [key for key in scene.legend if (key.mark.tint != 1) == (panel == GRID)]
-    parts = {"panels": [scene.panels[panel]], "status": scene.status if panel == PATH else ""}
-    return pf.Figure(replace(scene, legend=legend, widgets=kept, hint="", **parts))
+    if panel == GRID:
+        scene = replace(scene, legend=scene.legend[PATH_KEYS:], status="")
+    else:
+        scene = replace(scene, legend=scene.legend[:PATH_KEYS])
+    return pf.Figure(replace(scene, panels=[scene.panels[panel]], widgets=kept, hint=""))
 
 
 def _best(lens: Lens, count: int = 3) -> list[str]:

@@ -13,7 +13,7 @@ PLAIN = ("prompt", "tokens", "spellings", "focus", "is_masked", "is_held", "cap"
 
 def lenses_parts(lenses: Sequence[Lens]) -> tuple[list[Header], dict[str, Array]]:
     """Each lens's entry in the header, and all their arrays."""
-    headers, arrays = [], {}
+    headers, arrays = [], dict[str, Array]()
     for number, lens in enumerate(lenses):
         words, spellings, vectors, bias = zip(*lens.vocabulary, strict=True)
         plain = {name: getattr(lens, name) for name in PLAIN}

@@ -1,7 +1,6 @@
 """The end of a language model, from a token's state to each word's score."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import final
 
 import numpy as np
@@ -61,16 +60,17 @@ class Readout:
         return self.cap * torch.tanh(scaled / self.cap) if self.cap else scaled
 
     def _read(self, states: Tensor, parts: Sequence[nn.Module]) -> Tensor:
-        def stop(_: nn.Module, args: tuple[Tensor, ...]) -> None:
-            nonlocal x
-            x = args[0]
-            raise _Reached
+        """What the matrix gets when `states`, (states, width), go through `parts`."""
 
-        x = states[None]
-        with self.matrix.register_forward_pre_hook(stop), suppress(_Reached):
-            for part in parts:
-                x = part(x)
-        return x[0]
+        def stop(_: nn.Module, args: tuple[Tensor, ...]) -> None:
+            raise _Reached(args[0][0])
+
+        try:
+            with self.matrix.register_forward_pre_hook(stop):
+                nn.Sequential(*parts)(states[None])
+        except _Reached as reached:
+            return reached.args[0]
+        raise PlanefoldError("its output matrix does not follow its last block")
 
 
 def _unchanged(raw: Tensor, real: Tensor) -> tuple[float, float]:

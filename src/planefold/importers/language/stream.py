@@ -22,7 +22,7 @@ class Stream(NamedTuple):
     states: Tensor
     halves: Tensor | None
     tail: list[nn.Module]
-    matrix: nn.Module
+    matrix: nn.Linear
     logits: Tensor
 
 
@@ -34,7 +34,8 @@ def tolerance(dtype: torch.dtype) -> float:
 def watched(model: nn.Module, inputs: Mapping[str, Tensor]) -> Stream:
     """Run a model on one row of tokens."""
     stacks = [part for part in model.modules() if isinstance(part, nn.ModuleList)]
-    blocks = max(stacks, key=lambda stack: sum(p.numel() for p in stack.parameters()), default=[])
+    stacks.append(nn.ModuleList())
+    blocks = max(stacks, key=lambda stack: sum(p.numel() for p in stack.parameters()))
     watcher = _Watcher(blocks, inputs["input_ids"].shape[1])
     with ExitStack() as hooks:
         for part in model.modules():
@@ -55,7 +56,7 @@ def watched(model: nn.Module, inputs: Mapping[str, Tensor]) -> Stream:
 class _Watcher:
     """Hooks for every module. Of what runs within a block, it keeps only that block's."""
 
-    def __init__(self, blocks: Sequence[nn.Module] | nn.ModuleList, tokens: int) -> None:
+    def __init__(self, blocks: nn.ModuleList, tokens: int) -> None:
         self._blocks, self._tokens = set(blocks), tokens
         self._in_block, self._tail_depth = False, 0
         self._attended: list[Tensor] = []  # Outputs, from when an attention module starts.
@@ -63,7 +64,7 @@ class _Watcher:
         self.states: list[Tensor] = []
         self.halves: list[Tensor] = []
         self.tail: list[nn.Module] = []
-        self.by_width: dict[int, nn.Module] = {}
+        self.by_width: dict[int, nn.Linear] = {}
 
     def enter(self, part: nn.Module, args: tuple[object, ...], kwargs: dict[str, object]) -> None:
         if part in self._blocks:
@@ -82,7 +83,7 @@ class _Watcher:
         if part in self._blocks:
             self._in_block = False
             self.states.append(self._state(output))
-            if (half := _half(*self.states[-2:], self._attended)) is not None:
+            if (half := _half(self.states[-2], self.states[-1], self._attended)) is not None:
                 self.halves.append(half)
         elif self._in_block:
             found = self._state(output)

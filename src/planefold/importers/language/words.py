@@ -24,7 +24,7 @@ class Words:
         return self._tokenizer.encode(text, add_special_tokens=False)
 
     def text(self, *tokens: int) -> str:
-        return str(self._tokenizer.decode(tokens))
+        return str(self._tokenizer.decode(list(tokens)))
 
     def spelling(self, token: int) -> str:
         """Some tokenizers show the space before a word only when another word comes first."""

@@ -196,7 +196,7 @@ def _is_binary(values: Array) -> bool:
 
 def _partly(marks: Array) -> Array:
     """The rows that are marked at some steps, and not at all."""
-    return marks.any(axis=1) & ~marks.all(axis=1)
+    return np.asarray(marks.any(axis=1) & ~marks.all(axis=1))
 
 
 def _has_gaps(real: Array) -> bool:

@@ -115,8 +115,8 @@ def words_of(
         reading = Columns(label=str(columns.label or "tag"), task=columns.task)
         own = labelled([word.tag for word in words], len(words), reading)
         kept = own.row_numbers - 1
-        named = {"y": own.y, "label": own.label, "classes": own.classes, "left_out": own.left_out}
-        data, points = replace(data.subset(kept), **named), points.subset(kept)
+        named = replace(data.subset(kept), y=own.y, label=own.label, classes=own.classes)
+        data, points = replace(named, left_out=own.left_out), points.subset(kept)
     note = f"Each row here is {each}. They come from {len(rows):,} {plural(whole, len(rows))}"
     if len(rows) == MOST_SENTENCES < rows.rows_read:
         note += f", chosen at random from {rows.rows_read:,}"

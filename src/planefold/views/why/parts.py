@@ -147,7 +147,8 @@ def _image(explained: Explained) -> list[Mark]:
 
 def _patches(explained: Explained, outputs: Array) -> tuple[Frame, list[Mark]]:
     first = explained.shares[0]
-    (down, across), size = first.values.shape[1:], np.array(np.shape(first.picture)[1::-1])
+    assert first.picture is not None
+    (down, across), size = first.values.shape[1:], np.array(first.picture.shape[1::-1])
     size = size * SIDE / size.max()
     rows, columns = np.divmod(np.arange(down * across), across)
     corners = pair(columns, down - 1 - rows)[:, None] + UNIT_SQUARE

@@ -3,7 +3,19 @@
 import numpy as np
 
 from planefold.arrays import Numeric
-from planefold.scene import Frame, Key, Nearest, Panel, Paths, Text, control, join, number, take
+from planefold.scene import (
+    Frame,
+    Key,
+    Nearest,
+    Panel,
+    Part,
+    Paths,
+    Text,
+    control,
+    join,
+    number,
+    take,
+)
 from planefold.scene.panel import BARE, TICK_SIZE
 from planefold.scene.shapes import UNIT_SQUARE, pair
 from planefold.scene.theme import INK, MUTED, NONE, POSITIVE
@@ -49,7 +61,7 @@ def grid(place: Place) -> Panel:
     }
     names = ["embedding", *(f"block {n}" for n in layers[1:])]
     column = pair(chosen - start, -len(layers)) + UNIT_SQUARE * [1, len(layers) + 1.1]
-    parts = [
+    parts: Part = [
         Paths(
             corners[:, None] + 0.5 + (UNIT_SQUARE - 0.5) * [1 - 2 / wide, 1 - 1 / tall],
             NONE,

@@ -9,7 +9,7 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.geometry.contest import contest
 from planefold.run.lens import Lens, Word
-from planefold.scene import Frame, Key, Mark, Panel, Paths, Points, keyed, pick, pick_marks
+from planefold.scene import Frame, Key, Mark, Panel, Part, Paths, Points, keyed, pick, pick_marks
 from planefold.scene.panel import BARE, around
 from planefold.scene.shapes import arrows, labels, padded, pair, segments
 from planefold.scene.theme import ACCENT, INK, MUTED, NONE, PAPER, class_colour
@@ -94,7 +94,7 @@ def path(place: Place, planes: Sequence[WordPlane]) -> Panel:
     kinds = ("a block's attention", "its MLP") if each == 2 else ("a block",)
     here = xy[0] + np.sum(moves, axis=0)
     is_reached = np.arange(place.blocks + 1) <= place.progress + 1e-9
-    parts = [
+    parts: Part = [
         backdrop,
         Paths(xy[None], MUTED, 0.8, alpha=0.3, name="path"),
         keyed(
