@@ -27,7 +27,7 @@ def assert_could_exist(x, data):
 
 def after(setter, value):
     """X, once a widget or gesture has been given this value."""
-    (formula,) = setter.then.values()
+    (formula,) = [value for control, value in setter.then.items() if control.name == "x"]
     return Evaluator({setter.control.name: value})(formula)
 
 
