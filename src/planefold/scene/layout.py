@@ -119,7 +119,8 @@ def _fitted_grid(scene: Scene, size: Size, text_scale: float) -> Block:
     options = [stack([blocks.legend(keys, grid.size[0]), grid], GAP) for grid in grids]
     zooms = [min(np.divide(size, option.size)) for option in options]
     zoom, best = max(zooms), options[int(np.argmax(zooms))]
-    return Block(size, best.moved(*(np.array(size) / zoom - best.size) / 2, zoom))
+    right, down = (np.array(size) / zoom - best.size) / 2
+    return Block(size, best.moved(right, down, zoom))
 
 
 def _statuses(scene: Scene) -> set[Texts]:

@@ -111,7 +111,7 @@ class Solid:
         flat, start = self.matrix[:, :2], default_value(self.turn)
         cube = Paths(CORNERS[EDGES] @ flat, FAINT, name="cube")
         spin = Film({self.turn: start + np.array([[0, 0], [2 * np.pi, 0]])}, seconds=10)
-        turning = [Turn(self.turn), Hint("Drag a cube to turn it."), spin]
+        turning: Part = [Turn(self.turn), Hint("Drag a cube to turn it."), spin]
         return Panel(self.frame, [turning, cube, parts, self.axes()], title, note=note)
 
     def walls(self) -> Paths:

@@ -72,8 +72,8 @@ class Talk(Options):
             return scene
         panels, status = list(scene.panels), np.reshape(scene.status, [-1])[0]
         if fills:
-            bare = {"title": "", "labels": (None, None), "frame": self.filled(panels[0].frame)}
-            panels = [replace(panels[0], **bare)]
+            frame = self.filled(panels[0].frame)
+            panels = [replace(panels[0], frame=frame, title="", labels=(None, None))]
         if corner:
             note = panels[0].note
             panels[0] = replace(panels[0], note=join(note, np.where(note == "", "", ". "), corner))

@@ -72,7 +72,7 @@ class Flat(Journey):
             dots(context, xy[:rows]),
         ]
         names = [[shorten(label, 340, 12) for label in stage.labels] for stage in self.stages]
-        x, y = self.clock.of_stage(names)
+        x, y = (self.clock.of_stage(axis) for axis in zip(*names, strict=True))
         return self.dressed(frame, parts, xy[:rows], np.asarray, (x, y))
 
     @cached_property
