@@ -53,7 +53,7 @@ def draw_in(ax: Axes, scene: Scene, *, place: int, theme: ThemeLike) -> None:
 
     def paint(renderer: RendererBase) -> None:
         window, box = np.array([*ax.get_xlim(), *ax.get_ylim()]), ax.bbox.get_points().T.ravel()
-        pixel = renderer.points_to_pixels(face.pixel)
+        pixel = face.pixel * float(np.asarray(renderer.points_to_pixels(1)))
         stretch = np.min(np.diff(box)[::2] / np.diff(panel.frame.box)[::2]) / pixel
         bare = replace(panel, labels=(None, None))
         if not (plot := printing.fitted(bare, stretch, face)):

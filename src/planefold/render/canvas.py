@@ -13,7 +13,7 @@ from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError
 from planefold.render import lettering, printing
 from planefold.render.painter import Painter
-from planefold.scene import Frame, Mark, Points, Scene
+from planefold.scene import Frame, Mark, Points, Scene, Text
 from planefold.scene.blocks import flow
 from planefold.scene.formula import Evaluator
 from planefold.scene.layout import lay_out
@@ -53,7 +53,7 @@ class Item:
         if not values(self.mark.alpha).any():
             return replace(self, mark=HIDDEN, window=HIDDEN.xy)
         mark = map_columns(self.mark, values)
-        mark = flow(mark, self.frame) if self.wraps else mark
+        mark = flow(mark, self.frame) if self.wraps and isinstance(mark, Text) else mark
         return replace(self, mark=mark, window=values(self.window))
 
 

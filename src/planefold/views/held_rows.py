@@ -41,7 +41,7 @@ def linked(
     if run.held_out is not None:
         drawable = drawable[np.argsort(~run.held_out[drawable], kind="stable")]
     # The first row of each class, so that no class is missed.
-    firsts = np.unique(run.data.y[drawable], return_index=True)[1] if run.classes else []
+    firsts = np.unique(run.data.y[drawable], return_index=True)[1][: len(run.classes)]
     first = [chosen, drawable[firsts], np.asarray(wanted, int)[: int(SCORED_SHARE * room)]]
     rest = [np.arange(len(run.data))]
     if answers := context.state.answers:

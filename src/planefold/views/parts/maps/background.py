@@ -61,10 +61,8 @@ class Background:
         alpha = np.where(ink > TINT / 2, ink, TINT + DEEPER * depth)
         # Until then the page computes none of it.
         colour, alpha = (choose(1.0 * moved, [np.zeros((1, 1)), x]) for x in (colour, alpha))
-        shade, lines = (
-            [replace(mark, alpha=mark.alpha * (1 - moved)) for mark in marks]
-            for marks in (self.shade, self.lines)
-        )
+        shade = [replace(mark, alpha=mark.alpha * (1 - moved)) for mark in self.shade]
+        lines = [replace(mark, alpha=mark.alpha * (1 - moved)) for mark in self.lines]
         image = Image(colour, grid.extent, alpha, name="moved areas")
         return replace(self, shade=[*shade, image], lines=lines)
 

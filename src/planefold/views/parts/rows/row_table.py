@@ -133,8 +133,8 @@ def _answer_columns(context: ViewContext) -> list[TableColumn]:
         spread = np.ptp(context.value_range)
         decimals = int(np.clip(np.ceil(2.5 - np.log10(spread)), 0, 12))
         errors = {"error": decisions - context.y} if context.data.target else {}
-        values = {name: decisions} | errors
-        return [TableColumn(key, each, decimals=decimals) for key, each in values.items()]
+        named = {name: decisions} | errors
+        return [TableColumn(key, each, decimals=decimals) for key, each in named.items()]
     columns = [answer_column(context, name, decisions)]
     if not answers.graded:
         return columns

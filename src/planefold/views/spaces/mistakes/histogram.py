@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, Numeric
 from planefold.scene import Drag, Frame, Panel, Part, Paths, Text, control
 from planefold.scene.panel import SQUARE
 from planefold.scene.shapes import UNIT_SQUARE, pair
@@ -30,7 +30,7 @@ def histogram(answers: RowAnswers, threshold: Threshold) -> Panel:
     bars = pair(np.tile(edges[:-1], 2), 0)[:, None] + UNIT_SQUARE * sizes
     cut, pointer = np.clip(threshold.cut, *window), control("threshold pointer", [0, 0])
     titles = [shorten(f"truly {name}", 280, 12) for name in names]
-    style = {"align": 0, "offset": np.array([[5, 10], [5, -10]]), "bold": 1, "halo": 1}
+    style: dict[str, Numeric] = {"align": 0, "offset": [[5, 10], [5, -10]], "bold": 1, "halo": 1}
     parts: Part = [
         Paths(bars, NONE, fill=class_colour(np.arange(2).repeat(BINS)), name="scores"),
         rule(frame, FAINT, 1, y=0),

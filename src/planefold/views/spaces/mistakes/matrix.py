@@ -149,10 +149,11 @@ def _axis_names(names: Sequence[str], low: Array, pitch: float, *, lying: bool) 
     classes = np.arange(len(names))
     middles = (classes + 0.5) * pitch
     lines, columns = pair(-6, middles[::-1]), pair(middles, -11 if lying else -6)
-    turn = {} if lying else {"angle": 90, "align": 1}
+    level: dict[str, Numeric] = {"align": 1}
+    turn: dict[str, Numeric] = {} if lying else {"angle": 90, "align": 1}
     return [
         Text(low + xy, names, np.where(np.equal(classes, chosen), ACCENT, INK), SIZE, **style)
-        for xy, chosen, style in ((lines, TRUTH, {"align": 1}), (columns, GIVEN, turn))
+        for xy, chosen, style in ((lines, TRUTH, level), (columns, GIVEN, turn))
     ]
 
 
@@ -162,7 +163,8 @@ def _cross(names: Sequence[str], low: Array, at: Numeric, side: float) -> Part:
     far = (at - low < side / 2) * 1.0
     edge, near = low + 4 + far * (side - 8), np.where(far > 0, 9, -9)
     xy = np.stack([pair(edge[0], y + near[1]), pair(x + near[0], edge[1])])
-    texts, style = take(names, np.stack([TRUTH, GIVEN])), {"halo": 1, "bold": 1, "alpha": is_one}
+    texts = take(names, np.stack([TRUTH, GIVEN]))
+    style: dict[str, Numeric] = {"halo": 1, "bold": 1, "alpha": is_one}
     return [
         Paths(np.stack([pair(low[0] + ends, y), pair(x, low[1] + ends)]), ACCENT, alpha=is_one / 3),
         Text(xy, texts, ACCENT, SIZE, align=far, angle=np.array([0, 90]), **style),
