@@ -132,7 +132,7 @@ def _context(pair: Pair, room: int) -> ViewContext:
     changed = changed if room >= len(pair.rows) else changed[: int(SCORED_SHARE * room)]
     drawable = np.random.default_rng(0).permutation(pair.leading[0].rows)[:MOST_SHOWN]
     shown = drawable[np.cumsum(~np.isin(drawable, changed)) <= room - len(changed)]
-    shown = drawing_order(pair.a.data, pair.rows[np.sort(shown)])
+    shown = pair.rows[drawing_order(pair.data, np.sort(shown))]
     return ViewContext(pair.a, shown, held=np.union1d(shown, pair.rows[changed]))
 
 

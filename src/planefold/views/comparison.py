@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from planefold.analysis.comparison import Pair
-from planefold.arrays import Array
+from planefold.arrays import Array, Numeric
 from planefold.geometry.statistics import evenly
 from planefold.run.space import Space, of_rows
 from planefold.scene import (
@@ -80,7 +80,7 @@ def glide(both: Pair, context: ViewContext, color: object) -> Scene:
         "Each point is a row. Near rows are alike to that model; far gaps mean little.",
         [row_map.panel(title=take(titles, side), note=take(notes, side))],
         widgets=[slider],
-        notes=[wording.methods(spaces), sample_note(len(shared), len(both.rows))],
+        notes=[*wording.methods(spaces), *sample_note(len(shared), len(both.rows))],
         film=Film({model: np.arange(2)}, SECONDS),
     )
 
@@ -136,7 +136,7 @@ def matching_layers(both: Pair) -> Scene:
         notes=[
             "The likeness is linear CKA. A cell is shaded by how far it is above what the same "
             f"layers get with their rows shuffled, which is at most {both.likeness[1].max():.2f}.",
-            wording.pooling_notes([space for side in both.spaces for space in side]),
+            *wording.pooling_notes([space for side in both.spaces for space in side]),
         ],
     )
 
@@ -165,7 +165,7 @@ def _matrix(both: Pair) -> Panel:
         [-1, 1],
         [-1, -1],
     ]
-    look = {"colour": MUTED, "size": TICK_SIZE, "align": 1}
+    look: dict[str, Numeric] = {"colour": MUTED, "size": TICK_SIZE, "align": 1}
     parts = [
         Paths(corners, PAPER, fill=signed(above.ravel()), name="cells"),
         cell[0] >= LEGIBLE

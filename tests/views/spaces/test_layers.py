@@ -73,6 +73,7 @@ def test_all_that_is_shown_at_a_checkpoint_is_that_checkpoints():
         found = NearestNeighbors(n_neighbors=3).fit(then.layers[2].values).kneighbors()[1][99]
         assert listed(now)["row"][:4] == [str(row + 1) for row in (99, *found)]
         assert listed(now)["answer"][:4] == [f"class {said[row]}" for row in (99, *found)]
+        assert listed(now, 1)["answer"] == [f"class {answer}" for answer in said]
         alone = recorded({layer.name: layer.values for layer in then.layers}, y).spaces
         scores = [space.probe_score for space in alone]
         assert column(now, "dots", panel=1)[:, 0] == pytest.approx(scores, abs=0.01)

@@ -50,7 +50,7 @@ def class_labels(
     texts = [shorten(name, WIDEST_NAME, size) for name in names]
     halves = np.array([[width(text, size * (1 + BOLD)), size] for text in texts]) / 2 + spare
     halves = halves / np.minimum(scale, 1)
-    look = {"offset": (0, rise), "bold": 1, "halo": 1, "name": "classes"}
+    look: dict[str, Numeric] = {"offset": (0, rise), "bold": 1, "halo": 1, "name": "classes"}
     shown = uncovered(frame, spots, halves, wanted=alpha > 0)
     return Text(slid_in(frame, spots, halves), np.array(texts), INK, size, alpha=shown, **look)
 

@@ -6,7 +6,8 @@ import numpy as np
 from planefold.analysis.layers import leading_layer
 from planefold.arrays import Numeric
 from planefold.options import Within
-from planefold.scene import Nearest, Panel, Part, Scene, join
+from planefold.scene import Nearest, Panel, Part, Scene, Table, join, settled
+from planefold.scene.part import notes_of
 from planefold.scene.scene import Stages
 from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT
@@ -21,10 +22,11 @@ from planefold.views.parts.layers.colours import own_colourings, with_asked
 from planefold.views.parts.layers.layered import Layered, Rows, layer_position
 from planefold.views.parts.layers.row_map import MAP, RowMap
 from planefold.views.parts.layers.score_chart import own_score, probe_chart, with_model
-from planefold.views.parts.rows.row_table import row_table
+from planefold.views.parts.rows.row_table import answer_column, naming_columns, row_table
 from planefold.views.spaces.layers.glide import Glide
 from planefold.views.spaces.layers.neighbours import Neighbours
 from planefold.views.spaces.layers.pictures import METHOD, pictures
+from planefold.views.state import places_among
 from planefold.views.view import view
 
 CHART = (260, MAP[1])
@@ -82,7 +84,7 @@ def layers(
         status = glide.here(lambda moment: np.array([*map(wording.verdict, moment.spaces)]))
     status = title if context.talk.full_frame else status
     tables = [neighbours.table(decisions, wide=not is_alone)]
-    tables += [replace(row_table(context), printed=False)] if is_alone else []
+    tables += [_all_rows(glide, decisions)] if is_alone else []
     return Scene(
         "The rows, layer by layer" if len(run.spaces) > 1 else "A map of the rows",
         CAPTION.format(", as one layer holds it" if len(run.spaces) > 1 else ""),
@@ -90,7 +92,7 @@ def layers(
         tables=tables,
         widgets=glide.sliders,
         status=join("Epoch ", glide.epoch, ". ", status) if glide.is_timed else status,
-        notes=_notes(glide),
+        notes=notes_of(_notes(glide)),
         film=glide.film,
         stages=Stages(glide.nearest_layer, [space.name for space in run.spaces]),
     )
@@ -107,6 +109,19 @@ def _decisions(glide: Glide) -> Numeric | None:
         return context.state.decisions
     leads = glide.now(lambda moment: np.diff(moment.run.scores[context.shown])[:, 0])
     return 1.0 * (leads + context.run.model.cut > context.state.cut)
+
+
+def _all_rows(glide: Glide, decisions: Numeric | None) -> Table:
+    """The table in which to find a row. While training moves, its answers are the checkpoint's."""
+    context = glide.layered.context
+    table = replace(row_table(context), printed=False)
+    if not glide.is_timed or decisions is None or context.held is None:
+        return table
+    held = replace(context, shown=np.sort(context.held))
+    places = places_among(held.shown, context.shown)
+    answers = np.where(places < 0, np.nan, take(settled(decisions), places))
+    columns = [*naming_columns(held), answer_column(held, "answer", answers)]
+    return replace(table, columns=columns, rank=0)
 
 
 def _chart(glide: Glide) -> Panel:
