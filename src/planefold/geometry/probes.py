@@ -96,13 +96,6 @@ def probe_plane(scores: Array, points: Array, classes: list[int]) -> Array:
     return np.column_stack([across, rest @ leading_directions(rest)[:, 0]])
 
 
-def votes(neighbours: Array, folds: Folds) -> Array:
-    """Each class's share of each row's neighbours, (rows, classes)."""
-    shares = np.zeros((len(neighbours), len(folds.target.classes)))
-    np.add.at(shares, (np.arange(len(shares))[:, None], folds.y[neighbours]), 1)
-    return shares / neighbours.shape[1]
-
-
 def neighbour_score(points: Array, folds: Folds) -> float:
     """The score of asking each row's ten neighbours, which no bend in the data defeats."""
     if not folds.are_enough:
@@ -110,6 +103,7 @@ def neighbour_score(points: Array, folds: Folds) -> float:
     asked = np.flatnonzero(folds.scored)[sample(folds.scored.sum(), ASKED_ROWS)]
     found = nearest(points - np.median(points, axis=0), asked=asked, groups=folds.groups)[0]
     if folds.target.classes:
-        return folds.score(votes(found, folds).argmax(axis=1), asked)
+        votes = np.sum(folds.y[found, None] == np.arange(len(folds.target.classes)), axis=1)
+        return folds.score(votes.argmax(axis=1), asked)
     tame = np.where(folds.usual, folds.y, np.median(folds.y))
     return folds.score(tame[found].mean(axis=1), asked)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, final
+from typing import final
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -68,7 +68,7 @@ class Regions:
 
     @cached_property
     def maps(self) -> Array:
-        """(regions, 3, outputs)."""
+        """Each region's slopes and constant for the last layer's sums, (regions, 3, outputs)."""
         slopes = self._maps[:, :2] / (np.diff(self.bounds) / 2)
         constants = self._maps[:, 2] - self.bounds.mean(axis=1) @ slopes
         return np.concatenate([slopes, constants[:, None]], axis=1)
@@ -122,7 +122,7 @@ class Regions:
 
     @cached_property
     def _scores(self) -> Array:
-        """`read_scores` as maps, (regions, 3, classes)."""
+        """Each region's slopes and constant for the classes' scores, (regions, 3, classes)."""
         network, last, outputs = self.network, self.network.layers[-1], self._maps
         if not is_exact(network):
             raise PlanefoldError(
@@ -154,7 +154,7 @@ def is_exact(network: Network) -> bool:
 
 
 def regions(
-    source: Any,
+    source: object,
     bounds: ArrayLike | None = None,
     plane: Plane | None = None,
     *,
@@ -223,7 +223,7 @@ def _whole_plane(network: Network) -> Plane:
     return feature_plane(np.zeros(count), range(count))
 
 
-def _extent(source: Any, plane: Plane) -> Array:
+def _extent(source: object, plane: Plane) -> Array:
     """The window that holds a run's rows, or else its stated bounds."""
     if data := getattr(source, "data", None):
         uv = plane.project(data.X)

@@ -66,7 +66,7 @@ class Plane:
         return self.against(network, self.project(X), network.decide(X))
 
     def against(self, network: Network, uv: Array, real: Array) -> "Plane":
-        """`measured`, for rows whose places and real predictions are known."""
+        """This plane with its agreement on rows at `uv` whose `real` predictions are known."""
         seen = Slice(network, self).decide(uv)
         agreement = by_class = Target.of(network.classes).score(seen, real)
         if network.classes:
@@ -120,11 +120,10 @@ class Slice:
         return steps
 
     def scores(self, uv: Array) -> Array:
-        """(points, classes), as `Network.scores` gives them."""
+        """The scores at these places, (points, outputs), as `Network.scores` gives them."""
         widest = max(self.network.sizes[1:] if self.first else self.network.sizes)
         blocks = np.array_split(uv, 1 + len(uv) * max(widest, 250) // BLOCK_NUMBERS)
         return np.concatenate([self.network.read_scores(*self.trace(b)[-1]) for b in blocks])
 
     def decide(self, uv: Array) -> Array:
-        scores = self.scores(uv)
-        return scores.argmax(axis=1) if self.network.classes else scores[:, 0]
+        return Target.of(self.network.classes).decide(self.scores(uv))

@@ -12,8 +12,8 @@ from planefold.network.activations import softmax
 
 # How far each step goes, in standard units.
 RATES = np.geomspace(0.08, 0.01, 60)
-# A step may cost about this many products, which sets how many rows it sees.
-WORK, FEWEST_ROWS, MOST_ROWS = 2e7, 200, 800
+# A step may cost about this many products, which sets how many rows it sees, within these bounds.
+WORK, TUNED_ROWS = 2e7, (200, 800)
 
 
 def output_deltas(network: Network, by_scores: Array) -> Array:
@@ -39,7 +39,7 @@ def tuned(network: Network, plane: Plane, points: Array, scale: Array) -> Plane:
     span = np.linalg.qr(np.hstack([projector, basis.T, weights]))[0]
     layers = [replace(first, weights=span.T @ weights, bias=bias), *network.layers[1:]]
     small = Network(layers, (), network.classes, network.targets, cut=network.cut)
-    count = int(np.clip(WORK / small.parameters.size, FEWEST_ROWS, MOST_ROWS))
+    count = int(np.clip(WORK / small.parameters.size, *TUNED_ROWS))
     rows = (points[sample(len(points), count)] - plane.origin) / scale @ span
     projector, basis = _descend(small, rows, span.T @ projector, basis @ span)
     directions, sizes = np.linalg.qr(span @ projector)

@@ -6,7 +6,7 @@ import numpy as np
 from planefold.analysis.layers import leading_layer
 from planefold.arrays import Numeric
 from planefold.options import Within
-from planefold.scene import Nearest, Panel, Part, Scene, Table, join, settled
+from planefold.scene import Nearest, Panel, Part, Scene, Table, join, settled, take
 from planefold.scene.part import notes_of
 from planefold.scene.scene import Stages
 from planefold.scene.shapes import pair
