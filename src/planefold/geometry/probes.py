@@ -89,7 +89,8 @@ def probe_plane(scores: Array, points: Array, classes: list[int]) -> Array:
     if len(classes) == 3:
         angles = np.radians([210, 330, 90])
         return scores[:, classes] @ np.column_stack([np.cos(angles), np.sin(angles)])
-    across = scores[:, classes] @ [-1, 1] if classes else scores[:, 0] - np.median(scores)
+    middle = np.quantile(scores, [0.01, 0.99]).mean()
+    across = scores[:, classes] @ [-1, 1] if classes else scores[:, 0] - middle
     along = unit_norm(across - across.mean())[:, None].astype(points.dtype)
     rest = points - points.mean(axis=0)
     rest = np.pad(rest - along @ (along.T @ rest), ((0, 0), (0, 1)))

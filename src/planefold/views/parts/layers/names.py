@@ -15,7 +15,7 @@ from planefold.views.parts.rows.dots import MOST_SPOKEN
 TRIED, CROWD = 12, 40
 # A spot is a class's own if its share there is at least this, and this many standard errors above
 # its share of all rows.
-PURE, LUCK = 0.4, 3.5
+PURE, LUCK = 0.4, 4.5
 WIDEST_NAME, ROUNDS = 150, 3
 
 
