@@ -141,7 +141,8 @@ def explained_rows(run: Run) -> Array:
     """The positions of the rows that a reader will open first, as many as there is time for."""
     model, typical, doubts = run.recording, typical_rows(run), doubts_of(run)
     doubtful = doubts.ranked[:DOUBTS] if doubts else typical[:0]
-    rows = _in_turn(_mistakes(run)[:MISTAKES], typical[::2], doubtful, typical[1::2])
+    mistakes = _mistakes(run)[:MISTAKES]
+    rows = _in_turn(mistakes[::2], mistakes[1::2], typical[::2], doubtful, typical[1::2])
     start, passes, longest = time.perf_counter(), 0, 0.0
     with progress("Finding what each answer rests on") as advance:
         for count, row in enumerate(rows.tolist() if model.live else (), 1):

@@ -17,7 +17,7 @@ from planefold.data.options import Reading
 from planefold.errors import PlanefoldError, check_choice
 from planefold.files import check_output, expanded
 from planefold.learning.settings import Settings
-from planefold.options import Help, Within
+from planefold.options import Help, Within, without_none
 from planefold.progress import printable, remark
 
 # Options of a model that change a run's scores or pictures, but none of its predictions.
@@ -147,6 +147,7 @@ def draw(
     title: Annotated[str | None, Help("Your own title.", "TEXT")] = None,
     brief: Annotated[bool, Help("Leave out the caption and small print.")] = False,
     layer: Annotated[str | None, Help("The layer to show, from 1.")] = None,
+    words: Annotated[str | None, Help("The words that lens compares.", "A,B")] = None,
     with_: Annotated[Iterable[str], Help("An option of the view.", "NAME=VALUE")] = (),
     at: Annotated[Iterable[str], Help("Set a control, such as stage=3.", "NAME=VALUE")] = (),
     theme: Mode = "auto",
@@ -159,7 +160,7 @@ def draw(
     check_choice("view", view, pf.views.VIEWS)
     look = pf.Theme(mode=theme, **take(options, pf.Theme))
     saving = take(options, pf.Figure.save)
-    own = take(options, _framing()) | ({"layer": layer} if layer else {})
+    own = take(options, _framing()) | without_none({"layer": layer, "words": words})
     own |= {name: _value(text) if text[:1] in "[{" else text for name, text in _pairs(with_)}
     given = Source.of(source, options)
     given.check_output(out, *SUFFIXES)

@@ -1,5 +1,6 @@
 """Lesson 6: a language model as the same picture, larger."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,8 @@ import planefold as pf
 from planefold.lessons.figures import worded
 from planefold.lessons.prose import Parts, table
 from planefold.numerals import percent, rounded
-from planefold.run.lens import Lens
+from planefold.run.lens import Lens, find_word
+from planefold.scene import Choice
 
 TITLE = "A language model finds its word"
 SUMMARY = "A word is a vector, a sentence moves a point, and the largest dot product speaks next."
@@ -25,9 +27,11 @@ def lesson() -> pf.Page:
     return pf.Page(TITLE, *_next_word(run), *_blocks(run), *_attention(run), *_readings(run))
 
 
-def _figure(run: pf.Run, prompts: slice, panel: int, *widgets: str) -> pf.Figure:
+def _figure(
+    run: pf.Run, prompts: slice, panel: int, *widgets: str, words: Sequence[str] = ()
+) -> pf.Figure:
     """One panel of the lens on some of the prompts, with the widgets that are named."""
-    scene = pf.views.lens(replace(run, lenses=run.lenses[prompts])).scene
+    scene = pf.views.lens(replace(run, lenses=run.lenses[prompts]), words=words).scene
     kept = [widget for widget in scene.widgets if widget.label in widgets]
     if panel == GRID:
         scene = replace(scene, legend=scene.legend[PATH_KEYS:], status="")
@@ -40,10 +44,11 @@ def _best(lens: Lens, count: int = 3) -> list[str]:
     return [f"“{word.strip()}”" for word in lens.words[-1, -1, :count]]
 
 
-def _gaps(lens: Lens) -> np.ndarray:
-    """The last token's score for its likeliest word less that for the next, after each step."""
-    first, second = (lens.vocabulary[i] for i in lens.leading[-1, -1, :2])
-    return lens.points[:, -1] @ (first.vector - second.vector) + first.bias - second.bias
+def _gaps(run: pf.Run, prompt: int, words: Sequence[str]) -> np.ndarray:
+    """The last token's score for the first word less that for the second, after each step."""
+    first, second = (find_word(run.lenses, word) for word in words)
+    points = run.lenses[prompt].points[:, -1]
+    return points @ (first.vector - second.vector) + first.bias - second.bias
 
 
 def _next_word(run: pf.Run) -> Parts:
@@ -70,7 +75,7 @@ def _next_word(run: pf.Run) -> Parts:
 def _blocks(run: pf.Run) -> Parts:
     lens, width = run.lens, run.settings["width"]
     first, second, third = _best(lens)
-    ends = _gaps(lens)[::2]
+    ends = _gaps(run, 0, lens.words[-1, -1, :2])[::2]
     block = int(np.diff(ends).argmax()) + 1
     yield f"""
         ## A token is a point
@@ -81,8 +86,9 @@ def _blocks(run: pf.Run) -> Parts:
 
         GPT‑2 moves it with {lens.blocks} **blocks**, one after another. A block is a few layers
         that work together, and it makes two moves. The first is **attention**: the point is pushed
-        by the points of the tokens before it. The second is the **MLP**, a small network with one
-        hidden layer, like those that you have trained, which looks at this point alone.
+        by the points of the tokens before it. The second is the **MLP**, for "multi-layer
+        perceptron": a network with one hidden layer, like those that you have trained, which looks
+        at this point alone.
 
         At the end, the last token's point chooses the next word. As with cat and dog, each word has
         a vector, a word's score is its dot product with the point, and the largest score wins.
@@ -110,8 +116,12 @@ def _blocks(run: pf.Run) -> Parts:
 
 def _attention(run: pf.Run) -> Parts:
     one, other = run.lenses[1:3]
-    steps = np.diff(_gaps(one))
-    (name, rival), (swapped,) = _best(one, 2), _best(other, 1)
+    names = [lens.words[-1, -1, 0] for lens in (one, other)]
+    steps, (name,), (swapped,) = np.diff(_gaps(run, 1, names)), _best(one, 1), _best(other, 1)
+    figure = _figure(run, slice(1, 3), PATH, "Block", "Prompt", words=names)
+    slider, menu = figure.scene.widgets
+    assert isinstance(menu, Choice)
+    endings = replace(menu, options=[f"…{x.prompt.split(', ')[-1]}" for x in (one, other)])
     yield f"""
         ## Attention brings the rest of the sentence
 
@@ -126,16 +136,16 @@ def _attention(run: pf.Run) -> Parts:
         learns of the other tokens comes to it through attention.
         """
     yield worded(
-        _figure(run, slice(1, 3), PATH, "Block", "Prompt"),
+        pf.Figure(replace(figure.scene, widgets=[slider, endings])),
         "Who gets the drink?",
-        "Each prompt has the plane of its own three likeliest words.",
+        "Two words make only a line, across. The point climbs a step with each move.",
     )
     yield f"""
         > **Try this.** Step through the last few blocks, and watch which kind of arrow carries the
         > point towards {name}. Then choose the other prompt.
 
         Over all the blocks of the first prompt, attention adds {rounded(steps[::2].sum())} to the
-        lead of {name} over {rival}, and the MLPs add {rounded(steps[1::2].sum())}.
+        lead of {name} over {swapped}, and the MLPs add {rounded(steps[1::2].sum())}.
         """
 
 
@@ -147,6 +157,11 @@ def _readings(run: pf.Run) -> Parts:
         Every token has a point, and every point has a place after each block. So we can stop the
         model part of the way, and see which word would win there. That word is only a **reading**:
         the model itself never answers until its last block.
+
+        Before it scores a point, the model rescales it to a standard length. A reading rescales it
+        afresh, where the paths above keep its final scale all the way. So in a close contest, the
+        two can name different leaders. Below, ↵ is a new line, and a number in ‹ › is a token that
+        holds only part of a letter.
         """
     figure = _figure(run, slice(None), GRID, "Prompt")
     yield worded(

@@ -18,7 +18,7 @@ BROKEN = "\ufffd"
 class Words:
     def __init__(self, tokenizer: PreTrainedTokenizerBase, readout: Readout) -> None:
         self._tokenizer, self._matrix, self._scale = tokenizer, readout.matrix, readout.scale
-        self._before = self._encode("a")
+        self._before, self._special = self._encode("a"), set(tokenizer.all_special_ids)
 
     def _encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, add_special_tokens=False)
@@ -28,6 +28,8 @@ class Words:
 
     def spelling(self, token: int) -> str:
         """Some tokenizers show the space before a word only when another word comes first."""
+        if token in self._special:
+            return self.text(token)
         both = self._tokenizer.decode([*self._before, token], clean_up_tokenization_spaces=False)
         spelt = str(both).removeprefix(self.text(*self._before))
         return spelt if spelt and BROKEN not in spelt else f"‹{token}›"

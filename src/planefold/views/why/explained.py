@@ -8,11 +8,13 @@ import numpy as np
 
 from planefold.analysis.removal import explained_rows, shares_of
 from planefold.arrays import Array, Numeric
-from planefold.scene import Table, join, number, take
+from planefold.scene import Mark, Panel, Table, join, number, take
+from planefold.scene.part import items_of
 from planefold.views.context import ViewContext
 from planefold.views.naming import answer_text
 from planefold.views.parts.rows.examples import Examples
 from planefold.views.parts.rows.row_table import answer_column, naming_columns
+from planefold.views.state import FADED
 from planefold.views.wording import counted
 
 
@@ -21,7 +23,7 @@ class Explained:
     """A figure on one chosen row has only that. A page has all that it holds and has time for.
 
     `place` is the chosen row's among `context.shown`. Where the reader chooses one that has no
-    shares, the first stands in, and the status says so.
+    shares, the panels fade, and the status says why.
     """
 
     def __init__(self, context: ViewContext) -> None:
@@ -65,6 +67,13 @@ class Explained:
         said = join("For ", name, " the model says ", answer_text(self.run, self.answer))
         return join(np.where(self.state.place < 0, lacking, ""), said)
 
+    def faded(self, panel: Panel) -> Panel:
+        shown = np.where(self.state.place < 0, FADED, 1)
+        marks = [replace(mark, alpha=mark.alpha * shown) for mark in panel.marks]
+        return replace(
+            panel, parts=[marks, [p for p in items_of(panel.parts) if not isinstance(p, Mark)]]
+        )
+
     @property
     def tables(self) -> list[Table]:
         if (count := len(self.shares)) == 1:
@@ -79,6 +88,7 @@ class Explained:
                 control=state.row,
                 keys=state.numbers,
                 pictures=Examples.of(context).pictures,
-                lines=5,
+                lines=4 if self.shares[0].kind == "text" else 5,
+                wide=self.shares[0].kind == "text",
             )
         ]

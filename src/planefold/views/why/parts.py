@@ -47,7 +47,7 @@ def why_parts(explained: Explained) -> Scene:
         f"The deeper a {part}'s colour, the more it speaks for the class of that colour."
         if run.classes
         else f"The deeper a {part}'s colour, the further it moves the prediction.",
-        panels,
+        list(map(explained.faded, panels)),
         _keys(explained),
         tables=explained.tables,
         status=join(explained.verdict, "."),
@@ -92,7 +92,8 @@ def _panel(
     if scale.score_word(run) == "log-odds":
         written = join(number(np.clip(100 / (1 + np.exp(-ends)), 0.1, 99.9), 1), "%")
     whose = f"{shorten(class_names(run)[1], 70, TICK_SIZE)}: " if len(run.classes) == 2 else ""
-    note = join(whose, written[0], " with none, ", written[1], " with all")
+    blank = " with no words, " if explained.shares[0].kind == "text" else " if blank, "
+    note = join(whose, written[0], blank, written[1], " as it is")
     return Panel(*draw(explained, outputs), title, note=note)
 
 

@@ -54,7 +54,7 @@ def _why_columns(explained: Explained) -> Scene:
     return Scene(
         "Why X gets its answer",
         "X is the chosen row. Each bar is one column's share of the way to X's own score.",
-        [waterfall(context, found, shares, texts)],
+        [explained.faded(waterfall(context, found, shares, texts))],
         legend(context) if run.classes else (),
         tables=explained.tables,
         status=join(explained.verdict, reason(run, found, shares, texts, explained.answer)),

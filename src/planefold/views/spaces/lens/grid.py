@@ -16,7 +16,7 @@ from planefold.scene import (
     number,
     take,
 )
-from planefold.scene.panel import BARE, TICK_SIZE
+from planefold.scene.panel import BARE, SQUARE, TICK_SIZE
 from planefold.scene.shapes import UNIT_SQUARE, pair
 from planefold.scene.theme import INK, MUTED, NONE, POSITIVE
 from planefold.scene.words import BOLD, shorten
@@ -24,8 +24,8 @@ from planefold.views.spaces.lens.place import Place
 
 # A longer prompt is shown this many tokens at a time.
 MOST_COLUMNS = 14
-# In pixels: the grid, the layers' names, a cell at its widest, and at its lowest and highest.
-WIDTH, NAMES_WIDTH, WIDEST_CELL, CELL_HEIGHTS = 984, 74, 130, (15, 26)
+# In pixels: the layers' names, a cell's width, and its height at the least and the most.
+NAMES_WIDTH, CELL_WIDTH, CELL_HEIGHTS = 74, 64, (15, 26)
 # A certain word's cell is no darker than this, so that its text can be read.
 DEEPEST_TINT = 0.42
 
@@ -33,7 +33,7 @@ DEEPEST_TINT = 0.42
 def grid(place: Place) -> Panel:
     longest = max(len(lens.tokens) for lens in place.lenses)
     columns, layers = min(longest, MOST_COLUMNS), np.arange(place.blocks + 1)
-    wide = min((WIDTH - NAMES_WIDTH) / columns, WIDEST_CELL)
+    wide = max((SQUARE[0] - 8 - NAMES_WIDTH) / columns, CELL_WIDTH)
     tall = np.clip(280 / len(layers), *CELL_HEIGHTS)
     size = NAMES_WIDTH + columns * wide + 8, (len(layers) + 1.2) * tall + BARE[1] + BARE[3]
     frame = Frame((-NAMES_WIDTH / wide, columns, -len(layers), 1.2), size, BARE)

@@ -9,14 +9,27 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.geometry.contest import contest
 from planefold.run.lens import Lens, Word
-from planefold.scene import Frame, Key, Mark, Panel, Part, Paths, Points, keyed, pick, pick_marks
+from planefold.scene import (
+    Frame,
+    Key,
+    Mark,
+    Panel,
+    Part,
+    Paths,
+    Points,
+    keyed,
+    pick,
+    pick_marks,
+    take,
+)
 from planefold.scene.panel import BARE, around
 from planefold.scene.shapes import arrows, labels, padded, pair, segments
 from planefold.scene.theme import ACCENT, INK, MUTED, NONE, PAPER, class_colour
 from planefold.views.spaces.lens.place import Place, legible
 from planefold.views.talk import Talk
 
-SIZE = (560, 428)
+# The shares of a full frame's height that its subtitle and its note take.
+SUBTITLE, NOTE = 0.16, 0.1
 # The longest word's vector is drawn this share of the path's extent long.
 VECTOR_SHARE = 0.3
 # Where a label may stand around its point, in pixels.
@@ -42,12 +55,16 @@ class WordPlane:
         extent = np.ptp(np.vstack([self.xy, [0, 0]]), axis=0).max() or 1
         self.tips = directions * VECTOR_SHARE * extent / (np.hypot(*directions.T).max() or 1)
         window = around(np.vstack([self.xy, 1.35 * self.tips]), 0.08)
-        self.frame = talk.filled(Frame(window, SIZE, BARE).equal())
+        self.frame = self._labelled = talk.filled(Frame(window, margins=BARE).equal())
+        if talk.full_frame:
+            window = self.frame.window + np.array([0, 0, SUBTITLE, -NOTE]) * self.frame.span[1]
+            tall = self.frame.size[1]
+            self._labelled = Frame(window, self.frame.size, (0, SUBTITLE * tall, 0, NOTE * tall))
 
     def backdrop(self, steps_a_block: int) -> list[Mark]:
         """Each word's area, vector and name, and last the blocks' numbers."""
-        frame, colours = self.frame, class_colour(np.arange(len(self.words)))
-        areas = padded([self.contest.area(i, frame.window) for i in range(len(self.words))])
+        frame, colours = self._labelled, class_colour(np.arange(len(self.words)))
+        areas = padded([self.contest.area(i, self.frame.window) for i in range(len(self.words))])
         lines = segments(self.xy[:-1], self.xy[1:])
         lines = np.vstack([lines, segments(np.zeros(2), self.tips)])
         along = np.linspace(lines[:, 0], lines[:, 1], 14).reshape(-1, 2)
@@ -81,7 +98,7 @@ class WordPlane:
         ]
 
 
-def path(place: Place, planes: Sequence[WordPlane]) -> Panel:
+def path(place: Place, planes: Sequence[WordPlane], talk: Talk) -> Panel:
     lens, each = place.lenses[0], place.lenses[0].steps_a_block
     window = pick(place.index, len(planes), lambda i: planes[i].frame.window)
     frame = replace(planes[0].frame, window=window)
@@ -105,15 +122,16 @@ def path(place: Place, planes: Sequence[WordPlane]) -> Panel:
         replace(numbers, alpha=numbers.alpha * is_reached),
         Points(here[None], INK, 10, stroke=PAPER, width=1.5, name="token"),
         Key.point("the token", fill=INK),
-        "The plane is exact: nothing outside it changes which of its words leads. Each word's "
-        "arrow is its vector less the words' mean, on a scale of its own.",
+        "The plane is exact. Each word's arrow is its vector less the words' mean, rescaled.",
         lens.is_held
-        and "Along the path, the last norm keeps its final scale, so that the steps add up. The "
-        "grid applies the norm afresh to each layer, so the two can differ before the last block.",
+        and "The path holds the last norm at its final scale, so that the steps add up. The grid "
+        "does not, so the two can differ before the last block.",
         bool(lens.cap)
         and f"The model then squeezes its scores to within {lens.cap:.3g}, in the same order.",
     ]
-    note = "The colour under the point is that of the leading word."
+    note: Numeric = "The colour under the point is that of the leading word."
     if len(planes[0].words) == 2:
         note = "Across: the lead in score. Up: one block after another."
+    if talk.full_frame:
+        note = take([f"“{prompt}”" for prompt in place.prompts], place.prompt)
     return Panel(frame, parts, "The token's path between the words", note=note)

@@ -38,6 +38,7 @@ class Place:
         self.lenses, self.blocks = lenses, lenses[0].blocks
         self.prompt, self.token = control("prompt", prompt), control("token", token)
         self.block = control("block", self.blocks)
+        self.prompts = [shorten(x.prompt.replace("\n", SIGNS["\n"]), 600, 15) for x in lenses]
         self.tokens = [(lens, place) for lens in lenses for place in range(len(lens.tokens))]
         self.spellings = [legible(lens.spellings[place]) for lens, place in self.tokens]
         counts = np.array([len(lens.tokens) for lens in lenses])
@@ -58,7 +59,7 @@ class Place:
     @property
     def widgets(self) -> Part:
         reached = join(number(self.layer, 0), f" of {self.blocks}")
-        prompts = [f"{n}: {shorten(x.prompt, 420, 15)}" for n, x in enumerate(self.lenses, 1)]
+        prompts = [f"{n}: {prompt}" for n, prompt in enumerate(self.prompts, 1)]
         refocus = {self.token: take([lens.focus for lens in self.lenses], self.prompt)}
         return [
             Slider(

@@ -20,14 +20,8 @@ from planefold.views.spaces.lens.path import WordPlane, path
 from planefold.views.spaces.lens.place import Place
 from planefold.views.view import view
 
-READING = (
-    "An early layer's word is a reading, made by sending that layer's state straight to the "
-    "model's last norm and output matrix. Only the last block's is the model's prediction."
-)
-SIGNS = (
-    "␣ is a space and ↵ a new line. A token that is only part of a character is shown in ‹ ›, by "
-    "that character or by its own number."
-)
+READING = "An early layer's word is a reading, not a prediction that the model makes."
+SIGNS = "␣ is a space, ↵ a new line, and a token in ‹ › is part of a character."
 
 
 def _read_words(name: str, value: str | Sequence[str]) -> tuple[str, ...]:
@@ -62,8 +56,10 @@ def lens(
         "How the model comes to its word",
         "Each token is a point that every block moves, and each word is a vector. The word whose "
         "dot product with the point is largest wins.",
-        [path(place, planes), _likeliest(place, planes), grid(place)],
-        status=np.stack([_leader(place, planes), _lead(place, planes)]),
+        [path(place, planes, context.talk), _likeliest(place, planes), grid(place)],
+        status=np.stack(
+            [_leader(place, planes, brief=bool(context.talk.full_frame)), _lead(place, planes)]
+        ),
         notes=[READING, SIGNS],
         hint="Click a cell, or play the blocks.",
         film=place.film,
@@ -105,17 +101,15 @@ def _when(place: Place) -> Numeric:
     return take(_moments(place), place.layer)
 
 
-def _leader(place: Place, planes: Sequence[WordPlane]) -> Numeric:
+def _leader(place: Place, planes: Sequence[WordPlane], *, brief: bool) -> Numeric:
     """The word that leads on the plane or, at the end, what the model says."""
     each = place.lenses[0].steps_a_block
     leaders = [np.take(plane.names, plane.scores[::each].argmax(axis=1)) for plane in planes]
     word = take(place.names, place.here(place.leading)[0])
     said = join("the model says “", word, "” (", _percent(place.here(place.probabilities)[0]), ").")
     leads = join("“", place.here(np.array(leaders)), "” leads on this plane.")
-    token = take(place.spellings, place.index)
-    return join(
-        "“", token, "” ", _when(place), ": ", np.where(place.layer < place.blocks, leads, said)
-    )
+    token = "" if brief else join("“", take(place.spellings, place.index), "” ")
+    return join(token, _when(place), ": ", np.where(place.layer < place.blocks, leads, said))
 
 
 def _lead(place: Place, planes: Sequence[WordPlane]) -> Numeric:
