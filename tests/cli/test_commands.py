@@ -14,6 +14,7 @@ import runs
 from safetensors.numpy import save_file
 
 import planefold as pf
+from planefold.lessons.words import STORED
 
 
 @pytest.fixture
@@ -138,6 +139,8 @@ def test_draw_every_view(command, view):
         "--epochs",
         20,
     ]
+    if view == "lens":
+        words = ["draw", view, STORED, "--words", "Paris,London"]
     for name in ("out.png", "out.html"):
         assert command(*words, "-o", name, "--size", "400x300", "--theme", "dark")[0] == 0
         assert Path(name).stat().st_size > 5000

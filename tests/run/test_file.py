@@ -81,6 +81,8 @@ RUNS = {
 def test_everything_comes_back(name, tmp_path):
     run = RUNS[name]()
     run.save(tmp_path / "run.npz")
+    if run.data:  # The columns that were not used may be private, and stay out of the file.
+        run = replace(run, data=replace(run.data, other_columns=()))
     assert_equal(pf.load(tmp_path / "run.npz"), run)
 
 

@@ -53,3 +53,25 @@ def test_a_recording_of_format_2_opens_whole():
     assert run.model.pictures[:, 0, 0, 0].tolist() == [0, 1, 2, 3, 4, 5]
     (first, early), (last, _) = run.model.checkpoints
     assert (first, last) == (0.5, 2) and not early.layers[1].values.any()
+
+
+def test_a_recording_of_format_3_keeps_its_groups_times_and_shares():
+    run = pf.load(HERE / "format3_text.npz")
+    assert (run.data.groups.tolist(), run.data.group_by) == ([0, 0, 1, 2], "author")
+    assert (run.data.times.tolist(), run.data.time_by) == ([3, 1, 2, 0], "day")
+    assert run.decisions.tolist() == [0, 1, 1, 1] and not run.model.gives_probabilities
+    shares = pf.contributions(run, rows=3)
+    assert (shares.parts, shares.values[0].tolist(), shares.base[0]) == (
+        [("d", "e")],
+        [1, 0.5],
+        0.5,
+    )
+
+
+def test_a_lens_of_format_3_opens_whole():
+    lens = pf.load(HERE / "format3_lens.npz").lens
+    assert (lens.prompt, lens.tokens, lens.focus, lens.cap) == ("a b", ["a", " b"], 1, 30)
+    assert lens.words[:, 1].tolist() == [[" x", " y", " z"], [" z", " y", " x"]]
+    assert lens.probabilities[1, 1].tolist() == [0.5, 0.3, 0.2] and lens.steps_a_block == 2
+    last = lens.vocabulary[2]
+    assert lens.points[2, 1] @ last.vector + last.bias == 17.2

@@ -17,7 +17,7 @@ from planefold.data.options import Reading
 from planefold.errors import PlanefoldError, check_choice
 from planefold.files import check_output, expanded
 from planefold.learning.settings import Settings
-from planefold.options import Help, Within, without_none
+from planefold.options import Help, Within
 from planefold.progress import printable, remark
 
 # Options of a model that change a run's scores or pictures, but none of its predictions.
@@ -160,7 +160,9 @@ def draw(
     check_choice("view", view, pf.views.VIEWS)
     look = pf.Theme(mode=theme, **take(options, pf.Theme))
     saving = take(options, pf.Figure.save)
-    own = take(options, _framing()) | without_none({"layer": layer, "words": words})
+    own = take(options, _framing()) | {
+        name: value for name, value in (("layer", layer), ("words", words)) if value
+    }
     own |= {name: _value(text) if text[:1] in "[{" else text for name, text in _pairs(with_)}
     given = Source.of(source, options)
     given.check_output(out, *SUFFIXES)
