@@ -82,12 +82,12 @@ def measure() -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
         peer = seconds([sys.executable, "-c", BOUNDARY_PLOT, PENGUINS], folder)
         name = "`MLPClassifier` and one boundary plot"
-        rows = [beside("penguins", seconds(explain, folder), (name, peer), 1.5)]
+        rows = [beside("penguins", seconds(explain, folder), (name, peer), 2)]
         if churn.exists():
             peer = seconds([sys.executable, "-c", SHAP_SUMMARY, churn], folder, 2)
             name = "a one-hot `MLPClassifier` and a SHAP summary of 200 rows"
             ours = seconds(explaining(churn, "churn"), folder)
-            rows.append(beside(f"`{churn.name}`", ours, (name, peer), 5))
+            rows.append(beside(f"`{churn.name}`", ours, (name, peer), 7))
         fresh = {"NUMBA_CACHE_DIR": f"{folder}/numba"}
         return [
             *rows,

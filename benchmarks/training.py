@@ -45,7 +45,7 @@ class Work:
     rate: float
     batch: int
     epochs: int
-    target: float
+    targets: tuple[float, float]  # With AVX-512, and with narrower vectors.
 
     @property
     def sizes(self) -> list[int]:
@@ -67,9 +67,17 @@ def works() -> list[Work]:
     adam = {"activation": "relu", "optimizer": "adam", "rate": 1e-3}
     sgd = {"activation": "tanh", "optimizer": "sgd", "rate": 0.03}
     return [
-        Work("W1: 2-8-8-1 tanh", ring, (8, 8), **sgd, batch=10, epochs=2000, target=5),
-        Work("W2: 2-32-32-3 ReLU", spirals, (32, 32), **adam, batch=32, epochs=400, target=3),
-        Work("W3: 64-64-32-10 ReLU", digits, (64, 32), **adam, batch=64, epochs=400, target=1.5),
+        Work("W1: 2-8-8-1 tanh", ring, (8, 8), **sgd, batch=10, epochs=2000, targets=(8, 8)),
+        Work("W2: 2-32-32-3 ReLU", spirals, (32, 32), **adam, batch=32, epochs=400, targets=(3, 3)),
+        Work(
+            "W3: 64-64-32-10 ReLU",
+            digits,
+            (64, 32),
+            **adam,
+            batch=64,
+            epochs=400,
+            targets=(1.7, 1.4),
+        ),
     ]
 
 
@@ -201,8 +209,9 @@ def on_one_core(width: str) -> list[Row]:
             f"{ratio:.2f}× JAX",
         )
         if own or width == AVX2:
-            met = ratio >= work.target and ours["accuracy"] >= jax["accuracy"] - 0.01
-            row = replace(row, target=f"{work.target}× JAX", met=met)
+            target = work.targets[width != AVX512]
+            met = ratio >= target and ours["accuracy"] >= jax["accuracy"] - 0.01
+            row = replace(row, target=f"{target}× JAX", met=met)
         rows.append(row)
         compiling.append((ours["compile"], jax["compile"]))
     if own:
