@@ -131,7 +131,7 @@ ACTIONS: dict[str, Action] = {
     "draw": lambda s, _, value: s.set(draw=s.options["draw"] + 1),
     "rewind": lambda s, _, value: s.rewind(value),
     "pin": _pin,
-    "link": lambda s, _, link: link in ("", s.options.link) or s.follow(link),
+    "link": lambda s, _, link: None if link in ("", s.options.link) else s.follow(link),
     "data": lambda s, _, value: s.use(value),
     "label": _table(_labelled),
     "decimal": _table(lambda upload, value: upload.surveyed(decimal=value)),

@@ -58,7 +58,8 @@ class Goal:
     def epoch(self) -> Numeric:
         """The epoch of the first picture that met the goal, or else −1."""
         train, test = self.progress.scores
-        met = np.where(self.progress.has_tests, test, train) >= self.score - SLACK
+        score: Numeric = np.where(self.progress.has_tests, test, train)
+        met = score >= self.score - SLACK
         met = met if self.neurons is None else met & (self._used <= self.neurons)
         return np.where(met & (self._known < 0), np.floor(self.progress.epoch), self._known)
 
