@@ -75,7 +75,7 @@ def _next_word(run: pf.Run) -> Parts:
 def _blocks(run: pf.Run) -> Parts:
     lens, width = run.lens, run.settings["width"]
     first, second, third = _best(lens)
-    ends = _gaps(run, 0, lens.words[-1, -1, :2])[::2]
+    ends = _gaps(run, 0, list(lens.words[-1, -1, :2]))[::2]
     block = int(np.diff(ends).argmax()) + 1
     yield f"""
         ## A token is a point
