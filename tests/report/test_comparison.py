@@ -65,7 +65,9 @@ def test_the_sign_test_is_mcnemars(won, lost):
 
 def test_it_says_which_is_better_only_beyond_chance_and_lists_what_changed():
     both = pf.compare(answering(range(20)), answering([0, 1, 250]))
-    assert both.findings[0] == "B is better than A, by more than chance."
+    assert both.findings[0] == (
+        "B is better than A, by more than chance, on rows that either may have trained on."
+    )
     assert both.changed == [*range(3, 21), 251]
     assert both.summary()["scores"] == pytest.approx([280 / 300, 297 / 300])
     close = pf.compare(answering(range(6)), answering([100, 101, 102]))
@@ -88,6 +90,20 @@ def test_a_score_counts_only_rows_that_neither_trained_on():
     )
     apart = pf.compare(a, answering(held_out=rows >= 195))
     assert apart.findings[0].startswith("Too few rows are new to both")
+
+
+def test_a_lead_by_a_model_that_may_have_trained_on_the_test_rows_is_no_verdict():
+    tested = np.arange(300) < 100
+    known, unknown = answering(range(20), held_out=tested), answering()
+    for runs, (sure, unsure) in ((known, unknown), "AB"), ((unknown, known), "BA"):
+        both = pf.compare(*runs)
+        assert both.findings[0].startswith(f"It is not known which is better: {unsure} leads")
+        assert f"100 rows that {sure} did not train on, but {unsure} may have" in both.findings[1]
+        table = [part for part in both.page.parts if isinstance(part, pf.Figure)][1].scene.tables[0]
+        assert table.columns[-1].name == f"unseen by {sure}"
+    settled = pf.compare(known, answering(held_out=tested)).findings
+    assert settled[0] == "B is better than A, by more than chance." and "neither" in settled[1]
+    assert pf.compare(known, answering(range(60))).findings[0].startswith("A is better")
 
 
 def test_runs_on_different_rows_are_joined_by_name_or_content():

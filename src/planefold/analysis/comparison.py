@@ -114,9 +114,14 @@ class Pair:
         first, second = self.answers
         return np.abs(first - second) > (0 if self.a.classes else ROUNDING * first.std())
 
+    @property
+    def knowing(self) -> str:
+        """The letters of the runs that know which rows they trained on: "AB", "A", "B" or ""."""
+        return "A" * (self.a.held_out is not None) + "B" * (self.b.held_out is not None)
+
     @cached_property
     def unseen(self) -> Array | None:
-        """Marks the shared rows that neither run trained on. None if neither knows."""
+        """Marks the shared rows that each `knowing` run held out. None if neither knows."""
         sides = (self.a.held_out, self.rows), (self.b.held_out, self.others)
         known = [held_out[rows] for held_out, rows in sides if held_out is not None]
         return np.logical_and.reduce(known) if known else None

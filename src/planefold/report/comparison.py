@@ -30,6 +30,13 @@ from planefold.views.wording import counted
 RARE = 0.05
 # Layers at least this alike have kept their shape, and a fall of the second is a parting.
 KEPT, PARTING = 0.8, 0.1
+# What can be said of the rows scored, by the runs that know which rows they trained on.
+SCORED_ON = {
+    "AB": "neither trained on",
+    "A": "A did not train on, but B may have",
+    "B": "B did not train on, but A may have",
+    "": "either may have trained on",
+}
 
 
 @parsed
@@ -140,18 +147,25 @@ def _verdict(pair: Pair) -> str:
     if not (scores := pair.scores):
         return "The rows lack labels, so neither model is scored."
     if scores.rows < FEWEST_ROWS:
-        return f"Too few rows are new to both models to say which is better: {scores.rows}."
+        count = f"{'at most ' * (pair.knowing != 'AB')}{scores.rows}"
+        return f"Too few rows are new to both models to say which is better: {count}."
     if scores.chance >= RARE:
         return "Neither model is clearly better."
     lead, other = "AB" if scores.values[0] > scores.values[1] else "BA"
+    if pair.knowing == other:
+        return (
+            f"It is not known which is better: {lead} leads on {other}'s test rows, but may have "
+            f"trained on them. Give {lead} its held_out rows to settle it."
+        )
     better = "holds the label better" if scores.layers else "is better"
-    return f"{lead} {better} than {other}, by more than chance."
+    doubt = "" if pair.knowing else f", on rows that {SCORED_ON['']}"
+    return f"{lead} {better} than {other}, by more than chance{doubt}."
 
 
 def _scored(pair: Pair) -> list[str]:
     if not (scores := pair.scores) or scores.rows < FEWEST_ROWS:
         return []
-    rows = counted(scores.rows, "row") + ("" if pair.unseen is None else " that neither trained on")
+    rows = f"{counted(scores.rows, 'row')} that {SCORED_ON[pair.knowing]}"
     first, second = map(pair.target.say_score, scores.values)
     said = f"On {rows}, A gets {first} and B {second}."
     if scores.layers:
@@ -220,10 +234,6 @@ def _cautions(pair: Pair) -> list[str]:
         said.append(f"They share {shared:,} rows, of A's {sizes[0]:,} and B's {sizes[1]:,}.")
     if pair.target and (odd := int(np.sum(~pair.agreed))):
         said.append(f"No score counts the {counted(odd, 'row')} whose label differs between them.")
-    if pair.target and (
-        unknown := [n for n, r in zip("AB", runs, strict=True) if r.held_out is None]
-    ):
-        said.append(f"It is not known which rows {' or '.join(unknown)} trained on.")
     if pair.poolings:
         said.append(
             f"A text is {pair.poolings[0]} in A, but {pair.poolings[1]} in B, which alone makes "

@@ -101,7 +101,8 @@ def changed_rows(both: Pair, context: ViewContext) -> Scene:
     else:
         columns += [TableColumn("B says", second), TableColumn("change", second - first)]
     if both.unseen is not None:
-        columns.append(TableColumn("unseen by both", both.unseen[shared], labels=["no", "yes"]))
+        name = "unseen by " + both.knowing.replace("AB", "both")
+        columns.append(TableColumn(name, both.unseen[shared], labels=["no", "yes"]))
     listed, total = both.differs[shared], int(both.differs.sum())
     held = f"This page holds {listed.sum():,} of the {total:,}." if listed.sum() < total else ""
     table = Table(
