@@ -55,7 +55,18 @@ def test_every_row_lies_in_the_area_of_the_class_that_the_model_prefers(source, 
     expected = confusion_matrix(np.searchsorted(group, model.data.y[rows]), winners)
     assert np.array_equal(confusion_matrix(own, drawn), expected)
     rings = [figure.value(m.xy) for m in figure.scene.panels[0].marks if m.name == "wrong"]
-    np.testing.assert_array_equal(np.vstack([xy[:0], *rings]), xy[own != drawn])
+    rings = set(map(tuple, np.vstack([xy[:0], *rings])))
+    assert rings >= set(map(tuple, xy[own != drawn]))
+    assert len(rings) == np.sum((model.decisions != model.data.y)[rows])
+
+
+def test_a_row_lost_to_a_class_not_shown_is_ringed_too():
+    early = replace(run("digits"), model=run("digits").at(2))
+    scores, y = early.scores[early.data.y < 2], early.data.y[early.data.y < 2]
+    wrong, beaten = np.sum(scores.argmax(axis=1) != y), np.sum(scores[:, :2].argmax(axis=1) != y)
+    figure = pf.views.versus(early, classes=[0, 1])
+    assert len(column(figure, "wrong")) == wrong > beaten
+    assert f"gives {wrong - beaten} on the right side" in figure.scene.status
 
 
 def test_it_opens_on_the_most_confused_pair():

@@ -72,15 +72,15 @@ class Match:
         across = min(window[0], -reach), max(window[1], reach)
         return Frame((*across, window[2], window[3] + 0.1 * (window[3] - window[2])), SIZE)
 
-    def _is_wrong(self, rows: Array) -> Array:
+    def _is_beaten(self, rows: Array) -> Array:
         """Whether another of these classes beats each row's own, by the model's own scores."""
         winners = self.context.run.scores[rows][:, self.group].argmax(axis=1)
         return self.group[winners] != self.context.data.y[rows]
 
     @property
     def wrong(self) -> Array:
-        """Marks the rows shown that lie on the wrong side."""
-        return self._members & self._is_wrong(self.context.shown)
+        """Marks the rows shown that the model gets wrong, whichever class it gives them."""
+        return self._members & (self.context.run.decisions[self.context.shown] != self.context.y)
 
     @property
     def marks(self) -> list[Mark]:
@@ -121,7 +121,9 @@ class Match:
     def verdict(self) -> str:
         run, y = self.context.run, self.context.data.y
         rows = np.flatnonzero(np.isin(y, self.group))
-        wrong, lost = self._is_wrong(rows).sum(), np.sum(~np.isin(run.decisions[rows], self.group))
+        wrong = self._is_beaten(rows).sum()
+        lost = np.sum(run.decisions[rows] != y[rows]) - wrong
         count = f"{wrong:,} {'is' if wrong == 1 else 'are'}" if wrong else "none is"
         said = f"Of the {len(rows):,} rows of {joined(self._names)}, {count} on the wrong side."
-        return f"{said} The model gives {lost:,} to a class not shown." if lost else said
+        more = f" The model gives {lost:,} on the right side to a class not shown."
+        return said + more * bool(lost)
