@@ -59,7 +59,7 @@ def measure() -> str:
                 pf.views.probe(run).save(Path(folder, f"out.{suffix}"), seconds=0.1)
             headings = " | ".join(["view", *FORMATS, "command"])
             lines += [f"### {name}", "", f"| {headings} |", "|" + " --- |" * 8]
-            for view in sorted(pf.views.VIEWS):
+            for view in sorted(pf.views.VIEWS.keys() - {"lens"}):
                 lines.append(f"| `{view}` | {' | '.join(cells(view, run, saved))} |")
             lines.append("")
     return "\n".join(lines)

@@ -19,7 +19,7 @@ from scipy.special import logsumexp
 import planefold as pf
 from benchmarks.recording import SENTENCES, TEXT_MODEL
 from benchmarks.report import Row, show
-from planefold.analysis.row_parts import PATCHES, Patches
+from planefold.analysis.row_parts import PATCHES, RowPatches
 
 IMAGE_MODEL, IMAGES = "microsoft/resnet-18", SENTENCES.with_name("cifar_1000.tar.gz")
 TEXTS_TRIED, IMAGES_TRIED, TOP = slice(600, 624), slice(7, None, 166), np.arange(1, 5)
@@ -112,7 +112,7 @@ def patches() -> Row:
         return np.bincount((bands[:, None] * PATCHES + bands).ravel(), found.numpy().ravel())
 
     def scores(place: int, kept: np.ndarray) -> np.ndarray:
-        return Patches(run, place).scores(kept, np.zeros(len(kept), int))
+        return RowPatches(run, place).scores(kept, np.zeros(len(kept), int))
 
     return compared("the patches of an image, ResNet-18", run, peer, scores, 2)
 

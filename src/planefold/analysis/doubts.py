@@ -34,7 +34,7 @@ UNSEEN_SWAPS = 0.1
 FITTED_GAP = 0.02
 
 
-class Judge(NamedTuple):
+class LabelJudge(NamedTuple):
     """The model, or a probe of one `space`, with its logits for some positions in the data."""
 
     space: str | None
@@ -51,7 +51,7 @@ class Doubts:
 
     doubt: Array
     instead: Array
-    judges: tuple[Judge, ...]
+    judges: tuple[LabelJudge, ...]
 
     @property
     def judged(self) -> int:
@@ -83,7 +83,7 @@ def doubts_of(run: Run) -> Doubts | None:
     return Doubts(doubt, instead, judges)
 
 
-def _judges(run: Run) -> list[Judge]:
+def _judges(run: Run) -> list[LabelJudge]:
     """Who can judge which rows fairly. Layers that learnt a label will vouch for it."""
     assert run.data
     on, is_own_split = run.evaluation, run.is_dense and run.data.held_out is None
@@ -99,7 +99,7 @@ def _judges(run: Run) -> list[Judge]:
     if on and run.model.graded and on.beats_guessing:
         logits = run.scores[is_fair].astype(float)
         logits[:, -1] += run.model.cut  # A threshold says what to do, not what is likely.
-        judges = [Judge(None, np.flatnonzero(is_fair), logits)]
+        judges = [LabelJudge(None, np.flatnonzero(is_fair), logits)]
     else:
         judges = [_probe(run.spaces[best_layer(run)], is_fair)] if run.spaces else []
     if is_own_split and not is_fair.all():  # The input has learnt nothing.
@@ -108,9 +108,9 @@ def _judges(run: Run) -> list[Judge]:
     return judges
 
 
-def _probe(space: Space, is_fair: Array) -> Judge:
+def _probe(space: Space, is_fair: Array) -> LabelJudge:
     kept = is_fair[space.rows]
-    return Judge(space.name, space.rows[kept], space.probe.scores[kept])
+    return LabelJudge(space.name, space.rows[kept], space.probe.scores[kept])
 
 
 def chances_wrong(logits: Array, y: Array) -> Array:

@@ -10,10 +10,10 @@ from planefold.analysis.doubts import doubts_of
 from planefold.analysis.row_parts import (
     FEWEST_BACKGROUND,
     TABLE_SCORES,
-    Cells,
-    Patches,
+    RowCells,
     RowParts,
-    Words,
+    RowPatches,
+    RowWords,
 )
 from planefold.analysis.shapley import BACKGROUND_ROWS, default_background, logit
 from planefold.arrays import Array
@@ -90,13 +90,13 @@ def _parts(run: Run, position: int, background: Array | None) -> RowParts:
         )
     if model.live.kind == "table":
         usual = table_background(run) if background is None else background
-        return Cells(run, data.X[position], usual)
+        return RowCells(run, data.X[position], usual)
     if background is not None:
         raise PlanefoldError("background is for a table. Leave it out for text and images.")
     if model.live.kind == "image":
-        return Patches(run, position)
+        return RowPatches(run, position)
     assert data.examples is not None
-    return Words(model, data.examples[position].split(PAIR_MARK, 1))
+    return RowWords(model, data.examples[position].split(PAIR_MARK, 1))
 
 
 def swept(run: Run, parts: RowParts, own: Array) -> RowShares:

@@ -53,7 +53,7 @@ class RowParts(ABC):
 
 
 @final
-class Words(RowParts):
+class RowWords(RowParts):
     """A removed word is deleted. `texts` are one text, or a pair."""
 
     def __init__(self, model: Recording, texts: Sequence[str]) -> None:
@@ -107,7 +107,7 @@ class Words(RowParts):
 
 
 @final
-class Patches(RowParts):
+class RowPatches(RowParts):
     """A removed patch is painted in the images' median colour."""
 
     def __init__(self, run: Run, position: int) -> None:
@@ -140,7 +140,7 @@ def _colours(run: Run) -> Array:
 
 
 @final
-class Cells(RowParts):
+class RowCells(RowParts):
     """A removed column takes its value from one of the rows at the positions `background`."""
 
     def __init__(self, run: Run, x: Array, background: Array) -> None:

@@ -12,7 +12,7 @@ import click
 
 import planefold as pf
 from planefold.cli.options import Callee, Command, Takes, take
-from planefold.cli.source import IMPORTING, SOURCE, SOURCE_HELP, Source, is_run
+from planefold.cli.source import IMPORTING, SOURCE, SOURCE_HELP, CommandSource, is_run
 from planefold.data.options import Reading
 from planefold.errors import PlanefoldError, check_choice
 from planefold.files import check_output, expanded
@@ -65,7 +65,7 @@ def explain(
 
     look = pf.Theme(mode=theme, **take(options, pf.Theme))
     own = take(options, pf.explain) | take(options, _framing())
-    given = Source.of(source, options)
+    given = CommandSource.of(source, options)
     if out is None:
         out = Path(expanded(source or given.model or given.origin).absolute().stem + ".html")
         if out.is_file() and not is_ours(out):
@@ -99,7 +99,10 @@ def compare(
 
     def runs(**more: str) -> list[pf.Run]:
         given = options | more
-        return [(Source(data, given, one) if data else Source(one, given)).run() for one in (a, b)]
+        return [
+            (CommandSource(data, given, one) if data else CommandSource(one, given)).run()
+            for one in (a, b)
+        ]
 
     both = pf.compare(*runs(), **own)
     if data and both.pair.poolings and "pooling" not in options:
@@ -124,7 +127,7 @@ def train(
     from planefold.cli import printing
     from planefold.report.row import explained
 
-    given = Source.of(source, options)
+    given = CommandSource.of(source, options)
     if out:
         given.check_output(out, ".npz")
     run = given.run()
@@ -164,7 +167,7 @@ def draw(
         name: value for name, value in (("layer", layer), ("words", words)) if value
     }
     own |= {name: _value(text) if text[:1] in "[{" else text for name, text in _pairs(with_)}
-    given = Source.of(source, options)
+    given = CommandSource.of(source, options)
     given.check_output(out, *SUFFIXES)
     is_bare = source is None and not given.model and not options
     run = None if is_bare and view in EXAMPLES else given.run()
@@ -197,7 +200,7 @@ def info(
     """Describe a saved run or a model file in words."""
     from planefold.cli import printing
 
-    run = Source.of(source, options).run()
+    run = CommandSource.of(source, options).run()
     if json_:
         printing.print_json(run, findings=printing.findings(run))
     elif latex:
@@ -223,7 +226,7 @@ def predict(
     from planefold.cli import predicting
 
     reading = Reading(**take(options, Reading))
-    model = Source(run, options)
+    model = CommandSource(run, options)
     if model.trains:
         raise PlanefoldError(f"{run} is not a saved run (.npz) or a model. Make one with train.")
     if out:
@@ -246,7 +249,7 @@ def export(
     """Write a run's network as ONNX, or its rows as CSV."""
     from planefold.data.writing import write_csv
 
-    given = Source.of(source, options)
+    given = CommandSource.of(source, options)
     given.check_output(out, ".onnx", ".csv")
     if out.suffix.lower() == ".onnx":
         pf.export(given.run(), out, by_column=by_column)
@@ -269,7 +272,7 @@ def play(
     from planefold.data.generated import BUILT_IN
     from planefold.playground.server import serve
 
-    given = Source.of(source, options)
+    given = CommandSource.of(source, options)
     settings = given.given(Settings) if given.trains else {}
     # A built-in set goes by name, so that the playground can generate it afresh.
     by_name = given.trains and given.origin in BUILT_IN and options == settings

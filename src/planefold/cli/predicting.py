@@ -8,7 +8,7 @@ import numpy as np
 
 from planefold.analysis.rows import probabilities
 from planefold.arrays import Array
-from planefold.cli.source import Source, is_run
+from planefold.cli.source import CommandSource, is_run
 from planefold.data.images import is_folder
 from planefold.data.labels import named_labels
 from planefold.data.options import Columns, Reading
@@ -26,7 +26,9 @@ from planefold.progress import remark
 from planefold.run.run import Run
 
 
-def predict(model: Source, path: str, reading: Reading, out: Path | TextIO, *, why: bool) -> None:
+def predict(
+    model: CommandSource, path: str, reading: Reading, out: Path | TextIO, *, why: bool
+) -> None:
     """Write the rows of a table, or the names in a folder of images, with their predictions."""
     if is_folder(path):
         run = model.imported(path)
@@ -48,7 +50,7 @@ def predict(model: Source, path: str, reading: Reading, out: Path | TextIO, *, w
         remark(f"{lacking:,} of {len(file.table):,} rows lack an input, so have no prediction.")
 
 
-def _dense(model: Source) -> Run | None:
+def _dense(model: CommandSource) -> Run | None:
     """The model without data, which only a dense network can be."""
     if is_run(model.origin):
         if not (run := model.run()).is_dense:
@@ -67,7 +69,7 @@ def _dense(model: Source) -> Run | None:
     return run
 
 
-def _from_network(run: Run, model: Source, table: Table, *, why: bool) -> Predictions:
+def _from_network(run: Run, model: CommandSource, table: Table, *, why: bool) -> Predictions:
     written = None
     if why:
         from planefold.report.reasons import reasons
@@ -78,7 +80,7 @@ def _from_network(run: Run, model: Source, table: Table, *, why: bool) -> Predic
     return network_predictions(run.network, table, label=label, why=written)
 
 
-def _unlabelled(model: Source, table: Table) -> Run:
+def _unlabelled(model: CommandSource, table: Table) -> Run:
     """The model on every row that it can take. A label is no input, and may well be blank."""
     options = dict(model.options)
     labels = table.find_all(options.pop("label", None)) or named_labels(table)

@@ -28,7 +28,7 @@ def scaling(
 
 @final
 @dataclass(frozen=True)
-class Source:
+class CommandSource:
     """`options` are those given of `SOURCE`."""
 
     source: str | None
@@ -38,8 +38,8 @@ class Source:
     ] = None
 
     @staticmethod
-    def of(source: str | None, options: Given) -> "Source":
-        return Source(source, options, **take(options, Source))
+    def of(source: str | None, options: Given) -> "CommandSource":
+        return CommandSource(source, options, **take(options, CommandSource))
 
     @property
     def origin(self) -> str:
@@ -92,7 +92,7 @@ class Source:
 
 TRAINING = (Columns, Reading, Shape, Settings)
 IMPORTING = (from_model, scaling, Columns, Reading)
-SOURCE = (*TRAINING, Source, *IMPORTING)
+SOURCE = (*TRAINING, CommandSource, *IMPORTING)
 
 
 def is_run(path: str) -> bool:

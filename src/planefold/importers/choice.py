@@ -18,14 +18,16 @@ from planefold.importers.recording.batches import arrays
 from planefold.importers.recording.feeds import loaded
 from planefold.importers.recording.loaders import check_order, unshuffled
 from planefold.importers.recording.record import is_hugging_face, open_runner
-from planefold.importers.recording.session import Session
+from planefold.importers.recording.session import RecordingSession
 from planefold.importers.recording.sources import has_images, is_loader
 from planefold.importers.recording.tables import image_column
 from planefold.importers.source import Source
 from planefold.run.run import Run
 
 
-def dense_or_session(model: object, source: Source, options: ModelOptions) -> Run | Session:
+def dense_or_session(
+    model: object, source: Source, options: ModelOptions
+) -> Run | RecordingSession:
     """The run of a dense network or of an estimator, or else a session that is ready to record."""
     given = options.given() | source.columns.given()
     asked = [f"{name}=" for name in RECORDING_OPTIONS if name in given]
@@ -55,7 +57,7 @@ def dense_or_session(model: object, source: Source, options: ModelOptions) -> Ru
             "images, or (inputs, y)."
         )
     if runner:
-        return Session(runner, source, options)
+        return RecordingSession(runner, source, options)
     run, last = from_estimator(model, source, options), steps_of(model)[-1]
     if asked or not (hasattr(last, "coefs_") or hasattr(last, "coef_")):
         return run

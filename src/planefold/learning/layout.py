@@ -35,7 +35,7 @@ PLAN = np.dtype(
 )
 
 
-class Model(NamedTuple):
+class FlatNetwork(NamedTuple):
     """A layer's inputs end in a neuron of ones, which makes its biases its last row of weights."""
 
     layers: Array
@@ -46,7 +46,7 @@ class Model(NamedTuple):
     group_sizes: Array
 
 
-class Examples(NamedTuple):
+class FlatRows(NamedTuple):
     """Row i of `X` should come out as `goals[y[i]]`."""
 
     X: Array
@@ -54,7 +54,7 @@ class Examples(NamedTuple):
     y: Array
 
 
-def lay_out(network: Network, groups: tuple[Array, Array]) -> Model:
+def lay_out(network: Network, groups: tuple[Array, Array]) -> FlatNetwork:
     """Zeroed memory for a network of this shape."""
     widths = np.array([network.layers[0].inputs, *(layer.width for layer in network.layers)])
     starts = np.append(0, np.cumsum(widths + UNROLL))
@@ -70,10 +70,10 @@ def lay_out(network: Network, groups: tuple[Array, Array]) -> Model:
     for weights, _ in network.split(state[PENALISED]):
         weights[:] = 1
     layers, (ends, sizes) = np.array(records, LAYER), groups
-    return Model(layers, state, work, size=size, group_ends=ends, group_sizes=sizes)
+    return FlatNetwork(layers, state, work, size=size, group_ends=ends, group_sizes=sizes)
 
 
-def layer_outputs(model: Model) -> list[Array]:
+def layer_outputs(model: FlatNetwork) -> list[Array]:
     """Each layer's outputs for the block of rows that went through last, (STRIDE, width)."""
     places = zip(model.layers["at"].tolist(), model.layers["width"].tolist(), strict=True)
     return [model.work[OUTPUTS, at : at + w * STRIDE].reshape(w, STRIDE).T for at, w in places]

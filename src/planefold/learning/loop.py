@@ -19,8 +19,8 @@ from planefold.learning.layout import (
     PULL,
     SQUARE,
     WEIGHTS,
-    Examples,
-    Model,
+    FlatNetwork,
+    FlatRows,
 )
 from planefold.learning.losses import HUGE
 from planefold.learning.optimizers import ROUNDING, RULES, Update
@@ -64,7 +64,7 @@ entry = jit(uses=[lanes, layout, losses, passes, optimizers, activations], _nrt=
 
 
 @helper
-def _measure_pull(model: Model, strength: float) -> None:
+def _measure_pull(model: FlatNetwork, strength: float) -> None:
     """The gradient of a group's length is its weights over that length."""
     weights, pull, start = model.state[WEIGHTS], model.state[PULL], np.uintp(0)
     for group in range(len(model.group_ends)):
@@ -78,7 +78,7 @@ def _measure_pull(model: Model, strength: float) -> None:
 
 
 @helper
-def _update(model: Model, plan: Any, step: int) -> None:
+def _update(model: FlatNetwork, plan: Any, step: int) -> None:
     """Take one step down the gradient."""
     state, row = model.state, model.state.shape[1]
     optimizer, rate, l1, l2 = plan.optimizer, plan.learning_rate, plan.l1, plan.l2
@@ -120,7 +120,7 @@ def _prefetch_rows(X: Array, rows: Array) -> None:
 
 @entry
 def descend(
-    model: Model, examples: Examples, plans: Array, order: Array, clock: Array, until: int
+    model: FlatNetwork, examples: FlatRows, plans: Array, order: Array, clock: Array, until: int
 ) -> None:
     """Train by the one `layout.PLAN` in `plans`, until `until` rows have been seen."""
     plan, gradient, part = plans[0], model.state[GRADIENT], model.state[PART]
@@ -149,7 +149,7 @@ def descend(
 
 @entry
 def mean_loss(
-    model: Model, weights: Array, examples: Examples, rows: Array, squared: bool
+    model: FlatNetwork, weights: Array, examples: FlatRows, rows: Array, squared: bool
 ) -> float:
     """The loss of these rows of `examples`. It is infinite if any weight is `HUGE` or NaN."""
     total, is_huge = 0.0, False

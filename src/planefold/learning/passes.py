@@ -26,8 +26,8 @@ from planefold.learning.layout import (
     STRIDE,
     SUMS,
     WEIGHTS,
-    Examples,
-    Model,
+    FlatNetwork,
+    FlatRows,
 )
 from planefold.network.activations import ACTIVATIONS, softplus
 
@@ -122,7 +122,7 @@ def load_rows(work: Array, X: Array, rows: Array) -> None:
 
 
 @helper
-def forward(model: Model, weights: Array, count: int) -> None:
+def forward(model: FlatNetwork, weights: Array, count: int) -> None:
     """Fill in every layer's sums and outputs for the `count` rows loaded."""
     outputs, sums = model.work[OUTPUTS], model.work[SUMS]
     for layer in model.layers:
@@ -150,7 +150,7 @@ def forward(model: Model, weights: Array, count: int) -> None:
 
 
 @helper
-def _load_goals(model: Model, examples: Examples, rows: Array) -> None:
+def _load_goals(model: FlatNetwork, examples: FlatRows, rows: Array) -> None:
     """Put these rows' ideal outputs in the place of the last layer's errors."""
     errors, last = model.work[ERRORS], model.layers[len(model.layers) - 1]
     start, width = last.at, last.width
@@ -161,7 +161,7 @@ def _load_goals(model: Model, examples: Examples, rows: Array) -> None:
 
 
 @helper
-def total_loss(model: Model, examples: Examples, rows: Array, squared: bool) -> float:
+def total_loss(model: FlatNetwork, examples: FlatRows, rows: Array, squared: bool) -> float:
     """The sum of `losses.row_losses` for the rows that `forward` was given."""
     outputs, sums = model.work[OUTPUTS], model.work[SUMS]
     goals, scratch = model.work[ERRORS], model.work[SCRATCH]
@@ -194,7 +194,9 @@ def total_loss(model: Model, examples: Examples, rows: Array, squared: bool) -> 
 
 
 @helper
-def backward(model: Model, examples: Examples, rows: Array, squared: bool, share: float) -> None:
+def backward(
+    model: FlatNetwork, examples: FlatRows, rows: Array, squared: bool, share: float
+) -> None:
     """Fill in every layer's errors, for `share` of each row's loss."""
     outputs, sums, errors = model.work[OUTPUTS], model.work[SUMS], model.work[ERRORS]
     deepest = len(model.layers) - 1
@@ -242,7 +244,7 @@ def _narrow_gradient(work: Array, layer: Any, gradient: Array, count: int) -> No
 
 
 @helper
-def write_gradient(model: Model, gradient: Array, count: int) -> None:
+def write_gradient(model: FlatNetwork, gradient: Array, count: int) -> None:
     """Sum the gradient of every parameter over the `count` rows that `backward` was given."""
     outputs, errors, scratch = model.work[OUTPUTS], model.work[ERRORS], model.work[SCRATCH]
     # What a product writes past a row's or a layer's end is overwritten by a later product.

@@ -20,7 +20,7 @@ from planefold.learning.layout import (
     PLAN,
     SQUARE,
     WEIGHTS,
-    Examples,
+    FlatRows,
     lay_out,
     layer_outputs,
 )
@@ -192,7 +192,7 @@ class Trainer:
         """The training and test loss in the user's units, of parameters in standard units."""
         rounded, kind = weights.astype(np.float32, copy=False), self.settings.loss
 
-        def mean_loss(near: Examples, far: Array) -> float:
+        def mean_loss(near: FlatRows, far: Array) -> float:
             count, total = len(near.y), 0.0
             if count:
                 total = count * self.loss(near, weights=rounded) * self.scaling.output_scale**2
@@ -204,15 +204,15 @@ class Trainer:
 
         return as_losses(mean_loss(*part) for part in self._scored)
 
-    def examples(self, positions: Array, reach: float = REACH) -> Examples:
+    def examples(self, positions: Array, reach: float = REACH) -> FlatRows:
         """Rows of the data in standard units, ready for `loss`."""
         X, y = self.scaling.rows(self.data, positions, reach)
         if self.data.classes:
-            return Examples(X, goals(self._shape).astype(np.float32), y.astype(np.int32))
-        return Examples(X, y[:, None].astype(np.float32), np.arange(len(y), dtype=np.int32))
+            return FlatRows(X, goals(self._shape).astype(np.float32), y.astype(np.int32))
+        return FlatRows(X, y[:, None].astype(np.float32), np.arange(len(y), dtype=np.int32))
 
     def loss(
-        self, examples: Examples, rows: Array | None = None, weights: Array | None = None
+        self, examples: FlatRows, rows: Array | None = None, weights: Array | None = None
     ) -> float:
         """The mean loss of the examples, or of some rows of them, in standard units."""
         rows = np.arange(len(examples.y), dtype=np.int32) if rows is None else rows
@@ -229,14 +229,14 @@ class Trainer:
         return self._outputs
 
     @cached_property
-    def _scored(self) -> list[tuple[Examples, Array]]:
+    def _scored(self) -> list[tuple[FlatRows, Array]]:
         """For the training and test rows: those safe in float32, and the others' positions."""
         parts = []
         for positions in scored_rows(self.held_out):
             positions = positions[~np.isin(positions, self.ignored)]
             X, ideal, y = self.examples(positions, FLOAT32_REACH)
             far = np.abs(X).max(axis=1) > 0.999 * FLOAT32_REACH
-            parts.append((Examples(X[~far], ideal, y[~far]), positions[far]))
+            parts.append((FlatRows(X[~far], ideal, y[~far]), positions[far]))
         return parts
 
     def _begin(self, restart: int) -> None:

@@ -11,7 +11,7 @@ from planefold.arrays import Array
 from planefold.data.copies import FEWEST_ROWS
 from planefold.data.dataset import Dataset
 from planefold.geometry.statistics import sample
-from planefold.learning.layout import Examples
+from planefold.learning.layout import FlatRows
 from planefold.learning.race import PLATEAU_STEPS, Race, restarts, solved
 from planefold.learning.settings import Settings, default_batch
 from planefold.learning.split import folds, training_rows
@@ -92,7 +92,7 @@ class Validation:
         turns = min(FOLDS, math.ceil(VALIDATION_ROWS * FOLDS / len(dealt)))
         self._folds = [dealt == fold for fold in range(turns) if self._leaves_enough(dealt != fold)]
         self.possible, self.work_done = bool(self._folds), 0
-        self._prepared: dict[int, tuple[Trainer, Examples]] = {}  # Rows are scaled once a fold.
+        self._prepared: dict[int, tuple[Trainer, FlatRows]] = {}  # Rows are scaled once a fold.
 
     def trial(
         self, hidden: tuple[int, ...], strength: float | None, *, short: bool = False
@@ -149,7 +149,7 @@ class Validation:
         return len(kept) >= FEWEST_ROWS and not kept.all() and len(np.unique(y)) > 1
 
 
-def _validation_examples(trainer: Trainer) -> Examples:
+def _validation_examples(trainer: Trainer) -> FlatRows:
     """The rows that a trainer does not see, or its own if there are none."""
     marked = trainer.held_out if trainer.held_out.any() else ~trainer.held_out
     return trainer.examples(np.flatnonzero(marked))

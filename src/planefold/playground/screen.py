@@ -35,7 +35,7 @@ from planefold.playground.form import PageForm
 from planefold.playground.session import Session
 from planefold.playground.state import UndoStack
 from planefold.playground.upload import Upload
-from planefold.render.wire import Feed
+from planefold.render.wire import SceneFeed
 from planefold.views.parts.playground_settings import SETTINGS, Span
 
 MOST_JSON, MOST_EVENTS, LONGEST_VALUE = 100_000, 200, 4000
@@ -73,7 +73,7 @@ class Screen:
         self.display = Display(session, editor)
         self._content, self._last = b"", ""
         # What the page holds: each picture's last frame, the thumbnails, and the form.
-        self._feeds = defaultdict[str, Feed](Feed)
+        self._feeds = defaultdict[str, SceneFeed](SceneFeed)
         self._shelf: dict[str, bytes] = {}
         self._form: Node = ""
         self._file: tuple[str, bytes] | None = None

@@ -43,7 +43,7 @@ def pack(scene: Scene, shared: Shared | None = None) -> bytes:
 
 
 @final
-class Feed:
+class SceneFeed:
     """Packs one picture frame after frame, for a player that holds the frame before.
 
     A constant that was in that frame is sent as `was`, its position there.

@@ -7,7 +7,7 @@ import numpy as np
 from planefold.analysis.column_groups import categories_of, group_values
 from planefold.analysis.contributions import dense_shares
 from planefold.analysis.removal import check_explained, swept, table_background
-from planefold.analysis.row_parts import Cells
+from planefold.analysis.row_parts import RowCells
 from planefold.analysis.shapley import explained_classes
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
@@ -61,7 +61,7 @@ def _shares(run: Run, X: Array) -> tuple[Array, Array]:
     usual, outputs = table_background(run), chosen if run.classes else np.zeros(len(X), int)
     rows = zip(X, scores, outputs, strict=True)
     return decisions, np.array(
-        [swept(run, Cells(run, x, usual), own).values[c] for x, own, c in rows]
+        [swept(run, RowCells(run, x, usual), own).values[c] for x, own, c in rows]
     )
 
 

@@ -31,13 +31,13 @@ _CELL = re.compile(rb"""[<:]c\s(?:[^<>]*?\s)?r\s*=\s*["']([A-Za-z]+)(\d{1,18})["
 _STRINGS = re.compile(rb"""uniqueCount\s*=\s*["'](\d{1,18})""")
 
 
-class Sheet(NamedTuple):
+class Worksheet(NamedTuple):
     text: str
     percent_columns: set[int]
     notes: tuple[str, ...]  # On the choice of sheet.
 
 
-def sheet_text(path: Path, sheet: str | int | None, mark: str) -> Sheet:
+def sheet_text(path: Path, sheet: str | int | None, mark: str) -> Worksheet:
     """The chosen sheet as CSV, with `mark`, or else a point, in its numbers."""
     out, percent_columns = io.StringIO(), set()
     writer = csv.writer(out, lineterminator="\n")
@@ -71,7 +71,7 @@ def sheet_text(path: Path, sheet: str | int | None, mark: str) -> Sheet:
         raise PlanefoldError(
             f"{path.name} is damaged, or is not an XLSX workbook. Save it again as XLSX or CSV."
         ) from error
-    return Sheet(out.getvalue(), percent_columns, notes)
+    return Worksheet(out.getvalue(), percent_columns, notes)
 
 
 def as_fractions(column: Column) -> Column:

@@ -40,7 +40,7 @@ class Affine(NamedTuple):
         return self.matrix.toarray() if sparse.issparse(self.matrix) else self.matrix
 
 
-class Stage(NamedTuple):
+class ChainLink(NamedTuple):
     """A layer whose steps are yet to be multiplied together."""
 
     steps: tuple[Affine, ...]
@@ -57,7 +57,7 @@ class Chain:
     """
 
     width: int
-    stages: tuple[Stage, ...] = ()
+    stages: tuple[ChainLink, ...] = ()
     steps: tuple[Affine, ...] = ()  # Since the last activation.
     has_dense: bool = False  # Among `steps`.
     logarithm: bool = False  # The model gives the logarithm of this chain's softmax.
@@ -117,7 +117,7 @@ class Chain:
         """End a layer. With no weights before it, the activation gets a layer that copies."""
         check_size(len(self.stages) + 1, limits.LAYERS, "layers")
         steps = self.steps or self.scale().steps
-        return Chain(self.width, (*self.stages, Stage(steps, name, parameter)))
+        return Chain(self.width, (*self.stages, ChainLink(steps, name, parameter)))
 
     def log_softmax(self) -> "Chain":
         """End the model with a softmax, of which the source gives the logarithm."""

@@ -13,7 +13,7 @@ from planefold.errors import PlanefoldError
 from planefold.importers.frameworks import eval_mode, to_numpy
 from planefold.importers.language.readout import Readout
 from planefold.importers.language.stream import watched
-from planefold.importers.language.words import BROKEN, Words
+from planefold.importers.language.words import BROKEN, Vocabulary
 from planefold.network import RecordedLayer
 from planefold.run.lens import Lens
 from planefold.run.recording import Recording
@@ -97,7 +97,7 @@ def _read(
     if stream.halves is not None:
         steps = torch.cat([states[:1], torch.stack([stream.halves, states[1:]], 1).flatten(0, 1)])
     points, is_held = readout.points(steps)
-    words = Words(tokenizer, readout)
+    words = Vocabulary(tokenizer, readout)
     lens = Lens(
         prompt,
         [words.text(token) for token in ids],
@@ -115,7 +115,7 @@ def _read(
     return lens, to_numpy(states.float())
 
 
-def _spellings(words: Words, prompt: str, encoded: BatchEncoding) -> list[str]:
+def _spellings(words: Vocabulary, prompt: str, encoded: BatchEncoding) -> list[str]:
     """A token that holds only part of a character is shown as that character, in brackets."""
     ids = encoded.input_ids[0].tolist()
     spellings = [words.spelling(token) for token in ids]

@@ -15,7 +15,7 @@ BROKEN = "\ufffd"
 
 
 @final
-class Words:
+class Vocabulary:
     def __init__(self, tokenizer: PreTrainedTokenizerBase, readout: Readout) -> None:
         self._tokenizer, self._matrix, self._scale = tokenizer, readout.matrix, readout.scale
         self._before, self._special = self._encode("a"), set(tokenizer.all_special_ids)

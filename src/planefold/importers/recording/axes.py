@@ -10,7 +10,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.importers.recording.batches import Inputs, arrays, replaced
-from planefold.importers.recording.blocks import Block
+from planefold.importers.recording.blocks import ModelBlock
 from planefold.importers.recording.calling import Caller, copied, difference
 from planefold.importers.recording.padding import sequence_in
 from planefold.importers.recording.pooling import ENDS, TokenPooling, place_of, seems_channels_first
@@ -35,7 +35,7 @@ class Axes:
         steps = (step for block in plan.path[:-1] or plan.path for step in block.steps)
         self._widths = {size for step in steps for w in step.weights for size in w.shape}
 
-    def channels_first(self, block: Block) -> bool:
+    def channels_first(self, block: ModelBlock) -> bool:
         """Whether a block's channels or features come right after its rows, and not last."""
         shape = self._caller.shapes[block]
         if (
@@ -51,7 +51,7 @@ class Axes:
         first, last = (abs(_centre(end - same, a) - _centre(start - same, a)) for a in (0, -1))
         return last > first if abs(last - first) > CLEAR_SHIFT else seems_channels_first(shape)
 
-    def as_read(self, block: Block, traced: Array) -> TokenPooling:
+    def as_read(self, block: ModelBlock, traced: Array) -> TokenPooling:
         """The token that the model's head takes, or a causal model's last. Otherwise all of them.
 
         `block` is the last that holds tokens, and `traced` are the trial's rows in the plan.
@@ -96,7 +96,7 @@ class Axes:
         inputs = replaced(self._trial, changed, np.full(3, self._row), places)
         return self._caller.results(inputs, self._plan.blocks)
 
-    def is_causal(self, block: Block) -> bool:
+    def is_causal(self, block: ModelBlock) -> bool:
         """Whether the last token depends on the first, and no earlier one on the last."""
         steps = self._caller.shapes[block][1]
         if self._sequence is None or self._sequence.shape[1] != steps:

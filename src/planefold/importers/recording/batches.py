@@ -14,14 +14,14 @@ Tensor = Any
 Inputs = Any
 
 
-class Points(NamedTuple):
+class TokenPoints(NamedTuple):
     """Tokens as rows of their own: each one's row, and its place among that row's real tokens."""
 
     rows: Array
     tokens: Array
 
-    def subset(self, kept: Array) -> "Points":
-        return Points(self.rows[kept], self.tokens[kept])
+    def subset(self, kept: Array) -> "TokenPoints":
+        return TokenPoints(self.rows[kept], self.tokens[kept])
 
     def within(self, x: Tensor, rows: Array, real: Array | None) -> tuple[Array, Tensor]:
         """The points of these ascending rows, and their values in `x`, (rows, steps, …)."""
@@ -43,7 +43,7 @@ class Batch(NamedTuple):
     inputs: Inputs
     pictures: Array | None = None
     real: Array | None = None
-    points: Points | None = None
+    points: TokenPoints | None = None
 
 
 def mapped(function: Callable[[Tensor], Tensor], batch: Inputs) -> Inputs:

@@ -42,7 +42,7 @@ class Step(NamedTuple):
 
 @final
 @dataclass(frozen=True, eq=False)
-class Block:
+class ModelBlock:
     """`steps` lead to `tensor`. If they end by flattening it, `unflattened` is what it was.
 
     `cuts` are the tensors on the way through which everything flows, and `ends` those of them
@@ -68,17 +68,17 @@ def find_blocks(
     inputs: Iterable[Hashable],
     output: Hashable,
     readable: Collection[Hashable],
-) -> list[Block]:
+) -> list[ModelBlock]:
     """The finest blocks that end at `readable` tensors, along the input that gives most."""
     ways = [_blocks(_stretches(steps, start, output), readable) for start in inputs]
-    blocks = max(ways, key=len, default=[]) or [Block("output", output)]
+    blocks = max(ways, key=len, default=[]) or [ModelBlock("output", output)]
     *hidden, last = blocks
     if hidden and _is_head(last):
         hidden[-1] = replace(hidden[-1], unflattened=None)  # A dense head needs it as it is.
     return [*hidden, last]
 
 
-def main_blocks(blocks: Sequence[Block]) -> list[Block]:
+def main_blocks(blocks: Sequence[ModelBlock]) -> list[ModelBlock]:
     """Merge blocks by the parts of the model that they belong to, as coarsely as leaves enough."""
     body, head = (blocks[:-1], blocks[-1:]) if _is_head(blocks[-1]) else (blocks, [])
     for depth in range(1, max((block.name.count(".") for block in body), default=0) + 1):
@@ -102,7 +102,7 @@ def distinct_names(names: Sequence[str]) -> list[str]:
     return numbered
 
 
-def _stretches(steps: Sequence[Step], start: Hashable, end: Hashable) -> list[Block]:
+def _stretches(steps: Sequence[Step], start: Hashable, end: Hashable) -> list[ModelBlock]:
     """The steps from `start` to `end`, parted at each tensor that every path goes through."""
     reached, onward = {start}, []
     for step in steps:
@@ -121,14 +121,14 @@ def _stretches(steps: Sequence[Step], start: Hashable, end: Hashable) -> list[Bl
     for place, step in enumerate(path):
         live = {key for key in (*live, *step.outputs) if last_use.get(key, -1) > place}
         if len(live) == 1:
-            stretches.append(Block("", next(iter(live)), path[begun : place + 1]))
+            stretches.append(ModelBlock("", next(iter(live)), path[begun : place + 1]))
             begun = place + 1
     return stretches
 
 
-def _blocks(stretches: Sequence[Block], readable: Collection[Hashable]) -> list[Block]:
+def _blocks(stretches: Sequence[ModelBlock], readable: Collection[Hashable]) -> list[ModelBlock]:
     """Join each stretch that has weights to those without that follow it."""
-    blocks: list[Block] = []
+    blocks: list[ModelBlock] = []
     steps: list[Step] = []
     cuts: list[Hashable] = []
     before, unflattened = None, None
@@ -142,7 +142,7 @@ def _blocks(stretches: Sequence[Block], readable: Collection[Hashable]) -> list[
         before = stretch.tensor
         if stretch.tensor not in readable:
             continue
-        block = Block("", stretch.tensor, steps, unflattened, cuts, [stretch.tensor])
+        block = ModelBlock("", stretch.tensor, steps, unflattened, cuts, [stretch.tensor])
         if block.matrices:
             blocks.append(replace(block, name=_shared_name([m.owner for m in block.matrices])))
         elif blocks:
@@ -151,18 +151,18 @@ def _blocks(stretches: Sequence[Block], readable: Collection[Hashable]) -> list[
     return blocks
 
 
-def _joined(first: Block, then: Block) -> Block:
+def _joined(first: ModelBlock, then: ModelBlock) -> ModelBlock:
     steps, cuts = [*first.steps, *then.steps], [*first.cuts, *then.cuts]
     return replace(then, name=first.name, steps=steps, cuts=cuts, ends=[*first.ends, *then.ends])
 
 
-def _is_head(block: Block) -> bool:
+def _is_head(block: ModelBlock) -> bool:
     return [len(matrix.shape) for matrix in block.matrices] == [2]
 
 
-def _grouped(blocks: Sequence[Block], depth: int) -> list[list[Block]]:
+def _grouped(blocks: Sequence[ModelBlock], depth: int) -> list[list[ModelBlock]]:
     """Runs of blocks whose names start alike. A part that runs again starts a new group."""
-    groups: list[list[Block]] = []
+    groups: list[list[ModelBlock]] = []
     for block in blocks:
         group, path = groups[-1] if groups else [], block.name.split(".")[:depth]
         alike = bool(group) and group[-1].name.split(".")[: len(path)] == path

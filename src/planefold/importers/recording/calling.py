@@ -24,7 +24,7 @@ from planefold.importers.recording.batches import (
     rows_in,
     take,
 )
-from planefold.importers.recording.blocks import Block
+from planefold.importers.recording.blocks import ModelBlock
 from planefold.importers.recording.runner import Key, MixesRows, Runner
 
 # Positions in a trial of two rows. The first is run with only itself, and then between others.
@@ -55,14 +55,14 @@ class Caller:
     axes: Mapping[Key, int | None] = field(default_factory=dict)
     shapes: Mapping[Key, tuple[int, ...]] = field(default_factory=dict)
 
-    def __call__(self, inputs: Inputs, blocks: Sequence[Block], receive: Receive) -> None:
+    def __call__(self, inputs: Inputs, blocks: Sequence[ModelBlock], receive: Receive) -> None:
         """Run the model, and pass on the blocks and the outputs that hold the rows."""
         positions = np.arange(rows_in(inputs))
         step = self.size or len(positions)
         for start in range(0, len(positions), step):
             self._call(inputs, positions[start : start + step], blocks, receive)
 
-    def results(self, inputs: Inputs, blocks: Sequence[Block] = ()) -> dict[Key, Array]:
+    def results(self, inputs: Inputs, blocks: Sequence[ModelBlock] = ()) -> dict[Key, Array]:
         """A copy of the blocks and the outputs, whole and with the rows first."""
         parts: dict[Key, list[Array]] = {}
         self(inputs, blocks, lambda key, x, _: parts.setdefault(key, []).append(copied(x)))
@@ -84,7 +84,7 @@ class Caller:
         """The axis on which the model takes the rows of each input."""
         return [int(n < self.steps_first and x.ndim > 1) for n, x in enumerate(arrays(inputs))]
 
-    def checked(self, trial: Inputs, blocks: Sequence[Block], output: str | None) -> "Caller":
+    def checked(self, trial: Inputs, blocks: Sequence[ModelBlock], output: str | None) -> "Caller":
         """With the axes found, once the blocks and `output` are the same alone as in a batch."""
         alone = self._raw(trial, ALONE, blocks)
         among = self._raw(trial, AMONG if self.size != 1 else ALONE, blocks)
@@ -99,7 +99,9 @@ class Caller:
         shapes = {key: rows_first(among[key], axis).shape for key, axis in sound.items()}
         return replace(self, axes=sound, shapes=shapes)
 
-    def _call(self, inputs: Inputs, rows: Array, blocks: Sequence[Block], receive: Receive) -> None:
+    def _call(
+        self, inputs: Inputs, rows: Array, blocks: Sequence[ModelBlock], receive: Receive
+    ) -> None:
         sent = self.size or max(2, len(rows))
 
         def pass_on(key: Key, x: Tensor) -> None:
@@ -108,7 +110,7 @@ class Caller:
 
         self.runner.forward(self.arranged(inputs, rows), blocks, pass_on)
 
-    def _raw(self, trial: Inputs, rows: Array, blocks: Sequence[Block]) -> dict[Key, Array]:
+    def _raw(self, trial: Inputs, rows: Array, blocks: Sequence[ModelBlock]) -> dict[Key, Array]:
         found: dict[Key, Array] = {}
         self.runner.forward(
             self.arranged(trial, rows), blocks, lambda key, x: found.update({key: copied(x)})
@@ -131,7 +133,7 @@ class Caller:
         self, key: Key, gap: float, alone: Mapping[Key, Array], again: Mapping[Key, Array]
     ) -> MixesRows:
         source = self.runner.source
-        place = f"layer {key.name!r}" if isinstance(key, Block) else f"output {key!r}"
+        place = f"layer {key.name!r}" if isinstance(key, ModelBlock) else f"output {key!r}"
         if not np.isfinite(gap):
             shape = (
                 f" For {len(ALONE)} rows its shape is {alone[key].shape}." if key in alone else ""

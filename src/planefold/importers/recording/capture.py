@@ -15,7 +15,7 @@ from planefold.data.thumbnails import as_pictures, channels_last, shrunk, square
 from planefold.errors import PlanefoldError
 from planefold.importers.frameworks import to_numpy
 from planefold.importers.recording.batches import Batch, Tensor, arrays, is_real
-from planefold.importers.recording.blocks import Block
+from planefold.importers.recording.blocks import ModelBlock
 from planefold.importers.recording.calling import flat
 from planefold.importers.recording.feeds import Feed
 from planefold.importers.recording.head import LastWeights, last_weights
@@ -24,14 +24,14 @@ from planefold.importers.recording.pooling import (
     MAP_WIDTH,
     Pooling,
 )
-from planefold.importers.recording.reader import Reader, Reading
+from planefold.importers.recording.reader import CheckedModel, Reading
 from planefold.importers.recording.runner import Key, Runner
 from planefold.importers.recording.sample import Sample
 from planefold.progress import progress
 from planefold.run.recording import RecordedLayer
 
 KEPT_ROWS = 4000  # Enough for a map and a probe, and it bounds the memory of the spaces.
-INPUT, PICTURES = Block("input", None), Block("pictures", None)
+INPUT, PICTURES = ModelBlock("input", None), ModelBlock("pictures", None)
 
 
 class Capture(NamedTuple):
@@ -50,7 +50,7 @@ class Capture(NamedTuple):
     ends_with_outputs: bool = False
     pictures: Array | None = None
     notes: Sequence[str] = ()
-    reader: Reader | None = None
+    reader: CheckedModel | None = None
 
 
 def capture(
@@ -66,7 +66,7 @@ def capture(
             yield from feed.batches(np.delete(np.arange(feed.count), outputs.positions))
 
     def receive(key: Key, x: Tensor, rows: Array, real: Array | None) -> None:
-        if isinstance(key, Block):
+        if isinstance(key, ModelBlock):
             kept.keep(key, x, rows, real)
         elif runner.task != "embedding":
             outputs.add(batch.positions[rows], flat(x))
@@ -74,7 +74,7 @@ def capture(
     with runner.at_rest(), closing(needed()) as batches, progress("Recording") as report:
         if (first := next(batches, None)) is None:
             raise PlanefoldError("The data has no rows.")
-        reader = Reader(runner, feed.trial() or first, layers, pooling)
+        reader = CheckedModel(runner, feed.trial() or first, layers, pooling)
         kept, done = _Kept(sample, reader), 0
         for number, batch in enumerate(chain([first], batches), 1):
             mask = reader.mask(batch)
@@ -136,10 +136,10 @@ class _Outputs:
 class _Kept:
     """The pooled tensors of the rows in a sample. A block that any of them lacks is dropped."""
 
-    def __init__(self, sample: Sample, reader: Reader) -> None:
+    def __init__(self, sample: Sample, reader: CheckedModel) -> None:
         self._sample, self._blocks = sample, [INPUT, *reader.blocks]
         self._poolings = dict(reader.poolings)
-        self._filled: Counter[Block] = Counter()
+        self._filled: Counter[ModelBlock] = Counter()
         self._rows, self._padded = 0, False
 
     def start(self, batch: Batch, real: Array | None) -> bool:
@@ -163,7 +163,7 @@ class _Kept:
             self.keep(INPUT, main, rows, real)
         return True
 
-    def keep(self, block: Block, x: Tensor, rows: Array, real: Array | None) -> None:
+    def keep(self, block: ModelBlock, x: Tensor, rows: Array, real: Array | None) -> None:
         self._put(block, rows, self._poolings[block](x, real))
 
     def layers(self) -> list[RecordedLayer]:
@@ -180,13 +180,13 @@ class _Kept:
             return None if squares is None else as_pictures(squares)
         return as_pictures(images)
 
-    def _described(self, block: Block) -> str:
+    def _described(self, block: ModelBlock) -> str:
         pooling = self._poolings[block]
         if pooling.tokens == "mean" and self._padded:
             return f"{pooling.description}, without the padding"
         return pooling.description or ("as the model itself pools it" if block.pooled else "")
 
-    def _put(self, block: Block, rows: Array, values: Array) -> None:
+    def _put(self, block: ModelBlock, rows: Array, values: Array) -> None:
         self._filled[block] += len(rows) * self._sample.put(block, self._slots[rows], values)
 
 

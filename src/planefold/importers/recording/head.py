@@ -8,7 +8,7 @@ import numpy as np
 
 from planefold import limits
 from planefold.arrays import Array
-from planefold.importers.recording.blocks import Block
+from planefold.importers.recording.blocks import ModelBlock
 from planefold.network import Layer, RecordedLayer
 
 # As a share of the outputs' size. It allows for a GPU's and half precision's rounding.
@@ -22,7 +22,7 @@ class LastWeights(NamedTuple):
     vectors: Sequence[Array]
 
 
-def last_weights(block: Block) -> LastWeights | None:
+def last_weights(block: ModelBlock) -> LastWeights | None:
     """A copy, which stays as it is when the model trains on."""
     matrices = block.matrices
     if not matrices or len(matrices[-1].shape) != 2 or min(matrices[-1].shape) > limits.CLASSES:

@@ -13,7 +13,7 @@ from planefold.arrays import Array
 from planefold.importers.frameworks import to_numpy
 from planefold.importers.recording.batches import Inputs, Tensor, arrays, is_real, mapped
 from planefold.importers.recording.blocks import (
-    Block,
+    ModelBlock,
     Step,
     Weight,
     distinct_names,
@@ -97,11 +97,11 @@ class KerasRunner(Runner):
         if layers:
             names = matching(layers, [name for call in readable for name in _names(call[0])])
             calls = [call for call in readable if set(_names(call[0])) & set(names)]
-            blocks = list(map(Block, distinct_names([name for name, _ in calls]), calls))
+            blocks = list(map(ModelBlock, distinct_names([name for name, _ in calls]), calls))
         tensors[OUTPUT] = [output]
         return Plan(blocks, path, self._output, lambda asked: [tensors[key][0] for key in asked])
 
-    def forward(self, batch: Inputs, blocks: Sequence[Block], keep: Keep) -> None:
+    def forward(self, batch: Inputs, blocks: Sequence[ModelBlock], keep: Keep) -> None:
         wanted = {block.unflattened or block.tensor: block for block in blocks}
 
         def read(key: Hashable, tensors: object) -> None:

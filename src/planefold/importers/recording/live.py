@@ -14,9 +14,9 @@ from planefold.errors import PlanefoldError
 from planefold.importers.frameworks import to_numpy
 from planefold.importers.recording.batches import Inputs, arrays, mapped, rows_in
 from planefold.importers.recording.feeds import Feed, Numbers, Stored, Texts, unlabelled
-from planefold.importers.recording.reader import Reader
+from planefold.importers.recording.reader import CheckedModel
 from planefold.importers.recording.shapes import TRIED_ROWS
-from planefold.importers.recording.words import Words
+from planefold.importers.recording.words import WordFeed
 from planefold.run.recording import InputKind
 
 
@@ -25,7 +25,7 @@ from planefold.run.recording import InputKind
 class LiveModel:
     """`read` turns raw outputs into scores. The run's rows are those of `feed` at `positions`."""
 
-    reader: Reader
+    reader: CheckedModel
     feed: Feed
     read: Callable[[Array], Array]
     positions: Array
@@ -45,7 +45,7 @@ class LiveModel:
         return "table" if self.feed.data.features else "other"
 
     def scores(self, inputs: Sequence[object] | Inputs) -> Array:
-        if isinstance(self.feed, Words):
+        if isinstance(self.feed, WordFeed):
             raise PlanefoldError("This run's rows are words or steps, which have no score alone.")
         if not isinstance(self.feed, Stored):
             return self._prepared_scores(inputs)

@@ -17,7 +17,7 @@ from planefold.importers.model_files import library
 from planefold.importers.onnx_weights import StoredWeights
 from planefold.importers.recording.batches import Inputs, arrays
 from planefold.importers.recording.blocks import (
-    Block,
+    ModelBlock,
     Step,
     Weight,
     distinct_names,
@@ -81,7 +81,7 @@ class OnnxRunner(Runner):
         blocks = _named(self._model.graph, blocks, layers) if layers else blocks
         return Plan(blocks, path, output, partial(self._run, batch))
 
-    def forward(self, batch: Inputs, blocks: Sequence[Block], keep: Keep) -> None:
+    def forward(self, batch: Inputs, blocks: Sequence[ModelBlock], keep: Keep) -> None:
         names = [*(block.unflattened or block.tensor for block in blocks), *self._outputs]
         for key, values in zip([*blocks, *self._outputs], self._run(batch, names), strict=True):
             keep(key, values)
@@ -180,13 +180,15 @@ def _owner(node: onnx.NodeProto, weight: onnx.TensorProto) -> str:
     return owner if kind.startswith(("weight", "bias")) else node.name or node.output[0]
 
 
-def _named(graph: onnx.GraphProto, main: Sequence[Block], layers: Sequence[str]) -> list[Block]:
+def _named(
+    graph: onnx.GraphProto, main: Sequence[ModelBlock], layers: Sequence[str]
+) -> list[ModelBlock]:
     """The blocks, nodes or tensors with these names, in the order that they run."""
     order = {name: place for place, node in enumerate(graph.node) for name in node.output if name}
     tensors = {n.name: n.output[0] for n in graph.node if n.name} | {name: name for name in order}
     known = {block.name: block for block in main}
     for name, tensor in tensors.items():
-        known.setdefault(name, Block(name, tensor))
+        known.setdefault(name, ModelBlock(name, tensor))
     chosen = sorted(
         (known[name] for name in matching(layers, list(known))),
         key=lambda block: order[str(block.tensor)],

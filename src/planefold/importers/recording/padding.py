@@ -21,7 +21,7 @@ from planefold.importers.recording.batches import (
     rows_in,
     take,
 )
-from planefold.importers.recording.blocks import Block
+from planefold.importers.recording.blocks import ModelBlock
 from planefold.importers.recording.calling import Caller, difference
 
 # A value is filler if this share of its places lie in runs at one end of the rows. The rest allow
@@ -53,7 +53,7 @@ class Group(NamedTuple):
 class Padding:
     """Learns a model's padding from the first batch that has any."""
 
-    def __init__(self, caller: Caller, blocks: Sequence[Block], output: str) -> None:
+    def __init__(self, caller: Caller, blocks: Sequence[ModelBlock], output: str) -> None:
         self._caller, self._blocks, self._output = caller, blocks, output
         self._reading: Hashable = None  # How an input marks the padding, once that is known.
         self._ruled_out: set[Hashable] = set()

@@ -10,7 +10,7 @@ from planefold.arrays import Array
 from planefold.errors import PlanefoldError
 from planefold.importers.recording.axes import Axes
 from planefold.importers.recording.batches import Batch, Tensor, take
-from planefold.importers.recording.blocks import Block
+from planefold.importers.recording.blocks import ModelBlock
 from planefold.importers.recording.calling import AMONG, Caller, first_sound, flat, two_rows
 from planefold.importers.recording.padding import Group, Mask, Padding, sequence_in
 from planefold.importers.recording.pooling import TOKEN_WORDS, Pooling, TokenPooling, place_of
@@ -25,7 +25,7 @@ Reading = TokenPooling | Literal["tokens"]
 Receive = Callable[[Key, Tensor, Array, Array | None], None]
 
 
-class Reader:
+class CheckedModel:
     """Made, and `run`, while the runner is at rest. `trial` is a batch of the rows to be read.
 
     `blocks` are the main ones, or those that `layers` names, and `poolings` has how each is pooled.
@@ -77,7 +77,7 @@ class Reader:
             used = axes.as_read(tokens[-1], np.resize(rows[AMONG], self._caller.size or len(AMONG)))
             self._pool(tokens, used, "" if used == "mean" else ", from which the model answers")
 
-    def _pool(self, tokens: Sequence[Block], pooling: TokenPooling, reason: str) -> None:
+    def _pool(self, tokens: Sequence[ModelBlock], pooling: TokenPooling, reason: str) -> None:
         self.poolings = {
             block: Pooling.of(
                 self._caller.shapes[block],
@@ -92,7 +92,7 @@ class Reader:
                 "Choose with pooling= (--pooling)."
             )
 
-    def _keep_whole(self, tokens: list[Block], axes: Axes) -> None:
+    def _keep_whole(self, tokens: list[ModelBlock], axes: Axes) -> None:
         """Record only these blocks, whose tokens are rows of their own."""
         self.blocks, self.poolings = tokens, dict.fromkeys(tokens, Pooling())
         self.is_causal = axes.is_causal(tokens[-1])
@@ -116,18 +116,18 @@ class Reader:
         return self._padding.mask(batch.inputs) if batch.real is None else Mask(batch.real)
 
     def run(
-        self, batch: Batch, mask: Mask | None, blocks: Sequence[Block], receive: Receive
+        self, batch: Batch, mask: Mask | None, blocks: Sequence[ModelBlock], receive: Receive
     ) -> None:
         """Pass on these blocks and the output, as the model gives them for each row alone."""
         for group in self._padding.groups(batch.inputs, mask):
 
             def pass_on(key: Key, x: Tensor, rows: Array, group: Group = group) -> None:
-                if not isinstance(key, Block) and key != self.output:
+                if not isinstance(key, ModelBlock) and key != self.output:
                     return
                 real, rows = None if group.real is None else group.real[rows], group.rows[rows]
                 if batch.points is None:
                     receive(key, x, rows, real)
-                elif isinstance(key, Block) or self.runner.task != "embedding":
+                elif isinstance(key, ModelBlock) or self.runner.task != "embedding":
                     x = x.swapaxes(1, 2) if key in self._turned else x
                     points, values = batch.points.within(x, rows, real)
                     if len(points):
@@ -165,8 +165,8 @@ def _unpooled(plan: Plan, runner: Runner, rows: int) -> Plan:
     shapes = {end: x.shape for end, x in zip(ends, plan.peek(ends) if ends else (), strict=True)}
     holding = {e for e, s in shapes.items() if len(s) == 3 and prod(s) > rows * max(s[1:])}
 
-    def unpooled(block: Block) -> Block:
+    def unpooled(block: ModelBlock) -> ModelBlock:
         end = next((end for end in reversed(block.ends) if end in holding), block.tensor)
-        return block if end == block.tensor else Block(block.name, end)
+        return block if end == block.tensor else ModelBlock(block.name, end)
 
     return plan._replace(blocks=list(map(unpooled, plan.blocks)))

@@ -11,7 +11,7 @@ from planefold.errors import PlanefoldError, listed
 from planefold.importers.errors import one_line
 from planefold.importers.outputs import Task
 from planefold.importers.recording.batches import Inputs, Tensor, describe, is_real, named_arrays
-from planefold.importers.recording.blocks import Block, distinct_names
+from planefold.importers.recording.blocks import ModelBlock, distinct_names
 from planefold.importers.recording.pixels import ImageFormat
 from planefold.importers.recording.tokenizer import Tokenizer
 from planefold.network import Label
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # single precision, on a GPU that multiplies with ten bits, and in half precision.
 SINGLE_ROUNDING, GPU_ROUNDING, HALF_ROUNDING = 3e-5, 5e-3, 5e-2
 
-Key = Block | str  # A block, or an output's name.
+Key = ModelBlock | str  # A block, or an output's name.
 # Takes a tensor as the model holds it, at once: the model may then change it in place.
 Keep = Callable[[Key, Tensor], None]
 
@@ -42,8 +42,8 @@ class Plan(NamedTuple):
     `peek` gives any of the path's tensors, by their keys, for the batch that was tried.
     """
 
-    blocks: Sequence[Block]
-    path: Sequence[Block]
+    blocks: Sequence[ModelBlock]
+    path: Sequence[ModelBlock]
     output: str
     peek: Callable[[Sequence[Hashable]], list[Tensor]]
 
@@ -65,7 +65,7 @@ class Runner(ABC):
         """Choose the blocks, or find those that `layers` names, by trying a batch of `rows`."""
 
     @abstractmethod
-    def forward(self, batch: Inputs, blocks: Sequence[Block], keep: Keep) -> None:
+    def forward(self, batch: Inputs, blocks: Sequence[ModelBlock], keep: Keep) -> None:
         """Run a batch, and pass on these blocks of the latest plan and then every real output."""
 
     def stated_rows(self, batch: Inputs, axes: Sequence[int]) -> int | None:

@@ -34,7 +34,7 @@ from planefold.run.recording import Recording
 from planefold.run.run import Run
 
 
-class Session:
+class RecordingSession:
     """A model and its rows, which can be recorded again and again."""
 
     def __init__(self, runner: Runner, source: Source, options: ModelOptions) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planefold.importers.recording.capture import INPUT, Capture
-from planefold.importers.recording.session import Session
+from planefold.importers.recording.session import RecordingSession
 from planefold.run.run import Run
 
 ROWS = 1000
@@ -23,7 +23,7 @@ class Snapshots:
     # Each costs a forward pass, so the calls between two grow by this share.
     growth = 0.1
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: RecordingSession) -> None:
         session.feed = session.feed.sampled(ROWS)
         self._session = session
         self._kept: list[Snapshot] = []

@@ -13,7 +13,12 @@ import torch
 from planefold.errors import PlanefoldError
 from planefold.importers.frameworks import eval_mode
 from planefold.importers.recording.batches import Inputs, Tensor, arrays, is_real, mapped
-from planefold.importers.recording.blocks import Block, distinct_names, find_blocks, main_blocks
+from planefold.importers.recording.blocks import (
+    ModelBlock,
+    distinct_names,
+    find_blocks,
+    main_blocks,
+)
 from planefold.importers.recording.pixels import ImageFormat
 from planefold.importers.recording.runner import (
     GPU_ROUNDING,
@@ -89,7 +94,7 @@ class TorchRunner(Runner):
             blocks = _named(layers, results, [b for b in blocks if b.tensor in trace.ports])
         return Plan(blocks, path, name, trace.tensors)
 
-    def forward(self, batch: Inputs, blocks: Sequence[Block], keep: Keep) -> None:
+    def forward(self, batch: Inputs, blocks: Sequence[ModelBlock], keep: Keep) -> None:
         wanted = {self._ports.get(block.tensor, block.tensor): block for block in blocks}
         calls: Counter[tuple[torch.nn.Module, bool]] = Counter()
 
@@ -134,7 +139,7 @@ class TorchRunner(Runner):
         with self.running(tensors):
             return real_outputs(self.call(tensors))
 
-    def _unflattened(self, block: Block, tensor: Tensor) -> Tensor:
+    def _unflattened(self, block: ModelBlock, tensor: Tensor) -> Tensor:
         """The maps that a block flattens at its end, where no hook can read them."""
         flat, maps = self._shapes.get(block.tensor, ()), self._shapes.get(block.unflattened, ())
         restores = maps and maps[0] == flat[0] and prod(maps[1:]) == prod(tensor.shape[1:])
@@ -167,8 +172,8 @@ class TorchRunner(Runner):
 
 
 def _named(
-    layers: Sequence[str], results: Sequence[tuple[str, Port, Hashable]], main: Sequence[Block]
-) -> list[Block]:
+    layers: Sequence[str], results: Sequence[tuple[str, Port, Hashable]], main: Sequence[ModelBlock]
+) -> list[ModelBlock]:
     """The outputs of the named modules, one for each call, or else the main blocks of that name."""
     modules = [name for name, _, _ in results]
     others = {b.name: b.tensor for b in main if b.name in layers and b.name not in modules}
@@ -176,4 +181,4 @@ def _named(
     found = [*results, *((name, key, key) for name, key in others.items())]
     found = sorted((entry for entry in found if entry[0] in wanted), key=itemgetter(2))
     names = distinct_names([name for name, _, _ in found])
-    return [Block(name, tensor) for name, (_, tensor, _) in zip(names, found, strict=True)]
+    return [ModelBlock(name, tensor) for name, (_, tensor, _) in zip(names, found, strict=True)]

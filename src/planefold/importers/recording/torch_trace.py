@@ -12,7 +12,7 @@ from torch.overrides import TorchFunctionMode
 
 from planefold.importers.frameworks import to_floats
 from planefold.importers.recording.batches import Tensor, arrays, is_real
-from planefold.importers.recording.blocks import Block, Step, Weight
+from planefold.importers.recording.blocks import ModelBlock, Step, Weight
 
 # These take only a shape or a type from their later arguments, or from all of them.
 FIRST_ONLY = ("to", "type_as", "view_as", "reshape_as", "expand_as")
@@ -76,7 +76,7 @@ class Trace(TorchFunctionMode):
     def tensors(self, keys: Sequence[Hashable]) -> list[Tensor]:
         return [self._held[cast(int, key)] for key in keys]
 
-    def described(self, blocks: Sequence[Block]) -> list[Block]:
+    def described(self, blocks: Sequence[ModelBlock]) -> list[ModelBlock]:
         """Name each block for a module that is just that block, and note the model's pooling."""
         described = []
         for block in blocks:

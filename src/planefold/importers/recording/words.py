@@ -15,11 +15,11 @@ from planefold.data.options import Columns
 from planefold.errors import PlanefoldError, plural
 from planefold.geometry.statistics import sample
 from planefold.importers.frameworks import to_numpy
-from planefold.importers.recording.batches import Batch, Points
+from planefold.importers.recording.batches import Batch, TokenPoints
 from planefold.importers.recording.feeds import Feed, Texts
 from planefold.importers.recording.labels import labelled
 from planefold.importers.recording.padding import sequence_in
-from planefold.importers.recording.reader import Reader
+from planefold.importers.recording.reader import CheckedModel
 from planefold.importers.recording.runner import Runner
 from planefold.importers.recording.tags import Tags
 
@@ -35,7 +35,7 @@ MOST_SENTENCES = 4000
 NO_TAG = -100  # PyTorch's mark for a place that its losses ignore.
 
 
-class Word(NamedTuple):
+class WordSpan(NamedTuple):
     """`token` counts among the real tokens of the row at `owner`. `shown` is it in context."""
 
     owner: int
@@ -46,12 +46,12 @@ class Word(NamedTuple):
 
 
 @dataclass
-class Words(Feed):
+class WordFeed(Feed):
     """The rows of `data` are the `points` of the rows of `sentences`, in order."""
 
     data: Dataset
     sentences: Feed
-    points: Points
+    points: TokenPoints
     note: str
 
     def __post_init__(self) -> None:
@@ -66,7 +66,7 @@ class Words(Feed):
             positions = np.concatenate(list(map(np.arange, starts, ends)))
             rows = np.repeat(np.arange(len(starts)), ends - starts)
             if len(positions):
-                points = Points(rows, self.points.tokens[positions])
+                points = TokenPoints(rows, self.points.tokens[positions])
                 yield batch._replace(positions=positions, points=points)
 
     def dataset(self) -> Dataset:
@@ -85,7 +85,7 @@ class Words(Feed):
 
 def words_of(
     feed: Feed, tags: Tags | None, runner: Runner, columns: Columns, examples: Any
-) -> Words:
+) -> WordFeed:
     """A feed's words, labelled by their `tags` or else by their rows. The runner is at rest.
 
     The runner is left with the output that answers at each token, or else as an embedding.
@@ -94,7 +94,7 @@ def words_of(
     rows, first = feed.dataset(), feed.trial() or next(feed.batches())
     if tags is not None and len(tags) != rows.rows_read:
         raise PlanefoldError(f"There are {rows.rows_read:,} rows, but tags for {len(tags):,}.")
-    reader = Reader(runner, first, (), "tokens")
+    reader = CheckedModel(runner, first, (), "tokens")
     outputs = reader.outputs_at_tokens(flat=tags is not None)
     if not outputs or (rows.label and tags is None):
         runner.task = "embedding"
@@ -122,15 +122,15 @@ def words_of(
         note += f", chosen at random from {rows.rows_read:,}"
     if data.label:
         note += f", and a probe is never tested on a {whole} that it learnt from"
-    return Words(data, feed, points, f"{note}.")
+    return WordFeed(data, feed, points, f"{note}.")
 
 
-def _as_rows(words: Sequence[Word], rows: Dataset) -> tuple[Dataset, Points]:
+def _as_rows(words: Sequence[WordSpan], rows: Dataset) -> tuple[Dataset, TokenPoints]:
     """Each word with its row's label and side of the split, and with that row as its group."""
     if not words:
         raise PlanefoldError("The rows have no words or steps to show.")
     owners, tokens, names, shown, _ = zip(*words, strict=True)
-    points = Points(np.array(owners), np.array(tokens))
+    points = TokenPoints(np.array(owners), np.array(tokens))
     return replace(
         rows.subset(points.rows),
         row_numbers=np.arange(1, len(words) + 1),
@@ -142,7 +142,7 @@ def _as_rows(words: Sequence[Word], rows: Dataset) -> tuple[Dataset, Points]:
     ), points
 
 
-def _in_texts(feed: Texts, tags: Tags | None, *, last: bool) -> Iterator[Word]:
+def _in_texts(feed: Texts, tags: Tags | None, *, last: bool) -> Iterator[WordSpan]:
     """The words that the model reads. Those past its longest input have no token."""
     tokenizer, texts = feed.runner.tokenizer, feed.inputs[feed.places]
     if tokenizer is None or texts.ndim > 1:
@@ -162,10 +162,12 @@ def _in_texts(feed: Texts, tags: Tags | None, *, last: bool) -> Iterator[Word]:
             if len(pieces := np.flatnonzero((starts < end) & (ends > start))):
                 tag = None if own is None else own[place]
                 token = pieces[-1 if last else 0]
-                yield Word(owner, token, text[start:end], _marked(text, spans, place), tag)
+                yield WordSpan(owner, token, text[start:end], _marked(text, spans, place), tag)
 
 
-def _in_sequences(feed: Feed, tags: Tags | None, reader: Reader, examples: Any) -> Iterator[Word]:
+def _in_sequences(
+    feed: Feed, tags: Tags | None, reader: CheckedModel, examples: Any
+) -> Iterator[WordSpan]:
     """The steps that are no padding. Tags stand for every place of a row, or for those steps."""
     numbers, texts = feed.dataset().row_numbers, None if examples is None else list(examples)
     for batch in feed.batches():
@@ -185,7 +187,7 @@ def _in_sequences(feed: Feed, tags: Tags | None, reader: Reader, examples: Any) 
                 if len(spans) == count:
                     name, shown = text[slice(*spans[step])], _marked(text, spans, step)
                 if not np.any(tag == NO_TAG):
-                    yield Word(owner, step, name, shown, tag)
+                    yield WordSpan(owner, step, name, shown, tag)
 
 
 def _marked(text: str, spans: Sequence[tuple[int, int]], place: int) -> str:

@@ -41,7 +41,7 @@ TRUTH, GIVEN = LABEL - 1, ANSWER - 1
 
 
 @final
-class Matrix:
+class ConfusionMatrix:
     """`counts`, (true class, predicted class), may be a formula. `label` is the data's."""
 
     def __init__(self, counts: Numeric, state: State, label: str) -> None:

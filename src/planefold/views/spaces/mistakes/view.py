@@ -33,7 +33,7 @@ from planefold.views.options import Name
 from planefold.views.parts.rows.dots import choosing
 from planefold.views.parts.rows.row_table import row_table
 from planefold.views.spaces.mistakes.histogram import histogram
-from planefold.views.spaces.mistakes.matrix import GIVEN, MOST_NAMED, TRUTH, Matrix
+from planefold.views.spaces.mistakes.matrix import GIVEN, MOST_NAMED, TRUTH, ConfusionMatrix
 from planefold.views.threshold import Threshold
 from planefold.views.view import view
 from planefold.views.wording import counted, outliers_note, sample_note, sentence
@@ -83,7 +83,10 @@ def _classes(context: ViewContext, answers: RowAnswers, counts: Array) -> Scene:
     state, (noun, note) = context.state, SPLITS[answers.split]
     threshold, names = state.threshold, class_names(context.run)
     live = threshold.counts(answers.scored) if threshold else counts
-    matrix, scored = Matrix(live, state, context.data.label), counted(int(counts.sum()), noun)
+    matrix, scored = (
+        ConfusionMatrix(live, state, context.data.label),
+        counted(int(counts.sum()), noun),
+    )
     by_class = [matrix.by_class()] if len(names) > MOST_NAMED or answers.layer else []
     is_right = np.equal(TRUTH, GIVEN)
     title = np.where(
