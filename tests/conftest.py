@@ -9,6 +9,12 @@ from playwright.sync_api import sync_playwright
 
 os.environ.setdefault("KERAS_BACKEND", "torch")
 
+# Tests whose paths hold one of these load large libraries, or draw every view or whole pages.
+SLOW = (
+    *("importers/", "playground/", "lessons/", "cli/", "report/", "every_view", "test_print"),
+    *("test_film", "test_live", "test_health", "test_contributions", "test_removal", "test_train"),
+)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
 
@@ -85,3 +91,5 @@ def pytest_collection_modifyitems(items):
             item.add_marker("browser")
         if any(map(starts_a_process, [item.function, *fixtures])):
             item.add_marker("subprocess")
+        if any(word in item.nodeid.partition("::")[0] for word in SLOW):
+            item.add_marker("slow")

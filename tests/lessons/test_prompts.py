@@ -79,7 +79,7 @@ def best_line(xy, y):
 
 
 def test_this_file_has_every_prompt():
-    assert [lesson(name).text.count("**Try this.**") for name in NAMES] == [5, 5, 6, 6, 4]
+    assert [lesson(name).text.count("**Try this.**") for name in NAMES] == [5, 5, 6, 6, 5, 3]
 
 
 def test_perceptron(figures):
@@ -239,6 +239,30 @@ def test_warp(figures):
     for _ in range(6):
         press(live, "Layer 1: one more")
     assert "Goal reached" in train(live, 400)
+
+
+def test_a_plane_cuts_the_lifted_ring_where_no_line_cuts_the_flat_one():
+    run = lesson("warp").run("the core is lifted out")
+    assert run.network.sizes == [2, 3, 1] and (run.decisions == run.data.y).mean() > 0.98
+    assert best_line(run.data.X, run.data.y) < 0.8
+
+
+def test_words(figures):
+    tower, drink, grid = figures("words", "Eiffel", "the drink", "would win")
+    leads = [numbers(slide(tower, "Block", n).split(" is ")[1])[0] for n in range(13)]
+    assert f"Block {np.diff(leads).argmax() + 1}. The lead" in lesson("words").text
+
+    steps = [numbers(slide(drink, "Block", n).split("gave")[1]) for n in range(9, 13)]
+    attention, mlp = np.sum(steps, axis=0)
+    assert attention > 2 > mlp
+    drink.get_by_label("Prompt").select_option(index=1)
+    assert "the model says “␣John”" in status(drink)
+
+    shown = """({player: {scene, values}}) => [...values.get(
+        scene.panels[0].viewports[1].marks.find((m) => m.name === "words").columns.text).data]"""
+    column = grid.evaluate(shown)[7 * 13 : 8 * 13]
+    block = min(n for n in range(13) if set(column[n:]) == {"␣five"})
+    assert f"From block {block}." in lesson("words").text
 
 
 def test_on_a_phone_the_two_fruit_maps_are_seen_together(figures):

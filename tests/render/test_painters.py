@@ -13,6 +13,7 @@ from runs import run
 from scipy.ndimage import gaussian_filter
 
 import planefold as pf
+from planefold.lessons.words import STORED
 from planefold.render.painter import Painter
 from planefold.scene import Frame, Panel, Scene, Text, control
 from planefold.scene.formula import Evaluator
@@ -54,7 +55,7 @@ def gap(a, b):
 
 @pytest.mark.parametrize("view", pf.views.VIEWS)
 def test_every_view_looks_the_same_on_both(visit, tmp_path, view):
-    figure = pf.views.VIEWS[view](run("relu"))
+    figure = pf.views.VIEWS[view](pf.load(STORED) if view == "lens" else run("relu"))
     for panel, shown in zip(figure.scene.panels, on_canvas(visit, figure, tmp_path), strict=True):
         assert gap(shown, on_agg(figure.scene, panel)) < 24, panel.title
 

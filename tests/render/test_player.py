@@ -126,7 +126,7 @@ def test_the_address_keeps_linked_controls(visit):
     says(page, "0.90 121")
     page.goto(page.url.partition("#")[0] + "#level=77&x=1,two&mask=~1")
     settle(page)
-    says(page, "0.90 121")
+    says(page, "0.50 253")  # Nothing in that address fits, and nothing is kept from the last one.
 
 
 def test_reset_brings_back_the_authors_settings(visit):

@@ -13,6 +13,7 @@ from PIL import Image
 from runs import run
 
 import planefold as pf
+from planefold.lessons.words import STORED
 from planefold.render import lettering, printing
 from planefold.render.collisions import faults
 from planefold.scene import Frame, Key, Panel, Points, Scene, Text
@@ -37,7 +38,12 @@ def points_of(path):
     return {t.text: float(re.search(r"([\d.]+)px", t.get("style"))[1]) for t in texts}
 
 
-@pytest.mark.parametrize("view", pf.views.VIEWS)
+def test_the_lens_is_legible_across_a_page(tmp_path):
+    pf.views.lens(pf.load(STORED)).save(tmp_path / "a.svg", width="180mm")
+    assert min(points_of(tmp_path / "a.svg").values()) >= 6
+
+
+@pytest.mark.parametrize("view", [view for view in pf.views.VIEWS if view != "lens"])
 @pytest.mark.parametrize("name", ["relu", "penguins"])
 def test_every_view_is_legible_in_a_column(view, name, tmp_path):
     figure = pf.views.VIEWS[view](run("relu" if view == "pieces" else name))

@@ -57,8 +57,8 @@ def test_bounds_are_called_stated_only_if_they_were():
 
 def test_derived_features_count_as_bending():
     run = pf.train(pf.dataset("wave", rows=40), hidden="none", derived="square", epochs=1)
-    prose = " ".join(part for part in pf.explain(run).parts if isinstance(part, str))
-    assert "done by the derived features" in prose and "Nothing here bends" not in prose
+    prose = " ".join(p.scene.caption for p in pf.explain(run).parts if isinstance(p, pf.Figure))
+    assert "done by the derived features" in prose and "nothing here bends" not in prose
 
 
 def test_a_report_invents_no_training_and_counts_one_row():
