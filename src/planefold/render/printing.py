@@ -30,6 +30,9 @@ LEAST, ROOMY, MOST = 0.27, 0.42, 1.3
 NARROWED = (0.88, 0.76)
 # How much more than their plot markers may keep of their size, and text in a diagram's shapes.
 SWELL = 1.25
+# A chart of named lines that is this much taller than wide was made to stand beside a map. On its
+# own, it needs only so many pixels a line.
+SLENDER, NAMED_LINE = 1.5, 24
 
 
 def as_inches(width: str | float) -> float:
@@ -135,7 +138,8 @@ def _arranged(panels: Sequence[Panel], inches: float, face: Typeface) -> Block |
     choices += [(n, stretches[n]) for n in tight]
     legible = []
     for across, most in choices if stretches[1] >= LEAST else []:
-        plots = [fitted(panel, min(most, _filling(panel, room)), face) for panel in panels]
+        shaped = [_lowered(panel) if across == 1 < len(panels) else panel for panel in panels]
+        plots = [fitted(panel, min(most, _filling(panel, room)), face) for panel in shaped]
         if all(plots):
             cells = blocks.headed(
                 panels, list(filter(None, plots)), level=across > 1, size=LABEL_SIZE
@@ -144,6 +148,15 @@ def _arranged(panels: Sequence[Panel], inches: float, face: Typeface) -> Block |
             if legible[-1].size[1] <= face.page or len(panels) == 1:
                 return legible[-1]
     return legible[0] if legible else None
+
+
+def _lowered(panel: Panel) -> Panel:
+    """A panel as it is stacked: a slender chart is only as tall as its lines need."""
+    frame, named, (w, h) = panel.frame, panel.ticks[1], panel.frame.size
+    if not named or h < SLENDER * w:
+        return panel
+    needed = frame.margins[1] + frame.margins[3] + NAMED_LINE * len(named[1])
+    return replace(panel, frame=replace(frame, size=(w, min(h, needed))))
 
 
 def _filling(panel: Panel, room: float) -> float:

@@ -102,7 +102,7 @@ class Table:
         return {c.name: c.written(values(c.values)[rows]) for c in self.columns}
 
     def panel(self, values: Evaluator) -> Panel:
-        """The first rows and columns as text, as many as fit."""
+        """The first rows and columns as text, as many as fit, and no taller than those."""
         room, tall = SQUARE[0] - 8, SQUARE[1] - BARE[1] - BARE[3]
         pitch, order = PICTURE_LINE if self.pictures else LINE, self.order(values)
         rows = order[: int((tall - 2 * LINE) // pitch)]
@@ -125,7 +125,8 @@ class Table:
         more = len(order) - len(rows)
         last = f"and {more:,} more" if more else "" if len(rows) else "None"
         marks.append(Text(np.array([[0, rules[-1] - LINE / 2]]), last, MUTED, TICK_SIZE, align=0))
-        frame = Frame((0, room, 0, tall), (room + 8, SQUARE[1]), BARE)
+        unused = max(0, rules[-1] - LINE)
+        frame = Frame((0, room, unused, tall), (room + 8, SQUARE[1] - unused), BARE)
         return Panel(frame, marks, str(values(self.title)), note=str(values(self.note)))
 
 
