@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from chromium import PHONE, on_screen, setting, settle, swipe
 from matplotlib.path import Path
+from PIL import Image
 from recordings import digits, recorded
 from runs import run
 from scipy.spatial import procrustes
@@ -267,3 +268,46 @@ def test_fingers_pinch_pan_and_draw_on_a_phone(visit):
     page.get_by_label("Draw a region").check()
     swipe(page, on_screen(element, (0, 0)), (40, 40))
     assert sum(setting(element, "region")) < 301
+
+
+@cache
+def clusters():
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    values = rng.normal(size=(200, 2)) + 9 * y[:, None]
+    return pf.from_activations({f"layer {i}": values for i in range(6)}, y, predictions=y)
+
+
+def test_class_names_stand_clear_of_the_rows_and_under_them():
+    figure = pf.views.layers(clusters())
+    panel = figure.scene.panels[0]
+    gaps = column(figure, "classes")[:, None] - column(figure, "rows")
+    assert (np.abs(gaps) / figure.value(panel.frame.unit) > [25, 8]).any(axis=2).all()
+    order = [mark.name for mark in panel.marks]
+    assert order.index("classes") < order.index("rows")
+
+
+def test_one_column_of_print_has_no_blank_gap_or_slender_chart(tmp_path):
+    pf.views.layers(clusters()).save(tmp_path / "a.png", width="84mm")
+    grey = np.asarray(Image.open(tmp_path / "a.png").convert("L"))
+    mm = 84 / grey.shape[1]
+    assert np.diff(np.flatnonzero(grey.min(axis=1) < 250)).max() * mm < 10
+    assert len(grey) * mm < 297
+
+
+def test_neighbours_are_listed_with_their_features():
+    trained = pf.train("moons", hidden=[3], epochs=2, restarts=1)
+    cells = listed(pf.views.layers(trained).at(row=5))
+    rows = [int(row) - 1 for row in cells["row"]]
+    for name, values in zip(trained.data.features, trained.data.X[rows].T, strict=True):
+        written = [float(text.replace("−", "-")) for text in cells[name]]
+        np.testing.assert_allclose(written, values, atol=0.01)
+
+
+def test_rows_with_no_labels_are_never_said_to_be_right():
+    values = clusters().spaces[0].values
+    layers, names = {"a": values, "b": values**2}, np.arange(200).astype(str)
+    a, b = (pf.from_activations(layers, predictions=1 * (x > 4), name=names) for x in values.T)
+    for shown in pf.compare(a, b), pf.explain(a), pf.views.layers(a), pf.views.health(a):
+        figures = getattr(getattr(shown, "page", shown), "parts", [shown])
+        panels = [p for f in figures if isinstance(f, pf.Figure) for p in f.scene.panels]
+        assert panels and not any(str(panel.labels[0]) == "rows right" for panel in panels)

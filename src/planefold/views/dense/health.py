@@ -86,6 +86,8 @@ def _nearest_checkpoint(run: Run, epoch: float) -> int:
 def _probes(run: Run) -> Panel:
     own = own_score(run)
     chart = probe_chart(run.spaces, SQUARE, least=1 if own is None else own)
+    if run.classes and run.data and not run.data.label:
+        chart = replace(chart, labels=("rows given the model's own answer", ""))
     return chart if own is None else with_model(chart, own, run.target.label_score(own))
 
 

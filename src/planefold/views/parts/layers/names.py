@@ -17,10 +17,17 @@ TRIED, CROWD = 12, 40
 # its share of all rows.
 PURE, LUCK = 0.4, 4.5
 WIDEST_NAME, ROUNDS = 150, 3
+# The steps by which a name may leave its spot, shortest first, in a map that runs from −1 to 1.
+STEPS = np.outer(np.arange(9) * 0.06, np.exp(2j * np.pi * np.arange(8) / 8)).ravel()[7:]
+# About a pixel of such a map, and the most rows that a name is kept clear of.
+PIXEL, AVOIDED = 0.005, 1000
 
 
 def class_spots(context: ViewContext, xy: Array) -> Array:
-    """Each class's purest spot among the rows shown, (classes, 2), or NaN if it holds none."""
+    """Where each class is named, (classes, 2): at its purest spot, or NaN if it holds none.
+
+    A few names have room to step aside from the rows.
+    """
     y, spots = context.y, np.full((len(context.classes), 2), np.nan)
     places = xy @ [1, 1j]
     for index in np.unique(y) if context.classes else ():
@@ -33,7 +40,23 @@ def class_spots(context: ViewContext, xy: Array) -> Array:
         if shares.max() >= needed:
             # The most central of those that are about as pure.
             spots[index] = tried[np.argmax(shares >= shares.max() - 0.1)]
+            if len(context.classes) <= MOST_KEYS:
+                spots[index] = _aside(context, places, index, spots[index] @ [1, 1j])
     return spots
+
+
+def _aside(context: ViewContext, places: Array, index: int, spot: complex) -> tuple[float, float]:
+    """The nearest place that covers fewest rows and has this class's around it, as at `spot`."""
+    half = PIXEL * (min(width(class_names(context.run)[index], 15), WIDEST_NAME) / 2 + 6)
+    tried, some = spot + STEPS, slice(None, None, 1 + len(places) // AVOIDED)
+    tried = np.clip(tried.real, half - 1.1, 1.1 - half) + 1j * np.clip(tried.imag, -1.05, 1.05)
+    gaps = places[some] - tried[:, None]
+    covered = np.sum((np.abs(gaps.real) < half) & (np.abs(gaps.imag) < 14 * PIXEL), axis=1)
+    count = min(10, gaps.shape[1])
+    around = np.abs(gaps).argpartition(count - 1, axis=1)[:, :count]
+    shares = np.mean(context.y[some][around] == index, axis=1)
+    best = tried[np.argmin(np.where(shares >= shares[0], covered, np.inf))]
+    return best.real, best.imag
 
 
 def class_labels(

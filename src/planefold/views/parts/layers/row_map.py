@@ -8,7 +8,7 @@ from typing import final
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.scene import Choice, Key, Panel, Part, choose, control, take
+from planefold.scene import Choice, Key, Panel, Part, Text, choose, control, take
 from planefold.scene.part import Hint, items_of
 from planefold.scene.theme import NONE
 from planefold.views.context import ViewContext
@@ -17,6 +17,7 @@ from planefold.views.parts.layers.colours import Colouring
 from planefold.views.parts.layers.in_place import IN_PLACE, has_words, thumbnails, words
 from planefold.views.parts.layers.names import class_labels
 from planefold.views.parts.layers.picture import border, hover_example, square_frame
+from planefold.views.parts.layers.wording import MOST_KEYS
 from planefold.views.parts.rows.dots import choosing, dot_size, dots, wrong_rings
 from planefold.views.parts.rows.examples import Examples
 
@@ -81,7 +82,8 @@ class RowMap:
             not context.talk.full_frame and border(camera.frame),
             self._keys,
             under,
-            rows,
+            # Many names have no room to step aside, and could not be read under the rows.
+            [self._names, rows] if len(context.classes) <= MOST_KEYS else [rows, self._names],
             rings and wrong_rings(xy, self._chosen("ringed") * state.selected, size),
             over,
             self._in_place(fill),
@@ -97,20 +99,27 @@ class RowMap:
         ordered = sorted(items_of(parts), key=lambda item: bool(getattr(item, "group", "")))
         return Panel(camera.frame, ordered, title, note=note)
 
-    def _in_place(self, fill: Numeric) -> Part:
-        """The classes' names, and some of the bright rows as themselves."""
+    @cached_property
+    def _is_named(self) -> Numeric:
+        """Whether the classes' names show."""
         context, camera, state = self.context, self.camera, self.context.state
-        bright = np.where((state.selected * self.followed)[:, None], self.resting, np.nan)
         is_named = take([each.names_classes for each in self.colourings], self._colour)
-        is_named, names = is_named * bool(context.classes), None
         if has_words(context):  # Words and names would cover one another, so they take turns.
             is_close = (camera.halvings >= CLOSE) | (np.min(state.selected * self.followed) < 1)
             is_named = is_named * (1 - IN_PLACE * is_close)
-        if context.classes:
-            names = class_labels(context, camera.frame, self.spots, scale=SCALE, alpha=is_named)
+        return is_named * bool(context.classes)
+
+    @cached_property
+    def _names(self) -> Text | None:
+        context, frame = self.context, self.camera.frame
+        if not context.classes:
+            return None
+        return class_labels(context, frame, self.spots, scale=SCALE, alpha=self._is_named)
+
+    def _in_place(self, fill: Numeric) -> Part:
+        """Some of the bright rows as themselves."""
+        context, camera, xy = self.context, self.camera, self.xy
+        bright = np.where((context.state.selected * self.followed)[:, None], self.resting, np.nan)
         if Examples.of(context).has_pictures:
-            return [thumbnails(context, camera, self.xy, bright, colour=fill, names=names), names]
-        return [
-            has_words(context) and words(context, camera, self.xy, bright, when=1 - is_named),
-            names,
-        ]
+            return thumbnails(context, camera, xy, bright, colour=fill, names=self._names)
+        return has_words(context) and words(context, camera, xy, bright, when=1 - self._is_named)

@@ -44,20 +44,35 @@ def row_table(context: ViewContext, title: Numeric = "The rows", *, wide: bool =
 
 def whole_rows(context: ViewContext, title: Numeric, more: Sequence[TableColumn]) -> Table:
     """Those of the rows shown that are selected, with `more` columns before their features."""
-    features = [_feature_column(context, i) for i in _listed_features(context.run)]
-    state, columns = context.state, dict[str, TableColumn]()
-    for column in (*naming_columns(context), *more, *features):
-        name = f"{column.name} (2)" if column.name in columns else column.name
-        columns[name] = replace(column, name=name)
+    state = context.state
     return Table(
         title,
-        list(columns.values()),
+        _whole_columns(context, more),
         listed=state.selected,
         control=state.row,
         keys=state.numbers,
         then=context.following(state.place),
         pictures=Examples.of(context).pictures,
     )
+
+
+def _whole_columns(
+    context: ViewContext, more: Sequence[TableColumn], slots: Numeric | None = None
+) -> list[TableColumn]:
+    """What names the rows shown, or those at `slots` among them; then `more`, and the features."""
+
+    def taken(column: TableColumn) -> TableColumn:
+        if slots is None:
+            return column
+        colours = None if column.colours is None else take(column.colours, slots)
+        return replace(column, values=take(column.values, slots), colours=colours)
+
+    features = [_feature_column(context, i) for i in _listed_features(context.run)]
+    columns = dict[str, TableColumn]()
+    for column in (*map(taken, naming_columns(context)), *more, *map(taken, features)):
+        name = f"{column.name} (2)" if column.name in columns else column.name
+        columns[name] = replace(column, name=name)
+    return list(columns.values())
 
 
 def rows_among(
@@ -73,17 +88,10 @@ def rows_among(
         take(places_among(context.shown, held.shown), places),
         Examples.of(held).pictures,
     )
-    columns = [
-        replace(
-            c,
-            values=take(c.values, slots),
-            colours=None if c.colours is None else take(c.colours, slots),
-        )
-        for c in naming_columns(held)
-    ]
+    columns = _whole_columns(held, more, slots)
     return Table(
         title,
-        [*columns, *more],
+        columns,
         listed=places >= 0,
         control=context.state.row,
         keys=columns[0].values,
