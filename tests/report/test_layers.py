@@ -61,3 +61,12 @@ def test_a_page_opens_on_the_map_in_the_colours_asked_for():
     run = pf.train("moons", hidden=[3], epochs=2, restarts=1)
     figure = opening(run, color={"batch": np.arange(len(run.data)) % 2}).parts[-1]
     assert next(key.label for key in figure.scene.legend if figure.value(key.when)) == "batch: 0"
+
+
+def test_short_prose_stays_in_sight_beside_a_tall_map(visit):
+    y = np.arange(60) % 2
+    values = np.random.default_rng(0).normal(size=(60, 3)) + y[:, None]
+    page = visit(pf.explain(pf.from_activations({"a": values}, y, predictions=y)))
+    page.set_viewport_size({"width": 1280, "height": 500})
+    page.evaluate("scrollTo({top: 400, behavior: 'instant'})")
+    assert page.locator(".beside > div").first.bounding_box()["y"] >= 0

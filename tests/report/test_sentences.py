@@ -9,6 +9,7 @@ from runs import run, table
 from sklearn.metrics import roc_auc_score
 
 import planefold as pf
+from planefold.data.target import Target
 from planefold.report.performance import by_class
 from planefold.scene.formula import Evaluator
 
@@ -189,3 +190,18 @@ def test_kept_columns_reach_the_page_and_x_is_named():
     assert alike.startswith(f"X is row 5, labelled churn = {trained.data.y[4]}.")
     with pytest.raises(pf.PlanefoldError, match="keep"):
         pf.explain(trained, kept="plan")
+
+
+def test_both_ends_of_an_interval_are_as_precise():
+    classes, values = Target.of(["a", "b"]), Target.of([])
+    assert classes.write_interval((0.852, 0.959)) == ["85.2%", "95.9%"]
+    assert classes.write_interval((0.801, 0.92)) == ["80%", "92%"]
+    assert classes.write_interval((0.96, 0.99999)) == ["96.0%", "99.9%"]
+    assert values.write_interval((0.9812, 0.9971)) == ["0.981", "0.997"]
+
+
+def test_a_column_known_by_its_position_is_called_a_column_once(tmp_path):
+    (tmp_path / "a.csv").write_text("".join(f"{i % 7}.5,{i % 2}\n" for i in range(40)))
+    trained = pf.train(tmp_path / "a.csv", label=2, hidden=[2], epochs=1, restarts=1)
+    (said,) = pf.explain(trained, sections=["rows"]).notes
+    assert said.endswith("number, and column 2 and column 1.")

@@ -82,6 +82,14 @@ class Target:
         near_one = 0.995 <= score < 0.9999995
         return write_number(min(score, 0.999), 3) if near_one else write_number(score, 2)
 
+    def write_interval(self, ends: Sequence[float]) -> list[str]:
+        """An interval's ends, as scores that are both as precise as the finer."""
+        texts = list(map(self.write_score, ends))
+        places = max(len(text.rstrip("%").partition(".")[2]) for text in texts)
+        size, unit = (100, "%") if self.classes else (1, "")
+        fine = [end * size if end >= 1 else min(end, 0.999) * size for end in ends]
+        return [write_number(end, places) + unit for end in fine] if places else texts
+
     def label_score(self, score: float) -> str:
         """A score for a chart or a table: "93%" or "R² 0.87"."""
         return f"R² {self.write_score(score)}"

@@ -57,7 +57,9 @@ def holding(context: ViewContext) -> list[str]:
     owns |= {"picture": examples.has_pictures}
     kinds = [kind for kind, is_held in owns.items() if is_held]
     names = [data.label] * bool(data.target) + list(data.features)
-    columns = [f"the {plural('column', len(names))} {joined(names, MOST_NAMED)}"] if names else []
+    is_numbered = all(name.startswith("column ") for name in names)  # The table had no header.
+    noun = "" if is_numbered else f"the {plural('column', len(names))} "
+    columns = [noun + joined(names, MOST_NAMED)] if names else []
     with_ = ", and ".join([f"each one's {joined(['number', *kinds])}", *columns])
     return [f"The page holds {rows}, with {with_}."]
 

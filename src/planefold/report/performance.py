@@ -44,7 +44,7 @@ def headline(run: Run) -> list[str]:
         rival += f", and {kind} gets {target.say_score(linear.score)}"
     said = [first, f"{rival}."]
     if on.split != "train_score" and on.evidence <= MANY_ROWS:
-        low, high = map(target.write_score, on.interval)
+        low, high = target.write_interval(on.interval)
         if low != high:
             said.insert(1, f"Allowing for chance, that is {low} to {high} (a 95% interval).")
     return said

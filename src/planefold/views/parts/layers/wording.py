@@ -57,7 +57,7 @@ def verdict(space: Space) -> str:
 
 def spread(probe: Probe) -> str:
     """A probe's 95% interval, as in "88% to 92%"."""
-    return " to ".join(map(probe.folds.target.write_score, probe.interval))
+    return " to ".join(probe.folds.target.write_interval(probe.interval))
 
 
 def too_few(folds: Folds) -> str:
