@@ -13,8 +13,10 @@ from planefold.importers.recording.batches import Batch
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
 
-# A batch holds about this many tokens, which keeps a processor busy, and at least this many rows.
+# A batch holds about this many tokens, which keeps a processor busy, or at least this many rows.
 BATCH_TOKENS, FEWEST_TEXTS = 1024, 8
+# It ends sooner if it would hold more padding than this, which costs as much as another batch.
+MOST_PADDING = 48
 # The model is tried on rows no longer than this where there are such, since a trial keeps every
 # tensor of its pass.
 TRIAL_TOKENS = 128
@@ -61,6 +63,8 @@ class Tokenizer:
         order = np.argsort(-counts, kind="stable")
         while len(order):
             size = max(FEWEST_TEXTS, BATCH_TOKENS // max(1, counts[order[0]]))
+            padding = np.cumsum(counts[order[0]] - counts[order[:size]])
+            size = int(np.searchsorted(padding, MOST_PADDING, "right"))
             yield self.padded(rows, order[:size])
             order = order[size:]
 
