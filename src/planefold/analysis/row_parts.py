@@ -58,6 +58,7 @@ class RowWords(RowParts):
 
     def __init__(self, model: Recording, texts: Sequence[str]) -> None:
         self._model, self._texts = model, len(texts)
+        self._known: dict[tuple[str, ...], Array] = {}  # The sweeps ask again for the longest.
         self._words = [(n, word) for n, text in enumerate(texts) for word in WORD.findall(text)]
         places, read = np.arange(len(self._words)), self._words_read()
         self._owners = np.minimum(places, read)
@@ -87,7 +88,10 @@ class RowWords(RowParts):
             )
             for marks in kept
         ]
-        return self._model.scores_of([each[0] if len(each) == 1 else each for each in inputs])
+        if new := [each for each in dict.fromkeys(inputs) if each not in self._known]:
+            scores = self._model.scores_of([each[0] if len(each) == 1 else each for each in new])
+            self._known.update(zip(new, scores, strict=True))
+        return np.array([self._known[each] for each in inputs])
 
     def _words_read(self) -> int:
         """How many words come before those that change nothing, as past a model's length.
