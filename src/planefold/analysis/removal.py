@@ -71,6 +71,7 @@ def shares_of(run: Run, position: int, background: Array | None = None) -> RowSh
     return kept.setdefault(position, shares) if background is None else shares
 
 
+@once
 def table_background(run: Run) -> Array:
     """The positions of the rows that stand for a removed column, fewer if columns are many."""
     assert run.data

@@ -8,9 +8,10 @@ import numpy as np
 from planefold import limits
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
+from planefold.network import RecordedLayer
 from planefold.run.archive import Arrays, Header, require, texts
 from planefold.run.network_file import network_parts, read_network
-from planefold.run.recording import RecordedLayer, Recording
+from planefold.run.recording import Recording
 from planefold.run.shares import read_shares, shares_parts
 
 MOST_CHECKPOINTS = 50

@@ -27,8 +27,8 @@ from planefold.importers.recording.pooling import (
 from planefold.importers.recording.reader import CheckedModel, Reading
 from planefold.importers.recording.runner import Key, Runner
 from planefold.importers.recording.sample import Sample
+from planefold.network import RecordedLayer
 from planefold.progress import progress
-from planefold.run.recording import RecordedLayer
 
 KEPT_ROWS = 4000  # Enough for a map and a probe, and it bounds the memory of the spaces.
 INPUT, PICTURES = ModelBlock("input", None), ModelBlock("pictures", None)
