@@ -31,7 +31,7 @@ from planefold.scene.panel import Frame, Panel
 from planefold.scene.part import Part
 from planefold.scene.scene import Key, Scene, keyed
 from planefold.scene.table import Table, TableColumn
-from planefold.scene.words import join
+from planefold.scene.words import formatted, join
 
 __all__ = [
     "Button",
@@ -64,6 +64,7 @@ __all__ = [
     "control",
     "default_value",
     "deferred",
+    "formatted",
     "join",
     "keyed",
     "number",

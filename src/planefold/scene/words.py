@@ -19,6 +19,15 @@ def join(*parts: Numeric) -> Numeric:
     return reduce(lambda a, b: apply("join", a, b), parts)
 
 
+def formatted(template: str, *texts: Numeric) -> Numeric:
+    """`template` with each {} replaced by one of `texts`, which may be formulas.
+
+    The user's words go among the `texts`, since they may hold braces.
+    """
+    first, *rest = template.split("{}")
+    return join(first, *(part for pair in zip(texts, rest, strict=True) for part in pair))
+
+
 @cache
 def _advance(character: str) -> float:
     """A character's width in ems: about that of DejaVu Sans, the widest face that shows it."""

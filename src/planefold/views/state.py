@@ -6,11 +6,11 @@ from typing import final
 
 import numpy as np
 
+from planefold.analysis.answers import RowAnswers
 from planefold.arrays import Array, Numeric
 from planefold.run.run import Run
 from planefold.scene import Button, Choice, Formula, control, take
 from planefold.scene.controls import Then
-from planefold.views.answers import RowAnswers
 from planefold.views.threshold import Threshold
 
 # The controls that a page links, in the order in which an address restores them.

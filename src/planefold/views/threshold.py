@@ -4,12 +4,12 @@ from typing import final
 
 import numpy as np
 
+from planefold.analysis.answers import RowAnswers
 from planefold.arrays import Array, Numeric
 from planefold.geometry.statistics import inliers
 from planefold.numerals import amount, rounded
 from planefold.scene import Slider, control, deferred, take
 from planefold.scene.panel import around
-from planefold.views.answers import RowAnswers
 
 STEPS = 100
 

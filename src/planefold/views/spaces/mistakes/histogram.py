@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from planefold.analysis.answers import RowAnswers
 from planefold.arrays import Array, Numeric
 from planefold.scene import Drag, Frame, Panel, Part, Paths, Text, control
 from planefold.scene.panel import SQUARE
 from planefold.scene.shapes import UNIT_SQUARE, pair
 from planefold.scene.theme import ACCENT, FAINT, NONE, class_colour
 from planefold.scene.words import shorten
-from planefold.views.answers import RowAnswers
 from planefold.views.naming import class_names
 from planefold.views.parts.charts import rule
 from planefold.views.threshold import Threshold

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from planefold.analysis.answers import RowAnswers
 from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError, check_choice
 from planefold.geometry.statistics import inliers
@@ -24,7 +25,6 @@ from planefold.scene.numerals import count, percent
 from planefold.scene.panel import around
 from planefold.scene.shapes import pair
 from planefold.scene.theme import MUTED, PAPER, POSITIVE
-from planefold.views.answers import RowAnswers
 from planefold.views.context import MOST_SHOWN, ViewContext
 from planefold.views.held_rows import MaxRows, linked
 from planefold.views.naming import class_names
