@@ -19,7 +19,7 @@ from planefold.data.predictions import (
     rows_to_predict,
     write_predictions,
 )
-from planefold.data.table import Table
+from planefold.data.table import RawTable
 from planefold.data.writing import write_csv
 from planefold.errors import PlanefoldError
 from planefold.progress import remark
@@ -69,7 +69,7 @@ def _dense(model: CommandSource) -> Run | None:
     return run
 
 
-def _from_network(run: Run, model: CommandSource, table: Table, *, why: bool) -> Predictions:
+def _from_network(run: Run, model: CommandSource, table: RawTable, *, why: bool) -> Predictions:
     written = None
     if why:
         from planefold.report.reasons import reasons
@@ -80,7 +80,7 @@ def _from_network(run: Run, model: CommandSource, table: Table, *, why: bool) ->
     return network_predictions(run.network, table, label=label, why=written)
 
 
-def _unlabelled(model: CommandSource, table: Table) -> Run:
+def _unlabelled(model: CommandSource, table: RawTable) -> Run:
     """The model on every row that it can take. A label is no input, and may well be blank."""
     options = dict(model.options)
     labels = table.find_all(options.pop("label", None)) or named_labels(table)

@@ -7,12 +7,12 @@ import numpy as np
 
 from planefold.cells.categories import codes_in
 from planefold.cells.column import Column, column_of
-from planefold.data.table import Table
+from planefold.data.table import RawTable
 from planefold.errors import listed
 from planefold.progress import remark
 
 
-def with_dummies(table: Table, names: Sequence[str]) -> Table:
+def with_dummies(table: RawTable, names: Sequence[str]) -> RawTable:
     """The table, with those of `names` that it lacks but can give, as soil gives soil_clay."""
     lacking = [name for name in names if not table.named(name)]
     if not lacking:

@@ -14,7 +14,7 @@ from planefold.cells.column import FEW_VALUES, Column
 from planefold.cells.quantities import numbers_in, own_unit
 from planefold.data.dummies import with_dummies
 from planefold.data.notes import abridged, numbered_rows, on_numbers, on_spellings
-from planefold.data.table import Table, check_size
+from planefold.data.table import RawTable, check_size
 from planefold.data.unfit import Unfit, is_named_as_id, restates, unfit
 from planefold.errors import PlanefoldError, listed
 from planefold.network import Feature
@@ -54,7 +54,11 @@ def default_features(
 
 
 def matched_columns(
-    table: Table, names: Sequence[str], taken: Sequence[Column] = (), *, by_position: bool = False
+    table: RawTable,
+    names: Sequence[str],
+    taken: Sequence[Column] = (),
+    *,
+    by_position: bool = False,
 ) -> list[Column]:
     """The columns that a network takes, which must all be in the table, apart from `taken`.
 

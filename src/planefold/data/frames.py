@@ -7,7 +7,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.cells.column import Column, column_of
-from planefold.data.table import Table, check_size, unique_names
+from planefold.data.table import RawTable, check_size, unique_names
 from planefold.errors import PlanefoldError
 
 
@@ -15,7 +15,7 @@ def is_frame(source: Any) -> bool:
     return hasattr(source, "columns") and not isinstance(source, np.ndarray)
 
 
-def memory_table(source: Any, decimal: str = "") -> Table:
+def memory_table(source: Any, decimal: str = "") -> RawTable:
     """A data frame, or an array of shape (rows, features) whose columns become x1, x2 and so on."""
     if is_frame(source):
         columns = frame_columns(source, decimal)
@@ -29,7 +29,7 @@ def memory_table(source: Any, decimal: str = "") -> Table:
     if not columns or not columns[0].rows:
         raise PlanefoldError(f"The data has no {'rows' if columns else 'columns'}.")
     broken, headed = np.zeros(columns[0].rows, bool), is_frame(source)
-    return Table("data", columns, broken, headed=headed, is_array=not headed)
+    return RawTable("data", columns, broken, headed=headed, is_array=not headed)
 
 
 def rows_first(X: Any, y: Any) -> tuple[Any, Any]:

@@ -15,7 +15,7 @@ from planefold.cells.column import FEW_VALUES, Column
 from planefold.cells.quantities import numbers_in, own_unit
 from planefold.cells.spelling import ABSENT, folded
 from planefold.data.notes import on_numbers, on_spellings
-from planefold.data.table import LABEL_NAMES, Table
+from planefold.data.table import LABEL_NAMES, RawTable
 from planefold.data.unfit import Unfit, unfit
 from planefold.errors import NeedsOption, PlanefoldError, listed
 
@@ -39,7 +39,7 @@ class Truths:
 
 
 def default_label(
-    table: Table, taken: Sequence[Column] = (), *, beside_text: bool = False
+    table: RawTable, taken: Sequence[Column] = (), *, beside_text: bool = False
 ) -> Column:
     """The column with a label's name, among those that are not `taken`.
 
@@ -71,7 +71,7 @@ def default_label(
     )
 
 
-def guessed_label(table: Table) -> str | None:
+def guessed_label(table: RawTable) -> str | None:
     """The default label's name, or else a guess to offer: labels mostly come last, or first."""
     with suppress(NoLabel):
         return default_label(table).name
@@ -86,7 +86,7 @@ def guessed_label(table: Table) -> str | None:
     return guesses[0].name if guesses else None
 
 
-def likely_labels(table: Table) -> list[Column]:
+def likely_labels(table: RawTable) -> list[Column]:
     """Columns that could be a label, the likeliest first: by name, then words, then numbers."""
     named = [c for c in table.columns if folded(c.name) in LABEL_NAMES]
     few = [c for c in table.columns if c not in named and has_few_values(c)]
@@ -147,7 +147,7 @@ def _is_amount(column: Column) -> bool:
     return len(values) > (limits.CLASSES if named else FEW_VALUES)
 
 
-def named_labels(table: Table) -> list[Column]:
+def named_labels(table: RawTable) -> list[Column]:
     """The columns whose names say that they are no inputs. Beside x, y is a coordinate."""
     names = set(LABEL_NAMES) - ({"y"} if table.named("x") else set())
     return [column for column in table.columns if folded(column.name) in names]

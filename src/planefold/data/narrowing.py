@@ -11,17 +11,17 @@ from planefold.data.dataset import Dataset
 from planefold.data.options import Columns
 from planefold.data.roles import held_out_rows, with_categorical
 from planefold.data.selection import lasting_notes, select
-from planefold.data.table import Table
+from planefold.data.table import RawTable
 from planefold.network import Feature
 from planefold.options import items
 
 
-def dataset_table(data: Dataset) -> Table:
+def dataset_table(data: Dataset) -> RawTable:
     """The features, and then the label if there is one."""
     columns = [_column(feature, x) for feature, x in zip(data.schema, data.X.T, strict=True)]
     if data.label:
         columns.append(column_of(data.label, data.labels))
-    return Table(data.name, columns, np.zeros(len(data), bool))
+    return RawTable(data.name, columns, np.zeros(len(data), bool))
 
 
 def _column(feature: Feature, values: Array) -> Column:
@@ -51,7 +51,7 @@ def narrowed(data: Dataset, choices: Columns) -> Dataset:
     same_columns = same_columns and not (items(choices.drop) or named_group or named_time)
     same_task = choices.task in (None, data.task)
     if same_columns and same_task and label in (None, data.label):
-        held_out = held_out_rows(Table(data.name, [], np.zeros(len(data), bool)), choices)
+        held_out = held_out_rows(RawTable(data.name, [], np.zeros(len(data), bool)), choices)
         return data if held_out is None else replace(data, held_out=held_out)
     table = with_categorical(dataset_table(data), choices)
     own = table.columns[-1] if data.label else None

@@ -15,7 +15,7 @@ from planefold.data.formats.stored import Request, TableFile
 from planefold.data.labels import named_labels
 from planefold.data.notes import on_gaps
 from planefold.data.options import Reading
-from planefold.data.table import Table, unique_names
+from planefold.data.table import RawTable, unique_names
 from planefold.data.unfit import is_named_as_id
 from planefold.data.writing import csv_cell, text_output, value_lines
 from planefold.errors import PlanefoldError, listed
@@ -77,7 +77,7 @@ def answer_columns(
 
 def network_predictions(
     network: Network,
-    table: Table,
+    table: RawTable,
     *,
     label: str = "",
     why: Callable[[Array], Sequence[str]] | None = None,
@@ -111,7 +111,7 @@ def network_probabilities(network: Network, outputs: Array) -> Array:
     return np.c_[1 - outputs, outputs] if outputs.shape[1] == 1 else outputs
 
 
-def _rows(table: Table, network: Network) -> tuple[Array, Array]:
+def _rows(table: RawTable, network: Network) -> tuple[Array, Array]:
     """The table as the network's features, and a mask of the rows that it can answer."""
     schema, X, notes = read_features(_inputs(table, network.features), network.schema, len(table))
     gaps = np.isnan(X)
@@ -130,7 +130,7 @@ def _rows(table: Table, network: Network) -> tuple[Array, Array]:
     return X, usable
 
 
-def _inputs(table: Table, names: tuple[str, ...]) -> list[Column]:
+def _inputs(table: RawTable, names: tuple[str, ...]) -> list[Column]:
     """The columns that the network takes: by name or, if it has no names, by position."""
     if not nameless(names) or any(map(table.named, names)) or not table.headed:
         return matched_columns(table, names)

@@ -13,7 +13,7 @@ from planefold.cells.spelling import folded, is_gap
 from planefold.data.features import default_features, matched_columns
 from planefold.data.notes import named_columns
 from planefold.data.options import Columns, Name
-from planefold.data.table import Table
+from planefold.data.table import RawTable
 from planefold.data.unfit import name_words
 from planefold.errors import NeedsOption, PlanefoldError, listed
 
@@ -37,7 +37,7 @@ class Chosen(NamedTuple):
     notes: list[str]  # On the columns that are not used.
 
 
-def with_categorical(table: Table, choices: Columns) -> Table:
+def with_categorical(table: RawTable, choices: Columns) -> RawTable:
     """The table, with postcodes and the columns that the user calls categorical marked so."""
     marked = set(table.find_all(choices.categorical))
 
@@ -51,7 +51,7 @@ def with_categorical(table: Table, choices: Columns) -> Table:
     return replace(table, columns=list(map(read, table.columns)))
 
 
-def reserved(table: Table, choices: Columns) -> dict[Column, Role]:
+def reserved(table: RawTable, choices: Columns) -> dict[Column, Role]:
     """The columns that serve as neither feature nor label, each with what it does."""
     jobs = {Role.NAME: choices.name, Role.SPLIT: choices.split}
     found = {table.find(name): job for job, name in jobs.items() if name is not None}
@@ -59,7 +59,7 @@ def reserved(table: Table, choices: Columns) -> dict[Column, Role]:
 
 
 def choose(
-    table: Table, label: Column | None, choices: Columns, *, numbers: bool = False
+    table: RawTable, label: Column | None, choices: Columns, *, numbers: bool = False
 ) -> Chosen:
     """The features. With `numbers`, every numeric column is one, even a constant or an id."""
     dropped, taken = set(table.find_all(choices.drop)), reserved(table, choices)
@@ -91,7 +91,7 @@ def choose(
 
 
 def _named_features(
-    table: Table, choices: Columns, *, taken: dict[Column, Role], dropped: set[Column]
+    table: RawTable, choices: Columns, *, taken: dict[Column, Role], dropped: set[Column]
 ) -> list[Column]:
     if choices.features is not None:
         chosen = [column for column in table.find_all(choices.features) if column not in dropped]
@@ -114,7 +114,7 @@ def _named_features(
     return chosen
 
 
-def held_out_rows(table: Table, choices: Columns) -> Array | None:
+def held_out_rows(table: RawTable, choices: Columns) -> Array | None:
     """A mask of the user's own test rows, from a mask or from a column such as train/test."""
     if choices.held_out is None:
         return None

@@ -14,7 +14,7 @@ from planefold.data.notes import numbered_rows, on_gaps
 from planefold.data.options import Columns
 from planefold.data.roles import choose, held_out_rows
 from planefold.data.structure import with_structure
-from planefold.data.table import Table
+from planefold.data.table import RawTable
 from planefold.errors import PlanefoldError, listed
 from planefold.network import Feature, Label
 
@@ -23,7 +23,7 @@ PAIR_MARK = " ‖ "
 
 
 def select(
-    table: Table, label: Column | None, choices: Columns, *, numbers: bool = False
+    table: RawTable, label: Column | None, choices: Columns, *, numbers: bool = False
 ) -> Dataset:
     """The rows that have a label and at least one feature. With no `label`, `y` is zeros.
 

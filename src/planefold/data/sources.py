@@ -18,12 +18,12 @@ from planefold.data.narrowing import dataset_table, narrowed
 from planefold.data.options import Columns, Reading, Shape
 from planefold.data.roles import reserved, with_categorical
 from planefold.data.selection import select
-from planefold.data.table import Table
+from planefold.data.table import RawTable
 from planefold.errors import PlanefoldError, listed
 from planefold.files import expanded
 from planefold.options import Within, parsed
 
-# A built-in name, a path, a Table, a Dataset, (X, y), or any library's array or data frame.
+# A built-in name, a path, a RawTable, a Dataset, (X, y), or any library's array or data frame.
 Source = Any
 
 
@@ -84,19 +84,19 @@ def unlabelled(source: Source, *, columns: Columns, reading: Reading) -> Dataset
 
 
 def is_table(source: Source) -> bool:
-    """Whether this is a file's path, a data frame or a Table, and not a built-in set or a pair."""
+    """Whether this is a path, a data frame or a RawTable, and not a built-in set or a pair."""
     return (_is_path(source) or is_frame(source)) and not _is_built_in(source)
 
 
 def read_table(
     source: Source, reading: Reading | None = None, columns: Columns | None = None
-) -> Table:
+) -> RawTable:
     """A source's columns, which `dataset` and `unlabelled` take without parsing them again.
 
     The names that `columns` mention help to find a file's header. A Dataset gives its features.
     """
     reading = reading or Reading()
-    if isinstance(source, Table):
+    if isinstance(source, RawTable):
         return source
     source = _built_in(source, 0, Shape()) if _is_built_in(source) else source
     if _is_path(source):

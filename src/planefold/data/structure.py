@@ -15,7 +15,7 @@ from planefold.data.dataset import Dataset
 from planefold.data.drift import drifts
 from planefold.data.likeness import standardised, within
 from planefold.data.options import Columns, Name
-from planefold.data.table import Table
+from planefold.data.table import RawTable
 from planefold.data.unfit import Unfit, is_named_as_id, name_words, unfit
 from planefold.errors import PlanefoldError, listed
 
@@ -38,7 +38,9 @@ class Clock(NamedTuple):
     dated: bool = True
 
 
-def with_structure(data: Dataset, table: Table, label: Column | None, choices: Columns) -> Dataset:
+def with_structure(
+    data: Dataset, table: RawTable, label: Column | None, choices: Columns
+) -> Dataset:
     """`data`, whose rows are from `table`, with the `groups` and `times` named or found there."""
     rows, others = data.row_numbers - 1, [c for c in table.columns if c is not label]
     named_group, named_time = (not isinstance(c, bool) for c in (choices.group, choices.time))

@@ -20,7 +20,7 @@ UNPACKED_BYTES = 20 * limits.CELLS  # A number at full precision takes 20, with 
 
 @final
 @dataclass(frozen=True, eq=False)
-class Table:
+class RawTable:
     """Columns of equal length, with one entry for each data row."""
 
     name: str

@@ -14,7 +14,7 @@ from planefold.data.labels import NoLabel
 from planefold.data.options import Columns, Reading
 from planefold.data.selection import without_rows
 from planefold.data.sources import dataset, is_table, read_table, unlabelled
-from planefold.data.table import Table
+from planefold.data.table import RawTable
 from planefold.data.unfit import Unfit, unfit
 from planefold.errors import PlanefoldError, listed
 from planefold.network import Feature, nameless
@@ -46,7 +46,7 @@ class Source:
         return replace(self, columns=replace(self.columns, **changes))
 
     @cached_property
-    def table(self) -> Table:
+    def table(self) -> RawTable:
         """The columns, less the y of (X, y)."""
         return read_table(self.given, self.reading)
 

@@ -11,7 +11,7 @@ from planefold.cells.spelling import folded, number
 from planefold.data.formats.layout import LINES, Layout
 from planefold.data.formats.stored import Cells, Request, StoredColumn, TableFile
 from planefold.data.notes import numbered_rows
-from planefold.data.table import Table, unique_names
+from planefold.data.table import RawTable, unique_names
 from planefold.errors import PlanefoldError
 
 _FOOTNOTE = re.compile(r"(data )?(sources?|notes?|quelle|fuente|credits?) ?:|[*†©]+ ?\w", re.I)
@@ -51,7 +51,7 @@ def table_file(cells: Cells, layout: Layout, request: Request) -> TableFile:
     broken = _broken(cells.sizes, is_data, layout)[rows]
     names = unique_names(layout.header or [""] * layout.width)
     columns = [c.column(name, rows, broken) for c, name in zip(cells.columns, names, strict=True)]
-    table = Table(cells.name, columns, broken, headed=bool(layout.header), notes=tuple(notes))
+    table = RawTable(cells.name, columns, broken, headed=bool(layout.header), notes=tuple(notes))
     return TableFile(table, layout.header, rows, cells.sizes, cells.lines)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.cells.column import Column, Levels, distinct, read_column
 from planefold.data.options import Reading
-from planefold.data.table import Table
+from planefold.data.table import RawTable
 
 
 @final
@@ -24,7 +24,7 @@ class Request(Reading):
 class TableFile(NamedTuple):
     """A table, and the rows around its data, for writing them out again."""
 
-    table: Table
+    table: RawTable
     header: list[str]  # As written; empty if there is none, or if it is the columns' names.
     data_rows: Array  # The place of each of the table's rows among the file's.
     sizes: Array  # How many cells each of the file's rows has. A blank line has none.

@@ -17,7 +17,7 @@ from planefold.arrays import Array
 from planefold.cells.column import Column, column_of
 from planefold.data.formats.stored import TableFile
 from planefold.data.frames import frame_columns, label_column
-from planefold.data.table import LABEL_NAMES, Table, check_bytes, check_size, unique_names
+from planefold.data.table import LABEL_NAMES, RawTable, check_bytes, check_size, unique_names
 from planefold.data.writing import BATCH, csv_lines, frame_lines
 from planefold.errors import PlanefoldError, listed
 
@@ -163,5 +163,5 @@ def _file(name: str, columns: Sequence[Column], *, headed: bool = True) -> Table
             places = (column.levels.places[start : start + BATCH] for column in columns)
             yield csv_lines([own[at].tolist() for own, at in zip(texts, places, strict=True)])
 
-    table = Table(name, columns, np.zeros(rows, bool), headed=headed)
+    table = RawTable(name, columns, np.zeros(rows, bool), headed=headed)
     return TableFile(table, [], np.arange(rows), np.full(rows, len(columns)), lines)
