@@ -10,6 +10,7 @@ from sklearn.preprocessing import LabelEncoder
 from torch import nn
 
 import planefold as pf
+from planefold.analysis.health import health_of
 from planefold.importers.answers import read_outputs
 from planefold.importers.outputs import Asked, Outputs
 
@@ -168,16 +169,25 @@ def autoencoder():
     return module
 
 
+def dead():
+    module = nn.Sequential(nn.Linear(4, 8), nn.ReLU(), nn.Linear(8, 3))
+    nn.init.constant_(module[0].bias, -1000)
+    return module
+
+
 FIRST, WORDS, VALUES = (Y == 0).astype(int), np.array(["ant", "bee", "cow"]), X @ np.eye(4)[:, :2]
 SQUARES, LOGIT = LinearRegression().fit(X, FIRST), LogisticRegression().fit(X, FIRST)
 SCALED = LogisticRegression().fit((X - X.mean(0)) / X.std(0), Y)
 STRAYS = np.where(np.arange(150) < 5, 7, Y)
 FRAME = pd.DataFrame(X, columns=list("abcd"))
+MANY = np.tile(X, (30, 1)) + RANDOM.normal(0, 0.01, (4500, 4)), np.tile(Y, 30)
 CLASSES, REGRESSION = "classification", "regression"
 # The module, its data and options; then the task, classes and score that are right.
 READINGS = {
     "logits": (linear(LOGISTIC), (X, Y), {}, (CLASSES, (0, 1, 2), 1)),
     "softmax": (linear(LOGISTIC, nn.Softmax(1)), (X, WORDS[Y]), {}, (CLASSES, tuple(WORDS), 1)),
+    "log-softmax": (linear(LOGISTIC, nn.LogSoftmax(1)), (X, Y), {}, (CLASSES, (0, 1, 2), 1)),
+    "more rows than spaces hold": (linear(LOGISTIC), MANY, {}, (CLASSES, (0, 1, 2), 1)),
     "a frame": (linear(LOGISTIC), FRAME.assign(label=Y), {}, (CLASSES, (0, 1, 2), 1)),
     "one-hot labels": (linear(LOGISTIC), (X, np.eye(3)[Y]), {}, (CLASSES, (0, 1, 2), 1)),
     "a class is absent": (linear(LOGISTIC), (X[Y > 0], Y[Y > 0]), {}, (CLASSES, (0, 1, 2), 1)),
@@ -207,6 +217,12 @@ READINGS = {
     ),
     "in another order": (linear(LOGISTIC), (X, (Y + 1) % 3), {}, (CLASSES, (0, 1, 2), 0)),
     "unscaled": (linear(SCALED), (X - 40, Y), {}, (CLASSES, (0, 1, 2), 1 / 3)),
+    "saturated": (
+        linear(LOGISTIC, nn.Softmax(1)),
+        (X - 4000, np.arange(150) // 50),
+        {},
+        (CLASSES, (0, 1, 2), 1 / 3),
+    ),
     "untrained": (
         untrained(2),
         (np.vstack([X, X]), np.arange(300) // 150),
@@ -243,7 +259,34 @@ def test_a_model_is_read_alike_whether_dense_or_recorded(module, data, options, 
     assert (dense.notes, dense.data.left_out) == (recorded.notes, recorded.data.left_out)
     assert np.allclose(dense.data.y, recorded.data.y, atol=1e-5)
     assert np.allclose(dense.decisions, recorded.decisions, atol=1e-5)
-    assert np.allclose(dense.spaces[-1].values, recorded.spaces[-1].values, atol=1e-5)
+    last = recorded.spaces[-1].values  # A recorded layer stays as the model gave it.
+    last = np.exp(last) if isinstance(module[-1], nn.LogSoftmax) else last
+    assert np.allclose(dense.spaces[-1].values, last, atol=1e-5)
+
+
+@pytest.mark.parametrize("layers", [None, "*"])
+@pytest.mark.parametrize(
+    ("case", "said"),
+    [
+        ("log-softmax", "ends in log-softmax"),
+        ("more rows than spaces hold", "sample of 4,000 of the 4,500 rows"),
+        ("saturated", "Rescaling does not help"),
+        ("unscaled", "probably trained on.\nGive that scaling as preprocess="),
+    ],
+)
+def test_what_both_readings_note(case, said, layers):
+    module, data, _, _ = READINGS[case]
+    assert said in pf.from_model(module, data, layers=layers).notes[0]
+
+
+def test_a_dead_layer_is_the_cause_in_both_readings():
+    """Only weights show which neurons are off, so each reading has its own words for the fault."""
+    dense, recorded = (pf.from_model(dead(), (X, Y), layers=by) for by in (None, "*"))
+    for run in (dense, recorded):
+        fault = health_of(run).findings[0]
+        assert fault.kind == "dead"
+        assert run.notes[0].endswith(f"a constant guess gets 33%. {fault}")
+    assert dense.notes[1:] == recorded.notes[1:]
 
 
 def test_a_few_swapped_classes_are_named():

@@ -157,7 +157,7 @@ def _likely_task(outputs: Outputs, data: Dataset | None) -> tuple[Task, str]:
         return "classification", ""
     if one_each:
         return "classification", (
-            f"The model's {width} outputs are read as scores of the classes. "
+            f"The model's {width} outputs are read as scores of the classes.\n"
             "If it is an encoder, give task='embedding' (--task)."
         )
     if is_number and values is not None and not outputs.is_softmax:
@@ -194,10 +194,10 @@ def _task_without_labels(outputs: Outputs, data: Dataset | None) -> tuple[Task, 
     unsaid = f"The model does not say what its {width} outputs mean, so they are read as"
     if data and width > 1:
         return "classification", (
-            f"{unsaid} scores of classes, numbered from 0. Name them with classes= (--classes), "
+            f"{unsaid} scores of classes, numbered from 0.\nName them with classes= (--classes), "
             "or give task='regression' or 'embedding' (--task)."
         )
-    advice = "values, and the first is drawn. If they score classes, give classes= (--classes)."
+    advice = "values, and the first is drawn.\nIf they score classes, give classes= (--classes)."
     return "regression", f"{unsaid} {advice}" if width > 1 else ""
 
 
@@ -220,7 +220,7 @@ def _as_classes(outputs: Outputs, data: Dataset | None, given: Labels | None) ->
         if not lists_labels and is_numbered(own) and labels not in (own, (*map(str, own),)):
             answers = answers.noting(
                 "The model's classes are only numbered, so they are taken to be, in order: "
-                f"{listed(labels)}. If not, give classes= (--classes)."
+                f"{listed(labels)}.\nIf not, give classes= (--classes)."
             )
         elif not given and labels != classes:
             pairs = listed(f"{label} is {name}" for label, name in zip(labels, own, strict=True))
@@ -295,7 +295,7 @@ def _as_embedding(outputs: Outputs, data: Dataset | None, task: Task, *, reason:
     }.get(task, "The model gives no answers of its own")
     probed = f" but that of a linear probe for {data.label}" if data and data.label else ""
     may_answer = (reason or task == "multilabel") and outputs.width <= limits.CLASSES
-    advice = " To score them, give task= (--task) or classes=." if may_answer and probed else ""
+    advice = "\nTo score them, give task= (--task) or classes=." if may_answer and probed else ""
     return Answers(outputs, data, answers=False).noting(
         f"{cause}, so there is no score{probed}.{advice}"
     )

@@ -1,6 +1,7 @@
 """Noticing that a model does worse on the data than it should, and finding why by trying."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,14 @@ LEAST_ROWS_A_CLASS = 10
 NEARLY_AS_GOOD = 0.02
 
 
+class Repair(NamedTuple):
+    """The model's `score` when it is run `how`, and `advice` on the options that do that."""
+
+    score: float
+    how: str
+    advice: str
+
+
 def chance_note(run: Run, data: Dataset, answers: Answers) -> str:
     """A warning, if the model only guesses at the labels, or its classes are out of order."""
     if not np.ptp(data.y):  # With one label for all rows, chance has no meaning.
@@ -32,7 +41,12 @@ def chance_note(run: Run, data: Dataset, answers: Answers) -> str:
     luck = 2 * np.sqrt(chance * (1 - chance) / len(data))
     if reached > chance + min(luck, (1 - chance) / 10):
         return _order_note(run.decisions, data)
-    return _guessing_note(run, data, reached, list(_repairs(run, data, answers)))
+    if data.classes:
+        fact = f"it gets {reached:.0%} of the rows right, and a constant guess gets {chance:.0%}"
+    else:
+        fact = f"its R² is {reached:.3g}, and always guessing the mean gives 0"
+    cause = _cause(run, data, answers)
+    return cause and f"The model does no better than chance on this data: {fact}. {cause}"
 
 
 def _order_note(decisions: Array, data: Dataset) -> str:
@@ -49,70 +63,69 @@ def _order_note(decisions: Array, data: Dataset) -> str:
         return ""
     return (
         f"The model gets {np.mean(decisions == data.y):.0%} of the rows right, but would get "
-        f"{best:.0%} with its classes in another order. If that is their true order, give it as "
+        f"{best:.0%} with its classes in another order.\nIf that is their true order, give it as "
         f"classes= (--classes): {listed((data.classes[truth] for truth in truths), count)}."
     )
 
 
-def _guessing_note(
-    run: Run, data: Dataset, reached: float, repairs: list[tuple[float, str]]
-) -> str:
-    chance = data.target.chance(data.y)
-    if data.classes:
-        fact = f"it gets {reached:.0%} of the rows right, and a constant guess gets {chance:.0%}"
-    else:
-        fact = f"its R² is {reached:.3g}, and always guessing the mean gives 0"
-    best = max((result for result, _ in repairs), default=chance)
-    result, repair = next((r for r in repairs if r[0] >= best - NEARLY_AS_GOOD), (chance, ""))
+def _cause(run: Run, data: Dataset, answers: Answers) -> str:
+    """Why a model scores no better than a guess, or "" if it is sound all the same."""
+    chance, repairs = data.target.chance(data.y), list(_repairs(run, data, answers))
+    good = max((repair.score for repair in repairs), default=chance) - NEARLY_AS_GOOD
+    repair = next((repair for repair in repairs if repair.score >= good), Repair(chance, "", ""))
     # A model whose loss never moved has learnt nothing, so a repair could help only by luck.
-    if result > chance + (1 - chance) / 3 and not has_stalled(run.history):
-        shown = f"{result:.0%}" if data.classes else f"an R² of {result:.2f}"
-        cause = f"It reaches {shown} {repair}."
-    elif len(data.classes) == 2 and outranks(run.scores, data.y, 1) > CLEAR_LEAD:
+    if repair.score > chance + (1 - chance) / 3 and not has_stalled(run.history):
+        shown = f"{repair.score:.0%}" if data.classes else f"an R² of {repair.score:.2f}"
+        return f"It reaches {shown} {repair.how}.\n{repair.advice}".strip()
+    if len(data.classes) == 2 and outranks(run.scores, data.y, 1) > CLEAR_LEAD:
         return ""  # A rare class may be ranked well, and yet seldom win.
-    elif (run.history or not np.ptp(run.scores, axis=0).any()) and health_of(run).findings:
-        cause = str(health_of(run).findings[0])
-    elif data.features:
-        cause = "Rescaling does not help. Check its training, and the columns' order and units."
-    else:
-        cause = "Check that it is trained, and that its inputs are prepared as they were then."
-    return f"The model does no better than chance on this data: {fact}. {cause}"
+    if (run.history or _is_constant(run, answers.outputs)) and health_of(run).findings:
+        return str(health_of(run).findings[0])
+    if answers.outputs.rerun:
+        return "Rescaling does not help. Check its training, and the columns' order and units."
+    return "Check that it is trained, and that its inputs are prepared as they were then."
 
 
-def _repairs(run: Run, data: Dataset, answers: Answers) -> Iterator[tuple[float, str]]:
-    """The score after each repair, with its description, the simplest first."""
+def _is_constant(run: Run, outputs: Outputs) -> bool:
+    """Whether all rows get the same scores, and not because probabilities round to 0 and 1."""
+    is_saturated = outputs.form == "probabilities" and np.isin(outputs.values, (0, 1)).any()
+    return not is_saturated and not np.ptp(run.scores, axis=0).any()
+
+
+def _repairs(run: Run, data: Dataset, answers: Answers) -> Iterator[Repair]:
+    """Every repair that may help, the simplest first."""
     rows, outputs, target = sample(len(data), RERUN_ROWS), answers.outputs, data.target
-    y, classes, guesses = data.y[rows], data.classes, {"": run.decisions[rows]}
+    y, classes, guesses = data.y[rows], data.classes, [(run.decisions[rows], "", "")]
     if outputs.rerun:
-        for way, X in _rescalings(data.subset(rows), outputs):
-            guesses[way] = target.decide(answers.scores(outputs.rerun(X)))
-            yield target.score(guesses[way], y), way
-    for way, guess in guesses.items():
-        also = f", and {way}" if way else ""
+        for X, how, advice in _rescalings(data.subset(rows), outputs):
+            guess = target.decide(answers.scores(outputs.rerun(X)))
+            guesses.append((guess, f", and {how}", advice))
+            yield Repair(target.score(guess, y), how, advice)
+    for guess, also, advice in guesses:
         if not classes:
             (guess_mean, guess_spread), (mean, spread) = standardiser(guess), standardiser(y)
-            result = target.score((guess - guess_mean) / guess_spread * spread + mean, y)
-            yield result, f"with its output rescaled, as if it was trained on a scaled target{also}"
+            score = target.score((guess - guess_mean) / guess_spread * spread + mean, y)
+            how = "with its output rescaled, as if it was trained on a scaled target"
+            yield Repair(score, how + also, advice)
         elif len(y) >= LEAST_ROWS_A_CLASS * len(classes):
-            result, truths = _best_order(guess, y, len(classes))
+            score, truths = _best_order(guess, y, len(classes))
             order = listed((classes[truth] for truth in truths), len(classes))
-            yield result, f"with classes= (--classes) in the order {order}{also}"
+            how = f"with its classes in the order {order}"
+            yield Repair(score, how + also, f"Give that order as classes= (--classes). {advice}")
 
 
-def _rescalings(data: Dataset, outputs: Outputs) -> Iterator[tuple[str, Array]]:
-    """Other ways in which the model may want its features, each with its description."""
+def _rescalings(data: Dataset, outputs: Outputs) -> Iterator[tuple[Array, str, str]]:
+    """Other ways in which the model may want its features, each with a Repair's words."""
     X = np.where(np.isnan(data.X), np.ma.masked_invalid(data.X).mean(axis=0).filled(0), data.X)
-    is_category = categorical_mask(data.schema)
+    is_category, option = categorical_mask(data.schema), "preprocess= (--means, --scales)"
     if outputs.prepare and not is_category.any():
         at_zero, at_one = outputs.prepare(np.outer([0, 1], np.ones(X.shape[1])))
         if at_zero.shape == X.shape[1:] and (at_one != at_zero).all():
-            way = "without preprocess= (--means, --scales), so the data may be scaled already"
-            yield way, (X - at_zero) / (at_one - at_zero)
-    advice = (
-        "which it was probably trained on. Give that scaling as preprocess= (--means, --scales)"
-    )
+            how = "without the scaling that was given, so the data may be scaled already"
+            yield (X - at_zero) / (at_one - at_zero), how, f"Leave out {option}."
     for name, scaled in usual_scalings(X).items():
-        yield f"on {name}, {advice}", np.where(is_category, data.X, scaled)
+        how = f"on {name}, which it was probably trained on"
+        yield np.where(is_category, data.X, scaled), how, f"Give that scaling as {option}."
 
 
 def _best_order(decisions: Array, y: Array, classes: int) -> tuple[float, Array]:

@@ -26,7 +26,7 @@ from planefold.importers.options import ModelOptions
 from planefold.importers.outputs import Asked, Outputs, form_of
 from planefold.importers.recording.capture import KEPT_ROWS, Capture
 from planefold.importers.recording.predictions import read_predictions
-from planefold.importers.recording.session import as_recording, check_finite, sample_notes
+from planefold.importers.recording.session import as_recording, check_finite
 from planefold.importers.source import Source
 from planefold.network import Feature
 from planefold.run.recording import InputKind
@@ -91,7 +91,6 @@ def from_estimator(model: Any, source: Source, options: ModelOptions) -> Run:
         kind: InputKind = "table" if data.features else "text"
         live = LiveEstimator(kind, rerun, replace(answers, cut=0.0))
         recording = replace(recording, live=live)
-    notes += sample_notes(recording, answers)
     return as_run(recording, answers, source=type(model).__name__, notes=notes)
 
 

@@ -30,6 +30,7 @@ class Outputs:
     of itself, and so are its `targets`, as in a Network. If it was `fitted` to the user's labels,
     other labels are an error, where a pretrained model merely has no score. For a table, `rerun`
     gives the outputs for other rows of features, and `prepare` those rows after `preprocess=`.
+    `logarithm` says that the model itself gives the logarithms of these probabilities.
     """
 
     width: int
@@ -41,6 +42,7 @@ class Outputs:
     fitted: bool = False
     rerun: Callable[[Array], Array] | None = None
     prepare: Callable[[Array], Array] | None = None
+    logarithm: bool = False
 
     @property
     def own_classes(self) -> Labels:
@@ -55,6 +57,11 @@ class Outputs:
             return False
         shares = np.exp(self.values) if self.values.max() <= 0 else self.values
         return bool(shares.min() >= 0 and np.allclose(shares.sum(axis=1), 1, atol=1e-2))
+
+    @property
+    def is_log_softmax(self) -> bool:
+        are_negative = self.values is not None and self.values.max() <= 0
+        return self.logarithm or (are_negative and self.is_softmax)
 
 
 def form_of(values: Array | None) -> Form:
@@ -84,9 +91,8 @@ class Asked:
         if (several := _several_labels(source.given)) is not None:
             implied, y = several
             asked = cls(implied, threshold=options.threshold, columns=source.given[1].shape[1])
-            return replace(source, given=(source.given[0], y)).with_columns(
-                task="regression"
-            ), asked
+            source = replace(source, given=(source.given[0], y))
+            return source.with_columns(task="regression"), asked
         known = task or (stated.task if stated.fitted else None)
         names = [c for c in (*(classes or ()), *stated.classes) if isinstance(c, str)]
         source = source.with_columns(

@@ -58,5 +58,5 @@ def described_bounds(network: Network, box: Array, *, given: bool) -> str:
     ]
     each = listed(map(" ".join, zip(network.features, spans, strict=True)), 6)
     where = f"every feature {spans[0]}" if len(set(spans)) == 1 else each
-    advice = "" if given else " Give data, or bounds= (--bounds), to draw it elsewhere."
+    advice = "" if given else "\nGive data, or bounds= (--bounds), to draw it elsewhere."
     return f"the model is drawn with {where}.{advice}"

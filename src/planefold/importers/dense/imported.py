@@ -16,9 +16,6 @@ from planefold.network import UNSEEN, Encoder, Feature, Label, Layer, Network
 PROBE_ROWS, GAP_SHARE = 64, 0.2
 # Errors add up from layer to layer, so outputs may differ by this many times one rounding.
 ROUNDINGS, SINGLE_ROUNDING = 100, float(np.finfo(np.float32).eps)
-LOGARITHM_NOTE = (
-    "The model ends in log-softmax. Outputs are shown as probabilities, not logarithms."
-)
 
 
 @final
@@ -56,8 +53,7 @@ class Imported:
 
     @classmethod
     def of(cls, source: str, chain: Chain, **facts: Any) -> "Imported":
-        notes = (LOGARITHM_NOTE,) if chain.logarithm else ()
-        return cls(source, chain.layers(), notes=notes, logarithm=chain.logarithm, **facts)
+        return cls(source, chain.layers(), logarithm=chain.logarithm, **facts)
 
     def network(self) -> Network:
         return Network(

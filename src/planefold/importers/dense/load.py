@@ -73,6 +73,7 @@ def _outputs(model: Imported, data: Dataset | None) -> Outputs:
         classes=model.classes or (),
         targets=model.targets,
         fitted=model.fitted and task is not None,
+        logarithm=model.logarithm,
     )
     if not data:
         narrows = last.width == model.inputs and any(layer.width < last.width for layer in hidden)

@@ -21,7 +21,7 @@ from planefold.importers.recording.capture import KEPT_ROWS, Capture
 from planefold.importers.recording.labels import labelled, with_examples
 from planefold.importers.recording.pooling import Pooling, seems_channels_first
 from planefold.importers.recording.predictions import read_predictions
-from planefold.importers.recording.session import as_recording, check_finite, sample_notes
+from planefold.importers.recording.session import as_recording, check_finite
 from planefold.importers.source import Source
 from planefold.network import RecordedLayer
 from planefold.options import parsed
@@ -75,7 +75,7 @@ def from_activations(
             f"{listed(data.classes) or 'a number'}. Name the columns with classes=, or give labels."
         )
     recording = as_recording(found, data, answers)
-    return as_run(recording, answers, source="activations", notes=sample_notes(recording, answers))
+    return as_run(recording, answers, source="activations")
 
 
 def _checked(activations: Any) -> dict[str, Any]:

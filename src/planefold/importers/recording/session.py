@@ -108,7 +108,7 @@ class RecordingSession:
         final = as_recording(found, data, answers)
         earlier = [(epoch, as_recording(then, data, answers)) for epoch, then in history]
         alike = tuple(pair for pair in earlier if pair[1].architecture == final.architecture)
-        notes = [*notes, *self._notes, *found.notes, *sample_notes(final, answers)]
+        notes = [*notes, *self._notes, *found.notes]
         final = replace(final, checkpoints=alike, live=self._live(found, data, answers))
         return as_run(final, answers, source=self.runner.source, notes=notes)
 
@@ -172,10 +172,3 @@ def _head(found: Capture) -> Layer | None:
         return None
     before = found.layers[-2:-1] if found.ends_with_outputs else found.layers[-3:]
     return dense_head(found.weights, before, found.outputs[found.rows])
-
-
-def sample_notes(recording: Recording, answers: Answers) -> list[str]:
-    kept, count = len(recording.rows), len(answers.data or ())
-    scored = " The scores count every row." if answers.answers else ""
-    note = f"The layers show a random sample of {kept:,} of the {count:,} rows.{scored}"
-    return [note] if kept < count else []
