@@ -8,8 +8,9 @@ import pytest
 from chromium import PHONE, setting, settle
 
 import planefold as pf
-from planefold.scene import Scene, Switch, Table, TableColumn, control
+from planefold.scene import Scene, Switch, Table, TableColumn, control, number
 from planefold.scene.formula import Evaluator
+from planefold.scene.theme import SHAPES, class_colour, class_shape, palette
 
 ROWS = 300
 ROW, EVEN = control("row", 0), control("even", 0)
@@ -25,7 +26,7 @@ KINDS = ["pear", "apple", "card_arrival"]
 def table(**changes):
     columns = [
         TableColumn("row", NUMBERS),
-        TableColumn("kind", NUMBERS % 3, labels=KINDS, colours=9 + NUMBERS % 3),
+        TableColumn("kind", NUMBERS % 3, labels=KINDS, are_classes=True),
         TableColumn("chance", CHANCES, percent=True),
         TableColumn("text", TEXTS),
         TableColumn("amount", AMOUNTS),
@@ -139,3 +140,24 @@ def test_a_still_has_the_first_rows_as_text(even, tmp_path):
     numbers = [int(text) for text in texts if text.isdecimal() and 1000 < int(text) <= 1030]
     assert numbers == NUMBERS[even :: 1 + even][: len(numbers)].tolist()
     assert f"and {ROWS // (1 + even) - len(numbers)} more" in texts
+
+
+def test_a_class_has_the_marker_that_maps_give_it(visit):
+    page = visit(figure())
+    script = "all => all.slice(0, 3).map(({style}) => [style.backgroundColor, style.clipPath])"
+    shown = page.locator(".pf-marker").evaluate_all(script)
+    for kind, (colour, outline) in zip(NUMBERS[:3] % 3, shown, strict=True):
+        rgb = (palette("light")[int(class_colour(kind)), :3] * 255).round().astype(int)
+        assert colour == f"rgb{tuple(rgb.tolist())}"
+        assert outline.count(",") + 1 == len(SHAPES[int(class_shape(kind))])
+
+
+def test_a_search_tells_linked_figures_what_it_found_and_not_the_address(visit):
+    found = control("found", np.ones(ROWS))
+    count = pf.Figure(Scene("Count", "", [], status=number(found.sum(), 0)))
+    page = visit(pf.Page("Search", figure(found=found), count, link=["found"]))
+    page.get_by_role("searchbox").fill("apple")
+    page.get_by_role("status").get_by_text("100", exact=True).wait_for()
+    assert "found" not in page.url.partition("#")[2]
+    page.get_by_role("button", name="Reset").click()
+    page.get_by_role("status").get_by_text("300", exact=True).wait_for()

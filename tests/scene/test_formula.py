@@ -86,7 +86,7 @@ def test_the_player_computes_every_operation_as_python_does(visit):
     formulas += [settled(a) * 2]
     page = visit(figure_of(formulas))
     used = page.evaluate("document.querySelector('figure').player.scene.nodes.map(n => n[0])")
-    assert set(OPERATIONS) - set(used) == {"defer", "choose"}
+    assert set(OPERATIONS) - set(used) == {"defer", "pick"}
     for seed in range(5):
         value = np.random.default_rng(seed).normal(size=(3, 4)) * 2
         results = in_player(page, value)

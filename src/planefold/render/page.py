@@ -14,7 +14,7 @@ from planefold.arrays import Array
 from planefold.errors import PlanefoldError
 from planefold.render.prose import prose
 from planefold.render.style import css, look
-from planefold.render.wire import Shared, pack
+from planefold.render.wire import pack_page
 from planefold.scene import Scene
 from planefold.scene.formula import Evaluator
 from planefold.scene.theme import Theme, ThemeLike
@@ -92,13 +92,12 @@ def html(
     lone = len(figures) == 1 and (len(parts) == 1 or figures[0].title == title)
     body = [] if lone else [f"<h1>{escape(title)}</h1>"]
     texts = iter(prose([part for part in parts if isinstance(part, str)]))
-    scenes = _linked(figures, link)
-    shared = Shared()
+    messages = pack_page(_linked(figures, link))
     for part in parts:
         if isinstance(part, str):
             body.append(f'<div class="prose">{next(texts)}</div>')
         else:
-            body.append(part.html if isinstance(part, Markup) else _figure(next(scenes), shared))
+            body.append(part.html if isinstance(part, Markup) else _figure(part, next(messages)))
     text = TEMPLATE.format(
         theme="" if theme.mode == "auto" else f' data-theme="{theme.mode}"',
         generator=GENERATOR,
@@ -136,7 +135,7 @@ def _linked(scenes: Sequence[Scene], link: Sequence[str]) -> Iterator[Scene]:
         yield replace(scene, settings={**scene.settings, **shared})
 
 
-def _figure(scene: Scene, shared: Shared) -> str:
-    packed = b64encode(zlib.compress(pack(scene, shared), 4)).decode()
+def _figure(scene: Scene, message: bytes) -> str:
+    packed = b64encode(zlib.compress(message, 4)).decode()
     tag = "figure" if scene.panels or scene.tables else "div"  # The second holds only live text.
     return f'<{tag} data-scene="{packed}"></{tag}>'

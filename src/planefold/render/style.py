@@ -3,7 +3,17 @@
 from typing import Any
 
 from planefold.arrays import Array
-from planefold.scene.theme import ACCENT, INK, MUTED, PAPER, SHAPES, THEMES, Theme, palette
+from planefold.scene.theme import (
+    ACCENT,
+    CLASS_COLOURS,
+    INK,
+    MUTED,
+    PAPER,
+    SHAPES,
+    THEMES,
+    Theme,
+    palette,
+)
 
 STACKS = {
     "sans-serif": '-apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif',
@@ -31,6 +41,7 @@ def look(theme: Theme) -> dict[str, Any]:
     return {
         "palettes": {mode: _bytes(palette(theme.in_mode(mode))).tolist() for mode in THEMES},
         "shapes": [shape.round(3).tolist() for shape in SHAPES],
+        "classes": list(CLASS_COLOURS),
         "font": _font(theme),
         "text": theme.text_scale,
     }

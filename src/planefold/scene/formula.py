@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partialmethod
-from operator import is_
-from typing import Any, cast, final
+from itertools import count
+from operator import attrgetter, is_
+from typing import Any, final
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -13,6 +14,8 @@ from planefold.arrays import Array, Numeric
 from planefold.scene import translation
 from planefold.scene.operations import COMPARISONS, MOVERS, as_value, check_text, compute
 
+_serials = count()
+
 
 @final
 class Formula(NDArrayOperatorsMixin):
@@ -20,10 +23,11 @@ class Formula(NDArrayOperatorsMixin):
 
     `value` is its result with every control at its default. So a formula has a shape, and a
     mistake in building one fails on the line that made it. `controls` names the controls and
-    states that it depends on. `is_mask` says that NumPy would hold its values as booleans.
+    states that it depends on. `is_mask` says that NumPy would hold its values as booleans. `serial`
+    numbers formulas as they are made, so it is higher than that of any argument.
     """
 
-    __slots__ = ("args", "controls", "is_mask", "op", "options", "value")
+    __slots__ = ("args", "controls", "is_mask", "op", "options", "serial", "value")
     __hash__ = object.__hash__
 
     def __init__(
@@ -36,7 +40,7 @@ class Formula(NDArrayOperatorsMixin):
         is_mask: bool = False,
     ) -> None:
         self.op, self.args, self.options = op, args, options
-        self.value, self.is_mask = value, is_mask
+        self.value, self.is_mask, self.serial = value, is_mask, next(_serials)
         self.controls: frozenset[str] = frozenset([self.name] if op in ("control", "state") else [])
         for x in args:
             if isinstance(x, Formula):
@@ -162,15 +166,21 @@ def choose(index: Numeric, cases: Sequence[Numeric]) -> Numeric:
     return apply("choose", index, *cases)
 
 
-def formulas_in(roots: Iterable[Numeric]) -> Iterator[Formula]:
-    """Every formula that depends on a control, among `roots` and their arguments, once."""
-    pending, seen = list(roots), set()
+def formulas_in(
+    roots: Iterable[Numeric], is_known: Callable[[Formula], bool] = lambda _: False
+) -> list[Formula]:
+    """Every formula among `roots` and their arguments, each once and after its arguments.
+
+    One that `is_known` is left out, and not looked into.
+    """
+    # A stack of our own, as a deep network's formula is deeper than Python's.
+    pending, found = list(roots), set()
     while pending:
-        node = pending.pop()
-        if isinstance(node, Formula) and node.controls and id(node) not in seen:
-            seen.add(id(node))
-            pending += node.args
-            yield node
+        x = pending.pop()
+        if isinstance(x, Formula) and x not in found and not is_known(x):
+            found.add(x)
+            pending += x.args
+    return sorted(found, key=attrgetter("serial"))
 
 
 @final
@@ -199,17 +209,9 @@ class Evaluator:
     def __call__(self, x: Numeric) -> Array:
         if not isinstance(x, Formula):
             return as_value(x)
-        # A stack of our own, as a deep network's formula is deeper than Python's.
-        pending = [x] if self._ready(x) is None else []
-        while pending:
-            node, values, waiting = pending[-1], [], len(pending)
-            for arg in node.args:
-                values.append(self._ready(arg) if isinstance(arg, Formula) else arg)
-                if values[-1] is None:
-                    pending.append(cast(Formula, arg))
-            if len(pending) > waiting:
-                continue
-            value, before, _ = self._known.get(pending.pop(), (None, [], 0))
+        for node in formulas_in([x], lambda each: self._ready(each) is not None):
+            values = [self._ready(arg) if isinstance(arg, Formula) else arg for arg in node.args]
+            value, before, _ = self._known.get(node, (None, [], 0))
             if value is None or not all(map(is_, before, values)):
                 fresh = compute(node.op, values, node.options)
                 # A rounded number often stays the same, and then all that follows from it does.

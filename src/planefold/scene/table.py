@@ -9,7 +9,7 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.numerals import percent, write_number
 from planefold.scene.controls import Then
-from planefold.scene.formula import Evaluator, Formula
+from planefold.scene.formula import Evaluator
 from planefold.scene.marks import Mark, Paths, Text, Thumbnails
 from planefold.scene.operations import is_text
 from planefold.scene.panel import BARE, SQUARE, TICK_SIZE, Frame, Panel
@@ -28,7 +28,7 @@ class TableColumn:
     """`values`, (rows,), are texts, numbers, or positions in `labels`. NaN is an empty cell.
 
     Numbers are shown to `decimals`, or as shares in `percent`, or else to six digits. They are
-    sorted and downloaded in full. `colours`, (rows,), puts a dot of that colour in each cell.
+    sorted and downloaded in full. Values that `are_classes` get their class's marker, as on a map.
     """
 
     name: str
@@ -37,10 +37,11 @@ class TableColumn:
     labels: Sequence[str] = ()
     decimals: int | None = None
     percent: bool = False
+    are_classes: bool = False
     colours: Numeric = None
 
     def written(self, values: Array) -> list[str]:
-        """Some of its values as text. `render/web/table.js` does the same."""
+        """Some of its values as text. `render/web/cells.js` does the same."""
         if is_text(values):
             return list(values.tolist())
         return ["" if np.isnan(value) else self._number(value) for value in values.tolist()]
@@ -66,7 +67,8 @@ class Table:
     holds is marked. `pictures` are uint8 images, as for `Thumbnails`, and each row's place among
     them. `lines` rows are in sight at once. A long table can be searched, and says `missing`
     of a key or text that it does not hold. `download` names the file that the rows listed are saved
-    as. A table that is not `wide` stands beside the panels. Values and titles may be formulas.
+    as. A search sets the control `found`, (rows,), to 1 for the rows that match and 0 for the rest.
+    A table that is not `wide` stands beside the panels. Values and titles may be formulas.
     """
 
     title: Numeric
@@ -75,7 +77,8 @@ class Table:
     note: Numeric = ""
     listed: Numeric = 1
     rank: Numeric = 0
-    control: Formula | None = None
+    control: Numeric = None
+    found: Numeric = None
     keys: Numeric = 0
     then: Then = field(default_factory=dict)
     pictures: tuple[Array, Numeric] | None = None
@@ -86,9 +89,8 @@ class Table:
     printed: bool = True  # Whether a still has it too.
 
     def properties(self) -> Iterator[Numeric]:
-        yield from (self.title, self.note, self.listed, self.rank, self.control, self.keys)
-        for column in self.columns:
-            yield from (column.values, column.colours)
+        yield from (self.title, self.note, self.listed, self.rank, self.keys)
+        yield from (self.control, self.found, *(column.values for column in self.columns))
 
     def order(self, values: Evaluator) -> Array:
         """The positions of the rows listed, in their order."""

@@ -176,7 +176,7 @@ export class Playground {
    */
   show(slot, packed) {
     const { player, dataset } = slot.element;
-    const scene = unpack(packed, [], player?.scene);
+    const scene = unpack(packed, player?.scene.nodes);
     if (slot.edition !== dataset.edition) player?.values.settings.clear();
     slot.edition = dataset.edition;
     if (player) player.show(scene);

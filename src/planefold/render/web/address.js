@@ -48,13 +48,13 @@ function understood(setter, text, count) {
  * @type {(players: Kept["player"][], name: string, prefix?: string) => Kept[]}
  */
 export function kept(players, name, prefix = "") {
+  // What a search found means nothing without its words.
+  if (players.some((p) => p.scene.tables.some(({ found }) => p.nameOf(found) === name))) return [];
   const found = players
     .filter(({ values }) => values.users.has(name))
     .map((player) => {
       const setters = [...player.scene.widgets, ...player.scene.tables];
-      const setter = setters.find(
-        ({ control }) => control !== null && player.nameOf(control) === name,
-      );
+      const setter = setters.find(({ control }) => player.nameOf(control) === name);
       return { key: prefix + name, name, player, setter };
     });
   return found.sort((a, b) => +!a.setter - +!b.setter).slice(0, 1);

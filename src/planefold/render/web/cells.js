@@ -21,7 +21,7 @@ export function cellText({ labels, decimals, percent }, value) {
   if (Number.isNaN(value)) return "";
   if (labels.length) return labels[value];
   if (percent) return percentOf(value);
-  if (decimals !== null) return FUNCTIONS.writeNumber(value, decimals);
+  if (decimals !== undefined) return FUNCTIONS.writeNumber(value, decimals);
   const short = Number.isInteger(value) || Math.abs(value) >= 1e5;
   return String(short ? Math.round(value) : +value.toPrecision(6)).replace(/^-/, "−");
 }

@@ -103,10 +103,10 @@ export class Evaluator {
   }
 
   /**
-   * The node that a "pick" stands for at present.
+   * The node that a "choose" stands for at present.
    * @param {number[]} args
    */
-  picked([index, ...cases]) {
+  chosen([index, ...cases]) {
     return cases[FUNCTIONS.clipped(this.item(index), cases.length)];
   }
 
@@ -117,7 +117,7 @@ export class Evaluator {
   compute(id) {
     const [op, args, options] = this.nodes[id];
     if (op === "constant") return options;
-    if (op === "pick") return this.get(this.picked(args));
+    if (op === "choose") return this.get(this.chosen(args));
     if (op === "state") return this.settings.get(options.name) ?? this.get(args[0]);
     const values = args.map((arg) => this.get(arg));
     const [{ data }] = values;

@@ -10,8 +10,6 @@ const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 for (const group of main.querySelectorAll(".tabs")) makeTabs(/** @type {HTMLElement} */ (group));
 /** @type {Player[]} */
 const players = [];
-/** @type {unknown[]} */
-const blocks = [];
 for (const figure of /** @type {NodeListOf<HTMLElement>} */ (
   main.querySelectorAll("[data-scene]")
 )) {
@@ -19,7 +17,8 @@ for (const figure of /** @type {NodeListOf<HTMLElement>} */ (
   delete figure.dataset.scene;
   const bytes = new Uint8Array(text.length).map((_, i) => text.charCodeAt(i));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  const player = new Player(figure, unpack(await new Response(stream).arrayBuffer(), blocks));
+  const held = players.flatMap(({ scene }) => scene.nodes);
+  const player = new Player(figure, unpack(await new Response(stream).arrayBuffer(), held));
   players.push(player);
   player.measure();
 }

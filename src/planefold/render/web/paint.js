@@ -8,7 +8,7 @@ const SCRATCH = /** @type {OffscreenCanvasRenderingContext2D} */ (
   new OffscreenCanvas(1, 1).getContext("2d")
 );
 
-/** The decoded picture of each sheet that `render/sheet.py` made. @type {WeakMap<string[], HTMLImageElement>} */
+/** The decoded picture of each sheet that `render/storage.py` made. @type {WeakMap<string[], HTMLImageElement>} */
 const SHEETS = new WeakMap();
 
 /**

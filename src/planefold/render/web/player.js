@@ -165,7 +165,7 @@ export class Player {
    * @returns {string}
    */
   nameOf(id) {
-    return this.scene.nodes[id][2].name;
+    return this.scene.nodes[id]?.[2].name;
   }
 
   /** @param {number} place a panel's position in the scene */

@@ -91,10 +91,10 @@ export class Program {
     const [op, args, options] = this.values.nodes[id];
     if (!this.memory.has(id)) {
       const visit = (/** @type {number} */ arg) => this.visit(arg);
-      // A pick's index is among the fixed values, so another case means another program.
-      if (op === "pick") visit(args[0]);
+      // A choice's index is among the fixed values, so another case means another program.
+      if (op === "choose") visit(args[0]);
       const value =
-        op === "pick" ? visit(this.values.picked(args)) : this.add(op, args.map(visit), options);
+        op === "choose" ? visit(this.values.chosen(args)) : this.add(op, args.map(visit), options);
       this.memory.set(id, value);
     }
     return /** @type {Value} */ (this.memory.get(id));

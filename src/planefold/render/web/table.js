@@ -16,6 +16,21 @@ const STEPS = { ArrowUp: -1, ArrowDown: 1, PageUp: -10, PageDown: 10 };
 /** @param {number} count */
 const thousands = (count) => count.toLocaleString("en");
 
+/**
+ * A class's colour and shape, as `class_colour` and `class_shape` give them.
+ * @type {(index: number, theme: string) => HTMLElement}
+ */
+function classMarker(index, theme) {
+  const { palettes, classes, shapes } = LOOK;
+  const corners = shapes[index % shapes.length].map(
+    ([x, y]) => `${0.5 + x / 1.5}em ${0.5 - y / 1.5}em`,
+  );
+  const marker = element("i", { className: "pf-marker" });
+  marker.style.background = `rgb(${palettes[theme][classes[index % classes.length]]})`;
+  marker.style.clipPath = `polygon(${corners})`;
+  return marker;
+}
+
 export class TableView {
   /**
    * @param {import("./player.js").Player} player
@@ -39,9 +54,8 @@ export class TableView {
     const [type, name] = table.download ? ["search", "Search"] : ["text", "Find"];
     this.search = element("input", { type, placeholder: name, ariaLabel: name });
     this.first = element("input", { type: "number", min: 1, placeholder: "all" });
-    for (const input of [this.search, this.first]) {
-      input.addEventListener("input", () => this.list());
-    }
+    this.search.addEventListener("input", () => this.find());
+    this.first.addEventListener("input", () => this.list());
     this.headings = table.columns.map(({ name }, k) =>
       element(
         "th",
@@ -49,7 +63,7 @@ export class TableView {
         button(name, () => this.sortBy(k)),
       ),
     );
-    const picture = table.images ? [element("th", { scope: "col", ariaLabel: "picture" })] : [];
+    const picture = table.pictures ? [element("th", { scope: "col", ariaLabel: "picture" })] : [];
     this.body = element("tbody");
     this.grid = element(
       "table",
@@ -72,10 +86,10 @@ export class TableView {
     const head = element("div", { className: "pf-table-head" }, top, tools);
     this.node = element("div", { className: "pf-table" }, head, this.scroller);
     this.node.classList.toggle("pf-wide", table.wide);
-    this.node.classList.toggle("pf-pictured", !!table.images);
+    this.node.classList.toggle("pf-pictured", !!table.pictures);
     this.node.classList.toggle("pf-searched", isLong);
     this.node.style.setProperty("--lines", String(Math.min(table.lines, this.values[0].length)));
-    if (table.control !== null) this.letChoose();
+    if (table.control !== undefined) this.letChoose();
   }
 
   /** Each column's values. */
@@ -106,12 +120,22 @@ export class TableView {
     this.markChosen();
   }
 
+  /** List what the search finds, and tell the page's other figures. */
+  find() {
+    const { player, table } = this;
+    this.list();
+    if (table.found === undefined) return;
+    const found = new Float64Array(this.values[0].length);
+    for (const row of this.matching()) found[row] = 1;
+    player.change(player.nameOf(table.found), found);
+  }
+
   /** Work out which rows are listed, say so, and show the first of them. */
   list() {
     const { table } = this;
     this.isStale = false;
     const query = searchable(this.search.value).trim();
-    const found = this.matching(query);
+    const found = this.matching();
     const rows = this.sorted(found.filter((row) => this.at(table.listed, row) > 0));
     // A number is most likely a row's own, so that row comes first, whatever is selected.
     const key = Number(/^(?:row )?([\d,]+)$/.exec(query)?.[1].replaceAll(",", ""));
@@ -135,14 +159,11 @@ export class TableView {
     this.extend();
   }
 
-  /**
-   * The rows that hold every word of the query, in any of their cells.
-   * @param {string} query
-   */
-  matching(query) {
+  /** The rows that hold every word of the search, in any of their cells. */
+  matching() {
     const { values } = this.player;
     let rows = Array.from(this.values[0], (_, row) => row);
-    for (const word of query.split(/\s+/).filter(Boolean)) {
+    for (const word of searchable(this.search.value).split(/\s+/).filter(Boolean)) {
       const tests = this.table.columns.map((c) => holding(c, values.get(c.values), word));
       rows = rows.filter((row) => tests.some((holds) => holds(row)));
     }
@@ -181,37 +202,34 @@ export class TableView {
     const [start, { values }] = [this.body.rows.length, this];
     const added = this.rows.slice(start, start + BATCH);
     this.body.append(...added.map((row) => this.line(row, values)));
-    if (!start && added.length && this.table.control !== null) this.body.rows[0].tabIndex = 0;
+    if (!start && added.length && this.table.control !== undefined) this.body.rows[0].tabIndex = 0;
     this.markChosen();
   }
 
   /** @type {(row: number, values: any[][]) => HTMLElement} */
   line(row, values) {
-    const { images, places, columns } = this.table;
+    const { pictures, columns } = this.table;
     const cells = columns.map((column, k) => {
       const [value, text] = [values[k][row], cellText(column, values[k][row])];
       const isNumber = typeof value === "number" && !column.labels.length;
       const className = isNumber ? "pf-number" : text.length > LONG_TEXT ? "pf-long" : "";
       this.headings[k].classList.toggle("pf-number", isNumber);
       const cell = element("td", { className }, text);
-      if (column.colours !== null && text) {
-        const dot = element("i", { className: "pf-dot" });
-        dot.style.color = `rgb(${LOOK.palettes[this.player.theme][this.at(column.colours, row)]})`;
-        cell.prepend(dot);
-      }
+      if ((column.are_classes || "colours" in column) && text)
+        cell.prepend(classMarker(value, this.player.theme));
       return cell;
     });
-    if (images !== undefined) {
-      const place = this.at(places, row);
+    if (pictures) {
+      const [images, place] = [pictures[0], this.at(pictures[1], row)];
       const picture = place < 0 ? "" : thumbnailOf(this.player.values.get(images), place);
       cells.unshift(element("td", { className: "pf-picture" }, picture));
     }
-    return element("tr", this.table.control === null ? {} : { tabIndex: -1 }, ...cells);
+    return element("tr", this.table.control === undefined ? {} : { tabIndex: -1 }, ...cells);
   }
 
   markChosen() {
     const { control, keys } = this.table;
-    if (control === null) return;
+    if (control === undefined) return;
     const chosen = this.player.values.item(control);
     for (const [k, line] of [...this.body.rows].entries()) {
       line.ariaCurrent = this.at(keys, this.rows[k]) === chosen ? "true" : null;

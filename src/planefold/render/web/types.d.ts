@@ -39,12 +39,12 @@ interface TableColumn {
   name: string;
   values: number;
   labels: string[];
-  decimals: number | null;
+  decimals?: number;
   percent: boolean;
-  colours: number | null;
+  are_classes: boolean;
 }
 
-/** See `scene/table.py`. Its `control` is null if no row can be chosen. */
+/** See `scene/table.py`. It has no `control` if no row can be chosen. */
 interface Table extends Setter {
   columns: TableColumn[];
 }
@@ -77,4 +77,4 @@ interface Scene {
 }
 
 /** Python writes this ahead of the script. */
-declare const LOOK: { palettes: Record<string, number[][]>; shapes: number[][][]; font: string; text: number };
+declare const LOOK: { palettes: Record<string, number[][]>; shapes: number[][][]; classes: number[]; font: string; text: number };

@@ -13,50 +13,33 @@ const NO_PLACE = 65535;
 
 /**
  * @param {ArrayBuffer} buffer
- * @param {any[]} shared the large blocks of the page's earlier scenes: bytes, or lists of texts
- * @param {Scene} [last] the frame before, whose very arrays tell the player what needs no repainting
+ * @param {SceneNode[]} held the nodes of the frame before, or of the page's earlier scenes
  * @returns {Scene}
  */
-export function unpack(buffer, shared = [], last) {
+export function unpack(buffer, held = []) {
   const length = new DataView(buffer).getUint32(0, true);
   /** @type {Scene} */
   const scene = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
-  for (const node of scene.nodes) {
-    const [op, , value] = node;
-    if (op !== "constant") continue;
-    if ("was" in value) {
-      node[2] = last?.nodes[value.was][2];
-      continue;
-    }
-    if (value.bytes) {
-      const stored = () => new Uint8Array(buffer, 4 + length + value.offset, value.bytes);
-      value.text = shared[value.block] ??= JSON.parse(new TextDecoder().decode(stored()));
-    }
-    if (value.text) {
-      value.data = value.text;
-      continue;
-    }
-    if (value.data) {
-      value.data = new Float64Array(value.data);
-      continue;
-    }
-    const size = sizeOf(value.shape) * ARRAY_TYPES[value.type].BYTES_PER_ELEMENT;
-    const bytes = shared[value.block] ?? new Uint8Array(buffer, 4 + length + value.offset, size);
-    if ("block" in value) shared[value.block] = bytes;
-    value.data = numbersIn(bytes, value);
+  for (const node of scene.nodes.filter(([op]) => op === "constant")) {
+    const value = node[2];
+    // The very same array tells the player that what is drawn from it needs no repainting.
+    if ("was" in value) node[2] = held[value.was][2];
+    else if (value.text) value.data = value.text;
+    else if (value.data) value.data = new Float64Array(value.data);
+    else value.data = numbersIn(new Uint8Array(buffer, 4 + length + value.offset), value);
   }
   return scene;
 }
 
 /**
- * Reads a block of `render/blocks.py`. One type for all numbers keeps the evaluator's loops fast.
+ * Reads an array of `render/storage.py`. One type for all numbers keeps the evaluator's loops fast.
  * @param {Uint8Array} bytes
  * @param {any} reading
  */
 function numbersIn(bytes, { shape, type, low, step, tens }) {
   const columns = shape.length > 1 ? shape.at(-1) : 1;
   const width = columns * ARRAY_TYPES[type].BYTES_PER_ELEMENT;
-  const inRows = new Uint8Array(bytes.length);
+  const inRows = new Uint8Array((sizeOf(shape) / columns || 0) * width);
   for (let k = 0, read = 0; k < width; k++) {
     for (let at = k; at < inRows.length; at += width) inRows[at] = bytes[read++];
   }
