@@ -111,13 +111,28 @@ def test_rows_with_gaps_are_left_out_if_the_model_refuses_them():
     assert "a missing value in b" in run.data.left_out[0]
 
 
-def test_a_model_of_dummies_joins_the_raw_table():
-    dummies = pd.get_dummies(FRAME[["a", "town"]])
-    model = RandomForestClassifier(5, random_state=0).fit(dummies, CHURN)
-    run = pf.from_model(model, FRAME.assign(label=CHURN))
+@pytest.mark.parametrize("options", [{}, {"dummy_na": True}, {"prefix_sep": "="}])
+def test_a_model_of_dummies_joins_the_raw_table(options):
+    table = FRAME.assign(town=FRAME.town.mask(X[:, 2] > 1), label=CHURN)
+    dummies = pd.get_dummies(table[["a", "town"]], **options)
+    model = KNeighborsClassifier().fit(dummies, CHURN)
+    run = pf.from_model(model, table)
     assert np.array_equal(predicted(run), model.predict(dummies))
     assert run.data.features == ("a", "town")
     np.testing.assert_allclose(run.model.scores_of(run.data.X[::-1]), run.scores[::-1])
+
+
+def test_a_forgotten_scaler_is_named():
+    model = KNeighborsClassifier().fit(StandardScaler().fit_transform(X), KIND)
+    raw = X + np.array([90, 0, 0])
+    assert "on standardised inputs" in pf.from_model(model, (raw, KIND)).notes[0]
+
+
+def test_a_frame_keeps_its_own_types():
+    model = Rule("predict", lambda frame: np.where(frame.day.dt.day > 15, "yes", "no"))
+    model.feature_names_in_ = ["a", "day"]
+    table = FRAME.assign(day=pd.date_range("2020-01-01", periods=200), label=CHURN)
+    assert np.array_equal(predicted(pf.from_model(model, table)), model.predict(table))
 
 
 def test_ids_that_the_model_ignores_are_no_features():

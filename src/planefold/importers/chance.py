@@ -9,7 +9,7 @@ from planefold.analysis.health import health_of
 from planefold.analysis.origins import has_stalled
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
-from planefold.errors import listed
+from planefold.errors import PlanefoldError, listed
 from planefold.geometry.statistics import sample, standardiser
 from planefold.importers.answers import RERUN_ROWS, Answers, usual_scalings
 from planefold.importers.outputs import Outputs
@@ -88,6 +88,7 @@ def _cause(run: Run, data: Dataset, answers: Answers) -> str:
 
 def _is_constant(run: Run, outputs: Outputs) -> bool:
     """Whether all rows get the same scores, and not because probabilities round to 0 and 1."""
+    assert outputs.values is not None
     is_saturated = outputs.form == "probabilities" and np.isin(outputs.values, (0, 1)).any()
     return not is_saturated and not np.ptp(run.scores, axis=0).any()
 
@@ -98,7 +99,10 @@ def _repairs(run: Run, data: Dataset, answers: Answers) -> Iterator[Repair]:
     y, classes, guesses = data.y[rows], data.classes, [(run.decisions[rows], "", "")]
     if outputs.rerun:
         for X, how, advice in _rescalings(data.subset(rows), outputs):
-            guess = target.decide(answers.scores(outputs.rerun(X)))
+            try:
+                guess = target.decide(answers.scores(outputs.rerun(X)))
+            except PlanefoldError:  # An estimator may refuse numbers that it has never seen.
+                continue
             guesses.append((guess, f", and {how}", advice))
             yield Repair(target.score(guess, y), how, advice)
     for guess, also, advice in guesses:

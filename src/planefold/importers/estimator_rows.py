@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, final
 
 import numpy as np
@@ -11,9 +11,9 @@ from scipy import sparse
 
 from planefold.arrays import Array
 from planefold.cells.column import Column
-from planefold.cells.spelling import ABSENT, folded
+from planefold.cells.spelling import ABSENT
 from planefold.data.dataset import Dataset
-from planefold.data.dummies import with_dummies
+from planefold.data.dummies import Dummy, marks, stem_features
 from planefold.data.features import matched_columns
 from planefold.data.sources import is_table
 from planefold.data.unfit import unfit
@@ -40,25 +40,31 @@ CHECKED_ROWS = 200
 class EstimatorRows:
     """`given` holds every row that was read, as a frame, an array or sentences.
 
-    `names` are the columns as the model calls them, if it does. `prepare` is `preprocess=`.
+    `prepare` is `preprocess=`. Of a table, `inputs` names the column or the dummy that each of the
+    model's inputs is, and `names` are the model's own for them, if it has any. `ignored` holds one
+    cell of each input that is no feature of `data`.
     """
 
     data: Dataset
     given: Any
     prepare: Callable[[Any], Any]
-    names: Sequence[str] = ()
     notes: Sequence[str] = ()
-    source: Source | None = None  # That of a table.
+    source: Source | None = None
+    inputs: Sequence[str] = ()
+    names: Sequence[str] = ()
+    dummies: Mapping[str, Dummy] = field(default_factory=dict)
+    ignored: Mapping[str, Array] = field(default_factory=dict)
 
     def ways(self) -> Iterator["EstimatorRows"]:
         """These rows, and then others that a model which refuses them may take."""
         yield self
-        if hasattr(self.given, "iloc") and any(f.categories for f in self.data.schema):
-            pairs = zip(self.given.columns, self.data.schema, strict=True)
-            kinds = {name: "category" for name, feature in pairs if feature.categories}
+        texts = {feature.name for feature in self.data.schema if feature.categories}
+        if hasattr(self.given, "iloc") and texts.intersection(self.inputs):
+            pairs = zip(self.given.columns, self.inputs, strict=True)
+            given = self.given.astype({own: "category" for own, name in pairs if name in texts})
             note = "The model takes columns of text as categories, which were put in sorted order."
-            yield replace(self, given=self.given.astype(kinds), notes=[*self.notes, note])
-        if (gaps := np.isnan(self.data.X)).any():
+            yield replace(self, given=given, notes=[*self.notes, note])
+        if (gaps := np.isnan(self.data.X) & np.isin(self.data.features, self.inputs)).any():
             yield replace(self, data=without_gaps(self.data, gaps))
 
     def original(self) -> Any:
@@ -71,56 +77,34 @@ class EstimatorRows:
         """Rows like those of `data.X`, or sentences, in the form of the originals."""
         if not self.data.features:
             return self.prepare(list(X))
-        names = self.names or self.data.features
-        pairs = zip(names, self.data.schema, X.T, strict=True)
-        columns = {name: _truths(cells_of(feature, x, np.nan)) for name, feature, x in pairs}
-        rows = as_table(columns, self.names)
+        cells = {name: np.repeat(cell, len(X)) for name, cell in self.ignored.items()}
+        cells |= {f.name: cells_of(f, x) for f, x in zip(self.data.schema, X.T, strict=True)}
+        stems = stem_features(self.dummies)
+        cells |= marks(self.dummies, {name: stems[name].encode(cells[name]) for name in stems})
+        rows = as_table([_truths(cells[name]) for name in self.inputs], self.names)
         if hasattr(self.given, "iloc") and hasattr(rows, "iloc"):
             # A booster tells categories by their column's type.
             kinds = zip(rows.columns, self.given.dtypes, strict=True)
             rows = rows.astype({name: kind for name, kind in kinds if kind.kind not in "iufb"})
         return self.prepare(rows)
 
-    def in_own_columns(
-        self, run: Callable[[Array], Array]
-    ) -> tuple[Dataset, Callable[[Array], Array]]:
-        """The data with dummies as their columns, and without ids that the model ignores.
-
-        It comes with the function from its rows to the model's features, which `run` takes.
-        """
+    def without_ignored_ids(self, read: Callable[[Any], Array]) -> "EstimatorRows":
+        """Less the ids, dates and free text that make no difference to what `read` gives."""
         data, some = self.data, self.data.X[sample(len(self.data), CHECKED_ROWS)]
         assert self.source
-        table, outputs, stems = self.source.table, run(some), {}
-        for place, name in enumerate(data.features):
-            if not (column := table.named(name)):
-                stems[place] = max(
-                    (c.name for c in table.columns if name.startswith(c.name)), key=len
-                )
-                continue
-            if self.names and unfit(column, constants=True):
+        outputs, ignored = read(self.decoded(some)), {}
+        for place, feature in enumerate(data.schema):
+            if (column := self.source.table.named(feature.name)) and unfit(column, constants=True):
                 changed = some.copy()
                 changed[:, place] = np.roll(some[:, place], len(some) // 2)
-                if np.array_equal(run(changed), outputs):
-                    continue
-            stems[place] = name
-        names = list(dict.fromkeys(stems.values()))
-        if not names or names == list(data.features):
-            return data, lambda X: X
-        own = self.source.read(features=names)
+                if np.array_equal(read(self.decoded(changed)), outputs):
+                    ignored[feature.name] = cells_of(feature, some[:1, place])
+        if not 0 < len(ignored) < len(data.features):
+            return self
+        own = self.source.read(features=[name for name in data.features if name not in ignored])
         own = own.subset(np.isin(own.row_numbers, data.row_numbers))
-        if len(own) < len(data) or own.classes != data.classes:
-            return data, lambda X: X
-
-        def features(X: Array) -> Array:
-            result = np.repeat(some[:1], len(X), axis=0)
-            for place, stem in stems.items():
-                column = X[:, names.index(stem)]
-                if stem != data.features[place]:  # A dummy is 1 in the category of its first 1.
-                    column = np.isin(column, own.X[data.X[:, place] == 1, names.index(stem)][:1])
-                result[:, place] = column
-            return result
-
-        return own, features
+        is_whole = len(own) == len(data) and own.classes == data.classes
+        return replace(self, data=own, ignored=ignored) if is_whole else self
 
 
 def input_layer(data: Dataset, given: Any, kept: Array) -> RecordedLayer:
@@ -156,50 +140,43 @@ def estimator_rows(model: object, source: Source, preprocess: Any) -> EstimatorR
             return EstimatorRows(data, X.tocsr() if hasattr(X, "tocsr") else X, prepare)
         texts = np.array(X, object)
         return EstimatorRows(replace(data, examples=texts[data.row_numbers - 1]), texts, prepare)
-    source = source.parsed()
-    if source.columns.text is not None or (count is None and _reads_text(model)):
+    source, steps = source.parsed(), getattr(model, "steps", [])
+    is_vectorised = count is None and steps and hasattr(steps[0][1], "build_analyzer")
+    if source.columns.text is not None or is_vectorised:
         data, texts, note = read_texts(source, type(model).__name__)
-        return EstimatorRows(data, texts, prepare, notes=[note])
-    own_source = source
-    if is_table(source.given):
-        source = replace(source, given=with_dummies(source.table, names))
-    data, notes = _features(source, names, count)
-    if hasattr(X, "iloc") and (own := _own_columns(X, source, data)) is not None:
-        given = own.set_axis(names, axis=1) if names else own
-    elif getattr(X, "ndim", 0) == 2 and X.shape[1] == len(data.features) and not names:
+        return EstimatorRows(data, texts, prepare, [note])
+    data, inputs, notes = _matched(source, names, count)
+    dummies, table = source.dummies(inputs), source.table
+    places = {column.name: place for place, column in enumerate(table.columns)}
+    if hasattr(X, "iloc") and all(places.get(name, np.inf) < X.shape[1] for name in inputs):
+        given = X.iloc[:, [places[name] for name in inputs]]  # With the frame's own types.
+        given = given.set_axis(names, axis=1) if names else given
+    elif getattr(X, "ndim", 0) == 2 and X.shape[1] == len(inputs) and not names and not dummies:
         given = X.tocsr() if hasattr(X, "tocsr") else np.asarray(X)
     else:
-        cells = (_cells(source.table.find(feature)) for feature in data.features)
-        given = as_table(dict(zip(names or data.features, cells, strict=True)), names)
-    return EstimatorRows(data, given, prepare, names, notes, own_source)
+        stems = stem_features(dummies)
+        made = marks(dummies, {name: stems[name].read(table.find(name)) for name in stems})
+        given = as_table([made[n] if n in made else _cells(table.find(n)) for n in inputs], names)
+    return EstimatorRows(data, given, prepare, notes, source, inputs, names, dummies)
 
 
-def _reads_text(model: Any) -> bool:
-    """Whether a pipeline starts with a vectoriser."""
-    return any(hasattr(step, "build_analyzer") for _, step in getattr(model, "steps", [])[:1])
-
-
-def _features(source: Source, names: list[str], count: int | None) -> tuple[Dataset, list[str]]:
-    chosen = source.names(source.columns.features)
-    if chosen and sorted(map(folded, chosen)) != sorted(map(folded, names)):
+def _matched(
+    source: Source, names: list[str], count: int | None
+) -> tuple[Dataset, Sequence[str], list[str]]:
+    """The rows, the column or dummy that each of the model's inputs is, and notes."""
+    if chosen := source.other_features(names):
         with_count(count or len(names or chosen), [chosen])
-        return source.read(), []
-    if names and source.table.headed:
-        return source.read(features=[c.name for c in matched_columns(source.table, names)]), []
+    dummies = source.dummies(chosen or names)
+    if dummies or (names and not chosen and source.table.headed):
+        inputs = [column.name for column in matched_columns(source.table, chosen or names)]
+        stems = (dummies[name].column.name if name in dummies else name for name in inputs)
+        return source.read(features=list(dict.fromkeys(stems))), inputs, []
     data = source.read()
-    choices = [*source.choices(data), *source.choices(data, takes_text=True)]
-    names = with_count(count, choices) if count else list(data.features)
-    data = data if names == list(data.features) else source.read(features=names)
-    return data, [note] if (note := order_note(data)) else []
-
-
-def _own_columns(frame: Any, source: Source, data: Dataset) -> Any:
-    """The features' columns of a pandas frame, with their types. None if it lacks any."""
-    places = {
-        column.name: place for place, column in enumerate(source.table.columns[: frame.shape[1]])
-    }
-    has_all = all(feature in places for feature in data.features)
-    return frame.iloc[:, [places[feature] for feature in data.features]] if has_all else None
+    if count and not chosen:
+        ways = [*source.choices(data), *source.choices(data, takes_text=True)]
+        if (features := with_count(count, ways)) != list(data.features):
+            data = source.read(features=features)
+    return data, data.features, [] if chosen else [order_note(data)]
 
 
 def _cells(column: Column) -> Array:

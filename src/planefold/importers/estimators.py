@@ -2,14 +2,12 @@
 
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn, final
 
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import sample
 from planefold.importers.answers import Answers, read_outputs
@@ -78,7 +76,15 @@ def from_estimator(model: Any, source: Source, options: ModelOptions) -> Run:
             faults.append(fault)
     else:
         raise faults[0]
-    data, rerun = _rerunnable(rows, read, outputs)
+    is_rerunnable = _decodes(rows, read, outputs)
+    if is_rerunnable and rows.names:
+        rows = rows.without_ignored_ids(read)
+    data = rows.data
+
+    def rerun(X: Any) -> Array:
+        return read(rows.decoded(X))
+
+    outputs = replace(outputs, rerun=rerun) if is_rerunnable and data.features else outputs
     kept = sample(len(data), KEPT_ROWS)
     found = Capture([input_layer(data, rows.given, kept)], kept, outputs.values)
     check_finite(found, data)
@@ -87,7 +93,7 @@ def from_estimator(model: Any, source: Source, options: ModelOptions) -> Run:
     recording, notes = as_recording(found, data, answers), list(rows.notes)
     if outputs.form == "votes" and hasattr(model, "predict_proba"):
         notes.append("The model's probabilities do not give its predictions, so they are not used.")
-    if answers.answers and rerun:
+    if answers.answers and is_rerunnable:
         kind: InputKind = "table" if data.features else "text"
         live = LiveEstimator(kind, rerun, replace(answers, cut=0.0))
         recording = replace(recording, live=live)
@@ -175,18 +181,13 @@ def _columns(values: Array) -> Array:
     return values.astype(float).reshape(len(values), -1)
 
 
-def _rerunnable(rows: EstimatorRows, read: Read, outputs: Outputs) -> tuple[Dataset, Read | None]:
-    """The run's data, and the outputs for rows like its own if it holds what the model reads."""
+def _decodes(rows: EstimatorRows, read: Read, outputs: Outputs) -> bool:
+    """Whether the run's data holds all that the model reads, so that it can score other rows."""
     data, some = rows.data, sample(len(rows.data), CHECKED_ROWS)
-
-    def run(X: Array) -> Array:
-        return read(rows.decoded(X))
-
     if not data.features:
-        return data, None if data.examples is None else run
+        return data.examples is not None
     assert outputs.values is not None
-    with suppress(PlanefoldError):  # It may refuse the stand-in for a rare category.
-        if np.allclose(run(data.X[some]), outputs.values[some]):
-            data, features = rows.in_own_columns(run)
-            return data, lambda X: run(features(X))
-    return data, None
+    try:
+        return np.allclose(read(rows.decoded(data.X[some])), outputs.values[some])
+    except PlanefoldError:  # It may refuse the stand-in for a rare category.
+        return False

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.cells.spelling import folded
 from planefold.data.dataset import Dataset
+from planefold.data.dummies import SEPARATORS, Dummy, find_dummies
 from planefold.data.labels import NoLabel
 from planefold.data.options import Columns, Reading
 from planefold.data.selection import without_rows
@@ -77,6 +79,16 @@ class Source:
         ways = [kept | constants, kept, {c.name for c in every}]
         lists = [tuple(c.name for c in self.table.columns if c.name in way) for way in ways]
         return [list(names) for names in dict.fromkeys(lists) if names]
+
+    def other_features(self, own: Sequence[str]) -> list[str]:
+        """The columns that `features=` lists, unless they are just the model's `own`."""
+        chosen = self.names(self.columns.features)
+        return [] if sorted(map(folded, chosen)) == sorted(map(folded, own)) else chosen
+
+    def dummies(self, names: Sequence[str]) -> dict[str, Dummy]:
+        """Those of a model's inputs that are named as dummies of the table's columns."""
+        may_be = any(sign in name for name in names for sign in SEPARATORS)
+        return find_dummies(self.table, names) if may_be else {}
 
     def names(self, option: object) -> list[str]:
         """The columns that an option gives by name or by position. Other names stay as they are."""

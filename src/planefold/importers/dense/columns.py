@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from planefold.cells.spelling import folded
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
 from planefold.importers.dense.imported import Imported
-from planefold.importers.dense.recoding import SEPARATORS, with_categorical, with_dummies
+from planefold.importers.dense.recoding import with_categorical, with_dummies
 from planefold.importers.source import Source, order_note, with_count, without_gaps
 from planefold.network import UNSEEN, nameless
 from planefold.network.features import named_schema
@@ -17,16 +16,12 @@ from planefold.network.features import named_schema
 def matched_rows(model: Imported, source: Source) -> tuple[Imported, Dataset]:
     """The model and the rows that it can take, with the same features in the same order."""
     source = source.parsed(model.network().schema if model.features else ())
-    chosen = source.names(source.columns.features)
-    if sorted(map(folded, chosen)) == sorted(map(folded, model.features)):
+    if not (chosen := source.other_features(model.features)):
+        source = source.with_columns(features=None)
+    names = tuple(chosen) or model.features
+    if len(names) == model.inputs and (dummies := source.dummies(names)):
+        model = with_dummies(replace(model, features=names), dummies)
         source, chosen = source.with_columns(features=None), []
-    if len(chosen) == model.inputs and not model.input_map:
-        joined = _with_raw_columns(replace(model, features=tuple(chosen)), source)
-        if joined.input_map:
-            model, chosen = joined, []
-            source = source.with_columns(features=None)
-    elif not chosen and not nameless(model.features):
-        model = _with_raw_columns(model, source)
     data = None
     if model.features and not chosen:
         try:
@@ -43,19 +38,6 @@ def matched_rows(model: Imported, source: Source) -> tuple[Imported, Dataset]:
     data = without_gaps(data, np.isnan(data.X) & ~model.takes_gaps, unseen)
     coded = source.names(source.columns.categorical)
     return with_categorical(_with_typical_fills(model, data), data, coded)
-
-
-def _with_raw_columns(model: Imported, source: Source) -> Imported:
-    """The model, taking the table's own columns if its inputs are named as dummies of them."""
-    if not any(sign in name for name in model.features for sign in SEPARATORS):
-        return model
-    columns = [column.name for column in source.table.columns if not column.empty]
-    present, taken = set(map(folded, columns)), set(map(folded, model.features))
-    lacking = [name for name in model.features if folded(name) not in present]
-    stems = [c for c in columns if folded(c) not in taken and any(n.startswith(c) for n in lacking)]
-    levels = {name: source.table.find(name).levels.cells for name in stems}
-    cells = {name: [cell for cell in levels[name] if cell != ""] for name in stems}
-    return with_dummies(model, cells, lacking) if stems else model
 
 
 def _by_position(model: Imported, source: Source) -> Dataset:

@@ -51,18 +51,19 @@ def read_estimator(model: Any) -> Imported:
         threshold = _threshold(wrapper, last, bare)
         bare = replace(bare, cut=cut_at(threshold, bare.classes or (), bare.targets))
     first = (*steps, last)[0]
-    imported, nones = replace(bare, features=input_names(last)), set()
+    imported, names, nones = replace(bare, features=input_names(last)), input_names(first), set()
     if steps:
-        prepared, names = read_steps(steps), input_names(first) or numbered_names(first)
+        prepared, every = read_steps(steps), names or numbered_names(first)
         imported = after_steps(bare, prepared, first)
-        nones = {names[column.feature] for column in prepared.columns if column.gaps_are_none}
+        nones = {every[column.feature] for column in prepared.columns if column.gaps_are_none}
 
     def original(x: Array) -> Array:
         columns = {
             feature.name: cells_of(feature, values, None if feature.name in nones else np.nan)
             for feature, values in zip(imported.network().schema, x.T, strict=True)
         }
-        rows = as_table(columns, input_names(first))
+        dropped = np.zeros(len(x))  # A named column that no step reads is no feature.
+        rows = as_table([columns.get(name, dropped) for name in names or columns], names)
         with warnings.catch_warnings(action="ignore"):  # Unnamed columns, and unseen categories.
             for step in steps:
                 rows = step.transform(rows)
@@ -163,24 +164,23 @@ def _threshold(wrapper: Any, model: Any, imported: Imported) -> float:
     return value if by_chance else special.expit(value * (2 if _link(model) == "softmax" else 1))
 
 
-def as_table(columns: dict[str, Array], names: Sequence[str]) -> Any:
-    """A data frame for a pipeline that was fitted to one, which may pick columns by name."""
+def as_table(columns: Sequence[Array], names: Sequence[str]) -> Any:
+    """An array or, for a model that was fitted to columns with these `names`, a data frame."""
+    named = dict(zip(names, columns, strict=bool(names)))
+    if names and find_spec("pandas"):
+        import pandas
+
+        return pandas.DataFrame(
+            {name: pandas.Series(v, dtype=v.dtype) for name, v in named.items()}
+        )
     if names:
-        dropped = np.zeros(len(next(iter(columns.values()))))
-        columns = {name: columns.get(name, dropped) for name in names}
-        if find_spec("pandas"):
-            import pandas
+        import polars
 
-            series = {name: pandas.Series(v, dtype=v.dtype) for name, v in columns.items()}
-            return pandas.DataFrame(series)
-        if find_spec("polars"):
-            import polars
-
-            return polars.DataFrame({name: polars.Series(values=v) for name, v in columns.items()})
-    return np.stack(list(columns.values()), axis=1)
+        return polars.DataFrame({name: polars.Series(values=v) for name, v in named.items()})
+    return np.stack(columns, axis=1)
 
 
-def cells_of(feature: Feature, values: Array, gap: float | None) -> Array:
+def cells_of(feature: Feature, values: Array, gap: float | None = np.nan) -> Array:
     """A feature's numbers or codes as the cells that they stand for."""
     if not feature.categories:
         return values

@@ -7,89 +7,39 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from planefold.cells.spelling import ABSENT, folded, number
 from planefold.data.dataset import Dataset
+from planefold.data.dummies import Dummy, stem_features
 from planefold.errors import PlanefoldError, listed
 from planefold.importers.dense.chain import Chain
 from planefold.importers.dense.imported import Imported
-from planefold.network import UNSEEN, Encoder, Feature, Label
+from planefold.network import UNSEEN, Encoder, Feature
 from planefold.network.encoder import Term
-
-# What pandas, Polars and scikit-learn's DictVectorizer put between a column and a category.
-SEPARATORS = ("_", "=")
-GAP_NAMES = ("nan", "null", "<NA>", "None")
 
 
 class Lookup(NamedTuple):
     """A number that the model takes: `base`, plus the value of each flag that is 1."""
 
-    feature: int
     flags: Mapping[Term, float]
     base: float = 0.0
 
 
-def with_dummies(
-    model: Imported, cells: Mapping[str, Sequence[Label]], lacking: Sequence[str]
-) -> Imported:
-    """The model, reading the table's columns in place of the dummies that were made from them.
-
-    `cells` holds each column's distinct cells, and `lacking` the inputs that the table lacks.
-    """
-    old = model.network().schema
-    places = {feature.name: place for place, feature in enumerate(old) if feature.name in lacking}
-    found: dict[int, tuple[str, Label | None]] = {}
-    # The longest name first, so that soil_type_clay comes from soil_type and not from soil.
-    for column in sorted(cells, key=len, reverse=True):
-        for place, category in _dummies_of(column, cells[column], places).items():
-            found.setdefault(place, (column, category))
-    if not found:
-        return model
-    # A category may be in none of these rows, so that its name cannot be built from them.
-    starts = [f"{column}{sign}" for column, _ in found.values() for sign in SEPARATORS]
-    absent = [
-        n for n, place in places.items() if place not in found and n.startswith(tuple(starts))
-    ]
-    for name in absent:
-        start = max((start for start in starts if name.startswith(start)), key=len)
-        found[places[name]] = start[:-1], name.removeprefix(start)
-    if absent:
-        model = model.noting(f"No row is in the category of {listed(absent)}.")
-    schema: dict[str, Feature] = {}
-    for place, feature in enumerate(old):
-        if place not in found:
-            schema[feature.name] = feature
-        elif (column := found[place][0]) not in schema:
-            own = [found[at][1] for at in sorted(found) if found[at][0] == column]
-            coded = [cell for cell in own if cell is not None]
-            others = [cell for cell in cells[column] if str(cell).strip() not in ABSENT]
-            schema[column] = Feature(column, tuple(dict.fromkeys([*coded, *others])))
-    order = {name: place for place, name in enumerate(schema)}
-    plan: list[int | Lookup] = [order.get(feature.name, 0) for feature in old]
-    for place, (column, category) in found.items():
-        at, categories = order[column], schema[column].categories
+def with_dummies(model: Imported, dummies: Mapping[str, Dummy]) -> Imported:
+    """The model, reading the table's columns in place of the dummies that were made from them."""
+    stems, places = stem_features(dummies), dict[Feature, int]()
+    plan: list[int | Lookup] = []
+    for feature in model.network().schema:
+        if feature.name not in dummies:
+            plan.append(places.setdefault(feature, len(places)))
+            continue
+        column, category, _ = dummies[feature.name]
+        at = places.setdefault(stem := stems[column.name], len(places))
         term: Term = ("missing", (at,))
         if category is not None:
-            term = ("one_hot", (at, categories.index(category)))
-        plan[place] = Lookup(at, {term: 1})
-    return _recoded(model, tuple(schema.values()), plan)
-
-
-def _dummies_of(
-    column: str, cells: Sequence[Label], places: Mapping[str, int]
-) -> dict[int, Label | None]:
-    """The inputs that are named after a column's cells, each with its cell, or None for a gap."""
-    spellings: dict[str, Label | None] = {}
-    for cell in cells:
-        spellings[str(cell).strip()] = cell
-        if read := number(str(cell)):  # With a gap in its column, 3 is named 3.0.
-            value = read.value(".")
-            spellings |= {str(value): cell, f"{value:.0f}" if value.is_integer() else "": cell}
-        if folded(str(cell)) in ("true", "false"):
-            spellings |= {folded(str(cell)): cell, str(cell).title(): cell}
-    spellings |= {str(cell): cell for cell in cells}
-    spellings |= {name: None for name in GAP_NAMES if name == "nan" or name not in spellings}
-    names = {f"{column}{sign}{text}": spellings[text] for sign in SEPARATORS for text in spellings}
-    return {places[name]: cell for name, cell in names.items() if name in places}
+            term = ("one_hot", (at, stem.categories.index(category)))
+        plan.append(Lookup({term: 1}))
+    if absent := [name for name, dummy in dummies.items() if not dummy.occurs]:
+        model = model.noting(f"No row is in the category of {listed(absent)}.")
+    return _recoded(model, tuple(places), plan)
 
 
 def with_categorical(
@@ -109,7 +59,7 @@ def with_categorical(
             }
             if model.fill is not None and model.takes_gaps[at]:
                 flags["missing", (at,)] = model.fill[at] - base
-            plan[at] = Lookup(at, flags, base)
+            plan[at] = Lookup(flags, base)
             categories = tuple(c for c in map(feature.decode, values) if c is not None)
             schema[at] = Feature(feature.name, categories)
     if tuple(schema) == data.schema:
