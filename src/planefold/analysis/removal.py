@@ -5,6 +5,7 @@ from itertools import zip_longest
 
 import numpy as np
 
+from planefold.analysis.answers import RowAnswers
 from planefold.analysis.caching import once
 from planefold.analysis.doubts import doubts_of
 from planefold.analysis.row_parts import (
@@ -142,7 +143,8 @@ def explained_rows(run: Run) -> Array:
     """The positions of the rows that a reader will open first, as many as there is time for."""
     model, typical, doubts = run.recording, typical_rows(run), doubts_of(run)
     doubtful = doubts.ranked[:DOUBTS] if doubts else typical[:0]
-    mistakes = _mistakes(run)[:MISTAKES]
+    answers = RowAnswers.of(run)
+    mistakes = answers.mistakes[:MISTAKES] if answers else typical[:0]
     rows = _in_turn(mistakes[::2], mistakes[1::2], typical[::2], doubtful, typical[1::2])
     start, passes, longest = time.perf_counter(), 0, 0.0
     with progress("Finding what each answer rests on") as advance:
@@ -156,19 +158,6 @@ def explained_rows(run: Run) -> Array:
             advance(max(count / len(rows), waited))
     rows = _in_turn(np.concatenate([rows, list(model.shares)]).astype(int))
     return rows[np.isin(rows, list(model.shares))]
-
-
-def _mistakes(run: Run) -> Array:
-    """The positions of the scored rows that are wrong, the surest or furthest off first."""
-    if not (on := run.evaluation):
-        return np.zeros(0, int)
-    rows = np.flatnonzero(on.rows)[on.decisions != on.y]
-    misses = (
-        np.diff(np.sort(run.scores[rows])[:, -2:])[:, 0]
-        if run.classes
-        else np.abs(on.decisions - on.y)[on.decisions != on.y]
-    )
-    return rows[np.argsort(-misses, kind="stable")]
 
 
 def _in_turn(*queues: Array) -> Array:

@@ -7,7 +7,6 @@ from itertools import compress, permutations
 from typing import final
 
 import numpy as np
-from PIL import Image
 
 from planefold.analysis.caching import once
 from planefold.analysis.column_groups import categories_of
@@ -115,6 +114,8 @@ class RowPatches(RowParts):
     """A removed patch is painted in the images' median colour."""
 
     def __init__(self, run: Run, position: int) -> None:
+        from PIL import Image  # A table's page has no other need of it.
+
         self._model, (darkest, self._blank, lightest) = run.recording, _colours(run)
         assert self._model.live
         self._pixels = self._model.live.pixels(position)

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from planefold import limits
 from planefold.data.sources import is_table
 from planefold.errors import PlanefoldError
 from planefold.importers.dense.load import from_dense
@@ -15,8 +14,7 @@ from planefold.importers.estimators import from_estimator
 from planefold.importers.frameworks import is_estimator, to_numpy
 from planefold.importers.options import RECORDING_OPTIONS, ModelOptions
 from planefold.importers.recording.batches import arrays
-from planefold.importers.recording.feeds import loaded
-from planefold.importers.recording.loaders import check_order, unshuffled
+from planefold.importers.recording.loaders import check_order, in_memory, unshuffled
 from planefold.importers.recording.record import is_hugging_face, open_runner
 from planefold.importers.recording.session import RecordingSession
 from planefold.importers.recording.sources import has_images, is_loader
@@ -78,13 +76,6 @@ def gathered(model: object, source: Source, options: ModelOptions) -> Source:
         read_model(model, options, verify=False)
     except NotDense:
         return source
-    inputs, labels, cells = [], [], 0
-    for x, y in loaded(source.given, source.columns.label):
-        inputs.append(np.array(to_numpy(arrays(x)[0])))
-        labels += [] if y is None else [y]
-        cells += inputs[-1].size
-        limits.check(cells, limits.CELLS, "values in the loader")
-    if not inputs:
-        raise PlanefoldError("The data has no rows.")
-    X = np.concatenate(inputs)
+    batches, labels = in_memory(source.given, source.columns.label)
+    X = np.concatenate([to_numpy(arrays(inputs)[0]) for inputs in batches])
     return replace(source, given=(X, np.concatenate(labels)) if labels else X)

@@ -24,7 +24,6 @@ from planefold.importers.options import ModelOptions
 from planefold.importers.outputs import Asked, Outputs, form_of
 from planefold.importers.recording.capture import KEPT_ROWS, Capture
 from planefold.importers.recording.predictions import read_predictions
-from planefold.importers.recording.session import as_recording, check_finite
 from planefold.importers.source import Source
 from planefold.network import Feature
 from planefold.run.recording import InputKind
@@ -86,11 +85,10 @@ def from_estimator(model: Any, source: Source, options: ModelOptions) -> Run:
 
     outputs = replace(outputs, rerun=rerun) if is_rerunnable and data.features else outputs
     kept = sample(len(data), KEPT_ROWS)
-    found = Capture([input_layer(data, rows.given, kept)], kept, outputs.values)
-    check_finite(found, data)
+    found = Capture([input_layer(data, rows.given, kept)], kept, outputs).checked(data)
     asked = asked if asked.threshold is not None else replace(asked, threshold=threshold)
     answers = read_outputs(outputs, data, asked)
-    recording, notes = as_recording(found, data, answers), list(rows.notes)
+    recording, notes = found.recording(data, answers), list(rows.notes)
     if outputs.form == "votes" and hasattr(model, "predict_proba"):
         notes.append("The model's probabilities do not give its predictions, so they are not used.")
     if answers.answers and is_rerunnable:

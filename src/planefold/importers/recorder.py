@@ -6,6 +6,8 @@ from math import inf, isfinite
 from os import PathLike
 from typing import Any
 
+import numpy as np
+
 from planefold.data.options import Columns, Reading
 from planefold.errors import PlanefoldError
 from planefold.importers.choice import dense_or_session, gathered
@@ -15,7 +17,8 @@ from planefold.importers.dense.preprocess import with_preprocess
 from planefold.importers.dense.read import read_model
 from planefold.importers.frameworks import KERAS, framework_of
 from planefold.importers.options import ModelOptions
-from planefold.importers.recording.snapshots import Snapshots
+from planefold.importers.recording.capture import INPUT, Capture
+from planefold.importers.recording.session import RecordingSession
 from planefold.importers.source import Source
 from planefold.learning.checkpoints import Checkpoints
 from planefold.network import Network
@@ -23,12 +26,13 @@ from planefold.options import parsed
 from planefold.run.history import History
 from planefold.run.run import Run
 
+SNAPSHOT_ROWS, MOST_SNAPSHOTS = 1000, 12
 CHANGED_NOTE = (
     "The model's layers or activations changed while it trained, as a PReLU's slope does, "
     "so there are no checkpoints."
 )
 NO_LOSS_NOTE = (
-    "The outputs do not answer the label, so there is no loss, and there are no checkpoints. "
+    "The outputs do not answer the label, so there is no loss, and there are no checkpoints.\n"
     "To follow its layers through training, give the Recorder layers='*'."
 )
 
@@ -54,7 +58,7 @@ class Recorder:
                 "A Recorder needs the live model, and data to measure its loss on."
             )
         self._model, self._source, self._options = model, Source(data, columns, reading), options
-        self._kept: _Weights | Snapshots | None = None
+        self._kept: _Weights | _Snapshots | None = None
         self._calls, self._due, self._epoch = 0, 0.0, 0.0
         self._diverged = inf  # The epoch at which the model stopped being finite.
         # scikit-learn, and Keras without an Input, make their weights in the first step.
@@ -103,11 +107,11 @@ class Recorder:
         else:
             self._diverged = inf
 
-    def _start(self) -> "_Weights | Snapshots":
+    def _start(self) -> "_Weights | _Snapshots":
         self._source = gathered(self._model, self._source, self._options)
         found = dense_or_session(self._model, self._source, self._options)
         if not isinstance(found, Run):
-            return Snapshots(found)
+            return _Snapshots(found)
         if not found.is_dense:
             raise PlanefoldError(f"A {type(self._model).__name__} has no layers to follow.")
         return _Weights(self._model, self._source, found, self._options)
@@ -162,3 +166,40 @@ class _Weights:
         for epoch, parameters in zip(kept.epochs, kept.parameters, strict=True):
             measured.add(epoch, parameters)
         return measured.history()
+
+
+class _Snapshots:
+    """What any other model makes of the same rows. The first, last and most early ones stay."""
+
+    growth = 0.1  # More, as each costs a forward pass.
+
+    def __init__(self, session: RecordingSession) -> None:
+        session.feed = session.feed.sampled(SNAPSHOT_ROWS)
+        self._session, self._kept = session, dict[float, Capture]()
+        self.last_epoch: float | None = None
+
+    def add(self, epoch: float) -> None:
+        """Run the model now. Any snapshots from this epoch on are forgotten."""
+        found = self._session.capture()
+        if first := next(iter(self._kept.values()), None):  # One copy of the inputs serves all.
+            inputs = [layer for layer in first.layers[:1] if layer.name == INPUT.name]
+            layers = [*inputs, *found.layers[len(inputs) :]]
+            found = replace(found, layers=layers, pictures=first.pictures)
+        self._kept = {e: then for e, then in self._kept.items() if e < epoch} | {epoch: found}
+        self.last_epoch = epoch
+        if len(epochs := list(self._kept)) > MOST_SNAPSHOTS:
+            times = np.sqrt(epochs)
+            del self._kept[epochs[1 + np.argmin(times[2:] - times[:-2])]]
+
+    def run(self) -> Run:
+        """The last snapshot, with all of them as its checkpoints."""
+        history = [(epoch, replace(then, pictures=None)) for epoch, then in self._kept.items()]
+        run, data = self._session.run(self._kept[max(self._kept)], history), self._session.feed.data
+        note = (
+            f"Training was followed on a random sample of {SNAPSHOT_ROWS:,} of the "
+            f"{data.rows_read:,} rows, and the scores are theirs."
+        )
+        is_sample = len(data) == SNAPSHOT_ROWS < data.rows_read
+        return replace(run, notes=(*run.notes, note)) if is_sample else run
+
+    last_good_run = run

@@ -242,7 +242,7 @@ def test_predictions_in_any_form(y, predictions):
 def test_classes_out_of_order_are_noticed():
     y = np.arange(90) % 3
     run = pf.from_activations({"layer": y}, NAMES[y], predictions=np.eye(3)[[1, 0, 2]][y])
-    assert "reaches 100%" in run.notes[0] and run.notes[0].endswith("bee, ant, cow.")
+    assert "reaches 100%" in run.notes[0] and "order bee, ant, cow.\n" in run.notes[0]
 
 
 def test_predicted_probabilities_and_values():

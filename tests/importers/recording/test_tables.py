@@ -106,7 +106,7 @@ def test_sentence_pairs(pipeline, form):
 
 def test_the_text_column_is_always_named(pipeline):
     table = pd.DataFrame({"question": QUESTIONS, "passage": PASSAGES, "label": np.arange(12) % 2})
-    assert "text in 'passage'. Name another" in " ".join(pf.from_model(pipeline, table).notes)
+    assert "text in 'passage'.\nName another" in " ".join(pf.from_model(pipeline, table).notes)
     assert "text in 'question'." in " ".join(pf.from_model(pipeline, table, text="question").notes)
 
 

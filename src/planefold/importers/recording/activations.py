@@ -21,7 +21,6 @@ from planefold.importers.recording.capture import KEPT_ROWS, Capture
 from planefold.importers.recording.labels import labelled, with_examples
 from planefold.importers.recording.pooling import Pooling, seems_channels_first
 from planefold.importers.recording.predictions import read_predictions
-from planefold.importers.recording.session import as_recording, check_finite
 from planefold.importers.source import Source
 from planefold.network import RecordedLayer
 from planefold.options import parsed
@@ -66,16 +65,14 @@ def from_activations(
         outputs, asked = Outputs(0), replace(asked, task=None, classes=None)
     else:
         outputs = read_predictions(predictions, data, classes)
-    found = Capture(layers, rows, outputs.values, pictures=pictures)
-    check_finite(found, data)
+    found = Capture(layers, rows, outputs, pictures).checked(data)
     answers = read_outputs(outputs, data, asked)
     if predictions is not None and not answers.answers:
         raise PlanefoldError(
             f"predictions= has {outputs.width} columns, which do not match {data.label}: "
             f"{listed(data.classes) or 'a number'}. Name the columns with classes=, or give labels."
         )
-    recording = as_recording(found, data, answers)
-    return as_run(recording, answers, source="activations")
+    return as_run(found.recording(data, answers), answers, source="activations")
 
 
 def _checked(activations: Any) -> dict[str, Any]:

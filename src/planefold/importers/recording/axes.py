@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.importers.recording.batches import Inputs, arrays, replaced
+from planefold.importers.recording.batches import Batch, Tensor, arrays, replaced
 from planefold.importers.recording.blocks import ModelBlock
 from planefold.importers.recording.calling import Caller, copied, difference
 from planefold.importers.recording.padding import sequence_in
@@ -25,12 +25,16 @@ ONE_WAY = 1e-3
 
 
 class Axes:
-    """`trial` is a batch of inputs, and `real` marks its tokens if some are padding."""
+    """`trial` is a batch whose padding is marked."""
 
-    def __init__(self, caller: Caller, plan: Plan, trial: Inputs, real: Array | None) -> None:
-        self._caller, self._plan, self._trial, self._real = caller, plan, trial, real
-        self._sequence = sequence_in(trial)
-        self._row = 0 if real is None else int(real.sum(axis=1).argmax())
+    def __init__(self, caller: Caller, plan: Plan, trial: Batch) -> None:
+        self._caller, self._plan, self._inputs, self._real = caller, plan, trial.inputs, trial.real
+        self._sequence = tokens = sequence_in(trial.inputs)
+        self._row = 0 if trial.real is None else int(trial.real.sum(axis=1).argmax())
+        # The count of tokens in each row, if the input is known to be tokens.
+        self._steps = tokens.shape[1] if tokens is not None and tokens.ndim == 2 else None
+        if trial.real is not None:
+            self._steps = trial.real.shape[1]
         # The count of classes, in the last block, would only be taken for that of channels.
         steps = (step for block in plan.path[:-1] or plan.path for step in block.steps)
         self._widths = {size for step in steps for w in step.weights for size in w.shape}
@@ -38,12 +42,8 @@ class Axes:
     def channels_first(self, block: ModelBlock) -> bool:
         """Whether a block's channels or features come right after its rows, and not last."""
         shape = self._caller.shapes[block]
-        if (
-            len(shape) == 3
-            and (steps := self._steps)
-            and (shape[1] == steps) != (shape[2] == steps)
-        ):
-            return shape[2] == steps
+        if len(shape) == 3 and shape[1:].count(self._steps) == 1:
+            return shape[2] == self._steps
         # The count of channels is a size of some weights, so a size that is none rules an axis out.
         if (shape[1] in self._widths) != (shape[-1] in self._widths):
             return shape[1] in self._widths
@@ -77,25 +77,6 @@ class Axes:
                 return end
         return "mean"
 
-    @property
-    def _steps(self) -> int | None:
-        """The count of tokens in each row of the trial, if its input is known to be tokens."""
-        if self._real is not None:
-            return self._real.shape[1]
-        tokens = self._sequence
-        return tokens.shape[1] if tokens is not None and tokens.ndim == 2 else None
-
-    @cached_property
-    def _corners(self) -> dict[Key, Array]:
-        """Each block for one row: as it is, and with the start and the end of its input changed."""
-        changed = arrays(self._trial)[0] if self._sequence is None else self._sequence
-        places = np.zeros((3, *changed.shape[1:]), bool)
-        thirds = [max(1, size // 3) for size in changed.shape[1:]]
-        places[1][tuple(slice(third) for third in thirds)] = True
-        places[2][tuple(slice(-third, None) for third in thirds)] = True
-        inputs = replaced(self._trial, changed, np.full(3, self._row), places)
-        return self._caller.results(inputs, self._plan.blocks)
-
     def is_causal(self, block: ModelBlock) -> bool:
         """Whether the last token depends on the first, and no earlier one on the last."""
         steps = self._caller.shapes[block][1]
@@ -105,16 +86,28 @@ class Axes:
         at = np.flatnonzero(real)
         places = np.zeros((3, steps, *[1] * (self._sequence.ndim - 2)), bool)
         places[1, at[:1]] = places[2, at[-1:]] = True
-        inputs = replaced(self._trial, self._sequence, np.full(3, self._row), places)
-        same, start, end = self._caller.results(inputs, self._plan.blocks)[block][:, at]
+        same, start, end = self._changed(self._sequence, places)[block][:, at]
         onward, back = difference(same[-1:], start[-1:]), difference(same[:-1], end[:-1])
         return len(at) > 1 and back < ONE_WAY * onward
+
+    @cached_property
+    def _corners(self) -> dict[Key, Array]:
+        """Each block for one row: as it is, and with the start and the end of its input changed."""
+        changed = arrays(self._inputs)[0] if self._sequence is None else self._sequence
+        places = np.zeros((3, *changed.shape[1:]), bool)
+        thirds = [max(1, size // 3) for size in changed.shape[1:]]
+        places[1][tuple(slice(third) for third in thirds)] = True
+        places[2][tuple(slice(-third, None) for third in thirds)] = True
+        return self._changed(changed, places)
+
+    def _changed(self, changed: Tensor, places: Array) -> dict[Key, Array]:
+        """The blocks for copies of the longest row, each with other values at its `places`."""
+        inputs = replaced(self._inputs, changed, np.full(len(places), self._row), places)
+        return self._caller.results(inputs, self._plan.blocks)
 
 
 def _centre(change: Array, axis: int) -> float:
     """Where along an axis most of a change lies, from 0 to 1."""
     amounts = np.moveaxis(np.nan_to_num(np.abs(change)), axis, 0).reshape(change.shape[axis], -1)
     profile = amounts.sum(axis=1)
-    return (
-        float(np.linspace(0, 1, len(profile)) @ profile / profile.sum()) if profile.any() else 0.5
-    )
+    return np.average(np.linspace(0, 1, len(profile)), weights=profile) if profile.any() else 0.5

@@ -1,6 +1,6 @@
 """A batch of rows: an array or tensor, or a tuple or dictionary of them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,6 +81,12 @@ def rows_in(batch: Inputs) -> int:
 def take(batch: Inputs, positions: Array) -> Inputs:
     """A copy of some rows, which a model is free to change in place."""
     return mapped(lambda array: array[positions], batch)
+
+
+def in_order(parts: Sequence[tuple[Array, Array]]) -> Array:
+    """Pairs of positions and values, as all the values in the order of their positions."""
+    positions, values = map(np.concatenate, zip(*parts, strict=True))
+    return values[np.argsort(positions)]
 
 
 def replaced(batch: Inputs, changed: Tensor, rows: Array, places: Array) -> Inputs:

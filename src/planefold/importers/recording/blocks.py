@@ -7,10 +7,12 @@ inside a residual branch, and after the activations and norms that follow its we
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from itertools import takewhile
 from typing import NamedTuple, final
 
 from planefold.arrays import Array
+from planefold.errors import PlanefoldError, listed
 from planefold.geometry.statistics import evenly
 
 # Blocks merge while this many are left, enough to see a trend. A page has room for MOST_BLOCKS, and
@@ -88,8 +90,30 @@ def main_blocks(blocks: Sequence[ModelBlock]) -> list[ModelBlock]:
             break
     kept = evenly(len(body), MOST_BLOCKS if len(body) <= MOST_BLOCKS else THINNED_BLOCKS)
     chosen = [*(body[place] for place in kept), *head]
-    names = distinct_names(_shortened([b.name for b in chosen]))
-    return [replace(block, name=name) for block, name in zip(chosen, names, strict=True)]
+    return distinct(chosen, _shortened([block.name for block in chosen]))
+
+
+def matching(layers: Sequence[str], names: Sequence[str]) -> set[str]:
+    """The names that `layers` asks for. A * stands for part of one level."""
+
+    def matches(name: str, pattern: str) -> bool:
+        level = name.count(".") == pattern.count(".")
+        return name == pattern or (level and fnmatchcase(name, pattern))
+
+    for pattern in layers:
+        if not any(matches(name, pattern) for name in names):
+            coarse = sorted(dict.fromkeys(names), key=lambda name: name.count("."))
+            raise PlanefoldError(
+                f"The model has no layer called {pattern!r}. In layers= (--layers), choose from: "
+                f"{listed(coarse, 40)}."
+            )
+    return {name for name in names if any(matches(name, pattern) for pattern in layers)}
+
+
+def distinct(blocks: Sequence[ModelBlock], names: Sequence[str] = ()) -> list[ModelBlock]:
+    """The blocks under these names, or else under their own, with the repeats numbered."""
+    names = distinct_names(names or [block.name for block in blocks])
+    return [replace(block, name=name) for block, name in zip(blocks, names, strict=True)]
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:

@@ -5,25 +5,18 @@ how the model takes its rows, which axis of each result holds them, and whether 
 another.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from math import prod
-from typing import final
+from typing import TypeVar, final
 
 import numpy as np
 
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
 from planefold.importers.frameworks import to_numpy
-from planefold.importers.recording.batches import (
-    Inputs,
-    Tensor,
-    arrays,
-    is_real,
-    mapped,
-    rows_in,
-    take,
-)
+from planefold.importers.recording.batches import Inputs, Tensor, arrays, mapped, rows_in, take
 from planefold.importers.recording.blocks import ModelBlock
 from planefold.importers.recording.runner import Key, MixesRows, Runner
 
@@ -37,6 +30,7 @@ SMALLEST_SIZE = 0.01
 
 # Takes a block or an output's name, its tensor with the rows first, and those rows' positions.
 Receive = Callable[[Key, Tensor, Array], None]
+Found = TypeVar("Found")
 
 
 @final
@@ -58,9 +52,13 @@ class Caller:
     def __call__(self, inputs: Inputs, blocks: Sequence[ModelBlock], receive: Receive) -> None:
         """Run the model, and pass on the blocks and the outputs that hold the rows."""
         positions = np.arange(rows_in(inputs))
-        step = self.size or len(positions)
-        for start in range(0, len(positions), step):
-            self._call(inputs, positions[start : start + step], blocks, receive)
+
+        def pass_on(key: Key, x: Tensor) -> None:
+            if key in self.axes and len(x := rows_first(x, self.axes[key])) == self.sent(rows):
+                receive(key, x[: len(rows)], rows)
+
+        for rows in np.split(positions, positions[:: self.sent(positions)][1:]):
+            self.runner.forward(self.arranged(inputs, rows), blocks, pass_on)
 
     def results(self, inputs: Inputs, blocks: Sequence[ModelBlock] = ()) -> dict[Key, Array]:
         """A copy of the blocks and the outputs, whole and with the rows first."""
@@ -69,13 +67,20 @@ class Caller:
         alike = (key for key, each in parts.items() if len({x.shape[1:] for x in each}) == 1)
         return {key: np.concatenate(parts[key]) for key in alike}
 
-    def arranged(self, inputs: Inputs, rows: Array) -> Inputs:
-        """A copy of some rows, as the model takes them.
+    def raw(self, inputs: Inputs, rows: Array, blocks: Sequence[ModelBlock]) -> dict[Key, Array]:
+        """A copy of the blocks and the outputs of one call, with their axes as they come."""
+        found: dict[Key, Array] = {}
+        batch = self.arranged(inputs, rows)
+        self.runner.forward(batch, blocks, lambda key, x: found.update({key: copied(x)}))
+        return found
 
-        Rows are repeated to fill a fixed size. A lone row is doubled, since many a model ends in
-        a `squeeze` that would remove its axis.
-        """
-        batch = take(inputs, np.resize(rows, self.size or max(2, len(rows))))
+    def sent(self, rows: Array) -> int:
+        """How many rows a call gets. A lone one is doubled, as a `squeeze` would drop its axis."""
+        return self.size or max(2, len(rows))
+
+    def arranged(self, inputs: Inputs, rows: Array) -> Inputs:
+        """A copy of some rows as the model takes them, repeated to fill the call."""
+        batch = take(inputs, np.resize(rows, self.sent(rows)))
         self.runner.stated_rows(batch, self.row_axes(batch))
         axes = iter(self.row_axes(batch))
         return mapped(lambda x: to_numpy(x).swapaxes(0, 1).copy() if next(axes) else x, batch)
@@ -86,63 +91,40 @@ class Caller:
 
     def checked(self, trial: Inputs, blocks: Sequence[ModelBlock], output: str | None) -> "Caller":
         """With the axes found, once the blocks and `output` are the same alone as in a batch."""
-        alone = self._raw(trial, ALONE, blocks)
-        among = self._raw(trial, AMONG if self.size != 1 else ALONE, blocks)
+        alone = self.raw(trial, ALONE, blocks)
+        among = self.raw(trial, AMONG if self.size != 1 else ALONE, blocks)
         found = {key: self._row_axis(alone[key], among[key]) for key in alone if key in among}
         sound = {key: axis for key, (axis, gap) in found.items() if gap <= self.runner.rounding}
         needed: list[Key] = [b for b in blocks if b in found and np.isfinite(found[b][1])]
         needed += [] if output is None else [output]
         for key in needed or ([] if sound else list(alone)):
             if key not in sound:
-                again = self._raw(trial, ALONE, blocks)
-                raise self._fault(key, found.get(key, (None, np.inf))[1], alone, again)
+                again = self.raw(trial, ALONE, blocks).get(key)
+                raise self._fault(key, found.get(key, (None, np.inf))[1], alone.get(key), again)
         shapes = {key: rows_first(among[key], axis).shape for key, axis in sound.items()}
         return replace(self, axes=sound, shapes=shapes)
 
-    def _call(
-        self, inputs: Inputs, rows: Array, blocks: Sequence[ModelBlock], receive: Receive
-    ) -> None:
-        sent = self.size or max(2, len(rows))
-
-        def pass_on(key: Key, x: Tensor) -> None:
-            if key in self.axes and len(x := rows_first(x, self.axes[key])) == sent:
-                receive(key, x[: len(rows)], rows)
-
-        self.runner.forward(self.arranged(inputs, rows), blocks, pass_on)
-
-    def _raw(self, trial: Inputs, rows: Array, blocks: Sequence[ModelBlock]) -> dict[Key, Array]:
-        found: dict[Key, Array] = {}
-        self.runner.forward(
-            self.arranged(trial, rows), blocks, lambda key, x: found.update({key: copied(x)})
-        )
-        return found
-
     def _row_axis(self, alone: Array, among: Array) -> tuple[int | None, float]:
         """The axis along which one row is most alike in both runs, and how far it differs."""
-        sizes = (self.size or len(ALONE), self.size or len(AMONG))
         if self.size == 1:
             return alone.shape.index(1) if 1 in alone.shape else None, difference(alone, among)
         gaps = {
             axis: max(difference(alone.take(row, axis), among.take(1, axis)) for row in (0, 1))
             for axis in range(alone.ndim if alone.ndim == among.ndim else 0)
-            if (alone.shape[axis], among.shape[axis]) == sizes
+            if (alone.shape[axis], among.shape[axis]) == (self.sent(ALONE), self.sent(AMONG))
         }
         return min(gaps.items(), key=lambda pair: pair[1], default=(None, np.inf))
 
-    def _fault(
-        self, key: Key, gap: float, alone: Mapping[Key, Array], again: Mapping[Key, Array]
-    ) -> MixesRows:
+    def _fault(self, key: Key, gap: float, alone: Array | None, again: Array | None) -> MixesRows:
         source = self.runner.source
         place = f"layer {key.name!r}" if isinstance(key, ModelBlock) else f"output {key!r}"
-        if not np.isfinite(gap):
-            shape = (
-                f" For {len(ALONE)} rows its shape is {alone[key].shape}." if key in alone else ""
-            )
+        if alone is None or not np.isfinite(gap):
+            shape = "" if alone is None else f" For {len(ALONE)} rows its shape is {alone.shape}."
             return MixesRows(
                 f"The {source}'s {place} does not hold one result for each row.{shape} Check that "
                 "the inputs have the shape that it takes, and that it keeps their axis of rows."
             )
-        if key in again and difference(alone[key], again[key]) > self.runner.rounding:
+        if again is not None and difference(alone, again) > self.runner.rounding:
             return MixesRows(
                 f"The {source} gives a row different values each time it runs, from {place} on. "
                 "Turn off its dropout, sampling or state outside training, as with "
@@ -157,67 +139,54 @@ class Caller:
         )
 
 
-def first_sound(runner: Runner, trial: Inputs, check: Callable[[Caller], Caller]) -> Caller:
-    """The first way of calling a model that passes `check`. If none does, the first fault."""
-    faults: list[PlanefoldError] = []
-    for caller in _ways(runner, trial, faults):
+def first_sound(runner: Runner, trial: Inputs, check: Callable[[Caller], Found]) -> Found:
+    """What `check` makes of the first way of calling a model that passes it, or the first fault.
+
+    Batches of any size are tried first, as they are fastest.
+    """
+    inputs, faults = arrays(trial), []
+    swaps = dict.fromkeys([0, 1, len(inputs)] if 1 < inputs[0].ndim < 4 else [0])
+    ways = [Caller(runner, steps_first) for steps_first in swaps]
+    while ways:
         try:
-            return check(caller)
+            return check(caller := ways.pop(0))
         except PlanefoldError as fault:
             faults.append(fault)
+            # One row at a time would hide a model's mixing of its rows, and not mend it.
+            mixes = isinstance(fault, MixesRows) and fault.share >= SLIGHT
+        with suppress(PlanefoldError):
+            stated = runner.stated_rows(trial, caller.row_axes(trial))
+            if not caller.size and (stated or not mixes):
+                ways.append(replace(caller, size=stated or 1))
     raise faults[0]
 
 
-def _ways(runner: Runner, trial: Inputs, faults: Sequence[PlanefoldError]) -> Iterator[Caller]:
-    """Batches of any size first, which is fastest. `faults` are those of the ways tried so far."""
-    inputs = arrays(trial)
-    swaps = dict.fromkeys([0, 1, len(inputs)] if 1 < inputs[0].ndim < 4 else [0])
-    callers = [Caller(runner, steps_first) for steps_first in swaps]
-    yield from callers
-    for caller, fault in zip(callers, list(faults), strict=True):
-        try:
-            stated = runner.stated_rows(trial, caller.row_axes(trial))
-        except PlanefoldError:
-            continue
-        # One row at a time would hide a model's mixing of its rows, and not mend it.
-        if stated or not isinstance(fault, MixesRows) or fault.share < SLIGHT:
-            yield replace(caller, size=stated or 1)
+def output_caller(runner: Runner, inputs: Inputs) -> Caller:
+    """A caller that has been checked on the model's outputs alone."""
+    pair = take(inputs, two_rows(inputs))
+    return first_sound(runner, pair, lambda caller: caller.checked(pair, (), None))
+
+
+def plain_outputs(runner: Runner, inputs: Inputs) -> dict[Key, Array]:
+    """The outputs, unchecked, for these rows as one batch. Empty if the model refuses it."""
+    with suppress(PlanefoldError):
+        return Caller(runner).raw(inputs, np.arange(rows_in(inputs)), ())
+    return {}
 
 
 def outputs_of(runner: Runner, inputs: Inputs) -> dict[str, Array]:
     """Every output by its name, as (rows, width). One that is not flat has a width of 0."""
-    rows, found = rows_in(inputs), {}
-
-    def keep(key: Key, x: Tensor) -> None:
-        found[str(key)] = x
-
-    def as_given(caller: Caller) -> Caller:
-        found.clear()
-        batch = caller.arranged(inputs, np.arange(rows))
-        # Where the outputs plainly start with the rows, the check is left to the recording.
-        if caller == Caller(runner):
-            runner.forward(batch, (), keep)
-            if all(x.shape[:1] == (rows_in(batch),) for x in found.values()):
-                return caller
-        found.clear()
-        caller = caller.checked(take(inputs, two_rows(inputs)), (), None)
-        found.update((str(name), x) for name, x in caller.results(inputs).items())
-        return caller
-
-    first_sound(runner, inputs, as_given)
-    return {name: flat(x[:rows]) for name, x in found.items()}
-
-
-def output_shapes(runner: Runner, inputs: Inputs) -> Mapping[Key, tuple[int, ...]]:
-    """The shape of every output for a few rows, with those first."""
-    pair = take(inputs, np.arange(2) % rows_in(inputs))
-    return first_sound(runner, pair, lambda caller: caller.checked(pair, (), None)).shapes
+    rows, found = rows_in(inputs), plain_outputs(runner, inputs)
+    # Where the outputs plainly start with the rows, the check is left to the recording.
+    if {x.shape[:1] for x in found.values()} != {(max(2, rows),)}:
+        found = output_caller(runner, inputs).results(inputs)
+    return {str(name): flat(x[:rows]) for name, x in found.items()}
 
 
 def two_rows(inputs: Inputs) -> Array:
     """The positions of two rows that differ. A large row is likeliest to affect a small one."""
     parts = [to_numpy(x).reshape(len(x), -1) for x in arrays(inputs)]
-    sizes = np.abs(parts[0]).max(axis=1) if is_real(parts[0]) else np.zeros(len(parts[0]))
+    sizes = np.abs(parts[0]).max(axis=1) if parts[0].dtype.kind == "f" else np.zeros(len(parts[0]))
     first, *rest = np.argsort(sizes, kind="stable")
     others = (row for row in reversed(rest) if any(np.any(x[row] != x[first]) for x in parts))
     return np.array([first, next(others, first)])

@@ -1,193 +1,189 @@
 """One pass of a model over its rows, keeping the outputs of all and the spaces of a sample."""
 
-from collections import Counter
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from dataclasses import dataclass, replace
 from itertools import chain
 from math import prod
-from typing import NamedTuple
+from typing import final
 
 import numpy as np
 
 from planefold import limits
 from planefold.arrays import Array
+from planefold.data.dataset import Dataset
 from planefold.data.thumbnails import as_pictures, channels_last, shrunk, square_images
 from planefold.errors import PlanefoldError
+from planefold.importers.answers import Answers
+from planefold.importers.dense.chain import NotFinite
 from planefold.importers.frameworks import to_numpy
-from planefold.importers.recording.batches import Batch, Tensor, arrays, is_real
+from planefold.importers.outputs import Outputs, form_of
+from planefold.importers.recording.batches import Batch, Tensor, arrays, in_order, is_real
 from planefold.importers.recording.blocks import ModelBlock
 from planefold.importers.recording.calling import flat
 from planefold.importers.recording.feeds import Feed
-from planefold.importers.recording.head import LastWeights, last_weights
-from planefold.importers.recording.pooling import (
-    FINEST_INPUT_GRID,
-    MAP_WIDTH,
-    Pooling,
-)
+from planefold.importers.recording.head import dense_head
+from planefold.importers.recording.pooling import FINEST_INPUT_GRID, MAP_WIDTH, Pooling
 from planefold.importers.recording.reader import CheckedModel, Reading
 from planefold.importers.recording.runner import Key, Runner
 from planefold.importers.recording.sample import Sample
-from planefold.network import RecordedLayer
+from planefold.network import Layer, Network, RecordedLayer
 from planefold.progress import progress
+from planefold.run.recording import Recording
 
 KEPT_ROWS = 4000  # Enough for a map and a probe, and it bounds the memory of the spaces.
-INPUT, PICTURES = ModelBlock("input", None), ModelBlock("pictures", None)
+INPUT, PICTURES = ModelBlock("input", None), "pictures"
 
 
-class Capture(NamedTuple):
-    """`layers` and `pictures` are of the rows at the positions `rows`.
+@final
+@dataclass(frozen=True, eq=False)
+class Capture:
+    """`layers` and `pictures` are of the rows at the positions `rows`, and `outputs` of all.
 
-    `width` is that of the outputs, if they are flat. `outputs`, (all rows, width), are kept only
-    if they could be answers. `ends_with_outputs` tells that the last of `layers` is the outputs.
-    `notes` say how the rows were run, and `reader` runs others in the same way.
+    If there is a `head`, the last of `layers` is the outputs, which it makes from the one before.
     """
 
     layers: list[RecordedLayer]
     rows: Array
-    outputs: Array | None = None
-    width: int | None = None
-    weights: LastWeights | None = None
-    ends_with_outputs: bool = False
+    outputs: Outputs
     pictures: Array | None = None
-    notes: Sequence[str] = ()
-    reader: CheckedModel | None = None
+    head: Layer | None = None
+
+    def checked(self, data: Dataset) -> "Capture":
+        """Itself, unless it holds NaN or infinity."""
+        places = [(f"layer {layer.name!r}", layer.values, self.rows) for layer in self.layers]
+        if self.outputs.values is not None:
+            places.append(("the outputs", self.outputs.values, np.arange(len(data))))
+        for place, values, rows in places:
+            if not (sound := np.isfinite(values).all(axis=1)).all():
+                raise NotFinite(
+                    f"Row {data.row_numbers[rows[sound.argmin()]]} has NaN or infinity in {place}. "
+                    "Check that row's inputs, and that the model's training did not diverge."
+                )
+        return self
+
+    def recording(self, data: Dataset, answers: Answers) -> Recording:
+        """For the rows of `data` that `answers` keeps, with any scores and head."""
+        recording = Recording(tuple(self.layers), self.rows, pictures=self.pictures)
+        if not answers.answers or not answers.data or self.outputs.values is None:
+            return recording
+        scores, cut = answers.scores(self.outputs.values), answers.cut
+        graded, margins = answers.outputs.form != "votes", answers.targets is not None
+        recording = replace(recording, scores=scores, cut=cut, graded=graded, margins=margins)
+        if self.head:
+            names = [f"unit {number + 1}" for number in range(self.head.inputs)]
+            network = Network([self.head], names, answers.classes, answers.targets, cut=cut)
+            recording = replace(recording, layers=recording.layers[:-1], head=network)
+        if len(answers.data) == len(data):
+            return recording
+        return recording.subset(np.isin(data.row_numbers, answers.data.row_numbers))
 
 
 def capture(
-    runner: Runner, feed: Feed, layers: Sequence[str], pooling: Reading | None = None
-) -> Capture:
+    runner: Runner, feed: Feed, layers: Sequence[str], pooling: Reading | None
+) -> tuple[Capture, CheckedModel]:
     """Check the model, run it, and leave it as it was found. `layers` may name blocks to keep."""
-    sample, outputs = Sample(KEPT_ROWS, feed.count), _Outputs()
-
-    def needed() -> Generator[Batch, None, None]:
-        """The sample, and then the other rows if they have answers to count."""
-        yield from feed.batches(sample.positions)
-        if feed.count and done < feed.count and outputs.are_answers:
-            yield from feed.batches(np.delete(np.arange(feed.count), outputs.positions))
-
-    def receive(key: Key, x: Tensor, rows: Array, real: Array | None) -> None:
-        if isinstance(key, ModelBlock):
-            kept.keep(key, x, rows, real)
-        elif runner.task != "embedding":
-            outputs.add(batch.positions[rows], flat(x))
-
-    with runner.at_rest(), closing(needed()) as batches, progress("Recording") as report:
-        if (first := next(batches, None)) is None:
-            raise PlanefoldError("The data has no rows.")
+    kept = _Pass(feed)
+    with runner.at_rest(), closing(kept.needed()) as batches, progress("Recording") as report:
+        first = next(batches)
         reader = CheckedModel(runner, feed.trial() or first, layers, pooling)
-        kept, done = _Kept(sample, reader), 0
         for number, batch in enumerate(chain([first], batches), 1):
-            mask = reader.mask(batch)
-            is_kept = kept.start(batch, None if mask is None else mask.real)
-            reader.run(batch, mask, reader.blocks if is_kept else (), receive)
-            done += len(batch.positions)
-            report(feed.share(done, number))
-        weights = last_weights(reader.last) if outputs.are_answers else None
-    found = kept.layers()
-    if not found:
-        raise PlanefoldError(f"No layer of the {runner.source} gives one result for each row.")
-    return Capture(
-        found,
-        sample.positions,
-        outputs=outputs.in_order(done) if outputs.are_answers else None,
-        width=outputs.width,
-        weights=weights,
-        ends_with_outputs=not layers,
-        pictures=kept.pictures(),
-        notes=[*feed.notes(), *reader.notes],
-        reader=reader,
-    )
+            kept.run(reader, reader.padding.marked(batch))
+            report(feed.share(kept.done, number))
+    found = Capture(kept.layers(reader), kept.sample.positions, kept.outputs(), kept.pictures())
+    if (values := found.checked(feed.data).outputs.values) is None:
+        return found, reader
+    # Among layers chosen by name, the head's sums and its outputs may follow its input.
+    before = found.layers[-3:] if layers else found.layers[-2:-1]
+    head = dense_head(reader.last, before, values[found.rows])
+    is_linear = head and head.activation == "identity"  # Logits may lie within 0 and 1.
+    outputs = replace(found.outputs, form="linear" if is_linear else form_of(values))
+    return replace(found, outputs=outputs, head=None if layers else head), reader
 
 
-class _Outputs:
-    """The outputs of every row, for as long as they are flat and few enough to be answers."""
+class _Pass:
+    """Keeps a sample's pooled blocks, and every row's outputs while they could be answers."""
 
-    def __init__(self) -> None:
-        self._widths: set[int | None] = set()
-        self._parts: list[tuple[Array, Array]] = []
+    def __init__(self, feed: Feed) -> None:
+        self._feed, self.sample, self.done = feed, Sample(KEPT_ROWS, feed.count), 0
+        self._outputs: list[tuple[Array, Array]] = []
+        self._widths: set[int] = set()
+        self._input: Pooling | None = None
+        self._padded = False
 
     @property
-    def width(self) -> int | None:
-        return next(iter(self._widths)) if len(self._widths) == 1 else None
+    def _width(self) -> int:
+        """That of the outputs, if they are flat and alike in every batch, or else 0."""
+        return min(self._widths) if len(self._widths) == 1 else 0
 
     @property
-    def are_answers(self) -> bool:
-        return 0 < (self.width or 0) <= limits.CLASSES
+    def _may_answer(self) -> bool:
+        return 0 < self._width <= limits.CLASSES
 
-    @property
-    def positions(self) -> Array:
-        return np.concatenate([positions for positions, _ in self._parts])
+    def needed(self) -> Generator[Batch, None, None]:
+        """The sample, and then the other rows if they have answers to count."""
+        yield from self._feed.batches(self.sample.positions)
+        if self.done < (count := len(self._feed.data)) and self._may_answer:
+            done = np.concatenate([positions for positions, _ in self._outputs])
+            yield from self._feed.batches(np.delete(np.arange(count), done))
 
-    def add(self, positions: Array, values: Array) -> None:
-        self._widths.add(values.shape[1] or None)
-        if self.are_answers:
-            self._parts.append((positions, values))
+    def run(self, reader: CheckedModel, batch: Batch) -> None:
+        def receive(key: Key, x: Tensor, rows: Array, real: Array | None) -> None:
+            if isinstance(key, ModelBlock):
+                self.sample.put(key, rows, reader.poolings[key](x, real))
+                return
+            self._widths.add((values := flat(x)).shape[1])
+            if self._may_answer:
+                self._outputs.append((batch.positions[rows], values))
 
-    def in_order(self, count: int) -> Array:
-        positions, outputs = map(np.concatenate, zip(*self._parts, strict=True))
-        if len(positions) < count:
-            raise PlanefoldError(
-                f"The model's output holds one result a row for only {len(positions):,} of the "
-                f"{count:,} rows. Check that every batch has the same shape, rows first."
-            )
-        return outputs[np.argsort(positions)]
+        if is_kept := self.sample.admit(batch.positions):
+            self._keep_inputs(batch)
+        reader.run(batch, reader.blocks if is_kept else (), receive)
+        self.done += len(batch.positions)
 
-
-class _Kept:
-    """The pooled tensors of the rows in a sample. A block that any of them lacks is dropped."""
-
-    def __init__(self, sample: Sample, reader: CheckedModel) -> None:
-        self._sample, self._blocks = sample, [INPUT, *reader.blocks]
-        self._poolings = dict(reader.poolings)
-        self._filled: Counter[ModelBlock] = Counter()
-        self._rows, self._padded = 0, False
-
-    def start(self, batch: Batch, real: Array | None) -> bool:
-        """Tell whether any of a batch's rows are in the sample, and if so keep their inputs."""
-        self._slots = self._sample.admit(batch.positions)
-        if (self._slots < 0).all():
-            return False
-        rows, main = np.arange(len(self._slots)), arrays(batch.inputs)[0]
+    def _keep_inputs(self, batch: Batch) -> None:
+        rows, main, real = np.arange(len(batch.positions)), arrays(batch.inputs)[0], batch.real
         if batch.points:
             main, real = batch.points.within(main, np.arange(len(main)), real)[1], None
-        self._rows += len(rows)
         self._padded |= real is not None and not real.all()
         images = batch.pictures
         if images is None and len(main.shape) > 2:
             images = channels_last(to_numpy(main))
             images = None if images is None else shrunk(images).astype(np.float32)
         if images is not None:
-            self._put(PICTURES, rows, images)
+            self.sample.put(PICTURES, rows, images)
         if (is_real(main) and main.ndim > bool(batch.points)) or images is not None:
-            self._poolings.setdefault(INPUT, _input_pooling(tuple(main.shape), real))
-            self.keep(INPUT, main, rows, real)
-        return True
+            self._input = self._input or _input_pooling(tuple(main.shape), real)
+            self.sample.put(INPUT, rows, self._input(main, real))
 
-    def keep(self, block: ModelBlock, x: Tensor, rows: Array, real: Array | None) -> None:
-        self._put(block, rows, self._poolings[block](x, real))
-
-    def layers(self) -> list[RecordedLayer]:
-        whole = [block for block in self._blocks if self._filled[block] == self._rows]
-        return [RecordedLayer(b.name, self._sample.pop(b), self._described(b)) for b in whole]
+    def layers(self, reader: CheckedModel) -> list[RecordedLayer]:
+        """A block that any row of the sample lacks is dropped."""
+        layers = []
+        for block, pooling in {INPUT: self._input, **reader.poolings}.items():
+            if pooling and (values := self.sample.pop(block)) is not None:
+                said = pooling.description or "as the model itself pools it" * block.pooled
+                said += ", without the padding" * (pooling.tokens == "mean" and self._padded)
+                layers.append(RecordedLayer(block.name, values, said))
+        if not layers:
+            source = reader.runner.source
+            raise PlanefoldError(f"No layer of the {source} gives one result for each row.")
+        return layers
 
     def pictures(self) -> Array | None:
-        if self._filled[PICTURES] < self._rows:
-            return None
-        images = self._sample.pop(PICTURES)
+        images = self.sample.pop(PICTURES)
         # One square channel may as well be a sequence, or noise.
-        if images.dtype != np.uint8 and images.shape[1] == images.shape[2] and images.shape[3] == 1:
-            squares = square_images(images.reshape(len(images), -1))
-            return None if squares is None else as_pictures(squares)
-        return as_pictures(images)
+        if images is not None and images.shape[2:] == (images.shape[1], 1):
+            images = square_images(images.reshape(len(images), -1))
+        return None if images is None else as_pictures(images)
 
-    def _described(self, block: ModelBlock) -> str:
-        pooling = self._poolings[block]
-        if pooling.tokens == "mean" and self._padded:
-            return f"{pooling.description}, without the padding"
-        return pooling.description or ("as the model itself pools it" if block.pooled else "")
-
-    def _put(self, block: ModelBlock, rows: Array, values: Array) -> None:
-        self._filled[block] += len(rows) * self._sample.put(block, self._slots[rows], values)
+    def outputs(self) -> Outputs:
+        values = in_order(self._outputs) if self._may_answer else None
+        if values is not None and len(values) < self.done:
+            raise PlanefoldError(
+                f"The model's output holds one result a row for only {len(values):,} of the "
+                f"{self.done:,} rows. Check that every batch has the same shape, rows first."
+            )
+        return Outputs(self._width, values)
 
 
 def _input_pooling(shape: tuple[int, ...], real: Array | None) -> Pooling:

@@ -18,7 +18,6 @@ from planefold.importers.recording.tokenizer import Tokenizer
 from planefold.importers.recording.torch_runner import TorchRunner
 
 if TYPE_CHECKING:
-    from PIL.Image import Image
     from sentence_transformers import SentenceTransformer
     from transformers import BaseImageProcessor, PreTrainedModel, PreTrainedTokenizerBase
 
@@ -53,7 +52,8 @@ class TransformersRunner(TorchRunner):
         labels = tuple(label for _, label in sorted((config.id2label or {}).items()))
         if not all(re.fullmatch(r"LABEL_\d+", str(label)) for label in labels):
             self.classes = labels
-        self._processor, self.reads_images = processor, processor is not None
+        if processor is not None:
+            self.processor = lambda images: dict(processor(images=images, return_tensors="pt"))
         if tokenizer is not None:
             self.tokenizer = Tokenizer(tokenizer, _most_tokens(model, tokenizer))
 
@@ -76,10 +76,6 @@ class TransformersRunner(TorchRunner):
             f"The {self.source} has no image processor, so it cannot read images. For an image "
             "model, give its pipeline, its folder, or hf:NAME."
         )
-
-    def encode_images(self, images: Sequence["Image"]) -> Inputs:
-        assert self._processor
-        return dict(self._processor(images=list(images), return_tensors="pt"))
 
 
 class SentenceRunner(TorchRunner):

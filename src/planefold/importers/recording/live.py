@@ -1,6 +1,6 @@
 """A recorded model that is still at hand, and can score other inputs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
@@ -12,8 +12,8 @@ from planefold.arrays import Array
 from planefold.data.thumbnails import channels_last, pixel_layouts, square_images
 from planefold.errors import PlanefoldError
 from planefold.importers.frameworks import to_numpy
-from planefold.importers.recording.batches import Inputs, arrays, mapped, rows_in
-from planefold.importers.recording.feeds import Feed, Numbers, Stored, Texts, unlabelled
+from planefold.importers.recording.batches import Inputs, arrays, mapped
+from planefold.importers.recording.feeds import Feed, Numbers, Stored, Texts
 from planefold.importers.recording.reader import CheckedModel
 from planefold.importers.recording.shapes import TRIED_ROWS
 from planefold.importers.recording.words import WordFeed
@@ -38,13 +38,11 @@ class LiveModel:
     def kind(self) -> InputKind:
         if isinstance(self.feed, Texts):
             return "text"
-        if not isinstance(self.feed, Stored):
-            return "other"
         if self._layout is not None:
             return "image"
         return "table" if self.feed.data.features else "other"
 
-    def scores(self, inputs: Sequence[object] | Inputs) -> Array:
+    def scores(self, inputs: Inputs) -> Array:
         if isinstance(self.feed, WordFeed):
             raise PlanefoldError("This run's rows are words or steps, which have no score alone.")
         if not isinstance(self.feed, Stored):
@@ -54,34 +52,26 @@ class LiveModel:
         return self.read(self.reader.outputs(self.feed.over(inputs).batches()))
 
     def pixels(self, position: int) -> Array:
-        return (
-            self._rows(self.positions[[position]]).ravel()[self._image_layout()].astype(np.float32)
-        )
+        layout = self._image_layout()
+        return self._rows(self.positions[[position]]).ravel()[layout].astype(np.float32)
 
     def pixel_scores(self, pixels: Array) -> Array:
-        template = self._prepared(self.positions[:1])
-        main = arrays(template)[0]
         flat = pixels.reshape(len(pixels), -1).take(self._inverse, axis=1)
-        images, repeats = flat.reshape(len(flat), *main.shape[1:]), np.zeros(len(flat), int)
-        return self._prepared_scores(
-            mapped(lambda x: images if x is main else x[repeats], template)
-        )
+        first = next(self.feed.batches(self.positions[:1])).inputs
+        main, repeats = arrays(first)[0], np.zeros(len(flat), int)
+        images = flat.reshape(len(flat), *main.shape[1:])
+        return self._prepared_scores(mapped(lambda x: images if x is main else x[repeats], first))
 
     def _prepared_scores(self, inputs: Inputs) -> Array:
-        count = rows_in(inputs)
-        feed = Numbers(unlabelled(count), inputs, np.arange(count), self.reader.runner, lambda x: x)
-        return self.read(self.reader.outputs(feed.batches()))
-
-    def _prepared(self, positions: Array) -> Inputs:
-        return next(self.feed.batches(positions)).inputs
+        as_given = Stored(self.feed.data, inputs, self.positions)
+        return self.read(self.reader.outputs(as_given.over(inputs).batches()))
 
     def _rows(self, positions: Array) -> Array:
-        return to_numpy(arrays(self._prepared(positions))[0])
+        return to_numpy(arrays(next(self.feed.batches(positions)).inputs)[0])
 
     def _image_layout(self) -> Array:
-        if self.kind != "image":
+        if self._layout is None:
             raise PlanefoldError("The model's inputs are not images that can be fetched again.")
-        assert self._layout is not None
         return self._layout
 
     @cached_property
@@ -91,10 +81,10 @@ class LiveModel:
     @cached_property
     def _layout(self) -> Array | None:
         """Where in a prepared row each pixel's value is, (height, width, channels)."""
-        shape = self._rows(self.positions[:1]).shape[1:]
-        places = np.arange(prod(shape))
-        if len(shape) > 1:
-            images = channels_last(places.reshape(1, *shape))
+        if not isinstance(self.feed, Stored) or isinstance(self.feed, Texts):
+            return None
+        if len(shape := self._rows(self.positions[:1]).shape[1:]) > 1:
+            images = channels_last(np.arange(prod(shape)).reshape(1, *shape))
             return images[0] if images is not None and self.has_pictures else None
         rows = self._rows(self.positions[:TRIED_ROWS])
         return None if square_images(rows) is None else pixel_layouts(rows)[0]

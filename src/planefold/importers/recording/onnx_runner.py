@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -20,12 +19,13 @@ from planefold.importers.recording.blocks import (
     ModelBlock,
     Step,
     Weight,
-    distinct_names,
+    distinct,
     find_blocks,
     main_blocks,
+    matching,
 )
 from planefold.importers.recording.pixels import ImageFormat
-from planefold.importers.recording.runner import HALF_ROUNDING, Keep, Plan, Runner, matching
+from planefold.importers.recording.runner import HALF_ROUNDING, Keep, Plan, Runner
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -189,9 +189,6 @@ def _named(
     known = {block.name: block for block in main}
     for name, tensor in tensors.items():
         known.setdefault(name, ModelBlock(name, tensor))
-    chosen = sorted(
-        (known[name] for name in matching(layers, list(known))),
-        key=lambda block: order[str(block.tensor)],
-    )
-    names = distinct_names([block.name for block in chosen])
-    return [replace(block, name=name) for block, name in zip(chosen, names, strict=True)]
+    wanted = matching(layers, list(known))
+    chosen = [block for name, block in known.items() if name in wanted]
+    return distinct(sorted(chosen, key=lambda block: order[str(block.tensor)]))

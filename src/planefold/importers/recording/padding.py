@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain
 from math import prod
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import evenly
 from planefold.importers.frameworks import to_numpy
 from planefold.importers.recording.batches import (
+    Batch,
     Inputs,
     Tensor,
     arrays,
@@ -35,21 +35,6 @@ READS_PADDING = (
 RAN_UNPADDED = "Padding changes the model's answers, so each row was run without it."
 
 
-class Mask(NamedTuple):
-    """`real`, (rows, steps), marks what is not padding. It is `stated` if an input says so."""
-
-    real: Array
-    stated: bool = True
-
-
-class Group(NamedTuple):
-    """Rows to run together: their positions in a batch, their inputs, and their real places."""
-
-    rows: Array
-    inputs: Inputs
-    real: Array | None
-
-
 class Padding:
     """Learns a model's padding from the first batch that has any."""
 
@@ -61,47 +46,50 @@ class Padding:
         self._cuts: bool | None = None
         self.notes: list[str] = []
 
-    def mask(self, inputs: Inputs) -> Mask | None:
-        """The padding that a mask or lengths mark, of either polarity, or else a filler value."""
-        tokens = sequence_in(inputs)
-        if tokens is None:
-            return None
+    def marked(self, batch: Batch) -> Batch:
+        """The batch with its `real` places, if it has padding."""
+        real, stated = self._found(batch.inputs) if batch.real is None else (batch.real, True)
+        if real is not None and self._cuts is None and _can_cut(real):
+            self._cuts = self._must_cut(batch.inputs, real, stated=stated)
+        return batch._replace(real=real)
+
+    def groups(self, batch: Batch) -> Iterator[Batch]:
+        """A marked batch or, where padding would change the results, its rows of each length.
+
+        The positions are those within the batch.
+        """
+        inputs, real = batch.inputs, batch.real
+        if real is None or not self._cuts or not _can_cut(real):
+            yield Batch(np.arange(rows_in(inputs)), inputs, real=real)
+            return
+        lengths = real.sum(axis=1)
+        for length in np.unique(lengths):
+            rows = np.flatnonzero(lengths == length)
+            if length:
+                yield Batch(rows, _cut(inputs, real, rows), real=np.ones((len(rows), length), bool))
+            else:  # No model runs on nothing.
+                yield Batch(rows, take(inputs, rows), real=real[rows])
+
+    def _found(self, inputs: Inputs) -> tuple[Array | None, bool]:
+        """The real places, and whether a mask or lengths state them, and not just a filler."""
+        if (tokens := sequence_in(inputs)) is None:
+            return None, False
         readings = dict(_readings(inputs, tokens))
-        untried = [
-            key
-            for key, real in readings.items()
-            if key not in self._ruled_out and _partly(real).any()
-        ]
         if self._reading is None:
+            padded = (key for key, real in readings.items() if _partly(real).any())
+            untried = [key for key in padded if key not in self._ruled_out]
             # The data may settle it, which spares running the model.
             fitting = (key for key in untried if _marks_filler(tokens, readings[key]))
             ignored = (key for key in untried if self._ignores(inputs, tokens, readings[key]))
             self._reading = next(chain(fitting, ignored), None)
             self._ruled_out.update(untried)
         if self._reading in readings:
-            return Mask(readings[self._reading])
+            return readings[self._reading], True
         if self._filler is None:
             self._filler = _filler(to_numpy(tokens))
         if self._filler is None or self._filler.shape != tuple(tokens.shape[2:]):
-            return None
-        return Mask(~_holds(to_numpy(tokens), self._filler), stated=False)
-
-    def groups(self, inputs: Inputs, mask: Mask | None) -> Iterator[Group]:
-        """A whole batch or, where padding would change the results, its rows of each length."""
-        real = None if mask is None else mask.real
-        can_cut = real is not None and _partly(real).any() and not _has_gaps(real)
-        if mask and can_cut and self._cuts is None:
-            self._cuts = self._must_cut(inputs, mask)
-        if real is None or not (can_cut and self._cuts):
-            yield Group(np.arange(rows_in(inputs)), inputs, real)
-            return
-        lengths = real.sum(axis=1)
-        for length in np.unique(lengths):
-            rows = np.flatnonzero(lengths == length)
-            if length:
-                yield Group(rows, _cut(inputs, real, rows), np.ones((len(rows), length), bool))
-            else:  # No model runs on nothing.
-                yield Group(rows, take(inputs, rows), real[rows])
+            return None, False
+        return ~_holds(to_numpy(tokens), self._filler), False
 
     def _ignores(self, inputs: Inputs, tokens: Tensor, real: Array) -> bool:
         """Whether the answers stay when the other places change, and move when the real ones do."""
@@ -120,25 +108,25 @@ class Padding:
         stays = difference(same, answers(~real[rows])) <= rounding
         return stays and difference(same, answers(real[rows])) > rounding
 
-    def _must_cut(self, inputs: Inputs, mask: Mask) -> bool:
+    def _must_cut(self, inputs: Inputs, real: Array, *, stated: bool) -> bool:
         """Run two short rows without their padding, and compare them with the same rows padded."""
-        lengths, short = mask.real.sum(axis=1), np.flatnonzero(_partly(mask.real))
+        lengths, short = real.sum(axis=1), np.flatnonzero(_partly(real))
         rows = np.unique(short[np.argsort(lengths[short])][[0, len(short) // 2]])
         padded = self._caller.results(take(inputs, np.append(rows, lengths.argmax())), self._blocks)
         differing = set()
         for place, row in enumerate(rows):
             try:
-                alone = self._caller.results(_cut(inputs, mask.real, row[None]), self._blocks)
+                alone = self._caller.results(_cut(inputs, real, row[None]), self._blocks)
             except PlanefoldError:  # It takes no shorter row, so the padding is part of each.
                 return False
             for key in alone.keys() & padded.keys() & {*self._blocks, self._output}:
-                gap = _unpadded_difference(padded[key][place], alone[key][0], mask.real[row])
+                gap = _unpadded_difference(padded[key][place], alone[key][0], real[row])
                 if gap > self._caller.runner.rounding:
                     differing.add(key)
-        if self._output in differing and not self._caller.runner.reads_text:
-            self.notes.append(RAN_UNPADDED if mask.stated else READS_PADDING)
+        if self._output in differing and not self._caller.runner.tokenizer:
+            self.notes.append(RAN_UNPADDED if stated else READS_PADDING)
         # With no mask, the model was trained on this padding, so its answers are those with it.
-        return mask.stated and bool(differing)
+        return stated and bool(differing)
 
 
 def sequence_in(inputs: Inputs) -> Tensor | None:
@@ -199,8 +187,10 @@ def _partly(marks: Array) -> Array:
     return np.asarray(marks.any(axis=1) & ~marks.all(axis=1))
 
 
-def _has_gaps(real: Array) -> bool:
-    return bool((np.diff(real.astype(int), axis=1, prepend=0) == 1).sum(axis=1).max() > 1)
+def _can_cut(real: Array) -> bool:
+    """Whether some rows have padding, and none has it between real places."""
+    runs = (np.diff(real.astype(int), axis=1, prepend=0) == 1).sum(axis=1)
+    return bool(_partly(real).any() and runs.max() <= 1)
 
 
 def _steps_axis(x: Tensor, steps: int) -> int | None:

@@ -9,10 +9,10 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
 from planefold.importers.recording.axes import Axes
-from planefold.importers.recording.batches import Batch, Tensor, take
+from planefold.importers.recording.batches import Batch, Tensor, in_order, take
 from planefold.importers.recording.blocks import ModelBlock
 from planefold.importers.recording.calling import AMONG, Caller, first_sound, flat, two_rows
-from planefold.importers.recording.padding import Group, Mask, Padding, sequence_in
+from planefold.importers.recording.padding import Padding, sequence_in
 from planefold.importers.recording.pooling import TOKEN_WORDS, Pooling, TokenPooling, place_of
 from planefold.importers.recording.runner import Key, Plan, Runner
 
@@ -36,103 +36,88 @@ class CheckedModel:
         self, runner: Runner, trial: Batch, layers: Sequence[str], pooling: Reading | None
     ) -> None:
         rows = two_rows(trial.inputs)
-        pair, plans = take(trial.inputs, rows), []
+        pair = take(trial.inputs, rows)
 
-        def check(caller: Caller) -> Caller:
-            sent = caller.size or len(AMONG)
-            plan = runner.plan(caller.arranged(pair, AMONG), sent, layers)
-            plans.append(_unpooled(plan, runner, sent) if pooling else plan)
-            answers = runner.task != "embedding"
-            return caller.checked(pair, plans[-1].blocks, plan.output if answers else None)
+        def check(caller: Caller) -> tuple[Caller, Plan]:
+            plan = runner.plan(caller.arranged(pair, AMONG), caller.sent(AMONG), layers)
+            plan = _unpooled(plan, runner, caller.sent(AMONG)) if pooling else plan
+            output = None if runner.task == "embedding" else plan.output
+            return caller.checked(pair, plan.blocks, output), plan
 
-        self.runner, self._caller = runner, first_sound(runner, pair, check)
-        plan = plans[-1]
+        self._caller, plan = first_sound(runner, pair, check)
+        self.runner, self.shapes = runner, self._caller.shapes
         self.output, self.last = plan.output, plan.path[-1]
-        self.blocks = [block for block in plan.blocks if block in self._caller.shapes]
-        self._padding = Padding(self._caller, self.blocks, self.output)
+        self.blocks = [block for block in plan.blocks if block in self.shapes]
+        self.padding = Padding(self._caller, self.blocks, self.output)
         self._notes = [STEPS_FIRST] if self._caller.steps_first else []
-        mask = self.mask(trial)
-        next(self._padding.groups(trial.inputs, mask))  # It learns here whether padding matters.
-        real = None if mask is None else mask.real
-        axes, shapes = Axes(self._caller, plan, trial.inputs, real), self._caller.shapes
+        trial = self.padding.marked(trial)
+        axes, shapes = Axes(self._caller, plan, trial), self.shapes
         # The results whose channels or features come before their places.
         self._turned: set[Key] = {
             block for block in self.blocks if len(shapes[block]) > 2 and axes.channels_first(block)
         }
-        # Convolutions over a signal give maps, but over a sentence they give tokens.
         tokens = [b for b in self.blocks if len(shapes[b]) == 3]
-        tokens = tokens if mask or pooling else [b for b in tokens if b not in self._turned]
         if pooling == "tokens":
-            self._steps = _step_counts(trial, real, rows)
+            self._steps = _step_counts(trial, rows)
             tokens = [b for b in tokens if shapes[b][2 if b in self._turned else 1] in self._steps]
+        elif trial.real is None and not pooling:
+            # Convolutions over a signal give maps, but over a sentence they give tokens.
+            tokens = [b for b in tokens if b not in self._turned]
         if pooling and not tokens:
             raise PlanefoldError(
                 f"Leave out pooling= (--pooling): no layer of the {runner.source} holds tokens."
             )
         if pooling == "tokens":
             self._keep_whole(tokens, axes)
-        elif pooling or not tokens:
-            self._pool(tokens, pooling or "mean", "")
-        else:
-            used = axes.as_read(tokens[-1], np.resize(rows[AMONG], self._caller.size or len(AMONG)))
-            self._pool(tokens, used, "" if used == "mean" else ", from which the model answers")
-
-    def _pool(self, tokens: Sequence[ModelBlock], pooling: TokenPooling, reason: str) -> None:
-        self.poolings = {
-            block: Pooling.of(
-                self._caller.shapes[block],
-                channels_first=block in self._turned,
-                tokens=pooling if block in tokens else None,
-            )
-            for block in self.blocks
-        }
+            return
+        ways: dict[ModelBlock, TokenPooling] = {}
         if tokens:
+            traced = np.resize(rows[AMONG], self._caller.sent(AMONG))
+            used = pooling or axes.as_read(tokens[-1], traced)
+            ways = dict.fromkeys(tokens, used)
+            reason = "" if pooling or used == "mean" else ", from which the model answers"
             self._notes.append(
-                f"A layer shows each row as {TOKEN_WORDS[pooling]}{reason}. "
+                f"A layer shows each row as {TOKEN_WORDS[used]}{reason}.\n"
                 "Choose with pooling= (--pooling)."
             )
+        self.poolings = {
+            b: Pooling.of(shapes[b], channels_first=b in self._turned, tokens=ways.get(b))
+            for b in self.blocks
+        }
 
     def _keep_whole(self, tokens: list[ModelBlock], axes: Axes) -> None:
         """Record only these blocks, whose tokens are rows of their own."""
         self.blocks, self.poolings = tokens, dict.fromkeys(tokens, Pooling())
         self.is_causal = axes.is_causal(tokens[-1])
-        _, *sizes = self._caller.shapes.get(self.output, (0,))
-        at_steps = [size in self._steps for size in sizes]
+        at_steps = [size in self._steps for size in self.shapes.get(self.output, ())[1:]]
         if at_steps == [False, True] or (at_steps == [True, True] and tokens[-1] in self._turned):
             self._turned.add(self.output)
 
     @property
     def notes(self) -> list[str]:
         """What the reader of a page should know of how the rows so far were run."""
-        return [*self._notes, *self._padding.notes]
+        return [*self._notes, *self.padding.notes]
 
     def outputs_at_tokens(self, *, flat: bool) -> list[str]:
         """The outputs that answer at each token, narrowest first. One that is `flat` may count."""
-        shapes = {k: s for k, s in self._caller.shapes.items() if isinstance(k, str)}
+        shapes = {k: s for k, s in self.shapes.items() if isinstance(k, str)}
         found = [k for k, s in shapes.items() if len(s) in (3, 3 - flat) and self._steps & {*s[1:]}]
         return sorted(found, key=lambda name: prod(shapes[name]))
 
-    def mask(self, batch: Batch) -> Mask | None:
-        return self._padding.mask(batch.inputs) if batch.real is None else Mask(batch.real)
+    def run(self, batch: Batch, blocks: Sequence[ModelBlock], receive: Receive) -> None:
+        """Pass on these blocks and the output of a marked batch, as they are for each row alone."""
 
-    def run(
-        self, batch: Batch, mask: Mask | None, blocks: Sequence[ModelBlock], receive: Receive
-    ) -> None:
-        """Pass on these blocks and the output, as the model gives them for each row alone."""
-        for group in self._padding.groups(batch.inputs, mask):
+        def pass_on(key: Key, x: Tensor, rows: Array) -> None:
+            if key not in blocks and (key != self.output or self.runner.task == "embedding"):
+                return
+            real, rows = None if group.real is None else group.real[rows], group.positions[rows]
+            if batch.points:
+                x = x.swapaxes(1, 2) if key in self._turned else x
+                (rows, x), real = batch.points.within(x, rows, real), None
+            if len(rows):
+                receive(key, x, rows, real)
 
-            def pass_on(key: Key, x: Tensor, rows: Array, group: Group = group) -> None:
-                if not isinstance(key, ModelBlock) and key != self.output:
-                    return
-                real, rows = None if group.real is None else group.real[rows], group.rows[rows]
-                if batch.points is None:
-                    receive(key, x, rows, real)
-                elif isinstance(key, ModelBlock) or self.runner.task != "embedding":
-                    x = x.swapaxes(1, 2) if key in self._turned else x
-                    points, values = batch.points.within(x, rows, real)
-                    if len(points):
-                        receive(key, values, points, None)
-
+        for group in self.padding.groups(batch):
             self._caller(group.inputs, blocks, pass_on)
 
     def outputs(self, batches: Iterable[Batch]) -> Array:
@@ -144,16 +129,15 @@ class CheckedModel:
 
         with self.runner.at_rest():
             for batch in batches:
-                self.run(batch, self.mask(batch), (), receive)
-        positions, values = map(np.concatenate, zip(*parts, strict=True))
-        return values[np.argsort(positions)]
+                self.run(self.padding.marked(batch), (), receive)
+        return in_order(parts)
 
 
-def _step_counts(trial: Batch, real: Array | None, rows: Array) -> set[int]:
+def _step_counts(trial: Batch, rows: Array) -> set[int]:
     """How many steps a block has if they are the input's. A model may cut the last padding."""
     if (tokens := sequence_in(trial.inputs)) is None:
         return set()
-    if real is None:
+    if (real := trial.real) is None:
         return {tokens.shape[1]}
     return {real.shape[1], int(place_of("last", real[rows]).max()) + 1}
 

@@ -3,11 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from fnmatch import fnmatchcase
 from math import inf
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from planefold.errors import PlanefoldError, listed
+from planefold.errors import PlanefoldError
 from planefold.importers.errors import one_line
 from planefold.importers.outputs import Task
 from planefold.importers.recording.batches import Inputs, Tensor, describe, is_real, named_arrays
@@ -15,9 +14,6 @@ from planefold.importers.recording.blocks import ModelBlock, distinct_names
 from planefold.importers.recording.pixels import ImageFormat
 from planefold.importers.recording.tokenizer import Tokenizer
 from planefold.network import Label
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
 
 # How far two runs of one row may differ by rounding alone, as a share of the values' size: in
 # single precision, on a GPU that multiplies with ten bits, and in half precision.
@@ -56,7 +52,7 @@ class Runner(ABC):
     task: Task | None = None  # What the model says that its outputs are, if it does.
     output: str | None = None  # The output to record. Without one, the logits or else the first.
     tokenizer: Tokenizer | None = None
-    reads_images = False  # Whether it has an `encode_images`.
+    processor: Callable[..., Inputs] | None = None  # From PIL images to a batch, if it has one.
     tags_tokens = False  # Whether it says that it answers at each token.
     rounding = SINGLE_ROUNDING
 
@@ -75,10 +71,6 @@ class Runner(ABC):
         """
         return None
 
-    @property
-    def reads_text(self) -> bool:
-        return self.tokenizer is not None
-
     def encode_text(self, texts: Sequence[str]) -> Inputs:
         """A batch, for a model that has no tokenizer because it takes sentences as they are."""
         raise PlanefoldError(
@@ -89,10 +81,6 @@ class Runner(ABC):
     def image_format(self) -> ImageFormat:
         """What the model states of the images that it takes."""
         return ImageFormat()
-
-    def encode_images(self, images: Sequence["Image"]) -> Inputs:
-        """A batch, from a model that prepares images by itself."""
-        raise NotImplementedError
 
     @contextmanager
     def at_rest(self) -> Iterator[None]:
@@ -128,20 +116,3 @@ def real_outputs(results: object) -> dict[str, Tensor]:
     found = named_arrays(results)
     names = distinct_names([name or str(place) for place, (name, _) in enumerate(found, 1)])
     return {name: x for name, (_, x) in zip(names, found, strict=True) if is_real(x)}
-
-
-def matching(layers: Sequence[str], names: Sequence[str]) -> list[str]:
-    """The names, in their order, that `layers` asks for. A * stands for part of one level."""
-
-    def matches(name: str, pattern: str) -> bool:
-        level = name.count(".") == pattern.count(".")
-        return name == pattern or (level and fnmatchcase(name, pattern))
-
-    for pattern in layers:
-        if not any(matches(name, pattern) for name in names):
-            coarse = sorted(dict.fromkeys(names), key=lambda name: name.count("."))
-            raise PlanefoldError(
-                f"The model has no layer called {pattern!r}. In layers= (--layers), choose from: "
-                f"{listed(coarse, 40)}."
-            )
-    return [name for name in names if any(matches(name, pattern) for pattern in layers)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from math import prod
 
 import numpy as np
@@ -11,9 +12,9 @@ from planefold.data.thumbnails import pixel_layouts
 from planefold.errors import PlanefoldError
 from planefold.importers.frameworks import to_numpy
 from planefold.importers.recording.batches import Tensor
-from planefold.importers.recording.calling import outputs_of
+from planefold.importers.recording.calling import outputs_of, plain_outputs
 from planefold.importers.recording.feeds import Scaling
-from planefold.importers.recording.runner import Key, Runner
+from planefold.importers.recording.runner import Runner
 
 # Enough rows to tell how a table's columns are pixels.
 TRIED_ROWS = 256
@@ -26,40 +27,28 @@ def takes(runner: Runner, inputs: Array) -> bool:
     return False
 
 
-def takes_plainly(runner: Runner, inputs: Array) -> bool:
-    """Whether the model runs on these rows as one batch, and gives a result for each."""
-    counts = []
-
-    def keep(key: Key, x: Tensor) -> None:
-        counts.append(tuple(x.shape[:1]))
-
-    with suppress(PlanefoldError):
-        runner.stated_rows(inputs, [0])
-        runner.forward(inputs.copy(), (), keep)
-    return (len(inputs),) in counts
-
-
-def taken_layout(runner: Runner, X: Array) -> Array | None:
-    """The first of its `_layouts` in which the model takes a sample of the rows, if any."""
+def as_taken(runner: Runner, some: Array, scaling: Scaling) -> Scaling | None:
+    """`scaling`, and then the first layout in which the model takes `some` rows. None if none."""
+    X = to_numpy(scaling(some))
     pair = X[[0, -1]].reshape(2, -1)
     # A convolution takes a lone row with no channel axis for an image of one channel, so the ways
     # that suit a whole batch come first.
-    for is_taken in (takes_plainly, takes):
+    for is_taken in (_takes_as_batch, takes):
         for layout in _layouts(X):
             if is_taken(runner, pair[:, layout]):
-                return layout
+                return partial(_laid_out, scaling, layout)
     return None
 
 
-def laid_out(scaling: Scaling, layout: Array) -> Scaling:
-    """`scaling`, and then each row in the shape of `layout`, which holds its values' places."""
+def _takes_as_batch(runner: Runner, pair: Array) -> bool:
+    return any(x.shape[:1] == (2,) for x in plain_outputs(runner, pair).values())
+
+
+def _laid_out(scaling: Scaling, layout: Array, batch: Tensor) -> Tensor:
+    """The scaled rows in the shape of `layout`, which holds their values' places."""
+    rows = scaling(batch).reshape(len(batch), -1)
     is_in_order = np.array_equal(layout.ravel(), np.arange(layout.size))
-
-    def arrange(batch: Tensor) -> Tensor:
-        rows = scaling(batch).reshape(len(batch), -1)
-        return (rows if is_in_order else to_numpy(rows)[:, layout]).reshape(-1, *layout.shape)
-
-    return arrange
+    return (rows if is_in_order else to_numpy(rows)[:, layout]).reshape(-1, *layout.shape)
 
 
 def _layouts(X: Array) -> Iterator[Array]:

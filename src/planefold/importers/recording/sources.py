@@ -18,11 +18,12 @@ from planefold.geometry.statistics import sample
 from planefold.importers.frameworks import DenseRows, to_numpy
 from planefold.importers.options import ModelOptions
 from planefold.importers.recording.batches import arrays, describe, is_real, mapped
-from planefold.importers.recording.feeds import Feed, Loader, Numbers, Texts, split_labels
+from planefold.importers.recording.feeds import Feed, Numbers, Texts
 from planefold.importers.recording.images import Images
 from planefold.importers.recording.labels import labelled
+from planefold.importers.recording.loaders import Loader, split_labels
 from planefold.importers.recording.runner import Runner
-from planefold.importers.recording.shapes import TRIED_ROWS, laid_out, taken_layout
+from planefold.importers.recording.shapes import TRIED_ROWS, as_taken
 from planefold.importers.recording.tables import table_feed
 from planefold.importers.scaling import scaling_of
 from planefold.importers.source import Source
@@ -143,7 +144,6 @@ def _stored(inputs: Any, y: Any, runner: Runner, options: ModelOptions, columns:
                 )
         return Texts(replace(data, examples=joined(parts.T)), texts, places, runner)
     if main is inputs and main.ndim in (2, 3):
-        some = to_numpy(scaling(main[places[sample(len(places), TRIED_ROWS)]]))
-        if (layout := taken_layout(runner, some)) is not None:
-            scaling = laid_out(scaling, layout)
-    return Numbers(data, inputs, places, runner, scaling)
+        some = main[places[sample(len(places), TRIED_ROWS)]]
+        scaling = as_taken(runner, some, scaling) or scaling
+    return Numbers(data, inputs, places, scaling)

@@ -19,7 +19,7 @@ from planefold.importers.options import ModelOptions
 from planefold.importers.recording.feeds import Feed, Numbers, Texts
 from planefold.importers.recording.images import Images
 from planefold.importers.recording.runner import Runner
-from planefold.importers.recording.shapes import TRIED_ROWS, laid_out, taken_layout, takes
+from planefold.importers.recording.shapes import TRIED_ROWS, as_taken, takes
 from planefold.importers.scaling import scaling_of
 from planefold.importers.source import Source, order_note, without_gaps
 
@@ -33,9 +33,9 @@ def table_feed(source: Source, runner: Runner, options: ModelOptions) -> tuple[F
         data = source.read()
         if data.examples is not None and not data.features:
             return Texts(data, data.examples, np.arange(len(data)), runner), []
-    is_text = source.columns.text is not None or runner.reads_text
+    is_text = source.columns.text is not None or bool(runner.tokenizer)
     found = image_column(source) if source.columns.text is None else None
-    if found and (runner.reads_images or not (is_text or _takes_numbers(source, runner))):
+    if found and (runner.processor or not (is_text or _takes_numbers(source, runner))):
         return _images(source, *found, runner, options)
     if is_text:
         data, texts, note = read_texts(source, runner.source)
@@ -46,7 +46,7 @@ def table_feed(source: Source, runner: Runner, options: ModelOptions) -> tuple[F
 def read_texts(source: Source, model: str) -> tuple[Dataset, Array, str]:
     """The rows, every row's sentence or pair of sentences, and a note that names their columns."""
     columns = text_columns(source, model)
-    advice = " Name another, or a pair, with text= (--text)." * (source.columns.text is None)
+    advice = "\nName another, or a pair, with text= (--text)." * (source.columns.text is None)
     names = [column.name for column in columns]
     cells = np.stack([column.texts() for column in columns], axis=1)
     note = f"The model read the text in {' and '.join(map(repr, names))}.{advice}"
@@ -109,9 +109,8 @@ def _images(
         top = os.path.commonpath([os.path.dirname(path) for path in used])
         names = [Path(path).relative_to(top).as_posix() for path in used]
         data = replace(data, row_names=np.array(names, object))
-    return Images.of(data, paths, runner, options), [
-        f"The model read the images in {column.name!r}."
-    ]
+    note = f"The model read the images in {column.name!r}."
+    return Images.of(data, paths, runner, options), [note]
 
 
 def _numbers(source: Source, runner: Runner, options: ModelOptions) -> tuple[Feed, list[str]]:
@@ -130,11 +129,11 @@ def _numbers(source: Source, runner: Runner, options: ModelOptions) -> tuple[Fee
         rows = data if names == list(data.features) else source.read(features=names)
         some = np.nan_to_num(rows.X[sample(len(rows), TRIED_ROWS)])
         with suppress(PlanefoldError, ValueError):  # A scaler refuses another count of columns.
-            if (layout := taken_layout(runner, scaling(some))) is not None:
-                data, scaling = rows, laid_out(scaling, layout)
+            if taken := as_taken(runner, some, scaling):
+                data, scaling = rows, taken
                 break
     else:  # The recording says why the model refuses them.
         data = source.read(features=ways[0]) if words else data
     data = without_gaps(data, np.isnan(data.X))
     notes = [] if is_chosen or not (note := order_note(data)) else [note]
-    return Numbers(data, data.X, np.arange(len(data)), runner, scaling), notes
+    return Numbers(data, data.X, np.arange(len(data)), scaling), notes

@@ -1,23 +1,20 @@
 """Labels that come one for each word or step of a row, told apart from a row's own label."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, islice
-from math import prod
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from planefold import limits
 from planefold.data.frames import is_frame
 from planefold.data.options import Columns
 from planefold.data.sources import is_table
 from planefold.errors import PlanefoldError
 from planefold.importers.frameworks import to_numpy
-from planefold.importers.recording.batches import Inputs, arrays, rows_in, take
-from planefold.importers.recording.calling import output_shapes
-from planefold.importers.recording.feeds import loaded, split_labels
+from planefold.importers.recording.batches import Inputs, arrays
+from planefold.importers.recording.calling import output_caller
+from planefold.importers.recording.loaders import in_memory, loaded, peeked, split_labels
 from planefold.importers.recording.padding import sequence_in
 from planefold.importers.recording.runner import Runner
 from planefold.importers.recording.sources import is_loader
@@ -67,28 +64,18 @@ def _from_table(source: Source, runner: Runner) -> Split:
     tags = [cell.split() for cell in label.texts()]
     if not _fit(text.texts(), tags):
         return source, None
-    return Source(
-        source.read(labelled=False, text=text.name), Columns(task=source.columns.task)
-    ), tags
+    sentences = source.read(labelled=False, text=text.name)
+    return Source(sentences, Columns(task=source.columns.task)), tags
 
 
 def _from_loader(source: Source, runner: Runner, *, by_token: bool) -> Split:
     """Batches with tags are held in memory, since their steps are counted before they run."""
-    loader = first = source.given
-    if isinstance(loader, Iterator):
-        first = list(islice(loader, 1))
-        source = replace(source, given=chain(first, loader))
-    with closing(loaded(first, source.columns.label)) as batches:
-        inputs, y = next(batches, (None, None))
+    first, loader = peeked(source.given, 1)
+    inputs, y = next(loaded(first, source.columns.label), (None, None))
     if y is None or y.ndim < 2 or not _are_at_steps(inputs, y, runner, by_token=by_token):
-        return source, None
-    held, tags, cells = [], [], 0
-    for inputs, y in loaded(source.given, source.columns.label):
-        held.append((take(inputs, np.arange(rows_in(inputs))),))
-        tags += [] if y is None else list(y)
-        cells += sum(prod(x.shape) for x in arrays(inputs))
-        limits.check(cells, limits.CELLS, "values in the loader")
-    return replace(source, given=held), tags
+        return replace(source, given=loader), None
+    held, tags = in_memory(loader, source.columns.label)
+    return replace(source, given=[(inputs,) for inputs in held]), list(chain(*tags))
 
 
 def _are_at_steps(inputs: Inputs, y: Any, runner: Runner, *, by_token: bool) -> bool:
@@ -101,7 +88,7 @@ def _are_at_steps(inputs: Inputs, y: Any, runner: Runner, *, by_token: bool) -> 
     if (steps := lengths.pop()) != tokens.shape[1] or np.array_equal(y[0], to_numpy(tokens[0])):
         return False
     with runner.at_rest():
-        shapes = output_shapes(runner, inputs).values()
+        shapes = output_caller(runner, inputs).shapes.values()
     if any(shape[1:] == (steps,) for shape in shapes):
         return by_token
     return by_token or any(len(shape) == 3 and steps in shape[1:] for shape in shapes)

@@ -68,8 +68,9 @@ class Tokenizer:
             yield self.padded(rows, order[:size])
             order = order[size:]
 
-    def trial(self, rows: Sequence[Tokens]) -> Batch:
+    def trial(self, texts: Sequence[Text]) -> Batch:
         """A long row, a middling one and the shortest, which show what padding does."""
+        rows = self.encode(texts)
         counts, firsts = np.unique(lengths(rows), return_index=True)
         firsts = firsts[: max(3, np.searchsorted(counts, TRIAL_TOKENS, "right"))]
         chosen = firsts[[-1, len(firsts) // 2, 0]] if len(firsts) > 1 else np.arange(len(rows))[:3]

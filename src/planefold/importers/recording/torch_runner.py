@@ -1,43 +1,34 @@
 """Running a PyTorch module, with hooks on the ends of its blocks."""
 
 import inspect
-from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from math import prod
-from operator import itemgetter
 
 import torch
 
 from planefold.errors import PlanefoldError
 from planefold.importers.frameworks import eval_mode
 from planefold.importers.recording.batches import Inputs, Tensor, arrays, is_real, mapped
-from planefold.importers.recording.blocks import (
-    ModelBlock,
-    distinct_names,
-    find_blocks,
-    main_blocks,
-)
+from planefold.importers.recording.blocks import ModelBlock
+from planefold.importers.recording.hooks import Hook, HookedRunner, Trace, hook_for
 from planefold.importers.recording.pixels import ImageFormat
 from planefold.importers.recording.runner import (
     GPU_ROUNDING,
     HALF_ROUNDING,
     SINGLE_ROUNDING,
     Keep,
-    Plan,
-    Runner,
-    matching,
+    Key,
     real_outputs,
 )
-from planefold.importers.recording.torch_trace import Port, Trace, first_real
+from planefold.importers.recording.torch_trace import TorchTrace
 
 NARROW_INTEGERS = (torch.uint8, torch.int8, torch.int16)
 
 
-class TorchRunner(Runner):
-    """A block's tensor is known by its number in the trace, or by a Port if the user named it."""
-
+class TorchRunner(HookedRunner):
     source = "PyTorch module"
 
     def __init__(self, model: torch.nn.Module) -> None:
@@ -46,8 +37,6 @@ class TorchRunner(Runner):
         model = getattr(model, "_orig_mod", model)
         wrappers = torch.nn.DataParallel | torch.nn.parallel.DistributedDataParallel
         self.model = model.module if isinstance(model, wrappers) else model
-        self._ports: dict[Hashable, Port | str] = {}  # A name stands for that output.
-        self._shapes: dict[Hashable, tuple[int, ...]] = {}
         self._embeds = any(isinstance(m, torch.nn.Embedding) for m in self.model.modules())
         # Whether whole numbers must become real ones, as pixels must. None until that is known.
         self._as_real: bool | None = False if self._embeds else None
@@ -73,55 +62,44 @@ class TorchRunner(Runner):
             return ImageFormat.declared(first.shape[1:])
         return ImageFormat(1 if first is not None and first.shape[1] == 1 else 3)
 
-    def plan(self, batch: Inputs, rows: int, layers: Sequence[str]) -> Plan:
-        def has_rows(shape: Sequence[int]) -> bool:
-            return rows == 1 or rows in shape
+    def traced(self, batch: Inputs) -> tuple[Trace, dict[str, Tensor]]:
+        tensors, modules = self._tensors(batch), self.model.named_modules()
+        parts = [name for name, part in modules if not isinstance(part, torch.jit.ScriptModule)]
+        trace = TorchTrace(self.model, tensors)
+        self._shapes = trace.shapes
+        with self._hooked(hook_for(trace.listen), parts), trace:
+            return trace, self._outputs(tensors)
 
-        tensors = self._tensors(batch)
-        trace = Trace(self.model)
-        inputs = [trace.add(tensor) for tensor in arrays(tensors)]
-        with trace:
-            outputs = self._outputs(tensors)
-        name = self.chosen([name for name, x in outputs.items() if has_rows(x.shape)])
-        output = trace.key(outputs[name])
-        output = trace.add(outputs[name]) if output is None else output
-        readable = {key for key in trace.ports if has_rows(trace.shapes[key])} | {output}
-        path = trace.described(find_blocks(trace.steps, inputs, output, readable))
-        self._ports, self._shapes = {**trace.ports, output: name}, trace.shapes
-        blocks = main_blocks(path)
-        if layers:
-            results = [r for r in trace.results if r[0] and has_rows(trace.shapes[r[2]])]
-            blocks = _named(layers, results, [b for b in blocks if b.tensor in trace.ports])
-        return Plan(blocks, path, name, trace.tensors)
+    def described(self, path: list[ModelBlock], trace: Trace) -> list[ModelBlock]:
+        """Name each block for a module that is just that block, and note the model's pooling."""
+        described = []
+        for block in path:
+            name, shape = block.name, trace.shapes[block.tensor]
+            own = {key for step in block.steps for key in step.outputs}
+            for part in (port.part for port, key in trace.results if key in own):
+                if [b for b in path if b.name.startswith(f"{part}.")] == [block]:
+                    name = part
+            if name.isdigit():  # A place in a Sequential says little.
+                kind = type(self.model.get_submodule(name))
+                name = f"{'part' if kind is torch.nn.Module else kind.__name__} {name}"
+            made = [step.outputs[0] for step in block.steps if step.matrices and step.outputs]
+            before = trace.shapes[made[-1]] if made else shape
+            pooled = len(before) > len(shape) == 2 and prod(before) != prod(shape)
+            described.append(replace(block, name=name, pooled=pooled))
+        return described
 
     def forward(self, batch: Inputs, blocks: Sequence[ModelBlock], keep: Keep) -> None:
-        wanted = {self._ports.get(block.tensor, block.tensor): block for block in blocks}
-        calls: Counter[tuple[torch.nn.Module, bool]] = Counter()
+        def restore(key: Key, x: Tensor) -> None:
+            if x.is_nested:  # A TransformerEncoder drops the padding by itself.
+                x = x.to_padded_tensor(0, (x.size(0), arrays(batch)[0].shape[1], x.size(-1)))
+            keep(key, self._unflattened(key, x) if isinstance(key, ModelBlock) else x)
 
-        def read(port: Port | str, tensor: Tensor) -> None:
-            if block := wanted.get(port):
-                if tensor.is_nested:  # A TransformerEncoder drops the padding by itself.
-                    size = (tensor.size(0), arrays(batch)[0].shape[1], tensor.size(-1))
-                    tensor = tensor.to_padded_tensor(0, size)
-                keep(block, self._unflattened(block, tensor))
+        super().forward(batch, blocks, restore)
 
-        def hook(outgoing: bool, module: torch.nn.Module, args: object, rest: object) -> None:
-            port = Port(module, calls[module, outgoing], outgoing)
-            calls[module, outgoing] += 1
-            read(port, first_real(rest if outgoing else (args, rest)))
-
-        with ExitStack() as hooks:
-            for module, outgoing in {(p.module, p.outgoing) for p in wanted if isinstance(p, Port)}:
-                register = (
-                    module.register_forward_hook
-                    if outgoing
-                    else partial(module.register_forward_pre_hook, with_kwargs=True)
-                )
-                hooks.enter_context(register(partial(hook, outgoing)))
-            outputs = self._outputs(self._tensors(batch))
-        for name, tensor in outputs.items():
-            read(name, tensor)
-            keep(name, tensor)
+    def outputs(self, batch: Inputs, hook: Hook, parts: Iterable[str]) -> dict[str, Tensor]:
+        tensors = self._tensors(batch)
+        with self._hooked(hook, parts):
+            return self._outputs(tensors)
 
     def call(self, batch: Inputs) -> object:
         """A tuple or a dictionary is spread over the arguments, unless it is the only one."""
@@ -134,6 +112,21 @@ class TorchRunner(Runner):
                     inspect.signature(self.model.forward).bind(*spread[0], **spread[1])
                 args, kwargs = spread
         return self.model(*args, **kwargs)
+
+    @contextmanager
+    def _hooked(self, hook: Hook, parts: Iterable[str]) -> Iterator[None]:
+        def before(name: str, _: torch.nn.Module, args: object, kwargs: object) -> None:
+            hook(name, False, (args, kwargs))
+
+        def after(name: str, _: torch.nn.Module, args: object, results: object) -> None:
+            hook(name, True, results)
+
+        with ExitStack() as hooks:
+            for name in parts:
+                part = self.model.get_submodule(name)
+                hooks.push(part.register_forward_pre_hook(partial(before, name), with_kwargs=True))
+                hooks.push(part.register_forward_hook(partial(after, name)))
+            yield
 
     def _outputs(self, tensors: Inputs) -> dict[str, Tensor]:
         with self.running(tensors):
@@ -148,18 +141,14 @@ class TorchRunner(Runner):
     def _tensors(self, batch: Inputs) -> Inputs:
         """The batch on the model's device. Whole numbers stay so if it runs on them."""
         if self._as_real is None and not all(map(is_real, arrays(batch))):
-            self._as_real = self._needs_real(batch)
+            try:
+                self._outputs(mapped(torch.clone, self._converted(batch, as_real=False)))
+                self._as_real = False
+            except PlanefoldError:
+                # If this fails too, the fault lies elsewhere, and nothing is learnt.
+                self._outputs(self._converted(batch, as_real=True))
+                self._as_real = True
         return self._converted(batch, as_real=bool(self._as_real))
-
-    def _needs_real(self, batch: Inputs) -> bool:
-        try:
-            self._outputs(mapped(torch.clone, self._converted(batch, as_real=False)))
-        except (
-            PlanefoldError
-        ):  # If this fails too, the fault lies elsewhere, and nothing is learnt.
-            self._outputs(self._converted(batch, as_real=True))
-            return True
-        return False
 
     def _converted(self, batch: Inputs, *, as_real: bool) -> Inputs:
         def convert(array: Tensor) -> torch.Tensor:
@@ -169,16 +158,3 @@ class TorchRunner(Runner):
             return tensor.to(self._device, self._dtype if real else torch.long if narrow else None)
 
         return mapped(convert, batch)
-
-
-def _named(
-    layers: Sequence[str], results: Sequence[tuple[str, Port, Hashable]], main: Sequence[ModelBlock]
-) -> list[ModelBlock]:
-    """The outputs of the named modules, one for each call, or else the main blocks of that name."""
-    modules = [name for name, _, _ in results]
-    others = {b.name: b.tensor for b in main if b.name in layers and b.name not in modules}
-    wanted = matching(layers, [*modules, *others])
-    found = [*results, *((name, key, key) for name, key in others.items())]
-    found = sorted((entry for entry in found if entry[0] in wanted), key=itemgetter(2))
-    names = distinct_names([name for name, _, _ in found])
-    return [ModelBlock(name, tensor) for name, (_, tensor, _) in zip(names, found, strict=True)]

@@ -130,6 +130,6 @@ def answering_output(outputs: Mapping[str, Array], data: Dataset, judge: Judge) 
             )
         name, reason = best, f"it answers {data.label} best" if rivals else reason
     return name, (
-        f"Of the model's outputs ({listed(outputs)}), {name!r} is read, as {reason}. "
+        f"Of the model's outputs ({listed(outputs)}), {name!r} is read, as {reason}.\n"
         "Choose another with output= (--output)."
     )

@@ -54,23 +54,16 @@ class WordFeed(Feed):
     points: TokenPoints
     note: str
 
-    def __post_init__(self) -> None:
-        self.count = len(self.data)
-
     def batches(self, wanted: Array | None = None) -> Generator[Batch, None, None]:
         owners = self.points.rows
-        for batch in self.sentences.batches(
-            np.unique(owners if wanted is None else owners[wanted])
-        ):
+        sentences = np.unique(owners if wanted is None else owners[wanted])
+        for batch in self.sentences.batches(sentences):
             starts, ends = (np.searchsorted(owners, batch.positions, s) for s in ("left", "right"))
             positions = np.concatenate(list(map(np.arange, starts, ends)))
             rows = np.repeat(np.arange(len(starts)), ends - starts)
             if len(positions):
                 points = TokenPoints(rows, self.points.tokens[positions])
                 yield batch._replace(positions=positions, points=points)
-
-    def dataset(self) -> Dataset:
-        return self.data
 
     def sampled(self, most: int) -> Feed:
         rows = sample(len(self.data), most)
@@ -91,7 +84,7 @@ def words_of(
     The runner is left with the output that answers at each token, or else as an embedding.
     """
     feed = feed.sampled(MOST_SENTENCES if tags is None else len(tags))
-    rows, first = feed.dataset(), feed.trial() or next(feed.batches())
+    rows, first = feed.data, feed.trial() or next(feed.batches())
     if tags is not None and len(tags) != rows.rows_read:
         raise PlanefoldError(f"There are {rows.rows_read:,} rows, but tags for {len(tags):,}.")
     reader = CheckedModel(runner, first, (), "tokens")
@@ -169,11 +162,11 @@ def _in_sequences(
     feed: Feed, tags: Tags | None, reader: CheckedModel, examples: Any
 ) -> Iterator[WordSpan]:
     """The steps that are no padding. Tags stand for every place of a row, or for those steps."""
-    numbers, texts = feed.dataset().row_numbers, None if examples is None else list(examples)
+    numbers, texts = feed.data.row_numbers, None if examples is None else list(examples)
     for batch in feed.batches():
-        mask, tokens = reader.mask(batch), sequence_in(batch.inputs)
+        real, tokens = reader.padding.marked(batch).real, sequence_in(batch.inputs)
         assert tokens is not None
-        real = np.ones(tokens.shape[:2], bool) if mask is None else mask.real
+        real = np.ones(tokens.shape[:2], bool) if real is None else real
         for owner, marks in zip(batch.positions, real, strict=True):
             number, count = numbers[owner], int(marks.sum())
             own = np.full(count, None) if tags is None else to_numpy(tags[number - 1])
