@@ -1,9 +1,7 @@
 """What a view gives the user: a Figure to save or show, and a Page of figures and prose."""
 
-import os
 import re
 import sys
-import tempfile
 import webbrowser
 from abc import ABC, abstractmethod
 from base64 import b64encode
@@ -12,9 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
-from io import BytesIO
 from pathlib import Path
 from string import ascii_lowercase
+from tempfile import NamedTemporaryFile
 from typing import Annotated, Any, final
 
 import numpy as np
@@ -49,29 +47,22 @@ class Showable(ABC):
 
     @cached_property
     def _still(self) -> bytes | None:
-        from PIL import Image
+        from planefold.render.still import preview
 
-        from planefold.render.still import pixels
-
-        if not self._cover:
-            return None
-        picture, file = Image.fromarray(pixels(self._cover)).convert("RGB"), BytesIO()
-        picture.reduce(2).save(file, "png")  # A still has twice a screen's density.
-        return file.getvalue()
+        return self._cover and preview(self._cover)
 
     def _repr_png_(self) -> bytes | None:
         return self._still
 
     def _repr_html_(self) -> str:
-        # A frame keeps each figure's styles and script apart, and survives export to HTML. Some
-        # viewers choose HTML and then drop the frame, so it comes with the still, which it hides.
-        style, still = "width:100%;height:760px;border:0", self._still
-        frame = (
-            f'<iframe title="Planefold" style="{style}" srcdoc="{escape(self.html())}"></iframe>'
-        )
-        if not still:
+        # A frame keeps each figure's styles and script apart, and survives export to HTML. It is
+        # on one line, since in an export to Markdown a blank one would end it.
+        style, text = "width:100%;height:760px;border:0", escape(self.html()).replace("\n", "&#10;")
+        frame = f'<iframe title="Planefold" style="{style}" srcdoc="{text}"></iframe>'
+        if not self._still:
             return frame
-        source = f"data:image/png;base64,{b64encode(still).decode()}"
+        # Some viewers choose HTML and then drop the frame, so it has the still, which it hides.
+        source = f"data:image/png;base64,{b64encode(self._still).decode()}"
         return f'{frame}<img alt="A still of the figure" style="max-width:100%" src="{source}">'
 
     def show(self) -> None:
@@ -83,10 +74,9 @@ class Showable(ABC):
         if "marimo" in sys.modules and sys.modules["marimo"].running_in_notebook():
             sys.modules["marimo"].output.append(self)
             return
-        handle, name = tempfile.mkstemp(".html", "planefold-")
-        with os.fdopen(handle, "w", encoding="utf-8") as file:
-            file.write(self.html())
-        webbrowser.open(Path(name).as_uri())
+        with NamedTemporaryFile(suffix=".html", prefix="planefold-", delete=False) as file:
+            file.write(self.html().encode())
+        webbrowser.open(Path(file.name).as_uri())
 
     def _save_page(self, path: PathLike, theme: ThemeLike) -> None:
         with whole_file(check_output(path, [".html"])) as draft:
@@ -200,21 +190,19 @@ class Figure(Showable):
         lettered = width is not None if letters is None else letters
         scene = self.scene.still if suffix in STILLS else self.scene
         scene = _lettered(scene) if lettered else scene
-        if suffix in STILLS:
-            from planefold.render.canvas import Canvas
-            from planefold.render.printing import as_inches
-            from planefold.render.still import save_still
+        with whole_file(path) as draft:
+            if suffix in STILLS:
+                from planefold.render.printing import as_inches
+                from planefold.render.still import save_still
 
-            canvas = Canvas(scene, size, theme, inches=None if width is None else as_inches(width))
-            with whole_file(path) as draft:
-                save_still(canvas, Evaluator(scene.settings), draft)
-        elif suffix in FILMS:
-            from planefold.render.film import save_film
+                inches = None if width is None else as_inches(width)
+                save_still(scene, draft, size=size, theme=theme, inches=inches)
+            elif suffix in FILMS:
+                from planefold.render.film import save_film
 
-            with whole_file(path) as draft:
                 save_film(scene, draft, size=size, theme=theme, fps=fps, seconds=seconds)
-        else:
-            Figure(scene)._save_page(path, theme)
+            else:
+                draft.write_text(Figure(scene).html(theme), "utf-8")
 
     def draw(self, ax: Any, theme: ThemeLike = None) -> None:
         """Paint the panels in your own matplotlib axes, one in each, for as many as you give.

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from chromium import PHONE, on_screen, setting, settle, swipe
+from markdown_it import MarkdownIt
 
 import planefold as pf
 from planefold.render import page as pages
@@ -241,3 +242,22 @@ def test_dollars_and_a_users_text_stay_text(visit):
     page = visit(pf.Page("Text", *plain, pf.Page.literal(own), "$\\text{<b>bold</b>}$"))
     assert page.locator(".prose").all_inner_texts()[:4] == [*plain, own]
     assert page.locator("math").text_content() == "<b>bold</b>"
+
+
+def test_a_notebooks_output_stays_whole_in_an_export_to_markdown(visit, tmp_path):
+    text = f"<html data-ready><meta charset=utf-8>\n\n{figure()._repr_html_()}\n\nAfter."
+    (tmp_path / "cell.html").write_text(MarkdownIt().render(text), "utf-8")
+    says(visit(tmp_path / "cell.html").frame_locator("iframe"), "0.50")
+
+
+@pytest.mark.parametrize(("is_light", "theme"), [("true", "light"), ("false", "dark")])
+def test_in_a_notebook_a_figure_suits_its_window_and_theme(visit, tmp_path, is_light, theme):
+    """The frame is as tall as its page, so a picture that followed its height would only grow."""
+    output = pf.Page("Tall", figure(), WORDS)._repr_html_()
+    host = f"<html data-ready><meta charset=utf-8><body data-jp-theme-light={is_light}>{output}"
+    (tmp_path / "cell.html").write_text(host, "utf-8")
+    page = visit(tmp_path / "cell.html", viewport={"width": 1200, "height": 700})
+    shown = page.frame_locator("iframe").locator("html[data-ready] figure")
+    page.wait_for_function("document.querySelector('iframe').clientHeight > 1000")
+    assert shown.locator(".pf-panel").bounding_box()["height"] < 500
+    assert shown.evaluate("figure => figure.player.theme") == theme

@@ -23,6 +23,7 @@ from planefold.scene import (
     take,
 )
 from planefold.scene.formula import Evaluator
+from planefold.scene.numerals import count, percent
 from planefold.scene.operations import OPERATIONS
 from planefold.scene.panel import ticks
 
@@ -83,7 +84,7 @@ def test_the_player_computes_every_operation_as_python_does(visit):
     formulas += [join("<", number(sizes + 0 * a, np.arange(4) * 3 - 1), significant(sizes * a))]
     formulas += [pick(abs(a[0, 0]), 3, np.arange), choose(a[0, 1], [a[0], state("s", a[1, 1:])])]
     formulas += [np.mean(take(a, arange(1 + abs(a[1, 1])))[1:, None], axis=-1)]
-    formulas += [settled(a) * 2]
+    formulas += [settled(a) * 2, count(np.floor(1e4 * abs(a) ** 3)), percent(np.tanh(a * a))]
     page = visit(figure_of(formulas))
     used = page.evaluate("document.querySelector('figure').player.scene.nodes.map(n => n[0])")
     assert set(OPERATIONS) - set(used) == {"defer", "pick"}

@@ -1,7 +1,6 @@
 """A scene laid out on a rectangle of pixels, ready to paint."""
 
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import TYPE_CHECKING, Any, final
 
 import numpy as np
@@ -69,6 +68,9 @@ class Canvas:
         *,
         inches: float | None = None,
     ) -> None:
+        if size and min(size) < SMALLEST:
+            raise PlanefoldError(f"A size is {SMALLEST} pixels or more each way, not {size}.")
+        limits.check(max(size or [0]), limits.PIXELS_A_SIDE, "pixels a side")
         self.theme = Theme.of(theme)
         self.palette, self.family = palette(theme), lettering.choose_family(self.theme.font)
         if inches:
@@ -77,7 +79,6 @@ class Canvas:
             w, h = np.round(np.array(layout.size) * inches * self.dpi / layout.size[0])
         else:
             self.dpi, text_scale = SCREEN_DPI, self.theme.text_scale
-            size = None if size is None else checked_size(size)
             layout = lay_out(scene, size, text_scale)
             density = min(DENSITY * text_scale, limits.PIXELS_A_SIDE / max(layout.size))
             w, h = size or np.array(layout.size) * density
@@ -131,13 +132,3 @@ class Canvas:
     def paint_all(self, renderer: RendererBase, values: Evaluator, **options: Any) -> None:
         for item in self.items:
             self.paint(renderer, item.bound(values), **options)
-
-
-def checked_size(size: object) -> tuple[int, int]:
-    sides = list(size) if isinstance(size, tuple | list) else []
-    if len(sides) != 2 or not all(isinstance(n, Real) and float(n) >= SMALLEST for n in sides):
-        raise PlanefoldError(
-            f"A size is (width, height), each {SMALLEST} pixels or more, but got {size!r}."
-        )
-    limits.check(max(sides), limits.PIXELS_A_SIDE, "pixels a side")
-    return int(sides[0]), int(sides[1])

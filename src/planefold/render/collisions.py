@@ -10,7 +10,7 @@ from planefold.scene import Text
 from planefold.scene.blocks import Placed, flow
 
 # Text this faint is on its way in or out, and this many pixels of overlap cannot be seen.
-FAINT, UNSEEN = 0.3, 0.5
+FADED, UNSEEN = 0.3, 0.5
 
 
 def faults(viewports: Iterable[Placed], family: str) -> list[str]:
@@ -46,7 +46,7 @@ def _lines(placed: Placed, family: str) -> Iterator[tuple[str, Array]]:
         columns = mark.text, mark.size, mark.bold, mark.align, mark.angle, mark.alpha
         each = (np.broadcast_to(column, len(xy)).tolist() for column in columns)
         for at, text, size, bold, align, angle, alpha in zip(xy, *each, strict=True):
-            if text.strip() and alpha > FAINT and np.isfinite(at).all():
+            if text.strip() and alpha > FADED and np.isfinite(at).all():
                 outline = lettering.outline(text, bold=bool(bold), align=align, family=family)
                 ink = np.asarray(outline.vertices)[:, 0]
                 across, up = [ink.min(), ink.max()], [-0.4, 0.4]

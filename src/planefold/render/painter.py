@@ -24,7 +24,7 @@ if TYPE_CHECKING:  # It loads Numba, which a still does not need.
 
 MARKERS = [Path.circle(radius=0.5)]
 MARKERS += [Path(np.vstack([shape, shape[:1]]), closed=True) for shape in SHAPES[1:]]
-SQUARE = Path.unit_rectangle().transformed(Affine2D().translate(-0.5, -0.5))
+UNIT_BOX = Path.unit_rectangle().transformed(Affine2D().translate(-0.5, -0.5))
 # The width of the stroke around text that has a halo, in ems.
 HALO = 0.25
 # A thumbnail with no more pixels a side than this shows them as squares.
@@ -206,7 +206,7 @@ class Painter:
                 picture = picture.resize((high - low).astype(int).tolist(), method).convert("RGB")
                 picture.putalpha(round(alpha[i] * 255))
                 self.renderer.draw_image(context, *low / dots, np.array(picture))
-                outline = SQUARE.transformed(Affine2D().scale(*sizes[i]))
+                outline = UNIT_BOX.transformed(Affine2D().scale(*sizes[i]))
                 self._batch([outline], (np.zeros((1, 4)), border[[i]], width[i]), xy=xy[[i]])
         context.restore()
 

@@ -13,7 +13,7 @@ from planefold.errors import PlanefoldError
 from planefold.progress import remark
 from planefold.render import lettering
 from planefold.render.collisions import faults
-from planefold.scene import Frame, Panel, Scene, Text, blocks
+from planefold.scene import Panel, Scene, Text, blocks
 from planefold.scene.blocks import GAP, Block
 from planefold.scene.formula import Evaluator
 from planefold.scene.layout import usual_columns, words
@@ -24,7 +24,8 @@ from planefold.scene.theme import SMALLEST_POINTS, TEXT_PIXELS, Theme
 DPI, USUAL_POINTS = 300, 8
 INCHES = {"in": 1, "mm": 1 / 25.4, "cm": 1 / 2.54, "pt": 1 / 72}
 NARROWEST, WIDEST, PAGE_HEIGHT = 1, limits.PIXELS_A_SIDE // DPI, 9
-EDGE, TITLE_SIZE = 2, 14
+# In pixels of the scene: the blank edge of a figure, and the size of its title.
+EDGE, HEADLINE_SIZE = 2, 14
 # How far a plot's box may stretch. Below `ROOMY` it takes a long page to justify it.
 LEAST, ROOMY, MOST = 0.27, 0.42, 1.3
 NARROWED = (0.88, 0.76)
@@ -90,7 +91,7 @@ def lay_out(scene: Scene, inches: float, theme: Theme) -> Block:
         )
     room = _room(inches, face)
     scene = replace(scene, status=values(scene.status))
-    above, below = words(scene, room, title_size=TITLE_SIZE)
+    above, below = words(scene, room, title_size=HEADLINE_SIZE)
     whole = blocks.stack([*above, grid.centred(room), *below], 7).edged(EDGE)
     limits.check(whole.size[1] * face.pixel / 72 * DPI, limits.PIXELS_A_SIDE, "pixels a side")
     return whole
@@ -110,7 +111,7 @@ def bound(panel: Panel, values: Evaluator) -> Panel:
     x, y = (None if label is None else str(values(label)) for label in panel.labels)
     return replace(
         panel,
-        frame=Frame(values(panel.frame.window), panel.frame.size, panel.frame.margins),
+        frame=replace(panel.frame, window=values(panel.frame.window)),
         parts=[map_columns(mark, values) for mark in panel.marks],
         title=str(values(panel.title)),
         note=str(values(panel.note)),

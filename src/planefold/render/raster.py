@@ -9,7 +9,7 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.compiled import jit
 from planefold.render import stamps
-from planefold.render.stamps import blend, cover, packed
+from planefold.render.stamps import blend, cover, distance_fields, packed, stamp
 
 
 @final
@@ -20,8 +20,10 @@ class Raster:
     pixels: Array
 
     def markers(self, box: Array, shapes: Array, markers: Array) -> None:
-        """See `stamps.stamp`."""
-        stamps.stamp(self.pixels, self._clip(box), shapes, markers)
+        """A row of `markers` is x, y, size and stroke width in pixels, then the fill and stroke."""
+        kept = np.isfinite(markers).all(axis=1) & (markers[:, 2] > 0)
+        fields, seen = distance_fields(int(shapes.max()) + 1), np.ascontiguousarray(markers[kept])
+        stamp(self.pixels, self._clip(box), fields, shapes[kept], seen)
 
     def paths(self, box: Array, xy: Array, inks: Array) -> None:
         """`xy` is (paths, vertices, 2). A row of `inks` is a fill, a stroke and its width."""

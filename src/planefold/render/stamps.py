@@ -17,18 +17,8 @@ from planefold.scene.theme import SHAPES
 SIDE = 257
 
 
-def stamp(pixels: Array, clip: Array, shapes: Array, markers: Array) -> None:
-    """Paint markers inside the whole pixels `clip`, on opaque pixels of one uint32 each.
-
-    A row of `markers` is x and y, size and stroke width in pixels, then the fill and the stroke.
-    """
-    kept = np.isfinite(markers).all(axis=1) & (markers[:, 2] > 0)
-    fields = _fields(int(shapes.max()) + 1)
-    _stamp(pixels, clip, fields, shapes[kept], np.ascontiguousarray(markers[kept]))
-
-
 @cache
-def _fields(count: int) -> Array:
+def distance_fields(count: int) -> Array:
     """How far each point lies outside each of the first shapes, (count, SIDE, SIDE)."""
     across = np.linspace(-1, 1, SIDE)
     points = (across + 1j * across[:, None]).ravel()
@@ -43,7 +33,8 @@ def _fields(count: int) -> Array:
 
 
 @jit(fastmath=True)
-def _stamp(pixels: Array, clip: Array, fields: Array, shapes: Array, markers: Array) -> None:
+def stamp(pixels: Array, clip: Array, fields: Array, shapes: Array, markers: Array) -> None:
+    """Paint markers, as `Raster.markers` takes them, inside the whole pixels `clip`."""
     middle = (SIDE - 1) / 2
     for i in range(len(markers)):
         x, y, size, half = markers[i, 0], markers[i, 1], markers[i, 2], markers[i, 3] / 2

@@ -1,6 +1,7 @@
 """A scene with its controls bound, as PNG, SVG or PDF."""
 
 from collections.abc import Callable
+from io import BytesIO
 from pathlib import Path
 from typing import Any, final
 
@@ -13,10 +14,10 @@ from PIL import Image
 
 from planefold.arrays import Array
 from planefold.render import lettering
-from planefold.render.canvas import Canvas
+from planefold.render.canvas import DENSITY, Canvas
 from planefold.scene import Scene
 from planefold.scene.formula import Evaluator
-from planefold.scene.theme import ThemeLike
+from planefold.scene.theme import Theme, ThemeLike
 
 # Text stays text, and the same scene gives the same file whatever the user's own settings.
 VECTOR_SETTINGS: Any = {
@@ -46,13 +47,30 @@ def pixels(scene: Scene, size: tuple[int, int] | None = None, theme: ThemeLike =
     return _pixels(Canvas(scene.still, size, theme), Evaluator(scene.settings))
 
 
+def preview(scene: Scene) -> bytes:
+    """The still as a PNG at a screen's own density."""
+    file = BytesIO()
+    Image.fromarray(pixels(scene)).convert("RGB").reduce(DENSITY).save(file, "png")
+    return file.getvalue()
+
+
 def _pixels(canvas: Canvas, values: Evaluator) -> Array:
     renderer = canvas.blank()
     canvas.paint_all(renderer, values)
     return np.asarray(renderer.buffer_rgba())
 
 
-def save_still(canvas: Canvas, values: Evaluator, path: Path) -> None:
+def save_still(
+    scene: Scene,
+    path: Path,
+    *,
+    size: tuple[int, int] | None,
+    theme: Theme,
+    inches: float | None,
+) -> None:
+    """Write a scene that has no tables, `size` pixels large, or so many `inches` wide in print."""
+    canvas = Canvas(scene, size, theme, inches=inches)
+    values = Evaluator(scene.settings)
     if path.suffix.lower() == ".png":
         picture = Image.fromarray(_pixels(canvas, values))
         picture = picture if canvas.theme.is_transparent else picture.convert("RGB")

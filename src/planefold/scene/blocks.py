@@ -12,7 +12,7 @@ from planefold.scene.formula import Formula, default_value
 from planefold.scene.marks import Text, Thumbnails
 from planefold.scene.panel import TICK_SIZE, TITLE_SIZE, Frame, Panel, Size, Viewport
 from planefold.scene.scene import SWATCH, Key
-from planefold.scene.theme import INK, MUTED
+from planefold.scene.theme import MUTED
 from planefold.scene.words import BOLD, shorten, width, wrap
 
 GAP, LEADING = 12, 1.4
@@ -20,6 +20,10 @@ GAP, LEADING = 12, 1.4
 SLACK = 8
 # The top of a panel that its title takes, and that its title and note take.
 TITLE_ROOM, NOTE_ROOM = 18, 34
+
+# A legend's columns are as wide as its longest key that is within so many times the median, and
+# may make it so many times deeper.
+USUAL_KEY, DEEPER = 1.45, 1.34
 
 # A paragraph's texts, each of which starts a line.
 Texts = tuple[str, ...]
@@ -68,14 +72,14 @@ def stack(blocks: Sequence[Block], gap: float, zoom: float = 1) -> Block:
     return Block((max(b.size[0] for b in blocks) * zoom, max(0, depth - gap) * zoom), viewports)
 
 
-def rows(blocks: Sequence[Block], room: float) -> Block:
-    """Blocks from left to right, in rows no wider than `room`."""
+def rows(blocks: Sequence[Block], room: float, gap: float = GAP) -> Block:
+    """Blocks from left to right, in rows `gap` apart and no wider than `room`."""
     viewports: list[Placed] = []
     x = y = wide = tall = 0.0
     for block in blocks:
         w, h = block.size
         if x and x + w > room:
-            x, y = 0, tall + GAP
+            x, y = 0, tall + gap
         viewports += block.moved(x, y)
         x, wide, tall = x + w + GAP, max(wide, x + w), max(tall, y + h)
     return Block((wide, tall), viewports)
@@ -158,30 +162,21 @@ def _lines(texts: Texts, room: float, size: float) -> list[str]:
 
 def legend(keys: Sequence[Key], room: float) -> Block:
     """Keys on one line if they fit, and otherwise in columns unless that takes far more lines."""
-    labels = [shorten(key.label, min(room - 24, 300), TICK_SIZE) for key in keys]
-    lengths = [SWATCH[0] + width(label, TICK_SIZE) + 2 + GAP for label in labels]
-    places = _wrapped(lengths, room + GAP)
-    if places and (lines := places[-1][1]):
-        column = max(n for n in lengths if n <= 1.45 * np.median(lengths))
-        tabbed = _wrapped([np.ceil(n / column) * column for n in lengths], room + GAP)
-        places = tabbed if tabbed[-1][1] <= 1.34 * lines else places
-    viewports, pitch = [], SWATCH[1] + 2
-    for key, label, length, (x, line) in zip(keys, labels, lengths, places, strict=True):
-        text = Text(np.array([[2, SWATCH[1] / 2]]), label, INK, TICK_SIZE, align=0)
-        words = Viewport(Frame.pixels((length - SWATCH[0] - GAP / 2, SWATCH[1])), [text])
-        viewports += [
-            Placed(key.viewport, x, line * pitch),
-            Placed(words, x + SWATCH[0], line * pitch),
-        ]
-    return Block((room, places[-1][1] * pitch + SWATCH[1] if places else 0), viewports)
+    entries, (_, line) = [_entry(key, room) for key in keys], SWATCH
+    block = rows(entries, room, 2)
+    if block.size[1] > line:
+        lengths = np.array([entry.size[0] + GAP for entry in entries])
+        column = lengths[lengths <= USUAL_KEY * np.median(lengths)].max()
+        cells = zip(np.ceil(lengths / column) * column - GAP, entries, strict=True)
+        tabbed = rows([Block((wide, line), entry.viewports) for wide, entry in cells], room, 2)
+        block = tabbed if tabbed.size[1] - line <= DEEPER * (block.size[1] - line) else block
+    return Block((room, block.size[1]), block.viewports)
 
 
-def _wrapped(lengths: Sequence[float], room: float) -> list[tuple[float, int]]:
-    """Where each length starts, and on which line."""
-    places, x, line = [], 0.0, 0
-    for length in lengths:
-        if x and x + length > room:
-            x, line = 0, line + 1
-        places.append((x, line))
-        x += length
-    return places
+def _entry(key: Key, room: float) -> Block:
+    """A key's sample, and its label beside it."""
+    label, (wide, tall) = shorten(key.label, min(room - 24, 300), TICK_SIZE), SWATCH
+    length = width(label, TICK_SIZE) + 2
+    text = Text(np.array([[2, tall / 2]]), label, size=TICK_SIZE, align=0)
+    words = Viewport(Frame.pixels((length + GAP / 2, tall)), [text])
+    return Block((wide + length, tall), [Placed(key.viewport), Placed(words, wide)])

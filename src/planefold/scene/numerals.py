@@ -4,7 +4,6 @@ import numpy as np
 
 from planefold.arrays import Numeric
 from planefold.scene.formula import apply
-from planefold.scene.words import join
 
 
 def number(x: Numeric, decimals: Numeric = 2) -> Numeric:
@@ -14,27 +13,17 @@ def number(x: Numeric, decimals: Numeric = 2) -> Numeric:
 
 def significant(x: Numeric, digits: Numeric = 3) -> Numeric:
     """To at least so many significant digits."""
-    size = np.where(x == 0, 10.0**digits, np.abs(x))
-    return number(x, digits - 1 - np.floor(np.log10(size) + 1e-9))
+    return apply("significant", x, digits)
 
 
 def count(x: Numeric) -> Numeric:
-    """A whole number under a billion, with commas between its thousands."""
-    text: Numeric = ""
-    for unit in (1e6, 1e3, 1):
-        group = np.floor(x / unit) - 1000 * np.floor(x / unit / 1000)
-        lead = np.where(group < 10, ",00", np.where(group < 100, ",0", ","))
-        written = join(np.where(x >= 1000 * unit, lead, ""), number(group, 0))
-        text = join(text, np.where((x >= unit) | (unit == 1), written, ""))
-    return text
+    """A whole number, with commas between its thousands."""
+    return apply("count", x)
 
 
 def percent(share: Numeric) -> Numeric:
-    """As `planefold.numerals.percent` writes a share from 0 to 1."""
-    tenths = np.where(share < 1, np.minimum(np.floor(1000 * share + 0.5), 999), 1000)
-    is_fine = (share >= 0.95) & (tenths > 10 * np.floor(tenths / 10))
-    text = join(np.where(is_fine, number(tenths / 10, 1), number(100 * share, 0)), "%")
-    return np.where((share > 0) & (share < 0.005), "under 1%", text)
+    """A share from 0 to 1, in whole percent, or in tenths from 95 up."""
+    return apply("percent", share)
 
 
 def compact(x: Numeric) -> Numeric:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.numerals import write_number
+from planefold.numerals import amount, percent, write_number
 
 COMPARISONS = ("greater", "greater_equal", "less", "less_equal", "equal", "not_equal")
 REDUCTIONS = ("sum", "max", "min", "argmax", "argmin")
@@ -43,9 +43,14 @@ def check_text(op: str, values: Sequence[Array]) -> None:
         raise TypeError(f"{op} cannot mix text with numbers. Use number() and join().")
 
 
-def _number(x: Array, decimals: Array) -> Array:
-    pairs = np.broadcast(x, decimals)
-    return np.array([write_number(*pair) for pair in pairs], str).reshape(pairs.shape)
+def _writer(write: Callable[..., str]) -> Callable[..., Array]:
+    """The operation that writes each number of an array, with any settings that broadcast to it."""
+
+    def each(*operands: Array) -> Array:
+        items = np.broadcast(*operands)
+        return np.array([write(*item) for item in items], str).reshape(items.shape)
+
+    return each
 
 
 def _erf(x: Array) -> Array:
@@ -74,7 +79,10 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in (*ARITHMETIC, *COMPARISONS, *REDUCTIONS)},
     "erf": _erf,
     "where": np.where,
-    "number": _number,
+    "number": _writer(write_number),
+    "significant": _writer(amount),
+    "percent": _writer(percent),
+    "count": _writer(lambda x: f"{x:z,.0f}"),
     "join": np.strings.add,
     "matmul": np.matmul,
     "defer": lambda a: a,

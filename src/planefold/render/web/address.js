@@ -40,12 +40,12 @@ function understood(setter, text, count) {
 
 /**
  * A control under a `key` of the address. It is set through its widget or table, if it has one.
- * @typedef {{key: string, name: string, player: import("./player.js").Player, setter?: Setter}} Kept
+ * @typedef {{key: string, name: string, player: Player, setter?: Setter}} Kept
  */
 
 /**
  * The control `name`, in the figure that is best placed to set it.
- * @type {(players: Kept["player"][], name: string, prefix?: string) => Kept[]}
+ * @type {(players: Player[], name: string, prefix?: string) => Kept[]}
  */
 export function kept(players, name, prefix = "") {
   // What a search found means nothing without its words.

@@ -1,27 +1,21 @@
 /** A table's cells as text: to show, to search and to download. */
 
-import { FUNCTIONS } from "./numbers.js";
+import { percent, writeNumber } from "./numbers.js";
 
 /** A spreadsheet runs a cell that starts like a formula, unless it is only a number. */
 const FORMULA = /^([ \t\r\n]*[-=+@－＝＋＠]|[\t\r])/;
 const SIGNED_NUMBER = /^ *[-+][.,]?\d[\d.,]*(e[-+]?\d+)?%? *$/i;
 
-/** As `planefold.numerals.percent`. @param {number} share */
-function percentOf(share) {
-  if (share >= 0.95 && share < 1) return `${+Math.min(100 * share, 99.9).toFixed(1)}%`;
-  return share > 0 && share < 0.005 ? "under 1%" : `${FUNCTIONS.writeNumber(100 * share, 0)}%`;
-}
-
 /**
  * As `TableColumn.written`.
  * @type {(column: TableColumn, value: any) => string}
  */
-export function cellText({ labels, decimals, percent }, value) {
+export function cellText({ labels, decimals, percent: isShare }, value) {
   if (typeof value === "string") return value;
   if (Number.isNaN(value)) return "";
   if (labels.length) return labels[value];
-  if (percent) return percentOf(value);
-  if (decimals !== undefined) return FUNCTIONS.writeNumber(value, decimals);
+  if (isShare) return percent(value);
+  if (decimals !== undefined) return writeNumber(value, decimals);
   const short = Number.isInteger(value) || Math.abs(value) >= 1e5;
   return String(short ? Math.round(value) : +value.toPrecision(6)).replace(/^-/, "−");
 }
@@ -39,7 +33,7 @@ const SEARCHED = new WeakMap();
  * A test of whether a row's cell holds a word. A number does if it rounds or cuts to the word.
  * @type {(column: TableColumn, values: Value, word: string) => (row: number) => boolean}
  */
-export function holding({ labels, percent }, values, word) {
+export function holding({ labels, percent: isShare }, values, word) {
   const { data } = values;
   if (labels.length) {
     const found = labels.map((label) => searchable(label).includes(word));
@@ -51,9 +45,9 @@ export function holding({ labels, percent }, values, word) {
     return (row) => texts[row].includes(word);
   }
   const typed = /^(-?[\d,]*\.?(\d*))(%?)$/.exec(word);
-  if (!typed || percent !== !!typed[3]) return () => false;
+  if (!typed || isShare !== !!typed[3]) return () => false;
   const tens = 10 ** (word.includes(".") ? typed[2].length : 0);
-  const [wanted, scale] = [Math.round(+typed[1].replaceAll(",", "") * tens), percent ? 100 : 1];
+  const [wanted, scale] = [Math.round(+typed[1].replaceAll(",", "") * tens), isShare ? 100 : 1];
   return (row) => {
     const value = data[row] * scale * tens;
     return Math.round(value) === wanted || Math.trunc(value) === wanted;

@@ -7,7 +7,7 @@ import { clamp } from "./numbers.js";
 const [FINGER, STRAY, TAP] = [26, 4, 10];
 
 /**
- * @param {import("./player.js").Player} player
+ * @param {Player} player
  * @param {number} place the panel's position in the scene
  */
 export function listen(player, place) {

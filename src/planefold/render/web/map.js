@@ -19,7 +19,7 @@ const SCROLLING = 400;
 const FEWEST_CORNERS = 4;
 
 /**
- * @param {import("./player.js").Player} player
+ * @param {Player} player
  * @param {number} place the panel's position in the scene
  */
 export function explore(player, place) {
@@ -35,22 +35,20 @@ export function explore(player, place) {
   let outline;
   let scrolled = Number.NEGATIVE_INFINITY;
 
+  const middle = () => {
+    const { across, down } = player.mapping(place);
+    return [across, down].map(([start, end]) => (start + end) / 2);
+  };
+
   /**
    * Halve the window so many times, and carry what is at one place on the screen to another.
    * @type {(halvings: number, from: number[], to?: number[]) => void}
    */
   const move = (halvings, from, to = from) => {
-    const { window } = player.scene.panels[place].viewports[1];
-    const [x0, x1, y0, y1] = player.values.get(window).data;
-    const { toClient } = player.mapping(place);
-    const [low, high] = [toClient(x0, y0), toClient(x1, y1)];
+    const { placeAt } = player.mapping(place);
     const next = clamp(level() + halvings, 0, find("Zoom").most);
-    const [ratio, spans] = [2 ** (level() - next), [x1 - x0, y1 - y0]];
-    const centre = [x0, y0].map((edge, axis) => {
-      const share = (/** @type {number[]} */ at) =>
-        (at[axis] - low[axis]) / (high[axis] - low[axis]);
-      return edge + spans[axis] * (share(from) - ratio * (share(to) - 0.5));
-    });
+    const [carried, target, old] = [from, to, middle()].map((pixel) => placeAt(...pixel));
+    const centre = carried.map((at, k) => at - 2 ** (level() - next) * (target[k] - old[k]));
     player.apply(find("Zoom"), [...centre, next]);
   };
 
@@ -120,9 +118,7 @@ export function explore(player, place) {
     const [[dx, dy], halvings] = [ARROWS[event.key] ?? [0, 0], ZOOM_KEYS[event.key] ?? 0];
     if (!(dx || dy || halvings) || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
-    const { window } = player.scene.panels[place].viewports[1];
-    const [x0, x1, y0, y1] = player.values.get(window).data;
-    const [x, y] = player.mapping(place).toClient((x0 + x1) / 2, (y0 + y1) / 2);
+    const [x, y] = middle();
     move(halvings, [x, y], [x - PAN * dx, y - PAN * dy]);
   });
 

@@ -17,11 +17,8 @@ function erf(x) {
   return (2 / Math.sqrt(Math.PI)) * Math.exp(-x * x) * sum;
 }
 
-/**
- * @param {number} x
- * @param {number} decimals
- */
-function writeNumber(x, decimals) {
+/** As `planefold.numerals.write_number`. @type {(x: number, decimals: number) => string} */
+export function writeNumber(x, decimals) {
   if (!Number.isFinite(x) || !Number.isFinite(decimals)) return "";
   const sign = x < 0 ? "−" : "";
   const size = Math.abs(x);
@@ -34,10 +31,26 @@ function writeNumber(x, decimals) {
   return (rounded ? sign : "") + (rounded / 10 ** places).toFixed(places);
 }
 
+/** As `planefold.numerals.amount`. @type {(x: number, digits: number) => string} */
+const significant = (x, digits) =>
+  writeNumber(x, x && digits - 1 - Math.floor(Math.log10(Math.abs(x)) + 1e-9));
+
+/** As `planefold.numerals.percent`. @param {number} share */
+export function percent(share) {
+  if (share >= 0.95 && share < 1) return `${+writeNumber(Math.min(100 * share, 99.9), 1)}%`;
+  return share > 0 && share < 0.005 ? "under 1%" : `${writeNumber(100 * share, 0)}%`;
+}
+
+/** @param {number} count */
+export const thousands = (count) => (Math.round(count) + 0).toLocaleString("en");
+
 /** What the code of an operation can call. */
 export const FUNCTIONS = {
   erf,
   writeNumber,
+  significant,
+  percent,
+  thousands,
   /** Twice as quick as `Math.tanh`, which takes over where this would lose digits. */
   tanh: (/** @type {number} */ x) =>
     Math.abs(x) < 0.01 ? Math.tanh(x) : 1 - 2 / (Math.exp(2 * x) + 1),

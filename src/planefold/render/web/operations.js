@@ -69,7 +69,8 @@ const CALLS = {
   ...Object.fromEntries(SAME_AS_MATH.map((name) => [name, `Math.${name}`])),
   ...{ maximum: "Math.max", minimum: "Math.min", arctan2: "Math.atan2", absolute: "Math.abs" },
   ...{ sign: "0 + Math.sign", negative: "-" },
-  ...{ tanh: "tanh", power: "power", erf: "erf", number: "writeNumber" },
+  ...{ tanh: "tanh", power: "power", erf: "erf" },
+  ...{ number: "writeNumber", significant: "significant", percent: "percent", count: "thousands" },
 };
 const SIGNS = { add: "+", subtract: "-", multiply: "*", divide: "/", join: "+" };
 const COMPARISONS = {

@@ -6,7 +6,23 @@ import { Player } from "./player.js";
 import { makeTabs } from "./tabs.js";
 import { unpack } from "./wire.js";
 
+const { dataset, classList, style } = document.documentElement;
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
+
+// In a notebook, or a frame on the same site, the page asks for just the height that it needs.
+const host = /** @type {HTMLElement | null} */ (window.frameElement);
+if (host) {
+  new ResizeObserver(() => {
+    host.style.height = `${Math.ceil(document.body.getBoundingClientRect().height)}px`;
+  }).observe(document.body);
+  // Pictures that suited the frame's height would make it taller, so they suit the window's.
+  style.setProperty("--window", `${parent.innerHeight}px`);
+  const { jpThemeLight } = parent.document.body.dataset;
+  if (jpThemeLight) dataset.theme ??= jpThemeLight === "true" ? "light" : "dark";
+  // The still after the frame is for viewers that run no script.
+  if (host.matches("[srcdoc]:has(+ img)")) host.nextElementSibling?.remove();
+}
+
 for (const group of main.querySelectorAll(".tabs")) makeTabs(/** @type {HTMLElement} */ (group));
 /** @type {Player[]} */
 const players = [];
@@ -45,7 +61,6 @@ if (/^(file|https?):$/.test(location.protocol)) {
 }
 // Paper is light, and has nothing to unfold or to open.
 addEventListener("beforeprint", () => {
-  const { dataset, classList } = document.documentElement;
   const folded = main.querySelectorAll(":is(.prose details, .fold, .pf-notes):not([open])");
   const isOwnTheme = "theme" in dataset;
   const toggle = (/** @type {boolean} */ printing) => {
@@ -71,13 +86,4 @@ main.addEventListener("click", (event) => {
 
 if (window === top) keepPlace(main);
 
-// In a notebook, or a frame on the same site, the page asks for just the height that it needs.
-const host = /** @type {HTMLElement | null} */ (window.frameElement);
-if (host) {
-  // The still after the frame is for viewers that run no script.
-  if (host.matches("[srcdoc]:has(+ img)")) host.nextElementSibling?.remove();
-  new ResizeObserver(() => {
-    host.style.height = `${Math.ceil(document.body.getBoundingClientRect().height)}px`;
-  }).observe(document.body);
-}
-document.documentElement.dataset.ready = "true";
+dataset.ready = "true";

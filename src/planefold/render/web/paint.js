@@ -1,7 +1,10 @@
 /** The drawing calls, on a canvas, mirroring `render/painter.py`. */
 
 const [NONE, PAPER] = [0, 1];
-const [PIXELATED, HALO, LARGE] = [16, 0.25, 4];
+/** As in `render/painter.py`. */
+const [PIXELATED, HALO] = [16, 0.25];
+/** Smoothing reads past a thumbnail's edge, which shows its neighbour once it is so enlarged. */
+const LARGE = 4;
 
 /** Where an Image mark's pixels wait to be stretched. */
 const SCRATCH = /** @type {OffscreenCanvasRenderingContext2D} */ (
@@ -53,22 +56,6 @@ function ink({ context, colours, scale }, mark, i) {
 }
 
 /**
- * @param {Brush} brush
- * @param {Columns} mark
- * @param {number} i
- * @param {number} x
- * @param {number} y
- */
-function marker(brush, mark, i, x, y) {
-  const [{ context }, size, shape] = [brush, item(mark.size, i) * brush.scale, item(mark.shape, i)];
-  context.beginPath();
-  if (shape === 0) context.arc(x, y, size / 2, 0, 2 * Math.PI);
-  else for (const [u, v] of LOOK.shapes[shape]) context.lineTo(x + u * size, y - v * size);
-  context.closePath();
-  ink(brush, mark, i);
-}
-
-/**
  * A sheet's picture, which may still be loading, and where in it one thumbnail lies.
  * @type {(images: any, index: number) => [HTMLImageElement, number, number, number, number]}
  */
@@ -76,13 +63,8 @@ function inSheet(images, index) {
   const { data, across, cell, sides } = images;
   const sheet = SHEETS.get(data) ?? Object.assign(new Image(), { src: data[0] });
   SHEETS.set(data, sheet);
-  return [
-    sheet,
-    (index % across) * cell[0],
-    Math.floor(index / across) * cell[1],
-    sides[0],
-    sides[1],
-  ];
+  const [left, top] = [(index % across) * cell[0], Math.floor(index / across) * cell[1]];
+  return [sheet, left, top, sides[0], sides[1]];
 }
 
 /**
@@ -104,10 +86,18 @@ export function thumbnailOf(images, index) {
 /** @type {Record<string, (brush: Brush, mark: Columns) => void>} */
 export const PAINTERS = {
   Points(brush, mark) {
-    const xy = mark.xy.data;
+    const [{ context, scale }, xy] = [brush, mark.xy.data];
     for (let i = 0; 2 * i < xy.length; i++) {
-      if (item(mark.alpha, i) > 0)
-        marker(brush, mark, i, brush.x(xy[2 * i]), brush.y(xy[2 * i + 1]));
+      if (!(item(mark.alpha, i) > 0)) continue;
+      const x = brush.x(xy[2 * i]);
+      const y = brush.y(xy[2 * i + 1]);
+      const size = item(mark.size, i) * scale;
+      const shape = item(mark.shape, i);
+      context.beginPath();
+      if (shape === 0) context.arc(x, y, size / 2, 0, 2 * Math.PI);
+      else for (const [u, v] of LOOK.shapes[shape]) context.lineTo(x + u * size, y - v * size);
+      context.closePath();
+      ink(brush, mark, i);
     }
   },
 
@@ -162,7 +152,6 @@ export const PAINTERS = {
       const [wide, tall] = [sides[0] * enlarged, sides[1] * enlarged];
       const [left, top] = [x(xy[2 * i]) - wide / 2, y(xy[2 * i + 1]) - tall / 2];
       context.globalAlpha = Math.min(alpha, 1);
-      // Smoothing reads past a thumbnail's edge, which shows its neighbour once it is large.
       if (enlarged > LARGE)
         context.drawImage(thumbnailOf(mark.images, index), left, top, wide, tall);
       else context.drawImage(...inSheet(mark.images, index), left, top, wide, tall);

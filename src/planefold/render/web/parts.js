@@ -6,8 +6,6 @@ import { Surface } from "./surface.js";
 import { TableView } from "./table.js";
 import { WIDGETS } from "./widgets.js";
 
-/** @typedef {import("./player.js").Player} Player */
-
 /** The share of its size that a panel may shrink to. One wider than `WIDE` scrolls instead. */
 const [SHRUNK, WIDE, WIDE_SHRUNK] = [0.8, 500, 0.88];
 
@@ -25,11 +23,8 @@ export function figureParts(player) {
     words(player, "pf-hint", () => player.scene.hint),
   );
   const [keys, pictures, controls] = [legend(player), panels(player), widgets(player)];
-  const { tables } = player.scene;
-  player.tables = tables.map((table) => new TableView(player, table));
-  player.refreshers.push(...player.tables.map((table) => () => table.refresh()));
   const [beside, below] = [false, true].map((wide) =>
-    player.tables.filter(({ table }) => table.wide === wide).map(({ node }) => node),
+    player.scene.tables.filter((t) => t.wide === wide).map((t) => new TableView(player, t).node),
   );
   pictures.append(...beside);
   player.root.dataset.panels = String(pictures.children.length);
@@ -148,19 +143,18 @@ function widgets(player) {
   const all = element("div", { className: "pf-widgets" });
   /** @type {Map<string, HTMLElement>} */
   const groups = new Map([["", all]]);
-  player.built = player.scene.widgets.map(({ kind, group }, i) => {
+  player.scene.widgets.forEach(({ kind, group }, i) => {
     if (!groups.has(group)) {
       const inner = element("div", { className: "pf-widgets" });
       all.append(element("details", {}, element("summary", {}, group), inner));
       groups.set(group, inner);
     }
-    const built = WIDGETS[kind](() => player.scene.widgets[i], player);
-    groups.get(group)?.append(built.node);
+    const { node, refresh } = WIDGETS[kind](() => player.scene.widgets[i], player);
+    groups.get(group)?.append(node);
     player.refreshers.push(() => {
-      built.node.hidden = !player.values.item(player.scene.widgets[i].when);
-      if (!built.node.hidden) built.refresh?.();
+      node.hidden = !player.values.item(player.scene.widgets[i].when);
+      if (!node.hidden) refresh?.();
     });
-    return built;
   });
   return all;
 }

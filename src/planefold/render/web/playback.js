@@ -8,7 +8,7 @@ const [PERIOD, SLICE, PATIENCE] = [31, 2, 100];
 
 export class Playback {
   /**
-   * @param {import("./player.js").Player} player
+   * @param {Player} player
    * @param {Loop} loop
    */
   constructor(player, loop) {
@@ -55,13 +55,14 @@ export class Playback {
       element("summary", {}, "What the settings do"),
       element("ul", {}, ...lines),
     );
-    this.refresh = () => {
+    player.resetters.push(() => this.rewind(""));
+    player.refreshers.push(() => {
       write(play, this.playing ? "Pause" : "Play");
       write(text, player.values.item(loop.text));
       write(this.alert, this.fault || this.warning);
       // A screen reader hears the result at a pause, and not thirty times a second.
       player.status.ariaBusy = String(this.playing);
-    };
+    });
   }
 
   /** @param {boolean} playing */

@@ -4,6 +4,7 @@ import { element } from "./dom.js";
 import { Evaluator } from "./formula.js";
 import { figureParts } from "./parts.js";
 import { Playback } from "./playback.js";
+import { projection } from "./surface.js";
 
 const PREFERS_DARK = matchMedia("(prefers-color-scheme: dark)");
 /** After so many milliseconds with no change, slow formulas and unseen figures catch up. */
@@ -26,14 +27,12 @@ export class Player {
     this.status = element("div", { className: "pf-status", role: "status" });
     /** @type {Playback | undefined} */
     this.playback = undefined;
-    /** @type {import("./widgets.js").Built[]} */
-    this.built = [];
     /** @type {import("./surface.js").Surface[]} */
     this.surfaces = [];
-    /** @type {import("./table.js").TableView[]} */
-    this.tables = [];
-    /** @type {(() => void)[]} */
+    /** What brings each of the figure's parts up to date. @type {(() => void)[]} */
     this.refreshers = [];
+    /** What puts back the parts that have a state of their own. @type {(() => void)[]} */
+    this.resetters = [];
     this.structure = "";
     this.frame = this.pause = 0;
     this.resizes = new ResizeObserver(() => this.measure());
@@ -144,10 +143,7 @@ export class Player {
 
   /** Put everything back as it was when the page opened. */
   reset() {
-    for (const { stop } of this.built) stop?.();
-    for (const table of this.tables) table.reset();
-    this.playback?.play(false);
-    this.playback?.restart();
+    for (const reset of this.resetters) reset();
     for (const name of [...this.values.settings.keys()]) this.values.set(name);
     this.useOwnSettings();
     this.schedule();
@@ -168,10 +164,15 @@ export class Player {
     return this.scene.nodes[id]?.[2].name;
   }
 
-  /** @param {number} place a panel's position in the scene */
+  /**
+   * Between a panel's window and the pixels of the browser's.
+   * @param {number} place the panel's position in the scene
+   */
   mapping(place) {
-    const viewport = this.scene.panels[place].viewports[1];
-    return this.surfaces[place].mapping(viewport, this.values.get(viewport.window).data);
+    const { size, viewports } = this.scene.panels[place];
+    const { left, bottom, width } = this.surfaces[place].canvas.getBoundingClientRect();
+    const { box, window } = viewports[1];
+    return projection(box, this.values.get(window).data, [left, bottom], width / size[0]);
   }
 
   get theme() {
@@ -196,9 +197,9 @@ export class Player {
 
   build() {
     this.refreshers = [];
+    this.resetters = [];
     this.resizes.disconnect();
     this.playback = this.scene.loop ? new Playback(this, this.scene.loop) : undefined;
-    if (this.playback) this.refreshers.push(this.playback.refresh);
     this.root.classList.toggle("pf-looping", !!this.playback);
     this.root.replaceChildren(...figureParts(this));
   }

@@ -8,7 +8,7 @@ let programsMade = 0;
 /** Whatever does not depend on a state is computed once, by the evaluator. */
 export class Program {
   /**
-   * @param {import("./formula.js").Evaluator} values
+   * @param {Evaluator} values
    * @param {[number, number][]} step each state's node, with that of its next value
    */
   constructor(values, step) {

@@ -3,8 +3,6 @@
 import { element, write } from "./dom.js";
 import { clamp } from "./numbers.js";
 
-/** @typedef {import("./player.js").Player} Player */
-
 const LESS_MOTION = matchMedia("(prefers-reduced-motion: reduce)");
 /** How long a slider takes to glide one notch, in seconds. */
 const GLIDE = 0.5;
@@ -104,6 +102,9 @@ export function slider(widget, player) {
   };
   if (widget().typed && !widget().seconds) letType(input, output, accept);
 
+  player.resetters.push(() => {
+    [motion, touched] = [undefined, false];
+  });
   const label = element("label", {}, element("span", {}, widget().label), input, output);
   return {
     node: element("div", { className: "pf-slider" }, widget().seconds ? button : "", label, remark),
@@ -115,9 +116,6 @@ export function slider(widget, player) {
       input.ariaValueText = output.textContent;
       write(button, motion?.playing ? "Pause" : "Play");
       button.ariaLabel = `${button.textContent}: ${label}`;
-    },
-    stop() {
-      [motion, touched] = [undefined, false];
     },
   };
 }

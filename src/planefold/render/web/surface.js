@@ -22,7 +22,7 @@ export class Surface {
 
   /**
    * @param {Viewport[]} viewports
-   * @param {import("./formula.js").Evaluator} values
+   * @param {Evaluator} values
    * @param {string} theme
    */
   paint(viewports, values, theme) {
@@ -74,57 +74,62 @@ export class Surface {
    * @param {string} theme
    * @returns {import("./paint.js").Brush}
    */
-  brush(target, box, [x0, x1, y0, y1], theme) {
+  brush(target, box, window, theme) {
     const context = /** @type {CanvasRenderingContext2D} */ (target.getContext("2d"));
     const zoom = target.width / this.size[0];
-    const [left, wide] = [box[0] * zoom, (box[1] - box[0]) * zoom];
-    const [bottom, tall] = [(this.size[1] - box[2]) * zoom, (box[3] - box[2]) * zoom];
+    const { x, y, across, down } = projection(box, window, [0, this.size[1] * zoom], zoom);
+    // A clip on whole pixels needs no mask, which makes every draw inside it cheaper.
+    const [left, right, top, bottom] = [...across, ...down].map(Math.round);
     context.beginPath();
-    context.rect(...pixelBox(left, bottom - tall, wide, tall));
+    context.rect(left, top, right - left, bottom - top);
     context.clip();
     context.lineJoin = "round";
     return {
       context,
       palette: PIXELS[theme],
-      across: [left, left + wide],
+      across,
       smallest: SMALLEST_TEXT * devicePixelRatio,
       colours: COLOURS[theme],
-      x: (x) => left + ((x - x0) / (x1 - x0)) * wide,
-      y: (y) => bottom - ((y - y0) / (y1 - y0)) * tall,
+      x,
+      y,
       // Words and markers grow and shrink more slowly than the space between them.
       scale: zoom / Math.max(0.78, this.width / this.size[0] / LOOK.text) ** 0.4,
       zoom,
       repaint: () => this.repaint(),
     };
   }
-
-  /**
-   * A place in a viewport's window as pixels of the browser's viewport.
-   * @param {Viewport} viewport
-   * @param {number[]} window
-   */
-  mapping({ box }, [x0, x1, y0, y1]) {
-    const { left, bottom, width } = this.canvas.getBoundingClientRect();
-    const zoom = width / this.size[0];
-    const [ox, oy] = [left + box[0] * zoom, bottom - box[2] * zoom];
-    const [wide, tall] = [(box[1] - box[0]) * zoom, (box[3] - box[2]) * zoom];
-    return {
-      /** @type {(x: number, y: number) => number[]} */
-      toClient: (x, y) => [ox + ((x - x0) / (x1 - x0)) * wide, oy - ((y - y0) / (y1 - y0)) * tall],
-      /** Places outside the window come back on its edge. @type {(x: number, y: number) => number[]} */
-      toWindow: (x, y) => [
-        x0 + clamp((x - ox) / wide, 0, 1) * (x1 - x0),
-        y0 + clamp((oy - y) / tall, 0, 1) * (y1 - y0),
-      ],
-    };
-  }
 }
 
 /**
- * A clip on whole pixels needs no mask, which makes every draw inside it cheaper.
- * @type {(...edges: number[]) => [number, number, number, number]}
+ * Between a window and the pixels of a picture whose lower left is at `corner`, with `zoom` of them
+ * to each of the scene's. `across` and `down` are where the window's box starts and ends.
+ * @param {number[]} box
+ * @param {number[]} window
+ * @param {number[]} corner
+ * @param {number} zoom
  */
-const pixelBox = (...edges) => /** @type {any} */ (edges.map(Math.round));
+export function projection(box, [x0, x1, y0, y1], corner, zoom) {
+  const [left, wide] = [corner[0] + box[0] * zoom, (box[1] - box[0]) * zoom];
+  const [bottom, tall] = [corner[1] - box[2] * zoom, (box[3] - box[2]) * zoom];
+  const x = (/** @type {number} */ u) => left + ((u - x0) / (x1 - x0)) * wide;
+  const y = (/** @type {number} */ v) => bottom - ((v - y0) / (y1 - y0)) * tall;
+  /** @type {(...pixel: number[]) => number[]} */
+  const placeAt = (u, v) => [
+    x0 + ((u - left) / wide) * (x1 - x0),
+    y0 + ((bottom - v) / tall) * (y1 - y0),
+  ];
+  return {
+    x,
+    y,
+    placeAt,
+    across: [left, left + wide],
+    down: [bottom - tall, bottom],
+    /** @type {(...place: number[]) => number[]} */
+    toClient: (u, v) => [x(u), y(v)],
+    /** Places outside the window come back on its edge. @type {(...pixel: number[]) => number[]} */
+    toWindow: (u, v) => placeAt(clamp(u, left, left + wide), clamp(v, bottom - tall, bottom)),
+  };
+}
 
 const COLOURS = Object.fromEntries(
   Object.entries(LOOK.palettes).map(([theme, rows]) => [theme, rows.map((rgb) => `rgb(${rgb})`)]),

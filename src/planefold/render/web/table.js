@@ -2,6 +2,7 @@
 
 import { asCsv, cellText, holding, searchable, sortKeys } from "./cells.js";
 import { button, element, write } from "./dom.js";
+import { clamp, thousands } from "./numbers.js";
 import { thumbnailOf } from "./paint.js";
 
 /** Rows are added this many at a time, as the reader nears the end of those there. */
@@ -12,9 +13,6 @@ const LONG_TEXT = 40;
 const DRAG_GAP = 100;
 /** @type {Record<string, number>} */
 const STEPS = { ArrowUp: -1, ArrowDown: 1, PageUp: -10, PageDown: 10 };
-
-/** @param {number} count */
-const thousands = (count) => count.toLocaleString("en");
 
 /**
  * A class's colour and shape, as `class_colour` and `class_shape` give them.
@@ -33,7 +31,7 @@ function classMarker(index, theme) {
 
 export class TableView {
   /**
-   * @param {import("./player.js").Player} player
+   * @param {Player} player
    * @param {Table} table
    */
   constructor(player, table) {
@@ -90,6 +88,8 @@ export class TableView {
     this.node.classList.toggle("pf-searched", isLong);
     this.node.style.setProperty("--lines", String(Math.min(table.lines, this.values[0].length)));
     if (table.control !== undefined) this.letChoose();
+    player.refreshers.push(() => this.refresh());
+    player.resetters.push(() => this.reset());
   }
 
   /** Each column's values. */
@@ -253,7 +253,7 @@ export class TableView {
       const [place, step] = [placeOf(event), STEPS[event.key]];
       if (step) {
         if (place + step >= body.rows.length) this.extend();
-        body.rows[Math.max(0, Math.min(place + step, body.rows.length - 1))].focus();
+        body.rows[clamp(place + step, 0, body.rows.length - 1)].focus();
       } else if (event.key === "Enter" || event.key === " ") choose(place);
       else return;
       event.preventDefault();

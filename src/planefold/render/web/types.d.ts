@@ -76,5 +76,8 @@ interface Scene {
   nodes: SceneNode[];
 }
 
+type Player = import("./player.js").Player;
+type Evaluator = import("./formula.js").Evaluator;
+
 /** Python writes this ahead of the script. */
 declare const LOOK: { palettes: Record<string, number[][]>; shapes: number[][][]; classes: number[]; font: string; text: number };

@@ -3,10 +3,7 @@
 import { button, element, write } from "./dom.js";
 import { slider } from "./slider.js";
 
-/**
- * @typedef {import("./player.js").Player} Player
- * @typedef {{node: HTMLElement, refresh?: () => void, stop?: () => void}} Built
- */
+/** @typedef {{node: HTMLElement, refresh?: () => void}} Built */
 
 /** @type {(className: string, label: string, ...parts: Node[]) => HTMLElement} */
 const labelled = (className, label, ...parts) =>
