@@ -261,7 +261,7 @@ def test_memory_does_not_grow_with_length(tmp_path, suffix):
         *(({"seconds": s}, "seconds must be a number") for s in (np.nan, np.inf, "long")),
         ({"fps": 1, "seconds": 0.2}, "no frames"),
         *(({"size": s}, "size must be") for s in (0, (), (np.nan, 99), "big", (99,))),
-        ({"size": (10, 720)}, "A size is"),
+        ({"size": (10, 720)}, "A size is 64"),
         ({"size": (100_000, 720)}, "8,192"),
         ({"theme": "sepia"}, "light, dark"),
     ],

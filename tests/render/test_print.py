@@ -17,7 +17,6 @@ from planefold.lessons.words import STORED
 from planefold.render import lettering, printing
 from planefold.render.collisions import faults
 from planefold.scene import Frame, Key, Panel, Points, Scene, Text
-from planefold.scene.blocks import Placed
 from planefold.scene.panel import Viewport
 from planefold.scene.theme import Theme, class_colour
 from planefold.scene.words import width, wrap
@@ -97,7 +96,7 @@ def test_a_crowded_diagram_is_refused_with_a_width_that_serves(tmp_path):
 def test_collisions_are_found_at_any_angle():
     def found(xy, angle):
         text = Text(np.array(xy, float), "some words", angle=angle)
-        return faults([Placed(Viewport(Frame.pixels((200, 200)), [text]))], lettering.FAMILY)
+        return faults([Viewport(Frame.pixels((200, 200)), [text])], lettering.FAMILY)
 
     assert found([[100, 100], [130, 105]], 0) == ["'some words' overlaps 'some words'"]
     assert found([[100, 100], [110, 110]], 45) and not found([[100, 100], [110, 90]], 45)

@@ -23,7 +23,6 @@ from planefold.render.collisions import faults
 from planefold.render.lettering import FAMILY
 from planefold.render.printing import bound
 from planefold.scene import Choice, Slider, Switch
-from planefold.scene.blocks import Placed
 from planefold.scene.formula import Evaluator
 from planefold.scene.marks import columns
 from planefold.views import VIEWS
@@ -137,7 +136,7 @@ def test_a_table_with_categories_and_gaps_is_drawn_with_no_text_cut_off_or_overl
     assert_sound(figure)
     for panel in figure.scene.panels:
         viewports = bound(panel, Evaluator(figure.scene.settings)).viewports
-        assert faults(map(Placed, viewports), FAMILY) == []
+        assert faults(viewports, FAMILY) == []
 
 
 @pytest.mark.parametrize("view", VIEWS)

@@ -64,7 +64,7 @@ def draw_in(ax: Axes, scene: Scene, *, place: int, theme: ThemeLike) -> None:
         painter = Painter(
             renderer, palette=colours, window=window, box=box, scale=scale, family=family
         )
-        for mark in inner.viewport.marks:
+        for mark in inner.marks:
             painter.paint(mark)
 
     ax.add_artist(Painting(paint))

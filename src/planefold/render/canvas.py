@@ -86,13 +86,13 @@ class Canvas:
         scale = w / layout.size[0] if inches else min(w / layout.size[0], h / layout.size[1])
         left, top = (w - layout.size[0] * scale) / 2, (h + layout.size[1] * scale) / 2
         self.items = []
-        for viewport, x, y, zoom, wraps in layout.viewports:
-            frame, (across, down) = viewport.frame, viewport.frame.size
+        for frame, marks, x, y, zoom, wraps in layout.viewports:
+            across, down = frame.size
             corner = np.repeat([left + x * scale, top - (y + down * zoom) * scale], 2)
             whole, box = corner + np.array([[0, across, 0, down], frame.box]) * scale * zoom
             area = tuple(np.floor(whole + 0.5).astype(int).tolist())  # As Agg rounds a clip.
             place = {"window": frame.window, "area": area, "box": box, "scale": scale * zoom}
-            self.items += [Item(mark, frame, **place, wraps=wraps) for mark in viewport.marks]
+            self.items += [Item(mark, frame, **place, wraps=wraps) for mark in marks]
 
     @property
     def background(self) -> Array:

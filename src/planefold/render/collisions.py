@@ -7,26 +7,27 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.render import lettering
 from planefold.scene import Text
-from planefold.scene.blocks import Placed, flow
+from planefold.scene.blocks import flow
+from planefold.scene.panel import Viewport
 
 # Text this faint is on its way in or out, and this many pixels of overlap cannot be seen.
 FADED, UNSEEN = 0.3, 0.5
 
 
-def faults(viewports: Iterable[Placed], family: str) -> list[str]:
+def faults(viewports: Iterable[Viewport], family: str) -> list[str]:
     """A sentence for each fault among viewports that hold no formulas."""
     found, texts, boxes = [], [], []
-    for placed in viewports:
-        frame = placed.viewport.frame
+    for viewport in viewports:
+        frame = viewport.frame
         low, high = frame.box[::2] - UNSEEN, frame.box[1::2] + UNSEEN
-        for text, corners in _lines(placed, family):
+        for text, corners in _lines(viewport, family):
             inside = (corners >= low) & (corners <= high)
             if not inside.all(axis=1).any():
                 continue
             if not inside.all():
                 found.append(f"{text!r} is cut off")
             texts.append(text)
-            boxes.append((corners - [0, frame.size[1]]) * placed.zoom + [placed.x, -placed.y])
+            boxes.append((corners - [0, frame.size[1]]) * viewport.zoom + [viewport.x, -viewport.y])
     if boxes:
         low, high = np.min(boxes, axis=1), np.max(boxes, axis=1)
         near = (low[:, None] < high).all(axis=2) & (high[:, None] > low).all(axis=2)
@@ -35,13 +36,13 @@ def faults(viewports: Iterable[Placed], family: str) -> list[str]:
     return found
 
 
-def _lines(placed: Placed, family: str) -> Iterator[tuple[str, Array]]:
+def _lines(viewport: Viewport, family: str) -> Iterator[tuple[str, Array]]:
     """Each visible line, and the corners of its ink in its frame's pixels, (4, 2)."""
-    frame = placed.viewport.frame
-    for mark in placed.viewport.marks:
+    frame = viewport.frame
+    for mark in viewport.marks:
         if not isinstance(mark, Text):
             continue
-        mark = flow(mark, frame) if placed.wraps else mark
+        mark = flow(mark, frame) if viewport.wraps else mark
         xy = frame.to_pixels(mark.xy) + mark.offset
         columns = mark.text, mark.size, mark.bold, mark.align, mark.angle, mark.alpha
         each = (np.broadcast_to(column, len(xy)).tolist() for column in columns)

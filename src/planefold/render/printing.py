@@ -191,6 +191,6 @@ def candidates(panel: Panel, stretch: float, face: Typeface) -> Iterator[Block]:
 
 def _fault_count(plot: Block, face: Typeface) -> int:
     """Collisions, and texts on the axes that had to be shortened."""
-    on_axes = (np.ravel(m.text) for m in plot.viewports[0].viewport.marks if isinstance(m, Text))
+    on_axes = (np.ravel(m.text) for m in plot.viewports[0].marks if isinstance(m, Text))
     shortened = sum(text.count("…") for texts in on_axes for text in texts)
     return len(faults(plot.viewports, face.family)) + int(shortened)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple, final
+from typing import final
 
 import numpy as np
 
@@ -29,28 +29,15 @@ USUAL_KEY, DEEPER = 1.45, 1.34
 Texts = tuple[str, ...]
 
 
-class Placed(NamedTuple):
-    """A viewport, enlarged by `zoom`, whose upper left corner is `x` to the right and `y` down.
-
-    One that `wraps` holds a paragraph, for `flow`.
-    """
-
-    viewport: Viewport
-    x: float = 0
-    y: float = 0
-    zoom: float = 1
-    wraps: bool = False
-
-
 @final
 @dataclass(frozen=True, eq=False)
 class Block:
     """Viewports overlap only where they cover the same rectangle, as a panel's do."""
 
     size: Size
-    viewports: Sequence[Placed]
+    viewports: Sequence[Viewport]
 
-    def moved(self, right: float, down: float, zoom: float = 1) -> list[Placed]:
+    def moved(self, right: float, down: float, zoom: float = 1) -> list[Viewport]:
         return [
             p._replace(x=(p.x + right) * zoom, y=(p.y + down) * zoom, zoom=p.zoom * zoom)
             for p in self.viewports
@@ -74,7 +61,7 @@ def stack(blocks: Sequence[Block], gap: float, zoom: float = 1) -> Block:
 
 def rows(blocks: Sequence[Block], room: float, gap: float = GAP) -> Block:
     """Blocks from left to right, in rows `gap` apart and no wider than `room`."""
-    viewports: list[Placed] = []
+    viewports: list[Viewport] = []
     x = y = wide = tall = 0.0
     for block in blocks:
         w, h = block.size
@@ -107,8 +94,8 @@ def plot(panel: Panel, stretch: float, zoom: float) -> Block:
         for mark in panel.marks
     ]
     bare = replace(panel, frame=Frame(window, tuple(size), tuple(margins)), title="", note="")
-    inner = Viewport(Frame(window, tuple(size / zoom), tuple(margins / zoom)), marks)
-    return Block(bare.frame.size, [Placed(bare.viewports[0]), Placed(inner, zoom=zoom)])
+    inner = Frame(window, tuple(size / zoom), tuple(margins / zoom))
+    return Block(bare.frame.size, [bare.viewports[0], Viewport(inner, marks, zoom=zoom)])
 
 
 def headed(
@@ -140,8 +127,8 @@ def paragraph(
     count = max(len(_lines(texts, room, ems)) for texts in says or [present])
     height = max(count, isinstance(text, Formula)) * size * LEADING
     mark = replace(Text(np.zeros((1, 2)), text, size=size, align=0), **style)
-    viewport = Viewport(Frame.pixels((room + SLACK, height or 1)), [mark])
-    return Block((room, height), [Placed(viewport, wraps=True)])
+    frame = Frame.pixels((room + SLACK, height or 1))
+    return Block((room, height), [Viewport(frame, [mark], wraps=True)])
 
 
 def flow(mark: Text, frame: Frame) -> Text:
@@ -178,5 +165,5 @@ def _entry(key: Key, room: float) -> Block:
     label, (wide, tall) = shorten(key.label, min(room - 24, 300), TICK_SIZE), SWATCH
     length = width(label, TICK_SIZE) + 2
     text = Text(np.array([[2, tall / 2]]), label, size=TICK_SIZE, align=0)
-    words = Viewport(Frame.pixels((length + GAP / 2, tall)), [text])
-    return Block((wide + length, tall), [Placed(key.viewport), Placed(words, wide)])
+    words = Viewport(Frame.pixels((length + GAP / 2, tall)), [text], x=wide)
+    return Block((wide + length, tall), [key.viewport, words])

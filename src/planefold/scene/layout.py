@@ -1,14 +1,13 @@
 """Placing a scene's words and panels on a fixed rectangle, for a still or a film."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from planefold.scene import blocks
-from planefold.scene.blocks import GAP, SLACK, Block, Placed, Texts, is_blank, paragraph, stack
+from planefold.scene.blocks import GAP, SLACK, Block, Texts, is_blank, paragraph, stack
 from planefold.scene.formula import Evaluator, Formula
-from planefold.scene.panel import LABEL_SIZE, MARGINS, TICK_SIZE, Panel, Size, Viewport
+from planefold.scene.panel import LABEL_SIZE, MARGINS, TICK_SIZE, Frame, Panel, Size, Viewport
 from planefold.scene.scene import Key, Scene
 from planefold.scene.theme import MUTED
 from planefold.scene.words import width
@@ -80,7 +79,7 @@ def _panels(panels: Sequence[Panel], text_scale: float) -> list[Block]:
     """Larger text is made by smaller plots. A lone panel needs no room for a blank title."""
     untitled = len(panels) == 1 and is_blank(panels[0].title) and is_blank(panels[0].note)
     if text_scale == 1 and not (untitled and panels[0].frame.margins == MARGINS):
-        return [Block(p.frame.size, list(map(Placed, p.viewports))) for p in panels]
+        return [Block(p.frame.size, p.viewports) for p in panels]
     plots = [blocks.plot(panel, 1 / text_scale, 1 / text_scale) for panel in panels]
     return blocks.headed(panels, plots)
 
@@ -102,13 +101,12 @@ def _full_frame(
         below = subtitle.moved(EDGE, h - EDGE - subtitle.size[1])
         return Block((w, h), picture.moved(EDGE, EDGE) + below * bool(subtitle.size[1]))
     note = paragraph(panel.note, room, size=LABEL_SIZE * text_scale, halo=1)
-    viewports = [Placed(Viewport(panel.frame.filling((w, h)), panel.marks))]
+    viewports = [Viewport(panel.frame.filling((w, h)), panel.marks)]
     for block, bottom in ((note, h - EDGE - note.size[1]), (subtitle, EDGE)):
         # Each covers the whole rectangle, so that a film paints it again over the picture.
-        inner = block.viewports[0].viewport
+        inner = block.viewports[0]
         margins = (EDGE, bottom, EDGE, h - bottom - inner.frame.size[1])
-        frame = replace(inner.frame, size=(w, h), margins=margins)
-        viewports.append(Placed(Viewport(frame, inner.marks), wraps=True))
+        viewports.append(inner._replace(frame=Frame(inner.frame.window, (w, h), margins)))
     return Block((w, h), viewports)
 
 

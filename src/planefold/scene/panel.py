@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, lru_cache
-from typing import final
+from typing import NamedTuple, final
 
 import numpy as np
 
@@ -83,13 +83,19 @@ class Frame:
         return replace(self, window=np.stack([centre - half, centre + half], axis=1).reshape(-1))
 
 
-@final
-@dataclass(frozen=True, eq=False)
-class Viewport:
-    """Marks to paint, in a frame that clips them."""
+class Viewport(NamedTuple):
+    """Marks to paint, in a frame that clips them.
+
+    A layout enlarges it by `zoom`, and puts its upper left corner `x` to the right and `y` down.
+    One that `wraps` holds a paragraph, which is broken into lines once its text is known.
+    """
 
     frame: Frame
     marks: Sequence[Mark]
+    x: float = 0
+    y: float = 0
+    zoom: float = 1
+    wraps: bool = False
 
 
 @final

@@ -11,7 +11,6 @@ from planefold.render.collisions import faults
 from planefold.render.lettering import FAMILY
 from planefold.render.printing import bound
 from planefold.scene import Text
-from planefold.scene.blocks import Placed
 from planefold.scene.formula import Evaluator
 
 
@@ -150,4 +149,4 @@ def test_a_long_number_keeps_off_the_circles():
     figure = pf.views.probe(network)
     panel = bound(figure.scene.panels[-1], Evaluator())
     assert panel.mark("weights 3").text[0] == "12520"
-    assert faults(map(Placed, panel.viewports), FAMILY) == []
+    assert faults(panel.viewports, FAMILY) == []

@@ -10,7 +10,6 @@ from planefold.render.collisions import faults
 from planefold.render.lettering import FAMILY
 from planefold.render.printing import bound
 from planefold.report.reasons import reasons
-from planefold.scene.blocks import Placed
 from planefold.scene.formula import Evaluator
 from planefold.scene.theme import class_colour
 
@@ -67,7 +66,7 @@ def test_a_reader_chooses_a_row_and_no_text_overlaps(made, visit, monkeypatch):
     monkeypatch.setattr("planefold.analysis.removal.TYPICAL", 6)
     figure = pf.views.why(made())
     for panel in figure.scene.panels:
-        assert faults(map(Placed, bound(panel, Evaluator()).viewports), FAMILY) == []
+        assert faults(bound(panel, Evaluator()).viewports, FAMILY) == []
     number = figure.scene.tables[0].cells(Evaluator())["row"][2]
     page = visit(figure)
     page.locator("tbody tr").nth(2).click()
