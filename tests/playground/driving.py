@@ -13,6 +13,7 @@ from planefold.playground.session import Session
 from planefold.scene import default_value
 
 PENGUINS = (Path(pf.__file__).parent / "data" / "penguins.csv").read_bytes()
+CLEAR = [("tool", "paint"), ("clear", "")]
 COMMAND = [sys.executable, "-c", "from planefold.cli import main; main()", "play", "--no-open"]
 
 
@@ -85,7 +86,7 @@ class Reader:
         return self.file
 
     def panel(self, picture):
-        return self.screen.display.draw().scenes[picture].panels[0]
+        return self.screen.display.draw()[picture].panels[0]
 
     def marks(self, picture, name):
         return [mark for mark in self.panel(picture).marks if mark.name == name]

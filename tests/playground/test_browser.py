@@ -112,7 +112,7 @@ def test_points_are_painted_a_weight_is_typed_and_a_line_is_dragged(enter):
     page.mouse.click(
         *on_screen(picture(page, "network"), mark(page, "network", "biases 1")[2] + [0, 25])
     )
-    expect(page.get_by_label("Neuron to edit")).to_have_value("1/2")
+    expect(page.get_by_label("Neuron to edit")).to_have_value("1,2")
     for label, value in {"× weight (g)": "0.5", "× diameter (cm)": "0", "bias": "-70"}.items():
         page.get_by_label(label, exact=True).fill(value)
         page.keyboard.press("Enter")

@@ -1,14 +1,22 @@
 """Every control that the page shows is found, and worked as a visitor would work it."""
 
 from chromium import on_screen
-from playground.driving import PENGUINS, Reader
+from playground.driving import PENGUINS
 from playground.visitor import answered, download, drop, picture, press
 from playwright.sync_api import expect
 
+from planefold.playground.options import NAMES
+
 # These take other controls away, or need a moment of their own.
 APART = {"data", "view", "tool", "upload", "download", "dismiss", "acknowledge", "play", "redo"}
-# The settings that only a link holds by these names, and the events that no control sends.
-NO_CONTROL = {"hidden", "hide", "inputs", "threshold", "open", "link"}
+# The settings that only a link holds by these names.
+NO_CONTROL = {"hidden", "hide", "inputs", "threshold"}
+# The controls that are not settings. Each carries its own action.
+OWN_ACTIONS = """
+    play step reset undo redo acknowledge dismiss weights rewind pin label decimal encoding column
+    columns only input layers width widen hiding point upload download neuron weight tool
+    brush clear
+"""
 TYPED = {"epochs": "500", "seed": "7"}
 LISTEN = """() => document.querySelector("main").addEventListener("frame", ({ detail }) => {
   const shown = JSON.stringify(detail.form);
@@ -86,9 +94,10 @@ def test_every_control_works(enter):
     drop(page, "penguins.csv", PENGUINS)
     page.evaluate(SHOWN)
     tour.work("column/1")
+    tour.work("only/2")
     tour.work("columns")
     tour.work("decimal")
-    tour.work_the_rest(skip=["input/x", "column/", "weight/"])
+    tour.work_the_rest(skip=["input/x", "column/", "only/", "weight/"])
     drop(page, "unsure.csv", b"x;label\n" + b"1,125;a\n2,125;b\n3,500;a\n4,250;b\n" * 5)
     tour.work("acknowledge")
     tour.work("encoding/refused", refused=True)
@@ -104,5 +113,5 @@ def test_every_control_works(enter):
     for name in [name for name in page.evaluate(SHOWN) if name.startswith("hiding/")]:
         page.evaluate(SHOWN)
         tour.work(name)
-    actions = Reader().screen.actions.keys() - NO_CONTROL
+    actions = {*NAMES, *OWN_ACTIONS.split()} - NO_CONTROL
     assert {name.partition("/")[0] for name in tour.worked} == actions

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from playground.driving import Reader, opened, request, sensible, warning
 
+from planefold.playground.options import NAMES
 from planefold.playground.screen import MALFORMED, pack_message
 
 ODD = [
@@ -13,11 +14,12 @@ ODD = [
     "a,b", "3,3", "<b>", "\ud800", "x-9", "%", "data=painted", None, 7, 10**400, True, [], {},
     [1], [0, 0], [1e140, -1e140], ["a", None], [[1], [2]],
 ]  # fmt: skip
-GESTURES = ["point/regions", "point/network", "point/loss"]
+OTHERS = ["point/regions", "point/network", "point/loss", "open", "link", "brush", "nothing"]
 
 
 def odd(rng, reader):
-    name = rng.choice([*reader.screen.actions, *GESTURES, "nothing"])
+    shown = [control[1]["name"] for control in reader.controls]
+    name = rng.choice(rng.choice([shown, NAMES, OTHERS]))
     return [(name + rng.choice(["", "", "/1", "/0", "/x", "/99"]), rng.choice(ODD))]
 
 

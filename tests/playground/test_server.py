@@ -60,6 +60,7 @@ def test_the_token_is_swapped_for_a_cookie(address):
     assert "HttpOnly" in swap.getheader("Set-Cookie") and token not in swap.getheader("Set-Cookie")
     page = get(address, "/", Cookie=cookie(address))
     assert page.status == 200 and token not in page.text
+    assert page.getheader("X-Content-Type-Options") == "nosniff"
     assert "frame-ancestors 'none'" in page.getheader("Content-Security-Policy")
 
 

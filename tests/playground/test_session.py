@@ -3,13 +3,14 @@
 import json
 import re
 import runpy
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime
 import pytest
-from playground.driving import PENGUINS, Reader, opened, request, words
+from playground.driving import CLEAR, PENGUINS, Reader, opened, request, words
 
 import planefold as pf
 from planefold.playground import pictures, session
@@ -80,7 +81,7 @@ def test_the_script_reads_an_uploaded_table_again(tmp_path, monkeypatch):
     reader = Reader()
     name = "Tom's penguins, 2024.csv"
     assert not reader.upload(name, PENGUINS)
-    names = reader.session.state.own_set.upload.names
+    names = reader.session.work.own_set.upload.names
     reader.do(f"column/{names.index('body mass (g)')}", "false")
     reader.do("step", times=3)
     assert "body mass (g)" not in reader.run.data.features
@@ -154,7 +155,7 @@ def test_a_downloaded_figure_is_the_open_tab(saved):
     for view, controls in {"probe": {"x": [150, 9]}, "warp": {"stage": [2]}, "space": {}}.items():
         reader.do("view", view)
         reader.download("svg", **controls)
-        shown = reader.screen.display.draw().scenes[view]
+        shown = reader.screen.display.draw()[view]
         titles = [
             [str(saved[-1].value(p.title)) for p in s.panels] for s in (saved[-1].scene, shown)
         ]
@@ -180,7 +181,7 @@ def test_the_live_page_has_the_present_data_and_settings_and_hides_the_same(save
 def test_a_typed_number_reads_back_as_typed():
     reader = Reader()
     assert not reader.send(("step", ""), ("weight/bias", "0"), ("weight/0", "0.1"))
-    for events in ([], [("l2", "0.01")], [("rewind", "0"), ("rewind", "1")], [("clear", "")]):
+    for events in ([], [("l2", "0.01")], [("rewind", "0"), ("rewind", "1")], CLEAR):
         assert not reader.send(*events)
         assert [reader.control(f"weight/{n}")["value"] for n in ("bias", 0)] == ["0", "0.1"]
 
@@ -323,6 +324,8 @@ def test_the_brush_never_outlives_its_class():
         (("data", "uploaded"), "uploaded"),
         (("download", "../run.npz"), "Unknown download"),
         (("activation", "step"), "no slope"),
+        (("width/3", "2"), "no longer on the page"),
+        (("neuron", "1,4"), "Unknown neuron"),
         (("upload/empty.csv", "0"), "empty"),
         (("upload/net.onnx", "0"), "net.onnx is a model"),
         (("upload/big.csv", "2e8"), "limit here is 100 MB"),
@@ -403,7 +406,9 @@ def test_one_row_of_the_table_makes_a_setting(monkeypatch):
     row = Setting(
         "Threshold", "Where the second class wins.", "more", Span(0.05, 0.95, 0.05), default=0.5
     )
+    row = replace(row, suits=lambda data, _: len(data.classes) == 2)
     monkeypatch.setitem(SETTINGS, "threshold", row)
+    assert "threshold" not in {control[1]["name"] for control in Reader("fruit").controls}
     reader = Reader("moons")
     assert reader.control("threshold")["type"] == "range"
     reader.do("threshold", "0.8")
@@ -505,6 +510,6 @@ def test_every_tab_keeps_one_plane_and_a_truer_one_waits_for_a_rest():
     reader.do("view", "probe")
     assert reader.chart.plane is first
     kept = first.measured(reader.run.network, reader.run.data.X).agreement
-    assert reader.screen.display.look()[0].plane.agreement == kept
+    assert reader.screen.display.context.plane.agreement == kept
     reader.send()
     assert reader.chart.plane.agreement > kept + 0.03

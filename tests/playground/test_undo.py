@@ -4,10 +4,10 @@ import random
 
 import numpy as np
 import pytest
-from playground.driving import PENGUINS, Reader, sensible
+from playground.driving import CLEAR, PENGUINS, Reader, sensible
 
 import planefold as pf
-from planefold.playground import state
+from planefold.playground.work import SMALLEST_STEP
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ CHANGES = {
     "setting “Learning rate”": [("learning_rate", "0.3"), ("step", "")],
     "the typed weight": [("weight/0", "2")],
     "the painting": [*PAINT, ("point/regions", None)],
-    "clearing the points": [("clear", "")],
+    "clearing the points": CLEAR,
 }
 
 
@@ -87,7 +87,7 @@ def test_a_change_in_mid_run_keeps_the_optimisers_memory(reader):
 
 
 def test_small_changes_never_push_out_a_trained_network(reader, monkeypatch):
-    monkeypatch.setattr(state, "MOST_NUMBERS", 5 * state.SMALLEST_STEP)
+    monkeypatch.setattr("planefold.playground.work.MOST_NUMBERS", 5 * SMALLEST_STEP)
     before = work(reader)
     assert not reader.send(*[("weights", ""), ("step", "")] * 40)
     assert len(reader.session.steps.done) == 5
@@ -104,7 +104,7 @@ def test_training_that_was_undone_outlives_the_next_change(reader):
 
 def networks(session):
     """Every checkpoint that Undo and Redo can reach, as bytes."""
-    steps = [*session.steps.done, ("", session.state), *session.steps.undone]
+    steps = [*session.steps.done, ("", session.work), *session.steps.undone]
     return {row.tobytes() for _, each in steps for row in each.experiment.history.parameters}
 
 
@@ -166,7 +166,7 @@ def test_a_refused_upload_leaves_the_good_table_and_its_controls(content):
 def test_another_label_keeps_the_chosen_columns():
     reader = Reader()
     assert not reader.upload("penguins.csv", PENGUINS)
-    assert not reader.send(("columns", "1"), ("column/4", "true"))
+    assert not reader.send(("only/1", ""), ("column/4", "true"))
     chosen = reader.run.data.features
     assert chosen == ("bill length (mm)", "body mass (g)")
     reader.do("label", "flipper length (mm)")
@@ -177,7 +177,7 @@ def test_another_label_keeps_the_chosen_columns():
 
 def test_clearing_the_points_keeps_the_checkpoints(reader):
     before = reader.run.history
-    reader.do("clear")
+    assert not reader.send(*CLEAR)
     assert len(reader.run.data) == 3
     np.testing.assert_array_equal(reader.run.history.parameters, before.parameters)
 

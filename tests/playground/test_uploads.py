@@ -69,7 +69,7 @@ def test_each_of_71_columns_can_be_switched():
     reader = Reader()
     assert not reader.upload("wide.csv", content)
     assert all(reader.control(f"column/{place}")["checked"] for place in range(70))
-    assert not reader.send(("columns", "69"), ("column/3", "true"))
+    assert not reader.send(("only/69", ""), ("column/3", "true"))
     assert reader.run.data.features == ("c3", "c69")
     assert "at least one column" in reader.send(("column/3", "false"), ("column/69", "false"))
     reader.do("columns")
@@ -146,5 +146,5 @@ def test_a_table_whose_guessed_label_fails_can_be_given_another():
 
 def test_a_file_of_arrays_is_a_table(tmp_path):
     np.savez(tmp_path / "t.npz", X=np.eye(4)[:, :2], y=[0, 1, 0, 1])
-    upload = Upload.of("t.npz", (tmp_path / "t.npz").read_bytes()).surveyed()
+    upload = Upload.of("t.npz", (tmp_path / "t.npz").read_bytes()).surveyed({})
     assert (upload.is_run, upload.names, upload.label) == (False, ("x1", "x2", "y"), "y")

@@ -3,21 +3,23 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple, final
-from weakref import WeakKeyDictionary
+from typing import Any, final
 
 import numpy as np
 
+from planefold import views
 from planefold.arrays import Array
-from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
 from planefold.figure import Figure
+from planefold.options import parse, whole
 from planefold.playground import pictures
-from planefold.playground.editor import Editor
 from planefold.playground.picker import NeuronPicker
 from planefold.playground.session import Session
 from planefold.playground.sidebar import SHELF
-from planefold.scene import Frame, Mark, Panel, Scene
+from planefold.playground.tools import Tools
+from planefold.playground.work import built_in
+from planefold.run.run import Run
+from planefold.scene import Frame, Panel, Part, Scene
 from planefold.scene.panel import SQUARE, Size
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.maps.chart import Chart
@@ -31,120 +33,130 @@ GOOD_PLANE, WORTH_TURNING = 0.98, 0.03
 LEGEND = 22
 
 
-class Shown(NamedTuple):
-    """One frame. `said` is the network's caption, or why the tab has no picture.
+@final
+class Display:
+    """`context` is the run as views see it, and `chart` that of its input, as of the last `look`.
 
-    A view's controls, such as X, are forgotten when the `edition` changes.
+    `room` holds the size that the page has for each picture that is drawn to fit. `fault` says why
+    the open tab has no picture.
     """
 
     context: DenseContext
     chart: Chart
-    scenes: dict[str, Scene]
-    said: str
-    edition: str
 
-
-@final
-class Display:
-    """`room` holds the size that the page has for each picture that is drawn to fit."""
-
-    def __init__(self, session: Session, editor: Editor) -> None:
-        self.session, self.editor = session, editor
+    def __init__(self, session: Session) -> None:
+        self.session, self.tools = session, Tools(session)
         self.room: dict[str, Size] = {"network": (620.0, 380.0), "loss": (320.0, 70.0)}
-        self.frames = self._data_count = 0
-        self.chart: Chart | None = None
+        self.frames, self.fault = 0, ""
         self.diagram: NeuronPicker | None = None
-        self._thumbnails = WeakKeyDictionary[Dataset, bytes]()
-        self._outline: tuple[object, list[Mark]] = None, []
+        self._sets_seen = 0
+        self._outline: tuple[object, Part] = None, None
+        self.look()
 
-    def look(self, *, search: bool = False) -> tuple[DenseContext, Chart]:
-        """The run as views see it, and the chart of its input.
+    @property
+    def edition(self) -> str:
+        """When this changes, the page forgets what was set in a view, such as X."""
+        return f"{self._sets_seen} {self.context.network.sizes}"
 
-        Both keep the last plane, unless asked to `search` for a truer one, which can be slow.
-        """
-        last, own = self.chart, self.session.state.own_set
-        run = self.session.experiment.run
-        if last and last.context.run.data is run.data:
-            context = replace(last.context, run=run)
-            if last.plane.embedding.names == context.embedding.names:
-                kept = last.plane.measured(run.network, context.X)
-                is_poor = search and kept.agreement <= GOOD_PLANE
-                if not (is_poor and run.plane.agreement > kept.agreement + WORTH_TURNING):
-                    # These are cached on first use, and the rows have not changed.
-                    vars(run)["plane"], vars(context)["near"] = kept, last.context.near
-                    return context, last
-        else:
-            self._data_count += 1
-            context = DenseContext.of(run, bounds=own.bounds if own else None)
-            if own and own.bounds is not None:  # A sample could leave out what was just painted.
-                context = replace(context, shown=np.arange(len(own.data)))
+    def look(self, *, search: bool = False) -> None:
+        """Catch up with the session. The plane is kept, unless a `search` finds a truer one."""
+        run, playing = self.session.experiment.run, self.session.playing
+        run = _plainly_named(run) if playing else run
+        last = self.context if self._sets_seen and self.context.data is run.data else None
+        self.context = context = replace(last or self._first_look(), run=run, preview=playing)
+        if last and last.embedding.names == context.embedding.names:
+            kept = last.plane.measured(run.network, last.X)
+            is_poor = search and kept.agreement <= GOOD_PLANE
+            if not (is_poor and run.plane.agreement > kept.agreement + WORTH_TURNING):
+                # These are cached on first use, and the rows have not changed.
+                vars(run)["plane"], vars(context)["near"] = kept, last.near
+                return
         self.chart = Chart(context)
-        return context, self.chart
 
-    def draw(self, *, is_awaited: bool = False) -> Shown:
+    def _first_look(self) -> DenseContext:
+        self._sets_seen += 1
+        own = self.session.work.own_set
+        context = DenseContext.of(self.session.experiment.run, bounds=own.bounds)
+        # A sample could leave out what was just painted.
+        return context if own.bounds is None else replace(context, shown=np.arange(len(own.data)))
+
+    def draw(self, *, is_awaited: bool = False) -> dict[str, Scene]:
         """A frame that `is_awaited` answers what the reader did, and leaves slow work for later."""
-        session, experiment = self.session, self.session.experiment
+        session, view = self.session, self.session.options["view"]
         # A plane must not swing round under a hand that is moving a line.
-        due = self.frames % SEARCH_EVERY == 0 if session.playing else self.editor.tool != "line"
-        context, chart = self.look(search=due and not is_awaited)
-        self.frames += 1
-        context = pictures.preview(context) if session.playing else context
-        loss = pictures.losses(
-            experiment.history, experiment.position, pinned=session.rival, size=self.room["loss"]
-        )
-        scenes, said = self._tab(context, chart)
-        edition = f"{self._data_count} {context.network.sizes}"
-        return Shown(context, chart, scenes | {"loss": loss}, said, edition)
+        due = self.frames % SEARCH_EVERY == 0 if session.playing else self.tools.tool != "line"
+        self.look(search=due and not is_awaited)
+        self.frames, self.fault = self.frames + 1, ""
+        sets = {name: built_in(name) for name in SHELF}
+        sets |= {name: own.data for name, own in session.work.own.items()}
+        scenes = {f"data/{name}": pictures.thumbnail(data) for name, data in sets.items()}
+        scenes["loss"] = pictures.losses(session.experiment, session.rival, self.room["loss"])
+        try:
+            scenes |= self._bench() if view == "network" else {view: self._view()}
+        except PlanefoldError as error:
+            self.fault = str(error)
+        except Exception:  # The page must stay usable, or the work in it would be lost.
+            logging.getLogger(__name__).exception("Cannot draw %s", view)
+            self.fault = "This view could not be drawn for this network."
+        return scenes
 
     def figure(self, controls: Mapping[str, Array]) -> Figure:
         """The open tab, with its controls at the values that the page gave."""
-        (context, chart), view = self.look(), self.session.options["view"]
-        if view == "network":
-            diagram = NeuronPicker(context, chart, (560, SQUARE[1]), self.editor.chosen)
-            regions = self._regions(context, chart, tool="look")
-            scene = Scene(
-                "The network, and what it predicts",
-                diagram.caption,
-                [Panel(Frame.pixels(diagram.size), diagram.part), *regions.panels],
-                legend=regions.legend,
-                notes=[recipe(context), *rows_note(context)],
-            )
-            return Figure(scene)
-        scene = pictures.view(view, context)
-        settings = {
-            name: controls[name].reshape(control.shape)
-            for name, control in scene.controls.items()
-            if name in controls and controls[name].size == np.prod(control.shape)
-        }
-        return Figure(replace(scene, settings={**scene.settings, **settings}))
+        self.look()
+        if self.session.options["view"] != "network":
+            scene = self._view()
+            settings = {
+                name: controls[name].reshape(control.shape)
+                for name, control in scene.controls.items()
+                if name in controls and controls[name].size == np.prod(control.shape)
+            }
+            return Figure(replace(scene, settings={**scene.settings, **settings}))
+        diagram = NeuronPicker(self.context, self.chart, (560, SQUARE[1]), self.tools.chosen)
+        regions, notes = self._regions("look"), [recipe(self.context), *rows_note(self.context)]
+        panels = [Panel(Frame.pixels(diagram.size), diagram.part), *regions.panels]
+        title = "The network, and what it predicts"
+        return Figure(Scene(title, diagram.caption, panels, regions.legend, notes=notes))
 
-    def shelf(self) -> dict[str, bytes]:
-        """Each data set's thumbnail, packed."""
-        drawn = {f"data/{name}": pictures.built_in_thumbnail(name) for name in SHELF}
-        for name, own in self.session.state.own.items():
-            if own.data not in self._thumbnails:
-                self._thumbnails[own.data] = pictures.thumbnail(own.data)
-            drawn[f"data/{name}"] = self._thumbnails[own.data]
-        return drawn
+    def point_at_regions(self, place: object) -> None:
+        self.tools.press(self.context, self.chart, pair_of(place))
 
-    def _tab(self, context: DenseContext, chart: Chart) -> tuple[dict[str, Scene], str]:
+    def point_at_loss(self, place: object) -> None:
+        places = np.log10(1 + self.session.experiment.history.epochs)
+        self.session.rewind(np.abs(places - pair_of(place)[0]).argmin())
+
+    def point_at_network(self, target: object) -> None:
+        if self.diagram:
+            neurons = self.diagram.targets[1]
+            depth, place = map(int, neurons[whole("The place", target, 0, len(neurons) - 1)])
+            self.tools.chosen, self.tools.tool = (depth, place), "line"
+
+    def _view(self) -> Scene:
         view = self.session.options["view"]
-        try:
-            if view != "network":
-                return {view: pictures.view(view, context)}, ""
-            wide, tall = self.room["network"]
-            self.diagram = NeuronPicker(context, chart, (wide, tall - LEGEND), self.editor.chosen)
-            network = Scene("The network, with each neuron's map", "", [self.diagram.panel])
-            regions = self._regions(context, chart, tool=self.editor.tool)
-            return {"network": network, "regions": regions}, self.diagram.caption
-        except PlanefoldError as error:
-            return {}, str(error)
-        except Exception:  # The page must stay usable, or the work in it would be lost.
-            logging.getLogger(__name__).exception("Cannot draw %s", view)
-            return {}, "This view could not be drawn for this network."
+        return views.VIEWS[view](self.context, **{"layer": "all"} if view == "space" else {}).scene
 
-    def _regions(self, context: DenseContext, chart: Chart, *, tool: str) -> Scene:
-        rival = self.session.rival
+    def _bench(self) -> dict[str, Scene]:
+        wide, tall = self.room["network"]
+        self.diagram = NeuronPicker(
+            self.context, self.chart, (wide, tall - LEGEND), self.tools.chosen
+        )
+        network = Scene("The network, with each neuron's map", "", [self.diagram.panel])
+        return {"network": network, "regions": self._regions(self.tools.tool)}
+
+    def _regions(self, tool: str) -> Scene:
+        chart, rival = self.chart, self.session.rival
         if self._outline[0] != (chart, rival):
-            self._outline = (chart, rival), pictures.pinned_outline(chart, rival) if rival else []
-        return pictures.regions(context, chart, self.editor, tool, self._outline[1])
+            self._outline = (chart, rival), rival and pictures.pinned_outline(chart, rival)
+        return pictures.regions(self.context, chart, self.tools, tool, self._outline[1])
+
+
+def _plainly_named(run: Run) -> Run:
+    """Hidden neurons are not named for a class while they are changing."""
+    *hidden, last = run.network.layers
+    named = zip(hidden, run.network.neuron_names(), strict=False)
+    layers = (*(replace(layer, names=names) for layer, names in named), last)
+    return replace(run, model=replace(run.network, layers=layers))
+
+
+def pair_of(value: Any) -> Array:
+    """Two numbers that a page sent."""
+    return np.clip(parse("A place", value, tuple[float, float]), -1e150, 1e150)

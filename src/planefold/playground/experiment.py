@@ -33,6 +33,7 @@ class Departure(StrEnum):
     EDITED = "Weights were set by hand."
     CHANGED = "Settings were changed during training."
     PAINTED = "Points were painted or rubbed out."
+    PAUSED = "Training was paused in the middle of an epoch."
 
 
 @final
@@ -56,6 +57,7 @@ class Experiment:
         self._asked, self._rewound = 0.0, False
         if start:
             self._departures = {Departure.GIVEN, *(d for d in Departure if d in start.notes)}
+            self._departures.discard(Departure.PAUSED)
         if start and (past := start.history):
             for epoch, parameters in zip(past.epochs, past.parameters, strict=True):
                 self._kept.add(epoch, parameters)
@@ -82,19 +84,21 @@ class Experiment:
         return len(self.data) * self.network.layers[0].inputs + 4 * self.history.parameters.size
 
     @property
+    def departures(self) -> list[Departure]:
+        paused = set() if self.epoch.is_integer() else {Departure.PAUSED}
+        return [reason for reason in Departure if reason in self._departures | paused]
+
+    @property
     def run(self) -> Run:
-        """The run up to the checkpoint that is shown. Its notes say why `train` would differ."""
+        """The run up to the checkpoint that is shown. Its notes are the `departures`."""
         settings = replace(self.trainer.settings, epochs=math.ceil(self.epoch), restarts=1)
-        notes = [reason.value for reason in Departure if reason in self._departures]
-        if not self.epoch.is_integer():
-            notes.append("Training was paused in the middle of an epoch.")
         return Run(
             self.network,
             self.data,
             self.trainer.held_out,
             history=self.history.until(self.position),
             settings=settings.plain(),
-            notes=tuple(notes),
+            notes=tuple(map(str, self.departures)),
         )
 
     def copy(self) -> "Experiment":

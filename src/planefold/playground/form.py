@@ -1,43 +1,92 @@
 """The whole page, as elements."""
 
 import math
-from dataclasses import dataclass
-from typing import final
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from planefold.learning.checkpoints import scored_rows
 from planefold.numerals import amount, rounded, write_number
-from planefold.playground.display import Shown
+from planefold.options import flag, whole
+from planefold.playground import elements as ui
+from planefold.playground.display import Display
 from planefold.playground.downloads import DOWNLOADS
-from planefold.playground.editing import can_drag
-from planefold.playground.editor import UNPAINTABLE, Editor
-from planefold.playground.elements import (
-    Node,
-    box,
-    button,
-    el,
-    field,
-    fold,
-    menu,
-    picture,
-    pressed,
-    slider,
-    stepper,
-)
-from planefold.playground.options import MOST_LAYERS, MOST_WIDTH, as_text
+from planefold.playground.elements import Element, Node, el
+from planefold.playground.lines import can_drag
+from planefold.playground.options import HIDDEN, MOST_LAYERS, MOST_WIDTH, as_text
+from planefold.playground.painting import can_paint, paint
 from planefold.playground.session import Session
 from planefold.playground.sidebar import sidebar, widgets
-from planefold.playground.state import UndoStep
+from planefold.playground.tools import TOOLS
 from planefold.run.run import Run
-from planefold.views.dense_context import DenseContext
 from planefold.views.parts.playground_settings import SETTINGS, SLOPED, TABS, Span
 from planefold.views.wording import layer_name, recipe, rows_note, shape
 
 MOST_WEIGHTS, LONGEST_NOTICE = 100, 500
+UNPAINTABLE = "Painting needs one or two columns of numbers, without gaps."
 
 
-def score_reading(run: Run) -> tuple[str, str]:
+def page(display: Display, upload_bytes: int) -> Element:
+    session, view = display.session, display.session.options["view"]
+    tabs = [ui.option_button(t.title(), "view", t, aria_pressed=as_text(t == view)) for t in TABS]
+    top = el(
+        "div.top",
+        session.shows("tabs") and el("nav.tabs", *tabs, aria_label="Views"),
+        el("p.notice", _hint(display), role="status"),
+        el("div.undo", _undo(session, redo=False), _undo(session, redo=True)),
+    )
+    if view == "network" and not display.fault:
+        body = el("div.bench", _network(display), _output(display))
+    else:
+        body = el("section.view", display.fault or ui.picture(view, data_edition=display.edition))
+    # Any event clears the last message.
+    close = ui.button("×", "acknowledge", lambda: None, aria_label="Close this message")
+    alert = [el("p.warning", session.notice[:LONGEST_NOTICE]), close] if session.notice else []
+    return el(
+        "div.app",
+        _bar(display),
+        el("div.main", top, body),
+        sidebar(session, upload_bytes),
+        el("div.alert", *alert, role="alert"),
+        data_theme=session.options["theme"],
+    )
+
+
+def _undo(session: Session, *, redo: bool) -> Element:
+    verb, steps = ("Redo", session.steps.undone) if redo else ("Undo", session.steps.done)
+    return ui.button(
+        verb,
+        verb.lower(),
+        partial(session.undo, redo=redo),
+        title=f"{verb} {steps[-1][0]}" if steps else f"Nothing to {verb.lower()}",
+        aria_keyshortcuts="Control+Shift+Z" if redo else "Control+Z",
+        aria_disabled=as_text(not steps),
+    )
+
+
+def _hint(display: Display) -> str:
+    session, experiment = display.session, display.session.experiment
+    tool = display.tools.tool if session.options["view"] == "network" else "look"
+    if tool == "paint":
+        return "Click or drag on the large picture to paint training points."
+    if tool == "line" and not can_drag(display.chart, experiment.network, display.tools.chosen[0]):
+        return "This neuron's line cannot be dragged. Type its weights instead."
+    if tool == "line":
+        return "Drag a line to slide it, or a handle to turn it. It fires on the arrow's side."
+    if experiment.is_rewound:
+        return "Rewound. Play goes on from here, in place of the later epochs."
+    if pinned := session.rival:
+        (name, text), epoch = _score(pinned), f"epoch {pinned.settings['epochs']:,}"
+        return f"Pinned: {shape(pinned.network)} at {epoch}, {name[0].lower()}{name[1:]} {text}."
+    if session.pinned and session.pinned.data:
+        return f"The pin is hidden: it learnt from other rows ({session.pinned.data.name})."
+    if not experiment.epoch and not session.playing:
+        return "Press Play to train this network, and watch the picture change."
+    return recipe(display.context)
+
+
+def _score(run: Run) -> tuple[str, str]:
     """The name and value of the score on the test rows, or without any on the training rows."""
     assert run.data and run.held_out is not None
     rows, target = scored_rows(run.held_out)[-1], run.data.target
@@ -47,249 +96,180 @@ def score_reading(run: Run) -> tuple[str, str]:
     return f"{name} (sample)" if len(rows) < part.sum() else name, target.write_score(score)
 
 
-def _undo_button(verb: str, steps: list[UndoStep], *, keys: str) -> Node:
-    title = f"{verb} {steps[-1][0]}" if steps else f"Nothing to {verb.lower()}"
-    return button(
-        verb, verb.lower(), title=title, aria_keyshortcuts=keys, aria_disabled=as_text(not steps)
-    )
-
-
 def _loss(value: float) -> str:
     return write_number(value, 3) if 0.01 <= value < 100 else amount(value, 2)
 
 
-@final
-@dataclass(frozen=True, eq=False)
-class PageForm:
-    session: Session
-    editor: Editor
-    shown: Shown
-    upload_bytes: int
+def _bar(display: Display) -> Element:
+    session, experiment = display.session, display.session.experiment
+    epoch = rounded(math.floor(experiment.epoch * 100) / 100)
+    if experiment.epoch.is_integer() or (session.playing and experiment.epoch > 1):
+        epoch = f"{math.floor(experiment.epoch):,}"
+    train, test = experiment.trainer.losses()
+    readings = [("epoch", "Epoch", epoch), ("train", "Training loss", _loss(train))]
+    readings += [("test", "Test loss", _loss(test))] if test is not None else []
+    readings += [("score", *_score(display.context.run))]
+    play = el(
+        "button.go",
+        "Pause" if session.playing else "Play",
+        type="button",
+        name="play",
+        value=as_text(not session.playing),
+        act=lambda on: session.play() if flag("a switch", on) else session.pause(),
+        aria_keyshortcuts="Space",
+    )
+    span, rewinds = Span(0, len(experiment.history) - 1, 1), session.shows("rewind")
+    rewind = ui.slider(
+        "Rewind", "rewind", experiment.position, span, text=f"epoch {epoch}", act=session.rewind
+    )
+    curves = ui.picture("loss", display.point_at_loss if rewinds else None, data_fits="")
+    files = [ui.option_button(label, "download", kind) for kind, (label, _) in DOWNLOADS.items()]
+    pin = ui.button("Unpin" if session.rival else "Pin to compare", "pin", session.pin)
+    return el(
+        "header.bar",
+        el(
+            "div.transport",
+            el("h1", "Planefold ", el("span", "playground")),
+            play,
+            ui.button("Step", "step", session.step, title="Train for one epoch"),
+            ui.button("Reset", "reset", session.reset, title="Back to the first weights"),
+        ),
+        el("dl.readings", *(el(f"div.{k}", el("dt", a), el("dd", b)) for k, a, b in readings)),
+        el("div.history", curves, rewinds and rewind),
+        el(
+            "div.keep",
+            session.shows("pin") and pin,
+            session.shows("download") and ui.fold("Download…", *files, kind="menu"),
+        ),
+    )
 
-    @property
-    def context(self) -> DenseContext:
-        return self.shown.context
 
-    def tree(self) -> Node:
-        session, options = self.session, self.session.options
-        tabs = [pressed(tab.title(), "view", tab, chosen=options["view"]) for tab in TABS]
-        top = el(
-            "div.top",
-            self._unless_hidden("tabs", el("nav.tabs", *tabs, aria_label="Views")),
-            el("p.notice", self._hint(), role="status"),
-            el(
-                "div.undo",
-                _undo_button("Undo", session.steps.done, keys="Control+Z"),
-                _undo_button("Redo", session.steps.undone, keys="Control+Shift+Z"),
-            ),
+def _network(display: Display) -> Element:
+    session, layers, activation = display.session, SETTINGS["layers"], SETTINGS["activation"]
+    widths, names = session.options["hidden"], session.options.activations
+
+    def deepen(count: int) -> None:
+        """A new layer is like the last."""
+        hidden = (*widths, *(widths[-1:] or HIDDEN[:1]))[:count]
+        _activate(session, (*names, *(names[-1:] or ["tanh"]))[:count], hidden=hidden)
+
+    count = el("b", str(len(widths)))
+    depth = ui.stepper("layers", "a layer", count, deepen, len(widths), range(MOST_LAYERS + 1))
+    every = ui.menu("activation", names[0] if len(set(names)) == 1 else "mixed", SLOPED)
+    last = display.context.network.layers[-1].function.label.replace("identity", "linear")
+    heads = el(
+        "div.heads",
+        el("div.head", el("span.small", "inputs")),
+        *(_head(session, place) for place in range(len(widths))),
+        el("div.head", el("span.small", f"{last} output")),
+    )
+    diagram = ui.picture("network", display.point_at_network, data_fits="")
+    return el(
+        "section.network",
+        el(
+            "div.row",
+            session.shows("layers")
+            and el("div.field", el("span", layers.label), depth, title=layers.help),
+            bool(widths and session.shows("activation"))
+            and ui.field(activation.label, every, title=activation.help),
+        ),
+        el("div.scroll", el("div.board", heads, diagram)),
+        el("p.small", display.diagram and display.diagram.caption),
+        session.shows("weights") and _neuron(display),
+        aria_label="The network",
+    )
+
+
+def _activate(session: Session, names: Sequence[str], **more: object) -> None:
+    """Give each hidden layer its activation. One name for all keeps the link short."""
+    session.set(activation=names[0] if len(set(names)) == 1 else names, **more)
+
+
+def _head(session: Session, place: int) -> Element:
+    """A hidden layer's width and activation, over its column of the diagram."""
+    widths, names, n = session.options["hidden"], session.options.activations, place + 1
+
+    def widen(width: object) -> None:
+        width = whole("A layer's width", width, 1, MOST_WIDTH)
+        session.set(hidden=(*widths[:place], width, *widths[n:]))
+
+    def activate(name: str) -> None:
+        _activate(session, (*names[:place], name, *names[n:]))
+
+    typed = ui.box(f"width/{n}", widths[place], act=widen, aria_label=f"Neurons in layer {n}")
+    span, label = range(1, MOST_WIDTH + 1), f"Activation of layer {n}"
+    count = ui.stepper(f"widen/{n}", f"a neuron, layer {n}", typed, widen, widths[place], span)
+    function = ui.menu(f"activation/{n}", names[place], SLOPED, activate, aria_label=label)
+    return el(
+        "div.head",
+        session.shows("layers") and count,
+        function if session.shows("activation") else el("span.small", SLOPED[names[place]]),
+    )
+
+
+def _neuron(display: Display) -> Element:
+    """The chosen neuron's weights and bias, to edit."""
+    tools, network, (depth, place) = display.tools, display.context.network, display.tools.chosen
+    layer, sources = network.layers[depth - 1], display.context.names[depth - 1]
+    neurons = {
+        (d, i): f"{layer_name(network, d).removeprefix('the ')}, neuron {i + 1}"
+        for d, width in enumerate(network.sizes[1:], 1)
+        for i in range(width)
+    }
+
+    def weight(label: str, source: int | None, value: float) -> Element:
+        name, act = (
+            f"weight/{'bias' if source is None else source}",
+            partial(tools.set_weight, source),
         )
-        if options["view"] not in self.shown.scenes:
-            body = el("section.view", self.shown.said)
-        elif options["view"] == "network":
-            body = el("div.bench", self._network(), self._output())
-        else:
-            body = el("section.view", picture(options["view"], data_edition=self.shown.edition))
-        close = button("×", "acknowledge", aria_label="Close this message")
-        return el(
-            "div.app",
-            self._bar(),
-            el("div.main", top, body),
-            sidebar(session, self.upload_bytes),
-            el(
-                "div.alert",
-                *(
-                    [el("p.warning", session.notice[:LONGEST_NOTICE]), close]
-                    if session.notice
-                    else []
-                ),
-                role="alert",
-            ),
-            data_theme=options["theme"],
-        )
+        control = ui.box(name, f"{value:.5g}", act=act, step="any", aria_label=label)
+        return el("label.weight", el("span", label, title=label), control)
 
-    def _unless_hidden(self, key: str, node: Node) -> Node:
-        return "" if key in self.session.options["hide"] else node
+    choose, more = partial(setattr, tools, "chosen"), layer.inputs - MOST_WEIGHTS
+    chosen = ui.menu("neuron", tools.chosen, neurons, choose, aria_label="Neuron to edit")
+    return el(
+        "div.neuron",
+        el("label.weight", el("span", "Click a neuron to edit it"), chosen),
+        weight("bias", None, layer.bias[place]),
+        *(
+            weight(f"× {n}", i, layer.weights[i, place])
+            for i, n in enumerate(sources[:MOST_WEIGHTS])
+        ),
+        more > 0 and el("p.small.weight", f"and {more:,} more, which cannot be typed"),
+    )
 
-    def _hint(self) -> str:
-        session, editor, experiment = self.session, self.editor, self.session.experiment
-        if session.options["view"] == "network" and editor.tool == "paint":
-            return "Click or drag on the large picture to paint training points."
-        if session.options["view"] == "network" and editor.tool == "line":
-            if editor.chosen[0] > 1 or not can_drag(self.shown.chart, experiment.network):
-                return "This neuron's line cannot be dragged. Type its weights instead."
-            return "Drag a line to slide it, or a handle to turn it. It fires on the arrow's side."
-        if experiment.is_rewound:
-            return "Rewound. Play goes on from here, in place of the later epochs."
-        if pinned := session.rival:
-            name, text = score_reading(pinned)
-            return (
-                f"Pinned: {shape(pinned.network)} at epoch "
-                f"{pinned.settings['epochs']:,}, {name[0].lower()}{name[1:]} {text}."
-            )
-        if session.pinned and session.pinned.data:
-            return f"The pin is hidden: it learnt from other rows ({session.pinned.data.name})."
-        if not experiment.epoch and not session.playing:
-            return "Press Play to train this network, and watch the picture change."
-        return recipe(self.context)
 
-    def _bar(self) -> Node:
-        session, experiment = self.session, self.session.experiment
-        history, at = experiment.history, experiment.position
-        whole_epochs = math.floor(experiment.epoch)
-        epoch = rounded(math.floor(experiment.epoch * 100) / 100)
-        if experiment.epoch == whole_epochs or (session.playing and whole_epochs):
-            epoch = f"{whole_epochs:,}"
-        train, test = experiment.trainer.losses()
-        readings = [("epoch", "Epoch", epoch), ("train", "Training loss", _loss(train))]
-        readings += [("test", "Test loss", _loss(test))] if test is not None else []
-        readings += [("score", *score_reading(self.context.run))]
-        play = button(
-            "Pause" if session.playing else "Play", "play", as_text(not session.playing),
-            kind=".go",
-            aria_keyshortcuts="Space",
-        )  # fmt: skip
-        rewind = slider(
-            "Rewind", "rewind", at, span=Span(0, len(history) - 1, 1), text=f"epoch {epoch}"
-        )
-        sends = self._unless_hidden("rewind", "pointer") or None
-        files = [button(file.label, "download", kind) for kind, file in DOWNLOADS.items()]
-        pin = "Unpin" if session.rival else "Pin to compare"
-        return el(
-            "header.bar",
-            el(
-                "div.transport",
-                el("h1", "Planefold ", el("span", "playground")),
-                play,
-                button("Step", "step", title="Train for one epoch"),
-                button("Reset", "reset", title="Back to the first weights"),
-            ),
-            el("dl.readings", *(el(f"div.{k}", el("dt", a), el("dd", b)) for k, a, b in readings)),
-            el(
-                "div.history",
-                picture("loss", data_sends=sends, data_fits=""),
-                self._unless_hidden("rewind", rewind),
-            ),
-            el(
-                "div.keep",
-                self._unless_hidden("pin", button(pin, "pin")),
-                self._unless_hidden("download", fold("Download…", *files, kind="menu")),
-            ),
-        )
+def _output(display: Display) -> Element:
+    session, tools = display.session, display.tools
 
-    def _network(self) -> Node:
-        options, network = self.session.options, self.context.network
-        widths, names = options.training.hidden, options.activations
-        depth = stepper(
-            "layers", "a layer", el("b", str(len(widths))), value=len(widths), span=(0, MOST_LAYERS)
-        )
-        same = names[0] if len(set(names)) == 1 else "mixed"
-        layers, activation = SETTINGS["layers"], SETTINGS["activation"]
-        depth = el("div.field", el("span", layers.label), depth, title=layers.help)
-        every = field(activation.label, menu("activation", same, SLOPED), title=activation.help)
-        heads = [el("div.head", el("span.small", "inputs"))]
-        for layer, (width, name) in enumerate(zip(widths, names, strict=True), 1):
-            count = box(f"width/{layer}", width, aria_label=f"Neurons in layer {layer}")
-            count = stepper(
-                f"widen/{layer}",
-                f"a neuron, layer {layer}",
-                count,
-                value=width,
-                span=(1, MOST_WIDTH),
-            )
-            label = f"Activation of layer {layer}"
-            function = menu(f"activation/{layer}", name, SLOPED, aria_label=label)
-            heads.append(
-                el(
-                    "div.head",
-                    self._unless_hidden("layers", count),
-                    self._unless_hidden("activation", function) or el("span.small", SLOPED[name]),
-                )
-            )
-        last = network.layers[-1].function.label.replace("identity", "linear")
-        heads.append(el("div.head", el("span.small", f"{last} output")))
-        return el(
-            "section.network",
-            el(
-                "div.row",
-                self._unless_hidden("layers", depth),
-                self._unless_hidden("activation", every) if widths else "",
-            ),
-            el(
-                "div.scroll",
-                el(
-                    "div.board",
-                    el("div.heads", *heads),
-                    picture("network", data_sends="pointer", data_fits=""),
-                ),
-            ),
-            el("p.small", self.shown.said),
-            self._unless_hidden("weights", self._neuron()),
-            aria_label="The network",
+    def button(tool: str, label: str) -> Element:
+        why = UNPAINTABLE if tool == "paint" and not can_paint(session.experiment) else None
+        look = {"aria_pressed": as_text(tool == tools.tool), "disabled": why and "", "title": why}
+        return ui.option_button(
+            label, "tool", tool, act=ui.among("tool", TOOLS, tools.take), **look
         )
 
-    def _neuron(self) -> Node:
-        """The chosen neuron's weights and bias, to edit."""
-        network, names = self.context.network, self.context.names
-        depth, place = self.editor.chosen
-        layer = network.layers[depth - 1]
-        neurons = {
-            f"{d}/{i}": f"{layer_name(network, d).removeprefix('the ')}, neuron {i + 1}"
-            for d, width in enumerate(network.sizes)
-            for i in range(width if d else 0)
-        }
+    buttons = [session.shows(group) and button(t, label) for t, (label, group) in TOOLS.items()]
+    return el(
+        "section.output",
+        el("div.row", el("div.tools", *buttons)),
+        ui.picture("regions", display.point_at_regions, data_tool=tools.tool),
+        el("div.row", *(_brushes(display) if tools.tool == "paint" else widgets(session, ""))),
+        el("p.small", " ".join(rows_note(display.context))),
+        aria_label="What the network predicts",
+    )
 
-        def weight(label: str, source: object, value: float) -> Node:
-            control = box(f"weight/{source}", f"{value:.5g}", step="any", aria_label=label)
-            return el("label.weight", el("span", label, title=label), control)
 
-        sources = enumerate(names[depth - 1][:MOST_WEIGHTS])
-        weights = [weight(f"× {name}", i, layer.weights[i, place]) for i, name in sources]
-        if (more := layer.inputs - MOST_WEIGHTS) > 0:
-            weights.append(el("p.small.weight", f"and {more:,} more, which cannot be typed"))
-        chosen = menu("neuron", f"{depth}/{place}", neurons, aria_label="Neuron to edit")
-        return el(
-            "div.neuron",
-            el("label.weight", el("span", "Click a neuron to edit it"), chosen),
-            weight("bias", "bias", layer.bias[place]),
-            *weights,
-        )
-
-    def _output(self) -> Node:
-        editor = self.editor
-        why = None if editor.can_paint else UNPAINTABLE
-        paint = pressed(
-            "Paint points", "tool", "paint", chosen=editor.tool, disabled=bool(why), title=why
-        )
-        tools = el(
-            "div.tools",
-            pressed("Look", "tool", "look", chosen=editor.tool),
-            self._unless_hidden("paint", paint),
-            self._unless_hidden(
-                "weights", pressed("Move a line", "tool", "line", chosen=editor.tool)
-            ),
-        )
-        return el(
-            "section.output",
-            el("div.row", tools),
-            picture("regions", data_sends="pointer", data_tool=editor.tool),
-            el(
-                "div.row",
-                *(self._brushes() if editor.tool == "paint" else widgets(self.session, "")),
-            ),
-            el("p.small", " ".join(rows_note(self.context))),
-            aria_label="What the network predicts",
-        )
-
-    def _brushes(self) -> list[Node]:
-        network, brushes = self.context.network, {}
-        if network.classes:
-            brushes = {str(i): str(name) for i, name in enumerate(network.classes)}
-            brushes["new"] = "a new class"
-        elif len(network.features) == 1:
-            brushes = {"0": "points"}
-        else:
-            low, high = self.context.value_range
-            values = np.linspace(low, high, 5)
-            brushes = {f"{value:.3g}": amount(value) for value in values}
-        brush = menu("brush", self.editor.brush, brushes | {"rubber": "the eraser"})
-        return [field("Paint with", brush), button("Clear the points", "clear")]
+def _brushes(display: Display) -> list[Node]:
+    network, tools = display.context.network, display.tools
+    if network.classes:
+        brushes = {str(i): str(n) for i, n in enumerate(network.classes)} | {"new": "a new class"}
+    elif len(network.features) == 1:
+        brushes = {"0": "points"}
+    else:
+        low, high = display.context.value_range
+        brushes = {f"{value:.3g}": amount(value) for value in np.linspace(low, high, 5)}
+    brushes["rubber"] = "the eraser"
+    brush = ui.menu("brush", tools.brush, brushes, partial(setattr, tools, "brush"))
+    clear = partial(paint, display.session, display.chart, "rubber", None)
+    return [ui.field("Paint with", brush), ui.button("Clear the points", "clear", clear)]

@@ -25,6 +25,8 @@ TRAINING = [each.name for each in fields(Settings) if each.name not in ("derived
 # All that a link can hold, in its order.
 NAMES = (*DEFAULTS, *TRAINING)
 SHAPE = [name for name in DEFAULTS if SETTINGS[name].group == "shape" and name != "draw"]
+# The settings that suit only so many classes.
+BY_CLASSES = ("output", "loss", "threshold")
 
 
 def term_key(term: Term) -> str:
@@ -77,12 +79,15 @@ class PlayOptions:
             values["inputs"] = ("x", *derived) if kinds else tuple(map(term_key, derived))
         return self.changed(values)
 
-    def matching(self, run: Run) -> "PlayOptions":
-        """With the run's network, and the settings that trained it."""
-        assert run.data
+    @staticmethod
+    def of(data: str, run: Run | None = None) -> "PlayOptions":
+        """For the data of that name: the defaults, or a run's network and what trained it."""
+        options = PlayOptions().changed({"data": data})
+        if not (run and run.data):
+            return options
         known = Settings(**{name: run.settings[name] for name in TRAINING if name in run.settings})
         shaped = settings_for(run.network, run.data, known)
-        options = self.given(vars(shaped) | {"epochs": None, "restarts": None})
+        options = options.given(vars(shaped) | {"epochs": None, "restarts": None})
         # Whole kinds keep the link short.
         inputs = set(options["inputs"])
         for kind in DERIVED:
@@ -92,11 +97,7 @@ class PlayOptions:
 
     def on(self, data: str) -> "PlayOptions":
         """For other data, without the settings that only suited the last."""
-        blank = dict.fromkeys((*SHAPE, "inputs"))
-        return self.changed(blank | {"data": data}).for_other_classes()
-
-    def for_other_classes(self) -> "PlayOptions":
-        return self.changed(dict.fromkeys(("output", "loss", "threshold")))
+        return self.changed(dict.fromkeys((*SHAPE, *BY_CLASSES, "inputs")) | {"data": data})
 
     def shown_like(self, other: "PlayOptions") -> "PlayOptions":
         """With the `display` settings of another."""
@@ -170,15 +171,17 @@ def all_terms(schema: Sequence[Feature], kinds: Iterable[str] = DERIVED) -> list
     return [(k, used) for k in kinds for used in combinations(_readable(schema, k), DERIVED[k])]
 
 
-def input_keys(schema: Sequence[Feature]) -> dict[str, str]:
-    """Each input that can be switched, and its kind. Many features switch a kind at a time."""
+def input_keys(schema: Sequence[Feature]) -> dict[str, Term]:
+    """Each input that can be switched. Of many features, that is a kind with no features named."""
     if len(schema) <= 2:
-        return {term_key(term): term[0] for term in all_terms(schema)}
-    return {kind: kind for kind in DERIVED if len(_readable(schema, kind)) >= DERIVED[kind]}
+        return {term_key(term): term for term in all_terms(schema)}
+    return {kind: (kind, ()) for kind in DERIVED if len(_readable(schema, kind)) >= DERIVED[kind]}
 
 
 def as_text(value: object) -> str:
     """A value as a form or a link holds it."""
+    if isinstance(value, str):
+        return value
     if isinstance(value, tuple):
         return ",".join(map(as_text, value))
     return "" if value is None else str(value).lower().removesuffix(".0")

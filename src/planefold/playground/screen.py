@@ -16,8 +16,6 @@ A drag, there or on a slider, is many events of one name, and ends in one whose 
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Callable
-from functools import partial
 from typing import Any, final
 
 import numpy as np
@@ -25,17 +23,17 @@ import numpy as np
 from planefold import limits
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
-from planefold.options import choice, real, whole
-from planefold.playground.actions import ACTIONS
-from planefold.playground.display import Display
-from planefold.playground.downloads import DOWNLOADS, Work, download
-from planefold.playground.editor import Editor
-from planefold.playground.elements import Node, changes
-from planefold.playground.form import PageForm
+from planefold.options import choice, real
+from planefold.playground.display import Display, pair_of
+from planefold.playground.downloads import DOWNLOADS, download
+from planefold.playground.elements import actions, changes
+from planefold.playground.form import page
+from planefold.playground.options import NAMES
 from planefold.playground.session import Session
-from planefold.playground.state import UndoStack
 from planefold.playground.upload import Upload
+from planefold.playground.work import UndoStack
 from planefold.render.wire import SceneFeed
+from planefold.scene import Scene
 from planefold.views.parts.playground_settings import SETTINGS, Span
 
 MOST_JSON, MOST_EVENTS, LONGEST_VALUE = 100_000, 200, 4000
@@ -49,17 +47,6 @@ def pack_message(header: dict[str, Any], *parts: bytes) -> bytes:
     return b"".join([len(text).to_bytes(4, "little"), text, *parts])
 
 
-def _unwrap(data: bytes) -> tuple[dict[str, Any], bytes]:
-    length = int.from_bytes(data[:4], "little")
-    try:
-        header = json.loads(data[4 : 4 + length], parse_int=float) if length <= MOST_JSON else None
-    except (ValueError, RecursionError):
-        header = None
-    if not isinstance(header, dict):
-        raise PlanefoldError(MALFORMED)
-    return header, data[4 + length :]
-
-
 def is_tick(request: bytes) -> bool:
     """Whether a request only asks for the next picture, so that nobody is waiting on it."""
     return request[4:].startswith(b'{"events":[]')
@@ -68,153 +55,133 @@ def is_tick(request: bytes) -> bool:
 @final
 class Screen:
     def __init__(self, session: Session, upload_bytes: int = limits.UPLOAD_BYTES) -> None:
-        self.session, self.upload_bytes = session, upload_bytes
-        self.editor = editor = Editor(session)
-        self.display = Display(session, editor)
-        self._content, self._last = b"", ""
-        # What the page holds: each picture's last frame, the thumbnails, and the form.
+        self.session, self.display, self.upload_bytes = session, Display(session), upload_bytes
+        # What the page holds: the form, and each picture's last scene and frame.
+        self._form = page(self.display, upload_bytes)
+        self._scenes: dict[str, Scene] = {}
         self._feeds = defaultdict[str, SceneFeed](SceneFeed)
-        self._shelf: dict[str, bytes] = {}
-        self._form: Node = ""
+        self._dragged: str | None = None
         self._file: tuple[str, bytes] | None = None
-        # Each takes the argument in an event's name, and its value. No name can hide another.
-        self.actions: dict[str, Callable[[str, Any], object]] = dict(
-            **{name: partial(action, session) for name, action in ACTIONS.items()},
-            open=self._open,
-            point=self._point,
-            upload=self._upload,
-            download=self._download,
-            neuron=lambda _, value: editor.choose(*value.partition("/")[::2]),
-            weight=editor.set_weight,
-            tool=lambda _, value: editor.set_tool(value),
-            brush=lambda _, value: editor.set_brush(value),
-            clear=lambda _, value: editor.clear(self.display.look()[1]),
-        )
 
     def answer(self, request: bytes) -> bytes:
         """Act on a request, train for the time that has passed, and draw."""
-        session, have = self.session, None
+        session = self.session
         try:
-            header, self._content = _unwrap(request)
-            events, have = self._read(header)
-        except PlanefoldError as error:
-            events, session.notice = [], str(error)
+            events, have, content = self._read(request)
+        except PlanefoldError:
+            events, have, content, session.notice = [], None, b"", MALFORMED
         if any(value is not None and name != "open" for name, value in events):
             session.notice = ""
-        for name, value in events:
+        for place, (name, value) in enumerate(events):
             try:
-                self._act(name, value)
+                if place:
+                    self._catch_up(name)
+                self._act(name, value, content)
             except PlanefoldError as error:
                 session.notice = str(error)
             except Exception:  # Without an answer, the page would wait for ever.
                 logging.getLogger(__name__).exception("Cannot act on %s", name)
                 session.notice = FAILED
-            self.editor.follow()
-        self._content = b""
+            self.display.tools.follow()
         session.tick()
-        if have != self.display.frames:
-            self._feeds.clear()
-            self._shelf, self._form = {}, ""
-        return self._frame(is_awaited=bool(events))
+        return self._frame(is_awaited=bool(events), is_behind=have != self.display.frames)
 
-    def _read(self, header: dict[str, Any]) -> tuple[list[Any], object]:
-        match header:
+    def _read(self, request: bytes) -> tuple[list[Any], object, bytes]:
+        """The events, the last frame that the page has, and the bytes after the JSON."""
+        end = 4 + int.from_bytes(request[:4], "little")
+        match _json(request[4:end]) if end <= 4 + MOST_JSON else None:
             case {"events": list(events), "have": have, "room": dict(room)}:
-                if len(events) > MOST_EVENTS or not all(map(_is_event, events)):
-                    raise PlanefoldError(MALFORMED)
-                sizes = self.display.room
-                for name in sizes.keys() & room.keys():
-                    sizes[name] = tuple(_pair(room[name]).clip(60, 3000).round().tolist())
-                return events, have
+                if len(events) <= MOST_EVENTS and all(map(_is_event, events)):
+                    sizes = self.display.room
+                    for name in sizes.keys() & room.keys():
+                        sizes[name] = tuple(pair_of(room[name]).clip(60, 3000).round().tolist())
+                    return events, have, request[end:]
         raise PlanefoldError(MALFORMED)
 
-    def _act(self, name: str, value: Any) -> None:
-        action, _, argument = name.partition("/")
-        is_drag = action in DRAGS
-        fits = isinstance(value, str) or action == "point" or (is_drag and value is None)
-        if action not in self.actions or not fits:
-            raise PlanefoldError(MALFORMED)
-        if not is_drag or name != self._last or value is None:
-            self.editor.release()
-        self._last = name
-        if value is not None:
-            self.actions[action](argument, value)
+    def _catch_up(self, name: str) -> None:
+        """An event acts on the page as those before it have left it. A drag keeps its control."""
+        self.display.look()
+        if name != self._dragged:
+            self._form = page(self.display, self.upload_bytes)
 
-    def _open(self, _: str, link: str) -> None:
-        """A page that comes back finds its work, whatever its link says."""
-        if not self.display.frames:
-            self.actions["link"]("", link)
-            self.session.steps = UndoStack()
+    def _act(self, name: str, value: Any, content: bytes) -> None:
+        session, (kind, _, argument) = self.session, name.partition("/")
+        if name != self._dragged or value is None:
+            self.display.tools.release()
+        self._dragged = name if kind in DRAGS and value is not None else None
+        if value is None:
+            return
+        if name == "link":
+            session.follow(value)
+        elif name == "open":
+            if not self.display.frames:  # A page that comes back finds its work, whatever its link.
+                session.follow(value)
+                session.steps = UndoStack()
+        elif name == "download":
+            session.pause()  # So that a script and the run that it names agree.
+            self._file = download(choice(name, value, DOWNLOADS), self.display, _controls(content))
+        elif kind == "upload":
+            self._upload(argument, value, content)
+        elif act := dict(actions(self._form)).get(name):
+            act(value)
+        elif name in NAMES:
+            session.set(**{name: value})
+        else:
+            raise PlanefoldError("That control is no longer on the page.")
 
-    def _point(self, picture: str, value: object) -> None:
-        """The value is a place, or in the diagram one of its targets."""
-        session, editor, diagram = self.session, self.editor, self.display.diagram
-        if picture == "regions":
-            editor.press(self.display.look()[1], _pair(value))
-        elif picture == "loss":
-            places = np.log10(1 + session.experiment.history.epochs)
-            session.rewind(np.abs(places - _pair(value)[0]).argmin())
-        elif picture == "network" and diagram:
-            neurons = diagram.targets[1]
-            editor.choose(*neurons[whole("The place", value, 0, len(neurons) - 1)])
-            editor.tool = "line"
-
-    def _upload(self, name: str, claimed: str) -> None:
+    def _upload(self, name: str, claimed: str, content: bytes) -> None:
         """A page sends only the size of a file that is too large."""
-        size = max(real("A file's size", claimed, 0, 1e18), len(self._content))
+        size = max(real("A file's size", claimed, 0, 1e18), len(content))
         if size > self.upload_bytes:
             raise PlanefoldError(
                 f"{name[:60]} has {size / 1e6:,.1f} MB, and the limit here is "
                 f"{self.upload_bytes / 1e6:g} MB. Give its path to planefold play or pf.play."
             )
-        upload = Upload.of(name, self._content)
+        upload = Upload.of(name, content)
         if upload.is_run:
             self.session.use_run(upload.read_run())
         else:
-            self.session.try_table(upload.surveyed())
+            self.session.try_table(upload.surveyed({}))
 
-    def _download(self, _: str, kind: str) -> None:
-        """Training pauses, so that a script and the run that it names agree."""
-        kind, controls = choice("download", kind, DOWNLOADS), _controls(self._content)
-        self.session.pause()
-        self._file = download(kind, Work(self.session, partial(self.display.figure, controls)))
-
-    def _frame(self, *, is_awaited: bool) -> bytes:
-        session, shown = self.session, self.display.draw(is_awaited=is_awaited)
-        shelf, form = self.display.shelf(), PageForm(session, self.editor, shown, self.upload_bytes)
-        drawn = {name: new for name, new in shelf.items() if new != self._shelf.get(name)}
-        drawn |= {name: self._feeds[name].next(scene) for name, scene in shown.scenes.items()}
+    def _frame(self, *, is_awaited: bool, is_behind: bool) -> bytes:
+        if is_behind:
+            self._feeds.clear()
+            self._scenes.clear()
+        scenes, last = self.display.draw(is_awaited=is_awaited), self._scenes
+        drawn = {n: self._feeds[n].next(s) for n, s in scenes.items() if s is not last.get(n)}
         # What the reader typed may have been refused, so an answer puts every control right.
-        before, self._form, self._shelf = "" if is_awaited else self._form, form.tree(), shelf
+        before = None if is_awaited or is_behind else self._form
+        self._form, self._scenes = page(self.display, self.upload_bytes), scenes
         (file, content), self._file = self._file or (None, b""), None
         header = {
             "number": self.display.frames,
             "form": changes(self._form, before),
-            "link": session.options.link,
-            "playing": session.playing,
+            "link": self.session.options.link,
+            "playing": self.session.playing,
             "pictures": [[name, len(picture)] for name, picture in drawn.items() if picture],
             "file": file,
         }
         return pack_message(header, *drawn.values(), content)
 
 
+def _json(text: bytes) -> Any:
+    try:
+        return json.loads(text, parse_int=float)
+    except (ValueError, RecursionError) as error:
+        raise PlanefoldError(MALFORMED) from error
+
+
 def _controls(content: bytes) -> dict[str, Array]:
     """Controls' values from JSON, in which a gap is null."""
     try:
-        return {name: np.array(v, float) for name, v in json.loads(content or "{}").items()}
-    except (AttributeError, TypeError, ValueError, OverflowError, RecursionError) as error:
+        return {name: np.array(v, float) for name, v in _json(content or b"{}").items()}
+    except (AttributeError, TypeError, ValueError) as error:
         raise PlanefoldError(MALFORMED) from error
 
 
 def _is_event(event: object) -> bool:
+    """A value is text, but for a place in a picture and for the end of a drag."""
     match event:
-        case [str(name), value]:
-            return len(name) + len(str(value)) <= LONGEST_VALUE
+        case [str(name), value] if len(name) + len(str(value)) <= LONGEST_VALUE:
+            return isinstance(value, str) or value is None or name.startswith("point/")
     return False
-
-
-def _pair(value: object) -> Array:
-    match value:
-        case [x, y]:
-            return np.array([real("A place", part, -1e150, 1e150) for part in (x, y)])
-    raise PlanefoldError(MALFORMED)

@@ -41,7 +41,7 @@ TURN = 0.125
 HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
-    "X-Content-Type-PlayOptions": "nosniff",
+    "X-Content-Type-Options": "nosniff",
 }
 POLICY = (
     "default-src 'none'; script-src 'nonce-{nonce}' 'unsafe-eval'; style-src 'nonce-{nonce}'; "

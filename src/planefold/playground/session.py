@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, final
@@ -13,22 +13,20 @@ import numpy as np
 from planefold.data.dataset import Dataset
 from planefold.data.generated import BUILT_IN
 from planefold.data.sources import dataset
-from planefold.errors import NeedsOption, PlanefoldError, check_choice, listed
+from planefold.errors import NeedsOption, PlanefoldError, listed
 from planefold.learning.notes import training_notes
 from planefold.learning.trainer import Diverged
 from planefold.options import items, whole
 from planefold.playground.experiment import Experiment
 from planefold.playground.options import NAMES, TRAINING, PlayOptions
-from planefold.playground.state import OwnSet, State, UndoStack
 from planefold.playground.upload import Upload
+from planefold.playground.work import OwnSet, UndoStack, Work
 from planefold.run.run import Run
 from planefold.views.parts.playground_settings import SETTINGS
 
-# In seconds: how long training may hold up a picture or a pause, and the lost time it makes up.
-SLICE, FINISH, CATCH_UP = 0.008, 0.05, 1.5
-LONGEST_STEP = 20
-# Data that came with a run or from Python, from a dropped table, and from the brush.
-OWN_KINDS = ("given", "uploaded", "painted")
+# In seconds: how long training may hold up a picture, a pause or a step, and the lost time that
+# it makes up.
+SLICE, FINISH, LONGEST_STEP, CATCH_UP = 0.008, 0.05, 20, 1.5
 
 
 @final
@@ -45,28 +43,26 @@ class Session:
         self.refused: Upload | None = None
         self.playing, self.notice = False, ""
         self._clock = self._goal = 0.0
-        start = source if isinstance(source, Run) else None
+        run = source if isinstance(source, Run) else None
         if isinstance(source, str) and source in BUILT_IN:
-            first, own = PlayOptions().changed({"data": source}), {}
+            name, own = source, {}
         else:
-            first = PlayOptions().changed({"data": "given"})
-            own = {"given": OwnSet(_data_of(start) if start else dataset(source))}
-        first = first.matching(start) if start else first
+            name, own = "given", {"given": OwnSet(_data_of(run) if run else dataset(source))}
+        first = PlayOptions.of(name, run)
         asked = first.given(options or {})
-        if start and asked.architecture != first.architecture:
+        if run and asked.architecture != first.architecture:
             raise PlanefoldError(
                 "A run brings its own network, so leave out hidden, activation, output and derived."
             )
-        data = _named_data(asked, own)
-        self.state = State(asked, Experiment(data, asked.settings(data.schema), start), own)
+        self.work = Work.start(asked, own, run)
 
     @property
     def options(self) -> PlayOptions:
-        return self.state.options
+        return self.work.options
 
     @property
     def experiment(self) -> Experiment:
-        return self.state.experiment
+        return self.work.experiment
 
     @property
     def run(self) -> Run:
@@ -85,44 +81,60 @@ class Session:
             and np.array_equal(ours.row_numbers, theirs.row_numbers)
             and (ours.name, ours.label, ours.classes) == (theirs.name, theirs.label, theirs.classes)
             # A table's columns can be switched off and on, and its rows stay the same rows.
-            and (ours.features != theirs.features or np.array_equal(ours.X, theirs.X, True))
+            and (
+                ours.features != theirs.features or np.array_equal(ours.X, theirs.X, equal_nan=True)
+            )
         )
         return self.pinned if same else None
 
-    def commit(self, what: str, state: State) -> None:
+    def pin(self) -> None:
+        """Keep this run to compare with, or let go of the one that is kept."""
+        self.pinned = None if self.rival else self.experiment.run
+
+    def shows(self, group: str) -> bool:
+        return group not in self.options["hide"]
+
+    def commit(self, what: str, work: Work) -> None:
         """Go on with another experiment, and keep the present one for Undo."""
-        self.steps.push(what, self.state)
-        self.state, self._goal = state, state.experiment.epoch
+        self.steps.push(what, self.work)
+        self.work, self._goal = work, work.experiment.epoch
 
     def revise(self, what: str, change: Callable[[Experiment], object], **parts: Any) -> None:
-        """Change the experiment in mid-run, and with it these other `parts` of the state."""
+        """Change the experiment in mid-run, and with it these other `parts` of the work."""
         experiment = self.experiment if self.steps.in_gesture else self.experiment.copy()
         change(experiment)
-        self.commit(what, replace(self.state, experiment=experiment, **parts))
+        self.commit(what, replace(self.work, experiment=experiment, **parts))
 
-    def undo(self) -> None:
-        self._restore(self.steps.undo(self.state))
-
-    def redo(self) -> None:
-        self._restore(self.steps.redo(self.state))
+    def undo(self, *, redo: bool = False) -> None:
+        work = self.steps.swap(self.work, redo=redo)
+        self.work = replace(work, options=work.options.shown_like(self.options))
+        self.playing = False
 
     def configure(self, options: PlayOptions) -> None:
         """Take on other options. Training starts again only if the data or the network differ."""
-        old, data = self.options, self.experiment.data
+        old = self.options
         if (options["data"], options.shape) != (old["data"], old.shape):
-            self._restart("the change of data", options, _named_data(options, self.state.own))
+            self.commit("the change of data", Work.start(options, self.work.own))
         elif options.recipe != old.recipe:
-            self._restart("the change of network", options, data)
+            self.commit("the change of network", Work.start(options, self.work.own))
         elif changed := [name for name in TRAINING if options[name] != old[name]]:
-            settings, what = options.settings(data.schema), SETTINGS[changed[0]].label
-            self.revise(f"setting “{what}”", lambda e: e.change(settings), options=options)
+            settings = options.settings(self.experiment.data.schema)
+            what = f"setting “{SETTINGS[changed[0]].label}”"
+            self.revise(what, lambda e: e.change(settings), options=options)
         else:
-            self.state = replace(self.state, options=options)
+            self.work = replace(self.work, options=options)
+
+    def set(self, **values: object) -> None:
+        self.configure(self.options.changed(values))
+
+    def reset(self) -> None:
+        self.commit("Reset", Work.start(self.options, self.work.own))
 
     def follow(self, link: str) -> None:
         """Take on a link's settings. Any that do not fit are left out, and named in the notice."""
-        usual = PlayOptions().changed({"data": self.options["data"]})
-        asked = dict(parse_qsl(link))
+        if link in ("", self.options.link):
+            return
+        usual, asked = PlayOptions.of(self.options["data"]), dict(parse_qsl(link))
         with suppress(PlanefoldError):
             self.configure(usual.changed(asked))
             return
@@ -132,39 +144,23 @@ class Session:
             for word in items(asked[name]) if name in ("inputs", "hide") else [asked[name]]:
                 trial = fitting | {name: f"{fitting[name]},{word}" if name in fitting else word}
                 try:
-                    options = usual.changed(trial)
-                    data = _named_data(options, self.state.own)
-                    Experiment(data, options.settings(data.schema))
+                    Work.start(usual.changed(trial), self.work.own)
                     fitting = trial
                 except PlanefoldError as error:
                     faults[f"{name}={word}"] = error
         self.configure(usual.changed(fitting))
-        cause = next(iter(faults.values()))
-        self.notice = f"Left out of the link: {listed(faults)}. {cause}"
-
-    def set(self, **values: object) -> None:
-        self.configure(self.options.changed(values))
-
-    def reset(self) -> None:
-        self._restart("Reset", self.options, self.experiment.data)
+        self.notice = f"Left out of the link: {listed(faults)}. {next(iter(faults.values()))}"
 
     def use(self, name: str) -> None:
         """Switch to other data by its name."""
         if name != self.options["data"]:
             self.configure(self.options.on(name))
 
-    def _use_set(
-        self, what: str, options: PlayOptions, own: OwnSet, *, start: Run | None = None
-    ) -> None:
-        """Start on rows of the reader's own, which are kept under the name in `options`."""
-        experiment = Experiment(own.data, options.settings(own.data.schema), start)
-        self.commit(what, State(options, experiment, {**self.state.own, options["data"]: own}))
-
     def use_table(self, upload: Upload) -> None:
-        own = self.state.own_set
-        if not (own and own.upload and own.upload.reads_as(upload)):
-            own = OwnSet(upload.read(), upload)
-            self._use_set("the change of data", self.options.on("uploaded"), own)
+        present = self.work.own_set.upload
+        if not (present and present.reads_as(upload)):
+            own = {**self.work.own, "uploaded": OwnSet(upload.read(), upload)}
+            self.commit("the change of data", Work.start(self.options.on("uploaded"), own))
 
     def try_table(self, upload: Upload) -> None:
         """Use a table that was just dropped, or keep it as `refused`."""
@@ -176,10 +172,10 @@ class Session:
             raise
 
     def use_run(self, run: Run) -> None:
-        own = OwnSet(_data_of(run))
-        options = PlayOptions().changed({"data": self.state.free_name("given")})
-        options = options.matching(run).shown_like(self.options)
-        self._use_set("opening the run", options, own, start=run)
+        name = self.work.free_name("given")
+        own = {**self.work.own, name: OwnSet(_data_of(run))}
+        options = PlayOptions.of(name, run).shown_like(self.options)
+        self.commit("opening the run", Work.start(options, own, run))
         self.playing = False
 
     def play(self) -> None:
@@ -215,7 +211,7 @@ class Session:
 
     @property
     def _stop(self) -> float:
-        return self.options.training.epochs or math.inf
+        return self.options["epochs"] or math.inf
 
     def _check_stop(self) -> None:
         if self.experiment.epoch >= self._stop:
@@ -223,14 +219,6 @@ class Session:
                 f"Training stops at epoch {self._stop:,}. Raise or clear that under More settings, "
                 "or press Reset."
             )
-
-    def _restart(self, what: str, options: PlayOptions, data: Dataset) -> None:
-        experiment = Experiment(data, options.settings(data.schema))
-        self.commit(what, replace(self.state, options=options, experiment=experiment))
-
-    def _restore(self, state: State) -> None:
-        self.state = replace(state, options=state.options.shown_like(self.options))
-        self.playing = False
 
     def _train(self, goal: float, seconds: float) -> None:
         if self.experiment.is_rewound and goal > self.experiment.epoch:
@@ -249,11 +237,3 @@ def _data_of(run: Run) -> Dataset:
     if not run.data:
         raise PlanefoldError("The playground needs data to train on, and this run has none.")
     return run.data
-
-
-def _named_data(options: PlayOptions, own: Mapping[str, OwnSet]) -> Dataset:
-    name = options["data"]
-    if name.startswith(OWN_KINDS) and name not in own:
-        raise PlanefoldError(f"A link does not carry {name} data. Drop the table here to use it.")
-    check_choice("data", name, (*BUILT_IN, *own))
-    return own[name].data if name in own else dataset(name, **options.shape)

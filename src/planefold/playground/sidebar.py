@@ -1,23 +1,14 @@
 """The column of settings: the data, the inputs and the training."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from planefold.data.generated import BUILT_IN
-from planefold.playground.actions import columns_on, inputs_on
-from planefold.playground.elements import (
-    Node,
-    box,
-    button,
-    el,
-    field,
-    fold,
-    menu,
-    picture,
-    pressed,
-    slider,
-    switch,
-)
-from planefold.playground.options import MOST_INPUTS, SHAPE, all_terms, input_keys, term_key
+from planefold.playground import elements as ui
+from planefold.playground.elements import Element, Node, el
+from planefold.playground.options import MOST_INPUTS, as_text, input_keys
 from planefold.playground.session import Session
 from planefold.playground.upload import Upload
 from planefold.views.parts.playground_settings import GROUPS, SETTINGS, Span
@@ -44,156 +35,176 @@ ENCODINGS = {
 }
 
 
-def sidebar(session: Session, upload_bytes: int) -> Node:
-    def shown(group: str, *nodes: Node) -> Node:
+def sidebar(session: Session, upload_bytes: int) -> Element:
+    def stack(group: str, *nodes: Node) -> Node:
         """These nodes, or else the group's widgets, unless it is hidden."""
-        if group in session.options["hide"]:
-            return ""
-        return el("div.stack", *(nodes or widgets(session, group)))
+        return session.shows(group) and el("div.stack", *(nodes or widgets(session, group)))
 
     data, hide = session.experiment.data, SETTINGS["hide"]
     kind = counted(len(data.classes), "class") if data.classes else "regression"
+    size = el("span", f"{counted(len(data), 'row')} · {kind}")
     chooser = el("input", type="file", name="upload", data_most=upload_bytes)
-    training = [shown(group) for group in ("rate", "optimizer", "batch")]
-    hiding = [switch(t, f"hiding/{k}", on=k in session.options["hide"]) for k, t in GROUPS.items()]
+    upload = el("label.upload", chooser, "Drop or choose a table or a run")
+    training = [stack(group) for group in ("rate", "optimizer", "batch")]
+    hiding = _switches("hiding", GROUPS, session.options["hide"], lambda on: session.set(hide=on))
     about = [el("p.small", words) for words in (data.credit, *data.left_out) if words]
     return el(
         "aside.side",
         el("h2", SETTINGS["data"].label),
-        shown("data", _shelf(session)),
-        el(
-            "p.about",
-            el("b", data.name),
-            " · ",
-            el("span", f"{counted(len(data), 'row')} · {kind}"),
-            title=data.credit,
-        ),
-        shown(
-            "upload",
-            el("label.upload", chooser, "Drop or choose a table or a run"),
-            _refused(session.refused),
-            *_table(session),
-        ),
-        shown("shape"),
-        shown("split"),
-        shown("inputs", *_inputs(session)),
-        el("h2", "Training") if any(training) else "",
+        stack("data", _shelf(session)),
+        el("p.about", el("b", data.name), " · ", size, title=data.credit),
+        stack("upload", upload, _refused(session), *_table(session)),
+        stack("shape"),
+        stack("split"),
+        stack("inputs", *_inputs(session)),
+        any(training) and el("h2", "Training"),
         *training,
-        shown("more", fold("More settings", *widgets(session, "more"))),
-        fold("About this data", *about) if about else "",
-        shown("teacher", fold(hide.label, el("p.small", hide.help), *hiding)),
+        stack("more", ui.fold("More settings", *widgets(session, "more"))),
+        bool(about) and ui.fold("About this data", *about),
+        stack("teacher", ui.fold(hide.label, el("p.small", hide.help), *hiding)),
         aria_label="Settings",
     )
 
 
 def widgets(session: Session, group: str) -> list[Node]:
     """One for each setting of the group that suits the data and the network."""
-    data, used = session.experiment.data, session.experiment.trainer.settings
-    usual = session.options.usual_shape
-    suits = {
-        **{name: name in usual for name in SHAPE},
-        "draw": bool(usual),
-        "test_share": data.held_out is None,
-        "output": bool(data.classes),
-        "loss": used.output in ("softmax", "sigmoid"),
-        "hard": bool(data.classes),
-    }
+    trainer, shape = session.experiment.trainer, session.options.usual_shape
+    # What a blank setting comes to, if the table does not say.
+    defaults = {**vars(trainer.settings), **shape}
     return [
-        _widget(session, name) if suits.get(name, True) else ""
+        (group != "shape" or name in shape or (name == "draw" and bool(shape)))
+        and setting.suits(trainer.data, trainer.settings)
+        and _widget(
+            session, name, setting.default if defaults.get(name) is None else defaults[name]
+        )
         for name, setting in SETTINGS.items()
         if setting.group == group and setting.widget
     ]
 
 
-def _widget(session: Session, name: str) -> Node:
-    setting, options = SETTINGS[name], session.options
+def _widget(session: Session, name: str, default: Any) -> Element:
+    setting = SETTINGS[name]
     label, widget = setting.label, setting.widget
     if widget == "button":
-        return button(label, name, title=setting.help)
-    # What a blank setting comes to: the data set's default, the trainer's, or the table's.
-    defaults = session.experiment.trainer.settings.plain() | dict(options.usual_shape)
-    used: Any = defaults.get(name, setting.default)
-    value = used if options[name] is None else options[name]
+        seed = "seed" if name == "weights" else name
+        redraw = partial(session.set, **{seed: session.options[seed] + 1})
+        return ui.button(label, name, redraw, title=setting.help)
+    asked = session.options[name]
+    value = default if asked is None else asked
     if widget == "switch":
-        return switch(label, name, on=value, title=setting.help)
-    if widget == "box":
-        return field(label, box(name, options[name], min=0), title=setting.help)
+        return ui.switch(label, name, on=value, title=setting.help)
     if isinstance(widget, Span):
-        if name == "noise" and used >= 1:  # Such a set's noise multiplies its usual spread.
+        if name == "noise" and default >= 1:  # Such a set's noise multiplies its usual spread.
             widget = Span(*(10 * part for part in widget))
-        return slider(label, name, value, span=widget, title=setting.help)
-    if name in AUTOMATIC:
-        auto = {None: "auto" if options[name] else f"auto ({used:g})"}
-        return field(label, menu(name, options[name], {**auto, **setting.menu}), title=setting.help)
-    value = "points" if isinstance(value, tuple) else value
-    return field(label, menu(name, value, setting.menu), title=setting.help)
-
-
-def _shelf(session: Session) -> Node:
-    about = {name: f"{name}: {BUILT_IN[name].description}" for name in SHELF}
-    about |= {name: own.data.name for name, own in session.state.own.items()}
-    buttons = [
-        pressed(
-            picture(f"data/{name}", aria_hidden="true"), "data", name,
-            chosen=session.options["data"], title=text, aria_label=text,
+        return ui.slider(label, name, value, widget, title=setting.help)
+    if widget == "box":
+        control = ui.box(name, asked, min=0)
+    elif name in AUTOMATIC:
+        control = ui.menu(
+            name, asked, {None: "auto" if asked else f"auto ({value:g})", **setting.menu}
         )
-        for name, text in about.items()
-    ]  # fmt: skip
-    return el("div.shelf", *buttons)
+    elif name == "output":  # The loss that suited one output may not suit the next.
+        value = "points" if isinstance(value, tuple) else value
+        control = ui.menu(name, value, setting.menu, lambda new: session.set(output=new, loss=None))
+    else:
+        control = ui.menu(name, value, setting.menu)
+    return ui.field(label, control, title=setting.help)
 
 
-def _label(upload: Upload, name: str) -> Node:
-    names = {name: name for name in upload.names}
-    return field("Label", menu(name, upload.label, names)) if names else ""
+def _switches(
+    name: str,
+    labels: dict[Any, str],
+    on: Iterable[object],
+    act: Callable[[list[Any]], object],
+    kind: str = "switch",
+) -> list[Element]:
+    """A switch for each key of `labels`. `act` takes the keys that are then on."""
 
+    def toggle(key: object, is_on: bool) -> None:
+        act([*(other for other in on if other != key), *[key] * is_on])
 
-def _reading(upload: Upload, which: str = "") -> list[Node]:
-    decimal, encoding = (upload.reading.get(name, "") for name in ("decimal", "encoding"))
     return [
-        field("Decimal mark", menu(f"decimal{which}", decimal, DECIMALS)),
-        field("Encoding", menu(f"encoding{which}", encoding, ENCODINGS)),
+        ui.switch(label, f"{name}/{key}", partial(toggle, key), on=key in on, kind=kind)
+        for key, label in labels.items()
     ]
 
 
-def _refused(upload: Upload | None) -> Node:
-    if not upload:
-        return ""
-    return el(
+def _shelf(session: Session) -> Element:
+    about = {name: f"{name}: {BUILT_IN[name].description}" for name in SHELF}
+    about |= {name: own.data.name for name, own in session.work.own.items()}
+
+    def button(name: str, text: str) -> Element:
+        thumbnail = ui.picture(f"data/{name}", aria_hidden="true")
+        look = {"title": text, "aria_label": text}
+        look["aria_pressed"] = as_text(name == session.options["data"])
+        return ui.option_button(thumbnail, "data", name, act=session.use, **look)
+
+    return el("div.shelf", *map(button, about, about.values()))
+
+
+def _reading(upload: Upload, use: Callable[[Upload], None], suffix: str = "") -> list[Node]:
+    """Menus for the label, the decimal mark and the encoding. Each hands `use` another upload."""
+
+    def reading(option: str, texts: dict[str, str]) -> Element:
+        now = upload.reading.get(option, "")
+        return ui.menu(option + suffix, now, texts, lambda new: use(upload.surveyed({option: new})))
+
+    names = {name: name for name in upload.names}
+    label = ui.menu(f"label{suffix}", upload.label, names, lambda n: use(replace(upload, label=n)))
+    return [
+        bool(names) and ui.field("Label", label),
+        ui.field("Decimal mark", reading("decimal", DECIMALS)),
+        ui.field("Encoding", reading("encoding", ENCODINGS)),
+    ]
+
+
+def _refused(session: Session) -> Node:
+    upload = session.refused
+    return upload and el(
         "div.stack.refused",
         el("p.small", el("b", upload.name), " is not in use. Another choice may mend that."),
-        _label(upload, "label/refused"),
-        *_reading(upload, "/refused"),
-        button("Forget it", "dismiss"),
+        *_reading(upload, session.try_table, "/refused"),
+        ui.button("Forget it", "dismiss", partial(setattr, session, "refused", None)),
     )
 
 
 def _table(session: Session) -> list[Node]:
     """The label and columns of the uploaded table that is in use."""
-    if not ((own := session.state.own_set) and (upload := own.upload)):
+    if not (upload := session.work.own_set.upload):
         return []
-    used = columns_on(session)
+
+    def learn_from(places: Iterable[int] | None) -> None:
+        chosen = None if places is None else frozenset(upload.names[place] for place in places)
+        session.use_table(replace(upload, chosen=chosen))
+
+    used = upload.chosen or set(session.experiment.data.features)
+    on = {place for place, name in enumerate(upload.names) if name in used}
+    names = {i: n for i, n in enumerate(upload.names[: MOST_INPUTS + 1]) if n != upload.label}
     rows = [
         el(
             "div.column",
-            switch(name, f"column/{place}", on=name in used),
-            button("only", "columns", place, aria_label=f"Only {name}"),
+            switch,
+            ui.button("only", f"only/{i}", partial(learn_from, [i]), aria_label=f"Only {names[i]}"),
         )
-        for place, name in enumerate(upload.names[: MOST_INPUTS + 1])
-        if name != upload.label
+        for i, switch in zip(names, _switches("column", names, on, learn_from), strict=True)
     ]
+    every = ui.button("All that suit", "columns", partial(learn_from, None))
+    label, *reading = _reading(upload, session.use_table)
     return [
-        _label(upload, "label"),
-        fold("Columns to learn from", el("div.columns", *rows), button("All that suit", "columns")),
-        fold("How the file is read", *_reading(upload)),
+        label,
+        ui.fold("Columns to learn from", el("div.columns", *rows), every),
+        ui.fold("How the file is read", *reading),
     ]
 
 
 def _inputs(session: Session) -> list[Node]:
-    schema, on = session.experiment.data.schema, inputs_on(session)
+    keys, asked = input_keys(session.experiment.data.schema), session.options["inputs"]
+    on = [
+        k for k, (kind, _) in keys.items() if kind in asked or any(a.startswith(k) for a in asked)
+    ]
     labels = {
-        term_key(term): FORMS[term[0]].format(*("₁₂"[column] for column in term[1]))
-        for term in all_terms(schema[:2])
+        key: FORMS[kind].format(*("₁₂"[column] for column in used)) if used else KIND_LABELS[kind]
+        for key, (kind, used) in keys.items()
     }
-    labels |= KIND_LABELS
-    chips = [switch(labels[k], f"input/{k}", on=k in on, kind="chip") for k in input_keys(schema)]
+    chips = _switches("input", labels, on, lambda inputs: session.set(inputs=inputs), "chip")
     return [el("h2", SETTINGS["inputs"].label), el("div.chips", *chips)] if len(chips) > 1 else []

@@ -51,7 +51,7 @@ class Upload:
             raise PlanefoldError(f"{name} is a model. Drop a table, or a saved run (.npz).")
         return Upload(name if name.strip(".") else "table", content)
 
-    def surveyed(self, **reading: str) -> "Upload":
+    def surveyed(self, reading: Mapping[str, str]) -> "Upload":
         """With these options of reading ("" for the default), its columns and a likely label."""
         options: dict[str, Any] = {k: v for k, v in {**self.reading, **reading}.items() if v}
         other = Upload(self.name, self.content, options)

@@ -3,13 +3,14 @@
 A row gives its setting a widget, a name in links and in `pf.play`, and a place in Undo.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any, Literal, NamedTuple, final
 
 from planefold import limits
+from planefold.data.dataset import Dataset
 from planefold.learning.optimizers import LABELS
-from planefold.learning.settings import HIDDEN_ACTIVATIONS, LOSSES
+from planefold.learning.settings import HIDDEN_ACTIVATIONS, LOSSES, Settings
 from planefold.network import ACTIVATIONS
 from planefold.numerals import rounded
 from planefold.options import Within
@@ -54,7 +55,8 @@ class Setting:
     `widget` is a menu's values with their texts, a slider's span, or another kind by name. With
     None, each page lays the setting out itself. An option of `train` needs no more. Any other
     has a `type`, for `options.parse`, and a `default`; in the group "shape" it goes to `dataset`.
-    A `display` setting changes how the work is shown, so Undo leaves it alone.
+    A `display` setting changes how the work is shown, so Undo leaves it alone. Its widget shows
+    only where it `suits` the data and the settings in use.
     """
 
     label: str
@@ -66,6 +68,7 @@ class Setting:
     default: object = None
     display: bool = False
     live: bool = False
+    suits: Callable[[Dataset, Settings], bool] = lambda data, used: True
 
     @property
     def menu(self) -> Mapping[Any, str]:
@@ -104,7 +107,8 @@ SETTINGS = {
         "Regenerate the points", "Draws other points in the same pattern.", "shape", "button",
         type=Annotated[int, Within(0, 10**9)], default=0),
     "test_share": Setting(
-        "Test share", "The share of rows kept out of training.", "split", Span(0, 0.9, 0.05)),
+        "Test share", "The share of rows kept out of training.", "split", Span(0, 0.9, 0.05),
+        suits=lambda data, _: data.held_out is None),
     "activation": Setting(
         "Activation", "The bend that each hidden neuron gives its sum.", "activation", SLOPED,
         live=True),
@@ -125,8 +129,11 @@ SETTINGS = {
     "average": Setting("Average the weights", "Steadies the last steps.", "more", "switch"),
     "output": Setting(
         "Output", "How the last layer stands for a class.", "more",
-        {"softmax": "softmax", "sigmoid": "sigmoids", "points": "target points"}),
-    "loss": Setting("Loss", "How a wrong answer is measured.", "more", _words(LOSSES)),
+        {"softmax": "softmax", "sigmoid": "sigmoids", "points": "target points"},
+        suits=lambda data, _: bool(data.classes)),
+    "loss": Setting(
+        "Loss", "How a wrong answer is measured.", "more", _words(LOSSES),
+        suits=lambda _, used: used.output in ("softmax", "sigmoid")),
     "epochs": Setting("Stop at epoch", "Left empty, training goes on.", "more", "box"),
     "speed": Setting(
         "Epochs a second", "How fast it plays. An epoch is one pass over the rows.", "more",
@@ -152,7 +159,7 @@ SETTINGS = {
         type=bool, default=True, display=True),
     "hard": Setting(
         "Hard regions", "Gives each class one even shade.", "", "switch",
-        type=bool, default=False, display=True),
+        type=bool, default=False, display=True, suits=lambda data, _: bool(data.classes)),
     "hide": Setting(
         "Hide controls for a class", "Tick what to hide, then share the page's address.", "teacher",
         type=tuple[Literal[tuple(GROUPS)], ...], default=(), display=True),  # type: ignore[misc]
