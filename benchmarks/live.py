@@ -13,7 +13,7 @@ from playwright.sync_api import Page, sync_playwright
 import planefold as pf
 from benchmarks.browser import launch
 from benchmarks.report import Row, show
-from planefold.views.dense.live.playground import live_playground
+from planefold.lessons.site import live_playground
 
 CONVNET = Path(__file__).parents[1] / "node_modules" / "convnetjs" / "build" / "convnet.js"
 SECONDS = 48

@@ -7,7 +7,6 @@ from planefold.errors import check_choice
 from planefold.files import PathLike, check_output
 from planefold.lessons import lines, logistic, perceptron, scores, warp, words
 from planefold.render.page import is_ours
-from planefold.views.dense.live.playground import live_playground
 
 LESSONS = {
     "perceptron": perceptron,
@@ -18,6 +17,9 @@ LESSONS = {
     "words": words,
 }
 PLAYGROUND, HOME = "playground", "[All lessons](index.html)"
+# The built-in sets that the playground's page offers beside spirals and penguins, and their rows.
+DRAWN = ("ring", "xor", "moons", "stripe", "blobs", "spirals3", "band", "wave", "slope", "bumps")
+SET_ROWS = 500
 
 
 def write_lessons(folder: PathLike, name: str | None = None) -> list[Path]:
@@ -41,6 +43,17 @@ def write_lessons(folder: PathLike, name: str | None = None) -> list[Path]:
     for page, path in zip(pages, paths, strict=True):
         page.save(path)
     return paths
+
+
+def live_playground() -> pf.Figure:
+    """The view `live` with the built-in sets. It opens on spirals that its network can part."""
+    spirals = pf.dataset("spirals", rows=SET_ROWS, turns=1.5)
+    run = pf.train(spirals, hidden=(8, 8), epochs=0, restarts=1)
+    sets = [*(pf.dataset(name, rows=SET_ROWS) for name in DRAWN), "penguins"]
+    return pf.views.live(run, sets=sets, max_layers=6).titled(
+        "Planefold playground",
+        "Choose data and a network, and press Play. The address of this page keeps your settings.",
+    )
 
 
 def _page(name: str, *, alone: bool) -> pf.Page | pf.Figure:

@@ -12,12 +12,12 @@ import planefold as pf
 from planefold.learning.loop import SHUFFLED
 from planefold.learning.settings import HIDDEN_ACTIVATIONS, OPTIMIZERS, Settings
 from planefold.learning.trainer import Trainer
+from planefold.lessons.site import live_playground
 from planefold.render.wire import pack
 from planefold.scene import Text
 from planefold.scene.formula import Evaluator
 from planefold.views.dense.live.knobs import Knobs
 from planefold.views.dense.live.learner import Learner
-from planefold.views.dense.live.playground import live_playground
 from planefold.views.dense.live.task import Task
 from planefold.views.dense.live.view import live
 from planefold.views.dense_context import DenseContext
@@ -63,8 +63,8 @@ def in_python(run, start, steps):
     """The compiled trainer's weights, from the page's start and on the page's batches."""
     trainer = Trainer(run.data, run.held_out, Settings(**run.settings))
     trainer.weights[:] = start
-    task = Task.of(DenseContext.of(run))
-    rows, shares = Learner(Knobs([task], most_layers=2, most_neurons=8, speed=1)).batch
+    task = Task(DenseContext.of(run))
+    rows, shares = Learner(Knobs([task], most_layers=2, most_neurons=8, speed=1)).batch()
     trained, batch = np.flatnonzero(~run.held_out), trainer.settings.batch_size
     for number in range(steps // -(-len(trained) // batch)):
         seen = number * len(trained) + np.arange(0, len(trained), batch)
@@ -287,7 +287,7 @@ def test_the_diagram_has_a_tile_for_each_column_and_draws_its_largest_weight():
     texts = [list(np.ravel(figure.value(m.text))) for m in marks if isinstance(m, Text)]
     assert ["soil", "rain", "sun"] in texts
     (weights,) = (s.value[:, 0] for s in figure.scene.loop.step if s.name == "weights 1")
-    owners = Task.of(DenseContext.of(untrained(table()))).switches.owners
+    owners = Task(DenseContext.of(untrained(table()))).owners
     largest = np.array([max(weights[owners == column], key=abs) for column in range(3)])
     assert len(weights) > 3
     downwards = np.argsort(-figure.value(marks[0].xy)[:, 0, 1])

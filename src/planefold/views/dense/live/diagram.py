@@ -28,8 +28,12 @@ MOST_TILES, MARGIN, FOOT = 8, 46, 12
 
 
 def diagram(maps: Maps) -> Panel:
-    learner, knobs = maps.progress.learner, maps.progress.learner.knobs
-    leaders, members = _columns(knobs)
+    learner, knobs = maps.learner, maps.knobs
+    # Among the inputs that are on: the switch of each, the first of each switch, and its members.
+    owners = take(knobs.by_task(lambda task: task.owners), knobs.inputs)
+    leads = np.argmax(owners[:, None] == owners, axis=1) == arange(count(owners))
+    leaders = take(np.argsort(~leads), arange(np.sum(leads)))
+    members = take(owners, leaders)[:, None] == owners
     totals = [count(units) for units in (leaders, *learner.units[1:])]
     drawn = [arange(np.minimum(total, MOST_TILES)) for total in totals]
     # Every other point of the large picture's grid.
@@ -50,9 +54,10 @@ def diagram(maps: Maps) -> Panel:
     # Categories have no order, so their tiles stay blank.
     is_number = take(knobs.by_task(lambda task: ~task.network.input_flags), knobs.inputs)
     first = take(leaders, drawn[0])
-    switches = take(knobs.by_task(lambda task: task.switches.owners), take(knobs.inputs, first))
     inputs = heat(tiles(maps.trace[0][0] * is_number, first))
-    layers = [_named(knobs, inputs, [task.switches.names for task in knobs.tasks], switches)]
+    layers = [
+        _named(knobs, inputs, [task.switch_names for task in knobs.tasks], take(owners, first))
+    ]
     for depth, used in enumerate(learner.in_use[:-1], 1):
         bounded = learner.by_activation(depth - 1, lambda f: f.span[1] < np.inf)
         shades = heat(tiles(maps.trace[depth][0], drawn[depth]), bounded=bounded)
@@ -86,14 +91,6 @@ def _named(
     named = places + knobs.by_task(lambda task: starts[knobs.tasks.index(task)])
     most = min(max(map(len, names)), MOST_TILES)
     return TileLayer(shades, most, names=list(chain(*names)), named=named, **links)
-
-
-def _columns(knobs: Knobs) -> tuple[Numeric, Numeric]:
-    """Among the inputs that are on: the first of each switch's, and which are its own."""
-    owners = take(knobs.by_task(lambda task: task.switches.owners), knobs.inputs)
-    leads = np.argmax(owners[:, None] == owners, axis=1) == arange(count(owners))
-    leaders = take(np.argsort(~leads), arange(np.sum(leads)))
-    return leaders, take(owners, leaders)[:, None] == owners
 
 
 def _strongest(weights: Numeric) -> Numeric:

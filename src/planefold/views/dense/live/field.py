@@ -1,7 +1,6 @@
 """What a live network answers over a grid: shades, and the boundaries between classes."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from math import isqrt
 from typing import final
 
 import numpy as np
@@ -12,6 +11,7 @@ from planefold.scene import Frame, Image, Mark, Paths, arange, deferred, take
 from planefold.scene.shapes import segments
 from planefold.scene.theme import INK
 from planefold.views.dense.live.knobs import Knobs
+from planefold.views.dense.live.task import Task
 from planefold.views.parts.rows.dots import colour_of
 from planefold.views.parts.wiring.tiles import count
 
@@ -26,43 +26,24 @@ def grid_points(frame: Frame, side: int) -> Numeric:
 
 
 @final
-@dataclass(frozen=True, eq=False)
 class Field:
     """`sums` are the last layer's, at `points`, the frame's `grid_points`."""
 
-    knobs: Knobs
-    frame: Frame
-    points: Numeric
-    sums: Numeric
+    def __init__(self, knobs: Knobs, frame: Frame, points: Numeric, sums: Numeric) -> None:
+        self.knobs, self.frame, self.points, self.side = knobs, frame, points, isqrt(len(points))
+        scores = knobs.by_outputs(Task.scores, sums)
+        self.decisions = knobs.by_task(lambda task: task.target.decide(scores))
+        # The winner's lead over the runner-up is infinite in regression.
+        self.winner = np.argmax(scores, axis=1)
+        won = arange(count(scores[0])) == self.winner[:, None]
+        self.lead = np.max(scores, axis=1) - np.max(np.where(won, -np.inf, scores), axis=1)
 
-    @property
-    def side(self) -> int:
-        return round(len(self.points) ** 0.5)
-
-    @cached_property
-    def scores(self) -> Numeric:
-        return self.knobs.by_outputs(lambda task, sums: task.scores(sums), self.sums)
-
-    @cached_property
-    def winner(self) -> Numeric:
-        return np.argmax(self.scores, axis=1)
-
-    @cached_property
-    def decisions(self) -> Numeric:
-        """The class, or the value, at each point."""
-        return self.knobs.by_task(lambda task: task.target.decide(self.scores))
-
-    @cached_property
-    def lead(self) -> Numeric:
-        """The winner's lead over the runner-up. In regression it is infinite."""
-        won = arange(count(self.scores[0])) == self.winner[:, None]
-        return np.max(self.scores, axis=1) - np.max(np.where(won, -np.inf, self.scores), axis=1)
-
-    def nearest(self, shares: Numeric) -> Numeric:
-        """The grid's point nearest to each place, given as shares of the window."""
+    def decisions_at(self, xy: Numeric) -> Numeric:
+        """The class, or the value, at the grid's point nearest to each place."""
+        shares = (xy - self.frame.low) / self.frame.span
         x0, x1 = Grid(UNIT_WINDOW, self.side).extent[:2]
         cells = np.clip(np.floor((shares - x0) / (x1 - x0) * self.side), 0, self.side - 1)
-        return cells @ np.array([1, self.side])
+        return take(self.decisions, cells @ np.array([1, self.side]))
 
     def marks(self, alpha: Numeric) -> list[Mark]:
         side, extent = self.side, Grid(UNIT_WINDOW, self.side).extent.reshape(2, 2)

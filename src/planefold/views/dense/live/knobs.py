@@ -1,14 +1,12 @@
 """What the student of a live page can set, as controls and the widgets that set them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, final
 
 import numpy as np
 
 from planefold.arrays import Numeric
-from planefold.scene import Button, Choice, Formula, Stepper, Toggles, arange, choose, control, take
+from planefold.scene import Button, Choice, Stepper, Toggles, arange, choose, control, take
 from planefold.scene.controls import Widget
 from planefold.views.dense.live.task import Task
 from planefold.views.parts.playground_settings import ALL_ROWS, LIVE, SLOPED
@@ -19,77 +17,55 @@ MOST_UNFOLDED = 10
 
 
 @final
-@dataclass(frozen=True, eq=False)
 class Menu:
-    """A choice among `values`."""
+    """A setting's choice among `values`, from their texts. Numbers are put in order."""
 
-    widget: Choice
-    values: Sequence[Any]
-
-    @staticmethod
-    def of(name: str, texts: Mapping[Any, str], first: object) -> "Menu":
-        """A setting's menu, from its values with their texts. Numbers are put in order."""
-        values = sorted(texts) if isinstance(first, int | float) else list(texts)
-        chosen = control(name, values.index(first))
-        return Menu(Choice(chosen, LIVE[name].label, [texts[value] for value in values]), values)
-
-    @property
-    def value(self) -> Numeric:
-        return take(self.values, self.widget.control)
-
-    @property
-    def text(self) -> Numeric:
-        return take(self.widget.options, self.widget.control)
+    def __init__(self, name: str, texts: Mapping[Any, str], first: object) -> None:
+        self.values = sorted(texts) if isinstance(first, int | float) else list(texts)
+        self.place = control(name, self.values.index(first))
+        self.widget = Choice(self.place, LIVE[name].label, [texts[v] for v in self.values])
 
     def each(self, case: Callable[[Any], Numeric]) -> Numeric:
         """`case` of the chosen value."""
-        return choose(self.widget.control, [case(value) for value in self.values])
+        return choose(self.place, [case(value) for value in self.values])
 
 
 @final
-@dataclass(frozen=True, eq=False)
 class Knobs:
-    """The first task's settings are where they start. `speed` is in epochs a second.
+    """They start at the first task's `settings`. `speed` is in epochs a second.
 
     A menu that is not `shown` has only its first value, so that a page carries no other.
     """
 
-    tasks: Sequence[Task]
-    most_layers: int
-    most_neurons: int
-    speed: float
-    shown: Sequence[str] = tuple(LIVE)
-    activations: Sequence[str] = USUAL_ACTIVATIONS
+    def __init__(
+        self,
+        tasks: Sequence[Task],
+        most_layers: int,
+        most_neurons: int,
+        speed: float,
+        shown: Sequence[str] = tuple(LIVE),
+        activations: Sequence[str] = USUAL_ACTIVATIONS,
+    ) -> None:
+        self.tasks, self.settings, self.shown = tasks, tasks[0].settings, shown
+        self.most_layers, self.most_neurons = most_layers, most_neurons
+        self.menus = self._menus(speed, activations)
+        self.by_task: Callable[[Callable[[Task], Numeric]], Numeric] = self.menus["data"].each
 
-    @cached_property
-    def menus(self) -> dict[str, Menu]:
-        own = self.tasks[0].settings
-        names = (own.activation,) if isinstance(own.activation, str) else own.activation
-        names = ("tanh",) if own.perceptron else names[:1] if len(set(names)) == 1 else names
-        offers: dict[str, Mapping[Any, str]] = {name: s.menu for name, s in LIVE.items() if s.menu}
-        offers["data"] = {task: self._title(task) for task in self.tasks}
-        offers["activation"] = {(name,): SLOPED[name] for name in self.activations}
-        firsts: dict[str, Any] = vars(own) | {
-            "data": self.tasks[0],
-            "activation": names,
-            "speed": self.speed,
-        }
-        if own.batch_size >= (~self.tasks[0].tested).sum():
-            firsts["batch_size"] = ALL_ROWS
-        menus = {}
-        for name, texts in offers.items():
-            first = firsts[name]
-            others = texts if name in self.shown else {}
-            menus[name] = Menu.of(name, {**others, first: texts.get(first) or _text(first)}, first)
-        return menus
+        hidden = self.settings.hidden
+        widths = [*hidden, *[hidden[-1] if hidden else min(4, most_neurons)] * most_layers]
+        self.draws = control("weights", 0)  # How many times new weights have been drawn.
+        self.depth = control("layers", len(hidden))
+        self.neurons = [control(f"neurons{n + 1}", widths[n]) for n in range(most_layers)]
+        names = ["inputs", *(f"inputs{n}" for n in range(2, len(tasks) + 1))]
+        self.switches = {t: control(name, t.on) for t, name in zip(tasks, names, strict=True)}
+        off = self.by_task(lambda task: take(self.switches[task], task.owners) < 0.5)
+        # The positions of the inputs that are switched on.
+        self.inputs = take(np.argsort(off), arange(np.maximum(np.sum(~off), 1)))
 
     def value(self, name: str) -> Numeric:
         """An option of training: the reader's choice if `live` offers it, and else the run's."""
-        return self.menus[name].value if name in LIVE else getattr(self.tasks[0].settings, name)
-
-    def by_task(self, case: Callable[[Task], Numeric]) -> Numeric:
-        """`case` of the chosen task."""
-        return self.menus["data"].each(case)
+        menu = self.menus.get(name)
+        return take(menu.values, menu.place) if menu else getattr(self.settings, name)
 
     def by_outputs(self, case: Callable[..., Numeric], *arrays: Numeric) -> Numeric:
         """`case` of the chosen task and of arrays, (rows, outputs), which it can count on."""
@@ -99,78 +75,62 @@ class Knobs:
         return self.by_task(lambda t: case(t, *(take(a, np.arange(t.outputs), 1) for a in arrays)))
 
     def is_chosen(self, task: Task) -> Numeric:
-        return self.menus["data"].widget.control == self.tasks.index(task)
+        return self.menus["data"].place == self.tasks.index(task)
 
-    @cached_property
-    def draws(self) -> Formula:
-        """How many times new weights have been drawn."""
-        return control("weights", 0)
+    def widgets(self, name: str) -> Sequence[Widget]:
+        """Those of a setting in `LIVE`. There are none if it leaves nothing to choose."""
+        label, has_layers = LIVE[name].label, self.most_layers > 0
+        match name:
+            case "weights":
+                return [Button(self.draws, label)]
+            case "inputs":
+                return [
+                    Toggles(
+                        switches,
+                        label,
+                        task.switch_names,
+                        group=label if len(switches) > MOST_UNFOLDED else "",
+                        when=self.is_chosen(task),
+                    )
+                    for task, switches in self.switches.items()
+                    if len(switches) > 1
+                ]
+            case "layers":
+                return [Stepper(self.depth, label, 0, self.most_layers)] if has_layers else []
+            case "neurons":
+                return [
+                    Stepper(width, f"{label} {n}", 1, self.most_neurons, when=self.depth >= n)
+                    for n, width in enumerate(self.neurons, 1)
+                ]
+        is_offered = {"data": len(self.tasks) > 1, "activation": has_layers}.get(name, True)
+        return [self.menus[name].widget] if is_offered else []
 
-    @cached_property
-    def depth(self) -> Formula:
-        """The number of hidden layers in use."""
-        return control("layers", len(self.tasks[0].settings.hidden))
-
-    @cached_property
-    def neurons(self) -> list[Formula]:
-        own = self.tasks[0].settings.hidden
-        widths = [*own, *[own[-1] if own else min(4, self.most_neurons)] * self.most_layers]
-        return [control(f"neurons{n + 1}", widths[n]) for n in range(self.most_layers)]
-
-    @cached_property
-    def switches(self) -> dict[Task, Formula]:
-        names = ["inputs", *(f"inputs{n}" for n in range(2, len(self.tasks) + 1))]
-        return {t: control(name, t.switches.on) for t, name in zip(self.tasks, names, strict=True)}
-
-    @cached_property
-    def inputs(self) -> Numeric:
-        """The positions of the inputs that are switched on."""
-        off = self.by_task(lambda task: take(self.switches[task], task.switches.owners) < 0.5)
-        return take(np.argsort(off), arange(np.maximum(np.sum(~off), 1)))
-
-    @cached_property
-    def widgets(self) -> dict[str, list[Widget]]:
-        """The widgets of each setting in `LIVE`."""
-        menus: dict[str, list[Widget]] = {name: [m.widget] for name, m in self.menus.items()}
-        data, label = menus.pop("data"), LIVE["inputs"].label
-        inputs: list[Widget] = [
-            Toggles(
-                switches,
-                label,
-                task.switches.names,
-                group=label if len(switches) > MOST_UNFOLDED else "",
-                when=self.is_chosen(task),
-            )
-            for task, switches in self.switches.items()
-            if len(switches) > 1
-        ]
-        layers = Stepper(self.depth, LIVE["layers"].label, 0, self.most_layers)
-        neurons: list[Widget] = [
-            Stepper(
-                width, f"{LIVE['neurons'].label} {n}", 1, self.most_neurons, when=self.depth >= n
-            )
-            for n, width in enumerate(self.neurons, 1)
-        ]
-        if not self.most_layers:
-            menus["activation"] = []
-        return {
-            "data": data if len(self.tasks) > 1 else [],
-            **menus,
-            "weights": [Button(self.draws, LIVE["weights"].label)],
-            "inputs": inputs,
-            "layers": [layers] if self.most_layers else [],
-            "neurons": neurons,
-        }
-
-    def _title(self, task: Task) -> str:
-        """The data's name, with a number if an earlier set has it too."""
-        names = [each.context.data.name or "data" for each in self.tasks]
-        place = self.tasks.index(task)
-        earlier = names[:place].count(names[place])
-        return f"{names[place]} ({earlier + 1})" if earlier else names[place]
+    def _menus(self, speed: float, activations: Sequence[str]) -> dict[str, Menu]:
+        own, task = self.settings, self.tasks[0]
+        offers: dict[str, Mapping[Any, str]] = {name: s.menu for name, s in LIVE.items() if s.menu}
+        offers["data"] = dict(zip(self.tasks, _titles(self.tasks), strict=True))
+        offers["activation"] = {(name,): SLOPED[name] for name in activations}
+        names = (own.activation,) if isinstance(own.activation, str) else own.activation
+        names = ("tanh",) if own.perceptron else names[:1] if len(set(names)) == 1 else names
+        firsts = {name: setting.default for name, setting in LIVE.items()} | vars(own)
+        firsts |= {"data": task, "activation": names, "speed": speed}
+        if own.batch_size >= len(task.trained):
+            firsts["batch_size"] = ALL_ROWS
+        menus = {}
+        for name, texts in offers.items():
+            first, others = firsts[name], texts if name in self.shown else {}
+            menus[name] = Menu(name, {**others, first: texts.get(first) or _text(first)}, first)
+        return menus
 
 
-def _text(value: float | tuple[str, ...]) -> str:
+def _titles(tasks: Sequence[Task]) -> list[str]:
+    """Each data set's name, with a number if an earlier set has it too."""
+    names = [task.context.data.name or "data" for task in tasks]
+    counts = [names[: place + 1].count(name) for place, name in enumerate(names)]
+    return [f"{name} ({n})" if n > 1 else name for name, n in zip(names, counts, strict=True)]
+
+
+def _text(value: Any) -> str:
     """A run's own number, or its activations, which the usual menu lacks."""
     if isinstance(value, tuple):
         return ", ".join(SLOPED[name] for name in value)

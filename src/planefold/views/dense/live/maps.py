@@ -1,7 +1,6 @@
 """A live network's two maps of the rows: over its input, and in its last hidden space."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 from typing import final
 
 import numpy as np
@@ -10,23 +9,10 @@ from planefold.arrays import Array, Numeric
 from planefold.geometry.slices import TRUE_ENOUGH
 from planefold.geometry.statistics import evenly
 from planefold.learning.losses import goals
-from planefold.scene import (
-    Frame,
-    Key,
-    Mark,
-    Panel,
-    Part,
-    Paths,
-    Points,
-    arange,
-    choose,
-    join,
-    number,
-    take,
-)
+from planefold.scene import Frame, Key, Panel, Paths, Points, arange, choose, join, number, take
 from planefold.scene.marks import columns
 from planefold.scene.panel import BARE, TICK_SIZE, ticks
-from planefold.scene.part import items_of
+from planefold.scene.part import Part, items_of, marks_of
 from planefold.scene.shapes import UNIT_SQUARE, pair
 from planefold.scene.theme import FAINT, INK, MUTED
 from planefold.scene.words import shorten
@@ -34,7 +20,7 @@ from planefold.views.dense.live.field import Field, grid_points
 from planefold.views.dense.live.progress import Progress, floored_percent
 from planefold.views.dense.live.task import Task
 from planefold.views.parts.charts import line_chart
-from planefold.views.parts.rows.dots import dots, keyed_dots, wrong_rings
+from planefold.views.parts.rows.dots import keyed_dots, wrong_rings
 from planefold.views.parts.wiring.tiles import count
 
 HIDDEN_SIZE, HIDDEN_SIDE = (300, 244), 24
@@ -45,65 +31,42 @@ GRID_WORK = 4e6
 
 
 @final
-@dataclass(frozen=True, eq=False)
 class Maps:
-    progress: Progress
+    """`trace` holds each layer's (inputs, sums) at the points of a grid, `side` of them a side."""
 
-    @cached_property
-    def side(self) -> int:
-        """The grid's points a side: as many as the largest network allows."""
-        knobs = self.progress.learner.knobs
+    def __init__(self, progress: Progress) -> None:
+        self.progress, self.learner, self.knobs = progress, progress.learner, progress.knobs
+        knobs, by_task = self.knobs, self.knobs.by_task
+        # The grid is as fine as the largest network allows.
         inputs = max(task.network.layers[0].inputs for task in knobs.tasks)
         work = knobs.most_neurons * (inputs + knobs.most_layers * (knobs.most_neurons + 15))
-        return 2 * int(np.clip((GRID_WORK / work) ** 0.5, 32, 46) / 2)
+        self.side = 2 * int(np.clip((GRID_WORK / work) ** 0.5, 32, 46) / 2)
+        self.frame = Frame(by_task(lambda task: task.chart.frame.window))
+        self.points = grid_points(self.frame, self.side)
+        read = take(by_task(lambda task: task.inputs_at(self.points)), knobs.inputs, 1)
+        self.trace = self.learner.trace(read)
+        self.is_whole = by_task(lambda task: task.context.plane.kind == "whole")
 
-    @cached_property
-    def frame(self) -> Frame:
-        return Frame(self.progress.learner.knobs.by_task(lambda task: task.chart.frame.window))
-
-    @cached_property
-    def points(self) -> Numeric:
-        return grid_points(self.frame, self.side)
-
-    @cached_property
-    def trace(self) -> list[tuple[Numeric, Numeric]]:
-        """Each layer's (inputs, sums) at every point of the grid."""
-        knobs = self.progress.learner.knobs
-        inputs = knobs.by_task(lambda task: task.inputs_at(self.points))
-        return self.progress.learner.trace(take(inputs, knobs.inputs, 1))
-
-    @cached_property
-    def field(self) -> Field:
-        return Field(self.progress.learner.knobs, self.frame, self.points, self.trace[-1][1])
-
-    @cached_property
-    def dots(self) -> Points:
-        knobs = self.progress.learner.knobs
-        drawn = {t: columns(dots(t.context, t.chart.xy, t.tested)) for t in knobs.tasks}
-
-        def column(key: str) -> Numeric:
-            return knobs.by_task(lambda task: np.atleast_1d(drawn[task][key]))
-
-        return Points(**{key: column(key) for key in drawn[knobs.tasks[0]]}, name="rows")
-
-    @property
-    def keys(self) -> list[Key]:
-        knobs = self.progress.learner.knobs
-        return [
-            Key(key.label, key.mark, knobs.is_chosen(task))
-            for task in knobs.tasks
-            for key in items_of(keyed_dots(task.context, task.chart.xy, task.tested))
+        drawn = {t: keyed_dots(t.context, t.chart.xy, t.tested) for t in knobs.tasks}
+        self.keys = [
+            replace(key, when=knobs.is_chosen(task))
+            for task, part in drawn.items()
+            for key in items_of(part)
             if isinstance(key, Key)
         ]
+        own = {task: columns(marks_of(part)[0]) for task, part in drawn.items()}
+
+        def column(key: str) -> Numeric:
+            return by_task(lambda task: np.atleast_1d(own[task][key]))
+
+        self.dots = Points(**{key: column(key) for key in own[knobs.tasks[0]]}, name="rows")
 
     def regions(self) -> Panel:
         """Where the plane is only a slice, the shades fade out unless it tells the truth."""
-        progress, field, by_task = self.progress, self.field, self.progress.learner.knobs.by_task
-        whole = by_task(lambda task: task.context.plane.kind == "whole")
+        progress, whole, by_task = self.progress, self.is_whole, self.knobs.by_task
+        field = Field(self.knobs, self.frame, self.points, self.trace[-1][1])
         is_curve = by_task(lambda task: len(task.chart.names) == 1 and not task.network.classes)
-        seen = take(
-            field.decisions, field.nearest((self.dots.xy - self.frame.low) / self.frame.span)
-        )
+        seen = field.decisions_at(self.dots.xy)
         agreement = progress.score(seen, progress.decisions, progress.y == progress.y)
         shown = choose(whole, [np.clip((agreement - TRUE_ENOUGH) / 0.05 + 1, 0, 1), 1 - is_curve])
         said = np.where(
@@ -132,7 +95,7 @@ class Maps:
 
     def hidden(self) -> Panel:
         """The rows as the output layer gets them, with the input's grid bent along."""
-        learner, knobs = self.progress.learner, self.progress.learner.knobs
+        learner, knobs = self.learner, self.knobs
         moving = knobs.by_task(lambda task: evenly(len(task.tested), MOST_MOVING))
         values, (weights, bias) = take(self.progress.trace[-1][0], moving), learner.layers[-1]
         width = count(learner.units[-2])
@@ -148,13 +111,12 @@ class Maps:
         exact = np.maximum(width <= 2, knobs.by_task(lambda task: len(task.network.classes) <= 3))
         grid = (self.trace[-1][0] @ basis).reshape(self.side, self.side, 2)
         lines = np.concatenate([grid[1::4], np.transpose(grid, (1, 0, 2))[1::4]])
-        bends = knobs.by_task(lambda task: task.context.plane.kind == "whole")
         fill = take(np.where(self.progress.tested, self.dots.stroke, self.dots.fill), moving)
         shape = take(self.dots.shape, moving)
         corners = frame.low + UNIT_SQUARE * frame.span
-        marks: list[Mark] = [
-            *field.marks(exact),
-            Paths(lines, MUTED, 0.7, alpha=0.45 * bends, name="grid"),
+        marks: Part = [
+            field.marks(exact),
+            Paths(lines, MUTED, 0.7, alpha=0.45 * self.is_whole, name="grid"),
             Paths(corners[None], FAINT, 2),
             Points(xy, fill, np.maximum(0.7 * np.max(self.dots.size), 4), shape=shape, name="rows"),
         ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Annotated, Literal
 
 import numpy as np
@@ -13,8 +14,8 @@ from planefold.run.run import Run
 from planefold.scene import Scene
 from planefold.scene.controls import Widget
 from planefold.views.dense.live.diagram import diagram
-from planefold.views.dense.live.goal import Goal
-from planefold.views.dense.live.guard import Guard
+from planefold.views.dense.live.goal import with_goal
+from planefold.views.dense.live.guard import BEST, guarded
 from planefold.views.dense.live.knobs import USUAL_ACTIVATIONS, Knobs
 from planefold.views.dense.live.learner import Learner
 from planefold.views.dense.live.maps import MOST_MOVING, Maps
@@ -59,32 +60,25 @@ def live(
         raise PlanefoldError("The reader cannot reach the other sets unless controls has data.")
     layers, neurons = _limits(context, max_layers, max_neurons, shown=controls)
     contexts = (context, *map(_context_of, sources))
-    tasks = [Task.of(each, derive="inputs" in controls) for each in contexts]
+    tasks = [Task(each, derive="inputs" in controls) for each in contexts]
     if layers and any(task.settings.perceptron for task in tasks):
         raise PlanefoldError("A step neuron cannot share a page with hidden layers.")
     knobs = Knobs(
-        tasks,
-        most_layers=layers,
-        most_neurons=neurons,
-        speed=FASTEST if speed == "max" else speed,
-        shown=controls,
-        activations=activations,
+        tasks, layers, neurons, FASTEST if speed == "max" else speed, controls, activations
     )
     progress = Progress(Learner(knobs))
-    maps, guard = Maps(progress), Guard(progress)
-    loop, status = guard.kept_in(progress.loop), progress.status
+    maps, loop, status = Maps(progress), guarded(progress.loop(), progress), progress.status()
     if goal is not None:
-        aim = Goal(progress, goal, goal_neurons)
-        loop, status = aim.kept_in(loop), np.stack([aim.status, status])
-    guide = {
-        s.label: s.help for name, s in LIVE.items() if name in controls and knobs.widgets[name]
-    }
+        loop, aim = with_goal(loop, progress, goal, goal_neurons)
+        status = np.stack([aim, status])
+    widgets = {name: _widgets(progress.learner, name) for name in LIVE if name in controls}
+    guide = {LIVE[name].label: LIVE[name].help for name in widgets if widgets[name]}
     return Scene(
         "A network that learns as you watch",
         "It starts from random weights, and each step changes them a little to lower the loss.",
         [maps.regions(), diagram(maps), maps.hidden(), progress.panel()],
         legend=maps.keys,
-        widgets=_widgets(guard),
+        widgets=list(chain(*widgets.values())),
         status=status,
         notes=_notes(tasks),
         loop=replace(loop, guide=guide),
@@ -125,13 +119,11 @@ def _context_of(source: object) -> DenseContext:
     return DenseContext.of(source)
 
 
-def _widgets(guard: Guard) -> list[Widget]:
-    learner = guard.progress.learner
-    widgets = dict(learner.knobs.widgets)
-    # Another optimiser starts afresh, and under another penalty the best so far means nothing.
-    for name, then in {"optimizer": learner.forgetting, "l2": {guard.best: np.inf}}.items():
-        widgets[name] = [replace(widget, then=then) for widget in widgets[name]]
-    return [widget for name in LIVE if name in learner.knobs.shown for widget in widgets[name]]
+def _widgets(learner: Learner, name: str) -> list[Widget]:
+    """Another optimiser starts afresh, and under another penalty the best so far means nothing."""
+    memory = [learner.steps, *chain(*learner.moments.values())]
+    stale = {"optimizer": memory, "l2": [BEST]}.get(name, [])
+    return [replace(w, then={s: s.args[0] for s in stale}) for w in learner.knobs.widgets(name)]
 
 
 def _notes(tasks: Sequence[Task]) -> list[str]:
