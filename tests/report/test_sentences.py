@@ -64,7 +64,7 @@ def test_findings_and_a_picture_lead_and_the_method_is_folded():
         "Find a row, or a mistake",
         "One row, and why",
     ]
-    assert text.index("::: What was read") < text.index("All 300 rows")
+    assert "All 300 rows" in page.html().split("What was read</summary>")[1].split("</details>")[0]
     assert text.count("not what causes") == 1
     notes = [n for part in page.parts if isinstance(part, pf.Figure) for n in part.scene.notes]
     assert len(notes) == len(set(notes))
@@ -144,7 +144,7 @@ def test_a_recording_is_told_layer_by_layer():
     page = pf.explain(recorded)
     text = prose(page)
     assert titles(page)[0] == "The rows, layer by layer" and "right" not in text
-    assert "late parts the classes best" in text and "mixes up cat with dog" in text
+    assert "at late, which parts the classes best" in text and "mixes up cat with dog" in text
 
 
 def test_every_doubtful_label_is_listed_with_what_it_looks_like():

@@ -237,7 +237,7 @@ def test_an_author_chooses_the_title_and_the_sections():
 
 
 def test_a_shared_page_gives_no_advice_on_options():
-    noted = replace(run("mixed"), notes=("Its classes are numbered. If not, give classes= (-c).",))
+    noted = replace(run("mixed"), notes=("Its classes are numbered.\nIf not, give classes= (-c).",))
     assert "> Its classes are numbered\\." in pf.explain(noted, sections="findings").parts
 
 

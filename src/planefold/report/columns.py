@@ -1,7 +1,5 @@
 """The section on which columns matter."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from planefold import views
@@ -12,14 +10,15 @@ from planefold.analysis.leaks import giveaways
 from planefold.analysis.removal import parts_kind
 from planefold.numerals import amount, percent
 from planefold.report.performance import beats_guessing
-from planefold.report.prose import Parts, paragraph
+from planefold.report.prose import Parts, beside, paragraph
+from planefold.run.recording import InputKind
 from planefold.run.run import Run
 from planefold.views.context import ViewContext
 from planefold.views.importance.words import carriers
 from planefold.views.naming import class_names
 from planefold.views.needs import EXPLAINED, lacking
 from planefold.views.parts.contribution_scale import NOT_CAUSES, score_word
-from planefold.views.parts.rows.examples import pictured_rows
+from planefold.views.parts.rows.examples import images
 from planefold.views.wording import joined
 
 # A column is named among the main ones if it has this share of the first one's effect.
@@ -28,23 +27,21 @@ MAIN_SHARE, MOST_MAIN = 0.2, 3
 LEADING = 6
 # Words are ranked only if one of them carries this many sentences.
 FEWEST_SENTENCES = 3
+LOG_ODDS = "Effects are in log-odds: adding 1 makes the odds about 2.7 times as high."
 
 
-def has_reasons(run: Run) -> bool:
-    """Whether there is something true to say by column. One pixel is no reason."""
-    if lacking(run, *EXPLAINED) or parts_kind(run) != "table" or pictured_rows(run) is not None:
-        return False
-    return beats_guessing(run) and bool(len(importance_of(run).players))
-
-
-def has_parts(run: Run) -> bool:
-    """Whether there is something true to say by word or by patch."""
-    return not lacking(run, *EXPLAINED) and parts_kind(run) != "table" and beats_guessing(run)
+def explained_kind(run: Run) -> InputKind | None:
+    """What the rows are made of, if there is something true to say by column, word or patch."""
+    if lacking(run, *EXPLAINED) or not beats_guessing(run):
+        return None
+    if (kind := parts_kind(run)) == "table" and (images(run) or not importance_of(run).players):
+        return None  # One pixel is no reason.
+    return kind
 
 
 def summary(run: Run) -> list[str]:
     """The main columns, the size of each in the data, and the pair that most act together."""
-    if not has_reasons(run) or not run.data:
+    if explained_kind(run) != "table" or not run.data:
         return []
     found = importance_of(run)
     least = MAIN_SHARE * found.sizes[found.ranked[0]]
@@ -59,14 +56,15 @@ def summary(run: Run) -> list[str]:
 
 
 def warnings(run: Run) -> list[str]:
-    if run.classes and has_parts(run) and parts_kind(run) == "text":
+    """Words that may be shortcuts, or columns that give the label away."""
+    if (kind := explained_kind(run)) == "text" and run.classes:
         return [
             f"One word may be a shortcut: “{word.word}” carries the answer {name} in "
             f"{word.sentences} of the {found.sentences} sentences explained that get it."
             for name, found in zip(class_names(run), carriers(run), strict=True)
             if (word := found.shortcut)
         ][:MOST_MAIN]
-    if not has_reasons(run) or not run.data or not run.data.label:
+    if kind != "table" or not run.data or not run.data.label:
         return []
     columns = np.array([group.columns[0] for group in _leading(importance_of(run))])
     return [
@@ -77,21 +75,13 @@ def warnings(run: Run) -> list[str]:
 
 
 def section(context: ViewContext) -> Parts:
-    run = context.run
-    if has_parts(run) and parts_kind(run) == "text":
-        often = (
-            word.sentences >= FEWEST_SENTENCES for each in carriers(run) for word in each.words
-        )
-        if any(often):
-            yield from ("## Which words matter", views.importance(context))
-    if not has_reasons(run) or len(importance_of(run).groups) < 2:
-        return
-    yield "## Which columns matter"
-    said = []
-    if run.classes and score_word(run) == "log-odds":
-        said.append("Effects are in log-odds: adding 1 makes the odds about 2.7 times as high.")
-    yield paragraph(*said, NOT_CAUSES)
-    yield views.importance(context)
+    run, kind = context.run, explained_kind(context.run)
+    words = [word for each in carriers(run) for word in each.words] if kind == "text" else []
+    if any(word.sentences >= FEWEST_SENTENCES for word in words):
+        yield from ("## Which words matter", views.importance(context))
+    elif kind == "table" and len(importance_of(run).groups) > 1:
+        said = paragraph(LOG_ODDS * (score_word(run) == "log-odds"), NOT_CAUSES)
+        yield from ("## Which columns matter", *beside([said], [views.importance(context)]))
 
 
 def _leading(found: Importance) -> list[ColumnGroup]:
@@ -101,17 +91,16 @@ def _leading(found: Importance) -> list[ColumnGroup]:
 def _sentence(run: Run, finding: Finding) -> str:
     assert run.data
     label, where = run.data.label, _words(finding.condition)
-    write: Callable[[float], str]
-    if finding.position is None:
-        write, claim = _rounded, f"{label} averages {_rounded(finding.means[0])}"
-    else:
-        name = run.classes[finding.position]
-        write, claim = percent, f"{label} is {name} in {percent(finding.means[0])} of rows"
+    write = _rounded if finding.position is None else percent
+    inside, outside, *elsewhere = map(write, (*finding.means, *finding.elsewhere))
+    claim = f"{label} averages {inside}"
+    if finding.position is not None:
+        claim = f"{label} is {run.classes[finding.position]} in {inside} of rows"
     if not finding.context:
-        return f"Where {where}, {claim}, against {write(finding.means[1])} elsewhere."
+        return f"Where {where}, {claim}, against {outside} elsewhere."
     return (
-        f"Where {_words(finding.context)}, {claim} if {where}, and {write(finding.means[1])} if "
-        f"not. Elsewhere, the figures are {joined(list(map(write, finding.elsewhere)))}."
+        f"Where {_words(finding.context)}, {claim} if {where}, and {outside} if not. Elsewhere, "
+        f"the figures are {joined(elsewhere)}."
     )
 
 
@@ -140,8 +129,5 @@ def _words(condition: Condition) -> str:
 
 def _rounded(mean: float, /) -> str:
     """To three significant digits, as in 41,600."""
-    return (
-        f"{float(f'{mean:.3g}'):,.0f}".replace("-", "−")
-        if 1e3 <= abs(mean) < 1e15
-        else amount(mean)
-    )
+    is_large = 1e3 <= abs(mean) < 1e15
+    return f"{float(f'{mean:.3g}'):,.0f}".replace("-", "−") if is_large else amount(mean)

@@ -24,6 +24,7 @@ from planefold.views.held_rows import PAGE_ROWS, SCORED_SHARE, MaxRows
 from planefold.views.needs import Need, require
 from planefold.views.parts.layers.colours import Color
 from planefold.views.parts.layers.wording import spoken
+from planefold.views.state import LINKED
 from planefold.views.wording import counted
 
 # A gap in scores is more than chance if chance gives one as large less often than this.
@@ -99,24 +100,19 @@ class Comparison(Showable):
         if scores and scores.rows:
             found |= {"scores": list(scores.values), "rows_scored": scores.rows}
             found |= {"p_value": scores.chance, "probed_layers": list(scores.layers)}
-        layers = [[space.name for space in side] for side in self.pair.spaces]
-        return found | {
-            "layers": layers,
-            "similarity": self.similarity.tolist(),
-            "findings": self.findings,
-        }
+        found["layers"] = [[space.name for space in side] for side in self.pair.spaces]
+        return found | {"similarity": self.similarity.tolist(), "findings": self.findings}
 
     @cached_property
     def page(self) -> Page:
         pair, context = self.pair, _context(self.pair, self.max_rows)
         first, *rest = self.findings
         opening = [f"**{paragraph(first)}**", bullets(rest)]
-        blocks = [*beside(opening, [Figure(figures.glide(pair, context, self.color))])]
+        blocks = beside(opening, [Figure(figures.glide(pair, context, self.color))])
         if pair.differs.any():
             blocks += ["## What changed", Figure(figures.changed_rows(pair, context))]
         blocks += ["## Layer by layer", Figure(figures.matching_layers(pair))]
-        link = "row", "label", "region"
-        return Page(self.title, *blocks, link=link, notes=facts.holding(context))
+        return Page(self.title, *blocks, link=LINKED, notes=facts.holding(context))
 
     @property
     def _cover(self) -> Scene | None:
@@ -132,9 +128,9 @@ class Comparison(Showable):
 
 def _context(pair: Pair, room: int) -> ViewContext:
     """The first run, holding changed rows, the largest changes first, and a sample to draw."""
-    gaps = (
-        np.abs(np.subtract(*pair.answers)) if pair.answers and not pair.a.classes else pair.differs
-    )
+    gaps = pair.differs
+    if pair.answers and not pair.a.classes:
+        gaps = np.abs(np.subtract(*pair.answers))
     changed = np.argsort(-1.0 * gaps, kind="stable")[: pair.differs.sum()]
     changed = changed if room >= len(pair.rows) else changed[: int(SCORED_SHARE * room)]
     drawable = np.random.default_rng(0).permutation(pair.leading[0].rows)[:MOST_SHOWN]
@@ -174,10 +170,9 @@ def _scored(pair: Pair) -> list[str]:
             f"{rows}, A's gets {first}, at {scores.layers[0]}, and B's {second}, at "
             f"{scores.layers[1]}."
         )
-    often = (
-        "less than once in 1,000" if scores.chance < 0.001 else f"{percent(scores.chance)} of the"
-    )
-    return [said, f"Chance alone gives a gap as large {often} time{'s' * (scores.chance < 0.001)}."]
+    often = f"{percent(scores.chance)} of the time"
+    often = "less than once in 1,000 times" if scores.chance < 0.001 else often
+    return [said, f"Chance alone gives a gap as large {often}."]
 
 
 def _changes(pair: Pair) -> list[str]:
@@ -191,9 +186,12 @@ def _changes(pair: Pair) -> list[str]:
         return [f"For half of the {total:,} rows, their answers differ by more than {typical}."]
     said = [f"The answer changed for {count:,} of the {total:,} rows."]
     if pair.target:
-        y = pair.data.y[pair.differs]
-        won, lost = np.sum(second[pair.differs] == y), np.sum(first[pair.differs] == y)
-        said.append(f"Of those, A has {lost:,} right and B {won:,}.")
+        fair, among = pair.differs & pair.agreed, "those"
+        if pair.unseen is not None:  # A model may have memorised the others.
+            fair &= pair.unseen
+            among = f"the {fair.sum():,} of those that {SCORED_ON[pair.knowing]}"
+        lost, won = (np.sum(each[fair] == pair.data.y[fair]) for each in pair.answers)
+        said += [f"Of {among}, A has {lost:,} right and B {won:,}."] if fair.any() else []
     return said
 
 
@@ -212,19 +210,15 @@ def _layers(pair: Pair) -> list[str]:
         likeness = cka[first.index(a), second.index(b)]
         return [f"A at {spoken(a)} and B at {spoken(b)} have a likeness of {likeness:.2f} of 1."]
     names, values = list(same), np.array(list(same.values()))
+    least = f"{values.min():.2f}"
     kept, fall = int(np.argmin([*(values >= KEPT), False])), int(np.argmin(np.diff(values)))
     if kept == len(names):
-        return [
-            f"Each layer has much the same shape in both: a likeness of {values.min():.2f} or more."
-        ]
+        return [f"Each layer has much the same shape in both: a likeness of {least} or more."]
     said = [f"Their layers have much the same shape up to {names[kept - 1]}."] if kept else []
     if values[fall] - values[fall + 1] < PARTING:
-        return [*said, f"Their likeness, of 1, runs from {values.min():.2f} to {values.max():.2f}."]
-    return [
-        *said,
-        f"They part most at {names[fall + 1]}, where their likeness falls from {values[fall]:.2f} "
-        f"to {values[fall + 1]:.2f}.",
-    ]
+        return [*said, f"Their likeness, of 1, runs from {least} to {values.max():.2f}."]
+    falls = f"falls from {values[fall]:.2f} to {values[fall + 1]:.2f}"
+    return [*said, f"They part most at {names[fall + 1]}, where their likeness {falls}."]
 
 
 def _cautions(pair: Pair) -> list[str]:

@@ -1,9 +1,41 @@
-"""What to say of the labels that look wrong."""
+"""The section on labels that look wrong."""
+
+from dataclasses import replace
+
+import numpy as np
 
 from planefold.analysis.doubts import doubts_of
+from planefold.figure import Figure
 from planefold.numerals import percent
+from planefold.report.prose import Parts, paragraph
 from planefold.run.run import Run
+from planefold.scene import Scene, TableColumn
+from planefold.views.context import ViewContext
+from planefold.views.parts.rows.examples import pictures
+from planefold.views.parts.rows.row_table import answer_column, feature_columns, listing
 from planefold.views.wording import counted, joined
+
+
+def section(context: ViewContext) -> Parts:
+    if not (found := doubts_of(context.run)) or not len(found.ranked):
+        return
+    yield from ("## Labels that look wrong", paragraph(*summary(context.run)))
+    rows = found.ranked[np.isin(found.ranked, context.whole.shown)]
+    listed, note = replace(context, shown=rows), "Doubt is the chance that the label is wrong."
+    if len(rows) < len(found.ranked):
+        note += f" This page holds {len(rows):,} of the {len(found.ranked):,}."
+    instead = answer_column(listed, "looks like", found.instead[rows])
+    table = listing(
+        listed,
+        "The most doubtful first",
+        [instead, TableColumn("doubt", found.doubt[rows], percent=True), *feature_columns(listed)],
+        note=note,
+        listed=listed.state.selected,
+        lines=4 if pictures(listed) else 5,
+        download="doubtful labels",
+        wide=True,
+    )
+    yield Figure(Scene("", "", [], tables=[table], widgets=[listed.state.clear_button]))
 
 
 def summary(run: Run) -> list[str]:

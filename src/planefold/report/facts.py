@@ -1,16 +1,19 @@
 """What was read and where the model came from, in sentences for the page and the terminal."""
 
+from itertools import compress
+
 from planefold.errors import plural
 from planefold.learning.settings import PENALTIES
 from planefold.numerals import amount
 from planefold.run.run import Run
 from planefold.views.context import ViewContext
 from planefold.views.dense_context import DenseContext
-from planefold.views.parts.rows.examples import Examples
+from planefold.views.parts.rows.examples import pictures, texts
 from planefold.views.wording import counted, joined, recipe
 
 # The most columns that are named, of those that a page holds.
 MOST_NAMED = 60
+RULES = {"adam": "Adam", "sgd": "SGD", "momentum": "SGD with momentum"}
 
 
 def reading(run: Run) -> list[str]:
@@ -19,25 +22,15 @@ def reading(run: Run) -> list[str]:
     inputs = f"{counted(len(features), 'feature')}: {joined(list(features), 12)}"
     if not data:
         return [f"The network takes {inputs}."]
-    used = (
-        f"{len(data):,} of the {data.rows_read:,}"
-        if len(data) < data.rows_read
-        else f"All {len(data):,}"
-    )
-    with_inputs = f", with {inputs}" if features else ""
-    said = [f"{used} rows of {data.name} are used{with_inputs}."]
-    if data.rows_read == 1:
-        said = [f"The one row of {data.name} is used{with_inputs}."]
-    if data.label and data.classes:
-        sizes = [
-            f"{name} ({count:,})" for name, count in zip(data.classes, data.counts, strict=True)
-        ]
-        said.append(f"The label is {data.label}: {joined(sizes, 12)}.")
-    elif data.label:
-        said.append(
-            f"The label is {data.label}, from {amount(data.y.min())} to {amount(data.y.max())}."
-        )
-    return said
+    some = f"{len(data):,} of the" if len(data) < data.rows_read else "All"
+    rows = f"{some} {data.rows_read:,} rows of {data.name} are"
+    rows = rows if data.rows_read > 1 else f"The one row of {data.name} is"
+    said = f"{rows} used, with {inputs}." if features else f"{rows} used."
+    held = f", from {amount(data.y.min())} to {amount(data.y.max())}"
+    if data.classes:
+        sizes = zip(data.classes, data.counts, strict=True)
+        held = ": " + joined([f"{name} ({count:,})" for name, count in sizes], 12)
+    return [said, f"The label is {data.label}{held}."] if data.label else [said]
 
 
 def holding(context: ViewContext) -> list[str]:
@@ -45,17 +38,12 @@ def holding(context: ViewContext) -> list[str]:
     if context.held is None:
         return []
     data, held = context.data, len(context.held)
-    rows = f"all {counted(held, 'row')}"
-    if held < len(data):
-        is_tested = context.run.held_out is not None
-        first = (
-            "test rows and mistakes" if is_tested else "mistakes" if context.state.answers else ""
-        )
-        rows = f"{held:,} of the {len(data):,} rows" + (f", {first} first" if first else "")
-    examples = Examples.of(context)
-    owns = {"name": data.row_names is not None, "text": examples.has_text}
-    owns |= {"picture": examples.has_pictures}
-    kinds = [kind for kind, is_held in owns.items() if is_held]
+    first = ", mistakes first" if context.state.answers else ""
+    first = first if context.run.held_out is None else ", test rows and mistakes first"
+    rows = f"{held:,} of the {len(data):,} rows{first}"
+    rows = rows if held < len(data) else f"all {counted(held, 'row')}"
+    owns = data.row_names is not None, texts(context), pictures(context)
+    kinds = compress(["name", "text", "picture"], owns)
     names = [data.label] * bool(data.target) + list(data.features)
     is_numbered = all(name.startswith("column ") for name in names)  # The table had no header.
     noun = "" if is_numbered else f"the {plural('column', len(names))} "
@@ -79,14 +67,12 @@ def origin(run: Run) -> str:
     )
     if run.held_out is None or "epochs" not in settings:
         return size + source
-    rule = (
-        "the perceptron rule" if settings.get("activation") == "step" else settings.get("optimizer")
-    )
-    rule = {"adam": "Adam", "sgd": "SGD", "momentum": "SGD with momentum"}.get(str(rule), rule)
-    epochs = counted(round(settings.get("epochs") or 0), "epoch")
+    rule = str(settings.get("optimizer"))
+    rule = "the perceptron rule" if settings.get("activation") == "step" else RULES.get(rule, rule)
+    epochs = counted(round(settings["epochs"] or 0), "epoch")
     rows = counted(int((~run.held_out).sum()), "row")
     used = [
-        f"{name.replace('_', ' ')} {settings[name]:.2g}" for name in PENALTIES if settings.get(name)
+        f"{key} {settings[key]:.2g}".replace("_", " ") for key in PENALTIES if settings.get(key)
     ]
     penalty = f", with a penalty of {joined(used)}" if used else ""
     return f"{size} It was trained by {rule} for {epochs} on {rows}{penalty}."

@@ -1,7 +1,5 @@
 """The few sentences that open the page."""
 
-import re
-
 import numpy as np
 
 from planefold.analysis.health import health_of
@@ -10,7 +8,7 @@ from planefold.figure import Page
 from planefold.report import columns, layers
 from planefold.report.performance import beats_guessing, cautions, headline
 from planefold.report.prose import Parts, bullets, live, paragraph
-from planefold.scene import join
+from planefold.scene import formatted
 from planefold.scene.numerals import count, percent
 from planefold.views.context import ViewContext
 from planefold.views.naming import class_names
@@ -18,14 +16,12 @@ from planefold.views.threshold import Threshold
 from planefold.views.wording import counted
 
 R_SQUARED = "R² is 1 for perfect answers, and 0 for that guess."
-SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
-# As in classes= or --classes.
-OPTION = re.compile(r"\b[a-z_]+=|[ (]--[a-z]")
 
 
 def section(context: ViewContext) -> Parts:
     run, threshold = context.run, context.state.threshold
-    notes = map(_for_readers, (*columns.warnings(run), *run.notes))
+    # After its first line, a note has advice that only whoever made the page can act on.
+    notes = [*columns.warnings(run), *(note.partition("\n")[0] for note in run.notes)]
     quoted = "\n>\n".join(f"> {Page.literal(note)}" for note in notes if note)
     warnings = [quoted] if quoted else []
     if not beats_guessing(run):  # Then the cause comes before the score.
@@ -45,11 +41,6 @@ def section(context: ViewContext) -> Parts:
         yield from warnings
 
 
-def _for_readers(note: str) -> str:
-    """A note less its sentences on options, which only whoever made the page can act on."""
-    return " ".join(said for said in SENTENCE_END.split(note) if not OPTION.search(said))
-
-
 def _at_threshold(context: ViewContext, threshold: Threshold) -> Numeric:
     """The score in two sentences once the reader has moved the threshold, and until then ""."""
     run, on = context.run, context.run.evaluation
@@ -58,23 +49,10 @@ def _at_threshold(context: ViewContext, threshold: Threshold) -> Numeric:
     rare = int(sizes[0] >= sizes[1] / 2)  # The second class, unless the first is the rare one.
     right, size = counts[0, 0] + counts[1, 1], int((on.y == rare).sum())
     rows = counted(len(on.y), "test row" if on.split == "test_score" else "row")
-    score = join(
-        "With the threshold at ",
-        threshold.text,
-        f", the {run.model.noun} gets ",
-        count(right),
-        f" of the {rows} right: ",
-        percent(right / len(on.y)),
-        ".",
-    )
-    alarms = counts[1 - rare, rare]
-    found = join(
-        f"Of the {size:,} that are {class_names(run)[rare]}, it finds ",
-        count(counts[rare, rare]),
-        " (recall ",
-        percent(counts[rare, rare] / max(size, 1)),
-        "), with ",
-        count(alarms),
-        np.where(np.equal(alarms, 1), " false alarm.", " false alarms."),
-    )
+    gets = formatted("gets {} of the {} right: {}", count(right), rows, percent(right / len(on.y)))
+    score = formatted("With the threshold at {}, the {} {}.", threshold.text, run.model.noun, gets)
+    hits, alarms, name = counts[rare, rare], counts[1 - rare, rare], class_names(run)[rare]
+    finds = formatted("finds {} (recall {})", count(hits), percent(hits / max(size, 1)))
+    false = formatted("{} false {}", count(alarms), np.where(alarms == 1, "alarm", "alarms"))
+    found = formatted("Of the {} that are {}, it {}, with {}.", count(size), name, finds, false)
     return np.where(threshold.is_moved, np.stack([score, found] if size else [score]), "")

@@ -8,7 +8,7 @@ from planefold import views
 from planefold.analysis.health import health_of
 from planefold.figure import Figure
 from planefold.geometry.embedding import is_curved
-from planefold.report.prose import Parts, bullets, hidden, tabs
+from planefold.report.prose import Parts, bullets, folded, tabs
 from planefold.scene import join
 from planefold.views.context import ViewContext
 from planefold.views.dense_context import DenseContext
@@ -29,8 +29,7 @@ def section(context: ViewContext) -> Parts:
         figures["Bend space"] = _led(views.warp(context, stage=0), _bending(context))
     if len(context.run.epochs) > 1:
         figures["Train"] = _led(_at_own_threshold(context, views.training(context)), LOSS)
-    yield "## How the network does it"
-    yield from tabs({name: [figure] for name, figure in figures.items()})
+    yield from ("## How the network does it", *tabs(figures))
 
 
 def health(context: ViewContext) -> Parts:
@@ -39,7 +38,7 @@ def health(context: ViewContext) -> Parts:
     if run.data and run.data.target and health_of(run).findings:
         yield "## What holds it back"
         yield bullets(fault.text for fault in health_of(run).findings)
-        yield from hidden("The check, layer by layer", [views.health(context)])
+        yield from folded("The check, layer by layer", views.health(context))
 
 
 def _led(figure: Figure, words: str) -> Figure:

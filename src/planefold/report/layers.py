@@ -3,15 +3,9 @@
 import numpy as np
 
 from planefold import views
-from planefold.analysis.layers import (
-    best_layer,
-    best_layers,
-    leading_layer,
-    tangled_classes,
-    working_layers,
-)
+from planefold.analysis import layers
 from planefold.report.picture import shows_regions
-from planefold.report.prose import Parts, paragraph
+from planefold.report.prose import Parts, beside, paragraph
 from planefold.views.context import ViewContext
 from planefold.views.naming import class_names
 from planefold.views.needs import Need, lacking
@@ -28,43 +22,33 @@ def summary(context: ViewContext) -> list[str]:
         return []
     if not run.data.target:
         return _unlabelled(context)
-    first, best = run.spaces[0], run.spaces[best_layer(run)]
+    first, best = run.spaces[0], run.spaces[layers.best_layer(run)]
     if not best.folds.are_enough:
         return [too_few(best.folds)]
     if not best.probe.beats_chance:
         return [f"In no layer does a linear probe tell {run.data.label} better than a guess."]
     aim = "parts the classes" if run.classes else f"tells {run.data.label}"
     written = run.target.label_score
-    said, leading = [PROBE], run.spaces[leading_layer(run)]
-    if run.embeds and first.width == run.spaces[-1].width > leading.width:
-        said.append(
-            f"Every row passes through {counted(leading.width, 'neuron')} at {leading.name}, "
-            f"the narrowest. A linear probe for {run.data.label} gets "
-            f"{written(leading.probe_score)} there."
-        )
-    tied, score = best_layers(run), f"{written(best.probe_score)} ({spread(best.probe)})"
-    start = f"{written(first.probe_score)} at {spoken(first)}"
+    said, leading = [PROBE], run.spaces[layers.leading_layer(run)]
+    tied, there, start = layers.best_layers(run), spoken(best), spoken(first)
+    shown, others = first if first in tied else best, [spoken(s) for s in tied if s is not best]
+    score = f"{written(shown.probe_score)} ({spread(shown.probe)})"
     if len(run.spaces) == 1:
-        said.append(f"A linear probe for {run.data.label} gets {score}.")
+        said.append(f"Here it gets {score}.")
     elif first in tied:
-        said.append(
-            f"No later layer clearly {aim} better than {spoken(first)}, where a linear probe gets "
-            f"{written(first.probe_score)} ({spread(first.probe)})."
-        )
-    elif len(tied) == 1:
-        said.append(
-            f"Of its layers, {spoken(best)} {aim} best: a linear probe there gets {score}, "
-            f"against {start}."
-        )
+        said.append(f"It gets {score} at {start}, and no later layer clearly {aim} better.")
     else:
-        others = joined([spoken(space) for space in tied if space is not best], 3)
-        said.append(
-            f"A linear probe gets {start}, and {score} at {spoken(best)}, which is not clearly "
-            f"better than {others}."
-        )
-    if len(run.spaces) > 2 and (steps := working_layers(run)):
+        rank = f"is not clearly better than {joined(others, 3)}" if others else f"{aim} best"
+        before = written(first.probe_score)
+        said.append(f"It gets {before} at {start}, and {score} at {there}, which {rank}.")
+    if len(run.spaces) > 2 and (steps := layers.working_layers(run)):
         gains = [f"{s.space.name} ({written(s.before)} to {written(s.after)})" for s in steps]
         said.append(f"Most of the gain comes at {joined(gains)}.")
+    if run.embeds and first.width == run.spaces[-1].width > leading.width:
+        said.append(
+            f"Every row passes through {counted(leading.width, 'neuron')} at {leading.name}, the "
+            f"narrowest, where the probe gets {written(leading.probe_score)}."
+        )
     return said
 
 
@@ -87,7 +71,7 @@ def tangles(context: ViewContext) -> Parts:
     run = context.run
     if shows_regions(context) or lacking(run, Need.LABELS, Need.CLASSES):
         return
-    if not (pairs := tangled_classes(run)):
+    if not (pairs := layers.tangled_classes(run)):
         return
     names = class_names(run)
     yield "## Which classes stay tangled"
@@ -98,5 +82,5 @@ def tangles(context: ViewContext) -> Parts:
     if lacking(run, Need.HEAD, Need.ANSWERS):
         yield paragraph(said)
     else:
-        yield paragraph(said, "The figure opens on the pair that the model itself confuses most.")
-        yield views.versus(context)
+        opens = "The figure opens on the pair that the model itself confuses most."
+        yield from beside([paragraph(said, opens)], [views.versus(context)])

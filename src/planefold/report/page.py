@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 from typing import Annotated, Any, Literal, get_args
 
 from planefold.data.table import LABEL_NAMES
@@ -11,6 +12,7 @@ from planefold.network import Network
 from planefold.options import Help, parsed
 from planefold.report import (
     columns,
+    doubts,
     facts,
     findings,
     inside,
@@ -24,13 +26,15 @@ from planefold.report import (
 from planefold.report.prose import Parts, beside
 from planefold.run.run import Run
 from planefold.views.context import MOST_SHOWN, as_run
+from planefold.views.dense_context import DenseContext
 from planefold.views.held_rows import MaxRows, linked
 from planefold.views.needs import Need, require
+from planefold.views.parts.contribution_scale import NOT_CAUSES
 from planefold.views.parts.layers.colours import Color
 from planefold.views.spaces.lens.view import WordsOption
 from planefold.views.state import LINKED
 from planefold.views.view import SHARED, context_of
-from planefold.views.wording import counted
+from planefold.views.wording import counted, recipe
 
 Section = Literal[
     "findings",
@@ -48,7 +52,7 @@ Section = Literal[
 SECTIONS: tuple[Section, ...] = get_args(Section)
 # A page with more headings than this has a list of contents.
 FEW_HEADINGS = 3
-OPENING, BESIDE_PROSE = SECTIONS[:2], ("columns", "classes")
+OPENING = SECTIONS[:2]
 
 
 @parsed
@@ -80,9 +84,10 @@ def explain(
     require(run, "explain", Need.FINITE)
     if not run.answers:
         require(run, "explain", Need.DATA)
+    context = context_of(run, **framing)
     if framing.get("row") is None and framing.get("x") is None:
-        framing["row"] = row.opening_row(run)
-    context = linked(context_of(run, **framing), max_rows, rows.wanted(run))
+        context = replace(context, row=row.opening_row(run))
+    context = linked(context, max_rows, rows.wanted(run))
     makers = {
         "findings": findings.section,
         "map": lambda context: picture.section(context, color),
@@ -91,7 +96,7 @@ def explain(
         "rows": rows.table,
         "row": lambda context: row.section(context, keep),
         "classes": layers.tangles,
-        "doubts": rows.doubtful,
+        "doubts": doubts.section,
         "inside": inside.section,
         "health": inside.health,
         "method": method.section,
@@ -101,25 +106,18 @@ def explain(
         made.pop("rows", None)
     if not any(made.values()):
         raise PlanefoldError(f"This run has nothing to show in: {', '.join(made) or 'no section'}.")
-    said = method.small_print(context) if "method" in made else []
-    blocks = _said_once(_arranged(made), said)
+    in_prose = [NOT_CAUSES, recipe(context)] if isinstance(context, DenseContext) else []
+    blocks = _said_once(_arranged(made), in_prose if "method" in made else [])
     return Page(title or _title(run), *blocks, link=LINKED, notes=facts.holding(context))
 
 
 def _arranged(made: dict[str, list[PagePart]]) -> Parts:
-    """The sections in order, with prose beside its figure where that is narrow enough."""
+    """The sections in order, opening with the findings beside the map where both lead."""
     headings = [name for name, blocks in made.items() if blocks and name not in OPENING]
-    contents = ["[contents]"] if len(headings) > FEW_HEADINGS else []
-    rest = dict(made)
-    if tuple(made)[:2] == OPENING and made["findings"] and made["map"]:
-        yield from beside([*rest.pop("findings"), *contents], rest.pop("map"))
-    else:
-        yield from contents
-    for name, blocks in rest.items():
-        if name in BESIDE_PROSE and len(blocks) > 2:  # A heading, prose and a figure.
-            yield from (blocks[0], *beside(blocks[1:-1], blocks[-1:]))
-        else:
-            yield from blocks
+    contents, rest = ["[contents]"] if len(headings) > FEW_HEADINGS else [], list(made.values())
+    if tuple(made)[:2] == OPENING and all(rest[:2]):
+        return chain(beside([*rest[0], *contents], rest[1]), *rest[2:])
+    return chain(contents, *rest)
 
 
 def _title(run: Run) -> str:

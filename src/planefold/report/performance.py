@@ -14,6 +14,8 @@ from planefold.views.wording import counted, joined
 MANY_ROWS = 2000
 # Training rows that score this much better than test rows, beyond luck, show overfitting.
 OVERFIT = 0.05
+# On rows that it may have seen, so high a score, so far over a linear model's, may be memory.
+PERFECT, SUSPECT_LEAD = 0.99, 0.2
 # A row is named if it has this share of the squared error, and costs this much of R².
 SWAMPING, NOTICEABLE = 2 / 3, 0.02
 
@@ -42,12 +44,11 @@ def headline(run: Run) -> list[str]:
         if linear.sample:
             kind += f" fitted to a sample of {linear.sample:,} rows"
         rival += f", and {kind} gets {target.say_score(linear.score)}"
-    said = [first, f"{rival}."]
-    if on.split != "train_score" and on.evidence <= MANY_ROWS:
-        low, high = target.write_interval(on.interval)
-        if low != high:
-            said.insert(1, f"Allowing for chance, that is {low} to {high} (a 95% interval).")
-    return said
+    is_unsure = on.split != "train_score" and on.evidence <= MANY_ROWS
+    if is_unsure and len(set(ends := target.write_interval(on.interval))) > 1:
+        luck = f"Allowing for chance, that is {' to '.join(ends)} (a 95% interval)."
+        return [first, luck, f"{rival}."]
+    return [first, f"{rival}."]
 
 
 def _scored_rows(on: Evaluation) -> str:
@@ -72,17 +73,18 @@ def cautions(run: Run) -> list[str]:
     if run.held_out is not None and not on.beats_guessing:
         said.append("These rows do not show that it has learnt more than a plain guess knows.")
     if on.overfit > OVERFIT and not is_swamped:
-        said.append(
-            f"{on_training_rows(run)[0][:-1]}, so part of what it learnt fits only those rows."
-        )
+        said.append(f"{on_training_rows(run)}, so part of what it learnt fits only those rows.")
+    linear = on.baselines.get("linear") if on.split == "score" and on.score > PERFECT else None
+    if linear and on.score - linear.score > SUSPECT_LEAD:
+        said.append("It may only have memorised these rows: new ones would tell.")
     return said
 
 
-def on_training_rows(run: Run) -> list[str]:
-    """The score on the rows that it learnt from, where there are test rows to set it beside."""
+def on_training_rows(run: Run) -> str:
+    """A clause on the score of the rows that it learnt from, or "" if there are no test rows."""
     if not (on := run.evaluation) or on.split != "test_score" or on.trained is None:
-        return []
-    return [f"On its training rows it gets {run.target.say_score(on.train_score)}."]
+        return ""
+    return f"On its training rows it gets {run.target.say_score(on.train_score)}"
 
 
 def _outlying_miss(on: Evaluation) -> list[str]:

@@ -13,25 +13,21 @@ from planefold.views.wording import agreement
 
 def shows_regions(context: ViewContext) -> bool:
     """Whether some plane through the input is true enough to lead with."""
-    return (
-        isinstance(context, DenseContext) and context.run.answers and Chart(context).has_background
-    )
+    run = context.run
+    return isinstance(context, DenseContext) and run.answers and Chart(context).has_background
 
 
 def section(context: ViewContext, color: object) -> Parts:
+    run = context.run
     if shows_regions(context) and color is None:
         yield views.regions(context)
-        return
-    if not context.run.spaces:
-        return
-    scene = views.layers(
-        context, color=color, checkpoints=1 if context.run.is_dense else None
-    ).scene
-    if isinstance(context, DenseContext) and context.run.answers and not shows_regions(context):
-        reason = (
-            f"No plane is true: the best flat slice through the {len(context.network.features)} "
-            f"columns only {agreement(context, context.plane.agreement)}. So here instead are the "
-            "rows themselves, as each layer places them."
-        )
-        scene = replace(scene, notes=[reason, *scene.notes])
-    yield Figure(scene)
+    elif run.spaces:
+        scene = views.layers(context, color=color, checkpoints=1 if run.is_dense else None).scene
+        reason = ""
+        if isinstance(context, DenseContext) and run.answers and not shows_regions(context):
+            reason = (
+                f"No plane is true: the best flat slice through the {len(run.network.features)} "
+                f"columns only {agreement(context, context.plane.agreement)}. So here instead are "
+                "the rows themselves, as each layer places them."
+            )
+        yield Figure(replace(scene, notes=[reason, *scene.notes]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
+from itertools import chain
 
 from planefold.arrays import Numeric
 from planefold.figure import Page, PagePart
@@ -25,35 +26,27 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join([lines[0], "|" + " --- |" * len(rows[0]), *lines[1:]])
 
 
-def folded(title: str, *blocks: str) -> str:
-    """Markdown blocks that stay out of sight until the reader opens them."""
-    return "\n\n".join([f"::: {title}", *blocks, ":::"])
-
-
-def live(markdown: str, instead: Numeric) -> Parts:
+def live(markdown: str, instead: Numeric) -> list[PagePart]:
     """Prose that gives way to a formula's text whenever that is not empty."""
-    yield from _group('class="live"', [markdown, Scene("", "", [], status=instead)])
+    return _group('class="live"', [markdown, Scene("", "", [], status=instead)])
 
 
-def beside(left: Iterable[PagePart], right: Iterable[PagePart]) -> Parts:
+def beside(left: Iterable[PagePart], right: Iterable[PagePart]) -> list[PagePart]:
     """Two columns, where the screen is wide enough."""
-    yield from _group('class="beside"', [*_group("", left), *_group("", right)])
+    return _group('class="beside"', _group("", left) + _group("", right))
 
 
-def tabs(contents: Mapping[str, Iterable[PagePart]]) -> Parts:
-    """One of several groups at a time, each under its name. A lone group needs no tab."""
-    if len(contents) < 2:
-        yield from (block for blocks in contents.values() for block in blocks)
-        return
-    groups = [_group(f'data-tab="{escape(name)}"', blocks) for name, blocks in contents.items()]
-    yield from _group('class="tabs"', [block for group in groups for block in group])
+def tabs(contents: Mapping[str, PagePart]) -> list[PagePart]:
+    """One of several parts at a time, each under its name. A lone part needs no tab."""
+    groups = [_group(f'data-tab="{escape(name)}"', [part]) for name, part in contents.items()]
+    return _group('class="tabs"', chain(*groups)) if len(groups) > 1 else list(contents.values())
 
 
-def hidden(title: str, blocks: Iterable[PagePart]) -> Parts:
+def folded(title: str, *blocks: PagePart) -> list[PagePart]:
     """Parts that stay out of sight until the reader opens them."""
     opening = f'<details class="fold"><summary>{escape(title)}</summary>'
-    yield from (Markup(opening), *blocks, Markup("</details>"))
+    return [Markup(opening), *blocks, Markup("</details>")]
 
 
-def _group(attributes: str, blocks: Iterable[PagePart]) -> Parts:
-    yield from (Markup(f"<div {attributes}>"), *blocks, Markup("</div>"))
+def _group(attributes: str, blocks: Iterable[PagePart]) -> list[PagePart]:
+    return [Markup(f"<div {attributes}>"), *blocks, Markup("</div>")]

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from planefold.analysis.column_groups import categories_of, group_values
-from planefold.analysis.contributions import dense_shares
+from planefold.analysis.effects import Effects
 from planefold.analysis.removal import check_explained, swept, table_background
 from planefold.analysis.row_parts import RowCells
-from planefold.analysis.shapley import explained_classes
+from planefold.analysis.shapley import Shapley, default_background, explained_classes
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
 from planefold.network import Feature
@@ -28,12 +28,16 @@ def reasons(run: Run) -> Callable[[Array], list[str]]:
     if check_explained(run, "--why") != "table":
         raise PlanefoldError("--why names columns. For words or patches, draw the view why.")
     assert run.data
-    groups = categories_of(run.data)
+    groups, shapley = categories_of(run.data), None
+    if run.is_dense:  # Its background is made once, however many blocks of rows there are.
+        usual = run.data.X[default_background(run)]
+        shapley = Shapley(effects := Effects(run.network, usual, groups), usual)
+        groups = [groups[place] for place in effects.used]
 
     def written(X: Array) -> list[str]:
         if not len(X):
             return []
-        decisions, values = _shares(run, X)
+        decisions, values = _shares(run, X, shapley)
         sizes = values if run.classes else np.abs(values)
         if len(run.classes) == 2:
             sizes = values * (2 * decisions - 1)[:, None]
@@ -51,18 +55,16 @@ def reasons(run: Run) -> Callable[[Array], list[str]]:
     return written
 
 
-def _shares(run: Run, X: Array) -> tuple[Array, Array]:
-    """Each row's answer, and its contributions, (rows, features)."""
+def _shares(run: Run, X: Array, shapley: Shapley | None) -> tuple[Array, Array]:
+    """Each row's answer, and its contributions, (rows, groups). A dense network has a `shapley`."""
     scores = run.network.scores(X) if run.is_dense else run.recording.scores_of(X)
     decisions = run.target.decide(scores)
     chosen = explained_classes(run, decisions)
-    if run.is_dense:
-        return decisions, dense_shares(run, X, chosen)[1]
+    if shapley:
+        return decisions, shapley.of_rows(X, chosen)[1][0]
     usual, outputs = table_background(run), chosen if run.classes else np.zeros(len(X), int)
-    rows = zip(X, scores, outputs, strict=True)
-    return decisions, np.array(
-        [swept(run, RowCells(run, x, usual), own).values[c] for x, own, c in rows]
-    )
+    found = (swept(run, RowCells(run, x, usual), own) for x, own in zip(X, scores, strict=True))
+    return decisions, np.array([each.values[c] for each, c in zip(found, outputs, strict=True)])
 
 
 def _reason(feature: Feature, cell: float, share: float) -> str:

@@ -9,23 +9,11 @@ from planefold.analysis.comparison import Pair
 from planefold.arrays import Array, Numeric
 from planefold.geometry.statistics import evenly
 from planefold.run.space import Space, of_rows
-from planefold.scene import (
-    Film,
-    Frame,
-    Key,
-    Panel,
-    Paths,
-    Scene,
-    Slider,
-    Table,
-    TableColumn,
-    Text,
-    control,
-    take,
-)
+from planefold.scene import Film, Frame, Key, Panel, Paths, Scene, Slider, Text, control, take
 from planefold.scene.controls import eased
 from planefold.scene.panel import TICK_SIZE
-from planefold.scene.shapes import pair
+from planefold.scene.shapes import UNIT_SQUARE, pair
+from planefold.scene.table import TableColumn
 from planefold.scene.theme import FAINT, INK, MUTED, PAPER, signed
 from planefold.scene.words import shorten, width
 from planefold.views.context import ViewContext
@@ -33,25 +21,23 @@ from planefold.views.parts.layers import wording
 from planefold.views.parts.layers.colours import Colouring, own_colourings, with_asked
 from planefold.views.parts.layers.names import class_spots
 from planefold.views.parts.layers.picture import fitted
-from planefold.views.parts.layers.row_map import MAP, RowMap
+from planefold.views.parts.layers.row_map import MAP, Places, row_map
 from planefold.views.parts.layers.score_chart import MOST_NAMED, probe_chart, short_names
 from planefold.views.parts.motion.stage_clock import HOLD
-from planefold.views.parts.rows.examples import Examples
-from planefold.views.parts.rows.row_table import answer_column, naming_columns
+from planefold.views.parts.rows.row_table import answer_column, listing
 from planefold.views.wording import sample_note
 
 MATRIX, CHART = (430, 430), (290, 430)
 SECONDS = 2.5
-# A cell shows its number if it is this many pixels wide, in the paper's colour if it is this dark.
-LEGIBLE, DARK = 28, 0.55
+# A cell shows its number if it has this size in pixels, in the paper's colour if it is this dark.
+LEGIBLE, DARK = (28, TICK_SIZE + 2), 0.55
 
 
 def glide(both: Pair, context: ViewContext, color: object) -> Scene:
     """One map in which the rows shown glide from one model's leading layer to the other's."""
     shared = np.searchsorted(both.rows, context.shown)
     spaces = of_rows(both.leading, np.isin(both.leading[0].rows, shared))
-    places = np.searchsorted(spaces[0].rows, shared)
-    stops = np.array([fitted(space, places) for space in spaces])
+    stops = np.array([fitted(space, np.searchsorted(space.rows, shared)) for space in spaces])
     model = control("model", 0)
     side, share = np.floor(model + 0.5), eased(model, HOLD)
     decisions = take(np.array(both.answers)[:, shared], side) if both.answers else None
@@ -60,26 +46,20 @@ def glide(both: Pair, context: ViewContext, color: object) -> Scene:
         changed, keys = both.differs[shared], [*own[0].keys, Key.point("the same", fill=FAINT)]
         fill = np.where(changed, own[0].fill, FAINT)
         own.append(Colouring("changed answer", fill, own[0].shape, keys, names_classes=True))
-    row_map = RowMap(
-        context,
+    places = Places(
         stops[0] + share * (stops[1] - stops[0]),
         take(stops, side),
         take([class_spots(context, xy) for xy in stops], side),
-        *with_asked(context, own, color),
+        take([wording.note(space) for space in spaces], side),
     )
-    titles = [
-        shorten(f"Model {name}, at {wording.spoken(space)}", MAP[0] - 20, 15)
-        for name, space in zip("AB", spaces, strict=True)
-    ]
-    notes = [wording.note(space) for space in spaces]
-    slider = Slider(
-        model, "Model", 0, 1, 0.02, text=take(["A", "B"], side), seconds=SECONDS, notch=1
-    )
+    named = zip("AB", map(wording.spoken, spaces), strict=True)
+    titles = [shorten(f"Model {name}, at {layer}", MAP[0] - 20, 15) for name, layer in named]
+    text = take(["A", "B"], side)
     return Scene(
         "The same rows, in each model",
         "Each point is a row. Near rows are alike to that model; far gaps mean little.",
-        [row_map.panel(title=take(titles, side), note=take(notes, side))],
-        widgets=[slider],
+        [row_map(context, places, take(titles, side), *with_asked(context, own, color))],
+        widgets=[Slider(model, "Model", 0, 1, 0.02, text=text, seconds=SECONDS, notch=1)],
         notes=[*wording.methods(spaces), *sample_note(len(shared), len(both.rows))],
         film=Film({model: np.arange(2)}, SECONDS),
     )
@@ -87,17 +67,16 @@ def glide(both: Pair, context: ViewContext, color: object) -> Scene:
 
 def changed_rows(both: Pair, context: ViewContext) -> Scene:
     """A table of the rows held whose answer differs, the largest difference in a value first."""
-    assert both.answers and context.held is not None
-    context = replace(context, shown=np.sort(context.held))
+    assert both.answers
+    context = context.whole
     shared, state = np.searchsorted(both.rows, context.shown), context.state
     first, second = (answers[shared] for answers in both.answers)
-    columns = [*naming_columns(context), answer_column(context, "A says", first)]
-    if context.classes:  # The second may have classes that the first lacks.
-        labels, theirs = list(map(str, both.b.classes)), both.b.decisions[both.others[shared]]
-        said = answer_column(context, "B says", np.where(second < 0, np.nan, second))
-        columns.append(
-            said if (second >= 0).all() else TableColumn("B says", theirs, labels=labels)
-        )
+    columns = [answer_column(context, "A says", first)]
+    if (second < 0).any() and context.classes:  # The second has classes that the first lacks.
+        theirs = both.b.decisions[both.others[shared]]
+        columns.append(TableColumn("B says", theirs, labels=list(map(str, both.b.classes))))
+    elif context.classes:
+        columns.append(answer_column(context, "B says", second))
     else:
         columns += [TableColumn("B says", second), TableColumn("change", second - first)]
     if both.unseen is not None:
@@ -105,15 +84,13 @@ def changed_rows(both: Pair, context: ViewContext) -> Scene:
         columns.append(TableColumn(name, both.unseen[shared], labels=["no", "yes"]))
     listed, total = both.differs[shared], int(both.differs.sum())
     held = f"This page holds {listed.sum():,} of the {total:,}." if listed.sum() < total else ""
-    table = Table(
+    table = listing(
+        context,
         "Rows whose answer changed",
         columns,
         note=held,
         listed=listed * state.selected,
         rank=0 if context.classes else -np.abs(second - first),
-        control=state.row,
-        keys=state.numbers,
-        pictures=Examples.of(context).pictures,
         download="changed",
         missing=f"Only rows whose answer changed are listed. {held}".strip(),
         wide=True,
@@ -145,38 +122,25 @@ def matching_layers(both: Pair) -> Scene:
 def _matrix(both: Pair) -> Panel:
     """The first model's layers run down, and the second's across."""
     cka, chance = both.likeness
-    (down, across), (rows, columns) = cka.shape, map(_ticks, both.spaces)
-    left, below = (
-        min(max(width(t, TICK_SIZE) for t in each[1]), 100) + 26 for each in (rows, columns)
-    )
-    frame = Frame.pixels(MATRIX)
-    extent = np.array([left, MATRIX[0] - 6, below, MATRIX[1] - 36])
-    cell = np.diff(extent)[::2] / [across, down]
-    x, y = (
-        extent[0] + cell[0] * (np.arange(across) + 0.5),
-        extent[3] - cell[1] * (np.arange(down) + 0.5),
-    )
-    above = np.clip((cka - chance) / np.maximum(1 - chance, 1e-9), 0, 1)
-    numbers = np.array([f"{value:.2f}" for value in cka.ravel()])
-    ink, middles = np.where(above > DARK, PAPER, INK).ravel(), pair(x, y[:, None]).reshape(-1, 2)
-    corners = pair(x, y[:, None]).reshape(-1, 1, 2) + cell / 2 * [
-        [-1, -1],
-        [1, -1],
-        [1, 1],
-        [-1, 1],
-        [-1, -1],
-    ]
+    rows, columns = map(_ticks, both.spaces)
+    left, below = (max(width(name, TICK_SIZE) for name in each[1]) + 26 for each in (rows, columns))
+    top, (down, across) = MATRIX[1] - 36, cka.shape
+    cell = np.array([(MATRIX[0] - 6 - left) / across, (top - below) / down])
+    x, y = left + cell[0] * (np.arange(across) + 0.5), top - cell[1] * (np.arange(down) + 0.5)
+    middles = pair(x, y[:, None]).reshape(-1, 2)
+    above = np.clip((cka - chance) / np.maximum(1 - chance, 1e-9), 0, 1).ravel()
+    numbers, ink = [f"{value:.2f}" for value in cka.ravel()], np.where(above > DARK, PAPER, INK)
     look: dict[str, Numeric] = {"colour": MUTED, "size": TICK_SIZE, "align": 1}
     parts = [
-        Paths(corners, PAPER, fill=signed(above.ravel()), name="cells"),
-        cell[0] >= LEGIBLE
-        and cell[1] >= TICK_SIZE + 2
-        and Text(middles, numbers, ink, TICK_SIZE, name="cka"),
+        Paths(
+            middles[:, None] + cell * (UNIT_SQUARE - 0.5), PAPER, fill=signed(above), name="cells"
+        ),
+        (cell >= LEGIBLE).all() and Text(middles, np.array(numbers), ink, TICK_SIZE, name="cka"),
         Text(pair(left - 5, y[rows[0]]), rows[1], **look),
         Text(pair(x[columns[0]], below - 5), columns[1], angle=90, **look),
         Text(np.array([[8, y.mean()], [x.mean(), 8]]), np.array(["A", "B"]), bold=1),
     ]
-    return Panel(frame, parts, "Likeness of each layer of A to each of B")
+    return Panel(Frame.pixels(MATRIX), parts, "Likeness of each layer of A to each of B")
 
 
 def _ticks(spaces: Sequence[Space]) -> tuple[Array, Array]:

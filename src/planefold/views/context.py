@@ -1,8 +1,8 @@
 """What every view draws: a run, and the rows of it that are shown."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -76,6 +76,12 @@ class ViewContext:
     def stored(self) -> Array:
         """The positions of the rows that every figure can follow."""
         return self.shown if self.held is None else self.held
+
+    @cached_property
+    def whole(self) -> Self:
+        """This linked context, showing all the rows held in their order, as a table does."""
+        assert self.held is not None
+        return replace(self, shown=np.sort(self.held))
 
     def become(self, place: Numeric) -> Then:
         """What to set when the reader chooses the row at this place among those shown."""

@@ -46,19 +46,15 @@ def linked(
     rest = [np.arange(len(run.data))]
     if answers := context.state.answers:
         # A recording has layers and pictures for only some rows, so their mistakes come first.
-        is_lost = run.model.rows is not None and ~np.isin(answers.mistakes, drawable)
-        mistakes = answers.mistakes[np.argsort(is_lost + 0 * answers.mistakes, kind="stable")]
+        is_lost = ~np.isin(answers.mistakes, drawable) & (run.model.rows is not None)
+        mistakes = answers.mistakes[np.argsort(is_lost, kind="stable")]
         first.insert(2, mistakes[: int(MISTAKES_SHARE * room)])
         scored = np.flatnonzero(answers.scored)
         first += [scored] if len(scored) <= SCORED_SHARE * room else []
         rest = [mistakes, scored, *rest]
-    held = _distinct(np.concatenate([*first, drawable[:MOST_SHOWN], *rest]))[:room]
+    queue = np.concatenate([*first, drawable[:MOST_SHOWN], *rest])
+    held = queue[np.sort(np.unique(queue, return_index=True)[1])][:room]  # Each row once.
     count = np.argmin(np.append(np.isin(drawable[:MOST_SHOWN], held), False))
     shown = np.concatenate([drawable[:count], drawable[firsts], chosen])
     held = drawing_order(run.data, np.sort(held))
     return replace(context, shown=held[np.isin(held, shown) & np.isin(held, drawable)], held=held)
-
-
-def _distinct(rows: Array) -> Array:
-    """Each row once, where it first comes."""
-    return rows[np.sort(np.unique(rows, return_index=True)[1])]

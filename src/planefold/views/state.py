@@ -14,7 +14,7 @@ from planefold.scene.controls import Then
 from planefold.views.threshold import Threshold
 
 # The controls that a page links, in the order in which an address restores them.
-LINKED = ("row", "label", "answer", "threshold", "region", "x")
+LINKED = ("row", "label", "answer", "threshold", "region", "found", "x")
 # The class that the selected rows have, and the class that they are given: from 1, or 0 for any.
 LABEL, ANSWER = control("label", 0), control("answer", 0)
 # The opacity of a row that is not selected.
@@ -42,9 +42,8 @@ class State:
     @cached_property
     def row(self) -> Formula:
         """The chosen row's number in its source, or 0."""
-        data = self.run.data
-        is_chosen = self.first is not None
-        return control("row", data.row_numbers[self.first] if data and is_chosen else 0)
+        data, first = self.run.data, self.first
+        return control("row", data.row_numbers[first] if data and first is not None else 0)
 
     @cached_property
     def place(self) -> Numeric:
@@ -108,10 +107,26 @@ class State:
     def is_selecting(self) -> Numeric:
         return 0 if self.held is None else (LABEL + ANSWER > 0) | (np.min(self._region) < 1)
 
+    @cached_property
+    def found(self) -> Formula:
+        """Marks the rows held, in the table's order, that its search finds. With none, all are."""
+        return control("found", self._region.value)
+
+    @cached_property
+    def lit(self) -> Numeric:
+        """1 for each row that is selected and found, (rows,). The others fade."""
+        if self.held is None or (self.held < 0).any():  # A model's head may lack some rows.
+            return self.selected
+        return self.selected * take(self.found, places_among(self.rows, np.sort(self.held)))
+
+    @cached_property
+    def is_narrowed(self) -> Numeric:
+        """Whether a selection or a search leaves some rows out."""
+        return self.is_selecting | (np.min(self.found) < 1)
+
     @property
     def opacity(self) -> Numeric:
-        """For the rows' marks, so that those not selected fade."""
-        return 1 if self.held is None else FADED + (1 - FADED) * self.selected
+        return 1 if self.held is None else FADED + (1 - FADED) * self.lit
 
     def selecting(self, inside: Numeric) -> Then:
         """What to set to select just the rows marked `inside`, (rows,), as a drawn region does."""
@@ -123,9 +138,10 @@ class State:
         """What to set to select by the positions of a true class and an answer. −1 is any."""
         return {self._region: self._region.value, LABEL: label + 1, ANSWER: answer + 1}
 
-    def class_menu(self, name: str = "Class") -> Choice:
+    @property
+    def class_menu(self) -> Choice:
         options = ["all", *map(str, self.run.classes)]
-        return Choice(LABEL, name, options, then=self.selecting_classes(LABEL - 1))
+        return Choice(LABEL, "Class", options, then=self.selecting_classes(LABEL - 1))
 
     @cached_property
     def clear_button(self) -> Button:

@@ -116,18 +116,12 @@ def _captioned(scene: Scene, captions: Captions) -> Scene:
     needed = np.array([width(text, 1) for text in texts])[shown] / READING
     steps = np.maximum(film.seconds / len(shares), needed / np.bincount(runs)[runs])
     times = np.cumsum(steps)
-    slowed = np.interp(
-        np.linspace(times[0], times[-1], int(KEYS_A_SECOND * times[-1]) + 2), times, shares
-    )
+    even = np.linspace(times[0], times[-1], int(KEYS_A_SECOND * times[-1]) + 2)
+    slowed = np.interp(even, times, shares)
     moments = [film.at(share) for share in slowed]
     keys = {c: np.array([moment[c.name] for moment in moments]) for c in film.keys}
-    return replace(
-        scene,
-        status=take(texts, np.sum(stages.now >= starts) - 1),
-        film=Film(
-            keys | {SECOND: slowed * film.seconds}, round(times[-1], 1), stepped=film.stepped
-        ),
-    )
+    film = Film(keys | {SECOND: slowed * film.seconds}, round(times[-1], 1), stepped=film.stepped)
+    return replace(scene, status=take(texts, np.sum(stages.now >= starts) - 1), film=film)
 
 
 def _starts(captions: Captions, stages: Stages, last: float) -> tuple[Array, list[str]]:

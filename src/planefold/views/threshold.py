@@ -7,6 +7,7 @@ import numpy as np
 from planefold.analysis.answers import RowAnswers
 from planefold.arrays import Array, Numeric
 from planefold.geometry.statistics import inliers
+from planefold.network.activations import sigmoid
 from planefold.numerals import amount, rounded
 from planefold.scene import Slider, control, deferred, take
 from planefold.scene.panel import around
@@ -28,7 +29,7 @@ class Threshold:
         self.window = around(np.append(scored[inliers(scored[:, None])], own)[:, None], 0.04)
         if answers.are_logits:
             self._stops = np.arange(1, STEPS) / STEPS
-            cuts, start = np.log(self._stops / (1 - self._stops)), 1 / (1 + np.exp(-own))
+            cuts, start = np.log(self._stops / (1 - self._stops)), sigmoid(own)
         else:
             cuts = self._stops = np.linspace(self.window[0], self.window[1], STEPS + 1)
             start = own
@@ -66,7 +67,7 @@ class Threshold:
 
     def nearest(self, lead: Numeric) -> Numeric:
         """The slider's stop that cuts nearest to a lead."""
-        value = 1 / (1 + np.exp(-lead)) if self._answers.are_logits else lead
+        value = sigmoid(lead) if self._answers.are_logits else lead
         return take(self._stops, self._stop(value))
 
     @property

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from inspect import Parameter, signature
 from typing import Any
 
 import numpy as np
 
-from planefold.arrays import Array
 from planefold.errors import PlanefoldError, check_choice
 from planefold.figure import Figure
 from planefold.options import parsed
@@ -46,23 +46,16 @@ def context_of(source: Any, **options: Any) -> ViewContext:
 def _head_of(context: ViewContext) -> ViewContext:
     """The context for a recording's dense head, whose data are only the recorded rows."""
     assert context.run.head
-
-    def moved(rows: Array) -> Array:
-        return places_among(rows, context.run.space_rows)
-
-    row = -1 if context.row is None else int(moved(np.array([context.row]))[0])
+    moved = partial(places_among, among=context.run.space_rows)
+    row = -1 if context.row is None else int(moved(np.array(context.row)))
     held = None if context.held is None else moved(context.held)
     return DenseContext(context.run.head, moved(context.shown), None if row < 0 else row, held=held)
 
 
 def _sample_note(scene: Scene, run: Run) -> str:
     """In place of the small print, which a full frame leaves out."""
-    drawn = [
-        len(mark.xy)
-        for p in scene.panels
-        for mark in p.marks
-        if isinstance(mark, Points) and mark.name == "rows"
-    ]
+    marks = (mark for panel in scene.panels for mark in panel.marks if isinstance(mark, Points))
+    drawn = [len(mark.xy) for mark in marks if mark.name == "rows"]
     return "A sample of the rows" if drawn and max(drawn) < len(run.data or ()) else ""
 
 
@@ -76,7 +69,6 @@ def view(*needs: Need, fills: bool = False) -> Callable[[Callable[..., Scene]], 
 
     def listed(draw: Callable[..., Scene]) -> View:
         name, own = draw.__name__, list(signature(draw).parameters.values())[1:]
-
         reading = parsed(draw)
 
         def figure(source: Any = None, **options: Any) -> Figure:
@@ -90,15 +82,13 @@ def view(*needs: Need, fills: bool = False) -> Callable[[Callable[..., Scene]], 
             if Need.HEAD in needs and not run.is_dense:
                 source = _head_of(source) if isinstance(source, ViewContext) else run.head
             context = context_of(source, **shared)
-            scene = reading(
-                replace(context, talk=talk) if fills and talk.given() else context, **options
-            )
+            context = replace(context, talk=talk) if fills and talk.given() else context
+            scene = reading(context, **options)
             return Figure(talk.applied(scene, fills=fills, corner=_sample_note(scene, run)))
 
         first = Parameter("source", Parameter.POSITIONAL_OR_KEYWORD, default=None)
-        vars(figure)["__signature__"] = signature(figure).replace(
-            parameters=[first, *own, *TALK, *SHARED]
-        )
+        parameters = [first, *own, *TALK, *SHARED]
+        vars(figure)["__signature__"] = signature(figure).replace(parameters=parameters)
         figure.__name__ = figure.__qualname__ = name
         figure.__doc__, figure.__module__ = draw.__doc__, draw.__module__
         VIEWS[name], NEEDS[name] = figure, needs

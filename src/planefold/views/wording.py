@@ -3,6 +3,7 @@
 import numpy as np
 
 from planefold.arrays import Array
+from planefold.data.target import Values
 from planefold.errors import listed, plural
 from planefold.geometry.projection import variance_kept
 from planefold.geometry.slices import TRUE_ENOUGH, Plane
@@ -92,11 +93,11 @@ def fair_score(run: Run) -> str:
 
 
 def projection_note(plane: Plane, values: Array, *, brief: bool = False) -> str:
-    """How much of a layer's values their projection keeps."""
+    """What the axes of a layer's projection are, and the share of its variance that they keep."""
     if len(values) > 1 and not np.ptp(values, axis=0).any():
         return "Every row lands on the same point"
-    lead = "Keeps" if brief else "A projection that keeps"
-    kept = f"{lead} {percent(variance_kept(plane, values))} of the variance"
+    lead = "Weighted sums with" if brief else "A mix is a weighted sum. These keep"
+    kept = f"{lead} {percent(variance_kept(plane, values))} of the spread"
     return "" if plane.kind == "whole" else kept
 
 
@@ -108,22 +109,18 @@ def outliers_note(far: int) -> list[str]:
     return [f"The frame is not stretched to fit {counted(far, 'far outlier')}."] if far else []
 
 
-def copies_note(distinct: int, rows: int) -> list[str]:
-    note = f"Equal rows lie on one another: there are {distinct:,} different ones."
-    return [note] if 2 * distinct < rows else []
-
-
 def rows_note(context: DenseContext) -> list[str]:
     """Whether the rows drawn are all of the data."""
     if not (data := context.run.data):
         stated = context.run.bounds is not None or context.choices.bounds is not None
-        return [
-            f"There is no data, so it is drawn between {'stated' if stated else 'default'} bounds."
-        ]
+        bounds = "stated bounds" if stated else "default bounds"
+        return [f"There is no data, so it is drawn between {bounds}."]
+    distinct = len({row.tobytes() for row in context.X})
+    copies = f"Equal rows lie on one another: there are {distinct:,} different ones."
     return [
         *sample_note(len(context.shown), len(data)),
         *outliers_note(int((~context.near).sum())),
-        *copies_note(len({row.tobytes() for row in context.X}), len(context.X)),
+        *([copies] if 2 * distinct < len(context.X) else []),
         *([] if data.label else [BY_PREDICTION]),
     ]
 
@@ -131,23 +128,20 @@ def rows_note(context: DenseContext) -> list[str]:
 def agreement(context: DenseContext, share: float) -> str:
     if context.network.classes:
         return f"agrees with the network on {percent(share)} of rows"
-    return f"explains {percent(max(share, 0))} of the network's variance"
+    return f"matches the network with an R² of {Values().write_score(max(share, 0))}"
 
 
 def crowding_note(context: DenseContext) -> list[str]:
     """Says so if different rows fall on few places of the input's plane."""
     if context.plane.kind == "whole" or not len(context.X):
         return []
-    shares = (context.plane.project(context.typical) - context.window[::2]) / np.diff(
-        context.window
-    )[::2]
+    low, high = context.window.reshape(2, 2).T
+    shares = (context.plane.project(context.typical) - low) / (high - low)
     places = len(np.unique(np.floor(shares * CELLS), axis=0))
     if 4 * places > len({row.tobytes() for row in context.typical}):
         return []
-    return [
-        f"On this plane the {len(shares):,} rows fall on about {counted(places, 'place')}, "
-        "so most lie hidden under others."
-    ]
+    fall = f"{len(shares):,} rows fall on about {counted(places, 'place')}"
+    return [f"On this plane the {fall}, so most lie hidden under others."]
 
 
 def plane_note(context: DenseContext) -> list[str]:
@@ -190,11 +184,8 @@ def unreal_note(context: DenseContext) -> list[str]:
         "outside the data's range": ((x < domain.low) | (x > domain.high)) & ~domain.categorical,
         "not whole, as it is in every row": domain.whole & (x % 1 > 0),
     }
-    return [
-        f"X starts with {joined(names[odd].tolist())} {fault}."
-        for fault, odd in faults.items()
-        if odd.any()
-    ]
+    found = {fault: joined(names[odd].tolist()) for fault, odd in faults.items() if odd.any()}
+    return [f"X starts with {columns} {fault}." for fault, columns in found.items()]
 
 
 def small_print(context: DenseContext, *more: Part) -> list[str]:

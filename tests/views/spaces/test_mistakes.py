@@ -8,7 +8,8 @@ from sklearn.metrics import confusion_matrix, precision_score, recall_score
 
 import planefold as pf
 from planefold.scene.formula import Evaluator
-from planefold.views.parts.rows.examples import Examples
+from planefold.views.context import ViewContext
+from planefold.views.parts.rows import examples
 
 ROWS = 400
 
@@ -133,8 +134,8 @@ def test_a_dense_network_on_pixels_shows_its_rows_as_pictures():
     network = pf.Network(
         [pf.Layer(np.random.default_rng(0).normal(size=(64, 10)), np.zeros(10), "softmax")]
     )
-    examples = Examples(pf.from_model(network, (digits.data, digits.target)), np.array([40, 7]))
-    (mark,) = examples.thumbnails(np.zeros((2, 2)), np.array([1, -1]), 40)
+    context = ViewContext(pf.from_model(network, (digits.data, digits.target)), np.array([40, 7]))
+    mark = examples.thumbnails(context, np.zeros((2, 2)), np.array([1, -1]))
     np.testing.assert_allclose(
         mark.images[int(mark.index[0])], digits.images[7] * 255 / 16, atol=0.51
     )

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,27 +10,13 @@ from planefold.analysis.removal import parts_kind
 from planefold.arrays import Numeric
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
-from planefold.scene import (
-    Choice,
-    Formula,
-    Frame,
-    Nearest,
-    Panel,
-    Part,
-    Paths,
-    Points,
-    Scene,
-    control,
-    pick,
-    significant,
-    take,
-)
-from planefold.scene.panel import around
+from planefold.scene import Choice, Frame, Nearest, Panel, Part, Paths, Points, Scene, control, pick
+from planefold.scene.numerals import significant
 from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT, INK, MUTED, PAPER
 from planefold.scene.words import shorten
 from planefold.views.context import ViewContext
-from planefold.views.importance.dependence import LEFT, Dependence, dependence
+from planefold.views.importance.dependence import MARGINS, Dependence
 from planefold.views.importance.words import word_importance
 from planefold.views.needs import EXPLAINED
 from planefold.views.options import Name, position
@@ -64,24 +50,20 @@ def importance(
     if not (found := importance_of(run)).players:
         raise PlanefoldError(f"The {run.model.noun} gives no column any weight. Try health.")
     ranked = [found.players[place] for place in found.ranked]
-    names = [group.name for group in ranked]
     chosen = control("column", 0 if column is None else _place(column, ranked, data))
-    widgets = [Choice(chosen, "Column", names)]
-    shown: list[int] = []
-    whose: Numeric = 0
+    widgets = [Choice(chosen, "Column", [group.name for group in ranked])]
+    shown, case = [0], chosen
     if len(run.classes) > 2:
         first = found.classes[0] if of is None else class_position(run, of)
         shown = list(dict.fromkeys([first, *found.classes]))
         whose = control("class", 0)
+        case = whose * len(ranked) + chosen
         widgets.append(Choice(whose, "Score of", [str(run.classes[c]) for c in shown]))
-    unused = joined([group.name for group in found.unused], 8) if found.unused else ""
+    unused = joined([group.name for group in found.unused], 8)
     return Scene(
         "Which columns matter, and how",
         "A column's effect is how far it moves one row's score from the average score.",
-        [
-            _ranking(context, found, chosen),
-            _curves(context, found, shown, whose * len(names) + chosen),
-        ],
+        [_ranking(context, found, chosen), _curves(context, found, shown, case)],
         widgets=widgets,
         notes=[
             unused and f"The {run.model.noun} gives no weight to {unused}.",
@@ -100,17 +82,14 @@ def _place(column: Name, ranked: list[ColumnGroup], data: Dataset) -> int:
     return list(places.values())[position("column", column, list(places))]
 
 
-def _ranking(context: ViewContext, found: Importance, chosen: Formula) -> Panel:
+def _ranking(context: ViewContext, found: Importance, chosen: Numeric) -> Panel:
     top = found.ranked[:MOST_BARS]
     sizes, places = found.sizes[top], np.arange(len(top))
     reach = 1.02 * max(sizes[0], scale.noticeable_size(context.run))
     frame = bar_frame(0, reach, len(top))
     names = [shorten(found.players[place].name, 320, 12) for place in top]
     is_chosen = np.equal(places, chosen)
-    style: dict[str, Numeric] = {
-        "fill": np.where(is_chosen, ACCENT, MUTED),
-        "tint": np.where(is_chosen, 0.9, 0.55),
-    }
+    fill, tint = np.where(is_chosen, ACCENT, MUTED), np.where(is_chosen, 0.9, 0.55)
     digits = np.clip(np.ceil(np.log10(sizes / reach + 1e-9)) + 2, 1, 2)
     amounts = np.where(sizes < reach / 1000, "0", significant(sizes, digits))
     targets = pair(np.linspace(0, reach, TARGETS), -0.05 - places[:, None]).reshape(-1, 2)
@@ -118,7 +97,7 @@ def _ranking(context: ViewContext, found: Importance, chosen: Formula) -> Panel:
     choice = {chosen: np.floor(clicked / TARGETS)}
     return Panel(
         frame,
-        bar_chart(frame, (0, sizes), names, amounts, **style),
+        bar_chart(frame, (0, sizes), names, amounts, fill=fill, tint=tint),
         "What moves the answer",
         (f"mean effect on {scale.score_name(context.run)}", None),
         note=f"The first {len(top)} of {count:,}" if len(top) < count else "",
@@ -126,44 +105,34 @@ def _ranking(context: ViewContext, found: Importance, chosen: Formula) -> Panel:
     )
 
 
-def _curves(context: ViewContext, found: Importance, shown: list[int], case: Formula) -> Panel:
+def _curves(context: ViewContext, found: Importance, shown: list[int], case: Numeric) -> Panel:
     """`case` counts through the columns, for each class `shown` if there are more than two."""
-    run, cases, titles = context.run, [], []
-    least = scale.noticeable_size(run)
+    run, least, cases = context.run, scale.noticeable_size(context.run), []
     kept = np.isin(found.rows, found.rows if context.held is None else context.held)
     drawn = replace(context, shown=found.rows[kept])
-    classes: Sequence[int | None] = shown or (None,)
-    for whose in classes:
-        values = found.values if whose is None else found.values_for(whose)
+    cells = group_values(found.players, context.data.X[drawn.shown])
+    for whose in shown:
+        values = found.values_for(whose) if len(run.classes) > 2 else found.values
+        score = scale.score_name(run, whose)
         for place in found.ranked:
-            group, shares = found.players[place], values[kept, place]
-            span = around(np.append(shares, [-least, least])[:, None])
-            feature, cells = group.feature, group_values([group], context.data.X[drawn.shown])[:, 0]
-            score = scale.score_name(run, whose)
-            cases.append(dependence(feature, cells, shares, span=span, score=score))
-            titles.append(shorten(feature.name, 300, 14.5))
+            feature, shares = found.players[place].feature, values[kept, place]
+            cases.append(Dependence(feature, cells[:, place], shares, least, score))
 
     # Each column has its own unit, so each case is stored apart, at its own precision.
     def chosen(part: Callable[[Dependence], Numeric]) -> Numeric:
         return pick(case, len(cases), lambda index: part(cases[index]))
 
-    across = chosen(lambda c: c.across[0]), chosen(lambda c: c.across[1])
-    up = chosen(lambda c: c.up[0]), chosen(lambda c: c.up[1])
-    y, size = drawn.y, np.clip(22 / len(drawn.y) ** 0.24, 5, 10)
-    labels = take([[shorten(text, 320, 12) for text in each.labels] for each in cases], case)
-    look = {"shape": shape_of(context, y), "stroke": PAPER, "width": 0.3}
-    look["alpha"] = 0.85 * drawn.state.opacity
+    look = {"shape": shape_of(context, drawn.y), "stroke": PAPER, "width": 0.3, "name": "rows"}
+    fill, size = colour_of(context, drawn.y), np.clip(22 / len(drawn.y) ** 0.24, 5, 10)
     parts: Part = [
-        Paths(chosen(lambda c: c.zero)[None], MUTED, 1),
-        Points(chosen(lambda c: c.xy), colour_of(context, y), size, name="rows", **look),
+        Paths(chosen(lambda c: c.zero[None]), MUTED, 1),
+        Points(chosen(lambda c: c.xy), fill, size, alpha=0.85 * drawn.state.opacity, **look),
         legend(context),
         Paths(chosen(lambda c: c.means[None]), INK, 2.2, name="means"),
     ]
-    return Panel(
-        Frame(chosen(lambda c: c.window), margins=(LEFT, 44, 10, 36)),
-        parts,
-        take(titles, case),
-        (labels[0], labels[1]),
-        ticks=(across, up),
-        note=chosen(lambda c: c.note),
-    )
+    labels = chosen(lambda c: [shorten(text, 320, 12) for text in c.labels])
+    across = chosen(lambda c: c.across[0]), chosen(lambda c: c.across[1])
+    up = chosen(lambda c: c.up[0]), chosen(lambda c: c.up[1])
+    frame = Frame(chosen(lambda c: c.window), margins=MARGINS)
+    title, note = chosen(lambda c: shorten(c.name, 300, 14.5)), chosen(lambda c: c.note)
+    return Panel(frame, parts, title, (labels[0], labels[1]), ticks=(across, up), note=note)

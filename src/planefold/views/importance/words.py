@@ -33,11 +33,8 @@ def word_importance(run: Run, of: Name | None) -> Scene:
     words = [[shorten(word, 240, 12) for word, _, _ in each] for each in bars]
     counts = [[counted(n, "sentence") if n else "" for _, n, _ in each] for each in bars]
     totals = np.array([[total for *_, total in each] for each in bars])
-    notes = [
-        f"Of {counted(each.sentences, 'sentence')} explained"
-        + "; no word stands out" * (not each.words)
-        for each in found
-    ]
+    among = [f"Of {counted(each.sentences, 'sentence')} explained" for each in found]
+    notes = np.where(longest, among, [f"{said}; no word stands out" for said in among])
 
     def panel(side: Numeric) -> Panel:
         frame = bar_frame(0, reach, MOST_BARS)

@@ -4,8 +4,9 @@ import numpy as np
 
 from planefold.arrays import Numeric
 from planefold.geometry.statistics import standardiser
+from planefold.network.activations import sigmoid
 from planefold.run.run import Run
-from planefold.scene import Key
+from planefold.scene import Key, join, number
 from planefold.scene.theme import MUTED, NEGATIVE, POSITIVE, class_colour
 from planefold.views.naming import class_names
 from planefold.views.wording import counted
@@ -43,6 +44,13 @@ def noticeable_size(run: Run) -> float:
 def decimals(run: Run) -> float:
     """Enough to show a thirtieth of a noticeable contribution."""
     return float(np.ceil(1.5 - np.log10(noticeable_size(run))))
+
+
+def chance(log_odds: Numeric) -> Numeric:
+    """As a percentage, which is never rounded to 0 or 100."""
+    share = 100 * sigmoid(log_odds)
+    hedge = np.where(share > 99.9, ">", np.where(share < 0.1, "<", ""))
+    return join(hedge, number(np.clip(share, 0.1, 99.9), 1), "%")
 
 
 def direction_colour(run: Run, values: Numeric, chosen: Numeric) -> Numeric:

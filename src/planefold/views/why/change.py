@@ -1,28 +1,15 @@
 """The smallest change found that gives X another answer: as a sentence, and as an arrow."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
 
-from planefold.analysis.column_groups import ColumnGroup, group_values
+from planefold.analysis.column_groups import group_values
 from planefold.analysis.counterfactuals import STEPS, Search, away_from, differs, reaching
 from planefold.analysis.importance import DenseImportance
-from planefold.analysis.limits import Limit
+from planefold.analysis.limits import read_limits
 from planefold.arrays import Array, Numeric, sample
 from planefold.geometry.statistics import standardiser
-from planefold.scene import (
-    Part,
-    Points,
-    Slider,
-    control,
-    deferred,
-    join,
-    keyed,
-    number,
-    take,
-)
-from planefold.scene.controls import Widget
+from planefold.scene import Part, Points, Slider, control, deferred, formatted, join, keyed, take
+from planefold.scene.numerals import number
 from planefold.scene.panel import ticks
 from planefold.scene.shapes import arrows
 from planefold.scene.theme import ACCENT, PAPER
@@ -37,76 +24,57 @@ SEARCH_WORK, FEWEST_COLUMNS = 100_000, 6
 SOURCE_CELLS = 200_000
 
 
-class Change(NamedTuple):
-    """The changed row, (features,), whether there is one, and what the reader is told and set."""
-
-    row: Numeric
-    is_found: Numeric
-    sentence: Numeric
-    widgets: list[Widget]
-
-
 def smallest_change(
-    context: DenseContext, found: DenseImportance, answer: Numeric, limits: Sequence[Limit]
-) -> Change:
-    """`answer` is X's class or value, and `limits` say what each column may become."""
-    run, data, x = context.run, context.data, context.x
-    most = max(FEWEST_COLUMNS, int(SEARCH_WORK / found.score_work))
-    tried = found.own[found.ranked]
+    context: DenseContext, chart: Chart, found: DenseImportance, answer: Numeric, keep: object
+) -> tuple[Numeric, Part]:
+    """The sentence, and an arrow on the chart. `answer` is X's, and `keep` is as for `why`."""
+    run, limits = context.run, read_limits(keep, context.data)
+    most, tried = max(FEWEST_COLUMNS, int(SEARCH_WORK / found.score_work)), found.own[found.ranked]
     search = Search(found.effects, _typable(context), tried, limits, most=most, defer=deferred)
     if not search.groups:
-        return Change(x, 0, "No column that has any weight is free to change.", [])
-    widgets: list[Widget] = []
-    if run.classes:
-        shift = context.paced(context.state.shifted(np.zeros(len(run.classes))))[:, None]
-        away = away_from(answer)
-        goal, aim = lambda scores: away(scores + shift), "changes the answer"
+        return "No column that has any weight is free to change.", None
+    if slider := None if run.classes else _goal_slider(context):
+        spread = float(standardiser(context.data.y)[1])
+        row, is_found = search(context.x, reaching(context.paced(slider.control), answer, spread))
+        what, aim = "prediction", join("reaches ", slider.text)
     else:
-        widgets = [slider := _goal_slider(context)]
-        goal = reaching(context.paced(slider.control), answer, float(standardiser(data.y)[1]))
-        aim = join("reaches ", slider.text)
-    row, is_found = search(x, goal)
+        shift = context.paced(context.state.shifted(np.zeros(len(run.classes))))[:, None]
+        away, what, aim = away_from(answer), "answer", "changes the answer"
+        row, is_found = search(context.x, lambda scores: away(scores + shift))
     scores = context.state.shifted(run.network.read_scores(*run.network.trace(row[None])[-1])[0])
-    what = "answer" if run.classes else "prediction"
-    result = join(f", and the {what} becomes ", answer_text(run, run.target.decide(scores)), ".")
+    result, changes = answer_text(run, run.target.decide(scores)), _changes(context, search, row)
     sentence = np.where(
         is_found,
-        join("Change ", *_clauses(context, search.groups, row), result),
+        formatted("Change {}, and the {} becomes {}.", changes, what, result),
         join(f"No change to {STEPS} columns or fewer was found that ", aim, "."),
     )
-    return Change(row, is_found, sentence, widgets)
+    end = chart.place_of(row)[None]
+    arrow = arrows(chart.frame, chart.x_place[None], end, ACCENT, 10, width=2.2, alpha=is_found)
+    changed = Points(end, PAPER, 7, stroke=ACCENT, width=2, alpha=is_found, name="changed")
+    return sentence, [keyed(arrow, "the change"), changed, slider]
 
 
 def _typable(context: DenseContext) -> Array:
     """Rows to take values from, as they will be written. What no slider takes is a gap."""
-    X = context.data.X[
-        sample(len(context.data), max(200, SOURCE_CELLS // len(context.data.features)))
-    ]
+    data, domain, (least, most) = context.data, context.domain, context.ranges.T
+    X = data.X[sample(len(data), max(200, SOURCE_CELLS // len(data.features)))]
     tens = 10.0 ** np.minimum(exact_decimals(X, decimals(context)), 300)
-    written, domain = np.round(X * tens) / tens, context.domain
-    low, high = (
-        np.fmax(context.ranges[:, 0], domain.low),
-        np.fmin(context.ranges[:, 1], domain.high),
-    )
-    return np.where(
-        domain.categorical, X, np.where((low <= written) & (written <= high), written, np.nan)
-    )
+    written = np.round(X * tens) / tens
+    fits = (np.fmax(least, domain.low) <= written) & (written <= np.fmin(most, domain.high))
+    return np.where(domain.categorical, X, np.where(fits, written, np.nan))
 
 
-def _clauses(context: DenseContext, groups: Sequence[ColumnGroup], row: Numeric) -> Numeric:
-    """Such as "age from 30 to 41" and " and plan from a to b", and then empty texts."""
-    named = [part for group in groups for part in group.parts(context.data.schema)]
+def _changes(context: DenseContext, search: Search, row: Numeric) -> Numeric:
+    """Such as "age from 30 to 41 and plan from a to b"."""
+    parts = [group.parts(context.data.schema) for group in search.groups]
+    named = [part for own in parts for part in own]
     is_changed = differs(group_values(named, row), group_values(named, context.x))
-    most = STEPS * max(len(group.parts(context.data.schema)) for group in groups)
-    order = np.argsort(-1.0 * is_changed)[:most]
+    order = np.argsort(-1.0 * is_changed)[: STEPS * max(map(len, parts))]
     before, after = (take(group_cells(context, named, each), order) for each in (context.x, row))
-    places = np.arange(len(order))
-    is_last = np.equal(places + 1, np.sum(is_changed))
-    links = np.where(places == 0, "", np.where(is_last, " and ", ", "))
-    clauses = join(
-        links, take([part.name for part in named], order), " from ", before, " to ", after
-    )
-    return np.where(take(is_changed, order), clauses, "")
+    places, names = np.arange(len(order)), take([part.name for part in named], order)
+    links = np.where(places == 0, "", np.where(places + 1 == np.sum(is_changed), " and ", ", "))
+    clauses = formatted("{}{} from {} to {}", links, names, before, after)
+    return join(*np.where(take(is_changed, order), clauses, ""))
 
 
 def _goal_slider(context: DenseContext) -> Slider:
@@ -118,16 +86,5 @@ def _goal_slider(context: DenseContext) -> Slider:
     start = upper if abs(now - middle) < (upper - quarter) / 4 else middle
     low, start, high = (float(f"{step * round(v / step):.12g}") for v in (low, start, high + step))
     goal = control("goal", start)
-    return Slider(
-        goal, "Value to reach", low, high, step, text=number(goal, np.ceil(-np.log10(step) - 1e-9))
-    )
-
-
-def change_marks(chart: Chart, change: Change) -> Part:
-    """An arrow from X to the changed row."""
-    end = chart.place_of(change.row)[None]
-    start, shown = chart.x_place[None], change.is_found
-    return [
-        keyed(arrows(chart.frame, start, end, ACCENT, 10, width=2.2, alpha=shown), "the change"),
-        Points(end, PAPER, 7, stroke=ACCENT, width=2, alpha=shown, name="changed"),
-    ]
+    text = number(goal, np.ceil(-np.log10(step) - 1e-9))
+    return Slider(goal, "Value to reach", low, high, step, text=text)

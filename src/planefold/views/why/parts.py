@@ -1,7 +1,5 @@
 """Why a sentence or an image gets its answer: each word or patch, tinted by its share."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from planefold.analysis.removal import REMOVED
@@ -14,12 +12,12 @@ from planefold.scene import (
     Paths,
     Scene,
     Text,
-    Thumbnails,
+    formatted,
     join,
     number,
-    pick_marks,
     take,
 )
+from planefold.scene.marks import Thumbnails, pick_marks
 from planefold.scene.panel import BARE, TICK_SIZE
 from planefold.scene.shapes import UNIT_SQUARE, pair
 from planefold.scene.theme import INK, MUTED, NONE, PAPER
@@ -36,19 +34,30 @@ DEEPEST, NUMBERED = 0.62, 0.2
 
 
 def why_parts(explained: Explained) -> Scene:
-    run, is_text = explained.run, explained.shares[0].kind == "text"
-    outputs = [explained.answered, *([explained.rivals] if len(run.classes) > 2 else [])]
-    draw, part = (_words, "word") if is_text else (_patches, "patch")
-    panels = [_panel(explained, draw, each, is_rival=n > 0) for n, each in enumerate(outputs)]
+    run, is_text, y = explained.run, explained.is_text, explained.context.y
+    if len(run.classes) > 2:
+        # The rival is the true class where the answer is wrong, and otherwise the runner-up.
+        second = np.argsort(-run.scores[explained.context.shown], axis=1, kind="stable")[:, 1]
+        is_right = y == explained.answered
+        roles = np.where(is_right, "the runner-up", "the label")
+        panels = [
+            _panel(explained, explained.answered, ["the answer"]),
+            _panel(explained, np.where(is_right, second, y), roles),
+        ]
+        keys = [Key.area("against the class", MUTED, DEEPEST)]
+    else:
+        panels = [_panel(explained, explained.answered)]
+        colours = scale.direction_colour(run, np.array([1, -1]), 1)
+        names = [f"for {name}" for name in class_names(run)[::-1]] or ["raises it", "lowers it"]
+        keys = [Key.area(*each, DEEPEST) for each in zip(names, colours, strict=True)]
     if not is_text:
         panels.insert(0, Panel(panels[0].frame, _image(explained), "The image"))
+    effect = "speaks for the class of that colour" if run.classes else "moves the prediction"
     return Scene(
         f"Which {'words' if is_text else 'parts of the image'} give the answer",
-        f"The deeper a {part}'s colour, the more it speaks for the class of that colour."
-        if run.classes
-        else f"The deeper a {part}'s colour, the further it moves the prediction.",
+        f"The deeper a {'word' if is_text else 'patch'}'s colour, the more it {effect}.",
         list(map(explained.faded, panels)),
-        _keys(explained),
+        keys,
         tables=explained.tables,
         status=join(explained.verdict, "."),
         notes=[
@@ -56,44 +65,24 @@ def why_parts(explained: Explained) -> Scene:
             REMOVED[explained.shares[0].kind],
             "This is what the model reads, not what a person would.",
         ],
-        hint="Choose a row." if explained.tables else "",
+        hint="Choose a row." * (len(y) > 1),
     )
 
 
-def _keys(explained: Explained) -> list[Key]:
-    run = explained.run
-    if len(run.classes) > 2:
-        return [Key.area("against the class", MUTED, DEEPEST)]
-    colours = scale.direction_colour(run, np.array([1, -1]), 1)
-    names = [f"for {name}" for name in class_names(run)[::-1]] or ["raises it", "lowers it"]
-    return [Key.area(name, colour, DEEPEST) for name, colour in zip(names, colours, strict=True)]
-
-
-def _panel(
-    explained: Explained,
-    draw: Callable[[Explained, Array], tuple[Frame, list[Mark]]],
-    outputs: Array,
-    *,
-    is_rival: bool,
-) -> Panel:
-    """`outputs` has the class whose score is shown, for each row."""
+def _panel(explained: Explained, outputs: Array, roles: Numeric = None) -> Panel:
+    """For each row, `outputs` has the class whose score is shown, and `roles` says why."""
     run, place = explained.run, explained.place
-    pairs = list(zip(explained.shares, outputs, strict=True))
-    base = take([shares.base[output] for shares, output in pairs], place)
-    total = base + take([shares.values[output].sum() for shares, output in pairs], place)
-    title: Numeric = "Each one's share"
-    if len(run.classes) > 2:
-        is_label = (outputs == explained.context.y) & bool(explained.context.data.target)
-        roles = np.where(is_label, "the label", "the runner-up") if is_rival else ["the answer"]
-        name = take([shorten(name, 100, 15) for name in class_names(run)], take(outputs, place))
-        title = join("For ", name, ", ", take(roles, place))
-    ends = np.stack([base, total])
-    written = number(ends, scale.decimals(run))
-    if scale.score_word(run) == "log-odds":
-        written = join(number(np.clip(100 / (1 + np.exp(-ends)), 0.1, 99.9), 1), "%")
-    whose = f"{shorten(class_names(run)[1], 70, TICK_SIZE)}: " if len(run.classes) == 2 else ""
-    blank = " with no words, " if explained.shares[0].kind == "text" else " if blank, "
-    note = join(whose, written[0], blank, written[1], " as it is")
+    names, title = class_names(run), "Each one's share"
+    if roles is not None:
+        name = take([shorten(name, 100, 15) for name in names], take(outputs, place))
+        title = formatted("For {}, {}", name, take(roles, place))
+    own = zip(explained.shares, outputs, strict=True)
+    ends = take([each.base[c] + np.array([0, each.values[c].sum()]) for each, c in own], place)
+    has_odds = scale.score_word(run) == "log-odds"
+    written = scale.chance(ends) if has_odds else number(ends, scale.decimals(run))
+    whose = f"{shorten(names[1], 70, TICK_SIZE)}: " if len(names) == 2 else ""
+    draw, blank = (_words, "with no words") if explained.is_text else (_patches, "if blank")
+    note = formatted("{}{} {}, {} as it is", whose, written[0], blank, written[1])
     return Panel(*draw(explained, outputs), title, note=note)
 
 
@@ -140,10 +129,11 @@ def _boxes(words: list[str]) -> Array:
     return np.array(boxes)
 
 
-def _image(explained: Explained) -> list[Mark]:
+def _image(explained: Explained) -> Mark:
     pictures = np.array([shares.picture for shares in explained.shares])
-    middle, index = np.full((1, 2), SIDE / 2), explained.place + np.zeros(1)
-    return [Thumbnails(middle, pictures, index, SIDE, name="image")]
+    return Thumbnails(
+        np.full((1, 2), SIDE / 2), pictures, explained.place[None], SIDE, name="image"
+    )
 
 
 def _patches(explained: Explained, outputs: Array) -> tuple[Frame, list[Mark]]:
@@ -155,11 +145,9 @@ def _patches(explained: Explained, outputs: Array) -> tuple[Frame, list[Mark]]:
     corners = pair(columns, down - 1 - rows)[:, None] + UNIT_SQUARE
     outlines = (corners / [across, down] - 0.5) * size + SIDE / 2
     looks = [_look(explained, row, output) for row, output in enumerate(outputs)]
-    colours, tints, numbers = (
-        take(np.array(each), explained.place) for each in zip(*looks, strict=True)
-    )
+    colours, tints, numbers = (take(each, explained.place) for each in zip(*looks, strict=True))
     marks = [
-        *_image(explained),
+        _image(explained),
         # The image's own colours would be taken for shares, so it is veiled.
         Paths(outlines, NONE, fill=PAPER, tint=0.68),
         Paths(outlines, PAPER, 0.6, fill=colours, tint=1.3 * tints, name="shares"),

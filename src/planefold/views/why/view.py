@@ -14,8 +14,7 @@ from planefold.views.view import view
 from planefold.views.why.dense import why_x
 from planefold.views.why.explained import Explained
 from planefold.views.why.parts import why_parts
-from planefold.views.why.reason import reason
-from planefold.views.why.waterfall import Shares, waterfall
+from planefold.views.why.waterfall import Shares, reason, waterfall
 
 
 @view(*EXPLAINED)
@@ -25,11 +24,9 @@ def why(context: ViewContext, *, keep: object = ()) -> Scene:
     A dense network also shows a small change that flips X, and rows like it. The change leaves the
     columns in `keep` alone, or with `{"hours": (30, 45)}` within a range.
     """
-    is_table = parts_kind(context.run) == "table"
-    if is_table and not importance_of(context.run).players:
-        raise PlanefoldError(
-            f"The {context.run.model.noun} gives no column any weight. Try health."
-        )
+    run, is_table = context.run, parts_kind(context.run) == "table"
+    if is_table and not importance_of(run).players:
+        raise PlanefoldError(f"The {run.model.noun} gives no column any weight. Try health.")
     if isinstance(context, DenseContext):
         return why_x(context, keep)
     if keep:
@@ -42,20 +39,21 @@ def _why_columns(explained: Explained) -> Scene:
     found = importance_of(run)
     assert isinstance(found, RecordedImportance)
     own = list(zip(explained.shares, explained.answered, strict=True))
+    cells = group_values(found.players, context.data.X[context.shown])
+    schema = [group.feature for group in found.players]
     shares = Shares(
+        found,
         take([each.base[output] for each, output in own], place),
         take([found.by_player(each.values[output]) for each, output in own], place),
+        take(as_text(cells, schema, exact_decimals(cells, 0), 150), place),
         take(explained.answered, place),
         len(found.background),
     )
-    cells = group_values(found.players, context.data.X[context.shown])
-    schema = [group.feature for group in found.players]
-    texts = take(as_text(cells, schema, exact_decimals(cells, 0), 150), place)
     return Scene(
         "Why X gets its answer",
         "X is the chosen row. Each bar is one column's share of the way to X's own score.",
-        [explained.faded(waterfall(context, found, shares, texts))],
+        [explained.faded(waterfall(context, shares))],
         legend(context) if run.classes else (),
         tables=explained.tables,
-        status=join(explained.verdict, reason(run, found, shares, texts, explained.answer)),
+        status=join(explained.verdict, reason(run, shares, explained.answer)),
     )

@@ -1,4 +1,4 @@
-"""From the average score to X's own, column by column."""
+"""From the average score to X's own, column by column: as bars, and in one plain sentence."""
 
 from typing import NamedTuple
 
@@ -6,37 +6,45 @@ import numpy as np
 
 from planefold.analysis.importance import Importance
 from planefold.arrays import Numeric
-from planefold.scene import Panel, Part, Paths, Points, join, number, take
+from planefold.run.run import Run
+from planefold.scene import Panel, Part, Paths, Points, formatted, join, number, take
 from planefold.scene.shapes import pair, segments
 from planefold.scene.theme import ACCENT, INK, MUTED, PAPER
 from planefold.scene.words import shorten
 from planefold.views.context import ViewContext
-from planefold.views.naming import class_names
 from planefold.views.parts import contribution_scale as scale
 from planefold.views.parts.charts import BAR_MIDDLE, bar_chart, bar_frame, rule
-from planefold.views.wording import counted
+from planefold.views.wording import at_most, counted
 
 MOST_BARS = 7
+# A column is a reason if it pulls this share of a noticeable effect.
+LEAST_PULL = 0.4
+# A second reason, or one against, is given if it pulls this share of what the first does.
+SECOND_PULL = 1 / 3
 
 
 class Shares(NamedTuple):
-    """X's contributions, (players,), to the score of the class `chosen`."""
+    """X's contributions to the score of the class `chosen`, against so many `background` rows.
 
+    `values` and `cells`, which are X's own as text, have one for each of the players `found`.
+    """
+
+    found: Importance
     base: Numeric
     values: Numeric
+    cells: Numeric
     chosen: Numeric
     background: int
 
 
-def waterfall(context: ViewContext, found: Importance, shares: Shares, cells: Numeric) -> Panel:
-    """`cells` is X's value for each of the players, as text."""
-    run, own = context.run, len(found.players)
-    count = own if own <= MOST_BARS + 1 else MOST_BARS
+def waterfall(context: ViewContext, shares: Shares) -> Panel:
+    run, found, own = context.run, shares.found, len(shares.found.players)
+    count = at_most(MOST_BARS, own)
     order = np.argsort(-np.abs(shares.values[:own]))[:count]
     titles = [shorten(group.feature.name, 215, 12) for group in found.players]
     copies = [len(group.parts(context.data.schema)) - 1 for group in found.players]
     tails = [f" (+{counted(n, 'column')})" if n else "" for n in copies]
-    names = join(take(titles, order), " = ", take(cells, order), take(tails, order))
+    names = join(take(titles, order), " = ", take(shares.cells, order), take(tails, order))
     steps, total = take(shares.values, order), np.sum(shares.values)
     if others := own + len(found.rest) - count:
         steps = np.concatenate([steps, (total - np.sum(steps))[None]])
@@ -48,7 +56,9 @@ def waterfall(context: ViewContext, found: Importance, shares: Shares, cells: Nu
     least = scale.noticeable_size(run)
     is_end, decimals = np.isin(lines, lines[[0, -1]]), scale.decimals(run)
     changes = join(np.where(steps > 0.5 / 10**decimals, "+", ""), number(steps, decimals))
-    totals = np.where(lines, _with_chance(context, ends, decimals), number(ends, decimals))
+    totals = number(ends, decimals)
+    if scale.score_word(run) == "log-odds":
+        totals = np.where(lines, formatted("{} ({})", totals, scale.chance(ends)), totals)
     amounts = np.where(is_end, totals, changes)
 
     turn = context.state.cut + np.zeros(1) if len(run.classes) == 2 else np.zeros(0)
@@ -69,18 +79,26 @@ def waterfall(context: ViewContext, found: Importance, shares: Shares, cells: Nu
         [scale.method_note(shares.background, len(found.rest)), scale.NOT_CAUSES],
     ]
     note = "The answer turns at the dashed line" if len(turn) else ""
-    axis = scale.score_word(run)
-    if run.classes:
-        axis = take(
-            [shorten(f"{axis} of {name}", 380, 12) for name in class_names(run)], shares.chosen
-        )
+    axes = [shorten(scale.score_name(run, c), 380, 12) for c in range(run.target.outputs)]
+    axis = take(axes, shares.chosen)
     return Panel(frame, parts, "From the average score to X's", (axis, None), note=note)
 
 
-def _with_chance(context: ViewContext, scores: Numeric, decimals: float) -> Numeric:
-    written = number(scores, decimals)
-    if scale.score_word(context.run) != "log-odds":
-        return written
-    chance = np.clip(100 / (1 + np.exp(-scores)), 0.1, 99.9)
-    hedge = np.where(chance >= 99.9, "over ", np.where(chance <= 0.1, "under ", ""))
-    return join(written, " (", hedge, number(chance, 1), "%)")
+def reason(run: Run, shares: Shares, answer: Numeric) -> Numeric:
+    """The end of the sentence that gives X's `answer`."""
+    players, start = shares.found.players, ","
+    if run.classes:
+        way = 2 * answer - 1 if len(run.classes) == 2 else 1
+        plain = ", though none of its columns speaks much for that."
+    else:
+        way = np.where(np.sum(shares.values) < 0, -1, 1)
+        start = take([", above the average", ", below the average"], way < 0)
+        plain = ", which is close to the average."
+    pulls = way * shares.values[: len(players)]
+    order, names = np.argsort(-pulls), np.array([group.feature.name for group in players])
+    facts, pulls = take(join(names, " is ", shares.cells), order), take(pulls, order)
+    said, least = join(start, " mainly because ", facts[0]), SECOND_PULL * pulls[0]
+    if len(players) > 1:
+        said = join(said, np.where(pulls[1] > least, join(" and ", facts[1]), ""))
+        said = join(said, np.where(-pulls[-1] > least, join(", although ", facts[-1]), ""))
+    return np.where(pulls[0] > LEAST_PULL * scale.noticeable_size(run), join(said, "."), plain)

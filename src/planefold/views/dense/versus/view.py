@@ -13,15 +13,13 @@ from planefold.views.needs import Need
 from planefold.views.options import Name
 from planefold.views.parts.layers.contests import chosen_classes, most_confused
 from planefold.views.parts.rows.dots import (
-    HOVER,
     choosing,
     dot_size,
     dots,
-    hovering,
+    hover_example,
     legend,
     wrong_rings,
 )
-from planefold.views.parts.rows.examples import Examples
 from planefold.views.view import view
 from planefold.views.wording import BY_PREDICTION, counted, sample_note
 
@@ -70,8 +68,7 @@ def versus(context: ViewContext, *, classes: tuple[Name, ...] | None = None) -> 
         [marks[:2], keys, dots(context, xy)],
         wrong_rings(xy, (wrong > 0) & (context.state.selected > 0), dot_size(context)),
         context.held is not None and choosing(context, xy),
-        [marks[2:], hovering(context, frame, xy)],
-        Examples.of(context).beside(frame, take(xy, HOVER), HOVER),
+        [marks[2:], hover_example(context, frame, xy)],
         len(groups) > 1 and Choice(chosen, "Classes", [match.title for match in matches]),
     ]
     labels = of_match([m.labels[0] for m in matches]), of_match([m.labels[1] for m in matches])

@@ -1,7 +1,6 @@
 """A window on a map that the reader zooms and pans, and regions drawn in it."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 from typing import final
 
 import numpy as np
@@ -10,6 +9,7 @@ from planefold.arrays import Numeric
 from planefold.scene import Button, Frame, Part, Paths, Slider, Switch, control, join, number, take
 from planefold.scene.controls import Lasso, Zoom
 from planefold.scene.part import Hint
+from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT
 from planefold.views.state import State
 
@@ -23,24 +23,14 @@ FOLDED = "Zoom and select"
 
 
 @final
-@dataclass(frozen=True, eq=False)
-class Camera:
-    """`whole` is the frame that shows all of a map."""
+class Viewfinder:
+    """`whole` is the frame that shows all of a map, and `frame` the part of it in sight."""
 
-    whole: Frame
-
-    @cached_property
-    def halvings(self) -> Numeric:
-        return np.clip(VIEW[2], 0, MOST_HALVINGS)
-
-    @cached_property
-    def frame(self) -> Frame:
-        """The part in sight, which never leaves the whole."""
-        reach = self.whole.span / 2
-        half = reach / 2**self.halvings
-        centre = np.clip(VIEW[:2], self.whole.low + half, self.whole.low + 2 * reach - half)
-        window = np.stack([centre - half, centre + half], axis=1).reshape(-1)
-        return Frame(window, self.whole.size, self.whole.margins)
+    def __init__(self, whole: Frame) -> None:
+        self.whole, self.halvings = whole, np.clip(VIEW[2], 0, MOST_HALVINGS)
+        half = whole.span / 2 / 2**self.halvings
+        centre = np.clip(VIEW[:2], whole.low + half, whole.low + whole.span - half)
+        self.frame = replace(whole, window=pair(centre - half, centre + half).reshape(-1))
 
     def sees(self, xy: Numeric) -> Numeric:
         """Mark the points, (points, 2), that are in sight."""
@@ -66,9 +56,9 @@ class Camera:
         in_sight = state.selecting(self.sees(xy))
         return [
             Paths(closed, ACCENT, 1.5, fill=ACCENT, tint=0.1, name="outline"),
-            Lasso(outline, drawing, state.selecting(inside(xy, outline))),
+            Lasso(outline, when=drawing, then=state.selecting(inside(xy, outline))),
             Switch(drawing, "Draw a region"),
-            Button(control("framed", 0), "Select the rows in sight", FOLDED, in_sight),
+            Button(control("framed", 0), "Select the rows in sight", group=FOLDED, then=in_sight),
             state.clear_button,
         ]
 

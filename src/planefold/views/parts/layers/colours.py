@@ -18,13 +18,7 @@ from planefold.scene import Key
 from planefold.scene.theme import FAINT, class_colour, class_shape, ramp
 from planefold.views.context import ViewContext, usual_range
 from planefold.views.parts.layers.wording import MOST_KEYS
-from planefold.views.parts.rows.dots import (
-    MOST_BOLD_RINGS,
-    colour_of,
-    legend,
-    ramp_keys,
-    shape_of,
-)
+from planefold.views.parts.rows import dots
 
 # A column of at most this many different numbers is coloured as categories are.
 FEW_NUMBERS = 10
@@ -51,35 +45,32 @@ class Colouring:
 
 def own_colourings(context: ViewContext, decisions: Numeric | None) -> list[Colouring]:
     """By the label, and by the model's `decisions` for the rows shown and its mistakes, if any."""
-    run, y = context.run, context.y
-    if not run.target:
+    y = context.y
+    if not context.run.target:
         return [Colouring("nothing", PLAIN)]
-    keys = class_keys(context)
-    label = Colouring(
-        "label", colour_of(context, y), shape_of(context, y), keys, names_classes=True
-    )
+    # Of many classes colours repeat, and only the names in place tell them.
+    keys = dots.legend(context) if len(context.classes) <= MOST_KEYS else []
+
+    def by_class(name: str, values: Numeric) -> Colouring:
+        fill, shape = dots.colour_of(context, values), dots.shape_of(context, values)
+        return Colouring(name, fill, shape, keys, names_classes=True)
+
+    label = by_class("label", y)
     if decisions is None:
         return [label]
-    fill, shape = colour_of(context, decisions), shape_of(context, decisions)
-    answer = replace(label, name="answer", fill=fill, shape=shape)
+    answer = by_class("answer", decisions)
     if not context.data.target:
         return [answer]
     if not context.classes:
-        return [
-            label,
-            answer,
-            _by_size("error", np.abs(decisions - y), np.ptp(context.value_range)),
-        ]
+        most = np.ptp(context.value_range) / 4  # Errors are small beside the values themselves.
+        fill, keys = ramp(np.abs(decisions - y) / most), dots.ramp_keys("error", 0, most)
+        return [label, answer, Colouring("error", fill, keys=keys)]
     wrong = np.not_equal(decisions, y)
     fill, keys = np.where(wrong, label.fill, FAINT), [*keys, Key.point("right", fill=FAINT)]
     mistake = replace(label, name="mistake", fill=fill, keys=keys, ringed=wrong)
     # More rings than a few would hide the colours, so those wait until they are asked for.
-    return [replace(label, ringed=wrong * (np.sum(wrong) <= MOST_BOLD_RINGS)), answer, mistake]
-
-
-def class_keys(context: ViewContext) -> list[Key]:
-    """Of many classes colours repeat, and only the names in place tell them."""
-    return legend(context) if context.run.target and len(context.classes) <= MOST_KEYS else []
+    are_few = np.sum(wrong) <= dots.MOST_BOLD_RINGS
+    return [replace(label, ringed=wrong * are_few), answer, mistake]
 
 
 def with_asked(
@@ -92,19 +83,20 @@ def with_asked(
     if color is None:
         return own, 0
     data, names = context.data, [each.name for each in own]
-    if isinstance(color, str):
-        if column := _named(data, color):
-            added = [_by_column(column[0], column[1][context.shown])]
-        elif (name := "label" if color == data.label else color) in names:
-            return own, names.index(name)
-        else:
-            raise _no_column(data, color, names)
+    if not isinstance(color, str):
+        given = color if isinstance(color, Mapping) else {getattr(color, "name", ""): color}
+        read = [_given(data, str(name or "color"), cells) for name, cells in given.items()]
+    elif column := _named(data, color):
+        read = [column]
+    elif (name := "label" if color == data.label else color) in names:
+        return own, names.index(name)
     else:
-        given = (
-            color if isinstance(color, Mapping) else {getattr(color, "name", "") or "color": color}
+        known = listed([*names, *data.features, *(each.name for each in data.other_columns)], 30)
+        raise PlanefoldError(
+            f"There is no column {color!r} to colour by. Choose among {known}, or give a value for "
+            "each row. A saved run keeps only the columns that its model read."
         )
-        read = [_given(data, str(name), cells) for name, cells in given.items()]
-        added = [_by_column(feature, values[context.shown]) for feature, values in read]
+    added = [_by_column(feature, values[context.shown]) for feature, values in read]
     own = own if context.run.target else []
     return [*own, *added], len(own) if added else 0
 
@@ -114,18 +106,8 @@ def _named(data: Dataset, name: str) -> tuple[Feature, Array] | None:
     for place, feature in enumerate(data.schema):
         if folded(feature.name) == folded(name):
             return feature, data.X[:, place]
-    for column in data.other_columns:
-        if folded(column.name) == folded(name):
-            return _read(column, data.row_numbers - 1)
-    return None
-
-
-def _no_column(data: Dataset, name: str, own: list[str]) -> PlanefoldError:
-    known = [*own, *data.features, *(column.name for column in data.other_columns)]
-    return PlanefoldError(
-        f"There is no column {name!r} to colour by. Choose among {listed(known, 30)}, or give a "
-        "value for each row. A saved run keeps only the columns that its model read."
-    )
+    others = (column for column in data.other_columns if folded(column.name) == folded(name))
+    return next((_read(column, data.row_numbers - 1) for column in others), None)
 
 
 def _given(data: Dataset, name: str, cells: object) -> tuple[Feature, Array]:
@@ -163,12 +145,8 @@ def _by_column(feature: Feature, values: Array) -> Colouring:
         ]
     else:
         low, high = usual_range(values[known])
-        fill[known], keys = ramp((values[known] - low) / (high - low)), ramp_keys(name, low, high)
+        fill[known] = ramp((values[known] - low) / (high - low))
+        keys = dots.ramp_keys(name, low, high)
     if (fill == FAINT).any():
         keys.append(Key.point("missing" if (fill[known] != FAINT).all() else "other", fill=FAINT))
     return Colouring(name, fill, shape, keys)
-
-
-def _by_size(name: str, sizes: Numeric, spread: float) -> Colouring:
-    """Amounts such as errors, on a ramp that ends at a quarter of the values' `spread`."""
-    return Colouring(name, ramp(sizes / spread * 4), keys=ramp_keys(name, 0, spread / 4))

@@ -2,30 +2,18 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, final
+from typing import Any, Literal, final
 
 import numpy as np
 
 from planefold.analysis.layers import has_memorised
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError, listed
-from planefold.geometry.statistics import evenly
 from planefold.run.run import Run
 from planefold.run.space import Space, of_rows
 from planefold.views.context import ViewContext
 
 Rows = Literal["all", "test"]
-
-
-@final
-@dataclass(frozen=True, eq=False)
-class Moment:
-    """The `run` as it was at one epoch. `spaces` are probed, and `drawn` hold the rows shown."""
-
-    epoch: float | None
-    run: Run
-    spaces: tuple[Space, ...]
-    drawn: tuple[Space, ...]
 
 
 @final
@@ -45,11 +33,8 @@ class Layered:
         """
         run, sample = context.run, context.shown
         test_only = rows == "test" if rows else has_memorised(run)
-        others = np.array([] if context.row is None else [context.row], int)
-        others = np.setdiff1d(
-            np.append(others, context.held if held and context.held is not None else others), sample
-        )
-        shown = np.append(sample, others)
+        others: Any = context.held if held else [] if context.row is None else [context.row]
+        shown = np.append(sample, np.setdiff1d(others, sample)).astype(int)
         shown = shown[np.isin(shown, run.space_rows)]
         if test_only:
             if run.held_out is None or not run.held_out[shown].any():
@@ -59,32 +44,19 @@ class Layered:
         return Layered(context, np.isin(shown, sample), test_only)
 
     @cached_property
-    def _kept(self) -> Array:
+    def kept(self) -> Array:
         """Marks the rows shown among those of the run's spaces."""
         return np.isin(self.context.run.space_rows, self.context.shown)
 
     @cached_property
     def drawn(self) -> tuple[Space, ...]:
         """The spaces of the rows shown alone, so that a picture's neighbours are all in it."""
-        return of_rows(self.context.run.spaces, self._kept)
+        return of_rows(self.context.run.spaces, self.kept)
 
     @cached_property
     def places(self) -> Array:
         """Where the rows shown are among those of `drawn`."""
         return np.searchsorted(self.drawn[0].rows, self.context.shown)
-
-    def moments(self, most: int) -> list[Moment]:
-        """At most `most` moments of training in order, of which the last is the final model."""
-        run = self.context.run
-        chosen = evenly(len(run.epochs), most)[:-1]
-        moments = [Moment(run.epochs[-1] if len(chosen) else None, run, run.spaces, self.drawn)]
-        for index in chosen[::-1]:
-            past, later = run.until(index), moments[0]
-            values = [space.values for space in past.spaces]
-            spaces = tuple(map(Space.earlier, later.spaces, values))
-            drawn = tuple(map(Space.earlier, later.drawn, (each[self._kept] for each in values)))
-            moments.insert(0, Moment(run.epochs[index], past, spaces, drawn))
-        return moments
 
 
 def layer_position(run: Run, layer: str | int) -> int:

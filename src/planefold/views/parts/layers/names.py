@@ -61,11 +61,13 @@ def _aside(context: ViewContext, places: Array, index: int, spot: complex) -> tu
 
 def class_labels(
     context: ViewContext, frame: Frame, spots: Numeric, *, scale: Numeric = 1, alpha: Numeric = 1
-) -> Text:
+) -> Text | None:
     """Each class's name on its spot. Of many, it stands above, and keeps others at a distance.
 
     `scale` is the size at which the panel is shown, since text does not shrink with it.
     """
+    if not context.classes:
+        return None
     are_few = len(context.classes) <= MOST_KEYS
     size, rise, spare = (13, 0, [2, 1]) if are_few else (11, 13, [4, 9])
     is_spoken = len(context.classes) <= MOST_SPOKEN

@@ -2,18 +2,16 @@
 
 import numpy as np
 
-from planefold.arrays import Array, Numeric
+from planefold.arrays import Array
 from planefold.run.space import Space
-from planefold.scene import Frame, Mark, Panel, Part, Paths, take
+from planefold.scene import Frame, Mark, Panel, Paths, take
 from planefold.scene.panel import BARE, SQUARE, Size
 from planefold.scene.theme import FAINT
-from planefold.views.context import ViewContext
 from planefold.views.parts.layers import wording
 from planefold.views.parts.layers.colours import own_colourings
 from planefold.views.parts.layers.layered import Layered
 from planefold.views.parts.layers.names import class_labels, class_spots
-from planefold.views.parts.rows.dots import HOVER, dots, hovering
-from planefold.views.parts.rows.examples import Examples
+from planefold.views.parts.rows.dots import dots, hover_example
 
 # Rows fill the square from -1 to 1. Far outliers stop at the edge, just inside the window.
 EDGE, WINDOW = 1.08, 1.12
@@ -36,14 +34,6 @@ def fitted(space: Space, places: Array) -> Array:
     return np.clip((space.xy[places] - (low + high) / 2) / half, -EDGE, EDGE)
 
 
-def hover_example(context: ViewContext, frame: Frame, xy: Numeric) -> Part:
-    """The row under the pointer: a ring, its name, and its picture or sentence."""
-    return [
-        hovering(context, frame, xy),
-        Examples.of(context).beside(frame, take(xy, HOVER), HOVER),
-    ]
-
-
 def picture_panel(layered: Layered, depth: int) -> Panel:
     context, frame, space = layered.context, square_frame(), layered.drawn[depth]
     xy, own = fitted(space, layered.places), own_colourings(context, None)[0]
@@ -51,7 +41,7 @@ def picture_panel(layered: Layered, depth: int) -> Panel:
         border(frame),
         own.keys,
         dots(context, xy, fill=own.fill),
-        bool(context.classes) and class_labels(context, frame, class_spots(context, xy)),
+        class_labels(context, frame, class_spots(context, xy)),
         hover_example(context, frame, xy),
     ]
     return Panel(frame, parts, wording.title(space), note=wording.note(space))

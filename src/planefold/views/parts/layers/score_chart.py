@@ -38,15 +38,12 @@ def layer_chart(
     room = max(width(text, 12 * (1 + BOLD)) for text in default_value(texts)) + 12
     edge = lowest + (highest - lowest) / (1 - room / (size[0] - left - MARGINS[2]))
     spare = max(0.5, count / 40)
-    frame = Frame(
-        (lowest - 0.03 * (highest - lowest), edge, 1 - count - spare, spare),
-        size,
-        (left, *MARGINS[1:]),
-    )
+    window = lowest - 0.03 * (highest - lowest), edge, 1 - count - spare, spare
     parts = [
         line_chart(values, -np.arange(count), width=2, dots=9 if count <= MOST_NAMED else 5),
         Text(pair(edge, -named), texts[named], INK, 12, align=1, bold=1, halo=1, name="numbers"),
     ]
+    frame = Frame(window, size, (left, *MARGINS[1:]))
     return Panel(frame, parts, labels=("", ""), ticks=(None, (-named, names)))
 
 

@@ -8,7 +8,7 @@ from planefold.geometry.probes import Probe
 from planefold.numerals import percent
 from planefold.run.space import Space
 from planefold.views.parts.layers.layered import Layered
-from planefold.views.wording import counted, joined, sample_note, sentence
+from planefold.views.wording import BY_PREDICTION, counted, joined, sample_note, sentence
 
 # With more classes than this, colours repeat, and only the names in the picture tell them.
 MOST_KEYS = 20
@@ -85,16 +85,17 @@ def methods(spaces: Sequence[Space]) -> list[str]:
 def small_print(layered: Layered, spaces: Sequence[Space]) -> list[str]:
     """The method behind the pictures of these spaces, and which rows they show."""
     context, run = layered.context, layered.context.run
-    notes = [*methods(spaces), *pooling_notes(spaces)]
-    if layered.test_only:
-        scores = [run.target.label_score(run.score_on(rows)) for rows in run.splits().values()]
-        why = f": the model scores {scores[0]} on its training rows and {scores[-1]} on these"
-        notes.append(f"Only the test rows are drawn{why if len(scores) == 2 else ''}.")
-    elif run.held_out is not None and run.answers and not run.held_out.all():
-        notes.append("The rows drawn include those that the model was trained on.")
-    total = len(context.data)
+    total, trained = len(context.data), ""
     if layered.test_only and run.held_out is not None:
-        total = int(run.held_out.sum())
+        scores = [run.target.label_score(run.score_on(rows)) for rows in run.splits().values()]
+        trained, total = "Only the test rows are drawn", int(run.held_out.sum())
+        if len(scores) == 2:
+            trained += (
+                f": the model scores {scores[0]} on its training rows and {scores[1]} on these"
+            )
+    elif run.held_out is not None and run.answers and not run.held_out.all():
+        trained = "The rows drawn include those that the model was trained on"
+    notes = [*methods(spaces), *pooling_notes(spaces), *([f"{trained}."] if trained else [])]
     notes += sample_note(int(layered.sampled.sum()), total)
     if any(space.cloud.has_copy.mean() > HIDDEN for space in spaces):
         notes.append("Rows that a layer holds alike lie on one spot, and hide one another.")
@@ -102,9 +103,7 @@ def small_print(layered: Layered, spaces: Sequence[Space]) -> list[str]:
         notes.append("A far outlier that would leave a picture is drawn at its edge.")
     if len(context.classes) > MOST_KEYS:
         notes.append("Colours repeat, and only some classes have room for their names.")
-    if run.target and not context.data.target:
-        notes.append("The rows have no labels, so the model's own answers colour them.")
-    return notes
+    return notes + [BY_PREDICTION] * bool(run.target and not context.data.target)
 
 
 def pooling_notes(spaces: Sequence[Space]) -> list[str]:

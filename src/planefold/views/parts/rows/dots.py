@@ -15,14 +15,14 @@ from planefold.scene import (
     Text,
     control,
     join,
-    number,
     take,
 )
 from planefold.scene.panel import ticks
+from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT, INK, MUTED, NONE, PAPER, class_colour, class_shape, ramp
-from planefold.scene.words import shorten
 from planefold.views.context import ViewContext
 from planefold.views.naming import answer_text, class_names
+from planefold.views.parts.rows import examples
 
 # The position among the rows shown of the one under the pointer, in whichever panel.
 HOVER = control("hover", -1)
@@ -30,6 +30,8 @@ HOVER = control("hover", -1)
 MOST_SPOKEN = 3
 # More rings than this grow fainter, or they would hide the rows that they mark.
 MOST_BOLD_RINGS = 40
+# In pixels, by the pointer: a picture's side, and a sentence's width and the height of its lines.
+HOVER_SIDE, HOVER_ROOM, LINE = 56, 260, 15
 
 
 def colour_of(context: ViewContext, decisions: Numeric) -> Numeric:
@@ -98,10 +100,12 @@ def wrong_rings(xy: Numeric, wrong: Numeric, size: Numeric) -> Part:
 
 def legend(context: ViewContext, won: Array | None = None) -> list[Key]:
     """Keys for the classes that have rows drawn or an area (marked in `won`), or for values."""
-    classes, data = context.classes, context.run.data
+    run, classes, data = context.run, context.classes, context.run.data
     if not classes:
-        return _value_keys(context)
-    texts = class_names(context.run)
+        output = run.network.neuron_names()[-1][0] if run.is_dense else "answer"
+        name = data.label if data and data.label else output
+        return ramp_keys(name, *context.value_range, as_areas=not data)
+    texts = class_names(run)
     has_rows = np.isin(np.arange(len(classes)), context.y)
     drawn = np.flatnonzero(has_rows | (not data if won is None else won))
     if len(drawn) > MOST_SPOKEN:
@@ -112,14 +116,6 @@ def legend(context: ViewContext, won: Array | None = None) -> list[Key]:
         else Key.area(texts[c], class_colour(c), 0.4)
         for c in drawn
     ]
-
-
-def _value_keys(context: ViewContext) -> list[Key]:
-    data = context.run.data
-    name = (data.label if data else "") or (
-        context.run.network.neuron_names()[-1][0] if context.run.is_dense else "answer"
-    )
-    return ramp_keys(name, *context.value_range, as_areas=not data)
 
 
 def ramp_keys(name: str, low: float, high: float, *, as_areas: bool = False) -> list[Key]:
@@ -156,16 +152,11 @@ def choosing(context: ViewContext, xy: Numeric) -> Part:
 
 def hovering(context: ViewContext, frame: Frame, xy: Numeric) -> tuple[list[Mark], list[Nearest]]:
     """A ring and a name on the row that the pointer is over, in this panel or another."""
-    data = context.run.data
-    if not data:
+    if not context.run.data:
         return [], []
-    at, over = take(xy, HOVER)[None], HOVER >= 0
-    label = answer_text(context.run, take(context.y, HOVER), 170)
-    if data.row_names is None:
-        row = join("row ", number(take(data.row_numbers[context.shown], HOVER), 0))
-    else:
-        row = take([shorten(str(name), 170, 12) for name in data.row_names[context.shown]], HOVER)
-    text = join(row, ": ", label) if data.label or context.run.answers else row
+    at, over, text = take(xy, HOVER)[None], HOVER >= 0, examples.name(context, HOVER, 170)
+    if context.run.target:
+        text = join(text, ": ", answer_text(context.run, take(context.y, HOVER), 170))
     # The name slides and swaps sides so as to stay inside the frame.
     across, up = np.where(np.isnan(at[0]), 0.5, (at[0] - frame.low) / frame.span)
     offset = np.stack([0 * up, np.where(up > 0.85, -19, 19)])
@@ -174,3 +165,19 @@ def hovering(context: ViewContext, frame: Frame, xy: Numeric) -> tuple[list[Mark
         Text(at, text, align=across, offset=offset, bold=1, halo=1, alpha=over, name="row name"),
     ]
     return marks, [Nearest(HOVER, xy)]
+
+
+def hover_example(context: ViewContext, frame: Frame, xy: Numeric) -> Part:
+    """As `hovering`, with the row's picture or sentence under its point, or else over its name."""
+    (left, right, bottom, top), (x, y) = frame.box, frame.to_pixels(take(xy, HOVER))
+    texts, count, marks = examples.texts(context), 3, hovering(context, frame, xy)
+    wide, high = (min(HOVER_ROOM, right - left - 8), count * LINE) if texts else (HOVER_SIDE,) * 2
+    below = y - np.where(y > bottom + 0.85 * (top - bottom), 30, 14) - high / 2
+    y = np.where(below - high / 2 < bottom, y + 30 + high / 2, below)
+    at = frame.from_pixels(pair(np.clip(x, left + wide / 2 + 4, right - wide / 2 - 4), y)[None])
+    if not texts:
+        look = {"size": HOVER_SIDE, "stroke": INK, "name": "examples"}
+        return [marks, examples.thumbnails(context, at, HOVER[None], **look)]
+    lines = take([examples.lines(text, wide, count) for text in texts], HOVER)
+    at = at + pair(0, LINE * (1.0 - np.arange(count))) * frame.unit
+    return [marks, Text(at, lines, halo=1, alpha=HOVER >= 0, name="examples")]

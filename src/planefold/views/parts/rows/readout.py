@@ -6,38 +6,41 @@ import numpy as np
 
 from planefold.arrays import Numeric
 from planefold.network import Layer
-from planefold.network.activations import softmax
+from planefold.network.activations import sigmoid, softmax
 from planefold.numerals import rounded
-from planefold.scene import join, number, significant, take
+from planefold.scene import formatted, join, number, significant, take
 from planefold.views.dense_context import DenseContext
 from planefold.views.naming import answer_text, class_names
+from planefold.views.parts.rows import examples
 from planefold.views.parts.rows.cells import cells
-from planefold.views.parts.rows.examples import Examples
 from planefold.views.wording import at_most, counted
 
 MOST_FEATURES = 6
 
 
 def verdict(context: DenseContext) -> Numeric:
-    network = context.network
-    outputs, state = context.x_trace[-1][1][0], context.state
+    """X's answer and how sure that is, as a sentence without its end."""
+    network, outputs, cut = context.network, context.x_trace[-1][1][0], context.state.cut
     if not network.classes:
-        return join(
-            f"For X, the network predicts {context.names[-1][0]} = ", significant(outputs[0], 4)
-        )
-    scores = context.x_scores
-    winner, last = np.argmax(scores), network.layers[-1]
-    said = join(take(_verdicts(context), winner), " (")
+        name = context.names[-1][0]
+        return join(f"For X, the network predicts {name} = ", significant(outputs[0], 4))
+    scores, last = context.x_scores, network.layers[-1]
+    winner = np.argmax(scores)
+    said = take(_verdicts(context), winner)
     if network.targets is not None:
-        return join(take(_verdicts(context), winner), ", the nearest target point")
+        return join(said, ", the nearest target point")
     is_chance = last.activation == "softmax" or (last.activation, last.width) == ("sigmoid", 1)
     # A trained model's linear outputs are logits, but scores set by hand are no likelihoods.
     if not is_chance and not (last.activation == "identity" and context.run.data):
-        return join(said, "output ", output(last, take(outputs, winner)), ")")
-    chance = 100 * softmax(scores - state.cut * (np.arange(len(network.classes)) == 0))[winner]
+        return formatted("{} (output {})", said, output(last, take(outputs, winner)))
+    chance = 100 * softmax(scores - cut * (np.arange(len(network.classes)) == 0))[winner]
     share = np.where(chance < 99.95, number(chance, 1), "over 99.9")
-    ending = ")" if is_chance else ", reading its outputs as logits)"
-    return join(said, share, "%", _threshold(state.cut, winner), ending)
+    # The chance that the winner had to reach is said where it is not a half.
+    tenths = np.floor(1000 * sigmoid(cut * (2 * winner - 1)) + 0.5)
+    needed = number(tenths / 10, tenths > 10 * np.floor(tenths / 10))
+    enough = np.where(np.equal(cut, 0), "", formatted(", where {}% is enough", needed))
+    reading = "" if is_chance else ", reading its outputs as logits"
+    return formatted("{} ({}%{}{})", said, share, enough, reading)
 
 
 def output(layer: Layer, value: Numeric) -> Numeric:
@@ -57,26 +60,26 @@ def _verdicts(context: DenseContext) -> list[str]:
     return [f"The network says X is {f'“{name}”' if ' ' in name else name}" for name in names]
 
 
-def _threshold(cut: Numeric, winner: Numeric) -> Numeric:
-    """The chance that the winner had to reach, where that is not a half."""
-    tenths = np.floor(1000 / (1 + np.exp(cut * (1 - 2 * winner))) + 0.5)
-    needed = number(tenths / 10, tenths > 10 * np.floor(tenths / 10))
-    return np.where(np.equal(cut, 0), "", join(", where ", needed, "% is enough"))
+def is_x(context: DenseContext, rows: Numeric) -> Numeric:
+    """Marks the rows, (..., features), that equal X, though a page may store them rounded."""
+    is_apart = np.abs(rows - context.x) > 1e-4 * np.ptp(context.ranges, axis=1)
+    return np.max(1.0 * (is_apart | (np.isnan(rows) != np.isnan(context.x))), axis=-1) == 0
 
 
 def identity(context: DenseContext) -> Numeric:
     """Which row X is, with its label, on a page whose reader chooses rows. It may be ""."""
     whole = replace(context, shown=context.stored)
-    place, examples = whole.state.place, Examples(context.run, whole.shown)
-    row, slack = take(whole.X, place), 1e-4 * np.ptp(context.ranges, axis=1)
-    differs = (np.abs(row - context.x) > slack) | (np.isnan(row) != np.isnan(context.x))
-    name = examples.name(place, 300)
+    place, row = whole.state.place, whole.state.row
+    name = examples.name(whole, place, 300)
     link = ", labelled " if context.classes else f", whose true {context.data.label} is "
     label = join(link, answer_text(context.run, take(whole.y, place)))
-    same = join("X is ", name, label if context.data.target else "", ".")
-    said = np.where(np.max(differs), join("X began as ", name, ", and has been changed."), same)
-    lost = join("X cannot become row ", number(whole.state.row, 0), ", whose columns are not held.")
-    return np.where(place >= 0, said, np.where(whole.state.row > 0, lost, ""))
+    said = np.where(
+        is_x(context, take(whole.X, place)),
+        formatted("X is {}{}.", name, label if context.data.target else ""),
+        formatted("X began as {}, and has been changed.", name),
+    )
+    lost = formatted("X cannot become row {}, whose columns are not held.", number(row, 0))
+    return np.where(place >= 0, said, np.where(row > 0, lost, ""))
 
 
 def position(context: DenseContext) -> Numeric:

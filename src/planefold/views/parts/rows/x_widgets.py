@@ -6,9 +6,9 @@ import numpy as np
 
 from planefold.analysis.column_groups import ColumnGroup, categories_of, group_values
 from planefold.arrays import Array, Numeric
-from planefold.cells.categories import UNSEEN
+from planefold.network import UNSEEN
 from planefold.scene import Choice, Slider, Switch, control, take
-from planefold.scene.controls import Widget
+from planefold.scene.controls import Then, Widget
 from planefold.views.dense_context import DenseContext
 from planefold.views.domain import Domain
 from planefold.views.parts.rows.cells import MISSING, OTHER, as_text, decimals, exact_decimals
@@ -22,45 +22,46 @@ MOST_IN_ORDER = 8
 
 def sliders(context: DenseContext, order: Array | None = None, unfolded: int = 0) -> list[Widget]:
     """Widgets for the features in `order`. All but the first `unfolded` fold away."""
-    domain, usual = context.domain.including(context.start[None]), decimals(context)
-    texts = as_text(context.x, domain.schema, exact_decimals(context.x, usual), room=240)
+    domain, count = context.domain.including(context.start[None]), len(context.start)
+    if order is None:
+        order = context.matters if count > MOST_IN_ORDER else np.arange(count)
     groups = categories_of(context.data) if context.run.data else []
     dummies = {column: group for group in groups if group.codes for column in group.columns}
-    if order is None:
-        count = len(domain.schema)
-        order = context.matters if count > MOST_IN_ORDER else np.arange(count)
     # A category that is spelt in several columns has one menu, in the place of its first.
-    order = np.array(
-        list(dict.fromkeys(dummies[i].columns[0] if i in dummies else i for i in order.tolist()))
+    listed = list(
+        dict.fromkeys(dummies[i].columns[0] if i in dummies else i for i in order.tolist())
     )
-    ranges, folded = _ranges(context, domain), np.array(order[unfolded:], int)
-    numbers = folded[~domain.categorical[folded] & ~np.isin(folded, list(dummies))]
-    shared = numbers if len(numbers) > MOST_SLIDERS else numbers[:0]
-    widgets: list[Widget] = []
-    for place, i in enumerate(map(int, np.array(order)[~np.isin(order, shared)])):
-        own: list[Widget]
-        if i in dummies:
-            own = [_dummies_menu(context, dummies[i])]
-        elif domain.categorical[i]:
-            own = [_menu(context, domain, i)]
-        else:
-            own = _number(context, domain, i, edges=ranges[i], text=texts[i])
-        widgets += [replace(widget, group="") for widget in own] if place < unfolded else own
-    if len(shared):
-        widgets += _shared(context, domain, shared, ranges=ranges, texts=texts)
-    return widgets
+    numbers = [i for i in listed[unfolded:] if not (domain.categorical[i] or i in dummies)]
+    shared = numbers if len(numbers) > MOST_SLIDERS else []
+    ranges, places = _ranges(context, domain), exact_decimals(context.x, decimals(context))
+    texts = as_text(context.x, domain.schema, places, room=240)
 
+    def own(i: int) -> list[Widget]:
+        if i in dummies or domain.categorical[i]:
+            return [
+                _dummies_menu(context, dummies[i]) if i in dummies else _menu(context, domain, i)
+            ]
+        name, value = domain.schema[i].name, control(f"feature {i + 1}", 0)
+        edges = (float(f"{edge:.13g}") for edge in ranges[i])
+        look = {"text": texts[i], "shows": _filled(context, i), "group": GROUP}
+        slider = Slider(value, name, *edges, then=_within(context, domain, i, value), **look)
+        return [slider, _gap(context, i, name)] if domain.gaps[i] else [slider]
 
-def _number(
-    context: DenseContext, domain: Domain, i: int, *, edges: Array, text: Numeric
-) -> list[Widget]:
-    name, value = domain.schema[i].name, control(f"feature {i + 1}", 0)
-    low, high, step = (float(f"{edge:.13g}") for edge in edges)
-    then = _setting(context, i, np.clip(value, domain.low[i], domain.high[i]))
-    slider = Slider(
-        value, name, low, high, step, text=text, shows=_filled(context, i), group=GROUP, then=then
-    )
-    return [slider, _gap(context, i, f"{name} is {MISSING}")] if domain.gaps[i] else [slider]
+    def any_of(numbers: list[int]) -> list[Widget]:
+        chosen, share = control("feature", 0), control("share", 0)
+        i = take(numbers, chosen)
+        low, high, step = take(ranges, i)
+        then = _within(context, domain, i, low + np.floor(share * (high - low) / step + 0.5) * step)
+        look = {"text": texts[i], "shows": (_filled(context, i) - low) / (high - low), "then": then}
+        return [
+            Choice(chosen, "feature", [domain.schema[each].name for each in numbers], group=GROUP),
+            Slider(share, "value", 0, 1, 0.002, group=GROUP, typed=False, **look),
+            *([_gap(context, i, "it")] if domain.gaps[numbers].any() else []),
+        ]
+
+    opened = [replace(widget, group="") for i in listed[:unfolded] for widget in own(i)]
+    folded = [widget for i in listed[unfolded:] if i not in shared for widget in own(i)]
+    return opened + folded + (any_of(shared) if shared else [])
 
 
 def _ranges(context: DenseContext, domain: Domain) -> Array:
@@ -73,16 +74,20 @@ def _ranges(context: DenseContext, domain: Domain) -> Array:
     return np.column_stack([low, np.maximum(high, low + step), step])
 
 
-def _setting(context: DenseContext, feature: Numeric, value: Numeric) -> dict[Numeric, Numeric]:
+def _setting(context: DenseContext, feature: Numeric, value: Numeric) -> Then:
     return {context.x: np.where(np.arange(len(context.start)) == feature, value, context.x)}
+
+
+def _within(context: DenseContext, domain: Domain, feature: Numeric, value: Numeric) -> Then:
+    """Sets a number to the nearest value in its range."""
+    low, high = take(domain.low, feature), take(domain.high, feature)
+    return _setting(context, feature, np.clip(value, low, high))
 
 
 def _filled(context: DenseContext, feature: Numeric) -> Numeric:
     """X's value, or in a gap what the network puts there."""
     value, encoder = context.x[feature], context.network.input_map
-    if not encoder:
-        return value
-    return np.where(np.isnan(value), take(encoder.fill, feature), value)
+    return np.where(np.isnan(value), take(encoder.fill, feature), value) if encoder else value
 
 
 def _menu(context: DenseContext, domain: Domain, i: int) -> Choice:
@@ -95,7 +100,7 @@ def _menu(context: DenseContext, domain: Domain, i: int) -> Choice:
     codes = np.array(list(options), float)
     shows = np.argmax(np.equal(value, codes) | np.isnan(value) & np.isnan(codes))
     then = _setting(context, i, take(codes, chosen))
-    return Choice(chosen, feature.name, list(options.values()), GROUP, then=then, shows=shows)
+    return Choice(chosen, feature.name, list(options.values()), group=GROUP, then=then, shows=shows)
 
 
 def _dummies_menu(context: DenseContext, group: ColumnGroup) -> Choice:
@@ -103,35 +108,14 @@ def _dummies_menu(context: DenseContext, group: ColumnGroup) -> Choice:
     codes[list(group.columns)] = group.codes
     then = {context.x: np.where(codes < 0, context.x, np.equal(codes, chosen))}
     options, shows = list(map(str, group.feature.categories)), group_values([group], context.x)[0]
-    return Choice(chosen, group.name, options, GROUP, then=then, shows=shows)
+    return Choice(chosen, group.name, options, group=GROUP, then=then, shows=shows)
 
 
-def _gap(context: DenseContext, feature: Numeric, label: str) -> Switch:
+def _gap(context: DenseContext, feature: Numeric, name: str) -> Switch:
     """Empties a number, or puts back a usual value."""
     assert context.network.input_map
-    on, value = control(f"gap: {label}", 0), context.x[feature]
-    usual = take(context.domain.snap(context.network.input_map.fill), feature)
-    then = _setting(context, feature, np.where(on, np.nan, usual))
-    return Switch(on, label, GROUP, then=then, shows=np.isnan(value))
-
-
-def _shared(
-    context: DenseContext, domain: Domain, numbers: Array, *, ranges: Array, texts: Numeric
-) -> list[Widget]:
-    """A menu of the numbers, and one slider for whichever is chosen."""
-    chosen, share = control("feature", 0), control("share", 0)
-    feature = take(numbers, chosen)
-    low, high, step = take(ranges, feature)
-    value = low + np.floor(share * (high - low) / step + 0.5) * step
-    value = np.clip(value, take(domain.low, feature), take(domain.high, feature))
-    link = {
-        "shows": (_filled(context, feature) - low) / (high - low),
-        "then": _setting(context, feature, value),
-    }
-    widgets: list[Widget] = [
-        Choice(chosen, "feature", [domain.schema[i].name for i in numbers], GROUP),
-        Slider(share, "value", 0, 1, 0.002, text=texts[feature], group=GROUP, typed=False, **link),
-    ]
-    if domain.gaps[numbers].any():
-        widgets.append(_gap(context, feature, f"it is {MISSING}"))
-    return widgets
+    on, usual = control(f"gap: {name}", 0), context.domain.snap(context.network.input_map.fill)
+    then = _setting(context, feature, np.where(on, np.nan, take(usual, feature)))
+    return Switch(
+        on, f"{name} is {MISSING}", group=GROUP, then=then, shows=np.isnan(context.x[feature])
+    )

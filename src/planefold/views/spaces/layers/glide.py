@@ -1,18 +1,19 @@
 """Clocks that carry rows through the layers and through training."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import final
+from functools import cache
+from typing import NamedTuple, final
 
 import numpy as np
 
 from planefold.arrays import Numeric
+from planefold.geometry.statistics import evenly
 from planefold.numerals import rounded
+from planefold.run.run import Run
 from planefold.run.space import Space
-from planefold.scene import Film, Formula, Slider, control, pick, take
+from planefold.scene import Film, Slider, control, pick, take
 from planefold.scene.controls import Widget, eased
-from planefold.views.parts.layers.layered import Layered, Moment
+from planefold.views.parts.layers.layered import Layered
 from planefold.views.parts.motion.stage_clock import HOLD
 
 SECONDS_A_STEP = 1.6
@@ -21,37 +22,37 @@ SECONDS_A_STEP = 1.6
 GRAIN, ZERO = 1 / 25_000, 30_000
 
 
+class Moment(NamedTuple):
+    """The `run` as it was at one epoch. `spaces` are probed, and `drawn` hold the rows shown."""
+
+    epoch: float
+    run: Run
+    spaces: tuple[Space, ...]
+    drawn: tuple[Space, ...]
+
+
 @final
-@dataclass(frozen=True, eq=False)
 class Glide:
-    """Two clocks: one through the layers, which starts at `start`, and one through `moments`.
+    """Two clocks: `layer`, from `start`, and `checkpoint`, through at most `stops` of training.
 
     What belongs to a moment is computed only when it is needed, so a still pays for one.
     """
 
-    layered: Layered
-    moments: list[Moment]
-    start: int
-
-    @cached_property
-    def layer(self) -> Formula:
-        return control("layer", self.start)
-
-    @property
-    def is_timed(self) -> bool:
-        return len(self.moments) > 1
-
-    @cached_property
-    def checkpoint(self) -> Numeric:
-        return control("checkpoint", len(self.moments) - 1) if self.is_timed else 0
-
-    @cached_property
-    def depth(self) -> Numeric:
-        return eased(self.layer, HOLD)
-
-    @cached_property
-    def nearest_layer(self) -> Numeric:
-        return np.floor(self.layer + 0.5)
+    def __init__(self, layered: Layered, start: int, stops: int) -> None:
+        self.layered, self.context, self.start = layered, layered.context, start
+        run = self.context.run
+        self.moments = [Moment([0, *run.epochs][-1], run, run.spaces, layered.drawn)]
+        for index in evenly(len(run.epochs), stops)[-2::-1]:
+            past, later = run.until(index), self.moments[0]
+            values = [space.values for space in past.spaces]
+            spaces = tuple(map(Space.earlier, later.spaces, values))
+            drawn = tuple(map(Space.earlier, later.drawn, (each[layered.kept] for each in values)))
+            self.moments.insert(0, Moment(run.epochs[index], past, spaces, drawn))
+        self.is_timed, self.layer = len(self.moments) > 1, control("layer", start)
+        last = len(self.moments) - 1
+        self.checkpoint: Numeric = control("checkpoint", last) if self.is_timed else 0
+        self.depth, self.nearest_layer = eased(self.layer, HOLD), np.floor(self.layer + 0.5)
+        self.epoch = self.now(lambda moment: rounded(moment.epoch))
 
     def _at(self, place: Numeric, of: Callable[[Moment], Numeric]) -> Numeric:
         return pick(place, len(self.moments), lambda index: of(self.moments[index]))
@@ -80,10 +81,6 @@ class Glide:
         return (xy - ZERO) * GRAIN, (self.here(steps) - ZERO) * GRAIN
 
     @property
-    def epoch(self) -> Numeric:
-        return self.now(lambda moment: rounded(moment.epoch or 0))
-
-    @property
     def sliders(self) -> list[Widget]:
         last, stops = len(self.layered.drawn) - 1, len(self.moments) - 1
         count = take([f"{depth} of {last}" for depth in range(last + 1)], self.nearest_layer)
@@ -99,12 +96,9 @@ class Glide:
     def film(self) -> Film | None:
         """Through the layers, and then through training at the layer that the view opens on."""
         count, stops = len(self.layered.drawn), len(self.moments)
-        keys = {self.layer: np.arange(count)}
-        if stops > 1:
-            keys = {
-                self.layer: np.append(np.arange(count), np.full(stops, self.start)),
-                self.checkpoint: np.append(np.full(count, stops - 1), np.arange(stops)),
-            }
+        keys = {self.layer: np.append(np.arange(count), np.full(stops * self.is_timed, self.start))}
+        if self.is_timed:
+            keys[self.checkpoint] = np.append(np.full(count, stops - 1), np.arange(stops))
         steps = len(keys[self.layer]) - 1
         return Film(keys, SECONDS_A_STEP * steps) if steps else None
 

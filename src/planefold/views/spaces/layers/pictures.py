@@ -1,11 +1,10 @@
 """The pictures that the map switches between: each layer's own shape, and its probe's planes."""
 
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
-from planefold.arrays import Array, Numeric
+from planefold.arrays import Array
 from planefold.geometry.probes import probe_plane
 from planefold.scene import Choice, Part, Paths, Switch, choose, control, take
 from planefold.scene.theme import MUTED
@@ -13,10 +12,10 @@ from planefold.views.naming import class_names
 from planefold.views.options import Name
 from planefold.views.parts.layers import wording
 from planefold.views.parts.layers.contests import chosen_classes, most_confused
-from planefold.views.parts.layers.layered import Moment
 from planefold.views.parts.layers.names import class_spots
 from planefold.views.parts.layers.picture import EDGE, fitted
-from planefold.views.spaces.layers.glide import Glide
+from planefold.views.parts.layers.row_map import Places
+from planefold.views.spaces.layers.glide import Glide, Moment
 from planefold.views.state import places_among
 
 METHOD = (
@@ -36,21 +35,12 @@ TIES = {0: [[0, 0]] * 3, 2: [[0, 2], [0, -2], [0, 0]], 3: [[0, -2], [2, 1.155], 
 CORNERS = {0: np.nan, 2: [[-0.55, 1.05], [0.55, 1.05]], 3: [[-0.7, -1.03], [0.7, -1.03], [0, 1.05]]}
 
 
-class Drawn(NamedTuple):
-    """The rows shown at `xy`, on their way to `resting`, where their classes have `spots`."""
-
-    xy: Numeric
-    resting: Numeric
-    spots: Numeric
-    note: Numeric
-
-
 def pictures(
     glide: Glide, classes: tuple[Name, ...] | None, *, opens_on_probe: bool
-) -> tuple[Drawn, Part]:
+) -> tuple[Places, Part]:
     """The picture that the reader has chosen, and the switch with what goes under the rows."""
-    run, shape = glide.layered.context.run, _shape(glide)
-    if not glide.layered.context.data.target:
+    run, shape = glide.context.run, _shape(glide)
+    if not glide.context.data.target:
         return shape, []
     groups, probe = [list[int]()], glide.moments[-1].spaces[glide.start].probe
     if classes:
@@ -63,33 +53,31 @@ def pictures(
     each = [shape, *(_plane(glide, group) for group in groups)]
     ends = take([TIES[len(group)] for group in groups], contest)
     options = [" against ".join(names[index] for index in group) for group in groups]
-    return Drawn(*(choose(chosen, cases) for cases in zip(*each, strict=True))), [
+    return Places(*(choose(chosen, cases) for cases in zip(*each, strict=True))), [
         Paths(np.stack([0 * ends, ends], axis=1), MUTED, dash=4, alpha=is_probe, name="ties"),
         Switch(is_probe, "The probe's plane"),
         len(groups) > 1 and Choice(contest, "Classes", options, when=is_probe),
     ]
 
 
-def _shape(glide: Glide) -> Drawn:
-    layered = glide.layered
-
+def _shape(glide: Glide) -> Places:
     @cache
     def places(moment: Moment) -> Array:
-        return np.array([fitted(space, layered.places) for space in moment.drawn])
+        return np.array([fitted(space, glide.layered.places) for space in moment.drawn])
 
-    spots = glide.here(lambda moment: [class_spots(layered.context, xy) for xy in places(moment)])
-    return Drawn(*glide.gliding(places), spots, glide.nearest(wording.note))
+    spots = glide.here(lambda moment: [class_spots(glide.context, xy) for xy in places(moment)])
+    return Places(*glide.gliding(places), spots, glide.nearest(wording.note))
 
 
-def _plane(glide: Glide, classes: list[int]) -> Drawn:
+def _plane(glide: Glide, classes: list[int]) -> Places:
     """The rows of the classes at these positions, or all if there are none. Others are at NaN."""
-    layered, context = glide.layered, glide.layered.context
+    layered, context = glide.layered, glide.context
     members = np.flatnonzero(np.isin(context.y, classes) | (not classes))
     spots = np.full((len(context.classes), 2), np.nan)
     spots[classes] = CORNERS[len(classes)]
     if not len(members):
         nowhere = np.full((len(context.y), 2), np.nan)
-        return Drawn(nowhere, nowhere, spots, "No row that is drawn has one of these classes")
+        return Places(nowhere, nowhere, spots, "No row that is drawn has one of these classes")
     # A page stores the members alone.
     slots = places_among(np.arange(len(context.y)), members)
     blank = np.where(slots < 0, np.nan, 0)[:, None]
@@ -107,4 +95,4 @@ def _plane(glide: Glide, classes: list[int]) -> Drawn:
         return np.array(stops)
 
     xy, resting = (take(each, slots) + blank for each in glide.gliding(places))
-    return Drawn(xy, resting, spots, NOTES[len(classes)])
+    return Places(xy, resting, spots, NOTES[len(classes)])

@@ -1,13 +1,12 @@
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from planefold.analysis.layers import leading_layer
 from planefold.arrays import Numeric
 from planefold.options import Within
-from planefold.scene import Nearest, Panel, Part, Scene, Table, join, settled, take
-from planefold.scene.part import notes_of
+from planefold.scene import Nearest, Panel, Scene, Table, join, settled, take
 from planefold.scene.scene import Stages
 from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT
@@ -20,11 +19,11 @@ from planefold.views.parts.charts import rule
 from planefold.views.parts.layers import wording
 from planefold.views.parts.layers.colours import own_colourings, with_asked
 from planefold.views.parts.layers.layered import Layered, Rows, layer_position
-from planefold.views.parts.layers.row_map import MAP, RowMap
+from planefold.views.parts.layers.row_map import MAP, row_map
 from planefold.views.parts.layers.score_chart import own_score, probe_chart, with_model
-from planefold.views.parts.rows.row_table import answer_column, naming_columns, row_table
+from planefold.views.parts.rows.row_table import answer_column, feature_columns, listing, row_table
 from planefold.views.spaces.layers.glide import Glide
-from planefold.views.spaces.layers.neighbours import Neighbours
+from planefold.views.spaces.layers.neighbours import links, neighbour_table, neighbourhood
 from planefold.views.spaces.layers.pictures import METHOD, pictures
 from planefold.views.state import places_among
 from planefold.views.view import view
@@ -61,38 +60,45 @@ def layers(
     layered = Layered.of(context, rows, held=True)
     context, state = layered.context, layered.context.state
     start = leading_layer(run) if layer is None else layer_position(run, layer)
-    stops = checkpoints or int(
-        np.clip(MAPPED_ROWS // (len(run.spaces) * len(run.space_rows)), *STOPS)
-    )
-    glide = Glide(layered, layered.moments(stops), start)
-    neighbours, decisions = Neighbours(glide), _decisions(glide)
-    (xy, resting, spots, note), under = pictures(glide, classes, opens_on_probe=picture == "probe")
+    most = int(np.clip(MAPPED_ROWS // (len(run.spaces) * len(run.space_rows)), *STOPS))
+    glide, is_deep = Glide(layered, start, checkpoints or most), len(run.spaces) > 1
+    near, decisions = neighbourhood(glide), _decisions(glide)
+    is_near = np.max(np.equal(np.arange(len(context.shown))[:, None], near), axis=1)
+    places, under = pictures(glide, classes, opens_on_probe=picture == "probe")
 
     # Rows that a page holds beyond its fair sample are drawn only when they are asked for.
-    is_drawn = layered.sampled | neighbours.marked | (state.is_selecting * state.selected > 0)
-    xy, resting = (np.where(is_drawn[:, None], each, np.nan) for each in (xy, resting))
+    is_drawn = layered.sampled | is_near | (state.is_narrowed * state.lit > 0)
+    xy, resting = (np.where(is_drawn[:, None], each, np.nan) for each in places[:2])
     # The row that a whole page opens on is not the reader's choice, and so dims nothing.
     is_followed = (state.place >= 0) & (np.not_equal(state.row, state.row.value) | is_alone)
-    followed = neighbours.marked | ~is_followed | state.is_selecting
-    colourings, first = with_asked(context, own_colourings(context, decisions), color)
-    row_map = RowMap(context, xy, resting, spots, colourings, first, followed)
     title = glide.nearest(lambda space: shorten(wording.title(space), MAP[0] - 20, 15))
-    panels = [row_map.panel(under=under, over=neighbours.links(xy), title=title, note=note)]
-    status: Numeric = ""
-    if context.data.target:
-        panels += [_chart(glide)] if len(run.spaces) > 1 else []
+    mapped = row_map(
+        context,
+        places._replace(xy=xy, resting=resting),
+        title,
+        *with_asked(context, own_colourings(context, decisions), color),
+        followed=is_near | ~is_followed | state.is_narrowed,
+        under=under,
+        over=links(state, xy, near),
+    )
+    is_probed, status = bool(context.data.target), title if context.talk.full_frame else ""
+    if is_probed and not context.talk.full_frame:
         status = glide.here(lambda moment: np.array([*map(wording.verdict, moment.spaces)]))
-    status = title if context.talk.full_frame else status
-    tables = [neighbours.table(decisions, wide=not is_alone)]
-    tables += [_all_rows(glide, decisions)] if is_alone else []
+    is_lost = context.row is not None and context.row not in context.shown
     return Scene(
-        "The rows, layer by layer" if len(run.spaces) > 1 else "A map of the rows",
-        CAPTION.format(", as one layer holds it" if len(run.spaces) > 1 else ""),
-        panels,
-        tables=tables,
+        "The rows, layer by layer" if is_deep else "A map of the rows",
+        CAPTION.format(", as one layer holds it" * is_deep),
+        [mapped, _chart(glide)] if is_probed and is_deep else [mapped],
+        tables=_tables(glide, near, decisions, is_alone=is_alone),
         widgets=glide.sliders,
         status=join("Epoch ", glide.epoch, ". ", status) if glide.is_timed else status,
-        notes=notes_of(_notes(glide)),
+        notes=[
+            *wording.small_print(layered, layered.drawn),
+            METHOD * is_probed,
+            "Between layers, rows move in straight lines only so that the eye can follow."
+            * is_deep,
+            f"Row {state.row.value:.0f} is not among those drawn." * is_lost,
+        ],
         film=glide.film,
         stages=Stages(glide.nearest_layer, [space.name for space in run.spaces]),
     )
@@ -100,7 +106,7 @@ def layers(
 
 def _decisions(glide: Glide) -> Numeric | None:
     """The model's answers for the rows shown, at the present checkpoint and threshold."""
-    context = glide.layered.context
+    context = glide.context
     if not context.run.answers:
         return None
     if not context.state.threshold:
@@ -111,22 +117,26 @@ def _decisions(glide: Glide) -> Numeric | None:
     return 1.0 * (leads + context.run.model.cut > context.state.cut)
 
 
-def _all_rows(glide: Glide, decisions: Numeric | None) -> Table:
-    """The table in which to find a row. While training moves, its answers are the checkpoint's."""
-    context = glide.layered.context
-    table = replace(row_table(context), printed=False)
-    if not glide.is_timed or decisions is None or context.held is None:
-        return table
-    held = replace(context, shown=np.sort(context.held))
-    places = places_among(held.shown, context.shown)
-    answers = np.where(places < 0, np.nan, take(settled(decisions), places))
-    columns = [*naming_columns(held), answer_column(held, "answer", answers)]
-    return replace(table, columns=columns, rank=0)
+def _tables(glide: Glide, near: Numeric, decisions: Numeric, *, is_alone: bool) -> list[Table]:
+    """A neighbourhood and, in a figure alone, all the rows. Answers are the checkpoint's."""
+    whole, answers = glide.context.whole, []
+    if decisions is not None:
+        places = places_among(whole.shown, glide.context.shown)
+        said = np.where(places < 0, np.nan, take(settled(decisions), places))
+        answers = [answer_column(whole, "answer", said)]
+    rows = listing(whole, "", answers + feature_columns(whole))
+    neighbours = neighbour_table(glide, near, rows, wide=not is_alone)
+    if not is_alone:
+        return [neighbours]
+    timed: dict[str, Any] = (
+        {"columns": rows.columns, "rank": 0} if glide.is_timed and answers else {}
+    )
+    return [neighbours, replace(row_table(whole), printed=False, **timed)]
 
 
 def _chart(glide: Glide) -> Panel:
     """The probe's scores, with a band on the present layer. A click goes to a layer."""
-    run, threshold = glide.layered.context.run, glide.layered.context.state.threshold
+    run, threshold = glide.context.run, glide.context.state.threshold
     own = own_score(run)
     least = 0 if glide.is_timed else 1 if own is None else own
     panel = probe_chart(
@@ -142,15 +152,3 @@ def _chart(glide: Glide) -> Panel:
     scores = glide.now(lambda moment: [space.probe_score for space in moment.spaces])
     pick = Nearest(glide.layer, pair(scores, -np.arange(len(scores))), click=True, reach=thick)
     return replace(panel, parts=[band, panel.parts, pick])
-
-
-def _notes(glide: Glide) -> Part:
-    layered, context = glide.layered, glide.layered.context
-    is_lost = context.row is not None and context.row not in context.shown
-    return [
-        wording.small_print(layered, layered.drawn),
-        bool(context.data.target) and METHOD,
-        len(layered.drawn) > 1
-        and "Between layers, rows move in straight lines only so that the eye can follow.",
-        is_lost and f"Row {context.data.row_numbers[context.row]} is not among those drawn.",
-    ]

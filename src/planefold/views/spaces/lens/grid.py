@@ -12,7 +12,7 @@ from planefold.scene import (
     Paths,
     Text,
     control,
-    join,
+    formatted,
     number,
     take,
 )
@@ -59,44 +59,26 @@ def grid(place: Place) -> Panel:
         place.token: np.minimum(start + np.floor(cell / len(layers)), stop - 1),
         place.block: cell - len(layers) * np.floor(cell / len(layers)),
     }
-    names = ["embedding", *(f"block {n}" for n in layers[1:])]
+    names = ["token", "embedding", *(f"block {n}" for n in layers[1:])]
     column = pair(chosen - start, -len(layers)) + UNIT_SQUARE * [1, len(layers) + 1.1]
+    outlines = corners[:, None] + 0.5 + (UNIT_SQUARE - 0.5) * [1 - 2 / wide, 1 - 1 / tall]
+    tint, words = 0.03 + DEEPEST_TINT * chances, take(fitted(place.names), best).reshape(-1)
+    tops, heads = pair(np.arange(columns) + 0.5, 0.55), take(fitted(place.spellings), tokens)
+    sides = pair(0, np.append(0.55, -0.5 - layers))
     parts: Part = [
-        Paths(
-            corners[:, None] + 0.5 + (UNIT_SQUARE - 0.5) * [1 - 2 / wide, 1 - 1 / tall],
-            NONE,
-            fill=POSITIVE,
-            tint=0.03 + DEEPEST_TINT * chances,
-            alpha=alpha,
-            name="cells",
-        ),
+        Paths(outlines, NONE, fill=POSITIVE, tint=tint, alpha=alpha, name="cells"),
         Key.area("an unlikely word", POSITIVE, 0.06),
         Key.area("a certain one", POSITIVE, DEEPEST_TINT),
-        Text(
-            corners + 0.5,
-            take(fitted(place.names), best).reshape(-1),
-            size=TICK_SIZE,
-            bold=is_final,
-            alpha=alpha,
-            name="words",
-        ),
-        Text(
-            pair(np.arange(columns) + 0.5, 0.55),
-            take(fitted(place.spellings), tokens),
-            size=TICK_SIZE,
-            bold=1,
-            alpha=is_token,
-            name="tokens",
-        ),
-        Text(pair(0, -0.5 - layers), names, MUTED, TICK_SIZE, align=1, offset=(-6, 0)),
-        Text(np.array([[0, 0.55]]), "token", MUTED, TICK_SIZE, align=1, offset=(-6, 0)),
+        Text(corners + 0.5, words, INK, TICK_SIZE, bold=is_final, alpha=alpha, name="words"),
+        Text(tops, heads, INK, TICK_SIZE, bold=1, alpha=is_token, name="tokens"),
+        Text(sides, names, MUTED, TICK_SIZE, align=1, offset=(-6, 0)),
         Paths(column[None], INK, 1.6, name="chosen"),
         Nearest(cell, corners + 0.5, click=True, then=clicked, reach=wide / 2),
     ]
     note: Numeric = "The final word is in bold."
     if longest > columns:
-        span = join(number(start + 1, 0), " to ", number(stop, 0), " of ", number(place.count, 0))
-        note = join(note, " These are tokens ", span, ".")
+        span = (number(each, 0) for each in (start + 1, stop, place.count))
+        note = formatted("{} These are tokens {} to {} of {}.", note, *span)
     is_masked = place.lenses[0].is_masked
     title = "The word read in each token's place" if is_masked else "The word read after each token"
     return Panel(frame, parts, title, note=note)

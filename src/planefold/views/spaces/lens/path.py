@@ -9,19 +9,7 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.geometry.contest import contest
 from planefold.run.lens import Lens, Word
-from planefold.scene import (
-    Frame,
-    Key,
-    Mark,
-    Panel,
-    Part,
-    Paths,
-    Points,
-    keyed,
-    pick,
-    pick_marks,
-    take,
-)
+from planefold.scene import Frame, Mark, Panel, Part, Paths, Points, keyed, pick, pick_marks, take
 from planefold.scene.panel import BARE, around
 from planefold.scene.shapes import arrows, labels, padded, pair, segments
 from planefold.scene.theme import ACCENT, INK, MUTED, NONE, PAPER, class_colour
@@ -65,8 +53,7 @@ class WordPlane:
         """Each word's area, vector and name, and last the blocks' numbers."""
         frame, colours = self._labelled, class_colour(np.arange(len(self.words)))
         areas = padded([self.contest.area(i, self.frame.window) for i in range(len(self.words))])
-        lines = segments(self.xy[:-1], self.xy[1:])
-        lines = np.vstack([lines, segments(np.zeros(2), self.tips)])
+        lines = np.vstack([segments(self.xy[:-1], self.xy[1:]), segments(np.zeros(2), self.tips)])
         along = np.linspace(lines[:, 0], lines[:, 1], 14).reshape(-1, 2)
         taken: list[Array] = []
 
@@ -74,27 +61,22 @@ class WordPlane:
             return xy[:, None] + np.vstack([AROUND * r for r in reaches]) * frame.unit
 
         outwards = self.tips / np.maximum(np.hypot(*self.tips.T), 1e-300)[:, None]
-        beyond = self.tips + outwards * [44, 18] * frame.unit
+        beyond = spots(self.tips + outwards * [44, 18] * frame.unit, 0, 14, 30)
         quoted = [f"“{name}”" for name in self.names]
-        names = labels(
-            frame, spots(beyond, 0, 14, 30), quoted, along, taken, 14, colour=colours, bold=1
-        )
+        names = labels(frame, beyond, quoted, along, taken, 14, colour=colours, bold=1)
         # Where numbers crowd one another, those of the longest moves are kept.
         ends = self.xy[::steps_a_block]
         order = np.argsort(-np.append(np.inf, np.hypot(*np.diff(ends, axis=0).T)), kind="stable")
-        texts = [str(block) if block else "start" for block in order]
+        texts = np.where(order, order.astype(str), "start")
         places = spots(ends[order], 12)
         places[0] = spots(ends[:1], 24)[0]
-        numbers = labels(frame, places, texts, along, taken, most_covered=2, colour=MUTED)
+        numbers = labels(frame, places, texts.tolist(), along, taken, most_covered=2, colour=MUTED)
         back = np.argsort(order)
-        numbers = replace(
-            numbers, xy=numbers.xy[back], text=np.array(texts)[back], alpha=numbers.alpha[back]
-        )
         return [
             Paths(areas, NONE, fill=colours, tint=0.13, name="areas"),
             arrows(frame, np.zeros(2), self.tips, colours, 10, width=2.4, name="vectors"),
             names,
-            numbers,
+            replace(numbers, xy=numbers.xy[back], text=texts[back], alpha=numbers.alpha[back]),
         ]
 
 
@@ -109,19 +91,16 @@ def path(place: Place, planes: Sequence[WordPlane], talk: Talk) -> Panel:
     moves = (xy[1:] - xy[:-1]) * done
     colours: Numeric = np.where(steps % 2, ACCENT, INK) if each == 2 else INK
     kinds = ("a block's attention", "its MLP") if each == 2 else ("a block",)
+    moved = arrows(frame, xy[:-1], xy[:-1] + moves, colours, width=1.5, alpha=done[:, 0] > 0)
     here = xy[0] + np.sum(moves, axis=0)
     is_reached = np.arange(place.blocks + 1) <= place.progress + 1e-9
     parts: Part = [
         backdrop,
         Paths(xy[None], MUTED, 0.8, alpha=0.3, name="path"),
-        keyed(
-            arrows(frame, xy[:-1], xy[:-1] + moves, colours, width=1.5, alpha=done[:, 0] > 0),
-            *kinds,
-        ),
+        keyed(moved, *kinds),
         Points(xy[::each], PAPER, 4.5, stroke=INK, alpha=is_reached, name="blocks"),
         replace(numbers, alpha=numbers.alpha * is_reached),
-        Points(here[None], INK, 10, stroke=PAPER, width=1.5, name="token"),
-        Key.point("the token", fill=INK),
+        keyed(Points(here[None], INK, 10, stroke=PAPER, width=1.5, name="token"), "the token"),
         "The plane is exact. Each word's arrow is its vector less the words' mean, rescaled.",
         lens.is_held
         and "The path holds the last norm at its final scale, so that the steps add up. The grid "

@@ -31,7 +31,7 @@ class Place:
     """The controls `prompt`, `token` and `block`, with every prompt's tokens end to end.
 
     `index` is the chosen token's position among them all, and `layer` the one that `block` has
-    reached. `names` are the legible words that `leading`, (tokens, layers, k), points to.
+    reached, which `when` names. `names` are the words that `leading`, (tokens, layers, k), means.
     """
 
     def __init__(self, lenses: Sequence[Lens], prompt: int, token: int) -> None:
@@ -50,6 +50,8 @@ class Place:
         spelt = np.hstack([_spelt(lens)[lens.leading] for lens in lenses]).swapaxes(0, 1)
         self.names, leading = np.unique(spelt, return_inverse=True)
         self.leading = leading.reshape(spelt.shape)
+        self.moments = ["at the embedding", *(f"after block {n + 1}" for n in range(self.blocks))]
+        self.when = take(self.moments, self.layer)
         self.probabilities = np.hstack([lens.probabilities for lens in lenses]).swapaxes(0, 1)
 
     def here(self, values: Numeric) -> Numeric:
@@ -58,24 +60,17 @@ class Place:
 
     @property
     def widgets(self) -> Part:
-        reached = join(number(self.layer, 0), f" of {self.blocks}")
+        text = join(number(self.layer, 0), f" of {self.blocks}")
         prompts = [f"{n}: {prompt}" for n, prompt in enumerate(self.prompts, 1)]
         refocus = {self.token: take([lens.focus for lens in self.lenses], self.prompt)}
-        return [
-            Slider(
-                self.block, "Block", 0, self.blocks, 0.01, text=reached, seconds=SECONDS, notch=1
-            ),
+        parts: list[Part] = [
+            Slider(self.block, "Block", 0, self.blocks, 0.01, text=text, seconds=SECONDS, notch=1),
             len(prompts) > 1 and Choice(self.prompt, "Prompt", prompts, then=refocus),
-            *(
-                Choice(
-                    self.token,
-                    "Token",
-                    [f"{n}: {legible(token)}" for n, token in enumerate(lens.spellings, 1)],
-                    when=self.prompt == position,
-                )
-                for position, lens in enumerate(self.lenses)
-            ),
         ]
+        for position, lens in enumerate(self.lenses):
+            tokens = [f"{n}: {legible(token)}" for n, token in enumerate(lens.spellings, 1)]
+            parts.append(Choice(self.token, "Token", tokens, when=self.prompt == position))
+        return parts
 
     @property
     def film(self) -> Film:

@@ -9,7 +9,7 @@ from planefold.arrays import Numeric
 from planefold.errors import PlanefoldError
 from planefold.options import Help, Reader, items, whole
 from planefold.run.lens import find_word
-from planefold.scene import Panel, Scene, join, number, take
+from planefold.scene import Panel, Scene, formatted, join, number, take
 from planefold.scene.scene import Stages
 from planefold.scene.theme import FAINT, class_colour
 from planefold.views.context import ViewContext
@@ -52,53 +52,32 @@ def lens(
     place = Place(lenses, prompt - 1, start)
     chosen = [find_word(lenses, text) for text in words]
     planes = [WordPlane(each, position, chosen, context.talk) for each, position in place.tokens]
+    leader = _leader(place, planes, brief=bool(context.talk.full_frame))
     return Scene(
         "How the model comes to its word",
         "Each token is a point that every block moves, and each word is a vector. The word whose "
         "dot product with the point is largest wins.",
         [path(place, planes, context.talk), _likeliest(place, planes), grid(place)],
-        status=np.stack(
-            [_leader(place, planes, brief=bool(context.talk.full_frame)), _lead(place, planes)]
-        ),
+        status=np.stack([leader, _lead(place, planes)]),
         notes=[READING, SIGNS],
         hint="Click a cell, or play the blocks.",
         film=place.film,
-        stages=Stages(place.layer, _moments(place)),
+        stages=Stages(place.layer, place.moments),
     )
 
 
 def _likeliest(place: Place, planes: Sequence[WordPlane]) -> Panel:
     """The leading words' probabilities, each in its colour if it is in the plane."""
     chances, leading = place.here(place.probabilities), place.here(place.leading)
-    rivals = [[_position(place, name) for name in plane.names] for plane in planes]
-    is_rival = leading[:, None] == take(rivals, place.index)
-    colours = class_colour(np.argmax(is_rival, axis=1))
-    frame = bar_frame(0, 1, len(chances))
-    bars = bar_chart(
-        frame,
-        (0, chances),
-        join("“", take(place.names, leading), "”"),
-        _percent(chances),
-        fill=np.where(np.max(is_rival, axis=1), colours, FAINT),
-    )
-    return Panel(frame, [bars, place.widgets], join("The likeliest words ", _when(place)))
-
-
-def _position(place: Place, name: str) -> int:
-    found = int(np.searchsorted(place.names, name))
-    return found if name in place.names[found : found + 1] else -1
+    is_rival = take(place.names, leading)[:, None] == take([p.names for p in planes], place.index)
+    colours = np.where(np.max(is_rival, axis=1), class_colour(np.argmax(is_rival, axis=1)), FAINT)
+    frame, words = bar_frame(0, 1, len(chances)), formatted("“{}”", take(place.names, leading))
+    bars = bar_chart(frame, (0, chances), words, _percent(chances), fill=colours)
+    return Panel(frame, [bars, place.widgets], join("The likeliest words ", place.when))
 
 
 def _percent(chances: Numeric) -> Numeric:
     return join(number(np.minimum(100 * chances, 99.9), 1), "%")
-
-
-def _moments(place: Place) -> list[str]:
-    return ["at the embedding", *(f"after block {n + 1}" for n in range(place.blocks))]
-
-
-def _when(place: Place) -> Numeric:
-    return take(_moments(place), place.layer)
 
 
 def _leader(place: Place, planes: Sequence[WordPlane], *, brief: bool) -> Numeric:
@@ -106,27 +85,21 @@ def _leader(place: Place, planes: Sequence[WordPlane], *, brief: bool) -> Numeri
     each = place.lenses[0].steps_a_block
     leaders = [np.take(plane.names, plane.scores[::each].argmax(axis=1)) for plane in planes]
     word = take(place.names, place.here(place.leading)[0])
-    said = join("the model says “", word, "” (", _percent(place.here(place.probabilities)[0]), ").")
-    leads = join("“", place.here(np.array(leaders)), "” leads on this plane.")
-    token = "" if brief else join("“", take(place.spellings, place.index), "” ")
-    return join(token, _when(place), ": ", np.where(place.layer < place.blocks, leads, said))
+    said = formatted("the model says “{}” ({})", word, _percent(place.here(place.probabilities)[0]))
+    leads = formatted("“{}” leads on this plane", place.here(np.array(leaders)))
+    token = "" if brief else formatted("“{}” ", take(place.spellings, place.index))
+    return join(token, place.when, ": ", np.where(place.layer < place.blocks, leads, said), ".")
 
 
 def _lead(place: Place, planes: Sequence[WordPlane]) -> Numeric:
     """The gap in scores between the plane's first two words, and what this block added to it."""
     each = place.lenses[0].steps_a_block
     gaps = take([plane.scores[:, 0] - plane.scores[:, 1] for plane in planes], place.index)
-    first, second = take([plane.names[:2] for plane in planes], place.index)
+    words = take([plane.names[:2] for plane in planes], place.index)
     steps = take(gaps, place.layer * each + np.arange(-each, 1))
     added = join(np.where(steps[1:] >= steps[:-1], "+", ""), number(steps[1:] - steps[:-1], 2))
-    moved = join(" This block's attention gave ", added[0], ", and its MLP ", added[-1], ".")
-    moved = moved if each == 2 else join(" This block gave ", added[0], ".")
-    lead = join(
-        "On the path, the score of “",
-        first,
-        "” less that of “",
-        second,
-        "” is ",
-        number(steps[-1], 2),
-    )
-    return join(lead, ".", np.where(place.layer > 0, moved, ""))
+    gave = " This block gave {}."
+    if each == 2:
+        gave = " This block's attention gave {}, and its MLP {}."
+    lead = number(steps[-1], 2), np.where(place.layer > 0, formatted(gave, *added), "")
+    return formatted("On the path, the score of “{}” less that of “{}” is {}.{}", *words, *lead)

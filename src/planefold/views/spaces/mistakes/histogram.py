@@ -36,21 +36,16 @@ def histogram(answers: RowAnswers, threshold: Threshold) -> Panel:
         rule(frame, FAINT, 1, y=0),
         rule(frame, ACCENT, 2, x=cut, name="threshold"),
         Text(pair(window[0], np.array([-down, up])), titles, class_colour(np.arange(2)), **style),
-        Drag(pointer, pair(cut, 0), {threshold.control: threshold.nearest(pointer[0])}),
+        Drag(pointer, pair(cut, 0), then={threshold.control: threshold.nearest(pointer[0])}),
     ]
     counts = np.array([-tallest[0], 0, tallest[1]])
     counts = counts[(counts == 0) | (np.abs(counts) > 0.06 * (down + up))]
-    return Panel(
-        frame,
-        parts,
-        "How sure it is",
-        labels=(f"{'chance of' if answers.are_logits else 'score for'} {names[1]}", "rows"),
-        ticks=(
-            _chance_ticks(frame) if answers.are_logits else None,
-            (counts, [f"{abs(count):,}" for count in counts]),
-        ),
-        note=shorten(f"Rows past the line are called {names[1]}", 300, 11),
+    axis, across = (
+        ("chance of", _chance_ticks(frame)) if answers.are_logits else ("score for", None)
     )
+    ticks = across, (counts, [f"{abs(count):,}" for count in counts])
+    labels, note = (f"{axis} {names[1]}", "rows"), f"Rows past the line are called {names[1]}"
+    return Panel(frame, parts, "How sure it is", labels, ticks=ticks, note=note)
 
 
 def _chance_ticks(frame: Frame) -> tuple[Array, list[str]]:

@@ -1,13 +1,11 @@
 """The confusion matrix: as a panel in which the reader selects a cell, and as a table by class."""
 
 from collections.abc import Sequence
-from typing import final
 
 import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.scene import (
-    Choice,
     Drag,
     Formula,
     Frame,
@@ -15,19 +13,19 @@ from planefold.scene import (
     Panel,
     Part,
     Paths,
-    Table,
-    TableColumn,
     Text,
     control,
-    default_value,
     number,
     take,
 )
+from planefold.scene.formula import default_value
 from planefold.scene.panel import SQUARE
 from planefold.scene.shapes import UNIT_SQUARE, pair
-from planefold.scene.theme import ACCENT, FAINT, GRID, INK, NEGATIVE, NONE, POSITIVE, class_colour
+from planefold.scene.table import Table, TableColumn
+from planefold.scene.theme import ACCENT, FAINT, GRID, INK, NEGATIVE, NONE, POSITIVE
 from planefold.scene.words import shorten, width
-from planefold.views.state import ANSWER, LABEL, State
+from planefold.views.context import ViewContext
+from planefold.views.state import ANSWER, LABEL
 
 # With more classes, names would touch, so only those selected are written.
 MOST_NAMED = 24
@@ -40,108 +38,88 @@ HEIGHT = SQUARE[1] - TOP
 TRUTH, GIVEN = LABEL - 1, ANSWER - 1
 
 
-@final
-class ConfusionMatrix:
-    """`counts`, (true class, predicted class), may be a formula. `label` is the data's."""
+def matrix(context: ViewContext, counts: Numeric) -> Panel:
+    """`counts`, (true class, predicted class), may be a formula."""
+    size, named = len(counts), len(counts) <= MOST_NAMED
+    names = [shorten(str(name), NAME_ROOM if named else 190, SIZE) for name in context.classes]
+    room = max(width(name, SIZE) for name in names) + 8 if named else 0
+    lying = room <= min(WIDEST - EDGE - room, HEIGHT - 2 * EDGE) / size
+    left, below = EDGE + room, EDGE + (0 if not named else 20 if lying else room)
+    side = min(WIDEST - left - 2, HEIGHT - below)
+    pitch, top = side / size, HEIGHT - 2
+    low = np.array([left, top - side])
+    steps, ends = np.arange(0, size + 1, 1 if named else size)[:, None] * pitch, [0, side]
+    rules = low + np.concatenate([pair(steps, np.array(ends)), pair(np.array(ends), steps)])
+    # The selection is a cell, or a whole line or column where one of its classes is any.
+    is_one = np.stack([GIVEN, TRUTH]) >= 0
+    corner = low + is_one * np.stack([GIVEN, size - 1 - TRUTH]) * pitch
+    extent = np.where(is_one, pitch, side)
+    outline = corner + UNIT_SQUARE * (extent + 2) - 1
+    pointer = control("cell pointer", [-1, -1])
+    answer, up = np.clip(np.floor((pointer - low) / pitch), 0, size - 1)
+    # An arrow key's step is shorter than a cell, so steps add up from the pointer.
+    middle = corner + extent / 2
+    handle = np.where(np.max(np.abs(pointer - middle) - extent / 2) <= 0, pointer, middle)
+    label = shorten(context.data.label, side - 70, 12)
+    parts: Part = [
+        _cells(counts, low, pitch),
+        Paths(rules, GRID if named else FAINT),
+        Text(np.array([[8, top - side / 2]]), f"true {label}", angle=90),
+        Text(np.array([[left + side / 2, top - side - below + 10]]), f"predicted {label}"),
+        _axis_names(names, low, pitch, lying=lying)
+        if named
+        else _cross(names, low, corner + pitch / 2, side),
+        Paths(outline[None], ACCENT, 2, alpha=np.max(is_one), name="selection"),
+        Drag(pointer, handle, then=context.state.selecting_classes(size - 1 - up, answer)),
+    ]
+    wide = max(left + side + 4, 300)
+    frame = Frame((0, wide, 0, HEIGHT), (wide, SQUARE[1]), (0, 0, 0, TOP))
+    return Panel(frame, parts, "Confusion matrix", note="Shaded by share of the true class")
 
-    def __init__(self, counts: Numeric, state: State, label: str) -> None:
-        self._counts, self._state, self._label = counts, state, label
-        self._names, self._size = list(map(str, state.run.classes)), len(state.run.classes)
 
-    @property
-    def menus(self) -> list[Choice]:
-        then = self._state.selecting_classes(TRUTH, GIVEN)
-        options = ["all", *self._names]
-        return [
-            Choice(LABEL, "True", options, then=then),
-            Choice(ANSWER, "Predicted", options, then=then),
-        ]
+def _cells(counts: Numeric, low: Array, pitch: float) -> Part:
+    """Shaded by their share of the true class. Mistakes have a scale of their own."""
+    size, is_roomy, live = len(counts), pitch > ROOMY, isinstance(counts, Formula)
+    truth, answer = np.nonzero(np.ones((size, size)) if live else counts)
+    found, right = take(counts.reshape(-1), truth * size + answer), truth == answer
+    share = found / np.maximum(default_value(counts).sum(axis=1), 1)[truth]
+    worst = 1 if live else max(share[~right].max(initial=0), 0.1)
+    strength = np.where(right, 0.45 * share, (0.6 if is_roomy else 1) * np.sqrt(share / worst))
+    tint = np.where(found > 0, np.maximum(strength, 0.06 if is_roomy else 0.3), 0)
+    xy, fill = low + pair(answer, size - 1 - truth) * pitch, np.where(right, POSITIVE, NEGATIVE)
+    fits = (found < 10 ** min((pitch - 1) // width("0", SIZE), 12)) * 1.0
+    text_size = float(np.clip(pitch / 5, SIZE, 18))
+    return [
+        Paths(xy[:, None] + UNIT_SQUARE * pitch, NONE, fill=fill, tint=tint, name="cells"),
+        Key.area("right", POSITIVE, 0.45),
+        Key.area("wrong", NEGATIVE, 0.6),
+        is_roomy
+        and Text(xy + pitch / 2, number(found, 0), size=text_size, alpha=fits, name="counts"),
+    ]
 
-    def panel(self) -> Panel:
-        size, named = self._size, self._size <= MOST_NAMED
-        names = [shorten(name, NAME_ROOM if named else 190, SIZE) for name in self._names]
-        room = max(width(name, SIZE) for name in names) + 8 if named else 0
-        lying = room <= min(WIDEST - EDGE - room, HEIGHT - 2 * EDGE) / size
-        left, below = EDGE + room, EDGE + (0 if not named else 20 if lying else room)
-        side = min(WIDEST - left - 2, HEIGHT - below)
-        pitch, top = side / size, HEIGHT - 2
-        low = np.array([left, top - side])
-        steps, ends = np.arange(0, size + 1, 1 if named else size)[:, None] * pitch, [0, side]
-        rules = low + np.concatenate([pair(steps, np.array(ends)), pair(np.array(ends), steps)])
-        # The selection is a cell, or a whole line or column where one of its classes is any.
-        is_one = np.stack([GIVEN, TRUTH]) >= 0
-        corner = low + is_one * np.stack([GIVEN, size - 1 - TRUTH]) * pitch
-        extent = np.where(is_one, pitch, side)
-        pointer = control("cell pointer", [-1, -1])
-        answer, up = np.clip(np.floor((pointer - low) / pitch), 0, size - 1)
-        # An arrow key's step is shorter than a cell, so steps add up from the pointer.
-        middle = corner + extent / 2
-        handle = np.where(np.max(np.abs(pointer - middle) - extent / 2) <= 0, pointer, middle)
-        label = shorten(self._label, side - 70, 12)
-        parts: Part = [
-            self._cells(low, pitch),
-            Paths(rules, GRID if named else FAINT),
-            Text(np.array([[8, top - side / 2]]), f"true {label}", angle=90),
-            Text(np.array([[left + side / 2, top - side - below + 10]]), f"predicted {label}"),
-            _axis_names(names, low, pitch, lying=lying)
-            if named
-            else _cross(names, low, corner + pitch / 2, side),
-            Paths(
-                (corner + UNIT_SQUARE * (extent + 2) - 1)[None],
-                ACCENT,
-                2,
-                alpha=np.max(is_one),
-                name="selection",
-            ),
-            Drag(pointer, handle, self._state.selecting_classes(size - 1 - up, answer)),
-        ]
-        wide = max(left + side + 4, 300)
-        frame = Frame((0, wide, 0, HEIGHT), (wide, SQUARE[1]), (0, 0, 0, TOP))
-        return Panel(frame, parts, "Confusion matrix", note="Shaded by share of the true class")
 
-    def _cells(self, low: Array, pitch: float) -> Part:
-        """Shaded by their share of the true class. Mistakes have a scale of their own."""
-        size, counts, is_roomy = self._size, self._counts, pitch > ROOMY
-        live = isinstance(counts, Formula)
-        truth, answer = np.nonzero(np.ones((size, size)) if live else counts)
-        found, right = take(counts.reshape(-1), truth * size + answer), truth == answer
-        share = found / np.maximum(default_value(counts).sum(axis=1), 1)[truth]
-        worst = 1 if live else max(share[~right].max(initial=0), 0.1)
-        strength = np.where(right, 0.45 * share, (0.6 if is_roomy else 1) * np.sqrt(share / worst))
-        tint = np.where(found > 0, np.maximum(strength, 0.06 if is_roomy else 0.3), 0)
-        xy, fill = low + pair(answer, size - 1 - truth) * pitch, np.where(right, POSITIVE, NEGATIVE)
-        fits = (found < 10 ** min((pitch - 1) // width("0", SIZE), 12)) * 1.0
-        text_size = float(np.clip(pitch / 5, SIZE, 18))
-        return [
-            Paths(xy[:, None] + UNIT_SQUARE * pitch, NONE, fill=fill, tint=tint, name="cells"),
-            Key.area("right", POSITIVE, 0.45),
-            Key.area("wrong", NEGATIVE, 0.6),
-            is_roomy
-            and Text(xy + pitch / 2, number(found, 0), size=text_size, alpha=fits, name="counts"),
-        ]
-
-    def by_class(self) -> Table:
-        """Each class's share of right answers and its commonest mistake, the worst class first."""
-        counts, classes = default_value(self._counts), np.arange(self._size)
-        wrong, sizes = np.where(np.eye(self._size), 0, counts), counts.sum(axis=1)
-        right = np.diag(counts) / np.where(sizes, sizes, np.nan)
-        instead = zip(wrong.argmax(axis=1), wrong.max(axis=1), strict=True)
-        taken = [f"{self._names[c]} ({count:,.0f})" if count else "" for c, count in instead]
-        columns = [
-            TableColumn(self._label, classes, labels=self._names, colours=class_colour(classes)),
-            TableColumn("rows", sizes),
-            TableColumn("right", right, percent=True),
-            TableColumn("most often taken for", taken),
-        ]
-        return Table(
-            "Each class, the hardest first",
-            columns,
-            rank=np.nan_to_num(right, nan=2),
-            control=LABEL,
-            keys=classes + 1,
-            then=self._state.selecting_classes(TRUTH),
-            lines=11,
-        )
+def by_class(context: ViewContext, counts: Array) -> Table:
+    """Each class's share of right answers and its commonest mistake, the worst class first."""
+    classes, names = np.arange(len(counts)), list(map(str, context.classes))
+    wrong, sizes = np.where(np.eye(len(counts)), 0, counts), counts.sum(axis=1)
+    right = np.diag(counts) / np.where(sizes, sizes, np.nan)
+    instead = zip(wrong.argmax(axis=1), wrong.max(axis=1), strict=True)
+    taken = [f"{names[c]} ({count:,.0f})" if count else "" for c, count in instead]
+    columns = [
+        TableColumn(context.data.label, classes, labels=names, are_classes=True),
+        TableColumn("rows", sizes),
+        TableColumn("right", right, percent=True),
+        TableColumn("most often taken for", taken),
+    ]
+    return Table(
+        "Each class, the hardest first",
+        columns,
+        rank=np.nan_to_num(right, nan=2),
+        control=LABEL,
+        keys=classes + 1,
+        then=context.state.selecting_classes(TRUTH),
+        lines=11,
+    )
 
 
 def _axis_names(names: Sequence[str], low: Array, pitch: float, *, lying: bool) -> Part:
