@@ -5,6 +5,7 @@ import re
 import zlib
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from html import escape
 from pathlib import Path
@@ -82,22 +83,23 @@ def html(
     *,
     link: Sequence[str] = (),
 ) -> str:
-    """A page of scenes and Markdown. A scene alone gets no margins, so that it can be embedded.
+    """A page of scenes and Markdown. The controls named in `link` have one value in all scenes.
 
-    So does one that has the page's title, whose prose is then only an aside. The
-    controls named in `link` have one value in all the scenes.
+    A scene alone gets no margins, so that it can be embedded. Nor does one that has the page's
+    title, whose prose is then only an aside.
     """
     theme = Theme.of(theme)
     figures = [part for part in parts if isinstance(part, Scene)]
     lone = len(figures) == 1 and (len(parts) == 1 or figures[0].title == title)
     body = [] if lone else [f"<h1>{escape(title)}</h1>"]
     texts = iter(prose([part for part in parts if isinstance(part, str)]))
-    messages = pack_page(_linked(figures, link))
+    with ThreadPoolExecutor(1) as other:  # It compresses one scene while the next is packed.
+        tags = other.map(_figure, figures, pack_page(_linked(figures, link)))
     for part in parts:
         if isinstance(part, str):
             body.append(f'<div class="prose">{next(texts)}</div>')
         else:
-            body.append(part.html if isinstance(part, Markup) else _figure(part, next(messages)))
+            body.append(part.html if isinstance(part, Markup) else next(tags))
     text = TEMPLATE.format(
         theme="" if theme.mode == "auto" else f' data-theme="{theme.mode}"',
         generator=GENERATOR,

@@ -254,6 +254,7 @@ def _each(column: ArrayLike, count: int) -> Array:
 
 
 def _matrices(size: Array, angle: Array | float) -> Array:
+    """The transforms, (items, 3, 3), that enlarge by `size` and turn by `angle` radians."""
     matrices = np.zeros((len(size), 3, 3))
     matrices[:, 0, 0] = matrices[:, 1, 1] = size * np.cos(angle)
     matrices[:, 1, 0] = size * np.sin(angle)

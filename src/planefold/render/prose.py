@@ -7,7 +7,6 @@ from html import escape, unescape
 from itertools import count, pairwise
 from textwrap import dedent
 from typing import TYPE_CHECKING, Any
-from xml.etree.ElementTree import tostring
 
 if TYPE_CHECKING:  # A page with no prose does not need it.
     from markdown_it.token import Token
@@ -40,6 +39,8 @@ def prose(texts: Sequence[str]) -> list[str]:
 
 def _maths(latex: str, options: dict[str, Any]) -> str:
     """MathML, which browsers typeset themselves. What is not LaTeX stays as it was typed."""
+    from xml.etree.ElementTree import tostring
+
     from latex2mathml.converter import convert_to_element
 
     block = options["display_mode"]

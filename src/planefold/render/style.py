@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from planefold.arrays import Array
 from planefold.scene.theme import (
     ACCENT,
@@ -31,15 +33,14 @@ def css(theme: Theme) -> str:
     rules = {name: f"light-dark({light[name]}, {dark[name]})" for name in light}
     rules["background"] = "transparent" if theme.is_transparent else "var(--paper)"
     rules |= {"font": _font(theme), "text": f"{theme.text_scale:.4g}"}
-    return (
-        ".planefold { " + " ".join(f"--{name}: {value};" for name, value in rules.items()) + " }\n"
-    )
+    declared = " ".join(f"--{name}: {value};" for name, value in rules.items())
+    return f".planefold {{ {declared} }}\n"
 
 
 def look(theme: Theme) -> dict[str, Any]:
     """The script's `LOOK`."""
     return {
-        "palettes": {mode: _bytes(palette(theme.in_mode(mode))).tolist() for mode in THEMES},
+        "palettes": {mode: _hexes(palette(theme.in_mode(mode))) for mode in THEMES},
         "shapes": [shape.round(3).tolist() for shape in SHAPES],
         "classes": list(CLASS_COLOURS),
         "font": _font(theme),
@@ -56,8 +57,8 @@ def _colours(colours: Array) -> dict[str, str]:
     named = {name: colours[role] for name, role in ROLES.items()}
     for name, share in TINTS.items():
         named[name] = colours[PAPER] + share * (colours[INK] - colours[PAPER])
-    return {name: "#" + _bytes(colour).tobytes().hex() for name, colour in named.items()}
+    return dict(zip(named, _hexes(np.array(list(named.values()))), strict=True))
 
 
-def _bytes(rgba: Array) -> Array:
-    return (rgba[..., :3] * 255).round().astype("uint8")
+def _hexes(rgba: Array) -> list[str]:
+    return ["#" + rgb.tobytes().hex() for rgb in (rgba[:, :3] * 255).round().astype(np.uint8)]

@@ -12,7 +12,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from planefold.arrays import Array, Numeric
 from planefold.scene import translation
-from planefold.scene.operations import COMPARISONS, MOVERS, as_value, check_text, compute
+from planefold.scene.operations import COMPARISONS, KEEP_TRUTH, as_value, check_text, compute
 
 _serials = count()
 
@@ -107,7 +107,7 @@ def default_value(x: Numeric) -> Array:
     return x.value if isinstance(x, Formula) else as_value(x)
 
 
-def apply(op: str, *operands: Numeric, mask: bool = False, **options: Any) -> Numeric:
+def apply(op: str, *operands: Numeric, **options: Any) -> Numeric:
     """Do an operation: at once if it has only arrays to work on, and otherwise as a formula."""
     args = [x if isinstance(x, Formula) else as_value(x) for x in operands]
     values = [x.value if isinstance(x, Formula) else x for x in args]
@@ -115,8 +115,8 @@ def apply(op: str, *operands: Numeric, mask: bool = False, **options: Any) -> Nu
     value = compute(op, values, options)
     if all(map(is_, args, values)):
         return value
-    moved = op in MOVERS and all(map(translation.is_mask, operands[MOVERS[op]]))
-    return Formula(op, args, options, value=value, is_mask=mask or moved or op in COMPARISONS)
+    kept = op in KEEP_TRUTH and all(map(translation.is_mask, operands[KEEP_TRUTH[op]]))
+    return Formula(op, args, options, value=value, is_mask=kept or op in COMPARISONS)
 
 
 def control(name: str, default: Numeric) -> Formula:
@@ -221,7 +221,7 @@ class Evaluator:
         return self._ready(x)
 
     def _ready(self, x: Formula) -> Any:
-        """Its value, or None if that has yet to be checked."""
+        """A formula's value, or None if that has yet to be checked against the controls."""
         if x.op in ("control", "state") and x.name in self._settings:
             return self._settings[x.name]
         if known := self._known.get(x):

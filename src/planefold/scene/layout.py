@@ -13,6 +13,7 @@ from planefold.scene.theme import MUTED
 from planefold.scene.words import width
 
 EDGE = 11
+# The widths tried for words that stand beside the panels, and the least for words above them.
 SIDE_COLUMNS, WIDE_LINES = (330, 295, 230), (0, 560, 720, 900)
 # In full frame, in pixels.
 SHORTER_SIDE, SUBTITLE_SIZE = 450, 24
@@ -51,6 +52,7 @@ def lay_out(scene: Scene, shape: Size | None = None, text_scale: float = 1) -> B
 
 
 def usual_columns(panels: int) -> int:
+    """How many of so many panels stand in a row, where no shape is given."""
     return 2 if panels == 4 else min(panels, 3)
 
 

@@ -7,27 +7,27 @@ from planefold.scene.formula import apply
 
 
 def number(x: Numeric, decimals: Numeric = 2) -> Numeric:
-    """To so many decimals."""
+    """`x` as text, to so many decimals."""
     return apply("number", x, decimals)
 
 
 def significant(x: Numeric, digits: Numeric = 3) -> Numeric:
-    """To at least so many significant digits."""
+    """`x` as text, to at least so many significant digits."""
     return apply("significant", x, digits)
 
 
 def count(x: Numeric) -> Numeric:
-    """A whole number, with commas between its thousands."""
+    """A whole number as text, with commas between its thousands."""
     return apply("count", x)
 
 
 def percent(share: Numeric) -> Numeric:
-    """A share from 0 to 1, in whole percent, or in tenths from 95 up."""
+    """A share from 0 to 1 as text, in whole percent, or in tenths from 95 up."""
     return apply("percent", share)
 
 
 def compact(x: Numeric) -> Numeric:
-    """Short enough for a circle in a diagram."""
+    """`x` as text that is short enough for a circle in a diagram."""
     return np.where(
         (np.abs(x) < 10) * ((np.abs(x) >= 0.1) + (x == 0)),
         number(x, 2),
@@ -36,7 +36,7 @@ def compact(x: Numeric) -> Numeric:
 
 
 def trimmed(x: Numeric, digits: int = 0) -> Numeric:
-    """Compact, or to so many digits, without the zeros that round numbers do not need."""
+    """`x` as `compact` text, or to so many digits, less the zeros that a round number ends in."""
 
     def is_whole(y: Numeric) -> Numeric:
         return (np.abs(y - np.floor(y + 0.5)) <= 1e-9 * np.abs(y)) * (np.abs(y) < 1e6)

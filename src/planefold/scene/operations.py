@@ -22,9 +22,14 @@ MOVERS = {
     **dict.fromkeys(("where", "choose"), slice(1, None)),
     "concatenate": slice(None),
 }
+# Those whose result NumPy holds as booleans if it holds these operands so.
+KEEP_TRUTH = MOVERS | dict.fromkeys(
+    ("multiply", "maximum", "minimum", "absolute", "floor", "ceil", "max", "min"), slice(None)
+)
 
 
 def as_value(x: Any) -> Array:
+    """As an array of float64, or of strings."""
     array = np.asarray(x)
     return array if array.dtype.char in "dU" else array.astype(float)
 
@@ -35,7 +40,7 @@ def is_text(value: Array) -> bool:
 
 def check_text(op: str, values: Sequence[Array]) -> None:
     """Refuse text where numbers are needed, and a mix of the two, which NumPy would convert."""
-    texts = [value.dtype.kind == "U" for value in values]
+    texts = list(map(is_text, values))
     if True not in texts:
         return
     allowed = texts[MOVERS.get(op, slice(None if op in ("join", "equal", "not_equal") else 0))]
@@ -64,7 +69,7 @@ def clipped(index: Array, count: int) -> Array:
     return np.fmin(np.fmax(index, 0), count - 1).astype(int)
 
 
-def _take(a: Array, index: Array, axis: int, clip: bool) -> Array:
+def _take(a: Array, index: Array, *, axis: int, clip: bool) -> Array:
     count = a.shape[axis]
     if not index.ndim and 0 <= (one := float(index)) < count and one.is_integer():
         return a.take(int(one), axis)  # The usual case, at a tenth of the cost.

@@ -23,6 +23,8 @@ SQUARE: Size = (420, 428)
 MARGINS, BARE = (62, 44, 10, 36), (4, 4, 4, 36)
 # Sizes of text. None is smaller than a tick's.
 TICK_SIZE, LABEL_SIZE, TITLE_SIZE = 11, 12, 13
+# How much of the left margin an axis's label takes, and the most numbers along an axis.
+LABEL_ROOM, MOST_TICKS = 22, 7
 
 
 @final
@@ -158,7 +160,7 @@ class Panel:
         return Viewport(Frame.pixels(self.frame.size), decor), Viewport(self.frame, self.marks)
 
     def _label(self, axis: int) -> Text:
-        """It lies by the middle of the axis, or as near as its length allows."""
+        """An axis's label, by the middle of the axis, or as near as its length allows."""
         side = self.frame.size[axis]
         text = _fitted(self.labels[axis], side, LABEL_SIZE)
         half = min(width(str(default_value(text)), LABEL_SIZE), side) / 2
@@ -167,6 +169,7 @@ class Panel:
         return Text(np.array([xy]), text, size=LABEL_SIZE, angle=90 * axis)
 
     def _axis(self, axis: int) -> list[Mark]:
+        """An axis's grid lines, its own line, and the texts of its ticks."""
         box = self.frame.box.reshape(2, 2)
         (start, end), (near, far) = box[axis], box[1 - axis]
         low, span = self.frame.low[axis], self.frame.span[axis]
@@ -179,7 +182,7 @@ class Panel:
 
         longest = _longest(texts) or 1
         # Long numbers beside the upright axis would run into its label, so they turn with it.
-        turned = axis and not self.ticks[axis] and longest > near - 22
+        turned = axis and not self.ticks[axis] and longest > near - LABEL_ROOM
         # A number at either end slides in rather than run off the panel.
         align = np.clip(1 - (self.frame.size[axis] - along) / longest, 0.5, 1)
         align = np.minimum(align, along / longest)
@@ -211,9 +214,9 @@ class Panel:
             return places, [shorten(*each, TICK_SIZE) for each in zip(texts, rooms, strict=True)]
         low, span = self.frame.low[axis], self.frame.span[axis]
         start = float(default_value(low)), float(default_value(span))
-        longest = _longest(_fixed_ticks(*start, 7)[1])
-        pitch = 26 if axis and longest <= near - 22 else longest + 12
-        most = int(min(max(length / pitch, 2), 7))
+        longest = _longest(_fixed_ticks(*start, MOST_TICKS)[1])
+        pitch = 26 if axis and longest <= near - LABEL_ROOM else longest + 12
+        most = int(min(max(length / pitch, 2), MOST_TICKS))
         return ticks(low, span, most) if isinstance(low, Formula) else _fixed_ticks(*start, most)
 
 

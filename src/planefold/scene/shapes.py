@@ -28,7 +28,7 @@ def segments(start: Numeric, end: Numeric) -> Numeric:
 
 
 def length(vectors: Numeric) -> Numeric:
-    """(..., 2) to (..., 1), and never quite zero."""
+    """The lengths, (..., 1), of vectors, (..., 2). None is quite zero, so they can divide."""
     return np.maximum(np.hypot(vectors[..., :1], vectors[..., 1:]), 1e-300)
 
 

@@ -16,8 +16,9 @@ from planefold.scene.operations import ARITHMETIC, COMPARISONS, REDUCTIONS
 
 Apply = Callable[..., Numeric]
 
-_AND_OR = {"bitwise_and": "minimum", "bitwise_or": "maximum"}
-_LOGICAL = {"logical_and": "minimum", "logical_or": "maximum"}
+_ELEMENTWISE = {*ARITHMETIC, *COMPARISONS, "erf"}
+# On truth values, each of these is the operation named.
+_ON_TRUTH = {"bitwise_and": "minimum", "bitwise_or": "maximum", "add": "maximum"}
 
 
 def _default(x: Numeric) -> Any:
@@ -36,24 +37,23 @@ def _is_truth(x: Numeric) -> bool:
 
 def ufunc(apply: Apply, name: str, inputs: Sequence[Numeric]) -> Numeric:
     """A universal function by its name, or NotImplemented."""
-    masks = all(map(is_mask, inputs))
-    if name in _AND_OR and not all(map(_is_truth, inputs)):
-        raise TypeError("& and | take truth values in a formula.")
-    if name in _LOGICAL:
-        return apply(_LOGICAL[name], *(np.not_equal(x, 0) for x in inputs), mask=True)
-    if name == "logical_not" or (name == "invert" and masks):
+    if name in ("logical_and", "logical_or"):
+        name, inputs = name.replace("logical", "bitwise"), [np.not_equal(x, 0) for x in inputs]
+    if name in ("bitwise_and", "bitwise_or"):
+        if not all(map(_is_truth, inputs)):
+            raise TypeError("& and | take truth values in a formula.")
+        name = _ON_TRUTH[name]
+    if all(map(is_mask, inputs)):
+        if name in ("subtract", "negative", "sign", "matmul"):
+            raise TypeError(f"{name} does not take truth values. Multiply them by 1.0 first.")
+        name = "logical_not" if name == "invert" else _ON_TRUTH.get(name, name)
+    if name in _ELEMENTWISE:
+        return apply(name, *inputs)
+    if name == "logical_not":
         return apply("equal", inputs[0], 0)
-    if masks and name in ("subtract", "negative", "sign", "matmul"):
-        raise TypeError(f"{name} does not take truth values. Multiply them by 1.0 first.")
-    name = "maximum" if masks and name == "add" else _AND_OR.get(name, name)
-    if name == "matmul":
-        return _matmul(apply, *inputs)
     if name == "isnan":
         return apply("not_equal", inputs[0], inputs[0])
-    if name not in (*ARITHMETIC, *COMPARISONS, "erf"):
-        return NotImplemented
-    kept = name in ("multiply", "maximum", "minimum", "absolute", "floor", "ceil")
-    return apply(name, *inputs, mask=masks and kept)
+    return _matmul(apply, *inputs) if name == "matmul" else NotImplemented
 
 
 def _matmul(apply: Apply, a: Numeric, b: Numeric) -> Numeric:
@@ -136,7 +136,7 @@ def _reduce(
 ) -> Numeric:
     flat = _reshape(apply, a, -1) if axis is None else a
     along = normalize_axis_index(axis or 0, flat.ndim)
-    result = apply(op, flat, axis=along, mask=op in ("max", "min") and is_mask(a))
+    result = apply(op, flat, axis=along)
     if not keepdims:
         return result
     return _reshape(apply, result, [1] * a.ndim) if axis is None else np.expand_dims(result, along)

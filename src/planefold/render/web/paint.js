@@ -19,7 +19,6 @@ const SHEETS = new WeakMap();
  * @typedef {object} Brush
  * @property {CanvasRenderingContext2D} context
  * @property {string[]} colours
- * @property {Uint32Array} palette each colour as a pixel with no opacity
  * @property {number[]} across where the clip starts and ends
  * @property {number} smallest the least size of text
  * @property {(x: number) => number} x
@@ -121,14 +120,15 @@ export const PAINTERS = {
     }
   },
 
-  Image({ context, palette, x, y }, { colour, extent, alpha }) {
+  Image({ context, colours, x, y }, { colour, extent, alpha }) {
     const [height, width] = colour.shape;
     if (!colour.data.length || (alpha.data.length === 1 && !(alpha.data[0] > 0))) return;
     const image = new ImageData(width, height);
-    const pixels = new Uint32Array(image.data.buffer);
-    for (let i = 0; i < pixels.length; i++) {
+    const pixels = new DataView(image.data.buffer);
+    const palette = colours.map((hex) => Number.parseInt(hex.slice(1), 16) << 8);
+    for (let i = 0; i < colour.data.length; i++) {
       const opacity = Math.round(255 * Math.max(0, Math.min(item(alpha, i), 1)));
-      if (colour.data[i] > NONE) pixels[i] = palette[colour.data[i]] | (opacity << 24);
+      if (colour.data[i] > NONE) pixels.setInt32(4 * i, palette[colour.data[i]] | opacity);
     }
     const source = SCRATCH.canvas;
     if (source.width !== width || source.height !== height)

@@ -86,10 +86,9 @@ export class Surface {
     context.lineJoin = "round";
     return {
       context,
-      palette: PIXELS[theme],
       across,
       smallest: SMALLEST_TEXT * devicePixelRatio,
-      colours: COLOURS[theme],
+      colours: LOOK.palettes[theme],
       x,
       y,
       // Words and markers grow and shrink more slowly than the space between them.
@@ -130,13 +129,3 @@ export function projection(box, [x0, x1, y0, y1], corner, zoom) {
     toWindow: (u, v) => placeAt(clamp(u, left, left + wide), clamp(v, bottom - tall, bottom)),
   };
 }
-
-const COLOURS = Object.fromEntries(
-  Object.entries(LOOK.palettes).map(([theme, rows]) => [theme, rows.map((rgb) => `rgb(${rgb})`)]),
-);
-const PIXELS = Object.fromEntries(
-  Object.entries(LOOK.palettes).map(([theme, rows]) => [
-    theme,
-    Uint32Array.from(rows, ([red, green, blue]) => red | (green << 8) | (blue << 16)),
-  ]),
-);

@@ -24,7 +24,7 @@ function classMarker(index, theme) {
     ([x, y]) => `${0.5 + x / 1.5}em ${0.5 - y / 1.5}em`,
   );
   const marker = element("i", { className: "pf-marker" });
-  marker.style.background = `rgb(${palettes[theme][classes[index % classes.length]]})`;
+  marker.style.background = palettes[theme][classes[index % classes.length]];
   marker.style.clipPath = `polygon(${corners})`;
   return marker;
 }

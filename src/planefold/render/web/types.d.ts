@@ -80,4 +80,4 @@ type Player = import("./player.js").Player;
 type Evaluator = import("./formula.js").Evaluator;
 
 /** Python writes this ahead of the script. */
-declare const LOOK: { palettes: Record<string, number[][]>; shapes: number[][][]; classes: number[]; font: string; text: number };
+declare const LOOK: { palettes: Record<string, string[]>; shapes: number[][][]; classes: number[]; font: string; text: number };
