@@ -158,3 +158,16 @@ def test_a_tables_columns_count_alike_whatever_their_units():
     X = np.column_stack([y + rng.normal(0, 0.1, 300), 1e4 * rng.normal(size=(300, 3))])
     network = pf.Network([pf.Layer(np.ones((4, 1)), np.zeros(1), "sigmoid")])
     assert ten_neighbours(pf.Run(network, pf.dataset(X, y)).spaces[0].xy, y) > 0.98
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_nearest_agrees_with_scikit_learn_and_breaks_ties_by_chance(dtype):
+    from sklearn.neighbors import NearestNeighbors
+
+    from planefold.geometry.neighbours import nearest
+
+    points = np.random.default_rng(0).normal(size=(300, 5)).astype(dtype)
+    distances, found = NearestNeighbors(n_neighbors=10).fit(points).kneighbors()
+    assert np.array_equal(nearest(points)[0], found)
+    assert np.allclose(nearest(points)[1], distances, atol=1e-4)
+    assert 60 < nearest(np.eye(200, dtype=dtype))[0].mean() < 140

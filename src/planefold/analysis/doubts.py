@@ -14,15 +14,16 @@ import numpy as np
 from planefold.analysis.caching import once
 from planefold.analysis.layers import best_layer
 from planefold.arrays import Array, sample
-from planefold.geometry.linear import finite, log_shares
+from planefold.geometry.linear import log_shares
+from planefold.geometry.statistics import bisected, blocks, finite
 from planefold.run.run import Run
 from planefold.run.scores import confusion
 from planefold.run.space import Space
 
 # A judge is fitted to at least the first of these many rows, and to a sample of the second.
 FEWEST_JUDGED, FITTED_ROWS = 30, 4000
-# What the logits are multiplied by, if the usual lead is a half, and the shares of swapped labels.
-SHARPNESS, SWAPPED = np.geomspace(0.1, 300, 48), np.geomspace(1e-4, 0.45, 40)
+# What the logits are multiplied by, if the usual lead is a half, and the range of swapped shares.
+SHARPNESS, SWAPPED = np.geomspace(0.1, 300, 48), (1e-4, 0.45)
 # A gain in log-likelihood from allowing swaps that luck reaches about once in a hundred times.
 # The second is for the best of the `MOST_PAIRS` commonest mistakes.
 EVIDENCE, PAIR_EVIDENCE, MOST_PAIRS = 4, 5, 10
@@ -115,16 +116,15 @@ def _probe(space: Space, is_fair: Array) -> LabelJudge:
 
 def chances_wrong(logits: Array, y: Array) -> Array:
     """Each label's chance of being a swapped one, from logits, (rows, classes)."""
-    behind, answers = (
-        finite(logits) - finite(logits).max(axis=1, keepdims=True),
-        logits.argmax(axis=1),
-    )
-    behind /= -2 * np.median(np.partition(behind, -2, axis=1)[:, -2]) or 1.0
+    # Rows come last, since NumPy is slow to sum along a short axis.
+    behind, answers = np.ascontiguousarray(finite(logits).T), logits.argmax(axis=1)
+    behind = behind - behind.max(axis=0)
+    behind /= 2 * np.median(_leads(behind)) or 1.0
     swaps = Swaps.fitted(_by_rank(behind), y)
     guessing = log_shares(np.bincount(y))[y].mean() * min(len(y), FITTED_ROWS)
     if swaps.evidence <= EVIDENCE or swaps.likelihood <= guessing + 2 * EVIDENCE:
         # Only the logits' own size can still show a glaring swap.
-        swaps = Swaps.fitted(behind, y, np.array([UNSEEN_SWAPS / len(y)]))
+        swaps = Swaps.fitted(behind, y, (UNSEEN_SWAPS / len(y),) * 2)
     doubt, counts = swaps.doubt, confusion(answers, y, logits.shape[1])
     # People also mistake one class for one other. That shows only if the judge knows the other.
     is_known = counts.diagonal() >= KNOWN * counts.sum(axis=1)
@@ -132,7 +132,7 @@ def chances_wrong(logits: Array, y: Array) -> Array:
     for cell in np.argsort(-mistaken, axis=None)[: min(MOST_PAIRS, np.count_nonzero(mistaken))]:
         label, answer = divmod(cell, len(counts))
         rows = np.flatnonzero((answers == answer) & np.isin(y, (answer, label)))
-        swaps = Swaps.fitted(_by_rank(behind[rows][:, [answer, label]]), 1 * (y[rows] == label))
+        swaps = Swaps.fitted(_by_rank(behind[[answer, label]][:, rows]), 1 * (y[rows] == label))
         if swaps.evidence > PAIR_EVIDENCE:
             doubt[rows] = np.maximum(doubt[rows], swaps.doubt * (y[rows] == label))
     return doubt
@@ -146,28 +146,37 @@ class Swaps(NamedTuple):
     evidence: float
 
     @staticmethod
-    def fitted(behind: Array, y: Array, shares: Array = SWAPPED) -> "Swaps":
-        """`behind` holds each row's logits less its best, and `shares` those of swaps to try."""
-        rows, others = sample(len(y), FITTED_ROWS), behind.shape[1] - 1
-        some, tried = behind[rows].astype(np.float32), np.append(shares, 0).astype(np.float32)
-        fits = np.empty((len(SHARPNESS), len(tried)))
-        for place, sharpness in enumerate(SHARPNESS.tolist()):
-            right, wrong = _chances(sharpness * some, y[rows])
-            chances = np.outer(1 - tried, right) + np.outer(tried / others, wrong)
-            fits[place] = np.log(chances).sum(axis=1)
-        best, share = divmod(fits[:, :-1].argmax(), len(shares))
-        right, wrong = _chances(SHARPNESS[best] * behind, y)
-        swapped, kept = shares[share] / others * wrong, (1 - shares[share]) * right
-        likelihood = fits[best, share]
-        return Swaps(swapped / (swapped + kept), likelihood, likelihood - fits[:, -1].max())
+    def fitted(behind: Array, y: Array, bounds: tuple[float, float] = SWAPPED) -> "Swaps":
+        """`behind`, (classes, rows), holds logits less their best. The share lies in `bounds`."""
+        rows = sample(len(y), FITTED_ROWS)
+        some, tried = behind[:, rows].astype(np.float32, order="C"), SHARPNESS.astype(np.float32)
+        found = (_chances(some, y[rows], each) for each in blocks(tried, some.size))
+        kept, swapped = map(np.concatenate, zip(*found, strict=True))
+        gain = swapped - kept
+
+        def chances(shares: Array) -> Array:
+            return kept + shares[..., None] * gain
+
+        # At each sharpness, the likelihood has one peak in the share.
+        shares = bisected(lambda shares: np.sum(gain / chances(shares), axis=1) > 0, *bounds, 5)
+        fits, unswapped = np.log(chances(shares)).sum(axis=1), np.log(kept).sum(axis=1).max()
+        best = fits.argmax()
+        kept, swapped = _chances(behind, y, SHARPNESS[best])
+        doubt = shares[best] * swapped / (shares[best] * swapped + (1 - shares[best]) * kept)
+        return Swaps(doubt, fits[best], fits[best] - unswapped)
 
 
-def _chances(behind: Array, y: Array) -> tuple[Array, Array]:
-    """The chance that each row is of its label's class, and the chance that it is not."""
-    odds, places = np.exp(np.maximum(behind, -60)), (np.arange(len(y)), y)
-    total, labelled = odds.sum(axis=1), odds[places]
-    odds[places] = 0
-    return labelled / total, odds.sum(axis=1) / total
+def _chances(behind: Array, y: Array, sharpness: Array) -> tuple[Array, Array]:
+    """The chance of each row's label, (..., rows), if it was kept and if it was swapped."""
+    odds = np.exp(np.maximum(sharpness[..., None, None] * behind, -60))
+    is_label = (y == np.arange(len(behind))[:, None]).astype(odds.dtype)
+    own, others = (np.einsum("...ij,ij->...j", odds, mask) for mask in (is_label, 1 - is_label))
+    return own / (own + others), others / (own + others) / (len(behind) - 1)
+
+
+def _leads(behind: Array) -> Array:
+    """How far each row's best logit is ahead of the next."""
+    return -np.partition(behind, -2, axis=0)[-2]
 
 
 def _by_rank(behind: Array) -> Array:
@@ -176,7 +185,6 @@ def _by_rank(behind: Array) -> Array:
     A model that learnt from swapped labels is no surer of its clearest rows than the swaps allow.
     Ranks keep those rows apart from the ones near a border, where mistakes are natural.
     """
-    leads = -np.partition(behind, -2, axis=1)[:, -2:-1]
-    ordered = np.sort(leads, axis=None)
+    ordered = np.sort(leads := _leads(behind))
     ranks = (ordered.searchsorted(leads) + ordered.searchsorted(leads, "right")) / 2 / len(leads)
     return np.where(behind < 0, behind + leads - ranks, 0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import final
 
 import numpy as np
@@ -9,12 +10,11 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.data.copies import FEWEST_ROWS
 from planefold.geometry.folds import deal
-from planefold.geometry.statistics import finite, inliers, sample
-from planefold.network.activations import softmax
+from planefold.geometry.statistics import bisected, blocks, finite, inliers, sample
 
 # A model is fitted to at most this many rows, and fewer if they hold more than this many values.
 FITTED_ROWS, FITTED_VALUES = 20_000, 4_000_000
-# Values that are both wider and longer than the first are decomposed in float32, at half the cost.
+# Values that are both wider and longer than the first are multiplied in float32, at half the cost.
 # Past the second, they are first projected at random.
 LARGE, WIDEST = 256, 1024
 # Penalties are tried at this ratio to one another, up to so many mean sums of squares.
@@ -24,10 +24,12 @@ JUDGED_ROWS = 600
 # Logistic regression takes between so many steps, the more the fewer products a step costs.
 # The softmax costs as much as so many more columns.
 STEPS, STEP_WORK, SOFTMAX_WORK = (6, 30), 3e8, 64
+# It has settled once a fold's squared gradient is below this.
+SETTLED = 1e-6
 # Up to this width, an outlier in any one column makes a row an outlier.
 NARROW = 24
-# From the components' penalised sums of squares to one fold's weights and bias.
-Solver = Callable[[Array], tuple[Array, Array]]
+# From penalties, (...), to the models that they give.
+Solver = Callable[[Array], "Models"]
 
 
 @final
@@ -96,12 +98,7 @@ def _principal(centred: Array) -> tuple[Array, Array]:
     """Directions, (columns, components), and sums of squares, from the smaller Gram matrix."""
     is_wide = len(centred) < centred.shape[1]
     gram = centred @ centred.T if is_wide else centred.T @ centred
-    if gram.dtype == np.float32:
-        from scipy.linalg import eigh  # NumPy's own would work in float64.
-
-        squares, vectors = eigh(gram, driver="evd", check_finite=False)
-    else:
-        squares, vectors = np.linalg.eigh(gram)
+    squares, vectors = np.linalg.eigh(gram)
     kept = np.flatnonzero(squares > 10 * np.finfo(gram.dtype).eps * squares[-1])[::-1]
     squares, vectors = squares[kept], vectors[:, kept]
     return centred.T @ (vectors / np.sqrt(squares)) if is_wide else vectors, squares
@@ -125,23 +122,24 @@ def linear_scores(values: Array, y: Array, others: Array, *, classes: int) -> Ar
     fitted = (fold != np.unique(fold)[:, None]) | (len(rows) < FEWEST_ROWS)
     models = cross_fit(components(scaled), y[rows], fitted, classes=classes)
     weights, bias = components.directions @ models.weights.mean(axis=0), models.bias.mean(axis=0)
-    blocks = np.array_split(others, 1 + others.size // FITTED_VALUES)
-    return np.concatenate([scaler(block) @ weights + bias for block in blocks])
+    return np.concatenate([scaler(some) @ weights + bias for some in blocks(others, len(weights))])
 
 
 @final
 @dataclass(frozen=True, eq=False)
 class Models:
-    """A model for each fold: `weights`, (folds, width, outputs), and `bias`, (folds, outputs)."""
+    """`weights`, (..., folds, width, outputs), and `bias`, (..., folds, 1, outputs)."""
 
     weights: Array
     bias: Array
 
     def scores(self, components: Array, fold: Array) -> Array:
-        """Each row's scores, (rows, outputs), by the model of its fold."""
-        scores = np.empty((len(components), self.bias.shape[1]))
-        for index, (weights, bias) in enumerate(zip(self.weights, self.bias, strict=True)):
-            scores[fold == index] = components[fold == index] @ weights + bias
+        """Each row's scores, (..., rows, outputs), by the models of its fold."""
+        *cases, folds, _, outputs = self.bias.shape
+        scores = np.empty((*cases, len(components), outputs))
+        for index in range(folds):
+            rows, own = np.flatnonzero(fold == index), np.s_[..., index, :, :]
+            scores[..., rows, :] = components[rows] @ self.weights[own] + self.bias[own]
         return scores
 
 
@@ -153,23 +151,34 @@ class Calibration:
     `loss` is the mean cross-entropy that this leaves.
     """
 
-    factor: float
+    factor: Array
     prior: Array
-    loss: float
+    loss: Array
 
     @staticmethod
     def of(logits: Array, y: Array) -> "Calibration":
-        prior = log_shares(np.bincount(y, minlength=logits.shape[1]))
+        """Logits, (..., rows, classes), give a factor and a loss of shape (...)."""
+        prior = log_shares(np.bincount(y, minlength=logits.shape[-1]))
         rows = sample(len(y), JUDGED_ROWS)
-        evidence, own = logits[rows] - prior, (np.arange(len(rows)), y[rows])
-        evidence = (evidence - evidence.mean(axis=1, keepdims=True)).astype(np.float32)
-        low, high = -7.0, 6.0
-        for _ in range(8):  # Bisection, on the logarithm of the factor.
-            middle = (low + high) / 2
-            chances = softmax(np.float32(np.exp(middle)) * evidence + np.float32(prior))
-            is_timid = np.vdot(chances, evidence) < evidence[own].sum()
-            low, high = (middle, high) if is_timid else (low, middle)
-        return Calibration(np.exp(middle), prior, -np.log(chances[own] + 1e-9).mean())
+        # Rows come last, since NumPy is slow to sum along a short axis.
+        evidence = np.ascontiguousarray(logits[..., rows, :].mT) - prior[:, None]
+        evidence = (evidence - evidence.max(axis=-2, keepdims=True)).astype(np.float32)
+        own, shares = (
+            np.s_[..., y[rows], np.arange(len(rows))],
+            np.exp(prior, dtype=np.float32)[:, None],
+        )
+        labelled = evidence[own]
+
+        def chances(factor: Array) -> Array:
+            odds = np.exp(np.maximum(factor[..., None, None] * evidence, -50)) * shares
+            return odds / odds.sum(axis=-2, keepdims=True)
+
+        def is_timid(factor: Array) -> Array:
+            slope = np.mean(np.sum(chances(factor) * evidence, axis=-2) - labelled, axis=-1)
+            return factor * slope < -1e-7  # A flawless model is made no surer than rounding shows.
+
+        factor = bisected(is_timid, np.exp(-7), np.exp(6), 7)
+        return Calibration(factor, prior, -np.log(chances(factor)[own] + 1e-9).mean(axis=-1))
 
     def __call__(self, logits: Array) -> Array:
         return self.factor * (logits - self.prior) + self.prior
@@ -186,33 +195,31 @@ def cross_fit(components: Array, y: Array, fitted: Array, *, classes: int) -> Mo
     targets = 1.0 * (y[:, None] == np.arange(classes)) if classes else y[:, None] / size
     squares = np.einsum("ij,ij->j", components, components)
     fold, is_judged = fitted.argmin(axis=0), not fitted.all()
-
-    solvers = [(_discriminant if classes else _ridge)(components, targets, rows) for rows in fitted]
-
-    def solved(penalty: float, folds: int) -> Models:
-        weights, bias = zip(*(solve(squares + penalty) for solve in solvers[:folds]), strict=True)
-        return Models(np.array(weights), np.array(bias))
+    solver = partial(_discriminant if classes else _ridge, components, targets, squares)
 
     def judged(models: Models) -> tuple[Array, Array]:
-        rows = fold < len(models.bias)
+        rows = fold < models.bias.shape[-3]
         return models.scores(components[rows], fold[rows]), y[rows]
 
-    def loss(models: Models) -> float:
+    def loss(models: Models) -> Array:
         scores, truth = judged(models)
         if classes:
             return Calibration.of(scores, truth).loss
-        return float(np.mean((scores[:, 0] - truth / size) ** 2))
+        return np.mean((scores[..., 0] - truth / size) ** 2, axis=-1)
 
-    penalty = 1e-6
+    penalty = np.array(1e-6)
     if is_judged and len(squares):
         enough = 1 + int(np.searchsorted(np.bincount(fold).cumsum(), JUDGED_ROWS))
-        penalty = min(_penalties(squares, len(y)), key=lambda tried: loss(solved(tried, enough)))
-    plain = solved(penalty, len(fitted))
+        tried, solve = _penalties(squares, len(y)), solver(fitted[:enough])
+        each = enough * len(squares) ** 2 + targets.size
+        losses = [loss(solve(some)) for some in blocks(tried, each)]
+        penalty = tried[np.concatenate(losses).argmin()]
+    plain = solver(fitted)(penalty)
     if not classes:
         return Models(plain.weights * size, plain.bias * size)
     calibration = Calibration.of(*judged(plain))
     plain = Models(plain.weights * calibration.factor, calibration(plain.bias))
-    logistic = _logistic(components, targets, fitted, start=plain, penalty=penalty)
+    logistic = _logistic(components, targets, fitted, start=plain, penalty=float(penalty))
     return plain if is_judged and calibration.loss < loss(logistic) else logistic
 
 
@@ -223,51 +230,53 @@ def _penalties(squares: Array, rows: int) -> Array:
     return mean * STRONGEST / RATIO ** np.arange(np.log(mean * STRONGEST / weakest) / np.log(RATIO))
 
 
-def _without(removed: Array, right: Array) -> Callable[[Array], Array]:
-    """Solves `(diag(squares) - removed.T @ removed) @ x = right`, for any penalised `squares`.
+def _solve_without(
+    components: Array, squares: Array, fitted: Array, *, means: Array, right: Array
+) -> Callable[[Array], Array]:
+    """Solves `(scatter + penalty) @ x = right` for each fold, with any penalties, (...).
 
-    All rows' components are orthogonal, so a fold's system is that diagonal less what it lacks.
+    All rows' components are orthogonal, so a fold's scatter is their diagonal of `squares` less
+    the products of the rows that it lacks, and of its `means`, each times the root of its count.
     Of two equal systems, the smaller is solved.
     """
-    count, width = removed.shape
-    gram = removed.T @ removed if count >= width else None
+    places = np.argsort(fitted, axis=1, kind="stable")[:, : np.sum(~fitted, axis=1).max()]
+    lacking = components[places]
+    lacking[np.take_along_axis(fitted, places, axis=1)] = 0  # Pads the smaller folds.
+    removed = np.concatenate([lacking, means], axis=1)
+    _, count, width = removed.shape
+    scatter = np.diag(squares) - removed.mT @ removed if count >= width else None
 
-    def solve(squares: Array) -> Array:
-        stretch = 1 / np.sqrt(squares)[:, None]
-        if gram is not None:
-            return stretch * np.linalg.solve(
-                np.eye(width) - stretch * gram * stretch.T, stretch * right
-            )
-        white, start = removed * stretch.T, stretch * right
-        rest = np.linalg.solve(np.eye(count) - white @ white.T, white @ start)
-        return stretch * (start + white.T @ rest)
+    def solve(penalties: Array) -> Array:
+        penalties = penalties[..., None, None, None]
+        if scatter is not None:
+            return np.linalg.solve(scatter + penalties * np.eye(width), right)
+        stretch = 1 / np.sqrt(squares[:, None] + penalties)
+        white, start = removed * stretch.mT, stretch * right
+        rest = np.linalg.solve(np.eye(count) - white @ white.mT, white @ start)
+        return stretch * (start + white.mT @ rest)
 
     return solve
 
 
-def _ridge(components: Array, targets: Array, fitted: Array) -> Solver:
-    share = fitted / max(1, fitted.sum())
-    centre, mean = share @ components, share @ targets
-    removed = np.vstack([components[~fitted], np.sqrt(fitted.sum()) * centre])
-    solve = _without(removed, components.T @ ((targets - mean) * fitted[:, None]))
-
-    def solved(squares: Array) -> tuple[Array, Array]:
-        weights = solve(squares)
-        return weights, mean - centre @ weights
-
-    return solved
+def _ridge(components: Array, targets: Array, squares: Array, fitted: Array) -> Solver:
+    counts = np.maximum(fitted.sum(axis=1), 1)[:, None, None]
+    centre, mean = ((fitted @ values)[:, None] / counts for values in (components, targets))
+    right = components.T @ ((targets - mean) * fitted[..., None])
+    solve = _solve_without(components, squares, fitted, means=np.sqrt(counts) * centre, right=right)
+    return lambda penalties: Models(weights := solve(penalties), mean - centre @ weights)
 
 
-def _discriminant(components: Array, targets: Array, fitted: Array) -> Solver:
+def _discriminant(components: Array, targets: Array, squares: Array, fitted: Array) -> Solver:
     """Linear discriminant analysis, with the penalty added to the scatter within classes."""
-    members = targets * fitted[:, None]
-    counts = members.sum(axis=0)
-    means = members.T @ components / np.maximum(counts, 1)[:, None]
-    solve = _without(np.vstack([components[~fitted], np.sqrt(counts)[:, None] * means]), means.T)
+    members = targets.T * fitted[:, None]
+    counts = members.sum(axis=2, keepdims=True)
+    means = members @ components / np.maximum(counts, 1)
+    solve = _solve_without(components, squares, fitted, means=counts**0.5 * means, right=means.mT)
 
-    def solved(squares: Array) -> tuple[Array, Array]:
-        weights = fitted.sum() * solve(squares)
-        return weights, log_shares(counts) - np.sum(means.T * weights, axis=0) / 2
+    def solved(penalties: Array) -> Models:
+        weights = counts.sum(axis=1, keepdims=True) * solve(penalties)
+        offsets = np.sum(means.mT * weights, axis=-2, keepdims=True) / 2
+        return Models(weights, log_shares(counts.mT) - offsets)
 
     return solved
 
@@ -285,27 +294,30 @@ def _logistic(
     squares, shape = np.einsum("ij,ij->j", components, components), (len(fitted), classes, -1)
     stretch = np.sqrt(count / (squares + penalty))
     inputs = np.vstack([np.float32(components * stretch).T, np.ones(count, np.float32)])
-    truth, shares = targets.T.astype(np.float32, order="C"), np.float32(fitted[:, None] / count)
+    shares = np.float32(fitted[:, None] / count)
+    truth = shares * targets.T.astype(np.float32, order="C")
     # The loss curves less sharply than a sum of squares does, so the penalty does too.
     decay = np.float32(np.append(penalty / (squares + penalty), 0) * 0.3 / classes)
-    weights = np.concatenate([start.weights.mT / stretch, start.bias[..., None]], axis=2)
+    weights = np.concatenate([start.weights.mT / stretch, start.bias.mT], axis=2)
     weights = np.float32(weights).reshape(-1, len(inputs))
     best, gradient, rate, least = weights, weights, float(classes), np.inf
     work = len(weights) * count * (len(inputs) + SOFTMAX_WORK)
     for step in range(int(np.clip(STEP_WORK / work, *STEPS))):
         scores = (weights @ inputs).reshape(shape)
         scores -= scores.max(axis=1, keepdims=True)
-        odds = np.exp(np.maximum(scores, -50))
+        loss = np.vdot(decay * weights, weights) / 2 - np.vdot(scores, truth)
+        odds = np.exp(np.maximum(scores, -50, out=scores), out=scores)
         total = odds.sum(axis=1, keepdims=True)
-        loss = np.vdot(np.log(total) - np.sum(scores * truth, axis=1, keepdims=True), shares)
         # The steps sometimes overshoot, so the best fit on the way is kept.
-        if (loss := loss + np.sum(decay * weights**2) / 2) < least:
+        if (loss := loss + np.vdot(np.log(total), shares)) < least:
             best, least = weights, loss
-        errors = ((odds / total - truth) * shares).reshape(len(weights), -1)
+        errors = (odds * (shares / total) - truth).reshape(len(weights), -1)
         before, gradient = gradient, errors @ inputs.T + decay * weights
+        if np.vdot(gradient, gradient) < SETTLED * len(fitted):
+            break
         if step:
             change = before - gradient
             rate *= abs(float(np.vdot(before, change))) / (float(np.vdot(change, change)) + 1e-30)
         weights = weights - rate * gradient
     found = best.reshape(shape).astype(float)
-    return Models((found[..., :-1] * stretch).mT, found[..., -1])
+    return Models((found[..., :-1] * stretch).mT, found[..., -1:].mT)

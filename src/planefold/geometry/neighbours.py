@@ -29,20 +29,26 @@ def nearest(
     asked = np.arange(len(points)) if asked is None else asked
     count = min(count, len(points) - (1 if groups is None else np.bincount(groups).max()))
     halves = np.einsum("ij,ij->i", points, points) / 2
-    found, keys = np.empty((len(asked), count), int), np.empty((len(asked), count))
+    keys, last_bits = np.empty((len(asked), count), np.int64), 2 ** len(points).bit_length() - 1
+    # Chance breaks ties, and not the order of a file, which is often that of its labels.
+    lots = np.random.default_rng(0).permutation(len(points))
     for start in range(0, len(asked), BLOCK):
-        block = slice(start, start + BLOCK)
-        rows = asked[block]
-        # This is half the squared distance, less a term that is the same for all of a row.
+        rows = asked[block := slice(start, start + BLOCK)]
+        # This is half the squared distance.
         apart = halves - (points[rows] @ points.T if products is None else products[block])
-        apart[(np.arange(len(rows)), rows) if groups is None else groups[rows, None] == groups] = (
-            np.inf
-        )
-        found[block] = apart.argpartition(count, axis=1)[:, :count]
-        keys[block] = np.take_along_axis(apart, found[block], axis=1)
-    order = keys.argsort(axis=1, kind="stable")
-    squares = 2 * (np.take_along_axis(keys, order, axis=1) + halves[asked, None])
-    return np.take_along_axis(found, order, axis=1), np.sqrt(np.maximum(squares, 0))
+        apart = apart.astype(float, copy=False)
+        apart += halves[rows, None]
+        is_own = (np.arange(len(rows)), rows) if groups is None else groups[rows, None] == groups
+        apart[is_own] = np.inf
+        # Such floats sort as their bits do. With each point's lot in its last bits, a
+        # partition finds the neighbours, in half the time of `argpartition`.
+        bits = apart.view(np.int64)
+        bits &= ~last_bits
+        bits |= lots
+        bits.partition(count, axis=1)
+        keys[block] = np.sort(bits[:, :count])
+    squares = 2 * (keys & ~last_bits).view(float)
+    return lots.argsort()[keys & last_bits], np.sqrt(np.maximum(squares, 0))
 
 
 def share_kept(neighbours: Array, xy: Array, asked: Array | None = None) -> float:

@@ -60,12 +60,8 @@ class Cloud:
 
     @cached_property
     def _distinct(self) -> tuple[Array, Array]:
-        """A row for each different point, and each row's point.
-
-        They are shuffled, so that the order of a file, often that of its labels, breaks no tie.
-        """
-        kinds = row_kinds(self.points)
-        point_of = np.random.default_rng(0).permutation(kinds.max() + 1)[kinds]
+        """A row for each different point, and each row's point."""
+        point_of = row_kinds(self.points)
         return np.unique(point_of, return_index=True)[1], point_of
 
     @cached_property

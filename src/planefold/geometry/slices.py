@@ -9,7 +9,7 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.data.target import Target
 from planefold.geometry.embedding import Embedding
-from planefold.geometry.statistics import sample
+from planefold.geometry.statistics import blocks, sample
 from planefold.network import Network
 
 # Below this agreement, a plane's background would mislead more than it shows.
@@ -18,8 +18,6 @@ TRUE_ENOUGH = 0.8
 MEASURED_ROWS = 10_000
 # An answer that the network gives to fewer rows than this counts for less, as its share is noisy.
 ENOUGH_ROWS = 20
-# Points go through a network in blocks of about this many numbers a layer.
-BLOCK_NUMBERS = 2_000_000
 
 
 @final
@@ -122,8 +120,8 @@ class Slice:
     def scores(self, uv: Array) -> Array:
         """The scores at these places, (points, outputs), as `Network.scores` gives them."""
         widest = max(self.network.sizes[1:] if self.first else self.network.sizes)
-        blocks = np.array_split(uv, 1 + len(uv) * max(widest, 250) // BLOCK_NUMBERS)
-        return np.concatenate([self.network.read_scores(*self.trace(b)[-1]) for b in blocks])
+        traces = map(self.trace, blocks(uv, max(widest, 250)))
+        return np.concatenate([self.network.read_scores(*trace[-1]) for trace in traces])
 
     def decide(self, uv: Array) -> Array:
         return Target.of(self.network.classes).decide(self.scores(uv))

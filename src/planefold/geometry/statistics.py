@@ -1,5 +1,7 @@
 """Summaries and samples of rows, which neither overflow nor defer to one outlier."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from planefold.arrays import Array
@@ -9,6 +11,8 @@ from planefold.arrays import sample as sample
 FEWEST_MEMBERS = 3
 # Larger values are cut to this, so that their squares are finite.
 HUGE = 1e150
+# Work on many cases at once holds about this many numbers.
+BLOCK_NUMBERS = 2_000_000
 
 
 def finite(values: Array) -> Array:
@@ -48,6 +52,20 @@ def inliers(X: Array, classes: Array | None = None) -> Array:
 def evenly(count: int, most: int) -> Array:
     """At most `most` positions out of `count`, evenly spaced, with the first and the last."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def blocks(cases: Array, numbers_each: int) -> list[Array]:
+    """The cases in order, in as few blocks as keep memory low. Only no cases give an empty one."""
+    return np.array_split(cases, min(len(cases), len(cases) * numbers_each // BLOCK_NUMBERS) or 1)
+
+
+def bisected(is_too_low: Callable[[Array], Array], low: float, high: float, steps: int) -> Array:
+    """Positive float32 numbers between two ends, found together by halving their ratio."""
+    middle, ratio = np.array(np.sqrt(low * high), np.float32), np.float32(np.sqrt(high / low))
+    for _ in range(steps):
+        ratio = np.sqrt(ratio)
+        middle = middle * np.where(is_too_low(middle), ratio, 1 / ratio)
+    return middle
 
 
 def missed_classes(y: Array, rows: Array) -> Array:
