@@ -114,3 +114,20 @@ def test_a_threshold_moves_the_cut_and_not_the_probabilities(output):
 def test_a_threshold_that_cannot_apply_is_refused(name, threshold):
     with pytest.raises(pf.PlanefoldError, match="threshold"):
         pf.train(name, threshold=threshold)
+
+
+def test_replicates_with_no_id_stay_on_one_side():
+    rng = np.random.default_rng(0)
+    subjects = rng.permutation(np.arange(150).repeat(4))
+    X = rng.normal(size=(150, 6))[subjects] + rng.normal(0, 0.01, (600, 6))
+    y, options = rng.integers(2, size=150)[subjects], {"hidden": [32], "epochs": 200}
+    run = pf.train((X, y), **options)
+    assert not np.isin(subjects[run.held_out], subjects[~run.held_out]).any()
+    assert run.evaluation.score < 0.75 and "groups of near copies" in run.notes[0]
+    assert pf.train((X, y), group=False, **options).evaluation.score > 0.9
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 10])
+def test_independent_rows_are_not_taken_for_replicates(width):
+    X = np.random.default_rng(width).normal(size=(400, width))
+    assert pf.train((X, X[:, 0] > 0), hidden=[], epochs=1).data.groups is None

@@ -7,7 +7,7 @@ from typing import final
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.copies import FEWEST_ROWS, joined, row_groups, row_kinds
 from planefold.data.dataset import Dataset
 from planefold.data.outliers import outlier_rows
@@ -123,18 +123,33 @@ def near_copies(layers: Iterable[Array], strata: Array | None) -> Array:
     Each layer, (rows, width), is centred and has columns of about one size. A few rows that are
     most of one of the classes in `strata` are that class, however alike, and are left apart.
     """
+    sketch = _sketch(layers)
+    kinds = row_kinds(sketch.round(DECIMALS))
+    first = np.unique(kinds, return_index=True)[1]
+    homes = np.arange(len(first))
+    np.minimum.at(homes, *_links(sketch[first], None if strata is None else strata[first], homes))
+    return homes[homes][kinds]
+
+
+def has_near_copy(layers: Iterable[Array], strata: Array | None, asked: Array) -> Array:
+    """Mark those of a few `asked` rows that have one, without comparing every pair of rows."""
+    return np.isin(asked, _links(_sketch(layers), strata, asked)[0])
+
+
+def _sketch(layers: Iterable[Array]) -> Array:
     random, sketch = np.random.default_rng(0), np.zeros((1, SKETCH))
     for values in layers:
         mixed = values @ random.normal(size=(values.shape[1], SKETCH)).astype(values.dtype)
-        sketch = sketch + mixed / (np.median(np.abs(mixed)) or 1)
-    kinds = row_kinds(sketch.round(DECIMALS))
-    first = np.unique(kinds, return_index=True)[1]
-    neighbours, distances = nearest(sketch[first], MOST_COPIES + 1)
+        sketch = sketch + mixed / (np.median(np.abs(mixed[sample(len(mixed), 200)])) or 1)
+    return sketch
+
+
+def _links(sketch: Array, strata: Array | None, asked: Array) -> tuple[Array, Array]:
+    """The positions of each pair of an asked row and a near copy of it."""
+    neighbours, distances = nearest(sketch, MOST_COPIES + 1, asked=asked)
     sizes = np.arange(2, distances.shape[1] + 1)
-    largest = len(first) if strata is None else np.bincount(strata[first])[strata[first], None]
+    largest = len(sketch) if strata is None else np.bincount(strata)[strata[asked], None]
     is_gap = (distances[:, 1:] > GAP * distances[:, :-1]) & (2 * sizes <= largest)
     # Every neighbour up to the last gap is a copy.
     rows, ranks = np.nonzero(np.logical_or.accumulate(is_gap[:, ::-1], axis=1)[:, ::-1])
-    homes = np.arange(len(first))
-    np.minimum.at(homes, rows, neighbours[rows, ranks])
-    return homes[homes][kinds]
+    return asked[rows], neighbours[rows, ranks]

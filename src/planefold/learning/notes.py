@@ -12,6 +12,7 @@ from planefold.data.outliers import outlier_rows
 from planefold.errors import listed
 from planefold.learning.checkpoints import SCORED_ROWS
 from planefold.learning.encoding import stale_columns
+from planefold.learning.split import NEAR_COPIES
 from planefold.learning.trainer import Trainer
 
 # Copies of fewer than this share of the rows are not worth a word.
@@ -48,8 +49,9 @@ def _structure_notes(data: Dataset, held_out: Array) -> Iterator[str]:
     if data.groups is not None:
         name, count = data.group_by or "group", len(np.unique(data.groups))
         if data.held_out is None:
+            sets = "groups of near copies" if name == NEAR_COPIES else f"values of {name}"
             yield (
-                f"The {len(data):,} rows have {count:,} values of {name}. "
+                f"The {len(data):,} rows have {count:,} {sets}. "
                 "The rows of each were either all held out or all trained on."
             )
         elif seen := np.isin(data.groups[held_out], data.groups[~held_out]).sum():
