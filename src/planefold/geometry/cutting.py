@@ -76,7 +76,7 @@ def split(
 
 
 @jit
-def activate(
+def next_sums(
     vertices: Array,
     offsets: Array,
     lines: Array,
@@ -84,47 +84,42 @@ def activate(
     noise: Array,
     leak: float,
     is_step: bool,
+    weights: Array,
+    bias: Array,
 ) -> Array:
-    """The layer's outputs on each piece, (pieces, 3, width), from its parent's `lines`."""
-    width = lines.shape[2]
-    outputs = np.empty((len(parents), 3, width))
+    """The next layer's sums on each piece, (pieces, 3, its width), from its parent's `lines`.
+
+    Pieces of one parent differ in few neurons, so each adds only those to the piece before it.
+    """
+    sums, width = np.empty((len(parents), 3, len(bias))), len(weights)
+    gains, changes, changed = np.zeros(width), np.empty(width), np.empty(width, np.uint64)
     for piece in range(len(parents)):
         cell, start, end = parents[piece], offsets[piece], offsets[piece + 1]
         u = v = 0.0
         for i in range(start, end):
             u, v = u + vertices[i, 0], v + vertices[i, 1]
         u, v = u / (end - start), v / (end - start)
-        for j in range(width):
-            a, b, c = lines[cell, 0, j], lines[cell, 1, j], lines[cell, 2, j]
-            fires = a * u + b * v + c > noise[j]
-            gain = 0.0 if is_step else 1.0 if fires else leak
-            outputs[piece, 0, j], outputs[piece, 1, j] = gain * a, gain * b
-            outputs[piece, 2, j] = gain * c + (1.0 if is_step & fires else 0.0)
-    return outputs
-
-
-@jit
-def next_sums(outputs: Array, parents: Array, weights: Array, bias: Array) -> Array:
-    """`outputs @ weights`, plus the bias in each map's last row.
-
-    Pieces of one parent differ in few neurons, so each adds only those to the piece before it.
-    """
-    sums = np.empty((len(parents), 3, len(bias)))
-    for piece in range(len(parents)):
-        sibling = piece > 0 and parents[piece] == parents[piece - 1]
+        sibling = piece > 0 and cell == parents[piece - 1]
         for k in range(len(bias)):
-            for row in range(3):
-                sums[piece, row, k] = sums[piece - 1, row, k] if sibling else bias[k] * (row == 2)
-        for j in range(len(weights)):
-            a, b, c = outputs[piece, 0, j], outputs[piece, 1, j], outputs[piece, 2, j]
-            if sibling:
-                a -= outputs[piece - 1, 0, j]
-                b -= outputs[piece - 1, 1, j]
-                c -= outputs[piece - 1, 2, j]
-            if (a != 0) | (b != 0) | (c != 0):
-                for row, change in enumerate((a, b, c)):
-                    for k in range(len(bias)):
-                        sums[piece, row, k] += change * weights[j, k]
+            sums[piece, 0, k] = sums[piece - 1, 0, k] if sibling else 0.0
+            sums[piece, 1, k] = sums[piece - 1, 1, k] if sibling else 0.0
+            sums[piece, 2, k] = sums[piece - 1, 2, k] if sibling else bias[k]
+        for j in range(width):
+            fires = lines[cell, 0, j] * u + lines[cell, 1, j] * v + lines[cell, 2, j] > noise[j]
+            gain = 1.0 if fires else leak
+            changes[j], gains[j] = gain - sibling * gains[j], gain
+        count = np.uint64(0)
+        for j in range(width):  # With no branch, which the processor could not predict.
+            changed[count] = j
+            count += np.uint64(changes[j] != 0)
+        for j in changed[:count]:
+            slope = 0.0 if is_step else changes[j]
+            a, b = slope * lines[cell, 0, j], slope * lines[cell, 1, j]
+            c = changes[j] if is_step else slope * lines[cell, 2, j]
+            for k in range(len(bias)):
+                sums[piece, 0, k] += a * weights[j, k]
+                sums[piece, 1, k] += b * weights[j, k]
+                sums[piece, 2, k] += c * weights[j, k]
     return sums
 
 

@@ -14,8 +14,9 @@ from planefold.geometry.embedding import Embedding, is_curved
 from planefold.geometry.planes import feature_plane
 from planefold.geometry.polygons import WELD, Polygons, outer_edges, outline
 from planefold.geometry.slices import Plane, Slice
-from planefold.geometry.subdivision import Subdivision, outputs_on
-from planefold.network import Network
+from planefold.geometry.subdivision import Subdivision, sums_after
+from planefold.geometry.switches import has_creases
+from planefold.network import Layer, Network
 from planefold.network.layer import frozen_numbers
 
 # The maps of all regions hold at most this many numbers, so many outputs allow fewer regions.
@@ -129,10 +130,10 @@ class Regions:
                 f"The scores pass through {last.function.label}, which is curved, so only the "
                 "regions are exact. Find the areas from a grid of predictions."
             )
-        if last.function.piecewise_linear:
-            own = np.arange(len(self))
-            outputs = outputs_on(last, self._cells, self._maps, parents=own, noise=self._noise)
         nothing = np.zeros(last.width)
+        if has_creases(last):
+            same, own = Layer(np.eye(last.width), nothing, "identity"), np.arange(len(self))
+            outputs = sums_after(last, same, self._cells, outputs, parents=own, noise=self._noise)
         constant = network.read_scores(nothing, nothing)
         return network.read_scores(self._maps, outputs) - np.outer([1, 1, 0], constant)
 

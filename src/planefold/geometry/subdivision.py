@@ -38,22 +38,15 @@ class TooManyRegions(PlanefoldError):
         )
 
 
-def outputs_on(
-    layer: Layer, pieces: Polygons, sums: Array, *, parents: Array, noise: Array
+def sums_after(
+    layer: Layer, following: Layer, pieces: Polygons, sums: Array, *, parents: Array, noise: Array
 ) -> Array:
-    """A piecewise-linear layer's outputs on pieces that none of its creases cross."""
-    from planefold.geometry.cutting import activate
+    """The `following` layer's sums on pieces that no crease of a piecewise-linear layer crosses."""
+    from planefold.geometry.cutting import next_sums
 
-    leak, is_step = float(layer.slope(np.array(-1.0))), layer.activation == "step"
-    return activate(
-        pieces.vertices,
-        pieces.offsets,
-        sums,
-        parents=parents,
-        noise=noise,
-        leak=leak,
-        is_step=is_step,
-    )
+    bend = float(layer.slope(np.array(-1.0))), layer.activation == "step"
+    onward = following.weights, following.bias
+    return next_sums(pieces.vertices, pieces.offsets, sums, parents, noise, *bend, *onward)
 
 
 @final
@@ -135,11 +128,8 @@ class Subdivision:
             room *= 8
 
     def _next_sums(self, depth: int, pieces: Polygons, sums: Array, parents: Array) -> Array:
-        from planefold.geometry.cutting import next_sums
-
         layer, following = self.layers[depth : depth + 2]
-        outputs = outputs_on(layer, pieces, sums, parents=parents, noise=self.noise[depth])
-        return next_sums(outputs, parents, following.weights, following.bias)
+        return sums_after(layer, following, pieces, sums, parents=parents, noise=self.noise[depth])
 
 
 def _noise(layers: Sequence[Layer], first: Array) -> list[Array]:
