@@ -51,9 +51,8 @@ plus_squared_gap = lanewise(lambda total, a, b: total + (a - b) * (a - b))
 plus_logistic_loss = lanewise(lambda total, z, goal: total + (softplus(z) - goal * z))
 gap_times = lanewise(lambda a, b, factor: (a - b) * factor)
 
-# A helper is compiled into its caller, so only the caller is cached.
-helper = jit(cache=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
-inlined = jit(
+# A helper is inlined, since a call would copy every array's description. Only its caller is cached.
+helper = jit(
     cache=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, forceinline=True
 )
 
@@ -67,7 +66,7 @@ class Matrix(NamedTuple):
     across: int
 
 
-@inlined
+@helper
 def _tile(C: Matrix, A: Matrix, B: Matrix, span: tuple[int, int, int]) -> None:
     """Some rows of `_product`: the first, how many (4 or 6), and the columns of A."""
     top, height, depth = span
@@ -91,7 +90,7 @@ def _tile(C: Matrix, A: Matrix, B: Matrix, span: tuple[int, int, int]) -> None:
         store(C.numbers, c + 5 * C.down, sum5)
 
 
-@inlined
+@helper
 def _product(C: Matrix, A: Matrix, B: Matrix, shape: tuple[int, int]) -> None:
     """C = A @ B, for an A of this shape, and a B and C one vector wide."""
     # Six rows at a time keep the multipliers busy, and four finish with the least waste.
@@ -229,7 +228,7 @@ def backward(
                 )
 
 
-@inlined
+@helper
 def _narrow_gradient(work: Array, layer: Any, gradient: Array, count: int) -> None:
     """A layer's gradient with rows in the lanes, of which its few neurons would fill little."""
     outputs, errors = work[OUTPUTS], work[ERRORS]
