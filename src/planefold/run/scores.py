@@ -170,7 +170,7 @@ def wilson(share: float, rows: float) -> tuple[float, float]:
     z2 = 1.96**2
     half = np.sqrt(z2 * share * (1 - share) / rows + z2**2 / 4 / rows**2)
     low, high = (share + z2 / 2 / rows + np.array([-half, half])) / (1 + z2 / rows)
-    return float(low), float(high)
+    return float(min(low, share)), float(max(high, share))  # Rounding could leave the share out.
 
 
 def auc(scores: Array, y: Array) -> float | None:
