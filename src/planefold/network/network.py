@@ -1,8 +1,8 @@
 """A chain of dense layers that takes and returns the user's own units."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any, ClassVar, final
 
 import numpy as np
@@ -17,8 +17,7 @@ from planefold.network.features import Feature, named_schema
 from planefold.network.inputs import read_rows
 from planefold.network.layer import Layer, frozen_numbers
 from planefold.network.model import RecordedLayer, cut_at
-from planefold.network.naming import neuron_names
-from planefold.network.notation import equations, join_equations
+from planefold.network.notation import written_out
 
 # Rows go through in blocks, so that a million of them need little memory.
 BLOCK = 8192
@@ -183,22 +182,21 @@ class Network:
 
     def neuron_names(self, label: str = "") -> list[tuple[str, ...]]:
         """Each layer's names: the user's, or else h1, h2... and then what the outputs stand for."""
-        classes = self.classes if self.targets is None else ()
-        label = "" if self.classes else label or "output"
-        return neuron_names(self.layers, self.features, classes=classes, label=label)
+        *hidden, last = self.layers
+        outputs = tuple(f"output {number + 1}" for number in range(last.width))
+        if self.classes and self.targets is None:
+            outputs = tuple(map(str, self.classes[-last.width :]))
+        elif not self.classes and last.width == 1:
+            outputs = (label or "output",)
+        outputs = last.names or outputs
+        taken = {*self.features, *outputs, *(name for layer in hidden for name in layer.names)}
+        free = (name for number in itertools.count(1) if (name := f"h{number}") not in taken)
+        names = [layer.names or tuple(itertools.islice(free, layer.width)) for layer in hidden]
+        return [*names, outputs]
 
     def formula(self, latex: bool = False, digits: int = 4) -> str:
         """The network written out with its weights, to at least `digits` significant digits."""
-        lines = equations(
-            self.layers,
-            self.neuron_names(),
-            schema=self.schema,
-            encoder=self.input_map,
-            by_class=bool(self.classes) and self.targets is None,
-            latex=latex,
-            digits=digits,
-        )
-        return join_equations(lines, latex)
+        return written_out(self, latex=latex, digits=digits)
 
     def encode(self, x: Numeric) -> Numeric:
         """What the first layer reads for x, (rows, features)."""
@@ -263,10 +261,10 @@ class Network:
         return outputs[:, 0] if outputs.shape[1] == 1 else outputs
 
     def backward(self, x: Array, gradient: Array) -> tuple[Array, list[Array]]:
-        """Carry a gradient by the last sums back: by the features, and by each layer's sums."""
+        """From a gradient by the last layer's sums, those by the features and by each layer's."""
         deltas = [gradient]
-        steps = zip(pairwise(self.layers), self.trace(x), strict=False)
-        for (layer, following), (sums, _) in reversed(list(steps)):
+        steps = zip(self.layers, self.layers[1:], self.trace(x), strict=False)
+        for layer, following, (sums, _) in reversed(list(steps)):
             deltas.insert(0, deltas[0] @ following.weights.T * layer.slope(sums))
         by_inputs = deltas[0] @ self.layers[0].weights.T
         return self.input_map.pull_back(x, by_inputs) if self.input_map else by_inputs, deltas

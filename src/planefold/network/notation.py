@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import final
+from typing import TYPE_CHECKING, final
 
 import numpy as np
 
-from planefold.network.encoder import DERIVED, Encoder, Term
-from planefold.network.features import Feature
 from planefold.network.layer import Layer
+
+if TYPE_CHECKING:
+    from planefold.network.network import Network
 
 # One nested expression reads well up to this many weights. Past the second count, lines are cut.
 NESTED_WEIGHTS = 10
@@ -22,36 +23,14 @@ LATEX_ESCAPES = str.maketrans(
 )
 
 
-def join_equations(lines: list[tuple[str, str]], latex: bool) -> str:
-    """One equation a line."""
-    if not latex or len(lines) == 1:
-        return "\n".join(f"{left} = {right}" if left else right for left, right in lines)
-    rows = (f"{left} &= {right}" if left else f"&{right}" for left, right in lines)
-    return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
-
-
-def equations(
-    layers: Sequence[Layer],
-    neuron_names: Sequence[Sequence[str]],
-    *,
-    schema: Sequence[Feature],
-    encoder: Encoder | None,
-    by_class: bool,
-    latex: bool,
-    digits: int,
-) -> list[tuple[str, str]]:
-    """The two sides of each line of a network's formula. A remark has no left side.
-
-    `by_class` says that each output stands for a class. In text, a name that is not one word
-    stands in square brackets.
-    """
+def written_out(network: "Network", *, latex: bool, digits: int) -> str:
+    """One equation a line. In text, a name that is not one word stands in square brackets."""
+    layers, by_class = network.layers, bool(network.classes) and network.targets is None
     weights = sum(layer.weights.size for layer in layers)
     nested = weights <= NESTED_WEIGHTS and len(layers) <= 2 and layers[-1].width == 1
     writer = _Writer(latex, abridges=weights > UNABRIDGED_WEIGHTS)
-    values = [writer.symbol(feature.name) for feature in schema]
-    if encoder:
-        values = _derive(writer, encoder, schema, symbols=values, digits=digits)
-    for depth, (layer, names) in enumerate(zip(layers, neuron_names, strict=True)):
+    values = _inputs(writer, network, digits)
+    for depth, (layer, names) in enumerate(zip(layers, network.neuron_names(), strict=True)):
         is_last = depth + 1 == len(layers)
         # Folded scaling leaves the first layer large terms that nearly cancel.
         precision = digits + (0 if depth else _digits_lost(abs(layer.bias).max()))
@@ -72,38 +51,29 @@ def equations(
             for name in names
         ]
         writer.define({j: (values[j], outputs[j]) for j in neurons})
-    return writer.lines
+    return writer.text()
 
 
-def _derive(
-    writer: "_Writer",
-    input_map: Encoder,
-    schema: Sequence[Feature],
-    *,
-    symbols: list[str],
-    digits: int,
-) -> list[str]:
-    """Define the features that are centred and scaled, and return the terms made of them."""
-    units = list(symbols)
-    for i, (centre, scale) in enumerate(zip(input_map.centre, input_map.scale, strict=True)):
+def _inputs(writer: "_Writer", network: "Network", digits: int) -> list[str]:
+    """What the first layer reads. Features that are centred or scaled are defined on the way."""
+    units, encoder = [writer.symbol(name) for name in network.features], network.input_map
+    if not encoder:
+        return units
+    for i, (centre, scale) in enumerate(zip(encoder.centre, encoder.scale, strict=True)):
         if (centre, scale) != (0, 1):
+            moved = writer.sum([1], [units[i]], -centre, digits + _digits_lost(centre / scale))
             units[i] = writer.symbol(f"u{i + 1}")
-            moved = writer.sum([1], [symbols[i]], -centre, digits + _digits_lost(centre / scale))
             writer.lines.append((units[i], f"({moved}) / {writer.number(scale, digits)}"))
     product = r"{}\,{}" if writer.latex else "{}*{}"
     forms = {"x": "{}", "square": "{}^2", "product": product, "sine": writer.call("sin", "{}")}
-
-    def written(term: Term, name: str) -> str:
-        kind, used = term
-        if kind in DERIVED:
-            return forms[kind].format(*(units[c] for c in used))
-        if kind == "missing" and not schema[used[0]].categories:
-            fill = f"{input_map.fill[used[0]]:.{digits + 2}g}"
-            writer.remark(f"A gap in {schema[used[0]].name} counts as {fill}.")
-        return f"[{_latex_text(name)}]" if writer.latex else f"[{name}]"
-
-    terms = list(map(written, input_map.terms, input_map.names(schema)))
-    if input_map.flags.any():
+    terms = []
+    for (kind, used), name in zip(encoder.terms, network.input_names, strict=True):
+        statement = f"[{_latex_text(name) if writer.latex else name}]"
+        terms.append(forms[kind].format(*(units[c] for c in used)) if kind in forms else statement)
+        if kind == "missing" and not (feature := network.schema[used[0]]).categories:
+            fill = encoder.fill[used[0]]
+            writer.remark(f"A gap in {feature.name} counts as {fill:.{digits + 2}g}.")
+    if encoder.flags.any():
         writer.remark("A statement in square brackets is 1 if it is true, and otherwise 0.")
     return terms
 
@@ -123,12 +93,19 @@ def _digits_lost(size: float) -> int:
 @final
 @dataclass
 class _Writer:
-    """Spells the parts of equations in one notation, and collects the lines."""
+    """Spells the parts of equations in one notation, and collects each line's two sides."""
 
     latex: bool
     abridges: bool
     lines: list[tuple[str, str]] = field(default_factory=list)
     taken: set[str] = field(default_factory=set)
+
+    def text(self) -> str:
+        """The lines so far. A remark has no left side."""
+        if not self.latex or len(self.lines) == 1:
+            return "\n".join(f"{left} = {right}" if left else right for left, right in self.lines)
+        rows = (f"{left} &= {right}" if left else f"&{right}" for left, right in self.lines)
+        return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
 
     def shown(self, count: int) -> Sequence[int]:
         return [0, 1, count - 1] if self.abridges and count > 4 else range(count)

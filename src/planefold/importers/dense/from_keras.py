@@ -104,18 +104,11 @@ def _step(chain: Chain, layer: Description, weights: Callable[[], list[Array]]) 
             return chain.scale(spread, mean) if invert else chain.standardise(mean, spread)
         case "Rescaling":
             return chain.scale(_numbers(config["scale"]), _numbers(config["offset"]))
-        case "ReLU" if config.get("max_value") is None and not config.get("threshold"):
-            slope = float(_numbers(config.get("negative_slope", 0)))
-            return chain.activate("leaky_relu", slope) if slope else chain.activate("relu")
-        case "ReLU" if _is_relu6(config):
-            return chain.activate("relu6")
         case "ReLU":
-            raise NotDense("ReLU with a threshold or a maximum")
+            return _relu(chain, config)
         case "LeakyReLU" | "LeakyRelu":
-            slope = config.get(
-                "negative_slope", config.get("alpha", 0.3 if kind == "LeakyReLU" else LEAKY_SLOPE)
-            )
-            return chain.activate("leaky_relu", slope)
+            default = config.get("alpha", 0.3 if kind == "LeakyReLU" else LEAKY_SLOPE)
+            return chain.activate("leaky_relu", config.get("negative_slope", default))
         case "PReLU" if np.ptp(slopes := weights()[0]) == 0:
             return chain.activate("leaky_relu", slopes.flat[0])
         case "ELU" | "Elu":
@@ -152,9 +145,16 @@ def _activate(chain: Chain, activation: str | Description | None) -> Chain:
     return chain.activate(name, LEAKY_SLOPE if name == "leaky_relu" else None)
 
 
-def _is_relu6(config: Description) -> bool:
-    options = [config.get(name) or 0 for name in ("negative_slope", "threshold", "max_value")]
-    return [float(_numbers(option)) for option in options] == [0, 0, 6]
+def _relu(chain: Chain, config: Description) -> Chain:
+    """The layer ReLU, whose options can make it leaky or give it a maximum."""
+    slope, threshold = (
+        float(_numbers(config.get(n) or 0)) for n in ("negative_slope", "threshold")
+    )
+    if config.get("max_value") is None and not threshold:
+        return chain.activate("leaky_relu", slope) if slope else chain.activate("relu")
+    if slope or threshold or _numbers(config["max_value"]) != 6:
+        raise NotDense("ReLU with a threshold or a maximum")
+    return chain.activate("relu6")
 
 
 def _numbers(value: Any) -> Array:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from math import prod
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,35 +13,36 @@ from scipy import sparse
 from planefold import limits
 from planefold.arrays import Array
 from planefold.errors import check_choice, listed
-from planefold.importers.dense import onnx_file
 from planefold.importers.dense.chain import Chain
 from planefold.importers.dense.exported import exported
 from planefold.importers.dense.flow import Flow
 from planefold.importers.dense.imported import Imported, margin_targets
-from planefold.importers.dense.onnx_ops import HALF_TYPES, Decision, apply
-from planefold.importers.errors import CannotRun, NotDense, one_line
+from planefold.importers.dense.onnx_ops import HALF_TYPES, Decision, apply, array, options_of
+from planefold.importers.errors import CannotRun, NotDense, check_size, check_weights, one_line
+from planefold.importers.onnx_weights import StoredWeights, open_onnx
 
 Nodes = list[onnx.NodeProto]
 Shapes = dict[str, tuple[int, ...]]
 
 DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
+NOT_DENSE = ("MaxPool", "AveragePool", "GlobalAveragePool", "RNN", "GRU", "LSTM", "Attention")
+MOST_NODES = 40 * limits.LAYERS + 8 * limits.COLUMNS
 # A small file can describe any amount of work, so the values that it computes are counted.
 MOST_VALUES = 10 * limits.WEIGHTS
 
 
-def read_onnx(model: onnx.ModelProto, source: str, network: str | None = None) -> Imported:
+def read_onnx(given: onnx.ModelProto | Path, source: str, network: str | None) -> Imported:
     """`network` names the output to read, where there are several."""
-    onnx_file.check_dense(model)
-    onnx_file.sized_tensors(model)
+    model, weights = open_onnx(given) if isinstance(given, Path) else (given, StoredWeights())
     graph = model.graph
-    if not graph.node or not graph.output:
-        raise ValueError("no operations")
+    for tensor in _checked_tensors(graph):
+        weights.bring_in(tensor)
     outputs = [output.name for output in graph.output]
     if network is not None:
         check_choice("network", network, outputs)
         outputs = [network]
     nodes = _needed(list(graph.node), outputs)
-    constants = {tensor.name: onnx_file.array(tensor) for tensor in graph.initializer}
+    constants = {tensor.name: array(tensor) for tensor in graph.initializer}
     inputs = [value for value in graph.input if value.name not in constants]
     shapes = {value.name: _shape(value) for value in inputs}
     starts, own = shapes, exported(model)
@@ -58,17 +60,36 @@ def read_onnx(model: onnx.ModelProto, source: str, network: str | None = None) -
             errors.append(error)
     else:
         raise errors[0]
-    by_column = len(shapes) > 1 and all(prod(shape) == rows for shape in shapes.values())
-    features = tuple(shapes) if by_column else ()
     name = next(name for name, value in values.items() if value is flow)
     original = partial(_run, model, output=name, inputs=inputs, batching=(rows, axis), flow=flow)
-    imported, last = replace(imported, features=features, original=original), imported.layers[-1]
-    halved = any(tensor.data_type in HALF_TYPES for tensor in graph.initializer)
+    imported, last = replace(imported, original=original), imported.layers[-1]
+    if any(tensor.data_type in HALF_TYPES for tensor in graph.initializer):
+        imported = replace(imported, rounding=float(np.finfo(np.float16).eps))
+    if own:
+        return own.restored(imported)
+    if len(shapes) > 1 and all(prod(shape) == rows for shape in shapes.values()):
+        imported = replace(imported, features=tuple(shapes))  # Each input is one column.
     if model.producer_name == "skl2onnx" and classes and last.activation == "identity":
         imported = replace(imported, targets=margin_targets(last.width))
-    imported = imported if own else _with_fills(imported, nodes, values)
-    imported = replace(imported, rounding=float(np.finfo(np.float16).eps)) if halved else imported
-    return own.restored(imported) if own else imported
+    return _with_fills(imported, nodes, values)
+
+
+def _checked_tensors(graph: onnx.GraphProto) -> list[onnx.TensorProto]:
+    """Every stored tensor, once the graph is known to be within the limits."""
+    if not graph.node or not graph.output:
+        raise ValueError("no operations")
+    for node in graph.node:  # Name a network's kind before it can be refused for its size.
+        pads = any(a.name == "pads" and any(a.ints) for a in node.attribute)
+        if pads or node.op_type in NOT_DENSE:
+            has_conv = any(other.op_type == "Conv" for other in graph.node)
+            raise NotDense("Conv, a convolution" if has_conv else node.op_type)
+    check_size(len(graph.node), MOST_NODES, "operations in the model")
+    constants = [a.t for node in graph.node for a in node.attribute if a.HasField("t")]
+    tensors = [*graph.initializer, *constants]
+    if any(size < 0 for tensor in tensors for size in tensor.dims):
+        raise ValueError("a negative size")
+    check_weights(tensor.dims for tensor in tensors)
+    return tensors
 
 
 def _needed(nodes: Nodes, outputs: list[str], start: str = "") -> Nodes:
@@ -120,7 +141,7 @@ def _follow(model: onnx.ModelProto, nodes: Nodes, values: dict[str, Any]) -> dic
             # A pipeline's PCA is a change of coordinates, not a layer.
             outputs = [inputs[0].mapped(-1, op, lambda chain, m=inputs[1]: chain.project(m))]
         else:
-            outputs = apply(op, inputs, onnx_file.options(node), opset)
+            outputs = apply(node, inputs, opset)
         values.update(zip(node.output, outputs, strict=False))
         work += sum(prod(getattr(value, "shape", ())) for value in (*inputs, *outputs))
         limits.check(work, MOST_VALUES, "values computed in the model")
@@ -148,7 +169,7 @@ def _with_fills(imported: Imported, nodes: Nodes, values: dict[str, Any]) -> Imp
     for node in nodes:
         if node.op_type == "Imputer" and not values[node.input[0]].chain.stages:
             matrix, shift = values[node.input[0]].along(-1, "Imputer").affine()
-            fills = onnx_file.options(node).get("imputed_value_floats", np.nan) - shift
+            fills = options_of(node).get("imputed_value_floats", np.nan) - shift
             matrix = sparse.csc_array(matrix)
             for column in np.flatnonzero((np.diff(matrix.indptr) == 1) & np.isfinite(fills)):
                 entry = matrix.indptr[column]

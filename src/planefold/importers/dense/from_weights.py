@@ -6,13 +6,15 @@ from typing import Any
 
 from planefold.arrays import Array
 from planefold.cells.spelling import natural
-from planefold.errors import PlanefoldError, check_choice, listed
+from planefold.errors import PlanefoldError, listed
 from planefold.importers.dense.chain import Chain
 from planefold.importers.dense.imported import Imported
 from planefold.importers.dense.state_dicts import family, in_order, linear_shapes, network_tensors
 from planefold.importers.errors import NotDense, check_weights
 from planefold.importers.frameworks import to_floats
+from planefold.importers.options import ModelOptions
 from planefold.network import ACTIVATIONS
+from planefold.options import choice
 
 Modules = dict[str, dict[str, Array]]
 
@@ -20,14 +22,12 @@ LINEAR = {"weight", "bias"}
 BATCH_NORM = {"weight", "bias", "running_mean", "running_var", "num_batches_tracked"}
 
 
-def read_weights(
-    state: Mapping[Any, Any], source: str, *, activation: Sequence[str], network: str | None
-) -> Imported:
-    tensors = network_tensors(state, network)
+def read_weights(state: Mapping[Any, Any], source: str, options: ModelOptions) -> Imported:
+    tensors = network_tensors(state, options.network)
     modules = _modules(tensors)
     norms = sorted((name for name in modules if "running_mean" in modules[name]), key=natural)
-    dense = in_order(linear_shapes(tensors), network)
-    activations = _activations(activation, len(dense), source)
+    dense = in_order(linear_shapes(tensors), options.network)
+    activations = _activations(options.activation, len(dense), source)
     chain, places = Chain.start(modules[dense[0]]["weight"].shape[1]), _places(norms, dense)
 
     def normalise(chain: Chain, place: tuple[int, bool]) -> Chain:
@@ -95,20 +95,19 @@ def _activations(given: Sequence[str], layers: int, source: str) -> list[tuple[s
             f"A {source} holds weights but no activations. Name them with activation= "
             f"(--activation): one for all hidden layers, such as relu, or one for each of {layers}."
         )
-    names = list(given)
-    if len(names) == 1 and not (layers == 1 and names[0] in ("sigmoid", "softmax")):
-        _parse(names[0])
+    names = list(map(_parse, given))
+    if len(names) == 1 and not (layers == 1 and names[0][0] in ("sigmoid", "softmax")):
         names *= layers - 1
     if len(names) not in (layers - 1, layers):
         raise PlanefoldError(
             f"Got {len(names)} activations for {layers} layers. Give one, one for each hidden "
             "layer, or one for each layer."
         )
-    return [_parse(name) for name in [*names, "identity"][:layers]]
+    return [*names, ("identity", None)][:layers]
 
 
 def _parse(text: str) -> tuple[str, float | None]:
     """An activation's name, with its slope or alpha if it is written as `leaky_relu:0.2`."""
-    found = re.fullmatch(r"(leaky_relu|elu):(-?\d*\.?\d+)", text)
-    check_choice("activation", found[1] if found else text, ACTIVATIONS)
-    return (found[1], float(found[2])) if found else (text, None)
+    if found := re.fullmatch(r"(leaky.relu|elu):(-?\d*\.?\d+)", text, re.IGNORECASE):
+        return choice("activation", found[1], ACTIVATIONS), float(found[2])
+    return choice("activation", text, ACTIVATIONS), None

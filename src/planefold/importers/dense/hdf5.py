@@ -8,15 +8,14 @@ import json
 import os
 import subprocess
 import sys
-from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from planefold import limits
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
+from planefold.importers.errors import check_weights
 from planefold.importers.model_files import MOST_BYTES
 
 SECONDS = 20
@@ -70,21 +69,14 @@ def _contents(file: Any) -> Contents:
     stored = {key: node for key, node in nodes.items() if isinstance(node, h5py.Dataset)}
     stored = {key: node for key, node in stored.items() if node.dtype.kind in "fiu"}
     if linked or any(node.external or node.is_virtual for node in stored.values()):
-        return Contents(
-            {}, attributes, "The file links to data elsewhere, which is not read.", linked=True
-        )
+        refusal = "The file links to data elsewhere, which is not read."
+        return Contents({}, attributes, refusal, linked=True)
     try:
-        _check(list(stored.values()))
+        # A chunk is read whole, however little of it the array uses.
+        check_weights(np.maximum(node.shape, node.chunks or 0) for node in stored.values())
     except PlanefoldError as error:
         return Contents({}, attributes, str(error))
     return Contents({key: node[()] for key, node in stored.items()}, attributes)
-
-
-def _check(stored: list[Any]) -> None:
-    for matrices in (True, False):
-        some = [node for node in stored if (node.ndim > 1) == matrices]
-        count = sum(max(prod(node.shape), prod(node.chunks or ())) for node in some)
-        limits.check(count, limits.WEIGHTS, "weights")
 
 
 def _serve() -> None:

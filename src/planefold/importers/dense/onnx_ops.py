@@ -6,7 +6,7 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 from scipy import special
 
 from planefold import limits
@@ -56,8 +56,32 @@ class Decision:
     classes: tuple[Label, ...] | None = None
 
 
-def apply(op: str, inputs: list[Any], options: Options, opset: int) -> list[Any]:
+def array(tensor: TensorProto) -> Array:
+    values = numpy_helper.to_array(tensor)
+    return values.astype(float) if "float" in values.dtype.name else values
+
+
+def options_of(node: NodeProto) -> Options:
+    """A node's attributes as plain values."""
+
+    def plain(value: Any) -> Any:
+        match value:
+            case bytes():
+                return value.decode()
+            case list():
+                return [plain(item) for item in value]
+            case TensorProto():
+                return array(value)
+        return value
+
+    values = {a.name: plain(helper.get_attribute_value(a)) for a in node.attribute}
+    # An option is a float32, so a slope of 0.01 would read as 0.009999999776.
+    return {k: float(str(np.float32(v))) if isinstance(v, float) else v for k, v in values.items()}
+
+
+def apply(node: NodeProto, inputs: list[Any], opset: int) -> list[Any]:
     """A node's outputs. An optional input that was left out is None."""
+    op, options = node.op_type, options_of(node)
     if any(isinstance(value, Decision) for value in inputs):
         return [_on_decision(op, inputs)]
     if op == "LinearClassifier":
@@ -198,9 +222,8 @@ def _gemm(a: Any, rest: list[Any], options: Options) -> Flow:
     flow = product(turned(a, "transA"), turned(b, "transB"))
     if c is None:
         return flow
-    return elementwise(
-        "Add", np.add, flow, elementwise("Mul", np.multiply, c, options.get("beta", 1))
-    )
+    bias = elementwise("Mul", np.multiply, c, options.get("beta", 1))
+    return elementwise("Add", np.add, flow, bias)
 
 
 def _covers_input(x: Flow, kernel: Array, options: Options) -> bool:

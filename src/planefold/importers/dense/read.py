@@ -1,8 +1,8 @@
 """Choosing the importer for a live object or a file."""
 
 import os
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,22 +27,20 @@ from planefold.network import Network
 from planefold.run.run import Run, load
 
 
+@np.errstate(all="ignore")  # A weight that is not finite is refused in words.
 def read_model(
     model: object, options: ModelOptions | None = None, *, verify: bool = True
 ) -> Imported:
     """A model's layers, checked against its own outputs unless `verify` is off."""
     options = options or ModelOptions()
-    activation = [re.sub("[- ](?=[a-z])", "_", name.lower()) for name in options.activation]
-    network = ",".join(options.network) or None
-    with np.errstate(all="ignore"):  # A weight that is not finite is refused in words.
-        if isinstance(model, str | os.PathLike):
-            return _read_file(Path(model), activation, network)
-        if isinstance(model, Mapping):
-            with reading("the mapping", "a state dict"):
-                return read_weights(model, "state dict", activation=activation, network=network)
-        imported = _read_object(model, network)
-        _refuse_activation(activation, imported.source)
-        return imported.verified() if verify else imported
+    if isinstance(model, str | os.PathLike):
+        return _read_file(Path(model), options)
+    if isinstance(model, Mapping):
+        with reading("the mapping", "a state dict"):
+            return read_weights(model, "state dict", options)
+    imported = _read_object(model, ",".join(options.network) or None)
+    _refuse_activation(options, imported.source)
+    return imported.verified() if verify else imported
 
 
 def _read_object(model: Any, network: str | None) -> Imported:
@@ -52,9 +50,13 @@ def _read_object(model: Any, network: str | None) -> Imported:
 
         with reading("the model", "ONNX"):
             return read_onnx(model, "ONNX model", network)
-    _refuse_network(network)
+    if network is not None:
+        raise PlanefoldError(
+            "network= (--network) chooses within a state dict or a model file. "
+            "In Python, pass the part itself."
+        )
     if isinstance(model, Network | Run):
-        return _of_run(model if isinstance(model, Run) else Run(model), "network")
+        return _of_run(model if isinstance(model, Run) else Run(model))
     if framework in KERAS:
         return read_keras(model)
     if "torch" in packages_of(model) and hasattr(model, "range_constraints"):
@@ -72,56 +74,41 @@ def _read_object(model: Any, network: str | None) -> Imported:
     )
 
 
-def _read_file(path: Path, activation: Sequence[str], network: str | None) -> Imported:
-    suffix = path.suffix.lower()
+def _read_file(path: Path, options: ModelOptions) -> Imported:
+    suffix, network = path.suffix.lower(), ",".join(options.network) or None
     if suffix in PICKLE_SUFFIXES:
         raise PlanefoldError(
             f"{path.name} is a pickle, and opening one runs any code in it. If you trust it, load "
             "it in Python and pass the object to planefold.from_model."
         )
     if suffix == ".npz":
-        _refuse_activation(activation, "saved run")
-        _refuse_network(network)
-        return _of_run(load(path), "saved run")
-    if suffix not in FORMATS:
+        return replace(read_model(load(path), options), source="saved run", fitted=True)
+    if not (kind := FORMATS.get(suffix)):
         raise PlanefoldError(f"Cannot read {path.name}: a model file ends in {listed(FORMATS)}.")
-    source = f"{FORMATS[suffix]} file"
-    path = check_input(path, "a model")
+    path, source = check_input(path, "a model"), f"{kind} file"
     check_size(path.stat().st_size, MOST_BYTES, "bytes in the model file")
-    with reading(path.name, FORMATS[suffix]):
-        match FORMATS[suffix]:
-            case "PyTorch" | "safetensors" as kind:
-                state = load_torch(path) if kind == "PyTorch" else load_safetensors(path)
-                return read_weights(state, source, activation=activation, network=network)
-            case "Keras":
-                imported = read_keras_file(path, network)
-            case _:
-                library("onnx", "Reading an ONNX file")
-                from planefold.importers.dense.from_onnx import read_onnx
-                from planefold.importers.dense.onnx_file import load_onnx
+    with reading(path.name, kind):
+        if kind in ("PyTorch", "safetensors"):
+            state = load_torch(path) if kind == "PyTorch" else load_safetensors(path)
+            return read_weights(state, source, options)
+        _refuse_activation(options, source)
+        if kind == "Keras":
+            return read_keras_file(path, network)
+        library("onnx", "Reading an ONNX file")
+        from planefold.importers.dense.from_onnx import read_onnx
 
-                imported = read_onnx(load_onnx(path), source, network)
-        _refuse_activation(activation, source)
-        return imported.verified()
+        return read_onnx(path, source, network).verified()
 
 
-def _of_run(run: Run, source: str) -> Imported:
+def _of_run(run: Run) -> Imported:
     # A Network that is given no classes numbers its outputs, whatever they are.
-    fitted = source == "saved run" or not is_numbered(run.network.classes or (0,))
+    fitted = not is_numbered(run.network.classes or (0,))
     task: Task | None = "embedding" if run.embeds else None
-    return Imported(source, **vars(run.network), task=task, fitted=fitted)
+    return Imported("network", **vars(run.network), task=task, fitted=fitted)
 
 
-def _refuse_network(network: str | None) -> None:
-    if network is not None:
-        raise PlanefoldError(
-            "network= (--network) chooses within a state dict or a model file. "
-            "In Python, pass the part itself."
-        )
-
-
-def _refuse_activation(activation: Sequence[str], source: str) -> None:
-    if activation:
+def _refuse_activation(options: ModelOptions, source: str) -> None:
+    if options.activation:
         raise PlanefoldError(
             f"The {source} has its own activations. Leave out activation= (--activation), which "
             "is for state dicts and safetensors files."

@@ -9,7 +9,6 @@ from typing import Any
 from planefold import limits
 from planefold.cells.spelling import natural
 from planefold.errors import PlanefoldError, listed
-from planefold.options import items
 
 Shapes = Mapping[str, tuple[int, ...]]
 
@@ -20,9 +19,8 @@ FIRST = re.compile(r"(?<![a-z])(in|input|first|stem|features|encoder|backbone|bo
 LAST = re.compile(r"(?<![a-z])(out|output|last|final|head|classifier|decoder|logits)(?![a-z])")
 
 
-def network_tensors(state: Mapping[Any, Any], network: str | None) -> dict[str, Any]:
-    """One network's tensors by name. `network` lists the parts that make it up, by prefix."""
-    chosen = list(map(str, items(network)))
+def network_tensors(state: Mapping[Any, Any], chosen: Sequence[str]) -> dict[str, Any]:
+    """One network's tensors by name. The parts that make it up may be `chosen` by prefix."""
     tensors = _tensors(state, chosen)
     if not tensors:
         raise PlanefoldError(f"Found no weights among the keys: {listed(state) or 'none'}.")
@@ -51,7 +49,7 @@ def linear_shapes(tensors: Mapping[str, Any]) -> Shapes:
     }
 
 
-def in_order(shapes: Shapes, network: str | None = None) -> list[str]:
+def in_order(shapes: Shapes, chosen: Sequence[str]) -> list[str]:
     """The Linear layers, in the likeliest order in which each takes what the last one gives."""
     if not shapes:
         raise PlanefoldError("The model has no dense layer.")
@@ -61,7 +59,7 @@ def in_order(shapes: Shapes, network: str | None = None) -> list[str]:
         return all(shapes[a][0] == shapes[b][1] for a, b in pairwise(order))
 
     def part(name: str) -> list[bool]:
-        return [not f"{name}.".startswith(f"{prefix}.") for prefix in items(network)]
+        return [not f"{name}.".startswith(f"{prefix}.") for prefix in chosen]
 
     written = list(shapes)
     named = sorted(shapes, key=lambda name: (part(name), _role(name), natural(name)))
