@@ -6,6 +6,7 @@ import pytest
 import torch
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import accuracy_score, hamming_loss
 from sklearn.preprocessing import LabelEncoder
 from torch import nn
 
@@ -133,6 +134,26 @@ def test_a_rare_class_that_is_ranked_well_is_not_called_chance():
     x = np.random.default_rng(1).normal(size=(3000, 2))
     y = np.random.default_rng(2).random(3000) < 0.02 * np.exp(x[:, 0])
     assert pf.from_model(LogisticRegression().fit(x, y), (x, y)).notes == ()
+
+
+def test_even_classes_that_are_ranked_well_but_cut_badly_are_noted():
+    run = pf.from_model(
+        {"weight": np.eye(4)[:1], "bias": np.array([99.0])}, (X[Y < 2], 1 - Y[Y < 2])
+    )
+    assert run.summary()["score"] == 0.5
+    assert "ranks the rows better than luck would.\nTry another threshold=" in run.notes[0]
+
+
+@pytest.mark.parametrize("layers", [None, "*"])
+@pytest.mark.parametrize("after", [nn.Identity(), nn.Sigmoid()])
+def test_several_labels_a_row_are_scored_one_by_one(after, layers):
+    truths = (X[:, :3] + RANDOM.normal(0, 0.3, (150, 3)) > 0).astype(int)
+    model = LinearRegression().fit(X, X[:, :3])
+    run = pf.from_model(linear(model, after), (X, truths), layers=layers)
+    wrong = (X[:, :3] > 0) != truths
+    assert (run.data.label, run.data.y.tolist()) == ("labels wrong", wrong.sum(axis=1).tolist())
+    assert f"gets {1 - hamming_loss(truths, X[:, :3] > 0):.0%} of the labels" in run.notes[0]
+    assert f"all of them in {accuracy_score(truths, X[:, :3] > 0):.0%} of the rows" in run.notes[0]
 
 
 def test_names_that_are_numbers_too():

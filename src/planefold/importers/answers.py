@@ -77,9 +77,10 @@ class Answers:
 
 def read_outputs(outputs: Outputs, data: Dataset | None, asked: Asked) -> Answers:
     """What the outputs mean: as the user says, as the model says, or as the data bears out."""
-    if asked.task == "regression" and asked.columns not in (1, outputs.width):
+    columns = 1 if asked.truths is None else asked.truths.shape[1]
+    if asked.task == "regression" and columns not in (1, outputs.width):
         raise PlanefoldError(
-            f"y has {asked.columns} columns, but the model gives {outputs.width} values a row. "
+            f"y has {columns} columns, but the model gives {outputs.width} values a row. "
             "Give one label a row, or one column for each output."
         )
     if data and asked.task in ("multilabel", "autoencoder"):
@@ -91,6 +92,8 @@ def read_outputs(outputs: Outputs, data: Dataset | None, asked: Asked) -> Answer
         answers = _as_classes(outputs, data, asked.classes)
     elif task == "regression":
         answers = _as_values(outputs, data)
+    elif data and asked.task == "multilabel" and asked.truths is not None:
+        answers = _as_several_labels(outputs, data, asked.truths[data.row_numbers - 1] == 1)
     else:
         answers = _as_embedding(outputs, data, task, reason=note)
     if asked.threshold is not None:
@@ -279,6 +282,20 @@ def _as_values(outputs: Outputs, data: Dataset | None) -> Answers:
     answers = Answers(outputs, replace(data, y=data.labels.astype(float), classes=()))
     note = f"The first of {outputs.width} outputs is compared with {data.label}."
     return answers.noting(note) if outputs.width > 1 else answers
+
+
+def _as_several_labels(outputs: Outputs, data: Dataset, truths: Array) -> Answers:
+    """Each output says whether a row has one of the labels that `truths`, (rows, labels), marks."""
+    if outputs.values is None or outputs.values.shape != truths.shape:
+        return _as_embedding(outputs, data, "multilabel", reason="")
+    is_logit = outputs.form != "probabilities" and outputs.task != "regression"
+    wrong, shares = (outputs.values > (0 if is_logit else 0.5)) != truths, truths.mean(axis=0)
+    data = replace(data, y=wrong.sum(axis=1, dtype=float), label="labels wrong")
+    return Answers(outputs, data, answers=False).noting(
+        f"The model is multilabel. It gets {1 - wrong.mean():.0%} of the labels right, where a "
+        f"constant guess gets {np.maximum(shares, 1 - shares).mean():.0%}, and all of them in "
+        f"{np.mean(data.y == 0):.0%} of the rows. Each row is coloured by how many it gets wrong."
+    )
 
 
 def _as_embedding(outputs: Outputs, data: Dataset | None, task: Task, *, reason: str) -> Answers:

@@ -78,7 +78,11 @@ def _cause(run: Run, data: Dataset, answers: Answers) -> str:
         shown = f"{repair.score:.0%}" if data.classes else f"an R² of {repair.score:.2f}"
         return f"It reaches {shown} {repair.how}.\n{repair.advice}".strip()
     if len(data.classes) == 2 and outranks(run.scores, data.y, 1) > CLEAR_LEAD:
-        return ""  # A rare class may be ranked well, and yet seldom win.
+        if data.counts.min() < data.counts.max() / 2:
+            return ""  # A rare class may be ranked well, and yet seldom win.
+        return (
+            "Yet it ranks the rows better than luck would.\nTry another threshold= (--threshold)."
+        )
     if (run.history or _is_constant(run, answers.outputs)) and health_of(run).findings:
         return str(health_of(run).findings[0])
     if answers.outputs.rerun:

@@ -22,7 +22,7 @@ from planefold.importers.dense.from_sklearn import as_table, cells_of
 from planefold.importers.recording.labels import labelled
 from planefold.importers.recording.tables import read_texts
 from planefold.importers.scaling import scaling_of
-from planefold.importers.source import Source, order_note, with_count, without_gaps
+from planefold.importers.source import Source, order_note, without_gaps
 from planefold.learning.encoding import fit_encoder, fit_fill
 from planefold.limits import COLUMNS
 from planefold.network import RecordedLayer
@@ -164,18 +164,13 @@ def _matched(
     source: Source, names: list[str], count: int | None
 ) -> tuple[Dataset, Sequence[str], list[str]]:
     """The rows, the column or dummy that each of the model's inputs is, and notes."""
-    if chosen := source.other_features(names):
-        with_count(count or len(names or chosen), [chosen])
-    dummies = source.dummies(chosen or names)
+    chosen, count = source.other_features(names), count or len(names)
+    dummies = source.dummies(chosen or names) if not chosen or count in (0, len(chosen)) else {}
     if dummies or (names and not chosen and source.table.headed):
         inputs = [column.name for column in matched_columns(source.table, chosen or names)]
         stems = (dummies[name].column.name if name in dummies else name for name in inputs)
         return source.read(features=list(dict.fromkeys(stems))), inputs, []
-    data = source.read()
-    if count and not chosen:
-        ways = [*source.choices(data), *source.choices(data, takes_text=True)]
-        if (features := with_count(count, ways)) != list(data.features):
-            data = source.read(features=features)
+    data = source.by_position(count) if count else source.read()
     return data, data.features, [] if chosen else [order_note(data)]
 
 

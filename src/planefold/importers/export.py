@@ -9,6 +9,9 @@ from planefold.importers.model_files import library
 from planefold.network import Network
 from planefold.run.run import Run
 
+# Single precision serves if, on this many rows, it moves no output by more than this share.
+TRIED_ROWS, TOLERANCE = 1000, 1e-4
+
 
 def export(source: Run | Network, path: PathLike, *, by_column: bool = False) -> None:
     """Write an ONNX model from "input", (rows, features), to "output", in the user's own units.
@@ -33,11 +36,11 @@ def export(source: Run | Network, path: PathLike, *, by_column: bool = False) ->
 def _needs_double(run: Run) -> bool:
     if not run.data:
         return False
-    x = run.data.X[sample(len(run.data), 1000)]
+    x = run.data.X[sample(len(run.data), TRIED_ROWS)]
     with np.errstate(over="ignore"):
         rounded = x.astype(np.float32)
     if np.isinf(rounded).any():
         return True
     exact = run.network(x)
     size = np.abs(exact).max()
-    return bool(size > 1e38 or np.abs(run.network(rounded) - exact).max() > 1e-4 * size)
+    return bool(size > 1e38 or np.abs(run.network(rounded) - exact).max() > TOLERANCE * size)

@@ -71,14 +71,14 @@ def form_of(values: Array | None) -> Form:
 
 
 @final
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Asked:
-    """What the user says of the outputs. `columns` is how many columns of targets were given."""
+    """What the user says of the outputs. `truths` is a y with several columns, for every row."""
 
     task: Task | None = None
     classes: Labels | None = None
     threshold: float | None = None
-    columns: int = 1
+    truths: Array | None = None
 
     @classmethod
     def of(cls, source: Source, options: ModelOptions, stated: Outputs) -> tuple[Source, "Asked"]:
@@ -90,7 +90,7 @@ class Asked:
             task = task or ("classification" if classes else "regression")
         if (several := _several_labels(source.given)) is not None:
             implied, y = several
-            asked = cls(implied, threshold=options.threshold, columns=source.given[1].shape[1])
+            asked = cls(implied, threshold=options.threshold, truths=to_numpy(source.given[1]))
             source = replace(source, given=(source.given[0], y))
             return source.with_columns(task="regression"), asked
         known = task or (stated.task if stated.fitted else None)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from planefold.data.table import RawTable
 from planefold.data.unfit import Unfit, unfit
 from planefold.errors import PlanefoldError, listed
 from planefold.network import Feature, nameless
+from planefold.network.features import named_schema
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,29 @@ class Source:
         lists = [tuple(c.name for c in self.table.columns if c.name in way) for way in ways]
         return [list(names) for names in dict.fromkeys(lists) if names]
 
+    def by_position(self, count: int, schema: Sequence[Feature] = ()) -> Dataset:
+        """The rows for a model with `count` unnamed inputs, whose kinds a `schema` may give."""
+        data, has_words = self.read(), any(feature.categories for feature in schema)
+        ways = [list(data.features)]
+        if self.columns.features is None:
+            may_be_feature = nameless([data.label]) and self.columns.label is None
+            usual = [data, replace(data, label="")] if may_be_feature else [data]
+            pairs = product(usual, [has_words] if schema else [False, True])
+            ways = [way for rows, text in pairs for way in self.choices(rows, takes_text=text)]
+        names = next((names for names in ways if len(names) == count), None)
+        if names is None:
+            has = ways[0] if ways else []
+            raise PlanefoldError(
+                f"The model takes {count} inputs, but the data has {len(has)} features "
+                f"({listed(has, 30)}). Choose the label with label= (--label), and list the "
+                "model's inputs in order with features= (--features)."
+            )
+        is_plain = not any(f.categories for f in data.schema) and not any(f.unit for f in schema)
+        if tuple(names) == data.features and (not schema or (is_plain and not has_words)):
+            return data
+        schema = schema and named_schema(names, schema)
+        return self.read(labelled=data.label not in names, features=names, schema=schema)
+
     def other_features(self, own: Sequence[str]) -> list[str]:
         """The columns that `features=` lists, unless they are just the model's `own`."""
         chosen = self.names(self.columns.features)
@@ -110,17 +135,6 @@ def check_length(values: Any, count: int, option: str) -> None:
     length = 1 if isinstance(values, str) or not hasattr(values, "__len__") else len(values)
     if length != count:
         raise PlanefoldError(f"{option}= needs one for each of {count:,} rows, but has {length:,}.")
-
-
-def with_count(count: int, ways: Sequence[list[str]]) -> list[str]:
-    """The first of these lists of columns that has `count`."""
-    if fitting := [names for names in ways if len(names) == count]:
-        return fitting[0]
-    raise PlanefoldError(
-        f"The model takes {count} inputs, but the data has {len(ways[0] if ways else ())} features "
-        f"({listed(ways[0] if ways else (), 30)}). Choose the label with label= (--label), and "
-        "list the model's inputs in order with features= (--features)."
-    )
 
 
 def order_note(data: Dataset) -> str:

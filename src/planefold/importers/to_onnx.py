@@ -1,14 +1,16 @@
-"""A Network as an ONNX graph."""
+"""A Network as an ONNX graph, from the user's columns to its outputs."""
 
 import json
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from planefold.importers.onnx_inputs import DOUBLE, FLOAT, TEXT, Graph, input_graph, is_text
-from planefold.network import Layer, Network
+from planefold.arrays import Array
+from planefold.cells.spelling import ABSENT
+from planefold.network import UNSEEN, Encoder, Feature, Layer, Network
 
 METADATA = "planefold"
 OPERATORS = {"sigmoid": "Sigmoid", "tanh": "Tanh", "relu": "Relu", "sine": "Sin"}
@@ -24,6 +26,26 @@ SINGLE_ONLY = {
     "gelu": "Gelu",
     "gelu_tanh": "Gelu",
 }
+FLOAT, DOUBLE, TEXT = onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE, onnx.TensorProto.STRING
+
+
+class Graph:
+    """Nodes in order. Each method adds one, and returns the name of its output."""
+
+    def __init__(self, inputs: Collection[str]) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self._inputs = set(inputs)
+
+    def free(self, name: str) -> str:
+        """A name that no input has. A user's column may be called anything."""
+        return self.free(f"{name}_") if name in self._inputs else name
+
+    def add(self, op: str, inputs: Sequence[str], name: str, /, **options: Any) -> str:
+        self.nodes.append(helper.make_node(op, inputs, [self.free(name)], **options))
+        return self.free(name)
+
+    def constant(self, name: str, values: Any) -> str:
+        return self.add("Constant", [], name, value=numpy_helper.from_array(np.array(values)))
 
 
 def to_onnx(network: Network, *, double: bool, by_column: bool, embeds: bool) -> onnx.ModelProto:
@@ -46,7 +68,7 @@ def to_onnx(network: Network, *, double: bool, by_column: bool, embeds: bool) ->
     inputs = [described("input", kind, ["rows", network.sizes[0]])]
     if by_column:
         inputs = [
-            described(f.name, TEXT if is_text(f) else DOUBLE, ["rows"]) for f in network.schema
+            described(f.name, TEXT if _is_text(f) else DOUBLE, ["rows"]) for f in network.schema
         ]
     versions = [helper.make_opsetid("", 20)]
     if any(node.domain for node in graph.nodes):
@@ -58,25 +80,23 @@ def to_onnx(network: Network, *, double: bool, by_column: bool, embeds: bool) ->
         producer_name="planefold",
     )
     facts = _facts(network) | {"by_column": by_column, "embeds": embeds}
-    helper.set_model_props(model, {METADATA: json.dumps(facts)})
+    helper.set_model_props(model, {METADATA: json.dumps(facts, default=np.ndarray.tolist)})
     return model
 
 
 def _facts(network: Network) -> dict[str, Any]:
+    """What a graph cannot hold, for its metadata."""
     m = network.input_map
     return {
         "features": network.features,
         "categories": {f.name: f.categories for f in network.schema if f.categories},
         "units": {f.name: f.unit for f in network.schema if f.unit},
-        "fill": None if network.fill is None else network.fill.tolist(),
+        "fill": network.fill,
         "classes": network.classes,
         "cut": network.cut,
-        "targets": None if network.targets is None else network.targets.tolist(),
-        "input_map": m
-        and {"terms": m.terms, "centre": m.centre.tolist(), "scale": m.scale.tolist()},
-        "layers": [
-            {"parameter": layer.parameter, "names": layer.names} for layer in network.layers
-        ],
+        "targets": network.targets,
+        "input_map": m and {"terms": m.terms, "centre": m.centre, "scale": m.scale},
+        "layers": [{"parameter": each.parameter, "names": each.names} for each in network.layers],
     }
 
 
@@ -114,6 +134,81 @@ def _label(graph: Graph, network: Network, *, sums: str, outputs: str) -> onnx.V
     labels = np.array(network.classes)
     kind = TEXT if labels.dtype.kind == "U" else helper.np_dtype_to_tensor_dtype(labels.dtype)
     known = graph.constant("classes", labels.astype(object) if kind == TEXT else labels)
-    return helper.make_tensor_value_info(
-        graph.add("Gather", [known, best], "label"), kind, ["rows"]
-    )
+    label = graph.add("Gather", [known, best], "label")
+    return helper.make_tensor_value_info(label, kind, ["rows"])
+
+
+def _is_text(feature: Feature) -> bool:
+    return any(isinstance(category, str) for category in feature.categories)
+
+
+def input_graph(
+    schema: Sequence[Feature], encoder: Encoder | None, *, fill: Array | None, by_column: bool
+) -> tuple[Graph, str]:
+    """The nodes before the first layer, and the name of the tensor that they end in."""
+    graph = Graph([feature.name for feature in schema] if by_column else ["input"])
+    name = "features" if fill is None else "cells"
+    if by_column:
+        columns = [_column(graph, feature, f"input{at}") for at, feature in enumerate(schema)]
+        x = graph.add("Concat", columns, name, axis=1)
+    else:
+        x = graph.add("Cast", ["input"], name, to=DOUBLE)
+    gaps = ""
+    if fill is not None:
+        gaps = graph.add("IsNaN", [x], "gaps")
+        x = graph.add("Where", [gaps, graph.constant("fill", fill), x], "features")
+    return graph, _terms(graph, encoder, x, gaps) if encoder else x
+
+
+def _column(graph: Graph, feature: Feature, name: str) -> str:
+    """One input, (rows,), as numbers or codes, (rows, 1)."""
+    x = graph.add("Unsqueeze", [feature.name, graph.constant(f"{name}.axis", [1])], name)
+    if _is_text(feature):
+        # onnxruntime writes a NaN or None among text as that word.
+        codes = dict.fromkeys(sorted({*ABSENT, "None"}), -2)
+        codes |= {str(category): code for code, category in enumerate(feature.categories)}
+        table = {"keys_strings": list(codes), "values_int64s": list(codes.values())}
+        options = table | {"default_int64": UNSEEN, "domain": "ai.onnx.ml"}
+        x = graph.add("LabelEncoder", [x], f"{name}.code", **options)
+        gaps = graph.add("Equal", [x, graph.constant(f"{name}.gap", -2)], f"{name}.gaps")
+        x = graph.add("Cast", [x], f"{name}.number", to=DOUBLE)
+    elif feature.categories:
+        known = graph.constant(f"{name}.categories", np.array(feature.categories, float))
+        places = graph.constant(f"{name}.places", np.arange(len(feature.categories))[:, None] + 1.0)
+        gaps = graph.add("IsNaN", [x], f"{name}.gaps")
+        is_known = graph.add("Equal", [x, known], f"{name}.is")
+        x = graph.add("Cast", [is_known], f"{name}.hot", to=DOUBLE)
+        x = graph.add("Gemm", [x, places, graph.constant(f"{name}.unseen", [-1.0])], f"{name}.code")
+    else:
+        return x
+    return graph.add("Where", [gaps, graph.constant(f"{name}.nan", np.nan), x], f"{name}.cells")
+
+
+def _terms(graph: Graph, encoder: Encoder, filled: str, gaps: str) -> str:
+    centre, scale = graph.constant("centre", encoder.centre), graph.constant("scale", encoder.scale)
+    scaled = graph.add("Div", [graph.add("Sub", [filled, centre], "centred"), scale], "scaled")
+    derived = [
+        used for (_, used), flag in zip(encoder.terms, encoder.flags, strict=True) if not flag
+    ]
+    columns = {}
+    for at in sorted({at for used in derived for at in used}):
+        index = graph.constant(f"index{at}", [at])
+        columns[at] = graph.add("Gather", [scaled, index], f"column{at}", axis=1)
+    terms = []
+    for number, (kind, used) in enumerate(encoder.terms):
+        name = f"term{number}"
+        if kind in ("one_hot", "missing"):
+            x = gaps if kind == "missing" else filled
+            index = graph.constant(f"{name}.index", used[:1])
+            x = graph.add("Gather", [x, index], f"{name}.column", axis=1)
+            if kind == "one_hot":
+                codes = graph.constant(f"{name}.codes", np.array(used[1:], float))
+                x = graph.add("Equal", [x, codes], f"{name}.is")
+            x = graph.add("Cast", [x], f"{name}.flags", to=DOUBLE)
+            terms.append(graph.add("ReduceSum", [x, graph.constant(f"{name}.axis", [1])], name))
+        elif kind in ("square", "product"):
+            terms.append(graph.add("Mul", [columns[used[0]], columns[used[-1]]], name))
+        else:
+            op = "Sin" if kind == "sine" else "Identity"
+            terms.append(graph.add(op, [columns[used[0]]], name))
+    return graph.add("Concat", terms, "terms", axis=1)

@@ -1,5 +1,6 @@
 """Where to draw a model that comes with no data."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,18 +11,37 @@ from planefold.importers.dense.imported import slopes
 from planefold.network import Network
 from planefold.network.layer import frozen_numbers
 from planefold.options import items
+from planefold.run.run import Run
 
 
-def default_bounds(network: Network) -> Array:
+def with_bounds(run: Run, given: Any) -> Run:
+    """The run with the `given` bounds. With no data it needs some, and a note states them."""
+    network = run.network
+    if run.data and given is None:
+        return run
+    box = _default_bounds(network) if given is None else _given_bounds(given, len(network.features))
+    if run.data:
+        return replace(run, bounds=box)
+    spans = [
+        "in each category" if feature.categories else f"from {low:g} to {high:g}"
+        for feature, (low, high) in zip(network.schema, box, strict=True)
+    ]
+    each = listed(map(" ".join, zip(network.features, spans, strict=True)), 6)
+    where = f"every feature {spans[0]}" if len(set(spans)) == 1 else each
+    advice = "\nGive data, or bounds= (--bounds), to draw it elsewhere." if given is None else ""
+    note = f"There is no data, so the model is drawn with {where}.{advice}"
+    return replace(run, bounds=box, notes=(*run.notes, note))
+
+
+def _default_bounds(network: Network) -> Array:
     """From -1 to 1, unless scaling has moved the first layer's hyperplanes far from there."""
     encoder, count = network.input_map, len(network.features)
     centre, reach, size = np.zeros(count), np.ones(count), np.abs(slopes(network))
     bias = network.layers[0].bias
+    are_far = np.mean(np.abs(bias) <= 2 * size.sum(axis=0)) < 0.5
     if encoder and (encoder.centre.any() or (encoder.scale != 1).any()):
         centre, reach = encoder.centre, 2 * np.abs(encoder.scale)
-    elif size.any() and (
-        network.fill is not None or np.mean(np.abs(bias) <= 2 * size.sum(0)) < 0.5
-    ):
+    elif size.any() and (network.fill is not None or are_far):
         # Around a typical row, or the point nearest to all the hyperplanes, as far as changes a
         # sum by about 4.
         reach = 4 / np.clip(np.where(size.any(axis=1), size.max(axis=1), 4), 1e-100, 1e100)
@@ -36,7 +56,7 @@ def default_bounds(network: Network) -> Array:
     return box
 
 
-def given_bounds(given: Any, count: int) -> Array:
+def _given_bounds(given: Any, count: int) -> Array:
     """(features, 2), from one pair for all features or a pair for each."""
     box = frozen_numbers(items(given), "Bounds")
     if box.shape not in ((2,), (1, 2), (count, 2), (2 * count,)):
@@ -49,14 +69,3 @@ def given_bounds(given: Any, count: int) -> Array:
         low, high = box[(box[:, 0] >= box[:, 1]).argmax()]
         raise PlanefoldError(f"In bounds, low must be below high, but got ({low:g}, {high:g}).")
     return box
-
-
-def described_bounds(network: Network, box: Array, *, given: bool) -> str:
-    spans = [
-        "in each category" if feature.categories else f"from {low:g} to {high:g}"
-        for feature, (low, high) in zip(network.schema, box, strict=True)
-    ]
-    each = listed(map(" ".join, zip(network.features, spans, strict=True)), 6)
-    where = f"every feature {spans[0]}" if len(set(spans)) == 1 else each
-    advice = "" if given else "\nGive data, or bounds= (--bounds), to draw it elsewhere."
-    return f"the model is drawn with {where}.{advice}"

@@ -76,7 +76,8 @@ class Chain:
 
     def project(self, matrix: Matrix, shift: ArrayLike | None = None) -> "Chain":
         """A change of coordinates, such as PCA."""
-        self._check_open()
+        if self.logarithm:
+            raise NotDense("log-softmax before its last step")
         if not sparse.issparse(matrix):
             matrix = np.asarray(matrix, dtype=float)
         if matrix.ndim != 2 or matrix.shape[0] != self.width or not matrix.shape[1]:
@@ -144,16 +145,14 @@ class Chain:
         has_dense = any(part.has_dense for part in parts)
         return Chain(len(joined.shift), parts[0].stages, (joined,), has_dense)
 
-    def both_classes(self) -> "Chain":
-        """From one probability p, the two columns (1 - p, p)."""
-        return self.project([[-1, 1]], [1, 0])
-
     @property
     def ends_in_softmax(self) -> bool:
         is_bare = bool(self.stages) and not self.steps and not self.logarithm
         return is_bare and self.stages[-1].activation == "softmax"
 
+    @property
     def ends_in_both_classes(self) -> bool:
+        """Whether a sigmoid's one probability p has become the two columns (1 - p, p)."""
         if self.width != 2 or not self.stages or self.stages[-1].activation != "sigmoid":
             return False
         step = self.affine()
@@ -166,19 +165,14 @@ class Chain:
             stages = self.activate("identity").stages
         sizes = [steps[0].matrix.shape[0] * len(steps[-1].shift) for steps, _, _ in stages]
         check_size(sum(sizes), limits.WEIGHTS, "weights")
-        folded = [reduce(Affine.then, stage.steps) for stage in stages]
-        if not all(
-            np.isfinite(step.weights).all() and np.isfinite(step.shift).all() for step in folded
-        ):
+        maps = (reduce(Affine.then, stage.steps) for stage in stages)
+        folded = [(step.weights, step.shift) for step in maps]
+        if not all(np.isfinite(w).all() and np.isfinite(b).all() for w, b in folded):
             raise NotFinite("The model's weights hold NaN or infinity: its training diverged.")
         return [
-            Layer(step.weights, step.shift, stage.activation, stage.parameter)
-            for step, stage in zip(folded, stages, strict=True)
+            Layer(w, b, stage.activation, stage.parameter)
+            for (w, b), stage in zip(folded, stages, strict=True)
         ]
-
-    def _check_open(self) -> None:
-        if self.logarithm:
-            raise NotDense("log-softmax before its last step")
 
     def _ends_with_activation(self) -> bool:
         if self.has_dense:
@@ -188,7 +182,7 @@ class Chain:
         matrix, shift = self.affine()
         square = matrix.shape[0] == self.width
         copies = square and not shift.any() and not abs(matrix - sparse.eye_array(self.width)).sum()
-        return copies or self.ends_in_both_classes()
+        return copies or self.ends_in_both_classes
 
 
 def _per_column(values: ArrayLike, width: int) -> Array:

@@ -8,9 +8,8 @@ from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
 from planefold.importers.dense.imported import Imported
 from planefold.importers.dense.recoding import with_categorical, with_dummies
-from planefold.importers.source import Source, order_note, with_count, without_gaps
+from planefold.importers.source import Source, order_note, without_gaps
 from planefold.network import UNSEEN, nameless
-from planefold.network.features import named_schema
 
 
 def matched_rows(model: Imported, source: Source) -> tuple[Imported, Dataset]:
@@ -30,7 +29,7 @@ def matched_rows(model: Imported, source: Source) -> tuple[Imported, Dataset]:
             if not nameless(model.features):
                 raise
     if data is None:
-        data = _by_position(model, source)
+        data = source.by_position(model.inputs, model.network().schema)
         model = model.noting("" if chosen else order_note(data))
     model = replace(model, features=data.features, schema=data.schema)
     unseen = np.zeros(data.X.shape, bool)
@@ -38,23 +37,6 @@ def matched_rows(model: Imported, source: Source) -> tuple[Imported, Dataset]:
     data = without_gaps(data, np.isnan(data.X) & ~model.takes_gaps, unseen)
     coded = source.names(source.columns.categorical)
     return with_categorical(_with_typical_fills(model, data), data, coded)
-
-
-def _by_position(model: Imported, source: Source) -> Dataset:
-    """The table's usual features or, failing those, all the columns that could have been used."""
-    data, schema, options = source.read(), model.network().schema, source.columns
-    takes_text = any(feature.categories for feature in schema)
-    ways = [list(data.features)]
-    if options.features is None:
-        ways = source.choices(data, takes_text=takes_text)
-        if nameless([data.label]) and options.label is None:  # It may have no label, after all.
-            ways += source.choices(replace(data, label=""), takes_text=takes_text)
-    names = with_count(model.inputs, ways)
-    labelled = data.label not in names
-    is_plain = not any(f.categories for f in data.schema) and not any(f.unit for f in schema)
-    if tuple(names) == data.features and is_plain and not takes_text:
-        return data
-    return source.read(labelled=labelled, features=names, schema=named_schema(names, schema))
 
 
 def _with_typical_fills(model: Imported, data: Dataset) -> Imported:

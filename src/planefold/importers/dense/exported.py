@@ -9,8 +9,7 @@ import onnx
 
 from planefold.importers.dense.imported import Imported
 from planefold.importers.errors import NotDense
-from planefold.importers.onnx_inputs import input_graph
-from planefold.importers.to_onnx import METADATA
+from planefold.importers.to_onnx import METADATA, input_graph
 from planefold.network import Encoder, Feature, Label
 
 

@@ -160,9 +160,7 @@ _LINEAR: dict[tuple[Any, int], Callable[[Array], tuple[Any, Any]]] = {
 
 def elementwise(name: str, function: Callable[..., Any], *operands: Any) -> Any:
     """Apply a NumPy function to tensors and constants. `name` is the source's word for it."""
-    shape = np.broadcast_shapes(
-        *(np.shape(x.cells if isinstance(x, Flow) else x) for x in operands)
-    )
+    shape = np.broadcast_shapes(*map(np.shape, operands))
     limits.check(np.prod(shape, dtype=float), limits.WEIGHTS, "values in one tensor of the model")
     flows = [x for x in operands if isinstance(x, Flow)]
     if not flows:

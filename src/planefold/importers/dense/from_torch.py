@@ -44,6 +44,15 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "hardtanh": lambda x, low=-1, high=1: np.clip(x, low, high),
     "clamp": lambda x, low=-np.inf, high=np.inf: np.clip(x, low, high),
 }
+# What a refusal calls these operations.
+USUAL_NAMES = {
+    "native_layer_norm": "LayerNorm",
+    "native_group_norm": "GroupNorm",
+    "elu": "CELU",
+    "_prelu_kernel": "PReLU with a slope for each neuron",
+    "_local_scalar_dense": "a branch on its data",
+    "empty_like": "dropout that stays on in eval mode (pass it training=self.training)",
+}
 
 
 def read_module(module: torch.nn.Module) -> Imported:
@@ -56,7 +65,7 @@ def read_module(module: torch.nn.Module) -> Imported:
     if not tensors:
         raise NotDense("no weights")
     check_size(sum(t.numel() for t in tensors if t.ndim > 1), limits.WEIGHTS, "weights")
-    module = on_cpu(module)
+    module = _on_cpu(module)
     dtype = next((t for t in tensors if t.ndim == 2), tensors[0]).dtype
     chain = _trace_any_width(module, tensors, dtype).result()
 
@@ -67,10 +76,10 @@ def read_module(module: torch.nn.Module) -> Imported:
     return Imported.of("PyTorch module", chain, original=original, rounding=torch.finfo(dtype).eps)
 
 
-def on_cpu(module: torch.nn.Module) -> torch.nn.Module:
+def _on_cpu(module: torch.nn.Module) -> torch.nn.Module:
     """The module if it is on the CPU, and otherwise a copy there. Its own device is left alone."""
     if isinstance(module, torch.nn.DataParallel | torch.nn.parallel.DistributedDataParallel):
-        return on_cpu(module.module)
+        return _on_cpu(module.module)
     loose = [v for part in module.modules() for v in vars(part).values() if torch.is_tensor(v)]
     tensors = [*module.parameters(), *module.buffers(), *loose]
     if all(tensor.device.type == "cpu" for tensor in tensors):
@@ -87,11 +96,8 @@ class _StayOnCpu(TorchFunctionMode):
         kwargs = kwargs or {}
         if func is torch.Tensor.cuda:
             return args[0]
-        if (
-            func is torch.Tensor.to
-            and len(args) > 1
-            and isinstance(args[1], str | int | torch.device)
-        ):
+        is_placed = len(args) > 1 and isinstance(args[1], str | int | torch.device)
+        if func is torch.Tensor.to and is_placed:
             args = (args[0], "cpu", *args[2:])
         return func(*args, **(kwargs | {"device": "cpu"} if "device" in kwargs else kwargs))
 
@@ -134,9 +140,8 @@ def _trace(module: torch.nn.Module, width: int, dtype: torch.dtype) -> Flow:
         with _Tracer({id(x): (x, flow)}) as tracer:
             output = module(x)
     if id(output) not in tracer.flows:
-        raise NotDense(
-            f"an output, a {type(output).__name__}, that cannot be followed from its input"
-        )
+        kind = type(output).__name__
+        raise NotDense(f"an output, a {kind}, that cannot be followed from its input")
     return tracer.flows[id(output)][1]
 
 
@@ -214,14 +219,4 @@ def _step(name: str, args: list[Any], options: dict[str, Any]) -> Flow:
         return x.activate(ACTIVATIONS[name])
     if name in ELEMENTWISE and not options and all(arg is not None for arg in args):
         return elementwise(name, ELEMENTWISE[name], *args)
-    raise NotDense(_USUAL_NAMES.get(name, name))
-
-
-_USUAL_NAMES = {
-    "native_layer_norm": "LayerNorm",
-    "native_group_norm": "GroupNorm",
-    "elu": "CELU",
-    "_prelu_kernel": "PReLU with a slope for each neuron",
-    "_local_scalar_dense": "a branch on its data",
-    "empty_like": "dropout that stays on in eval mode (pass it training=self.training)",
-}
+    raise NotDense(USUAL_NAMES.get(name, name))

@@ -90,10 +90,9 @@ class Imported:
 
     def verified(self) -> "Imported":
         """The model, unless it differs from the source by more than rounding explains."""
-        network = replace(self, classes=()).network()
+        network, random = replace(self, classes=()).network(), np.random.default_rng(0)
         if self.original is None:
             return self
-        random = np.random.default_rng(0)
         x = self._probes(network, random)
         try:
             theirs = np.exp(self.original(x)) if self.logarithm else self.original(x)
@@ -118,10 +117,8 @@ class Imported:
 
     def _probes(self, network: Network, random: np.random.Generator) -> Array:
         """Rows on which the model does not saturate, with every kind of cell that it takes."""
-        x = (
-            random.normal(size=(PROBE_ROWS, self.inputs))
-            * np.geomspace(0.1, 10, PROBE_ROWS)[:, None]
-        )
+        sizes = np.geomspace(0.1, 10, PROBE_ROWS)[:, None]
+        x = sizes * random.normal(size=(PROBE_ROWS, self.inputs))
         reach = np.abs(slopes(network)).max(axis=1) * np.sqrt(self.inputs)
         x /= np.where(reach > 0, np.clip(reach, 1e-9, 1e6), 1)
         x = (x if self.fill is None else x + self.fill).astype(np.float32).astype(float)

@@ -11,7 +11,7 @@ from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
 from planefold.importers.answers import read_outputs
 from planefold.importers.assembly import as_run
-from planefold.importers.dense.bounds import default_bounds, described_bounds, given_bounds
+from planefold.importers.dense.bounds import with_bounds
 from planefold.importers.dense.columns import matched_rows
 from planefold.importers.dense.imported import Imported
 from planefold.importers.dense.preprocess import with_preprocess
@@ -47,14 +47,7 @@ def from_dense(
     if asked.threshold is not None and answers.targets is None:
         network = network.with_threshold(asked.threshold)  # It refuses if there is no probability.
     run = as_run(network, answers, source=model.source, notes=model.notes, history=history)
-    box = None if options.bounds is None else given_bounds(options.bounds, model.inputs)
-    if data:
-        return replace(run, bounds=box)
-    box = default_bounds(network) if box is None else box
-    note = (
-        f"There is no data, so {described_bounds(network, box, given=options.bounds is not None)}"
-    )
-    return replace(run, bounds=box, notes=(*run.notes, note))
+    return with_bounds(run, options.bounds)
 
 
 @np.errstate(all="ignore")

@@ -173,8 +173,9 @@ def _step(op: str, x: Any, rest: list[Any], options: Options, opset: int) -> Any
         case "LinearRegressor" if options.get("post_transform", "NONE") == "NONE":
             weights = np.reshape(options["coefficients"], (options.get("targets", 1), -1)).T
             return x.mapped(-1, op, lambda chain: chain.dense(weights, options.get("intercepts")))
-        case "Normalizer" if options.get("norm") == "L1" and _adds_up_to_one(x.along(-1, op)):
-            return x
+        case "Normalizer" if options.get("norm") == "L1":
+            if (chain := x.along(-1, op)).ends_in_softmax or chain.ends_in_both_classes:
+                return x  # They add up to 1 already.
         case "ZipMap":
             return Decision(x, _class_labels(options))
         case "ArgMax":
@@ -233,10 +234,6 @@ def _covers_input(x: Flow, kernel: Array, options: Options) -> bool:
     return kernel.shape[1:] == x.shape[1:] and plain and not (same or any(options.get("pads", ())))
 
 
-def _adds_up_to_one(chain: Chain) -> bool:
-    return chain.ends_in_softmax or chain.ends_in_both_classes()
-
-
 def _class_labels(options: Options) -> tuple[Label, ...]:
     return next(tuple(value) for name, value in options.items() if name.startswith("classlabels"))
 
@@ -251,7 +248,8 @@ def _linear_classifier(x: Flow, options: Options) -> list[Any]:
 
     def step(chain: Chain) -> Chain:
         if mirrored and after == "LOGISTIC":
-            return chain.dense(weights[:, 1:], bias[1:]).activate("sigmoid").both_classes()
+            chain = chain.dense(weights[:, 1:], bias[1:]).activate("sigmoid")
+            return chain.project([[-1, 1]], [1, 0])
         chain = chain.dense(weights, bias)
         return chain.activate({"LOGISTIC": "sigmoid", "SOFTMAX": "softmax"}.get(after, "identity"))
 
