@@ -9,12 +9,13 @@ import numpy as np
 
 from planefold.arrays import Array
 
-# Arrays keep full precision up to this size, so that the sums shown equal Python's.
-EXACT_SIZE = 8192
+# Arrays keep full precision up to this size, so that the sums shown equal Python's, and places up
+# to this. Larger ones may be out by this share of their range.
+EXACT_SIZE, EXACT_PLACES, UNSEEN = 8192, 512, 2e-5
 # Up to so many numbers are not worth the search for a smaller form, and so many if it is `quick`.
 FEW, FEW_IF_QUICK = 64, 512
 NO_PLACE = 65535
-TENS = 10.0 ** np.arange(7)
+TENS = 10.0 ** np.arange(7)[:, None, None]
 # Thumbnails of up to this many bytes in all are stored without loss.
 LOSSLESS = 1_000_000
 # JPEG codes squares of this side, and neighbours that shared one would bleed into each other.
@@ -51,83 +52,67 @@ def encoded(
     Like bytes of each column lie together, since neighbouring rows share their high bytes. A
     `quick` array is not going to be compressed, so no time is spent on making it compress well.
     """
+    # One column a row, as NumPy is many times quicker along a row.
+    columns = np.ascontiguousarray(array.reshape(-1, array.shape[-1] if array.ndim > 1 else 1).T)
+    are_places = len(columns) == 2
+    is_picture = are_places and (picked or array.ndim > 2) and not exact
+    exact = exact or array.size <= (EXACT_PLACES if are_places else EXACT_SIZE)
     reading: dict[str, Any] = {}
     if array.size <= (FEW_IF_QUICK if quick else FEW):
-        stored = array
-    elif quick:
-        stored = _narrowed(array, exact=exact)
-    elif lattice := None if exact else _on_lattice(array, picked=picked):
+        stored = columns
+    elif is_picture and not quick and (lattice := _on_lattice(columns)):
         stored, reading = lattice
-    elif ((tens := _decimal_scales(_table(array))) > 1).any():
-        stored = _narrowed(np.where(tens > 1, np.round(array * tens), array), exact=exact)
-        reading = {"tens": tens.tolist()}
+    elif not quick and ((tens := _decimal_scales(columns)) > 1).any():
+        stored = _narrowed(np.where(tens > 1, np.round(columns * tens), columns), exact=exact)
+        reading = {"tens": tens.ravel().tolist()}
     else:
-        stored = _narrowed(array, exact=exact)
-    rows = np.ascontiguousarray(_table(stored)).view(np.uint8)
-    return rows.T.tobytes(), {"type": stored.dtype.name, **reading}
+        stored = _narrowed(columns, exact=exact)
+    planes = stored[..., None].view(np.uint8).swapaxes(1, 2)
+    return planes.tobytes(), {"type": stored.dtype.name, **reading}
 
 
-def _table(array: Array) -> Array:
-    return array.reshape(-1, array.shape[-1] if array.ndim > 1 else 1)
+def _decimal_scales(columns: Array) -> Array:
+    """The powers of ten, (columns, 1), that make the columns whole with no loss, or else 1."""
 
+    def fits(some: Array) -> Array:
+        whole = np.round(some * TENS)
+        return (((whole / TENS == some) & (np.abs(whole) < 2**24)) | np.isnan(some)).all(axis=2)
 
-def _decimal_scales(table: Array) -> Array:
-    """For each column, the power of ten that makes it whole with no loss, or else 1."""
-
-    def fits(rows: Array) -> Array:
-        whole = np.round(rows * TENS[:, None, None])
-        kept = (whole / TENS[:, None, None] == rows) & (np.abs(whole) < 2**24)
-        return (kept | np.isnan(rows)).all(axis=1)
-
-    tens, hopeful = np.ones(table.shape[1]), fits(table[:16]).any(axis=0)
-    if hopeful.any():
-        hopeful &= ~_whole_columns(table)
-        tens[hopeful] = TENS[fits(table[:, hopeful]).argmax(axis=0)]
+    tens, hopeful = np.ones((len(columns), 1)), fits(columns[:, :16]).any(axis=0)
+    hopeful &= ~_are_whole(columns)
+    tens[hopeful] = TENS[fits(columns[hopeful]).argmax(axis=0), 0]
     return tens
 
 
-def _are_places(array: Array) -> bool:
-    return array.ndim > 1 and array.shape[-1] == 2
-
-
-def _on_lattice(array: Array, *, picked: bool) -> tuple[Array, dict[str, Any]] | None:
-    """Stored pictures as 16-bit steps from their lowest corner, if no eye could tell."""
-    if not (_are_places(array) and (picked or array.ndim > 2)):
-        return None
-    xy = array.reshape(-1, 2)
+def _on_lattice(xy: Array) -> tuple[Array, dict[str, Any]] | None:
+    """A picture's places, (2, places), as 16-bit steps from their corner, if no eye could tell."""
     known = np.isfinite(xy)
-    finite = xy[known[:, 0] & known[:, 1]]
+    finite = xy.compress(known[0] & known[1], axis=1)
     # A place is known or lifts the pen, and whole numbers may be codes, which must stay equal.
-    if np.isinf(xy).any() or finite.size != known.sum() or _whole_columns(finite).any():
+    if np.isinf(xy).any() or finite.size != known.sum() or _are_whole(finite).any():
         return None
-    low, high = finite.T.min(axis=1), finite.T.max(axis=1)
+    low, span = finite.min(axis=1), np.ptp(finite, axis=1)
     # A far outlier would take up all of the steps.
-    few = np.sort(finite[:: len(finite) // 100 + 1], axis=0)
-    if (high - low > 12 * (few[-1 - len(few) // 20] - few[len(few) // 20])).any():
+    few = np.sort(finite[:, :: finite.shape[1] // 100 + 1]).T
+    if (span > 12 * (few[-1 - len(few) // 20] - few[len(few) // 20])).any():
         return None
-    step = np.where(high > low, (high - low) / (NO_PLACE - 1), 1)
-    steps = np.fmin((xy - low) / step + 0.5, NO_PLACE).astype(np.uint16)
+    step = np.where(span > 0, span / (NO_PLACE - 1), 1)
+    steps = np.fmin((xy - low[:, None]) / step[:, None] + 0.5, NO_PLACE).astype(np.uint16)
     return steps, {"low": low.tolist(), "step": step.tolist()}
 
 
-def _whole_columns(table: Array) -> Array:
-    return ~(np.abs(table - np.floor(table)) > 0).any(axis=0)
+def _are_whole(columns: Array) -> Array:
+    return ~(columns > np.floor(columns)).any(axis=1)
 
 
-def _narrowed(array: Array, *, exact: bool) -> Array:
-    """The array in the smallest type that keeps what can be seen of it."""
-    for kind in (np.uint8, np.uint16):
-        if np.array_equal(array.astype(kind), array) and not np.signbit(array).any():
-            return array.astype(kind)
-    single = array.astype(np.float32)
-    error = np.abs(single - array)
-    if not (error > 0).any():
-        return single
-    if exact or array.size <= (512 if _are_places(array) else EXACT_SIZE):
-        return array
-    # Each column is judged by its own range: years and time stamps lie far from zero.
-    table = _table(array)
-    spread = np.fmax.reduce(table) - np.fmin.reduce(table)
-    allowed = np.where(spread > 0, spread, np.abs(np.fmax.reduce(table))) * 2e-5
-    allowed[_whole_columns(table)] = 0
-    return array if (error.reshape(table.shape) > allowed).any() else single
+def _narrowed(columns: Array, *, exact: bool) -> Array:
+    """The numbers in the smallest type that keeps them: if not `exact`, as far as can be seen."""
+    whole = columns.astype(np.uint16)
+    if (whole == columns).all() and not np.signbit(columns).any():
+        return whole.astype(np.uint8) if whole.max() < 256 else whole
+    single, allowed = columns.astype(np.float32), np.zeros(len(columns))
+    if not exact:
+        # Each column is judged by its own range: years and time stamps lie far from zero.
+        low, high = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
+        allowed = np.where(_are_whole(columns), 0, np.where(high > low, high - low, np.abs(high)))
+    return columns if (np.abs(single - columns) > UNSEEN * allowed[:, None]).any() else single
