@@ -20,7 +20,7 @@ from planefold.scene.theme import ACCENT, INK, PAPER, ramp
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE, Need
 from planefold.views.options import Name, position
-from planefold.views.parts.maps.relief import relief
+from planefold.views.parts.maps.cube import relief
 from planefold.views.parts.motion.timeline import Timeline
 from planefold.views.view import view
 from planefold.views.wording import recipe

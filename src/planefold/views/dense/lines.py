@@ -7,7 +7,7 @@ from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE
 from planefold.views.options import layer_number
 from planefold.views.parts.maps.chart import Chart
-from planefold.views.parts.maps.cube import cube, fits_cube
+from planefold.views.parts.maps.cube import cube
 from planefold.views.parts.maps.neuron_lines import drawn_neurons, neuron_lines
 from planefold.views.parts.rows import pointer, readout
 from planefold.views.view import view
@@ -23,7 +23,7 @@ def lines(context: DenseContext, *, layer: int = 1, areas: bool = False) -> Scen
     Later layers give curves, and three features planes. `areas` shades each class's area too.
     """
     chart, layer, network = Chart(context), layer_number(context.network, layer), context.network
-    solid = layer == 1 and fits_cube(chart)
+    solid = layer == 1 and chart.fits_cube
     kind = "plane" if solid else "line" if layer == 1 and not is_curved(network) else "curve"
     title = f"Each neuron of {layer_name(network, layer)} is a {kind}"
     caption = (

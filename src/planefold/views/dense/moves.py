@@ -10,6 +10,7 @@ from planefold.scene import (
     Key,
     Panel,
     Part,
+    Paths,
     Points,
     Scene,
     Slider,
@@ -19,7 +20,7 @@ from planefold.scene import (
     number,
 )
 from planefold.scene.panel import around
-from planefold.scene.shapes import arrows, length
+from planefold.scene.shapes import UNIT_SQUARE, arrows, length
 from planefold.scene.theme import MUTED, PAPER
 from planefold.views.dense_context import DenseContext
 from planefold.views.naming import class_name
@@ -55,8 +56,10 @@ def moves(context: DenseContext, *, layer: int = 1, only: Name | None = None) ->
         drop[1] = below
     elif len(before.names) == 1:
         shift[1] = below
-    box = [after.box] if after.box else []
-    frame = Frame(around(np.vstack([starts * scale + shift, ends + drop, *(b.xy[0] for b in box)])))
+    # The outline of all that a bounded layer of two neurons can give.
+    span = np.array(network.layers[depth - 1].function.span, float)
+    box = [span[UNIT_SQUARE]] if len(after.names) == 2 and np.isfinite(span).all() else []
+    frame = Frame(around(np.vstack([starts * scale + shift, ends + drop, *box])))
     frame = frame.equal() if len(before.names) > 1 or len(after.names) > 1 else frame
     few, X, y = _rows(context, only)
     starts, ends = places(X)
@@ -69,7 +72,8 @@ def moves(context: DenseContext, *, layer: int = 1, only: Name | None = None) ->
     parts: Part = [
         legend(few),
         [Key.point("before", fill=PAPER, stroke=MUTED, size=6), Key.point("after", fill=MUTED)],
-        [keyed(outline, "all that the layer can give") for outline in box],
+        box
+        and keyed(Paths(box[0][None], MUTED, dash=3, name="box"), "all that the layer can give"),
         arrows(frame, starts, tips, colour=colour, head=6, width=0.8, alpha=0.4, name="arrows"),
         Points(starts, PAPER, 5, shape=shape, stroke=colour, width=1.1, name="starts"),
         Points(now_at, colour, 6.5, shape=shape, stroke=PAPER, width=0.5, name="rows"),

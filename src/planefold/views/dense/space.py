@@ -12,7 +12,7 @@ from planefold.views.parts.layers import wording
 from planefold.views.parts.layers.layered import Layered, Rows, layer_position
 from planefold.views.parts.layers.picture import picture_panel
 from planefold.views.parts.maps.chart import Chart
-from planefold.views.parts.maps.cube import cube, fits_cube
+from planefold.views.parts.maps.cube import cube
 from planefold.views.parts.maps.neuron_lines import neuron_lines
 from planefold.views.parts.rows.dots import legend
 from planefold.views.view import view
@@ -91,7 +91,7 @@ def space_panel(
     chart: Chart, *, with_x: bool = False, chosen: tuple[Numeric, Numeric] | None = None
 ) -> Panel:
     """A square, a cube or a projection. Lines are drawn only on the whole of a space."""
-    if fits_cube(chart):
+    if chart.fits_cube:
         return cube(chart, with_x=with_x)
     whole = chart.rest and chart.plane.kind == "whole"
     lines = neuron_lines(chart, chart.depth + 1, fire=with_x, chosen=chosen) if whole else []

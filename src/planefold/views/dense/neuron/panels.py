@@ -31,12 +31,13 @@ from planefold.scene.shapes import (
     pair,
     segments,
 )
-from planefold.scene.solid import CORNERS, EDGES, Solid, angles
+from planefold.scene.solid import Solid, angles
 from planefold.scene.theme import ACCENT, FAINT, INK, MUTED, NONE, PAPER, POSITIVE
 from planefold.scene.words import shorten
 from planefold.views.dense.neuron.model import NeuronModel
 from planefold.views.dense.neuron.nerve_cell import SIZE
 from planefold.views.parts.charts import line_chart, rule
+from planefold.views.parts.maps.cube import section
 from planefold.views.parts.rows import pointer
 from planefold.views.parts.rows.dots import keyed_dots
 from planefold.views.parts.wiring.signs import sign_colour, sign_keys
@@ -160,26 +161,20 @@ def _rows(model: NeuronModel, axes: Array) -> Part:
 
 
 def _plane(model: NeuronModel) -> Panel:
-    """Sliders move the plane, so it is cut by a formula: a corner on each edge that it meets."""
     solid = Solid(model.ranges, model.names, angles())
-    corners = np.where(CORNERS > 0, model.ranges[:, 1], model.ranges[:, 0])
-    heights = model.excess(corners)
-    first, last = (take(heights, ends) for ends in EDGES.T)
-    meets = ((first > 0) != (last > 0)) * 1.0
-    share = np.where(meets, first / (first - last), 0)[:, None]
-    xyz = corners[EDGES[:, 0]] * (1 - share) + corners[EDGES[:, 1]] * share
-    met = np.sum(meets)
-    middle = np.sum(xyz * meets[:, None], axis=0) / np.maximum(met, 1)
-    out = solid.project(xyz) - solid.project(middle[None])
-    order = np.argsort(np.where(meets, np.arctan2(out[:, 1], out[:, 0]), 9))
-    outline = take(xyz, take(order, np.where(np.arange(7) < met, np.arange(7), 0)))
-    span = np.ptp(model.ranges, axis=1)
-    normal = model.weights * span
-    step = 0.3 * span * normal / np.sqrt(np.sum(normal * normal) + 1e-300)
-    look = {"alpha": met > 0, "fill": POSITIVE, "tint": 0.2}
+    outline, middle, way = section(model.ranges, model.weights, model.excess(np.zeros(3)))
+    meets = np.max(np.abs(outline - outline[0])) > 0
     parts: Part = [
-        Paths(solid.project(outline)[None], INK, 1.4, name="plane", **look),
-        solid.arrows(middle[None], (middle + step)[None], alpha=met > 0, width=1.5),
+        Paths(
+            solid.project(outline)[None],
+            INK,
+            1.4,
+            alpha=meets,
+            fill=POSITIVE,
+            tint=0.2,
+            name="plane",
+        ),
+        solid.arrows(middle[None], (middle + 0.6 * way)[None], alpha=meets, width=1.5),
         [solid.show(i) if isinstance(i, Points) else i for i in items_of(_rows(model, np.eye(3)))],
         pointer.marker(solid.project(model.inputs[None])[0]),
     ]

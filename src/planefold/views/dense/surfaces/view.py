@@ -17,7 +17,7 @@ from planefold.views.needs import DENSE
 from planefold.views.options import Name, layer_number, position
 from planefold.views.parts.charts import frame_around, line_chart, rule
 from planefold.views.parts.maps.chart import Chart
-from planefold.views.parts.maps.relief import relief
+from planefold.views.parts.maps.cube import relief
 from planefold.views.parts.rows.dots import dots, legend
 from planefold.views.parts.rows.thinning import thinned
 from planefold.views.view import view

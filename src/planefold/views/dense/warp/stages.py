@@ -1,30 +1,27 @@
 """The network as a series of moves, each ending in a flat picture of the rows and a grid."""
 
-from dataclasses import dataclass
-from typing import final
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.geometry.embedding import is_curved
 from planefold.geometry.projection import guided_projection
-from planefold.geometry.slices import Plane, Slice
+from planefold.geometry.slices import Plane
 from planefold.network import Layer, Network
 from planefold.numerals import amount, rounded
 from planefold.scene import deferred
 from planefold.views.dense_context import DenseContext
 from planefold.views.naming import axis_labels
 from planefold.views.parts.maps.chart import Chart
-from planefold.views.parts.maps.cube import fits_cube
 from planefold.views.wording import counted, layer_name, projection_note, sentence
 
 # What an axis shows after each kind of move, given a neuron's name.
 AXES = {"multiply": "{}: weighted inputs", "add": "{}: sum"}
 
 
-@final
-@dataclass(frozen=True, eq=False)
-class Stage:
+class Stage(NamedTuple):
     """Where points are after a move: `xy`, (points, 2) or (points, 3).
 
     `kind` is "input", "derive", "multiply", "add" or "activate". `effect` says what the move
@@ -50,82 +47,76 @@ def is_light(network: Network) -> bool:
     return network.parameters.size <= 3000 and min(first.inputs, first.width) <= 10
 
 
-def moves_in(network: Network, depth: int) -> int:
-    """How many moves take the input through that many layers."""
-    layers = network.layers[:depth]
-    return is_curved(network) + sum(2 + (layer.activation != "identity") for layer in layers)
+def moves_of(network: Network) -> list[tuple[str, int]]:
+    """Each move's kind, and its layer from 1. Deriving features is in layer 0."""
+    moves = [("derive", 0)] if is_curved(network) else []
+    for depth, layer in enumerate(network.layers, 1):
+        moves += [("multiply", depth), ("add", depth)]
+        moves += [] if layer.activation == "identity" else [("activate", depth)]
+    return moves
 
 
-def has_solid(context: DenseContext, depth: int) -> bool:
-    """Whether any stage up to the end of that layer has three dimensions."""
-    network = context.network
-    widths = network.sizes[1 : depth + 1] + [network.layers[0].inputs] * is_curved(network)
-    return 3 in widths or fits_cube(Chart(context))
-
-
-def stages(context: DenseContext, uv: Array, *, solid: bool) -> list[Stage]:
-    """Carry the rows, and after them the places `uv` on the input's plane, through every move.
+def stages(chart: Chart, uv: Array, *, solid: bool) -> list[Stage]:
+    """Carry the rows, and after them the places `uv` on the input's `chart`, through every move.
 
     With `solid`, three dimensions are kept. Otherwise they are projected, as more always are.
     """
-    network, chart, first = context.network, Chart(context), context.network.layers[0]
+    context, network = chart.context, chart.context.network
     stored = deferred if is_light(network) else np.asarray
-    sliced, places, rows = Slice(network, context.plane), stored(uv), network.encode(context.X)
-    xy = np.concatenate([context.plane.project(context.X), places])
+    places, rows = stored(uv), network.encode(context.X)
     effect = "The grid starts straight." if len(uv) else "The rows start as they are given."
-    found = [Stage("input", 0, xy, "The input", effect, labels=chart.labels, note=chart.note)]
-    if solid and fits_cube(chart):
+    if solid and chart.fits_cube:
         xyz = np.concatenate([stored(context.X), context.plane.lift(places)])
-        found = [Stage("input", 0, xyz, "The input", effect, labels=chart.names, note="")]
-
-    def record(kind: str, depth: int, values: Numeric, *, plane: Plane, typical: Array) -> None:
-        names = [AXES.get(kind, "{}").format(name) for name in context.names[depth]]
-        if solid and len(names) == 3:
-            xy, labels, note = values, tuple(names), ""
-        else:
-            xy, labels = plane.project(values), axis_labels(names, "value")
-            note = projection_note(plane, typical)
-        found.append(Stage(kind, depth, xy, *_words(network, kind, depth), labels, note))
-
-    if is_curved(network):
-        values, typical = np.concatenate([stored(rows), sliced.inputs(places)]), context.values[0]
-        record("derive", 0, values, plane=_facing(context, typical, 0), typical=typical)
-    if sliced.first:
-        grid = places @ sliced.first[0] + (sliced.first[1] - first.bias)
+        found = [Stage("input", 0, xyz, "The input", effect, chart.names, note="")]
     else:
-        grid = sliced.inputs(places) @ first.weights
-    narrows = first.width < first.inputs
-    rows = stored(rows @ first.weights) if narrows else stored(rows) @ first.weights
-    values = np.concatenate([rows, grid])
-    for depth, layer in enumerate(network.layers, 1):
-        typical = context.values[depth - 1] @ layer.weights
-        plane = _facing(context, typical, depth)
-        values = values if depth == 1 else values @ layer.weights
-        record("multiply", depth, values, plane=plane, typical=typical)
-        values = values + layer.bias
-        record("add", depth, values, plane=plane, typical=typical)
-        if layer.activation != "identity":
-            values, plane = layer.activate(values), context.planes[depth]
-            record("activate", depth, values, plane=plane, typical=context.values[depth])
+        xy = np.concatenate([context.plane.project(context.X), places])
+        found = [Stage("input", 0, xy, "The input", effect, chart.labels, chart.note)]
+    for kind, depth in moves_of(network):
+        layer, name = network.layers[depth - 1], sentence(layer_name(network, depth))
+        if kind == "derive":
+            title = "Compute the derived features"
+            effect = "Squares, products or sines of features bend space."
+            values = np.concatenate([stored(rows), chart.slice.inputs(places)])
+            typical = context.values[0]
+            plane = _facing(context, typical, depth)
+        elif kind == "multiply":
+            title, effect = f"{name}: multiply by W", _times(layer)
+            values = values @ layer.weights if depth > 1 else _weighted(chart, rows, places, stored)
+            typical = context.values[depth - 1] @ layer.weights
+            plane = _facing(context, typical, depth)
+        elif kind == "add":
+            shift = f" by ({', '.join(map(amount, layer.bias))})" if layer.width <= 3 else ""
+            title, effect = f"{name}: add the bias b", f"Adding b slides everything{shift}."
+            values = values + layer.bias
+        else:
+            title, effect = f"{name}: apply {layer.function.label}", _applied(layer)
+            values = layer.activate(values)
+            typical, plane = context.values[depth], context.planes[depth]
+        names = tuple(AXES.get(kind, "{}").format(unit) for unit in context.names[depth])
+        if solid and len(names) == 3:
+            found.append(Stage(kind, depth, values, title, effect, names, note=""))
+        else:
+            labels, note = axis_labels(names, "value"), projection_note(plane, typical)
+            found.append(Stage(kind, depth, plane.project(values), title, effect, labels, note))
     return found
+
+
+def _weighted(chart: Chart, rows: Array, uv: Numeric, stored: Callable[..., Numeric]) -> Numeric:
+    """Rows and places after the first W. A page stores the rows on whichever side is narrower."""
+    sliced, layer = chart.slice, chart.context.network.layers[0]
+    if sliced.first:
+        grid = uv @ sliced.first[0] + (sliced.first[1] - layer.bias)
+    else:
+        grid = sliced.inputs(uv) @ layer.weights
+    if layer.width < layer.inputs:
+        return np.concatenate([stored(rows @ layer.weights), grid])
+    return np.concatenate([stored(rows) @ layer.weights, grid])
 
 
 def _facing(context: DenseContext, typical: Array, depth: int) -> Plane:
     """The side from which values look most like what they are about to become."""
     like = context.planes[depth].project(context.values[depth] if depth else context.typical)
     return guided_projection(typical, like, like)
-
-
-def _words(network: Network, kind: str, depth: int) -> tuple[str, str]:
-    """A move's title and effect."""
-    if kind == "derive":
-        return "Compute the derived features", "Squares, products or sines of features bend space."
-    layer, name = network.layers[depth - 1], sentence(layer_name(network, depth))
-    if kind == "multiply":
-        return f"{name}: multiply by W", _times(layer)
-    if kind == "add":
-        return f"{name}: add the bias b", _plus(layer)
-    return f"{name}: apply {layer.function.label}", _applied(layer)
 
 
 def _times(layer: Layer) -> str:
@@ -139,11 +130,6 @@ def _times(layer: Layer) -> str:
     if a * d < b * c:
         return "W turns space, stretches it and flips it over."
     return "W turns space and stretches it."
-
-
-def _plus(layer: Layer) -> str:
-    shift = f" by ({', '.join(map(amount, layer.bias))})" if layer.width <= 3 else ""
-    return f"Adding b slides everything{shift}."
 
 
 def _applied(layer: Layer) -> str:

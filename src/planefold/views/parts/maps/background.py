@@ -1,7 +1,6 @@
 """What a network says at every point of a plane: its classes' areas, or its fitted field."""
 
-from dataclasses import dataclass, replace
-from typing import final
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,9 +27,7 @@ PITCH = 8
 MOST_REGIONS = 300_000
 
 
-@final
-@dataclass(frozen=True, eq=False)
-class Background:
+class Background(NamedTuple):
     """`shade` lies under `lines`, which are the boundary between classes or a field's contours.
 
     `won` marks the classes that have an area in the window.
@@ -45,27 +42,6 @@ class Background:
     def marks(self) -> list[Mark]:
         return [*self.shade, *self.lines]
 
-    def at(self, threshold: Threshold | None, sliced: Slice, window: Array) -> "Background":
-        """This background, which gives way to an image of two classes once a threshold moves."""
-        if not threshold:
-            return self
-        grid, moved = Grid(window, LIVE), threshold.is_moved
-        scores = sliced.scores(grid.points).reshape(LIVE, LIVE, 2)
-        margins = threshold.margins(scores[..., 1] - scores[..., 0] + sliced.network.cut)
-        wins, depth = margins > 0, sum(1.0 * (np.abs(margins) > lead) for lead in np.log(ODDS[1:]))
-        # The line fades over one cell, as told by the margins' slope, so that it shows no steps.
-        before, after = (np.clip(np.arange(LIVE) + way, 0, LIVE - 1) for way in (-1, 1))
-        slope = np.hypot(margins[after] - margins[before], margins[:, after] - margins[:, before])
-        ink = 0.5 - np.abs(margins) / np.maximum(slope, 1e-12)
-        colour = np.where(ink > TINT / 2, INK, area_colour(1.0 * wins))
-        alpha = np.where(ink > TINT / 2, ink, TINT + DEEPER * depth)
-        # Until then the page computes none of it.
-        colour, alpha = (choose(1.0 * moved, [np.zeros((1, 1)), x]) for x in (colour, alpha))
-        shade = [replace(mark, alpha=mark.alpha * (1 - moved)) for mark in self.shade]
-        lines = [replace(mark, alpha=mark.alpha * (1 - moved)) for mark in self.lines]
-        image = Image(colour, grid.extent, alpha, name="moved areas")
-        return replace(self, shade=[*shade, image], lines=lines)
-
 
 def background(
     context: DenseContext,
@@ -76,10 +52,12 @@ def background(
     *,
     exact: bool = False,
     graded: bool = True,
+    follows: bool = False,
 ) -> Background:
     """From a grid of `side` points a side, or with `exact` from the regions where there are some.
 
-    A `graded` shade deepens with the winner's lead.
+    A `graded` shade deepens with the winner's lead. One that `follows` a page's threshold gives
+    way to an image once that moves.
     """
     grid, sliced = Grid(window, side), Slice(network, plane)
     if not network.classes:
@@ -91,12 +69,30 @@ def background(
     tints = np.tile([TINT, *[DEEPER] * (len(leads) - 1)] if graded else [0.26], len(areas))
     shades = padded([ring for rings in areas for ring in rings])
     outlines = padded([_off_frame(rings[0], window) for rings in areas])
-    return Background(
-        [Paths(shades, NONE, fill=colours, tint=tints, name="areas")],
-        [Paths(outlines, INK, 1.1, alpha=0.5, name="boundary")],
-        np.array([len(rings[0]) > 0 for rings in areas]),
-        exact=bool(traced),
-    )
+    threshold = context.state.threshold if follows else None
+    shown = 1 - threshold.is_moved if threshold else 1
+    shade: list[Mark] = [Paths(shades, NONE, alpha=shown, fill=colours, tint=tints, name="areas")]
+    shade += [_moved_areas(threshold, sliced, window)] if threshold else []
+    lines = [Paths(outlines, INK, 1.1, alpha=0.5 * shown, name="boundary")]
+    won = np.array([len(rings[0]) > 0 for rings in areas])
+    return Background(shade, lines, won, exact=bool(traced))
+
+
+def _moved_areas(threshold: Threshold, sliced: Slice, window: Array) -> Image:
+    """Two classes' areas and their boundary, at any threshold but the model's own."""
+    grid = Grid(window, LIVE)
+    scores = sliced.scores(grid.points).reshape(LIVE, LIVE, 2)
+    margins = threshold.margins(scores[..., 1] - scores[..., 0] + sliced.network.cut)
+    wins, depth = margins > 0, sum(1.0 * (np.abs(margins) > lead) for lead in np.log(ODDS[1:]))
+    # The line fades over one cell, as told by the margins' slope, so that it shows no steps.
+    before, after = (np.clip(np.arange(LIVE) + way, 0, LIVE - 1) for way in (-1, 1))
+    slope = np.hypot(margins[after] - margins[before], margins[:, after] - margins[:, before])
+    ink = 0.5 - np.abs(margins) / np.maximum(slope, 1e-12)
+    colour = np.where(ink > TINT / 2, INK, area_colour(1.0 * wins))
+    alpha = np.where(ink > TINT / 2, ink, TINT + DEEPER * depth)
+    # Until the threshold moves, the page computes none of it.
+    colour, alpha = (choose(threshold.is_moved, [np.zeros((1, 1)), x]) for x in (colour, alpha))
+    return Image(colour, grid.extent, alpha, name="moved areas")
 
 
 def halftone(sliced: Slice, frame: Frame) -> Points:
@@ -104,18 +100,15 @@ def halftone(sliced: Slice, frame: Frame) -> Points:
 
     They have the classes' full colours, where a wash on a dark screen is dull.
     """
-    across, up = (
-        np.arange(PITCH / 4, side, step)
-        for side, step in zip(frame.size, (PITCH, 0.87 * PITCH), strict=True)
-    )
+    across = np.arange(PITCH / 4, frame.size[0], PITCH)
+    up = np.arange(PITCH / 4, frame.size[1], 0.87 * PITCH)
     staggered = across + PITCH / 2 * (np.arange(len(up)) % 2)[:, None]
     xy = frame.from_pixels(pair(staggered, up[:, None]).reshape(-1, 2))
     scores = sliced.scores(xy)
     second, best = np.sort(scores, axis=1)[:, -2:].T
     lead = np.minimum((best - second) / _leads(sliced.network)[-1], 1)
-    return Points(
-        xy, class_colour(scores.argmax(axis=1)), 1.2 + 0.65 * lead.round(1), alpha=0.7, name="areas"
-    )
+    size = 1.2 + 0.65 * lead.round(1)
+    return Points(xy, class_colour(scores.argmax(axis=1)), size, alpha=0.7, name="areas")
 
 
 def _sampled_areas(sliced: Slice, grid: Grid, leads: list[float]) -> list[list[Array]]:
@@ -133,9 +126,7 @@ def _leads(network: Network) -> list[float]:
     """The leads in score at which the shade deepens."""
     if network.targets is not None:
         gaps = np.linalg.norm(network.targets[:, None] - network.targets, axis=2)
-        return [
-            share * gaps[gaps > 0].min(initial=np.inf) ** 2 / 2 for share in (0, 0.3, 0.6, 0.85)
-        ]
+        return list(np.array([0, 0.3, 0.6, 0.85]) * gaps[gaps > 0].min(initial=np.inf) ** 2 / 2)
     return [0, 0.2, 0.4, 0.6] if network.layers[-1].activation == "step" else list(np.log(ODDS))
 
 

@@ -10,14 +10,13 @@ from planefold.arrays import Array, Numeric
 from planefold.geometry.slices import Plane, Slice
 from planefold.network import Network
 from planefold.numerals import percent
-from planefold.scene import Frame, Mark, Panel, Part, Paths, Points, Text
+from planefold.scene import Frame, Mark, Panel, Part, Points, Text
 from planefold.scene.compass import compass
-from planefold.scene.controls import Gesture
 from planefold.scene.panel import MARGINS, around
 from planefold.scene.part import items_of, marks_of
-from planefold.scene.shapes import UNIT_SQUARE, crossing, pair
-from planefold.scene.theme import MUTED
+from planefold.scene.shapes import crossing, pair
 from planefold.scene.words import width
+from planefold.views import wording
 from planefold.views.dense_context import DenseContext
 from planefold.views.naming import mixes
 from planefold.views.parts.charts import rule
@@ -25,13 +24,6 @@ from planefold.views.parts.maps.background import FINE, PREVIEW, Background, bac
 from planefold.views.parts.maps.pulls import axis_names, feature_pulls
 from planefold.views.parts.rows import pointer
 from planefold.views.parts.rows.dots import hovering, keyed_dots
-from planefold.views.wording import (
-    agreement,
-    crowding_note,
-    layer_name,
-    plane_note,
-    projection_note,
-)
 
 
 @final
@@ -70,19 +62,27 @@ class Chart:
 
     @cached_property
     def frame(self) -> Frame:
-        return self.context.talk.filled(self._frame())
-
-    def _frame(self) -> Frame:
-        context = self.context
-        window = self.window_for(context.values[self.depth]) if self.depth else context.window
-        if len(self.names) > 1:
-            return Frame(window).equal() if self.plane.kind == "projection" else Frame(window)
-        if classes := context.network.classes:
+        context, window, margins = self.context, self._window, MARGINS
+        if len(self.names) == 1 and (classes := context.classes):
             room = min(max(width(str(name), 11) for name in classes) + 10, 130)
+            window = np.append(window[:2], [-0.6, len(classes) - 0.4])
             margins = (max(room, MARGINS[0]), *MARGINS[1:])
-            return Frame(np.append(window[:2], [-0.6, len(classes) - 0.4]), margins=margins)
-        fitted = np.append(context.network.decide(context.typical), context.y[context.near])
-        return Frame(np.append(window[:2], around(fitted[:, None])))
+        elif len(self.names) == 1:
+            fitted = np.append(context.network.decide(context.typical), context.y[context.near])
+            window = np.append(window[:2], around(fitted[:, None]))
+        frame = Frame(window, margins=margins)
+        return context.talk.filled(frame.equal() if self.plane.kind == "projection" else frame)
+
+    @property
+    def _window(self) -> Array:
+        """A layer's takes in the activation's whole span, if the rows use much of it."""
+        if not self.depth:
+            return self.context.window
+        window = around(self.plane.project(self.context.values[self.depth]))
+        low, high = self.context.network.layers[self.depth - 1].function.span
+        used = np.diff(window)[::2][: len(self.names)].min() / (high - low)
+        whole = len(self.names) <= 2 and used > 0.25
+        return around(np.array([[low, low], [high, high]], float)) if whole else window
 
     def reach(self, x: Numeric, parameters: Numeric = None) -> Numeric:
         """Inputs, (rows, features), as they arrive in this space."""
@@ -90,30 +90,17 @@ class Chart:
 
     def place(self, values: Numeric) -> Numeric:
         """Where the rows shown are drawn, given their values in this space."""
+        xy, y = self.plane.project(values), self.context.y
         if len(self.names) > 1:
-            return self.plane.project(values)
-        y = self.context.y
+            return xy
         scatter = np.random.default_rng(0).uniform(-0.27, 0.27, len(y))
-        return pair(
-            self.plane.project(values)[:, 0], y + scatter if self.context.network.classes else y
-        )
-
-    def window_for(self, values: Array) -> Array:
-        """A window on a layer's values: the activation's whole span, if they use much of it."""
-        window = around(self.plane.project(values))
-        low, high = self.context.network.layers[self.depth - 1].function.span
-        used = np.diff(window)[::2][: len(self.names)].min() / (high - low)
-        whole = len(self.names) <= 2 and used > 0.25
-        return around(np.array([[low, low], [high, high]], float)) if whole else window
+        return pair(xy[:, 0], y + scatter if self.context.classes else y)
 
     @property
-    def box(self) -> Paths | None:
-        """The outline of all that a bounded layer of two neurons can give."""
-        if not self.depth or len(self.names) != 2:
-            return None
-        span = np.array(self.context.network.layers[self.depth - 1].function.span, float)
-        corners = span[UNIT_SQUARE]
-        return Paths(corners[None], MUTED, dash=3, name="box") if np.isfinite(span).all() else None
+    def fits_cube(self) -> bool:
+        """Whether the space has three dimensions, and the reader asked for no plane through it."""
+        flat = not self.depth and (self.context.choices.plane or self.context.network.input_map)
+        return len(self.names) == 3 and not flat
 
     @property
     def has_background(self) -> bool:
@@ -124,11 +111,9 @@ class Chart:
         """From a grid of `side` points a side; by default, the finest that there is."""
         if not self.has_background or not self.rest:
             return Background([], [], np.ones(len(self.context.network.classes), bool))
-        finest = side is None and not self.context.preview
-        side = side or (FINE if finest else PREVIEW)
-        window = self.frame.window
-        drawn = background(self.context, self.rest, self.plane, window, side, exact=finest)
-        return drawn.at(self.context.state.threshold, self.slice, window)
+        context, finest = self.context, side is None and not self.context.preview
+        side, window = side or (FINE if finest else PREVIEW), self.frame.window
+        return background(context, self.rest, self.plane, window, side, exact=finest, follows=True)
 
     def under(self, lines: Part) -> Part:
         """The background, with these lines in place of its own if there are any."""
@@ -171,15 +156,15 @@ class Chart:
         context, plane = self.context, self.plane
         if self.depth:
             is_slice = self.has_background and plane.kind != "whole"
-            kept = projection_note(plane, context.values[self.depth], brief=is_slice)
+            kept = wording.projection_note(plane, context.values[self.depth], brief=is_slice)
             return f"{kept}; agreement {percent(plane.agreement)}" if is_slice else kept
-        true = f" that {agreement(context, plane.agreement)}" if len(context.X) else ""
+        true = f" that {wording.agreement(context, plane.agreement)}" if len(context.X) else ""
         return "" if plane.kind == "whole" else f"A slice{true}"
 
     @property
     def title(self) -> str:
         network = self.context.network
-        return f"After {layer_name(network, self.depth)}" if self.depth else "The input"
+        return f"After {wording.layer_name(network, self.depth)}" if self.depth else "The input"
 
     def rows(
         self, hollow: Array | bool = False, won: Array | None = None, **style: Numeric
@@ -190,7 +175,10 @@ class Chart:
     @property
     def notes(self) -> Part:
         """What the input's plane is, and how far to trust it."""
-        return not self.depth and [plane_note(self.context), crowding_note(self.context)]
+        return not self.depth and [
+            wording.plane_note(self.context),
+            wording.crowding_note(self.context),
+        ]
 
     def panel(
         self,
@@ -211,27 +199,13 @@ class Chart:
             marks_of(rows),
             over,
             [item for item in under if isinstance(item, Text)],
-            with_x and self._x_marks(),
+            with_x and self._x_part(),
             hovering(context, frame, xy),
-            with_x and self._moves(),
         ]
-        classes = context.network.classes
-        strips = (np.arange(len(classes)), list(map(str, classes)))
-        parts: dict[str, Any] = {
-            "title": self.title,
-            "labels": self.labels,
-            "ticks": (None, strips if len(self.names) == 1 and classes else None),
-            "note": self.note,
-        }
-        return Panel(frame, drawn, **parts | changes)
-
-    def _moves(self) -> list[Gesture]:
-        """X can be dragged on the input's plane, and can become a row wherever that is more."""
-        if self.depth:
-            return [*pointer.click(self.context, self.xy)]
-        is_plain = self.plane.kind == "whole" and self.context.held is None
-        clicks = [] if is_plain else pointer.click(self.context, self.xy)
-        return [pointer.drag(self.context, self.x_place), *clicks]
+        classes = context.classes if len(self.names) == 1 else ()
+        strips = (np.arange(len(classes)), list(map(str, classes))) if classes else None
+        own: dict[str, Any] = {"title": self.title, "labels": self.labels, "note": self.note}
+        return Panel(frame, drawn, ticks=(None, strips), **own | changes)
 
     @cached_property
     def x_place(self) -> Numeric:
@@ -248,11 +222,15 @@ class Chart:
         between = len(network.classes) // 2 - 0.5
         return pair(at[0], between if network.classes else trace[-1][1][0, 0])
 
-    def _x_marks(self) -> Part:
-        is_line = len(self.names) == 1
+    def _x_part(self) -> Part:
+        """X can be dragged on the input's plane, and can become a row wherever that is more."""
+        context, at = self.context, self.x_place
+        is_plain = not self.depth and self.plane.kind == "whole" and context.held is None
         return [
-            is_line and rule(self.frame, x=self.x_place[0]),
-            pointer.marker(self.x_place, self.frame),
+            len(self.names) == 1 and rule(self.frame, x=at[0]),
+            pointer.marker(at, self.frame),
+            not self.depth and pointer.drag(context, at),
+            not is_plain and pointer.click(context, self.xy),
         ]
 
     @property

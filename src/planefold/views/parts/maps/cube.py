@@ -1,13 +1,15 @@
 """A space of three dimensions as a cube that turns, with the next layer's neurons as planes."""
 
+from collections.abc import Callable
 from itertools import combinations
 
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.scene import Panel, Part, Paths, Text, default_value
+from planefold.geometry.polygons import clipped
+from planefold.scene import Panel, Part, Paths, Text, default_value, take
 from planefold.scene.panel import around
-from planefold.scene.solid import Solid, angles
+from planefold.scene.solid import CORNERS, EDGES, Solid, angles
 from planefold.scene.theme import ACCENT, MUTED
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.neuron_lines import (
@@ -22,13 +24,8 @@ from planefold.views.parts.rows.dots import dots, hovering, legend
 
 # More walls between classes, or names of planes, than these would hide the rows.
 MOST_WALLED_CLASSES, MOST_NAMED_PLANES = 6, 4
-
-
-def fits_cube(chart: Chart) -> bool:
-    """Whether the space has three dimensions, and the reader asked for no plane through it."""
-    context = chart.context
-    flat = not chart.depth and (context.choices.plane or context.network.input_map)
-    return len(chart.names) == 3 and not flat
+# Seen this way, no plane that a reader will meet is quite edge on.
+ASKEW = np.array([[1, 0], [0, 1], [np.e, np.pi]])
 
 
 def cube(chart: Chart, *, with_x: bool = False) -> Panel:
@@ -63,21 +60,20 @@ def _planes(chart: Chart, solid: Solid, *, fire: bool) -> Part:
     if not chart.rest:
         return []
     context, layer, first = chart.context, chart.depth + 1, chart.rest.layers[0]
-    planes = np.vstack([first.weights, first.bias]).T
     neurons = drawn_neurons(context, layer, MOST_NAMED)
     if not len(neurons):
-        return 1 < len(context.classes) <= MOST_WALLED_CLASSES and _walls(solid, planes)
-    outlines = np.array([solid.cut(planes[i]) for i in neurons])
+        if not 1 < len(context.classes) <= MOST_WALLED_CLASSES:
+            return []
+        ties = walls(solid.bounds, first.weights, first.bias)
+        look = {"alpha": 0.8 * np.ptp(ties, axis=1).any(axis=1), "fill": MUTED, "tint": 0.22}
+        return solid.show(Paths(ties, MUTED, 1, name="walls", **look))
+    cuts = [section(solid.bounds, first.weights[:, i], first.bias[i]) for i in neurons]
+    outlines, feet, ways = map(np.array, zip(*cuts, strict=True))
     seen = np.ptp(outlines, axis=1).any(axis=1) * 1.0
     colour = colours(context, layer, neurons)
     strength: Numeric = firing(context, layer, neurons) if fire else 0.25
     look = {"alpha": 0.7 * seen, "fill": colour, "tint": 0.2 / len(neurons) ** 0.6}
     sheets = Paths(outlines, colour, 0.6 + 1.6 * strength, name="planes", **look)
-    # An arrow from the middle of each plane shows the side that it faces.
-    half = np.ptp(solid.bounds, axis=1) / 2
-    normals = planes[neurons, :3] * half
-    feet = np.array([np.unique(outline, axis=0).mean(axis=0) for outline in outlines])
-    steps = normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300) * half
     names = [context.names[layer][i] for i in neurons]
     # Each name goes on the corner of its plane that starts furthest from the other names.
     corners = np.zeros((0, 3))
@@ -91,27 +87,51 @@ def _planes(chart: Chart, solid: Solid, *, fire: bool) -> Part:
     )
     return [
         solid.show(sheets),
-        solid.arrows(feet, feet + 0.3 * steps, colour, alpha=seen),
+        solid.arrows(feet, feet + 0.3 * ways, colour, alpha=seen),
         len(neurons) <= MOST_NAMED_PLANES and words,
         left_out(context, layer, MOST_NAMED),
     ]
 
 
-def walls(solid: Solid, scores: Array) -> Array:
-    """Between each two classes, the outline of the plane where they tie for the lead.
+def section(bounds: Array, normal: Numeric, offset: Numeric) -> tuple[Numeric, Numeric, Numeric]:
+    """Where the plane `xyz @ normal + offset = 0`, which may be a formula, cuts a box, (3, 2).
 
-    `scores` has each class's as a plane, (classes, 4). A wall outside the box is a point.
+    Gives the closed outline, (7, 3), which is one point if the plane misses, its middle, and a
+    step of half the box towards the positive side.
     """
-    pairs = combinations(range(len(scores)), 2)
-    return np.array(
-        [
-            solid.cut(scores[a] - scores[b], scores[a] - np.delete(scores, [a, b], 0))
-            for a, b in pairs
-        ]
-    )
+    centre, half = bounds.mean(axis=1), np.ptp(bounds, axis=1) / 2
+    heights = np.sum((centre + half * CORNERS) * normal, axis=1) + offset
+    first, last = (take(heights, ends) for ends in EDGES.T)
+    meets = np.not_equal(first > 0, last > 0)
+    share = np.where(meets, first / np.where(meets, first - last, 1), 0)[:, None]
+    corners, count = CORNERS[EDGES[:, 0]] * (1 - share) + CORNERS[EDGES[:, 1]] * share, meets.sum()
+    middle = np.sum(corners * meets[:, None], axis=0) / np.maximum(count, 1)
+    x, y = ((corners - middle) @ ASKEW).T
+    order = np.argsort(np.where(meets, np.arctan2(y, x), 2 * np.pi))
+    outline = take(corners, take(order, np.where(np.arange(7) < count, np.arange(7), 0)))
+    way = normal * half / np.sqrt(np.sum((normal * half) ** 2) + 1e-300)
+    return centre + half * outline, centre + half * middle, half * way
 
 
-def _walls(solid: Solid, scores: Array) -> Part:
-    outlines = walls(solid, scores)
-    seen = np.ptp(outlines, axis=1).any(axis=1) * 0.8
-    return solid.show(Paths(outlines, MUTED, 1, alpha=seen, fill=MUTED, tint=0.22, name="walls"))
+def walls(bounds: Array, weights: Array, bias: Array) -> Array:
+    """For each two classes, the outline in a box of where they tie for the lead, (pairs, 12, 3).
+
+    Scores are `xyz @ weights + bias`. A wall outside the box is a point.
+    """
+    outlines = []
+    for a, b in combinations(range(len(bias)), 2):
+        leads, start = weights[:, a, None] - weights, bias[a] - bias
+        wall = section(bounds, leads[:, b], start[b])[0]
+        for rival in np.delete(np.arange(len(bias)), [a, b]):
+            wall = clipped(wall, wall @ leads[:, rival] + start[rival])
+        wall = wall if len(wall) else bounds.T[:1]
+        outlines.append(np.concatenate([wall, wall[:1].repeat(12 - len(wall), axis=0)]))
+    return np.array(outlines)
+
+
+def relief(xyz: Array, colour: Callable[[Array], Array], tint: float) -> Paths:
+    """A surface: a tile for each cell of a grid, (rows, columns, 3), in its height's `colour`."""
+    corners = [xyz[:-1, :-1], xyz[:-1, 1:], xyz[1:, 1:], xyz[1:, :-1]]
+    tiles = np.stack(corners, axis=2).reshape(-1, 4, 3)
+    shade = colour(tiles[..., 2].mean(axis=1))
+    return Paths(tiles, shade, 0.5, alpha=0.8, fill=shade, tint=tint, name="surface")

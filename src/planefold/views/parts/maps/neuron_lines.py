@@ -98,9 +98,7 @@ def neuron_lines(
     marks: Part = [
         left_out(context, layer),
         Paths(padded(paths), colour, (1.25 + 2 * strength) * crowd, alpha=alpha, name="lines"),
-        arrows(
-            frame, feet, tips, take(colour, owner), 5.5, alpha=take(alpha, owner), name="facing"
-        ),
+        arrows(frame, feet, tips, take(colour, owner), 5.5, alpha=alpha[owner], name="facing"),
     ]
     if len(neurons) > MOST_NAMED:
         return marks
@@ -124,11 +122,8 @@ def _arrows_on(chart: Chart, path: Array, shares: Array) -> Array:
     unit = chart.frame.unit
     feet, facing = _stations(chart.frame, path, (shares[:, None] + SLIDES).ravel())
     tips = feet + facing * ARROW * unit
-    best = (
-        covered((feet + 2 * tips) / 3, chart.xy[:600], 9 * unit)
-        .reshape(len(shares), -1)
-        .argmin(axis=1)
-    )
+    crowds = covered((feet + 2 * tips) / 3, chart.xy[:600], 9 * unit)
+    best = crowds.reshape(len(shares), -1).argmin(axis=1)
     return np.stack([feet, tips])[:, np.arange(len(shares)) * len(SLIDES) + best]
 
 

@@ -55,11 +55,8 @@ def axis_names(context: DenseContext) -> tuple[str, str]:
 
 
 def _pull(context: DenseContext, feature: int) -> tuple[Array, str]:
-    plane, rows = context.plane, context.typical
-    axes, name = (
-        np.flatnonzero(plane.embedding.owners == feature),
-        context.network.features[feature],
-    )
+    plane, rows, name = context.plane, context.typical, context.network.features[feature]
+    axes = np.flatnonzero(plane.embedding.owners == feature)
     points = plane.embedding(rows)[:, axes]
     centre, scale = standardiser(points)
     if feature in plane.embedding.numbers:
