@@ -1,7 +1,7 @@
 """The views. Each takes a run or a bare network, and gives a Figure."""
 
 from planefold.views.dense.activations import activations as activations
-from planefold.views.dense.backprop.view import backprop as backprop
+from planefold.views.dense.backprop import backprop as backprop
 from planefold.views.dense.capacity import capacity as capacity
 from planefold.views.dense.data import data as data
 from planefold.views.dense.descent import descent as descent
@@ -18,7 +18,7 @@ from planefold.views.dense.space import space as space
 from planefold.views.dense.surfaces.view import surfaces as surfaces
 from planefold.views.dense.training import training as training
 from planefold.views.dense.vectors.view import vectors as vectors
-from planefold.views.dense.versus.view import versus as versus
+from planefold.views.dense.versus import versus as versus
 from planefold.views.dense.warp.view import warp as warp
 from planefold.views.importance.view import importance as importance
 from planefold.views.spaces.layers.view import layers as layers

@@ -8,7 +8,6 @@ from planefold.data.dataset import Dataset
 from planefold.data.target import Target
 from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import sample
-from planefold.learning.train import train
 from planefold.options import Within
 from planefold.run.run import Run
 from planefold.scene import Key, Panel, Part, Points, Scene
@@ -47,6 +46,8 @@ def capacity(
 
     `hidden` lists the widths to train. `activation` defaults to the network's own, or else tanh.
     """
+    from planefold.learning.train import train  # It loads Numba, which no other view needs.
+
     whole, network = context.data, context.network
     data, first = _sampled(whole), network.layers[0]
     if activation is None:

@@ -39,7 +39,7 @@ def descent(context: DenseContext, *, weights: tuple[Name, ...] | None = None) -
     data, run, network = context.data, context.run, context.network
     trained = np.arange(len(data)) if run.held_out is None else np.flatnonzero(~run.held_out)
     scaling, size = Scaling.measure(network, data, trained), network.parameters.size
-    timeline = Timeline.of(context, "descent") if run.history and len(run.history) > 1 else None
+    timeline = Timeline.of(run.history) if run.history and len(run.history) > 1 else None
     path = timeline.history.parameters[timeline.kept] if timeline else network.parameters[None]
     by_path = weights is None and len(path) > 2 and size > 2 and np.ptp(path, axis=0).any()
     if by_path:
@@ -64,6 +64,7 @@ def descent(context: DenseContext, *, weights: tuple[Name, ...] | None = None) -
     panels = _panels(plane, Grid(window, SIDE), height, names, timeline)
     which = "training rows" if run.held_out is not None else "rows"
     some = "a sample of" if len(rows) < len(trained) else "all"
+    measured = f"The loss is measured on {some} {len(rows):,} {which}."
     kept = f", keeping {percent(plane.kept)} of its spread" if by_path else ""
     sliced: Part = size > 2 and [
         f"This is a slice through {size:,} weights, which passes through their final values.",
@@ -77,9 +78,7 @@ def descent(context: DenseContext, *, weights: tuple[Name, ...] | None = None) -
         "Each place is a choice of weights, and its height or colour is the loss that they give.",
         [*panels, timeline.loss_panel()] if timeline else panels,
         status=timeline.status if timeline else "",
-        notes=notes_of(
-            [f"The loss is measured on {some} {len(rows):,} {which}.", sliced, recipe(context)]
-        ),
+        notes=notes_of([measured, sliced, recipe(context)]),
         film=timeline.film if timeline else None,
     )
 
@@ -101,9 +100,8 @@ def _chosen(
         chosen = [position("weight", name, names) for name in weights]
     if len(chosen) != 2 or chosen[0] == chosen[1]:
         raise PlanefoldError(f"weights takes two different weights, such as 1,2, not {weights!r}.")
-    return chosen, [
-        names[i] if names[i].startswith("bias of ") else f"weight from {names[i]}" for i in chosen
-    ]
+    kinds = ["" if names[i].startswith("bias of ") else "weight from " for i in chosen]
+    return chosen, [kind + names[i] for kind, i in zip(kinds, chosen, strict=True)]
 
 
 def _window(plane: WeightPlane, chosen: list[int], scaling: Scaling) -> Array:
@@ -145,10 +143,7 @@ def _panels(
     contours = grid.curves(ground[:, 2], list(np.linspace(low, high, 14)[1:-1]))
     levels, digits = np.linspace(low, high, 4), int(np.clip(2.5 - np.log10(high - low), 2, 9))
     flat: Part = [
-        [
-            Key.area(("loss " if h == low else "") + amount(10**h, digits), colour(h), 0.6)
-            for h in levels
-        ],
+        [Key.area("loss " * int(h == low) + amount(10**h, digits), colour(h), 0.6) for h in levels],
         Image(colour(ground[:, 2]).reshape(SIDE, SIDE), grid.extent, 0.6, name="loss"),
         Paths(padded(contours), INK, 0.7, alpha=0.3, name="contours"),
         walk(plane.path),

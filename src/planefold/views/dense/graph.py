@@ -44,5 +44,5 @@ def graph_panel(diagram: Diagram, chosen: tuple[Numeric, Numeric], title: str) -
         nodes += [*diagram.captions(depth), *diagram.biases(depth, layer.bias)]
         nodes += diagram.nodes(depth, outputs[0], sums[0])
         ring = {"stroke": ACCENT, "width": 2.5, "alpha": ringed}
-        nodes.append(Points(diagram.side(depth, 1), NONE, diagram.size(depth), **ring))
+        nodes.append(Points(diagram.side(depth, 1), NONE, diagram.diameters[depth], **ring))
     return diagram.panel([edges, nodes, WIDTHS], title)

@@ -32,12 +32,7 @@ from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows.dots import dot_size, dots, legend
 from planefold.views.parts.rows.thinning import thinned
 from planefold.views.view import view
-from planefold.views.wording import (
-    agreement,
-    counted,
-    layer_name,
-    small_print,
-)
+from planefold.views.wording import agreement, counted, layer_name, small_print
 
 SAMPLES = 400
 # A page can repaint about this many creases within a frame, so more than that get no slider.
@@ -90,9 +85,8 @@ def pieces(
         "which are projected onto it.",
     ]
     film = Film({clock: np.array([0, len(depths) + 0.99])}, 1.5 * len(depths) + 1.5)
-    slider = Slider(
-        clock, "Layers", 0, len(depths), 1, text=number(clock, 0), seconds=len(depths) + 1
-    )
+    text, last = number(clock, 0), len(depths)
+    slider = Slider(clock, "Layers", 0, last, 1, text=text, seconds=last + 1)
     return Scene(
         title,
         "On a crease, a neuron switches on or off. Between creases, every sum is linear.",
@@ -107,10 +101,9 @@ def _shown_after(clock: Numeric, place: int) -> Numeric:
 
 
 def _traced(chart: Chart, most: int) -> Regions | None:
+    window = chart.frame.window.reshape(2, 2)
     try:
-        return regions(
-            chart.context.network, chart.frame.window.reshape(2, 2), chart.plane, most=most
-        )
+        return regions(chart.context.network, window, chart.plane, most=most)
     except TooManyRegions:
         return None
     except PlanefoldError as error:

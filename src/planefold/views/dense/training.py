@@ -1,16 +1,17 @@
 from dataclasses import replace
 from functools import cache
-from typing import Annotated
+from typing import Annotated, final
 
 import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.geometry.slices import Slice
 from planefold.geometry.statistics import sample
+from planefold.network import Network
 from planefold.options import Within
-from planefold.scene import Mark, Panel, Part, Paths, Scene, deferred, join, keyed, pick, pick_marks
+from planefold.scene import Mark, Panel, Paths, Scene, deferred, join, keyed, pick_marks
 from planefold.scene.marks import columns
-from planefold.scene.shapes import padded
+from planefold.scene.shapes import padded, pair
 from planefold.scene.theme import ACCENT, INK
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE, Need
@@ -45,11 +46,10 @@ def training(
     network, chart = context.network, Chart(context)
     charts = [chart] if chart.has_background or len(network.layers) == 1 else []
     charts += [Chart(context, len(network.layers) - 1)] if len(network.layers) > 1 else []
-    timeline = Timeline.of(context, "training", checkpoints or _affordable(charts))
-    status = timeline.status
+    timeline = Timeline.of(context.history, checkpoints or _affordable(charts))
+    replay, status = Replay(context), timeline.status
     if context.run.splits():
-        scores = pick(timeline.clock, len(timeline), lambda i: _scores(context, timeline.kept[i]))
-        status = np.stack([status, scores])
+        status = np.stack([status, timeline.pick(replay.scores)])
     if context.talk.full_frame:
         status = join("Epoch ", timeline.epoch)
     projected = any(c.plane.kind != "whole" for c in charts) and (
@@ -59,7 +59,7 @@ def training(
     return Scene(
         "The network as it learns",
         "Training moves every neuron's line a little at each step, to lower the loss.",
-        [*(_panel(c, timeline) for c in charts), timeline.loss_panel()],
+        [*(_panel(c, timeline, replay) for c in charts), timeline.loss_panel()],
         status=status,
         notes=small_print(context, projected),
         film=timeline.film,
@@ -67,21 +67,47 @@ def training(
     )
 
 
-def _scores(context: DenseContext, checkpoint: int) -> str:
-    """On each split. The last are the run's own; of many rows, earlier ones are from a sample."""
-    run, network, said = context.run, context.run.at(checkpoint), []
-    most = max(FEWEST_SCORED, int(SCORING_WORK / network.parameters.size))
-    for split, mask in reversed(run.splits().items()):
-        rows = np.flatnonzero(mask)
-        if checkpoint == len(context.history) - 1:
-            said.append(score_words(run, split, run.score_on(mask)))
-        else:
-            some, data = rows[sample(len(rows), most)], context.data
-            share = run.target.score(network.decide(data.X[some]), data.y[some])
-            said.append(
-                score_words(run, split, share) + (", by a sample" if len(rows) > most else "")
-            )
-    return ". ".join(said) + "."
+@final
+class Replay:
+    """The rows shown and a sample of each split, which go through each checkpoint only once."""
+
+    def __init__(self, context: DenseContext) -> None:
+        run, network = context.run, context.network
+        most = max(FEWEST_SCORED, int(SCORING_WORK / network.parameters.size))
+        splits = {split: np.flatnonzero(mask) for split, mask in run.splits().items()}
+        self._samples = {split: rows[sample(len(rows), most)] for split, rows in splits.items()}
+        self._context = context
+        self._rows = np.unique(np.concatenate([context.shown, *self._samples.values()]))
+        read = network.encode(run.data.X[self._rows] if run.data else context.X)
+        layers = Network(network.layers, (), network.classes, network.targets, cut=network.cut)
+
+        @cache
+        def forward(checkpoint: int) -> tuple[Array, Array]:
+            steps = layers.trace(read, context.history.parameters[checkpoint])
+            hidden = steps[max(len(steps) - 2, 0)][1][np.searchsorted(self._rows, context.shown)]
+            return hidden, run.target.decide(layers.read_scores(*steps[-1]))
+
+        self._forward = forward
+
+    def hidden(self, checkpoint: int) -> Array:
+        """The rows shown, after the last hidden layer."""
+        return self._forward(checkpoint)[0]
+
+    def answers(self, checkpoint: int, rows: Array) -> Array:
+        return self._forward(checkpoint)[1][np.searchsorted(self._rows, rows)]
+
+    def scores(self, checkpoint: int) -> str:
+        """On each split. The last are the run's own, and earlier ones those of the samples."""
+        run, said = self._context.run, []
+        for split, mask in reversed(run.splits().items()):
+            rows, how = self._samples[split], ""
+            if checkpoint == len(self._context.history) - 1:
+                share = run.score_on(mask)
+            else:
+                share = run.target.score(self.answers(checkpoint, rows), self._context.data.y[rows])
+                how = ", by a sample" if len(rows) < mask.sum() else ""
+            said.append(f"{score_words(run, split, share)}{how}.")
+        return " ".join(said)
 
 
 def _scenery(chart: Chart, checkpoint: int, window: Array) -> list[Mark]:
@@ -107,57 +133,45 @@ def _scenery(chart: Chart, checkpoint: int, window: Array) -> list[Mark]:
     return [*shade, Paths(paths, colour, width, alpha=alpha, name="lines"), *borders]
 
 
-def _keyed(marks: list[Mark]) -> Part:
-    """`_scenery`, with a key for its lines."""
-    return [
+def _panel(chart: Chart, timeline: Timeline, replay: Replay) -> Panel:
+    context, plane, frame = chart.context, chart.plane, chart.frame
+
+    def agreed(checkpoint: int) -> str:
+        share = plane.agreement  # The last is what other figures state.
+        if checkpoint < len(context.history) - 1 and len(context.X):
+            real = replay.answers(checkpoint, context.shown)
+            share = plane.against(context.run.at(checkpoint), chart.xy, real).agreement
+        return f"This slice now {agreement(context, share)}"
+
+    def window(checkpoint: int) -> Array:
+        """The trained network's, widened if the rows were once outside it."""
+        if not chart.depth:
+            return frame.window
+        xy, pad = chart.place(replay.hidden(checkpoint))[context.near], 0.03 * frame.span
+        low, high = np.vstack([xy - pad, frame.low]), np.vstack([xy + pad, frame.window[1::2]])
+        return pair(low.min(axis=0), high.max(axis=0)).ravel()
+
+    def scenery(place: int) -> list[Mark]:
+        return _scenery(chart, timeline.kept[place], window(timeline.kept[place]))
+
+    under = [
         keyed(m, "a neuron's line") if isinstance(m, Paths) and m.name == "lines" else m
-        for m in marks
+        for m in pick_marks(timeline.clock, len(timeline.kept), scenery)
     ]
-
-
-def _panel(chart: Chart, timeline: Timeline) -> Panel:
-    context, clock, count = chart.context, timeline.clock, len(timeline)
-    parameters = timeline.history.parameters[timeline.kept]
-    window = chart.frame.window
     if not chart.depth:
-        marks = pick_marks(clock, count, lambda i: _scenery(chart, timeline.kept[i], window))
-
-        def agreed(i: int) -> str:
-            share = chart.plane.agreement  # The last is what other figures state.
-            if i < count - 1:
-                share = chart.plane.measured(context.run.at(timeline.kept[i]), context.X).agreement
-            return f"This slice now {agreement(context, share)}"
-
-        note = chart.note and pick(clock, count, agreed)
-        return chart.panel(
-            [_keyed(marks), left_out(context, 1)], rows=keyed_dots(context, chart.xy), note=note
-        )
-
-    @cache
-    def values(i: int) -> Array:
-        return chart.reach(context.X, parameters[i])
-
-    def window_at(i: int) -> Array:
-        """The trained network's window, widened if the rows were once outside it."""
-        xy = chart.place(values(i))[context.near]
-        low, high = xy.min(axis=0, initial=np.inf), xy.max(axis=0, initial=-np.inf)
-        pad = 0.03 * chart.frame.span
-        edges = np.minimum(window[::2], low - pad), np.maximum(window[1::2], high + pad)
-        return np.stack(edges, axis=1).ravel()
-
-    xy: Numeric = pick(clock, count, lambda i: chart.place(values(i)))
+        rows, note = keyed_dots(context, chart.xy), chart.note and timeline.pick(agreed)
+        return chart.panel([under, left_out(context, 1)], rows=rows, note=note)
     if _is_light(context):
         # Deferred, the rows are stored as they are, and not with a column for each category.
-        rows = deferred(context.X) if context.network.input_map else context.X
-        xy = chart.place(chart.reach(rows, pick(clock, count, parameters.__getitem__)))
-    return chart.panel(
-        _keyed(pick_marks(clock, count, lambda i: _scenery(chart, timeline.kept[i], window_at(i)))),
-        rows=keyed_dots(context, xy),
-        frame=replace(chart.frame, window=pick(clock, count, window_at)),
-        note=pick(clock, count, lambda i: projection_note(chart.plane, values(i)))
-        if len(context.X)
-        else "",
-    )
+        X = deferred(context.X) if context.network.input_map else context.X
+        xy = chart.place(chart.reach(X, timeline.pick(context.history.parameters.__getitem__)))
+    else:
+        xy = timeline.pick(lambda i: chart.place(replay.hidden(i)))
+    note = ""
+    if len(context.X):
+        note = timeline.pick(lambda i: projection_note(plane, replay.hidden(i)))
+    moving = replace(frame, window=timeline.pick(window))
+    return chart.panel(under, rows=keyed_dots(context, xy), frame=moving, note=note)
 
 
 def _is_light(context: DenseContext) -> bool:

@@ -1,13 +1,10 @@
 """One neuron taken out of its network, with a control on each input, weight and bias."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import final
 
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.network import Layer
 from planefold.network.activations import sigmoid
 from planefold.scene import Formula, Slider, Switch, control, default_value, number
 from planefold.scene.controls import Widget
@@ -19,122 +16,72 @@ MOST_INPUTS = 4
 
 
 @final
-@dataclass(frozen=True, eq=False)
 class NeuronModel:
-    """Neuron `index` of layer `depth`. With `by_threshold`, its sum leaves the bias out."""
+    """Neuron `index` of layer `depth`. With `by_threshold`, its sum leaves the bias out.
 
-    context: DenseContext
-    depth: int
-    index: int
-    by_threshold: bool
+    The inputs `shown` get controls, and each has one of `names` and `ranges`. The `others` are
+    held at their values for X, and add `rest` to the sum. The sum must pass `threshold`. `levels`
+    (of the inputs) and `firing` run from 0 to 1, and the largest of `strengths` starts at 1.
+    """
 
-    @property
-    def layer(self) -> Layer:
-        return self.context.network.layers[self.depth - 1]
+    def __init__(
+        self, context: DenseContext, depth: int, index: int, *, by_threshold: bool
+    ) -> None:
+        self.context, self.depth, self.index = context, depth, index
+        self.layer, self.name = context.network.layers[depth - 1], context.names[depth][index]
+        self.by_threshold, self._at_x = by_threshold, default_value(context.x_values[depth - 1])[0]
+        # These mark the inputs that stand for a category or a gap.
+        flags = context.network.input_flags if depth == 1 else np.zeros(self.layer.inputs, bool)
+        self.shown = shown = self._strongest(flags)
+        self.names = [context.names[depth - 1][i] for i in shown]
+        count = Inputs(context, MOST_INPUTS).count if depth == 1 else self.layer.inputs
+        self.others, own = count - len(shown), self.layer.weights[:, index]
+        self.rest = float(np.delete(self._at_x * own, shown).sum())
 
-    @property
-    def name(self) -> str:
-        return self.context.names[self.depth][self.index]
+        typical, start = context.values[depth - 1][:, shown], self._at_x[shown]
+        self.is_binary = bool(np.isin(typical, (0, 1)).all())
+        if depth == 1 and not context.run.data and context.run.bounds is None:
+            # A step with nothing to say what its inputs are is taken for a gate.
+            self.is_binary = self.layer.activation == "step" and not context.network.input_map
+        self._switched = flags[shown] | self.is_binary
+        ranges = around(np.vstack([typical, start])).reshape(-1, 2)
+        self.ranges = np.where(self._switched[:, None], [0.0, 1.0], ranges)
+        if self.is_binary:
+            is_given = context.is_x_chosen or flags.any()
+            start = start > 0.5 if is_given else np.arange(len(start)) % 2 == 0
+        # The line turns about this as a weight moves. About a far zero, it would fly out of sight.
+        middles, spans = self.ranges.mean(axis=1), np.ptp(self.ranges, axis=1)
+        self.pivot = middles * (np.abs(middles) > spans)
 
-    @cached_property
-    def _flags(self) -> Array:
-        """Marks the layer's inputs that stand for a category or a gap."""
-        network = self.context.network
-        return network.input_flags if self.depth == 1 else np.zeros(self.layer.inputs, bool)
+        self._inputs = [control(f"input {i}", value) for i, value in enumerate(start, 1)]
+        self._weights = [control(f"weight {i}", value) for i, value in enumerate(own[shown], 1)]
+        # The control behind the bias is the bias or the threshold itself, unless there is a pivot.
+        name = "level" if self.pivot.any() else "threshold" if by_threshold else "bias"
+        sign = -1 if by_threshold else 1
+        self._level = control(name, sign * (self.layer.bias[index] + own[shown] @ self.pivot))
+        self.inputs, self.weights = np.stack(self._inputs), np.stack(self._weights)
+        self.bias = sign * self._level - np.sum(self.weights * self.pivot)
+        self.threshold = -self.bias if by_threshold else 0 * self.bias
+        self.output = self.activate(self.excess(self.inputs), self.inputs)
 
-    @cached_property
-    def shown(self) -> Array:
-        """The inputs that get controls: those that move this neuron's sum most.
+        self.levels = (self.inputs - self.ranges[:, 0]) / spans
+        self._largest_effect = float(np.abs(own[shown] * spans).max() or 1)
+        self.strengths = np.abs(self.weights) * spans / self._largest_effect
+        if not np.isfinite(most := self.layer.function.span[1]):
+            most = np.abs(context.values[depth][:, index]).max() or 1
+        self.firing = np.clip(self.output / most, 0, 1)
+
+    def _strongest(self, flags: Array) -> Array:
+        """The inputs that move this neuron's sum most.
 
         Of a column's categories only X's own is offered, so that no two can be on at once.
         """
         spans = np.ptp(self.context.values[self.depth - 1], axis=0)
-        effects = spans * self.layer.weights[:, self.index]
-        offered, encoder = ~self._flags, self.context.network.input_map
+        offered, encoder = ~flags, self.context.network.input_map
         if encoder and self.depth == 1:
             offered |= (self._at_x > 0) & ~np.isin(encoder.owners, encoder.owners[offered])
-        order = np.argsort(-np.abs(effects), kind="stable")
+        order = np.argsort(-np.abs(spans * self.layer.weights[:, self.index]), kind="stable")
         return np.sort(order[offered[order] | ~offered.any()][:MOST_INPUTS])
-
-    @property
-    def others(self) -> int:
-        """How many inputs are held at their values for X."""
-        count = Inputs(self.context, MOST_INPUTS).count if self.depth == 1 else self.layer.inputs
-        return count - len(self.shown)
-
-    @cached_property
-    def names(self) -> list[str]:
-        return [self.context.names[self.depth - 1][i] for i in self.shown]
-
-    @cached_property
-    def is_binary(self) -> bool:
-        """Whether its inputs are all 0 or 1. A step with no data or bounds is taken for a gate."""
-        run = self.context.run
-        if self.depth == 1 and not run.data and run.bounds is None:
-            return self.layer.activation == "step" and not run.network.input_map
-        return bool(np.isin(self.context.values[self.depth - 1][:, self.shown], (0, 1)).all())
-
-    @cached_property
-    def ranges(self) -> Array:
-        """(inputs shown, 2)."""
-        if self.is_binary:
-            return np.tile([0.0, 1.0], (len(self.shown), 1))
-        typical = np.vstack([self.context.values[self.depth - 1], self._at_x])
-        ranges = around(typical[:, self.shown]).reshape(-1, 2)
-        return np.where(self._flags[self.shown, None], [0.0, 1.0], ranges)
-
-    @cached_property
-    def _at_x(self) -> Array:
-        return default_value(self.context.x_values[self.depth - 1])[0]
-
-    @cached_property
-    def _input_controls(self) -> list[Formula]:
-        start = self._at_x[self.shown]
-        if self.is_binary:
-            chosen = self.context.is_x_chosen or self._flags.any()
-            start = start > 0.5 if chosen else np.arange(len(start)) % 2 == 0
-        return [control(f"input {i}", value) for i, value in enumerate(start, 1)]
-
-    @cached_property
-    def _weight_controls(self) -> list[Formula]:
-        own = self.layer.weights[self.shown, self.index]
-        return [control(f"weight {i}", value) for i, value in enumerate(own, 1)]
-
-    @cached_property
-    def inputs(self) -> Numeric:
-        return np.stack(self._input_controls)
-
-    @cached_property
-    def weights(self) -> Numeric:
-        return np.stack(self._weight_controls)
-
-    @cached_property
-    def pivot(self) -> Array:
-        """Where the line turns as a weight moves. About a far zero, it would fly out of sight."""
-        middle = self.ranges.mean(axis=1)
-        return middle * (np.abs(middle) > np.ptp(self.ranges, axis=1))
-
-    @cached_property
-    def _level(self) -> Formula:
-        """The control behind the bias, which is the bias itself unless there is a pivot."""
-        level = self.layer.bias[self.index] + default_value(self.weights) @ self.pivot
-        name = "level" if self.pivot.any() else "threshold" if self.by_threshold else "bias"
-        return control(name, -level if self.by_threshold else level)
-
-    @cached_property
-    def bias(self) -> Numeric:
-        level = -self._level if self.by_threshold else self._level
-        return level - np.sum(self.weights * self.pivot)
-
-    @cached_property
-    def rest(self) -> float:
-        """What the inputs that are held add to the sum."""
-        return float(np.delete(self._at_x * self.layer.weights[:, self.index], self.shown).sum())
-
-    @cached_property
-    def threshold(self) -> Numeric:
-        """What the sum, as it is shown, must pass."""
-        return -self.bias if self.by_threshold else 0 * self.bias
 
     def total(self, inputs: Numeric) -> Numeric:
         """The sum as it is shown, for (..., inputs shown)."""
@@ -159,46 +106,14 @@ class NeuronModel:
         best = np.max(rivals, axis=-1)
         return sigmoid(excess - best - np.log(np.sum(np.exp(rivals - best[..., None]), axis=-1)))
 
-    @cached_property
-    def output(self) -> Numeric:
-        return self.activate(self.excess(self.inputs), self.inputs)
-
-    @cached_property
-    def firing(self) -> Numeric:
-        """The output as a share, from 0 to 1, of the most that it reaches."""
-        most = self.layer.function.span[1]
-        if not np.isfinite(most):
-            most = np.abs(self.context.values[self.depth][:, self.index]).max() or 1
-        return np.clip(self.output / most, 0, 1)
-
-    @cached_property
-    def levels(self) -> Numeric:
-        """How far up its range each input is, from 0 to 1."""
-        return (self.inputs - self.ranges[:, 0]) / np.ptp(self.ranges, axis=1)
-
-    @cached_property
-    def _largest_effect(self) -> float:
-        """The most that one input moves the sum."""
-        return float(np.abs(default_value(self.weights) * np.ptp(self.ranges, axis=1)).max() or 1)
-
-    @cached_property
-    def strengths(self) -> Numeric:
-        """Each weight's effect, where the largest starts at 1."""
-        return np.abs(self.weights) * np.ptp(self.ranges, axis=1) / self._largest_effect
-
     @property
     def widgets(self) -> list[Widget]:
-        inputs: list[Widget] = [
-            Switch(value, name) if self.is_binary or flag else _slider(value, name, *edges)
-            for value, name, edges, flag in zip(
-                self._input_controls, self.names, self.ranges, self._flags[self.shown], strict=True
-            )
-        ]
-        reaches = 2 * self._largest_effect / np.ptp(self.ranges, axis=1)
-        weights = [
-            _slider(value, f"weight of {name}", -reach, reach)
-            for value, name, reach in zip(self._weight_controls, self.names, reaches, strict=True)
-        ]
+        inputs, weights = list[Widget](), []
+        for i, (name, (low, high)) in enumerate(zip(self.names, self.ranges, strict=True)):
+            value, reach = self._inputs[i], 2 * self._largest_effect / (high - low)
+            is_switch = self._switched[i]
+            inputs.append(Switch(value, name) if is_switch else _slider(value, name, low, high))
+            weights.append(_slider(self._weights[i], f"weight of {name}", -reach, reach))
         reach = max(2 * self._largest_effect, 1.5 * abs(float(default_value(self._level))))
         label, shown = ("threshold", -self.bias) if self.by_threshold else ("bias", self.bias)
         level = _slider(self._level, label, -reach, reach, shown if self.pivot.any() else None)

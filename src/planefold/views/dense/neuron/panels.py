@@ -6,19 +6,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.network.activations import sigmoid
-from planefold.scene import (
-    Frame,
-    Key,
-    Mark,
-    Panel,
-    Part,
-    Paths,
-    Points,
-    Text,
-    default_value,
-    join,
-    take,
-)
+from planefold.scene import Frame, Key, Panel, Part, Paths, Points, Text, default_value, join, take
 from planefold.scene.numerals import trimmed
 from planefold.scene.panel import around
 from planefold.scene.part import items_of
@@ -60,13 +48,13 @@ def wiring(model: NeuronModel) -> Panel:
     more = f"+ {trimmed(model.rest)} from {model.others:,} more inputs" if model.others else ""
     lit, holder = 0.35 + 0.5 * model.levels, gate if model.by_threshold else total
     headings = pair(np.array([50, middles[0, 0], 212, 296, 378]), 16)
-    marks: list[Mark] = [
+    marks: Part = [
         Paths(segments(inputs, total), colour, 0.6 + 4 * model.strengths, alpha=lit),
         arrows(frame, np.vstack([total, gate]), np.vstack([gate, output]) - [22, 0], MUTED),
         Paths(box[None], MUTED, 1.1, fill=PAPER),
         Paths(icon[None], INK, 1.8),
         Points(circles, PAPER, sizes),
-        Points(circles, ACCENT, sizes, shape=0, stroke=MUTED, width=1.1, tint=0.35 * fullness),
+        Points(circles, ACCENT, sizes, stroke=MUTED, width=1.1, tint=0.35 * fullness),
         Text(circles, trimmed(values), INK, 11, name="values"),
         Paths(segments(middles - [13, 0], middles + np.array([13, 0])), PAPER, 16),
         Text(middles, trimmed(model.weights), colour, 11.5, bold=1, name="weights"),
@@ -93,11 +81,9 @@ def truth_table(model: NeuronModel) -> Panel:
     excess = model.excess(cases)
     answers = np.stack([model.total(cases), model.activate(excess, cases)], axis=1)
     cells = trimmed(np.concatenate([cases, answers], axis=1))
-    bands = pair(
-        np.array([14, 410, 410, 14, 14]), y[:, None] + np.array([-1, -1, 1, 1, -1]) * pitch / 2
-    )
+    bands = pair(14 + 396 * UNIT_SQUARE[:, 0], y[:, None] + pitch * (UNIT_SQUARE[:, 1] - 0.5))
     current = np.sum(model.inputs * 2.0 ** np.arange(len(model.names))[::-1])
-    marks: list[Mark] = [
+    marks: Part = [
         Paths(bands, NONE, fill=POSITIVE, tint=0.16 * (excess > 0), name="firing"),
         Paths(np.array([[[14, 240], [410, 240]]]), FAINT),
         Paths(take(bands, current)[None], ACCENT, 1.8),
@@ -130,15 +116,11 @@ def line(model: NeuronModel) -> Panel:
         pointer.marker((model.inputs[None] @ flat)[0], frame),
     ]
     ticks = (np.arange(2), ["0", "1"]) if model.is_binary else None
-    return Panel(
-        frame,
-        parts,
-        "Its line" if count > 1 else "Its cut point",
-        (model.names[axes[0]], model.names[axes[1]] if count > 1 else None),
-        ticks=(ticks, ticks),
-        note="It fires on the arrows' side"
-        + ("; the other inputs are as set" if count > 2 or model.others else ""),
-    )
+    title = "Its line" if count > 1 else "Its cut point"
+    names = model.names[axes[0]], model.names[axes[1]] if count > 1 else None
+    held = "; the other inputs are as set" if count > 2 or model.others else ""
+    note = f"It fires on the arrows' side{held}"
+    return Panel(frame, parts, title, names, ticks=(ticks, ticks), note=note)
 
 
 def _rows(model: NeuronModel, axes: Array) -> Part:
@@ -192,15 +174,10 @@ def activation(model: NeuronModel) -> Panel:
     pad = 0.08 * (high - low)
     frame = Frame((model.threshold - reach, model.threshold + reach, low - pad, high + pad))
     x, at = z + model.threshold, pair(model.total(model.inputs), model.output)
-    parts: Part = [
-        [
-            line_chart(x, y, MUTED, 1.4, keys=[name], dash=dash, name=name)
-            for name, (y, dash) in rivals.items()
-        ],
-        line_chart(x, own, INK, 2.2, keys=[label], name=label),
-        [rule(frame, x=at[0]), pointer.marker(at)],
-    ]
+    faint = [line_chart(x, y, MUTED, 1.4, keys=[n], dash=d, name=n) for n, (y, d) in rivals.items()]
+    curve = line_chart(x, own, INK, 2.2, keys=[label], name=label)
     title = (
-        "Step against sigmoid" if len(rivals) == 1 else "Its activation, against step and sigmoid"
+        "Its activation, against step and sigmoid" if len(rivals) > 1 else "Step against sigmoid"
     )
+    parts = [faint, curve, rule(frame, x=at[0]), pointer.marker(at)]
     return Panel(frame, parts, title, ("sum", "output"))

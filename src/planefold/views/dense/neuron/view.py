@@ -1,10 +1,8 @@
-from collections.abc import Callable
-
 import numpy as np
 
 from planefold.arrays import Numeric
 from planefold.errors import PlanefoldError
-from planefold.scene import Panel, Part, Scene, join
+from planefold.scene import Part, Scene, join
 from planefold.scene.numerals import trimmed
 from planefold.scene.part import notes_of
 from planefold.views.dense.neuron.model import NeuronModel
@@ -19,6 +17,13 @@ from planefold.views.view import view
 from planefold.views.wording import counted, layer_name, recipe
 
 MOST_DRAWN = 600
+PARTS = {
+    "cell": nerve_cell,
+    "wiring": wiring,
+    "table": truth_table,
+    "line": line,
+    "activation": activation,
+}
 
 
 @view(*DENSE)
@@ -40,9 +45,11 @@ def neuron(
     depth = layer_number(context.network, layer)
     index = position("neuron", neuron, context.names[depth])
     steps = context.network.layers[depth - 1].activation == "step"
-    model = NeuronModel(context, depth, index, steps if threshold is None else threshold)
-    offered = _offered(model)
-    names = list(offered)
+    by_threshold = steps if threshold is None else threshold
+    model = NeuronModel(context, depth, index, by_threshold=by_threshold)
+    # A table needs inputs of 0 or 1, and softmax has no lines.
+    means = {"table": model.is_binary, "line": len(drawn_neurons(context, depth)) > 0}
+    names = [name for name in PARTS if means.get(name, True)]
     wanted = names if parts is None else parts
     chosen = [names[position("part for this neuron", part, names)] for part in wanted]
     if not chosen:
@@ -61,22 +68,12 @@ def neuron(
             if model.by_threshold
             else "It adds its bias, and its activation turns that sum into its output."
         ),
-        [offered[name](model) for name in chosen],
+        [PARTS[name](model) for name in chosen],
         widgets=model.widgets,
         status=_status(model),
         notes=notes_of([notes, recipe(context)]),
         hint="Set its inputs and weights below.",
     )
-
-
-def _offered(model: NeuronModel) -> dict[str, Callable[[NeuronModel], Panel]]:
-    """The parts that mean something: a table needs inputs of 0 or 1, and softmax has no lines."""
-    parts = {"cell": nerve_cell, "wiring": wiring}
-    if model.is_binary:
-        parts["table"] = truth_table
-    if len(drawn_neurons(model.context, model.depth)):
-        parts["line"] = line
-    return parts | {"activation": activation}
 
 
 def _status(model: NeuronModel) -> Numeric:

@@ -8,8 +8,8 @@ from planefold.geometry.contours import Grid
 from planefold.geometry.statistics import evenly
 from planefold.scene import Key, Panel, Part, Paths, Scene
 from planefold.scene.panel import around
-from planefold.scene.shapes import pair
-from planefold.scene.solid import CORNERS, Solid, angles
+from planefold.scene.shapes import UNIT_SQUARE, pair
+from planefold.scene.solid import Solid, angles
 from planefold.scene.theme import ACCENT, INK, signed
 from planefold.views.dense.surfaces.heat_sheet import heat_sheet
 from planefold.views.dense_context import DenseContext
@@ -45,10 +45,14 @@ def surfaces(
     network, chart = context.network, Chart(context)
     every = range(1, len(network.layers) + 1) if neuron is None else [1]
     depths = [layer_number(network, number) for number in (every if layer == "all" else layer)]
-    neurons = [(d, i) for d in depths for i in _chosen(context, d, neuron)]
+    if neuron is None:
+        neurons = [(d, i) for d in depths for i in range(network.sizes[d])]
+    else:
+        neurons = [(d, position("neuron", n, context.names[d])) for d in depths for n in neuron]
     if not neurons:
         raise PlanefoldError("No neuron is chosen. Give a layer's number, or all.")
-    lie_over = {d: _ground(context, d, over) for d in depths}
+    # The depth of the space that each layer's surfaces lie over.
+    lie_over = {d: d - 1 if over == "inputs" and network.sizes[d - 1] <= 2 else 0 for d in depths}
     is_true = chart.has_background or all(lie_over.values())
     if len(chart.names) > 1 and (len(neurons) > MOST_PANELS or not is_true):
         return _sheets(thinned(context, 200), depths)
@@ -68,18 +72,6 @@ def surfaces(
         panels,
         notes=small_print(context, fewer),
     )
-
-
-def _chosen(context: DenseContext, depth: int, neuron: tuple[Name, ...] | None) -> list[int]:
-    names = context.names[depth]
-    if neuron is None:
-        return list(range(len(names)))
-    return [position("neuron", name, names) for name in neuron]
-
-
-def _ground(context: DenseContext, depth: int, over: str) -> int:
-    """The depth of the space that a layer's surfaces lie over."""
-    return depth - 1 if over == "inputs" and context.network.sizes[depth - 1] <= 2 else 0
 
 
 def _panel(chart: Chart, depth: int, index: int, side: int) -> Panel:
@@ -108,19 +100,14 @@ def _panel(chart: Chart, depth: int, index: int, side: int) -> Panel:
     ]
     if is_curve:
         frame = frame_around(window[:2], span)
-        curve = [
-            rule(frame, ACCENT, 1.4, y=half, name="half way"),
-            line_chart(u, z, INK, 1.6, name="curve"),
-        ]
-        return Panel(
-            frame, [said, curve, dots(context, rows[:, ::2])], title, (chart.labels[0], "output")
-        )
-    solid = Solid(
-        np.vstack([window.reshape(2, 2), span]), [*chart.short_labels, "output"], angles()
-    )
+        level = rule(frame, ACCENT, 1.4, y=half, name="half way")
+        curve = [level, line_chart(u, z, INK, 1.6, name="curve"), dots(context, rows[:, ::2])]
+        return Panel(frame, [said, curve], title, (chart.labels[0], "output"))
+    bounds = np.vstack([window.reshape(2, 2), span])
+    solid = Solid(bounds, [*chart.short_labels, "output"], angles())
     xyz = np.column_stack([uv, z]).reshape(side, side, 3)
     tiles = relief(xyz, lambda h: signed(0.3 + 0.5 * (h - span[0]) / np.ptp(span)), 0.4)
-    corners = np.where(CORNERS[[0, 2, 6, 4, 0], :2] > 0, window[1::2], window[::2])
+    corners = np.where(UNIT_SQUARE, window[1::2], window[::2])
     grid = Grid(window, 70)
     shore = grid.curves(height(chart.slice.trace(grid.points)), [half])[0]
     shore = np.clip(shore, window[::2], window[1::2])

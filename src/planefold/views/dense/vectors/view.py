@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from planefold.arrays import Numeric
 from planefold.errors import plural
 from planefold.numerals import amount
 from planefold.scene import (
@@ -17,16 +18,16 @@ from planefold.scene import (
 )
 from planefold.scene.numerals import trimmed
 from planefold.scene.theme import ACCENT, MUTED
-from planefold.scene.words import shorten
+from planefold.scene.words import formatted, shorten
 from planefold.views.dense.vectors.class_vectors import ClassVectors, score_names
-from planefold.views.dense.vectors.picture import VectorPicture
+from planefold.views.dense.vectors.picture import MOST_FEET, vectors_panel
 from planefold.views.dense_context import DenseContext
-from planefold.views.needs import Need
+from planefold.views.needs import Need, require
 from planefold.views.options import Name, position
 from planefold.views.parts.charts import bar_chart, bar_frame, rule
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.motion.timeline import Timeline
-from planefold.views.parts.rows import pointer
+from planefold.views.parts.rows import pointer, readout
 from planefold.views.parts.rows.dots import legend
 from planefold.views.parts.rows.thinning import thinned
 from planefold.views.view import view
@@ -51,25 +52,27 @@ def vectors(
     is data, unless `standardise` is false.
     """
     network, names = context.network, score_names(context)
-    timeline = Timeline.of(context, "vectors with training", 60) if training else None
+    if training:
+        require(context.run, "vectors with training", Need.HISTORY)
+    timeline = Timeline.of(context.history, 60) if training else None
     context = _with_x_off_centre(thinned(context, 300) if timeline else context)
     chosen = np.arange(len(names)) if only is None else np.array([position("vector", only, names)])
     is_data = bool(len(context.X)) and network.targets is None
-    space = ClassVectors(context, chosen, is_data if standardise is None else standardise)
+    standard = is_data if standardise is None else standardise
+    space = ClassVectors(context, chosen, timeline, standard=standard)
     single = len(chosen) == 1 and bool(network.classes)
     if threshold is None:
         threshold = network.cut if len(names) == 1 else 0
     level = control("threshold", threshold) if single else None
-    picture = VectorPicture(space, timeline, level)
-    panels = [picture.panel(), _score_bars(picture)]
+    panels = [vectors_panel(space, level), _score_bars(space, level)]
     widgets = [timeline.slider] if timeline else pointer.sliders(context)
     # A lone vector has no background, so without rows no class's colour needs a key.
     keys = legend(context) if len(context.X) or not single else []
     if level is not None:
-        step = float(10 ** np.floor(np.log10(picture.reach / 20)))
-        edge = step * np.ceil(max(1.3 * picture.reach, abs(float(default_value(level)))) / step)
+        step = float(10 ** np.floor(np.log10(space.reach / 20)))
+        edge = step * np.ceil(max(1.3 * space.reach, abs(float(default_value(level)))) / step)
         widgets = [Slider(level, "Threshold", -edge, edge, step, text=trimmed(level, 3)), *widgets]
-    with_input = not timeline and not picture.is_input
+    with_input = not timeline and not space.is_input
     if with_input:
         chart = Chart(context)
         panels.insert(0, chart.panel(chart.background().marks, with_x=True))
@@ -85,24 +88,37 @@ def vectors(
         panels,
         keys,
         widgets=widgets,
-        status=picture.status,
+        status=_status(space, level),
         notes=small_print(context),
         hint="" if timeline else pointer.hint(context, several=with_input),
         film=timeline.film if timeline else pointer.tour(context),
     )
 
 
-def _score_bars(picture: VectorPicture) -> Panel:
+def _status(space: ClassVectors, threshold: Numeric) -> Numeric:
+    """The verdict, and the leading scores worked out."""
+    foot, size, score = map(significant, (space.distances, space.lengths, space.scores))
+    bias = significant(abs(space.biases) * (abs(space.biases) > 1e-4 * space.reach))
+    terms = space.names, foot, size, np.where(space.biases < 0, "−", "+"), bias, score
+    worked = formatted("{}: foot at {} × length {} {} {} (bias) = {}", *terms)
+    verdict = space.timeline.status if space.timeline else readout.verdict(space.context)
+    if threshold is not None and not space.timeline:
+        passed = np.where(space.scores[0] > threshold, "above", "not above")
+        verdict = formatted("X's score for {} is {} the threshold", space.names[0], passed)
+    return np.concatenate([verdict[None], take(worked, np.argsort(-space.scores)[:MOST_FEET])])
+
+
+def _score_bars(space: ClassVectors, threshold: Numeric) -> Panel:
     """A bar for each of X's scores, or for the largest of many."""
-    total, threshold, reach = len(picture.names), picture.threshold, picture.reach
+    total, reach = len(space.names), space.reach
     count = min(total, MOST_BARS)
-    order = np.arange(count) if count == total else np.argsort(-picture.scores)[:count]
-    scores = take(picture.scores, order)
+    order = np.arange(count) if count == total else np.argsort(-space.scores)[:count]
+    scores = take(space.scores, order)
     longest = np.maximum(np.max(np.abs(scores)), 0 if threshold is None else np.abs(threshold))
     half = 1.05 * np.clip(reach, longest, 10 * longest + 1e-3 * reach)
     frame = bar_frame(-half, half, count, beside=True)
-    names = take([shorten(name, 90, 12) for name in picture.names], order)
-    style = {"fill": take(picture.colours, order), "tint": 0.4 + 0.5 * (scores == np.max(scores))}
+    names = take([shorten(name, 90, 12) for name in space.names], order)
+    style = {"fill": take(space.colours, order), "tint": 0.4 + 0.5 * (scores == np.max(scores))}
     parts: Part = [
         rule(frame, MUTED, 1, x=0),
         bar_chart(frame, (0, scores), names, significant(scores), beside=True, **style),

@@ -21,7 +21,7 @@ CORNERS = UNIT_SQUARE[:4]
 MIDDLES = np.vstack([(CORNERS + UNIT_SQUARE[1:]) / 2, [0.5, 0.5]])
 # Each of those middles as a blend of the corners.
 BLENDS = np.vstack([(np.eye(4) + np.roll(np.eye(4), 1, axis=1)) / 2, np.full(4, 0.25)])
-NO_TILES = np.zeros((0, 2)), np.zeros((0, 8), int)
+NO_TILES: tuple[Array, Array] = np.zeros((0, 2)), np.zeros((0, 8), int)
 
 
 def grid_lines(chart: Chart, aspect: float | None) -> Array:

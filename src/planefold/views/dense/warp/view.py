@@ -27,7 +27,7 @@ def warp(context: DenseContext, *, stage: float | None = None, until: int | None
     moves, last_hidden = moves_of(network), max(1, len(network.layers) - 1)
     ending = sum(depth <= last_hidden for _, depth in moves)
     until = ending if until is None else whole("until", until, 1, len(moves))
-    clock = StageClock.of(stage, ending, len(moves), 1.8)
+    clock = StageClock(stage, ending, len(moves), 1.8)
     depth = last_hidden if max(until, stage or 0) <= ending else len(network.layers)
     journey = Journey(context, clock, depth=depth, ending=ending, until=until)
     if journey.is_solid:

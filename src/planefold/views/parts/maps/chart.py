@@ -62,15 +62,14 @@ class Chart:
 
     @cached_property
     def frame(self) -> Frame:
-        context, window, margins = self.context, self._window, MARGINS
+        context, window, room = self.context, self._window, 0.0
         if len(self.names) == 1 and (classes := context.classes):
             room = min(max(width(str(name), 11) for name in classes) + 10, 130)
             window = np.append(window[:2], [-0.6, len(classes) - 0.4])
-            margins = (max(room, MARGINS[0]), *MARGINS[1:])
         elif len(self.names) == 1:
             fitted = np.append(context.network.decide(context.typical), context.y[context.near])
             window = np.append(window[:2], around(fitted[:, None]))
-        frame = Frame(window, margins=margins)
+        frame = Frame(window, margins=(max(room, MARGINS[0]), *MARGINS[1:]))
         return context.talk.filled(frame.equal() if self.plane.kind == "projection" else frame)
 
     @property

@@ -1,15 +1,13 @@
 """A series of moves as a slider and a film."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import final
 
 import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.options import real
-from planefold.scene import Film, Formula, Slider, control, join, number, take
+from planefold.scene import Film, Slider, control, join, number, take
 from planefold.scene.controls import eased
 from planefold.scene.scene import Stages
 
@@ -19,33 +17,23 @@ KEYS_A_SECOND = 120
 
 
 @final
-@dataclass(frozen=True, eq=False)
 class StageClock:
-    """`control` counts the moves made, from 0 to `moves`. Playing them all takes `seconds`."""
+    """`control` counts the moves made, from 0 to `moves`. It starts at `stage`, or else `default`.
 
-    control: Formula
-    moves: int
-    seconds: float
+    `place` is the control, slowing to a stop at each stage. `progress` is the move under way, from
+    0, and the share of it that is made.
+    """
 
-    @staticmethod
-    def of(stage: float | None, default: int, moves: int, seconds_each: float) -> "StageClock":
+    def __init__(self, stage: float | None, default: int, moves: int, seconds_each: float) -> None:
         start = default if stage is None else real("stage", stage, 0, moves)
-        return StageClock(control("stage", start), moves, seconds_each * moves)
-
-    @cached_property
-    def place(self) -> Numeric:
-        """The control, slowing to a stop at each stage."""
-        return eased(self.control, 0)
-
-    @cached_property
-    def _heading_for(self) -> Numeric:
-        return np.ceil(self.place - 1e-9)
-
-    @cached_property
-    def progress(self) -> tuple[Numeric, Numeric]:
-        """The move under way, from 0, and the share of it that is made."""
-        move = np.minimum(np.floor(self.place), self.moves - 1)
-        return move, self.place - move
+        self.control, self.moves = control("stage", start), moves
+        self.place = eased(self.control, 0)
+        move = np.minimum(np.floor(self.place), moves - 1)
+        self.progress, self._heading_for = (move, self.place - move), np.ceil(self.place - 1e-9)
+        count, seconds = join(number(self._heading_for, 0), f" of {moves}"), seconds_each * moves
+        self.slider = Slider(
+            self.control, "Move", 0, moves, 0.01, text=count, seconds=seconds, notch=1
+        )
 
     def blend(self, values: Numeric) -> Numeric:
         """From a value for every stage, the present one."""
@@ -68,18 +56,10 @@ class StageClock:
         return np.clip(self.place - stage + 1, 0, 1)
 
     @property
-    def slider(self) -> Slider:
-        count = join(number(self._heading_for, 0), f" of {self.moves}")
-        return Slider(
-            self.control, "Move", 0, self.moves, 0.01, text=count, seconds=self.seconds, notch=1
-        )
-
-    @property
     def film(self) -> Film:
         """Every move, each in the same time."""
-        each = self.seconds / self.moves
-        moving, resting = np.full(self.moves, 1 - HOLD), np.full(self.moves + 1, HOLD)
-        return self.paced(moving * each, resting * each)
+        each = np.full(self.moves + 1, self.slider.seconds / self.moves)
+        return self.paced((1 - HOLD) * each[1:], HOLD * each)
 
     def paced(self, moving: Array, resting: Array) -> Film:
         """The first moves, in `moving` seconds each, with `resting` at each stage from 0."""

@@ -41,7 +41,7 @@ def _layer_sum(context: DenseContext, depth: int, index: Numeric) -> Numeric:
         names = [context.names[depth][i] for i in shown]
         terms, worded, words = column[shown] * read[shown], np.zeros(len(shown)), ""
     else:
-        inputs = Inputs(context, at_most(MOST_TERMS, Inputs(context, MOST_TERMS).count))
+        inputs = Inputs(context, MOST_TERMS, spare=1)
         shown, count, names = inputs.shown, inputs.count, inputs.names
         terms, worded = inputs.sums(read, column[:, None])[:, 0], inputs.worded(context.x)
         words = cells(context, features=inputs.features)
@@ -76,9 +76,8 @@ def _precision(total: Numeric, size: Numeric) -> tuple[Numeric, Numeric]:
 
 
 def _factor(x: Numeric, digits: Numeric) -> Numeric:
-    text = np.where(
-        np.equal(x, np.floor(x)) * (np.abs(x) < 1e7), number(x, 0), significant(x, digits)
-    )
+    is_whole = np.equal(x, np.floor(x)) * (np.abs(x) < 1e7)
+    text = np.where(is_whole, number(x, 0), significant(x, digits))
     return np.where(x < 0, join("(", text, ")"), text)
 
 

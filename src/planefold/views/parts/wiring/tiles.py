@@ -5,7 +5,7 @@ Anything may be a formula, and the number of neurons may change in the page, so 
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
+from itertools import accumulate
 from math import ceil, isqrt
 from typing import NamedTuple, final
 
@@ -96,48 +96,32 @@ class Edges(NamedTuple):
 
 
 @final
-@dataclass(frozen=True, eq=False)
 class TileDiagram:
     """`margin` is the distance in pixels from each side to the middle of the nearest column."""
 
-    layers: Sequence[TileLayer]
-    size: Size
-    margin: float
-
-    @cached_property
-    def columns(self) -> list[TileColumn]:
-        wide, used = self.size[0], [layer.used for layer in self.layers]
-        gap = (wide - 2 * self.margin) / sum(used[1:])
-        return [
-            self._column(depth, self.margin + gap * sum(used[1 : depth + 1]))
-            for depth in range(len(used))
-        ]
-
-    @cached_property
-    def edges(self) -> list[Edges]:
-        found, starts = [], _sides(self.columns[0])[1]
-        for layer, column in zip(self.layers[1:], self.columns[1:], strict=True):
+    def __init__(self, layers: Sequence[TileLayer], size: Size, margin: float) -> None:
+        self.layers, self.size, self.margin = layers, size, margin
+        self._room = size[0] / len(layers)  # A column's width when every layer is used.
+        places = list(accumulate((layer.used for layer in layers[1:]), initial=0))
+        gap = (size[0] - 2 * margin) / places[-1]
+        self.columns = [self._column(d, margin + gap * place) for d, place in enumerate(places)]
+        self.edges, starts = list[Edges](), _sides(self.columns[0])[1]
+        for layer, column in zip(layers[1:], self.columns[1:], strict=True):
             weights, magnitudes = layer.weights.reshape(-1), layer.magnitudes.reshape(-1)
             kept, tiles = np.argsort(magnitudes)[-MOST_EDGES:], count(column.centres[:, 0])
             rows, (left, right) = np.floor(kept / tiles), _sides(column)
-            start, end = take(starts, rows)[:, None], take(left, kept - rows * tiles)[:, None]
+            ends = kept - rows * tiles
+            start, end = take(starts, rows)[:, None], take(left, ends)[:, None]
             # Each leaves and arrives level.
             curves = start + (end - start) * pair(ALONG, ALONG**2 * (3 - 2 * ALONG))
-            sizes = take(weights, kept), take(magnitudes, kept)
-            found.append(Edges(curves, *sizes, kept - rows * tiles))
+            self.edges.append(Edges(curves, take(weights, kept), take(magnitudes, kept), ends))
             starts = choose(layer.used, [starts, right])
-        return found
 
     @property
     def marks(self) -> list[Mark]:
         parts = [(layer, [_edges(e)]) for layer, e in zip(self.layers[1:], self.edges, strict=True)]
         parts += [(layer, self._tiles(d) + self._words(d)) for d, layer in enumerate(self.layers)]
         return [if_used(mark, layer.used) for layer, marks in parts for mark in marks]
-
-    @property
-    def _room(self) -> float:
-        """The width that a column has when every layer is used."""
-        return self.size[0] / len(self.layers)
 
     def _step(self, size: float) -> tuple[int, int]:
         """A heat map's cells a side, and one in how many is drawn on a tile of that size."""

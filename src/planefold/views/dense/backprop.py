@@ -1,19 +1,18 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from typing import Annotated
+from typing import Annotated, final
 
 import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError
-from planefold.learning.losses import default_loss, row_losses, wanted
+from planefold.learning.losses import default_loss, loss, loss_gradient, row_losses, wanted
 from planefold.network import Network
 from planefold.numerals import amount
 from planefold.options import Within, real
 from planefold.scene import Mark, Panel, Part, Paths, Points, Scene, pick_marks, significant
 from planefold.scene.theme import ACCENT, FAINT
-from planefold.views.dense.backprop.step import Update
 from planefold.views.dense_context import DenseContext
 from planefold.views.naming import class_name
 from planefold.views.needs import DENSE, Need, require
@@ -29,6 +28,47 @@ GLIDE = 7
 # The squares of gradients must stay finite.
 HUGE = 1e140
 SIGNED = "weight or gradient"
+# From 1 downwards: 1, 0.3, 0.1, 0.03…
+RATES = [float(f"{digit}e{-power}") for power in range(300) for digit in (3, 1)][1:]
+
+
+@final
+class Update:
+    """A step on the row `x`, (features,), whose label is `y`, as in `Dataset.y`.
+
+    `values` are what the first layer reads, then each layer's outputs. `deltas` and `by_weights`
+    are the gradients of the loss `kind` by each layer's sums and by its weights.
+    """
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def __init__(self, network: Network, x: Array, y: float, kind: str) -> None:
+        self.network, self.x, self.y, self.kind = network, x[None], np.array([y]), kind
+        self.values = [values[0] for values in network.values(self.x)]
+        last = loss_gradient(network, self.x, self.y, kind)
+        self.deltas = [gradient[0] for gradient in network.backward(self.x, last)[1]]
+        self.by_weights = list(map(np.outer, self.values, self.deltas))
+        self._gradient = np.concatenate(list(map(np.append, self.by_weights, self.deltas)))
+        if not np.abs(self._gradient).max() < HUGE:
+            raise PlanefoldError(
+                "This row's gradients are too large to compute with. Change the units of the "
+                "data, or choose another row. Try graph for the forward pass alone."
+            )
+
+    def moved(self, rate: float) -> Network:
+        return self.network.with_parameters(self.network.parameters - rate * self._gradient)
+
+    def loss(self, rate: float = 0) -> float:
+        """The row's loss after a step at this rate."""
+        return loss(self.moved(rate), self.x, self.y, self.kind)
+
+    @property
+    def safe_rate(self) -> float:
+        """The largest round rate at which the loss falls by half of what the gradient promises."""
+        before, steepness = self.loss(), float(self._gradient @ self._gradient)
+        # A loss cannot fall below zero, which rules most rates out at no cost.
+        hopeful = [rate for rate in RATES if rate * steepness / 2 <= before][:16] or RATES[-1:]
+        good = (r for r in hopeful if self.loss(r) <= before - r * steepness / 2)
+        return next(good, hopeful[-1])
 
 
 @view(*DENSE)
@@ -52,24 +92,19 @@ def backprop(
         )
     context, when = _at_epoch(context, epoch)
     step, which = _lesson(context, target)
-    with np.errstate(over="ignore", invalid="ignore"):
-        if not np.abs(step.gradient).max() < HUGE:
-            raise PlanefoldError(
-                "This row's gradients are too large to compute with. Change the units of the "
-                "data, or choose another row. Try graph for the forward pass alone."
-            )
     rate = step.safe_rate if learning_rate is None else learning_rate
     diagram, count = Diagram(context, step.x[0], roomy=True), len(context.network.layers)
     last = 2 * count + 2
-    clock = StageClock.of(stage, last - 1, last, 2)
-    told = _told(context, step, rate)
+    clock = StageClock(stage, last - 1, last, 2)
+    told, before, after = _told(context, step, rate), amount(step.loss()), amount(step.loss(rate))
+    outcome = f"{which} A step at rate {rate:g} takes its loss from {before} to {after}."
     return Scene(
         "One step of learning",
         "Values flow forward and give an error. Gradients flow back: each says how fast the loss "
         "rises with a weight, which then moves the other way.",
         [_forward(diagram, step, rate, clock.done), _backward(diagram, step, clock.done)],
         widgets=[clock.slider],
-        status=np.stack([clock.of_stage(told), np.array(f"{which} {_outcome(step, rate)}")]),
+        status=np.stack([clock.of_stage(told), outcome]),
         notes=[
             *when,
             "The gradient by a circle is that of its sum, and so of its bias.",
@@ -130,36 +165,26 @@ def _lesson(context: DenseContext, target: Name | None) -> tuple[Update, str]:
         y = np.argsort(-scores)[1] if network.classes else scores[0] + 1
     answer = class_name(context.run, int(y)) if network.classes else amount(y)
     said = f"The right answer for {who} is {answer}{why}."
-    return Update(network, x[None], np.array([y]), kind), said
-
-
-def _outcome(step: Update, rate: float) -> str:
-    before, after = step.loss(), step.loss(rate)
-    return f"A step at rate {rate:g} takes its loss from {amount(before)} to {amount(after)}."
+    return Update(network, x, y, kind), said
 
 
 def _told(context: DenseContext, step: Update, rate: float) -> list[str]:
     """What happens in the move that ends at each stage."""
     network = context.network
     layers = [layer_name(network, d) for d in range(1, len(network.layers) + 1)]
-    outputs, ideal = step.values(network)[-1], wanted(network, step.y)[0]
+    outputs, ideal = step.values[-1], wanted(network, step.y)[0]
     worst = int(np.abs(outputs - ideal).argmax())
     name, got, right = context.names[-1][worst], amount(outputs[worst]), amount(ideal[worst])
     gap = f"the output for {name} is {got}, and should be {right}"
     if network.layers[-1].activation == "identity" and step.kind == "cross_entropy":
         gap = "the scores, read as chances, are set against the right class"
+    forward = "Forward: {} weighs its inputs, adds its bias and gives its outputs."
+    product = "an edge's gradient is the value at its left end times the gradient at its right"
     return [
         "The row's values enter on the left.",
-        *(
-            f"Forward: {name} weighs its inputs, adds its bias and gives its outputs."
-            for name in layers
-        ),
+        *map(forward.format, layers),
         f"The error: {gap}. The loss is {amount(step.loss())}.",
-        *(
-            f"Back through {name}: an edge's gradient is the value at its left end "
-            "times the gradient at its right."
-            for name in reversed(layers)
-        ),
+        *(f"Back through {name}: {product}." for name in reversed(layers)),
         f"Each weight and bias moves by −{rate:g} times its gradient, and the values follow.",
     ]
 
@@ -177,7 +202,7 @@ def _pulses(diagram: Diagram, depth: int, share: Numeric, sizes: Array) -> Mark:
 
 
 def _forward(diagram: Diagram, step: Update, rate: float, done: Callable[[int], Numeric]) -> Panel:
-    depths, values = range(1, len(diagram.units)), step.values(step.network)
+    depths, values = range(1, len(diagram.units)), step.values
     moved = cache(lambda i: step.moved(rate * i / (GLIDE - 1)))
     glide = np.floor(done(2 * len(depths) + 2) * (GLIDE - 1) + 0.5)
 
@@ -190,7 +215,7 @@ def _forward(diagram: Diagram, step: Update, rate: float, done: Callable[[int], 
         return [lines, _pulses(diagram, depth, done(depth), carried)]
 
     def nodes(depth: int) -> Part:
-        circles = live(lambda network: diagram.nodes(depth, step.values(network)[depth]))
+        circles = live(lambda network: diagram.nodes(depth, network.values(step.x)[depth][0]))
         biases = live(lambda network: diagram.biases(depth, network.layers[depth - 1].bias))
         return [_faded(circles, done(depth) > 0.85), diagram.captions(depth), biases]
 
@@ -202,7 +227,7 @@ def _forward(diagram: Diagram, step: Update, rate: float, done: Callable[[int], 
 def _backward(diagram: Diagram, step: Update, done: Callable[[int], Numeric]) -> Panel:
     count = len(step.deltas)
     under: list[Mark] = []
-    over = [*diagram.nodes(0, step.values(step.network)[0]), *diagram.captions(0)]
+    over = [*diagram.nodes(0, step.values[0]), *diagram.captions(0)]
     for depth, (by_weights, deltas) in enumerate(zip(step.by_weights, step.deltas, strict=True), 1):
         arrived, passed = done(2 * count + 1 - depth) > 0.85, done(2 * count + 2 - depth)
         sizes, own = np.abs(diagram.drawn(depth, by_weights)), deltas[diagram.units[depth]]

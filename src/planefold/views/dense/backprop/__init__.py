@@ -1,1 +1,0 @@
-"""One step of gradient descent: the view `backprop` and its parts."""

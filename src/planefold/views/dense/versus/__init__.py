@@ -1,1 +1,0 @@
-"""A contest between classes: the view `versus` and its parts."""
