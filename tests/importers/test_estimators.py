@@ -14,6 +14,7 @@ from sklearn.ensemble import (
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.pipeline import make_pipeline
@@ -80,6 +81,14 @@ def test_a_regressor_of_whole_numbers_stays_one():
     model = RandomForestRegressor(1, random_state=0).fit(X, KIND)
     run = pf.from_model(model, (X, KIND))
     assert (run.classes, run.summary()["score"]) == ((), pytest.approx(model.score(X, KIND)))
+
+
+@pytest.mark.parametrize("model", [KNeighborsClassifier(), OneVsRestClassifier(SVC())])
+def test_a_model_of_several_labels(model):
+    truths = (X + RANDOM.normal(0, 0.5, X.shape) > 0).astype(int)
+    run = pf.from_model(model.fit(X, truths), (X, truths))
+    assert np.array_equal(run.data.y, (model.predict(X) != truths).sum(axis=1))
+    assert f"all of them in {model.score(X, truths):.0%} of the rows" in run.notes[0]
 
 
 class Rule:

@@ -38,6 +38,16 @@ LEAST_PROBABILITY, MOST_PROBABILITY = 1e-38, 1 - 1e-8
 # Enough rows to tell which of a few ways to run a model is right.
 RERUN_ROWS = 5000
 
+UNSCORED = {
+    "autoencoder": "The model has an output for each input, as an autoencoder has",
+    "multilabel": "The model is multilabel: each output stands for a label of its own",
+    "embedding": "The model gives no answers of its own",
+}
+AUTOENCODER_NOTE = (
+    "The model is an autoencoder, so there is no score. Each row is coloured by the mean squared "
+    "difference between the model's inputs and its outputs."
+)
+
 
 @final
 @dataclass(frozen=True, eq=False)
@@ -92,10 +102,14 @@ def read_outputs(outputs: Outputs, data: Dataset | None, asked: Asked) -> Answer
         answers = _as_classes(outputs, data, asked.classes)
     elif task == "regression":
         answers = _as_values(outputs, data)
-    elif data and asked.task == "multilabel" and asked.truths is not None:
+    elif data and task == "autoencoder" and (errors := _reconstruction(outputs, data)) is not None:
+        data = replace(data, y=errors, label="reconstruction error")
+        answers = Answers(outputs, data, answers=False, notes=(AUTOENCODER_NOTE,))
+    elif data and asked.truths is not None and task == "multilabel" and columns == outputs.width:
         answers = _as_several_labels(outputs, data, asked.truths[data.row_numbers - 1] == 1)
     else:
-        answers = _as_embedding(outputs, data, task, reason=note)
+        is_stated = bool({asked.task, outputs.task} & {"embedding", "autoencoder"})
+        answers = _unscored(outputs, data, note or UNSCORED[task], is_stated=is_stated)
     if asked.threshold is not None:
         graded = () if outputs.form == "votes" else answers.classes
         cut = cut_at(asked.threshold, graded, answers.targets)
@@ -286,8 +300,8 @@ def _as_values(outputs: Outputs, data: Dataset | None) -> Answers:
 
 def _as_several_labels(outputs: Outputs, data: Dataset, truths: Array) -> Answers:
     """Each output says whether a row has one of the labels that `truths`, (rows, labels), marks."""
-    if outputs.values is None or outputs.values.shape != truths.shape:
-        return _as_embedding(outputs, data, "multilabel", reason="")
+    if outputs.values is None:
+        return _unscored(outputs, data, UNSCORED["multilabel"], is_stated=True)
     is_logit = outputs.form != "probabilities" and outputs.task != "regression"
     wrong, shares = (outputs.values > (0 if is_logit else 0.5)) != truths, truths.mean(axis=0)
     data = replace(data, y=wrong.sum(axis=1, dtype=float), label="labels wrong")
@@ -298,32 +312,22 @@ def _as_several_labels(outputs: Outputs, data: Dataset, truths: Array) -> Answer
     )
 
 
-def _as_embedding(outputs: Outputs, data: Dataset | None, task: Task, *, reason: str) -> Answers:
-    """`reason` is the start of a sentence on why the outputs are no answers, if it was found."""
-    if task == "autoencoder" and data and (errors := _reconstruction(outputs, data.X)) is not None:
-        data = replace(data, y=errors, label="reconstruction error")
-        return Answers(outputs, data, answers=False).noting(
-            "The model is an autoencoder, so there is no score. Each row is coloured by the mean "
-            "squared difference between the model's inputs and its outputs."
-        )
-    cause = reason or {
-        "autoencoder": "The model has an output for each input, as an autoencoder has",
-        "multilabel": "The model is multilabel: each output stands for a label of its own",
-    }.get(task, "The model gives no answers of its own")
-    probed = f" but that of a linear probe for {data.label}" if data and data.label else ""
-    may_answer = (reason or task == "multilabel") and outputs.width <= limits.CLASSES
-    advice = "\nTo score them, give task= (--task) or classes=." if may_answer and probed else ""
-    return Answers(outputs, data, answers=False).noting(
-        f"{cause}, so there is no score{probed}.{advice}"
-    )
+def _unscored(outputs: Outputs, data: Dataset | None, cause: str, *, is_stated: bool) -> Answers:
+    """Outputs that are no answers. `cause` starts a sentence on why, found or `is_stated`."""
+    note = f"{cause}, so there is no score."
+    if data and data.label:
+        note = f"{cause}, so there is no score but that of a linear probe for {data.label}."
+        if not is_stated and 0 < outputs.width <= limits.CLASSES:
+            note += "\nTo score them, give task= (--task) or classes=."
+    return Answers(outputs, data, answers=False, notes=(note,))
 
 
-def _reconstruction(outputs: Outputs, X: Array) -> Array | None:
+def _reconstruction(outputs: Outputs, data: Dataset) -> Array | None:
     """Each row's mean squared difference between its inputs and its outputs, if they compare."""
-    inputs = outputs.prepare(X) if outputs.prepare else X
+    inputs = outputs.prepare(data.X) if outputs.prepare else data.X
     if not outputs.rerun or outputs.width != inputs.shape[1] or np.isnan(inputs).any():
         return None
-    return np.mean((outputs.rerun(X) - inputs) ** 2, axis=1)
+    return np.mean((outputs.rerun(data.X) - inputs) ** 2, axis=1)
 
 
 @np.errstate(all="ignore")

@@ -19,6 +19,9 @@ from planefold.run.scores import confusion, outranks
 
 # Standard errors by which the best of many tries must lead, not to be luck.
 CLEAR_LEAD = 3
+# Shares of a guess's mistakes. A model that mends the first is not called chance, even on rows too
+# few to rule out luck. A repair must mend the second, since it is the best of many.
+SOME_SKILL, REPAIRED = 1 / 10, 1 / 3
 # With fewer rows than this for each class, some order of the classes would do well by luck.
 LEAST_ROWS_A_CLASS = 10
 # A simpler repair is preferred unless it scores this much less.
@@ -39,7 +42,7 @@ def chance_note(run: Run, data: Dataset, answers: Answers) -> str:
         return ""
     reached, chance = data.target.score(run.decisions, data.y), data.target.chance(data.y)
     luck = 2 * np.sqrt(chance * (1 - chance) / len(data))
-    if reached > chance + min(luck, (1 - chance) / 10):
+    if reached > chance + min(luck, SOME_SKILL * (1 - chance)):
         return _order_note(run.decisions, data)
     if data.classes:
         fact = f"it gets {reached:.0%} of the rows right, and a constant guess gets {chance:.0%}"
@@ -74,7 +77,7 @@ def _cause(run: Run, data: Dataset, answers: Answers) -> str:
     good = max((repair.score for repair in repairs), default=chance) - NEARLY_AS_GOOD
     repair = next((repair for repair in repairs if repair.score >= good), Repair(chance, "", ""))
     # A model whose loss never moved has learnt nothing, so a repair could help only by luck.
-    if repair.score > chance + (1 - chance) / 3 and not has_stalled(run.history):
+    if repair.score > chance + REPAIRED * (1 - chance) and not has_stalled(run.history):
         shown = f"{repair.score:.0%}" if data.classes else f"an R² of {repair.score:.2f}"
         return f"It reaches {shown} {repair.how}.\n{repair.advice}".strip()
     if len(data.classes) == 2 and outranks(run.scores, data.y, 1) > CLEAR_LEAD:

@@ -61,10 +61,10 @@ def from_estimator(model: Any, source: Source, options: ModelOptions) -> Run:
     """The run of a fitted model on a table or on sentences. Its one space is the input."""
     if unused := set(options.given()) - {"classes", "threshold", "preprocess"}:
         raise PlanefoldError(f"Leave out {min(unused)}=: a {type(model).__name__} has no layers.")
-    classes = tuple(np.ravel(getattr(model, "classes_", ())).tolist())
-    stated = (
-        Outputs(0, task="classification", classes=classes, fitted=True) if classes else Outputs(0)
-    )
+    known = getattr(model, "classes_", ())  # A model of several labels has an array for each.
+    classes = () if any(map(np.ndim, known)) else tuple(np.asarray(known).tolist())
+    stated = Outputs(0, task="classification", classes=classes, fitted=True)
+    stated = stated if classes else Outputs(0)
     source, asked = Asked.of(source, options, stated)
     faults = []
     for rows in estimator_rows(model, source, options.preprocess).ways():
@@ -101,13 +101,13 @@ def from_estimator(model: Any, source: Source, options: ModelOptions) -> Run:
 def _outputs(
     model: Any, rows: EstimatorRows, stated: Outputs, asked: Asked
 ) -> tuple[Read, Outputs, float | None]:
-    """The model's most graded outputs that give its own predictions.
+    """A function from rows to outputs, the outputs of `rows`, and any threshold that cuts them.
 
-    They come after the function that gives them, and before any threshold that they are cut at.
+    They are the first of probabilities, margins and predictions that give the model's predictions.
     """
     inputs = rows.original()
     said = _call(model, "predict", inputs) if hasattr(model, "predict") else None
-    classes = stated.classes
+    classes, is_multilabel = stated.classes, said is not None and asked.task == "multilabel"
 
     def probabilities(x: Any) -> Array:
         return _columns(_call(model, "predict_proba", x)).clip(min=PROBABILITY_FLOOR)
@@ -116,7 +116,7 @@ def _outputs(
         return _columns(_call(model, "decision_function", x))
 
     for method, read in (("predict_proba", probabilities), ("decision_function", margins)):
-        if hasattr(model, method) and (classes or read is probabilities):
+        if hasattr(model, method) and (classes or read is probabilities) and not is_multilabel:
             values = read(inputs)
             outputs = replace(stated, width=values.shape[1], values=values, form="probabilities")
             if read is margins:
@@ -130,7 +130,7 @@ def _outputs(
             if len(classes) == 2 and (threshold := _threshold(values[:, -1], chosen)) is not None:
                 return read, outputs, threshold
     assert said is not None
-    if not classes and said.dtype.kind == "f":
+    if is_multilabel or (not classes and said.dtype.kind == "f"):
         values = _columns(said)
         outputs = Outputs(values.shape[1], values, form_of(values))
         # scikit-learn's own word for it, so that 0 and 1 are not taken for classes.
