@@ -19,6 +19,7 @@ from planefold.render.canvas import Canvas
 from planefold.render.still import pixels
 from planefold.scene import Frame, Image, Key, Panel, Paths, Points, Scene, Text
 from planefold.scene.formula import Evaluator
+from planefold.scene.layout import lay_out
 from planefold.scene.theme import PAPER, class_colour, palette
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -237,3 +238,9 @@ def test_the_user_draws_over_a_panel_and_a_bare_one_keeps_its_paper():
     (x, y), (u, v) = ax.transData.transform([(0, 0), (0.5, 0.5)]).astype(int)
     assert picture[y, x].tolist() == [255, 0, 0]
     assert picture[v, u] == pytest.approx(palette("dark")[PAPER, :3] * 255)
+
+
+def test_a_wide_panel_shares_a_row_with_others_where_the_shape_suits_that():
+    panels = [Panel(Frame((0, 1, 0, 1), (wide, 428)), []) for wide in (420, 420, 720)]
+    layout = lay_out(Scene("", "", panels), (1920, 720))
+    assert len({viewport.y for viewport in layout.viewports if viewport.frame.size[1] == 428}) == 1

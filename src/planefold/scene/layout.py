@@ -15,6 +15,7 @@ from planefold.scene.words import width
 EDGE = 11
 # The widths tried for words that stand beside the panels, and the least for words above them.
 SIDE_COLUMNS, WIDE_LINES = (330, 295, 230), (0, 560, 720, 900)
+MOST_ACROSS = 8
 # In full frame, in pixels.
 SHORTER_SIDE, SUBTITLE_SIZE = 450, 24
 
@@ -28,13 +29,12 @@ def lay_out(scene: Scene, shape: Size | None = None, text_scale: float = 1) -> B
     count = len(panels)
     if shape is None:
         return _above(scene, statuses, _grid(panels, usual_columns(count)))
-    grids = [_grid(panels, across) for across in range(1, min(count, 8) + 1)]
 
     def scale(layout: Block) -> float:
         return min(shape[0] / layout.size[0], shape[1] / layout.size[1])
 
     options = []
-    for grid in sorted(grids, key=scale, reverse=True)[:3]:
+    for grid in sorted(_grids(panels), key=scale, reverse=True)[:3]:
         # Wider lines of text are fewer, which leaves the panels more room.
         options += [_above(scene, statuses, grid, least=least) for least in WIDE_LINES]
         for more in (1,) if count == 1 else (1.35, 1):
@@ -115,8 +115,7 @@ def _full_frame(
 def _fitted_grid(scene: Scene, size: Size, text_scale: float) -> Block:
     """The keys over the panels, as large as fits in the middle of that size."""
     panels, keys = _panels(scene.panels, text_scale), shown_keys(scene)
-    grids = [_grid(panels, across) for across in range(1, min(len(panels), 8) + 1)]
-    options = [stack([blocks.legend(keys, grid.size[0]), grid], GAP) for grid in grids]
+    options = [stack([blocks.legend(keys, grid.size[0]), grid], GAP) for grid in _grids(panels)]
     zooms = [min(np.divide(size, option.size)) for option in options]
     zoom, best = max(zooms), options[int(np.argmax(zooms))]
     right, down = (np.array(size) / zoom - best.size) / 2
@@ -158,6 +157,12 @@ def _column(scene: Scene, statuses: set[Texts], *, room: float, zoom: float) -> 
 def _word_zoom(panels: Block) -> float:
     """Many panels make each one small, and the words around them must not shrink as much."""
     return float(np.clip(np.hypot(*panels.size) / 1050, 1, 1.6))
+
+
+def _grids(panels: Sequence[Block]) -> list[Block]:
+    """The panels in rows of each width, up to the one that holds them all."""
+    grids = [_grid(panels, across) for across in range(1, MOST_ACROSS + 1)]
+    return list({grid.size: grid for grid in grids}.values())
 
 
 def _grid(panels: Sequence[Block], across: int) -> Block:
