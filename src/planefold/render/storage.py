@@ -102,7 +102,7 @@ def _on_lattice(xy: Array) -> tuple[Array, dict[str, Any]] | None:
 
 
 def _are_whole(columns: Array) -> Array:
-    return ~(columns > np.floor(columns)).any(axis=1)
+    return ~np.asarray((columns > np.floor(columns)).any(axis=1))
 
 
 def _narrowed(columns: Array, *, exact: bool) -> Array:

@@ -1,9 +1,4 @@
-"""The ways in which a control gets its value: widgets, gestures and a film's clock.
-
-`then` maps other controls to formulas, whose values they take whenever this control is set. It
-lets a drag, a click and a slider all move one point. A widget shows only while its `when` is true,
-and widgets of one `group` fold away together.
-"""
+"""The ways in which a control gets its value: widgets, gestures and a film's clock."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -17,162 +12,140 @@ from planefold.scene.formula import Formula, formulas_in
 Then = Mapping[Formula, Numeric]
 
 
-@final
 @dataclass(frozen=True, eq=False)
-class Slider:
-    """`text` is written beside it. With `seconds`, a play button sweeps it in that time.
+class Setter:
+    """What a reader sets `control` with.
 
-    `shows` is where its thumb stands, if not at the control. With a `notch`, a key moves it that
-    far, and it comes to rest on a multiple. Its number can be `typed` if it has no play button.
+    `then` maps other controls to formulas, whose values they take whenever this control is set. It
+    lets a drag, a click and a slider all move one point.
     """
 
     control: Formula
+    then: Then = field(default_factory=dict, kw_only=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Widget(Setter):
+    """It shows only while `when` is true, and widgets of one `group` fold away together.
+
+    `shows` is the value that it displays, if that is not its control's.
+    """
+
     label: str
+    _: KW_ONLY
+    group: str = ""
+    when: Numeric = 1
+    shows: Numeric = None
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Slider(Widget):
+    """`text` is written beside it. With `seconds`, a play button sweeps it in that time.
+
+    With a `notch`, a key moves it that far, and it comes to rest on a multiple. Its number can be
+    `typed` if it has no play button.
+    """
+
     low: float
     high: float
     step: float
     _: KW_ONLY
     text: Numeric = ""
     seconds: float = 0
-    shows: Numeric = None
-    group: str = ""
-    then: Then = field(default_factory=dict)
-    when: Numeric = 1
     notch: float = 0
     typed: bool = True
 
 
 @final
 @dataclass(frozen=True, eq=False)
-class Choice:
-    """Sets its control to the position of an option. `shows` is the one shown, if not that."""
+class Choice(Widget):
+    """Sets its control to the position of an option."""
 
-    control: Formula
-    label: str
     options: Sequence[str]
-    group: str = ""
-    then: Then = field(default_factory=dict)
-    when: Numeric = 1
-    shows: Numeric = None
 
 
 @final
 @dataclass(frozen=True, eq=False)
-class Switch:
-    """Sets its control to 0 or 1. `shows` is the one shown, if not that."""
-
-    control: Formula
-    label: str
-    group: str = ""
-    then: Then = field(default_factory=dict)
-    when: Numeric = 1
-    shows: Numeric = None
-
-
-@final
-@dataclass(frozen=True, eq=False)
-class Toggles:
+class Toggles(Widget):
     """Sets its control, (options,), to 1 for each option that is on. One always stays on."""
 
-    control: Formula
-    label: str
     options: Sequence[str]
-    group: str = ""
-    then: Then = field(default_factory=dict)
-    when: Numeric = 1
 
 
 @final
 @dataclass(frozen=True, eq=False)
-class Stepper:
+class Stepper(Widget):
     """Sets its control to a whole number, with a minus and a plus button."""
 
-    control: Formula
-    label: str
     low: int
     high: int
-    group: str = ""
-    then: Then = field(default_factory=dict)
-    when: Numeric = 1
 
 
 @final
-@dataclass(frozen=True, eq=False)
-class Button:
+class Switch(Widget):
+    """Sets its control to 0 or 1."""
+
+
+@final
+class Button(Widget):
     """Adds 1 to its control, which so counts the presses."""
 
-    control: Formula
-    label: str
-    group: str = ""
-    then: Then = field(default_factory=dict)
-    when: Numeric = 1
+
+class Gesture(Setter):
+    """A use of the pointer or the keys on a panel."""
 
 
 @final
 @dataclass(frozen=True, eq=False)
-class Drag:
+class Drag(Gesture):
     """Sets its control to the pointer's place in the window. `at` is where the handle is."""
 
-    control: Formula
     at: Numeric
-    then: Then = field(default_factory=dict)
 
 
 @final
-@dataclass(frozen=True, eq=False)
-class Turn:
+class Turn(Gesture):
     """Changes its control, two angles in radians, as the pointer is dragged."""
 
-    control: Formula
-    then: Then = field(default_factory=dict)
-
 
 @final
 @dataclass(frozen=True, eq=False)
-class Nearest:
+class Nearest(Gesture):
     """Sets its control to the position in `xy` of the point under the pointer.
 
     A hover sets −1 over empty space. With `click`, only a click on a point counts. `reach` is how
     near the pointer must be, in the panel's pixels, so half a cell's width makes cells to click.
     """
 
-    control: Formula
     xy: Numeric
+    _: KW_ONLY
     click: bool = False
-    then: Then = field(default_factory=dict)
     reach: float = 9
 
 
 @final
 @dataclass(frozen=True, eq=False)
-class Zoom:
+class Zoom(Gesture):
     """Sets its control to the window's centre and how often it is halved, (3,), up to `most` times.
 
     The wheel, a pinch and the keys + and − zoom; a drag and the arrow keys pan. Such a panel may
     be shown at any size, so the control `scale` gets that size as a share of its own.
     """
 
-    control: Formula
     scale: Formula
     most: float
-    then: Then = field(default_factory=dict)
 
 
 @final
 @dataclass(frozen=True, eq=False)
-class Lasso:
+class Lasso(Gesture):
     """Sets its control, (corners, 2), to the outline being drawn, and does `then` when it ends.
 
     A drag draws while `when` is true or Shift is held. It needs a `Zoom` on its panel.
     """
 
-    control: Formula
     when: Numeric
-    then: Then = field(default_factory=dict)
-
-
-Widget = Slider | Choice | Switch | Toggles | Stepper | Button
-Gesture = Drag | Turn | Nearest | Zoom | Lasso
 
 
 @final

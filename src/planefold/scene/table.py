@@ -38,7 +38,6 @@ class TableColumn:
     decimals: int | None = None
     percent: bool = False
     are_classes: bool = False
-    colours: Numeric = None
 
     def written(self, values: Array) -> list[str]:
         """Some of its values as text. `render/web/cells.js` does the same."""

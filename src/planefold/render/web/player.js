@@ -127,6 +127,11 @@ export class Player {
     this.announce();
   }
 
+  /** The numbers that a widget displays. @param {Setter} widget */
+  shown({ shows, control }) {
+    return this.values.get(shows ?? control).data;
+  }
+
   /**
    * Give controls or states the values of formulas, all at once.
    * @param {[number, number][]} pairs

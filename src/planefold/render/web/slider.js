@@ -16,7 +16,7 @@ export function slider(widget, player) {
   const input = element("input", { type: "range", ariaLabel: widget().label });
   const output = element("span", { className: "pf-reading", ariaHidden: "true" });
   const button = element("button", { type: "button", className: "pf-play" });
-  const value = () => player.values.item(widget().shows ?? widget().control);
+  const value = () => player.shown(widget())[0];
   /** The sweep or glide under way. @type {{to: number, playing: boolean} | undefined} */
   let motion;
   let [pointing, touched] = [false, false];

@@ -215,8 +215,7 @@ export class TableView {
       const className = isNumber ? "pf-number" : text.length > LONG_TEXT ? "pf-long" : "";
       this.headings[k].classList.toggle("pf-number", isNumber);
       const cell = element("td", { className }, text);
-      if ((column.are_classes || "colours" in column) && text)
-        cell.prepend(classMarker(value, this.player.theme));
+      if (column.are_classes && text) cell.prepend(classMarker(value, this.player.theme));
       return cell;
     });
     if (pictures) {

@@ -28,7 +28,7 @@ export const WIDGETS = {
     return {
       node: element("label", { className: "pf-choice" }, name, select),
       refresh() {
-        const shown = Math.floor(player.values.item(widget().shows ?? widget().control));
+        const shown = Math.floor(player.shown(widget())[0]);
         const index = shown >= 0 && shown < options.length ? shown : -1;
         if (select.selectedIndex !== index) select.selectedIndex = index;
       },
@@ -41,13 +41,13 @@ export const WIDGETS = {
     return {
       node: element("label", { className: "pf-switch" }, input, widget().label),
       refresh() {
-        input.checked = player.values.item(widget().shows ?? widget().control) > 0.5;
+        input.checked = player.shown(widget())[0] > 0.5;
       },
     };
   },
 
   Toggles(widget, player) {
-    const on = () => [...player.values.get(widget().control).data].map((x) => +(x > 0.5));
+    const on = () => [...player.shown(widget())].map((x) => +(x > 0.5));
     const buttons = /** @type {string[]} */ (widget().options).map((text, place) =>
       button(text, () => {
         const next = on().map((x, i) => (i === place ? 1 - x : x));
@@ -63,7 +63,7 @@ export const WIDGETS = {
   },
 
   Stepper(widget, player) {
-    const value = () => Math.floor(player.values.item(widget().control));
+    const value = () => Math.floor(player.shown(widget())[0]);
     const allowed = (/** @type {number} */ n) => n >= widget().low && n <= widget().high;
     const [fewer, more] = [-1, 1].map((way) =>
       button(
