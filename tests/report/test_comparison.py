@@ -63,6 +63,14 @@ def test_the_sign_test_is_mcnemars(won, lost):
     assert sign_test(np.repeat([1.0, -1, 0], [won, lost, 50])) == pytest.approx(expected, abs=0.006)
 
 
+def test_changed_answers_are_counted_right_only_on_rows_that_neither_trained_on():
+    held_out = np.arange(300) < 100
+    both = pf.compare(answering(range(90, 200), held_out=held_out), answering(held_out=held_out))
+    assert "Of the 10 of those that neither trained on, A has 0 right and B 10." in " ".join(
+        both.findings
+    )
+
+
 def test_it_says_which_is_better_only_beyond_chance_and_lists_what_changed():
     both = pf.compare(answering(range(20)), answering([0, 1, 250]))
     assert both.findings[0] == (

@@ -24,7 +24,7 @@ def opening(run, **options):
 def test_a_layer_is_called_best_only_if_it_clearly_is():
     strong = blobs(3)
     clear = pf.from_activations({"a": blobs(0.5), "b": strong, "c": blobs(1)}, Y)
-    assert "b parts the classes best" in prose(opening(clear))
+    assert "at b, which parts the classes best" in prose(opening(clear))
     tied = pf.from_activations({"a": blobs(0.5), "b": strong, "c": strong + blobs(0) / 9}, Y)
     assert "not clearly better than" in prose(opening(tied)) and "best" not in prose(opening(tied))
 
@@ -37,7 +37,7 @@ def test_a_page_on_memorised_noise_claims_no_probe(tested, said):
     run = pf.from_activations(
         {"a": blobs(0), "b": layer}, Y, predictions=answers, held_out=held_out
     )
-    assert said in prose(opening(run)) and "probe gets" not in prose(opening(run))
+    assert said in prose(opening(run)) and "It gets" not in prose(opening(run))
 
 
 def test_vectors_with_names_and_no_labels_give_a_page(visit):

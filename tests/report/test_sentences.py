@@ -10,7 +10,8 @@ from sklearn.metrics import roc_auc_score
 
 import planefold as pf
 from planefold.data.target import Target
-from planefold.report.performance import by_class
+from planefold.report import reasons
+from planefold.report.performance import by_class, cautions
 from planefold.scene.formula import Evaluator
 
 
@@ -47,6 +48,25 @@ def test_an_imported_model_is_not_called_held_out_and_chance_comes_first():
     page = pf.explain(pf.from_model(network, data))
     assert "no better than" in page.parts[0]
     assert "may have seen in training" in prose(page) and "never saw" not in prose(page)
+
+
+def test_a_perfect_score_on_rows_that_may_have_been_seen_is_doubted():
+    from sklearn.tree import DecisionTreeClassifier
+
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200, 3)), rng.integers(2, size=200)
+    for labels, is_doubted in ((y, True), (1 * (X[:, 0] > 0), False)):
+        imported = pf.from_model(DecisionTreeClassifier().fit(X, labels), (X, labels))
+        assert ("memorised" in " ".join(cautions(imported))) == is_doubted
+
+
+def test_reasons_for_many_blocks_of_rows_share_one_background(monkeypatch):
+    trained, made = run("mixed"), []
+    chosen = reasons.default_background
+    monkeypatch.setattr(reasons, "default_background", lambda of: made.append(of) or chosen(of))
+    written = reasons.reasons(trained)
+    assert written(trained.data.X[:5]) + written(trained.data.X[5:9]) == written(trained.data.X[:9])
+    assert len(made) == 1
 
 
 def titles(page):

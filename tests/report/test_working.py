@@ -186,6 +186,22 @@ def test_a_cell_selects_its_rows_in_every_figure_and_in_the_table(visit):
     page.get_by_text("Listing all 300.").wait_for()
 
 
+def test_a_search_fades_the_rows_that_it_does_not_find_and_stays_out_of_the_address(visit):
+    trained = run("mixed")
+    page, xy = visit(pf.explain(trained)), trained.plane.project(trained.data.X)
+    figure, plans = titled(page, "predicts each class"), trained.data.schema[0].categories
+    page.get_by_role("searchbox").first.fill("yearly")
+    status(page, "predicts each class")
+    bright = np.array(figure.evaluate(COLUMN, [0, "rows", "alpha"])) > 0.5
+    across = np.array(figure.evaluate(COLUMN, [0, "rows", "xy"]))[::2]
+    wanted = xy[trained.data.X[:, 0] == plans.index("yearly"), 0]
+    np.testing.assert_allclose(np.sort(across[bright]), np.sort(wanted), atol=np.ptp(across) / 1e3)
+    assert "found" not in page.url
+    page.get_by_role("searchbox").first.fill("")
+    status(page, "predicts each class")
+    assert min(figure.evaluate(COLUMN, [0, "rows", "alpha"])) > 0.5
+
+
 def test_a_click_on_the_map_chooses_the_row_in_the_table(visit):
     trained = run("penguins")
     page, xy = visit(pf.explain(trained, max_rows=40)), trained.plane.project(trained.data.X)

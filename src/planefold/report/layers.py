@@ -62,7 +62,7 @@ def _unlabelled(context: ViewContext) -> list[str]:
         said.append(f"Of the {counted(len(context.data), 'row')}, the model answers {given}.")
     return [
         *said,
-        "On the map, rows lie together if the model holds them alike. Under it are the rows least "
+        "On the map, rows lie together if the model holds them alike. Its table has the rows least "
         "like any other, where errors and novelties tend to be. Choose any row to see its nearest.",
     ]
 

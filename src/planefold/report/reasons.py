@@ -15,7 +15,7 @@ from planefold.network import Feature
 from planefold.run.run import Run
 
 MOST_REASONS = 3
-# A reason is left out if it has less than this share of the first one's effect.
+# A reason is left out if it has less than this share of the row's largest effect, either way.
 LEAST_SHARE = 0.05
 
 
@@ -47,7 +47,7 @@ def reasons(run: Run) -> Callable[[Array], list[str]]:
             "; ".join(
                 _reason(groups[place].feature, x[place], own[place])
                 for place in first
-                if size[place] > max(0, LEAST_SHARE * size[first[0]])
+                if size[place] > LEAST_SHARE * np.abs(size).max()
             )
             for x, own, size, first in zip(cells, values, sizes, order, strict=True)
         ]

@@ -129,8 +129,8 @@ class Scene:
     def still(self) -> "Scene":
         """This scene with each table as a panel of text."""
         values = Evaluator(self.settings)
-        panels = [*self.panels, *(table.panel(values) for table in self.tables if table.printed)]
-        return replace(self, panels=panels, tables=())
+        printed = [table.panel(values) for table in self.tables if values(table.printed)]
+        return replace(self, panels=[*self.panels, *printed], tables=())
 
     @cached_property
     def controls(self) -> dict[str, Formula]:

@@ -85,7 +85,7 @@ class Table:
     download: str = ""
     missing: str = ""
     wide: bool = False
-    printed: bool = True  # Whether a still has it too.
+    printed: Numeric = 1  # Whether a still has it too.
 
     def properties(self) -> Iterator[Numeric]:
         yield from (self.title, self.note, self.listed, self.rank, self.keys)

@@ -104,7 +104,7 @@ def matching_layers(both: Pair) -> Scene:
     if both.target:
         least = min(space.probe.interval[0] for side in both.spaces for space in side)
         panels += [
-            replace(probe_chart(side, CHART, least=least), title=f"Linear probe of {letter}")
+            replace(probe_chart([side], CHART, least=least), title=f"Linear probe of {letter}")
             for letter, side in zip("AB", both.spaces, strict=True)
         ]
     return Scene(

@@ -291,7 +291,23 @@ def test_one_column_of_print_has_no_blank_gap_or_slender_chart(tmp_path):
     grey = np.asarray(Image.open(tmp_path / "a.png").convert("L"))
     mm = 84 / grey.shape[1]
     assert np.diff(np.flatnonzero(grey.min(axis=1) < 250)).max() * mm < 10
-    assert len(grey) * mm < 297
+    assert len(grey) * mm < 229
+
+
+def test_a_still_lists_neighbours_only_of_a_chosen_row_or_where_there_are_no_labels():
+    def titles(figure):
+        return [str(figure.value(panel.title)) for panel in figure.scene.still.panels]
+
+    assert titles(figure())[-1] == "Linear probe"
+    assert titles(figure().at(row=5))[-1] == "A row and its nearest at block 2"
+    assert titles(pf.views.layers(words()))[-1] == "Least like any other at vectors"
+
+
+def test_the_rows_that_a_search_finds_stay_bright_and_show_their_words():
+    found = pf.views.layers(words()).at(found=np.arange(301) == 7)
+    assert shown(words())[column(found, "rows", "alpha") == 1].tolist() == [7]
+    is_shown = column(found, "in place", "alpha") > 0
+    assert column(found, "in place", "text")[is_shown].tolist() == ["word7"]
 
 
 def test_neighbours_are_listed_with_their_features():

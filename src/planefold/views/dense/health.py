@@ -17,7 +17,7 @@ from planefold.views.context import ViewContext
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import Need, require
 from planefold.views.parts.charts import line_chart
-from planefold.views.parts.layers.score_chart import layer_chart, own_score, probe_chart, with_model
+from planefold.views.parts.layers.score_chart import layer_chart, probe_chart
 from planefold.views.parts.layers.wording import pooling_notes
 from planefold.views.view import view
 from planefold.views.wording import counted, recipe
@@ -84,11 +84,10 @@ def _nearest_checkpoint(run: Run, epoch: float) -> int:
 
 
 def _probes(run: Run) -> Panel:
-    own = own_score(run)
-    chart = probe_chart(run.spaces, SQUARE, least=1 if own is None else own)
+    chart = probe_chart([run.spaces], SQUARE, [run])
     if run.classes and run.data and not run.data.label:
         chart = replace(chart, labels=("rows given the model's own answer", ""))
-    return chart if own is None else with_model(chart, own, run.target.label_score(own))
+    return chart
 
 
 def _dimensions(run: Run) -> Panel:

@@ -99,7 +99,7 @@ def _ranking(context: ViewContext, found: Importance, chosen: Numeric) -> Panel:
         frame,
         bar_chart(frame, (0, sizes), names, amounts, fill=fill, tint=tint),
         "What moves the answer",
-        (f"mean effect on {scale.score_name(context.run)}", None),
+        (f"mean size of effect on {scale.score_name(context.run)}", None),
         note=f"The first {len(top)} of {count:,}" if len(top) < count else "",
         gestures=[Nearest(clicked, targets, click=True, then=choice, reach=24)],
     )

@@ -4,20 +4,8 @@ import numpy as np
 
 from planefold.analysis.removal import REMOVED
 from planefold.arrays import Array, Numeric
-from planefold.scene import (
-    Frame,
-    Key,
-    Mark,
-    Panel,
-    Paths,
-    Scene,
-    Text,
-    formatted,
-    join,
-    number,
-    take,
-)
-from planefold.scene.marks import Thumbnails, pick_marks
+from planefold.scene import Frame, Key, Panel, Scene, formatted, join, number, take
+from planefold.scene.marks import Mark, Paths, Text, Thumbnails, pick_marks
 from planefold.scene.panel import BARE, TICK_SIZE
 from planefold.scene.shapes import UNIT_SQUARE, pair
 from planefold.scene.theme import INK, MUTED, NONE, PAPER

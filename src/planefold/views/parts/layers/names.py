@@ -28,35 +28,34 @@ def class_spots(context: ViewContext, xy: Array) -> Array:
 
     A few names have room to step aside from the rows.
     """
-    y, spots = context.y, np.full((len(context.classes), 2), np.nan)
-    places = xy @ [1, 1j]
+    y, places, spots = context.y, xy @ [1, 1j], np.full(len(context.classes), np.nan * 1j)
     for index in np.unique(y) if context.classes else ():
-        own = xy[y == index]
-        tried = own[np.hypot(*(own - np.median(own, axis=0)).T).argsort()][:: 1 + len(own) // TRIED]
+        own, middle = places[y == index], np.median(xy[y == index], axis=0) @ [1, 1j]
+        tried = own[np.abs(own - middle).argsort()][:: 1 + len(own) // TRIED]
         crowd = int(np.clip(len(own) // 2, min(len(own), 8), CROWD))
-        around = np.abs(places - (tried @ [1, 1j])[:, None]).argpartition(crowd - 1, axis=1)
-        shares, prior = np.mean(y[around[:, :crowd]] == index, axis=1), len(own) / len(y)
-        needed = np.clip(prior + LUCK * np.sqrt(prior * (1 - prior) / crowd), PURE, 0.95)
-        if shares.max() >= needed:
+        shares, prior = _purity(places - tried[:, None], y == index, crowd), len(own) / len(y)
+        if shares.max() >= np.clip(prior + LUCK * np.sqrt(prior * (1 - prior) / crowd), PURE, 0.95):
             # The most central of those that are about as pure.
             spots[index] = tried[np.argmax(shares >= shares.max() - 0.1)]
             if len(context.classes) <= MOST_KEYS:
-                spots[index] = _aside(context, places, index, spots[index] @ [1, 1j])
-    return spots
+                spots[index] = _aside(context, places, index, spots[index])
+    return np.column_stack([spots.real, spots.imag])
 
 
-def _aside(context: ViewContext, places: Array, index: int, spot: complex) -> tuple[float, float]:
+def _purity(gaps: Array, is_own: Array, count: int) -> Array:
+    """A class's share of the `count` rows nearest to each place, from gaps, (places, rows)."""
+    return np.mean(is_own[np.abs(gaps).argpartition(count - 1, axis=1)[:, :count]], axis=1)
+
+
+def _aside(context: ViewContext, places: Array, index: int, spot: complex) -> complex:
     """The nearest place that covers fewest rows and has this class's around it, as at `spot`."""
     half = PIXEL * (min(width(class_names(context.run)[index], 15), WIDEST_NAME) / 2 + 6)
     tried, some = spot + STEPS, slice(None, None, 1 + len(places) // AVOIDED)
     tried = np.clip(tried.real, half - 1.1, 1.1 - half) + 1j * np.clip(tried.imag, -1.05, 1.05)
     gaps = places[some] - tried[:, None]
     covered = np.sum((np.abs(gaps.real) < half) & (np.abs(gaps.imag) < 14 * PIXEL), axis=1)
-    count = min(10, gaps.shape[1])
-    around = np.abs(gaps).argpartition(count - 1, axis=1)[:, :count]
-    shares = np.mean(context.y[some][around] == index, axis=1)
-    best = tried[np.argmin(np.where(shares >= shares[0], covered, np.inf))]
-    return best.real, best.imag
+    shares = _purity(gaps, context.y[some] == index, min(10, gaps.shape[1]))
+    return complex(tried[np.argmin(np.where(shares >= shares[0], covered, np.inf))])
 
 
 def class_labels(

@@ -1,15 +1,15 @@
 """A quantity for each layer, with the layers listed down the side."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from planefold.arrays import Array, Numeric
+from planefold.arrays import Numeric
+from planefold.geometry.probes import Probe
 from planefold.geometry.statistics import evenly
 from planefold.run.run import Run
 from planefold.run.space import Space
-from planefold.scene import Frame, Panel, Paths, Text, default_value, join, keyed
+from planefold.scene import Frame, Panel, Paths, Text, default_value, keyed, pick, take
 from planefold.scene.panel import MARGINS, TICK_SIZE, Size
 from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT, INK, MUTED
@@ -19,7 +19,6 @@ from planefold.views.parts.layers.wording import probe_note
 
 # More layers than this cannot all be named, or given their numbers.
 MOST_NAMED = 20
-Now = Callable[[Callable[[Sequence[Space]], Numeric]], Numeric]
 
 
 def layer_chart(
@@ -57,44 +56,48 @@ def short_names(names: list[str]) -> list[str]:
 
 
 def probe_chart(
-    spaces: Sequence[Space], size: Size, *, least: float = 1, now: Now | None = None
+    stages: Sequence[Sequence[Space]],
+    size: Size,
+    runs: Sequence[Run] = (),
+    *,
+    now: Numeric = 0,
+    when: Numeric = 1,
+    least: float = 1,
 ) -> Panel:
     """The probe's score at each layer, with its 95% interval, beside guessing.
 
-    The axis starts near the lowest score or at `least`, so that the intervals show. To follow
-    training, `now` calls its argument with the spaces of the present moment.
+    `now` is a place among the `stages` of training. Where their `runs` answer a label, a line shows
+    the model's own score `when` that holds. The axis starts near the lowest score, or at `least`.
     """
-    folds, target, now = spaces[0].folds, spaces[0].folds.target, now or (lambda of: of(spaces))
-    lowest = min(0.8, np.floor(5 * max(0, min(least, *(s.probe.interval[0] for s in spaces)))) / 5)
-    scores = now(lambda spaces: np.array([space.probe_score for space in spaces]))
-    texts = now(lambda spaces: np.array([target.write_score(s.probe_score) for s in spaces]))
-    ends = now(lambda spaces: np.array([space.probe.interval for space in spaces]))
+    spaces, folds, target = stages[-1], stages[-1][0].folds, stages[-1][0].folds.target
+
+    def each(of: Callable[[Probe], Numeric]) -> Numeric:
+        return pick(now, len(stages), lambda stage: [of(space.probe) for space in stages[stage]])
+
+    answers = [run.decisions[run.space_rows] for run in runs if run.evaluation]
+    own = [folds.score(np.nan_to_num(decisions)) for decisions in answers]
+    least = min(least, *own, *(space.probe.interval[0] for space in spaces))
+    lowest = min(0.8, np.floor(5 * max(0, least)) / 5)
+    scores, texts = each(lambda p: p.score), each(lambda p: target.write_score(p.score))
     chart = layer_chart(spaces, scores, texts, lowest=lowest, highest=1, size=size)
     guess = rule(chart.frame, MUTED, 1.4, x=folds.guess, dash=3, name="guess")
-    bars = Paths(pair(ends, -np.arange(len(spaces))[:, None]), MUTED, 2.5, name="intervals")
+    ends = pair(each(lambda probe: probe.interval), -np.arange(len(spaces))[:, None])
+    model, note = None, "" if folds.are_enough else "Too few rows to be sure"
+    if own:
+        at = np.maximum(take(own, now), 0)
+        line = rule(chart.frame, ACCENT, 1.4, x=at, alpha=when, name="model")
+        model = keyed(line, "the model on the same rows", when=when)
+        gets = take([f"The model gets {target.label_score(score)}" for score in own], now)
+        note = note or np.where(when, gets, "")
     parts = [
+        model,
         folds.guess >= lowest
         and keyed(guess, f"always one answer ({target.label_score(folds.guess)})"),
-        folds.is_cross_validated and keyed(bars, "the probe's 95% interval"),
+        folds.is_cross_validated
+        and keyed(Paths(ends, MUTED, 2.5, name="intervals"), "the probe's 95% interval"),
         chart.parts,
         probe_note(folds),
     ]
-    marked: Array = np.linspace(lowest, 1, 3)
+    marked = np.linspace(lowest, 1, 3)
     ticks = (marked, list(map(target.write_score, marked))), chart.ticks[1]
-    note = "" if folds.are_enough else "Too few rows to be sure"
     return Panel(chart.frame, parts, "Linear probe", (target.axis, ""), ticks=ticks, note=note)
-
-
-def own_score(run: Run) -> float | None:
-    """The model's score on the rows that its probes are scored on, if it answers a label."""
-    if not (run.answers and run.data and run.data.target):
-        return None
-    return run.spaces[0].folds.score(np.nan_to_num(run.decisions[run.space_rows]))
-
-
-def with_model(chart: Panel, score: Numeric, text: Numeric, when: Numeric = 1) -> Panel:
-    """A probe chart with a line at the model's own score, and that score's `text`."""
-    line = rule(chart.frame, ACCENT, 1.4, x=np.maximum(score, 0), alpha=when, name="model")
-    parts = [keyed(line, "the model on the same rows", when=when), chart.parts]
-    note = chart.note or np.where(when, join("The model gets ", text), "")
-    return replace(chart, parts=parts, note=note)

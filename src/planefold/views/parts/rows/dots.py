@@ -4,19 +4,8 @@ import numpy as np
 
 from planefold.arrays import Array, Numeric
 from planefold.numerals import rounded
-from planefold.scene import (
-    Formula,
-    Frame,
-    Key,
-    Mark,
-    Nearest,
-    Part,
-    Points,
-    Text,
-    control,
-    join,
-    take,
-)
+from planefold.scene import Formula, Frame, Key, Mark, Nearest, Part, Points, Text, join
+from planefold.scene.formula import control, take
 from planefold.scene.panel import ticks
 from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT, INK, MUTED, NONE, PAPER, class_colour, class_shape, ramp

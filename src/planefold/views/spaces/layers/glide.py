@@ -41,7 +41,7 @@ class Glide:
     def __init__(self, layered: Layered, start: int, stops: int) -> None:
         self.layered, self.context, self.start = layered, layered.context, start
         run = self.context.run
-        self.moments = [Moment([0, *run.epochs][-1], run, run.spaces, layered.drawn)]
+        self.moments = [Moment(run.epochs[-1] if run.epochs else 0, run, run.spaces, layered.drawn)]
         for index in evenly(len(run.epochs), stops)[-2::-1]:
             past, later = run.until(index), self.moments[0]
             values = [space.values for space in past.spaces]
@@ -52,6 +52,7 @@ class Glide:
         last = len(self.moments) - 1
         self.checkpoint: Numeric = control("checkpoint", last) if self.is_timed else 0
         self.depth, self.nearest_layer = eased(self.layer, HOLD), np.floor(self.layer + 0.5)
+        self.stop = np.floor(self.checkpoint + 0.5)
         self.epoch = self.now(lambda moment: rounded(moment.epoch))
 
     def _at(self, place: Numeric, of: Callable[[Moment], Numeric]) -> Numeric:
@@ -59,7 +60,7 @@ class Glide:
 
     def now(self, of: Callable[[Moment], Numeric]) -> Numeric:
         """Something of the nearest moment."""
-        return self._at(np.floor(self.checkpoint + 0.5), of)
+        return self._at(self.stop, of)
 
     def here(self, of: Callable[[Moment], Numeric]) -> Numeric:
         """Of a moment's values for each layer, (layers, ...), those of the nearest."""

@@ -48,7 +48,8 @@ def neighbour_table(glide: Glide, near: Numeric, rows: Table, *, wide: bool) -> 
     title = join(what, take(list(map(spoken, glide.layered.drawn)), settled(glide.nearest_layer)))
     # Beside the map, sentences take more than a line each.
     lines = min(count, WIDE_LINES) if wide else count + 3 * bool(examples.texts(context))
-    return replace(excerpt(rows, slots), title=title, wide=wide, lines=lines)
+    printed = is_chosen | (not context.data.target)  # A still of labelled rows has the chart.
+    return replace(excerpt(rows, slots), title=title, wide=wide, lines=lines, printed=printed)
 
 
 def _shown(glide: Glide, places: Array, count: int) -> Array:

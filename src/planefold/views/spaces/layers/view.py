@@ -1,5 +1,5 @@
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -8,7 +8,6 @@ from planefold.arrays import Numeric
 from planefold.options import Within
 from planefold.scene import Nearest, Panel, Scene, Table, join, settled, take
 from planefold.scene.scene import Stages
-from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT
 from planefold.scene.words import shorten
 from planefold.views.context import ViewContext
@@ -20,7 +19,7 @@ from planefold.views.parts.layers import wording
 from planefold.views.parts.layers.colours import own_colourings, with_asked
 from planefold.views.parts.layers.layered import Layered, Rows, layer_position
 from planefold.views.parts.layers.row_map import MAP, row_map
-from planefold.views.parts.layers.score_chart import own_score, probe_chart, with_model
+from planefold.views.parts.layers.score_chart import probe_chart
 from planefold.views.parts.rows.row_table import answer_column, feature_columns, listing, row_table
 from planefold.views.spaces.layers.glide import Glide
 from planefold.views.spaces.layers.neighbours import links, neighbour_table, neighbourhood
@@ -94,9 +93,8 @@ def layers(
         status=join("Epoch ", glide.epoch, ". ", status) if glide.is_timed else status,
         notes=[
             *wording.small_print(layered, layered.drawn),
-            METHOD * is_probed,
-            "Between layers, rows move in straight lines only so that the eye can follow."
-            * is_deep,
+            METHOD * (picture == "probe"),
+            "Rows glide between layers only so that the eye can follow." * is_deep,
             f"Row {state.row.value:.0f} is not among those drawn." * is_lost,
         ],
         film=glide.film,
@@ -128,27 +126,20 @@ def _tables(glide: Glide, near: Numeric, decisions: Numeric, *, is_alone: bool) 
     neighbours = neighbour_table(glide, near, rows, wide=not is_alone)
     if not is_alone:
         return [neighbours]
-    timed: dict[str, Any] = (
-        {"columns": rows.columns, "rank": 0} if glide.is_timed and answers else {}
-    )
-    return [neighbours, replace(row_table(whole), printed=False, **timed)]
+    every = replace(row_table(whole), printed=0)
+    if glide.is_timed and answers:
+        every = replace(every, columns=rows.columns, rank=0)
+    return [neighbours, every]
 
 
 def _chart(glide: Glide) -> Panel:
     """The probe's scores, with a band on the present layer. A click goes to a layer."""
-    run, threshold = glide.context.run, glide.context.state.threshold
-    own = own_score(run)
-    least = 0 if glide.is_timed else 1 if own is None else own
-    panel = probe_chart(
-        run.spaces, CHART, least=least, now=lambda of: glide.now(lambda moment: of(moment.spaces))
-    )
-    if own is not None:
-        score = glide.now(lambda moment: own_score(moment.run))
-        text = glide.now(lambda moment: run.target.label_score(own_score(moment.run) or 0))
-        # This is the score at the model's own threshold, so it goes when that is moved.
-        panel = with_model(panel, score, text, 1 - 1.0 * threshold.is_moved if threshold else 1)
+    _, runs, stages, _ = zip(*glide.moments, strict=True)
+    # The model's line is its score at its own threshold, so it goes when that is moved.
+    when = 1 - 1.0 * threshold.is_moved if (threshold := glide.context.state.threshold) else 1
+    least = 0 if glide.is_timed else 1
+    panel = probe_chart(stages, CHART, runs, now=glide.stop, when=when, least=least)
     thick = min(28, 1 / panel.frame.unit[1])
     band = rule(panel.frame, ACCENT, thick, y=-glide.depth, alpha=0.13, name="now")
-    scores = glide.now(lambda moment: [space.probe_score for space in moment.spaces])
-    pick = Nearest(glide.layer, pair(scores, -np.arange(len(scores))), click=True, reach=thick)
+    pick = Nearest(glide.layer, panel.mark("dots").xy, click=True, reach=thick)
     return replace(panel, parts=[band, panel.parts, pick])

@@ -3,19 +3,8 @@
 import numpy as np
 
 from planefold.arrays import Numeric
-from planefold.scene import (
-    Frame,
-    Key,
-    Nearest,
-    Panel,
-    Part,
-    Paths,
-    Text,
-    control,
-    formatted,
-    number,
-    take,
-)
+from planefold.scene import Frame, Key, Nearest, Panel, Part, Paths, Text, formatted, number
+from planefold.scene.formula import control, take
 from planefold.scene.panel import BARE, SQUARE, TICK_SIZE
 from planefold.scene.shapes import UNIT_SQUARE, pair
 from planefold.scene.theme import INK, MUTED, NONE, POSITIVE

@@ -5,20 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from planefold.arrays import Array, Numeric
-from planefold.scene import (
-    Drag,
-    Formula,
-    Frame,
-    Key,
-    Panel,
-    Part,
-    Paths,
-    Text,
-    control,
-    number,
-    take,
-)
-from planefold.scene.formula import default_value
+from planefold.scene import Drag, Frame, Key, Panel, Part, Paths, Text, number
+from planefold.scene.formula import Formula, control, default_value, take
 from planefold.scene.panel import SQUARE
 from planefold.scene.shapes import UNIT_SQUARE, pair
 from planefold.scene.table import Table, TableColumn
