@@ -1,6 +1,5 @@
 """Three dimensions through the same flat marks: a cube that two angles turn."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -8,8 +7,7 @@ from typing import ClassVar, final
 
 import numpy as np
 
-from planefold.arrays import Array, Numeric
-from planefold.geometry.polygons import clipped
+from planefold.arrays import Numeric
 from planefold.scene.controls import Film, Turn
 from planefold.scene.formula import Formula, control, default_value, take
 from planefold.scene.marks import Mark, Paths, Points, Text, columns
@@ -25,7 +23,6 @@ EDGES = np.array([(a, a | bit) for bit in (4, 2, 1) for a in range(8) if not a &
 USUAL_ANGLES = np.array([-0.55, 0.36])
 # The outline of a square across each axis, through the middle of the cube, (3, 5, 3).
 WALLS = np.array([np.insert(2 * UNIT_SQUARE - 1, axis, 0, axis=1) for axis in range(3)])
-FACES = np.column_stack([np.vstack([np.eye(3), -np.eye(3)]), np.ones(6)])
 
 
 def angles() -> Formula:
@@ -84,27 +81,6 @@ class Solid:
         self, start: Numeric, end: Numeric, colour: Numeric = INK, **style: Numeric
     ) -> Paths:
         return arrows(self.frame, self.project(start), self.project(end), colour, 6, **style)
-
-    def cut(self, plane: Array, limits: Iterable[Array] = ()) -> Array:
-        """The closed outline, (12, 3), of a plane in the box, where each of `limits` is positive.
-
-        A plane or limit (a, b, c, d) is the function `a x + b y + c z + d`.
-        """
-        middle, half = self.bounds.mean(axis=1), np.ptp(self.bounds, axis=1) / 2
-
-        def in_cube(f: Array) -> Array:
-            g = np.append(f[:3] * half, f[:3] @ middle + f[3])
-            return g / (np.abs(g).max() or 1)
-
-        normal, offset = np.split(in_cube(plane), [3])
-        points = np.zeros((0, 3))
-        if normal @ normal > 1e-3:
-            across = np.linalg.svd(normal[None])[2][1:]
-            points = 2 * CORNERS[[0, 1, 3, 2], 1:] @ across - offset * normal / (normal @ normal)
-        for limit in [*FACES, *map(in_cube, limits)]:
-            points = clipped(points, points @ limit[:3] + limit[3])
-        points = points if len(points) else np.zeros((1, 3))
-        return middle + half * np.concatenate([points, points[:1].repeat(12 - len(points), 0)])
 
     def panel(self, parts: Part, title: Numeric = "", note: Numeric = "") -> Panel:
         """The parts in a wire cube with named axes, which a drag turns and a film spins."""
