@@ -1,6 +1,7 @@
 """The refusals that a caller of the dense importers can act on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from math import prod
 
 from planefold import limits
@@ -41,3 +42,14 @@ def check_weights(shapes: Iterable[Sequence[float]]) -> None:
 def one_line(error: Exception, most: int = 300) -> str:
     """The start of another library's error, to quote within a sentence."""
     return " ".join(str(error).split())[:most].rstrip(".")
+
+
+@contextmanager
+def in_words(message: Callable[[Exception], str]) -> Iterator[None]:
+    """Turn any error of another library's code, or of the user's, into a PlanefoldError."""
+    try:
+        yield
+    except PlanefoldError:
+        raise
+    except Exception as error:
+        raise PlanefoldError(message(error)) from error

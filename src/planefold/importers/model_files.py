@@ -1,15 +1,14 @@
 """What the readers of model files share: limits, optional libraries and damaged files."""
 
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
 from planefold import limits
 from planefold.errors import PlanefoldError
-from planefold.importers.errors import one_line
+from planefold.importers.errors import in_words, one_line
 
 # The most weights in double precision, with room for an optimiser's copies of them.
 MOST_BYTES = 32 * limits.WEIGHTS
@@ -23,18 +22,10 @@ def library(name: str, purpose: str) -> ModuleType:
         raise PlanefoldError(f"{purpose} needs {name}. Install it: pip install {name}") from error
 
 
-@contextmanager
-def reading(name: str, kind: str) -> Iterator[None]:
+def reading(name: str, kind: str) -> AbstractContextManager[None]:
     """Put any failure to read a model in plain words."""
-    try:
-        yield
-    except PlanefoldError:
-        raise
-    except Exception as error:  # A damaged file can make a parser raise anything.
-        cause = one_line(error, 160) or type(error).__name__
-        raise PlanefoldError(
-            f"Cannot read {name} as {kind}: it is damaged, or in another format ({cause})."
-        ) from error
+    fault = f"Cannot read {name} as {kind}: it is damaged, or in another format"
+    return in_words(lambda error: f"{fault} ({one_line(error, 160) or type(error).__name__}).")
 
 
 def open_archive(path: Path) -> zipfile.ZipFile:

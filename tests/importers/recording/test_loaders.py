@@ -62,6 +62,17 @@ def test_a_steady_iterable_is_accepted():
     assert run.summary()["test_score"] == 0
 
 
+def test_a_generator_that_fills_one_buffer_again_and_again():
+    def batches():
+        buffer = torch.empty(20, 3)
+        for x, y in zip(X.split(20), Y.split(20), strict=True):
+            yield buffer.copy_(x), y
+
+    for layers in (None, "*"):
+        run = pf.from_model(copier(), batches(), layers=layers)
+        np.testing.assert_allclose(run.scores, X, atol=1e-6)
+
+
 class Adapted(nn.Linear):
     """An adapter that merges itself into the weights outside training, as loralib's does."""
 

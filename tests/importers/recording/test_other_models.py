@@ -190,6 +190,18 @@ def test_a_keras_subclass_that_adds_between_its_layers():
 
 
 @pytest.mark.filterwarnings("ignore")
+def test_a_keras_layer_is_read_at_the_result_that_the_model_goes_on_with():
+    given, x = keras.Input((8, 8)), X[:, 0]
+    steps, _, cell = keras.layers.LSTM(5, return_sequences=True, return_state=True)(given)
+    model = keras.Model(given, keras.layers.Dense(3)(cell))
+    steps, cell = keras.Model(given, [steps, cell]).predict(x, verbose=0)
+    run, averaged = pf.from_model(model, (x, Y)), pf.from_model(model, (x, Y), pooling="mean")
+    np.testing.assert_allclose(run.spaces[1].values, cell, atol=1e-5)
+    np.testing.assert_allclose(averaged.spaces[1].values, steps.mean(axis=1), atol=1e-5)
+    assert run.head
+
+
+@pytest.mark.filterwarnings("ignore")
 def test_a_keras_lstm_through_training():
     layers, ids = (
         keras.layers,

@@ -13,7 +13,7 @@ from planefold.errors import PlanefoldError
 from planefold.importers.frameworks import eval_mode, to_numpy
 from planefold.importers.language.readout import Readout
 from planefold.importers.language.stream import watched
-from planefold.importers.language.words import BROKEN, Vocabulary
+from planefold.importers.language.words import Vocabulary
 from planefold.network import RecordedLayer
 from planefold.run.lens import Lens
 from planefold.run.recording import Recording
@@ -83,10 +83,7 @@ def _read(
     readout, states, ids = Readout(stream), stream.states, encoded.input_ids[0].tolist()
     if not states.isfinite().all():
         raise PlanefoldError("its states overflow")
-    best = [
-        readout.logits(some).softmax(dim=1).topk(LEADING)
-        for some in states.flatten(0, 1).split(AT_ONCE)
-    ]
+    best = [readout.likeliest(some, LEADING) for some in states.flatten(0, 1).split(AT_ONCE)]
     chances, leading = (
         to_numpy(torch.cat(each)).reshape(*states.shape[:2], -1) for each in zip(*best, strict=True)
     )
@@ -101,7 +98,7 @@ def _read(
     lens = Lens(
         prompt,
         [words.text(token) for token in ids],
-        _spellings(words, prompt, encoded),
+        words.spellings(prompt, encoded),
         vocabulary=[words.word(token) for token in kept.tolist()],
         leading=np.searchsorted(kept, leading),
         probabilities=chances.astype(float),
@@ -113,14 +110,3 @@ def _read(
         look_up=words.look_up,
     )
     return lens, to_numpy(states.float())
-
-
-def _spellings(words: Vocabulary, prompt: str, encoded: BatchEncoding) -> list[str]:
-    """A token that holds only part of a character is shown as that character, in brackets."""
-    ids = encoded.input_ids[0].tolist()
-    spellings = [words.spelling(token) for token in ids]
-    if "offset_mapping" in encoded:
-        for place, (start, end) in enumerate(encoded.offset_mapping[0].tolist()):
-            if BROKEN in words.text(ids[place]):
-                spellings[place] = f"‹{prompt[start:end].strip()}›"
-    return spellings

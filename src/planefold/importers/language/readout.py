@@ -1,10 +1,11 @@
 """The end of a language model, from a token's state to each word's score."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import final
 
 import numpy as np
 import torch
+from scipy.optimize import least_squares
 from torch import Tensor, nn
 
 from planefold.errors import PlanefoldError
@@ -35,8 +36,8 @@ class Readout:
         real = stream.logits.float()
         if not real.isfinite().all():
             raise PlanefoldError("its logits are not all finite")
-        for fit in (_unchanged, _scaled, _capped):
-            self.scale, self.cap = fit(raw, real)
+        for link in _links(raw[-1], real[-1]):
+            self.scale, self.cap = link
             missed = float((self._linked(raw) - real).abs().max())
             if missed <= tolerance(stream.logits.dtype) * real.abs().max():
                 return
@@ -47,6 +48,13 @@ class Readout:
     def logits(self, states: Tensor) -> Tensor:
         """(states, width) to (states, words)."""
         return self._linked(self.matrix(self._read(states, self._tail)).float())
+
+    def likeliest(self, states: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """The probabilities and the tokens, (states, count), of each state's likeliest words."""
+        best, tokens = (logits := self.logits(states)).topk(count)
+        # In place, since the logits are the largest thing here but for the weights.
+        total = logits.sub_(best[:, :1]).exp_().sum(dim=1, keepdim=True)
+        return (best - best[:, :1]).exp() / total, tokens
 
     def points(self, states: Tensor) -> tuple[Tensor, bool]:
         """What the matrix reads of `states`, (steps, tokens, width), and if a norm was held."""
@@ -73,21 +81,13 @@ class Readout:
         raise PlanefoldError("its output matrix does not follow its last block")
 
 
-def _unchanged(raw: Tensor, real: Tensor) -> tuple[float, float]:
-    return 1.0, 0.0
-
-
-def _scaled(raw: Tensor, real: Tensor) -> tuple[float, float]:
-    return float((raw[-1].double() @ real[-1].double()) / raw[-1].double().square().sum()), 0.0
-
-
-def _capped(raw: Tensor, real: Tensor) -> tuple[float, float]:
-    from scipy.optimize import least_squares
-
-    x, y = (each[-1].cpu().double().numpy() for each in (raw, real))
-    start = _scaled(raw, real)[0], 2 * np.abs(y).max()
-    scale, cap = least_squares(lambda p: p[1] * np.tanh(p[0] * x / p[1]) - y, start).x
-    return float(scale), abs(float(cap))
+def _links(raw: Tensor, real: Tensor) -> Iterator[tuple[float, float]]:
+    """The (scale, cap) that may turn one token's `raw` scores into `real` ones, plainest first."""
+    yield 1.0, 0.0
+    x, y = raw.cpu().double().numpy(), real.cpu().double().numpy()
+    yield (scale := float(x @ y / (x @ x))), 0.0
+    fit = least_squares(lambda p: p[1] * np.tanh(p[0] * x / p[1]) - y, [scale, 2 * abs(y).max()])
+    yield float(fit.x[0]), abs(float(fit.x[1]))
 
 
 def _held(norm: nn.Module, states: Tensor) -> Tensor | None:

@@ -3,7 +3,7 @@
 from typing import final
 
 import numpy as np
-from transformers import PreTrainedTokenizerBase
+from transformers import BatchEncoding, PreTrainedTokenizerBase
 
 from planefold.errors import PlanefoldError, listed
 from planefold.importers.frameworks import to_numpy
@@ -33,6 +33,16 @@ class Vocabulary:
         both = self._tokenizer.decode([*self._before, token], clean_up_tokenization_spaces=False)
         spelt = str(both).removeprefix(self.text(*self._before))
         return spelt if spelt and BROKEN not in spelt else f"‹{token}›"
+
+    def spellings(self, prompt: str, encoded: BatchEncoding) -> list[str]:
+        """A token that holds only part of a character is shown as that character, in brackets."""
+        spans = encoded.offset_mapping[0].tolist() if "offset_mapping" in encoded else None
+        return [
+            f"‹{prompt[slice(*spans[place])].strip()}›"
+            if spans and BROKEN in self.text(token)
+            else self.spelling(token)
+            for place, token in enumerate(encoded.input_ids[0].tolist())
+        ]
 
     def word(self, token: int) -> Word:
         weights, bias = self._matrix.weight, self._matrix.bias

@@ -28,8 +28,6 @@ SLIGHT = 0.05
 # Differences are measured against the values' size plus this, so that zeros can be compared.
 SMALLEST_SIZE = 0.01
 
-# Takes a block or an output's name, its tensor with the rows first, and those rows' positions.
-Receive = Callable[[Key, Tensor, Array], None]
 Found = TypeVar("Found")
 
 
@@ -49,15 +47,21 @@ class Caller:
     axes: Mapping[Key, int | None] = field(default_factory=dict)
     shapes: Mapping[Key, tuple[int, ...]] = field(default_factory=dict)
 
-    def __call__(self, inputs: Inputs, blocks: Sequence[ModelBlock], receive: Receive) -> None:
-        """Run the model, and pass on the blocks and the outputs that hold the rows."""
+    def __call__(
+        self,
+        inputs: Inputs,
+        blocks: Sequence[ModelBlock],
+        receive: Callable[[Key, Tensor, Array], None],
+    ) -> None:
+        """`receive` gets each block and output, rows first, with those rows' positions."""
         positions = np.arange(rows_in(inputs))
 
         def pass_on(key: Key, x: Tensor) -> None:
             if key in self.axes and len(x := rows_first(x, self.axes[key])) == self.sent(rows):
                 receive(key, x[: len(rows)], rows)
 
-        for rows in np.split(positions, positions[:: self.sent(positions)][1:]):
+        for start in range(0, len(positions), step := self.sent(positions)):
+            rows = positions[start : start + step]
             self.runner.forward(self.arranged(inputs, rows), blocks, pass_on)
 
     def results(self, inputs: Inputs, blocks: Sequence[ModelBlock] = ()) -> dict[Key, Array]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from planefold.errors import PlanefoldError
 from planefold.files import PathLike, expanded
-from planefold.importers.errors import one_line
+from planefold.importers.errors import in_words, one_line
 
 if TYPE_CHECKING:
     from torch.nn import Module
@@ -126,37 +126,31 @@ def used_part(model: "PreTrainedModel") -> "Module":
 @contextmanager
 def loading(saved: Saved) -> Iterator[None]:
     """Load quietly, and put any failure in plain words."""
-    try:
-        with _quiet():
-            yield
-    except PlanefoldError:
-        raise
-    except Exception as error:  # A folder can hold anything.
-        cause = one_line(error)
-        if "trust_remote_code" in str(error):
-            cause = (
-                "it needs code of its own, which is never run. If you trust it, pass its pipeline"
-            )
-        raise PlanefoldError(
-            f"Cannot load {saved.name} as a Hugging Face model: {cause}."
-        ) from error
+
+    def message(error: Exception) -> str:
+        cause = "it needs code of its own, which is never run. If you trust it, pass its pipeline"
+        cause = cause if "trust_remote_code" in str(error) else one_line(error)
+        return f"Cannot load {saved.name} as a Hugging Face model: {cause}."
+
+    with in_words(message), _quiet():
+        yield
 
 
 def _fetched(name: str) -> Path:
     library()
     from huggingface_hub import snapshot_download
 
-    files = [*SETTINGS, *WEIGHTS]
-    try:
-        with nullcontext() if sys.stderr.isatty() else _quiet():
-            folder = Path(snapshot_download(name, allow_patterns=files, ignore_patterns="*/*"))
-            if (folder / "modules.json").is_file():
-                snapshot_download(name, allow_patterns=list(SENTENCE_MODULES))
-    except Exception as error:  # The client passes on those of the network too.
-        raise PlanefoldError(
+    def message(error: Exception) -> str:
+        return (
             f"Cannot fetch {name} from Hugging Face ({type(error).__name__}). Check its name and "
             "your connection, or give a folder that holds the model."
-        ) from error
+        )
+
+    files = [*SETTINGS, *WEIGHTS]
+    with in_words(message), nullcontext() if sys.stderr.isatty() else _quiet():
+        folder = Path(snapshot_download(name, allow_patterns=files, ignore_patterns="*/*"))
+        if (folder / "modules.json").is_file():
+            snapshot_download(name, allow_patterns=list(SENTENCE_MODULES))
     return folder
 
 

@@ -94,9 +94,11 @@ class _LayerTrace(Trace):
             keys = [self.keys.get(id(tensor), self._latest[0]) for tensor in tensors]
             self._given[port.part] = keys or self._latest
         elif tensors:
-            made, weights = list(map(self.add, tensors)), self._weights[port.part]
+            (result, *states), weights = map(self.add, tensors), self._weights[port.part]
             flattens = type(self.layers[port.part]).__name__ == "Flatten"
-            self.steps.append(Step(self._given[port.part], made, weights, flattens))
+            self.steps.append(Step(self._given[port.part], [result], weights, flattens))
+            if states:  # A recurrent layer's come after its sequence, which can be pooled.
+                self.steps.append(Step([result], states))
         super().listen(port, tensors)
 
 

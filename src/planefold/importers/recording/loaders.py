@@ -2,8 +2,8 @@
 
 import sys
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import closing, nullcontext
-from copy import deepcopy
+from contextlib import AbstractContextManager, closing, nullcontext
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from math import prod
@@ -16,8 +16,18 @@ from planefold.arrays import Array
 from planefold.data.dataset import Dataset
 from planefold.data.options import Columns
 from planefold.errors import PlanefoldError, listed
+from planefold.importers.errors import in_words
 from planefold.importers.frameworks import to_numpy
-from planefold.importers.recording.batches import Batch, Inputs, arrays, describe, rows_in, take
+from planefold.importers.recording.batches import (
+    Batch,
+    Inputs,
+    Tensor,
+    arrays,
+    describe,
+    mapped,
+    rows_in,
+    take,
+)
 from planefold.importers.recording.feeds import FEWEST_BATCH_ROWS, Feed, Scaling
 from planefold.importers.recording.labels import labelled
 from planefold.importers.recording.sample import Sample
@@ -117,8 +127,13 @@ def peeked(loader: Any, count: int) -> tuple[list[Any], Any]:
     """A copy of the first batches, and a loader that still gives them all."""
     is_once = isinstance(loader, Iterator)
     with closing(_items(islice(loader, count) if is_once else loader)) as items:
-        first = list(map(deepcopy, islice(items, count)))
+        first = [mapped(_copied, item) for item in islice(items, count)]
     return first, chain(first, loader) if is_once else loader
+
+
+def _copied(x: Tensor) -> Tensor:
+    """A deep copy of a slice of a tensor would copy the whole tensor."""
+    return x.clone() if hasattr(x, "clone") else copy(x)
 
 
 def _items(loader: Any) -> Generator[Any, None, None]:
@@ -126,12 +141,13 @@ def _items(loader: Any) -> Generator[Any, None, None]:
     torch = sys.modules.get("torch")
     if torch and isinstance(loader, torch.utils.data.Dataset):
         loader = torch.utils.data.DataLoader(loader, batch_size=32)
-    try:
-        # A DataLoader draws a seed, which would change the course of the user's training.
-        with torch.random.fork_rng([]) if torch else nullcontext():
-            yield from loader
-    except Exception as error:  # The user's code may raise anything.
-        raise PlanefoldError(f"The loader raised {type(error).__name__}: {error}") from error
+    with _seed_kept(), in_words(lambda error: f"The loader raised {type(error).__name__}: {error}"):
+        yield from loader
+
+
+def _seed_kept() -> AbstractContextManager[None]:
+    """A DataLoader draws a seed, which would change the course of the user's training."""
+    return sys.modules["torch"].random.fork_rng([]) if "torch" in sys.modules else nullcontext()
 
 
 def split_labels(item: Any, label: Any) -> tuple[Any, Any]:
@@ -168,7 +184,7 @@ def check_order(loader: Iterable[Any], option: str) -> None:
         return  # Its rows may differ by augmentation, but not in their order.
 
     def first_batch(seed: int) -> Iterable[Array]:
-        with torch.random.fork_rng([]) if torch else nullcontext():
+        with _seed_kept():
             if torch:
                 torch.default_generator.manual_seed(seed)
             return map(to_numpy, arrays(peeked(loader, 1)[0]))

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import onnx
 
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError, listed
-from planefold.importers.errors import one_line
+from planefold.importers.errors import in_words, one_line
 from planefold.importers.frameworks import to_numpy
 from planefold.importers.model_files import library
 from planefold.importers.onnx_weights import StoredWeights
@@ -27,9 +28,6 @@ from planefold.importers.recording.blocks import (
 from planefold.importers.recording.pixels import ImageFormat
 from planefold.importers.recording.runner import HALF_ROUNDING, Keep, Plan, Runner
 
-if TYPE_CHECKING:
-    from onnxruntime import InferenceSession
-
 # These give sizes, masks or positions, which do not carry the signal.
 ASIDE = ("Shape", "Size", "Equal", "Greater", "Less", "ArgMax", "NonZero")
 WEIGHTS_FOLDER = "session.model_external_initializers_file_folder_path"
@@ -44,6 +42,7 @@ class OnnxRunner(Runner):
     ) -> None:
         self.source, self._model, self._weights = source, model, weights or StoredWeights()
         self._runtime = library("onnxruntime", "Running this ONNX model")
+        self._runtime.disable_telemetry_events()
         graph = model.graph
         stored = {tensor.name for tensor in graph.initializer}
         self._inputs = [value for value in graph.input if value.name not in stored]
@@ -52,7 +51,7 @@ class OnnxRunner(Runner):
         self._outputs = [v.name for v in graph.output if v.type.tensor_type.elem_type in REAL]
         if any(tensor.data_type == onnx.TensorProto.FLOAT16 for tensor in graph.initializer):
             self.rounding = HALF_ROUNDING
-        self._session: InferenceSession | None = None
+        self._session: Any = None
         self._exposed: set[str] = set()
 
     def image_format(self) -> ImageFormat:
@@ -100,8 +99,8 @@ class OnnxRunner(Runner):
         with self.running(feed):
             return self._session.run(names, feed)
 
-    def _open(self) -> "InferenceSession":
-        """The batch size is left free: most models that state one work faster with any."""
+    def _open(self) -> Any:
+        """A session whose batch size is free: most models that state one are faster with any."""
         model = onnx.ModelProto()
         model.CopyFrom(self._model)
         graph = model.graph
@@ -117,13 +116,9 @@ class OnnxRunner(Runner):
         options.add_session_config_entry("session.force_spinning_stop", "1")
         if self._weights.files:
             options.add_session_config_entry(WEIGHTS_FOLDER, self._weights.pointed_to(model))
-        try:
-            return self._runtime.InferenceSession(
-                model.SerializeToString(), options, ["CPUExecutionProvider"]
-            )
-        except Exception as error:  # Its errors share no other base.
-            cause = one_line(error)
-            raise PlanefoldError(f"onnxruntime cannot run the {self.source}: {cause}.") from error
+        with in_words(lambda e: f"onnxruntime cannot run the {self.source}: {one_line(e)}."):
+            serialised = model.SerializeToString()
+            return self._runtime.InferenceSession(serialised, options, ["CPUExecutionProvider"])
 
     def _parts(self, batch: Inputs) -> list[Array]:
         """The batch's arrays, in the order of the model's inputs."""
@@ -159,9 +154,8 @@ def _steps(graph: onnx.GraphProto, stored_weights: StoredWeights) -> list[Step]:
                 for t in tensors
             ]
             outputs = () if node.op_type in ASIDE else filter(None, node.output)
-            steps.append(
-                Step(given, list(outputs), weights, node.op_type in ("Flatten", "Reshape"))
-            )
+            flattens = node.op_type in ("Flatten", "Reshape")
+            steps.append(Step(given, list(outputs), weights, flattens))
     return steps
 
 
@@ -171,11 +165,9 @@ def _owner(node: onnx.NodeProto, weight: onnx.TensorProto) -> str:
     names = re.findall(r"'([^']*)'", scopes.get("pkg.torch.onnx.name_scopes", ""))
     if len(names) > 1 and names[-2]:  # The last is the node's own.
         return names[-2]
-    if len(parts := node.name.strip("/").split("/")[:-1]):
-        following = [*parts[1:], ""]
-        return ".".join(
-            p for p, q in zip(parts, following, strict=True) if not q.startswith(f"{p}.")
-        )
+    if parts := node.name.strip("/").split("/")[:-1]:  # As in "/layer1/layer1.0/conv1/Conv".
+        pairs = pairwise([*parts, ""])
+        return ".".join(part for part, inner in pairs if not inner.startswith(f"{part}."))
     owner, _, kind = weight.name.rpartition(".")
     return owner if kind.startswith(("weight", "bias")) else node.name or node.output[0]
 

@@ -27,7 +27,7 @@ from planefold.importers.recording.calling import Caller, difference
 # A value is filler if this share of its places lie in runs at one end of the rows. The rest allow
 # for a vocabulary that gives unknown words the same number.
 FILLER_SHARE = 0.9
-TRIED_ROWS = 6  # In one row, an input that is no mask may fall on the padding by chance.
+PROBED_ROWS = 6  # In one row, an input that is no mask may fall on the padding by chance.
 READS_PADDING = (
     "The model's answers depend on the padding of its inputs, and no mask marks it, so the rows "
     "were run with the padding that they came with."
@@ -94,7 +94,7 @@ class Padding:
     def _ignores(self, inputs: Inputs, tokens: Tensor, real: Array) -> bool:
         """Whether the answers stay when the other places change, and move when the real ones do."""
         rows = np.flatnonzero(_partly(real))
-        rows = rows[evenly(len(rows), TRIED_ROWS)]
+        rows = rows[evenly(len(rows), PROBED_ROWS)]
         axis = _steps_axis(tokens, real.shape[1])
         others = [other for other in range(1, tokens.ndim) if other != axis]
 

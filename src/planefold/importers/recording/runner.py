@@ -1,13 +1,13 @@
 """What recording needs of a model, whichever library it belongs to."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Hashable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from math import inf
 from typing import NamedTuple
 
 from planefold.errors import PlanefoldError
-from planefold.importers.errors import one_line
+from planefold.importers.errors import in_words, one_line
 from planefold.importers.outputs import Task
 from planefold.importers.recording.batches import Inputs, Tensor, describe, is_real, named_arrays
 from planefold.importers.recording.blocks import ModelBlock, distinct_names
@@ -82,24 +82,19 @@ class Runner(ABC):
         """What the model states of the images that it takes."""
         return ImageFormat()
 
-    @contextmanager
-    def at_rest(self) -> Iterator[None]:
+    def at_rest(self) -> AbstractContextManager[None]:
         """Put the model in the state for running, and afterwards leave it as it was found."""
-        yield
+        return nullcontext()
 
-    @contextmanager
-    def running(self, batch: Inputs) -> Iterator[None]:
+    def running(self, batch: Inputs) -> AbstractContextManager[None]:
         """Put whatever the model raises in plain words."""
-        try:
-            yield
-        except PlanefoldError:
-            raise
-        except Exception as error:  # The user's code may raise anything.
-            cause = one_line(error)
-            raise PlanefoldError(
+        return in_words(
+            lambda error: (
                 f"The {self.source} raised {type(error).__name__} on a batch of {describe(batch)}: "
-                f"{cause}. Check that the inputs have the shape and type that it takes, rows first."
-            ) from error
+                f"{one_line(error)}. Check that the inputs have the shape and type that it takes, "
+                "rows first."
+            )
+        )
 
     def chosen(self, outputs: Collection[str]) -> str:
         """The name of the output to record, out of those that may hold the rows."""

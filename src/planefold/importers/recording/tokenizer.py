@@ -31,7 +31,7 @@ class Tokenizer:
     """Texts are cut at `most` tokens, and `prefix` is put before each."""
 
     def __init__(self, tokenizer: "PreTrainedTokenizerBase", most: int, prefix: str = "") -> None:
-        self.own = copy.deepcopy(tokenizer)  # A call changes its settings.
+        self._own = copy.deepcopy(tokenizer)  # A call changes its settings.
         self.most, self.prefix = most, prefix
         marks = (tokenizer.bos_token_id, tokenizer.eos_token_id, tokenizer.pad_token_id)
         self._start = next((mark for mark in marks if mark is not None), 0)
@@ -42,17 +42,17 @@ class Tokenizer:
         sides = [texts] if isinstance(texts[0], str) else zip(*texts, strict=True)
         first, *second = map(list, sides)
         first = [self.prefix + text for text in first]
-        found = self.own(first, *second, truncation=True, max_length=self.most)
+        found = self._own(first, *second, truncation=True, max_length=self.most)
         return [dict(zip(found, row, strict=True)) for row in zip(*found.values(), strict=True)]
 
     def spans(self, text: str) -> Array:
         """Where each token of a text starts and ends in it, (tokens, 2). A mark has no length."""
-        if not self.own.is_fast:
+        if not self._own.is_fast:
             raise PlanefoldError(
-                f"A {type(self.own).__name__} does not say where its tokens are, so words "
+                f"A {type(self._own).__name__} does not say where its tokens are, so words "
                 'cannot be points. Give pooling="mean", or a model with a tokenizer.json.'
             )
-        found = self.own(
+        found = self._own(
             self.prefix + text, truncation=True, max_length=self.most, return_offsets_mapping=True
         )
         return np.reshape(found["offset_mapping"], (-1, 2)) - len(self.prefix)
@@ -89,7 +89,7 @@ class Tokenizer:
         inputs["input_ids"][:] = np.where(real, self._start, self._filler)
         for name, values in inputs.items():
             values[held] = np.concatenate([row[name] for row in chosen])
-        if "attention_mask" in self.own.model_input_names:
+        if "attention_mask" in self._own.model_input_names:
             inputs["attention_mask"] = real.astype(np.int64)
         return Batch(positions, inputs, real=real)
 
