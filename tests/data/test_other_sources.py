@@ -16,7 +16,7 @@ from hypothesis.extra.numpy import arrays
 
 import planefold as pf
 from planefold import limits
-from planefold.data.formats import workbook
+from planefold.data.formats import workbook_xml
 from planefold.network import Feature
 
 COLUMNS = {
@@ -173,7 +173,7 @@ def test_a_workbook_that_unpacks_to_too_much(tmp_path, monkeypatch):
     path = save_book(tmp_path / "t.xlsx", data=ROWS)
     with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/filler.xml", b" " * 2_000_000)
-    monkeypatch.setattr(workbook, "UNPACKED_BYTES", 1_000_000)
+    monkeypatch.setattr(workbook_xml, "UNPACKED_BYTES", 1_000_000)
     with pytest.raises(pf.PlanefoldError, match="Too many bytes"):
         pf.dataset(path)
 

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 import planefold as pf
 from planefold import limits
 from planefold.cells.spelling import number
-from planefold.data.formats import clean, layout, read
+from planefold.data.formats import clean, layout, read, survey
 from planefold.data.options import Reading
 from planefold.data.predictions import Predictions, rows_to_predict, write_predictions
 from planefold.data.sources import read_table
@@ -155,7 +155,7 @@ def test_encodings(write, word, encoding):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 def test_a_first_accent_far_into_the_file(write, monkeypatch, encoding):
-    monkeypatch.setattr(read, "_BLOCK", 512)
+    monkeypatch.setattr(survey, "BLOCK", 512)
     data = pf.dataset(write(CLEAN + BODY * 20 + "1,2,café\n", encoding=encoding), label="kind")
     assert data.classes == ("ant", "bee", "café")
     assert data.X[:-1].tolist() == X.tolist() * 21
@@ -223,7 +223,7 @@ def test_a_word_alone_makes_no_summary(write, content):
     assert len(pf.dataset(write(content))) == 4
 
 
-def read_both_ways(path, monkeypatch, block=100, **options):
+def read_both_ways(path, monkeypatch, **options):
     """Whether Polars read the table, which it must do as the general reader does."""
 
     def outcome():
@@ -235,7 +235,6 @@ def read_both_ways(path, monkeypatch, block=100, **options):
 
     slow, taken, quick = outcome(), [], clean.clean_cells
     monkeypatch.setattr(read, "QUICK_BYTES", 0)
-    monkeypatch.setattr(read, "_QUICK_BLOCK", block)
     monkeypatch.setattr(clean, "clean_cells", lambda *a: taken.append(quick(*a)) or taken[-1])
     np.testing.assert_equal(outcome(), slow)
     return any(taken)
@@ -262,7 +261,7 @@ def test_the_quick_reader_agrees(write, monkeypatch, form):
 def test_the_quick_reader_agrees_on_late_uneven_rows(write, monkeypatch, end, is_quick):
     monkeypatch.setattr(layout, "SAMPLE_LINES", 30)
     path = write(CLEAN + BODY * 9 + end)
-    assert read_both_ways(path, monkeypatch, block=500, label="kind") == is_quick
+    assert read_both_ways(path, monkeypatch, label="kind") == is_quick
 
 
 @pytest.mark.parametrize("form", ["clean", "decimal commas", "aligned", "title", "bom"])

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any, NamedTuple, final
 
 import numpy as np
@@ -33,6 +34,11 @@ class Levels(NamedTuple):
     @property
     def counts(self) -> Array:
         return np.bincount(self.places, minlength=len(self.cells))
+
+    def used(self) -> "Levels":
+        """Without the cells that no row holds."""
+        is_used = self.counts > 0
+        return Levels(list(compress(self.cells, is_used)), (is_used.cumsum() - 1)[self.places])
 
 
 def _no_rows() -> Array:
@@ -136,12 +142,9 @@ def column_of(name: str, cells: Any, decimal: str = "") -> Column:
     levels = _levels(values)
     texts = [cell if isinstance(cell, str) else "" for cell in levels.cells]
     known = np.array([np.nan if isinstance(cell, str) else cell for cell in levels.cells], float)
-    numbers = known[levels.places]
-    return read_column(
-        Column(name, numbers, lambda: levels, literal=True),
-        Levels(texts, levels.places[np.isnan(numbers)]),
-        decimal or decimal_marks([texts[:: 1 + len(texts) // 1000]])[0],
-    )
+    column = Column(name, known[levels.places], lambda: levels, literal=True)
+    mark = decimal or decimal_marks([texts[:: 1 + len(texts) // 1000]])[0]
+    return read_column(column, Levels(texts, levels.places), mark)
 
 
 def _array(cells: Any) -> Array:
@@ -179,10 +182,11 @@ def _levels(values: Array) -> Levels:
     return distinct(cells if set(map(type, cells)) <= {str} else list(map(cell, cells)))
 
 
-def read_column(column: Column, rest: Levels, mark: str) -> Column:
-    """Finish a column whose plain numbers are read. `rest` is the text of its other cells."""
-    numbers, rows = column.numbers, np.flatnonzero(~np.isfinite(column.numbers))
-    (texts, places), counts = rest, rest.counts
+def read_column(column: Column, cells: Levels, mark: str) -> Column:
+    """Finish a column whose plain numbers are read, from the text of its other `cells`."""
+    numbers, rows = column.numbers.copy(), np.flatnonzero(np.isnan(column.numbers))
+    texts, places = rest = Levels(cells.cells, cells.places[rows]).used()
+    counts = rest.counts
     gaps = np.array([is_gap(text) for text in texts], bool)
     read = _read_texts(texts, counts, len(numbers) - counts[gaps].sum())
     mark = mark or proven_mark(read)
@@ -206,6 +210,7 @@ def read_column(column: Column, rest: Levels, mark: str) -> Column:
     units = np.array([n.unit if n else "" for n in read], object)
     return replace(
         column,
+        numbers=numbers,
         words=rows[(np.isnan(values) & ~gaps)[places]],
         bounds=rows[np.array([bool(n and n.bound) for n in read], bool)[places]],
         units={unit: rows[(units == unit)[places]] for unit in dict.fromkeys(units) if unit},

@@ -13,10 +13,9 @@ from planefold.errors import PlanefoldError
 @np.errstate(over="ignore")
 def own_unit(column: Column) -> str:
     """The unit in which to read a column: its commonest, or "" for plain numbers."""
-    units, sizes = column.units, abs(column.numbers)
-    if not units:
+    if not (units := column.units):
         return ""
-    main = max(units, key=lambda unit: len(units[unit]))
+    main, sizes = max(units, key=lambda unit: len(units[unit])), abs(column.numbers)
     is_bare = sizes > 0  # Zero is zero in any unit.
     is_bare[np.concatenate(list(units.values()))] = False
     bare, marked = sizes[is_bare], sizes[units[main]]

@@ -21,7 +21,7 @@ from planefold.network import Feature
 
 MOST_CATEGORIES = 1000
 # Columns become rows this many at a time, so that both stay in the processor's cache.
-_CACHED_ROWS = 16_384
+_CACHED_ROWS = 2048
 
 
 class Features(NamedTuple):

@@ -25,8 +25,8 @@ def named_columns(names: Sequence[str]) -> str:
 
 def on_gaps(features: Sequence[str], X: Array) -> Iterator[str]:
     """Which columns have gaps, and in how many rows."""
-    gaps = np.isnan(X)
-    if gaps.any():
+    if np.isnan(X.min(initial=0)):  # One pass, and no mask, where there are none.
+        gaps = np.isnan(X)
         counts = zip(features, gaps.sum(axis=0).tolist(), strict=True)
         columns = named_columns([f"{name} ({count:,})" for name, count in counts if count])
         rows = int(gaps.any(axis=1).sum())

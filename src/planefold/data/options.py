@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from planefold import limits
+from planefold.errors import PlanefoldError
 from planefold.network import Feature, Label
 from planefold.options import Help, Options, Reader, Within, items, parse
 
@@ -76,6 +77,14 @@ class Columns(Options):
         return tuple(n for n in [*named, *(f.name for f in self.schema)] if isinstance(n, str))
 
 
+def _encoding(name: str, value: object) -> object:
+    try:
+        "".encode(parse(name, value, str))
+    except LookupError as error:
+        raise PlanefoldError(f"Unknown {name} {value!r}. Try utf-8 or cp1250.") from error
+    return value
+
+
 def _decimal(name: str, value: object) -> str:
     word = {".": "point", "dot": "point", ",": "comma"}.get(str(value), value)
     return parse(name, word, Literal["point"] | Literal["comma"])
@@ -91,9 +100,9 @@ class Reading(Options):
         Reader(_decimal),
         Help("point or comma, where the table does not show.", "MARK"),
     ] = None
-    encoding: Annotated[str | None, Help("A text file's encoding, such as shift_jis.", "NAME")] = (
-        None
-    )
+    encoding: Annotated[
+        str | None, Reader(_encoding), Help("A text file's encoding, such as shift_jis.", "NAME")
+    ] = None
 
     @property
     def mark(self) -> str:

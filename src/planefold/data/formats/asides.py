@@ -34,12 +34,12 @@ _FEWEST_SUMMED, _MOST_SUMMED = 6, 100_000
 _ROUNDING = 0.005  # The share by which a statistic with three digits may be off.
 
 
-def table_file(cells: Cells, layout: Layout, request: Request) -> TableFile:
+def table_file(name: str, cells: Cells, layout: Layout, request: Request) -> TableFile:
     """The table that the cells hold, less the rows that are not data, with notes on those."""
     is_data = ~_fillers(cells.columns, layout)
     rows, notes = np.flatnonzero(is_data), list(layout.notes)
     if not len(rows):
-        raise PlanefoldError(f"{cells.name} has no rows of data.")
+        raise PlanefoldError(f"{name} has no rows of data.")
     if not request.every_row:
         if count := _footnotes(cells.columns, rows):
             rows = rows[:-count]
@@ -50,8 +50,8 @@ def table_file(cells: Cells, layout: Layout, request: Request) -> TableFile:
             rows = rows[~summary]
     broken = _broken(cells.sizes, is_data, layout)[rows]
     names = unique_names(layout.header or [""] * layout.width)
-    columns = [c.column(name, rows, broken) for c, name in zip(cells.columns, names, strict=True)]
-    table = RawTable(cells.name, columns, broken, headed=bool(layout.header), notes=tuple(notes))
+    columns = [c.column(own, rows, broken) for c, own in zip(cells.columns, names, strict=True)]
+    table = RawTable(name, columns, broken, headed=bool(layout.header), notes=tuple(notes))
     return TableFile(table, layout.header, rows, cells.sizes, cells.lines)
 
 

@@ -1,7 +1,7 @@
 """A file's rows as they are stored, before those that are not data are set aside."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple, final
 
 import numpy as np
@@ -10,6 +10,9 @@ from planefold.arrays import Array
 from planefold.cells.column import Column, Levels, distinct, read_column
 from planefold.data.options import Reading
 from planefold.data.table import RawTable
+
+# Gives a file's rows as lines of CSV, in batches.
+Lines = Callable[[], Iterator[list[str]]]
 
 
 @final
@@ -28,12 +31,10 @@ class TableFile(NamedTuple):
     header: list[str]  # As written; empty if there is none, or if it is the columns' names.
     data_rows: Array  # The place of each of the table's rows among the file's.
     sizes: Array  # How many cells each of the file's rows has. A blank line has none.
-    lines: Callable[[], Iterator[list[str]]]  # The file's rows as lines of CSV, in batches.
+    lines: Lines
 
 
-@final
-@dataclass(frozen=True, eq=False)
-class StoredColumn:
+class StoredColumn(NamedTuple):
     """A column whose plain numbers are read. `texts` holds its other cells, and "" for those."""
 
     numbers: Array
@@ -50,32 +51,27 @@ class StoredColumn:
 
     def column(self, name: str, rows: Array, broken: Array) -> Column:
         """The `rows` that are data, of which the `broken` ones are left blank."""
-        numbers = self.numbers if len(rows) == len(self.numbers) else self.numbers[rows]
-        if broken.any():
-            numbers = np.where(broken, np.nan, numbers)
+        is_whole = len(rows) == len(self.numbers) and not broken.any()
+        numbers = self.numbers if is_whole else np.where(broken, np.nan, self.numbers[rows])
 
-        def among(levels: Levels, wanted: Array | slice) -> Levels:
+        def among(levels: Levels) -> Levels:
+            if is_whole:
+                return levels
             cells = levels.cells if "" in levels.cells else [*levels.cells, ""]
-            places = np.where(broken[wanted], cells.index(""), levels.places[rows[wanted]])
-            used = np.bincount(places, minlength=len(cells)) > 0
-            kept = [cell for cell, is_used in zip(cells, used, strict=True) if is_used]
-            return Levels(kept, (used.cumsum() - 1)[places])
+            return Levels(cells, np.where(broken, cells.index(""), levels.places[rows])).used()
 
-        column = Column(name, numbers, lambda: among(self.read_levels(), slice(None)))
-        if not (unread := np.isnan(numbers)).any():
+        column = Column(name, numbers, lambda: among(self.read_levels()))
+        if not np.isnan(numbers).any():
             return column
-        return read_column(
-            replace(column, numbers=numbers.copy()), among(self.texts, unread), self.mark
-        )
+        return read_column(column, among(self.texts), self.mark)
 
 
 class Cells(NamedTuple):
     """Every row under a text file's header. `sizes` and `lines` are as in a TableFile."""
 
-    name: str
     columns: list[StoredColumn]
     sizes: Array
-    lines: Callable[[], Iterator[list[str]]]
+    lines: Lines
 
 
 def plain_column(numbers: Array, mark: str, read_levels: Callable[[], Levels]) -> StoredColumn:
@@ -85,31 +81,21 @@ def plain_column(numbers: Array, mark: str, read_levels: Callable[[], Levels]) -
 
 def text_column(levels: Levels, mark: str) -> StoredColumn:
     """A column from its different cells, each of which is read once."""
-    values = _plain_numbers(levels.cells, mark)
-    others = distinct([c if v != v else "" for c, v in zip(levels.cells, values, strict=True)])
-    texts = Levels(others.cells, others.places[levels.places])
-    return StoredColumn(values[levels.places], texts, mark, lambda: levels)
-
-
-def with_points(text: str, mark: str) -> str:
-    """Text in which `float` finds only the numbers that are plain under this decimal mark."""
-    text = text.replace("_", "?")  # Python would read 4_75 as 475.
-    text = text if mark == "." else text.replace(".", "?")
-    return text.replace(",", ".") if mark == "," else text
-
-
-def _plain_numbers(cells: Sequence[str], mark: str) -> Array:
-    """Each cell's value, or NaN where it is not a plain, finite number."""
-    values = np.full(len(cells), np.nan)
-    for place, cell in enumerate(with_points("\0".join(cells), mark).split("\0")):
+    values = np.full(len(levels.cells), np.nan)
+    for place, cell in enumerate(with_points("\0".join(levels.cells), mark)):
         if not cell[:1].isalpha():  # Failing is slow, and a column may hold a million names.
             try:
                 values[place] = float(cell)
             except ValueError:
                 continue
-    return np.where(np.isinf(values), np.nan, values)
+    values[np.isinf(values)] = np.nan
+    others = distinct([c if v != v else "" for c, v in zip(levels.cells, values, strict=True)])
+    texts = Levels(others.cells, others.places[levels.places])
+    return StoredColumn(values[levels.places], texts, mark, lambda: levels)
 
 
-def count_in(block: bytes, character: str) -> int:
-    """How often a character comes. NumPy counts several times as fast as `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+def with_points(joined: str, mark: str) -> list[str]:
+    """The cells between NULs, so that `float` reads just those that are plain under this mark."""
+    joined = joined.replace("_", "?")  # Python would read 4_75 as 475.
+    joined = joined if mark == "." else joined.replace(".", "?")
+    return (joined.replace(",", ".") if mark == "," else joined).split("\0")

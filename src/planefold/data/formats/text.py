@@ -52,7 +52,7 @@ def text_cells(text: str, layout: Layout, name: str, mark: str) -> Cells:
         for parts in zip(*columns, strict=True):
             yield csv_lines([part.split("\0") for part in parts])
 
-    return Cells(name, list(map(_stored, columns, marks)), np.array(sizes), lines)
+    return Cells(list(map(_stored, columns, marks)), np.array(sizes), lines)
 
 
 def _batches(text: str, layout: Layout, name: str) -> Iterator[list[list[str]]]:
@@ -97,7 +97,7 @@ def _stored(parts: Parts, mark: str) -> StoredColumn:
         return distinct("\0".join(parts).split("\0"))
 
     try:
-        numbers = np.concatenate([np.array(with_points(p, mark).split("\0"), float) for p in parts])
+        numbers = np.concatenate([np.array(with_points(p, mark), float) for p in parts])
         if np.isfinite(numbers).all():
             return plain_column(numbers, mark, read_levels)
     except ValueError:
