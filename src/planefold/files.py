@@ -1,7 +1,6 @@
 """The files that a user names: inputs checked, and outputs written whole or not at all."""
 
 import os
-import secrets
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -57,7 +56,7 @@ def whole_file(path: PathLike) -> Iterator[Path]:
     """Yield a draft path with the same suffix, which replaces `path` if the block succeeds."""
     # A symbolic link keeps pointing at the new file.
     target = Path(os.path.realpath(check_output(path)))
-    draft = target.with_name(f".planefold-{secrets.token_hex(4)}{Path(path).suffix}")
+    draft = target.with_name(f".planefold-{os.urandom(4).hex()}{Path(path).suffix}")
     try:
         draft.touch(exist_ok=False)
         if target.exists():

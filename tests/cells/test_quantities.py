@@ -84,6 +84,13 @@ def test_a_lone_thousand_among_whole_numbers(cells):
     assert Feature("v").read(column_of("v", cells.split("|"), "."))[-1] == 1234
 
 
+def test_a_features_own_unit_is_no_typo_however_rare(write):
+    path = write("v;y\n80,5 m²;a\n80;b\n90;a\n12q;b\n70;a\n")
+    data = pf.dataset(path, schema=[Feature("v", unit="m²")])
+    np.testing.assert_array_equal(data.X[:, 0], [80.5, 80, 90, np.nan, 70])
+    assert "In v, text is read as a gap in row 4." in data.left_out
+
+
 def test_a_name_gives_plain_numbers_their_unit():
     assert Feature("mass (g)").encode(["1.5 kg", 20]).tolist() == [1500, 20]
     assert Feature("price").encode(["$5", None]) == pytest.approx([5, np.nan], nan_ok=True)

@@ -9,7 +9,8 @@ from planefold.data.generated import BUILT_IN
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_a_set_is_what_its_entry_says(name):
     data, entry = pf.dataset(name), BUILT_IN[name]
-    assert (data.features, data.label, data.task) == (entry.features, entry.label, entry.task)
+    assert (data.features, data.label) == (entry.features, entry.label)
+    assert (data.task == "regression") == (name in ("wave", "slope", "bumps"))
     assert data.X.shape == (len(data.y), len(data.features))
     assert list(data.classes) == sorted(data.classes)
     assert np.array_equal(data.X, pf.dataset(name).X)

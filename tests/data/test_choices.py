@@ -48,6 +48,8 @@ def survey(table):
         (["+", "-"], ("+", "-")),
         (["AA", "Aa", "aa"], ("AA", "Aa", "aa")),
         (["yes", "Yes", "yes", "no", "NO", "no"], ("no", "yes")),
+        (["ja", "Ja", "ja", "nein"], ("ja", "nein")),
+        (["Co", "CO", "Fe"], ("CO", "Co", "Fe")),
         (["AABB", "AaBb", "aabb"], ("AABB", "AaBb", "aabb")),
         (["AAA", "Aaa", "BBB", "Baa"], ("AAA", "Aaa", "Baa", "BBB")),
         (["EU", "NA", "APAC"], ("APAC", "EU", "NA")),
@@ -327,6 +329,11 @@ def test_only_the_commonest_categories_are_listed(table, monkeypatch):
     data = pf.dataset(table(town=list("cacbcaab"), y=[0, 1] * 4))
     assert data.schema[0].categories == ("a", "c")
     assert data.X[:, 0].tolist() == [1, 0, 1, -1, 1, 0, 0, -1]
+
+
+def test_a_typo_leaves_postcodes_as_categories(table):
+    codes = [*(10_000 + np.arange(89) % 30), "1O001"]
+    assert pf.dataset(table(zip=codes, y=np.arange(90) // 45)).schema[0].categories
 
 
 def test_numbered_dates_are_not_features(table):

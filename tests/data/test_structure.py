@@ -67,6 +67,18 @@ def test_any_id_that_repeats_is_a_group_even_if_dropped(name, form):
         assert sides(frame, name, hold_out(data, 0.2, 0)) == 1
 
 
+def test_a_column_of_any_name_with_one_label_a_value_is_a_group():
+    frame = customers()
+    frame["cow"] = frame.pop("customer_id").map("cow-{}".format)
+    frame["town"] = [f"town {i % 30}" for i in range(len(frame))]
+    data = pf.dataset(frame, label="churn")
+    assert (data.group_by, data.features) == ("cow", (*"abcdef", "town"))
+    assert data.left_out == ("Left out column cow: subjects, each with one label.",)
+    for options in {"group": False}, {"features": "a,cow"}, {"drop": "a,b,c,d,e,f,town"}:
+        data = pf.dataset(frame, label="churn", **options)
+        assert data.groups is None and "cow" in data.features
+
+
 def test_a_group_can_be_named_and_may_have_few_values():
     frame = customers(8, 100).rename(columns={"customer_id": "farm"})
     frame["churn"] = (frame.a > frame.groupby("farm").a.transform("median")).astype(int)

@@ -128,6 +128,11 @@ def test_headers_that_look_like_data(write, header):
     assert len(data) == 16
 
 
+def test_rows_of_bare_numbers_under_a_title_are_no_sentences(write):
+    data = pf.dataset(write("A set of points\na,b,y\n" + "1.5,2e-3,0\n0.5,4,1\n" * 4))
+    assert (data.features, data.X[:2].tolist()) == (("a", "b"), [[1.5, 0.002], [0.5, 4]])
+
+
 def test_aligned_text_may_have_blanks_inside_cells(write):
     lines = ["wing length   body mass   kind", "1.5    20   red ant", "2.5    31   bee"]
     data = pf.dataset(write("\n".join([*lines, "3.5    12   red ant"])), label="kind")

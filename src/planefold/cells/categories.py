@@ -16,6 +16,10 @@ Label = str | int | float | bool
 # The code of a category that a feature does not list.
 UNSEEN = -1
 
+# Other short texts may be symbols whose case matters, as Co and CO are.
+_SHORT_WORDS = ("no", "ok", "ja", "si", "sí", "sì", "da", "ne", "да")
+# A cell is rare, and so a slip or a gap, if others come so many times as often.
+_RARE = 10
 _DOUBLED = re.compile(r"(([a-z])\2++)++")
 
 
@@ -122,10 +126,10 @@ def _usual_spellings(counts: dict[str, int]) -> dict[str, str]:
     meant = {cell: cell for cell in counts}
     for key, (main, *others) in groups.items():
         for cell in others:
-            is_word = key in ("no", "ok") or len(key) > 2
+            is_word = key in _SHORT_WORDS or len(key) > 2
             usual_case = cell in (main.lower(), main.upper(), main.title(), main.capitalize())
             retyped = usual_case or cell.rstrip(".") == main.rstrip(".")
-            if (is_word and retyped and len(groups) > 1) or 10 * counts[cell] <= counts[main]:
+            if (is_word and retyped and len(groups) > 1) or _RARE * counts[cell] <= counts[main]:
                 meant[cell] = main
     return meant
 
@@ -134,7 +138,7 @@ def _na_is_a_code(counts: Counter[str]) -> bool:
     """NA is North America beside EU and APAC, but a gap beside MALE and FEMALE, or YES and NO."""
     others = [cell for cell in counts if cell not in ABSENT]
     coded = all(re.fullmatch("[A-Z]{2,5}", cell) for cell in others)
-    alike = any(len(cell) == 2 for cell in others) or 10 * counts["NA"] >= counts.total()
+    alike = any(len(cell) == 2 for cell in others) or _RARE * counts["NA"] >= counts.total()
     return bool(others) and coded and alike and not {"YES", "TRUE", "FALSE"} & set(others)
 
 

@@ -59,7 +59,7 @@ class Column:
     doubt: str = ""  # Why the numbers cannot be trusted. It matters only if they are used.
     literal: bool = False  # The cells are a program's values, so no spelling is second-guessed.
     categorical: bool = False  # The cells are names, even if they are digits.
-    coded: bool = False  # The user calls its values categories, and wants it used.
+    wanted: bool = False  # It is a feature even if it looks like a constant or an id.
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy has its cells read, since the function that reads them cannot be pickled."""
@@ -96,7 +96,7 @@ class Column:
     @cached_property
     def numeric(self) -> bool:
         """Whether to read the column as amounts rather than as categories."""
-        return self.holds_numbers and not self.categorical and not self.coded
+        return self.holds_numbers and not self.categorical
 
     @cached_property
     def holds_numbers(self) -> bool:

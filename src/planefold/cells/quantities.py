@@ -6,6 +6,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.cells.column import Column
+from planefold.cells.spelling import number
 from planefold.cells.units import CURRENCIES, MULTIPLIERS, ratio, scaled, unit_in_name
 from planefold.errors import PlanefoldError
 
@@ -61,7 +62,13 @@ def converted(column: Column, unit: str) -> Array:
     own = own_unit(column) if column.units and unit in (*MULTIPLIERS, "%", "‰") else unit
     if not own and unit in MULTIPLIERS:
         return numbers_in(column, "") / MULTIPLIERS[unit]
-    return numbers_in(column, unit)
+    numbers = numbers_in(column, unit)
+    if unit and len(column.words):  # A few cells in a unit that is not known passed for typos.
+        numbers = numbers.copy()
+        for row in column.words:
+            if (read := number(column.cell(row))) and read.unit == unit and not read.ambiguous:
+                numbers[row] = read.value("")
+    return numbers
 
 
 def _ratio_to_plain(column: Column, unit: str) -> float | None:

@@ -111,7 +111,8 @@ def decimal_marks(samples: Sequence[Sequence[str]], delimiter: str = ",") -> lis
     """Each column's decimal mark, from a sample of its cells; "" where 1.234 could be either."""
     cells = [cell for sample in samples for cell in sample]
     # With no comma and no 1.234.567, nothing can speak for a decimal comma.
-    unopposed = not any("," in cell or (cell.count(".") > 1 and number(cell)) for cell in cells)
+    dotted = [cell for cell in cells if cell.count(".") > 1]
+    unopposed = "," not in "".join(cells) and not any(map(number, dotted))
     if unopposed and (delimiter == "," or any(n and n.mark for n in map(number, cells))):
         return ["."] * len(samples)
     columns = []

@@ -25,21 +25,18 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     # Leaving by an exception removes drafts and temporary copies, as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    if sys.stdout is None:
-        remark("planefold: Standard output is closed. Open it, or send it to a file.")
-        sys.exit(2)
     try:
+        if sys.stdout is None:
+            raise PlanefoldError("Standard output is closed. Open it, or send it to a file.")
         sys.exit(app(prog_name="planefold", standalone_mode=False) or 0)
     except click.Abort:
         sys.exit(128 + signal.SIGINT)
     except click.ClickException as error:
         error.show()
-        sys.exit(2)
     except PlanefoldError as error:
         remark(f"planefold: {error}")
-        sys.exit(2)
     except OSError as error:
         remark(f"planefold: {error}")
         with suppress(OSError):  # Python would try again to write what is left.
             sys.stdout.close()
-        sys.exit(2)
+    sys.exit(2)

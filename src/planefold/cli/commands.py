@@ -64,7 +64,7 @@ def explain(
     from planefold.render.page import is_ours
 
     look = pf.Theme(mode=theme, **take(options, pf.Theme))
-    own = take(options, pf.explain) | take(options, _framing())
+    own = take(options, pf.explain, _framing())
     given = CommandSource.of(source, options)
     if out is None:
         out = Path(expanded(source or given.model or given.origin).absolute().stem + ".html")
@@ -75,9 +75,7 @@ def explain(
     page = pf.explain(run, **own)
     page.save(out, theme=look)
     (printing.print_json if json_ else printing.print_outcome)(run)
-    for note in page.notes:
-        _say(note, aside=json_)
-    _wrote(out, aside=json_)
+    _wrote(out, page.notes, aside=json_)
 
 
 @command(lambda: [pf.compare, pf.Theme, *IMPORTING], but=("prompt",))
@@ -110,9 +108,7 @@ def compare(
         both = pf.compare(*runs(pooling="mean"), **own)
     both.save(out, theme=look)
     print(json.dumps(both.summary()) if json_ else "\n".join(map(printable, both.findings)))
-    for note in both.page.notes:
-        _say(note, aside=json_)
-    _wrote(out, aside=json_)
+    _wrote(out, both.page.notes, aside=json_)
 
 
 @command(lambda: SOURCE)
@@ -163,9 +159,8 @@ def draw(
     check_choice("view", view, pf.views.VIEWS)
     look = pf.Theme(mode=theme, **take(options, pf.Theme))
     saving = take(options, pf.Figure.save)
-    own = take(options, _framing()) | {
-        name: value for name, value in (("layer", layer), ("words", words)) if value
-    }
+    own = take(options, _framing())
+    own |= {name: value for name, value in (("layer", layer), ("words", words)) if value}
     own |= {name: _value(text) if text[:1] in "[{" else text for name, text in _pairs(with_)}
     given = CommandSource.of(source, options)
     given.check_output(out, *SUFFIXES)
@@ -293,13 +288,10 @@ def lessons(
         _wrote(path)
 
 
-def _wrote(path: Path, *, aside: bool = False) -> None:
-    _say(f"Wrote {path}", aside=aside)
-
-
-def _say(text: str, *, aside: bool) -> None:
-    """On standard output, unless that is taken by JSON."""
-    print(printable(text), file=sys.stderr if aside else sys.stdout)
+def _wrote(path: Path, notes: Iterable[str] = (), *, aside: bool = False) -> None:
+    """Say so, after any notes on the file: on standard output, unless that is taken by JSON."""
+    for line in (*notes, f"Wrote {path}"):
+        print(printable(line), file=sys.stderr if aside else sys.stdout)
 
 
 def _pairs(texts: Iterable[str]) -> list[tuple[str, str]]:

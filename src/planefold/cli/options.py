@@ -52,9 +52,9 @@ def with_help(callee: Callee) -> list[Parameter]:
     return [p for p in signature(callee).parameters.values() if marker(p.annotation, Help)]
 
 
-def take(options: Given, callee: Callee) -> Given:
-    """Remove from `options` those that are the callee's, and read them, to find a mistake early."""
-    own = [p for p in with_help(callee) if p.name in options]
+def take(options: Given, *callees: Callee) -> Given:
+    """Remove from `options` those of these callees, and read them, to find a mistake early."""
+    own = [p for callee in callees for p in with_help(callee) if p.name in options]
     return {p.name: parse(p.name, options.pop(p.name), p.annotation) for p in own}
 
 

@@ -27,7 +27,7 @@ def print_outcome(run: Run) -> None:
     """What was read, and how well the model does."""
     if run.lenses:
         return _paragraph(prompts.sentences(run))
-    _paragraph(run.notes)
+    _paragraph(line for note in run.notes for line in note.splitlines())
     _paragraph([*facts.reading(run), *(run.data.left_out if run.data else ())])
     scores = [*performance.headline(run), *performance.cautions(run)]
     _paragraph([facts.origin(run), *scores])

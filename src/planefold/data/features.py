@@ -1,8 +1,7 @@
-"""Choosing a table's features, and reading them as numbers and codes."""
+"""A table's columns as features: matched to a model's names, and read as numbers and codes."""
 
 import os
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -15,13 +14,12 @@ from planefold.cells.quantities import numbers_in, own_unit
 from planefold.data.dummies import with_dummies
 from planefold.data.notes import abridged, numbered_rows, on_numbers, on_spellings
 from planefold.data.table import RawTable, check_size
-from planefold.data.unfit import Unfit, is_named_as_id, restates, unfit
 from planefold.errors import PlanefoldError, listed
 from planefold.network import Feature
 
 MOST_CATEGORIES = 1000
 # Columns become rows this many at a time, so that both stay in the processor's cache.
-_CACHED_ROWS = 2048
+_CACHED_ROWS = 16_384
 
 
 class Features(NamedTuple):
@@ -30,33 +28,10 @@ class Features(NamedTuple):
     notes: list[str]
 
 
-def default_features(
-    columns: Sequence[Column], label: Column | None = None, wanted: Sequence[Column] = ()
-) -> tuple[list[Column], dict[str, list[str]]]:
-    """The columns that are `wanted` or fit to be features, and the others' names by reason.
-
-    Constants stay where there is no label, or one row: those rows are for a trained model.
-    """
-    kept, constants = set(wanted), label is None or label.rows == 1
-    reasons = {c: None if c in kept else unfit(c, constants=constants) for c in columns}
-    fit = [c for c in columns if not reasons[c]]
-    if label and len(fit) > 1:
-        reasons |= {c: Unfit.LABEL for c in fit if c not in kept and restates(c, label)}
-    counters = [column for column, reason in reasons.items() if reason is Unfit.IDS]
-    if all(reasons.values()) and len(counters) == 1 and not is_named_as_id(counters[0]):
-        reasons[counters[0]] = None  # With nothing else to go on, 1, 2, 3 is a day or a dose.
-    others: dict[str, list[str]] = {}
-    for column, reason in reasons.items():
-        # A margin or a trailing separator is no column of the user's.
-        if reason and not (reason is Unfit.EMPTY and re.fullmatch(r"column \d+", column.name)):
-            others.setdefault(reason, []).append(column.name)
-    return [column for column, reason in reasons.items() if not reason], others
-
-
 def matched_columns(
     table: RawTable,
     names: Sequence[str],
-    taken: Sequence[Column] = (),
+    taken: Collection[Column] = (),
     *,
     by_position: bool = False,
 ) -> list[Column]:
@@ -94,7 +69,7 @@ def read_features(
 
     def fill(start: int) -> None:
         block = slice(start, start + _CACHED_ROWS)
-        np.stack([values[block] for _, values, _ in read], axis=1, out=X[block])
+        X[block] = np.transpose([values[block] for _, values, _ in read])
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(fill, range(0, rows if read else 0, _CACHED_ROWS)))
@@ -106,7 +81,7 @@ def read_features(
 def _as(column: Column, feature: Feature) -> tuple[Feature, Array, list[str]]:
     values = feature.read(column)
     if not feature.categories:
-        return feature, values, list(on_numbers(column, feature.unit))
+        return feature, values, list(on_numbers(column, values, feature.unit))
     notes = []
     if len(rows := np.flatnonzero(values == UNSEEN)):
         names = dict.fromkeys(map(column.cell, rows[:1000]))
@@ -119,10 +94,10 @@ def _as(column: Column, feature: Feature) -> tuple[Feature, Array, list[str]]:
 
 def _as_own(column: Column) -> tuple[Feature, Array, list[str]]:
     mostly_numbers = column.filled >= len(column.words) > 0 and len(column.values) > FEW_VALUES
-    if column.numeric or column.empty or (mostly_numbers and not column.coded):
+    if column.numeric or column.empty or (mostly_numbers and not column.categorical):
         unit = own_unit(column)
         values = numbers_in(column, unit)
-        return Feature(column.name, unit=unit), values, [*on_numbers(column, unit)]
+        return Feature(column.name, unit=unit), values, [*on_numbers(column, values, unit)]
     names, codes, respelt = read_categories(column)
     notes = list(on_spellings(column, respelt))
     if len(names) > MOST_CATEGORIES:

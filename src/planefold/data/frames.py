@@ -29,7 +29,7 @@ def memory_table(source: Any, decimal: str = "") -> RawTable:
     if not columns or not columns[0].rows:
         raise PlanefoldError(f"The data has no {'rows' if columns else 'columns'}.")
     broken, headed = np.zeros(columns[0].rows, bool), is_frame(source)
-    return RawTable("data", columns, broken, headed=headed, is_array=not headed)
+    return RawTable("data", columns, broken, headed=headed, is_input=not headed)
 
 
 def rows_first(X: Any, y: Any) -> tuple[Any, Any]:

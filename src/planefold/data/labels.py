@@ -3,8 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import final
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,9 +27,7 @@ class NoLabel(NeedsOption):
     """No label column was named, and none could be told from the table."""
 
 
-@final
-@dataclass(frozen=True)
-class Truths:
+class Truths(NamedTuple):
     """`y` is a position in `classes`, or a value if there are none; NaN where it is missing."""
 
     y: Array
@@ -58,14 +55,11 @@ def default_label(
         found = [] if others and not has_few_values(found[0]) else found
     if len(found) == 1:
         return found[0]
-    likely = [column.name for column in found or likely_labels(table)]
-    hint = (
-        f"Likely: {listed(likely)}"
-        if likely
-        else f"The columns are: {listed(c.name for c in table.columns)}"
-    )
+    likely = found or likely_labels(table)
+    names = listed(column.name for column in likely or table.columns)
     raise NoLabel(
-        f"Which column of {table.name} is the label? {hint}.",
+        f"Which column of {table.name} is the label? "
+        f"{'Likely' if likely else 'The columns are'}: {names}.",
         "label",
         "Name it with --label (label= in Python).",
     )
@@ -122,7 +116,8 @@ def read_truths(column: Column, task: str | None, known: Sequence[Label] = ()) -
         )
     if task == "regression" or (task is None and numeric and not known and _is_amount(column)):
         unit = own_unit(column)
-        return Truths(numbers_in(column, unit), notes=tuple(on_numbers(column, unit)))
+        values = numbers_in(column, unit)
+        return Truths(values, notes=tuple(on_numbers(column, values, unit)))
     if numeric:
         column.check_mark()
     if (count := count_values(column)) <= 20 * limits.CLASSES:
@@ -137,7 +132,7 @@ def read_truths(column: Column, task: str | None, known: Sequence[Label] = ()) -
 
 def _is_amount(column: Column) -> bool:
     """Whether a label's numbers are values to predict, rather than codes of classes."""
-    if column.categorical or column.coded:
+    if column.categorical:
         return False
     if not column.whole:
         return True

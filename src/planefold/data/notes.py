@@ -34,9 +34,9 @@ def on_gaps(features: Sequence[str], X: Array) -> Iterator[str]:
         yield f"Kept {rows:,} {plural('row', rows)} with gaps, in {columns}."
 
 
-def on_numbers(column: Column, unit: str) -> Iterator[str]:
-    """Which of a numeric column's cells were words, bounds or in another unit."""
-    if len(rows := column.words):
+def on_numbers(column: Column, values: Array, unit: str) -> Iterator[str]:
+    """Which of a numeric column's cells were words, bounds or not in its `values`' unit."""
+    if len(rows := column.words[np.isnan(values[column.words])]):
         yield f"In {column.name}, text is read as a gap in {numbered_rows(rows + 1)}."
     if len(rows := column.bounds):
         yield f"In {column.name}, a bound is read as its limit in {numbered_rows(rows + 1)}."

@@ -31,9 +31,7 @@ class Columns(Options):
     ] = None
     features: Annotated[Names | None, Help("The columns to predict it from.", "A,B")] = None
     drop: Annotated[Names | None, Help("Columns to leave out.", "A,B")] = None
-    categorical: Annotated[Names | None, Help("Columns whose numbers are categories.", "A,B")] = (
-        None
-    )
+    categorical: Annotated[Names | None, Help("Columns whose numbers are codes.", "A,B")] = None
     name: Annotated[
         Name | Collection | None, Help("A column that names rows in pictures.", "COLUMN")
     ] = None
@@ -64,16 +62,15 @@ class Columns(Options):
         return self.held_out if isinstance(self.held_out, Name) else None
 
     @property
+    def group_column(self) -> Name | None:
+        """The column of subjects, if `group` names one."""
+        return self.group if type(self.group) in (str, int) else None  # type: ignore[return-value]
+
+    @property
     def mentioned(self) -> tuple[str, ...]:
         """The names that these options expect of a table, which show where its header is."""
-        named = [
-            self.label,
-            self.name,
-            self.split,
-            self.group,
-            *items(self.text),
-            *items(self.features),
-        ]
+        named = [self.label, self.name, self.split, self.group]
+        named += [*items(self.text), *items(self.features)]
         return tuple(n for n in [*named, *(f.name for f in self.schema)] if isinstance(n, str))
 
 

@@ -9,18 +9,19 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.cells.categories import UNSEEN, Label
 from planefold.cells.column import Column
-from planefold.data.features import default_features, matched_columns, read_features
+from planefold.data.features import matched_columns, read_features
 from planefold.data.formats.read import read_file
 from planefold.data.formats.stored import Request, TableFile
 from planefold.data.labels import named_labels
 from planefold.data.notes import on_gaps
 from planefold.data.options import Reading
 from planefold.data.table import RawTable, unique_names
-from planefold.data.unfit import is_named_as_id
+from planefold.data.unfit import is_named_as_id, unfit
 from planefold.data.writing import csv_cell, text_output, value_lines
 from planefold.errors import PlanefoldError, listed
 from planefold.files import PathLike
 from planefold.network import Network, nameless
+from planefold.network.features import categorical_mask
 from planefold.progress import remark
 
 # Rows go through a network in batches that hold about this many values in its widest layer.
@@ -118,9 +119,7 @@ def _rows(table: RawTable, network: Network) -> tuple[Array, Array]:
     usable = ~(np.all(gaps, axis=1) if network.fill is not None else np.any(gaps, axis=1))
     if gaps[usable].any():
         notes += [*on_gaps(network.features, X[usable]), "Each gap took its column's fill value."]
-    if any(
-        feature.categories and (x == UNSEEN).any() for feature, x in zip(schema, X.T, strict=True)
-    ):
+    if (X[:, categorical_mask(schema)] == UNSEEN).any():
         notes.append(
             "A category that training never saw gets its column's average effect or, in an "
             "imported model, whatever its own encoder gives it."
@@ -136,7 +135,7 @@ def _inputs(table: RawTable, names: tuple[str, ...]) -> list[Column]:
         return matched_columns(table, names)
     labels = named_labels(table)
     numeric = [column for column in table.columns if column.numeric and column not in labels]
-    usable, _ = default_features(numeric)
+    usable = [column for column in numeric if not unfit(column, constants=True)]
     # A column that counts up looks like row numbers, but may be an input all the same.
     if len(usable) < len(names) and not any(map(is_named_as_id, numeric)):
         usable = numeric

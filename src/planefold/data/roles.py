@@ -1,20 +1,19 @@
 """The part that each of a table's columns plays: label, feature, name, split or text."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
-from enum import StrEnum
-from typing import NamedTuple
 
 import numpy as np
 
 from planefold.arrays import Array
 from planefold.cells.column import Column
 from planefold.cells.spelling import folded, is_gap
-from planefold.data.features import default_features, matched_columns
+from planefold.data.features import matched_columns
 from planefold.data.notes import named_columns
-from planefold.data.options import Columns, Name
+from planefold.data.options import Columns
 from planefold.data.table import RawTable
-from planefold.data.unfit import name_words
+from planefold.data.unfit import Unfit, is_named_as_id, name_words, restates, unfit
 from planefold.errors import NeedsOption, PlanefoldError, listed
 
 _POSTCODE = re.compile(r"(.* )?((zip|post|postal|pin|area) ?code|zip5?|plz|fips)")
@@ -23,27 +22,13 @@ _VALIDATION = {"validation", "valid", "val", "dev", "eval"}
 _TRAINING = {"train", "training", "false", "no", "n", "0", "0.0"}
 
 
-class Role(StrEnum):
-    """What a column does instead of being a feature, in the words of a message."""
-
-    NAME = "names the rows"  # The one role that a feature or the label can have too.
-    SPLIT = "marks the test rows"
-    TEXT = "holds the text"
-    LABEL = "is the label"
-
-
-class Chosen(NamedTuple):
-    columns: list[Column]
-    notes: list[str]  # On the columns that are not used.
-
-
 def with_categorical(table: RawTable, choices: Columns) -> RawTable:
     """The table, with postcodes and the columns that the user calls categorical marked so."""
     marked = set(table.find_all(choices.categorical))
 
     def read(column: Column) -> Column:
         if column in marked:
-            return replace(column, coded=True)
+            return replace(column, categorical=True, wanted=True)
         # A trained model takes its columns as it was trained to.
         is_code = not choices.schema and _POSTCODE.fullmatch(name_words(column.name))
         return replace(column, categorical=True) if is_code and column.whole else column
@@ -51,67 +36,92 @@ def with_categorical(table: RawTable, choices: Columns) -> RawTable:
     return replace(table, columns=list(map(read, table.columns)))
 
 
-def reserved(table: RawTable, choices: Columns) -> dict[Column, Role]:
-    """The columns that serve as neither feature nor label, each with what it does."""
-    jobs = {Role.NAME: choices.name, Role.SPLIT: choices.split}
-    found = {table.find(name): job for job, name in jobs.items() if name is not None}
-    return found | dict.fromkeys(table.find_all(choices.text), Role.TEXT)
+def reserved(table: RawTable, choices: Columns) -> list[Column]:
+    """The columns that the options keep from being the label or a feature by default."""
+    single = [table.find(name) for name in (choices.name, choices.split) if name is not None]
+    return [*single, *table.find_all(choices.text), *table.find_all(choices.drop)]
 
 
 def choose(
-    table: RawTable, label: Column | None, choices: Columns, *, numbers: bool = False
-) -> Chosen:
-    """The features. With `numbers`, every numeric column is one, even a constant or an id."""
-    dropped, taken = set(table.find_all(choices.drop)), reserved(table, choices)
+    table: RawTable, label: Column | None, choices: Columns, subjects: Collection[Column]
+) -> tuple[list[Column], list[str]]:
+    """The features, and notes on the columns that are not used. `subjects` are none by default."""
+    dropped = set(table.find_all(choices.drop))
+    jobs = dict.fromkeys(table.find_all(choices.text), "holds the text")
+    if choices.split is not None:
+        jobs[table.find(choices.split)] = "marks the test rows"
     if label in dropped:
         raise PlanefoldError(f"{label.name!r} is the label, so it cannot be dropped.")
-    if label is not None:
-        if taken.get(label, Role.NAME) is not Role.NAME:
-            raise PlanefoldError(f"{label.name!r} {taken[label]}, so it cannot be the label too.")
-        taken[label] = Role.LABEL
-    rest = [column for column in table.columns if column not in taken and column not in dropped]
-    if isinstance(choices.group, Name) and not isinstance(choices.group, bool):
-        # A new subject's name could tell a model nothing.
-        rest = [column for column in rest if column is not table.find(choices.group)]
+    if label in jobs:
+        raise PlanefoldError(f"{label.name!r} {jobs[label]}, so it cannot be the label too.")
     if choices.text is not None and choices.features is not None:
         raise PlanefoldError("With text, the sentences are the only input. Leave out features.")
+    jobs |= {label: "is the label"} if label else {}
+    taken = {*jobs, *reserved(table, choices)}
+    # A new subject's name could tell a model nothing.
+    group = None if choices.group_column is None else table.find(choices.group_column)
+    rest = [column for column in table.columns if column not in taken and column is not group]
     if choices.features is None and choices.text is None and not choices.schema:
-        wanted = [c for c in rest if not c.empty and (c.coded or (numbers and c.numeric))]
-        chosen, others = default_features(rest, label, wanted)
+        reasons: dict[Column, str] = {**_unfit_columns(table, rest, label, subjects)}
+        chosen = [column for column in rest if column not in reasons]
     else:
-        chosen = _named_features(table, choices, taken=taken, dropped=dropped)
+        if choices.features is None:
+            names = [feature.name for feature in choices.schema]
+            chosen = matched_columns(table, names, taken, by_position=True)
+        else:
+            chosen = [c for c in table.find_all(choices.features) if c not in dropped]
+        _check_features(chosen, jobs, len(choices.schema))
         used = set(chosen)
-        others = {"not among the chosen features": [c.name for c in rest if c not in used]}
-    others["dropped as asked"] = [column.name for column in table.columns if column in dropped]
-    notes = [f"Left out {named_columns(names)}: {why}." for why, names in others.items() if names]
+        reasons = {c: "not among the chosen features" for c in rest if c not in used}
+    notes = _notes(reasons | {c: "dropped as asked" for c in table.columns if c in dropped})
     if not chosen and choices.text is None:
         advice = "Name the columns to use with --features, or a column of sentences with --text."
         raise NeedsOption(" ".join([f"{table.name} has no features.", *notes]), "features", advice)
-    return Chosen(chosen, notes)
+    return chosen, notes
 
 
-def _named_features(
-    table: RawTable, choices: Columns, *, taken: dict[Column, Role], dropped: set[Column]
-) -> list[Column]:
-    if choices.features is not None:
-        chosen = [column for column in table.find_all(choices.features) if column not in dropped]
-    else:
-        names = [feature.name for feature in choices.schema]
-        chosen = matched_columns(table, names, [*taken, *dropped], by_position=True)
-    names = [column.name for column in chosen]
+def _unfit_columns(
+    table: RawTable, columns: list[Column], label: Column | None, subjects: Collection[Column]
+) -> dict[Column, Unfit]:
+    """Those of `columns` that are no features by default, each with the reason."""
+    # With no label, or one row, the rows are for a trained model, which may take a constant.
+    constants = label is None or label.rows == 1
+    judged = [c for c in columns if c.empty or not (c.wanted or (table.is_input and c.numeric))]
+    reasons = {c: reason for c in judged if (reason := unfit(c, constants=constants))}
+    if label and len(columns) - len(reasons) > 1:
+        reasons |= {c: Unfit.LABEL for c in judged if c not in reasons and restates(c, label)}
+    if any(column not in reasons and column not in subjects for column in columns):
+        reasons = {column: Unfit.SUBJECTS for column in judged if column in subjects} | reasons
+    counters = [column for column, reason in reasons.items() if reason is Unfit.IDS]
+    if len(reasons) == len(columns) and len(counters) == 1 and not is_named_as_id(counters[0]):
+        del reasons[counters[0]]  # With nothing else to go on, 1, 2, 3 is a day or a dose.
+    return {column: reasons[column] for column in columns if column in reasons}
+
+
+def _notes(reasons: dict[Column, str]) -> list[str]:
+    """A sentence for each reason for leaving columns out."""
+    names: dict[str, list[str]] = {}
+    for column, reason in reasons.items():
+        # A margin or a trailing separator is no column of the user's.
+        if not (reason is Unfit.EMPTY and re.fullmatch(r"column \d+", column.name)):
+            names.setdefault(reason, []).append(column.name)
+    return [f"Left out {named_columns(own)}: {reason}." for reason, own in names.items()]
+
+
+def _check_features(chosen: list[Column], jobs: dict[Column, str], model_inputs: int) -> None:
+    """Refuse named features that cannot serve. Without a trained model, `model_inputs` is 0."""
+    names = listed((column.name for column in chosen), 30)
     if len(set(chosen)) < len(chosen):
-        raise PlanefoldError(f"A feature is named twice in: {listed(names)}. Name each once.")
-    if choices.schema and len(chosen) != len(choices.schema):
+        raise PlanefoldError(f"A feature is named twice in: {names}. Name each once.")
+    if model_inputs and len(chosen) != model_inputs:
         raise PlanefoldError(
-            f"The model takes {len(choices.schema)} features, but got {len(chosen)}: "
-            f"{listed(names, 30)}."
+            f"The model takes {model_inputs} features, but got {len(chosen)}: {names}."
         )
     for column in chosen:
-        if taken.get(column, Role.NAME) is not Role.NAME:
-            raise PlanefoldError(f"{column.name!r} {taken[column]}, so it cannot be a feature too.")
-        if column.empty and not choices.schema:
+        if column in jobs:
+            raise PlanefoldError(f"{column.name!r} {jobs[column]}, so it cannot be a feature too.")
+        if column.empty and not model_inputs:
             raise PlanefoldError(f"The column {column.name!r} is empty. Choose other features.")
-    return chosen
 
 
 def held_out_rows(table: RawTable, choices: Columns) -> Array | None:
@@ -120,11 +130,8 @@ def held_out_rows(table: RawTable, choices: Columns) -> Array | None:
         return None
     if choices.split is None:
         mask = np.asarray(choices.held_out)
-        if (
-            mask.shape != (len(table),)
-            or mask.dtype.kind not in "biufO"
-            or not set(mask.tolist()) <= {0, 1}
-        ):
+        is_flat = mask.shape == (len(table),) and mask.dtype.kind in "biufO"
+        if not (is_flat and set(mask.tolist()) <= {0, 1}):
             raise PlanefoldError(
                 f"held_out must be a column, or True or False for each of the {len(table):,} rows."
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -13,31 +14,26 @@ from planefold.data.labels import Truths, read_truths
 from planefold.data.notes import numbered_rows, on_gaps
 from planefold.data.options import Columns
 from planefold.data.roles import choose, held_out_rows
-from planefold.data.structure import with_structure
+from planefold.data.structure import subject_columns, with_groups, with_times
 from planefold.data.table import RawTable
 from planefold.errors import PlanefoldError, listed
-from planefold.network import Feature, Label
+from planefold.network import Feature
 
 # Stands between the sentences of a pair, where they are shown as one text.
 PAIR_MARK = " ‖ "
 
 
-def select(
-    table: RawTable, label: Column | None, choices: Columns, *, numbers: bool = False
-) -> Dataset:
-    """The rows that have a label and at least one feature. With no `label`, `y` is zeros.
-
-    With `numbers`, every numeric column is a feature, even a constant or an id.
-    """
-    chosen = choose(table, label, choices, numbers=numbers)
-    if label is None:
-        truths = Truths(np.zeros(len(table)))
-    else:
+def select(table: RawTable, label: Column | None, choices: Columns) -> Dataset:
+    """The rows that have a label and at least one feature. With no `label`, `y` is zeros."""
+    truths, subjects = Truths(np.zeros(len(table))), []
+    others = [column for column in table.columns if column is not label]
+    if label is not None:
         truths = read_truths(label, choices.task, choices.known_classes)
-    given: Sequence[Feature | None] = choices.schema or [None] * len(chosen.columns)
-    schema, X, notes = read_features(chosen.columns, given, len(table))
-    texts = table.find_all(choices.text)
-    used = {label, *chosen.columns}
+        subjects = subject_columns(others, truths) if choices.group is True else []
+    chosen, unused = choose(table, label, choices, subjects)
+    given: Sequence[Feature | None] = choices.schema or [None] * len(chosen)
+    schema, X, notes = read_features(chosen, given, len(table))
+    texts, used = table.find_all(choices.text), set(chosen)
     data = Dataset(
         X,
         truths.y,
@@ -45,40 +41,29 @@ def select(
         label="" if label is None else label.name or "label",
         classes=truths.classes,
         name=table.name,
-        left_out=(*chosen.notes, *notes, *truths.notes, *table.notes),
+        left_out=(*unused, *notes, *truths.notes, *table.notes),
         schema=schema,
-        other_columns=tuple(column for column in table.columns if column not in used),
+        other_columns=tuple(column for column in others if column not in used),
         held_out=held_out_rows(table, choices),
         row_names=None if choices.name is None else table.find(choices.name).texts(),
         examples=None if choices.text is None else joined(c.texts() for c in texts),
     )
-    data = _usable_rows(data, table.broken, keep_blank=bool(choices.schema))
-    return with_structure(data, table, label, choices)
+    unusable = {"too many or too few cells": table.broken}
+    unusable[f"no readable value for {data.label}"] = np.isnan(data.y)
+    if data.examples is not None:
+        unusable["no text"] = data.examples == ""
+    elif not choices.schema:  # A trained model's imputer answers even a blank row.
+        blank = np.isnan(X[:, 0])
+        blank[blank] = np.isnan(X[blank]).all(axis=1)
+        unusable["no value for any feature"] = blank
+    data = with_groups(without_rows(data, unusable), table, choices, others, subjects)
+    return with_times(data, table, choices, others)
 
 
 def joined(columns: Iterable[Array]) -> Array:
     """One text for each row, from a column of sentences or from the two of a pair."""
     rows = zip(*columns, strict=True)
     return np.array([PAIR_MARK.join(row) if any(row) else "" for row in rows], object)
-
-
-def _usable_rows(data: Dataset, broken: Array, *, keep_blank: bool) -> Dataset:
-    """`data` less the rows that are `broken`, or have no label or no input, with notes on both.
-
-    `keep_blank` keeps rows with no feature, since a trained model's imputer answers those too.
-    """
-    unusable = {
-        "too many or too few cells": broken,
-        f"no readable value for {data.label}": np.isnan(data.y),
-    }
-    if data.features and not keep_blank:
-        blank = np.flatnonzero(np.isnan(data.X[:, 0]))
-        no_input = np.zeros(len(data), bool)
-        no_input[blank] = np.isnan(data.X[blank]).all(axis=1)
-        unusable["no value for any feature"] = no_input
-    elif data.examples is not None and data.examples.ndim == 1:
-        unusable["no text"] = data.examples == ""
-    return without_rows(data, unusable)
 
 
 def without_rows(data: Dataset, unusable: Mapping[str, Array]) -> Dataset:
@@ -95,8 +80,9 @@ def without_rows(data: Dataset, unusable: Mapping[str, Array]) -> Dataset:
         y = data.y.astype(int)
         present = np.bincount(y, minlength=len(data.classes)) > 0
         if not present.all():
-            notes.append(f"No rows remain of {listed(_among(data.classes, ~present))}.")
-        data = replace(data, y=(present.cumsum() - 1)[y], classes=_among(data.classes, present))
+            notes.append(f"No rows remain of {listed(compress(data.classes, ~present))}.")
+            y = (present.cumsum() - 1)[y]
+        data = replace(data, y=y, classes=tuple(compress(data.classes, present)))
     return replace(data, left_out=(*notes, *on_gaps(data.features, data.X), *earlier))
 
 
@@ -104,7 +90,3 @@ def lasting_notes(data: Dataset) -> list[str]:
     """The notes that still hold when rows or columns change: all but the count of gaps."""
     outdated = set(on_gaps(data.features, data.X)) if data.left_out else set()
     return [note for note in data.left_out if note not in outdated]
-
-
-def _among(classes: Sequence[Label], mask: Array) -> tuple[Label, ...]:
-    return tuple(name for name, marked in zip(classes, mask, strict=True) if marked)

@@ -1,18 +1,20 @@
 """From whatever a user names as data to a Dataset."""
 
 import os
+from collections.abc import Collection
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from planefold.data.dataset import Dataset
 from planefold.data.formats.read import read_file
 from planefold.data.formats.stored import Request
 from planefold.data.frames import is_frame, label_column, memory_table, rows_first
-from planefold.data.generated import BUILT_IN, generate, refuse_options
+from planefold.data.generated import BUILT_IN
 from planefold.data.labels import NoLabel, default_label
 from planefold.data.narrowing import dataset_table, narrowed
 from planefold.data.options import Columns, Reading, Shape
@@ -58,21 +60,20 @@ def dataset(
     if _is_built_in(source):
         source = _built_in(source, seed, shape)
     else:
-        refuse_options(Path(source).name if _is_path(source) else "this data", shape.given())
+        _refuse_options(Path(source).name if _is_path(source) else "this data", shape.given())
     if isinstance(source, Dataset):
-        refuse_options(source.name, replace(reading, decimal=None).given())
+        _refuse_options(source.name, replace(reading, decimal=None).given())
         return narrowed(source, columns)
     if _is_pair(source):
         return _paired(*rows_first(*source), columns, reading)
     table = with_categorical(read_table(source, reading, columns), columns)
-    if columns.label is False or (columns.label is None and table.is_array):
+    if columns.label is False or (columns.label is None and table.is_input):
         raise NoLabel(
             "The rows come with no labels.", "label", "Give (X, y), or a column as label=."
         )
     if columns.label is not None:
         return select(table, table.find(columns.label), columns)
-    taken = [*reserved(table, columns), *table.find_all(columns.drop)]
-    label = default_label(table, taken, beside_text=columns.text is not None)
+    label = default_label(table, reserved(table, columns), beside_text=columns.text is not None)
     return select(table, label, columns)
 
 
@@ -80,7 +81,7 @@ def dataset(
 def unlabelled(source: Source, *, columns: Columns, reading: Reading) -> Dataset:
     """Rows that come with no label: `label` is "" and `y` is zeros. Options are `dataset`'s."""
     table = with_categorical(read_table(source, reading, columns), columns)
-    return select(table, None, columns, numbers=table.is_array or not is_table(source))
+    return select(table, None, columns)
 
 
 def is_table(source: Source) -> bool:
@@ -111,11 +112,13 @@ def read_table(
             )
         names = columns.mentioned if columns else ()
         return read_file(path, Request(**reading.given(), names=names)).table
-    refuse_options("data in memory", replace(reading, decimal=None).given())
+    _refuse_options("data in memory", replace(reading, decimal=None).given())
     if isinstance(source, Dataset):
         return dataset_table(replace(source, label=""))
     if hasattr(source, "shape") or is_frame(source) or isinstance(source, list | tuple):
-        return memory_table(source[0] if _is_pair(source) else source, reading.mark)
+        if _is_pair(source):
+            return replace(memory_table(source[0], reading.mark), is_input=True)
+        return memory_table(source, reading.mark)
     raise PlanefoldError(
         f"Cannot read data from a {type(source).__name__}. "
         "Give a built-in name, a path, a data frame or (X, y)."
@@ -139,11 +142,21 @@ def _is_pair(source: Source) -> bool:
 
 def _built_in(name: str, seed: int, shape: Shape) -> Dataset:
     recipe = BUILT_IN[name]
-    refuse_options(name, shape.given(), recipe.options)
-    if recipe.draw:
-        return generate(name, seed, shape.given())
-    data = dataset(Path(__file__).with_name(f"{name}.csv"), label=recipe.label)
-    return replace(data, name=name, credit=recipe.credit)
+    _refuse_options(name, shape.given(), recipe.options)
+    if not recipe.draw:
+        data = dataset(Path(__file__).with_name(f"{name}.csv"), label=recipe.label)
+        return replace(data, name=name, credit=recipe.credit)
+    X, y, classes = recipe.draw(np.random.default_rng(seed), **{**recipe.options, **shape.given()})
+    if len(X) < len(classes):
+        raise PlanefoldError(f"{name} needs at least {len(classes)} rows, but got {len(X)}.")
+    return Dataset(X, y, recipe.features, recipe.label, classes, name, credit=recipe.credit)
+
+
+def _refuse_options(name: str, given: Collection[str], allowed: Collection[str] = ()) -> None:
+    """An option that would have no effect is a mistake worth hearing of."""
+    if extra := [option for option in given if option not in allowed]:
+        takes = f" It takes {listed(allowed)}." if allowed else ""
+        raise PlanefoldError(f"{listed(extra)} cannot be set for {name}. Leave it out.{takes}")
 
 
 def _paired(X: Source, y: ArrayLike, columns: Columns, reading: Reading) -> Dataset:
@@ -156,5 +169,5 @@ def _paired(X: Source, y: ArrayLike, columns: Columns, reading: Reading) -> Data
         table = replace(table, columns=renamed, headed=True)
         columns = replace(columns, features=None)
     label = label_column(y, len(table), reading.mark)
-    data = select(with_categorical(table, columns), label, columns, numbers=True)
+    data = select(with_categorical(table, columns), label, columns)
     return data if columns.label in (None, False) else replace(data, label=str(columns.label))

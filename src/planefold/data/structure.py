@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.cells.column import Column, column_of
+from planefold.cells.column import FEW_VALUES, Column, column_of
 from planefold.cells.dates import MONTHS, dates_in
 from planefold.cells.spelling import folded, is_gap
 from planefold.data.dataset import Dataset
 from planefold.data.drift import drifts
+from planefold.data.labels import Truths
 from planefold.data.likeness import standardised, within
-from planefold.data.options import Columns, Name
+from planefold.data.options import Columns
 from planefold.data.table import RawTable
 from planefold.data.unfit import Unfit, is_named_as_id, name_words, unfit
 from planefold.errors import PlanefoldError, listed
@@ -22,6 +23,8 @@ from planefold.errors import PlanefoldError, listed
 # An id is taken for a group if it has this many values, and this many for each class. With fewer,
 # it is a code such as a region's, or the label again.
 FEWEST_GROUPS, GROUPS_A_CLASS = 5, 3
+# The likeness of labels within a column's values at which each has one label, but for slips.
+ONE_LABEL = 0.95
 # Subjects can be held out whole and still be the latest if most last under this share of the time.
 BRIEF = 0.25
 FILE_ORDER = "the order of the rows"
@@ -38,28 +41,62 @@ class Clock(NamedTuple):
     dated: bool = True
 
 
-def with_structure(
-    data: Dataset, table: RawTable, label: Column | None, choices: Columns
+def subject_columns(columns: list[Column], truths: Truths) -> list[Column]:
+    """The columns of text whose many values repeat, each with one label, as an animal's tag does.
+
+    Whatever its name, a model could learn such a column by heart.
+    """
+    fewest = max(FEW_VALUES, GROUPS_A_CLASS * len(truths.classes))
+    many = [c for c in columns if not c.numeric and len(c.levels.cells) > fewest]
+    many = [column for column in many if not unfit(column)]
+    if not many:
+        return []
+    known = np.isfinite(truths.y)
+    labels = standardised(truths.y[known], categorical=bool(truths.classes))
+    return [column for column in many if within(labels, column.levels.places[known]) > ONE_LABEL]
+
+
+def with_groups(
+    data: Dataset, table: RawTable, choices: Columns, others: list[Column], subjects: list[Column]
 ) -> Dataset:
-    """`data`, whose rows are from `table`, with the `groups` and `times` named or found there."""
-    rows, others = data.row_numbers - 1, [c for c in table.columns if c is not label]
-    named_group, named_time = (not isinstance(c, bool) for c in (choices.group, choices.time))
-    if named_group:
-        is_name = isinstance(choices.group, Name)
-        column = table.find(choices.group) if is_name else column_of("group", choices.group)
+    """`data`, from `table`, with the `groups` that are named, or found among the `others`.
+
+    Of several ids that repeat, the one whose rows have the most similar labels is the group.
+    """
+    rows = data.row_numbers - 1
+    if not isinstance(choices.group, bool):
+        name = choices.group_column
+        column = column_of("group", choices.group) if name is None else table.find(name)
         if column.rows != len(table):
             raise PlanefoldError(
                 f"group must be a column, or have {len(table):,} values: one a row."
             )
-        data = replace(data, groups=(groups := _subjects(column)[rows]), group_by=column.name)
-        if not np.ptp(groups):
+        if not np.ptp(groups := _subjects(column)[rows]):
             raise PlanefoldError(f"Every row has the same {column.name}, so it cannot be a group.")
-    elif choices.group:
-        data = _with_found_group(data, others)
+        return replace(data, groups=groups, group_by=column.name)
+    found, used = {}, set(data.features)
+    for column in others if choices.group else ():
+        is_open = column.name not in used or is_named_as_id(column)
+        if is_open and (column in subjects or unfit(column) in (Unfit.IDS, Unfit.NAMES)):
+            groups = _subjects(column)[rows]
+            count = np.count_nonzero(np.bincount(groups))
+            if max(FEWEST_GROUPS, GROUPS_A_CLASS * len(data.classes)) <= count < len(data):
+                found[column.name] = groups
+    if not found:
+        return data
+    labels = standardised(data.y, categorical=bool(data.classes))
+    name = max(found, key=lambda name: within(labels, found[name]))
+    return replace(data, groups=found[name], group_by=name)
+
+
+def with_times(data: Dataset, table: RawTable, choices: Columns, others: list[Column]) -> Dataset:
+    """`data`, from `table`, with the `times` that are named, or found among the `others`."""
+    rows, clock = data.row_numbers - 1, None
+    named_group, named_time = (not isinstance(c, bool) for c in (choices.group, choices.time))
     if named_time:
-        clock: Clock | None = _named_clock(table.find_all(choices.time))
-    else:
-        clocks = _clocks(others, data) if choices.time and data.target else ()
+        clock = _named_clock(table.find_all(choices.time))
+    elif choices.time and data.target:
+        clocks = _clocks(others, data)
         clock = next((c for c in clocks if drifts(data, c.times[rows], dated=c.dated)), None)
     if clock is None:
         return data
@@ -70,23 +107,6 @@ def with_structure(
             note = f"Rows of one {data.group_by} span the time, so they are split by time alone."
             data = replace(data, groups=None, group_by="", left_out=(*data.left_out, note))
     return replace(data, times=clock.times[rows], time_by=clock.name)
-
-
-def _with_found_group(data: Dataset, columns: list[Column]) -> Dataset:
-    """Of several ids that repeat, the one whose rows have the most similar labels is the group."""
-    found, used = {}, set(data.features)
-    for column in columns:
-        is_open = column.name not in used or is_named_as_id(column)
-        if is_open and unfit(column) in (Unfit.IDS, Unfit.NAMES):
-            groups = _subjects(column)[data.row_numbers - 1]
-            count = np.count_nonzero(np.bincount(groups))
-            if max(FEWEST_GROUPS, GROUPS_A_CLASS * len(data.classes)) <= count < len(data):
-                found[column.name] = groups
-    if not found:
-        return data
-    labels = standardised(data.y, categorical=bool(data.classes))
-    name = max(found, key=lambda name: within(labels, found[name]))
-    return replace(data, groups=found[name], group_by=name)
 
 
 def _subjects(column: Column) -> Array:

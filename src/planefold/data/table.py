@@ -1,12 +1,12 @@
 """A table as its source holds it, before a label and features are chosen."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from typing import Any, final
+from typing import final
 
 from planefold import limits
 from planefold.arrays import Array
@@ -28,26 +28,24 @@ class RawTable:
     broken: Array  # Marks the rows left blank because their cells may be in the wrong columns.
     headed: bool = True
     notes: tuple[str, ...] = ()
-    is_array: bool = False  # All its columns were meant as features.
+    is_input: bool = False  # It is a model's X, so every numeric column is a feature.
     folder: Path | None = None  # That of its file, from which the paths in its cells start.
 
     def __len__(self) -> int:
         return len(self.broken)
 
     @cached_property
-    def _by_name(self) -> list[tuple[Callable[[str], str], dict[str, list[Column]]]]:
-        indexes: list[Any] = []
-        for key in (tidy, folded, _letters):
-            index: dict[str, list[Column]] = {}
-            for column in self.columns:
-                index.setdefault(key(column.name), []).append(column)
-            indexes.append((key, index))
-        return indexes
+    def _by_letters(self) -> dict[str, list[Column]]:
+        index: dict[str, list[Column]] = {}
+        for column in self.columns:
+            index.setdefault(_letters(column.name), []).append(column)
+        return index
 
     def named(self, name: object) -> Column | None:
         """The one column of this name: as spelt, or else ignoring case, spaces and underscores."""
-        for key, index in self._by_name:
-            if len(found := index.get(key(str(name)), [])) == 1:
+        alike = self._by_letters.get(_letters(str(name)), [])
+        for key in (tidy, folded, _letters):
+            if len(found := [c for c in alike if key(c.name) == key(str(name))]) == 1:
                 return found[0]
         return None
 

@@ -2,9 +2,11 @@
 
 import re
 from enum import StrEnum
+from functools import lru_cache
 
 import numpy as np
 
+from planefold import limits
 from planefold.cells.categories import read_categories
 from planefold.cells.column import FEW_VALUES, Column
 from planefold.cells.dates import holds_dates
@@ -20,6 +22,7 @@ class Unfit(StrEnum):
     DATES = "dates"
     IDS = "row numbers or ids"  # By its name or its form, however often a value repeats.
     NAMES = "names or ids"  # Most of its cells come only once.
+    SUBJECTS = "subjects, each with one label"
     FREE_TEXT = "free text"
     MIXED = "a mix of numbers and text"
     LABEL = "the label in another form"
@@ -74,10 +77,12 @@ def unfit(column: Column, *, constants: bool = False) -> Unfit | None:
         return Unfit.EMPTY
     if not column.numeric:
         return _unfit_text(column, constants=constants)
-    low, high = np.fmin.reduce(column.numbers), np.fmax.reduce(column.numbers)
-    if low == high and len(column.units) < 2 and not constants and not _is_tick(column):
+    start = column.numbers[:_SAMPLE]  # This spares sorting most columns.
+    varies = np.fmin.reduce(start) < np.fmax.reduce(start) or len(column.values) > 1
+    if not (varies or len(column.units) > 1 or constants or _is_tick(column)):
         return Unfit.CONSTANT
-    if low > _LAST_YEAR and re.search(r"\b(date|timestamp)\b", name_words(column.name)):
+    is_dated = re.search(r"\b(date|timestamp)\b", name_words(column.name))
+    if is_dated and column.values[0] > _LAST_YEAR:
         return Unfit.DATES  # As a spreadsheet or a computer numbers them.
     return Unfit.IDS if column.whole and not column.units and _is_id(column) else None
 
@@ -105,6 +110,7 @@ def is_named_as_id(column: Column) -> bool:
     return bool(_ID.fullmatch(name) or _LIKE_ID.fullmatch(name))
 
 
+@lru_cache(limits.COLUMNS)
 def name_words(name: str) -> str:
     """A name as lower-case words: "customerID" gives "customer id"."""
     return folded(re.sub(r"[_.-]|(?<=[a-z])(?=[A-Z])", " ", name))

@@ -76,19 +76,18 @@ def value_lines(columns: Sequence[Array]) -> list[str]:
     return list(map(",".join(forms).__mod__, zip(*cells, strict=True)))
 
 
-def frame_lines(frame: "pl.DataFrame", bare: Collection[str]) -> list[str]:
-    """`csv_lines` for a Polars frame. The `bare` columns hold only numbers."""
+def frame_lines(frame: "pl.DataFrame", bare: Collection[str] = ()) -> list[str]:
+    """`csv_lines` for a Polars frame. The `bare` columns are numbers, though held as text."""
     import polars as pl
 
     def cell(name: str) -> pl.Expr:
         text = pl.col(name).cast(pl.String).fill_null("")
-        if name in bare:
+        if name in bare or frame[name].dtype.is_numeric():
             return text
         runs = text.str.contains(_FORMULA.pattern) & ~text.str.contains(f"^{_NUMBER.pattern}$")
         text = pl.when(runs).then("'" + text).otherwise(text)
         quoted = '"' + text.str.replace_all('"', '""', literal=True) + '"'
         return pl.when(text.str.contains(_NEEDS_QUOTES.pattern)).then(quoted).otherwise(text)
 
-    return (
-        frame.select(pl.concat_str(map(cell, frame.columns), separator=",")).to_series().to_list()
-    )
+    lines = frame.select(pl.concat_str(map(cell, frame.columns), separator=","))
+    return lines.to_series().to_list()

@@ -1,7 +1,8 @@
 """Rows among a table's data that are not data: fillers, footnotes and summaries."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from operator import not_
 
 import numpy as np
 
@@ -66,30 +67,28 @@ def _broken(sizes: Array, is_data: Array, layout: Layout) -> Array:
 def _fillers(columns: Sequence[StoredColumn], layout: Layout) -> Array:
     """A mask of the rows that are empty, a comment, or the header again."""
     first, header = columns[0], layout.header
-    lone = _blank(columns[1:], len(first.numbers))
+    lone = _lone(first, columns)
     found = lone & first.where(lambda text: not text or text.startswith("```"))
     comments = first.where(lambda text: text == "#" or text.startswith("# "))
     if layout.dialect is not LINES:
         found |= comments if layout.dialect.delimiter == " " else comments & lone
-    if named := [j for j, name in enumerate(header) if name and not number(name)][:_COLUMNS_TRIED]:
-        same = [columns[j].where(_is(header[j])) for j in named[:1]]
-        if same[0].any():
-            same += [columns[j].where(_is(header[j])) for j in named[1:]]
-        found |= np.all(same, axis=0)
-    return found
+    named = [pair for pair in zip(columns, header, strict=False) if pair[1] and not number(pair[1])]
+    return found | _holding(named[:_COLUMNS_TRIED], len(found)) if named else found
 
 
-def _is(name: str) -> Callable[[str], bool]:
-    return lambda text: text.lower() == name.lower()
+def _lone(first: StoredColumn, columns: Sequence[StoredColumn]) -> Array:
+    """A mask of the rows that are empty in every column but `first`."""
+    return _holding(((c, "") for c in columns if c is not first), len(first.numbers))
 
 
-def _blank(columns: Sequence[StoredColumn], rows: int) -> Array:
-    """A mask of the rows that are empty in all of these columns."""
-    blank = np.ones(rows, bool)
-    for column in columns:
-        if not (blank := blank & column.where(_is(""))).any():
+def _holding(texts: Iterable[tuple[StoredColumn, str]], rows: int) -> Array:
+    """A mask of the rows in which each of these columns holds its text, in any case."""
+    found = np.ones(rows, bool)
+    for column, text in texts:
+        found &= column.where(re.compile(re.escape(text), re.I).fullmatch)
+        if not found.any():
             break
-    return blank
+    return found
 
 
 def _footnotes(columns: Sequence[StoredColumn], rows: Array) -> int:
@@ -99,8 +98,8 @@ def _footnotes(columns: Sequence[StoredColumn], rows: Array) -> int:
     """
     if len(columns) < 2:
         return 0
-    first = next((c for c in columns if not c.where(_is(""))[rows].all()), columns[0])
-    lone = _blank([column for column in columns if column is not first], len(first.numbers))[rows]
+    first = next((c for c in columns if not c.where(not_)[rows].all()), columns[0])
+    lone = _lone(first, columns)[rows]
     wordy = first.where(lambda text: " " in text and not number(text))[rows]
     marked = first.where(_FOOTNOTE.match)[rows]
     is_usual = 2 * wordy[~lone].sum() > (~lone).sum()
@@ -111,19 +110,19 @@ def _footnotes(columns: Sequence[StoredColumn], rows: Array) -> int:
 def _summaries(stored: Sequence[StoredColumn], rows: Array) -> Array:
     """A mask of the `rows` that sum up others."""
     stored, found = stored[:_COLUMNS_TRIED], np.zeros(len(rows), bool)
-    named = [np.flatnonzero(cells.where(_summary_word)[rows]) for cells in stored]
-    if len(rows) > _MOST_SUMMED and not any(map(len, named)):
+    if len(rows) > _MOST_SUMMED and not any(cells.where(_summary_word).any() for cells in stored):
         return found
     columns = [cells.column("", rows, np.zeros(len(rows), bool)) for cells in stored]
     numbers = [column.numbers for column in columns if 2 * column.filled > len(rows)]
-    for column, own in zip(columns, named, strict=True):
-        if 0 < len(own) <= min(_MOST_SUMMARIES, len(rows) - 2):
-            found[_named_summaries(column, own, numbers)] = True
+    for cells, column in zip(stored, columns, strict=True):
+        named = np.flatnonzero(cells.where(_summary_word)[rows])
+        if 0 < len(named) <= min(_MOST_SUMMARIES, len(rows) - 2):
+            found[_named_summaries(column, named, numbers)] = True
     # With no name, a total shows by adding up in every column.
-    telling = [x for x in numbers if abs(x[-1]) > 0 and np.count_nonzero(x) >= _FEWEST_SUMMED]
+    summed = [x for x in numbers if abs(x[-1]) > 0 and np.count_nonzero(x) >= _FEWEST_SUMMED]
     with np.errstate(all="ignore"):
-        adds_up = sum(np.isclose(np.nansum(x[:-1][~found[:-1]]), x[-1], atol=0) for x in telling)
-    found[-1] |= adds_up >= max(2, len(telling) - 1)
+        adds_up = sum(np.isclose(np.nansum(x[:-1][~found[:-1]]), x[-1], atol=0) for x in summed)
+    found[-1] |= adds_up >= max(2, len(summed) - 1)
     return found
 
 
@@ -137,9 +136,7 @@ def _summary_word(text: str) -> str:
 
 def _named_summaries(column: Column, named: Array, numbers: Sequence[Array]) -> list[int]:
     """Those of the `named` rows that bear their name out. Max is a name, and "mean" a class."""
-    is_plain = np.ones(column.rows, bool)
-    is_plain[named] = False
-    plain = np.flatnonzero(is_plain)
+    plain = np.delete(np.arange(column.rows), named)
     counts = np.bincount(column.levels.places[plain])
     # Among a person's or a town's names, a word that comes once is nothing odd.
     holds_names = not column.holds_numbers and 2 * (counts == 1).sum() > len(plain)
@@ -147,19 +144,21 @@ def _named_summaries(column: Column, named: Array, numbers: Sequence[Array]) -> 
     for row in named.tolist():
         by_word.setdefault(_summary_word(column.cell(row)), []).append(row)
     starts = np.flatnonzero(np.diff(plain, prepend=-2) > 1)  # Of each run of plain rows.
+
+    def is_proven(word: str, row: int) -> bool:
+        """Whether a row sums up the run of plain rows above it or, at the foot, all of them."""
+        end = np.searchsorted(plain, row)
+        run = plain[starts[starts < end].max(initial=0) : end]
+        groups = [run, plain] if end == len(plain) else [run]
+        return any(_matches(_STATISTICS.get(word, np.sum), numbers, g, row) for g in groups)
+
     found = []
     for word, rows in by_word.items():
-        statistic, proven = _STATISTICS.get(word, np.sum), 0
-        for row in rows:
-            end = np.searchsorted(plain, row)
-            groups = [plain[starts[starts < end].max(initial=0) : end]]
-            groups += [plain] if end == len(plain) else []
-            proven += any(_matches(statistic, numbers, group=group, row=row) for group in groups)
         at_foot = rows[0] > plain[-1]
         no_name = _NOBODYS_NAME.fullmatch(folded(column.cell(rows[0])))
         odd = at_foot and len(rows) == 1 and (no_name or not holds_names)
         trusted = at_foot or word in ("total", "sum", "mean", "average")
-        if odd or (trusted and 2 * proven > len(rows)):
+        if odd or (trusted and 2 * sum(is_proven(word, row) for row in rows) > len(rows)):
             found += rows
         else:
             found += [row for row in rows if re.match("sub-?total", folded(column.cell(row)))]
@@ -167,7 +166,7 @@ def _named_summaries(column: Column, named: Array, numbers: Sequence[Array]) -> 
 
 
 def _matches(
-    statistic: Callable[[Array], float], numbers: Sequence[Array], *, group: Array, row: int
+    statistic: Callable[[Array], float], numbers: Sequence[Array], group: Array, row: int
 ) -> bool:
     """Whether at least half of a row's numbers are the group's statistic, allowing for rounding."""
     agree = []

@@ -9,14 +9,15 @@ from planefold.data.table import LABEL_NAMES
 
 Row = list[str]
 
-LATEST_HEADER = 120
+# A header is looked for in so many rows, and columns are judged by the last so many.
+_LATEST_HEADER, _BODY_ROWS = 120, 30
+# So many rows of data end the search. One or two could be export details, such as a date.
+_DATA_ROWS = 3
+# So many numbers rise or fall in turn by design; and fewer do, if beside a word that comes once.
+_ORDERED, _ORDERED_BY_A_WORD = 6, 3
 
 # A first row that holds one of these, as no other row does, is a header.
 _HEADINGS = {*LABEL_NAMES, "type", "kind", "species", "category", "group", "name", "id"} - {"y"}
-
-
-def is_sentence(text: str) -> bool:
-    return text.count(" ") > 2 or (" " in text and text.endswith((".", "!", "?")))
 
 
 class FirstRows:
@@ -27,7 +28,7 @@ class FirstRows:
         self.every_row = request.every_row
         self.rows = [(row + [""] * width)[:width] for row in rows]
         self.sizes = [len(row) for row in rows]
-        self.body = self.rows[len(rows) // 2 :][-30:]
+        self.body = self.rows[len(rows) // 2 :][-_BODY_ROWS:]
         self.numeric, self.textual = [], []
         for j in range(width):
             cells = [row[j] for row in self.body if not is_gap(row[j])]
@@ -46,7 +47,7 @@ class FirstRows:
         headers: list[int] = []
         data: list[int] = []
         run = 0
-        for i, row in enumerate(self.rows[:LATEST_HEADER]):
+        for i, row in enumerate(self.rows[:_LATEST_HEADER]):
             if not self._is_full(i):
                 continue
             if self._is_header(row, first=not headers and not data):
@@ -55,14 +56,12 @@ class FirstRows:
                 run = 0
             else:
                 data.append(i)
-                if (run := run + 1) == 3:  # One or two could be export details, such as a date.
+                if (run := run + 1) == _DATA_ROWS:
                     break
         if not headers:
             return None, self._first_data(data)
-        breadth = {
-            i: (self._expected(self.rows[i]), len(set(self.rows[i]) - {""})) for i in headers
-        }
-        broadest = [i for i in headers if breadth[i] == max(breadth.values())]
+        breadth = [(self._expected(self.rows[i]), len(set(self.rows[i]) - {""})) for i in headers]
+        broadest = [i for i, own in zip(headers, breadth, strict=True) if own == max(breadth)]
         top = broadest[-1]
         while top - 1 in broadest and (len(self.rows[top]) > 2 or self._is_units(top)):
             top -= 1
@@ -116,18 +115,20 @@ class FirstRows:
             return True
         if not first:
             return words > len(numbers) and (words > 1 or bool(self.textual))
-        if len(row) == 1 and is_sentence(row[0]) and not self.numeric:
-            return False
-        if not self.numeric or words > len(numbers):
+        if len(row) == 1 and not self.numeric:  # A sentence is data.
+            return row[0].count(" ") < 3 and not (" " in row[0] and row[0][-1] in ".!?")
+        if not self.numeric or words > len(numbers) or _HEADINGS.intersection(map(folded, row)):
             return True
-        if any(folded(cell) in _HEADINGS for cell in row):
-            return True
-        # Columns may be named by numbers: years, wavelengths, or a data frame's 0, 1, 2.
+        return self._is_numbered_header(row, numbers, words)
+
+    def _is_numbered_header(self, row: Row, numbers: list[float], words: int) -> bool:
+        """Columns may be named by numbers: years, wavelengths, or a data frame's 0, 1, 2."""
         steps = [b - a for a, b in pairwise(numbers)]
         if len(numbers) > 2 and row[-len(numbers) :] == list(map(str, range(len(numbers)))):
             return len(numbers) > 4 or any(value % 1 for value in self._split(self.rows[-1])[0])
         lone = any(list(seen.values()).count(1) == 1 and row[j] for j, seen in self.seen.items())
-        least = 3 if lone and not any(value % 1 for value in numbers) and len(self.rows) > 9 else 6
+        is_likely = lone and not any(value % 1 for value in numbers) and len(self.rows) > 9
+        least = _ORDERED_BY_A_WORD if is_likely else _ORDERED
         ordered = len(numbers) >= least and (min(steps) > 0 or max(steps) < 0)
         even = set(steps) == {1} or (len(numbers) > 2 and len(set(steps)) == 1 and steps[0] != 0)
         worded = lone or (len(numbers) > 1 and any(row[j] for j in self.textual))

@@ -75,6 +75,7 @@ DIALECTS = (
 
 # What stands between cells, and never between the words of a sentence.
 _SEPARATOR = re.compile(r'[\t|]|[,;][^ \d"]|\D[,;]\d|",|,"\w|\S  +\S.*\S  +\S')
+_WORD = re.compile(r"[^\W\d_eE]")  # An e may be that of 1e-5.
 _TEXT_HEADING = re.compile(
     r'(?i)"?(\w+[ _])?(text|sentence|review|comment|prompt|question|message|tweet|document)s?"?'
 )
@@ -119,9 +120,7 @@ def find_layout(text: str, request: Request, dialect: Dialect | None = None) -> 
     if top is not None and first > top + 1:
         notes.append("The row under the header holds no numbers, and was skipped as units.")
     header += [""] * (width - len(header)) if header else []
-    padded = dialect.delimiter == " " or f'{dialect.delimiter} "' in re.sub(
-        " +", " ", head[:50_000]
-    )
+    padded = dialect.delimiter == " " or bool(re.search(f'[{dialect.delimiter}] +"', head))
     skip = ends[first - 1] if first else 0
     return Layout(dialect, width, header, skip, notes=tuple(notes), padded=padded)
 
@@ -155,8 +154,9 @@ def _dialect(head: str, request: Request) -> Dialect:
 
 
 def _is_prose(line: str) -> bool:
-    words = line.split()[:50]
-    return not _SEPARATOR.search(line[:500]) and 2 * sum(map(bool, map(number, words))) < len(words)
+    words, start = line.split()[:50], line[:500]
+    is_text = bool(_WORD.search(start)) and not _SEPARATOR.search(start)
+    return is_text and 2 * sum(map(bool, map(number, words))) < len(words)
 
 
 def _is_named(row: Row, dialect: Dialect) -> bool:

@@ -6,7 +6,6 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from tokenize import TokenError
 from typing import BinaryIO
@@ -44,10 +43,7 @@ def read_parquet(path: Path, mark: str) -> TableFile:
     if any(kind.is_nested() or kind in (pl.Binary, pl.Duration) for kind in frame.dtypes):
         return file  # Polars has no text for these.
     frame.columns = list(map(str, range(frame.width)))  # A name could be taken for a pattern.
-    bare = [column.name for column in frame if column.dtype.is_numeric()]
-    return file._replace(
-        lines=lambda: (frame_lines(part, bare) for part in frame.iter_slices(BATCH))
-    )
+    return file._replace(lines=lambda: map(frame_lines, frame.iter_slices(BATCH)))
 
 
 def read_json_lines(lines: Iterable[str], name: str, mark: str) -> TableFile:
@@ -67,8 +63,8 @@ def read_json_lines(lines: Iterable[str], name: str, mark: str) -> TableFile:
         raise _plain_json(name)
     check_size(rows, len(cells))
     padded = (column + [None] * (rows - len(column)) for column in cells.values())
-    columns = map(partial(column_of, decimal=mark), unique_names([*cells]), padded)
-    return _file(name, list(map(_as_typed, columns)))
+    named = zip(unique_names([*cells]), padded, strict=True)
+    return _file(name, [_as_typed(column_of(key, values, mark)) for key, values in named])
 
 
 def _as_typed(column: Column) -> Column:
@@ -115,8 +111,7 @@ def read_arrays(path: Path, mark: str) -> TableFile:
     try:
         if packed:
             with np.load(path, allow_pickle=False) as archive:
-                unpacked = sum(member.file_size for member in archive.zip.infolist())
-                check_bytes(unpacked)
+                check_bytes(sum(member.file_size for member in archive.zip.infolist()))
                 arrays = dict(archive)
         else:
             array = np.load(path, mmap_mode="r", allow_pickle=False)
