@@ -228,7 +228,7 @@ def test_a_word_alone_makes_no_summary(write, content):
     assert len(pf.dataset(write(content))) == 4
 
 
-def read_both_ways(path, monkeypatch, **options):
+def read_both_ways(path, monkeypatch, block=100, **options):
     """Whether Polars read the table, which it must do as the general reader does."""
 
     def outcome():
@@ -240,6 +240,7 @@ def read_both_ways(path, monkeypatch, **options):
 
     slow, taken, quick = outcome(), [], clean.clean_cells
     monkeypatch.setattr(read, "QUICK_BYTES", 0)
+    monkeypatch.setattr(clean, "_BLOCK", block)
     monkeypatch.setattr(clean, "clean_cells", lambda *a: taken.append(quick(*a)) or taken[-1])
     np.testing.assert_equal(outcome(), slow)
     return any(taken)
@@ -266,7 +267,7 @@ def test_the_quick_reader_agrees(write, monkeypatch, form):
 def test_the_quick_reader_agrees_on_late_uneven_rows(write, monkeypatch, end, is_quick):
     monkeypatch.setattr(layout, "SAMPLE_LINES", 30)
     path = write(CLEAN + BODY * 9 + end)
-    assert read_both_ways(path, monkeypatch, label="kind") == is_quick
+    assert read_both_ways(path, monkeypatch, block=500, label="kind") == is_quick
 
 
 @pytest.mark.parametrize("form", ["clean", "decimal commas", "aligned", "title", "bom"])

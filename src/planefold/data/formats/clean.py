@@ -1,9 +1,12 @@
 """The quick way through a long, regular text file: Polars reads it straight to numbers."""
 
 import re
+from collections import deque
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +19,8 @@ from planefold.data.formats.stored import Cells, StoredColumn, plain_column, tex
 from planefold.data.formats.survey import blocks, count_in
 from planefold.data.writing import frame_lines
 
+# Blocks of so many bytes reuse their memory, and so many are parsed while one is copied.
+_BLOCK, _AHEAD = 1 << 22, 2
 # Nothing is lost in reading these as floats, as the zeros of 007 or the end of a long id would be.
 _PLAIN = re.compile(r"(-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?)?")
 
@@ -47,11 +52,10 @@ def _cells(path: Path, rows: int, layout: Layout, first: Cells, numeric: list[in
             is_padded = True
             sizes[own][batch.select(pl.all_horizontal(pl.all().is_null())).to_numpy()[:, 0]] = 0
         texts.append(batch.drop(map(str, numeric)))
+    if end != rows:  # A stray quotation mark has taken in rows.
+        return None
     words = pl.concat(texts)
-    # A stray quotation mark takes in rows.
-    if end != rows or (
-        is_padded and _separators(path, layout, words) != sizes.clip(1).sum() - rows
-    ):
+    if is_padded and _separators(path, layout, words) != (sizes[sizes > 0] - 1).sum():
         return None
     columns = [
         plain_column(numbers[j], start.mark, partial(_number_levels, numbers[j]))
@@ -64,21 +68,23 @@ def _cells(path: Path, rows: int, layout: Layout, first: Cells, numeric: list[in
 
 
 def _batches(path: Path, layout: Layout, numeric: Collection[int] = ()) -> Iterator[pl.DataFrame]:
-    return pl.scan_csv(
-        path.absolute(),
-        glob=False,
-        has_header=False,
-        skip_lines=layout.skip,
-        separator=layout.dialect.delimiter,
-        schema={str(j): pl.Float64 if j in numeric else pl.String for j in range(layout.width)},
-    ).collect_batches()
+    """The rows in order. The next blocks are parsed meanwhile, but never the whole file."""
+    schema = {str(j): pl.Float64 if j in numeric else pl.String for j in range(layout.width)}
+    read = partial(pl.read_csv, schema=schema, has_header=False, separator=layout.dialect.delimiter)
+    with ThreadPoolExecutor(_AHEAD) as pool:
+        jobs = (pool.submit(read, block) for block in blocks(path, _BLOCK, layout.skip))
+        ahead = deque(islice(jobs, _AHEAD))
+        while ahead:
+            ahead.extend(islice(jobs, 1))
+            yield ahead.popleft().result()
 
 
 def _separators(path: Path, layout: Layout, words: pl.DataFrame) -> int:
     """How many of the file's delimiters stand between cells, and not inside these."""
     delimiter = layout.dialect.delimiter
     inside = sum(int(cells.str.count_matches(delimiter, literal=True).sum()) for cells in words)
-    return sum(count_in(block, delimiter) for block in blocks(path, layout.skip)) - inside
+    counts = (count_in(block, delimiter) for block in blocks(path, _BLOCK, layout.skip))
+    return sum(counts) - inside
 
 
 def _text_column(cells: pl.Series, start: StoredColumn) -> StoredColumn:

@@ -34,11 +34,11 @@ def unpacked(path: Path) -> BinaryIO:
     return cast(BinaryIO, gzip.open(path)) if is_packed else path.open("rb")
 
 
-def blocks(path: Path, skip: int = 0) -> Iterator[bytes]:
+def blocks(path: Path, size: int, skip: int = 0) -> Iterator[bytes]:
     """The file's bytes after `skip` lines, in blocks of whole lines."""
     with unpacked(path) as file:
         next(islice(file, skip, skip), None)
-        while block := file.read(BLOCK) + file.readline(BLOCK):
+        while block := file.read(size) + file.readline(size):
             yield block
 
 
@@ -50,7 +50,7 @@ def count_in(block: bytes, character: str) -> int:
 def survey(path: Path) -> Survey:
     """Count a file's bytes and lines, and refuse it as soon as either is past the limit."""
     size, lines, block, sample, quotes, controls = 0, 0, b"\n", b"", False, False
-    for block in blocks(path):
+    for block in blocks(path, BLOCK):
         size, lines = size + len(block), lines + (ends := count_in(block, "\n"))
         check_bytes(size)
         limits.check(lines - SAMPLE_LINES, limits.ROWS, "rows")
