@@ -83,6 +83,7 @@ SAME = {
     "padding": CLEAN.replace(",", " , "),
     "padded labels": CLEAN.replace("980,bee", "980,  bee\xa0"),
     "label case": CLEAN.replace("980,bee", "980,BEE").replace("700,ant", "700,ant."),
+    "wide letters": CLEAN.replace("980,bee", "980,ｂｅｅ"),
     "all quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator below the header": HEADER + BODY.replace("\n", ",\n"),

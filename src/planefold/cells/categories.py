@@ -9,7 +9,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.cells.column import Column
-from planefold.cells.spelling import ABSENT, folded, is_gap, natural, number, tidy
+from planefold.cells.spelling import ABSENT, PLAIN_FORMS, folded, is_gap, natural, number, tidy
 
 Label = str | int | float | bool
 
@@ -128,7 +128,8 @@ def _usual_spellings(counts: dict[str, int]) -> dict[str, str]:
         for cell in others:
             is_word = key in _SHORT_WORDS or len(key) > 2
             usual_case = cell in (main.lower(), main.upper(), main.title(), main.capitalize())
-            retyped = usual_case or cell.rstrip(".") == main.rstrip(".")
+            bare = {text.translate(PLAIN_FORMS).rstrip(".") for text in (cell, main)}
+            retyped = usual_case or len(bare) == 1
             if (is_word and retyped and len(groups) > 1) or _RARE * counts[cell] <= counts[main]:
                 meant[cell] = main
     return meant

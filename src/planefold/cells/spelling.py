@@ -18,8 +18,8 @@ ABSENT = _ABSENT | {word.upper() for word in _ABSENT} | {"NaN", "NaT", "N/a", "N
 _GAPS = _ABSENT | {"none", "missing", "unknown", "nil", "nd", "n.d.", "-", "--", "–", "—", ".", "*"}
 _GAPS |= {"inf", "-inf", "+inf", "infinity", "-infinity", "∞", "-∞"}
 
-_PLAIN_FORMS = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # Full-width characters.
-_PLAIN_FORMS |= str.maketrans("−–’\xa0\u202f\u2009", "--'   ")
+PLAIN_FORMS = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # Full-width characters.
+PLAIN_FORMS |= str.maketrans("−–’\xa0\u202f\u2009", "--'   ")
 
 # Most cells, read at less cost. Three decimals could be a group of thousands.
 _PLAIN = re.compile(r"-?[0-9]{1,30}(\.([0-9]{1,2}|[0-9]{4,30}))?")
@@ -65,7 +65,7 @@ def number(text: str) -> Number | None:
         return None
     if _PLAIN.fullmatch(text):
         return Number(float(text), math.nan if "." in text else float(text))
-    found = len(text) < 400 and _NUMBER.fullmatch(tidy(text).translate(_PLAIN_FORMS))
+    found = len(text) < 400 and _NUMBER.fullmatch(tidy(text).translate(PLAIN_FORMS))
     if not found or found["unit"] in ("st", "nd", "rd", "th"):
         return None
     negative = found["open"] or "-" in (found["minus"], found["inner"], found["sign"])
