@@ -91,18 +91,19 @@ class DenseImportance(Importance):
 
     @cached_property
     def _measured(self) -> Array:
-        """The values for each row's own class, then for each of `classes`, from one pass."""
-        fixed = (np.full(len(self.rows), position) for position in self.classes)
-        return self.shapley.of_rows(self.data.X[self.rows], self._chosen, *fixed)[1]
+        """The values for each of `classes` and, if a row's own is another, for those."""
+        others = [] if np.isin(self._chosen, self.classes).all() else [self._chosen]
+        return self.shapley.of_rows(self.data.X[self.rows], *self.classes, *others)[1]
 
     @property
     def values(self) -> Array:
-        return self._measured[0]
+        places = [self.classes.index(c) if c in self.classes else -1 for c in self._chosen.tolist()]
+        return self._measured[places, np.arange(len(places))]
 
     def values_for(self, position: int) -> Array:
         if position in self.classes:
-            return self._measured[1 + self.classes.index(position)]
-        return self.shapley.of_rows(self.data.X[self.rows], np.full(len(self.rows), position))[1][0]
+            return self._measured[self.classes.index(position)]
+        return self.shapley.of_rows(self.data.X[self.rows], position)[1][0]
 
 
 @final

@@ -70,7 +70,7 @@ class Shapley:
     ) -> tuple[Numeric, Numeric]:
         """The base, (rows,), and the values, (rows, players), of the rows `x`.
 
-        Each of `chosen` gives a class for every row, and their results follow one another.
+        Each of `chosen` is a class, or one for each row, and their results follow one another.
         `dtype` is for the steps between a background row and the row, on which no sum depends.
         """
         own, zeros = self._played(self.effects(x)), np.zeros(len(x))
@@ -90,12 +90,12 @@ class Shapley:
         credits = scores[len(self.starts) :] - scores[: -len(self.starts)]
         return np.mean(bases, axis=0), np.mean(credits[self._places], axis=1).T
 
-    def of_rows(self, X: Array, *chosen: Array) -> tuple[Array, Array]:
+    def of_rows(self, X: Array, *chosen: Numeric) -> tuple[Array, Array]:
         """For any number of rows: bases, (choices, rows), and values, (choices, rows, players)."""
         step, bases, values = max(1, BLOCK // (len(self._totals) * len(self.starts))), [], []
         for start in range(0, len(X), step):
             x = X[block := slice(start, start + step)]
-            base, own = self(x, [each[block] for each in chosen], np.float32)
+            base, own = self(x, [c[block] if np.ndim(c) else c for c in chosen], np.float32)
             bases.append(base.reshape(len(chosen), len(x)))
             values.append(own.reshape(len(chosen), len(x), self.count))
         return np.concatenate(bases, axis=1), np.concatenate(values, axis=1)
