@@ -15,6 +15,7 @@ from planefold.arrays import Array, sample
 from planefold.data.copies import row_groups
 from planefold.data.likeness import design_effect
 from planefold.data.outliers import outlier_rows
+from planefold.geometry.folds import deal
 from planefold.geometry.statistics import evenly, standardiser
 from planefold.network.activations import sigmoid
 from planefold.run.run import Run
@@ -87,7 +88,7 @@ class Findings:
         data, is_test = run.data, run.held_out
         groups, self._counted = row_groups(data), ~outlier_rows(data)
         if is_test is None or not is_test.any():
-            is_test = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % 3 == 0
+            is_test = deal(groups, 3) == 0
         sought, tested = (np.flatnonzero(m & self._counted) for m in (~is_test, is_test))
         sought, tested = (rows[sample(len(rows), SOUGHT_ROWS)] for rows in (sought, tested))
         self._data, self._groups, self._rows = data, groups, (sought, tested)

@@ -111,9 +111,9 @@ class Folds:
         return float(np.sqrt(np.sum(sums**2) / len(y) ** 2 + 1 / len(sums) ** 2))
 
 
-def deal(groups: Array) -> Array:
+def deal(groups: Array, count: int | None = None) -> Array:
     """A fold for each row, from 0, given its group's number from 0. Labels play no part."""
-    count = 10 if len(groups) <= FEW_ROWS else 5
+    count = count or (10 if len(groups) <= FEW_ROWS else 5)
     return np.random.default_rng(0).permutation(groups.max() + 1)[groups] % count
 
 

@@ -11,6 +11,7 @@ from planefold.arrays import Array
 from planefold.data.copies import FEWEST_ROWS, row_groups
 from planefold.data.dataset import Dataset
 from planefold.data.likeness import design_effect, standardised, within
+from planefold.geometry.folds import deal
 from planefold.geometry.linear import linear_scores, most_fitted
 from planefold.geometry.statistics import sample
 from planefold.network import UNSEEN, Encoder
@@ -141,8 +142,7 @@ class Evaluation:
         rows = some(self.rows)
         if trained is None:
             groups = np.unique(row_groups(data)[rows], return_inverse=True)[1]
-            groups = groups if groups.max() >= FOLDS else np.arange(len(rows))
-            folds = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % FOLDS
+            folds = deal(groups if groups.max() >= FOLDS else np.arange(len(rows)), FOLDS)
             parts = [(rows[folds != k], rows[folds == k]) for k in range(FOLDS)]
         else:
             parts = [(some(trained), rows)]
