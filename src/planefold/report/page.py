@@ -1,6 +1,5 @@
 """The main job: one page that tells how a model treats some data."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 from typing import Annotated, Any, Literal, get_args
@@ -26,15 +25,13 @@ from planefold.report import (
 from planefold.report.prose import Parts, beside
 from planefold.run.run import Run
 from planefold.views.context import MOST_SHOWN, as_run
-from planefold.views.dense_context import DenseContext
 from planefold.views.held_rows import MaxRows, linked
 from planefold.views.needs import Need, require
-from planefold.views.parts.contribution_scale import NOT_CAUSES
 from planefold.views.parts.layers.colours import Color
 from planefold.views.spaces.lens.view import WordsOption
 from planefold.views.state import LINKED
 from planefold.views.view import SHARED, context_of
-from planefold.views.wording import counted, recipe
+from planefold.views.wording import counted
 
 Section = Literal[
     "findings",
@@ -106,8 +103,7 @@ def explain(
         made.pop("rows", None)
     if not any(made.values()):
         raise PlanefoldError(f"This run has nothing to show in: {', '.join(made) or 'no section'}.")
-    in_prose = [NOT_CAUSES, recipe(context)] if isinstance(context, DenseContext) else []
-    blocks = _said_once(_arranged(made), in_prose if "method" in made else [])
+    blocks = _said_once(list(_arranged(made)))
     return Page(title or _title(run), *blocks, link=LINKED, notes=facts.holding(context))
 
 
@@ -132,12 +128,12 @@ def _title(run: Run) -> str:
     return f"How {who} " + (f"predicts {label}" if label else "treats its inputs")
 
 
-def _said_once(parts: Iterable[PagePart], elsewhere: Iterable[str]) -> Parts:
-    """The parts, with each line of small print under only the first figure that has it."""
-    said = set(elsewhere)
+def _said_once(parts: list[PagePart]) -> Parts:
+    """The parts, less any small print that the prose or an earlier figure has."""
+    said = "\n".join(part for part in parts if isinstance(part, str))
     for part in parts:
         if isinstance(part, Figure):
-            notes = [note for note in part.scene.notes if note not in said]
-            said.update(notes)
+            notes = [note for note in part.scene.notes if Page.literal(note) not in said]
+            said += "".join(map(Page.literal, notes))
             part = Figure(replace(part.scene, notes=notes))
         yield part

@@ -10,7 +10,7 @@ from planefold.arrays import Array, Numeric
 from planefold.data.dataset import Dataset
 from planefold.data.outliers import outlier_rows
 from planefold.errors import PlanefoldError
-from planefold.geometry.statistics import inliers, missed_classes, sample
+from planefold.geometry.statistics import evenly, inliers, missed_classes, sample
 from planefold.network import Label, Network
 from planefold.run.history import History
 from planefold.run.run import Run
@@ -82,6 +82,13 @@ class ViewContext:
         """This linked context, showing all the rows held in their order, as a table does."""
         assert self.held is not None
         return replace(self, shown=np.sort(self.held))
+
+    def thinned(self, most: int) -> Self:
+        """With about `most` rows and every class, for views that draw each row several times."""
+        kept = np.isin(np.arange(len(self.shown)), evenly(len(self.shown), most))
+        if self.classes:
+            kept[np.unique(self.y, return_index=True)[1]] = True
+        return self if kept.all() else replace(self, shown=self.shown[kept])
 
     def become(self, place: Numeric) -> Then:
         """What to set when the reader chooses the row at this place among those shown."""

@@ -30,10 +30,6 @@ def class_names(run: Run) -> list[str]:
     return [f"{label} = {name}" if label else f"class {name}" for name in run.classes]
 
 
-def class_name(run: Run, index: int) -> str:
-    return class_names(run)[index]
-
-
 def answer_text(run: Run, answers: Numeric, room: float = inf) -> Numeric:
     """Classes' positions or values, which may be formulas, as text of at most `room` pixels."""
     names = [shorten(name, room, 12) for name in class_names(run)]

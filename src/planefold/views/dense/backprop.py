@@ -14,7 +14,7 @@ from planefold.options import Within, real
 from planefold.scene import Mark, Panel, Part, Paths, Points, Scene, pick_marks, significant
 from planefold.scene.theme import ACCENT, FAINT
 from planefold.views.dense_context import DenseContext
-from planefold.views.naming import class_name
+from planefold.views.naming import class_names
 from planefold.views.needs import DENSE, Need, require
 from planefold.views.options import Name, position
 from planefold.views.parts.motion.stage_clock import StageClock
@@ -163,7 +163,7 @@ def _lesson(context: DenseContext, target: Name | None) -> tuple[Update, str]:
     else:
         scores, why = network.scores(x[None])[0], ", for the sake of example"
         y = np.argsort(-scores)[1] if network.classes else scores[0] + 1
-    answer = class_name(context.run, int(y)) if network.classes else amount(y)
+    answer = class_names(context.run)[int(y)] if network.classes else amount(y)
     said = f"The right answer for {who} is {answer}{why}."
     return Update(network, x, y, kind), said
 

@@ -20,7 +20,6 @@ from planefold.views.parts.charts import frame_around, line_chart
 from planefold.views.parts.maps.background import COARSE
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows.dots import keyed_dots
-from planefold.views.parts.rows.thinning import thinned
 from planefold.views.view import view
 from planefold.views.wording import counted, result, rows_note
 
@@ -101,7 +100,7 @@ def capacity(
 
 def _framed(run: Run, choices: Choices) -> DenseContext:
     """A rung's context, on the user's plane and bounds."""
-    context = thinned(DenseContext.of(run), 500)
+    context = DenseContext.of(run).thinned(500)
     plane = choices.plane and choices.plane.measured(run.network, context.data.X)
     return replace(context, choices=Choices(plane=plane, bounds=choices.bounds))
 

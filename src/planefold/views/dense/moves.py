@@ -23,12 +23,11 @@ from planefold.scene.panel import around
 from planefold.scene.shapes import UNIT_SQUARE, arrows, length
 from planefold.scene.theme import MUTED, PAPER
 from planefold.views.dense_context import DenseContext
-from planefold.views.naming import class_name
+from planefold.views.naming import class_names
 from planefold.views.needs import DENSE
 from planefold.views.options import Name, layer_number, position
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows.dots import colour_of, hovering, legend, shape_of
-from planefold.views.parts.rows.thinning import thinned
 from planefold.views.view import view
 from planefold.views.wording import layer_name, recipe, rows_note
 
@@ -90,7 +89,7 @@ def moves(context: DenseContext, *, layer: int = 1, only: Name | None = None) ->
         for what, chart in (("starts", before), ("ends", after))
         if len(chart.names) != 2
     ]
-    whose = "each point" if only is None else f"the points of {class_name(context.run, y[0])}"
+    whose = "each point" if only is None else f"the points of {class_names(context.run)[y[0]]}"
     done = join(number(100 * progress, 0), "%")
     return Scene(
         f"Where {layer_name(network, depth)} puts {whose}",
@@ -139,5 +138,5 @@ def _rows(context: DenseContext, only: Name | None) -> tuple[DenseContext, Array
             raise PlanefoldError(f"No point drawn is of class {only}. Leave out only to see all.")
     if not has_data:
         return context, X[kept], y[kept]
-    few = thinned(replace(context, shown=context.shown[kept]), MOST_ARROWS)
+    few = replace(context, shown=context.shown[kept]).thinned(MOST_ARROWS)
     return few, few.X, few.y

@@ -30,7 +30,6 @@ from planefold.views.needs import DENSE
 from planefold.views.parts.maps.background import COARSE, background
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows.dots import dot_size, dots, legend
-from planefold.views.parts.rows.thinning import thinned
 from planefold.views.view import view
 from planefold.views.wording import agreement, counted, layer_name, small_print
 
@@ -48,7 +47,7 @@ def pieces(
 
     Past `most` regions, the creases are sampled on a grid instead.
     """
-    context = thinned(context, 500)
+    context = context.thinned(500)
     network, chart = context.network, Chart(context)
     depths = [d for d, layer in enumerate(network.layers) if has_creases(layer)]
     # Layers take colours that no class has.

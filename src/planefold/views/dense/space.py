@@ -31,7 +31,7 @@ def space(
     hidden one. `rows` is "all" or "test".
     """
     run = context.run
-    layered = Layered.of(context, rows) if run.data else None
+    layered = Layered(context, rows) if run.data else None
     context = layered.context if layered else context
     dense = context if isinstance(context, DenseContext) and run.answers else None
     if not dense:

@@ -16,7 +16,6 @@ from planefold.learning.start import blank_network
 from planefold.network import DERIVED, Network
 from planefold.views.dense_context import DenseContext
 from planefold.views.parts.maps.chart import Chart
-from planefold.views.parts.rows.thinning import thinned
 
 MOST_LIVE_INPUTS = 300
 # A page holds about this many numbers of a table. A 0 or 1 packs far smaller than a measurement.
@@ -51,7 +50,7 @@ class Task:
         self.switch_names, self.on, self.owners = _switches(network, self.settings.derived)
 
         most = int(STORED_NUMBERS / (inputs - network.input_flags.sum() * (1 - FLAG_SHARE)))
-        self.context = thinned(replace(context, shown=context.shown[used[context.shown]]), most)
+        self.context = replace(context, shown=context.shown[used[context.shown]]).thinned(most)
         self.chart, self.tested = Chart(self.context), held_out[self.context.shown]
         self.trained = np.flatnonzero(~self.tested)
         # The rows' inputs and ideal outputs are in standard units, and every loss in the user's.

@@ -12,7 +12,6 @@ from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE
 from planefold.views.options import Name, layer_number, position
 from planefold.views.parts.maps.neuron_lines import drawn_neurons
-from planefold.views.parts.rows.thinning import thinned
 from planefold.views.view import view
 from planefold.views.wording import counted, layer_name, recipe
 
@@ -41,7 +40,7 @@ def neuron(
     to pass, which is the default for a step. `parts` picks panels from cell, wiring, table, line
     and activation.
     """
-    context = thinned(context, MOST_DRAWN)
+    context = context.thinned(MOST_DRAWN)
     depth = layer_number(context.network, layer)
     index = position("neuron", neuron, context.names[depth])
     steps = context.network.layers[depth - 1].activation == "step"

@@ -19,7 +19,6 @@ from planefold.views.parts.charts import frame_around, line_chart, rule
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.cube import relief
 from planefold.views.parts.rows.dots import dots, legend
-from planefold.views.parts.rows.thinning import thinned
 from planefold.views.view import view
 from planefold.views.wording import layer_name, sentence, small_print
 
@@ -55,12 +54,12 @@ def surfaces(
     lie_over = {d: d - 1 if over == "inputs" and network.sizes[d - 1] <= 2 else 0 for d in depths}
     is_true = chart.has_background or all(lie_over.values())
     if len(chart.names) > 1 and (len(neurons) > MOST_PANELS or not is_true):
-        return _sheets(thinned(context, 200), depths)
+        return _sheets(context.thinned(200), depths)
     count = len(neurons)
     if count > MOST_PANELS:
         each = max(1, MOST_PANELS // len(depths))
         neurons = [(d, int(i)) for d in depths for i in context.prominent(d, each)][:MOST_PANELS]
-    context = thinned(context, ROWS // len(neurons))
+    context = context.thinned(ROWS // len(neurons))
     charts = [Chart(context, lie_over[d]) for d, _ in neurons]
     side = min(int(np.sqrt(TILES / len(neurons))), 24) + 1
     panels = [_panel(c, d, i, side) for c, (d, i) in zip(charts, neurons, strict=True)]

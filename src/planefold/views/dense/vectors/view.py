@@ -29,7 +29,6 @@ from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.motion.timeline import Timeline
 from planefold.views.parts.rows import pointer, readout
 from planefold.views.parts.rows.dots import legend
-from planefold.views.parts.rows.thinning import thinned
 from planefold.views.view import view
 from planefold.views.wording import small_print
 
@@ -55,7 +54,7 @@ def vectors(
     if training:
         require(context.run, "vectors with training", Need.HISTORY)
     timeline = Timeline.of(context.history, 60) if training else None
-    context = _with_x_off_centre(thinned(context, 300) if timeline else context)
+    context = _with_x_off_centre(context.thinned(300) if timeline else context)
     chosen = np.arange(len(names)) if only is None else np.array([position("vector", only, names)])
     is_data = bool(len(context.X)) and network.targets is None
     standard = is_data if standardise is None else standardise

@@ -7,7 +7,6 @@ from planefold.views.dense.warp.stages import is_light, moves_of
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE
 from planefold.views.parts.motion.stage_clock import StageClock
-from planefold.views.parts.rows.thinning import thinned
 from planefold.views.view import view
 from planefold.views.wording import small_print
 
@@ -23,7 +22,7 @@ def warp(context: DenseContext, *, stage: float | None = None, until: int | None
     the end of the last hidden layer.
     """
     network, aspect = context.network, context.talk.full_frame
-    context = context if is_light(network) else thinned(context, MOST_STORED)
+    context = context if is_light(network) else context.thinned(MOST_STORED)
     moves, last_hidden = moves_of(network), max(1, len(network.layers) - 1)
     ending = sum(depth <= last_hidden for _, depth in moves)
     until = ending if until is None else whole("until", until, 1, len(moves))

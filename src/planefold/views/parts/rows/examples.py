@@ -63,6 +63,7 @@ def thumbnails(context: ViewContext, xy: Numeric, index: Numeric, **style: Numer
     return Thumbnails(xy, found[0], np.where(index >= 0, take(found[1], index), -1), **style)
 
 
+@once
 def images(run: Run) -> tuple[Array, Array] | None:
     """If the rows are images: ascending positions in the data, and those images on any scale."""
     data, model = run.data, run.model

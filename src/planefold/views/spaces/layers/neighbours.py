@@ -17,7 +17,8 @@ from planefold.views.state import State, places_among
 
 # A row gets between so many neighbours, the more the fewer that a page must store in all.
 LISTED, STORED = (3, 7), 100_000
-WIDE_LINES = 5
+# On a page, the table stands under the findings, with room for this many pictures.
+PICTURES_UNDER_PROSE = 5
 
 
 def neighbourhood(glide: Glide) -> Numeric:
@@ -46,8 +47,8 @@ def neighbour_table(glide: Glide, near: Numeric, rows: Table, *, wide: bool) -> 
     slots = np.where(places < 0, -1, take(places_among(context.shown, context.whole.shown), places))
     what = take(["Least like any other at ", "A row and its nearest at "], is_chosen)
     title = join(what, take(list(map(spoken, glide.layered.drawn)), settled(glide.nearest_layer)))
-    # Beside the map, sentences take more than a line each.
-    lines = min(count, WIDE_LINES) if wide else count + 3 * bool(examples.texts(context))
+    lines = count + 2 * bool(examples.texts(context))  # Some sentences take more than a line.
+    lines = PICTURES_UNDER_PROSE if wide and rows.pictures else lines
     printed = is_chosen | (not context.data.target)  # A still of labelled rows has the chart.
     return replace(excerpt(rows, slots), title=title, wide=wide, lines=lines, printed=printed)
 

@@ -56,7 +56,7 @@ def layers(
         require(run, "the probe's plane", Need.LABELS, *[Need.CLASSES] * bool(classes))
     if is_alone:  # No other figure shows X, so the rows need not be stored whole.
         context = linked(ViewContext(run, context.shown, context.row, talk=context.talk))
-    layered = Layered.of(context, rows, held=True)
+    layered = Layered(context, rows)
     context, state = layered.context, layered.context.state
     start = leading_layer(run) if layer is None else layer_position(run, layer)
     most = int(np.clip(MAPPED_ROWS // (len(run.spaces) * len(run.space_rows)), *STOPS))
