@@ -28,11 +28,7 @@ def percent(share: Numeric) -> Numeric:
 
 def compact(x: Numeric) -> Numeric:
     """`x` as text that is short enough for a circle in a diagram."""
-    return np.where(
-        (np.abs(x) < 10) * ((np.abs(x) >= 0.1) + (x == 0)),
-        number(x, 2),
-        significant(x, 2 + (np.abs(x) >= 10)),
-    )
+    return np.where(x == 0, "0.00", significant(x, 2 + (np.abs(x) >= 1)))
 
 
 def trimmed(x: Numeric, digits: int = 0) -> Numeric:

@@ -123,14 +123,12 @@ export class TableView {
   /** List what the search finds, and tell the page's other figures. */
   find() {
     const { player, table } = this;
-    this.list();
-    if (table.found === undefined) return;
     const found = new Float64Array(this.values[0].length);
-    for (const row of this.matching()) found[row] = 1;
-    player.change(player.nameOf(table.found), found);
+    for (const row of this.list()) found[row] = 1;
+    if (table.found !== undefined) player.change(player.nameOf(table.found), found);
   }
 
-  /** Work out which rows are listed, say so, and show the first of them. */
+  /** Work out which rows are listed, say so, and show the first. Returns all that match. */
   list() {
     const { table } = this;
     this.isStale = false;
@@ -157,6 +155,7 @@ export class TableView {
     this.body.replaceChildren();
     this.scroller.scrollTop = 0;
     this.extend();
+    return found;
   }
 
   /** The rows that hold every word of the search, in any of their cells. */
