@@ -71,6 +71,13 @@ def test_changed_answers_are_counted_right_only_on_rows_that_neither_trained_on(
     )
 
 
+def test_advice_goes_to_the_author_and_not_to_the_page():
+    both = pf.compare(answering(range(40), held_out=np.arange(300) < 100), answering())
+    assert "held_out" in both.findings[0]
+    assert not any("held\\_out" in part for part in both.page.parts if isinstance(part, str))
+    assert "It is not known which is better" in both.page.parts[0]
+
+
 def test_it_says_which_is_better_only_beyond_chance_and_lists_what_changed():
     both = pf.compare(answering(range(20)), answering([0, 1, 250]))
     assert both.findings[0] == (

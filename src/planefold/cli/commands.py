@@ -107,7 +107,8 @@ def compare(
         remark("The models read different tokens, so both are recorded again by the tokens' mean.")
         both = pf.compare(*runs(pooling="mean"), **own)
     both.save(out, theme=look)
-    print(json.dumps(both.summary()) if json_ else "\n".join(map(printable, both.findings)))
+    lines = "\n".join(both.findings).splitlines()
+    print(json.dumps(both.summary()) if json_ else "\n".join(map(printable, lines)))
     _wrote(out, both.page.notes, aside=json_)
 
 

@@ -14,7 +14,7 @@ from planefold.files import PathLike
 from planefold.numerals import amount, percent
 from planefold.options import Help, parsed
 from planefold.report import facts
-from planefold.report.prose import beside, bullets, paragraph
+from planefold.report.prose import beside, bullets, for_readers, paragraph
 from planefold.run.run import Run
 from planefold.scene import Scene
 from planefold.scene.theme import ThemeLike
@@ -28,7 +28,7 @@ from planefold.views.state import LINKED
 from planefold.views.wording import counted
 
 # A gap in scores is more than chance if chance gives one as large less often than this.
-RARE = 0.05
+SIGNIFICANT = 0.05
 # Layers at least this alike have kept their shape, and a fall of the second is a parting.
 KEPT, PARTING = 0.8, 0.1
 # What can be said of the rows scored, by the runs that know which rows they trained on.
@@ -89,7 +89,10 @@ class Comparison(Showable):
 
     @cached_property
     def findings(self) -> list[str]:
-        """Sentences on which is better, which answers changed, and which layers match."""
+        """Sentences on which is better, which answers changed, and which layers match.
+
+        As in a run's notes, a second line is advice, which the page leaves out.
+        """
         named = [f"{a} is {name}." for a, name in zip("AB", self.names, strict=True) if name]
         rest = (tell(self.pair) for tell in (_scored, _changes, _layers, _cautions))
         return [_verdict(self.pair), *(" ".join(said) for said in (named, *rest) if said)]
@@ -106,7 +109,7 @@ class Comparison(Showable):
     @cached_property
     def page(self) -> Page:
         pair, context = self.pair, _context(self.pair, self.max_rows)
-        first, *rest = self.findings
+        first, *rest = map(for_readers, self.findings)
         opening = [f"**{paragraph(first)}**", bullets(rest)]
         blocks = beside(opening, [Figure(figures.glide(pair, context, self.color))])
         if pair.differs.any():
@@ -145,13 +148,13 @@ def _verdict(pair: Pair) -> str:
     if scores.rows < FEWEST_ROWS:
         count = f"{'at most ' * (pair.knowing != 'AB')}{scores.rows}"
         return f"Too few rows are new to both models to say which is better: {count}."
-    if scores.chance >= RARE:
+    if scores.chance >= SIGNIFICANT:
         return "Neither model is clearly better."
     lead, other = "AB" if scores.values[0] > scores.values[1] else "BA"
     if pair.knowing == other:
         return (
             f"It is not known which is better: {lead} leads on {other}'s test rows, but may have "
-            f"trained on them. Give {lead} its held_out rows to settle it."
+            f"trained on them.\nGive {lead} its held_out rows to settle it."
         )
     better = "holds the label better" if scores.layers else "is better"
     doubt = "" if pair.knowing else f", on rows that {SCORED_ON['']}"
@@ -231,7 +234,7 @@ def _cautions(pair: Pair) -> list[str]:
     if pair.poolings:
         said.append(
             f"A text is {pair.poolings[0]} in A, but {pair.poolings[1]} in B, which alone makes "
-            "layers look unlike. To see only what the weights changed, record both with the same "
+            "layers look unlike.\nTo see only what the weights changed, record both with the same "
             "pooling."
         )
     return said

@@ -7,7 +7,7 @@ from planefold.arrays import Numeric
 from planefold.figure import Page
 from planefold.report import columns, layers
 from planefold.report.performance import beats_guessing, cautions, headline
-from planefold.report.prose import Parts, bullets, live, paragraph
+from planefold.report.prose import Parts, bullets, for_readers, live, paragraph
 from planefold.scene import formatted
 from planefold.scene.numerals import count, percent
 from planefold.views.context import ViewContext
@@ -20,8 +20,7 @@ R_SQUARED = "R² is 1 for perfect answers, and 0 for that guess."
 
 def section(context: ViewContext) -> Parts:
     run, threshold = context.run, context.state.threshold
-    # After its first line, a note has advice that only whoever made the page can act on.
-    notes = [*columns.warnings(run), *(note.partition("\n")[0] for note in run.notes)]
+    notes = [*columns.warnings(run), *map(for_readers, run.notes)]
     quoted = "\n>\n".join(f"> {Page.literal(note)}" for note in notes if note)
     warnings = [quoted] if quoted else []
     if not beats_guessing(run):  # Then the cause comes before the score.

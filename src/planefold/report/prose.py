@@ -12,6 +12,11 @@ from planefold.scene import Scene
 Parts = Iterator[PagePart]
 
 
+def for_readers(note: str) -> str:
+    """A note's first line. Any other is advice, which only whoever made the page can act on."""
+    return note.partition("\n")[0]
+
+
 def paragraph(*sentences: str) -> str:
     return Page.literal(" ".join(sentences))
 
