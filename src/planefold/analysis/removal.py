@@ -8,14 +8,7 @@ import numpy as np
 from planefold.analysis.answers import RowAnswers
 from planefold.analysis.caching import once
 from planefold.analysis.doubts import doubts_of
-from planefold.analysis.row_parts import (
-    FEWEST_BACKGROUND,
-    TABLE_SCORES,
-    RowCells,
-    RowParts,
-    RowPatches,
-    RowWords,
-)
+from planefold.analysis.row_parts import RowCells, RowParts, RowPatches, RowWords
 from planefold.analysis.shapley import BACKGROUND_ROWS, default_background, logit
 from planefold.arrays import Array
 from planefold.data.selection import PAIR_MARK
@@ -27,6 +20,8 @@ from planefold.run.shares import RowShares
 
 # The numbers in the inputs that are made at once.
 BLOCK = 8_000_000
+# A wide table gets fewer background rows, so that a row costs about this many scores.
+TABLE_SCORES, FEWEST_BACKGROUND = 8000, 4
 # Rounding may change a score by this share from one batch to another, in half precision.
 DRIFT = 0.02
 # A page explains at most this many of the surest mistakes, doubtful labels and typical rows.
@@ -55,7 +50,7 @@ def check_explained(run: object, who: str) -> InputKind:
 
 
 def parts_kind(run: Run) -> InputKind | None:
-    """None if the rows have no parts to remove, or if neither the model nor any shares are here."""
+    """What the rows are made of. None if they have no parts, or no model or shares are here."""
     if not isinstance(model := run.model, Recording):
         return "table"
     if model.live:

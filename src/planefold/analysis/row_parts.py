@@ -30,13 +30,13 @@ FULL_PIXELS, MOST_PAIRS = 224 * 224, 8
 COLOUR_ROWS = 32
 # An image is kept as the model saw it, at most this large.
 PICTURE_SIDE = 112
-# A wide table gets fewer background rows, so that a row costs about this many scores.
-TABLE_SCORES, FEWEST_BACKGROUND = 8000, 4
 
 
 class RowParts(ABC):
-    """Each of `orders`, (paths, parts), adds the parts to the one of `starts`, (paths,), that has
-    none. `shape` is that of the parts' values, and `size` about the numbers in one input.
+    """A path starts with no parts, and adds them in the order of its row of `orders`.
+
+    `starts`, (paths,), says which background row fills a path's missing parts, if they have any.
+    `shape` is that of the parts' values, and `size` is about the count of numbers in one input.
     """
 
     starts: Array

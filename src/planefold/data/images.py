@@ -16,10 +16,10 @@ from planefold.arrays import Array
 from planefold.errors import PlanefoldError, listed, plural
 from planefold.files import PathLike, expanded
 
-Picture = PathLike | Image.Image
+ImageSource = PathLike | Image.Image
 Size = tuple[int, int]  # (width, height)
 Fit = Literal["crop", "stretch"]
-Span = tuple[float, float]  # The values that stand for black and for white.
+Levels = tuple[float, float]  # The values that stand for black and for white.
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".ppm", ".pgm")
 # Pillow opens further formats by running other programs.
@@ -116,7 +116,7 @@ def _split_of(folder: str) -> str:
 
 
 @contextmanager
-def _opened(item: Picture) -> Iterator[Image.Image]:
+def _opened(item: ImageSource) -> Iterator[Image.Image]:
     is_open = isinstance(item, Image.Image)
     try:
         with nullcontext(item) if is_open else Image.open(item, formats=FORMATS) as image:  # type: ignore[arg-type]
@@ -129,7 +129,7 @@ def _opened(item: Picture) -> Iterator[Image.Image]:
         ) from error
 
 
-def survey(items: Iterable[Picture]) -> tuple[Counter[Size], Span | None]:
+def survey(items: Iterable[ImageSource]) -> tuple[Counter[Size], Levels | None]:
     """How many of the images have each size, and the span of any with more than 8 bits."""
     sizes, ends = Counter[Size](), []
     for item in items:
@@ -144,7 +144,7 @@ def survey(items: Iterable[Picture]) -> tuple[Counter[Size], Span | None]:
     return sizes, _span(ends) if ends else None
 
 
-def open_image(item: Picture, span: Span | None = None) -> Image.Image:
+def open_image(item: ImageSource, span: Levels | None = None) -> Image.Image:
     """An upright RGB image. One of more than 8 bits runs over `span`, or else over its own."""
     with _opened(item) as image:
         if "exif" in image.info:
@@ -168,7 +168,7 @@ def _ends(values: Array) -> list[float]:
     return [float(finite.min(initial=0)), float(finite.max(initial=0))]
 
 
-def _span(ends: Sequence[float]) -> Span:
+def _span(ends: Sequence[float]) -> Levels:
     low, high = min(ends), max(ends)
     return low, next((white for white in USUAL_WHITES if high <= white and not low), high or 1)
 

@@ -6,7 +6,10 @@ from planefold.arrays import Array
 
 THUMBNAIL_SIDE = 48
 LEAST_SIDE = 8
-MEASURED_ROWS = 300
+# Whether a table holds images is judged on at most this many rows, and on no fewer than this.
+MEASURED_ROWS, FEWEST_MEASURED = 300, 10
+# Neighbouring pixels correlate at least this much, and by this much more than distant ones.
+LEAST_LIKENESS, LEAST_LEAD = 0.2, 0.1
 
 
 def thumbnail_size(size: tuple[int, int]) -> tuple[int, int]:
@@ -80,7 +83,7 @@ def pixel_layouts(X: Array) -> list[Array]:
 def _neighbour_likeness(X: Array, layout: Array) -> float:
     """The correlation of pixels with their neighbours, or 0 if it is not that of images."""
     images = X[:: 1 + len(X) // MEASURED_ROWS][:, layout]
-    if len(images) < 10 or not np.isfinite(images).all():
+    if len(images) < FEWEST_MEASURED or not np.isfinite(images).all():
         return 0
     spread = images / max(float(np.abs(images).max()), 1e-30)
     spread = spread - spread.mean(axis=0)
@@ -91,4 +94,4 @@ def _neighbour_likeness(X: Array, layout: Array) -> float:
         return (here * there).sum() / max(np.sqrt((here**2).sum() * (there**2).sum()), 1e-30)
 
     near = min(correlation(0, 1), correlation(1, 0))
-    return near if near > max(0.2, correlation(0, side // 2) + 0.1) else 0
+    return near if near > max(LEAST_LIKENESS, correlation(0, side // 2) + LEAST_LEAD) else 0

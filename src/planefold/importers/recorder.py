@@ -175,6 +175,11 @@ class _Snapshots:
 
     def __init__(self, session: RecordingSession) -> None:
         session.feed = session.feed.sampled(SNAPSHOT_ROWS)
+        if SNAPSHOT_ROWS == len(data := session.feed.data) < data.rows_read:
+            session.notes[:0] = [
+                f"Training was followed on a random sample of {SNAPSHOT_ROWS:,} of the "
+                f"{data.rows_read:,} rows, and the scores are theirs."
+            ]
         self._session, self._kept = session, dict[float, Capture]()
         self.last_epoch: float | None = None
 
@@ -194,12 +199,6 @@ class _Snapshots:
     def run(self) -> Run:
         """The last snapshot, with all of them as its checkpoints."""
         history = [(epoch, replace(then, pictures=None)) for epoch, then in self._kept.items()]
-        run, data = self._session.run(self._kept[max(self._kept)], history), self._session.feed.data
-        note = (
-            f"Training was followed on a random sample of {SNAPSHOT_ROWS:,} of the "
-            f"{data.rows_read:,} rows, and the scores are theirs."
-        )
-        is_sample = len(data) == SNAPSHOT_ROWS < data.rows_read
-        return replace(run, notes=(*run.notes, note)) if is_sample else run
+        return self._session.run(self._kept[max(self._kept)], history)
 
     last_good_run = run

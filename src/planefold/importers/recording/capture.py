@@ -24,7 +24,7 @@ from planefold.importers.recording.calling import flat
 from planefold.importers.recording.feeds import Feed
 from planefold.importers.recording.head import dense_head
 from planefold.importers.recording.pooling import FINEST_INPUT_GRID, MAP_WIDTH, Pooling
-from planefold.importers.recording.reader import CheckedModel, Reading
+from planefold.importers.recording.reader import CheckedModel, PoolingOption
 from planefold.importers.recording.runner import Key, Runner
 from planefold.importers.recording.sample import Sample
 from planefold.network import Layer, Network, RecordedLayer
@@ -33,6 +33,7 @@ from planefold.run.recording import Recording
 
 KEPT_ROWS = 4000  # Enough for a map and a probe, and it bounds the memory of the spaces.
 INPUT, PICTURES = ModelBlock("input", None), "pictures"
+OWN_POOLING = "as the model itself pools it"
 
 
 @final
@@ -63,7 +64,7 @@ class Capture:
         return self
 
     def recording(self, data: Dataset, answers: Answers) -> Recording:
-        """For the rows of `data` that `answers` keeps, with any scores and head."""
+        """The recording of the rows of `data` that `answers` keeps, with any scores and head."""
         recording = Recording(tuple(self.layers), self.rows, pictures=self.pictures)
         if not answers.answers or not answers.data or self.outputs.values is None:
             return recording
@@ -80,7 +81,7 @@ class Capture:
 
 
 def capture(
-    runner: Runner, feed: Feed, layers: Sequence[str], pooling: Reading | None
+    runner: Runner, feed: Feed, layers: Sequence[str], pooling: PoolingOption | None
 ) -> tuple[Capture, CheckedModel]:
     """Check the model, run it, and leave it as it was found. `layers` may name blocks to keep."""
     kept = _Pass(feed)
@@ -157,12 +158,13 @@ class _Pass:
             self.sample.put(INPUT, rows, self._input(main, real))
 
     def layers(self, reader: CheckedModel) -> list[RecordedLayer]:
-        """A block that any row of the sample lacks is dropped."""
+        """The input and the blocks, less any that a row of the sample lacks."""
         layers = []
         for block, pooling in {INPUT: self._input, **reader.poolings}.items():
             if pooling and (values := self.sample.pop(block)) is not None:
-                said = pooling.description or "as the model itself pools it" * block.pooled
-                said += ", without the padding" * (pooling.tokens == "mean" and self._padded)
+                said = pooling.description or (OWN_POOLING if block.pooled else "")
+                if pooling.tokens == "mean" and self._padded:
+                    said += ", without the padding"
                 layers.append(RecordedLayer(block.name, values, said))
         if not layers:
             source = reader.runner.source
@@ -187,7 +189,7 @@ class _Pass:
 
 
 def _input_pooling(shape: tuple[int, ...], real: Array | None) -> Pooling:
-    """An input has no weights beside it, but it has few channels and many places."""
+    """The input's pooling. No weights tell its axes, but it has few channels."""
     if real is not None and len(shape) == 3:
         return Pooling.of(shape, channels_first=shape[1] != real.shape[1], tokens="mean")
     if prod(shape[1:]) <= MAP_WIDTH:

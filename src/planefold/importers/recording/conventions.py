@@ -13,7 +13,7 @@ from planefold.importers.options import ModelOptions
 from planefold.importers.recording.calling import outputs_of
 from planefold.importers.recording.images import Images
 from planefold.importers.recording.pixels import Convention
-from planefold.importers.recording.trials import Judge, Result
+from planefold.importers.recording.trials import Judge, Performance
 
 IMAGENET = Convention(
     means=(0.485, 0.456, 0.406), scales=(0.229, 0.224, 0.225), origin="ImageNet's"
@@ -124,7 +124,7 @@ class _Race:
         most_runs = np.clip(RACED_PIXELS / prod(self._feed.size), FEWEST_RACED, MOST_RACED)
         first, left, done, runs = conventions[0], list(conventions), 0, 0
         outputs: dict[Convention, list[Array]] = {convention: [] for convention in conventions}
-        results: dict[Convention, Result] = {}
+        results: dict[Convention, Performance] = {}
         for end in sorted({min(count, len(self._rows)) for count in ROUNDS}):
             runs += len(left) * (end - done)
             if done and runs > most_runs:

@@ -22,7 +22,7 @@ TOKEN_VALUES = 128  # About as many as a token becomes.
 # Texts are tokenized this many at a time, which bounds the memory. A trial chooses among a few.
 TEXTS_AT_ONCE, TRIED_TEXTS = 2048, 32
 
-Scaling = Callable[[Inputs], Inputs]
+Prepare = Callable[[Inputs], Inputs]
 
 
 class Feed(ABC):
@@ -91,14 +91,14 @@ class Stored(Feed):
 
 @dataclass
 class Numbers(Stored):
-    scaling: Scaling
+    scaling: Prepare
 
     def batch(self, positions: Array) -> Batch:
         return Batch(positions, self.scaling(super().batch(positions).inputs))
 
 
 @dataclass
-class Texts(Stored):
+class Sentences(Stored):
     """Sentences, or pairs of them as (rows, 2). A runner with no tokenizer takes them as text."""
 
     runner: Runner

@@ -10,7 +10,7 @@ from planefold.arrays import Array
 from planefold.importers.recording.blocks import ModelBlock
 from planefold.network import Layer, RecordedLayer
 
-# As a share of the outputs' size. It allows for a GPU's and half precision's rounding.
+# A head may miss by this share of the outputs' range, which allows for a GPU's rounding.
 TOLERANCE = 5e-3
 
 
@@ -32,6 +32,7 @@ def dense_head(last: ModelBlock, layers: Sequence[RecordedLayer], outputs: Array
 
 
 def _activation(sums: Array, outputs: Array) -> str | None:
+    """The activation that turns `sums` into `outputs`, if any does."""
     ways = [("identity", sums), ("sigmoid", expit(sums))]
     if sums.shape[1] > 1:
         ways += [("softmax", softmax(sums, axis=1)), ("softmax", log_softmax(sums, axis=1))]

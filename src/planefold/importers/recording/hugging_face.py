@@ -100,7 +100,7 @@ class SentenceRunner(TorchRunner):
 
 
 def open_runner(model: Any) -> Runner:
-    """From `hf:NAME`, a folder, or a model or pipeline in memory."""
+    """The runner of `hf:NAME`, a folder, or a model or pipeline in memory."""
     if isinstance(model, str | os.PathLike):
         return _from_folder(hub.find(model))
     if "sentence_transformers" in packages_of(model):

@@ -9,7 +9,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
-from planefold.data.images import Picture, Size, Span, fitted, open_image, survey
+from planefold.data.images import ImageSource, Levels, Size, fitted, open_image, survey
 from planefold.data.thumbnails import thumbnail_size
 from planefold.errors import PlanefoldError, listed
 from planefold.geometry.statistics import sample
@@ -38,14 +38,18 @@ class Images(Stored):
 
     runner: Runner
     sizes: Counter[Size]
-    span: Span | None
+    span: Levels | None
     size: Size = PHOTO_SIZE
     format: ImageFormat = ImageFormat()  # noqa: RUF009
     convention: Convention = Convention()  # noqa: RUF009
 
     @classmethod
     def of(
-        cls, data: Dataset, images: Sequence[Picture] | Array, runner: Runner, options: ModelOptions
+        cls,
+        data: Dataset,
+        images: Sequence[ImageSource] | Array,
+        runner: Runner,
+        options: ModelOptions,
     ) -> "Images":
         """`images` has one for each row that was read. Pixels are as stated, or from 0 to 1."""
         places = data.row_numbers - 1

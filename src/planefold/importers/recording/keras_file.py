@@ -83,7 +83,7 @@ def _foreign(part: Mapping[str, object], keras: ModuleType) -> str:
 
 
 def _keras() -> ModuleType:
-    """Keras fails to import without TensorFlow, unless it is told which backend is installed."""
+    """Import Keras, which fails without TensorFlow unless it is told the installed backend."""
     backend = next(filter(find_spec, BACKENDS), None)
     if not backend or not find_spec("keras"):
         raise PlanefoldError(

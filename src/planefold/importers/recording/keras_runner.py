@@ -18,11 +18,11 @@ from planefold.importers.recording.pixels import ImageFormat
 from planefold.importers.recording.runner import HALF_ROUNDING, Keep, real_outputs
 
 # A model or a layer of Keras, which is not imported since there are two packages of it.
-Layer = Any
+KerasLayer = Any
 
 
 class KerasRunner(HookedRunner):
-    def __init__(self, model: Layer, source: str = "Keras model") -> None:
+    def __init__(self, model: KerasLayer, source: str = "Keras model") -> None:
         self._model, self.source = model, source
         if any("16" in str(getattr(part, "compute_dtype", "")) for _, part in _parts(model)):
             self.rounding = HALF_ROUNDING
@@ -70,7 +70,7 @@ class KerasRunner(HookedRunner):
 class _LayerTrace(Trace):
     """Each call of a layer is a step. What the model does between its layers cannot be seen."""
 
-    def __init__(self, model: Layer) -> None:
+    def __init__(self, model: KerasLayer) -> None:
         super().__init__()
         self.inputs = ["input"]
         self.layers = dict({id(part): (name, part) for name, part in _parts(model)}.values())
@@ -102,7 +102,7 @@ class _LayerTrace(Trace):
         super().listen(port, tensors)
 
 
-def _parts(model: Layer, within: str = "") -> Iterator[tuple[str, Layer]]:
+def _parts(model: KerasLayer, within: str = "") -> Iterator[tuple[str, KerasLayer]]:
     """Each layer, or operation between layers, by its dotted name. Nested models are opened."""
     for part in getattr(model, "operations", None) or model.layers:
         if hasattr(part, "layers"):
@@ -111,7 +111,7 @@ def _parts(model: Layer, within: str = "") -> Iterator[tuple[str, Layer]]:
             yield within + part.name, part
 
 
-def _weights(owner: str, layer: Layer) -> list[Weight]:
+def _weights(owner: str, layer: KerasLayer) -> list[Weight]:
     def read(variable: Any) -> Array:
         return np.array(variable.numpy(), float)
 
@@ -119,7 +119,7 @@ def _weights(owner: str, layer: Layer) -> list[Weight]:
 
 
 @contextmanager
-def _shadowed(layer: Layer, hook: partial[None]) -> Iterator[None]:
+def _shadowed(layer: KerasLayer, hook: partial[None]) -> Iterator[None]:
     """Keras has no hooks, so a layer's `call` is replaced for a while."""
 
     @wraps(original := layer.call)

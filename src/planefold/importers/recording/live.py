@@ -13,7 +13,7 @@ from planefold.data.thumbnails import channels_last, pixel_layouts, square_image
 from planefold.errors import PlanefoldError
 from planefold.importers.frameworks import to_numpy
 from planefold.importers.recording.batches import Inputs, arrays, mapped
-from planefold.importers.recording.feeds import Feed, Numbers, Stored, Texts
+from planefold.importers.recording.feeds import Feed, Numbers, Sentences, Stored
 from planefold.importers.recording.reader import CheckedModel
 from planefold.importers.recording.shapes import TRIED_ROWS
 from planefold.importers.recording.words import WordFeed
@@ -36,7 +36,7 @@ class LiveModel:
 
     @cached_property
     def kind(self) -> InputKind:
-        if isinstance(self.feed, Texts):
+        if isinstance(self.feed, Sentences):
             return "text"
         if self._layout is not None:
             return "image"
@@ -81,7 +81,7 @@ class LiveModel:
     @cached_property
     def _layout(self) -> Array | None:
         """Where in a prepared row each pixel's value is, (height, width, channels)."""
-        if not isinstance(self.feed, Stored) or isinstance(self.feed, Texts):
+        if not isinstance(self.feed, Stored) or isinstance(self.feed, Sentences):
             return None
         if len(shape := self._rows(self.positions[:1]).shape[1:]) > 1:
             images = channels_last(np.arange(prod(shape)).reshape(1, *shape))

@@ -28,7 +28,7 @@ from planefold.importers.recording.batches import (
     rows_in,
     take,
 )
-from planefold.importers.recording.feeds import FEWEST_BATCH_ROWS, Feed, Scaling
+from planefold.importers.recording.feeds import FEWEST_BATCH_ROWS, Feed, Prepare
 from planefold.importers.recording.labels import labelled
 from planefold.importers.recording.sample import Sample
 
@@ -41,7 +41,7 @@ class Loader(Feed):
 
     loader: Iterable[Any]
     columns: Columns
-    scaling: Scaling
+    scaling: Prepare
     count = None
 
     def batches(self, wanted: Array | None = None) -> Generator[Batch, None, None]:
@@ -132,12 +132,12 @@ def peeked(loader: Any, count: int) -> tuple[list[Any], Any]:
 
 
 def _copied(x: Tensor) -> Tensor:
-    """A deep copy of a slice of a tensor would copy the whole tensor."""
+    """A copy of just these values. A deep copy of a slice would take the whole tensor."""
     return x.clone() if hasattr(x, "clone") else copy(x)
 
 
 def _items(loader: Any) -> Generator[Any, None, None]:
-    """A PyTorch Dataset, which gives single rows, is batched."""
+    """A loader's batches. A PyTorch Dataset, which gives single rows, is batched."""
     torch = sys.modules.get("torch")
     if torch and isinstance(loader, torch.utils.data.Dataset):
         loader = torch.utils.data.DataLoader(loader, batch_size=32)
@@ -146,7 +146,7 @@ def _items(loader: Any) -> Generator[Any, None, None]:
 
 
 def _seed_kept() -> AbstractContextManager[None]:
-    """A DataLoader draws a seed, which would change the course of the user's training."""
+    """Restores PyTorch's random state. A DataLoader draws a seed, which would alter training."""
     return sys.modules["torch"].random.fork_rng([]) if "torch" in sys.modules else nullcontext()
 
 

@@ -109,7 +109,7 @@ class Padding:
         return stays and difference(same, answers(real[rows])) > rounding
 
     def _must_cut(self, inputs: Inputs, real: Array, *, stated: bool) -> bool:
-        """Run two short rows without their padding, and compare them with the same rows padded."""
+        """Whether rows must run unpadded, as two short ones show when they are run both ways."""
         lengths, short = real.sum(axis=1), np.flatnonzero(_partly(real))
         rows = np.unique(short[np.argsort(lengths[short])][[0, len(short) // 2]])
         padded = self._caller.results(take(inputs, np.append(rows, lengths.argmax())), self._blocks)
@@ -209,7 +209,7 @@ def _cut(inputs: Inputs, real: Array, rows: Array) -> Inputs:
 
 
 def _unpadded_difference(padded: Array, alone: Array, real: Array) -> float:
-    """Between one row's two results. It is infinite where their steps cannot be lined up."""
+    """How far a row's padded and unpadded results differ. Infinite if they cannot be lined up."""
     if padded.ndim < 2 and padded.shape == alone.shape:
         return difference(alone, padded)
     for axis in range(padded.ndim):

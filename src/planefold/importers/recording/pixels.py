@@ -56,7 +56,7 @@ class ImageFormat:
 
     @classmethod
     def declared(cls, shape: Sequence[object], white: float = 1.0) -> "ImageFormat":
-        """From the shape of one row of a model's input, where a free size is not a number."""
+        """The format that the shape of one row of input implies. A free size is not a number."""
         sizes = [size if isinstance(size, int) and size > 0 else 0 for size in shape]
         match sizes:
             case [1 | 3 as channels, height, width]:

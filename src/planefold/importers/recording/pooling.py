@@ -50,7 +50,7 @@ class Pooling:
         tokens: TokenPooling | None = None,
         finest: int = FINEST_GRID,
     ) -> "Pooling":
-        """For tensors of `shape`, rows first. Channels or features come next, or last.
+        """The pooling of tensors of `shape`, rows first. Channels or features come next, or last.
 
         Three axes are tokens if the features are last, or if `tokens` says how to pool them.
         """
@@ -110,13 +110,12 @@ def lined_up(real: Array | None, rows: int, steps: int) -> Array:
 
 def place_of(end: TokenPooling, real: Array) -> Array:
     """Where each row's first or last real token is."""
-    return (
-        real.argmax(axis=1) if end == "first" else real.shape[1] - 1 - real[:, ::-1].argmax(axis=1)
-    )
+    last = real.shape[1] - 1 - real[:, ::-1].argmax(axis=1)
+    return real.argmax(axis=1) if end == "first" else last
 
 
 def seems_channels_first(shape: Sequence[int]) -> bool:
-    """For maps, whose sides are more alike than a side and the count of channels are."""
+    """Whether maps of this shape have their sides last, as the two sizes that are most alike."""
     return len(shape) > 3 and abs(log2(shape[-1] / shape[-2])) <= abs(log2(shape[1] / shape[2]))
 
 

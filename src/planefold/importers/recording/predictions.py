@@ -16,7 +16,7 @@ from planefold.importers.recording.labels import labelled
 
 
 def read_predictions(predictions: Any, data: Dataset, given: Labels | None) -> Outputs:
-    """From labels or values, (rows read,), or scores, (rows read, classes). `given` are classes."""
+    """Outputs from labels, values, or scores (rows read, classes). `given` names the classes."""
     said, count = to_numpy(predictions), data.rows_read
     if said.ndim not in (1, 2) or len(said) != count:
         raise PlanefoldError(

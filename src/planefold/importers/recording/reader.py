@@ -19,7 +19,7 @@ from planefold.importers.recording.runner import Key, Plan, Runner
 STEPS_FIRST = "The model takes its steps first, so the rows were given to it on the second axis."
 
 # How tokens are pooled, or else "tokens" if each is a row of its own.
-Reading = TokenPooling | Literal["tokens"]
+PoolingOption = TokenPooling | Literal["tokens"]
 # Takes a block or the output's name, its tensor with the rows first, those rows' positions in the
 # batch, and their real tokens if any are padding.
 Receive = Callable[[Key, Tensor, Array, Array | None], None]
@@ -33,7 +33,7 @@ class CheckedModel:
     """
 
     def __init__(
-        self, runner: Runner, trial: Batch, layers: Sequence[str], pooling: Reading | None
+        self, runner: Runner, trial: Batch, layers: Sequence[str], pooling: PoolingOption | None
     ) -> None:
         rows = two_rows(trial.inputs)
         pair = take(trial.inputs, rows)
@@ -69,21 +69,21 @@ class CheckedModel:
             )
         if pooling == "tokens":
             self._keep_whole(tokens, axes)
-            return
-        ways: dict[ModelBlock, TokenPooling] = {}
-        if tokens:
-            traced = np.resize(rows[AMONG], self._caller.sent(AMONG))
-            used = pooling or axes.as_read(tokens[-1], traced)
-            ways = dict.fromkeys(tokens, used)
-            reason = "" if pooling or used == "mean" else ", from which the model answers"
-            self._notes.append(
-                f"A layer shows each row as {TOKEN_WORDS[used]}{reason}.\n"
-                "Choose with pooling= (--pooling)."
-            )
+        elif pooling or not tokens:
+            self._pool(tokens, pooling or "mean")
+        else:
+            used = axes.as_read(tokens[-1], np.resize(rows[AMONG], self._caller.sent(AMONG)))
+            self._pool(tokens, used, "" if used == "mean" else ", from which the model answers")
+
+    def _pool(self, tokens: list[ModelBlock], pooling: TokenPooling, reason: str = "") -> None:
+        ways = dict.fromkeys(tokens, pooling)
         self.poolings = {
-            b: Pooling.of(shapes[b], channels_first=b in self._turned, tokens=ways.get(b))
+            b: Pooling.of(self.shapes[b], channels_first=b in self._turned, tokens=ways.get(b))
             for b in self.blocks
         }
+        if tokens:
+            shown = f"A layer shows each row as {TOKEN_WORDS[pooling]}{reason}."
+            self._notes.append(f"{shown}\nChoose with pooling= (--pooling).")
 
     def _keep_whole(self, tokens: list[ModelBlock], axes: Axes) -> None:
         """Record only these blocks, whose tokens are rows of their own."""

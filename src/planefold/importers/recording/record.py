@@ -23,7 +23,7 @@ def is_hugging_face(model: Any) -> bool:
 
 
 def open_runner(model: Any) -> Runner | None:
-    """None for what cannot be run, such as a state dict."""
+    """A model's runner, or None for what cannot be run, such as a state dict."""
     if is_hugging_face(model):
         hub.library()
         from planefold.importers.recording import hugging_face

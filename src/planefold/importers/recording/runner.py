@@ -72,7 +72,7 @@ class Runner(ABC):
         return None
 
     def encode_text(self, texts: Sequence[str]) -> Inputs:
-        """A batch, for a model that has no tokenizer because it takes sentences as they are."""
+        """Sentences as a batch, for a model that takes them as they are and has no tokenizer."""
         raise PlanefoldError(
             f"The {self.source} has no tokenizer, so it cannot read text. Give it the token "
             "numbers as inputs, and the sentences as examples=."

@@ -31,7 +31,7 @@ from planefold.run.run import Run
 
 
 class RecordingSession:
-    """A model and its rows, which can be recorded again and again."""
+    """A model and its `feed` of rows, which can be recorded again and again."""
 
     def __init__(self, runner: Runner, source: Source, options: ModelOptions) -> None:
         if unused := [name for name in DENSE_OPTIONS if name in options.given()]:
@@ -50,7 +50,7 @@ class RecordingSession:
             runner.task = "embedding"
         judge = Judge(self._stated, self._asked)
         with runner.at_rest():
-            self.feed, self._notes = open_feed(source, runner, options)
+            self.feed, self.notes = open_feed(source, runner, options)
             by_token |= tags is not None
             # A model that states its task answers first, and words choose their own output.
             if options.output is not None or not (runner.task or by_token):
@@ -60,7 +60,7 @@ class RecordingSession:
                 self._options = replace(options, pooling="tokens", examples=None)
             if isinstance(self.feed, Images):
                 self.feed, notes = with_best_convention(self.feed, options, judge)
-                self._notes[:0] = notes
+                self.notes[:0] = notes
             elif unused := [name for name in IMAGE_OPTIONS if name in options.given()]:
                 raise PlanefoldError(
                     f"Leave out {unused[0]}=: it is for image files and PIL images."
@@ -73,7 +73,7 @@ class RecordingSession:
         elif len(names) > 1:
             feed = self.feed.preview(TRIED_ROWS)
             self.runner.output, note = answering_output(self._tried(feed), feed.data, judge)
-            self._notes.append(note)
+            self.notes.append(note)
 
     def _tried(self, feed: Feed) -> dict[str, Array]:
         """Every output of the model for a feed's rows, in their order."""
@@ -107,6 +107,6 @@ class RecordingSession:
             positions = np.flatnonzero(np.isin(data.row_numbers, answers.data.row_numbers))
             read = replace(answers, cut=0.0).scores
             live = LiveModel(reader, feed, read, positions, found.pictures is not None)
-        notes = [*self._notes, *feed.notes(), *reader.notes]
+        notes = [*self.notes, *feed.notes(), *reader.notes]
         final = replace(final, checkpoints=alike, live=live)
         return as_run(final, answers, source=self.runner.source, notes=notes)

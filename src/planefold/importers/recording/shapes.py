@@ -13,7 +13,7 @@ from planefold.errors import PlanefoldError
 from planefold.importers.frameworks import to_numpy
 from planefold.importers.recording.batches import Tensor
 from planefold.importers.recording.calling import outputs_of, plain_outputs
-from planefold.importers.recording.feeds import Scaling
+from planefold.importers.recording.feeds import Prepare
 from planefold.importers.recording.runner import Runner
 
 # Enough rows to tell how a table's columns are pixels.
@@ -27,7 +27,7 @@ def takes(runner: Runner, inputs: Array) -> bool:
     return False
 
 
-def as_taken(runner: Runner, some: Array, scaling: Scaling) -> Scaling | None:
+def as_taken(runner: Runner, some: Array, scaling: Prepare) -> Prepare | None:
     """`scaling`, and then the first layout in which the model takes `some` rows. None if none."""
     X = to_numpy(scaling(some))
     pair = X[[0, -1]].reshape(2, -1)
@@ -44,7 +44,7 @@ def _takes_as_batch(runner: Runner, pair: Array) -> bool:
     return any(x.shape[:1] == (2,) for x in plain_outputs(runner, pair).values())
 
 
-def _laid_out(scaling: Scaling, layout: Array, batch: Tensor) -> Tensor:
+def _laid_out(scaling: Prepare, layout: Array, batch: Tensor) -> Tensor:
     """The scaled rows in the shape of `layout`, which holds their values' places."""
     rows = scaling(batch).reshape(len(batch), -1)
     is_in_order = np.array_equal(layout.ravel(), np.arange(layout.size))

@@ -18,7 +18,7 @@ from planefold.geometry.statistics import sample
 from planefold.importers.frameworks import DenseRows, to_numpy
 from planefold.importers.options import ModelOptions
 from planefold.importers.recording.batches import arrays, describe, is_real, mapped
-from planefold.importers.recording.feeds import Feed, Numbers, Texts
+from planefold.importers.recording.feeds import Feed, Numbers, Sentences
 from planefold.importers.recording.images import Images
 from planefold.importers.recording.labels import labelled
 from planefold.importers.recording.loaders import Loader, split_labels
@@ -31,7 +31,7 @@ from planefold.importers.source import Source
 # The options that make sense without a table's columns.
 ROW_OPTIONS = ("label", "task", "held_out", "group", "name", "known_classes")
 # An array of real numbers with more columns than this is a signal or an image, and not a table.
-MOST_COLUMNS = 1024
+MOST_TABLE_COLUMNS = 1024
 
 
 def open_feed(source: Source, runner: Runner, options: ModelOptions) -> tuple[Feed, list[str]]:
@@ -91,7 +91,7 @@ def _is_plain_array(given: Any) -> bool:
     """Whether the inputs are one array of real numbers, (rows, features), which is a table too."""
     X = given[0] if isinstance(given, tuple) and len(given) == 2 else given
     shape: tuple[int, ...] = getattr(X, "shape", ())
-    return len(shape) == 2 and is_real(X) and shape[1] <= MOST_COLUMNS
+    return len(shape) == 2 and is_real(X) and shape[1] <= MOST_TABLE_COLUMNS
 
 
 def _as_arrays(inputs: Any) -> Any:
@@ -142,7 +142,7 @@ def _stored(inputs: Any, y: Any, runner: Runner, options: ModelOptions, columns:
                 raise PlanefoldError(
                     f"Row {row} of the inputs is not text, or a pair: {main[row - 1]!r:.60}."
                 )
-        return Texts(replace(data, examples=joined(parts.T)), texts, places, runner)
+        return Sentences(replace(data, examples=joined(parts.T)), texts, places, runner)
     if main is inputs and main.ndim in (2, 3):
         some = main[places[sample(len(places), TRIED_ROWS)]]
         scaling = as_taken(runner, some, scaling) or scaling

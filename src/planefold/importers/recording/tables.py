@@ -16,7 +16,7 @@ from planefold.data.selection import without_rows
 from planefold.errors import PlanefoldError, listed
 from planefold.geometry.statistics import sample
 from planefold.importers.options import ModelOptions
-from planefold.importers.recording.feeds import Feed, Numbers, Texts
+from planefold.importers.recording.feeds import Feed, Numbers, Sentences
 from planefold.importers.recording.images import Images
 from planefold.importers.recording.runner import Runner
 from planefold.importers.recording.shapes import TRIED_ROWS, as_taken, takes
@@ -32,14 +32,14 @@ def table_feed(source: Source, runner: Runner, options: ModelOptions) -> tuple[F
     if isinstance(source.given, Dataset) and source.given.examples is not None:
         data = source.read()
         if data.examples is not None and not data.features:
-            return Texts(data, data.examples, np.arange(len(data)), runner), []
+            return Sentences(data, data.examples, np.arange(len(data)), runner), []
     is_text = source.columns.text is not None or bool(runner.tokenizer)
     found = image_column(source) if source.columns.text is None else None
     if found and (runner.processor or not (is_text or _takes_numbers(source, runner))):
         return _images(source, *found, runner, options)
     if is_text:
         data, texts, note = read_texts(source, runner.source)
-        return Texts(data, texts, data.row_numbers - 1, runner), [note]
+        return Sentences(data, texts, data.row_numbers - 1, runner), [note]
     return _numbers(source, runner, options)
 
 

@@ -12,7 +12,7 @@ from planefold.data.options import Columns
 from planefold.data.sources import is_table
 from planefold.errors import PlanefoldError
 from planefold.importers.frameworks import to_numpy
-from planefold.importers.recording.batches import Inputs, arrays
+from planefold.importers.recording.batches import Inputs, arrays, take
 from planefold.importers.recording.calling import output_caller
 from planefold.importers.recording.loaders import in_memory, loaded, peeked, split_labels
 from planefold.importers.recording.padding import sequence_in
@@ -88,7 +88,7 @@ def _are_at_steps(inputs: Inputs, y: Any, runner: Runner, *, by_token: bool) -> 
     if (steps := lengths.pop()) != tokens.shape[1] or np.array_equal(y[0], to_numpy(tokens[0])):
         return False
     with runner.at_rest():
-        shapes = output_caller(runner, inputs).shapes.values()
+        shapes = output_caller(runner, take(inputs, np.arange(len(tokens))[:2])).shapes.values()
     if any(shape[1:] == (steps,) for shape in shapes):
         return by_token
     return by_token or any(len(shape) == 3 and steps in shape[1:] for shape in shapes)

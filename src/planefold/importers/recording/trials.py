@@ -27,7 +27,7 @@ LARGEST_LEAD = 20
 
 @final
 @dataclass(frozen=True, eq=False)
-class Result:
+class Performance:
     """`misses`, (rows,), is 1 for a wrong class, or a squared error in variances.
 
     `merit` ranks results that miss about as much. It is R², or else the true class's mean lead in
@@ -41,7 +41,7 @@ class Result:
     is_trained: bool = False
     score: str = "no score"  # As in "93% right".
 
-    def beats(self, other: "Result") -> bool:
+    def beats(self, other: "Performance") -> bool:
         """Whether it clearly misses less, on the rows that both have."""
         shared = min(len(self.misses), len(other.misses))
         return _is_clear(other.misses[:shared] - self.misses[:shared])
@@ -55,18 +55,18 @@ class Judge:
     stated: Outputs
     asked: Asked
 
-    def __call__(self, values: Array, data: Dataset) -> Result:
+    def __call__(self, values: Array, data: Dataset) -> Performance:
         """How well `values`, (rows, width), answer the labels of `data`."""
         misses = np.full(len(data), 1.0 if data.classes else LARGEST_MISS)
         if not values.size or not np.isfinite(values).all():
-            return Result(misses)
+            return Performance(misses)
         outputs = replace(self.stated, width=values.shape[1], values=values, form=form_of(values))
         try:
             answers = read_outputs(outputs, data, self.asked)
         except PlanefoldError:  # These outputs are not what the user describes.
-            return Result(misses)
+            return Performance(misses)
         if not answers.answers or not answers.data:
-            return Result(misses)
+            return Performance(misses)
         known, y = np.isin(data.row_numbers, answers.data.row_numbers), answers.data.y
         target, scores = answers.data.target, answers.scores(values[known])
         decisions = target.decide(scores)
@@ -85,7 +85,7 @@ class Judge:
             skill = merit = target.score(decisions, y)
             covers = True
         is_trained = covers and skill >= LEAST_SKILL and _is_clear(guessed - misses[known])
-        return Result(
+        return Performance(
             misses, merit, skill, is_trained, target.say_score(target.score(decisions, y))
         )
 

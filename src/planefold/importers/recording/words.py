@@ -16,7 +16,7 @@ from planefold.errors import PlanefoldError, plural
 from planefold.geometry.statistics import sample
 from planefold.importers.frameworks import to_numpy
 from planefold.importers.recording.batches import Batch, TokenPoints
-from planefold.importers.recording.feeds import Feed, Texts
+from planefold.importers.recording.feeds import Feed, Sentences
 from planefold.importers.recording.labels import labelled
 from planefold.importers.recording.padding import sequence_in
 from planefold.importers.recording.reader import CheckedModel
@@ -93,7 +93,7 @@ def words_of(
         runner.task = "embedding"
     elif runner.output is None:
         runner.output = outputs[0]
-    if isinstance(feed, Texts):
+    if isinstance(feed, Sentences):
         # A causal model has read all of a word only at its last token.
         end = "last" if reader.is_causal and tags is None and not runner.tags_tokens else "first"
         found, whole = _in_texts(feed, tags, last=end == "last"), "sentence"
@@ -135,7 +135,7 @@ def _as_rows(words: Sequence[WordSpan], rows: Dataset) -> tuple[Dataset, TokenPo
     ), points
 
 
-def _in_texts(feed: Texts, tags: Tags | None, *, last: bool) -> Iterator[WordSpan]:
+def _in_texts(feed: Sentences, tags: Tags | None, *, last: bool) -> Iterator[WordSpan]:
     """The words that the model reads. Those past its longest input have no token."""
     tokenizer, texts = feed.runner.tokenizer, feed.inputs[feed.places]
     if tokenizer is None or texts.ndim > 1:
