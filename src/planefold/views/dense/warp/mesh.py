@@ -55,13 +55,13 @@ def _wide(window: Array, aspect: float) -> list[Array]:
     return [middle + cell * np.arange(-count, count + 1) for middle, cell, count in axes]
 
 
-@np.errstate(all="ignore")
 def _carried(chart: Chart, places: Array) -> list[Array]:
     """Each layer's outputs at (groups, places, 2), as shares of the widest range among them."""
     traced = (outputs for _, outputs in chart.slice.trace(places.reshape(-1, 2)))
     return [(x / np.ptp(x, axis=0).max()).reshape(*places.shape[:2], -1) for x in traced]
 
 
+@np.errstate(all="ignore")
 def _at_bends(chart: Chart, lines: Array, count: int) -> Array:
     """Shares of the way along each line, (lines, count), closer where any layer bends it."""
     bend = np.zeros((len(lines), lines.shape[1] - 2))
@@ -75,6 +75,7 @@ def _at_bends(chart: Chart, lines: Array, count: int) -> Array:
     return np.array([np.interp(np.linspace(0, line[-1], count), line, shares) for line in reached])
 
 
+@np.errstate(all="ignore")
 def tiling(chart: Chart, depth: int) -> tuple[Array, Array]:
     """Places in the input's window, (places, 2), and tiles, as eight of them, (tiles, 8).
 
