@@ -89,14 +89,10 @@ class DenseContext(ViewContext):
     @cached_property
     def window(self) -> Array:
         """The part of the plane that is drawn. With one axis, y runs from 0 to 1."""
-        rows = self.X[self.near] if len(self.X) else self.ranges.T
-        return window_on(
-            self.plane,
-            rows,
-            margin=bool(len(self.X)),
-            holding=self.start if self.is_x_chosen else None,
-            bounds=self.choices.bounds,
-        )
+        plane, bounds, has_rows = self.plane, self.choices.bounds, bool(len(self.X))
+        rows = self.typical if has_rows else self.ranges.T
+        holding = self.start if self.is_x_chosen else None
+        return window_on(plane, rows, margin=has_rows, holding=holding, bounds=bounds)
 
     @cached_property
     def typical(self) -> Array:
@@ -114,9 +110,9 @@ class DenseContext(ViewContext):
     @cached_property
     def value_range(self) -> Array:
         """The values that the ends of the colour ramp stand for, in regression."""
-        return (
-            super().value_range if self.run.data else usual_range(self.network.decide(self.typical))
-        )
+        if self.run.data:
+            return super().value_range
+        return usual_range(self.network.decide(self.typical))
 
     @cached_property
     def groups(self) -> Array:

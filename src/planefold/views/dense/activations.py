@@ -1,13 +1,11 @@
-from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
 
-from planefold.arrays import Array, Numeric
 from planefold.errors import PlanefoldError
 from planefold.network import ACTIVATIONS, Layer
 from planefold.options import Within
-from planefold.scene import Drag, Film, Panel, Part, Scene, Slider, control, join, number
+from planefold.scene import Drag, Film, Panel, Part, Scene, Slider, control, formatted, join, number
 from planefold.scene.shapes import pair
 from planefold.scene.theme import FAINT, class_colour
 from planefold.views.dense_context import DenseContext
@@ -22,9 +20,9 @@ SOFTMAX = "Softmax is left out, as it depends on all of a layer's sums."
 # The pen lifts at zero, where a step and a ReLU's slope jump.
 SUMS = np.concatenate([np.linspace(-REACH, 0, 81), [np.nan], np.linspace(1e-9, REACH, 81)])
 # The commonest come first, and so get the clearest colours.
-CURVES = [
-    n for n in dict.fromkeys(["relu", "step", "sigmoid", "tanh", *ACTIVATIONS]) if n != "softmax"
-]
+COMMON = ["relu", "step", "sigmoid", "tanh"]
+CURVES = COMMON + [name for name in ACTIVATIONS if name not in (*COMMON, "softmax")]
+MEASURES = (Layer.activate, "The function", "output"), (Layer.slope, "Its slope", "slope")
 
 
 @view(*DENSE)
@@ -44,9 +42,9 @@ def activations(
     colours = class_colour(np.array([CURVES.index(layer.activation) for layer in layers]))
     # Curves often coincide, so each is thinner than the one under it.
     widths = np.linspace(4, 1.7, len(layers)) if len(layers) > 1 else np.array([2.4])
-
-    def panel(measure: Callable[[Layer, Numeric], Numeric], title: str, label: str) -> Panel:
-        curves: Array = np.array([measure(layer, SUMS) for layer in layers])
+    panels, readings = [], []
+    for measure, title, label in MEASURES:
+        curves = np.array([measure(layer, SUMS) for layer in layers])
         # The frame holds every curve whole, so that no reading leaves it.
         frame = frame_around([-REACH, REACH], np.append(curves, [0, 1]))
         heights = np.stack([measure(layer, cursor) for layer in layers])
@@ -56,21 +54,17 @@ def activations(
             line_chart(SUMS, curves, colours, widths, keys=names, cursor=reading, name="curves"),
             Drag(place, pair(cursor, heights[0]), then={cursor: moved}),
         ]
-        return Panel(frame, parts, title, ("the neuron's sum", label))
-
-    readings = [
-        (f"; {name} gives ", number(f.activate(cursor)), " (slope ", number(f.slope(cursor)), ")")
-        for name, f in zip(names, layers, strict=True)
-    ]
-    first, *rest = (part for reading in readings for part in reading)
+        panels.append(Panel(frame, parts, title, ("the neuron's sum", label)))
+        readings.append(number(heights))
+    said = formatted("{} {} gives {} (slope {})", [",", *";" * len(names[1:])], names, *readings)
     has_softmax = functions is None and context.network.layers[-1].activation == "softmax"
     return Scene(
         "Activation functions and their slopes",
         "An activation turns a neuron's sum into its output. "
         "Where its slope is near zero, learning stalls.",
-        [panel(Layer.activate, "The function", "output"), panel(Layer.slope, "Its slope", "slope")],
+        panels,
         widgets=[Slider(cursor, "Sum", -REACH, REACH, 0.01, text=number(cursor), seconds=8)],
-        status=join("At a sum of ", number(cursor), "," + first[1:], *rest),
+        status=join("At a sum of ", number(cursor), *said),
         notes=[SOFTMAX] if has_softmax else [],
         hint="Drag the cursor.",
         film=Film({cursor: np.array([-REACH, REACH, -REACH]) * 0.95}, 10),

@@ -21,13 +21,13 @@ def graph(context: DenseContext, *, split: bool = False) -> Scene:
     `split` shows each neuron as its sum and then its activation.
     """
     diagram = Diagram(context, context.x, split=split, roomy=True)
-    menu, depth, index = choose_neuron(context)
+    menu, chosen = choose_neuron(context)
     return Scene(
         f"The {shape(context.network)} network, at work on X",
         "An edge's width is the size of its weight. Each circle holds its value for X.",
-        [graph_panel(diagram, (depth, index), "")],
+        [graph_panel(diagram, chosen, "")],
         widgets=[menu, *pointer.sliders(context)],
-        status=np.stack([readout.verdict(context), written_sum(context, depth, index)]),
+        status=np.stack([readout.verdict(context), written_sum(context, *chosen)]),
         notes=[*unreal_note(context), recipe(context)],
         film=pointer.tour(context),
     )

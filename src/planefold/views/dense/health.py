@@ -148,7 +148,7 @@ def _neurons(report: Health) -> Panel:
 
 
 def _power_of_ten(power: int) -> str:
-    """Short enough to keep clear of the axis's title."""
+    """10 to that power as text, short enough to keep clear of the axis's title."""
     return f"{10.0**power:g}" if -2 <= power <= 3 else f"1e{power}"
 
 

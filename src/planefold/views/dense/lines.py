@@ -1,14 +1,13 @@
 import numpy as np
 
-from planefold.arrays import Numeric
 from planefold.geometry.embedding import is_curved
-from planefold.scene import Panel, Scene
+from planefold.scene import Scene
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import DENSE
 from planefold.views.options import layer_number
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.cube import cube
-from planefold.views.parts.maps.neuron_lines import drawn_neurons, neuron_lines
+from planefold.views.parts.maps.neuron_lines import drawn_neurons, lines_panel
 from planefold.views.parts.rows import pointer, readout
 from planefold.views.view import view
 from planefold.views.wording import layer_name, small_print
@@ -41,19 +40,14 @@ def lines(context: DenseContext, *, layer: int = 1, areas: bool = False) -> Scen
     return Scene(
         title,
         caption,
-        [cube(chart, with_x=True) if solid else lines_panel(chart, layer, areas=areas)],
+        [
+            cube(chart, with_x=True)
+            if solid
+            else lines_panel(chart, layer, areas=areas, with_x=True)
+        ],
         widgets=pointer.sliders(context),
         status=np.stack([readout.verdict(context), readout.position(context)]),
         notes=small_print(context),
         hint=CLICK * bool(len(context.X)) if solid else pointer.hint(context),
         film=None if solid else pointer.tour(context),
     )
-
-
-def lines_panel(
-    chart: Chart, layer: int, *, areas: bool, chosen: tuple[Numeric, Numeric] | None = None
-) -> Panel:
-    # Unless the lines are the whole point, none are drawn on a plane that is not true.
-    is_drawn = chart.has_background or not chosen
-    drawn = is_drawn and neuron_lines(chart, layer, fire=True, chosen=chosen)
-    return chart.panel(chart.under(drawn) if areas else drawn, with_x=True)

@@ -23,7 +23,7 @@ from planefold.scene.panel import around
 from planefold.scene.shapes import UNIT_SQUARE, arrows, length
 from planefold.scene.theme import MUTED, PAPER
 from planefold.views.dense_context import DenseContext
-from planefold.views.naming import class_names
+from planefold.views.naming import axis_labels, class_names
 from planefold.views.needs import DENSE
 from planefold.views.options import Name, layer_number, position
 from planefold.views.parts.maps.chart import Chart
@@ -79,8 +79,7 @@ def moves(context: DenseContext, *, layer: int = 1, only: Name | None = None) ->
         hovering(few, frame, now_at),
     ]
     rescaled = (scale != 1).any() or shift[0]
-    pairs = zip(_axes(before), _axes(after), strict=True)
-    labels = [end if rescaled else _label(start, end) for start, end in pairs]
+    across, up = _axes(after) if rescaled else map(_shared_label, _axes(before), _axes(after))
     notes = ["The axes measure the ends; the starts are rescaled to fit."] if rescaled else []
     notes += [
         f"The {what} are projected from {len(chart.names)} dimensions."
@@ -94,24 +93,20 @@ def moves(context: DenseContext, *, layer: int = 1, only: Name | None = None) ->
     return Scene(
         f"Where {layer_name(network, depth)} puts {whose}",
         "Each arrow runs from a point as the layer receives it to the layer's output for it.",
-        [Panel(frame, parts, "", (labels[0], labels[1] or None))],
+        [Panel(frame, parts, "", (across, up or None))],
         widgets=[Slider(progress, "Move", 0, 1, 0.01, text=done, seconds=3)],
         notes=[*notes, *rows_note(few), recipe(context)],
         film=Film({progress: np.array([0.0, 1.0])}, 5, hold=0.3),
     )
 
 
-def _label(start: str, end: str) -> str:
-    """For an axis that the starts and the ends share."""
-    if start and end and start != end:
-        return f"{start} (before), {end} (after)"
-    return end or start
+def _shared_label(start: str, end: str) -> str:
+    is_both = start and end and start != end
+    return f"{start} (before), {end} (after)" if is_both else end or start
 
 
 def _axes(chart: Chart) -> tuple[str, str]:
-    if len(chart.names) > 2:
-        return chart.short_labels
-    return chart.names[0], "".join(chart.names[1:])
+    return chart.short_labels if len(chart.names) > 2 else axis_labels(chart.names, "neuron")
 
 
 def _fitting(starts: Array, ends: Array) -> tuple[Array, Array]:

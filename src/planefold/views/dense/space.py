@@ -1,5 +1,4 @@
 from planefold.analysis.layers import leading_layer
-from planefold.arrays import Numeric
 from planefold.data.copies import FEWEST_ROWS
 from planefold.errors import PlanefoldError
 from planefold.geometry.embedding import is_curved
@@ -13,7 +12,7 @@ from planefold.views.parts.layers.layered import Layered, Rows, layer_position
 from planefold.views.parts.layers.picture import picture_panel
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.maps.cube import cube
-from planefold.views.parts.maps.neuron_lines import neuron_lines
+from planefold.views.parts.maps.neuron_lines import Chosen, lines_panel
 from planefold.views.parts.rows.dots import legend
 from planefold.views.view import view
 from planefold.views.wording import layer_name, small_print
@@ -87,12 +86,9 @@ def _caption(context: DenseContext, depths: list[int]) -> str:
     return said
 
 
-def space_panel(
-    chart: Chart, *, with_x: bool = False, chosen: tuple[Numeric, Numeric] | None = None
-) -> Panel:
+def space_panel(chart: Chart, *, with_x: bool = False, chosen: Chosen = None) -> Panel:
     """A square, a cube or a projection. Lines are drawn only on the whole of a space."""
     if chart.fits_cube:
         return cube(chart, with_x=with_x)
-    whole = chart.rest and chart.plane.kind == "whole"
-    lines = neuron_lines(chart, chart.depth + 1, fire=with_x, chosen=chosen) if whole else []
-    return chart.panel(chart.under(lines), with_x=with_x)
+    layer = chart.depth + 1 if chart.rest and chart.plane.kind == "whole" else None
+    return lines_panel(chart, layer, with_x=with_x, chosen=chosen)

@@ -30,7 +30,7 @@ FEWEST_STOPS, MOST_STOPS = 12, 34
 # The grid of a background that fills a film's frame has this many points a side.
 FILM_SIDE = 200
 # A page computes the rows' places itself only if it need store no more features than this.
-MOST_STORED = 30
+STORED_FEATURES = 30
 # A checkpoint is scored on at least this many rows of a split, and on more while they cost little.
 FEWEST_SCORED, SCORING_WORK = 1000, 2e6
 
@@ -97,7 +97,7 @@ class Replay:
         return self._forward(checkpoint)[1][np.searchsorted(self._rows, rows)]
 
     def scores(self, checkpoint: int) -> str:
-        """On each split. The last are the run's own, and earlier ones those of the samples."""
+        """A sentence on each split: the run's own score at the end, and before it a sample's."""
         run, said = self._context.run, []
         for split, mask in reversed(run.splits().items()):
             rows, how = self._samples[split], ""
@@ -144,7 +144,7 @@ def _panel(chart: Chart, timeline: Timeline, replay: Replay) -> Panel:
         return f"This slice now {agreement(context, share)}"
 
     def window(checkpoint: int) -> Array:
-        """The trained network's, widened if the rows were once outside it."""
+        """The trained network's window, widened if the rows were once outside it."""
         if not chart.depth:
             return frame.window
         xy, pad = chart.place(replay.hidden(checkpoint))[context.near], 0.03 * frame.span
@@ -161,7 +161,7 @@ def _panel(chart: Chart, timeline: Timeline, replay: Replay) -> Panel:
     if not chart.depth:
         rows, note = keyed_dots(context, chart.xy), chart.note and timeline.pick(agreed)
         return chart.panel([under, left_out(context, 1)], rows=rows, note=note)
-    if _is_light(context):
+    if _stores_weights(context):
         # Deferred, the rows are stored as they are, and not with a column for each category.
         X = deferred(context.X) if context.network.input_map else context.X
         xy = chart.place(chart.reach(X, timeline.pick(context.history.parameters.__getitem__)))
@@ -174,9 +174,9 @@ def _panel(chart: Chart, timeline: Timeline, replay: Replay) -> Panel:
     return chart.panel(under, rows=keyed_dots(context, xy), frame=moving, note=note)
 
 
-def _is_light(context: DenseContext) -> bool:
+def _stores_weights(context: DenseContext) -> bool:
     """Whether a checkpoint's weights take less room than the places that they give the rows."""
-    few = len(context.network.features) <= MOST_STORED
+    few = len(context.network.features) <= STORED_FEATURES
     return few and 2 * context.network.parameters.size < len(context.X)
 
 
@@ -187,8 +187,10 @@ def _affordable(charts: list[Chart]) -> int:
     arrays = [np.asarray(value) for mark in marks for value in columns(mark).values()]
     # A coordinate takes two bytes, and an image's pixel about half of one once compressed.
     size = sum(np.isfinite(a).sum() * (2 if a.ndim == 3 else 0.5) for a in arrays) + 200
-    size += (8 * weights if _is_light(context) else 4 * len(context.X)) * (charts[-1].depth > 0)
+    size += (8 * weights if _stores_weights(context) else 4 * len(context.X)) * (
+        charts[-1].depth > 0
+    )
     work = weights * (COARSE**2 * bool(marks) + 2 * len(context.X) + 1)
-    stored = 2 * context.X.size if _is_light(context) and charts[-1].depth else 0
+    stored = 2 * context.X.size if _stores_weights(context) and charts[-1].depth else 0
     stops = min((PAGE_BUDGET - stored) / (1.3 * size), WORK_BUDGET / work)
     return int(np.clip(stops, FEWEST_STOPS, MOST_STOPS))

@@ -168,7 +168,7 @@ class Match:
 
     @property
     def verdict(self) -> str:
-        """Of all the rows of these classes, by the model's own scores."""
+        """How many of all these classes' rows are beaten, by the model's own scores."""
         run, y, group = self._context.run, self._context.data.y, self._group
         rows = np.flatnonzero(np.isin(y, group))
         beaten = np.sum(group[run.scores[rows][:, group].argmax(axis=1)] != y[rows])

@@ -121,7 +121,7 @@ class NeuronModel:
 
 
 def _slider(value: Formula, label: str, low: float, high: float, shown: Numeric = None) -> Slider:
-    """`shown` is the number beside it, if that is not the control's own."""
+    """A slider with round ends and steps. `shown` is its number, if not the control's own."""
     decimals = np.ceil(1.8 - np.log10(high - low))
     step = float(f"1e{-int(decimals)}")
     low, high = (float(f"{n * step:.13g}") for n in (np.floor(low / step), np.ceil(high / step)))

@@ -17,7 +17,7 @@ from planefold.views.parts.rows.dots import dot_size, wrong_rings
 from planefold.views.view import view
 from planefold.views.wording import fair_score, joined, small_print
 
-MOST_NAMED = 20
+MOST_AREA_NAMES = 20
 
 
 @view(*DENSE, fills=True)
@@ -77,7 +77,7 @@ def _area_names(chart: Chart) -> Part:
     """Each class's name, well inside its area and off the rows."""
     frame, steps = chart.frame, np.linspace(0.05, 0.95, 15)
     spots = frame.low + frame.span * pair(steps, steps[:, None]).reshape(-1, 2)
-    names, places = class_names(chart.context.run)[:MOST_NAMED], []
+    names, places = class_names(chart.context.run)[:MOST_AREA_NAMES], []
     for index, name in enumerate(names):
         reach = pair(label_width(name, 12.5) / 2 + 5, 11) * frame.unit
         corners = spots[:, None] + reach * np.array([[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]])

@@ -3,7 +3,6 @@
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.geometry.contours import Grid
 from planefold.scene import Frame, Image, Key, Panel, Part, Paths, Points, Text
 from planefold.scene.panel import SQUARE
 from planefold.scene.shapes import UNIT_SQUARE, pair
@@ -20,9 +19,9 @@ DEEPEST = 0.75
 
 
 def heat_sheet(chart: Chart, depth: int) -> Panel:
-    """Where no plane is true, a tile holds the rows instead, coloured by their real outputs."""
-    context, window = chart.context, chart.frame.window
-    network, units = context.network, context.prominent(depth, MOST_TILES)
+    """A tile for each neuron. Where no plane is true, it holds the rows, coloured by output."""
+    context, network = chart.context, chart.context.network
+    units = context.prominent(depth, MOST_TILES)
     across = int(np.ceil(np.sqrt(len(units))))
     pitch = pair(404 / across, 387 / across)
     size, places = pitch - [8, 19], np.arange(len(units))
@@ -32,15 +31,12 @@ def heat_sheet(chart: Chart, depth: int) -> Panel:
     rows = lows[:, None] + np.where(inside[:, None], shares, np.nan) * size
     marks: list[Part] = []
     if chart.has_background:
-        # A grid reaches past its window, so this one is drawn in to end at the tile's edge.
-        grid = Grid(window, SIDE)
-        scale = chart.frame.span / np.diff(grid.extent)[::2]
-        points = window[::2] + (grid.points - grid.extent[::2]) * scale
+        steps = (np.arange(SIDE) + 0.5) / SIDE
+        points = chart.frame.low + chart.frame.span * pair(steps, steps[:, None]).reshape(-1, 2)
         heat = _shares(chart.slice.trace(points)[depth - 1][1][:, units])
         for low, values, unit in zip(lows, heat, units, strict=True):
-            extent = np.stack([low, low + size], axis=1).ravel()
             colours = signed(DEEPEST * values).reshape(SIDE, SIDE)
-            marks.append(Image(colours, extent, name=f"heat {unit + 1}"))
+            marks.append(Image(colours, pair(low, low + size).ravel(), name=f"heat {unit + 1}"))
         if network.sizes[depth] <= ROOMY:
             marks += [keyed_dots(context, xy, size=min(6, 9 / across)) for xy in rows]
     else:

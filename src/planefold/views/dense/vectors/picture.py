@@ -96,7 +96,7 @@ def _scenery(space: ClassVectors, window: Array, threshold: Numeric) -> Part:
 
 
 def _trails(trails: Array, colours: Array, clock: Numeric) -> Part:
-    """For the vectors' tips at each checkpoint, (checkpoints, vectors, 2)."""
+    """Lines through the vectors' tips so far, from (checkpoints, vectors, 2)."""
     age = np.arange(1, len(trails)).repeat(len(colours))
     alpha = (0.15 + 0.75 * age / len(trails)) * (age <= clock)
     steps = segments(trails[:-1], trails[1:]).reshape(-1, 2, 2)
@@ -107,7 +107,7 @@ def _trails(trails: Array, colours: Array, clock: Numeric) -> Part:
 
 
 def _names(space: ClassVectors, frame: Frame, tips: Numeric, avoid: Array) -> Part:
-    """Placed for the trained network, and then carried along by the tips."""
+    """The vectors' names, placed for the trained network and then carried along by the tips."""
     ends = default_value(tips)
     past = (ends / length(ends) @ np.array([1, 1j]))[:, None] * BEYOND
     places = ends[:, None] + pair(past.real, past.imag) * frame.unit

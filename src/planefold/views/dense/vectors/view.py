@@ -128,7 +128,7 @@ def _score_bars(space: ClassVectors, threshold: Numeric) -> Panel:
 
 
 def _with_x_off_centre(context: DenseContext) -> DenseContext:
-    """Amid the data every foot would be at zero, so X starts where its tour does."""
+    """The context with X where its tour starts. Amid the data, every foot would be at zero."""
     if context.is_x_chosen:
         return context
     x = dict(enumerate(pointer.central_rows(context)[0]))

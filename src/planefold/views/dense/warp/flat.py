@@ -26,7 +26,7 @@ RULINGS = 12
 
 
 @final
-class Glide:
+class Tracking:
     """The `points` as they are seen between shots, with those `framed` kept within `reach`.
 
     A move is blended as it is seen, with its rotation taken out and done as a rotation. Each end
@@ -67,18 +67,18 @@ def _rotation(angle: Numeric) -> Numeric:
 
 
 def numbered_panel(journey: Journey) -> Panel:
-    """The frame moves in the stages' own units."""
+    """The picture on axes, whose window moves in the stages' own units."""
     context, grid, rows = journey.context, journey.grid, len(journey.context.X)
     shots = upright_shots(journey.stages, journey.framed)
-    glide, (cuts, uncut) = Glide(journey, shots, journey.framed, 1), _cuts(journey, shots)
-    scale = np.sum(glide.lens, axis=0)
-    low, high = (-glide.backing - glide.zero) / scale, (glide.backing - glide.zero) / scale
-    frame, xy = Frame(pair(low, high).reshape(-1)), (glide.points - glide.zero) / scale
+    camera, (cuts, uncut) = Tracking(journey, shots, journey.framed, 1), _cuts(journey, shots)
+    scale = np.sum(camera.lens, axis=0)
+    low, high = (-camera.backing - camera.zero) / scale, (camera.backing - camera.zero) / scale
+    frame, xy = Frame(pair(low, high).reshape(-1)), (camera.points - camera.zero) / scale
     # The grid's border is stronger, so that the eye can follow a turn.
     strong = np.arange(len(grid)) % LINES % (LINES - 1) == 0
     weight = {"width": np.where(strong, 1.1, 0.6), "alpha": np.where(strong, 0.75, 0.45)}
     parts: Part = [
-        [cuts, glide.film],
+        [cuts, camera.film],
         [rule(frame, FAINT, 1, alpha=uncut, name="zero", **{axis: 0}) for axis in "xy"],
         Paths(xy[rows:].reshape(grid.shape), MUTED, **weight, name="grid"),
         dots(context, xy[:rows]),
@@ -89,7 +89,7 @@ def numbered_panel(journey: Journey) -> Panel:
 
 
 def full_panel(journey: Journey, aspect: float) -> Panel:
-    """The grid runs off the frame, except where an activation gathers the plane into a box."""
+    """The picture in full frame. The grid runs off it, unless an activation bounds the plane."""
     context, uv, rows = journey.context, journey.grid.reshape(-1, 2), len(journey.context.X)
     inside = ((uv >= context.window[::2]) & (uv <= context.window[1::2])).all(axis=1)
     subject = np.append(context.near, inside & (not rows))
@@ -99,11 +99,11 @@ def full_panel(journey: Journey, aspect: float) -> Panel:
         for stage in journey.stages
     ]
     shots = free_shots(journey.stages, framed, reach(aspect) / 1.02)
-    glide, (cuts, uncut) = Glide(journey, shots, subject, reach(aspect)), _cuts(journey, shots)
-    frame, xy = film_frame(aspect, np.zeros(2), glide.backing * np.ones(2)), glide.points
+    camera, (cuts, uncut) = Tracking(journey, shots, subject, reach(aspect)), _cuts(journey, shots)
+    frame, xy = film_frame(aspect, np.zeros(2), camera.backing * np.ones(2)), camera.points
     # At the start the bright grid is the space's own, so there are no rulings.
     parts: Part = [
-        [cuts, glide.film, _rulings(glide, uncut * journey.clock.done(1))],
+        [cuts, camera.film, _rulings(camera, uncut * journey.clock.done(1))],
         Paths(xy[rows:].reshape(journey.grid.shape), ACCENT, 1.3, alpha=0.85, name="grid"),
         dots(context, xy[:rows], size=1.3 * dot_size(context)),
     ]
@@ -137,9 +137,9 @@ def _cuts(journey: Journey, shots: list[Shot]) -> tuple[list[Mark], Numeric]:
     return marks, 1 - sum(map(clock.nearness, deciders))
 
 
-def _rulings(glide: Glide, shown: Numeric) -> list[Paths]:
+def _rulings(camera: Tracking, shown: Numeric) -> list[Paths]:
     """The space's own axes and square grid, which show how the camera zooms and stretches it."""
-    lens, marks = glide.lens, []
+    lens, marks = camera.lens, []
     area = lens[0, 0] * lens[1, 1] - lens[0, 1] * lens[1, 0]
     for axis in (0, 1):
         length = np.hypot(lens[1 - axis, 0], lens[1 - axis, 1])
@@ -148,7 +148,7 @@ def _rulings(glide: Glide, shown: Numeric) -> list[Paths]:
         # Lines are a power of two apart, and every other one fades out as they crowd together.
         unit = np.abs(area) / length
         level = np.log(0.4 / unit) / np.log(2)
-        gap, zero = unit * 2 ** np.ceil(level), np.sum(glide.zero * normal)
+        gap, zero = unit * 2 ** np.ceil(level), np.sum(camera.zero * normal)
         numbers = np.arange(-RULINGS, RULINGS + 1) - np.floor(zero / gap)
         middles = (zero + numbers * gap)[:, None] * normal
         is_odd = numbers - 2 * np.floor(numbers / 2)

@@ -45,7 +45,7 @@ class Journey:
         self.framed = np.append(context.near, np.ones(len(places), bool))
 
     def film(self, travel: Array, last_rest: float = LAST_REST) -> Film:
-        """Each move takes time by its `travel`: how far points go, in half-heights, on average."""
+        """A film whose moves take time by their `travel`: the points' mean, in half-heights."""
         moving = PACE * np.sqrt(np.clip(travel[: self.until], 0.003, 1.3))
         return self.clock.paced(moving, np.concatenate([[1], 0.2 * moving[:-1], [last_rest]]))
 

@@ -85,7 +85,7 @@ class Orbit:
         return np.array(angles[1:])
 
     def full_frame(self, aspect: float) -> Frame:
-        """It holds each stage's points, the last as they turn, and backs away if they swing out."""
+        """A frame on each stage's points, the last as they turn. It widens if they swing out."""
         journey, windows = self.journey, []
         for i, stage in enumerate(journey.stages):
             turns = np.linspace(0, 2 * np.pi, 24 if i == journey.ending and stage.is_solid else 1)
@@ -99,7 +99,7 @@ class Orbit:
         return film_frame(aspect, centre, unit * np.maximum(1, np.max(out)))
 
     def film(self) -> Film:
-        """If it ends on a solid, it turns round that once, and leaves the cuts near edge on."""
+        """The moves, and then a turn round any solid that leaves its cuts near edge on."""
         journey, tilt = self.journey, self._angles[self.journey.until, 1]
         steps = np.diff(self._posed @ rotation(self._angles.T), axis=0)
         travel = np.linalg.norm(steps, axis=2).mean(axis=1) / 1.5

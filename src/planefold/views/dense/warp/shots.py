@@ -26,7 +26,7 @@ class Shot(NamedTuple):
     lens: Array
 
     def see(self, xy: Numeric) -> Numeric:
-        """In a cube, points of two coordinates lie level in its middle."""
+        """Where points are seen. In a cube, those of two coordinates lie level in its middle."""
         return (xy - self.centre[: xy.shape[-1]]) @ self.lens[: xy.shape[-1]]
 
     def source(self, seen: Array) -> Array:

@@ -45,7 +45,7 @@ def solid_panel(journey: Journey) -> Panel:
 
 
 def _sheet(seen: Numeric, tiles: Array) -> Paths:
-    """It is see-through, so that it hides no row, and deepens as it turns from the light."""
+    """The tiles: see-through, so as to hide no row, and deeper as they turn from the light."""
     a, b, c, d = (take(seen, corner) for corner in tiles.T[::2])
     one, other = c - a, d - b
     normals = (one @ ROLL) * (other @ ROLL.T) - (one @ ROLL.T) * (other @ ROLL)

@@ -11,7 +11,7 @@ from planefold.views.view import view
 from planefold.views.wording import small_print
 
 # The rows drawn, where a page must store their places at every stage.
-MOST_STORED = 1000
+STORED_ROWS = 1000
 
 
 @view(*DENSE, fills=True)
@@ -22,7 +22,7 @@ def warp(context: DenseContext, *, stage: float | None = None, until: int | None
     the end of the last hidden layer.
     """
     network, aspect = context.network, context.talk.full_frame
-    context = context if is_light(network) else context.thinned(MOST_STORED)
+    context = context if is_light(network) else context.thinned(STORED_ROWS)
     moves, last_hidden = moves_of(network), max(1, len(network.layers) - 1)
     ending = sum(depth <= last_hidden for _, depth in moves)
     until = ending if until is None else whole("until", until, 1, len(moves))

@@ -54,7 +54,7 @@ def background(
     graded: bool = True,
     follows: bool = False,
 ) -> Background:
-    """From a grid of `side` points a side, or with `exact` from the regions where there are some.
+    """The background from a grid of `side` points a side, or if `exact` from any linear regions.
 
     A `graded` shade deepens with the winner's lead. One that `follows` a page's threshold gives
     way to an image once that moves.

@@ -74,7 +74,7 @@ class Chart:
 
     @property
     def _window(self) -> Array:
-        """A layer's takes in the activation's whole span, if the rows use much of it."""
+        """A window on the rows, or on an activation's whole span if they use much of it."""
         if not self.depth:
             return self.context.window
         window = around(self.plane.project(self.context.values[self.depth]))
@@ -107,16 +107,12 @@ class Chart:
         return self.rest is not None and (self.plane.is_true or asked_for)
 
     def background(self, side: int | None = None) -> Background:
-        """From a grid of `side` points a side; by default, the finest that there is."""
+        """The background from a grid of `side` points a side; by default, the finest."""
         if not self.has_background or not self.rest:
             return Background([], [], np.ones(len(self.context.network.classes), bool))
         context, finest = self.context, side is None and not self.context.preview
         side, window = side or (FINE if finest else PREVIEW), self.frame.window
         return background(context, self.rest, self.plane, window, side, exact=finest, follows=True)
-
-    def under(self, lines: Part) -> Part:
-        """The background, with these lines in place of its own if there are any."""
-        return [self.background().shade, lines] if lines else self.background().marks
 
     def crossings(self, sliced: Slice, neurons: Array, window: Array) -> list[Array]:
         """The ends of each of the next layer's lines; none where it misses the window."""
@@ -222,7 +218,7 @@ class Chart:
         return pair(at[0], between if network.classes else trace[-1][1][0, 0])
 
     def _x_part(self) -> Part:
-        """X can be dragged on the input's plane, and can become a row wherever that is more."""
+        """X, with a drag on the input's plane, and a click on a row where a drag is not enough."""
         context, at = self.context, self.x_place
         is_plain = not self.depth and self.plane.kind == "whole" and context.held is None
         return [

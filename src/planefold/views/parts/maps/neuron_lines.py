@@ -6,7 +6,7 @@ from planefold.arrays import Array, Numeric
 from planefold.geometry.contours import Grid
 from planefold.geometry.slices import Slice
 from planefold.network import Network
-from planefold.scene import Frame, Part, Paths, default_value, take
+from planefold.scene import Frame, Panel, Part, Paths, default_value, take
 from planefold.scene.shapes import (
     QUARTER_TURN,
     arrows,
@@ -26,6 +26,8 @@ ARROW = 13
 ARROWS_AT = np.array([0.08, 0.36, 0.64, 0.92])
 SLIDES = np.array([0, 0.03, -0.03, 0.06, -0.06])
 NAMES_AT = np.array([0.12, 0.88, 0.2, 0.8, 0.05, 0.95, 0.3, 0.7, 0.4, 0.6, 0.5])
+# The neuron that stands out: its layer, from 1, and its place there.
+Chosen = tuple[Numeric, Numeric] | None
 
 
 def drawn_neurons(context: DenseContext, layer: int, most: int = MOST_LINES) -> Array:
@@ -50,7 +52,7 @@ def left_out(context: DenseContext, layer: int, most: int = MOST_LINES) -> Part:
 
 
 def colours(context: DenseContext, layer: int, neurons: Array) -> Array:
-    """An output neuron has its class's colour, unless it serves two classes."""
+    """Each neuron's colour: its class's if it stands for one class, and otherwise ink."""
     return class_colour(neurons) if _are_classes(context, layer) else np.full(len(neurons), INK)
 
 
@@ -77,15 +79,21 @@ def courses(chart: Chart, rest: Network, layer: int, neurons: Array, window: Arr
     return [grid.curves(sums[:, i], [0])[0] for i in neurons]
 
 
-def neuron_lines(
-    chart: Chart, layer: int, *, fire: bool = False, chosen: tuple[Numeric, Numeric] | None = None
-) -> Part:
-    """Named lines with arrows. `fire` thickens them for X; a `chosen` (layer, place) stands out."""
+def lines_panel(
+    chart: Chart, layer: int | None, *, with_x: bool, areas: bool = True, chosen: Chosen = None
+) -> Panel:
+    """The chart with any `layer`'s lines, which take the place of the boundary among `areas`."""
+    lines = _lines(chart, chart.rest, layer, chosen, fire=with_x) if layer and chart.rest else []
+    drawn = chart.background() if areas else None
+    return chart.panel([drawn.shade, lines or drawn.lines] if drawn else lines, with_x=with_x)
+
+
+def _lines(chart: Chart, rest: Network, layer: int, chosen: Chosen, *, fire: bool) -> Part:
+    """Named lines with arrows, which `fire` thickens for X."""
     context, frame = chart.context, chart.frame
-    neurons = drawn_neurons(context, layer)
-    if not chart.rest or not len(neurons):
+    if not len(neurons := drawn_neurons(context, layer)):
         return []
-    paths = courses(chart, chart.rest, layer, neurons, frame.window)
+    paths = courses(chart, rest, layer, neurons, frame.window)
     colour: Numeric = colours(context, layer, neurons)
     if chosen:
         colour = np.where((chosen[0] == layer) * (chosen[1] == neurons), ACCENT, colour)

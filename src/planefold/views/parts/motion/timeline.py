@@ -57,7 +57,7 @@ class Timeline:
 
     @staticmethod
     def of(history: History, stops: int = 120) -> "Timeline":
-        """With at most that many stops, the first and last checkpoints among them."""
+        """A timeline of at most that many stops, the first and last checkpoints among them."""
         steps = len(history) - 1
         stride = ceil(steps / max(1, stops - 1))
         return Timeline(history, evenly(len(history), steps - steps % stride + 1), stride)
@@ -76,7 +76,7 @@ class Timeline:
         return join("Epoch ", self.epoch, *join(", ", self._names, " ", losses))
 
     def loss_curves(self, colour: Numeric, **style: Numeric) -> Part:
-        """`style` is that of `line_chart`."""
+        """A curve for each loss. `style` is that of `line_chart`."""
         dashes = DASHES[: len(self._losses)]
         return line_chart(self._places, self._losses, colour, dash=dashes, **style)
 

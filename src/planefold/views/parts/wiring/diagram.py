@@ -137,7 +137,7 @@ class Diagram:
         return [shorten(name, room, TEXT) for name in (names if depth else self.inputs.names)]
 
     def _strengths(self, depth: int, weights: Numeric) -> Numeric:
-        """Numbers differ in units, so each counts by its spread."""
+        """Each edge's weight as a share of the largest. An input counts by its spread."""
         spread = np.ones((1, 1))
         if depth == 1:
             flags = self.context.network.input_flags
@@ -228,7 +228,7 @@ class Diagram:
         return plated(Text(at, texts, colour, TEXT, align=0 if packed else 0.5, name=name))
 
     def panel(self, parts: Part, title: str, signed: str = "weight") -> Panel:
-        """`signed` is what the colours of the edges show the sign of."""
+        """The parts with the diagram's notes. The edges' colours show the sign of a `signed`."""
         notes: Part = [
             self.inputs.categorical.any()
             and "A category's edges carry the weights of the value that X has.",

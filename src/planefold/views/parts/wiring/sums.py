@@ -15,7 +15,7 @@ from planefold.views.wording import at_most, counted
 MOST_TERMS, MOST_CHOICES = 6, 32
 
 
-def choose_neuron(context: DenseContext) -> tuple[Choice, Formula, Formula]:
+def choose_neuron(context: DenseContext) -> tuple[Choice, tuple[Formula, Formula]]:
     """A menu of neurons, with the chosen one's layer (from 1) and its place in that layer."""
     depths = range(1, len(context.names))
     neurons = [(d, int(i)) for d in depths for i in context.prominent(d, MOST_CHOICES)]
@@ -23,7 +23,7 @@ def choose_neuron(context: DenseContext) -> tuple[Choice, Formula, Formula]:
     chosen = control("neuron", neurons.index((1, context.prominent(1, MOST_NODES - 2)[0])))
     options = [f"layer {d}: {context.names[d][i]}" for d, i in neurons]
     depth, index = take(neurons, chosen)
-    return Choice(chosen, "Write out the sum of", options), depth, index
+    return Choice(chosen, "Write out the sum of", options), (depth, index)
 
 
 def written_sum(context: DenseContext, depth: Numeric, index: Numeric) -> Numeric:

@@ -34,13 +34,13 @@ Heat = tuple[Numeric, Numeric]
 
 
 def heat(values: Numeric, *, bounded: Numeric = False) -> Heat:
-    """For outputs, (cells, neurons). Unless `bounded`, each neuron has its own scale."""
+    """The heat of outputs, (cells, neurons). Unless `bounded`, each has its own scale."""
     largest = np.maximum(np.max(np.abs(values), axis=0), 1e-300)
     return signed(values / np.where(bounded, 1, largest)), OPACITY
 
 
 def output_heat(context: ViewContext, network: Network, outputs: Numeric) -> Heat:
-    """For the last layer, where an output that stands for a class or a value has its colour."""
+    """The last layer's heat, in the colours of the classes or values that it stands for."""
     if not network.classes:
         return colour_of(context, outputs), OPACITY
     if network.targets is not None:
@@ -152,7 +152,7 @@ class TileDiagram:
         return TileColumn(pair(x, y), size, pitch, files, lines)
 
     def _tiles(self, depth: int) -> list[Mark]:
-        """Each file is one image, which paints far faster than many."""
+        """A layer's heat maps and outlines. A file is one image, which paints faster than many."""
         centres, size, pitch, files, _ = self.columns[depth]
         colours, alpha = self.layers[depth].heat
         side, every = self._step(size)
@@ -209,7 +209,7 @@ def _sides(column: TileColumn) -> tuple[Numeric, Numeric]:
 
 
 def _edges(edges: Edges) -> Mark:
-    """Coloured by each weight's sign, and as wide as its magnitude."""
+    """Curves in the colour of each weight's sign, and as wide as its magnitude."""
     strength = np.tanh(edges.magnitudes / 3)
     thickness = 0.5 + 5 * strength / np.sqrt(np.maximum(1, count(strength) / 20))
     colour, alpha = sign_colour(edges.weights), 0.25 + 0.5 * strength
