@@ -19,7 +19,6 @@ from planefold.scene.controls import Then
 from planefold.scene.panel import around
 from planefold.views.context import MOST_SHOWN, ViewContext, as_run, shown_rows, usual_range
 from planefold.views.domain import Domain
-from planefold.views.framing import first_place, window_on
 from planefold.views.naming import Names, layer_names
 from planefold.views.options import Choices, row_position
 from planefold.views.state import places_among
@@ -89,10 +88,18 @@ class DenseContext(ViewContext):
     @cached_property
     def window(self) -> Array:
         """The part of the plane that is drawn. With one axis, y runs from 0 to 1."""
-        plane, bounds, has_rows = self.plane, self.choices.bounds, bool(len(self.X))
-        rows = self.typical if has_rows else self.ranges.T
-        holding = self.start if self.is_x_chosen else None
-        return window_on(plane, rows, margin=has_rows, holding=holding, bounds=bounds)
+        plane, bounds = self.plane, self.choices.bounds
+        if len(self.X):  # A slanted plane has a wider margin, as room for its features' arrows.
+            window = around(plane.project(self.typical), 0.07 if plane.axes else 0.12)
+        else:
+            window = around(plane.project(self.ranges.T), 0)
+        if self.is_x_chosen:
+            at = plane.project(self.start)
+            if ((at < window[::2]) | (at > window[1::2])).any():
+                window = around(np.stack([window[::2], window[1::2], at]), 0.04)
+        if len(plane.axes) == 1:
+            window[2:] = 0, 1
+        return window if bounds is None else np.append(bounds, window[len(bounds) :])
 
     @cached_property
     def typical(self) -> Array:
@@ -159,11 +166,22 @@ class DenseContext(ViewContext):
         if self.row is not None:
             start = self.data.X[self.row].copy()
         elif len(self.X):
-            start = first_place(self.plane, self.typical, self.groups, self.domain)
+            start = self._amid_rows()
         else:
             start = self.domain.snap(self.ranges.mean(axis=1))
         start[list(self.choices.x)] = list(self.choices.x.values())
         return start
+
+    def _amid_rows(self) -> Array:
+        """A row that could exist: amid the data on a true plane, and otherwise a real one."""
+        # Between one class and the middle, the answer is clear but no neuron is yet at rest.
+        uv = self.plane.project(self.typical)
+        centre, scale = standardiser(uv)
+        aim = (standardiser(uv[self.groups == self.groups.min()])[0] + centre) / 2
+        if self.plane.is_true and not self.domain.is_mixed:
+            return self.domain.snap(self.plane.lift(aim))
+        gaps = np.isnan(self.typical).sum(axis=1)
+        return self.typical[np.argmin(np.linalg.norm((uv - aim) / scale, axis=1) + gaps / 4)].copy()
 
     @cached_property
     def x(self) -> Formula:
