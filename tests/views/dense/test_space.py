@@ -28,7 +28,7 @@ def test_a_projection_says_how_much_it_keeps():
     figure, context = pf.views.space(run("penguins"), layer=1), DenseContext.of(run("penguins"))
     outputs, panel = forward(context.network, context.X)[0][1], figure.scene.panels[0]
     kept = rows(figure).var(axis=0).sum() / outputs.var(axis=0).sum()
-    assert float(re.search(r"eeps ([\d.]+)%", panel.note)[1]) == pytest.approx(100 * kept, abs=2)
+    assert float(re.search(r"([\d.]+)% of the", panel.note)[1]) == pytest.approx(100 * kept, abs=2)
 
 
 def test_noise_through_an_untrained_wide_network_looks_like_noise():
