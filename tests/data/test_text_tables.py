@@ -58,6 +58,8 @@ SAME = {
     "no last line end": CLEAN.strip(),
     "title": "Insects, by size\n\n" + CLEAN,
     "a title that could head sentences": "Reviews\n" + CLEAN,
+    "title, blanks after commas and a footer": f"Insects\n{CLEAN.replace(',', ', ')}The end\n",
+    "title and quoted cells": "Insects\n" + re.sub(r"[^;\n]+", r'"\g<0>"', EUROPEAN),
     "padded title": "Insects,,\n,,\n" + CLEAN,
     "export details": "Exported:,2024\nRows,8\n\n" + CLEAN,
     "comments": "# one, two, three\n# four\n" + CLEAN.replace("3,1500", "# later\n3,1500"),

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -23,14 +23,13 @@ _RARE = 10
 _DOUBLED = re.compile(r"(([a-z])\2++)++")
 
 
-class Categories(NamedTuple):
-    names: tuple[Label, ...]
-    codes: Array  # Each row's position in `names`, or NaN for a gap.
-    respelt: tuple[tuple[str, str], ...] = ()  # Spellings, each with the name that it was read as.
+def read_categories(
+    column: Column, known: Sequence[Label] = ()
+) -> tuple[tuple[Label, ...], Array, dict[str, str]]:
+    """A column's categories, sorted; each row's code, or NaN; and what odd spellings were read as.
 
-
-def read_categories(column: Column, known: Sequence[Label] = ()) -> Categories:
-    """The categories in a column, sorted. A cell that spells one of `known` is that one."""
+    A cell that spells one of `known` is that one.
+    """
     cells, places = column.levels
     meant = _as_numbers(column) if column.filled and not _spelt_as_names(column) else None
     if meant is None or any(isinstance(name, str) for name in known):
@@ -46,7 +45,7 @@ def read_categories(column: Column, known: Sequence[Label] = ()) -> Categories:
         if isinstance(name, str) and isinstance(cell, str) and tidy(cell) != tidy(name)
     }
     own_codes = np.array([code_of.get(name, np.nan) for name in meant], float)
-    return Categories(names, own_codes[places], tuple(respelt.items()))
+    return names, own_codes[places], respelt
 
 
 def _as_numbers(column: Column) -> list[Any]:

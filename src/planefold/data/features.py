@@ -8,23 +8,26 @@ from typing import NamedTuple
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.cells.categories import UNSEEN, read_categories
+from planefold.cells.categories import UNSEEN, Label, read_categories
 from planefold.cells.column import FEW_VALUES, Column
 from planefold.cells.quantities import numbers_in, own_unit
 from planefold.data.dummies import with_dummies
-from planefold.data.notes import abridged, numbered_rows, on_numbers, on_spellings
+from planefold.data.notes import numbered_rows
 from planefold.data.table import RawTable, check_size
 from planefold.errors import PlanefoldError, listed
 from planefold.network import Feature
 
 MOST_CATEGORIES = 1000
+_MOST_NOTES = 12  # A wide table can have thousands.
 # Columns become rows this many at a time, so that both stay in the processor's cache.
 _CACHED_ROWS = 16_384
 
 
-class Features(NamedTuple):
-    schema: tuple[Feature, ...]
-    X: Array  # (rows, features), with every row in its place.
+class ReadColumn(NamedTuple):
+    """A column's numbers or codes, with NaN for a gap, and notes on cells not read as written."""
+
+    feature: Feature
+    values: Array
     notes: list[str]
 
 
@@ -60,8 +63,11 @@ def matched_columns(
 
 def read_features(
     columns: Sequence[Column], given: Sequence[Feature | None], rows: int
-) -> Features:
-    """Each column as its `given` feature or, where that is None, as its own cells suggest."""
+) -> tuple[tuple[Feature, ...], Array, list[str]]:
+    """Each column as its `given` feature or, where that is None, as its own cells suggest.
+
+    Gives the features, their values as (rows, features), and notes.
+    """
     check_size(rows, len(columns))
     pairs = zip(columns, given, strict=True)
     read = [_as_own(column) if known is None else _as(column, known) for column, known in pairs]
@@ -69,46 +75,60 @@ def read_features(
 
     def fill(start: int) -> None:
         block = slice(start, start + _CACHED_ROWS)
-        X[block] = np.transpose([values[block] for _, values, _ in read])
+        X[block] = np.transpose([each.values[block] for each in read])
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(fill, range(0, rows if read else 0, _CACHED_ROWS)))
-    schema = [feature for feature, _, _ in read]
-    notes = [note for _, _, remarks in read for note in remarks]
-    return Features(tuple(schema), X, abridged(notes))
+    notes = [note for each in read for note in each.notes]
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [f"There are {len(notes) - _MOST_NOTES:,} more such notes."]
+    return tuple(each.feature for each in read), X, notes
 
 
-def _as(column: Column, feature: Feature) -> tuple[Feature, Array, list[str]]:
-    values = feature.read(column)
-    if not feature.categories:
-        return feature, values, list(on_numbers(column, values, feature.unit))
-    notes = []
-    if len(rows := np.flatnonzero(values == UNSEEN)):
-        names = dict.fromkeys(map(column.cell, rows[:1000]))
+def as_amounts(column: Column, feature: Feature | None = None) -> ReadColumn:
+    """A column as numbers, in the `feature`'s unit or else in its own."""
+    unit = feature.unit if feature else own_unit(column)
+    values, notes = feature.read(column) if feature else numbers_in(column, unit), []
+    if len(rows := column.words[np.isnan(values[column.words])]):
+        notes.append(f"In {column.name}, text is read as a gap in {numbered_rows(rows + 1)}.")
+    if len(rows := column.bounds):
         notes.append(
-            f"In {column.name}, the network has not seen {listed(names, 3)}: "
-            f"{numbered_rows(rows + 1)}."
+            f"In {column.name}, a bound is read as its limit in {numbered_rows(rows + 1)}."
         )
-    return feature, values, notes
+    if others := listed(written for written in column.units if written != unit):
+        notes.append(f"In {column.name}, {others} was converted to {unit or 'plain numbers'}.")
+    return ReadColumn(feature or Feature(column.name, unit=unit), values, notes)
 
 
-def _as_own(column: Column) -> tuple[Feature, Array, list[str]]:
+def as_categories(column: Column, known: Sequence[Label] = ()) -> ReadColumn:
+    """A column as codes of its own categories. A cell that spells one of `known` is that one."""
+    names, codes, respelt = read_categories(column, known)
+    pairs = listed((f"{old} was read as {new}" for old, new in respelt.items()), 5)
+    notes = [f"In {column.name}, {pairs}."] if pairs else []
+    return ReadColumn(Feature(column.name, names), codes, notes)
+
+
+def _as(column: Column, feature: Feature) -> ReadColumn:
+    if not feature.categories:
+        return as_amounts(column, feature)
+    values, notes = feature.read(column), []
+    if len(rows := np.flatnonzero(values == UNSEEN)):
+        names = listed(dict.fromkeys(map(column.cell, rows[:1000])), 3)
+        notes = [f"In {column.name}, the network has not seen {names}: {numbered_rows(rows + 1)}."]
+    return ReadColumn(feature, values, notes)
+
+
+def _as_own(column: Column) -> ReadColumn:
     mostly_numbers = column.filled >= len(column.words) > 0 and len(column.values) > FEW_VALUES
     if column.numeric or column.empty or (mostly_numbers and not column.categorical):
-        unit = own_unit(column)
-        values = numbers_in(column, unit)
-        return Feature(column.name, unit=unit), values, [*on_numbers(column, values, unit)]
-    names, codes, respelt = read_categories(column)
-    notes = list(on_spellings(column, respelt))
-    if len(names) > MOST_CATEGORIES:
-        notes.append(
-            f"In {column.name}, all but the {MOST_CATEGORIES:,} commonest of {len(names):,} "
-            "values count as one."
-        )
-        present = ~np.isnan(codes)
-        places = codes[present].astype(int)
-        kept = np.sort(np.argsort(-np.bincount(places), kind="stable")[:MOST_CATEGORIES])
-        recoded = np.full(len(names), UNSEEN)
-        recoded[kept] = np.arange(len(kept))
-        names, codes[present] = tuple(names[i] for i in kept), recoded[places]
-    return Feature(column.name, names), codes, notes
+        return as_amounts(column)
+    feature, codes, notes = read = as_categories(column)
+    if (count := len(feature.categories)) <= MOST_CATEGORIES:
+        return read
+    present = ~np.isnan(codes)
+    places = codes[present].astype(int)
+    kept = np.sort(np.argsort(-np.bincount(places), kind="stable")[:MOST_CATEGORIES])
+    codes[present] = np.where(np.isin(places, kept), kept.searchsorted(places), UNSEEN)
+    note = f"all but the {MOST_CATEGORIES:,} commonest of {count:,} values count as one"
+    feature = Feature(column.name, tuple(feature.categories[i] for i in kept))
+    return ReadColumn(feature, codes, [*notes, f"In {column.name}, {note}."])

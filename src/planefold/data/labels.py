@@ -3,17 +3,14 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 
 from planefold import limits
-from planefold.arrays import Array
-from planefold.cells.categories import Label, read_categories
+from planefold.cells.categories import Label
 from planefold.cells.column import FEW_VALUES, Column
-from planefold.cells.quantities import numbers_in, own_unit
 from planefold.cells.spelling import ABSENT, folded
-from planefold.data.notes import on_numbers, on_spellings
+from planefold.data.features import ReadColumn, as_amounts, as_categories
 from planefold.data.table import LABEL_NAMES, RawTable
 from planefold.data.unfit import Unfit, unfit
 from planefold.errors import NeedsOption, PlanefoldError, listed
@@ -25,14 +22,6 @@ _CLASS_NAME = re.compile(
 
 class NoLabel(NeedsOption):
     """No label column was named, and none could be told from the table."""
-
-
-class Truths(NamedTuple):
-    """`y` is a position in `classes`, or a value if there are none; NaN where it is missing."""
-
-    y: Array
-    classes: tuple[Label, ...] = ()
-    notes: tuple[str, ...] = ()
 
 
 def default_label(
@@ -103,7 +92,7 @@ def has_few_values(column: Column) -> bool:
     return 2 * filled > column.rows and 1 < count_values(column) <= min(most, filled / 2)
 
 
-def read_truths(column: Column, task: str | None, known: Sequence[Label] = ()) -> Truths:
+def read_label(column: Column, task: str | None, known: Sequence[Label] = ()) -> ReadColumn:
     """Words, or a few whole numbers, are classes. Other numbers are values to predict.
 
     A cell that spells one of the `known` classes is that class, whatever else it might be.
@@ -115,15 +104,13 @@ def read_truths(column: Column, task: str | None, known: Sequence[Label] = ()) -
             "Choose another label, or classification."
         )
     if task == "regression" or (task is None and numeric and not known and _is_amount(column)):
-        unit = own_unit(column)
-        values = numbers_in(column, unit)
-        return Truths(values, notes=tuple(on_numbers(column, values, unit)))
+        return as_amounts(column)
     if numeric:
         column.check_mark()
-    if (count := count_values(column)) <= 20 * limits.CLASSES:
-        names, codes, respelt = read_categories(column, known)
-        if (count := len(names)) <= limits.CLASSES:
-            return Truths(codes, names, tuple(on_spellings(column, respelt)))
+    if (count := count_values(column)) <= 20 * limits.CLASSES:  # Spellings may yet merge.
+        read = as_categories(column, known)
+        if (count := len(read.feature.categories)) <= limits.CLASSES:
+            return read
     raise PlanefoldError(
         f"Too many classes: {column.name!r} has {count:,} different values. The limit is "
         f"{limits.CLASSES}. Choose {'regression' if column.numeric else 'another column'}."

@@ -9,8 +9,8 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.cells.column import Column
 from planefold.data.dataset import Dataset
-from planefold.data.features import read_features
-from planefold.data.labels import Truths, read_truths
+from planefold.data.features import ReadColumn, read_features
+from planefold.data.labels import read_label
 from planefold.data.notes import numbered_rows, on_gaps
 from planefold.data.options import Columns
 from planefold.data.roles import choose, held_out_rows
@@ -25,21 +25,21 @@ PAIR_MARK = " ‖ "
 
 def select(table: RawTable, label: Column | None, choices: Columns) -> Dataset:
     """The rows that have a label and at least one feature. With no `label`, `y` is zeros."""
-    truths, subjects = Truths(np.zeros(len(table))), []
-    others = [column for column in table.columns if column is not label]
+    truths = ReadColumn(Feature(""), np.zeros(len(table)), [])
     if label is not None:
-        truths = read_truths(label, choices.task, choices.known_classes)
-        subjects = subject_columns(others, truths) if choices.group is True else []
+        truths = read_label(label, choices.task, choices.known_classes)
+    others = [column for column in table.columns if column is not label]
+    subjects = subject_columns(others, truths) if label and choices.group is True else []
     chosen, unused = choose(table, label, choices, subjects)
     given: Sequence[Feature | None] = choices.schema or [None] * len(chosen)
     schema, X, notes = read_features(chosen, given, len(table))
     texts, used = table.find_all(choices.text), set(chosen)
     data = Dataset(
         X,
-        truths.y,
+        truths.values,
         tuple(feature.name for feature in schema),
         label="" if label is None else label.name or "label",
-        classes=truths.classes,
+        classes=truths.feature.categories,
         name=table.name,
         left_out=(*unused, *notes, *truths.notes, *table.notes),
         schema=schema,

@@ -103,11 +103,10 @@ def read_table(
     if _is_path(source):
         path = expanded(source)
         if str(source) == path.stem and not os.path.exists(path):
-            near = "".join(
-                f" Did you mean {n}?" for n in get_close_matches(path.stem.lower(), BUILT_IN, 1)
-            )
+            near = get_close_matches(path.stem.lower(), BUILT_IN, 1)
+            hint = f" Did you mean {near[0]}?" if near else ""
             raise PlanefoldError(
-                f"There is no file or built-in data set called {path.stem!r}.{near} "
+                f"There is no file or built-in data set called {path.stem!r}.{hint} "
                 f"The built-in sets are: {listed(BUILT_IN, 30)}."
             )
         names = columns.mentioned if columns else ()
@@ -115,9 +114,9 @@ def read_table(
     _refuse_options("data in memory", replace(reading, decimal=None).given())
     if isinstance(source, Dataset):
         return dataset_table(replace(source, label=""))
+    if _is_pair(source):
+        return replace(memory_table(source[0], reading.mark), is_input=True)
     if hasattr(source, "shape") or is_frame(source) or isinstance(source, list | tuple):
-        if _is_pair(source):
-            return replace(memory_table(source[0], reading.mark), is_input=True)
         return memory_table(source, reading.mark)
     raise PlanefoldError(
         f"Cannot read data from a {type(source).__name__}. "

@@ -13,7 +13,7 @@ from planefold.cells.dates import MONTHS, dates_in
 from planefold.cells.spelling import folded, is_gap
 from planefold.data.dataset import Dataset
 from planefold.data.drift import drifts
-from planefold.data.labels import Truths
+from planefold.data.features import ReadColumn
 from planefold.data.likeness import standardised, within
 from planefold.data.options import Columns
 from planefold.data.table import RawTable
@@ -41,18 +41,19 @@ class Clock(NamedTuple):
     dated: bool = True
 
 
-def subject_columns(columns: list[Column], truths: Truths) -> list[Column]:
+def subject_columns(columns: list[Column], label: ReadColumn) -> list[Column]:
     """The columns of text whose many values repeat, each with one label, as an animal's tag does.
 
     Whatever its name, a model could learn such a column by heart.
     """
-    fewest = max(FEW_VALUES, GROUPS_A_CLASS * len(truths.classes))
+    classes = label.feature.categories
+    fewest = max(FEW_VALUES, GROUPS_A_CLASS * len(classes))
     many = [c for c in columns if not c.numeric and len(c.levels.cells) > fewest]
     many = [column for column in many if not unfit(column)]
-    if not many:
+    known = np.isfinite(label.values)
+    if not many or not known.any():
         return []
-    known = np.isfinite(truths.y)
-    labels = standardised(truths.y[known], categorical=bool(truths.classes))
+    labels = standardised(label.values[known], categorical=bool(classes))
     return [column for column in many if within(labels, column.levels.places[known]) > ONE_LABEL]
 
 

@@ -157,7 +157,7 @@ def _unfit_text(column: Column, *, constants: bool) -> Unfit | None:
     present = [i for i in np.flatnonzero(counts).tolist() if str(cells[i]).strip() not in ABSENT]
     counts = counts[present]
     sample = [folded(str(cells[i])) for i in present[:: 1 + len(present) // _SAMPLE]]
-    is_constant = len(present) <= FEW_VALUES and len(read_categories(column).names) < 2
+    is_constant = len(present) <= FEW_VALUES and len(read_categories(column)[0]) < 2
     if is_constant and not constants and not _is_tick(column):
         return Unfit.CONSTANT
     if holds_dates(column):

@@ -72,7 +72,7 @@ def _fillers(columns: Sequence[StoredColumn], layout: Layout) -> Array:
     comments = first.where(lambda text: text == "#" or text.startswith("# "))
     if layout.dialect is not LINES:
         found |= comments if layout.dialect.delimiter == " " else comments & lone
-    named = [pair for pair in zip(columns, header, strict=False) if pair[1] and not number(pair[1])]
+    named = [(columns[j], name) for j, name in enumerate(header) if name and not number(name)]
     return found | _holding(named[:_COLUMNS_TRIED], len(found)) if named else found
 
 

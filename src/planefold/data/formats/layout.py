@@ -74,7 +74,7 @@ DIALECTS = (
 )
 
 # What stands between cells, and never between the words of a sentence.
-_SEPARATOR = re.compile(r'[\t|]|[,;][^ \d"]|\D[,;]\d|",|,"\w|\S  +\S.*\S  +\S')
+_SEPARATOR = re.compile(r'[\t|]|[,;][^ \d"]|\D[,;]\d|",|,"\w|"[; ]"|\S  +\S.*\S  +\S')
 _WORD = re.compile(r"[^\W\d_eE]")  # An e may be that of 1e-5.
 _TEXT_HEADING = re.compile(
     r'(?i)"?(\w+[ _])?(text|sentence|review|comment|prompt|question|message|tweet|document)s?"?'
@@ -144,8 +144,10 @@ def _dialect(head: str, request: Request) -> Dialect:
     if is_heading:  # It may yet be a table's title.
         is_table = is_even and not is_prose and (best.delimiter != " " or width > 2)
     else:
-        has_numbers = any(all(map(number, column)) for column in zip(*even, strict=True))
-        is_table = (is_even and (len(rows[0]) == width or has_numbers)) or _is_named(rows[0], best)
+        # Among titles and footnotes, a table shows by a column of numbers under its header.
+        has_numbers = any(all(map(number, column)) for column in zip(*even[1:], strict=True))
+        is_table = width > 1 and has_numbers and 2 * len(even) > len(rows)
+        is_table = is_table or (is_even and len(rows[0]) == width) or _is_named(rows[0], best)
     if is_table:
         return best
     # Sentences. A program that wrote them as CSV has quoted every one that holds a comma.

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -96,10 +97,8 @@ def _stored(parts: Parts, mark: str) -> StoredColumn:
     def read_levels() -> Levels:
         return distinct("\0".join(parts).split("\0"))
 
-    try:
+    with suppress(ValueError):  # Then each different cell is read on its own.
         numbers = np.concatenate([np.array(with_points(p, mark), float) for p in parts])
         if np.isfinite(numbers).all():
             return plain_column(numbers, mark, read_levels)
-    except ValueError:
-        pass  # Then each different cell is read on its own.
     return text_column(read_levels(), mark)
