@@ -65,7 +65,7 @@ def softplus(z: Numeric) -> Numeric:
     return np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z)))
 
 
-def _elu(z: Numeric, a: float) -> Numeric:
+def elu(z: Numeric, a: float) -> Numeric:
     return np.maximum(z, 0) + a * (np.exp(np.minimum(z, 0)) - 1)
 
 
@@ -109,10 +109,10 @@ ACTIVATIONS = {
         lambda z, y, a: 1.0 * (z > 0) * (z < 6),
         (0, 6),
     ),
-    "elu": Activation("ELU", _elu, lambda z, y, a: (z > 0) + (z <= 0) * (y + a), parameter=1.0),
+    "elu": Activation("ELU", elu, lambda z, y, a: (z > 0) + (z <= 0) * (y + a), parameter=1.0),
     "selu": Activation(
         "SELU",
-        lambda z, a: SELU_SCALE * _elu(z, SELU_ALPHA),
+        lambda z, a: SELU_SCALE * elu(z, SELU_ALPHA),
         lambda z, y, a: SELU_SCALE * (z > 0) + (z <= 0) * (y + SELU_SCALE * SELU_ALPHA),
     ),
     "gelu": Activation(

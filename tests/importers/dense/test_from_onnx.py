@@ -144,6 +144,31 @@ GRAPHS = {
         13,
         ["sigmoid"],
     ),
+    "slices and transposes": (
+        [
+            ("Gemm", ["x", W]),
+            ("Slice", ["0", [3], [0], [1], [-2]]),
+            ("Neg", ["1"]),
+            ("Selu", ["2"], {"gamma": 2.0}),
+            ("Transpose", ["3"]),
+            ("Dropout", ["4"]),
+            ("MatMul", [C, "5"]),
+        ],
+        ("n", 3),
+        13,
+        ["selu", "identity"],
+    ),
+    "a constant of a shape": (
+        [
+            ("ConstantOfShape", [[4]]),
+            ("MatMul", ["x", W]),
+            ("Max", ["1", "0"]),
+            ("Identity", ["2"]),
+        ],
+        ("n", 3),
+        13,
+        ["relu"],
+    ),
     "reordered columns": (
         [("Gather", ["x", [2, 0, 1]], {"axis": 1}), ("MatMul", ["0", W]), ("Max", ["1", 0.0])],
         ("n", 3),

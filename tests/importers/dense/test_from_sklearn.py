@@ -8,7 +8,7 @@ from skl2onnx import to_onnx
 from sklearn import linear_model as linear
 from sklearn import preprocessing as pre
 from sklearn.compose import ColumnTransformer
-from sklearn.decomposition import PCA
+from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
@@ -146,6 +146,22 @@ def test_margins_are_not_taken_for_logits(model, y, agree):
     agree(network(X), model.decision_function(X))
 
 
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (LinearRegression(), X[:, 0] * X[:, 1]),
+        (LinearSVC(), Y),
+        (LinearSVC(), np.where(Y == "cat", 3, 4)),
+    ],
+)
+def test_other_linear_models_as_onnx(model, y):
+    reduce = TruncatedSVD(3, random_state=0).fit(X)
+    expected = model.fit(reduce.transform(X), y).predict(reduce.transform(X))
+    network = pf.from_model(to_onnx(model, np.zeros((1, 3), np.float32)), preprocess=reduce).network
+    assert not network.gives_probabilities
+    assert network.predict(X).tolist() == pytest.approx(expected.tolist(), abs=1e-3)
+
+
 def test_one_against_the_rest_decides_where_probabilities_have_reached_one():
     model = linear.SGDClassifier("log_loss", random_state=0).fit(X, Y)
     far = np.random.default_rng(0).normal(0, 1000, (300, 4))
@@ -196,9 +212,11 @@ def test_a_models_own_threshold(model):
         assert (network.predict(X) == model.predict(X)).all()
 
 
-def test_multilabel(agree):
-    labels = (X[:, :3] > 3).astype(int)
-    model = MLPClassifier((4,), max_iter=3).fit(X, labels)
+@pytest.mark.parametrize(
+    "model", [MLPClassifier((4,), max_iter=3), OneVsRestClassifier(LogisticRegression())]
+)
+def test_multilabel(model, agree):
+    model.fit(X, labels := (X[:, :3] > 3).astype(int))
     for data in ((X, labels), (X, Y), X):
         run = pf.from_model(model, data)
         agree(run.network(X), model.predict_proba(X))

@@ -1,3 +1,5 @@
+from collections import OrderedDict
+
 import numpy as np
 import pytest
 import torch
@@ -91,6 +93,11 @@ def test_the_dynamo_exporter_with_a_fixed_batch_and_a_data_file(agree, tmp_path)
         (lambda m, h: h * F.softplus(h).tanh(), ["mish"]),
         (lambda m, h: F.softsign(h), ["softsign"]),
         (lambda m, h: (h > 0).float(), ["step"]),
+        (lambda m, h: torch.where(h > 0, h, 0.3 * h), ["leaky_relu"]),
+        (lambda m, h: 1 - (-h).clone().sigmoid(), ["sigmoid"]),
+        (lambda m, h: h.clamp(max=6).relu(), ["relu6"]),
+        (lambda m, h: h.maximum(torch.zeros(4)), ["relu"]),
+        (lambda m, h: torch.cat([h[:, 2:], 2 * h[:, :2]], 1).tanh(), ["tanh"]),
         (lambda m, h: h.clamp(min=0) @ m.middle.weight, ["relu", "identity"]),
         (lambda m, h: m.middle(m.middle(h).tanh_()), ["identity", "tanh", "identity"]),
     ],
@@ -102,8 +109,14 @@ def test_a_forward_is_traced(forward, activations, agree):
     agree(network(X), outputs(module))
 
 
-def test_log_softmax_is_shown_as_probabilities(agree):
-    module = nn.Sequential(nn.Linear(3, 4), nn.LogSoftmax(1))
+class Logarithm(nn.Module):
+    def forward(self, x):
+        return x.softmax(1).log()
+
+
+@pytest.mark.parametrize("ending", [nn.LogSoftmax(1), Logarithm()])
+def test_log_softmax_is_shown_as_probabilities(ending, agree):
+    module = nn.Sequential(nn.Linear(3, 4), ending)
     run = pf.from_model(module)
     agree(run.network(X), np.exp(outputs(module)))
     assert "log-softmax" in run.notes[0]
@@ -118,6 +131,7 @@ def test_log_softmax_is_shown_as_probabilities(agree):
         (Custom(lambda m, h: F.dropout(h)), "dropout that stays on"),
         (Custom(lambda m, h: h.softmax(0)), "softmax across rows"),
         (Custom(lambda m, h: h.clamp(0, 5)), "clamp"),
+        (Custom(lambda m, h: F.prelu(h, torch.arange(4.0))), "PReLU with a slope for each"),
         (Custom(lambda m, h: F.celu(h)), "celu"),
         (Custom(lambda m, h: h + torch.randn(4)), "random numbers"),
         (Custom(lambda m, h: (h[:, :2].relu_(), h)[1]), "own outputs differ"),
@@ -152,6 +166,13 @@ def test_weights_in_every_container(agree, tmp_path):
         assert "plain chain is assumed: 1 (tanh), 3 (tanh)" in run.notes[0]
         with pytest.raises(pf.PlanefoldError, match="activation="):
             pf.from_model(source)
+
+
+def test_named_batch_norms_and_an_order_that_only_shapes_tell(agree):
+    parts = {"narrow": nn.Linear(3, 5), "norm": batch_norm(5), "act": nn.Tanh()}
+    module = nn.Sequential(OrderedDict(parts | {"broad": nn.Linear(5, 2)}))
+    state = dict(sorted(module.state_dict().items()))
+    agree(pf.from_model(state, activation="tanh").network(X), outputs(module))
 
 
 def test_named_layers_in_bfloat16(agree, tmp_path):

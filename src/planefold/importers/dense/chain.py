@@ -90,7 +90,12 @@ class Chain:
 
     def scale(self, factor: ArrayLike = 1, shift: ArrayLike = 0) -> "Chain":
         """`x * factor + shift`, column by column."""
-        return self.project(sparse.diags_array(_per_column(factor, self.width)).tocsr(), shift)
+        factors, places = _per_column(factor, self.width), np.arange(self.width + 1)
+        if self.steps and (factors == 1).all():  # A bias needs no product with the weights.
+            *earlier, (matrix, own) = self.steps
+            last = Affine(matrix, own + _per_column(shift, self.width))
+            return replace(self, steps=(*earlier, last))
+        return self.project(sparse.csr_array((factors, places[:-1], places)), shift)
 
     def standardise(self, mean: ArrayLike, spread: ArrayLike) -> "Chain":
         """`(x - mean) / spread`."""
@@ -189,4 +194,4 @@ def _per_column(values: ArrayLike, width: int) -> Array:
     flat = np.ravel(np.asarray(values, dtype=float))
     if len(flat) not in (1, width):
         raise NotDense(f"{len(flat)} shifts or scales on a row of {width} values")
-    return np.broadcast_to(flat, width)
+    return np.full(width, flat)

@@ -12,13 +12,14 @@ from planefold.arrays import Array
 from planefold.importers.dense.chain import Chain
 from planefold.importers.errors import NotDense
 from planefold.network import ACTIVATIONS
-from planefold.network.activations import SELU_ALPHA, SELU_SCALE
 
-# An activation spelt in several operations is recognised by its values at these sums.
-_SIZES = np.concatenate([np.geomspace(1e-30, 1e30, 121), np.linspace(0.05, 25, 200)])
-PROBES = np.concatenate([[1, -1, 1e30, -1e30, 0], _SIZES, -_SIZES])
+# An activation, even one spelt in several operations, is recognised by its values at these sums.
+_SIZES = np.concatenate([np.geomspace(1e-28, 1e28, 113), np.linspace(0.05, 25, 200)])
+PROBES = np.concatenate([[1, -1, 1e28, -1e28, 0], _SIZES, -_SIZES])
 # More operations than any exporter takes to spell one activation.
 LONGEST_SPELLING = 24
+# Curves are the same if they differ by no more than constants in single precision explain.
+TOLERANCE = 1e-6
 
 
 @final
@@ -132,13 +133,6 @@ def product(left: Any, right: Any) -> Flow:
     return flow.mapped(axis, "a matrix product", lambda chain: chain.dense(weights))
 
 
-def selu(flow: Flow, alpha: float, scale: float) -> Flow:
-    """SELU if these are its constants, and otherwise a scaled ELU."""
-    if np.allclose([alpha, scale], [SELU_ALPHA, SELU_SCALE], rtol=1e-6, atol=0):
-        return flow.activate("selu")
-    return elementwise("selu", np.multiply, flow.activate("elu", alpha), scale)
-
-
 def concatenate(parts: Sequence[Any], axis: int) -> Flow:
     if not all(isinstance(part, Flow) for part in parts):
         raise NotDense("a concatenation with a constant")
@@ -213,10 +207,10 @@ def _explain(base: Chain, curve: Array) -> Chain | None:
             continue
         # Rounding to float32 drops the error of the constants that spelt the activation.
         factor = float(np.float32(curve[0] / activation.value(1.0, 0.0)))
-        factor = round(factor) if abs(factor - np.round(factor)) < 1e-6 else factor
+        factor = round(factor) if abs(factor - np.rint(factor)) < TOLERANCE else factor
         parameter = {"leaky_relu": -curve[1], "elu": -curve[3]}.get(name, 0) / np.float64(factor)
-        expected = factor * activation.value(PROBES, parameter)
-        if factor and np.allclose(curve, expected, rtol=1e-6, atol=1e-6 * abs(factor)):
+        expected = activation.value(PROBES, parameter)
+        if (np.abs(curve / factor - expected) <= TOLERANCE * (1 + np.abs(expected))).all():
             chain = base if name == "identity" else base.activate(name, parameter)
-            return chain.scale(factor)
+            return chain if factor == 1 else chain.scale(factor)
     return None

@@ -1,13 +1,13 @@
 """A live PyTorch module, read by watching the operations that its `forward` runs."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
-from scipy import special
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -15,7 +15,7 @@ from planefold import limits
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
 from planefold.importers.dense.chain import Chain
-from planefold.importers.dense.flow import Flow, concatenate, elementwise, product, selu
+from planefold.importers.dense.flow import Flow, concatenate, elementwise, product
 from planefold.importers.dense.imported import Imported
 from planefold.importers.errors import NotDense, check_size
 from planefold.importers.frameworks import eval_mode, to_floats
@@ -23,26 +23,16 @@ from planefold.importers.model_files import reading
 
 ROWS = 2  # More than one, so that mixing rows shows.
 NOT_DENSE = ("Conv", "RNN", "LSTM", "GRU", "Embedding", "Multihead", "Transformer", "Bilinear")
-ACTIVATIONS = {"sin": "sine"} | {n: n for n in ("relu", "tanh", "sigmoid", "silu", "mish")}
 MOVES = {
     *("view", "_unsafe_view", "reshape", "squeeze", "unsqueeze", "expand", "t", "transpose"),
     *("permute", "slice", "select"),
 }
-ELEMENTWISE: dict[str, Callable[..., Any]] = {
-    "add": np.add,
-    "sub": np.subtract,
-    "mul": np.multiply,
-    "div": np.divide,
-    "pow": np.power,
-    "erf": special.erf,
-    "abs": np.abs,
-    "exp": np.exp,
-    "gt": np.greater,
-    "where": np.where,
-    "maximum": np.maximum,
-    "clamp_min": np.maximum,
-    "hardtanh": lambda x, low=-1, high=1: np.clip(x, low, high),
-    "clamp": lambda x, low=-np.inf, high=np.inf: np.clip(x, low, high),
+ARITHMETIC = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide}
+# These are run on probes. Alone or together, they must have the curve of a known activation.
+POINTWISE = {
+    *("relu", "leaky_relu", "_prelu_kernel", "elu", "gelu", "silu", "mish", "tanh", "sigmoid"),
+    *("sin", "erf", "exp", "pow", "abs", "neg", "gt", "where", "maximum"),
+    *("hardtanh", "clamp", "clamp_min"),
 }
 # What a refusal calls these operations.
 USUAL_NAMES = {
@@ -163,6 +153,10 @@ class _Tracer(TorchDispatchMode):
                 flow = self.flows[id(args[0])][1]
                 cells = torch.tensor(flow.cells.copy())
                 flow = flow.moved(func(cells, *args[1:], **kwargs).numpy())
+            elif name in POINTWISE:
+                operands = [self._value(arg) for arg in args if torch.is_tensor(arg)]
+                function = partial(_on_probes, partial(func, **kwargs), args)
+                flow = elementwise(USUAL_NAMES.get(name, name), function, *operands)
             else:
                 flow = _step(name, [self._value(arg) for arg in args], kwargs)
             tensor = result[0] if isinstance(result, tuple) else result
@@ -175,6 +169,14 @@ class _Tracer(TorchDispatchMode):
         if id(arg) in self.flows:
             return self.flows[id(arg)][1]
         return to_floats(arg) if isinstance(arg, torch.Tensor) else arg
+
+
+def _on_probes(operation: Callable[..., Any], args: Sequence[Any], *values: Array) -> Array:
+    """An operation's result in double precision, with `values` for the tensors among `args`."""
+    args, places = list(args), (place for place, arg in enumerate(args) if torch.is_tensor(arg))
+    for place, each in zip(places, values, strict=True):
+        args[place] = torch.tensor(each.astype(bool if args[place].dtype == torch.bool else float))
+    return operation(*args).numpy()
 
 
 def _step(name: str, args: list[Any], options: dict[str, Any]) -> Flow:
@@ -197,26 +199,14 @@ def _step(name: str, args: list[Any], options: dict[str, Any]) -> Flow:
             if training:
                 raise NotDense("BatchNorm without running statistics")
             return x.mapped(1, "BatchNorm", lambda chain: chain.batch_norm(*stored, epsilon))
-        case "leaky_relu" | "elu", [] | [_] | [_, 1] | [_, 1, 1]:
-            return x.activate(name, *rest[:1])
-        case "elu", [alpha, scale] | [alpha, scale, 1]:
-            return selu(x, alpha, scale)
-        case "_prelu_kernel", [slopes] if np.ptp(slopes) == 0:
-            return x.activate("leaky_relu", slopes.flat[0])
-        case "gelu", _:
-            return x.activate("gelu_tanh" if options.get("approximate") == "tanh" else "gelu")
         case "softplus", _ if min(rest[1:], default=20) >= 15:  # Past it, PyTorch's is linear.
             beta = rest[0] if rest else 1
             flow = elementwise(name, np.multiply, x, beta).activate(name)
             return elementwise(name, np.divide, flow, beta)
         case "log", []:
             return x.log(name)
-        case "neg", _:
-            return elementwise(name, np.multiply, x, -1)
         case "rsub", [other]:
             return elementwise(name, np.subtract, other, x)
-    if name in ACTIVATIONS:
-        return x.activate(ACTIVATIONS[name])
-    if name in ELEMENTWISE and not options and all(arg is not None for arg in args):
-        return elementwise(name, ELEMENTWISE[name], *args)
+        case _, [other] if name in ARITHMETIC and not options:
+            return elementwise(name, ARITHMETIC[name], x, other)
     raise NotDense(USUAL_NAMES.get(name, name))

@@ -12,10 +12,10 @@ from scipy import special
 from planefold import limits
 from planefold.arrays import Array
 from planefold.importers.dense.chain import Chain
-from planefold.importers.dense.flow import Flow, concatenate, elementwise, product, selu
+from planefold.importers.dense.flow import Flow, concatenate, elementwise, product
 from planefold.importers.errors import NotDense
 from planefold.network import Label
-from planefold.network.activations import SELU_ALPHA, SELU_SCALE
+from planefold.network.activations import SELU_ALPHA, SELU_SCALE, elu
 
 Options = dict[str, Any]
 
@@ -139,7 +139,8 @@ def _step(op: str, x: Any, rest: list[Any], options: Options, opset: int) -> Any
         case "Elu":
             return x.activate("elu", options.get("alpha", 1.0))
         case "Selu":
-            return selu(x, options.get("alpha", SELU_ALPHA), options.get("gamma", SELU_SCALE))
+            alpha, gamma = options.get("alpha", SELU_ALPHA), options.get("gamma", SELU_SCALE)
+            return elementwise(op, lambda z: gamma * elu(z, alpha), x)
         case "Log":
             return x.log(op)
         case "Gelu":
