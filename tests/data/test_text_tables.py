@@ -260,6 +260,8 @@ def test_the_quick_reader_agrees(write, monkeypatch, form):
     ("end", "is_quick"),
     [
         ("\n\n", True),
+        (",,\n,,\n", True),
+        (",,\n\n", False),
         ("\n1,2,\n3,4,ant\n", True),
         ('1,2,"=a;""b"", c"\n1,2,\n', True),
         ("1,2\n3,4,ant\n", False),

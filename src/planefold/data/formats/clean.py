@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from itertools import islice
+from operator import not_
 from pathlib import Path
 
 import numpy as np
@@ -42,27 +43,29 @@ def clean_cells(path: Path, rows: int, layout: Layout, first: Cells) -> Cells | 
 def _cells(path: Path, rows: int, layout: Layout, first: Cells, numeric: list[int]) -> Cells | None:
     """Numbers go to their place a batch at a time, since fresh memory costs as much as parsing."""
     numbers = dict(zip(numeric, np.empty((len(numeric), rows)), strict=True))
-    sizes, texts, end, is_padded = np.full(rows, layout.width), [], 0, False
+    texts, end = [], 0
     for batch in _batches(path, layout, numeric):
         own = slice(end, end := end + batch.height)
         for j, values in numbers.items():
             values[own] = batch.to_series(j).to_numpy()
             values[own][np.isinf(values[own])] = np.nan
-        if batch.to_series(-1).has_nulls():  # Polars fills a short row or a blank line with gaps.
-            is_padded = True
-            sizes[own][batch.select(pl.all_horizontal(pl.all().is_null())).to_numpy()[:, 0]] = 0
         texts.append(batch.drop(map(str, numeric)))
     if end != rows:  # A stray quotation mark has taken in rows.
         return None
-    words = pl.concat(texts)
-    if is_padded and _separators(path, layout, words) != (sizes[sizes > 0] - 1).sum():
-        return None
+    words, sizes = pl.concat(texts), np.full(rows, layout.width)
     columns = [
         plain_column(numbers[j], start.mark, partial(_number_levels, numbers[j]))
         if j in numbers
         else _text_column(words[str(j)], start)
         for j, start in enumerate(first.columns)
     ]
+    # Polars fills a short row with gaps, as it does a blank line, which alone may lack separators.
+    if columns[-1].where(not_).any() and (
+        lacking := _lacking_separators(path, rows, layout, words)
+    ):
+        sizes[np.all([column.where(not_) for column in columns], axis=0)] = 0
+        if lacking != np.count_nonzero(sizes == 0) * (layout.width - 1):
+            return None
     lines = partial(frame_lines, bare=set(map(str, numeric)))
     return Cells(columns, sizes, lambda: map(lines, _batches(path, layout)))
 
@@ -79,12 +82,12 @@ def _batches(path: Path, layout: Layout, numeric: Collection[int] = ()) -> Itera
             yield ahead.popleft().result()
 
 
-def _separators(path: Path, layout: Layout, words: pl.DataFrame) -> int:
-    """How many of the file's delimiters stand between cells, and not inside these."""
+def _lacking_separators(path: Path, rows: int, layout: Layout, words: pl.DataFrame) -> int:
+    """How many more separators whole rows would have. Those inside `words` do not count."""
     delimiter = layout.dialect.delimiter
     inside = sum(int(cells.str.count_matches(delimiter, literal=True).sum()) for cells in words)
     counts = (count_in(block, delimiter) for block in blocks(path, _BLOCK, layout.skip))
-    return sum(counts) - inside
+    return rows * (layout.width - 1) - (sum(counts) - inside)
 
 
 def _text_column(cells: pl.Series, start: StoredColumn) -> StoredColumn:
