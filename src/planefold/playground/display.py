@@ -126,7 +126,7 @@ class Display:
 
     def point_at_network(self, target: object) -> None:
         if self.diagram:
-            neurons = self.diagram.targets[1]
+            neurons = self.diagram.neurons
             depth, place = map(int, neurons[whole("The place", target, 0, len(neurons) - 1)])
             self.tools.chosen, self.tools.tool = (depth, place), "line"
 

@@ -19,6 +19,10 @@ class Element(NamedTuple):
     children: list["Element | str"]
     act: Action
 
+    @property
+    def outline(self) -> tuple[object, ...]:
+        return self.tag, self.attributes, len(self.children)
+
 
 # With None or False, an empty text keeps the place of an element that is not shown.
 Node = Element | str | bool | None
@@ -127,12 +131,9 @@ def actions(node: Element | str) -> Iterator[tuple[str, Callable[[Any], object]]
 
 def changes(node: Element | str, before: Node) -> object:
     """The node as `[tag, attributes, *children]`, with None for each part that is as `before`."""
-    if isinstance(node, str):
+    if node is before or isinstance(node, str):
         return None if node == before else node
-    is_alike = isinstance(before, Element) and node[:2] == before[:2]
-    olds = before.children if isinstance(before, Element) and is_alike else []
-    if len(olds) != len(node.children):
-        return [node.tag, node.attributes, *(changes(child, None) for child in node.children)]
-    children = list(map(changes, node.children, olds))
-    is_same = is_alike and all(child is None for child in children)
-    return None if is_same else [node.tag, node.attributes, *children]
+    if isinstance(before, Element) and node.outline == before.outline:
+        children = list(map(changes, node.children, before.children))
+        return None if children.count(None) == len(children) else [*node[:2], *children]
+    return [*node[:2], *(changes(child, None) for child in node.children)]

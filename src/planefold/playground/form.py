@@ -17,7 +17,7 @@ from planefold.playground.lines import can_drag
 from planefold.playground.options import HIDDEN, MOST_LAYERS, MOST_WIDTH, as_text
 from planefold.playground.painting import can_paint, paint
 from planefold.playground.session import Session
-from planefold.playground.sidebar import sidebar, widgets
+from planefold.playground.sidebar import widgets
 from planefold.playground.tools import TOOLS
 from planefold.run.run import Run
 from planefold.views.parts.playground_settings import SETTINGS, SLOPED, TABS, Span
@@ -27,7 +27,7 @@ MOST_WEIGHTS, LONGEST_NOTICE = 100, 500
 UNPAINTABLE = "Painting needs one or two columns of numbers, without gaps."
 
 
-def page(display: Display, upload_bytes: int) -> Element:
+def page(display: Display, sidebar: Element) -> Element:
     session, view = display.session, display.session.options["view"]
     tabs = [ui.option_button(t.title(), "view", t, aria_pressed=as_text(t == view)) for t in TABS]
     top = el(
@@ -47,7 +47,7 @@ def page(display: Display, upload_bytes: int) -> Element:
         "div.app",
         _bar(display),
         el("div.main", top, body),
-        sidebar(session, upload_bytes),
+        sidebar,
         el("div.alert", *alert, role="alert"),
         data_theme=session.options["theme"],
     )

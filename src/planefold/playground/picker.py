@@ -1,7 +1,5 @@
 """The tile diagram of a session's network, in which a neuron can be chosen."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from math import ceil
 from typing import final
@@ -41,26 +39,15 @@ POINTER, EDGE = control("pointer", -1), control("edge", -1)
 
 
 @final
-@dataclass(frozen=True, eq=False)
 class NeuronPicker:
     """Heat maps show the plane of `chart`. `chosen` is a neuron's layer, from 1, and place."""
 
-    context: DenseContext
-    chart: Chart
-    size: Size
-    chosen: tuple[int, int]
-
-    @cached_property
-    def inputs(self) -> Inputs:
-        return Inputs(self.context, int(self.size[1] // LINE))
-
-    @cached_property
-    def tiles(self) -> TileDiagram:
-        context, network = self.context, self.context.network
-        sliced, uv = (
-            Slice(network, self.chart.plane),
-            Grid(self.chart.frame.window, TILE_CELLS).points,
-        )
+    def __init__(
+        self, context: DenseContext, chart: Chart, size: Size, chosen: tuple[int, int]
+    ) -> None:
+        self.context, self.size, self.chosen = context, size, chosen
+        self.inputs, network = Inputs(context, int(size[1] // LINE)), context.network
+        sliced, uv = Slice(network, chart.plane), Grid(chart.frame.window, TILE_CELLS).points
         stands, first_magnitudes = self._first()
         read = sliced.inputs(uv)[:, stands]
         read = read if is_curved(network) else read - read.mean(axis=0)
@@ -76,16 +63,14 @@ class NeuronPicker:
                 magnitudes = magnitudes / (1 if network.classes else standardiser(context.y)[1])
             links = {"weights": weights, "magnitudes": magnitudes, "bias": layer.bias}
             layers.append(TileLayer(shades, layer.width, names=context.names[depth], **links))
-        return TileDiagram(layers, self.size, self.size[0] / len(layers) / 2)
+        self.tiles = TileDiagram(layers, size, size[0] / len(layers) / 2)
 
-    @cached_property
-    def targets(self) -> tuple[Array, Array]:
-        """Places to click, and for each the (layer, place) of the neuron that it chooses."""
+        # The places to click, and for each the (layer, place) of the neuron that it chooses.
         columns = enumerate(self.tiles.columns[1:], 1)
         spots = [(d, _spots(column), np.arange(len(column.centres))) for d, column in columns]
         spots += [(d, e.curves[:, ON_EDGE], e.ends) for d, e in enumerate(self.tiles.edges, 1)]
-        neurons = [pair(depth, places.repeat(xy.shape[1])) for depth, xy, places in spots]
-        return np.concatenate([xy.reshape(-1, 2) for _, xy, _ in spots]), np.concatenate(neurons)
+        self.targets = np.concatenate([xy.reshape(-1, 2) for _, xy, _ in spots])
+        self.neurons = np.concatenate([pair(d, ends.repeat(xy.shape[1])) for d, xy, ends in spots])
 
     @property
     def part(self) -> Part:
@@ -106,13 +91,13 @@ class NeuronPicker:
             Text(at, label, offset=(0, 13), bold=1, halo=1, alpha=EDGE >= 0),
         ]
         # With something to follow it, a click is heard even when it repeats the last.
-        click = Nearest(POINTER, self.targets[0], click=True, then={EDGE: -1})
+        click = Nearest(POINTER, self.targets, click=True, then={EDGE: -1})
         return Panel(Frame.pixels(self.size), [self.part, tip, Nearest(EDGE, spots), click])
 
     @property
     def caption(self) -> str:
         inputs, layers = self.inputs, self.context.network.layers
-        where = "" if self.chart.plane.kind == "whole" else " on the large picture's plane"
+        where = "" if self.context.plane.kind == "whole" else " on the large picture's plane"
         said = [f"Each square maps a neuron's output{where}."]
         if inputs.count > (shown := len(inputs.shown)):
             said.append(f"Of {inputs.count:,} inputs, the {shown} that matter most are drawn.")

@@ -30,6 +30,7 @@ from planefold.playground.elements import actions, changes
 from planefold.playground.form import page
 from planefold.playground.options import NAMES
 from planefold.playground.session import Session
+from planefold.playground.sidebar import sidebar
 from planefold.playground.upload import Upload
 from planefold.playground.work import UndoStack
 from planefold.render.wire import SceneFeed
@@ -57,7 +58,8 @@ class Screen:
     def __init__(self, session: Session, upload_bytes: int = limits.UPLOAD_BYTES) -> None:
         self.session, self.display, self.upload_bytes = session, Display(session), upload_bytes
         # What the page holds: the form, and each picture's last scene and frame.
-        self._form = page(self.display, upload_bytes)
+        self._sidebar = sidebar(session, upload_bytes)
+        self._form = page(self.display, self._sidebar)
         self._scenes: dict[str, Scene] = {}
         self._feeds = defaultdict[str, SceneFeed](SceneFeed)
         self._dragged: str | None = None
@@ -102,7 +104,7 @@ class Screen:
         """An event acts on the page as those before it have left it. A drag keeps its control."""
         self.display.look()
         if name != self._dragged:
-            self._form = page(self.display, self.upload_bytes)
+            self._form = page(self.display, sidebar(self.session, self.upload_bytes))
 
     def _act(self, name: str, value: Any, content: bytes) -> None:
         session, (kind, _, argument) = self.session, name.partition("/")
@@ -151,7 +153,9 @@ class Screen:
         drawn = {n: self._feeds[n].next(s) for n, s in scenes.items() if s is not last.get(n)}
         # What the reader typed may have been refused, so an answer puts every control right.
         before = None if is_awaited or is_behind else self._form
-        self._form, self._scenes = page(self.display, self.upload_bytes), scenes
+        if not before:  # Training alone changes no setting.
+            self._sidebar = sidebar(self.session, self.upload_bytes)
+        self._form, self._scenes = page(self.display, self._sidebar), scenes
         (file, content), self._file = self._file or (None, b""), None
         header = {
             "number": self.display.frames,

@@ -14,7 +14,7 @@ const MOST_EVENTS = 200;
 const SPACE_WORKS = "button, select, summary, [type=checkbox], [type=file]";
 
 /** @typedef {{event: [string, unknown], file?: ArrayBuffer}} Queued */
-/** @typedef {{element: HTMLElement & {player?: Player}, edition?: string}} Slot */
+/** @typedef {HTMLElement & {player?: Player, edition?: string}} Figure */
 
 /** The root sends a "frame" event, whose detail is the frame's header, after each one. */
 export class Playground {
@@ -31,12 +31,12 @@ export class Playground {
     this.banner = element("p", { className: "pg-banner", role: "status" });
     /** @type {Queued[]} */
     this.queue = [];
-    /** @type {Map<string, Slot>} */
-    this.slots = new Map();
+    /** @type {Map<string, Figure>} */
+    this.figures = new Map();
     /** Only one request is ever on its way, and none until the carrier is ready. */
     this.waiting = true;
-    this.prompted = false;
-    this.stale = false;
+    /** Whether the last request carried events, and whether a picture is wanted without any. */
+    this.prompted = this.stale = false;
     /** The box that holds something typed and not yet sent. @type {Element | undefined} */
     this.typing = undefined;
     /** Whether a pointer put the focus where it is. */
@@ -45,10 +45,7 @@ export class Playground {
     this.sentAt = this.timer = 0;
     /** The number of the last frame. */
     this.have = -1;
-    this.resizes = new ResizeObserver(() => {
-      this.stale = true;
-      this.request();
-    });
+    this.resizes = new ResizeObserver(() => this.refresh());
     root.classList.add("planefold", "pg-root");
     root.tabIndex = -1;
     root.replaceChildren(this.form, this.banner);
@@ -89,9 +86,9 @@ export class Playground {
     if (this.waiting || !(this.queue.length || this.stale)) return;
     const withFile = this.queue.slice(0, MOST_EVENTS).findIndex(({ file }) => file);
     const batch = this.queue.splice(0, withFile + 1 || MOST_EVENTS);
-    const room = [...this.slots]
-      .filter(([, { element: e }]) => "fits" in e.dataset && e.clientWidth)
-      .map(([name, { element: e }]) => [name, [e.clientWidth, e.clientHeight]]);
+    const room = [...this.figures]
+      .filter(([, figure]) => "fits" in figure.dataset && figure.clientWidth)
+      .map(([name, figure]) => [name, [figure.clientWidth, figure.clientHeight]]);
     const header = {
       events: batch.map(({ event }) => event),
       have: this.have,
@@ -122,21 +119,21 @@ export class Playground {
     this.root.ariaBusy = String(behind);
     this.have = header.number;
     // Asked first, Python draws the next frame while the page shows this one.
-    if (header.playing && !behind) this.goOn(this.sentAt + PICTURE_GAP - performance.now());
-    else if (prompted && !behind) this.goOn(REST);
+    if (header.playing && !behind) this.refresh(this.sentAt + PICTURE_GAP - performance.now());
+    else if (prompted && !behind) this.refresh(REST);
     patch(
       this.form,
       [header.form],
-      (name) => this.slot(name).element,
+      (name) => this.figure(name),
       (control) =>
         behind || control === this.typing || (!prompted && control.matches("[type=number]:focus")),
     );
     for (const [name, length] of header.pictures) {
-      this.show(this.slot(name), frame.slice(start, start + length));
+      showFrame(this.figure(name), frame.slice(start, start + length));
       start += length;
     }
     // The theme may have changed.
-    if (prompted) for (const slot of this.slots.values()) slot.element.player?.schedule();
+    if (prompted) for (const { player } of this.figures.values()) player?.schedule();
     if (header.file) {
       const href = URL.createObjectURL(new Blob([frame.slice(start)]));
       element("a", { href, download: header.file }).click();
@@ -146,41 +143,21 @@ export class Playground {
     this.request();
   }
 
-  /**
-   * Ask for the next picture.
-   * @param {number} wait
-   */
-  goOn(wait) {
-    const next = () => {
+  /** Ask for the next picture, after so many milliseconds. */
+  refresh(wait = 0) {
+    if (wait > 0) this.timer = setTimeout(() => this.refresh(), wait);
+    else {
       this.stale = true;
       this.request();
-    };
-    if (wait > 0) this.timer = setTimeout(next, wait);
-    else next();
+    }
   }
 
-  /**
-   * @param {string} name
-   * @returns {Slot}
-   */
-  slot(name) {
-    const slot = this.slots.get(name) ?? { element: element("figure") };
-    if (!this.slots.has(name)) this.resizes.observe(slot.element);
-    this.slots.set(name, slot);
-    return slot;
-  }
-
-  /**
-   * @param {Slot} slot
-   * @param {ArrayBuffer} packed
-   */
-  show(slot, packed) {
-    const { player, dataset } = slot.element;
-    const scene = unpack(packed, player?.scene.nodes);
-    if (slot.edition !== dataset.edition) player?.values.settings.clear();
-    slot.edition = dataset.edition;
-    if (player) player.show(scene);
-    else new Player(slot.element, scene);
+  /** The one element that shows a picture. @param {string} name */
+  figure(name) {
+    const figure = this.figures.get(name) ?? element("figure");
+    if (!this.figures.has(name)) this.resizes.observe(figure);
+    this.figures.set(name, figure);
+    return figure;
   }
 
   listen() {
@@ -272,9 +249,7 @@ export class Playground {
 
   /** What the reader has set in the open tab's figure, such as X or the stage, as JSON. */
   tabControls() {
-    const figure = /** @type {Slot["element"] | null} */ (
-      this.root.querySelector(".pg-view figure")
-    );
+    const figure = /** @type {Figure | null} */ (this.root.querySelector(".pg-view figure"));
     const settings = [...(figure?.player?.values.settings ?? [])];
     const lists = Object.fromEntries(settings.map(([name, { data }]) => [name, [...data]]));
     return new TextEncoder().encode(JSON.stringify(lists)).buffer;
@@ -287,4 +262,14 @@ export class Playground {
     const content = file.size <= most ? await file.arrayBuffer() : undefined;
     this.emit(`upload/${file.name}`, String(file.size), content);
   }
+}
+
+/** @type {(figure: Figure, packed: ArrayBuffer) => void} */
+function showFrame(figure, packed) {
+  const { player, dataset } = figure;
+  const scene = unpack(packed, player?.scene.nodes);
+  if (figure.edition !== dataset.edition) player?.values.settings.clear();
+  figure.edition = dataset.edition;
+  if (player) player.show(scene);
+  else new Player(figure, scene);
 }
