@@ -24,8 +24,8 @@ class Grid:
     @cached_property
     def points(self) -> Array:
         """(side², 2), row by row from the bottom."""
-        steps = np.arange(self.side, dtype=float)
-        return self._placed(np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2))
+        across, up = self._placed(np.arange(self.side, dtype=float)[:, None]).T
+        return np.column_stack([np.tile(across, self.side), up.repeat(self.side)])
 
     @property
     def extent(self) -> Array:
@@ -36,7 +36,8 @@ class Grid:
         """Where the field crosses each level. The higher side is on a curve's left."""
         values = field.reshape(self.side, self.side)
         generator = contour_generator(z=values, line_type="ChunkCombinedNan")
-        found = (generator.lines(level)[0][0] for level in levels)
+        highest = values.max()  # Each level costs a pass over the grid, even one that is never met.
+        found = (None if level >= highest else generator.lines(level)[0][0] for level in levels)
         thinned = _thinned if self.side > FEW_POINTS else np.asarray
         return [np.zeros((0, 2)) if xy is None else self._placed(thinned(xy)) for xy in found]
 

@@ -107,12 +107,13 @@ class Slice:
             return self.network.encode(self.plane.lift(uv))
         return uv @ self._reading[0] + self._reading[1]
 
-    def trace(self, uv: Numeric) -> list[tuple[Numeric, Numeric]]:
+    def trace(self, uv: Array) -> list[tuple[Array, Array]]:
         """Each layer's (sums, outputs)."""
         x, steps = uv if self.first else self.inputs(uv), []
         for depth, layer in enumerate(self.network.layers):
             weights, bias = self.first if self.first and not depth else (layer.weights, layer.bias)
-            sums = x @ weights + bias
+            # Stored a neuron at a time, so that NumPy's loops run along the many points.
+            sums = np.matmul(x, weights, order="F") + bias
             x = layer.activate(sums)
             steps.append((sums, x))
         return steps

@@ -25,8 +25,11 @@ from planefold.views.dense_context import DenseContext
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.wording import recipe, rows_note
 
-# While training, a better plane is looked for once in so many frames.
-SEARCH_EVERY = 30
+# While training, a better plane is looked for once in so many frames. The loss curves, which grow
+# by less than a pixel a frame, are drawn once in so many.
+SEARCH_EVERY, LOSSES_EVERY = 30, 3
+# What a context works out from its rows and plane alone, and so need not for each frame.
+OF_ROWS = {"X", "y", "near", "ranges", "window", "typical", "groups", "domain", "start", "x"}
 # A plane stays while its agreement is above the first, or within the second of the best plane's.
 GOOD_PLANE, WORTH_TURNING = 0.98, 0.03
 # The height of the network's legend, in pixels.
@@ -49,7 +52,7 @@ class Display:
         self.room: dict[str, Size] = {"network": (620.0, 380.0), "loss": (320.0, 70.0)}
         self.frames, self.fault = 0, ""
         self.diagram: NeuronPicker | None = None
-        self._sets_seen = 0
+        self._sets_seen, self._losses = 0, Scene("", "", [])
         self._outline: tuple[object, Part] = None, None
         self.look()
 
@@ -68,8 +71,10 @@ class Display:
             kept = last.plane.measured(run.network, last.X)
             is_poor = search and kept.agreement <= GOOD_PLANE
             if not (is_poor and run.plane.agreement > kept.agreement + WORTH_TURNING):
-                # These are cached on first use, and the rows have not changed.
-                vars(run)["plane"], vars(context)["near"] = kept, last.near
+                vars(run)["plane"] = kept
+                vars(context).update(
+                    {name: vars(last)[name] for name in OF_ROWS & vars(last).keys()}
+                )
                 return
         self.chart = Chart(context)
 
@@ -90,7 +95,9 @@ class Display:
         sets = {name: built_in(name) for name in SHELF}
         sets |= {name: own.data for name, own in session.work.own.items()}
         scenes = {f"data/{name}": pictures.thumbnail(data) for name, data in sets.items()}
-        scenes["loss"] = pictures.losses(session.experiment, session.rival, self.room["loss"])
+        if is_awaited or not session.playing or self.frames % LOSSES_EVERY == 0:
+            self._losses = pictures.losses(session.experiment, session.rival, self.room["loss"])
+        scenes["loss"] = self._losses
         try:
             scenes |= self._bench() if view == "network" else {view: self._view()}
         except PlanefoldError as error:
