@@ -16,6 +16,7 @@ import planefold as pf
 from planefold.playground import pictures, session
 from planefold.playground.options import NAMES
 from planefold.playground.sidebar import SHELF
+from planefold.render.wire import pack
 from planefold.scene import Text, default_value
 from planefold.scene.panel import TICK_SIZE
 from planefold.scene.theme import signed
@@ -243,7 +244,7 @@ def test_each_heat_map_is_its_neuron_over_the_window():
     board, layer = reader.screen.display.diagram, reader.run.network.layers[0]
     image = reader.column("network", "maps", "colour", 1)
     x0, x1, y0, y1 = reader.column("network", "maps", "extent", 1)
-    tiles, window = board.tiles.columns[1], board.chart.frame.window
+    tiles, window = board.tiles.columns[1], reader.chart.frame.window
     for neuron, centre in enumerate(tiles.centres):
         for share in np.array([[0.2, 0.3], [0.8, 0.25], [0.5, 0.9]]):
             u, v = centre + (share - 0.5) * tiles.size
@@ -420,6 +421,9 @@ def test_one_row_of_the_table_makes_a_setting(monkeypatch):
     monkeypatch.setitem(LIVE, "l1", SETTINGS["l1"])
     page = pf.views.live(reader.run, controls="l2").scene
     assert "l1" in {name for step in page.loop.step.values() for name in step.controls}
+    menu = {3: "small", 8: "large"}
+    monkeypatch.setitem(LIVE, "dots", Setting("Dots", "Their size.", "more", menu, default=8))
+    assert pf.views.live(reader.run, controls="l2").scene.loop
 
 
 def test_the_docs_name_every_setting_and_group():
@@ -513,3 +517,13 @@ def test_every_tab_keeps_one_plane_and_a_truer_one_waits_for_a_rest():
     assert reader.screen.display.context.plane.agreement == kept
     reader.send()
     assert reader.chart.plane.agreement > kept + 0.03
+
+
+def test_what_is_kept_from_frame_to_frame_changes_no_picture(wait):
+    reader = Reader(view="probe")
+    display = reader.screen.display
+    for events in ([("play", "true")], [("widen/1", "1")], [("input/square-1", "true")]):
+        assert not reader.send(*events)
+        wait(reader, 4)
+        kept = display.draw()["probe"]
+        assert pack(kept) == pack(pf.views.probe(replace(display.context)).scene)

@@ -28,11 +28,11 @@ def lesson() -> pf.Page:
 
 
 def _figure(
-    run: pf.Run, prompts: slice, panel: int, *widgets: str, words: Sequence[str] = ()
+    run: pf.Run, prompts: slice, panel: int, *controls: str, words: Sequence[str] = ()
 ) -> pf.Figure:
-    """One panel of the lens on some of the prompts, with the widgets that are named."""
+    """One panel of the lens on some of the prompts, with the widgets of these controls."""
     scene = pf.views.lens(replace(run, lenses=run.lenses[prompts]), words=words).scene
-    kept = [widget for widget in scene.widgets if widget.label in widgets]
+    kept = [widget for widget in scene.widgets if widget.control.name in controls]
     if panel == GRID:
         scene = replace(scene, legend=scene.legend[PATH_KEYS:], status="")
     else:
@@ -98,7 +98,7 @@ def _blocks(run: pf.Run) -> Parts:
         scores, so leaving it out changes nothing. In the figure, ␣ marks a space before a word.
         """
     yield worded(
-        _figure(run, slice(1), PATH, "Block").at(block=0),
+        _figure(run, slice(1), PATH, "block").at(block=0),
         f"“{lens.prompt}…”",
         "The round point is the last token. Each thick arrow is a word's vector.",
     )
@@ -118,7 +118,7 @@ def _attention(run: pf.Run) -> Parts:
     one, other = run.lenses[1:3]
     names = [lens.words[-1, -1, 0] for lens in (one, other)]
     steps, (name,), (swapped,) = np.diff(_gaps(run, 1, names)), _best(one, 1), _best(other, 1)
-    figure = _figure(run, slice(1, 3), PATH, "Block", "Prompt", words=names)
+    figure = _figure(run, slice(1, 3), PATH, "block", "prompt", words=names)
     slider, menu = figure.scene.widgets
     assert isinstance(menu, Choice)
     endings = replace(menu, options=[f"…{x.prompt.split(', ')[-1]}" for x in (one, other)])
@@ -163,7 +163,7 @@ def _readings(run: pf.Run) -> Parts:
         two can name different leaders. Below, ↵ is a new line, and a number in ‹ › is a token that
         holds only part of a letter.
         """
-    figure = _figure(run, slice(None), GRID, "Prompt")
+    figure = _figure(run, slice(None), GRID, "prompt")
     yield worded(
         figure.at(prompt=len(run.lenses) - 1, token=lens.focus),
         "The word that would win, after each block",

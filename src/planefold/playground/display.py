@@ -72,8 +72,10 @@ class Display:
             is_poor = search and kept.agreement <= GOOD_PLANE
             if not (is_poor and run.plane.agreement > kept.agreement + WORTH_TURNING):
                 vars(run)["plane"] = kept
+                only_trained = playing and last.network.architecture == run.network.architecture
+                lasting = OF_ROWS | {"made"} if only_trained else OF_ROWS
                 vars(context).update(
-                    {name: vars(last)[name] for name in OF_ROWS & vars(last).keys()}
+                    {name: vars(last)[name] for name in lasting & vars(last).keys()}
                 )
                 return
         self.chart = Chart(context)

@@ -1,8 +1,9 @@
 """What every view draws: a run, and the rows of it that are shown."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from planefold.views.talk import Talk
 MOST_SHOWN = 2000
 # A class is rare when the commonest has this many times its rows.
 RARE = 4
+Made = TypeVar("Made")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +91,11 @@ class ViewContext:
         if self.classes:
             kept[np.unique(self.y, return_index=True)[1]] = True
         return self if kept.all() else replace(self, shown=self.shown[kept])
+
+    def once(self, make: Callable[[Self], Made]) -> Made:
+        """`make` of this context, computed once. The playground keeps it while the weights move."""
+        made = vars(self).setdefault("made", {})
+        return made[make] if make in made else made.setdefault(make, make(self))
 
     def become(self, place: Numeric) -> Then:
         """What to set when the reader chooses the row at this place among those shown."""

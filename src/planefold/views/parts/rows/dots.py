@@ -143,9 +143,7 @@ def hovering(context: ViewContext, frame: Frame, xy: Numeric) -> tuple[list[Mark
     """A ring and a name on the row that the pointer is over, in this panel or another."""
     if not context.run.data:
         return [], []
-    at, over, text = take(xy, HOVER)[None], HOVER >= 0, examples.name(context, HOVER, 170)
-    if context.run.target:
-        text = join(text, ": ", answer_text(context.run, take(context.y, HOVER), 170))
+    at, (over, text) = take(xy, HOVER)[None], context.once(_hovered)
     # The name slides and swaps sides so as to stay inside the frame.
     across, up = np.where(np.isnan(at[0]), 0.5, (at[0] - frame.low) / frame.span)
     offset = np.stack([0 * up, np.where(up > 0.85, -19, 19)])
@@ -154,6 +152,14 @@ def hovering(context: ViewContext, frame: Frame, xy: Numeric) -> tuple[list[Mark
         Text(at, text, align=across, offset=offset, bold=1, halo=1, alpha=over, name="row name"),
     ]
     return marks, [Nearest(HOVER, xy)]
+
+
+def _hovered(context: ViewContext) -> tuple[Numeric, Numeric]:
+    """Whether the pointer is over a row, and that row's name and label."""
+    text = examples.name(context, HOVER, 170)
+    if context.run.target:
+        text = join(text, ": ", answer_text(context.run, take(context.y, HOVER), 170))
+    return HOVER >= 0, text
 
 
 def hover_example(context: ViewContext, frame: Frame, xy: Numeric) -> Part:

@@ -7,7 +7,7 @@ import numpy as np
 from planefold.arrays import Array, Numeric
 from planefold.geometry.statistics import standardiser
 from planefold.scene import Drag, Film, Frame, Mark, Nearest, Points, Text, control, take
-from planefold.scene.controls import eased
+from planefold.scene.controls import Then, eased
 from planefold.scene.theme import ACCENT, PAPER
 from planefold.views.dense_context import DenseContext
 from planefold.views.domain import Domain
@@ -15,6 +15,7 @@ from planefold.views.parts.rows.x_widgets import sliders as sliders
 
 # A tour rests for this share of each leg, which has this many frames if X moves in steps.
 HOLD, FRAMES = 0.35, 75
+CLICKED = control("clicked", 0)
 
 
 def marker(at: Numeric, frame: Frame | None = None) -> list[Mark]:
@@ -49,11 +50,15 @@ def stored(context: DenseContext) -> Array:
 
 def click(context: DenseContext, rows_at: Numeric) -> list[Nearest]:
     """A click on a row chooses it, and gives X all of its features."""
-    kept, clicked = stored(context), control("clicked", 0)
+    kept = context.once(stored)
     if not len(kept):
         return []
     xy = rows_at if len(kept) == len(context.X) else take(rows_at, kept)
-    return [Nearest(clicked, xy, click=True, then=context.become(take(kept, clicked)))]
+    return [Nearest(CLICKED, xy, click=True, then=context.once(_after_click))]
+
+
+def _after_click(context: DenseContext) -> Then:
+    return context.become(take(context.once(stored), CLICKED))
 
 
 def drag(context: DenseContext, at: Numeric) -> Drag:
