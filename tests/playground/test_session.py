@@ -16,8 +16,8 @@ import planefold as pf
 from planefold.playground import pictures, session
 from planefold.playground.options import NAMES
 from planefold.playground.sidebar import SHELF
-from planefold.render.wire import pack
 from planefold.scene import Text, default_value
+from planefold.scene.marks import columns
 from planefold.scene.panel import TICK_SIZE
 from planefold.scene.theme import signed
 from planefold.scene.words import width
@@ -520,10 +520,16 @@ def test_every_tab_keeps_one_plane_and_a_truer_one_waits_for_a_rest():
 
 
 def test_what_is_kept_from_frame_to_frame_changes_no_picture(wait):
+    def values(scene):
+        drawn = [x for p in scene.panels for mark in p.marks for x in columns(mark).values()]
+        setters = [*scene.widgets, *(gesture for p in scene.panels for gesture in p.gestures)]
+        then = [x for setter in setters for x in setter.then.values()]
+        return [default_value(x) for x in (scene.status, *drawn, *then)]
+
     reader = Reader(view="probe")
     display = reader.screen.display
-    for events in ([("play", "true")], [("widen/1", "1")], [("input/square-1", "true")]):
+    for events in ([("play", "true")], [("hidden", "5,2")], [("input/square-1", "true")]):
         assert not reader.send(*events)
         wait(reader, 4)
-        kept = display.draw()["probe"]
-        assert pack(kept) == pack(pf.views.probe(replace(display.context)).scene)
+        kept = values(display.draw()["probe"])
+        np.testing.assert_equal(kept, values(pf.views.probe(replace(display.context)).scene))

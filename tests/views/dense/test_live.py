@@ -251,6 +251,14 @@ def test_a_goal_out_of_reach_is_said_to_the_maker_and_the_reader(visit, capsys):
     assert not capsys.readouterr().err
 
 
+def test_a_goal_that_one_answer_meets_is_said_to_the_maker(capsys):
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    run = untrained((X, X[:, 0] > np.quantile(X[:, 0], 0.9)), hidden=2)
+    for goal, is_easy in [(0.85, True), (0.95, False)]:
+        live(run, goal=goal, controls="none")
+        assert ("too easy: one answer for every row gets 90%" in capsys.readouterr().err) == is_easy
+
+
 def test_a_goal_on_the_teachers_table_counts_neurons(visit):
     run = untrained(table(), hidden=5)
     page = visit(live(run, goal=0.8, goal_neurons=4, controls="neurons"))

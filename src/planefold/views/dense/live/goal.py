@@ -70,7 +70,8 @@ def _buildable(knobs: Knobs, neurons: int | None) -> list[tuple[int, ...]]:
 def _doubt(task: Task, shapes: list[tuple[int, ...]], knobs: Knobs, goal: float) -> str:
     """A warning, for the reader and the page's maker, if `train` meets the goal with no shape.
 
-    It trains on the page's own rows and inputs, and any checkpoint counts.
+    It trains on the page's own rows and inputs, and any checkpoint counts. The maker is also told
+    of a goal that needs no training.
     """
     from planefold.learning.train import train
 
@@ -79,6 +80,12 @@ def _doubt(task: Task, shapes: list[tuple[int, ...]], knobs: Knobs, goal: float)
     activation = "step" if task.settings.perceptron else "tanh" if "tanh" in offered else offered[0]
     terms = task.network.input_map.terms if task.network.input_map else ()
     rows, best = task.tested if task.tested.any() else task.trained, -np.inf
+    about = f"The goal for {data.name or 'this data'}"
+    guesses = np.full_like(data.y[rows], task.target.guess(data.y[task.trained]))
+    if (guessed := task.target.score(guesses, data.y[rows])) >= goal - SLACK:
+        remark(
+            f"{about} is too easy: one answer for every row gets {task.target.say_score(guessed)}."
+        )
     for hidden in shapes:
         run = train(data, hidden=hidden, activation=activation, derived=terms)
         for network in map(run.at, range(len(run.epochs))):
@@ -86,5 +93,5 @@ def _doubt(task: Task, shapes: list[tuple[int, ...]], knobs: Knobs, goal: float)
         if best >= goal - SLACK:
             return ""
     doubt = f"may be out of reach: the best of our own tries got {task.target.say_score(best)}."
-    remark(f"The goal for {task.context.data.name or 'this data'} {doubt}")
+    remark(f"{about} {doubt}")
     return f" It {doubt}"
