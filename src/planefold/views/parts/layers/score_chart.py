@@ -9,7 +9,7 @@ from planefold.geometry.probes import Probe
 from planefold.geometry.statistics import evenly
 from planefold.run.run import Run
 from planefold.run.space import Space
-from planefold.scene import Frame, Panel, Paths, Text, default_value, keyed, pick, take
+from planefold.scene import Frame, Panel, Part, Paths, Text, default_value, keyed, pick, take
 from planefold.scene.panel import MARGINS, TICK_SIZE, Size
 from planefold.scene.shapes import pair
 from planefold.scene.theme import ACCENT, INK, MUTED
@@ -82,13 +82,14 @@ def probe_chart(
     chart = layer_chart(spaces, scores, texts, lowest=lowest, highest=1, size=size)
     guess = rule(chart.frame, MUTED, 1.4, x=folds.guess, dash=3, name="guess")
     ends = pair(each(lambda probe: probe.interval), -np.arange(len(spaces))[:, None])
-    model, note = None, "" if folds.are_enough else "Too few rows to be sure"
+    model: Part = None
+    note: Numeric = ""
     if own:
         at = np.maximum(take(own, now), 0)
         line = rule(chart.frame, ACCENT, 1.4, x=at, alpha=when, name="model")
         model = keyed(line, "the model on the same rows", when=when)
         gets = take([f"The model gets {target.label_score(score)}" for score in own], now)
-        note = note or np.where(when, gets, "")
+        note = np.where(when, gets, "")
     parts = [
         model,
         folds.guess >= lowest
@@ -100,4 +101,5 @@ def probe_chart(
     ]
     marked = np.linspace(lowest, 1, 3)
     ticks = (marked, list(map(target.write_score, marked))), chart.ticks[1]
+    note = note if folds.are_enough else "Too few rows to be sure"
     return Panel(chart.frame, parts, "Linear probe", (target.axis, ""), ticks=ticks, note=note)

@@ -1,5 +1,5 @@
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -141,5 +141,6 @@ def _chart(glide: Glide) -> Panel:
     panel = probe_chart(stages, CHART, runs, now=glide.stop, when=when, least=least)
     thick = min(28, 1 / panel.frame.unit[1])
     band = rule(panel.frame, ACCENT, thick, y=-glide.depth, alpha=0.13, name="now")
-    pick = Nearest(glide.layer, panel.mark("dots").xy, click=True, reach=thick)
+    dots: Any = panel.mark("dots")
+    pick = Nearest(glide.layer, dots.xy, click=True, reach=thick)
     return replace(panel, parts=[band, panel.parts, pick])

@@ -170,14 +170,14 @@ def _values(context: ViewContext, answers: RowAnswers) -> Scene:
         outliers_note(len(xy) - len(usual)),
     ]
     labels = f"true {data.label}", f"predicted {data.label}"
-    typical, worst = np.quantile(answers.strength[scored], [0.5, 0.95], method="inverted_cdf")
+    errors = np.quantile(answers.strength[scored], [0.5, 0.95], method="inverted_cdf")
+    typical, worst = map(amount, errors)
     return Scene(
         f"Where {answers.who} goes wrong",
-        f"Of the {_scored(answers)}, one above the line is predicted too high, and one "
-        "below it too low.",
+        f"Each point is a {noun}. Those above the line are predicted too high.",
         [Panel(Frame((low, high, low, high)), parts, "Predicted against true", labels)],
         tables=[row_table(context, f"The rows, from the {noun} that is furthest off", wide=False)],
         widgets=[state.clear_button],
-        status=f"Half of the errors are within {amount(typical)}, and 95% within {amount(worst)}.",
+        status=f"Of the {_scored(answers)}, half miss by up to {typical}, 95% by up to {worst}.",
         notes=_notes(context, answers),
     )
