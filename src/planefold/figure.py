@@ -78,7 +78,8 @@ class Showable(ABC):
             file.write(self.html().encode())
         webbrowser.open(Path(file.name).as_uri())
 
-    def _save_page(self, path: PathLike, theme: ThemeLike) -> None:
+    def save(self, path: PathLike, *, theme: ThemeLike = None) -> None:
+        """Write the page as one .html file."""
         with whole_file(check_output(path, [".html"])) as draft:
             draft.write_text(self.html(theme), "utf-8")
 
@@ -280,7 +281,3 @@ class Page(Showable):
     def html(self, theme: ThemeLike = None) -> str:
         parts = [part.scene if isinstance(part, Figure) else part for part in self.blocks]
         return page.html(self.title, parts, theme, link=self.link)
-
-    def save(self, path: PathLike, *, theme: ThemeLike = None) -> None:
-        """Write the page as one .html file."""
-        self._save_page(path, theme)

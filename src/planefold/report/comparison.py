@@ -10,7 +10,6 @@ from planefold.analysis.comparison import Pair
 from planefold.arrays import Array
 from planefold.data.copies import FEWEST_ROWS
 from planefold.figure import Figure, Page, Showable
-from planefold.files import PathLike
 from planefold.numerals import amount, percent
 from planefold.options import Help, parsed
 from planefold.report import facts
@@ -123,10 +122,6 @@ class Comparison(Showable):
 
     def html(self, theme: ThemeLike = None) -> str:
         return self.page.html(theme)
-
-    def save(self, path: PathLike, *, theme: ThemeLike = None) -> None:
-        """Write the page as one .html file."""
-        self._save_page(path, theme)
 
 
 def _context(pair: Pair, room: int) -> ViewContext:

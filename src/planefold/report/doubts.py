@@ -25,10 +25,11 @@ def section(context: ViewContext) -> Parts:
     if len(rows) < len(found.ranked):
         note += f" This page holds {len(rows):,} of the {len(found.ranked):,}."
     instead = answer_column(listed, "looks like", found.instead[rows])
+    doubt = np.minimum(found.doubt[rows], np.nextafter(1, 0))  # No label is surely wrong.
     table = listing(
         listed,
         "The most doubtful first",
-        [instead, TableColumn("doubt", found.doubt[rows], percent=True), *feature_columns(listed)],
+        [instead, TableColumn("doubt", doubt, percent=True), *feature_columns(listed)],
         note=note,
         listed=listed.state.selected,
         lines=4 if pictures(listed) else 5,

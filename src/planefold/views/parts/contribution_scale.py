@@ -61,11 +61,13 @@ def direction_colour(run: Run, values: Numeric, chosen: Numeric) -> Numeric:
     )
 
 
-def direction_keys(run: Run) -> list[Key]:
-    """For two classes there are none, since the bars take the classes' own colours."""
-    if run.classes:
-        return [Key.area("against X's class", MUTED, 0.85)] if len(run.classes) > 2 else []
-    return [Key.area("raises it", POSITIVE, 0.85), Key.area("lowers it", NEGATIVE, 0.85)]
+def direction_keys(run: Run, tint: float) -> list[Key]:
+    """Of many classes, a share that speaks for one has that class's own colour."""
+    if len(run.classes) > 2:
+        return [Key.area("against the class", MUTED, tint)]
+    names = [f"for {name}" for name in class_names(run)[::-1]] or ["raises it", "lowers it"]
+    colours = direction_colour(run, np.array([1, -1]), 1)
+    return [Key.area(name, colour, tint) for name, colour in zip(names, colours, strict=True)]
 
 
 def method_note(background: int, pooled: int) -> str:

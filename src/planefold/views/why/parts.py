@@ -4,7 +4,7 @@ import numpy as np
 
 from planefold.analysis.removal import REMOVED
 from planefold.arrays import Array, Numeric
-from planefold.scene import Frame, Key, Panel, Scene, formatted, join, number, take
+from planefold.scene import Frame, Panel, Scene, formatted, join, number, take
 from planefold.scene.marks import Mark, Paths, Text, Thumbnails, pick_marks
 from planefold.scene.panel import BARE, TICK_SIZE
 from planefold.scene.shapes import UNIT_SQUARE, pair
@@ -32,12 +32,8 @@ def why_parts(explained: Explained) -> Scene:
             _panel(explained, explained.answered, ["the answer"]),
             _panel(explained, np.where(is_right, second, y), roles),
         ]
-        keys = [Key.area("against the class", MUTED, DEEPEST)]
     else:
         panels = [_panel(explained, explained.answered)]
-        colours = scale.direction_colour(run, np.array([1, -1]), 1)
-        names = [f"for {name}" for name in class_names(run)[::-1]] or ["raises it", "lowers it"]
-        keys = [Key.area(*each, DEEPEST) for each in zip(names, colours, strict=True)]
     if not is_text:
         panels.insert(0, Panel(panels[0].frame, _image(explained), "The image"))
     effect = "speaks for the class of that colour" if run.classes else "moves the prediction"
@@ -45,7 +41,7 @@ def why_parts(explained: Explained) -> Scene:
         f"Which {'words' if is_text else 'parts of the image'} give the answer",
         f"The deeper a {'word' if is_text else 'patch'}'s colour, the more it {effect}.",
         list(map(explained.faded, panels)),
-        keys,
+        scale.direction_keys(run, DEEPEST),
         tables=explained.tables,
         status=join(explained.verdict, "."),
         notes=[

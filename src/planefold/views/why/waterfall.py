@@ -16,7 +16,7 @@ from planefold.views.parts import contribution_scale as scale
 from planefold.views.parts.charts import BAR_MIDDLE, bar_chart, bar_frame, rule
 from planefold.views.wording import at_most, counted
 
-MOST_BARS = 7
+MOST_BARS, TINT = 7, 0.85
 # A column is a reason if it pulls this share of a noticeable effect.
 LEAST_PULL = 0.4
 # A second reason, or one against, is given if it pulls this share of what the first does.
@@ -73,8 +73,8 @@ def waterfall(context: ViewContext, shares: Shares) -> Panel:
     parts: Part = [
         rule(frame, INK, 1, x=turn, alpha=0.6, dash=4),
         Paths(joints, MUTED, 0.8, alpha=0.5),
-        bar_chart(frame, (ends - steps, ends), names, amounts, fill=colours, tint=0.85),
-        scale.direction_keys(run),
+        bar_chart(frame, (ends - steps, ends), names, amounts, fill=colours, tint=TINT),
+        len(run.classes) != 2 and scale.direction_keys(run, TINT),  # Two have the rows' own keys.
         Points(pair(ends, middles)[is_end.nonzero()[0]], np.array([INK, ACCENT]), 11, stroke=PAPER),
         [scale.method_note(shares.background, len(found.rest)), scale.NOT_CAUSES],
     ]
