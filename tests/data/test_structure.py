@@ -79,6 +79,15 @@ def test_a_column_of_any_name_with_one_label_a_value_is_a_group():
         assert data.groups is None and "cow" in data.features
 
 
+@pytest.mark.parametrize(("noise", "group"), [(0, "make"), (1, "")])
+def test_a_column_that_only_nearly_fixes_a_value_stays_a_feature(noise, group):
+    rng, make = np.random.default_rng(0), np.arange(600) % 30
+    price = rng.permutation(30)[make] + 0.5 + rng.normal(0, noise, 600)
+    frame = pd.DataFrame({"make": [f"m{i}" for i in make], "age": rng.random(600), "y": price})
+    data = pf.dataset(frame)
+    assert (data.group_by, "make" in data.features) == (group, not group)
+
+
 def test_a_group_can_be_named_and_may_have_few_values():
     frame = customers(8, 100).rename(columns={"customer_id": "farm"})
     frame["churn"] = (frame.a > frame.groupby("farm").a.transform("median")).astype(int)

@@ -23,8 +23,9 @@ from planefold.errors import PlanefoldError, listed
 # An id is taken for a group if it has this many values, and this many for each class. With fewer,
 # it is a code such as a region's, or the label again.
 FEWEST_GROUPS, GROUPS_A_CLASS = 5, 3
-# The likeness of labels within a column's values at which each has one label, but for slips.
-ONE_LABEL = 0.95
+# The likeness at which a subject's rows have one class but for slips, or one value. A make of car
+# may come close to fixing its price, and still be a feature.
+ONE_CLASS, ONE_VALUE = 0.95, 0.9999
 # Subjects can be held out whole and still be the latest if most last under this share of the time.
 BRIEF = 0.25
 FILE_ORDER = "the order of the rows"
@@ -54,7 +55,8 @@ def subject_columns(columns: list[Column], label: ReadColumn) -> list[Column]:
     if not many or not known.any():
         return []
     labels = standardised(label.values[known], categorical=bool(classes))
-    return [column for column in many if within(labels, column.levels.places[known]) > ONE_LABEL]
+    least = ONE_CLASS if classes else ONE_VALUE
+    return [column for column in many if within(labels, column.levels.places[known]) > least]
 
 
 def with_groups(
