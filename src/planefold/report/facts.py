@@ -12,7 +12,7 @@ from planefold.views.parts.rows.examples import pictures, texts
 from planefold.views.wording import counted, joined, recipe
 
 # The most columns that are named, of those that a page holds.
-MOST_NAMED = 60
+NAMED_COLUMNS = 60
 RULES = {"adam": "Adam", "sgd": "SGD", "momentum": "SGD with momentum"}
 
 
@@ -47,7 +47,7 @@ def holding(context: ViewContext) -> list[str]:
     names = [data.label] * bool(data.target) + list(data.features)
     is_numbered = all(name.startswith("column ") for name in names)  # The table had no header.
     noun = "" if is_numbered else f"the {plural('column', len(names))} "
-    columns = [noun + joined(names, MOST_NAMED)] if names else []
+    columns = [noun + joined(names, NAMED_COLUMNS)] if names else []
     with_ = ", and ".join([f"each one's {joined(['number', *kinds])}", *columns])
     return [f"The page holds {rows}, with {with_}."]
 

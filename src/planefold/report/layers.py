@@ -9,7 +9,7 @@ from planefold.report.prose import Parts, beside, paragraph
 from planefold.views.context import ViewContext
 from planefold.views.naming import class_names
 from planefold.views.needs import Need, lacking
-from planefold.views.parts.layers.wording import spoken, spread, too_few
+from planefold.views.parts.layers.wording import interval, spoken, too_few
 from planefold.views.wording import counted, joined
 
 PROBE = "A linear probe is the simplest model that can read the label from one layer."
@@ -32,7 +32,7 @@ def summary(context: ViewContext) -> list[str]:
     said, leading = [PROBE], run.spaces[layers.leading_layer(run)]
     tied, there, start = layers.best_layers(run), spoken(best), spoken(first)
     shown, others = first if first in tied else best, [spoken(s) for s in tied if s is not best]
-    score = f"{written(shown.probe_score)} ({spread(shown.probe)})"
+    score = f"{written(shown.probe_score)} ({interval(shown.probe)})"
     if len(run.spaces) == 1:
         said.append(f"Here it gets {score}.")
     elif first in tied:

@@ -22,7 +22,7 @@ from planefold.views.parts.layers.colours import Colouring, own_colourings, with
 from planefold.views.parts.layers.names import class_spots
 from planefold.views.parts.layers.picture import fitted
 from planefold.views.parts.layers.row_map import MAP, Places, row_map
-from planefold.views.parts.layers.score_chart import MOST_NAMED, probe_chart, short_names
+from planefold.views.parts.layers.score_chart import NAMED_LAYERS, probe_chart, short_names
 from planefold.views.parts.motion.stage_clock import HOLD
 from planefold.views.parts.rows.row_table import answer_column, listing
 from planefold.views.wording import sample_note
@@ -145,6 +145,6 @@ def _matrix(both: Pair) -> Panel:
 
 def _ticks(spaces: Sequence[Space]) -> tuple[Array, Array]:
     """The positions of the spaces that there is room to name, and their names."""
-    named = evenly(len(spaces), MOST_NAMED)
+    named = evenly(len(spaces), NAMED_LAYERS)
     names = short_names([spaces[depth].name for depth in named])
     return named, np.array([shorten(name, 100, TICK_SIZE) for name in names])

@@ -9,6 +9,9 @@ from planefold.analysis.removal import LACKING, parts_kind
 from planefold.errors import PlanefoldError
 from planefold.run.run import Run
 
+# A few rows may overflow, as far outliers do, but this share of them must not.
+FINITE_SHARE = 0.8
+
 
 class Need(Enum):
     """Each value says what is lacking, in the order in which needs are checked."""
@@ -34,7 +37,7 @@ class Need(Enum):
 @np.errstate(over="ignore", invalid="ignore")
 def _is_finite(run: Run) -> bool:
     if run.data:
-        return all(np.isfinite(space.values).all(axis=1).mean() > 0.8 for space in run.spaces)
+        return all(np.isfinite(s.values).all(axis=1).mean() > FINITE_SHARE for s in run.spaces)
     corners = np.tile([-2.0, 2.0], (len(run.network.features), 1))
     corners = corners if run.bounds is None else run.bounds
     return all(np.isfinite(outputs).all() for _, outputs in run.network.trace(corners.T))

@@ -12,6 +12,7 @@ from planefold.numerals import amount, rounded
 from planefold.scene import Slider, control, deferred, take
 from planefold.scene.panel import around
 
+# The slider moves in hundredths.
 STEPS = 100
 
 

@@ -18,7 +18,7 @@ from planefold.views.parts.charts import line_chart, rule
 from planefold.views.parts.layers.wording import probe_note
 
 # More layers than this cannot all be named, or given their numbers.
-MOST_NAMED = 20
+NAMED_LAYERS = 20
 
 
 def layer_chart(
@@ -31,7 +31,7 @@ def layer_chart(
     lowest: float = 0,
 ) -> Panel:
     """A line through a value for each layer, within these bounds, with its text at the right."""
-    count, named = len(spaces), evenly(len(spaces), MOST_NAMED)
+    count, named = len(spaces), evenly(len(spaces), NAMED_LAYERS)
     names = short_names([spaces[depth].name for depth in named])
     left = min(max(width(name, TICK_SIZE) for name in names), 100) + 12
     room = max(width(text, 12 * (1 + BOLD)) for text in default_value(texts)) + 12
@@ -39,7 +39,7 @@ def layer_chart(
     spare = max(0.5, count / 40)
     window = lowest - 0.03 * (highest - lowest), edge, 1 - count - spare, spare
     parts = [
-        line_chart(values, -np.arange(count), width=2, dots=9 if count <= MOST_NAMED else 5),
+        line_chart(values, -np.arange(count), width=2, dots=9 if count <= NAMED_LAYERS else 5),
         Text(pair(edge, -named), texts[named], INK, 12, align=1, bold=1, halo=1, name="numbers"),
     ]
     frame = Frame(window, size, (left, *MARGINS[1:]))

@@ -51,11 +51,11 @@ def verdict(space: Space) -> str:
         return f"{said} scores {score}, on the few rows that it was fitted to."
     if not folds.are_enough:
         return too_few(folds)
-    said = f"{said} scores {score} ({spread(probe)})"
+    said = f"{said} scores {score} ({interval(probe)})"
     return f"{said}." if probe.beats_chance else f"{said}, no better than guessing."
 
 
-def spread(probe: Probe) -> str:
+def interval(probe: Probe) -> str:
     """A probe's 95% interval, as in "88% to 92%"."""
     return " to ".join(probe.folds.target.write_interval(probe.interval))
 

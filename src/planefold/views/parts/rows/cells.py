@@ -12,6 +12,7 @@ from planefold.scene.words import shorten
 from planefold.views.dense_context import DenseContext
 
 MISSING, OTHER = "missing", "other"
+# A value with more significant digits than this was computed, not typed.
 EXACT_DIGITS = 7
 
 

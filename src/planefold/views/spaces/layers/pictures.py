@@ -35,7 +35,7 @@ TIES = {0: [[0, 0]] * 3, 2: [[0, 2], [0, -2], [0, 0]], 3: [[0, -2], [2, 1.155], 
 CORNERS = {0: np.nan, 2: [[-0.55, 1.05], [0.55, 1.05]], 3: [[-0.7, -1.03], [0.7, -1.03], [0, 1.05]]}
 
 
-def pictures(
+def chosen_picture(
     glide: Glide, classes: tuple[Name, ...] | None, *, opens_on_probe: bool
 ) -> tuple[Places, Part]:
     """The picture that the reader has chosen, and the switch with what goes under the rows."""

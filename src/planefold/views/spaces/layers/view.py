@@ -23,7 +23,7 @@ from planefold.views.parts.layers.score_chart import probe_chart
 from planefold.views.parts.rows.row_table import answer_column, feature_columns, listing, row_table
 from planefold.views.spaces.layers.glide import Glide
 from planefold.views.spaces.layers.neighbours import links, neighbour_table, neighbourhood
-from planefold.views.spaces.layers.pictures import METHOD, pictures
+from planefold.views.spaces.layers.pictures import METHOD, chosen_picture
 from planefold.views.state import places_among
 from planefold.views.view import view
 
@@ -63,7 +63,7 @@ def layers(
     glide, is_deep = Glide(layered, start, checkpoints or most), len(run.spaces) > 1
     near, decisions = neighbourhood(glide), _decisions(glide)
     is_near = np.max(np.equal(np.arange(len(context.shown))[:, None], near), axis=1)
-    places, under = pictures(glide, classes, opens_on_probe=picture == "probe")
+    places, under = chosen_picture(glide, classes, opens_on_probe=picture == "probe")
 
     # Rows that a page holds beyond its fair sample are drawn only when they are asked for.
     is_drawn = layered.sampled | is_near | (state.is_narrowed * state.lit > 0)

@@ -21,7 +21,7 @@ from planefold.views.spaces.lens.place import Place
 from planefold.views.view import view
 
 READING = "An early layer's word is a reading, not a prediction that the model makes."
-SIGNS = "␣ is a space, ↵ a new line, and a token in ‹ › is part of a character."
+SIGNS_NOTE = "␣ is a space, ↵ a new line, and a token in ‹ › is part of a character."
 
 
 def _read_words(name: str, value: str | Sequence[str]) -> tuple[str, ...]:
@@ -59,7 +59,7 @@ def lens(
         "dot product with the point is largest wins.",
         [path(place, planes, context.talk), _likeliest(place, planes), grid(place)],
         status=np.stack([leader, _lead(place, planes)]),
-        notes=[READING, SIGNS],
+        notes=[READING, SIGNS_NOTE],
         hint="Click a cell, or play the blocks.",
         film=place.film,
         stages=Stages(place.layer, place.moments),

@@ -16,7 +16,7 @@ from planefold.views.context import ViewContext
 from planefold.views.state import ANSWER, LABEL
 
 # With more classes, names would touch, so only those selected are written.
-MOST_NAMED = 24
+NAMED_CLASSES = 24
 # In pixels: the panel at its widest, its heading, a class's name, an axis's label, and the type.
 WIDEST, TOP, NAME_ROOM, EDGE, SIZE = 440, 40, 96, 28, 11
 # The least side, in pixels, of a cell that holds its count.
@@ -28,7 +28,7 @@ TRUTH, GIVEN = LABEL - 1, ANSWER - 1
 
 def matrix(context: ViewContext, counts: Numeric) -> Panel:
     """`counts`, (true class, predicted class), may be a formula."""
-    size, named = len(counts), len(counts) <= MOST_NAMED
+    size, named = len(counts), len(counts) <= NAMED_CLASSES
     names = [shorten(str(name), NAME_ROOM if named else 190, SIZE) for name in context.classes]
     room = max(width(name, SIZE) for name in names) + 8 if named else 0
     lying = room <= min(WIDEST - EDGE - room, HEIGHT - 2 * EDGE) / size

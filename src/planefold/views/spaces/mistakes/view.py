@@ -25,7 +25,7 @@ from planefold.views.options import Name
 from planefold.views.parts.rows.dots import choosing
 from planefold.views.parts.rows.row_table import row_table
 from planefold.views.spaces.mistakes.histogram import histogram
-from planefold.views.spaces.mistakes.matrix import GIVEN, MOST_NAMED, TRUTH, by_class, matrix
+from planefold.views.spaces.mistakes.matrix import GIVEN, NAMED_CLASSES, TRUTH, by_class, matrix
 from planefold.views.state import ANSWER, LABEL
 from planefold.views.threshold import Threshold
 from planefold.views.view import view
@@ -89,7 +89,7 @@ def _classes(context: ViewContext, answers: RowAnswers, counts: Array) -> Scene:
         panels.append(histogram(answers, threshold))
         widgets.append(threshold.slider)
         status.append(_trade(live, threshold, answers))
-    tables = [by_class(context, counts)] if len(names) > MOST_NAMED or answers.layer else []
+    tables = [by_class(context, counts)] if len(names) > NAMED_CLASSES or answers.layer else []
     return Scene(
         f"Where {answers.who} goes wrong"
         if len(answers.mistakes) or threshold
