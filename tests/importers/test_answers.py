@@ -14,6 +14,7 @@ import planefold as pf
 from planefold.analysis.health import health_of
 from planefold.importers.answers import read_outputs
 from planefold.importers.outputs import Asked, Outputs
+from planefold.numerals import percent
 
 RANDOM = np.random.default_rng(0)
 Y = np.arange(150) % 3
@@ -150,10 +151,10 @@ def test_several_labels_a_row_are_scored_one_by_one(after, layers):
     truths = (X[:, :3] + RANDOM.normal(0, 0.3, (150, 3)) > 0).astype(int)
     model = LinearRegression().fit(X, X[:, :3])
     run = pf.from_model(linear(model, after), (X, truths), layers=layers)
-    wrong = (X[:, :3] > 0) != truths
+    wrong = (said := X[:, :3] > 0) != truths
     assert (run.data.label, run.data.y.tolist()) == ("labels wrong", wrong.sum(axis=1).tolist())
-    assert f"gets {1 - hamming_loss(truths, X[:, :3] > 0):.0%} of the labels" in run.notes[0]
-    assert f"all of them in {accuracy_score(truths, X[:, :3] > 0):.0%} of the rows" in run.notes[0]
+    assert f"gets {percent(1 - hamming_loss(truths, said))} of the labels" in run.notes[0]
+    assert f"all of them in {percent(accuracy_score(truths, said))} of the rows" in run.notes[0]
 
 
 def test_names_that_are_numbers_too():

@@ -22,6 +22,7 @@ from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardSca
 from sklearn.svm import SVC
 
 import planefold as pf
+from planefold.numerals import percent
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(200, 3))
@@ -88,7 +89,11 @@ def test_a_model_of_several_labels(model):
     truths = (X + RANDOM.normal(0, 0.5, X.shape) > 0).astype(int)
     run = pf.from_model(model.fit(X, truths), (X, truths))
     assert np.array_equal(run.data.y, (model.predict(X) != truths).sum(axis=1))
-    assert f"all of them in {model.score(X, truths):.0%} of the rows" in run.notes[0]
+    assert f"all of them in {percent(model.score(X, truths))} of the rows" in run.notes[0]
+    assert "multilabel" in pf.from_model(model, X).notes[0]
+    same = pf.from_activations({"input": X}, truths, predictions=model.predict(X))
+    assert same.notes == run.notes
+    assert not pf.from_activations({"input": X}, truths).data.label
 
 
 class Rule:

@@ -27,6 +27,7 @@ from planefold.importers.labels import (
 )
 from planefold.importers.outputs import Asked, Outputs, Task
 from planefold.network.model import probability
+from planefold.numerals import percent
 from planefold.run.scores import mean_recall
 
 # Outputs that differ in number from the classes stand for them only with this mean recall.
@@ -305,10 +306,11 @@ def _as_several_labels(outputs: Outputs, data: Dataset, truths: Array) -> Answer
     is_logit = outputs.form != "probabilities" and outputs.task != "regression"
     wrong, shares = (outputs.values > (0 if is_logit else 0.5)) != truths, truths.mean(axis=0)
     data = replace(data, y=wrong.sum(axis=1, dtype=float), label="labels wrong")
+    guessed, perfect = np.maximum(shares, 1 - shares).mean(), np.mean(data.y == 0)
     return Answers(outputs, data, answers=False).noting(
-        f"The model is multilabel. It gets {1 - wrong.mean():.0%} of the labels right, where a "
-        f"constant guess gets {np.maximum(shares, 1 - shares).mean():.0%}, and all of them in "
-        f"{np.mean(data.y == 0):.0%} of the rows. Each row is coloured by how many it gets wrong."
+        f"The model is multilabel. It gets {percent(1 - wrong.mean())} of the labels right, where "
+        f"a constant guess gets {percent(guessed)}, and all of them in {percent(perfect)} of the "
+        "rows. Each row is coloured by how many it gets wrong."
     )
 
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NoReturn, final
 
 import numpy as np
@@ -21,7 +22,7 @@ from planefold.importers.estimator_rows import (
     input_layer,
 )
 from planefold.importers.options import ModelOptions
-from planefold.importers.outputs import Asked, Outputs, form_of
+from planefold.importers.outputs import Asked, Outputs, Task, form_of
 from planefold.importers.recording.capture import KEPT_ROWS, Capture
 from planefold.importers.recording.predictions import read_predictions
 from planefold.importers.source import Source
@@ -107,47 +108,41 @@ def _outputs(
     """
     inputs = rows.original()
     said = _call(model, "predict", inputs) if hasattr(model, "predict") else None
-    classes, is_multilabel = stated.classes, said is not None and asked.task == "multilabel"
-
-    def probabilities(x: Any) -> Array:
-        return _columns(_call(model, "predict_proba", x)).clip(min=PROBABILITY_FLOOR)
-
-    def margins(x: Any) -> Array:
-        return _columns(_call(model, "decision_function", x))
-
-    for method, read in (("predict_proba", probabilities), ("decision_function", margins)):
-        if hasattr(model, method) and (classes or read is probabilities) and not is_multilabel:
-            values = read(inputs)
-            outputs = replace(stated, width=values.shape[1], values=values, form="probabilities")
-            if read is margins:
-                outputs = replace(outputs, form="logits", targets=margin_targets(outputs.width))
-            if said is None or not classes:
-                return read, outputs, None
-            chosen = Feature("class", classes).encode(said.ravel())
-            scores = Answers(outputs, None, classes=classes, targets=outputs.targets).scores(values)
-            if np.array_equal(scores.argmax(axis=1), chosen):
-                return read, outputs, None
-            if len(classes) == 2 and (threshold := _threshold(values[:, -1], chosen)) is not None:
-                return read, outputs, threshold
+    classes = stated.classes
+    is_wide = said is not None and said.dtype.kind in "biuf" and said.size > len(said)
+    methods = ("predict_proba", "decision_function") if classes else ("predict_proba",)
+    for method in (name for name in methods if hasattr(model, name) and not is_wide):
+        values = (read := partial(_numbers, model, method))(inputs)
+        outputs = replace(stated, width=values.shape[1], values=values, form="probabilities")
+        if method == "decision_function":
+            outputs = replace(outputs, form="logits", targets=margin_targets(outputs.width))
+        if said is None or not classes:
+            return read, outputs, None
+        chosen = Feature("class", classes).encode(said.ravel())
+        scores = Answers(outputs, None, classes=classes, targets=outputs.targets).scores(values)
+        if np.array_equal(scores.argmax(axis=1), chosen):
+            return read, outputs, None
+        if len(classes) == 2 and (threshold := _threshold(values[:, -1], chosen)) is not None:
+            return read, outputs, threshold
     assert said is not None
-    if is_multilabel or (not classes and said.dtype.kind == "f"):
-        values = _columns(said)
-        outputs = Outputs(values.shape[1], values, form_of(values))
+    read = partial(_numbers, model, "predict")
+    if is_wide or (not classes and said.dtype.kind == "f"):
+        values = said.astype(float).reshape(len(said), -1)
         # scikit-learn's own word for it, so that 0 and 1 are not taken for classes.
         is_regressor = "RegressorMixin" in (kind.__name__ for kind in type(model).__mro__)
-        outputs = replace(outputs, task="regression", fitted=True) if is_regressor else outputs
-        return lambda x: _columns(_call(model, "predict", x)), outputs, None
+        outputs = Outputs(values.shape[1], values, form_of(values))
+        if is_regressor or (hasattr(model, "classes_") and np.isin(said, (0, 1)).all()):
+            task: Task = "regression" if is_regressor else "multilabel"
+            outputs = replace(outputs, task=task, fitted=True)
+        return read, outputs, None
     every = replace(rows.data, row_numbers=np.arange(1, len(said) + 1), rows_read=len(said))
     outputs = read_predictions(said, every, classes or asked.classes)
 
-    def predictions(x: Any) -> Array:
-        said = _call(model, "predict", x)
-        if outputs.form != "votes":
-            return _columns(said)
-        places = Feature("class", outputs.classes).encode(said.ravel())
+    def votes(x: Any) -> Array:
+        places = Feature("class", outputs.classes).encode(_call(model, "predict", x).ravel())
         return (places[:, None] == np.arange(outputs.width)).astype(float)
 
-    return predictions, replace(outputs, fitted=stated.fitted), None
+    return votes if outputs.form == "votes" else read, replace(outputs, fitted=stated.fitted), None
 
 
 def _threshold(values: Array, chosen: Array) -> float | None:
@@ -175,8 +170,11 @@ def _call(model: Any, method: str, inputs: Any) -> Array:
     return result
 
 
-def _columns(values: Array) -> Array:
-    return values.astype(float).reshape(len(values), -1)
+def _numbers(model: Any, method: str, inputs: Any) -> Array:
+    """What a method gives, as (rows, width)."""
+    values = _call(model, method, inputs).astype(float)
+    values = values.clip(min=PROBABILITY_FLOOR) if method == "predict_proba" else values
+    return values.reshape(len(values), -1)
 
 
 def _decodes(rows: EstimatorRows, read: Read, outputs: Outputs) -> bool:

@@ -62,12 +62,13 @@ def from_activations(
     layers = [_layer(layer, values, data.row_numbers[rows] - 1) for layer, values in arrays.items()]
     data, pictures = with_examples(data, examples, rows)
     if predictions is None:
-        outputs, asked = Outputs(0), replace(asked, task=None, classes=None)
+        kept = asked.task if asked.task == "multilabel" else None
+        outputs, asked = Outputs(0), replace(asked, task=kept, classes=None)
     else:
         outputs = read_predictions(predictions, data, classes)
     found = Capture(layers, rows, outputs, pictures).checked(data)
     answers = read_outputs(outputs, data, asked)
-    if predictions is not None and not answers.answers:
+    if predictions is not None and not answers.answers and asked.task != "multilabel":
         raise PlanefoldError(
             f"predictions= has {outputs.width} columns, which do not match {data.label}: "
             f"{listed(data.classes) or 'a number'}. Name the columns with classes=, or give labels."
