@@ -68,10 +68,7 @@ def capacity(
     said = [result(runs[0], score) for score in scores[-1]]
     enough = int(np.argmax(scores[-1] >= scores[-1].max() - CLOSE))
     rungs = [_framed(run, context.choices) for run in runs]
-    panels = [
-        _panel(rung, f"{_named(n)}: {text}")
-        for rung, n, text in zip(rungs, widths, said, strict=True)
-    ]
+    panels = [_panel(rung, f"{_named(widths[i])}: {said[i]}") for i, rung in enumerate(rungs)]
     held = int(np.sum(runs[0].splits().get("test_score", 0)))
     narrow_is_worse = widths[0] == 0 and scores[-1].min() < scores[-1, 0] - 3 * CLOSE
     verdict = f"{_named(widths[enough])}: {said[enough]}, which is about as good as any tried."

@@ -32,8 +32,8 @@ STATES = {
     "constant": "A constant neuron has the same sum for every row.",
     "dead": "A dead neuron is off for every row.",
 }
-STATE_COLOURS = np.array([POSITIVE, class_colour(2), class_colour(1), MUTED, NEGATIVE])
-STATE_SHAPES = np.array([0, 2, 3, 1, 6])
+COLOURS = np.array([POSITIVE, class_colour(2), class_colour(1), MUTED, NEGATIVE])
+SHAPES = np.array([0, 2, 3, 1, 6])
 SHARES = (np.linspace(0, 1, 5), ["0%", "25%", "50%", "75%", "100%"])
 
 
@@ -51,9 +51,11 @@ def health(context: ViewContext, *, epoch: float | None = None) -> Scene:
     report = health_of(run)
     sampled = f"a sample of {report.rows:,}" if report.rows < len(data) else f"all {len(data):,}"
     notes: list[Part] = [f"Neurons are measured on {sampled} rows, whether trained on or not."]
-    if run.target:
-        notes.append(not data.label and "With no labels, the model's own answers stand in.")
-    panels = [_probes(run)] if run.target else []
+    panels = [probe_chart([run.spaces], SQUARE, [run])] if run.target else []
+    if run.target and not data.label:
+        notes.append("With no labels, the model's own answers stand in.")
+        if run.classes:
+            panels = [replace(panels[0], labels=("rows given the model's own answer", ""))]
     if report.layers and isinstance(context, DenseContext):
         if len(report.layers) > 1:
             panels.append(_neurons(report))
@@ -83,13 +85,6 @@ def _nearest_checkpoint(run: Run, epoch: float) -> int:
     return int(np.abs(epochs - real("epoch", epoch, 0, float(epochs[-1]))).argmin())
 
 
-def _probes(run: Run) -> Panel:
-    chart = probe_chart([run.spaces], SQUARE, [run])
-    if run.classes and run.data and not run.data.label:
-        chart = replace(chart, labels=("rows given the model's own answer", ""))
-    return chart
-
-
 def _dimensions(run: Run) -> Panel:
     used = np.array([space.dimensions for space in run.spaces])
     texts = np.array([f"{space.dimensions:,} of {space.width:,}" for space in run.spaces])
@@ -112,38 +107,33 @@ def _columns(count: int) -> tuple[Array, list[str]]:
 
 def _neurons(report: Health) -> Panel:
     """A dot for each hidden neuron, as high as the share of rows that turn it on."""
-    layers = report.layers[:-1]
+    layers, names = report.layers[:-1], np.array(list(STATES))
     by_layer = [_states(layer) for layer in layers]
-    widths = np.array([len(layer.active) for layer in layers])
-    states, names = np.concatenate(by_layer), list(STATES)
-    x = np.concatenate(
-        [d + 0.7 * ((np.arange(n) + 0.5) / n - 0.5) for d, n in enumerate(widths, 1)]
-    )
-    xy = pair(x, np.concatenate([layer.active for layer in layers]))
-    size = np.clip(34 / len(x) ** 0.35, 3.5, 12)
-    look = {"shape": STATE_SHAPES[states], "stroke": PAPER, "width": 0.5}
-    marks: list[Part] = [Points(xy, STATE_COLOURS[states], size, name="neurons", **look)]
-    for state in np.unique(states):
-        key = Key.point(
-            f"{names[state]} neuron", fill=STATE_COLOURS[state], shape=STATE_SHAPES[state]
-        )
-        marks += [key, STATES[names[state]]]
-    totals = [f"{n:,} {names[state]}" for state, n in enumerate(np.bincount(states)) if n]
+    tallies = np.array([np.bincount(own, minlength=len(STATES)) for own in by_layer])
+    states, widths, totals = np.concatenate(by_layer), tallies.sum(axis=1), tallies.sum(axis=0)
+    x = [d + 0.7 * ((np.arange(n) + 0.5) / n - 0.5) for d, n in enumerate(widths, 1)]
+    xy = pair(np.concatenate(x), np.concatenate([layer.active for layer in layers]))
+    size, found = np.clip(34 / len(xy) ** 0.35, 3.5, 12), np.flatnonzero(totals)
+    look = {"shape": SHAPES[states], "stroke": PAPER, "width": 0.5}
+    marks: list[Part] = [
+        Points(xy, COLOURS[states], size, name="neurons", **look),
+        [Key.point(f"{names[i]} neuron", fill=COLOURS[i], shape=SHAPES[i]) for i in found],
+        [STATES[name] for name in names[found]],
+    ]
     if len(layers) < MOST_LABELLED:
         # Over each layer, its commonest ill.
-        tallies = np.array([np.bincount(layer, minlength=len(names)) for layer in by_layer])
         worst = np.where(tallies[:, 1:].any(axis=1), tallies[:, 1:].argmax(axis=1) + 1, 0)
-        middles = np.arange(len(layers)) + 1.0
         counts = [f"{row[w]:,} of {row.sum():,}" for row, w in zip(tallies, worst, strict=True)]
-        for words, up in (counts, 7), ([names[state] for state in worst], -6):
-            marks.append(Text(pair(middles, 1.1), words, STATE_COLOURS[worst], 11, offset=(0, up)))
+        tops = pair(np.arange(len(layers)) + 1.0, 1.1)
+        for words, up in (counts, 7), (names[worst], -6):
+            marks.append(Text(tops, words, COLOURS[worst], 11, offset=(0, up)))
     return Panel(
         Frame((0.5, len(layers) + 0.5, -0.04, 1.17)),
         marks,
         "Each hidden neuron",
         ("hidden layer", "rows for which its sum is positive"),
         ticks=(_columns(len(layers)), SHARES),
-        note=f"Of {widths.sum():,}: {', '.join(totals)}",
+        note=f"Of {widths.sum():,}: " + ", ".join(f"{totals[i]:,} {names[i]}" for i in found),
     )
 
 

@@ -68,8 +68,9 @@ def versus(context: ViewContext, *, classes: tuple[Name, ...] | None = None) -> 
     context = ViewContext(run, rows, context.row, held=context.held)
     values, weights, bias = _linear_scores(run.network, data.X[context.shown])
     matches = [Match(context, np.array(group), values, weights, bias) for group in groups]
-    chosen = control("contest", 0) if len(groups) > 1 else 0
     titles = [match.title for match in matches]
+    menu = Choice(control("contest", 0), "Classes", titles) if len(groups) > 1 else None
+    chosen = menu.control if menu else 0
     frame = Frame(take([match.frame.window for match in matches], chosen), SIZE)
     xy = take([match.xy for match in matches], chosen)
     marks = pick_marks(chosen, len(matches), lambda index: matches[index].marks)
@@ -82,8 +83,7 @@ def versus(context: ViewContext, *, classes: tuple[Name, ...] | None = None) -> 
         [marks[:2], keys, dots(context, xy)],
         wrong_rings(xy, (wrong > 0) & (context.state.selected > 0), dot_size(context)),
         context.held is not None and choosing(context, xy),
-        [marks[2:], hover_example(context, frame, xy)],
-        len(groups) > 1 and Choice(chosen, "Classes", titles),
+        [marks[2:], hover_example(context, frame, xy), menu],
     ]
     across, up = take([LINE if match.is_line else PLANE for match in matches], chosen)
     notes: Part = [
