@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from planefold.run.run import load as load
     from planefold.scene.theme import Theme as Theme
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 
 # Each name is imported on first use, so that `import planefold` costs nothing.
 _HOMES = {

@@ -52,7 +52,8 @@ def _structure_notes(data: Dataset, held_out: Array) -> Iterator[str]:
             sets = "groups of near copies" if name == NEAR_COPIES else f"values of {name}"
             yield (
                 f"The {len(data):,} rows have {count:,} {sets}. "
-                "The rows of each were either all held out or all trained on."
+                "The rows of each were either all held out or all trained on.\n"
+                "If new rows will come from the same ones, give group=False (--group false)."
             )
         elif seen := np.isin(data.groups[held_out], data.groups[~held_out]).sum():
             yield (

@@ -37,9 +37,10 @@ class Run:
 
     `held_out` marks the rows of `data` that training never saw; it is None when that is not
     known, as for an imported model. `settings` holds the plain values of the options that
-    training used. `notes` are sentences that the reader should see. Without data, `bounds`,
-    (features, 2), says where to draw. `embeds` marks a dense network whose outputs answer no
-    label, such as an autoencoder. A language model has one of `lenses` for each prompt.
+    training used. `notes` are sentences that the reader should see; a note's second line is advice
+    on options, which pages leave out. Without data, `bounds`, (features, 2), says where to draw.
+    `embeds` marks a dense network whose outputs answer no label, such as an autoencoder.
+    A language model has one of `lenses` for each prompt.
     """
 
     model: Model
