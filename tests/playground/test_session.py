@@ -507,8 +507,10 @@ def test_a_page_that_has_the_last_frame_is_sent_only_what_changed():
     assert len(json.dumps(header["form"])) < len(json.dumps(whole_header["form"])) / 5
 
 
-def test_every_tab_keeps_one_plane_and_a_truer_one_waits_for_a_rest():
+@pytest.mark.parametrize("tool", ["look", "line"])
+def test_every_tab_keeps_one_plane_and_a_truer_one_waits_for_a_rest(tool):
     reader = Reader("heart")
+    reader.do("tool", tool)
     first = reader.chart.plane
     reader.do("step", times=30)
     reader.do("view", "probe")

@@ -28,7 +28,8 @@ from planefold.views.wording import recipe, rows_note
 # While training, a better plane is looked for once in so many frames. The loss curves, which grow
 # by less than a pixel a frame, are drawn once in so many.
 SEARCH_EVERY, LOSSES_EVERY = 30, 3
-# What a context works out from its rows and plane alone, and so need not for each frame.
+# What a context works out from its rows and plane alone, and so need not for each frame. While
+# it only trains, what was "made" by `once` is kept too.
 OF_ROWS = {"X", "y", "near", "ranges", "window", "typical", "groups", "domain", "start", "x"}
 # A plane stays while its agreement is above the first, or within the second of the best plane's.
 GOOD_PLANE, WORTH_TURNING = 0.98, 0.03
@@ -73,10 +74,8 @@ class Display:
             if not (is_poor and run.plane.agreement > kept.agreement + WORTH_TURNING):
                 vars(run)["plane"] = kept
                 only_trained = playing and last.network.architecture == run.network.architecture
-                lasting = OF_ROWS | {"made"} if only_trained else OF_ROWS
-                vars(context).update(
-                    {name: vars(last)[name] for name in lasting & vars(last).keys()}
-                )
+                for name in vars(last).keys() & (OF_ROWS | {"made"} if only_trained else OF_ROWS):
+                    vars(context)[name] = vars(last)[name]
                 return
         self.chart = Chart(context)
 
@@ -90,8 +89,13 @@ class Display:
     def draw(self, *, is_awaited: bool = False) -> dict[str, Scene]:
         """A frame that `is_awaited` answers what the reader did, and leaves slow work for later."""
         session, view = self.session, self.session.options["view"]
-        # A plane must not swing round under a hand that is moving a line.
-        due = self.frames % SEARCH_EVERY == 0 if session.playing else self.tools.tool != "line"
+        # A plane must not swing round under a hand that is moving its lines.
+        has_lines = view == "network" and self.tools.tool == "line" and self.context.plane.is_true
+        due = (
+            self.frames % SEARCH_EVERY == 0
+            if session.playing
+            else not (has_lines or self.tools.grip)
+        )
         self.look(search=due and not is_awaited)
         self.frames, self.fault = self.frames + 1, ""
         sets = {name: built_in(name) for name in SHELF}

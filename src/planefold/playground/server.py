@@ -121,11 +121,11 @@ class Site:
             return await link.close(1013, f"{MOST_SESSIONS} tabs are open. Close one.")
         # The last to be opened is the last to be dropped.
         kept = self.screens.pop(tab, None)
-        screen, lock = self.screens[tab] = kept or (self._screen(), asyncio.Lock())
+        self.screens[tab] = kept or (Screen(Session(self.source, self.options)), asyncio.Lock())
         self._open[tab] += 1
         try:
             with suppress(WebSocketDisconnect):
-                await self._converse(link, screen, lock)
+                await self._converse(link, *self.screens[tab])
         finally:
             self._open -= Counter([tab])
         return None
@@ -146,9 +146,6 @@ class Site:
             async with lock:
                 frame = await run_in_threadpool(screen.answer, request or b"")
             await link.send_bytes(frame)
-
-    def _screen(self) -> Screen:
-        return Screen(Session(self.source, self.options))
 
     def _make_room(self) -> bool:
         closed = [tab for tab in self.screens if tab not in self._open]

@@ -69,20 +69,17 @@ def sidebar(session: Session, upload_bytes: int) -> Element:
 def widgets(session: Session, group: str) -> list[Node]:
     """One for each setting of the group that suits the data and the network."""
     trainer, shape = session.experiment.trainer, session.options.usual_shape
-    # What a blank setting comes to, if the table does not say.
-    defaults = {**vars(trainer.settings), **shape}
     return [
         (group != "shape" or name in shape or (name == "draw" and bool(shape)))
         and setting.suits(trainer.data, trainer.settings)
-        and _widget(
-            session, name, setting.default if defaults.get(name) is None else defaults[name]
-        )
+        and _widget(session, name, shape.get(name, getattr(trainer.settings, name, None)))
         for name, setting in SETTINGS.items()
         if setting.group == group and setting.widget
     ]
 
 
-def _widget(session: Session, name: str, default: Any) -> Element:
+def _widget(session: Session, name: str, usual: Any) -> Element:
+    """`usual` is what the data set or the trainer makes of a blank, if either has a say."""
     setting = SETTINGS[name]
     label, widget = setting.label, setting.widget
     if widget == "button":
@@ -90,19 +87,18 @@ def _widget(session: Session, name: str, default: Any) -> Element:
         redraw = partial(session.set, **{seed: session.options[seed] + 1})
         return ui.button(label, name, redraw, title=setting.help)
     asked = session.options[name]
-    value = default if asked is None else asked
+    value = next((each for each in (asked, usual) if each is not None), setting.default)
     if widget == "switch":
         return ui.switch(label, name, on=value, title=setting.help)
     if isinstance(widget, Span):
-        if name == "noise" and default >= 1:  # Such a set's noise multiplies its usual spread.
+        if name == "noise" and usual >= 1:  # Such a set's noise multiplies its usual spread.
             widget = Span(*(10 * part for part in widget))
         return ui.slider(label, name, value, widget, title=setting.help)
     if widget == "box":
         control = ui.box(name, asked, min=0)
     elif name in AUTOMATIC:
-        control = ui.menu(
-            name, asked, {None: "auto" if asked else f"auto ({value:g})", **setting.menu}
-        )
+        auto = "auto" if asked else f"auto ({usual:g})"
+        control = ui.menu(name, asked, {None: auto, **setting.menu})
     elif name == "output":  # The loss that suited one output may not suit the next.
         value = "points" if isinstance(value, tuple) else value
         control = ui.menu(name, value, setting.menu, lambda new: session.set(output=new, loss=None))
@@ -121,7 +117,8 @@ def _switches(
     """A switch for each key of `labels`. `act` takes the keys that are then on."""
 
     def toggle(key: object, is_on: bool) -> None:
-        act([*(other for other in on if other != key), *[key] * is_on])
+        others = [other for other in on if other != key]
+        act([*others, key] if is_on else others)
 
     return [
         ui.switch(label, f"{name}/{key}", partial(toggle, key), on=key in on, kind=kind)

@@ -31,7 +31,7 @@ class Tools:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.tool, self.brush, self.chosen = "look", "0", (1, 0)
-        self._grip: Grip | None = None
+        self.grip: Grip | None = None
         self._last_place: Array | None = None
 
     def follow(self) -> None:
@@ -71,14 +71,14 @@ class Tools:
         elif self.tool == "line" and can_drag(chart, network, self.chosen[0]):
             self._last_place = place
             if last is None:
-                self._grip = Grip.at(context, chart, place, chosen=self.chosen[1])
-            if self._grip:
-                self.chosen = 1, self._grip.neuron
-                if (place != self._grip.start).any():
-                    parameters = self._grip.pulled(chart, network, place)
+                self.grip = Grip.at(context, chart, place, chosen=self.chosen[1])
+            if self.grip:
+                self.chosen = 1, self.grip.neuron
+                if (place != self.grip.start).any():
+                    parameters = self.grip.pulled(chart, network, place)
                     self.session.revise("moving the line", lambda e: e.edit(parameters))
 
     def release(self) -> None:
         """A gesture is over, be it with the pointer or with any other control."""
-        self._grip = self._last_place = None
+        self.grip = self._last_place = None
         self.session.steps.in_gesture = False
