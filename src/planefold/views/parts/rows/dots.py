@@ -63,7 +63,10 @@ def keyed_dots(
     **style: Numeric,
 ) -> Part:
     """The rows with their keys. Test rows are marked in `hollow`. See `legend` for `won`."""
-    keys = [legend(context, won), bool(np.any(hollow)) and hollow_key(context)]
+    keys = legend(context, won)
+    if np.any(hollow):  # In a row's own colour, so that it is not taken for a ring around one.
+        colour = colour_of(context, context.y.min())
+        keys.append(Key.point("hollow: test row", fill=PAPER, stroke=colour, width=1.3, size=7))
     clear = context.held is not None and context.state.clear_button
     return [keys, dots(context, xy, hollow, **style), clear]
 
@@ -116,12 +119,6 @@ def ramp_keys(name: str, low: float, high: float, *, as_areas: bool = False) -> 
     colours = ramp((np.array([low, *levels[inner], high]) - low) / (high - low))
     keys = zip(texts, colours, strict=True)
     return [Key.area(text, c, 0.4) if as_areas else Key.point(text, fill=c) for text, c in keys]
-
-
-def hollow_key(context: ViewContext | None = None) -> Key:
-    """In a row's own colour, so that it is not taken for a ring around one."""
-    colour = MUTED if context is None else colour_of(context, context.y.min())
-    return Key.point("hollow: test row", fill=PAPER, stroke=colour, width=1.3, size=7)
 
 
 def ring(context: ViewContext, xy: Numeric, name: str) -> Points:
