@@ -113,12 +113,12 @@ def read_outputs(outputs: Outputs, data: Dataset | None, asked: Asked) -> Answer
         answers = _unscored(outputs, data, note or UNSCORED[task], is_stated=is_stated)
     if asked.threshold is not None:
         graded = () if outputs.form == "votes" else answers.classes
-        cut = cut_at(asked.threshold, graded, answers.targets)
+        cut = lead_at(asked.threshold, graded, answers.targets)
         answers = replace(answers, threshold=asked.threshold, cut=cut)
     return answers.noting(note) if answers.answers else answers
 
 
-def cut_at(threshold: float, classes: Labels, targets: Array | None) -> float:
+def lead_at(threshold: float, classes: Labels, targets: Array | None) -> float:
     """The lead of the second of two scores at a probability or, with `targets`, at an output."""
     if len(classes) != 2 or (targets is not None and targets.shape[1] > 1):
         raise PlanefoldError(

@@ -23,7 +23,7 @@ class StoredWeights:
 
     @classmethod
     def beside(cls, model: onnx.ModelProto, path: Path) -> "StoredWeights":
-        """For a model that was read from `path` without them."""
+        """The files that a model names, found beside its own `path`."""
         outside = filter(external_data_helper.uses_external_data, model.graph.initializer)
         names = {_entries(tensor)["location"] for tensor in (*outside, *_constants(model.graph))}
         return cls({name: _weights_file(name, path) for name in names})
@@ -34,9 +34,7 @@ class StoredWeights:
             return
         entries = _entries(tensor)
         if entries["location"] not in self.files:
-            raise PlanefoldError(
-                "The ONNX model's weights are in another file. Pass the model's path."
-            )
+            raise PlanefoldError("The ONNX model's weights are in another file. Pass its path.")
         size = prod(tensor.dims) * onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
         with self.files[entries["location"]].open("rb") as file:
             file.seek(int(entries.get("offset", 0)))
@@ -45,7 +43,7 @@ class StoredWeights:
         del tensor.external_data[:]
 
     def pointed_to(self, model: onnx.ModelProto) -> str:
-        """Have a model name the files themselves, and no links, within the folder returned."""
+        """Rewrite a model's locations as real paths, relative to the folder that is returned."""
         folder = os.path.commonpath([path.parent for path in self.files.values()])
         for entry in (e for tensor in model.graph.initializer for e in tensor.external_data):
             if entry.key == "location":
@@ -82,8 +80,9 @@ def _entries(tensor: onnx.TensorProto) -> dict[str, str]:
 
 
 def _weights_file(name: str, model: Path) -> Path:
-    """In the hub's cache a model and its weights are both links, into one other folder."""
+    """The real path of a file that a model names, which must be in the model's folder."""
     path = (model.parent / name).resolve()
+    # In the hub's cache a model and its weights are both links, into one other folder.
     if not (path.is_relative_to(model.parent.resolve()) or path.parent == model.resolve().parent):
         raise PlanefoldError(
             f"The model keeps weights outside its own folder, in {name}, which is not read. "

@@ -205,7 +205,7 @@ def test_refused_by_name(steps, named, tmp_path):
 
 
 def test_an_import_is_checked_against_onnxruntime(monkeypatch, tmp_path):
-    monkeypatch.setitem(onnx_ops.ACTIVATIONS, "Tanh", "sigmoid")
+    monkeypatch.setitem(onnx_ops.ACTIVATION_NAMES, "Tanh", "sigmoid")
     with pytest.raises(NotDense, match="own outputs differ"):
         read_model(write(tmp_path, [("MatMul", ["x", W]), ("Tanh", ["0"])]))
 

@@ -17,6 +17,7 @@ from planefold.network.encoder import Term
 
 # The value of a column for a cell on which the pipeline raises an error.
 REFUSED = np.inf
+# Where the `values` of a Transformed hold those for an unlisted cell and for a gap.
 OTHER, GAP = -2, -1
 
 
@@ -153,6 +154,6 @@ def _categorical(feature: int, columns: list[Transformed]) -> _Encoding:
     )
 
 
-def is_gap(cell: Any) -> bool:
+def is_null(cell: Any) -> bool:
     """Whether this is None, NaN or pandas's NA, which cannot be compared."""
     return not isinstance(cell, str) and str(cell) in ("None", "nan", "<NA>")

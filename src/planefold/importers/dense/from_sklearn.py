@@ -11,7 +11,7 @@ from scipy import sparse, special
 
 from planefold.arrays import Array
 from planefold.errors import PlanefoldError
-from planefold.importers.answers import cut_at
+from planefold.importers.answers import lead_at
 from planefold.importers.dense.chain import Chain
 from planefold.importers.dense.imported import Imported, margin_targets
 from planefold.importers.dense.sklearn_columns import UNSEEN_TEXT
@@ -27,7 +27,7 @@ from planefold.importers.dense.sklearn_steps import (
 from planefold.importers.errors import NotDense
 from planefold.network import UNSEEN, Feature
 
-ACTIVATIONS = {"logistic": "sigmoid"} | {n: n for n in ("identity", "tanh", "relu", "softmax")}
+ACTIVATION_NAMES = {"logistic": "sigmoid"} | {n: n for n in ("identity", "tanh", "relu", "softmax")}
 LOGISTIC = ("LogisticRegression", "LogisticRegressionCV")
 OTHER_LINEAR = ("LinearSVC", "LinearSVR", "LinearDiscriminantAnalysis")
 LOG_LINEAR = ("PoissonRegressor", "GammaRegressor", "TweedieRegressor")
@@ -49,7 +49,7 @@ def read_estimator(model: Any) -> Imported:
     bare, method = _read_last(last)
     if wrapper:
         threshold = _threshold(wrapper, last, bare)
-        bare = replace(bare, cut=cut_at(threshold, bare.classes or (), bare.targets))
+        bare = replace(bare, cut=lead_at(threshold, bare.classes or (), bare.targets))
     first = (*steps, last)[0]
     imported, names, nones = replace(bare, features=input_names(last)), input_names(first), set()
     if steps:
@@ -81,9 +81,9 @@ def _read_last(model: Any) -> tuple[Imported, str]:
     if kind in ("MLPClassifier", "MLPRegressor"):
         names = [model.activation] * (len(model.coefs_) - 1) + [model.out_activation_]
         for weights, bias, name in zip(model.coefs_, model.intercepts_, names, strict=True):
-            if name not in ACTIVATIONS:
+            if name not in ACTIVATION_NAMES:
                 raise NotDense(f"the activation {name}")
-            chain = chain.dense(weights, bias).activate(ACTIVATIONS[name])
+            chain = chain.dense(weights, bias).activate(ACTIVATION_NAMES[name])
         is_multilabel = names[-1] == "logistic" and chain.width > 1
         imported = Imported.of(source, chain, classes=classes)
         method = "predict_proba" if classes else "predict"
@@ -97,7 +97,7 @@ def _read_last(model: Any) -> tuple[Imported, str]:
     if getattr(model, "multilabel_", False):
         if not link:
             raise NotDense(f"a multilabel {kind} that gives no probabilities")
-        return _multilabel(Imported(source, chain.activate("sigmoid").layers())), "predict_proba"
+        return _multilabel(Imported.of(source, chain.activate("sigmoid"))), "predict_proba"
     if not link:
         margins = Imported.of(source, chain, classes=classes)
         return replace(margins, targets=margin_targets(chain.width)), "decision_function"

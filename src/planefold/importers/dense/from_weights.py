@@ -20,6 +20,7 @@ Modules = dict[str, dict[str, Array]]
 
 LINEAR = {"weight", "bias"}
 BATCH_NORM = {"weight", "bias", "running_mean", "running_var", "num_batches_tracked"}
+EPSILON = 1e-5  # PyTorch's default. A state dict does not hold it.
 
 
 def read_weights(state: Mapping[Any, Any], source: str, options: ModelOptions) -> Imported:
@@ -33,7 +34,7 @@ def read_weights(state: Mapping[Any, Any], source: str, options: ModelOptions) -
     def normalise(chain: Chain, place: tuple[int, bool]) -> Chain:
         for m in (modules[name] for name in norms if places[name] == place):
             statistics = m["running_mean"], m["running_var"]
-            chain = chain.batch_norm(m.get("weight"), m.get("bias"), *statistics, 1e-5)
+            chain = chain.batch_norm(m.get("weight"), m.get("bias"), *statistics, EPSILON)
         return chain
 
     for index, (name, function) in enumerate(zip(dense, activations, strict=True)):

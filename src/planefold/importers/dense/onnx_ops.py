@@ -21,7 +21,7 @@ Options = dict[str, Any]
 
 HALF_TYPES = (TensorProto.FLOAT16, TensorProto.BFLOAT16)
 FLOAT_TYPES = (TensorProto.FLOAT, TensorProto.DOUBLE, *HALF_TYPES)
-ACTIVATIONS = {"Sin": "sine"} | {
+ACTIVATION_NAMES = {"Sin": "sine"} | {
     op: op.lower() for op in ("Relu", "Tanh", "Sigmoid", "Softplus", "Softsign", "Mish")
 }
 # Each function with its number of operands: NumPy would write its result into one more.
@@ -129,8 +129,8 @@ def _step(op: str, x: Any, rest: list[Any], options: Options, opset: int) -> Any
             return _gemm(x, rest, options)
     if not isinstance(x, Flow) or any(isinstance(value, Flow) for value in rest):
         raise NotDense(op)
-    if op in ACTIVATIONS:
-        return x.activate(ACTIVATIONS[op])
+    if op in ACTIVATION_NAMES:
+        return x.activate(ACTIVATION_NAMES[op])
     match op:
         case "LeakyRelu":
             return x.activate("leaky_relu", options.get("alpha", 0.01))

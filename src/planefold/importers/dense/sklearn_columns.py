@@ -10,7 +10,7 @@ from scipy import sparse
 
 from planefold import limits
 from planefold.arrays import Array
-from planefold.importers.dense.encoding import GAP, OTHER, REFUSED, Transformed, is_gap
+from planefold.importers.dense.encoding import GAP, OTHER, REFUSED, Transformed, is_null
 from planefold.importers.errors import NotDense
 
 ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
@@ -54,7 +54,7 @@ def _places(column: Transformed, known: list[Any]) -> tuple[tuple[Any, ...], lis
 
     The two places after the last stand for an unknown value, and for one refused earlier.
     """
-    gaps = [place for place, cell in enumerate(known) if is_gap(cell)]
+    gaps = [place for place, cell in enumerate(known) if is_null(cell)]
     if len(gaps) > 1:
         raise NotDense("an encoder that tells two kinds of gap apart, None and NaN")
     places = {cell: place for place, cell in enumerate(known) if place not in gaps}
@@ -69,7 +69,7 @@ def _places(column: Transformed, known: list[Any]) -> tuple[tuple[Any, ...], lis
         raise NotDense("an encoder of scaled numbers")
     gap_place, unknown = (*gaps, len(known))[0], len(known)
     places |= {REFUSED: unknown + 1, -REFUSED: unknown + 1}
-    found = [gap_place if is_gap(value) else places.get(value, unknown) for value in values]
+    found = [gap_place if is_null(value) else places.get(value, unknown) for value in values]
     if "" in cells and found[GAP] not in (unknown, unknown + 1, found[cells.index("")]):
         raise NotDense("an encoder that tells two kinds of gap apart, empty text and NaN")
     return cells, found
@@ -103,7 +103,7 @@ def _outputs(encoder: Any) -> tuple[Array, Array]:
 
 def _listing(column: Transformed, missing: Any) -> Transformed:
     """The column with a marker for gaps, such as "?", among its cells."""
-    if is_gap(missing) or not column.slope or missing in column.cells:
+    if is_null(missing) or not column.slope or missing in column.cells:
         return column
     if not column.is_raw:
         raise NotDense(f"an imputer that takes {missing!r} for a gap after scaling")
@@ -112,7 +112,7 @@ def _listing(column: Transformed, missing: Any) -> Transformed:
 
 
 def _holes(column: Transformed, missing: Any) -> Array:
-    holes = np.array([is_gap(v) if is_gap(missing) else v == missing for v in column.values])
+    holes = np.array([is_null(v) if is_null(missing) else v == missing for v in column.values])
     holes[OTHER] &= not column.slope
     return holes
 
@@ -123,6 +123,6 @@ def _is_refused(values: Array) -> Array:
 
 def _plain(cell: Any) -> Any:
     cell = cell.item() if isinstance(cell, np.generic) else cell
-    if not is_gap(cell) and not isinstance(cell, str | int | float):
+    if not is_null(cell) and not isinstance(cell, str | int | float):
         raise NotDense(f"categories that are neither text nor numbers, such as {cell!r}")
     return cell

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from planefold.errors import PlanefoldError
 from planefold.importers.dense.chain import Chain
-from planefold.importers.dense.encoding import Transformed, is_gap, with_columns
+from planefold.importers.dense.encoding import Transformed, is_null, with_columns
 from planefold.importers.dense.imported import Imported
 from planefold.importers.dense.sklearn_columns import ENCODERS, encoded, filled, flagged
 from planefold.importers.errors import NotDense
@@ -150,7 +150,7 @@ def _step(prepared: Prepared, step: Any) -> Prepared:
 def _imputed(imputer: Any, columns: list[Transformed]) -> list[Transformed]:
     """A column that was empty in training has no fill, and the imputer drops it."""
     fills = zip(columns, imputer.statistics_, strict=True)
-    kept = [filled(c, imputer.missing_values, fill) for c, fill in fills if not is_gap(fill)]
+    kept = [filled(c, imputer.missing_values, fill) for c, fill in fills if not is_null(fill)]
     return kept + _flags(imputer.indicator_, columns) if imputer.add_indicator else kept
 
 
