@@ -38,7 +38,7 @@ def class_spots(context: ViewContext, xy: Array) -> Array:
             # The most central of those that are about as pure.
             spots[index] = tried[np.argmax(shares >= shares.max() - 0.1)]
             if len(context.classes) <= MOST_KEYS:
-                spots[index] = _aside(context, places, index, spots[index])
+                spots[index] = _aside(context, places, spots[: index + 1])
     return np.column_stack([spots.real, spots.imag])
 
 
@@ -47,13 +47,17 @@ def _purity(gaps: Array, is_own: Array, count: int) -> Array:
     return np.mean(is_own[np.abs(gaps).argpartition(count - 1, axis=1)[:, :count]], axis=1)
 
 
-def _aside(context: ViewContext, places: Array, index: int, spot: complex) -> complex:
-    """The nearest place that covers fewest rows and has this class's around it, as at `spot`."""
-    half = PIXEL * (min(width(class_names(context.run)[index], 15), WIDEST_NAME) / 2 + 6)
-    tried, some = spot + STEPS, slice(None, None, 1 + len(places) // AVOIDED)
+def _aside(context: ViewContext, places: Array, spots: Array) -> complex:
+    """A place near the last of `spots`, among its class as that is, off rows and earlier names."""
+    names, index = class_names(context.run)[: len(spots)], len(spots) - 1
+    *halves, half = (PIXEL * (min(width(name, 15), WIDEST_NAME) / 2 + 6) for name in names)
+    tried, some = spots[-1] + STEPS, slice(None, None, 1 + len(places) // AVOIDED)
     tried = np.clip(tried.real, half - 1.1, 1.1 - half) + 1j * np.clip(tried.imag, -1.05, 1.05)
     gaps = places[some] - tried[:, None]
     covered = np.sum((np.abs(gaps.real) < half) & (np.abs(gaps.imag) < 14 * PIXEL), axis=1)
+    apart = spots[:-1] - tried[:, None]
+    hidden = (np.abs(apart.real) < np.add(halves, half)) & (np.abs(apart.imag) < 18 * PIXEL)
+    covered += AVOIDED * hidden.any(axis=1)
     shares = _purity(gaps, context.y[some] == index, min(10, gaps.shape[1]))
     return complex(tried[np.argmin(np.where(shares >= shares[0], covered, np.inf))])
 
