@@ -64,3 +64,10 @@ def test_switches_and_sliders_work_in_a_browser(visit):
     page.get_by_text("It fires: go").wait_for()
     said = page.get_by_role("status").inner_text().replace("\xa0", " ")
     assert "5 × 0 (money) + 2 × 0 (team) + 4 × 1 (weather) = 4, above" in said
+
+
+def test_one_input_that_is_held_is_counted_in_the_singular():
+    network = pf.Network([pf.Layer(np.arange(1, 6)[:, None], [0], "sigmoid")])
+    figure = pf.views.neuron(network, parts="wiring", x=[0, 0, 0, 0, -2])
+    texts = [mark.text for mark in figure.scene.panels[0].marks if hasattr(mark, "text")]
+    assert "− 10 from 1 more input" in [text for text in texts if isinstance(text, str)]

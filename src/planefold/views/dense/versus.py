@@ -100,7 +100,7 @@ def versus(context: ViewContext, *, classes: tuple[Name, ...] | None = None) -> 
         "Class against class",
         "Each class has a vector, and wins where a row lies furthest along it.",
         [Panel(frame, [parts, notes], take(titles, chosen), (across, up))],
-        status=take([match.verdict for match in matches], chosen),
+        status=take([match.verdict for match in matches], chosen) if menu else matches[0].verdict,
     )
 
 

@@ -29,7 +29,7 @@ from planefold.views.parts.maps.cube import section
 from planefold.views.parts.rows import pointer
 from planefold.views.parts.rows.dots import keyed_dots
 from planefold.views.parts.wiring.signs import sign_colour, sign_keys
-from planefold.views.wording import rows_note
+from planefold.views.wording import counted, rows_note
 
 
 def wiring(model: NeuronModel) -> Panel:
@@ -45,7 +45,8 @@ def wiring(model: NeuronModel) -> Panel:
     values = np.concatenate([model.inputs, np.stack([model.total(model.inputs), model.output])])
     fullness = np.concatenate([model.levels, np.stack([0 * model.firing, model.firing])])
     word, value = ("threshold ", model.threshold) if model.by_threshold else ("bias ", model.bias)
-    more = f"+ {trimmed(model.rest)} from {model.others:,} more inputs" if model.others else ""
+    held = counted(model.others, "more input")
+    more = f"+ {trimmed(model.rest)} from {held}".replace("+ −", "− ") if model.others else ""
     lit, holder = 0.35 + 0.5 * model.levels, gate if model.by_threshold else total
     headings = pair(np.array([50, middles[0, 0], 212, 296, 378]), 16)
     marks: Part = [
@@ -62,7 +63,7 @@ def wiring(model: NeuronModel) -> Panel:
         Text(output, shorten(model.name, 80, 11), INK, 11, offset=(0, 31)),
         Text(gate, shorten(model.layer.function.label, 78, 11), INK, 11, offset=(0, 31)),
         Text(holder, join(word, trimmed(value)), INK, 11, offset=(0, -40), halo=1),
-        Text(total, more.replace("+ −", "− "), MUTED, 11, align=0.15, offset=(0, -56)),
+        Text(total, more, MUTED, 11, align=0.15, offset=(0, -56)),
         Text(headings, ["inputs", "weights", "sum", "activation", "output"], INK, 11, bold=1),
     ]
     return Panel(frame, [marks, sign_keys()], "An artificial neuron")
@@ -146,16 +147,9 @@ def _plane(model: NeuronModel) -> Panel:
     solid = Solid(model.ranges, model.names, angles())
     outline, middle, way = section(model.ranges, model.weights, model.excess(np.zeros(3)))
     meets = np.max(np.abs(outline - outline[0])) > 0
+    look = {"alpha": meets, "fill": POSITIVE, "tint": 0.2}
     parts: Part = [
-        Paths(
-            solid.project(outline)[None],
-            INK,
-            1.4,
-            alpha=meets,
-            fill=POSITIVE,
-            tint=0.2,
-            name="plane",
-        ),
+        Paths(solid.project(outline)[None], INK, 1.4, name="plane", **look),
         solid.arrows(middle[None], (middle + 0.6 * way)[None], alpha=meets, width=1.5),
         [solid.show(i) if isinstance(i, Points) else i for i in items_of(_rows(model, np.eye(3)))],
         pointer.marker(solid.project(model.inputs[None])[0]),
@@ -176,8 +170,7 @@ def activation(model: NeuronModel) -> Panel:
     x, at = z + model.threshold, pair(model.total(model.inputs), model.output)
     faint = [line_chart(x, y, MUTED, 1.4, keys=[n], dash=d, name=n) for n, (y, d) in rivals.items()]
     curve = line_chart(x, own, INK, 2.2, keys=[label], name=label)
-    title = (
-        "Its activation, against step and sigmoid" if len(rivals) > 1 else "Step against sigmoid"
-    )
     parts = [faint, curve, rule(frame, x=at[0]), pointer.marker(at)]
+    is_other = len(rivals) == 2
+    title = "Its activation, against step and sigmoid" if is_other else "Step against sigmoid"
     return Panel(frame, parts, title, ("sum", "output"))

@@ -16,6 +16,8 @@ from planefold.views.view import view
 from planefold.views.wording import counted, layer_name, recipe
 
 MOST_DRAWN = 600
+FIRES = "It fires when that sum is above its threshold, which is minus its bias."
+ADDS = "It adds its bias, and its activation turns that sum into its output."
 PARTS = {
     "cell": nerve_cell,
     "wiring": wiring,
@@ -61,12 +63,7 @@ def neuron(
     where = f": {model.name}, in {layer_name(context.network, depth)}"
     return Scene(
         "One neuron" if context.network.hyperplanes == 1 else f"One neuron{where}",
-        "It multiplies each input by a weight and adds them up. "
-        + (
-            "It fires when that sum is above its threshold, which is minus its bias."
-            if model.by_threshold
-            else "It adds its bias, and its activation turns that sum into its output."
-        ),
+        f"It multiplies each input by a weight and adds them up. {FIRES if by_threshold else ADDS}",
         [PARTS[name](model) for name in chosen],
         widgets=model.widgets,
         status=_status(model),

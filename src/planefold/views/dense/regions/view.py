@@ -13,7 +13,7 @@ from planefold.views.needs import DENSE
 from planefold.views.parts.maps.background import FINE, Background
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.rows import pointer, readout
-from planefold.views.parts.rows.dots import dot_size, wrong_rings
+from planefold.views.parts.rows.dots import dot_size, keyed_dots, wrong_rings
 from planefold.views.view import view
 from planefold.views.wording import fair_score, joined, small_print
 
@@ -26,7 +26,8 @@ def regions(context: DenseContext) -> Scene:
     run, state, chart = context.run, context.state, Chart(context)
     drawn, is_linked = chart.background(), context.held is not None
     tested = False if run.held_out is None else run.held_out[context.shown]
-    rows = chart.rows(tested, drawn.won if chart.has_background else None)
+    won = drawn.won if chart.has_background else None
+    rows = [keyed_dots(context, chart.xy, tested, won), chart.notes]
     wrong = state.wrong & (state.selected > 0)
     hint = is_linked and Hint(pointer.hint(context))
     over = [wrong_rings(chart.xy, wrong, dot_size(context)), hint]

@@ -161,19 +161,11 @@ class Chart:
         network = self.context.network
         return f"After {wording.layer_name(network, self.depth)}" if self.depth else "The input"
 
-    def rows(
-        self, hollow: Array | bool = False, won: Array | None = None, **style: Numeric
-    ) -> Part:
-        """The rows as `keyed_dots` draws them, with the `notes`."""
-        return [keyed_dots(self.context, self.xy, hollow, won, **style), self.notes]
-
     @property
     def notes(self) -> Part:
         """What the input's plane is, and how far to trust it."""
-        return not self.depth and [
-            wording.plane_note(self.context),
-            wording.crowding_note(self.context),
-        ]
+        context = self.context
+        return not self.depth and [wording.plane_note(context), wording.crowding_note(context)]
 
     def panel(
         self,
@@ -186,7 +178,8 @@ class Chart:
     ) -> Panel:
         """The rows between other parts. The rows' keys lead, and words are lifted above them."""
         context, frame = self.context, changes.pop("frame", self.frame)
-        rows, under = rows or self.rows(), list(items_of([under, self._compass[0]]))
+        rows = rows or [keyed_dots(context, self.xy), self.notes]
+        under = list(items_of([under, self._compass[0]]))
         xy = next(mark.xy for mark in marks_of(rows) if isinstance(mark, Points))
         drawn: Part = [
             [item for item in items_of(rows) if not isinstance(item, Mark)],
