@@ -8,6 +8,7 @@ import planefold as pf
 from planefold.analysis.health import health_of
 from planefold.data.copies import row_groups
 from planefold.data.likeness import standardised, within
+from planefold.data.near_copies import NEAR_COPIES
 from planefold.learning.split import folds, hold_out
 from planefold.report.performance import cautions, headline
 
@@ -127,7 +128,7 @@ def test_of_two_ids_the_one_that_carries_the_label_is_the_group_and_blanks_are_s
 
 def test_an_id_that_is_the_label_again_is_no_group():
     frame = customers().assign(kind=np.arange(1800) % 6).drop(columns="customer_id")
-    assert pf.dataset(frame.assign(kind_id=frame.kind), label="kind").groups is None
+    assert pf.dataset(frame.assign(kind_id=frame.kind), label="kind").group_by == NEAR_COPIES
 
 
 def test_subjects_who_share_a_copy_of_a_row_stay_together():

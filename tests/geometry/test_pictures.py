@@ -16,8 +16,8 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors, radius_neighbors_graph
 
 import planefold as pf
+from planefold.data.neighbours import nearest
 from planefold.geometry import neighbour_map
-from planefold.geometry.neighbours import nearest
 from planefold.geometry.pictures import Kind
 
 
@@ -163,8 +163,6 @@ def test_a_tables_columns_count_alike_whatever_their_units():
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_nearest_agrees_with_scikit_learn_and_breaks_ties_by_chance(dtype):
     from sklearn.neighbors import NearestNeighbors
-
-    from planefold.geometry.neighbours import nearest
 
     points = np.random.default_rng(0).normal(size=(300, 5)).astype(dtype)
     distances, found = NearestNeighbors(n_neighbors=10).fit(points).kneighbors()

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.preprocessing import scale
 
-from planefold.geometry.folds import near_copies
+from planefold.data.near_copies import near_copies
 from planefold.geometry.linear import linear_scores
 from planefold.geometry.probes import probe_plane
 

@@ -124,7 +124,7 @@ def test_replicates_with_no_id_stay_on_one_side():
     run = pf.train((X, y), **options)
     assert not np.isin(subjects[run.held_out], subjects[~run.held_out]).any()
     assert run.evaluation.score < 0.75 and "groups of near copies" in run.notes[0]
-    assert pf.train((X, y), group=False, **options).evaluation.score > 0.9
+    assert pf.train(pf.dataset((X, y), group=False), **options).evaluation.score > 0.9
 
 
 @pytest.mark.parametrize("width", [1, 2, 3, 10])

@@ -11,6 +11,7 @@ from planefold.cells.column import Column
 from planefold.data.dataset import Dataset
 from planefold.data.features import ReadColumn, read_features
 from planefold.data.labels import read_label
+from planefold.data.near_copies import with_near_copies
 from planefold.data.notes import numbered_rows, on_gaps
 from planefold.data.options import Columns
 from planefold.data.roles import choose, held_out_rows
@@ -57,7 +58,8 @@ def select(table: RawTable, label: Column | None, choices: Columns) -> Dataset:
         blank[blank] = np.isnan(X[blank]).all(axis=1)
         unusable["no value for any feature"] = blank
     data = with_groups(without_rows(data, unusable), table, choices, others, subjects)
-    return with_times(data, table, choices, others)
+    data = with_times(data, table, choices, others)
+    return with_near_copies(data) if choices.group is True else data
 
 
 def joined(columns: Iterable[Array]) -> Array:

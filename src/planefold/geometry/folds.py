@@ -1,26 +1,20 @@
 """Labelled rows, dealt into folds so that no row is judged by a copy of itself or by its group."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import final
 
 import numpy as np
 
-from planefold.arrays import Array, sample
-from planefold.data.copies import FEWEST_ROWS, joined, row_groups, row_kinds
+from planefold.arrays import Array
+from planefold.data.copies import FEWEST_ROWS, joined, row_groups
 from planefold.data.dataset import Dataset
 from planefold.data.outliers import outlier_rows
 from planefold.data.target import Target
-from planefold.geometry.neighbours import nearest
 
 # Up to this many rows are dealt into ten folds, since the rows that a model lacks cost it most
 # when they are few. More are dealt into five.
 FEW_ROWS = 2000
-# Rows are compared for being copies in this many random directions, to this many decimals.
-SKETCH, DECIMALS = 32, 4
-# Up to `MOST_COPIES` rows are near copies of one if all other rows are `GAP` times as far from it.
-MOST_COPIES, GAP = 30, 3
 
 
 @final
@@ -115,41 +109,3 @@ def deal(groups: Array, count: int | None = None) -> Array:
     """A fold for each row, from 0, given its group's number from 0. Labels play no part."""
     count = count or (10 if len(groups) <= FEW_ROWS else 5)
     return np.random.default_rng(0).permutation(groups.max() + 1)[groups] % count
-
-
-def near_copies(layers: Iterable[Array], strata: Array | None) -> Array:
-    """A number for each row, shared by rows that are equal in every layer, or very nearly so.
-
-    Each layer, (rows, width), is centred and has columns of about one size. A few rows that are
-    most of one of the classes in `strata` are that class, however alike, and are left apart.
-    """
-    sketch = _sketch(layers)
-    kinds = row_kinds(sketch.round(DECIMALS))
-    first = np.unique(kinds, return_index=True)[1]
-    homes = np.arange(len(first))
-    np.minimum.at(homes, *_links(sketch[first], None if strata is None else strata[first], homes))
-    return homes[homes][kinds]
-
-
-def has_near_copy(layers: Iterable[Array], strata: Array | None, asked: Array) -> Array:
-    """Mark those of a few `asked` rows that have one, without comparing every pair of rows."""
-    return np.isin(asked, _links(_sketch(layers), strata, asked)[0])
-
-
-def _sketch(layers: Iterable[Array]) -> Array:
-    random, sketch = np.random.default_rng(0), np.zeros((1, SKETCH))
-    for values in layers:
-        mixed = values @ random.normal(size=(values.shape[1], SKETCH)).astype(values.dtype)
-        sketch = sketch + mixed / (np.median(np.abs(mixed[sample(len(mixed), 200)])) or 1)
-    return sketch
-
-
-def _links(sketch: Array, strata: Array | None, asked: Array) -> tuple[Array, Array]:
-    """The positions of each pair of an asked row and a near copy of it."""
-    neighbours, distances = nearest(sketch, MOST_COPIES + 1, asked=asked)
-    sizes = np.arange(2, distances.shape[1] + 1)
-    largest = len(sketch) if strata is None else np.bincount(strata)[strata[asked], None]
-    is_gap = (distances[:, 1:] > GAP * distances[:, :-1]) & (2 * sizes <= largest)
-    # Every neighbour up to the last gap is a copy.
-    rows, ranks = np.nonzero(np.logical_or.accumulate(is_gap[:, ::-1], axis=1)[:, ::-1])
-    return asked[rows], neighbours[rows, ranks]

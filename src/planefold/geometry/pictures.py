@@ -12,7 +12,7 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.data.copies import row_kinds
-from planefold.geometry.neighbours import nearest, share_kept
+from planefold.data.neighbours import NEIGHBOURS, nearest
 from planefold.geometry.planes import leading_directions
 from planefold.geometry.projection import best_alignment
 from planefold.geometry.statistics import sample
@@ -130,6 +130,13 @@ class Cloud:
         if kept >= ABOUT_AS_MANY * share_kept(neighbours, xy, asked):
             return components
         return Picture(xy[point_of], Kind.NEIGHBOUR_MAP)
+
+
+def share_kept(neighbours: Array, xy: Array, asked: Array | None = None) -> float:
+    """The share of each point's ten nearest `neighbours` that are so at `xy`, (points, 2), too."""
+    true = (neighbours if asked is None else neighbours[asked])[:, :NEIGHBOURS]
+    drawn = nearest(xy - np.median(xy, axis=0), asked=asked)[0]
+    return float(np.mean((true[:, :, None] == drawn[:, None]).any(axis=2))) if true.size else 1.0
 
 
 def _strain(xy: Array, neighbours: Array) -> float:

@@ -7,12 +7,12 @@ import numpy as np
 from planefold.arrays import Array
 from planefold.data.copies import few_are_possible, row_kinds
 from planefold.data.dataset import Dataset
+from planefold.data.near_copies import NEAR_COPIES
 from planefold.data.notes import numbered_rows
 from planefold.data.outliers import outlier_rows
 from planefold.errors import listed
 from planefold.learning.checkpoints import SCORED_ROWS
 from planefold.learning.encoding import stale_columns
-from planefold.learning.split import NEAR_COPIES
 from planefold.learning.trainer import Trainer
 
 # Copies of fewer than this share of the rows are not worth a word.

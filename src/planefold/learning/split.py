@@ -1,43 +1,13 @@
 """Setting rows aside, so that a score on them is honest."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from planefold.arrays import Array, sample
-from planefold.data.copies import FEWEST_ROWS, row_groups, row_kinds
+from planefold.arrays import Array
+from planefold.data.copies import FEWEST_ROWS, row_groups
 from planefold.data.dataset import Dataset
 from planefold.data.outliers import outlier_rows
 from planefold.data.structure import FEWEST_GROUPS
 from planefold.errors import PlanefoldError, listed
-from planefold.geometry.folds import has_near_copy, near_copies
-from planefold.geometry.linear import Scaler, usual_rows
-from planefold.learning.encoding import fit_fill
-
-NEAR_COPIES = "the near-copy group"
-# Rows are repeated measurements if this share of those asked have near copies. Chance gives one to
-# four rows in ten along a curve, and to one in 25 in three dimensions.
-REPEATED, ASKED_ROWS, FEWEST_NUMBERS = 0.6, 64, 3
-# Every pair of rows is compared, which takes too long past so many rows or cells.
-COMPARED_ROWS, COMPARED_CELLS = 50_000, 10_000_000
-
-
-def with_near_copies(data: Dataset) -> Dataset:
-    """`data`, grouped by near copies if most rows have some, as replicates with no id do."""
-    is_split = any(given is not None for given in (data.groups, data.times, data.held_out))
-    if is_split or not FEWEST_ROWS <= len(data) <= COMPARED_ROWS or data.X.size > COMPARED_CELLS:
-        return data
-    # With fewer columns of numbers, rows lie in clumps for no such reason.
-    some = np.sort(data.X[sample(len(data), 1000)], axis=0)
-    is_number = np.sum(some[1:] > some[:-1], axis=0) >= FEWEST_ROWS
-    if is_number.sum() < FEWEST_NUMBERS:
-        return data
-    _, first, kinds = np.unique(row_kinds(data.X), return_index=True, return_inverse=True)
-    X = np.where(np.isnan(data.X[first]), fit_fill(data, first), data.X[first])
-    layers, strata = [Scaler.of(X[usual_rows(X)])(X)], data.target.strata(data.y[first])
-    if has_near_copy(layers, strata, sample(len(first), ASKED_ROWS)).mean() < REPEATED:
-        return data
-    return replace(data, groups=near_copies(layers, strata)[kinds], group_by=NEAR_COPIES)
 
 
 def hold_out(data: Dataset, share: float, seed: int) -> Array:

@@ -10,7 +10,7 @@ from planefold.learning.checkpoints import Checkpoints
 from planefold.learning.notes import training_notes
 from planefold.learning.search import choose
 from planefold.learning.settings import Settings
-from planefold.learning.split import hold_out, with_near_copies
+from planefold.learning.split import hold_out
 from planefold.learning.trainer import Trainer
 from planefold.options import parsed
 from planefold.progress import progress
@@ -29,7 +29,6 @@ def train(
     `train(data, **run.settings)` gives the same run again.
     """
     data = dataset(data, columns=columns, reading=reading, shape=shape)
-    data = data if columns.group is False else with_near_copies(data)
     held_out = hold_out(data, settings.test_share, settings.seed)
     with progress("Training") as report:
         trainer = choose(data, held_out, settings, report=lambda share: report(0.8 * share))

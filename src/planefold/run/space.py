@@ -9,10 +9,11 @@ import numpy as np
 
 from planefold.arrays import Array
 from planefold.data.dataset import Dataset
+from planefold.data.near_copies import near_copies
 from planefold.data.target import NoTarget, Target
 from planefold.data.thumbnails import square_images
 from planefold.errors import PlanefoldError
-from planefold.geometry.folds import Folds, near_copies
+from planefold.geometry.folds import Folds
 from planefold.geometry.linear import Components, Scaler, usual_rows
 from planefold.geometry.pictures import Cloud, Picture
 from planefold.geometry.probes import Probe, linear_probe, neighbour_score

@@ -49,10 +49,3 @@ def nearest(
         keys[block] = np.sort(bits[:, :count])
     squares = 2 * (keys & ~last_bits).view(float)
     return lots.argsort()[keys & last_bits], np.sqrt(np.maximum(squares, 0))
-
-
-def share_kept(neighbours: Array, xy: Array, asked: Array | None = None) -> float:
-    """The share of each point's ten nearest `neighbours` that are so at `xy`, (points, 2), too."""
-    true = (neighbours if asked is None else neighbours[asked])[:, :NEIGHBOURS]
-    drawn = nearest(xy - np.median(xy, axis=0), asked=asked)[0]
-    return float(np.mean((true[:, :, None] == drawn[:, None]).any(axis=2))) if true.size else 1.0
