@@ -91,11 +91,8 @@ class Display:
         session, view = self.session, self.session.options["view"]
         # A plane must not swing round under a hand that is moving its lines.
         has_lines = view == "network" and self.tools.tool == "line" and self.context.plane.is_true
-        due = (
-            self.frames % SEARCH_EVERY == 0
-            if session.playing
-            else not (has_lines or self.tools.grip)
-        )
+        is_free = not (has_lines or self.tools.grip)
+        due = self.frames % SEARCH_EVERY == 0 if session.playing else is_free
         self.look(search=due and not is_awaited)
         self.frames, self.fault = self.frames + 1, ""
         sets = {name: built_in(name) for name in SHELF}
@@ -148,10 +145,8 @@ class Display:
         return views.VIEWS[view](self.context, **{"layer": "all"} if view == "space" else {}).scene
 
     def _bench(self) -> dict[str, Scene]:
-        wide, tall = self.room["network"]
-        self.diagram = NeuronPicker(
-            self.context, self.chart, (wide, tall - LEGEND), self.tools.chosen
-        )
+        (wide, tall), chosen = self.room["network"], self.tools.chosen
+        self.diagram = NeuronPicker(self.context, self.chart, (wide, tall - LEGEND), chosen)
         network = Scene("The network, with each neuron's map", "", [self.diagram.panel])
         return {"network": network, "regions": self._regions(self.tools.tool)}
 

@@ -218,10 +218,8 @@ def _neuron(display: Display) -> Element:
     }
 
     def weight(label: str, source: int | None, value: float) -> Element:
-        name, act = (
-            f"weight/{'bias' if source is None else source}",
-            partial(tools.set_weight, source),
-        )
+        name = f"weight/{'bias' if source is None else source}"
+        act = partial(tools.set_weight, source)
         control = ui.box(name, f"{value:.5g}", act=act, step="any", aria_label=label)
         return el("label.weight", el("span", label, title=label), control)
 
@@ -241,13 +239,12 @@ def _neuron(display: Display) -> Element:
 
 def _output(display: Display) -> Element:
     session, tools = display.session, display.tools
+    take = ui.among("tool", TOOLS, tools.take)
 
     def button(tool: str, label: str) -> Element:
         why = UNPAINTABLE if tool == "paint" and not can_paint(session.experiment) else None
         look = {"aria_pressed": as_text(tool == tools.tool), "disabled": why and "", "title": why}
-        return ui.option_button(
-            label, "tool", tool, act=ui.among("tool", TOOLS, tools.take), **look
-        )
+        return ui.option_button(label, "tool", tool, act=take, **look)
 
     buttons = [session.shows(group) and button(t, label) for t, (label, group) in TOOLS.items()]
     return el(

@@ -24,7 +24,6 @@ from planefold.views.parts.maps.background import COARSE, Background, background
 from planefold.views.parts.maps.chart import Chart
 from planefold.views.parts.motion.timeline import Timeline
 from planefold.views.parts.rows.dots import dots, keyed_dots
-from planefold.views.wording import agreement
 
 # The cells a side of a background at rest, and what one may cost in rows times weights.
 SHARP, MOVING_WORK, RESTING_WORK = 170, 13e6, 70e6
@@ -61,10 +60,7 @@ def regions(context: DenseContext, chart: Chart, tools: Tools, tool: str, pinned
     under: Part = None
     ends = None
     if plane.is_true:
-        title = "What the network predicts"
-        note = (
-            "" if plane.kind == "whole" else f"A slice that {agreement(context, plane.agreement)}"
-        )
+        title, note = "What the network predicts", Chart(context).note
         lines, ends = layer_lines(context, chart, *tools.chosen) if tool == "line" else ([], None)
         under = [_backdrop(context, chart, hard=options["hard"]).marks, pinned, lines]
     handles = ends is not None and Points(ends, PAPER, 14, stroke=ACCENT, width=3, name="handles")

@@ -42,9 +42,8 @@ def with_goal(
         hints = join(np.where(used > neurons, too_many, ""), hints)
     epoch = np.where(met & (REACHED < 0), np.floor(progress.epoch), REACHED)
     reached = join("✓ Goal reached: ", aim, ", at epoch ", number(epoch, 0), ".")
-    loop = replace(
-        loop, record={**loop.record, REACHED: epoch}, safe=loop.safe | (epoch != REACHED)
-    )
+    safe = loop.safe | (epoch != REACHED)
+    loop = replace(loop, record={**loop.record, REACHED: epoch}, safe=safe)
     return loop, np.where(epoch >= 0, reached, join("Goal: ", aim, ".", hints))
 
 
@@ -83,9 +82,8 @@ def _doubt(task: Task, shapes: list[tuple[int, ...]], knobs: Knobs, goal: float)
     about = f"The goal for {data.name or 'this data'}"
     guesses = np.full_like(data.y[rows], task.target.guess(data.y[task.trained]))
     if (guessed := task.target.score(guesses, data.y[rows])) >= goal - SLACK:
-        remark(
-            f"{about} is too easy: one answer for every row gets {task.target.say_score(guessed)}."
-        )
+        said = task.target.say_score(guessed)
+        remark(f"{about} is too easy: one answer for every row gets {said}.")
     for hidden in shapes:
         run = train(data, hidden=hidden, activation=activation, derived=terms)
         for network in map(run.at, range(len(run.epochs))):

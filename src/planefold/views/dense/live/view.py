@@ -63,9 +63,8 @@ def live(
     tasks = [Task(each, derive="inputs" in controls) for each in contexts]
     if layers and any(task.settings.perceptron for task in tasks):
         raise PlanefoldError("A step neuron cannot share a page with hidden layers.")
-    knobs = Knobs(
-        tasks, layers, neurons, FASTEST if speed == "max" else speed, controls, activations
-    )
+    pace = FASTEST if speed == "max" else speed
+    knobs = Knobs(tasks, layers, neurons, pace, controls, activations)
     progress = Progress(Learner(knobs))
     maps, loop, status = Maps(progress), guarded(progress.loop(), progress), progress.status()
     if goal is not None:
