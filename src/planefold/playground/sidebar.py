@@ -87,7 +87,7 @@ def _widget(session: Session, name: str, usual: Any) -> Element:
         redraw = partial(session.set, **{seed: session.options[seed] + 1})
         return ui.button(label, name, redraw, title=setting.help)
     asked = session.options[name]
-    value = next((each for each in (asked, usual) if each is not None), setting.default)
+    value: Any = next((each for each in (asked, usual) if each is not None), setting.default)
     if widget == "switch":
         return ui.switch(label, name, on=value, title=setting.help)
     if isinstance(widget, Span):

@@ -16,11 +16,9 @@ addEventListener("pagehide", () => {
 
 /** @type {WebSocket} */
 let socket;
-const playground = new Playground(
-  main,
-  (request) => socket.send(request),
-  () => socket.readyState === WebSocket.OPEN && socket.send(new Uint8Array()),
-);
+/** @param {Uint8Array<ArrayBuffer>} bytes */
+const sendIfOpen = (bytes) => socket.readyState === WebSocket.OPEN && socket.send(bytes);
+const playground = new Playground(main, sendIfOpen, () => sendIfOpen(new Uint8Array()));
 
 /** The server's code for a session that it no longer has. */
 const GONE = 4000;
