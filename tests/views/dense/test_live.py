@@ -251,6 +251,14 @@ def test_a_goal_out_of_reach_is_said_to_the_maker_and_the_reader(visit, capsys):
     assert not capsys.readouterr().err
 
 
+@pytest.mark.parametrize("data", ["moons", "blobs", "wave"])
+def test_an_imported_model_gives_a_page_its_shape(data):
+    network = untrained(data, activation=("relu", "tanh")).network
+    figure = live(pf.from_model(network, data))
+    assert [figure.controls[name] for name in ("layers", "neurons1", "neurons2")] == [2, 4, 3]
+    assert "ReLU, tanh" in figure.scene.widgets[0].options
+
+
 def test_a_goal_that_one_answer_meets_is_said_to_the_maker(capsys):
     X = np.random.default_rng(0).normal(size=(200, 2))
     run = untrained((X, X[:, 0] > np.quantile(X[:, 0], 0.9)), hidden=2)

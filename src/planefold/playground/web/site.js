@@ -17,7 +17,7 @@ addEventListener("pagehide", () => {
 /** @type {WebSocket} */
 let socket;
 /** @param {Uint8Array<ArrayBuffer>} bytes */
-const sendIfOpen = (bytes) => socket.readyState === WebSocket.OPEN && socket.send(bytes);
+const sendIfOpen = (bytes) => socket.readyState === socket.OPEN && socket.send(bytes);
 const playground = new Playground(main, sendIfOpen, () => sendIfOpen(new Uint8Array()));
 
 /** The server's code for a session that it no longer has. */

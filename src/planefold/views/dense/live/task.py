@@ -87,7 +87,9 @@ def _settings(context: DenseContext) -> Settings:
     names = [layer.activation for layer in hidden]
     activation = "step" if last.activation == "step" and not hidden else names
     shape = {"hidden": [layer.width for layer in hidden], "activation": activation}
-    return Settings(**{**context.run.settings, **shape})
+    # An imported model's settings also say where it came from.
+    known = {key: value for key, value in context.run.settings.items() if key in vars(Settings())}
+    return Settings(**known | shape)
 
 
 def _switches(network: Network, derived: tuple[object, ...]) -> tuple[list[str], Array, Array]:
