@@ -89,7 +89,7 @@ def _settings(context: DenseContext) -> Settings:
     shape = {"hidden": [layer.width for layer in hidden], "activation": activation}
     # An imported model's settings also say where it came from.
     known = {key: value for key, value in context.run.settings.items() if key in vars(Settings())}
-    return Settings(**known | shape)
+    return Settings(**{**known, **shape})
 
 
 def _switches(network: Network, derived: tuple[object, ...]) -> tuple[list[str], Array, Array]:
