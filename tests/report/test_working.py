@@ -255,6 +255,8 @@ def test_an_author_chooses_the_title_and_the_sections():
 def test_a_shared_page_gives_no_advice_on_options():
     noted = replace(run("mixed"), notes=("Its classes are numbered.\nIf not, give classes= (-c).",))
     assert "> Its classes are numbered\\." in pf.explain(noted, sections="findings").parts
+    broken = replace(noted, notes=("They are a\nb and c.\nIf not, give classes=.",))
+    assert "> They are a b and c\\." in pf.explain(broken, sections="findings").parts
 
 
 @pytest.mark.parametrize("name", ["mixed", "penguins", "bumps", "digits"])

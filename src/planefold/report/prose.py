@@ -1,5 +1,6 @@
 """The parts of a page: Markdown from sentences that may hold the user's text, and groups."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from itertools import chain
@@ -13,8 +14,11 @@ Parts = Iterator[PagePart]
 
 
 def for_readers(note: str) -> str:
-    """A note's first line. Any other is advice, which only whoever made the page can act on."""
-    return note.partition("\n")[0]
+    """A note less any advice for the page's author, which starts a line after a full stop.
+
+    Other line breaks are the user's own, as in a class's name.
+    """
+    return re.split(r"(?:^|(?<=\.) ?)\n", note)[0]
 
 
 def paragraph(*sentences: str) -> str:

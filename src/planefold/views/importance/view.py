@@ -67,7 +67,6 @@ def importance(
         widgets=widgets,
         notes=[
             unused and f"The {run.model.noun} gives no weight to {unused}.",
-            *sample_note(len(found.rows), len(data)),
             scale.method_note(len(found.background), len(found.rest)),
             scale.NOT_CAUSES,
         ],
@@ -128,6 +127,7 @@ def _curves(context: ViewContext, found: Importance, shown: list[int], case: Num
         Paths(chosen(lambda c: c.zero[None]), MUTED, 1),
         Points(chosen(lambda c: c.xy), fill, size, alpha=0.85 * drawn.state.opacity, **look),
         legend(context),
+        sample_note(len(drawn.y), len(context.data)),
         Paths(chosen(lambda c: c.means[None]), INK, 2.2, name="means"),
     ]
     labels = chosen(lambda c: [shorten(text, 320, 12) for text in c.labels])

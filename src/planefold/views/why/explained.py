@@ -62,7 +62,7 @@ class Explained:
             self.context,
             f"The {counted(len(self.shares), 'row')} explained",
             [answer_column(self.context, "prediction", self.state.decisions)],
-            note="The surest mistakes, doubtful labels and typical rows.",
+            note="The surest mistakes, any doubtful labels and typical rows.",
             rank=-1.0 * self.state.wrong,
             lines=4 if self.is_text else 5,
             wide=self.is_text,

@@ -45,7 +45,7 @@ def why_parts(explained: Explained) -> Scene:
         tables=explained.tables,
         status=join(explained.verdict, "."),
         notes=[
-            f"The numbers are shares of the {scale.score_word(run)}, which they add up to.",
+            f"The numbers add up to the gain in {scale.score_word(run)} over an empty row.",
             REMOVED[explained.shares[0].kind],
             "This is what the model reads, not what a person would.",
         ],

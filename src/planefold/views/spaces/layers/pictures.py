@@ -18,10 +18,7 @@ from planefold.views.parts.layers.row_map import Places
 from planefold.views.spaces.layers.glide import Glide, Moment
 from planefold.views.state import places_among
 
-METHOD = (
-    "On the probe's plane, a row is placed by the scores of a probe that never saw its label. It "
-    "shows what can be read from the layer, and not the layer's shape."
-)
+METHOD = "The probe's plane shows what can be read from a layer, and not the layer's own shape."
 # All but this share of a plane's rows lie within this of its middle, clear of the classes' names.
 STRAYS, REACH = 0.005, 0.93
 # By the number of classes, none being a value: how the rows are placed, the ends of the lines from

@@ -93,7 +93,7 @@ def layers(
         status=join("Epoch ", glide.epoch, ". ", status) if glide.is_timed else status,
         notes=[
             *wording.small_print(layered, layered.drawn),
-            METHOD * (picture == "probe"),
+            METHOD * is_probed,
             "Rows glide between layers only so that the eye can follow." * is_deep,
             f"Row {state.row.value:.0f} is not among those drawn." * is_lost,
         ],
