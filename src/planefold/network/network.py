@@ -264,8 +264,9 @@ class Network:
         """From a gradient by the last layer's sums, those by the features and by each layer's."""
         deltas = [gradient]
         steps = zip(self.layers, self.layers[1:], self.trace(x), strict=False)
-        for layer, following, (sums, _) in reversed(list(steps)):
-            deltas.insert(0, deltas[0] @ following.weights.T * layer.slope(sums))
+        for layer, following, (sums, outputs) in reversed(list(steps)):
+            slopes = layer.function.slope(sums, outputs, layer.parameter)
+            deltas.insert(0, deltas[0] @ following.weights.T * slopes)
         by_inputs = deltas[0] @ self.layers[0].weights.T
         return self.input_map.pull_back(x, by_inputs) if self.input_map else by_inputs, deltas
 
