@@ -96,7 +96,7 @@ def projection_note(plane: Plane, values: Array, *, brief: bool = False) -> str:
     """What the axes of a layer's projection are, and the share of its variance that they keep."""
     if len(values) > 1 and not np.ptp(values, axis=0).any():
         return "Every row lands on the same point"
-    lead = "Weighted sums:" if brief else "Mixes, or weighted sums, that keep"
+    lead = "Weighted sums:" if brief else "A projection by weighted sums, with"
     kept = f"{lead} {percent(variance_kept(plane, values))} of the variation"
     return "" if plane.kind == "whole" else kept
 
