@@ -21,8 +21,7 @@ from umap import UMAP
 
 import planefold as pf
 from benchmarks.report import Row, best_of, show
-from planefold.arrays import Array
-from planefold.geometry.statistics import sample
+from planefold.arrays import Array, sample
 
 Layers = dict[str, Array]
 

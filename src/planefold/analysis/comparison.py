@@ -9,14 +9,13 @@ import numpy as np
 
 from planefold.analysis.layers import leading_layer
 from planefold.analysis.shared_rows import NAME_THEM, same_classes, shared_rows
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.copies import row_groups
 from planefold.data.dataset import Dataset
 from planefold.data.target import NoTarget, Target
 from planefold.errors import PlanefoldError
 from planefold.geometry.folds import Folds
 from planefold.geometry.similarity import linear_cka
-from planefold.geometry.statistics import sample
 from planefold.network import RecordedLayer
 from planefold.run.run import SPACE_ROWS, Run
 from planefold.run.space import Space, spaces_of

@@ -11,8 +11,7 @@ from planefold.analysis.column_groups import ColumnGroup, categories_of, column_
 from planefold.analysis.effects import Effects
 from planefold.analysis.removal import explained_rows, table_background, typical_rows
 from planefold.analysis.shapley import Shapley, default_background, explained_classes
-from planefold.arrays import Array
-from planefold.geometry.statistics import sample
+from planefold.arrays import Array, sample
 from planefold.run.run import Run
 
 # Past this many columns, the weakest count as one player, since each player is a step to compute.

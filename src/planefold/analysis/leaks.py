@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.copies import row_kinds
 from planefold.data.dataset import Dataset
 from planefold.geometry.folds import Folds
-from planefold.geometry.statistics import sample
 
 # Among fewer rows than this, a column can match the label by luck.
 FEWEST_MATCHED, SAMPLED_ROWS = 40, 5000

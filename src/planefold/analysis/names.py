@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.dataset import Dataset
-from planefold.geometry.statistics import sample
 from planefold.network import Layer, Network
 
 MEASURED_ROWS = 2000

@@ -11,9 +11,9 @@ import numpy as np
 from planefold.analysis.caching import once
 from planefold.analysis.column_groups import categories_of
 from planefold.analysis.shapley import sweeps
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.thumbnails import as_pictures
-from planefold.geometry.statistics import evenly, sample
+from planefold.geometry.statistics import evenly
 from planefold.run.recording import Recording
 from planefold.run.run import Run
 

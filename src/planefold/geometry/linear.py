@@ -7,10 +7,10 @@ from typing import final
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.copies import FEWEST_ROWS
 from planefold.geometry.folds import deal
-from planefold.geometry.statistics import bisected, blocks, finite, inliers, sample
+from planefold.geometry.statistics import bisected, blocks, finite, inliers
 
 # A model is fitted to at most this many rows, and fewer if they hold more than this many values.
 FITTED_ROWS, FITTED_VALUES = 20_000, 4_000_000

@@ -10,12 +10,11 @@ from typing import final
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.copies import row_kinds
 from planefold.data.neighbours import NEIGHBOURS, nearest
 from planefold.geometry.planes import leading_directions
 from planefold.geometry.projection import best_alignment
-from planefold.geometry.statistics import sample
 
 # How many of each point's neighbours are found. A map that follows fewer invents clumps.
 FOLLOWED = 30

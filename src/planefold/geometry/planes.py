@@ -6,11 +6,11 @@ from itertools import combinations
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.errors import PlanefoldError
 from planefold.geometry.embedding import Embedding, is_curved
 from planefold.geometry.slices import MEASURED_ROWS, Plane
-from planefold.geometry.statistics import inliers, sample
+from planefold.geometry.statistics import inliers
 from planefold.geometry.tuning import output_deltas, tuned
 from planefold.network import Network
 

@@ -6,12 +6,11 @@ from typing import final
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.neighbours import nearest
 from planefold.geometry.folds import Folds
 from planefold.geometry.linear import Calibration, cross_fit, log_shares
 from planefold.geometry.planes import leading_directions, unit_norm
-from planefold.geometry.statistics import sample
 from planefold.network.activations import softmax
 
 # Neighbours are scored on a sample of this many rows.

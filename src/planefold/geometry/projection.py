@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.geometry.planes import feature_plane, leading_directions, unit_norm
 from planefold.geometry.slices import Plane
-from planefold.geometry.statistics import sample
 from planefold.network import Network
 
 

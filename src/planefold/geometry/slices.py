@@ -6,10 +6,10 @@ from typing import final
 
 import numpy as np
 
-from planefold.arrays import Array, Numeric
+from planefold.arrays import Array, Numeric, sample
 from planefold.data.target import Target
 from planefold.geometry.embedding import Embedding
-from planefold.geometry.statistics import blocks, sample
+from planefold.geometry.statistics import blocks
 from planefold.network import Network
 
 # Below this agreement, a plane's background would mislead more than it shows.

@@ -1,11 +1,10 @@
-"""Summaries and samples of rows, which neither overflow nor defer to one outlier."""
+"""Summaries of rows, which neither overflow nor defer to one outlier."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from planefold.arrays import Array
-from planefold.arrays import sample as sample
 
 # Fewer rows than this, far out, may be typing errors even if they are all that a class has.
 FEWEST_MEMBERS = 3

@@ -10,10 +10,9 @@ from typing import final
 import numpy as np
 
 from planefold import limits
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.errors import PlanefoldError
 from planefold.geometry.polygons import Polygons
-from planefold.geometry.statistics import sample
 from planefold.geometry.switches import has_creases
 from planefold.network import Layer
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.geometry.slices import Plane
-from planefold.geometry.statistics import sample, standardiser
+from planefold.geometry.statistics import standardiser
 from planefold.network import Network
 from planefold.network.activations import softmax
 

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import special
 
 from planefold import limits
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.dataset import Dataset
 from planefold.data.target import Values
 from planefold.errors import PlanefoldError, listed
-from planefold.geometry.statistics import sample, standardiser
+from planefold.geometry.statistics import standardiser
 from planefold.importers.errors import check_size
 from planefold.importers.labels import (
     MOST_UNKNOWN,

@@ -7,10 +7,10 @@ import numpy as np
 
 from planefold.analysis.health import health_of
 from planefold.analysis.origins import has_stalled
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError, listed
-from planefold.geometry.statistics import sample, standardiser
+from planefold.geometry.statistics import standardiser
 from planefold.importers.answers import RERUN_ROWS, Answers, usual_scalings
 from planefold.importers.outputs import Outputs
 from planefold.network.features import categorical_mask

@@ -9,7 +9,7 @@ from typing import Any, final
 import numpy as np
 from scipy import sparse
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.cells.column import Column
 from planefold.cells.spelling import ABSENT
 from planefold.data.dataset import Dataset
@@ -17,7 +17,6 @@ from planefold.data.dummies import Dummy, marks, stem_features
 from planefold.data.features import matched_columns
 from planefold.data.sources import is_table
 from planefold.data.unfit import unfit
-from planefold.geometry.statistics import sample
 from planefold.importers.dense.from_sklearn import as_table, cells_of
 from planefold.importers.recording.labels import labelled
 from planefold.importers.recording.tables import read_texts

@@ -8,9 +8,8 @@ from typing import Any, NoReturn, final
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.errors import PlanefoldError
-from planefold.geometry.statistics import sample
 from planefold.importers.answers import Answers, read_outputs
 from planefold.importers.assembly import as_run
 from planefold.importers.dense.imported import margin_targets

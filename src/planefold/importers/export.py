@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from planefold.arrays import sample
 from planefold.errors import PlanefoldError
 from planefold.files import PathLike, check_output, whole_file
-from planefold.geometry.statistics import sample
 from planefold.importers.model_files import library
 from planefold.network import Network
 from planefold.run.run import Run

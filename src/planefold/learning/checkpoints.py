@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from planefold.arrays import Array, Numeric
+from planefold.arrays import Array, Numeric, sample
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError
-from planefold.geometry.statistics import sample, standardiser
+from planefold.geometry.statistics import standardiser
 from planefold.learning.losses import loss
 from planefold.network import Network
 from planefold.run.history import History

@@ -6,14 +6,14 @@ from math import comb
 import numpy as np
 
 from planefold import limits
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.copies import FEWEST_ROWS
 from planefold.data.dataset import Dataset
 from planefold.data.drift import is_monotonic
 from planefold.data.likeness import standardised
 from planefold.errors import PlanefoldError
 from planefold.geometry.linear import linear_scores
-from planefold.geometry.statistics import inliers, sample, standardiser
+from planefold.geometry.statistics import inliers, standardiser
 from planefold.network import DERIVED, UNSEEN, Encoder
 from planefold.network.encoder import Term, features_of
 from planefold.network.features import categorical_mask

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.dataset import Dataset
 from planefold.errors import PlanefoldError, check_choice
-from planefold.geometry.statistics import sample
 from planefold.learning import loop
 from planefold.learning.checkpoints import Losses, as_losses, scored_rows
 from planefold.learning.layout import (

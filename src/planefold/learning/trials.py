@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.copies import FEWEST_ROWS
 from planefold.data.dataset import Dataset
-from planefold.geometry.statistics import sample
 from planefold.learning.layout import FlatRows
 from planefold.learning.race import PLATEAU_STEPS, Race, restarts, solved
 from planefold.learning.settings import Settings, default_batch

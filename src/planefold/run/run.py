@@ -7,7 +7,7 @@ from typing import Any, final
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.dataset import Dataset
 from planefold.data.outliers import outlier_rows
 from planefold.data.target import NoTarget, Target
@@ -15,7 +15,7 @@ from planefold.errors import PlanefoldError
 from planefold.files import PathLike
 from planefold.geometry.planes import best_plane
 from planefold.geometry.slices import Plane
-from planefold.geometry.statistics import missed_classes, sample
+from planefold.geometry.statistics import missed_classes
 from planefold.network import Label, Model, Network
 from planefold.network.layer import frozen_numbers
 from planefold.network.model import probability

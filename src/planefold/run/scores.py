@@ -7,13 +7,12 @@ from typing import NamedTuple, final
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.copies import FEWEST_ROWS, row_groups
 from planefold.data.dataset import Dataset
 from planefold.data.likeness import design_effect, standardised, within
 from planefold.geometry.folds import deal
 from planefold.geometry.linear import linear_scores, most_fitted
-from planefold.geometry.statistics import sample
 from planefold.network import UNSEEN, Encoder
 from planefold.network.encoder import Term
 from planefold.network.features import categorical_mask

@@ -7,11 +7,11 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from planefold.arrays import Array, Numeric
+from planefold.arrays import Array, Numeric, sample
 from planefold.data.dataset import Dataset
 from planefold.data.outliers import outlier_rows
 from planefold.errors import PlanefoldError
-from planefold.geometry.statistics import evenly, inliers, missed_classes, sample
+from planefold.geometry.statistics import evenly, inliers, missed_classes
 from planefold.network import Label, Network
 from planefold.run.history import History
 from planefold.run.run import Run

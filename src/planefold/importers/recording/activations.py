@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from planefold import limits
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.options import Columns
 from planefold.errors import PlanefoldError, listed
-from planefold.geometry.statistics import sample
 from planefold.importers.answers import read_outputs
 from planefold.importers.assembly import as_run
 from planefold.importers.frameworks import DenseRows

@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.dataset import Dataset
 from planefold.errors import listed
-from planefold.geometry.statistics import evenly, sample
+from planefold.geometry.statistics import evenly
 from planefold.importers.recording.batches import Batch, Inputs, arrays, is_real, rows_in, take
 from planefold.importers.recording.runner import Runner
 from planefold.importers.recording.tokenizer import lengths

@@ -7,12 +7,11 @@ from math import prod
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.dataset import Dataset
 from planefold.data.images import ImageSource, Levels, Size, fitted, open_image, survey
 from planefold.data.thumbnails import thumbnail_size
 from planefold.errors import PlanefoldError, listed
-from planefold.geometry.statistics import sample
 from planefold.importers.options import IMAGE_OPTIONS, ModelOptions
 from planefold.importers.recording.batches import Batch
 from planefold.importers.recording.calling import outputs_of

@@ -4,8 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from planefold.arrays import Array
-from planefold.geometry.statistics import sample
+from planefold.arrays import Array, sample
 
 
 class Sample:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from planefold.arrays import sample
 from planefold.data.dataset import Dataset
 from planefold.data.frames import is_frame
 from planefold.data.images import is_folder, is_image, read_folder
@@ -14,7 +15,6 @@ from planefold.data.options import Columns
 from planefold.data.selection import joined
 from planefold.errors import PlanefoldError, listed
 from planefold.files import expanded
-from planefold.geometry.statistics import sample
 from planefold.importers.frameworks import DenseRows, to_numpy
 from planefold.importers.options import ModelOptions
 from planefold.importers.recording.batches import arrays, describe, is_real, mapped

@@ -8,13 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.cells.column import Column
 from planefold.data.dataset import Dataset
 from planefold.data.images import SUFFIXES
 from planefold.data.selection import without_rows
 from planefold.errors import PlanefoldError, listed
-from planefold.geometry.statistics import sample
 from planefold.importers.options import ModelOptions
 from planefold.importers.recording.feeds import Feed, Numbers, Sentences
 from planefold.importers.recording.images import Images

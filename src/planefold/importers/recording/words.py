@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from planefold import limits
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.dataset import Dataset
 from planefold.data.options import Columns
 from planefold.errors import PlanefoldError, plural
-from planefold.geometry.statistics import sample
 from planefold.importers.frameworks import to_numpy
 from planefold.importers.recording.batches import Batch, TokenPoints
 from planefold.importers.recording.feeds import Feed, Sentences

@@ -3,11 +3,10 @@ from typing import Annotated
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.data.dataset import Dataset
 from planefold.data.target import Target
 from planefold.errors import PlanefoldError
-from planefold.geometry.statistics import sample
 from planefold.options import Within
 from planefold.run.run import Run
 from planefold.scene import Key, Panel, Part, Points, Scene

@@ -4,10 +4,9 @@ from itertools import pairwise
 import numpy as np
 
 from planefold.analysis.landscape import WeightPlane, along_path, along_weights
-from planefold.arrays import Array, Numeric
+from planefold.arrays import Array, Numeric, sample
 from planefold.errors import PlanefoldError
 from planefold.geometry.contours import Grid
-from planefold.geometry.statistics import sample
 from planefold.learning.losses import default_loss, row_losses, wanted
 from planefold.learning.scaling import Scaling
 from planefold.numerals import amount, percent

@@ -4,9 +4,8 @@ from typing import Annotated, final
 
 import numpy as np
 
-from planefold.arrays import Array, Numeric
+from planefold.arrays import Array, Numeric, sample
 from planefold.geometry.slices import Slice
-from planefold.geometry.statistics import sample
 from planefold.network import Network
 from planefold.options import Within
 from planefold.scene import Mark, Panel, Paths, Scene, deferred, join, keyed, pick_marks

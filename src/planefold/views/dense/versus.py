@@ -3,10 +3,10 @@ from typing import final
 
 import numpy as np
 
-from planefold.arrays import Array
+from planefold.arrays import Array, sample
 from planefold.errors import PlanefoldError
 from planefold.geometry.contest import contest
-from planefold.geometry.statistics import inliers, sample
+from planefold.geometry.statistics import inliers
 from planefold.network import Network
 from planefold.scene import (
     Choice,
