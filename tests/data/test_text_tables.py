@@ -533,3 +533,12 @@ def test_utf8_is_never_taken_for_a_code_page(write, word):
 def test_a_slipped_cell_does_not_change_the_task(write):
     content = CLEAN.replace("ant", "0").replace("bee", "1").replace("4.75", "4,75")
     assert pf.dataset(write(content), label="kind").classes == (0, 1)
+
+
+def test_sentences_that_often_end_in_a_number_stay_whole(tmp_path):
+    lines = [
+        f"We met on May {i}, {1990 + i}" if i % 4 else "We never met at all" for i in range(20)
+    ]
+    (path := tmp_path / "diary.txt").write_text("\n".join(lines))
+    (column,) = read_table(path).columns
+    assert column.texts().tolist() == lines

@@ -75,7 +75,7 @@ DIALECTS = (
 
 # What stands between cells, and never between the words of a sentence.
 _SEPARATOR = re.compile(r'[\t|]|[,;][^ \d"]|\D[,;]\d|",|,"\w|"[; ]"|\S  +\S.*\S  +\S')
-_WORD = re.compile(r"[^\W\d_eE]")  # An e may be that of 1e-5.
+_WORD = re.compile(r"[^\W\d_eE]|[\U0001f300-\U0001faff]")  # Emoji too. An e may be that of 1e-5.
 _TEXT_HEADING = re.compile(
     r'(?i)"?(\w+[ _])?(text|sentence|review|comment|prompt|question|message|tweet|document)s?"?'
 )
@@ -144,9 +144,11 @@ def _dialect(head: str, request: Request) -> Dialect:
     if is_heading:  # It may yet be a table's title.
         is_table = is_even and not is_prose and (best.delimiter != " " or width > 2)
     else:
-        # Among titles and footnotes, a table shows by a column of numbers under its header.
+        # Between titles and footnotes, a table is unbroken, with a column of numbers.
+        places = [place for place, row in enumerate(rows) if len(row) == width] or [0]
+        is_unbroken = len(even) >= _EVEN * (places[-1] - places[0])
         has_numbers = any(all(map(number, column)) for column in zip(*even[1:], strict=True))
-        is_table = width > 1 and has_numbers and 2 * len(even) > len(rows)
+        is_table = width > 1 and has_numbers and is_unbroken and 2 * len(even) > len(rows)
         is_table = is_table or (is_even and len(rows[0]) == width) or _is_named(rows[0], best)
     if is_table:
         return best
