@@ -71,7 +71,8 @@ def best_plane(network: Network, X: Array | None, bounds: Array | None = None) -
         best = truest([best, tuned(network, best, points, scale)])
     effects = np.abs(slopes * standard).mean(axis=0)[: len(embedding.numbers)]
     strongest = np.sort(np.argsort(-effects, kind="stable")[:PAIRED_FEATURES])
-    if pairs := [feature_plane(centre, axes, embedding) for axes in combinations(strongest, 2)]:
+    typical = embedding(embedding.rows(centre))
+    if pairs := [feature_plane(typical, axes) for axes in combinations(strongest, 2)]:
         named = truest(pairs)
         if named.merit >= best.merit - NAMED_AXES and named.is_true >= best.is_true:
             best = named

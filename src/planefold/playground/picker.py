@@ -112,14 +112,16 @@ class NeuronPicker:
     def _first(self) -> tuple[Array, Array]:
         """The input that stands for each tile, and how far its column moves each first sum."""
         network, inputs = self.context.network, self.inputs
-        read = network.encode(self.context.typical)
+        means, spreads = self.context.once(_input_sizes)
         weights, stands = network.layers[0].weights, inputs.shown.copy()
-        magnitudes = np.abs(weights[stands]) * standardiser(read[:, stands])[1][:, None]
+        magnitudes = np.abs(weights[stands]) * spreads[stands, None]
         for unit in np.flatnonzero(inputs.categorical):
             assert network.input_map
             own = np.flatnonzero(network.input_map.owners == inputs.features[unit])
-            stands[unit] = own[read[:, own].mean(axis=0).argmax()]
-            magnitudes[unit] = (read[:, own] @ weights[own]).std(axis=0)
+            stands[unit] = own[means[own].argmax()]
+            # At most one of a column's inputs is set, so their means give the variance.
+            variance = means[own] @ weights[own] ** 2 - (means[own] @ weights[own]) ** 2
+            magnitudes[unit] = np.sqrt(np.maximum(variance, 0))
         return stands, magnitudes
 
     def _numbers(self) -> Part:
@@ -131,6 +133,11 @@ class NeuronPicker:
             return None
         colour = sign_colour(weights[own])
         return Text(curves[own, 4], compact(weights[own]), colour, 11, bold=1, halo=1)
+
+
+def _input_sizes(context: DenseContext) -> tuple[Array, Array]:
+    """The mean and spread of each of the first layer's inputs."""
+    return standardiser(context.network.encode(context.typical))
 
 
 def _spots(column: TileColumn) -> Array:
