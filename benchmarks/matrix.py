@@ -1,8 +1,8 @@
-"""Every view in every format, on a small and a large input.
+"""Every view in every format: seconds on a small and on a large input.
 
-Seconds from the library, and in the last column for the whole `planefold draw` process that writes
-a PNG from a saved run. Films are 2 seconds at the default size and rate. A dash means that the view
-does not move, or does not suit the run.
+Small is fruit on 2-4-2-3, and large 50,000 rows of 20 classes on 60-96-64-48-32-24-20, both ReLU.
+The last column is a whole `planefold draw` process that writes a PNG from a saved run. Films are
+2 seconds at the default size and rate. A dash is a view that does not move, or suit the run.
 """
 
 import subprocess
@@ -22,16 +22,14 @@ FORMATS = ("png", "svg", "pdf", "html", "mp4", "gif")
 FILM_SECONDS = 2
 
 
-def inputs() -> dict[str, pf.Run]:
+def inputs() -> list[pf.Run]:
     large = make_classification(
         50_000, 60, n_informative=12, n_classes=20, class_sep=2.5, random_state=1
     )
-    return {
-        "Small: fruit, 2-4-2-3 ReLU": pf.train("fruit", hidden=[4, 2], activation="relu"),
-        "Large: 50,000 rows, 20 classes, 60-96-64-48-32-24-20 ReLU": pf.train(
-            large, hidden=[96, 64, 48, 32, 24], activation="relu", epochs=4, restarts=1
-        ),
-    }
+    return [
+        pf.train("fruit", hidden=[4, 2], activation="relu"),
+        pf.train(large, hidden=[96, 64, 48, 32, 24], activation="relu", epochs=4, restarts=1),
+    ]
 
 
 def cells(view: str, run: pf.Run, saved: Path) -> Iterator[str]:
@@ -50,19 +48,18 @@ def cells(view: str, run: pf.Run, saved: Path) -> Iterator[str]:
 
 
 def measure() -> str:
-    lines = []
+    found = {view: [] for view in sorted(pf.views.VIEWS.keys() - {"lens"})}
     with tempfile.TemporaryDirectory() as folder:
-        for name, run in inputs().items():
+        for run in inputs():
             run.save(saved := Path(folder, "run.npz"))
             # Imports and compiled code are loaded before the library is timed.
             for suffix in FORMATS:
                 pf.views.probe(run).save(Path(folder, f"out.{suffix}"), seconds=0.1)
-            headings = " | ".join(["view", *FORMATS, "command"])
-            lines += [f"### {name}", "", f"| {headings} |", "|" + " --- |" * 8]
-            for view in sorted(pf.views.VIEWS.keys() - {"lens"}):
-                lines.append(f"| `{view}` | {' | '.join(cells(view, run, saved))} |")
-            lines.append("")
-    return "\n".join(lines)
+            for view, times in found.items():
+                times.append(list(cells(view, run, saved)))
+    rows = [["view", *FORMATS, "command"], ["---"] * 8]
+    rows += [[f"`{view}`", *map(", ".join, zip(*t, strict=True))] for view, t in found.items()]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 if __name__ == "__main__":
