@@ -18,7 +18,7 @@ import planefold as pf
 from planefold import limits
 from planefold.cells.spelling import number
 from planefold.data.formats import clean, layout, read, survey
-from planefold.data.options import Reading
+from planefold.data.options import Columns, Reading
 from planefold.data.predictions import Predictions, rows_to_predict, write_predictions
 from planefold.data.sources import read_table
 
@@ -542,3 +542,23 @@ def test_sentences_that_often_end_in_a_number_stay_whole(tmp_path):
     (path := tmp_path / "diary.txt").write_text("\n".join(lines))
     (column,) = read_table(path).columns
     assert column.texts().tolist() == lines
+
+
+def test_a_short_first_line_that_comes_again_is_a_sentence(write):
+    lines = ["Great film", *SENTENCES, "Great film"]
+    table = read_table(write("\n".join(lines)))
+    assert (table.columns[0].texts().tolist(), table.notes) == (lines, ())
+
+
+def test_a_guessed_heading_is_said_and_takes_no_other_line_with_it(write):
+    lines = [*SENTENCES * layout.SAMPLE_LINES, "Great film"]
+    table = read_table(write("\n".join(["Great film", *lines])))
+    assert table.columns[0].texts().tolist() == lines
+    assert table.notes == ("The first line, 'Great film', was taken as the column's name.",)
+
+
+@pytest.mark.parametrize(("heading", "text"), [("review", None), ("Satz", "Satz")])
+def test_a_sure_heading_may_come_again_among_sentences(write, heading, text):
+    path = write("\n".join([heading, *SENTENCES] * 2))
+    table = read_table(path, columns=Columns(text=text))
+    assert (table.find(heading).texts().tolist(), table.notes) == (SENTENCES * 2, ())

@@ -66,7 +66,7 @@ def _broken(sizes: Array, is_data: Array, layout: Layout) -> Array:
 
 def _fillers(columns: Sequence[StoredColumn], layout: Layout) -> Array:
     """A mask of the rows that are empty, a comment, or the header again."""
-    first, header = columns[0], layout.header
+    first, header = columns[0], [] if layout.is_guess else layout.header
     lone = _lone(first, columns)
     found = lone & first.where(lambda text: not text or text.startswith("```"))
     comments = first.where(lambda text: text == "#" or text.startswith("# "))

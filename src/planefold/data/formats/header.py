@@ -1,5 +1,6 @@
 """Telling a table's header from the titles above it and the data below."""
 
+import re
 from collections import Counter
 from itertools import pairwise
 
@@ -18,6 +19,9 @@ _ORDERED, _ORDERED_BY_A_WORD = 6, 3
 
 # A first row that holds one of these, as no other row does, is a header.
 _HEADINGS = {*LABEL_NAMES, "type", "kind", "species", "category", "group", "name", "id"} - {"y"}
+TEXT_HEADING = re.compile(
+    r'(?i)"?(\w+[ _])?(text|sentence|review|comment|prompt|question|message|tweet|document)s?"?'
+)
 
 
 class FirstRows:
@@ -68,6 +72,12 @@ class FirstRows:
         units = not self.every_row and top + 1 < len(self.rows) - 1 and self._is_units(top + 1)
         return top, top + 1 + units
 
+    def is_guess(self, row: Row) -> bool:
+        """Whether a header could as well be the first of a file's sentences."""
+        if len(row) != 1 or self.numeric or self._expected(row):
+            return False
+        return not (TEXT_HEADING.fullmatch(row[0]) or folded(row[0]) in _HEADINGS)
+
     def _expected(self, row: Row) -> int:
         """How many of the names that the user gave are in this row."""
         return len(self.expected.intersection(map(folded, row))) if self.expected else 0
@@ -109,7 +119,7 @@ class FirstRows:
         numbers, words = self._split(row)
         if words > max(1, len(numbers)):
             return True
-        if self._recurs(row):
+        if self._recurs(row) or (self.is_guess(row) and self.rows.count(row) > 1):
             return False
         if self._expected(row) and (first or words):
             return True

@@ -11,7 +11,7 @@ from typing import NamedTuple, final
 
 from planefold import limits
 from planefold.cells.spelling import is_gap, number
-from planefold.data.formats.header import FirstRows, Row
+from planefold.data.formats.header import TEXT_HEADING, FirstRows, Row
 from planefold.data.formats.stored import Request
 
 # Enough to tell the layout by.
@@ -34,6 +34,7 @@ class Layout:
     skip: int  # The lines before the first data row.
     notes: tuple[str, ...] = ()
     padded: bool = False  # Blanks come before the quotation mark that opens a cell.
+    is_guess: bool = False  # The header may be data, so a line that repeats it is kept.
 
 
 def _single_blanks(text: str) -> str:
@@ -76,9 +77,6 @@ DIALECTS = (
 # What stands between cells, and never between the words of a sentence.
 _SEPARATOR = re.compile(r'[\t|]|[,;][^ \d"]|\D[,;]\d|",|,"\w|"[; ]"|\S  +\S.*\S  +\S')
 _WORD = re.compile(r"[^\W\d_eE]|[\U0001f300-\U0001faff]")  # Emoji too. An e may be that of 1e-5.
-_TEXT_HEADING = re.compile(
-    r'(?i)"?(\w+[ _])?(text|sentence|review|comment|prompt|question|message|tweet|document)s?"?'
-)
 _QUOTED_COMMA = re.compile(r'(?m)^"[^,\n]*,.*"$')
 # A table has at least this share of its rows at one width.
 _EVEN = 0.9
@@ -108,7 +106,8 @@ def find_layout(text: str, request: Request, dialect: Dialect | None = None) -> 
     limits.check(width, limits.COLUMNS, "columns")
     if not rows:
         return Layout(dialect, 1, [], 0)
-    top, first = FirstRows(rows, width, request).header_and_data()
+    first_rows = FirstRows(rows, width, request)
+    top, first = first_rows.header_and_data()
     header = [] if top is None else rows[top]
     if header and header[0].startswith("# "):
         header[0] = header[0][2:]
@@ -119,10 +118,12 @@ def find_layout(text: str, request: Request, dialect: Dialect | None = None) -> 
     notes = ["The text above the table was skipped."] if above else []
     if top is not None and first > top + 1:
         notes.append("The row under the header holds no numbers, and was skipped as units.")
+    if is_guess := first_rows.is_guess(header):
+        notes.append(f"The first line, {header[0]!r}, was taken as the column's name.")
     header += [""] * (width - len(header)) if header else []
     padded = dialect.delimiter == " " or bool(re.search(f'[{dialect.delimiter}] +"', head))
     skip = ends[first - 1] if first else 0
-    return Layout(dialect, width, header, skip, notes=tuple(notes), padded=padded)
+    return Layout(dialect, width, header, skip, tuple(notes), padded=padded, is_guess=is_guess)
 
 
 def _dialect(head: str, request: Request) -> Dialect:
@@ -133,7 +134,7 @@ def _dialect(head: str, request: Request) -> Dialect:
     if numbers and (headed or (request.mark == "," and number(first))):
         return LINES
     best = _best_dialect(head)
-    is_heading = headed and (_TEXT_HEADING.fullmatch(first) or first in request.names)
+    is_heading = headed and (TEXT_HEADING.fullmatch(first) or first in request.names)
     is_prose = 2 * sum(map(_is_prose, rest)) > len(rest) and "\t" not in first
     if not (is_heading or is_prose):
         return best
