@@ -202,6 +202,15 @@ def test_a_search_fades_the_rows_that_it_does_not_find_and_stays_out_of_the_addr
     assert min(figure.evaluate(COLUMN, [0, "rows", "alpha"])) > 0.5
 
 
+def test_resetting_a_map_clears_the_search_that_faded_it(visit):
+    page = visit(pf.explain(run("mixed")))
+    (search := page.get_by_role("searchbox").first).fill("yearly")
+    page.get_by_text("Listing all 300.").wait_for(state="hidden")
+    titled(page, "Why X").get_by_role("button", name="Reset").click()
+    page.get_by_text("Listing all 300.").wait_for(timeout=5000)
+    assert search.input_value() == ""
+
+
 def test_a_click_on_the_map_chooses_the_row_in_the_table(visit):
     trained = run("penguins")
     page, xy = visit(pf.explain(trained, max_rows=40)), trained.plane.project(trained.data.X)

@@ -46,6 +46,8 @@ export class TableView {
     /** When they were last out of date, in milliseconds. */
     this.changed = -DRAG_GAP;
     this.isStale = true;
+    /** `found`, as this table's search left it. */
+    this.told = this.found;
 
     this.title = element("div", { className: "pf-table-title" });
     this.count = element("div", { className: "pf-table-count", ariaLive: "polite" });
@@ -97,6 +99,14 @@ export class TableView {
     return this.table.columns.map(({ values }) => this.player.values.get(values).data);
   }
 
+  /** The mask of found rows that linked figures share, if they do. */
+  get found() {
+    const { player, table } = this;
+    return table.found === undefined
+      ? undefined
+      : player.values.settings.get(player.nameOf(table.found));
+  }
+
   /** @type {(id: number, row: number) => any} */
   at(id, row) {
     const { data } = this.player.values.get(id);
@@ -107,6 +117,9 @@ export class TableView {
     const { player, table } = this;
     write(this.title, player.values.item(table.title));
     this.grid.ariaLabel = this.title.textContent;
+    // A linked figure's Reset has put back what was found, so the search goes too.
+    if (this.search.value && this.found !== this.told)
+      [this.search.value, this.isStale] = ["", true];
     const ids = [table.note, table.listed, table.rank, ...table.columns.map((c) => c.values)];
     const inputs = [player.theme, ...ids.map((id) => player.values.get(id))];
     if (inputs.some((input, k) => input !== this.inputs[k])) {
@@ -126,6 +139,7 @@ export class TableView {
     const found = new Float64Array(this.values[0].length);
     for (const row of this.list()) found[row] = 1;
     if (table.found !== undefined) player.change(player.nameOf(table.found), found);
+    this.told = this.found;
   }
 
   /** Work out which rows are listed, say so, and show the first. Returns all that match. */
