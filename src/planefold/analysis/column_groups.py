@@ -90,6 +90,34 @@ def column_groups(data: Dataset) -> list[ColumnGroup]:
     ]
 
 
+class Ties(NamedTuple):
+    """How near copies follow the `first` column of their group. Each is (features,).
+
+    In every row, a column is `offset + slope * (its first ± slack)`.
+    """
+
+    first: Array
+    offset: Array
+    slope: Array
+    slack: Array
+
+
+@once
+def ties_of(data: Dataset) -> Ties:
+    count = len(data.features)
+    ties = Ties(np.arange(count), np.zeros(count), np.ones(count), np.zeros(count))
+    for first, *copies in (group.columns for group in column_groups(data) if not group.codes):
+        for copy in copies:
+            both = data.X[:, [first, copy]]
+            both = both[~np.isnan(both).any(axis=1)]
+            x, y = both[inliers(both)].T
+            slope = np.cov(x, y)[0, 1] / x.var(ddof=1)
+            offset = y.mean() - slope * x.mean()
+            ties.first[copy], ties.offset[copy], ties.slope[copy] = first, offset, slope
+            ties.slack[copy] = np.abs((y - offset) / slope - x).max()
+    return ties
+
+
 def _dummies(data: Dataset) -> Iterator[ColumnGroup]:
     """Columns of 0 and 1 of which exactly one is set or, if they share a name, at most one."""
     hopeful = np.isin(data.X[:SAMPLED_ROWS], (0, 1)).all(axis=0) & ~categorical_mask(data.schema)

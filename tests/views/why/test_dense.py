@@ -169,6 +169,26 @@ def test_one_sentence_gives_the_reasons():
         assert figure.value(figure.scene.status)[0].endswith(words)
 
 
+def test_an_answer_that_the_columns_speak_against_is_put_down_to_the_average():
+    frame = pd.DataFrame(np.mgrid[:5, :5].reshape(2, -1).T, columns=["a", "b"])
+    rule = pf.Network([pf.Layer([[2], [0.5]], [-9.25], "sigmoid")], list("ab"))
+    figure = pf.views.why(pf.from_model(rule, (frame, rule.predict(frame))), x=(4, 0))
+    said = figure.value(figure.scene.status)[0]
+    assert said.endswith("%), as it does on average, although a is 4.")
+
+
+def test_setting_a_number_draws_its_near_copy_along(visit):
+    minutes, other = np.random.default_rng(0).uniform(0, 300, (2, 400)).round(1)
+    frame = pd.DataFrame({"minutes": minutes, "left": (70 - 0.2 * minutes).round(2), "x": other})
+    trained = pf.train(frame.assign(y=minutes > other), label="y", hidden=[2], epochs=20)
+    page = visit(pf.views.why(trained, x=(100, 50, 7)))
+    for name, typed, wanted in ("minutes", 250, [250, 20, 7]), ("left", 60, [50, 60, 7]):
+        page.get_by_label(name, exact=True).press("Enter")
+        page.keyboard.type(f"{typed}\n")
+        settle(page)
+        assert setting(page.locator("figure"), "x") == pytest.approx(wanted, abs=0.11)
+
+
 def test_near_copies_are_one_bar_and_dummies_one_menu(visit):
     frame = pd.get_dummies(table().dropna(ignore_index=True), columns=["plan"])
     trained = pf.train(frame.assign(hours=3 * frame.calls), label="churn", hidden=[4], epochs=60)

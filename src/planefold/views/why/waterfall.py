@@ -101,4 +101,11 @@ def reason(run: Run, shares: Shares, answer: Numeric) -> Numeric:
     if len(players) > 1:
         said = join(said, np.where(pulls[1] > least, join(" and ", facts[1]), ""))
         said = join(said, np.where(-pulls[-1] > least, join(", although ", facts[-1]), ""))
-    return np.where(pulls[0] > LEAST_PULL * scale.noticeable_size(run), join(said, "."), plain)
+    noticeable = LEAST_PULL * scale.noticeable_size(run)
+    said = np.where(pulls[0] > noticeable, join(said, "."), plain)
+    if not run.classes:
+        return said
+    # Where the columns on the whole speak against the answer, the average score gives it.
+    is_usual = (-way * np.sum(shares.values) > pulls[0]) & (-pulls[-1] > noticeable)
+    is_usual = is_usual & (shares.base > 0) if len(run.classes) > 2 else is_usual
+    return np.where(is_usual, join(", as it does on average, although ", facts[-1], "."), said)

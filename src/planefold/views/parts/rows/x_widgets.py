@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from planefold.analysis.column_groups import ColumnGroup, categories_of, group_values
+from planefold.analysis.column_groups import ColumnGroup, categories_of, group_values, ties_of
 from planefold.arrays import Array, Numeric
 from planefold.network import UNSEEN
 from planefold.scene import Choice, Slider, Switch, control, take
@@ -79,9 +79,23 @@ def _setting(context: DenseContext, feature: Numeric, value: Numeric) -> Then:
 
 
 def _within(context: DenseContext, domain: Domain, feature: Numeric, value: Numeric) -> Then:
-    """Sets a number to the nearest value in its range."""
-    low, high = take(domain.low, feature), take(domain.high, feature)
-    return _setting(context, feature, np.clip(value, low, high))
+    """Sets a number to the nearest value in its range, and draws its near copies along.
+
+    They move no further than the data ties them, so a real row's values can be typed in turn.
+    """
+    value = np.clip(value, take(domain.low, feature), take(domain.high, feature))
+    x = _setting(context, feature, value)[context.x]
+    if not context.run.data:
+        return {context.x: x}
+    first, offset, slope, slack = ties_of(context.data)
+    is_tied = np.bincount(first)[first] > 1
+    if not (is_tied[feature] if isinstance(feature, int) else is_tied.any()):
+        return {context.x: x}
+    line = offset + slope * (value - take(offset, feature)) / take(slope, feature)
+    reach, tens = np.abs(slope) * (slack + take(slack, feature)), 10.0 ** decimals(context)
+    drawn = np.clip(x, line - reach, line + reach)
+    moves = np.equal(first, take(first, feature)) & (np.abs(drawn - x) * tens > 1)
+    return {context.x: np.where(moves, domain.snap(np.floor(drawn * tens + 0.5) / tens), x)}
 
 
 def _filled(context: DenseContext, feature: Numeric) -> Numeric:
