@@ -25,7 +25,7 @@ TABLE_SCORES, FEWEST_BACKGROUND = 8000, 4
 # Rounding may change a score by this share from one batch to another, in half precision.
 DRIFT = 0.02
 # A page explains at most this many of the surest mistakes, doubtful labels and typical rows.
-MISTAKES, DOUBTS, TYPICAL = 30, 10, 160
+MISTAKES, DOUBTS, TYPICAL = 200, 10, 160
 # It stops within this many seconds, unless the recording took more passes than it has made.
 SECONDS = 18
 

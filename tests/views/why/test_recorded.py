@@ -71,3 +71,12 @@ def test_a_reader_chooses_a_row_and_no_text_overlaps(made, visit, monkeypatch):
     page = visit(figure)
     page.locator("tbody tr").nth(2).click()
     page.get_by_text(f"For row {number} (labelled").wait_for()
+
+
+@pytest.mark.parametrize(
+    ("row", "said"),
+    [(0, "No row is chosen."), (9999, "Row 9999 is not among those explained here.")],
+)
+def test_a_row_with_no_shares_gets_no_other_rows_verdict(row, said):
+    figure = pf.views.why(text_run()).at(row=row)
+    assert figure.value(figure.scene.status) == said

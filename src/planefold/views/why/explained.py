@@ -40,16 +40,16 @@ class Explained:
         self.place = np.maximum(self.state.place, 0)
         self.answer = take(self.state.decisions, self.place)
 
-    @property
-    def verdict(self) -> Numeric:
-        """A sentence without its end: the row, its label and its answer."""
+    def status(self, ending: Numeric = ".") -> Numeric:
+        """The row, its label and its answer, with this `ending`; or why there is none to give."""
         name = examples.name(self.context, self.place, 240)
         if self.context.data.target:
             label = answer_text(self.run, take(self.context.y, self.place))
             name = formatted("{} (labelled {})", name, label)
-        lacking = formatted("Row {} is not among those explained here. ", number(self.state.row, 0))
+        lacking = formatted("Row {} is not among those explained here.", number(self.state.row, 0))
+        lacking = np.where(self.state.row > 0, lacking, "No row is chosen.")
         said = formatted("For {} the model says {}", name, answer_text(self.run, self.answer))
-        return join(np.where(self.state.place < 0, lacking, ""), said)
+        return np.where(self.state.place < 0, lacking, join(said, ending))
 
     def faded(self, panel: Panel) -> Panel:
         shown, items = np.where(self.state.place < 0, FADED, 1), items_of(panel.parts)

@@ -43,7 +43,7 @@ def why_parts(explained: Explained) -> Scene:
         list(map(explained.faded, panels)),
         scale.direction_keys(run, DEEPEST),
         tables=explained.tables,
-        status=join(explained.verdict, "."),
+        status=explained.status(),
         notes=[
             f"The numbers add up to the gain in {scale.score_word(run)} over an empty row.",
             REMOVED[explained.shares[0].kind],

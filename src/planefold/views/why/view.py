@@ -4,7 +4,7 @@ from planefold.analysis.column_groups import group_values
 from planefold.analysis.importance import RecordedImportance, importance_of
 from planefold.analysis.removal import parts_kind
 from planefold.errors import PlanefoldError
-from planefold.scene import Scene, join, take
+from planefold.scene import Scene, take
 from planefold.views.context import ViewContext
 from planefold.views.dense_context import DenseContext
 from planefold.views.needs import EXPLAINED
@@ -55,5 +55,5 @@ def _why_columns(explained: Explained) -> Scene:
         [explained.faded(waterfall(context, shares))],
         legend(context) if run.classes else (),
         tables=explained.tables,
-        status=join(explained.verdict, reason(run, shares, explained.answer)),
+        status=explained.status(reason(run, shares, explained.answer)),
     )
