@@ -98,3 +98,11 @@ def test_a_threshold_changes_no_doubt_and_numbers_have_none():
     run = pf.train((X, y), hidden=[2], epochs=20)
     np.testing.assert_allclose(doubts_of(run.with_threshold(0.3)).doubt, doubts_of(run).doubt)
     assert doubts_of(pf.train("wave", hidden=[2], epochs=1)) is None
+
+
+def test_doubts_that_fall_on_one_class_are_said_to_look_like_a_hidden_reason():
+    X, y, is_swapped = heaps(2)
+    both_ways = summary(pf.train((X, y), hidden=[2], epochs=20))
+    one_way = summary(pf.train((X, (np.arange(1000) % 2) | is_swapped), hidden=[2], epochs=20))
+    assert "are labelled 1. Rows that get that label for a reason" in one_way[1]
+    assert "labelled" not in both_ways[1]

@@ -113,6 +113,6 @@ def _fit_notes(trainer: Trainer) -> Iterator[str]:
     elif settings.epochs and trainer.train_loss() > 0.98 * trainer.baseline_loss:
         remedy = "a weaker penalty" if settings.penalised else "a lower learning rate"
         yield (
-            "The network learnt next to nothing. If the features do bear on the label, "
+            "The network learnt next to nothing.\nIf the features do bear on the label, "
             f"try {remedy}, more epochs or other layers."
         )

@@ -99,8 +99,8 @@ def _sentence(run: Run, finding: Finding) -> str:
     if not finding.context:
         return f"Where {where}, {claim}, against {outside} elsewhere."
     return (
-        f"Where {_words(finding.context)}, {claim} if {where}, and {outside} if not. Elsewhere, "
-        f"the figures are {joined(elsewhere)}."
+        f"Where {_words(finding.context)}, {claim} if {where}, and {outside} if not. "
+        f"In the other rows, it is {elsewhere[0]} if {where}, and {elsewhere[1]} if not."
     )
 
 

@@ -15,13 +15,17 @@ from planefold.views.parts.rows.examples import pictures
 from planefold.views.parts.rows.row_table import answer_column, feature_columns, listing
 from planefold.views.wording import counted, joined
 
+DOUBT = "Doubt is the chance that the label is wrong, if what the model sees decides the class."
+# Doubts are lopsided if this share of them, and so many at least, have one label.
+LOPSIDED, FEWEST_LOPSIDED = 0.9, 10
+
 
 def section(context: ViewContext) -> Parts:
     if not (found := doubts_of(context.run)) or not len(found.ranked):
         return
     yield from ("## Labels that look wrong", paragraph(*summary(context.run)))
     rows = found.ranked[np.isin(found.ranked, context.whole.shown)]
-    listed, note = replace(context, shown=rows), "Doubt is the chance that the label is wrong."
+    listed, note = replace(context, shown=rows), DOUBT
     if len(rows) < len(found.ranked):
         note += f" This page holds {len(rows):,} of the {len(found.ranked):,}."
     instead = answer_column(listed, "looks like", found.instead[rows])
@@ -55,9 +59,16 @@ def summary(run: Run) -> list[str]:
         f"a linear probe of {judge.space}" if judge.space else f"the {run.model.noun}'s own answers"
         for judge in found.judges
     ]
+    caution = "A row that is only unusual looks the same"
+    labels = np.bincount(run.data.y[found.ranked])
+    if labels.max() >= max(FEWEST_LOPSIDED, LOPSIDED * count):
+        caution = (
+            f"Of those, {labels.max():,} are labelled {run.classes[labels.argmax()]}. Rows that "
+            "get that label for a reason which the model cannot see look the same"
+        )
     return [
         f"Of the {among}, about {count:,} ({percent(count / found.judged)}) "
         f"{'has a label that looks' if count == 1 else 'have labels that look'} wrong, "
         f"judging by {joined(judges)}.",
-        "A row that is only unusual looks the same, so check each before you change its label.",
+        f"{caution}, so check each before you change its label.",
     ]
