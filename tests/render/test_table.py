@@ -85,6 +85,28 @@ def test_searching_sorting_and_downloading(visit):
     assert set(column(page, 1)) == {"apple"}
 
 
+def test_a_search_knows_whole_categories_named_columns_and_leading_zeros(visit):
+    columns = [
+        TableColumn("row", np.arange(1, 5)),
+        TableColumn("file", ["0002.jpg", "0003.jpg", "0004.jpg", "sex yes.jpg"]),
+        TableColumn("sex", np.array([0, 1, 0, 1]), labels=["female", "male"]),
+        TableColumn("smoker", np.array([0, 0, 1, 1]), labels=["no", "yes"]),
+        TableColumn("smoker_once", np.array([1, 1, 1, 0]), labels=["no", "yes"]),
+    ]
+    rows = Table("Rows", columns, keys=np.arange(1, 5), download="rows", missing="All are here.")
+    page = visit(pf.Figure(Scene("Title", "", [], tables=[rows])))
+    for typed, wanted in {
+        "male": "24",
+        "fem": "13",
+        "0002": "1",
+        "smoker yes": "34",
+        "Smoker_once yes sex male": "2",
+        "sex yes": "4",
+    }.items():
+        page.get_by_role("searchbox").fill(typed)
+        assert column(page, 0) == list(wanted), typed
+
+
 def test_a_download_keeps_text_as_text(visit):
     texts = [row["text"] for row in downloaded(visit(figure()))]
     assert texts[:5] == ["'" + ODD_TEXTS[0], *ODD_TEXTS[1:4], "'@home"]

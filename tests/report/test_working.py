@@ -211,6 +211,25 @@ def test_resetting_a_map_clears_the_search_that_faded_it(visit):
     assert search.input_value() == ""
 
 
+def test_any_reset_puts_back_all_of_the_pages_choices(visit):
+    page = visit(pf.explain(run("mixed")))
+    page.evaluate("location.hash = 'row=7&label=1&threshold=0.2'")
+    assert "X is row 7," in status(page, "Why X")
+    titled(page, "columns matter").get_by_role("button", name="Reset").click()
+    assert "X is row 7," not in status(page, "Why X")
+    assert not page.url.partition("#")[2]
+
+
+def test_an_answer_alone_selects_every_row_that_gets_it(visit):
+    trained = run("mixed")
+    page = visit(pf.explain(trained))
+    page.get_by_label("Predicted").select_option("1")
+    settle(page)
+    wanted = np.flatnonzero(trained.decisions == 1)
+    assert sorted(int(row["row"]) - 1 for row in downloaded(page)) == wanted.tolist()
+    assert f"Of the {trained.held_out[wanted].sum()} test rows called" in status(page, "goes wrong")
+
+
 def test_a_click_on_the_map_chooses_the_row_in_the_table(visit):
     trained = run("penguins")
     page, xy = visit(pf.explain(trained, max_rows=40)), trained.plane.project(trained.data.X)

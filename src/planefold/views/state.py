@@ -98,9 +98,9 @@ class State:
         if self.run.classes:
             selected = selected * _matches(LABEL, self.run.data.y[self.rows])
         if self.run.classes and self.answers and self.answers.scored.any():
-            # An answer selects from the rows that the matrix counts, so that the two agree.
-            given = np.where(self.answers.scored[self.rows], self.decisions, np.nan)
-            selected = selected * _matches(ANSWER, given)
+            # A cell selects from the rows that the matrix counts, so that the two agree.
+            is_open = np.equal(LABEL, 0) | self.answers.scored[self.rows]
+            selected = selected * _matches(ANSWER, np.where(is_open, self.decisions, np.nan))
         return selected
 
     @cached_property

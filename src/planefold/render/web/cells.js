@@ -26,6 +26,23 @@ export function cellText({ labels, decimals, percent: isShare }, value) {
  */
 export const searchable = (text) => text.toLowerCase().replaceAll("−", "-").replaceAll("_", " ");
 
+/** @param {string} text */
+export const wordsOf = (text) => searchable(text).split(/\s+/).filter(Boolean);
+
+/**
+ * Words with the columns to look in, where "state NJ" looks for NJ in state alone.
+ * @type {(words: string[], columns: TableColumn[]) => [string, TableColumn[]][]}
+ */
+export function byColumn(words, columns) {
+  if (!words.length) return [];
+  const lengths = columns
+    .map(({ name }) => wordsOf(name))
+    .map((name) => (name.every((word, i) => word === words[i] && words[i + 1]) ? name.length : 0));
+  const longest = Math.max(...lengths);
+  const named = columns.filter((_, k) => lengths[k] === longest);
+  return [[words[longest], named], ...byColumn(words.slice(longest + 1), columns)];
+}
+
 /** Each column of texts as a search reads them. @type {WeakMap<Value, string[]>} */
 const SEARCHED = new WeakMap();
 
@@ -36,7 +53,10 @@ const SEARCHED = new WeakMap();
 export function holding({ labels, percent: isShare }, values, word) {
   const { data } = values;
   if (labels.length) {
-    const found = labels.map((label) => searchable(label).includes(word));
+    const texts = labels.map(searchable);
+    // Where a category is the whole word, others need it whole too: "male" does not find "female".
+    const blank = texts.includes(word) ? " " : "";
+    const found = texts.map((text) => ` ${text} `.includes(blank + word + blank));
     return (row) => found[data[row]];
   }
   if (typeof data[0] === "string") {
@@ -44,7 +64,7 @@ export function holding({ labels, percent: isShare }, values, word) {
     SEARCHED.set(values, texts);
     return (row) => texts[row].includes(word);
   }
-  const typed = /^(-?[\d,]*\.?(\d*))(%?)$/.exec(word);
+  const typed = /^(-?(?!0\d)[\d,]*\.?(\d*))(%?)$/.exec(word);
   if (!typed || isShare !== !!typed[3]) return () => false;
   const tens = 10 ** (word.includes(".") ? typed[2].length : 0);
   const [wanted, scale] = [Math.round(+typed[1].replaceAll(",", "") * tens), isShare ? 100 : 1];

@@ -41,7 +41,14 @@ for (const figure of /** @type {NodeListOf<HTMLElement>} */ (
 
 /** @type {string[]} */
 const linked = JSON.parse(main.dataset.link ?? "[]");
+const starts = players.map(({ values }) => new Map(values.settings));
 for (const source of players) {
+  // The choices are the page's, so any figure's Reset puts back those that it does not use too.
+  source.root.addEventListener("reset", () => {
+    for (const [i, player] of players.entries()) {
+      for (const name of linked) player.follow(name, starts[i].get(name));
+    }
+  });
   source.root.addEventListener("settings", () => {
     for (const name of linked.filter((name) => source.values.users.has(name))) {
       for (const player of players) player.follow(name, source.values.settings.get(name));

@@ -152,6 +152,7 @@ export class Player {
     for (const name of [...this.values.settings.keys()]) this.values.set(name);
     this.useOwnSettings();
     this.schedule();
+    this.root.dispatchEvent(new Event("reset"));
     this.announce();
   }
 

@@ -1,6 +1,6 @@
 /** A table that is searched, sorted, chosen from and downloaded. */
 
-import { asCsv, cellText, holding, searchable, sortKeys } from "./cells.js";
+import { asCsv, byColumn, cellText, holding, searchable, sortKeys, wordsOf } from "./cells.js";
 import { button, element, write } from "./dom.js";
 import { clamp, thousands } from "./numbers.js";
 import { thumbnailOf } from "./paint.js";
@@ -150,7 +150,7 @@ export class TableView {
     const found = this.matching();
     const rows = this.sorted(found.filter((row) => this.at(table.listed, row) > 0));
     // A number is most likely a row's own, so that row comes first, whatever is selected.
-    const key = Number(/^(?:row )?([\d,]+)$/.exec(query)?.[1].replaceAll(",", ""));
+    const key = Number(/^(?:row )?(?!0\d)([\d,]+)$/.exec(query)?.[1].replaceAll(",", ""));
     const own = table.missing ? this.player.values.get(table.keys).data.indexOf(key) : -1;
     const all = own < 0 ? rows : [own, ...rows.filter((row) => row !== own)];
     this.rows = this.first.valueAsNumber >= 1 ? all.slice(0, this.first.valueAsNumber) : all;
@@ -172,12 +172,20 @@ export class TableView {
     return found;
   }
 
-  /** The rows that hold every word of the search, in any of their cells. */
+  /** The rows that hold every word of the search. If none does, some words may name columns. */
   matching() {
+    const [words, { columns }] = [wordsOf(this.search.value), this.table];
+    const rows = this.holdingAll(words.map((word) => [word, columns]));
+    const named = byColumn(words, columns);
+    return rows.length || named.length === words.length ? rows : this.holdingAll(named);
+  }
+
+  /** @param {[string, TableColumn[]][]} wanted each word, and the columns that may hold it */
+  holdingAll(wanted) {
     const { values } = this.player;
     let rows = Array.from(this.values[0], (_, row) => row);
-    for (const word of searchable(this.search.value).split(/\s+/).filter(Boolean)) {
-      const tests = this.table.columns.map((c) => holding(c, values.get(c.values), word));
+    for (const [word, columns] of wanted) {
+      const tests = columns.map((c) => holding(c, values.get(c.values), word));
       rows = rows.filter((row) => tests.some((holds) => holds(row)));
     }
     return rows;

@@ -11,7 +11,19 @@ from planefold.errors import PlanefoldError
 from planefold.geometry.statistics import inliers
 from planefold.numerals import amount
 from planefold.run.scores import confusion
-from planefold.scene import Choice, Frame, Panel, Part, Paths, Points, Scene, formatted, keyed, take
+from planefold.scene import (
+    Choice,
+    Frame,
+    Panel,
+    Part,
+    Paths,
+    Points,
+    Scene,
+    formatted,
+    join,
+    keyed,
+    take,
+)
 from planefold.scene.controls import Widget
 from planefold.scene.numerals import count, percent
 from planefold.scene.panel import around
@@ -80,6 +92,7 @@ def _classes(context: ViewContext, answers: RowAnswers, counts: Array) -> Scene:
     cell = formatted("{} taken for {}", truth, given)
     cell = np.where(np.equal(TRUTH, GIVEN), formatted("Rightly called {}", given), cell)
     title = np.where(state.is_selecting, "The selected rows", "The rows, mistakes first")
+    cell = join(cell, ", among the test rows" * (answers.split == "test_score"))
     title = np.where((TRUTH >= 0) & (GIVEN >= 0), cell, title)
     options, then = ["all", *map(str, context.classes)], state.selecting_classes(TRUTH, GIVEN)
     menus = {"True": LABEL, "Predicted": ANSWER}
@@ -124,8 +137,9 @@ def _verdict(counts: Numeric, names: list[str], answers: RowAnswers) -> Numeric:
     nouns, verb = take([noun, f"{noun}s"], rows != 1), take(["is", "are"], found != 1)
     among = formatted("{} of its {} {}", count(found), count(rows), nouns)
     of_class = formatted("{}: {} {} {}.", take(names, truth), among, verb, fate)
-    called = count(take(np.sum(counts, axis=0), given)), take(names, given)
-    of_answer = formatted("Of the {} called {}, it is right on {}.", *called, count(found))
+    total = take(np.sum(counts, axis=0), given)
+    called = count(total), take([noun, f"{noun}s"], total != 1), take(names, given)
+    of_answer = formatted("Of the {} {} called {}, it is right on {}.", *called, count(found))
     return np.where(TRUTH >= 0, of_class, np.where(GIVEN >= 0, of_answer, overall))
 
 
