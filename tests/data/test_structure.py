@@ -80,6 +80,18 @@ def test_a_column_of_any_name_with_one_label_a_value_is_a_group():
         assert data.groups is None and "cow" in data.features
 
 
+def test_a_trained_model_is_given_its_subjects():
+    class Lookup:
+        def predict(self, rows):
+            return rows["cow"].map(known).to_numpy()
+
+    frame = customers()
+    frame["cow"] = frame.pop("customer_id").map("cow-{}".format)
+    known = dict(zip(frame.cow, frame.churn, strict=True))
+    run = pf.from_model(Lookup(), frame, label="churn")
+    assert "cow" in run.data.features and run.evaluation.score == 1
+
+
 @pytest.mark.parametrize(("noise", "group"), [(0, "make"), (1, "")])
 def test_a_column_that_only_nearly_fixes_a_value_stays_a_feature(noise, group):
     rng, make = np.random.default_rng(0), np.arange(600) % 30

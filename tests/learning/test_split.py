@@ -127,6 +127,19 @@ def test_replicates_with_no_id_stay_on_one_side():
     assert pf.train(pf.dataset((X, y), group=False), **options).evaluation.score > 0.9
 
 
+def test_a_few_tight_clumps_are_structure_and_not_replicates():
+    rng, clump = np.random.default_rng(0), np.arange(60) % 3
+    X = 5 * rng.normal(size=(3, 4))[clump] + rng.normal(0, 0.05, (60, 4))
+    run = pf.train((X, clump + rng.normal(0, 0.01, 60)))
+    assert run.data.groups is None and run.evaluation.score > 0.95
+
+
+@pytest.mark.parametrize("rows", [107, 161, 214])
+def test_folds_of_unequal_size_are_tried_in_step(rows):
+    X = np.random.default_rng(0).normal(size=(rows, 5))
+    assert pf.train((X, X[:, 0] * X[:, 1])).evaluation.score > 0.5
+
+
 @pytest.mark.parametrize("width", [1, 2, 3, 10])
 def test_independent_rows_are_not_taken_for_replicates(width):
     X = np.random.default_rng(width).normal(size=(400, width))

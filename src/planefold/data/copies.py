@@ -41,11 +41,18 @@ def joined(subjects: Array, kinds: Array) -> Array:
     count, size = subjects.max() + 1, subjects.max() + kinds.max() + 2
     if kinds.max() + 1 == len(np.unique(kinds * count + subjects)):
         return subjects
+    joined = components(subjects, count + kinds, size)[:count]
+    return joined[subjects] if 2 * (joined.max() + 1) > count else subjects
+
+
+def components(starts: Array, ends: Array, count: int) -> Array:
+    """A number for each of `count` things, shared by those that a chain of links joins."""
+    if not len(starts):  # SciPy takes a tenth of a second to load.
+        return np.arange(count)
     from scipy.sparse import coo_array, csgraph
 
-    links = coo_array((np.ones(len(kinds)), (subjects, count + kinds)), shape=(size, size))
-    joined = csgraph.connected_components(links, directed=False)[1][:count]
-    return joined[subjects] if 2 * (joined.max() + 1) > count else subjects
+    links = coo_array((np.ones(len(starts)), (starts, ends)), shape=(count, count))
+    return csgraph.connected_components(links, directed=False)[1].astype(int)
 
 
 def row_kinds(X: Array) -> Array:

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from planefold.arrays import Array, sample
-from planefold.data.copies import FEWEST_ROWS, row_kinds
+from planefold.data.copies import FEWEST_ROWS, components, row_kinds
 from planefold.data.dataset import Dataset
 from planefold.data.neighbours import nearest
+from planefold.data.structure import most_categories
 
 NEAR_COPIES = "the near-copy group"
 # Rows are compared for being copies in this many random directions, to this many decimals.
@@ -39,7 +40,10 @@ def with_near_copies(data: Dataset) -> Dataset:
     strata, asked = data.target.strata(data.y[first]), sample(len(first), ASKED_ROWS)
     if np.isin(asked, _links(_sketch([scaled]), strata, asked)[0]).mean() < REPEATED:
         return data
-    return replace(data, groups=near_copies([scaled], strata)[kinds], group_by=NEAR_COPIES)
+    groups = near_copies([scaled], strata)
+    if np.sum(np.bincount(groups) > 1) <= most_categories(len(data.classes)):
+        return data
+    return replace(data, groups=groups[kinds], group_by=NEAR_COPIES)
 
 
 def near_copies(layers: Iterable[Array], strata: Array | None) -> Array:
@@ -51,9 +55,8 @@ def near_copies(layers: Iterable[Array], strata: Array | None) -> Array:
     sketch = _sketch(layers)
     kinds = row_kinds(sketch.round(DECIMALS))
     first = np.unique(kinds, return_index=True)[1]
-    homes = np.arange(len(first))
-    np.minimum.at(homes, *_links(sketch[first], None if strata is None else strata[first], homes))
-    return homes[homes][kinds]
+    links = _links(sketch[first], None if strata is None else strata[first], np.arange(len(first)))
+    return components(*links, len(first))[kinds]
 
 
 def _sketch(layers: Iterable[Array]) -> Array:

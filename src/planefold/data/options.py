@@ -20,9 +20,9 @@ class Columns(Options):
     """The part that each of a table's columns plays.
 
     `group` and `time` are looked for if True. A `label` of False says that the rows have none.
-    `group` may give each row's subject, and `held_out` may be a mask of the rows. For a trained
-    model, `schema` is its features and `known_classes` its classes, and cells are read in their
-    terms.
+    `group` may give each row's subject, and `held_out` may be a mask of the rows. For a `trained`
+    model, `schema` is its features and `known_classes` its classes, where it tells them, and cells
+    are read in their terms.
     """
 
     label: Annotated[
@@ -53,6 +53,7 @@ class Columns(Options):
         Literal["classification", "regression", "embedding"] | None,
         Help("classification or regression; for a model, embedding too.", "TASK"),
     ] = None
+    trained: bool = False
     schema: tuple[Feature, ...] = ()
     known_classes: tuple[Label, ...] = ()
 

@@ -31,7 +31,8 @@ def select(table: RawTable, label: Column | None, choices: Columns) -> Dataset:
         truths = read_label(label, choices.task, choices.known_classes)
     others = [column for column in table.columns if column is not label]
     subjects = subject_columns(others, truths) if label and choices.group is True else []
-    chosen, unused = choose(table, label, choices, subjects)
+    # A trained model may have been given its subjects, and then it cannot do without them.
+    chosen, unused = choose(table, label, choices, [] if choices.trained else subjects)
     given: Sequence[Feature | None] = choices.schema or [None] * len(chosen)
     schema, X, notes = read_features(chosen, given, len(table))
     texts, used = table.find_all(choices.text), set(chosen)

@@ -42,14 +42,19 @@ class Clock(NamedTuple):
     dated: bool = True
 
 
+def most_categories(classes: int) -> int:
+    """Up to so many sets of like rows are categories, which new rows share, and not subjects."""
+    return max(FEW_VALUES, GROUPS_A_CLASS * classes)
+
+
 def subject_columns(columns: list[Column], label: ReadColumn) -> list[Column]:
     """The columns of text whose many values repeat, each with one label, as an animal's tag does.
 
     Whatever its name, a model could learn such a column by heart.
     """
     classes = label.feature.categories
-    fewest = max(FEW_VALUES, GROUPS_A_CLASS * len(classes))
-    many = [c for c in columns if not c.numeric and len(c.levels.cells) > fewest]
+    most = most_categories(len(classes))
+    many = [c for c in columns if not c.numeric and len(c.levels.cells) > most]
     many = [column for column in many if not unfit(column)]
     known = np.isfinite(label.values)
     if not many or not known.any():

@@ -56,7 +56,7 @@ class Source:
 
     def read(self, *, labelled: bool = True, **changes: Any) -> Dataset:
         """The rows. Those with no label get an empty `label`, and zeros for `y`."""
-        columns, names = replace(self.columns, **changes), self.columns.name
+        columns, names = replace(self.columns, trained=True, **changes), self.columns.name
         if names is not None and not isinstance(names, str | int):
             data = self.with_columns(name=None).read(labelled=labelled, **changes)
             return replace(data, row_names=texts_for(names, data, "name"))

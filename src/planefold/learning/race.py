@@ -35,10 +35,13 @@ class Race:
         by_work = MOST_WORK / self.work
         self.budget = max(1, int(min(MOST_STEPS / self.steps_an_epoch, by_work)))
 
-    def run(self, epochs: int) -> Iterator[int]:
-        """Train up to `epochs`, pausing ever less often to yield the epoch reached."""
+    def run(self, epochs: int, in_step_with: "Race | None" = None) -> Iterator[int]:
+        """Train up to `epochs`, pausing ever less often to yield the epoch reached.
+
+        The pauses depend on the count of rows, unless they are `in_step_with` another race's.
+        """
         epoch, chunk = 0, CHUNK_WORK / self.work
-        least = 1 if self.leader.settings.perceptron else 50 / self.steps_an_epoch
+        least = 1 if self.leader.settings.perceptron else 50 / (in_step_with or self).steps_an_epoch
         while epoch < epochs:
             goal = min(epochs, epoch + math.ceil(max(least, epoch / 5)))
             pieces = math.ceil((goal - epoch) / chunk)

@@ -109,7 +109,7 @@ class Validation:
             budget /= 4
         epochs = math.ceil(min(budget, self.settings.epochs or budget))
         best, epoch = Trial(hidden, strength, noise=noise, margin=margin), 0
-        for epoch, *_ in zip(*(race.run(epochs) for race in races), strict=True):
+        for epoch, *_ in zip(*(race.run(epochs, first) for race in races), strict=True):
             loss = sum(race.leader.loss(own) for race, own in zip(races, tests, strict=True))
             loss /= sum(race.baseline_loss for race in races)
             train_loss = sum(race.train_loss for race in races) / len(races)
