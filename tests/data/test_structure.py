@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import planefold as pf
 from planefold.analysis.health import health_of
-from planefold.data.copies import row_groups
+from planefold.data.copies import components, row_groups
 from planefold.data.likeness import standardised, within
 from planefold.data.near_copies import NEAR_COPIES
 from planefold.learning.split import folds, hold_out
@@ -148,6 +149,14 @@ def test_subjects_who_share_a_copy_of_a_row_stay_together():
     frame.loc[2, list("abcdef")] = frame.loc[0, list("abcdef")]
     groups = row_groups(pf.dataset(frame, label="churn"))
     assert len(set(groups[:4])) == 1 and len(set(groups)) == 29
+
+
+@pytest.mark.parametrize("links", [0, 50, 300, 3000])
+def test_components_are_scipys(links):
+    starts, ends = np.random.default_rng(links).integers(500, size=(2, links))
+    graph = sparse.coo_array((np.ones(links), (starts, ends)), shape=(500, 500))
+    expected = sparse.csgraph.connected_components(graph, directed=False)[1]
+    np.testing.assert_array_equal(components(starts, ends, 500), expected)
 
 
 def test_your_own_test_rows_of_known_subjects_are_noted():

@@ -46,13 +46,15 @@ def joined(subjects: Array, kinds: Array) -> Array:
 
 
 def components(starts: Array, ends: Array, count: int) -> Array:
-    """A number for each of `count` things, shared by those that a chain of links joins."""
-    if not len(starts):  # SciPy takes a tenth of a second to load.
-        return np.arange(count)
-    from scipy.sparse import coo_array, csgraph
+    """A number for each of `count` things, shared by those that a chain of links joins.
 
-    links = coo_array((np.ones(len(starts)), (starts, ends)), shape=(count, count))
-    return csgraph.connected_components(links, directed=False)[1].astype(int)
+    SciPy's would take longer to load than a small table takes to train.
+    """
+    roots, links = np.arange(count), np.stack([starts, ends])
+    while np.ptp(linked := roots[links], axis=0).any():
+        np.minimum.at(roots, linked.max(axis=0), linked.min(axis=0))
+        roots = roots[roots]
+    return np.unique(roots, return_inverse=True)[1]
 
 
 def row_kinds(X: Array) -> Array:
