@@ -141,9 +141,11 @@ def test_mistakes_are_named(survey, options, message):
         pf.dataset(survey, **options)
 
 
-def test_with_no_label_the_likely_ones_are_listed(survey):
-    with pytest.raises(NoLabel, match="Likely: town, Kind"):
+def test_with_no_label_the_likely_ones_are_listed(survey, table):
+    with pytest.raises(NoLabel, match="Likely: Kind, town"):
         pf.dataset(survey)
+    with pytest.raises(NoLabel, match="Likely: cost, smoker"):
+        pf.dataset(table(size=SIZES, smoker=["yes", "no"] * 3, cost=SIZES[::-1]))
 
 
 def test_y_beside_x_is_a_coordinate(table):

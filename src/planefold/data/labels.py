@@ -40,11 +40,11 @@ def default_label(
         found = [column for column in found if folded(column.name) != "y"] or found
     elif found and folded(found[0].name) == "y" and table.named("x"):
         # In "x, y, colour" too, and fitting y to x would be a quiet wrong answer.
-        others = [c for c in likely_labels(table) if folded(c.name) not in ("x", "y")]
+        others = [c for c in filled if has_few_values(c) and folded(c.name) not in ("x", "y")]
         found = [] if others and not has_few_values(found[0]) else found
     if len(found) == 1:
         return found[0]
-    likely = found or likely_labels(table)
+    likely = found or likely_labels(filled)
     names = listed(column.name for column in likely or table.columns)
     raise NoLabel(
         f"Which column of {table.name} is the label? "
@@ -55,26 +55,25 @@ def default_label(
 
 
 def guessed_label(table: RawTable) -> str | None:
-    """The default label's name, or else a guess to offer: labels mostly come last, or first."""
+    """The default label's name, or else a guess to offer."""
     with suppress(NoLabel):
         return default_label(table).name
-    filled, likely = [c for c in table.columns if not c.empty], set(likely_labels(table))
-    ends = sorted([*filled[-1:], *filled[:1]], key=count_values)
-    guesses = [
-        *(c for c in ends if c in likely and not c.numeric),
-        *(c for c in filled[-1:] if c.numeric),
-        *(c for c in filled if c in likely),
-        *filled[-1:],
-    ]
+    filled = [column for column in table.columns if not column.empty]
+    guesses = likely_labels(filled) or filled[-1:]
     return guesses[0].name if guesses else None
 
 
-def likely_labels(table: RawTable) -> list[Column]:
-    """Columns that could be a label, the likeliest first: by name, then words, then numbers."""
-    named = [c for c in table.columns if folded(c.name) in LABEL_NAMES]
-    few = [c for c in table.columns if c not in named and has_few_values(c)]
-    words, numbers = [c for c in few if not c.numeric], [c for c in few if c.numeric][::-1]
-    return named + (words + numbers if table.headed else few[::-1])
+def likely_labels(columns: list[Column]) -> list[Column]:
+    """Those that could be the label, the likeliest first: labels mostly come last, or first."""
+    few = [column for column in columns if has_few_values(column)]
+    ends = sorted([*columns[-1:], *columns[:1]], key=count_values)
+    ranked = [
+        *(c for c in ends if c in few and not c.numeric),
+        *(c for c in columns[-1:] if c.numeric and not unfit(c)),
+        *(c for c in columns if folded(c.name) in LABEL_NAMES),
+        *sorted(few, key=lambda c: c.numeric),
+    ]
+    return list(dict.fromkeys(ranked))
 
 
 def count_values(column: Column) -> int:
