@@ -104,5 +104,5 @@ def test_doubts_that_fall_on_one_class_are_said_to_look_like_a_hidden_reason():
     X, y, is_swapped = heaps(2)
     both_ways = summary(pf.train((X, y), hidden=[2], epochs=20))
     one_way = summary(pf.train((X, (np.arange(1000) % 2) | is_swapped), hidden=[2], epochs=20))
-    assert "are labelled 1. Rows that get that label for a reason" in one_way[1]
+    assert "are labelled 1. A row can have that label for a reason" in one_way[1]
     assert "labelled" not in both_ways[1]

@@ -63,8 +63,8 @@ def summary(run: Run) -> list[str]:
     labels = np.bincount(run.data.y[found.ranked])
     if labels.max() >= max(FEWEST_LOPSIDED, LOPSIDED * count):
         caution = (
-            f"Of those, {labels.max():,} are labelled {run.classes[labels.argmax()]}. Rows that "
-            "get that label for a reason which the model cannot see look the same"
+            f"Of those, {labels.max():,} are labelled {run.classes[labels.argmax()]}. A row can "
+            "have that label for a reason that the model cannot see"
         )
     return [
         f"Of the {among}, about {count:,} ({percent(count / found.judged)}) "
