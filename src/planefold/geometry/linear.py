@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache
 from typing import final
 
 import numpy as np
@@ -167,14 +167,14 @@ class Calibration:
             np.s_[..., y[rows], np.arange(len(rows))],
             np.exp(prior, dtype=np.float32)[:, None],
         )
-        labelled = evidence[own]
+        leads = evidence - evidence[own][..., None, :]
 
         def chances(factor: Array) -> Array:
             odds = np.exp(np.maximum(factor[..., None, None] * evidence, -50)) * shares
             return odds / odds.sum(axis=-2, keepdims=True)
 
         def is_timid(factor: Array) -> Array:
-            slope = np.mean(np.sum(chances(factor) * evidence, axis=-2) - labelled, axis=-1)
+            slope = np.einsum("...ij,...ij", chances(factor), leads) / len(rows)
             return factor * slope < -1e-7  # A flawless model is made no surer than rounding shows.
 
         factor = bisected(is_timid, np.exp(-7), np.exp(6), 7)
@@ -195,7 +195,10 @@ def cross_fit(components: Array, y: Array, fitted: Array, *, classes: int) -> Mo
     targets = 1.0 * (y[:, None] == np.arange(classes)) if classes else y[:, None] / size
     squares = np.einsum("ij,ij->j", components, components)
     fold, is_judged = fitted.argmin(axis=0), not fitted.all()
-    solver = partial(_discriminant if classes else _ridge, components, targets, squares)
+
+    @cache
+    def solver(folds: int) -> Solver:
+        return (_discriminant if classes else _ridge)(components, targets, squares, fitted[:folds])
 
     def judged(models: Models) -> tuple[Array, Array]:
         rows = fold < models.bias.shape[-3]
@@ -209,12 +212,11 @@ def cross_fit(components: Array, y: Array, fitted: Array, *, classes: int) -> Mo
 
     penalty = np.array(1e-6)
     if is_judged and len(squares):
-        enough = 1 + int(np.searchsorted(np.bincount(fold).cumsum(), JUDGED_ROWS))
-        tried, solve = _penalties(squares, len(y)), solver(fitted[:enough])
-        each = enough * len(squares) ** 2 + targets.size
-        losses = [loss(solve(some)) for some in blocks(tried, each)]
+        enough = 1 + int(np.searchsorted(np.bincount(fold).cumsum()[:-1], JUDGED_ROWS))
+        tried, each = _penalties(squares, len(y)), enough * len(squares) ** 2 + targets.size
+        losses = [loss(solver(enough)(some)) for some in blocks(tried, each)]
         penalty = tried[np.concatenate(losses).argmin()]
-    plain = solver(fitted)(penalty)
+    plain = solver(len(fitted))(penalty)
     if not classes:
         return Models(plain.weights * size, plain.bias * size)
     calibration = Calibration.of(*judged(plain))
