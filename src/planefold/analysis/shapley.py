@@ -5,11 +5,14 @@ and each column is credited with the change in score that it makes. The values a
 over background rows and orders. Credits along one order telescope, so the values add up exactly.
 """
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations, permutations
 from typing import final
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from planefold.analysis.effects import Effects
 from planefold.arrays import Array, Numeric, sample
@@ -92,12 +95,16 @@ class Shapley:
 
     def of_rows(self, X: Array, *chosen: Numeric) -> tuple[Array, Array]:
         """For any number of rows: bases, (choices, rows), and values, (choices, rows, players)."""
-        step, bases, values = max(1, BLOCK // (len(self._totals) * len(self.starts))), [], []
-        for start in range(0, len(X), step):
+        step = max(1, BLOCK // (len(self._totals) * len(self.starts)))
+
+        def of_block(start: int) -> tuple[Array, Array]:
             x = X[block := slice(start, start + step)]
             base, own = self(x, [c[block] if np.ndim(c) else c for c in chosen], np.float32)
-            bases.append(base.reshape(len(chosen), len(x)))
-            values.append(own.reshape(len(chosen), len(x), self.count))
+            return base.reshape(len(chosen), len(x)), own.reshape(len(chosen), len(x), self.count)
+
+        # The products are too small for BLAS's own threads, which would only spin beside these.
+        with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
+            bases, values = zip(*pool.map(of_block, range(0, len(X), step)), strict=True)
         return np.concatenate(bases, axis=1), np.concatenate(values, axis=1)
 
 
