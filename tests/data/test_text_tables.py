@@ -413,7 +413,7 @@ def test_a_name_is_only_a_name(write, name):
         (b"\n \n", "no rows"),
         (b"a,b,label\n", "no rows"),
         (b"\x1f\x8b\x08\x00", "compressed, but damaged"),
-        (gzip.compress(b"PAR1"), "Unpack it"),
+        (gzip.compress(b"PAR1", mtime=0), "Unpack it"),
         (b"BZh91AY&SY", "compressed, and not by gzip"),
         (b'[{"a": 1, "y": 2}]', "is JSON, but not one object a line"),
         (b'{\n "a": [1, 2]\n}', "is JSON"),
